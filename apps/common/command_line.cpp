@@ -1,0 +1,80 @@
+#include "common/command_line.hpp"
+
+#include <fmt/core.h>
+
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <cmath>
+#include <cstdio>
+#include <map>
+#include <system_error>
+
+namespace millrace::apps {
+namespace {
+
+/// "64MiB", "1.5 GB" or "4096". CLI11's own sizes take no fraction.
+std::size_t parse_size(const std::string& text) {
+  std::map<std::string, double> units{{"", 1}, {"b", 1}};
+  int power = 0;
+  for (const std::string prefix : {"k", "m", "g", "t"}) {
+    ++power;
+    units[prefix] = units[prefix + "ib"] = std::pow(1024, power);
+    units[prefix + "b"] = std::pow(1000, power);
+  }
+  char* rest = nullptr;
+  const double number = std::strtod(text.c_str(), &rest);
+  std::string name = rest;
+  std::erase(name, ' ');
+  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
+  const double bytes = units.contains(name) ? number * units[name] : 0;
+  if (bytes >= 1 && bytes < 1e18) return static_cast<std::size_t>(bytes);
+  throw CLI::ValidationError("--memory-limit", "'" + text + "' is not a size such as 64MiB");
+}
+
+}  // namespace
+
+void CommonFlags::add_to(CLI::App& app) {
+  app.add_option_function<std::string>(
+         "--memory-limit", [this](const std::string& text) { memory_limit = parse_size(text); },
+         "The most device memory to use, such as 64MiB")
+      ->type_name("SIZE");
+  app.add_flag("--staged", staged, "Stream through separate buffers even without a GPU");
+  app.add_option("--trace", trace, "Write a timeline that Perfetto opens")->type_name("FILE");
+  app.add_flag("--json", json, "Print the result as one JSON object");
+  app.footer("Flags that start with --kokkos- go to Kokkos; --kokkos-help lists them.");
+}
+
+Options CommonFlags::executor_options() const {
+  return {.memory_limit = memory_limit,
+          .staging = staged ? Staging::always : Staging::automatic,
+          .trace = !trace.empty()};
+}
+
+int run_app(CLI::App& app, std::span<char* const> arguments,
+            const std::function<void(std::vector<std::string>)>& run) {
+  std::vector<std::string> for_kokkos{arguments.front()};
+  std::vector<const char*> own{arguments.front()};
+  for (const char* argument : arguments.subspan(1)) {
+    if (std::string_view(argument).starts_with("--kokkos-")) {
+      for_kokkos.emplace_back(argument);
+    } else {
+      own.push_back(argument);
+    }
+  }
+  try {
+    app.parse(static_cast<int>(own.size()), own.data());
+    run(std::move(for_kokkos));
+    if (std::fflush(stdout) != 0) {
+      throw std::system_error(errno, std::generic_category(), "cannot write the report");
+    }
+    return 0;
+  } catch (const CLI::ParseError& error) {
+    return app.exit(error) == 0 ? 0 : 2;
+  } catch (const std::exception& error) {
+    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
+    return 1;
+  }
+}
+
+}  // namespace millrace::apps

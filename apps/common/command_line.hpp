@@ -1,0 +1,29 @@
+#pragma once
+
+#include <CLI/App.hpp>
+#include <filesystem>
+#include <functional>
+#include <millrace/runtime/options.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace millrace::apps {
+
+/// The flags that all apps have.
+struct CommonFlags {
+  bool json = false;
+  std::size_t memory_limit = 0;
+  bool staged = false;
+  std::filesystem::path trace;
+
+  void add_to(CLI::App& app);
+  [[nodiscard]] Options executor_options() const;
+};
+
+/// Parses the command line, and calls `run` with the program's name and the `--kokkos-` flags.
+/// Returns the exit code: 0 on success, 1 if `run` throws, and 2 for a wrong command line.
+int run_app(CLI::App& app, std::span<char* const> arguments,
+            const std::function<void(std::vector<std::string>)>& run);
+
+}  // namespace millrace::apps

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <millrace/core/index.hpp>
+#include <vector>
+
+#include "common/command_line.hpp"
+
+namespace millrace::apps {
+
+/// The command line of millrace-stencil.
+struct Settings : CommonFlags {
+  std::vector<Index> size{256, 256, 256};
+  std::filesystem::path input;
+  std::filesystem::path output;
+  int steps = 1;
+  bool compare = false;
+  bool plan = false;
+};
+
+}  // namespace millrace::apps

@@ -1,0 +1,75 @@
+#include "stencil/volumes.hpp"
+
+#include <fmt/format.h>
+#include <unistd.h>
+
+#include <algorithm>
+
+namespace millrace::apps {
+namespace {
+
+/// Refuses what the kernel would promise at first, and then answer by ending the process.
+void check_memory(std::size_t bytes) {
+  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (bytes <= memory) return;
+  throw std::runtime_error(fmt::format(
+      "the volumes need {:.1f} GiB of memory, but this machine has {:.1f} GiB; with --output they "
+      "lie on disk",
+      static_cast<double>(bytes) / (1U << 30U), static_cast<double>(memory) / (1U << 30U)));
+}
+
+}  // namespace
+
+Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
+  if (!settings.input.empty()) {
+    const NpyArray array =
+        parse_npy(mappings_.emplace_back(Mapping::read(settings.input)).bytes(), settings.input);
+    format_ = array.format;
+    problem_.input = array.data.data();
+    if (format_.shape.size() != 3) {
+      throw std::runtime_error(fmt::format("{}: the shape ({}) is not that of a 3D volume",
+                                           settings.input.string(),
+                                           fmt::join(format_.shape, ", ")));
+    }
+  }
+  problem_.scalar = format_.scalar;
+  problem_.steps = settings.steps;
+  std::ranges::copy(format_.shape, problem_.extents.begin());
+  if (!format_.fortran_order) std::ranges::reverse(problem_.extents);
+
+  const std::size_t bytes = format_.data_bytes();
+  const bool on_disk = !settings.output.empty();
+  const bool needs_scratch = settings.steps > 1;
+  const std::array needed{true, settings.input.empty(), needs_scratch, settings.compare};
+  if (!on_disk) check_memory(bytes * std::ranges::count(needed, true));
+  // An output file that is never committed leaves only its mapping.
+  const auto volume = [&] {
+    return keep(on_disk ? OutputFile(settings.output).map(bytes) : Mapping::anonymous(bytes));
+  };
+
+  if (on_disk) {
+    const std::string header = npy_header(format_);
+    std::byte* file = keep(output_.emplace(settings.output).map(header.size() + bytes));
+    problem_.result = std::ranges::copy(std::as_bytes(std::span(header)), file).out;
+  } else {
+    problem_.result = volume();
+  }
+  if (needs_scratch) problem_.scratch = volume();
+  if (settings.input.empty()) {
+    std::byte* field = volume();
+    make_field(reinterpret_cast<double*>(field), problem_.extents);
+    problem_.input = field;
+  }
+  plain_problem_ = problem_;
+  if (settings.compare) plain_problem_.result = volume();
+}
+
+void Volumes::commit() {
+  if (output_) output_->commit();
+}
+
+std::byte* Volumes::keep(Mapping mapping) {
+  return mappings_.emplace_back(std::move(mapping)).bytes().data();
+}
+
+}  // namespace millrace::apps

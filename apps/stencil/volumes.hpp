@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "common/npy.hpp"
+#include "common/output_file.hpp"
+#include "stencil/kernels.hpp"
+#include "stencil/settings.hpp"
+
+namespace millrace::apps {
+
+/// The host volumes of a run. With an output file they lie on disk, and may exceed the memory.
+class Volumes {
+ public:
+  /// Reads or makes the input. Kokkos must be running.
+  explicit Volumes(const Settings& settings);
+
+  [[nodiscard]] const ArrayFormat& format() const { return format_; }
+  [[nodiscard]] const Problem& problem() const { return problem_; }
+  /// The same problem with a result of its own; only under `--compare`.
+  [[nodiscard]] const Problem& plain_problem() const { return plain_problem_; }
+
+  /// Puts the output file, if there is one, in its place.
+  void commit();
+
+ private:
+  std::byte* keep(Mapping mapping);
+
+  ArrayFormat format_;
+  std::optional<OutputFile> output_;
+  std::vector<Mapping> mappings_;
+  Problem problem_;
+  Problem plain_problem_;
+};
+
+}  // namespace millrace::apps

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <concepts>
+#include <ranges>
+#include <type_traits>
+
+namespace millrace {
+
+/// A Kokkos execution space.
+template <class T>
+concept execution_space = Kokkos::is_execution_space<T>::value;
+
+/// A `Kokkos::View` of any rank and layout.
+template <class T>
+concept kokkos_view = Kokkos::is_view<std::remove_cvref_t<T>>::value;
+
+/// An mdspan, from any implementation, with a strided layout and plain references.
+template <class T>
+concept strided_mdspan = !kokkos_view<T> && requires(const std::remove_cvref_t<T>& span) {
+  requires std::remove_cvref_t<T>::is_always_strided();
+  { span.data_handle() } -> std::convertible_to<typename std::remove_cvref_t<T>::element_type*>;
+  requires std::is_lvalue_reference_v<typename std::remove_cvref_t<T>::reference>;
+};
+
+/// A `std::vector`, `std::span`, `std::array`, C array or the like.
+template <class T>
+concept contiguous_range = !kokkos_view<T> && !strided_mdspan<T> &&
+                           std::ranges::contiguous_range<T> && std::ranges::sized_range<T>;
+
+/// Anything whose elements lie at regular strides in memory.
+template <class T>
+concept strided_data = kokkos_view<T> || strided_mdspan<T> || contiguous_range<T>;
+
+/// A type that may travel as its bytes.
+template <class T>
+concept bitwise_copyable =
+    std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T>;
+
+}  // namespace millrace

@@ -1,0 +1,101 @@
+#pragma once
+
+#include <memory>
+#include <millrace/core/concepts.hpp>
+#include <millrace/core/detail/storage.hpp>
+
+namespace millrace::detail {
+
+/// For each kind of array: its `element` type, its `rank`, and `describe`, which gives its Storage.
+/// `Data` is a reference type for an lvalue.
+template <class Data>
+struct ArrayTraits;
+
+template <class T>
+Storage storage_at(T* data, int rank) {
+  Storage storage;
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): `writable` carries the constness.
+  storage.array.data = reinterpret_cast<std::byte*>(const_cast<std::remove_const_t<T>*>(data));
+  storage.array.element_bytes = sizeof(T);
+  storage.array.rank = rank;
+  storage.alignment = alignof(T);
+  storage.writable = !std::is_const_v<T>;
+  return storage;
+}
+
+template <int Rank, class T, class Array>
+Storage strided_storage(T* data, const Array& array) {
+  Storage storage = storage_at(data, Rank);
+  if constexpr (Rank > 0) {
+    for (int d = 0; d < Rank; ++d) {
+      storage.array.extents[d] = static_cast<Index>(array.extent(d));
+      storage.array.strides[d] = static_cast<Index>(array.stride(d) * sizeof(T));
+    }
+  }
+  return storage;
+}
+
+template <class MemorySpace>
+constexpr Placement placement_of() {
+  if (!Kokkos::SpaceAccessibility<Kokkos::HostSpace, MemorySpace>::accessible) {
+    return Placement::device;
+  }
+  // Managed memory belongs to a device's execution space; pinned memory belongs to the host's.
+  using Owner = typename MemorySpace::execution_space;
+  return Kokkos::SpaceAccessibility<Owner, Kokkos::HostSpace>::accessible ? Placement::host
+                                                                          : Placement::shared;
+}
+
+template <kokkos_view Data>
+struct ArrayTraits<Data> {
+  using View = std::remove_cvref_t<Data>;
+  using element = typename View::value_type;
+  static constexpr int rank = static_cast<int>(View::rank);
+
+  static Storage describe(const View& view) {
+    static_assert(std::is_lvalue_reference_v<typename View::reference_type>,
+                  "millrace: a window would drop this View's Atomic trait; pass a plain View and "
+                  "use Kokkos::atomic_add(&w(i), x) in the body");
+    Storage storage = strided_storage<rank>(view.data(), view);
+    storage.placement = placement_of<typename View::memory_space>();
+    storage.label = view.label();
+    storage.owner = std::make_shared<const View>(view);
+    return storage;
+  }
+};
+
+template <strided_mdspan Data>
+struct ArrayTraits<Data> {
+  using Span = std::remove_cvref_t<Data>;
+  using element = typename Span::element_type;
+  static constexpr int rank = static_cast<int>(Span::rank());
+
+  static Storage describe(const Span& span) {
+    element* first = span.data_handle();
+    // A strided mapping may put its first element at an offset.
+    if (!span.empty()) {
+      first += [&]<std::size_t... D>(std::index_sequence<D...>) {
+        return span.mapping()(static_cast<typename Span::index_type>(D * 0)...);
+      }(std::make_index_sequence<rank>{});
+    }
+    return strided_storage<rank>(first, span);
+  }
+};
+
+template <contiguous_range Data>
+struct ArrayTraits<Data> {
+  using element = std::remove_reference_t<std::ranges::range_reference_t<Data>>;
+  static constexpr int rank = 1;
+
+  static Storage describe(std::remove_reference_t<Data>& range) {
+    static_assert(std::ranges::borrowed_range<Data>,
+                  "millrace: a temporary container would be gone before the loop runs; give it a "
+                  "name first");
+    Storage storage = storage_at(std::ranges::data(range), 1);
+    storage.array.extents[0] = static_cast<Index>(std::ranges::size(range));
+    storage.array.strides[0] = sizeof(element);
+    return storage;
+  }
+};
+
+}  // namespace millrace::detail

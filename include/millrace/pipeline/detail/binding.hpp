@@ -1,0 +1,73 @@
+#pragma once
+
+#include <cstddef>
+#include <millrace/core/direction.hpp>
+#include <millrace/pipeline/detail/declaration.hpp>
+#include <utility>
+
+namespace millrace::detail {
+
+/// Where a window records its first access out of bounds. A dummy element follows it in memory.
+struct alignas(16) Fault {
+  int raised;
+  Index index[max_rank];  // NOLINT(modernize-avoid-c-arrays): device code fills it.
+};
+
+/// The memory that a window stands for during one chunk.
+struct Binding {
+  /// The indices that the body may use.
+  Box box = Box::none();
+  /// The element at the corner of `box`.
+  std::byte* data = nullptr;
+  /// In bytes.
+  Indices strides = {};
+  /// One byte for each element, laid out like them, or null if writes are not tracked.
+  std::byte* marks = nullptr;
+  Fault* fault = nullptr;
+};
+
+/// A window as its loop sees it. Copies of a window are the same use.
+struct Use {
+  /// Null for a window that stands for no array.
+  const Declaration* declaration = nullptr;
+  Direction direction = Direction::to;
+  int rank = 0;
+  std::size_t element_bytes = 1;
+  std::size_t alignment = 1;
+
+  bool operator==(const Use&) const = default;
+};
+
+/// Meets every window inside a functor, which is how loops find windows and point them at buffers.
+class Binder {
+ public:
+  /// Returns what the copy shall stand for, or null to leave it as it is.
+  virtual const Binding* visit(const Use& use) = 0;
+
+  /// A copy of `functor` whose windows were visited. They own nothing, so `functor` must outlive
+  /// them, and kernels copy them for free.
+  template <class Functor>
+  Functor copy(const Functor& functor) {
+    const Activation activation(this);
+    return Functor(functor);
+  }
+
+  /// The binder that is copying a functor on this thread, if any.
+  static Binder* active() { return current; }
+
+ protected:
+  ~Binder() = default;
+
+ private:
+  struct Activation {
+    explicit Activation(Binder* binder) : previous(std::exchange(current, binder)) {}
+    Activation(const Activation&) = delete;
+    Activation& operator=(const Activation&) = delete;
+    ~Activation() { current = previous; }
+    Binder* previous;
+  };
+
+  static inline thread_local Binder* current = nullptr;
+};
+
+}  // namespace millrace::detail

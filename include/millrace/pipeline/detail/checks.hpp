@@ -1,0 +1,74 @@
+#pragma once
+
+/// \file
+/// How a window learns whether to check its indices, and what it does about a bad one.
+///
+/// A flag in the window would be tested at every access, which keeps loops from being vectorised.
+/// So the answer lives outside the window, where `InPlace` makes it a constant for the optimiser.
+/// The checked path is right everywhere, so code that the optimiser does not reach is only slower.
+
+#include <Kokkos_Core.hpp>
+#include <cstdint>
+#include <millrace/pipeline/detail/host_fault.hpp>
+
+namespace millrace::detail {
+
+// A type of its own and wider than a char, so that no store to an array can alias it.
+enum class Checks : std::uint32_t { on, off };  // NOLINT(performance-enum-size)
+
+inline thread_local constinit Checks host_checks = Checks::on;
+
+KOKKOS_FORCEINLINE_FUNCTION bool checks_on() {
+#ifdef __CUDA_ARCH__
+  // Always true. But only the assembler knows, which then drops the test, whereas the optimiser
+  // before it sees an opaque value about which `InPlace` can state an assumption.
+  int on;
+  asm("mov.u32 %0, 1;" : "=r"(on));
+  return on != 0;
+#else
+  KOKKOS_IF_ON_DEVICE((return true;))
+  KOKKOS_IF_ON_HOST((return host_checks == Checks::on;))
+#endif
+}
+
+/// Runs a body whose windows all stand for whole arrays, without checks.
+template <class Body>
+struct InPlace {
+  Body body;
+
+  // Flattened, because a body with checks looks too large to inline.
+  template <class... Arguments>
+  [[gnu::flatten]] KOKKOS_INLINE_FUNCTION void operator()(Arguments&&... arguments) const {
+#ifdef __CUDA_ARCH__
+    __builtin_assume(!checks_on());
+#endif
+    KOKKOS_IF_ON_DEVICE((body(static_cast<Arguments&&>(arguments)...);))
+    KOKKOS_IF_ON_HOST((const Unchecked scope; body(static_cast<Arguments&&>(arguments)...);))
+  }
+
+ private:
+  struct Unchecked {
+    Unchecked() { host_checks = Checks::off; }
+    Unchecked(const Unchecked&) = delete;
+    Unchecked& operator=(const Unchecked&) = delete;
+    ~Unchecked() { host_checks = Checks::on; }
+  };
+};
+
+/// Records a bad index, if it is the window's first, and returns the dummy element.
+template <int Rank>
+KOKKOS_FORCEINLINE_FUNCTION void* record_fault(Fault* fault,
+                                               [[maybe_unused]] const Declaration* declaration,
+                                               const Kokkos::Array<Index, Rank>& index) {
+  KOKKOS_IF_ON_HOST((return record_host_fault(fault, declaration, index.data(), Rank);))
+  // clang-format off
+  KOKKOS_IF_ON_DEVICE((
+    if (Kokkos::atomic_exchange(&fault->raised, 1) == 0) {
+      for (int d = 0; d != Rank; ++d) fault->index[d] = index[d];
+    }
+    return fault + 1;
+  ))
+  // clang-format on
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,248 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <concepts>
+#include <millrace/core/detail/describe.hpp>
+#include <millrace/core/error.hpp>
+#include <millrace/pipeline/access.hpp>
+#include <millrace/pipeline/detail/checks.hpp>
+#include <millrace/pipeline/detail/handle.hpp>
+#include <millrace/pipeline/write_only.hpp>
+#include <string>
+#include <utility>
+
+namespace millrace {
+namespace detail {
+
+/// Reads a direction from the element type of a window.
+template <class T>
+struct ElementTraits {
+  using stored = std::remove_const_t<T>;
+  using value = T;
+  using reference = T&;
+  static constexpr Direction direction = std::is_const_v<T> ? Direction::to : Direction::tofrom;
+};
+template <class T>
+struct ElementTraits<WriteOnly<T>> {
+  using stored = T;
+  using value = T;
+  using reference = WriteOnly<T>;
+  static constexpr Direction direction = Direction::from;
+};
+
+/// Integers and unscoped enumerations, as for a View.
+template <class T>
+concept index_like = (std::integral<T> || std::is_enum_v<T>) && std::convertible_to<T, Index>;
+
+}  // namespace detail
+
+/// A handle that a loop body indexes like the array it stands for, with global indices.
+///
+/// `T` gives the direction: `const double` is `to`, `WriteOnly<double>` is `from`, and `double` is
+/// `tofrom`. A loop finds the windows that its body holds by value. Make one with `window`.
+template <class T, int Rank>
+  requires(Rank >= 0 && Rank <= max_rank)
+class Window {
+  using Traits = detail::ElementTraits<T>;
+  using Stored = typename Traits::stored;
+  using Handle = detail::Handle<Stored, Rank>;
+
+ public:
+  using value_type = typename Traits::value;
+  using reference_type = typename Traits::reference;
+  static constexpr Direction direction = Traits::direction;
+
+  /// A window on nothing. A streamed loop reports any use of it.
+  Window() = default;
+
+  /// For the library's own use.
+  Window(detail::Storage storage, const Access& access) : owner_(true) {
+    static_assert(bitwise_copyable<Stored>,
+                  "millrace: a window copies elements as bytes, so they must not own anything");
+    static_assert(sizeof(Stored) <= (1U << 16U) && alignof(Stored) <= 256,
+                  "millrace: a window's element may have 64 KiB, aligned to 256 bytes, at most");
+    handle_.declare(
+        detail::Declaration::make(std::move(storage), access, direction != Direction::to));
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION Window(const Window& other) : handle_(other.handle_) {
+    KOKKOS_IF_ON_HOST((copied(other.owner_);))
+  }
+
+  /// A `tofrom` window converts to the other two kinds, as for a helper's parameter.
+  template <std::same_as<Stored> Other>
+    requires(direction != Direction::tofrom)
+  KOKKOS_FORCEINLINE_FUNCTION Window(  // NOLINT(google-explicit-constructor)
+      const Window<Other, Rank>& other)
+      : handle_(other.handle_) {
+    KOKKOS_IF_ON_HOST((copied(other.owner_);))
+  }
+
+  KOKKOS_FUNCTION Window& operator=(Window other) {
+    Kokkos::kokkos_swap(handle_, other.handle_);
+    Kokkos::kokkos_swap(owner_, other.owner_);
+    return *this;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION ~Window() {
+    KOKKOS_IF_ON_HOST((if (owner_) handle_.declaration->release();))
+  }
+
+  /// The element at a global index.
+  template <detail::index_like... I>
+    requires(sizeof...(I) == Rank)
+  KOKKOS_FORCEINLINE_FUNCTION reference_type operator()(I... index) const {
+    return at(std::make_index_sequence<Rank>{}, static_cast<Index>(index)...);
+  }
+
+  template <detail::index_like I>
+    requires(Rank == 1)
+  KOKKOS_FORCEINLINE_FUNCTION reference_type operator[](I index) const {
+    return (*this)(index);
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION static constexpr std::size_t rank() { return Rank; }
+
+  /// The extent of the whole array, not of a chunk.
+  [[nodiscard]] KOKKOS_FUNCTION std::size_t extent(int d) const {
+    return d < Rank ? static_cast<std::size_t>(handle_.extents[d]) : 1;
+  }
+  [[nodiscard]] KOKKOS_FUNCTION int extent_int(int d) const { return static_cast<int>(extent(d)); }
+
+  /// The number of elements in the whole array.
+  [[nodiscard]] KOKKOS_FUNCTION std::size_t size() const {
+    std::size_t product = 1;
+    for (int d = 0; d != Rank; ++d) product *= extent(d);
+    return product;
+  }
+
+  [[nodiscard]] std::string label() const {
+    return handle_.declaration != nullptr ? handle_.declaration->label() : "";
+  }
+
+  /// For the library's own use.
+  [[nodiscard]] const detail::Declaration& declaration() const {
+    if (handle_.declaration == nullptr) throw ArgumentError("this window stands for no array");
+    return *handle_.declaration;
+  }
+
+ private:
+  template <class Other, int OtherRank>
+    requires(OtherRank >= 0 && OtherRank <= max_rank)
+  friend class Window;
+
+  [[gnu::always_inline]] void copied(bool from_owner) {
+    if (!detail::checks_on()) return;  // Inside a kernel: let the optimiser drop the rest.
+    if (detail::Binder* binder = detail::Binder::active()) {
+      const detail::Use use{handle_.declaration, direction, Rank, sizeof(Stored), alignof(Stored)};
+      if (const detail::Binding* binding = binder->visit(use)) handle_.bind(*binding);
+    } else if (from_owner) {
+      handle_.declaration->retain();
+      owner_ = true;
+    }
+  }
+
+  template <std::size_t... D, class... I>
+  KOKKOS_FORCEINLINE_FUNCTION reference_type at(std::index_sequence<D...> /*dimensions*/,
+                                                I... index) const {
+    const Handle& h = handle_;
+    if (!detail::checks_on()) {
+      return refer(h.data + (Index{0} + ... + (index * static_cast<Index>(h.strides[D]))), nullptr);
+    }
+    // Unsigned arithmetic folds both bounds into one test, and cannot overflow.
+    using Unsigned = std::uint64_t;
+    const bool inside =
+        (Rank > 0 || h.count[0] > 0) &&
+        (... && (Unsigned(index) - Unsigned(h.first[D]) < static_cast<Unsigned>(h.count[D])));
+    if (!inside) {
+      void* dummy = detail::record_fault<Rank>(h.fault, h.declaration, {index...});
+      return refer(static_cast<Stored*>(dummy), nullptr);
+    }
+    const Index offset =
+        (Index{0} + ... + ((index - h.first[D]) * static_cast<Index>(h.strides[D])));
+    return refer(h.data + offset, h.marks != nullptr ? h.marks + offset : nullptr);
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION static reference_type refer(Stored* element,
+                                                          [[maybe_unused]] unsigned char* mark) {
+    if constexpr (direction == Direction::from) {
+      return {element, mark};
+    } else {
+      return *element;
+    }
+  }
+
+  Handle handle_;
+  bool owner_ = false;
+};
+
+namespace detail {
+
+template <class T>
+inline constexpr bool is_window = false;
+template <class T, int Rank>
+inline constexpr bool is_window<Window<T, Rank>> = true;
+
+template <class Data>
+  requires is_window<std::remove_cvref_t<Data>>
+struct ArrayTraits<Data> {
+  using Source = std::remove_cvref_t<Data>;
+  using element = typename Source::value_type;
+  static constexpr int rank = static_cast<int>(Source::rank());
+
+  static Storage describe(const Source& source) {
+    Storage storage = source.declaration().storage;
+    storage.label = source.label();
+    return storage;
+  }
+};
+
+}  // namespace detail
+
+/// What a window can stand for: a View, a contiguous range, an mdspan or another window.
+template <class Data>
+concept window_source = strided_data<Data> || detail::is_window<std::remove_cvref_t<Data>>;
+
+/// A window on `to(data)`, `from(data)` or `tofrom(data)`.
+///
+/// It keeps a View alive. A range or an mdspan must stay where it is while the window is in use.
+/// \throws ArgumentError if `access` does not suit the array.
+template <Direction D, window_source Data>
+[[nodiscard]] auto window(Directed<D, Data> directed, const Access& access = {}) {
+  using Traits = detail::ArrayTraits<Data>;
+  using Element = typename Traits::element;
+  using Stored = std::remove_const_t<Element>;
+  static_assert(D == Direction::to || !std::is_const_v<Element>,
+                "millrace: const data cannot be written; use `to`");
+  using T = std::conditional_t<D == Direction::to, const Stored,
+                               std::conditional_t<D == Direction::from, WriteOnly<Stored>, Stored>>;
+  return Window<T, Traits::rank>(Traits::describe(directed.data), access);
+}
+
+/// A window with no direction given: const data is `to`, and other data `tofrom`.
+template <window_source Data>
+[[nodiscard]] auto window(Data&& data, const Access& access = {}) {
+  constexpr bool is_const = std::is_const_v<typename detail::ArrayTraits<Data>::element>;
+  constexpr Direction direction = is_const ? Direction::to : Direction::tofrom;
+  return window(Directed<direction, Data>{std::forward<Data>(data)}, access);
+}
+
+/// Exchanges the arrays of two windows. Each keeps its direction and its access.
+/// \throws ArgumentError, and changes nothing, if const data would become writable.
+template <class T, class U, int Rank>
+  requires std::same_as<const typename Window<T, Rank>::value_type,
+                        const typename Window<U, Rank>::value_type>
+void swap(Window<T, Rank>& a, Window<U, Rank>& b) {  // NOLINT(*-noexcept-swap,*-exception-escape)
+  using detail::ArrayTraits;
+  const Window<T, Rank> new_a(ArrayTraits<Window<U, Rank>>::describe(b), a.declaration().access);
+  b = Window<U, Rank>(ArrayTraits<Window<T, Rank>>::describe(a), b.declaration().access);
+  a = new_a;
+}
+
+/// The same for one type, where `std::swap` would otherwise be as good a match.
+template <class T, int Rank>
+void swap(Window<T, Rank>& a, Window<T, Rank>& b) {  // NOLINT(*-noexcept-swap,*-exception-escape)
+  swap<T, T, Rank>(a, b);
+}
+
+}  // namespace millrace

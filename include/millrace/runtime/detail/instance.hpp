@@ -1,0 +1,29 @@
+#pragma once
+
+#include <any>
+#include <cstdint>
+#include <millrace/core/index.hpp>
+
+namespace millrace::detail {
+
+/// The back end that can stream for an execution space.
+enum class BackendKind : std::uint8_t { none, host, cuda };
+
+/// An execution space instance with its type erased.
+struct Instance {
+  std::any space;
+  void (*fence_space)(const std::any&) = nullptr;
+  const char* name = "";
+  BackendKind backend = BackendKind::none;
+  Index concurrency = 1;
+  /// CUDA's device number and stream.
+  int device = 0;
+  void* stream = nullptr;
+
+  void fence() const { fence_space(space); }
+};
+
+/// Makes later work on `second` wait for what is now on `first`; between streams, without blocking.
+void order(const Instance& first, const Instance& second);
+
+}  // namespace millrace::detail

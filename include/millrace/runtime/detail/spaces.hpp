@@ -1,0 +1,44 @@
+#pragma once
+
+#include <millrace/core/concepts.hpp>
+#include <millrace/runtime/detail/instance.hpp>
+
+namespace millrace::detail {
+
+template <execution_space Space>
+inline constexpr bool runs_on_host =
+    Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible;
+
+/// The host back end launches from a thread of its own, which only OpenMP and Serial allow.
+template <execution_space Space>
+inline constexpr BackendKind backend_of = BackendKind::none;
+#ifdef KOKKOS_ENABLE_SERIAL
+template <>
+inline constexpr BackendKind backend_of<Kokkos::Serial> = BackendKind::host;
+#endif
+#ifdef KOKKOS_ENABLE_OPENMP
+template <>
+inline constexpr BackendKind backend_of<Kokkos::OpenMP> = BackendKind::host;
+#endif
+#ifdef KOKKOS_ENABLE_CUDA
+template <>
+inline constexpr BackendKind backend_of<Kokkos::Cuda> = BackendKind::cuda;
+#endif
+
+template <execution_space Space>
+Instance erase(const Space& space) {
+  Instance instance{
+      .space = space,
+      .fence_space =
+          [](const std::any& held) { std::any_cast<const Space&>(held).fence("millrace::fence"); },
+      .name = Space::name(),
+      .backend = backend_of<Space>,
+      .concurrency = space.concurrency()};
+  if constexpr (backend_of<Space> == BackendKind::cuda) {
+    instance.device = space.cuda_device();
+    instance.stream = space.cuda_stream();
+  }
+  return instance;
+}
+
+}  // namespace millrace::detail

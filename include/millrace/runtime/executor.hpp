@@ -1,0 +1,52 @@
+#pragma once
+
+#include <iosfwd>
+#include <millrace/runtime/detail/context.hpp>
+#include <millrace/runtime/detail/spaces.hpp>
+#include <millrace/runtime/options.hpp>
+#include <millrace/runtime/statistics.hpp>
+#include <utility>
+
+namespace millrace {
+
+/// An execution space instance with options, statistics and a timeline.
+///
+/// It is a handle: copies share the statistics and the timeline, and take turns to stream, so that
+/// together they keep to the limit. Like a View, it must be gone before `Kokkos::finalize`.
+class Executor {
+ public:
+  /// \throws ArgumentError if an option is out of range.
+  template <execution_space Space>
+  explicit Executor(const Space& space, Options options = {})
+      : Executor(detail::erase(space), std::move(options)) {}
+
+  /// An executor on the default instance of the default execution space.
+  explicit Executor(Options options = {});
+
+  /// This executor with other settings, for a single loop.
+  [[nodiscard]] Executor with(const LoopOptions& changes) const;
+
+  [[nodiscard]] const Options& options() const { return context_.options; }
+  [[nodiscard]] Statistics statistics() const;
+  void reset_statistics() const;
+
+  /// Writes the copies and kernels so far in the Trace Event format, which Perfetto opens.
+  /// \throws ArgumentError unless the option `trace` is set.
+  void write_trace(std::ostream& out) const;
+
+  /// Waits for the loops given to this executor. Only those that run in place can be unfinished.
+  void fence() const { context_.instance.fence(); }
+
+  /// For the library's own use.
+  [[nodiscard]] const detail::Context& context() const { return context_; }
+
+ private:
+  Executor(detail::Instance instance, Options options);
+
+  detail::Context context_;
+};
+
+/// Frees the device buffers and pinned rings that are kept for later loops.
+void release_cached_memory();
+
+}  // namespace millrace

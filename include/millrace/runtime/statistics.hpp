@@ -1,0 +1,23 @@
+#pragma once
+
+#include <cstddef>
+
+namespace millrace {
+
+/// What an executor's streamed loops have done. Loops that run in place add nothing.
+struct Statistics {
+  /// Bytes of array elements sent to the device.
+  std::size_t bytes_to_device = 0;
+  /// Bytes of array elements sent back.
+  std::size_t bytes_from_device = 0;
+  /// The most device memory that one loop used.
+  std::size_t peak_bytes = 0;
+  /// The bytes, of both directions, that host threads copied through the pinned ring.
+  std::size_t bytes_staged = 0;
+  /// Copies over the link.
+  std::size_t transfers = 0;
+  std::size_t chunks = 0;
+  std::size_t loops = 0;
+};
+
+}  // namespace millrace

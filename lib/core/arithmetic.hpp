@@ -1,0 +1,24 @@
+#pragma once
+
+#include <algorithm>
+#include <millrace/core/index.hpp>
+
+namespace millrace::detail {
+
+/// Beyond any real index or size, yet a sum of a few such values does not overflow.
+inline constexpr Index huge = Index{1} << 60U;
+
+inline Index saturate(Index value) { return std::clamp(value, -huge, huge); }
+
+inline Index saturating_product(Index a, Index b) {
+  Index product = 0;
+  if (__builtin_mul_overflow(a, b, &product)) return (a < 0) == (b < 0) ? huge : -huge;
+  return saturate(product);
+}
+
+/// For a positive `b`, as are the next two.
+inline Index floor_div(Index a, Index b) { return (a / b) - (a % b < 0 ? 1 : 0); }
+inline Index ceil_div(Index a, Index b) { return -floor_div(-a, b); }
+inline Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+
+}  // namespace millrace::detail

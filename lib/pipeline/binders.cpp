@@ -1,0 +1,49 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+#include <millrace/pipeline/detail/binders.hpp>
+
+#include "core/text.hpp"
+
+namespace millrace::detail {
+
+const Binding* Survey::visit(const Use& use) {
+  found_any_ = true;
+  // A window on nothing has no say, except that staging promises to report its use.
+  if (use.declaration == nullptr) {
+    must_stream_ = must_stream_ || (loop_.on_host && loop_.always_stage);
+    return nullptr;
+  }
+  const Declaration& declaration = *use.declaration;
+  const Placement placement = declaration.storage.placement;
+  if (declaration.loop_rank > loop_.rank) {
+    throw ArgumentError(fmt::format("{} follows loop index {}, but {} has rank {}",
+                                    named("window", declaration.label()), declaration.loop_rank - 1,
+                                    named("loop", *label_), loop_.rank));
+  }
+  if (loop_.on_host && placement == Placement::device) {
+    throw ArgumentError(fmt::format("{} is in device memory, but {} runs on the host",
+                                    named("window", declaration.label()), named("loop", *label_)));
+  }
+  must_stream_ =
+      must_stream_ || (loop_.on_host ? loop_.always_stage : placement == Placement::host);
+  return nullptr;
+}
+
+const Binding* Collector::visit(const Use& use) {
+  if (std::ranges::find(*uses_, use) == uses_->end()) uses_->push_back(use);
+  return nullptr;
+}
+
+const Binding* Rebinder::visit(const Use& use) {
+  const auto found = std::ranges::find(uses_, use);
+  if (found == uses_.end()) {
+    throw ArgumentError(
+        "copies of a loop's body hold different windows; it must not make or "
+        "change windows when it is copied, or while the loop runs");
+  }
+  return &bindings_[found - uses_.begin()];
+}
+
+}  // namespace millrace::detail

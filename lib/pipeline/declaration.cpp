@@ -1,0 +1,77 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+#include <millrace/pipeline/detail/declaration.hpp>
+
+#include "core/text.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// What is wrong with a dimension; empty if nothing.
+std::string fault_of(const Dimension& dimension) {
+  if (dimension.kind == Dimension::Kind::fixed && dimension.end < dimension.begin) {
+    return fmt::format("has the fixed range [{}, {}), which ends before it begins", dimension.begin,
+                       dimension.end);
+  }
+  if (dimension.kind != Dimension::Kind::follow) return {};
+  if (dimension.loop_index < 0 || dimension.loop_index >= max_rank) {
+    return fmt::format("follows loop index {}, which no loop has", dimension.loop_index);
+  }
+  if (dimension.mapping.stride == 0) return "has stride 0; use fixed(begin, end)";
+  if (dimension.mapping.divisor < 1) {
+    return fmt::format("has divisor {}; it must be 1 or more", dimension.mapping.divisor);
+  }
+  return {};
+}
+
+std::string fault_of(const Storage& storage, const Access& access, bool written) {
+  const StridedArray& array = storage.array;
+  if (written && !storage.writable) return "would write to const data";
+  if (array.data == nullptr && !array.bounds().empty()) return "has elements at a null pointer";
+  if (std::ranges::any_of(array.strides, [](Index stride) { return stride < 0; })) {
+    return "has a negative stride in memory; take the array forwards, and follow with stride -1";
+  }
+  if (std::ssize(access.dims) > array.rank) {
+    return fmt::format("lists {} dims, but has rank {}", access.dims.size(), array.rank);
+  }
+  const auto& halos = access.halo.list();
+  if (halos.size() > 1 && std::ssize(halos) != array.rank) {
+    return fmt::format(
+        "lists {} halos, but has rank {}; give one for each dimension, or Halo(below, above) for "
+        "two sides",
+        halos.size(), array.rank);
+  }
+  if (std::ranges::any_of(halos, [](const Halo& h) { return h.below < 0 || h.above < 0; })) {
+    return "has a negative halo; shift a window with follow(index, {.offset = n})";
+  }
+  for (std::size_t d = 0; d < access.dims.size(); ++d) {
+    const std::string fault = fault_of(access.dims[d]);
+    if (!fault.empty()) return fmt::format("in dimension {} {}", d, fault);
+  }
+  return {};
+}
+
+}  // namespace
+
+const Declaration* Declaration::make(Storage storage, const Access& access, bool written) {
+  const std::string fault = fault_of(storage, access, written);
+  auto declaration = std::make_unique<Declaration>();
+  declaration->storage = std::move(storage);
+  declaration->access = access;
+  if (!fault.empty()) throw ArgumentError(named("window", declaration->label()) + " " + fault);
+  for (const Dimension& dimension : access.dims) {
+    if (dimension.kind != Dimension::Kind::follow) continue;
+    declaration->loop_rank = std::max(declaration->loop_rank, dimension.loop_index + 1);
+  }
+  return declaration.release();
+}
+
+void Declaration::retain() const noexcept { owners.fetch_add(1, std::memory_order_relaxed); }
+
+void Declaration::release() const noexcept {
+  if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+}
+
+}  // namespace millrace::detail

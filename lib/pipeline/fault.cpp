@@ -1,0 +1,71 @@
+#include "pipeline/fault.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <atomic>
+#include <cstdlib>
+#include <millrace/pipeline/detail/host_fault.hpp>
+
+#include "core/text.hpp"
+
+namespace millrace::detail {
+namespace {
+
+std::string describe(const Box& box, int rank) {
+  if (box.empty()) return "nothing";
+  std::string text;
+  for (int d = 0; d < rank; ++d) {
+    text += fmt::format("{}[{}, {})", d > 0 ? " x " : "", box[d].begin, box[d].end);
+  }
+  return text;
+}
+
+std::string describe_use(const Declaration* declaration, std::span<const Index> index) {
+  const std::string window =
+      declaration != nullptr ? named("window", declaration->label()) : "an unbound window";
+  return fmt::format("{} at ({})", window, fmt::join(index, ", "));
+}
+
+std::string outside_array(const Declaration& declaration) {
+  const StridedArray& array = declaration.storage.array;
+  return "outside the array, which is " + describe(array.bounds(), array.rank);
+}
+
+}  // namespace
+
+AccessError access_error(const Stage& stage, const Use& use, const Fault& fault, const Box& range,
+                         const Box& held) {
+  const std::span<const Index> index(std::data(fault.index), use.rank);
+  const std::string what =
+      fmt::format("{} used {}", named("loop", stage.label), describe_use(use.declaration, index));
+  if (use.declaration == nullptr) {
+    return AccessError(what + "; give it an array with millrace::window");
+  }
+  const Indices& extents = use.declaration->storage.array.extents;
+  if (!std::ranges::equal(index, std::span(extents).first(index.size()),
+                          [](Index i, Index extent) { return i >= 0 && i < extent; })) {
+    return AccessError(what + ", " + outside_array(*use.declaration));
+  }
+  return AccessError(
+      fmt::format("{}, but it holds {} for the iterations {}; widen its halo, or say in .dims how "
+                  "it is indexed",
+                  what, describe(held, use.rank), describe(range, stage.iterations.rank)));
+}
+
+void* record_host_fault(Fault* fault, const Declaration* declaration, const Index* index,
+                        int rank) noexcept {
+  const std::span<const Index> indices(index, rank);
+  if (fault == nullptr) {
+    // As for a View's bounds check: this may be inside a kernel, where nothing can be thrown.
+    fmt::print(stderr, "millrace: used {}{}\n", describe_use(declaration, indices),
+               declaration != nullptr ? ", " + outside_array(*declaration) : "");
+    std::abort();
+  }
+  if (std::atomic_ref(fault->raised).exchange(1) == 0) {
+    std::ranges::copy(indices, std::data(fault->index));
+  }
+  return fault + 1;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,140 @@
+#include "pipeline/job_array.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "core/arithmetic.hpp"
+
+namespace millrace::detail {
+namespace {
+
+StridedArray touched(const Member& member) {
+  return member.pattern.array.section(member.pattern.footprint(member.range));
+}
+
+/// The addresses of all members, in the largest unit that divides every element, stride and gap.
+StridedArray flat_frame(std::span<const Member> members) {
+  StridedArray lowest = touched(members.front());
+  Index end = 0;
+  Index unit = 0;
+  for (const Member& member : members) {
+    const StridedArray part = touched(member);
+    unit = std::gcd(std::gcd(unit, part.element_bytes),
+                    part.addresses().begin - lowest.addresses().begin);
+    for (const Index stride : part.strides) unit = std::gcd(unit, stride);
+    if (part.addresses().begin < lowest.addresses().begin) lowest = part;
+    end = std::max(end, part.addresses().end);
+  }
+  StridedArray frame{.data = lowest.data, .element_bytes = unit, .rank = 1, .strides = {unit}};
+  frame.extents[0] = (end - lowest.addresses().begin) / unit;
+  return frame;
+}
+
+/// Derives the frame and the boxes from the members.
+void measure(JobArray& array) {
+  array.frame = array.flat ? flat_frame(array.members) : array.members.front().pattern.array;
+  array.total = array.written = Box::none();
+  for (const Member& member : array.members) {
+    const Box box = array.footprint(member, member.range);
+    array.total = hull(array.total, box);
+    if (member.direction != Direction::to) array.written = hull(array.written, box);
+  }
+}
+
+bool must_share(const JobArray& a, const JobArray& b, bool share_reads) {
+  if (!a.is_written() && !b.is_written()) {
+    return share_reads && a.frame == b.frame && !intersection(a.total, b.total).empty();
+  }
+  return may_overlap(a.frame.section(a.total), b.frame.section(b.total));
+}
+
+void absorb(JobArray& array, const JobArray& other) {
+  array.flat = array.flat || other.flat || array.frame != other.frame;
+  array.alignment = std::max(array.alignment, other.alignment);
+  if (array.label.empty()) array.label = other.label;
+  array.members.insert(array.members.end(), other.members.begin(), other.members.end());
+  measure(array);
+}
+
+}  // namespace
+
+bool JobArray::tracks_writes() const {
+  return !resident && std::ranges::all_of(members, [&](const Member& member) {
+    return member.direction == Direction::from &&
+           member.pattern.array.element_bytes == frame.element_bytes;
+  });
+}
+
+Box JobArray::footprint(const Member& member, const Box& range) const {
+  const Box own = member.pattern.footprint(range);
+  if (!flat || own.empty()) return own;
+  const Interval addresses = member.pattern.array.section(own).addresses();
+  const Index base = frame.addresses().begin;
+  Box box;
+  box[0] = {(addresses.begin - base) / frame.element_bytes,
+            (addresses.end - base) / frame.element_bytes};
+  return box;
+}
+
+std::optional<Rule> JobArray::slide(const Member& member, int d, int cut) const {
+  const Pattern& pattern = member.pattern;
+  if (!flat)
+    return pattern.rules[d].moves_with(cut) ? std::optional(pattern.rules[d]) : std::nullopt;
+
+  // An address is a sum over the dimensions, and so is its rule if the moving ones keep step.
+  const Index unit = frame.element_bytes;
+  const Index start = (pattern.array.addresses().begin - frame.addresses().begin) / unit;
+  const Box all = pattern.footprint(member.range);
+  Rule sum{.loop_index = cut, .reach = {start, start + (pattern.array.element_bytes / unit)}};
+  bool moving = false;
+  for (int own = 0; own < pattern.array.rank; ++own) {
+    const Rule& rule = pattern.rules[own];
+    const Index step = pattern.array.strides[own] / unit;
+    const bool moves = rule.moves_with(cut);
+    if (moves && moving && rule.divisor != sum.divisor) return std::nullopt;
+    if (moves) {
+      moving = true;
+      sum.divisor = rule.divisor;
+      sum.stride = saturate(sum.stride + saturating_product(rule.stride, step));
+    }
+    const Interval reach = moves ? rule.reach : all[own];
+    sum.reach = {saturate(sum.reach.begin + saturating_product(reach.begin, step)),
+                 saturate(sum.reach.end + saturating_product(reach.end - 1, step))};
+  }
+  return sum.stride != 0 ? std::optional(sum) : std::nullopt;
+}
+
+std::vector<JobArray> gather_arrays(std::span<const Stage> stages, const IsResident& is_resident,
+                                    bool share_reads) {
+  std::vector<JobArray> arrays;
+  for (int s = 0; s < std::ssize(stages); ++s) {
+    const Iterations& iterations = stages[s].iterations;
+    for (int u = 0; u < std::ssize(stages[s].uses); ++u) {
+      const Use& use = stages[s].uses[u];
+      if (use.declaration == nullptr) continue;
+      const Pattern pattern(*use.declaration, iterations.rank);
+      if (pattern.footprint(iterations.box).empty()) continue;
+
+      JobArray array;
+      array.resident = is_resident(use.declaration->storage);
+      array.alignment = static_cast<Index>(use.alignment);
+      array.label = use.declaration->label();
+      array.members = {{s, u, use.direction, pattern, iterations.box}};
+      array.flat = use.direction != Direction::to && may_overlap_itself(touched(array.members[0]));
+      measure(array);
+      // An array that grows may come to overlap one that it did not before.
+      const auto shares = [&](const JobArray& other) {
+        return must_share(array, other, share_reads);
+      };
+      for (auto other = std::ranges::find_if(arrays, shares); other != arrays.end();
+           other = std::ranges::find_if(arrays, shares)) {
+        absorb(array, *other);
+        arrays.erase(other);
+      }
+      arrays.push_back(std::move(array));
+    }
+  }
+  return arrays;
+}
+
+}  // namespace millrace::detail

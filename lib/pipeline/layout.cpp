@@ -1,0 +1,77 @@
+#include "pipeline/layout.hpp"
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+#include "runtime/backend.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// Large slots are aligned for the link and the caches; small ones must not waste a small limit.
+Index slot_alignment(const JobArray& array, Index slot_bytes) {
+  return slot_bytes >= 4096 ? allocation_alignment : array.alignment;
+}
+
+Buffer sized(const JobArray& array, const Indices& capacity, int slots) {
+  const StridedArray slot = dense_like(array.frame, capacity, nullptr);
+  // A flat slot is shifted, so that its addresses are aligned like the host's.
+  const Index element_bytes = slot.bytes() + (array.flat ? array.alignment : 0);
+  const Index mark_bytes = array.tracks_writes() ? slot.bounds().volume() : 0;
+  const Index bytes = saturate(element_bytes + mark_bytes);
+  return {.capacity = capacity,
+          .slots = slots,
+          .slot_bytes = round_up(bytes, slot_alignment(array, bytes)),
+          .marks_offset = element_bytes};
+}
+
+Index bytes_of(const Buffer& buffer) { return saturating_product(buffer.slots, buffer.slot_bytes); }
+
+Buffer buffer_for(const JobArray& array, const Schedule& schedule, int depth) {
+  if (array.resident) return {};
+  const Schedule::Bound bound = schedule.bound(array);
+  // Carrying needs a second slot to carry into.
+  Buffer sliding = sized(array, bound.extents, std::max(depth, bound.overlaps ? 2 : 1));
+  sliding.carries = bound.overlaps;
+  Buffer whole = sized(array, array.total.extents(), 1);
+  whole.whole = true;
+  return bytes_of(whole) <= bytes_of(sliding) ? whole : sliding;
+}
+
+}  // namespace
+
+Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
+               const Schedule& schedule, int depth) {
+  const auto reserve = [&](Index size, Index alignment) {
+    const Index offset = round_up(bytes, alignment);
+    bytes = saturate(offset + size);
+    return offset;
+  };
+
+  std::size_t dummy_bytes = 1;
+  std::size_t dummy_alignment = alignof(Fault);
+  for (const Stage& stage : stages) {
+    faults += std::ssize(stage.uses);
+    for (const Use& use : stage.uses) {
+      dummy_bytes = std::max(dummy_bytes, use.element_bytes);
+      dummy_alignment = std::max(dummy_alignment, use.alignment);
+    }
+  }
+  const auto padded = [&](std::size_t size) {
+    return round_up(static_cast<Index>(size), static_cast<Index>(dummy_alignment));
+  };
+  first_fault = padded(sizeof(Fault)) - Index{sizeof(Fault)};
+  fault_stride = padded(sizeof(Fault)) + padded(dummy_bytes);
+  reserve(faults * fault_stride, 1);
+
+  for (const Stage& stage : stages) {
+    scratch_offsets.push_back(reserve(static_cast<Index>(stage.scratch_bytes),
+                                      static_cast<Index>(stage.scratch_alignment)));
+  }
+  for (const JobArray& array : arrays) {
+    Buffer& buffer = buffers.emplace_back(buffer_for(array, schedule, depth));
+    buffer.offset = reserve(bytes_of(buffer), slot_alignment(array, buffer.slot_bytes));
+  }
+}
+
+}  // namespace millrace::detail

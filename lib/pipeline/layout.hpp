@@ -1,0 +1,43 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "pipeline/schedule.hpp"
+
+namespace millrace::detail {
+
+/// An array's part of a job's device memory: slots that the steps use in turn.
+struct Buffer {
+  /// The extents of a slot.
+  Indices capacity = {};
+  /// None for a resident array.
+  int slots = 0;
+  /// One slot holds all that the job touches, so nothing is carried over and no slot is reused.
+  bool whole = false;
+  /// Whether elements may have to be carried from one slot to the next.
+  bool carries = false;
+  Index offset = 0;
+  Index slot_bytes = 0;
+  /// The marks of a slot follow its elements.
+  Index marks_offset = 0;
+};
+
+/// Where everything lies in the one block of device memory that a job uses.
+struct Layout {
+  /// `depth` is the number of slots for each array.
+  Layout(std::span<const Stage> stages, std::span<const JobArray> arrays, const Schedule& schedule,
+         int depth);
+
+  /// One for each array.
+  std::vector<Buffer> buffers;
+  /// One for each stage.
+  std::vector<Index> scratch_offsets;
+  /// The uses of all stages have a Fault and a dummy element each, in order. They come first.
+  Index first_fault = 0;
+  Index fault_stride = 0;
+  Index faults = 0;
+  Index bytes = 0;
+};
+
+}  // namespace millrace::detail

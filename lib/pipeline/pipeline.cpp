@@ -1,0 +1,286 @@
+#include "pipeline/pipeline.hpp"
+
+#include <algorithm>
+#include <thread>
+
+#include "core/arithmetic.hpp"
+#include "pipeline/fault.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// A NaN as a float or a double, and a large number as an integer.
+constexpr std::byte poison{0xFF};
+
+/// Polls flat out while things happen, and ever more slowly during a long kernel.
+class Backoff {
+ public:
+  void reset() { since_ = Clock::now(); }
+  void pause() const {
+    const auto idle = Clock::now() - since_;
+    if (idle < std::chrono::milliseconds(2)) return std::this_thread::yield();
+    std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, std::chrono::milliseconds(1)));
+  }
+
+ private:
+  Clock::time_point since_ = Clock::now();
+};
+
+Device::Lease attached_queues(Device& device, const Instance& instance) {
+  Device::Lease queues = device.lease_queues();
+  queues->compute->attach(instance.stream);
+  return queues;
+}
+
+}  // namespace
+
+Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, Device& device,
+                   Timeline& timeline, Statistics& statistics)
+    : job_(&job),
+      plan_(&plan),
+      options_(&options),
+      device_(&device),
+      timeline_(&timeline),
+      statistics_(&statistics),
+      most_in_flight_(2 * Index{plan.depth}),
+      report_bytes_(round_up((plan.layout.faults * Index{sizeof(Fault)}) + std::ssize(plan.arrays),
+                             alignof(Fault))),
+      memory_(device.buffers().take(plan.layout.bytes)),
+      reports_(device.reports().take(round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
+      queues_(attached_queues(device, job.instance)),
+      up_(Channel::Way::up, device, *queues_->upload, timeline, statistics),
+      down_(Channel::Way::down, device, *queues_->download, timeline, statistics) {
+  for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
+    const JobArray& array = plan.arrays[a];
+    if (array.resident) continue;
+    const Memory host = device.backend().locate(array.frame.section(array.total));
+    streams_.push_back({&array, &plan.layout.buffers[a], host});
+    if (host != Memory::pinned && array.uploads()) up_.prepare_for_pageable();
+    if (host != Memory::pinned && array.downloads()) down_.prepare_for_pageable();
+  }
+}
+
+void Pipeline::run() {
+  const Layout& layout = plan_->layout;
+  queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
+  Backoff backoff;
+  while (retired_ < plan_->schedule.steps()) {
+    // From the end of the pipeline to its start, as each turn may free what an earlier one needs.
+    const std::array moved{check(), down_.poll(), retire(), launch(), admit(), up_.poll()};
+    if (std::ranges::any_of(moved, std::identity{}) ||
+        (device_->shape().driver_helps && device_->copy_threads().help())) {
+      backoff.reset();
+    } else {
+      backoff.pause();
+    }
+  }
+  for (std::size_t s = 0; s < job_->stages.size(); ++s) {
+    const Stage& stage = job_->stages[s];
+    if (stage.finish) stage.finish(memory_.get() + layout.scratch_offsets[s]);
+  }
+}
+
+bool Pipeline::slot_is_free(const Stream& stream, Index step) {
+  const Index last_user = step - stream.buffer->slots;
+  if (stream.buffer->whole || last_user < 0) return true;
+  if (last_user >= (stream.array->downloads() ? retired_ : checked_)) return false;
+  // The step after it reads the slot too, to carry elements over. The compute queue keeps its own
+  // order, so only an upload must wait for that.
+  const Index reader = last_user + 1;
+  if (!stream.buffer->carries || !stream.array->uploads() || reader < checked_) return true;
+  return reader < launched_ && queues_->compute->reached(in_flight(reader).carried);
+}
+
+bool Pipeline::admit() {
+  const Index step = admitted_;
+  if (step == plan_->schedule.steps() || step - retired_ == most_in_flight_) return false;
+  for (const Stream& stream : streams_) {
+    if (stream.array->uploads() && !slot_is_free(stream, step)) return false;
+  }
+  for (const Stream& stream : streams_) {
+    if (!stream.array->uploads()) continue;
+    const Slot now = slot(stream, step);
+    if (now.fresh() && device_->backend().poisons_buffers()) {
+      queues_->upload->fill(now.memory(), stream.buffer->slot_bytes, poison);
+    }
+    for (const Copy& copy : now.uploads(slot(stream, step - 1))) {
+      up_.submit(copy, stream.host, {stream.array->label, step});
+    }
+  }
+  Step& admitted = steps_.emplace_back();
+  admitted.uploaded = up_.ticket();
+  if (device_->backend().poisons_buffers()) admitted.poisoned = queues_->upload->mark();
+  ++admitted_;
+  return true;
+}
+
+bool Pipeline::launch() {
+  const Index step = launched_;
+  if (step == admitted_ || !up_.done(in_flight(step).uploaded) ||
+      !queues_->upload->reached(in_flight(step).poisoned)) {
+    return false;
+  }
+  for (const Stream& stream : streams_) {
+    if (!stream.array->uploads() && !slot_is_free(stream, step)) return false;
+  }
+  prepare_slots(step);
+  bind(step);
+  for (int stage = 0; stage < std::ssize(job_->stages); ++stage) launch_stage(stage, step);
+  report(step);
+  in_flight(step).computed = queues_->compute->mark();
+  ++launched_;
+  return true;
+}
+
+void Pipeline::prepare_slots(Index step) {
+  Queue& compute = *queues_->compute;
+  bool carried = false;
+  for (const Stream& stream : streams_) {
+    const Slot now = slot(stream, step);
+    if (now.fresh() && now.marks() != nullptr) {
+      if (device_->backend().poisons_buffers()) {
+        compute.fill(now.memory(), stream.buffer->slot_bytes, poison);
+      }
+      compute.fill(now.marks(), now.mark_bytes(), std::byte{0});
+    }
+    for (const Copy& copy : now.carries(slot(stream, step - 1))) {
+      timeline_->time(compute, Track::compute, {"millrace::carry", step}, copy.bytes(),
+                      [&] { compute.copy(copy); });
+      carried = true;
+    }
+  }
+  if (carried) in_flight(step).carried = compute.mark();
+}
+
+void Pipeline::bind(Index step) {
+  auto& bindings = in_flight(step).bindings;
+  for (const Stage& stage : job_->stages) bindings.emplace_back(stage.uses.size());
+  const auto range_of = [&](const Member& member) {
+    return plan_->schedule.range(member.stage, step, step + 1);
+  };
+  for (const Stream& stream : streams_) {
+    const Slot now = slot(stream, step);
+    for (const Member& member : stream.array->members) {
+      bindings[member.stage][member.use] = now.binding(member, range_of(member));
+    }
+  }
+  for (const JobArray& array : plan_->arrays) {
+    if (!array.resident) continue;
+    for (const Member& member : array.members) {
+      // A single stage may use all of it, as in place. Lags hold only for what was declared.
+      const StridedArray& own = member.pattern.array;
+      const Box box =
+          bindings.size() == 1 ? own.bounds() : member.pattern.footprint(range_of(member));
+      bindings[member.stage][member.use] = {
+          .box = box, .data = own.section(box).data, .strides = own.strides};
+    }
+  }
+  Index offset = plan_->layout.first_fault;
+  for (auto& of_stage : bindings) {
+    for (Binding& binding : of_stage) {
+      binding.fault = reinterpret_cast<Fault*>(memory_.get() + offset);
+      offset += plan_->layout.fault_stride;
+    }
+  }
+}
+
+void Pipeline::launch_stage(int stage, Index step) {
+  const Schedule& schedule = plan_->schedule;
+  const Chunk chunk{.range = schedule.range(stage, step, step + 1),
+                    .bindings = in_flight(step).bindings[stage],
+                    .scratch = memory_.get() + plan_->layout.scratch_offsets[stage],
+                    .first = schedule.range(stage, 0, step).empty(),
+                    .last = schedule.range(stage, step + 1, schedule.steps()).empty()};
+  if (chunk.range.empty()) return;
+  const Stage& running = job_->stages[stage];
+  Queue& compute = *queues_->compute;
+  timeline_->time(compute, Track::compute, {running.label, step}, 0,
+                  [&] { compute.launch([&running, chunk] { running.launch(chunk); }); });
+}
+
+void Pipeline::report(Index step) {
+  Queue& compute = *queues_->compute;
+  std::byte* unmarked = unmarked_of(step);
+  for (const Stream& stream : streams_) {
+    const auto& downloads = in_flight(step).downloads.emplace_back(
+        slot(stream, step).downloads(slot(stream, step + 1)));
+    *unmarked = std::byte{0};
+    for (const Copy& copy : downloads) {
+      if (copy.marks != nullptr) compute.find_unmarked(copy, unmarked);
+    }
+    ++unmarked;
+  }
+  const Layout& layout = plan_->layout;
+  if (layout.faults == 0) return;
+  StridedArray faults{.data = memory_.get() + layout.first_fault,
+                      .element_bytes = sizeof(Fault),
+                      .rank = 1,
+                      .strides = {layout.fault_stride}};
+  faults.extents[0] = layout.faults;
+  auto* copies = reinterpret_cast<std::byte*>(faults_of(step));
+  compute.copy(Copy::between(dense_like(faults, faults.extents, copies), faults));
+}
+
+bool Pipeline::check() {
+  const Index step = checked_;
+  if (step == launched_ || !queues_->compute->reached(in_flight(step).computed)) return false;
+  throw_on_fault(step);
+  for (std::size_t s = 0; s < streams_.size(); ++s) {
+    const bool all_marked = unmarked_of(step)[s] == std::byte{0};
+    for (Copy& copy : in_flight(step).downloads[s]) {
+      if (all_marked) copy.marks = nullptr;
+      down_.submit(copy, streams_[s].host, {streams_[s].array->label, step});
+    }
+  }
+  in_flight(step).downloaded = down_.ticket();
+  ++checked_;
+  return true;
+}
+
+void Pipeline::throw_on_fault(Index step) {
+  const Fault* fault = faults_of(step);
+  for (int s = 0; s < std::ssize(job_->stages); ++s) {
+    const Stage& stage = job_->stages[s];
+    for (std::size_t u = 0; u < stage.uses.size(); ++u, ++fault) {
+      if (fault->raised == 0) continue;
+      // The chunks before are right. Finishing them makes the host's state the same in every run.
+      while (!down_.done(down_.ticket())) {
+        if (!down_.poll() && !device_->copy_threads().help()) std::this_thread::yield();
+      }
+      throw access_error(stage, stage.uses[u], *fault, plan_->schedule.range(s, step, step + 1),
+                         in_flight(step).bindings[s][u].box);
+    }
+  }
+}
+
+bool Pipeline::retire() {
+  if (retired_ == checked_ || !down_.done(steps_.front().downloaded)) return false;
+  steps_.pop_front();
+  ++statistics_->chunks;
+  report_progress(retired_++);
+  return true;
+}
+
+void Pipeline::report_progress(Index step) const {
+  if (!options_->progress) return;
+  Progress progress{.label = job_->stages.front().label};
+  for (int s = 0; s < std::ssize(job_->stages); ++s) {
+    progress.done += plan_->schedule.range(s, 0, step + 1).volume();
+    progress.total += job_->stages[s].iterations.box.volume();
+  }
+  options_->progress(progress);
+}
+
+Slot Pipeline::slot(const Stream& stream, Index step) const {
+  return {*stream.array, *stream.buffer, plan_->schedule, memory_.get(), step};
+}
+
+Fault* Pipeline::faults_of(Index step) const {
+  return reinterpret_cast<Fault*>(reports_.get() + (step % most_in_flight_ * report_bytes_));
+}
+
+std::byte* Pipeline::unmarked_of(Index step) const {
+  return reinterpret_cast<std::byte*>(faults_of(step) + plan_->layout.faults);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,92 @@
+#pragma once
+
+#include <deque>
+#include <vector>
+
+#include "pipeline/planner.hpp"
+#include "pipeline/slot.hpp"
+#include "runtime/channel.hpp"
+
+namespace millrace::detail {
+
+/// Runs one planned job.
+///
+/// Each step is admitted (its uploads start), launched, checked (its downloads start) and retired.
+/// The thread in `run` takes every such turn itself, once it has seen the work before it complete.
+/// So nothing reaches the host until its kernels are known to have made no fault.
+class Pipeline {
+ public:
+  /// Gets all memory and queues, and moves nothing yet.
+  /// \throws AllocationError
+  Pipeline(const Job& job, const JobPlan& plan, const Options& options, Device& device,
+           Timeline& timeline, Statistics& statistics);
+
+  /// If it throws, the destructor waits for what is still in flight.
+  void run();
+
+ private:
+  /// A streamed array.
+  struct Stream {
+    const JobArray* array;
+    const Buffer* buffer;
+    Memory host;
+  };
+
+  /// A step that is admitted and not yet retired.
+  struct Step {
+    Queue::Mark poisoned = 0;
+    Channel::Ticket uploaded = 0;
+    Queue::Mark carried = 0;
+    Queue::Mark computed = 0;
+    Channel::Ticket downloaded = 0;
+    /// For each stream.
+    std::vector<std::vector<Copy>> downloads;
+    /// For each use of each stage.
+    std::vector<std::vector<Binding>> bindings;
+  };
+
+  // Each takes the next step one turn further if it is ready, and says whether it did.
+  bool admit();
+  bool launch();
+  bool check();
+  bool retire();
+
+  bool slot_is_free(const Stream& stream, Index step);
+  void prepare_slots(Index step);
+  void bind(Index step);
+  void launch_stage(int stage, Index step);
+  void report(Index step);
+  void throw_on_fault(Index step);
+  void report_progress(Index step) const;
+
+  Step& in_flight(Index step) { return steps_[step - retired_]; }
+  [[nodiscard]] Slot slot(const Stream& stream, Index step) const;
+  /// A step's report: a copy of every Fault, then for each stream whether it has unmarked elements.
+  [[nodiscard]] Fault* faults_of(Index step) const;
+  [[nodiscard]] std::byte* unmarked_of(Index step) const;
+
+  const Job* job_;
+  const JobPlan* plan_;
+  const Options* options_;
+  Device* device_;
+  Timeline* timeline_;
+  Statistics* statistics_;
+
+  Index most_in_flight_;
+  Index report_bytes_;
+  std::vector<Stream> streams_;
+  std::deque<Step> steps_;
+  Index admitted_ = 0;
+  Index launched_ = 0;
+  Index checked_ = 0;
+  Index retired_ = 0;
+
+  // The channels and queues come last: they must fall silent before the rest goes.
+  MemoryPool::Block memory_;
+  MemoryPool::Block reports_;
+  Device::Lease queues_;
+  Channel up_;
+  Channel down_;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,106 @@
+#include "runtime/channel.hpp"
+
+#include <thread>
+
+#include "core/arithmetic.hpp"
+
+namespace millrace::detail {
+
+Channel::Channel(Way way, Device& device, Queue& queue, Timeline& timeline, Statistics& statistics)
+    : way_(way), device_(&device), queue_(&queue), timeline_(&timeline), statistics_(&statistics) {}
+
+Channel::~Channel() {
+  queue_->drain();
+  for (const Piece& piece : pieces_) {
+    while (!copied(piece)) {
+      if (!device_->copy_threads().help()) std::this_thread::yield();
+    }
+  }
+}
+
+void Channel::prepare_for_pageable() {
+  if (!ring_) ring_ = device_->rings().take(device_->shape().ring_bytes);
+}
+
+void Channel::submit(const Copy& copy, Memory host, const Activity& activity) {
+  if (host == Memory::pinned) {
+    pieces_.push_back({.copy = copy, .activity = activity});
+    return;
+  }
+  for (const Copy& part : copy.split(device_->shape().piece_bytes)) {
+    pieces_.push_back({.copy = part, .activity = activity, .staged = true});
+  }
+}
+
+bool Channel::poll() {
+  const bool up = way_ == Way::up;
+  const auto crossed = [&](const Piece& piece) { return queue_->reached(piece.crossed); };
+  bool moved = false;
+
+  for (; started_ < pieces_.size() && reserve_ring(pieces_[started_]); ++started_, moved = true) {
+    up ? copy_on_threads(pieces_[started_]) : cross(pieces_[started_]);
+  }
+  for (; in_second_ < started_; ++in_second_, moved = true) {
+    Piece& piece = pieces_[in_second_];
+    if (!(up ? copied(piece) : crossed(piece))) break;
+    up ? cross(piece) : copy_on_threads(piece);
+  }
+  for (; in_second_ > 0; --in_second_, --started_, moved = true) {
+    if (!(up ? crossed(pieces_.front()) : copied(pieces_.front()))) break;
+    finish(pieces_.front());
+    pieces_.pop_front();
+  }
+  return moved;
+}
+
+bool Channel::reserve_ring(Piece& piece) {
+  if (!piece.staged) return true;
+  const Index ring_bytes = device_->shape().ring_bytes;
+  const Index element_bytes = round_up(piece.copy.bytes(), allocation_alignment);
+  const Index bit_bytes = piece.copy.marks == nullptr ? 0 : ceil_div(piece.copy.elements(), 8);
+  const Index bytes = element_bytes + round_up(bit_bytes, allocation_alignment);
+
+  Index begin = ring_head_;
+  if ((begin % ring_bytes) + bytes > ring_bytes) begin = round_up(begin, ring_bytes);
+  if (begin + bytes - ring_tail_ > ring_bytes) return false;
+  piece.elements = ring_.get() + (begin % ring_bytes);
+  if (bit_bytes > 0) piece.bits = reinterpret_cast<std::uint32_t*>(piece.elements + element_bytes);
+  piece.ring_end = ring_head_ = begin + bytes;
+  return true;
+}
+
+void Channel::cross(Piece& piece) {
+  const bool up = way_ == Way::up;
+  timeline_->time(*queue_, up ? Track::upload : Track::download, piece.activity, piece.copy.bytes(),
+                  [&] {
+                    if (!piece.staged) return queue_->copy(piece.copy);
+                    if (piece.bits != nullptr) queue_->pack_marks(piece.copy, piece.bits);
+                    queue_->copy(up ? piece.copy.unpacking(piece.elements)
+                                    : piece.copy.packing(piece.elements));
+                  });
+  piece.crossed = queue_->mark();
+}
+
+void Channel::copy_on_threads(Piece& piece) {
+  if (!piece.staged) return;
+  const StagingShape& shape = device_->shape();
+  CopyThreads& threads = device_->copy_threads();
+  piece.host_copy =
+      way_ == Way::up
+          ? threads.submit(piece.copy.packing(piece.elements), nullptr, shape.pack)
+          : threads.submit(piece.copy.unpacking(piece.elements), piece.bits, shape.unpack);
+}
+
+void Channel::finish(const Piece& piece) {
+  const Index bytes = piece.copy.bytes();
+  (way_ == Way::up ? statistics_->bytes_to_device : statistics_->bytes_from_device) += bytes;
+  ++statistics_->transfers;
+  ++finished_;
+  if (!piece.staged) return;
+  statistics_->bytes_staged += bytes;
+  ring_tail_ = piece.ring_end;
+  timeline_->add(way_ == Way::up ? Track::pack : Track::unpack, piece.activity, bytes,
+                 piece.host_copy->begin, piece.host_copy->end);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,94 @@
+#include "runtime/cuda/backend.hpp"
+
+#include <cuda.h>
+
+#include <array>
+
+#include "runtime/cuda/api.hpp"
+#include "runtime/cuda/queue.hpp"
+
+namespace millrace::detail {
+namespace {
+
+using cuda::check;
+using cuda::DeviceScope;
+
+class CudaBackend final : public Backend {
+ public:
+  explicit CudaBackend(int device) : device_(device) {
+    const DeviceScope scope(device_);
+    std::size_t free_bytes = 0;
+    check(cudaMemGetInfo(&free_bytes, &memory_bytes_), "asking for the device's size");
+  }
+
+  [[nodiscard]] std::size_t memory_bytes() const override { return memory_bytes_; }
+  [[nodiscard]] bool poisons_buffers() const override { return false; }
+
+  std::byte* allocate(Memory kind, std::size_t bytes) override {
+    const DeviceScope scope(device_);
+    void* data = nullptr;
+    const cudaError_t status = kind == Memory::device
+                                   ? cudaMalloc(&data, bytes)
+                                   : cudaHostAlloc(&data, bytes, cudaHostAllocMapped);
+    if (status == cudaErrorMemoryAllocation) {
+      cudaGetLastError();
+      return nullptr;
+    }
+    check(status, "allocating memory");
+    return static_cast<std::byte*>(data);
+  }
+
+  void release(Memory kind, std::byte* data, std::size_t /*bytes*/) noexcept override {
+    const DeviceScope scope(device_);
+    kind == Memory::device ? cudaFree(data) : cudaFreeHost(data);
+  }
+
+  Memory locate(const StridedArray& array) override {
+    const DeviceScope scope(device_);
+    // Only the driver's interface tells where an allocation or a registration ends.
+    unsigned type = 0;
+    unsigned managed = 0;
+    CUdeviceptr on_device = 0;
+    CUdeviceptr start = 0;
+    std::size_t size = 0;
+    std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                     CU_POINTER_ATTRIBUTE_DEVICE_POINTER, CU_POINTER_ATTRIBUTE_RANGE_START_ADDR,
+                     CU_POINTER_ATTRIBUTE_RANGE_SIZE};
+    std::array<void*, names.size()> values{&type, &managed, &on_device, &start, &size};
+    const Interval addresses = array.addresses();
+    const auto first = static_cast<CUdeviceptr>(addresses.begin);
+    if (cuPointerGetAttributes(names.size(), names.data(), values.data(), first) != CUDA_SUCCESS) {
+      return Memory::pageable;
+    }
+    if (managed != 0 || type == CU_MEMORYTYPE_DEVICE) return Memory::device;
+    const bool all_pinned = type == CU_MEMORYTYPE_HOST && on_device == first &&
+                            static_cast<CUdeviceptr>(addresses.end) <= start + size;
+    return all_pinned ? Memory::pinned : Memory::pageable;
+  }
+
+  std::unique_ptr<Queue> make_queue(QueueRole role) override {
+    return cuda::make_queue(device_, role);
+  }
+
+ private:
+  int device_;
+  std::size_t memory_bytes_ = 0;
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cuda_backend(int device) {
+  return std::make_unique<CudaBackend>(device);
+}
+
+void order_cuda_streams(const Instance& first, const Instance& second) {
+  if (first.device == second.device && first.stream == second.stream) return;
+  const DeviceScope on_first(first.device);
+  const cuda::Event event = cuda::make_event(cudaEventDisableTiming);
+  check(cudaEventRecord(event.get(), static_cast<cudaStream_t>(first.stream)), "ordering streams");
+  const DeviceScope on_second(second.device);
+  check(cudaStreamWaitEvent(static_cast<cudaStream_t>(second.stream), event.get()),
+        "ordering streams");
+}
+
+}  // namespace millrace::detail

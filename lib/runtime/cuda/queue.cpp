@@ -1,0 +1,169 @@
+#include "runtime/cuda/queue.hpp"
+
+#include <cstdlib>
+#include <deque>
+#include <limits>
+#include <utility>
+#include <vector>
+
+#include "runtime/cuda/api.hpp"
+#include "runtime/cuda/kernels.hpp"
+
+namespace millrace::detail::cuda {
+namespace {
+
+/// Copy engines lose most of their speed on shorter rows.
+const Index shortest_row = std::getenv("MR_ROW") ? std::atol(std::getenv("MR_ROW")) : 256;
+constexpr Index longest_pitch = std::numeric_limits<int>::max();
+
+/// Whether one side of a copy with rows can be written as a pitched pointer.
+bool is_pitched(const Copy& copy, const Indices& strides) {
+  return strides[1] >= copy.extents[0] * copy.element_bytes && strides[1] <= longest_pitch &&
+         (copy.rank == 2 ||
+          (strides[2] % strides[1] == 0 && strides[2] / strides[1] >= copy.extents[1] &&
+           strides[2] / strides[1] <= longest_pitch));
+}
+
+cudaPitchedPtr pitched(const Copy& copy, const std::byte* data, const Indices& strides) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): CUDA has one type for both sides.
+  return {.ptr = const_cast<std::byte*>(data),
+          .pitch = static_cast<std::size_t>(strides[1]),
+          .xsize = static_cast<std::size_t>(copy.extents[0] * copy.element_bytes),
+          .ysize =
+              static_cast<std::size_t>(copy.rank == 2 ? copy.extents[1] : strides[2] / strides[1])};
+}
+
+/// Gives a copy to a copy engine; false if none can do it well.
+bool copy_by_engine(cudaStream_t stream, const Copy& copy) {
+  if (copy.marks != nullptr || !copy.has_rows()) return false;
+  const Index row_bytes = copy.extents[0] * copy.element_bytes;
+  if (copy.rank == 1) {
+    check(cudaMemcpyAsync(copy.to, copy.from, row_bytes, cudaMemcpyDefault, stream), "copying");
+    return true;
+  }
+  if (copy.rank > 3 || row_bytes < shortest_row || !is_pitched(copy, copy.to_strides) ||
+      !is_pitched(copy, copy.from_strides)) {
+    return false;
+  }
+  cudaMemcpy3DParms parameters{};
+  parameters.srcPtr = pitched(copy, copy.from, copy.from_strides);
+  parameters.dstPtr = pitched(copy, copy.to, copy.to_strides);
+  parameters.extent = {static_cast<std::size_t>(row_bytes),
+                       static_cast<std::size_t>(copy.extents[1]),
+                       static_cast<std::size_t>(copy.extents[2])};
+  parameters.kind = cudaMemcpyDefault;
+  check(cudaMemcpy3DAsync(&parameters, stream), "copying rows");
+  return true;
+}
+
+class StreamQueue final : public Queue {
+ public:
+  StreamQueue(int device, QueueRole role) : device_(device) {
+    if (role == QueueRole::compute) return;
+    const DeviceScope scope(device_);
+    int lowest = 0;
+    int highest = 0;
+    check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "asking for stream priorities");
+    // A kernel that feeds the link must not wait behind all blocks of a user's kernel.
+    check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, highest),
+          "creating a stream");
+    own_stream_.reset(stream_);
+  }
+
+  void attach(void* stream) override { stream_ = static_cast<cudaStream_t>(stream); }
+
+  void copy(const Copy& copy) override {
+    const DeviceScope scope(device_);
+    // On a copy engine, the small copies between kernels would queue behind the large transfers.
+    const bool over_link = own_stream_ != nullptr;
+    if (!over_link || !copy_by_engine(stream_, copy)) launch_copy(stream_, copy, over_link);
+  }
+
+  void fill(std::byte* data, Index bytes, std::byte value) override {
+    const DeviceScope scope(device_);
+    check(cudaMemsetAsync(data, std::to_integer<int>(value), bytes, stream_), "filling a buffer");
+  }
+
+  void find_unmarked(const Copy& copy, std::byte* flag) override {
+    const DeviceScope scope(device_);
+    launch_find_unmarked(stream_, copy, flag);
+  }
+
+  void pack_marks(const Copy& copy, std::uint32_t* bits) override {
+    const DeviceScope scope(device_);
+    launch_pack_marks(stream_, copy, bits);
+  }
+
+  void launch(std::function<void()> kernels) override {
+    cudaGetLastError();  // An older failure is not ours to report.
+    kernels();
+    check(cudaGetLastError(), "launching a kernel");
+  }
+
+  void stamp(Clock::time_point* time) override {
+    const DeviceScope scope(device_);
+    stamps_.emplace_back(make_event(cudaEventDefault), time);
+    check(cudaEventRecord(stamps_.back().first.get(), stream_), "recording a time");
+  }
+
+  Mark mark() override {
+    const DeviceScope scope(device_);
+    if (spare_.empty()) spare_.push_back(make_event(cudaEventDisableTiming));
+    check(cudaEventRecord(spare_.back().get(), stream_), "recording an event");
+    pending_.push_back(std::move(spare_.back()));
+    spare_.pop_back();
+    return reached_ + pending_.size();
+  }
+
+  bool reached(Mark mark) override {
+    for (; reached_ < mark; ++reached_) {
+      const cudaError_t status = cudaEventQuery(pending_.front().get());
+      if (status == cudaErrorNotReady) return false;
+      check(status, "running a kernel or a copy");
+      spare_.push_back(std::move(pending_.front()));
+      pending_.pop_front();
+    }
+    return true;
+  }
+
+  void drain() noexcept override {
+    const DeviceScope scope(device_);
+    if (cudaStreamSynchronize(stream_) == cudaSuccess && !stamps_.empty()) read_stamps();
+    stamps_.clear();
+    reached_ += pending_.size();
+    pending_.clear();
+  }
+
+ private:
+  /// Events only give differences, so one more, at a known time, ties them to the host's clock.
+  void read_stamps() noexcept {
+    cudaEvent_t anchor = nullptr;
+    if (cudaEventCreate(&anchor) != cudaSuccess) return;
+    const Event owner(anchor);
+    cudaEventRecord(anchor, stream_);
+    cudaEventSynchronize(anchor);
+    const Clock::time_point now = Clock::now();
+    for (const auto& [event, time] : stamps_) {
+      float milliseconds = 0;
+      if (cudaEventElapsedTime(&milliseconds, event.get(), anchor) != cudaSuccess) continue;
+      *time = now - std::chrono::duration_cast<Clock::duration>(
+                        std::chrono::duration<double, std::milli>(milliseconds));
+    }
+  }
+
+  int device_;
+  cudaStream_t stream_ = nullptr;
+  Stream own_stream_;
+  Mark reached_ = 0;
+  std::deque<Event> pending_;
+  std::vector<Event> spare_;
+  std::vector<std::pair<Event, Clock::time_point*>> stamps_;
+};
+
+}  // namespace
+
+std::unique_ptr<Queue> make_queue(int device, QueueRole role) {
+  return std::make_unique<StreamQueue>(device, role);
+}
+
+}  // namespace millrace::detail::cuda

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <iosfwd>
+#include <memory>
+#include <millrace/runtime/detail/context.hpp>
+#include <millrace/runtime/statistics.hpp>
+#include <mutex>
+
+#include "runtime/device.hpp"
+#include "runtime/host/worker.hpp"
+#include "runtime/timeline.hpp"
+
+namespace millrace::detail {
+
+/// What the copies of an executor share.
+class ExecutorState {
+ public:
+  /// The device for a job on `instance`.
+  [[nodiscard]] std::shared_ptr<Device> device(const Instance& instance) const {
+    return own_device_ ? own_device_ : device_of(instance);
+  }
+  /// Replaces the shared device, as tests do with one that stalls or fails.
+  void use_device(std::shared_ptr<Device> device) { own_device_ = std::move(device); }
+
+  /// Held while a job runs. Recursive, as a progress callback may run a loop.
+  std::recursive_mutex& turn() { return turn_; }
+  /// Drives the jobs that nobody waits on. Callbacks of the device could not: they may not launch.
+  Worker& driver() { return driver_; }
+
+  void record(const Statistics& job, const Timeline& timeline);
+  [[nodiscard]] Statistics statistics() const;
+  void reset_statistics();
+  void write_trace(std::ostream& out) const;
+
+ private:
+  std::shared_ptr<Device> own_device_;
+  std::recursive_mutex turn_;
+  mutable std::mutex records_mutex_;
+  Statistics statistics_;
+  Timeline timeline_{true};
+  Worker driver_;  // Last, as its jobs use the rest.
+};
+
+/// \throws ArgumentError if an option is out of range.
+void validate(const Options& options);
+
+}  // namespace millrace::detail

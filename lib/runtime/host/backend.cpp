@@ -1,0 +1,139 @@
+// The back end for machines without a GPU: ordinary memory, and a thread for each queue.
+
+#include "runtime/backend.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cstring>
+#include <exception>
+#include <new>
+
+#include "core/arithmetic.hpp"
+#include "runtime/host/strided_copy.hpp"
+#include "runtime/host/worker.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// Calls `visit(to_offset, from_offset, position, marked)` for each element, in order.
+template <class Visit>
+void for_each_mark(const Copy& copy, const Visit& visit) {
+  const Index mark_stride = copy.from_strides[0] / copy.element_bytes;
+  for_each_row(copy, {0, copy.elements()}, [&](Index to, Index from, Index position, Index length) {
+    const std::byte* marks = copy.marks + (from / copy.element_bytes);
+    for (Index i = 0; i < length; ++i) {
+      visit(to + (i * copy.to_strides[0]), from + (i * copy.from_strides[0]), position + i,
+            marks[i * mark_stride] != std::byte{0});
+    }
+  });
+}
+
+class HostQueue final : public Queue {
+ public:
+  void attach(void* /*stream*/) override {}
+
+  void copy(const Copy& copy) override {
+    launch([copy] {
+      if (copy.marks == nullptr) {
+        copy_on_host(copy, {0, copy.elements()}, nullptr, Stores::cached);
+        return;
+      }
+      for_each_mark(copy, [&](Index to, Index from, Index /*position*/, bool marked) {
+        if (marked) std::memcpy(copy.to + to, copy.from + from, copy.element_bytes);
+      });
+    });
+  }
+
+  void fill(std::byte* data, Index bytes, std::byte value) override {
+    launch([=] { std::memset(data, std::to_integer<int>(value), bytes); });
+  }
+
+  void find_unmarked(const Copy& copy, std::byte* flag) override {
+    launch([copy, flag] {
+      bool all = true;
+      for_each_mark(copy, [&](Index, Index, Index, bool marked) { all = all && marked; });
+      if (!all) *flag = std::byte{1};
+    });
+  }
+
+  void pack_marks(const Copy& copy, std::uint32_t* bits) override {
+    launch([copy, bits] {
+      std::fill_n(bits, ceil_div(copy.elements(), 32), 0U);
+      for_each_mark(copy, [&](Index, Index, Index position, bool marked) {
+        if (marked) bits[position / 32] |= 1U << static_cast<unsigned>(position % 32);
+      });
+    });
+  }
+
+  void launch(std::function<void()> kernels) override {
+    worker_.post([this, kernels = std::move(kernels)] {
+      if (failed_) return;
+      try {
+        kernels();
+      } catch (...) {
+        failure_ = std::current_exception();
+        failed_ = true;
+      }
+    });
+  }
+
+  void stamp(Clock::time_point* time) override {
+    launch([time] { *time = Clock::now(); });
+  }
+
+  Mark mark() override {
+    launch([this] { ++reached_; });
+    return ++marked_;
+  }
+
+  bool reached(Mark mark) override {
+    if (reached_ >= mark) return true;
+    if (failed_) std::rethrow_exception(failure_);
+    return false;
+  }
+
+  void drain() noexcept override {
+    worker_.drain();
+    reached_ = marked_;
+    failure_ = nullptr;
+    failed_ = false;
+  }
+
+ private:
+  Mark marked_ = 0;
+  std::atomic<Mark> reached_ = 0;
+  std::atomic<bool> failed_ = false;
+  std::exception_ptr failure_;
+  Worker worker_;
+};
+
+class HostBackend final : public Backend {
+ public:
+  [[nodiscard]] std::size_t memory_bytes() const override {
+    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  }
+  [[nodiscard]] bool poisons_buffers() const override { return true; }
+
+  std::byte* allocate(Memory /*kind*/, std::size_t bytes) override {
+    if (bytes > memory_bytes()) return nullptr;  // An overcommitting system might promise it.
+    return static_cast<std::byte*>(::operator new(bytes, alignment, std::nothrow));
+  }
+  void release(Memory /*kind*/, std::byte* data, std::size_t /*bytes*/) noexcept override {
+    ::operator delete(data, alignment);
+  }
+
+  Memory locate(const StridedArray& /*array*/) override { return Memory::pageable; }
+  std::unique_ptr<Queue> make_queue(QueueRole /*role*/) override {
+    return std::make_unique<HostQueue>();
+  }
+
+ private:
+  static constexpr std::align_val_t alignment{allocation_alignment};
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_host_backend() { return std::make_unique<HostBackend>(); }
+
+}  // namespace millrace::detail

@@ -1,0 +1,50 @@
+#include "runtime/host/cores.hpp"
+
+#include <algorithm>
+#include <thread>
+#include <vector>
+
+#ifdef __linux__
+#include <sched.h>
+#endif
+#ifdef _OPENMP
+#include <omp.h>
+#endif
+
+namespace millrace::detail {
+
+#ifdef __linux__
+namespace {
+
+/// This thread's cores and OpenMP's places, which stay within what a launcher gave the process.
+cpu_set_t process_cores() {
+  cpu_set_t cores;
+  CPU_ZERO(&cores);
+  sched_getaffinity(0, sizeof cores, &cores);
+#ifdef _OPENMP
+  for (int place = 0; place < omp_get_num_places(); ++place) {
+    std::vector<int> ids(omp_get_place_num_procs(place));
+    omp_get_place_proc_ids(place, ids.data());
+    for (const int id : ids) CPU_SET(id, &cores);
+  }
+#endif
+  return cores;
+}
+
+}  // namespace
+
+int usable_cores() {
+  const cpu_set_t cores = process_cores();
+  return std::max(1, CPU_COUNT(&cores));
+}
+
+void use_all_cores() {
+  const cpu_set_t cores = process_cores();
+  sched_setaffinity(0, sizeof cores, &cores);
+}
+#else
+int usable_cores() { return std::max(1, static_cast<int>(std::thread::hardware_concurrency())); }
+void use_all_cores() {}
+#endif
+
+}  // namespace millrace::detail

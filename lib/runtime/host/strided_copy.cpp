@@ -1,0 +1,92 @@
+#include "runtime/host/strided_copy.hpp"
+
+#include <algorithm>
+#include <bit>
+#include <cstring>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+namespace millrace::detail {
+namespace {
+
+/// memcpy only bypasses the cache for blocks far larger than one thread's share of a piece. Below
+/// that it reads each line before overwriting it, which is half as much memory traffic again.
+void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+#ifdef __SSE2__
+  constexpr std::size_t line = 64;
+  if (bytes >= 8 * line) {
+    const std::size_t head = -reinterpret_cast<std::uintptr_t>(to) % line;
+    std::memcpy(to, from, head);
+    std::size_t done = head;
+    for (; done + line <= bytes; done += line) {
+      auto* out = reinterpret_cast<__m128i*>(to + done);
+      const auto* in = reinterpret_cast<const __m128i*>(from + done);
+      for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
+    }
+    to += done;
+    from += done;
+    bytes -= done;
+  }
+#endif
+  std::memcpy(to, from, bytes);
+}
+
+void finish_streaming() {
+#ifdef __SSE2__
+  _mm_sfence();
+#endif
+}
+
+void copy_row(const Copy& copy, std::byte* to, const std::byte* from, Index length, Stores stores) {
+  const Index to_stride = copy.to_strides[0];
+  const Index from_stride = copy.from_strides[0];
+  const auto one_by_one = [&](auto bytes) {
+    for (Index i = 0; i < length; ++i) {
+      std::memcpy(to + (i * to_stride), from + (i * from_stride), bytes);
+    }
+  };
+  const auto element = static_cast<std::size_t>(copy.element_bytes);
+  if (copy.has_rows() && stores == Stores::streaming) {
+    stream_bytes(to, from, length * element);
+  } else if (copy.has_rows()) {
+    std::memcpy(to, from, length * element);
+  } else if (element == 8) {
+    one_by_one(std::integral_constant<std::size_t, 8>{});
+  } else if (element == 4) {
+    one_by_one(std::integral_constant<std::size_t, 4>{});
+  } else {
+    one_by_one(element);
+  }
+}
+
+/// The first position from `position` on whose bit is `value`, or `end`.
+Index find_bit(const std::uint32_t* bits, Index position, Index end, bool value) {
+  while (position < end) {
+    const std::uint32_t word = value ? bits[position / 32] : ~bits[position / 32];
+    const std::uint32_t ahead = word >> static_cast<unsigned>(position % 32);
+    if (ahead != 0) return std::min(end, position + std::countr_zero(ahead));
+    position += 32 - (position % 32);
+  }
+  return end;
+}
+
+}  // namespace
+
+void copy_on_host(const Copy& copy, Interval part, const std::uint32_t* bits, Stores stores) {
+  for_each_row(copy, part, [&](Index to_offset, Index from_offset, Index position, Index length) {
+    const Index row_end = position + length;
+    for (Index end = position; end < row_end;) {
+      const Index begin = bits != nullptr ? find_bit(bits, end, row_end, true) : end;
+      if (begin == row_end) break;
+      end = bits != nullptr ? find_bit(bits, begin, row_end, false) : row_end;
+      const Index skipped = begin - position;
+      copy_row(copy, copy.to + to_offset + (skipped * copy.to_strides[0]),
+               copy.from + from_offset + (skipped * copy.from_strides[0]), end - begin, stores);
+    }
+  });
+  if (stores == Stores::streaming) finish_streaming();
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/copy.hpp"
+
+namespace millrace::detail {
+
+/// Calls `row(to_offset, from_offset, position, length)` for each stretch of the first dimension
+/// among the elements `part` of `copy`. Offsets are in bytes, and the rest counts elements in
+/// order.
+template <class Row>
+void for_each_row(const Copy& copy, Interval part, const Row& row) {
+  Indices index{};
+  Index rest = part.begin;
+  for (int d = 0; d < copy.rank; ++d) {
+    index[d] = rest % copy.extents[d];
+    rest /= copy.extents[d];
+  }
+  for (Index position = part.begin; position < part.end;) {
+    Index to_offset = 0;
+    Index from_offset = 0;
+    for (int d = 0; d < copy.rank; ++d) {
+      to_offset += index[d] * copy.to_strides[d];
+      from_offset += index[d] * copy.from_strides[d];
+    }
+    const Index length = std::min(copy.extents[0] - index[0], part.end - position);
+    row(to_offset, from_offset, position, length);
+    position += length;
+    index[0] = 0;
+    for (int d = 1; d < copy.rank && ++index[d] == copy.extents[d]; ++d) index[d] = 0;
+  }
+}
+
+/// Whether a copy's writes go through the cache.
+enum class Stores : std::uint8_t { cached, streaming };
+
+/// Copies the elements `part` of `copy` on this thread, and ignores its marks. If there are `bits`,
+/// as `Queue::pack_marks` writes them, it copies only the elements whose bit is set.
+void copy_on_host(const Copy& copy, Interval part, const std::uint32_t* bits, Stores stores);
+
+}  // namespace millrace::detail

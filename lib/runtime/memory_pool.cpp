@@ -1,0 +1,48 @@
+#include "runtime/memory_pool.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+
+#include "core/text.hpp"
+
+namespace millrace::detail {
+
+MemoryPool::Block MemoryPool::take(std::size_t bytes) {
+  const std::scoped_lock lock(mutex_);
+  idle_.sort([](const Entry& a, const Entry& b) { return a.bytes < b.bytes; });
+  const auto fit = std::ranges::find_if(idle_, [&](const Entry& e) { return e.bytes >= bytes; });
+  if (fit != idle_.end()) {
+    in_use_.splice(in_use_.end(), idle_, fit);
+  } else {
+    free_idle();
+    std::list<Entry> fresh(1);
+    fresh.front() = {backend_->allocate(kind_, bytes), bytes};
+    if (fresh.front().data == nullptr) {
+      throw AllocationError(
+          fmt::format("could not allocate {} of {} memory{}", format_bytes(bytes),
+                      kind_ == Memory::device ? "device" : "pinned host",
+                      kind_ == Memory::device ? "; free some, or set a lower memory_limit" : ""));
+    }
+    in_use_.splice(in_use_.end(), fresh);
+  }
+  return Block(in_use_.back().data, GiveBack{this});
+}
+
+void MemoryPool::trim() {
+  const std::scoped_lock lock(mutex_);
+  free_idle();
+}
+
+void MemoryPool::give_back(const std::byte* data) noexcept {
+  const std::scoped_lock lock(mutex_);
+  idle_.splice(idle_.end(), in_use_, std::ranges::find(in_use_, data, &Entry::data));
+}
+
+void MemoryPool::free_idle() noexcept {
+  for (const Entry& entry : idle_) backend_->release(kind_, entry.data, entry.bytes);
+  idle_.clear();
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstddef>
+#include <list>
+#include <memory>
+#include <mutex>
+
+#include "runtime/backend.hpp"
+
+namespace millrace::detail {
+
+/// Keeps blocks of one kind of memory for reuse, since allocating them stalls the device.
+/// It never holds more blocks than were in use at once.
+class MemoryPool {
+ public:
+  struct GiveBack {
+    MemoryPool* pool = nullptr;
+    void operator()(std::byte* data) const noexcept { pool->give_back(data); }
+  };
+  using Block = std::unique_ptr<std::byte, GiveBack>;
+
+  MemoryPool(Backend& backend, Memory kind) : backend_(&backend), kind_(kind) {}
+  MemoryPool(const MemoryPool&) = delete;
+  MemoryPool& operator=(const MemoryPool&) = delete;
+  ~MemoryPool() { trim(); }
+
+  /// \throws AllocationError
+  Block take(std::size_t bytes);
+
+  /// Frees the blocks that are not in use.
+  void trim();
+
+ private:
+  struct Entry {
+    std::byte* data = nullptr;
+    std::size_t bytes = 0;
+  };
+
+  void give_back(const std::byte* data) noexcept;
+  void free_idle() noexcept;
+
+  Backend* backend_;
+  Memory kind_;
+  std::mutex mutex_;
+  // Entries are spliced between the lists, so giving one back cannot fail.
+  std::list<Entry> idle_;
+  std::list<Entry> in_use_;
+};
+
+}  // namespace millrace::detail

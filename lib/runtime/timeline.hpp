@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <iosfwd>
+#include <string>
+#include <string_view>
+
+#include "runtime/backend.hpp"
+
+namespace millrace::detail {
+
+/// The stations of the pipeline, in the order that data passes them.
+enum class Track : std::uint8_t { pack, upload, compute, download, unpack };
+
+/// What a span of time was spent on.
+struct Activity {
+  std::string_view name;
+  Index chunk = 0;
+};
+
+/// A record of copies and kernels. One that is not enabled records nothing, and costs nothing.
+class Timeline {
+ public:
+  explicit Timeline(bool enabled) : enabled_(enabled) {}
+
+  void add(Track track, const Activity& activity, Index bytes, Clock::time_point begin,
+           Clock::time_point end);
+
+  /// Calls `enqueue`, and records how long `queue` takes over it. The times arrive when the queue
+  /// is drained.
+  template <class Enqueue>
+  void time(Queue& queue, Track track, const Activity& activity, Index bytes,
+            const Enqueue& enqueue) {
+    if (!enabled_) return enqueue();
+    add(track, activity, bytes, {}, {});
+    Span& span = spans_.back();
+    queue.stamp(&span.begin);
+    enqueue();
+    queue.stamp(&span.end);
+  }
+
+  void append(const Timeline& other);
+
+  /// In the Trace Event format.
+  void write(std::ostream& out) const;
+
+ private:
+  struct Span {
+    Track track;
+    std::string name;
+    Index chunk;
+    Index bytes;
+    Clock::time_point begin;
+    Clock::time_point end;
+  };
+
+  bool enabled_;
+  std::deque<Span> spans_;  // Queues point into it.
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,3 @@
+find_package(benchmark REQUIRED)
+millrace_program(millrace-perf SOURCES main.cpp race.cpp in_place.cpp link.cpp stencil.cpp
+                 LINK benchmark::benchmark)

@@ -1,0 +1,71 @@
+// The 3D stencil, against the one-dimensional loop over as many bytes.
+
+#include "race.hpp"
+#include "seven_point.hpp"
+#include "streaming.hpp"
+
+namespace millrace::perf {
+namespace {
+
+/// 2 GiB less 0.04%. Rows of this odd length start at every alignment.
+constexpr int side = 645;
+
+using Left = Kokkos::LayoutLeft;
+using Right = Kokkos::LayoutRight;
+
+template <class Layout>
+auto cells(int first, int end) {
+  constexpr auto order =
+      std::is_same_v<Layout, Left> ? Kokkos::Iterate::Left : Kokkos::Iterate::Right;
+  return Kokkos::MDRangePolicy<Kokkos::Rank<3, order, order>>({first, first, first},
+                                                              {end, end, end});
+}
+
+/// Skips the border in the body, so that only the marks tell what was written.
+template <class Body>
+struct Guarded {
+  Body body;
+
+  KOKKOS_FUNCTION void operator()(int i, int j, int k) const {
+    const auto inside = [](int index) { return index > 0 && index < side - 1; };
+    if (inside(i) && inside(j) && inside(k)) body(i, j, k);
+  }
+};
+
+template <class Memory, class Layout>
+auto body() {
+  using Volume = Kokkos::View<double***, Layout, Memory>;
+  const auto& data = HostData<Memory>::get();
+  return seven_point(window(to(Volume(data.in.data(), side, side, side)), {.halo = 1}),
+                     window(from(Volume(data.out.data(), side, side, side))));
+}
+
+template <class Memory, class Policy, class Body>
+void race_with_1d(benchmark::State& state, const Policy& policy, const Body& stencil) {
+  const Executor exec;
+  race(state, {{"millrace", [&] { parallel_for_chunked(exec, "stencil", policy, stencil); }},
+               {"1d", [&] { stream_polynomial<Memory>(exec); }}});
+}
+
+template <class Memory, class Layout>
+void stencil(benchmark::State& state) {
+  if (!has_link(state)) return;
+  race_with_1d<Memory>(state, cells<Layout>(1, side - 1), body<Memory, Layout>());
+}
+
+template <class Memory>
+void guarded_stencil(benchmark::State& state) {
+  if (!has_link(state)) return;
+  const auto inner = body<Memory, Left>();
+  race_with_1d<Memory>(state, cells<Left>(0, side), Guarded<decltype(inner)>{inner});
+}
+
+BENCHMARK(stencil<Pageable, Left>)->Apply(rounds<9>);
+BENCHMARK(stencil<Pageable, Right>)->Apply(rounds<9>);
+BENCHMARK(stencil<Pinned, Left>)->Apply(rounds<9>);
+BENCHMARK(stencil<Pinned, Right>)->Apply(rounds<9>);
+BENCHMARK(guarded_stencil<Pageable>)->Apply(rounds<9>);
+BENCHMARK(guarded_stencil<Pinned>)->Apply(rounds<9>);
+
+}  // namespace
+}  // namespace millrace::perf

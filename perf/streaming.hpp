@@ -1,0 +1,70 @@
+#pragma once
+
+/// \file
+/// The data and the simplest loop of the streaming benchmarks: 2 GiB in, and 2 GiB out.
+
+#include <benchmark/benchmark.h>
+
+#include <millrace/millrace.hpp>
+
+namespace millrace::perf {
+
+using Space = Kokkos::DefaultExecutionSpace;
+using Pageable = Kokkos::HostSpace;
+using Pinned = Kokkos::SharedHostPinnedSpace;
+using HostRange = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
+
+inline constexpr Index elements = Index{1} << 28U;
+
+/// False, with a note in the report, on a machine that has no link to measure.
+inline bool has_link(benchmark::State& state) {
+  if (!Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible) return true;
+  state.SkipWithError("needs a GPU");
+  return false;
+}
+
+/// Allocating and touching 4 GiB takes longer than the measurements, so all benchmarks share them.
+template <class Memory>
+struct HostData {
+  Kokkos::View<double*, Memory> in{"in", elements};
+  Kokkos::View<double*, Memory> out{"out", elements};
+
+  static const HostData& get() {
+    static std::unique_ptr<HostData> data;
+    if (!data) {
+      data = std::make_unique<HostData>();
+      Kokkos::parallel_for(HostRange(0, elements),
+                           [in = data->in](Index i) { in(i) = 1 + static_cast<double>(i % 977); });
+      Kokkos::push_finalize_hook([] { data.reset(); });
+    }
+    return *data;
+  }
+};
+
+/// `rounds` multiply-adds on each element.
+template <class In, class Out>
+struct Polynomial {
+  In in;
+  Out out;
+  int rounds;
+
+  KOKKOS_FUNCTION void operator()(int i) const {
+    double x = in(i);
+    for (int round = 0; round < rounds; ++round) x = (0.999 * x) + 0.5;
+    out(i) = x;
+  }
+};
+
+template <class In, class Out>
+Polynomial<In, Out> polynomial(const In& in, const Out& out, int rounds = 1) {
+  return {in, out, rounds};
+}
+
+template <class Memory>
+void stream_polynomial(const Executor& exec, int rounds = 1) {
+  const auto& data = HostData<Memory>::get();
+  parallel_for_chunked(exec, "polynomial", elements,
+                       polynomial(window(to(data.in)), window(from(data.out)), rounds));
+}
+
+}  // namespace millrace::perf

@@ -1,0 +1,76 @@
+find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
+
+# Files without kernels do not link Kokkos, so nvcc is spared them.
+add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_test.cpp
+                                       support/shaky_device.cpp)
+millrace_warnings(millrace_host_tests)
+millrace_program(millrace-tests
+  SOURCES main.cpp pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/property_test.cpp
+          pipeline/reduce_test.cpp pipeline/stages_test.cpp pipeline/window_test.cpp
+          runtime/channel_test.cpp runtime/executor_test.cpp
+  LINK millrace_host_tests)
+target_compile_features(millrace_host_tests PUBLIC cxx_std_20)
+target_include_directories(millrace_host_tests
+                           PUBLIC . "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
+target_link_libraries(millrace_host_tests PUBLIC Boost::unit_test_framework)
+# Boost before 1.75 thinks that nvcc has no variadic macros.
+target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
+
+set(suites geometry channel executors planner windows loops reductions stages failures property)
+if(Kokkos_ENABLE_CUDA)
+  target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
+  list(APPEND suites cuda a_crashing_kernel_is_a_device_error)
+endif()
+# Idle OpenMP threads would otherwise spin on the cores that the queues need.
+foreach(suite IN LISTS suites)
+  add_test(NAME ${suite} COMMAND millrace-tests --run_test=${suite})
+  set_tests_properties(${suite} PROPERTIES LABELS library TIMEOUT 600
+                       ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
+endforeach()
+
+# Compiles misuse.cpp with one wrong line, and expects an error that matches `message`.
+function(add_misuse name message)
+  add_library(misuse_${name} OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp)
+  target_compile_definitions(misuse_${name} PRIVATE MISUSE_${name})
+  target_link_libraries(misuse_${name} PRIVATE millrace::millrace)
+  set_target_properties(misuse_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+  add_test(NAME misuse_${name}
+           COMMAND ${CMAKE_COMMAND} --build "${PROJECT_BINARY_DIR}" --target misuse_${name})
+  set_tests_properties(misuse_${name} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${message}"
+                       RESOURCE_LOCK build_tree)
+endfunction()
+add_library(misuse_none OBJECT misuse/misuse.cpp)
+target_link_libraries(misuse_none PRIVATE millrace::millrace)
+add_misuse(read_from "declare the window with `tofrom`")
+add_misuse(update_from "declare the window with `tofrom`")
+add_misuse(atomic_on_from "declare the window with `tofrom`")
+add_misuse(write_to "(read-only|modifiable|cannot assign)")
+add_misuse(from_const "const data cannot be written")
+add_misuse(temporary "a temporary container")
+add_misuse(owning_elements "must not own anything")
+add_misuse(atomic_view "Atomic trait")
+
+add_test(NAME install
+         COMMAND ${CMAKE_COMMAND} --install "${PROJECT_BINARY_DIR}" --prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
+add_test(NAME package COMMAND ${CMAKE_CTEST_COMMAND}
+  --build-and-test "${CMAKE_CURRENT_SOURCE_DIR}/package" "${CMAKE_CURRENT_BINARY_DIR}/package"
+  --build-generator "${CMAKE_GENERATOR}"
+  --build-options "-DCMAKE_PREFIX_PATH=${CMAKE_CURRENT_BINARY_DIR}/prefix" "-DKokkos_DIR=${Kokkos_DIR}"
+                  "-Dfmt_DIR=${fmt_DIR}" "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}"
+                  "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
+  --test-command smooth)
+set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
+set_tests_properties(package PROPERTIES FIXTURES_REQUIRED installed)
+
+# NumPy writes the app's input, and is the oracle for its output.
+if(MILLRACE_APPS)
+  function(has_numpy result candidate)
+    execute_process(COMMAND "${candidate}" -c "import numpy" RESULT_VARIABLE failed OUTPUT_QUIET ERROR_QUIET)
+    if(failed)
+      set(${result} FALSE PARENT_SCOPE)
+    endif()
+  endfunction()
+  find_program(PYTHON3_WITH_NUMPY python3 VALIDATOR has_numpy REQUIRED)
+  add_test(NAME stencil_app COMMAND "${PYTHON3_WITH_NUMPY}"
+           "${CMAKE_CURRENT_SOURCE_DIR}/apps/stencil_test.py" $<TARGET_FILE:millrace-stencil>)
+endif()

@@ -1,0 +1,32 @@
+// Each MISUSE_ macro turns on one line that must not compile. Without any, the file compiles.
+
+#include <millrace/millrace.hpp>
+#include <string>
+#include <vector>
+
+namespace mr = millrace;
+
+double misuse(std::vector<double>& values, [[maybe_unused]] const std::vector<double>& constants) {
+  const auto in = mr::window(mr::to(values));
+  const auto out = mr::window(mr::from(values));
+  out(0) = in(1);
+#if defined(MISUSE_read_from)
+  return out(0) + 1;
+#elif defined(MISUSE_update_from)
+  out(0) += 1;
+#elif defined(MISUSE_atomic_on_from)
+  Kokkos::atomic_add(&out(0), 1.0);
+#elif defined(MISUSE_write_to)
+  in(0) = 1;
+#elif defined(MISUSE_from_const)
+  std::ignore = mr::window(mr::from(constants));
+#elif defined(MISUSE_temporary)
+  std::ignore = mr::window(mr::to(std::vector<double>(3)));
+#elif defined(MISUSE_owning_elements)
+  std::vector<std::string> names;
+  std::ignore = mr::window(names);
+#elif defined(MISUSE_atomic_view)
+  std::ignore = mr::window(Kokkos::View<int*, Kokkos::MemoryTraits<Kokkos::Atomic> >());
+#endif
+  return in(0);
+}

@@ -1,0 +1,86 @@
+// What only a GPU can show.
+
+#include <cuda_runtime_api.h>
+#include <sys/mman.h>
+
+#include <Kokkos_Core.hpp>
+
+#include "support/loops.hpp"
+
+namespace millrace::test {
+namespace {
+
+void crash_at(const Executor& exec, const Twice& windows, Index fatal) {
+  double* nowhere = nullptr;
+  parallel_for_chunked(
+      exec, windows.in.size(), KOKKOS_LAMBDA(Index i) {
+        if (i == fatal) *nowhere = 1;  // NOLINT(clang-analyzer-core.NullDereference)
+        windows(i);
+      });
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(cuda)
+
+BOOST_AUTO_TEST_CASE(registered_memory_is_pinned_only_where_all_of_an_array_is) {
+  const std::size_t n = 1 << 16;
+  const std::size_t bytes = n * sizeof(double);
+  void* memory =
+      mmap(nullptr, 2 * bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  BOOST_REQUIRE(cudaHostRegister(memory, bytes, cudaHostRegisterDefault) == cudaSuccess);
+  const std::span all(static_cast<double*>(memory), 2 * n);
+  for (const std::size_t count : {n, n + 1}) {
+    std::fill(all.begin(), all.end(), 1.0);
+    const Executor exec;
+    parallel_for_chunked(exec, count, Twice{window(to(all)), window(from(all))});
+    BOOST_TEST(std::count(all.begin(), all.end(), 2.0) == static_cast<Index>(count));
+    BOOST_TEST((exec.statistics().bytes_staged == 0) == (count == n));
+  }
+  BOOST_TEST(cudaHostUnregister(memory) == cudaSuccess);
+  munmap(memory, 2 * bytes);
+}
+
+BOOST_AUTO_TEST_CASE(managed_memory_is_used_where_it_is) {
+  const Kokkos::View<double*, Kokkos::SharedSpace> values("values", 100);
+  Kokkos::deep_copy(values, 21);
+  const Executor exec;
+  parallel_for_chunked(exec, 100, Twice{window(to(values)), window(from(values))});
+  exec.fence();
+  BOOST_TEST(values(99) == 42);
+  BOOST_TEST(exec.statistics().loops == 0U);
+}
+
+BOOST_AUTO_TEST_CASE(a_host_loop_stages_on_the_host_and_refuses_device_memory) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const std::vector in = ramp(100);
+  std::vector<double> out(100);
+  const Executor exec(Host{}, {.chunk = 30, .staging = Staging::always});
+  parallel_for_chunked(exec, Kokkos::RangePolicy<Host>(0, 100), twice(in, out));
+  BOOST_TEST(is_twice(in, out));
+
+  const Twice mixed{window(to(Kokkos::View<double*>("resident", 100))), window(from(out))};
+  BOOST_TEST(mentions(message_of<ArgumentError>(
+                          [&] { parallel_for_chunked(Kokkos::RangePolicy<Host>(0, 100), mixed); }),
+                      "window \"resident\" is in device memory"));
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { parallel_for_chunked(exec, 100, mixed); }),
+                      "a loop over a count runs on Cuda"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+// After this the process has no usable GPU, and Kokkos could not finalise: it runs only by name.
+BOOST_AUTO_TEST_CASE(a_crashing_kernel_is_a_device_error, *boost::unit_test::disabled()) {
+  const Index n = 1 << 22;
+  const std::vector in = ramp(n);
+  std::vector out(n, -1.0);
+  const Executor exec({.chunk = n / 16});
+  const std::string message =
+      message_of<DeviceError>([&] { crash_at(exec, twice(in, out), n / 2); });
+  const bool sound =
+      wrong(n, [&](Index i) { return out[i] == -1 || (i < n / 2 && out[i] == 2 * in[i]); }) == 0;
+  std::cout << message << std::endl;  // NOLINT(performance-avoid-endl)
+  std::_Exit(sound && mentions(message, "cudaErrorIllegalAddress") ? 0 : 1);
+}
+
+}  // namespace millrace::test

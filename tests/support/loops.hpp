@@ -1,0 +1,87 @@
+#pragma once
+
+/// \file
+/// What the tests of loops share.
+
+#include <boost/test/unit_test.hpp>
+#include <millrace/millrace.hpp>
+#include <numeric>
+#include <string>
+#include <vector>
+
+#include "support/shaky_device.hpp"
+
+namespace millrace::test {
+
+using Space = Kokkos::DefaultExecutionSpace;
+inline constexpr bool on_host = detail::runs_on_host<Space>;
+
+/// An executor that streams on any machine.
+inline Executor staged(Index chunk = 0, std::size_t memory_limit = 0) {
+  return Executor({.memory_limit = memory_limit, .chunk = chunk, .staging = Staging::always});
+}
+
+/// A fixture whose executors use a shaky device.
+struct OnShakyDevice {
+  ShakyDevice shaky{detail::erase(Space{})};
+
+  [[nodiscard]] Executor executor(Options options = {}) const {
+    options.staging = Staging::always;
+    Executor exec(std::move(options));
+    shaky.serve(exec.context());
+    return exec;
+  }
+};
+
+/// 0, 1, 2 and so on.
+template <class T = double>
+std::vector<T> ramp(Index n) {
+  std::vector<T> values(n);
+  std::iota(values.begin(), values.end(), T{0});
+  return values;
+}
+
+/// The number of indices below `n` for which `right` does not hold.
+template <class Predicate>
+Index wrong(Index n, const Predicate& right) {
+  Index count = 0;
+  for (Index i = 0; i < n; ++i) count += right(i) ? 0 : 1;
+  return count;
+}
+
+/// The message of the `Exception` that `action` throws.
+template <class Exception, class Action>
+std::string message_of(const Action& action) {
+  try {
+    action();
+  } catch (const Exception& error) {
+    return error.what();
+  }
+  return "nothing was thrown";
+}
+
+inline boost::test_tools::predicate_result mentions(const std::string& text,
+                                                    const std::string& part) {
+  boost::test_tools::predicate_result result(text.find(part) != std::string::npos);
+  result.message() << "\n\"" << text << "\" should hold \"" << part << '"';
+  return result;
+}
+
+/// `out(i) = 2 * in(i + shift)`, the body that most tests need.
+struct Twice {
+  Window<const double, 1> in;
+  Window<WriteOnly<double>, 1> out;
+  Index shift = 0;
+
+  KOKKOS_FUNCTION void operator()(Index i) const { out(i) = 2 * in(i + shift); }
+};
+
+inline Twice twice(const std::vector<double>& in, std::vector<double>& out) {
+  return {window(to(in), {.label = "in"}), window(from(out), {.label = "out"})};
+}
+
+inline bool is_twice(const std::vector<double>& in, const std::vector<double>& out) {
+  return wrong(std::ssize(in), [&](Index i) { return out[i] == 2 * in[i]; }) == 0;
+}
+
+}  // namespace millrace::test

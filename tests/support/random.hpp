@@ -1,0 +1,43 @@
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <cstdlib>
+#include <initializer_list>
+#include <millrace/core/index.hpp>
+#include <random>
+
+namespace millrace::test {
+
+/// Seeded choices for property tests.
+class Random {
+ public:
+  explicit Random(std::uint64_t seed) : engine_(seed) {}
+
+  /// Both ends included.
+  Index between(Index least, Index most) {
+    return least + static_cast<Index>(engine_() % static_cast<std::uint64_t>(most - least + 1));
+  }
+  bool one_in(Index n) { return between(1, n) == 1; }
+
+  template <class T>
+  T pick(std::initializer_list<T> choices) {
+    return *(choices.begin() + between(0, std::ssize(choices) - 1));
+  }
+
+  template <class Iterator>
+  void shuffle(Iterator first, Iterator last) {
+    std::shuffle(first, last, engine_);
+  }
+
+ private:
+  std::mt19937_64 engine_;
+};
+
+/// How many seeds a property test tries: `usual`, times MILLRACE_TEST_EFFORT if that is set.
+inline int seeds(int usual) {
+  const char* effort = std::getenv("MILLRACE_TEST_EFFORT");  // NOLINT(concurrency-mt-unsafe)
+  return effort != nullptr ? static_cast<int>(usual * std::strtod(effort, nullptr)) : usual;
+}
+
+}  // namespace millrace::test

@@ -1,0 +1,123 @@
+#include "support/shaky_device.hpp"
+
+#include <millrace/core/error.hpp>
+#include <thread>
+#include <utility>
+
+#include "runtime/executor_state.hpp"
+
+namespace millrace::test {
+namespace {
+
+using detail::Backend;
+using detail::Copy;
+using detail::Memory;
+using detail::Queue;
+using detail::QueueRole;
+
+/// A GPU takes about a tenth of a millisecond to fill this.
+constexpr Index ballast_bytes = Index{256} << 20U;
+
+class ShakyQueue final : public Queue {
+ public:
+  ShakyQueue(std::unique_ptr<Queue> real, QueueRole role, Shaking& shaking, std::byte* ballast)
+      : real_(std::move(real)), role_(role), shaking_(&shaking), ballast_(ballast) {}
+
+  void attach(void* stream) override { real_->attach(stream); }
+  void copy(const Copy& copy) override { shake().copy(copy); }
+  void fill(std::byte* data, Index bytes, std::byte value) override {
+    shake().fill(data, bytes, value);
+  }
+  void find_unmarked(const Copy& copy, std::byte* flag) override {
+    shake().find_unmarked(copy, flag);
+  }
+  void pack_marks(const Copy& copy, std::uint32_t* bits) override {
+    shake().pack_marks(copy, bits);
+  }
+  void launch(std::function<void()> kernels) override { shake().launch(std::move(kernels)); }
+  void stamp(detail::Clock::time_point* time) override { real_->stamp(time); }
+  Mark mark() override { return real_->mark(); }
+  bool reached(Mark mark) override {
+    return shaking_->lying_queue == role_ || real_->reached(mark);
+  }
+  void drain() noexcept override {
+    real_->drain();
+    shaking_->undrained -= std::exchange(undrained_, 0);
+  }
+
+ private:
+  Queue& shake() {
+    if (shaking_->calls++ == shaking_->failing_call) throw DeviceError("an injected failure");
+    ++undrained_;
+    ++shaking_->undrained;
+    if (shaking_->slow_queue == role_ || (shaking_->stalls && shaking_->random.one_in(6))) {
+      const Index percent = shaking_->random.between(1, 100);
+      if (ballast_ != nullptr) {
+        real_->fill(ballast_, ballast_bytes / 100 * percent, std::byte{0});
+      } else {
+        real_->launch([=] { std::this_thread::sleep_for(std::chrono::microseconds(percent)); });
+      }
+    }
+    return *real_;
+  }
+
+  std::unique_ptr<Queue> real_;
+  QueueRole role_;
+  Shaking* shaking_;
+  std::byte* ballast_;
+  Index undrained_ = 0;
+};
+
+class ShakyBackend final : public Backend {
+ public:
+  ShakyBackend(const detail::Instance& instance, std::shared_ptr<Shaking> shaking)
+      : real_(detail::make_backend(instance)),
+        shaking_(std::move(shaking)),
+        on_host_(instance.backend == detail::BackendKind::host),
+        pool_(*real_, Memory::device),
+        ballast_(on_host_ ? nullptr : pool_.take(ballast_bytes)) {}
+
+  [[nodiscard]] std::size_t memory_bytes() const override { return real_->memory_bytes(); }
+  [[nodiscard]] bool poisons_buffers() const override { return on_host_ || shaking_->stalls; }
+
+  std::byte* allocate(Memory kind, std::size_t bytes) override {
+    if (shaking_->calls++ == shaking_->failing_call) return nullptr;
+    std::byte* data = real_->allocate(kind, bytes);
+    shaking_->allocations += data != nullptr ? 1 : 0;
+    shaking_->live_allocations += data != nullptr ? 1 : 0;
+    return data;
+  }
+  void release(Memory kind, std::byte* data, std::size_t bytes) noexcept override {
+    --shaking_->live_allocations;
+    real_->release(kind, data, bytes);
+  }
+
+  Memory locate(const detail::StridedArray& array) override {
+    if (!on_host_) return real_->locate(array);
+    return array.data == shaking_->resident ? Memory::device : shaking_->user_memory;
+  }
+  std::unique_ptr<Queue> make_queue(QueueRole role) override {
+    return std::make_unique<ShakyQueue>(real_->make_queue(role), role, *shaking_, ballast_.get());
+  }
+
+ private:
+  std::unique_ptr<Backend> real_;
+  std::shared_ptr<Shaking> shaking_;
+  bool on_host_;
+  detail::MemoryPool pool_;
+  detail::MemoryPool::Block ballast_;
+};
+
+}  // namespace
+
+ShakyDevice::ShakyDevice(const detail::Instance& instance)
+    : device_(std::make_shared<detail::Device>(
+          std::make_unique<ShakyBackend>(instance, shaking_),
+          detail::StagingShape{
+              .ring_bytes = 8192, .piece_bytes = 2048, .task_bytes = 700, .threads = 2})) {}
+
+void ShakyDevice::serve(const detail::Context& executor) const {
+  executor.state->use_device(device_);
+}
+
+}  // namespace millrace::test

@@ -1,0 +1,52 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <millrace/runtime/detail/context.hpp>
+#include <optional>
+
+#include "runtime/device.hpp"
+#include "support/random.hpp"
+
+namespace millrace::test {
+
+/// How a shaky device misbehaves, and what it has seen. It may be changed between loops.
+struct Shaking {
+  Random random{0};
+  /// Whether queues stall at random, and one that always does.
+  bool stalls = false;
+  std::optional<detail::QueueRole> slow_queue;
+  /// A queue that claims to be done at once, as if the engine did not wait for it.
+  std::optional<detail::QueueRole> lying_queue;
+  /// On the host back end, what all user memory passes for. A GPU tells the truth.
+  detail::Memory user_memory = detail::Memory::pageable;
+  /// On the host back end, an array that passes for device memory.
+  const void* resident = nullptr;
+  /// The allocation or queue operation of this number fails.
+  Index failing_call = -1;
+
+  Index calls = 0;
+  Index allocations = 0;
+  Index live_allocations = 0;
+  /// Queue operations since the queue was last drained.
+  Index undrained = 0;
+};
+
+/// The real back end behind a wrapper that stalls and fails, with a tiny ring and several threads,
+/// so that small arrays take every path.
+class ShakyDevice {
+ public:
+  explicit ShakyDevice(const detail::Instance& instance);
+
+  Shaking* operator->() { return shaking_.get(); }
+  detail::Device& device() { return *device_; }
+
+  /// Makes an executor use this device.
+  void serve(const detail::Context& executor) const;
+
+ private:
+  std::shared_ptr<Shaking> shaking_ = std::make_shared<Shaking>();
+  std::shared_ptr<detail::Device> device_;
+};
+
+}  // namespace millrace::test
