@@ -5,12 +5,10 @@
 
 #include "race.hpp"
 #include "seven_point.hpp"
+#include "space.hpp"
 
 namespace millrace::perf {
 namespace {
-
-using Space = Kokkos::DefaultExecutionSpace;
-constexpr bool on_host = Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible;
 
 /// For each of two arrays. On a CPU, 128 KiB for each thread.
 int element_count() { return on_host ? Space{}.concurrency() << 14U : 1 << 28U; }

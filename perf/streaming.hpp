@@ -7,9 +7,10 @@
 
 #include <millrace/millrace.hpp>
 
+#include "space.hpp"
+
 namespace millrace::perf {
 
-using Space = Kokkos::DefaultExecutionSpace;
 using Pageable = Kokkos::HostSpace;
 using Pinned = Kokkos::SharedHostPinnedSpace;
 using HostRange = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
@@ -18,7 +19,7 @@ inline constexpr Index elements = Index{1} << 28U;
 
 /// False, with a note in the report, on a machine that has no link to measure.
 inline bool has_link(benchmark::State& state) {
-  if (!Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible) return true;
+  if (!on_host) return true;
   state.SkipWithError("needs a GPU");
   return false;
 }

@@ -16,6 +16,9 @@ target_link_libraries(millrace_host_tests PUBLIC Boost::unit_test_framework)
 # Boost before 1.75 thinks that nvcc has no variadic macros.
 target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 
+# It must see Boost.Test first, with its own macros set.
+set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
 set(suites geometry channel executors planner windows loops reductions stages failures property)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)

@@ -9,7 +9,7 @@ namespace millrace::apps {
 namespace {
 
 using Space = Kokkos::DefaultExecutionSpace;
-constexpr bool on_host = Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible;
+constexpr bool on_host = std::same_as<Space::memory_space, Kokkos::HostSpace>;
 
 template <class T, class Memory = Kokkos::HostSpace>
 using Volume = Kokkos::View<T***, Kokkos::LayoutLeft, Memory>;

@@ -67,8 +67,7 @@ void Pipeline::run() {
   while (retired_ < plan_->schedule.steps()) {
     // From the end of the pipeline to its start, as each turn may free what an earlier one needs.
     const std::array moved{check(), down_.poll(), retire(), launch(), admit(), up_.poll()};
-    if (std::ranges::any_of(moved, std::identity{}) ||
-        (device_->shape().driver_helps && device_->copy_threads().help())) {
+    if (std::ranges::any_of(moved, std::identity{}) || device_->copy_threads().help()) {
       backoff.reset();
     } else {
       backoff.pause();

@@ -83,12 +83,12 @@ void Channel::cross(Piece& piece) {
 
 void Channel::copy_on_threads(Piece& piece) {
   if (!piece.staged) return;
-  const StagingShape& shape = device_->shape();
   CopyThreads& threads = device_->copy_threads();
+  // The link reads the ring straight from the cache. The user's array would only push it out.
   piece.host_copy =
       way_ == Way::up
-          ? threads.submit(piece.copy.packing(piece.elements), nullptr, shape.pack)
-          : threads.submit(piece.copy.unpacking(piece.elements), piece.bits, shape.unpack);
+          ? threads.submit(piece.copy.packing(piece.elements), nullptr, Stores::cached)
+          : threads.submit(piece.copy.unpacking(piece.elements), piece.bits, Stores::streaming);
 }
 
 void Channel::finish(const Piece& piece) {

@@ -22,9 +22,6 @@ struct StagingShape {
   Index task_bytes = Index{256} << 10U;
   /// The thread that drives a job is one more.
   int threads = std::min(usable_cores(), 16) - 1;
-  Stores pack = Stores::streaming;
-  Stores unpack = Stores::streaming;
-  bool driver_helps = true;
 };
 
 /// The queues of one running job.

@@ -47,7 +47,7 @@ void Timeline::append(const Timeline& other) {
 
 void Timeline::write(std::ostream& out) const {
   std::vector<Span> spans(spans_.begin(), spans_.end());
-  std::ranges::stable_sort(spans, {}, &Span::begin);
+  std::ranges::sort(spans, {}, &Span::begin);
 
   out << R"({"displayTimeUnit":"ms","traceEvents":[)" << '\n'
       << R"({"ph":"M","pid":1,"name":"process_name","args":{"name":"millrace"}})";

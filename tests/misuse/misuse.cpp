@@ -6,6 +6,7 @@
 
 namespace mr = millrace;
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): unused, it would not be compiled.
 double misuse(std::vector<double>& values, [[maybe_unused]] const std::vector<double>& constants) {
   const auto in = mr::window(mr::to(values));
   const auto out = mr::window(mr::from(values));

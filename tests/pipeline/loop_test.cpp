@@ -30,10 +30,8 @@ struct Model {
   Window<double, 1> y;
   double factor = 3;
 
-  KOKKOS_FUNCTION static void add(Window<double, 1> by_value, int i,
-                                  double x) {  // NOLINT(performance-unnecessary-value-param)
-    by_value(i) += x;
-  }
+  // NOLINTNEXTLINE(performance-unnecessary-value-param): as helpers take Views.
+  KOKKOS_FUNCTION static void add(Window<double, 1> by_value, int i, double x) { by_value(i) += x; }
   KOKKOS_FUNCTION void operator()(Scale /*tag*/, int i) const { y(i) *= factor; }
 
   void step(const Executor& exec) const {

@@ -12,7 +12,7 @@ constexpr std::size_t mebibyte = std::size_t{1} << 20U;
 /// A loop over arrays of doubles that exist only as shapes, on an 80 GiB device.
 class Shapes {
  public:
-  explicit Shapes(std::initializer_list<Index> extents) : stages_(1) {
+  Shapes(std::initializer_list<Index> extents) : stages_(1) {
     stages_[0].label = "shapes";
     stages_[0].iterations.rank = 0;
     for (const Index extent : extents) {
@@ -114,7 +114,7 @@ BOOST_AUTO_TEST_CASE(the_stated_minimum_is_exact) {
     BOOST_CHECK_THROW(std::ignore = shapes.plan(options), MemoryLimitError);
   }
   // Two slots of three planes, and one plane with a mark for each element.
-  BOOST_TEST(shapes.minimum() < ((6 * 8) + 9) * 100 * 100 + 2048U);
+  BOOST_TEST(shapes.minimum() < (((6 * 8) + 9) * 100 * 100) + 2048U);
 }
 
 BOOST_AUTO_TEST_CASE(a_fixed_chunk_and_fixed_buffers_are_kept) {

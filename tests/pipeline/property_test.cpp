@@ -6,8 +6,7 @@
 #include "support/loops.hpp"
 #include "support/random_array.hpp"
 
-namespace millrace::test {
-namespace {
+namespace millrace::test::random_loops {
 
 using detail::QueueRole;
 
@@ -215,8 +214,6 @@ struct RandomLoops : OnShakyDevice {
   }
 };
 
-}  // namespace
-
 BOOST_FIXTURE_TEST_SUITE(property, RandomLoops)
 
 BOOST_AUTO_TEST_CASE(random_loops_give_the_plain_result) {
@@ -242,4 +239,4 @@ BOOST_AUTO_TEST_CASE(they_do_not_if_a_wait_is_removed) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-}  // namespace millrace::test
+}  // namespace millrace::test::random_loops

@@ -58,10 +58,10 @@ std::pair<long, double> count_and_most(const Executor& exec, const Values& value
   return {positive, most};
 }
 
-using Grid = Kokkos::View<int**, Kokkos::LayoutLeft, Kokkos::HostSpace>;
+using Counts = Kokkos::View<int**, Kokkos::LayoutLeft, Kokkos::HostSpace>;
 
 /// A sweep that also measures its change, as a solver has it.
-int sweep(const Executor& exec, const Grid& old_grid, const Grid& new_grid) {
+int sweep(const Executor& exec, const Counts& old_grid, const Counts& new_grid) {
   const auto u = window(to(old_grid), {.halo = {0, 1}});
   const auto v = window(from(new_grid));
   int change = 0;
@@ -81,6 +81,8 @@ std::vector<double> wave(Index n) {
   return values;
 }
 
+}  // namespace
+
 /// The same data streamed, and where the kernels run.
 struct BothWays {
   std::vector<double> host = wave(5000);
@@ -90,8 +92,6 @@ struct BothWays {
                                                 {staged(333), window(to(host))},
                                                 {Executor(), window(to(resident))}};
 };
-
-}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(reductions, BothWays)
 
@@ -137,8 +137,8 @@ BOOST_AUTO_TEST_CASE(a_functor_s_rules_apply_and_final_runs_once) {
 }
 
 BOOST_AUTO_TEST_CASE(a_reduction_may_write_too) {
-  const Grid u("u", 6, 30);
-  const Grid v("v", 6, 30);
+  const Counts u("u", 6, 30);
+  const Counts v("v", 6, 30);
   std::iota(u.data(), u.data() + u.size(), 0);
   BOOST_TEST(sweep(staged(4), u, v) == 6 * 28 * 12);
   BOOST_TEST(v(5, 28) == u(5, 29));

@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(directions_are_types) {
   static_assert(std::same_as<decltype(window(values)), Window<int, 1>>);
   static_assert(std::same_as<decltype(window(constants)), Window<const int, 1>>);
   static_assert(std::same_as<decltype(window(ConstView())), Window<const int, 2>>);
-  BOOST_TEST(window(constants).size() == 3U);
+  BOOST_TEST(window(values).size() == 3U);
 }
 
 BOOST_AUTO_TEST_CASE(views_of_any_layout_and_rank_stream) {

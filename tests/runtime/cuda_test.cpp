@@ -80,7 +80,7 @@ BOOST_AUTO_TEST_CASE(a_crashing_kernel_is_a_device_error, *boost::unit_test::dis
   const bool sound =
       wrong(n, [&](Index i) { return out[i] == -1 || (i < n / 2 && out[i] == 2 * in[i]); }) == 0;
   std::cout << message << std::endl;  // NOLINT(performance-avoid-endl)
-  std::_Exit(sound && mentions(message, "cudaErrorIllegalAddress") ? 0 : 1);
+  std::_Exit(sound && message.ends_with("(cudaErrorIllegalAddress)") ? 0 : 1);
 }
 
 }  // namespace millrace::test

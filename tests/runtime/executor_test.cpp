@@ -1,3 +1,4 @@
+#define BOOST_BIND_GLOBAL_PLACEHOLDERS  // Silences the JSON parser of Boost 1.74.
 #include <boost/property_tree/json_parser.hpp>
 #include <map>
 #include <sstream>

@@ -75,14 +75,14 @@ struct ReduceWork {
   template <std::size_t I, class Policy, class Body>
   auto partial_reducer([[maybe_unused]] const Body& body, std::byte* scratch) const {
     using T = value_of<Result<I>>;
-    using Memory = typename Policy::execution_space::memory_space;
+    using Where = typename Policy::execution_space::memory_space;
     if constexpr (kokkos_reducer<Result<I>>) {
       using Own = Rules<std::remove_const_t<Result<I>>, T>;
-      return PartialReducer<Own, Memory>{std::get<I>(results), accumulator<I>(scratch)};
+      return PartialReducer<Own, Where>{std::get<I>(results), accumulator<I>(scratch)};
     } else if constexpr (body_has_rules<Policy, Body>) {
-      return PartialReducer<BodyRules<Body, T, Policy>, Memory>{body, accumulator<I>(scratch)};
+      return PartialReducer<BodyRules<Body, T, Policy>, Where>{body, accumulator<I>(scratch)};
     } else {
-      return PartialReducer<Rules<NoRules, T>, Memory>{{}, accumulator<I>(scratch)};
+      return PartialReducer<Rules<NoRules, T>, Where>{{}, accumulator<I>(scratch)};
     }
   }
 

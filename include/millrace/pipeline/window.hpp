@@ -158,7 +158,7 @@ class Window {
       void* dummy = detail::record_fault<Rank>(h.fault, h.declaration, {index...});
       return refer(static_cast<Stored*>(dummy), nullptr);
     }
-    const Index offset =
+    const auto offset =
         (Index{0} + ... + ((index - h.first[D]) * static_cast<Index>(h.strides[D])));
     return refer(h.data + offset, h.marks != nullptr ? h.marks + offset : nullptr);
   }
@@ -208,7 +208,7 @@ concept window_source = strided_data<Data> || detail::is_window<std::remove_cvre
 /// It keeps a View alive. A range or an mdspan must stay where it is while the window is in use.
 /// \throws ArgumentError if `access` does not suit the array.
 template <Direction D, window_source Data>
-[[nodiscard]] auto window(Directed<D, Data> directed, const Access& access = {}) {
+[[nodiscard]] auto window(const Directed<D, Data>& directed, const Access& access = {}) {
   using Traits = detail::ArrayTraits<Data>;
   using Element = typename Traits::element;
   using Stored = std::remove_const_t<Element>;

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstdlib>
 
 #include "core/arithmetic.hpp"
 #include "runtime/cuda/api.hpp"
@@ -14,7 +13,10 @@ namespace {
 
 constexpr int block_size = 256;
 constexpr Index most_blocks = 4096;
-const Index link_blocks = std::getenv("MR_BLOCKS") ? std::atoi(std::getenv("MR_BLOCKS")) : 64;
+const Index link_blocks = getenv("MR_BLOCKS") ? atoi(getenv("MR_BLOCKS")) : 12;
+constexpr int warp_size = 32;
+/// The words of a row that one warp copies at a time.
+constexpr Index stretch_words = 512;
 
 /// Byte offsets into the three arrays of a copy.
 struct Offsets {
@@ -32,11 +34,12 @@ struct Walk {
   Offsets steps[max_rank + 1] = {};
   // NOLINTEND(modernize-avoid-c-arrays)
 
-  Walk(const Copy& copy, Index item_bytes) {
+  /// With `first` 1, the items are the rows.
+  Walk(const Copy& copy, Index item_bytes, int first = 0) {
     if (item_bytes < copy.element_bytes) {
       add(copy.element_bytes / item_bytes, {item_bytes, item_bytes, 0});
     }
-    for (int d = 0; d < copy.rank; ++d) {
+    for (int d = first; d < copy.rank; ++d) {
       add(copy.extents[d],
           {copy.to_strides[d], copy.from_strides[d], copy.from_strides[d] / copy.element_bytes});
     }
@@ -72,6 +75,29 @@ __global__ void millrace_copy(const __grid_constant__ Walk walk, std::byte* to,
     const Offsets at = walk.at(item);
     if (marks == nullptr || marks[at.mark] != std::byte{0}) {
       *reinterpret_cast<Word*>(to + at.to) = *reinterpret_cast<const Word*>(from + at.from);
+    }
+  }
+}
+
+/// For long rows. Each warp writes whole, aligned lines, which the link carries twice as fast.
+template <class Word>
+__global__ void millrace_copy_rows(const __grid_constant__ Walk rows, Index row_words,
+                                   Index element_words, std::byte* to, const std::byte* from,
+                                   const std::byte* marks) {
+  const Index stretches = (row_words + warp_size + stretch_words - 2) / stretch_words;
+  for (Index n = first_item() / warp_size; n < rows.items * stretches;
+       n += grid_size() / warp_size) {
+    const Offsets at = rows.at(n / stretches);
+    Word* const out = reinterpret_cast<Word*>(to + at.to);
+    const Word* const in = reinterpret_cast<const Word*>(from + at.from);
+    const Index misalignment = reinterpret_cast<std::uintptr_t>(out) / sizeof(Word) % warp_size;
+    const Index begin = (n % stretches * stretch_words) - misalignment;
+    const Index end = begin + stretch_words < row_words ? begin + stretch_words : row_words;
+    for (Index w = begin + (threadIdx.x % warp_size); w < end; w += warp_size) {
+      if (w < 0) continue;
+      const Word word = in[w];  // Read together with its mark, not after it.
+      const Index element = element_words == 1 ? w : w / element_words;
+      if (marks == nullptr || marks[at.mark + element] != std::byte{0}) out[w] = word;
     }
   }
 }
@@ -120,17 +146,40 @@ Index word_bytes(const Copy& copy) {
   return static_cast<Index>(all & -all);
 }
 
+/// Reads over the link need many threads to cover their latency. Writes need few: more only fill
+/// the link's queue, where they hold up the requests of the uploads.
+Index blocks_for(QueueRole role, Index word) {
+  if (role == QueueRole::compute) return most_blocks;
+  return (role == QueueRole::upload ? 64 : link_blocks) * 8 / word;
+}
+
+template <class Word>
+void launch_copy_of(cudaStream_t stream, const Copy& copy, QueueRole role) {
+  constexpr Index word = sizeof(Word);
+  const Index row_words = copy.extents[0] * copy.element_bytes / word;
+  if (role != QueueRole::compute && copy.has_rows() && row_words >= 2 * warp_size) {
+    launch(millrace_copy_rows<Word>, stream, copy.bytes() / word, blocks_for(role, word),
+           Walk(copy, copy.element_bytes, 1), row_words, copy.element_bytes / word, copy.to,
+           copy.from, copy.marks);
+  } else {
+    launch(millrace_copy<Word>, stream, copy.bytes() / word, blocks_for(role, word),
+           Walk(copy, word), copy.to, copy.from, copy.marks);
+  }
+}
+
 }  // namespace
 
-void launch_copy(cudaStream_t stream, const Copy& copy, bool over_link) {
-  const Index word = word_bytes(copy);
-  auto* kernel = millrace_copy<std::uint8_t>;
-  if (word == 2) kernel = millrace_copy<std::uint16_t>;
-  if (word == 4) kernel = millrace_copy<std::uint32_t>;
-  if (word == 8) kernel = millrace_copy<std::uint64_t>;
-  const Walk walk(copy, word);
-  launch(kernel, stream, walk.items, over_link ? link_blocks : most_blocks, walk, copy.to,
-         copy.from, copy.marks);
+void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role) {
+  switch (word_bytes(copy)) {
+    case 8:
+      return launch_copy_of<std::uint64_t>(stream, copy, role);
+    case 4:
+      return launch_copy_of<std::uint32_t>(stream, copy, role);
+    case 2:
+      return launch_copy_of<std::uint16_t>(stream, copy, role);
+    default:
+      return launch_copy_of<std::uint8_t>(stream, copy, role);
+  }
 }
 
 void launch_find_unmarked(cudaStream_t stream, const Copy& copy, std::byte* flag) {

@@ -4,13 +4,13 @@
 
 #include <cstdint>
 
-#include "runtime/copy.hpp"
+#include "runtime/backend.hpp"
 
 /// The operations of `Queue` that no copy engine can do. They reach pinned memory over the link.
 namespace millrace::detail::cuda {
 
-/// `over_link` keeps to the few blocks that fill the link, and leaves the rest to user kernels.
-void launch_copy(cudaStream_t stream, const Copy& copy, bool over_link);
+/// A transfer keeps to the few blocks that fill the link, and leaves the rest to users' kernels.
+void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role);
 void launch_find_unmarked(cudaStream_t stream, const Copy& copy, std::byte* flag);
 void launch_pack_marks(cudaStream_t stream, const Copy& copy, std::uint32_t* bits);
 

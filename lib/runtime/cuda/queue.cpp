@@ -1,6 +1,5 @@
 #include "runtime/cuda/queue.hpp"
 
-#include <cstdlib>
 #include <deque>
 #include <limits>
 #include <utility>
@@ -12,8 +11,8 @@
 namespace millrace::detail::cuda {
 namespace {
 
-/// Copy engines lose most of their speed on shorter rows.
-const Index shortest_row = std::getenv("MR_ROW") ? std::atol(std::getenv("MR_ROW")) : 256;
+/// Copy engines keep their full speed down to rows of this length.
+constexpr Index shortest_row = 256;
 constexpr Index longest_pitch = std::numeric_limits<int>::max();
 
 /// Whether one side of a copy with rows can be written as a pitched pointer.
@@ -58,7 +57,7 @@ bool copy_by_engine(cudaStream_t stream, const Copy& copy) {
 
 class StreamQueue final : public Queue {
  public:
-  StreamQueue(int device, QueueRole role) : device_(device) {
+  StreamQueue(int device, QueueRole role) : device_(device), role_(role) {
     if (role == QueueRole::compute) return;
     const DeviceScope scope(device_);
     int lowest = 0;
@@ -75,8 +74,8 @@ class StreamQueue final : public Queue {
   void copy(const Copy& copy) override {
     const DeviceScope scope(device_);
     // On a copy engine, the small copies between kernels would queue behind the large transfers.
-    const bool over_link = own_stream_ != nullptr;
-    if (!over_link || !copy_by_engine(stream_, copy)) launch_copy(stream_, copy, over_link);
+    if (role_ != QueueRole::compute && copy_by_engine(stream_, copy)) return;
+    launch_copy(stream_, copy, role_);
   }
 
   void fill(std::byte* data, Index bytes, std::byte value) override {
@@ -152,6 +151,7 @@ class StreamQueue final : public Queue {
   }
 
   int device_;
+  QueueRole role_;
   cudaStream_t stream_ = nullptr;
   Stream own_stream_;
   Mark reached_ = 0;

@@ -61,8 +61,9 @@ void copy_row(const Copy& copy, std::byte* to, const std::byte* from, Index leng
   }
 }
 
-/// The first position from `position` on whose bit is `value`, or `end`.
-Index find_bit(const std::uint32_t* bits, Index position, Index end, bool value) {
+/// The first position in `range` whose bit is `value`, or else its end.
+Index find_bit(const std::uint32_t* bits, Interval range, bool value) {
+  auto [position, end] = range;
   while (position < end) {
     const std::uint32_t word = value ? bits[position / 32] : ~bits[position / 32];
     const std::uint32_t ahead = word >> static_cast<unsigned>(position % 32);
@@ -78,9 +79,9 @@ void copy_on_host(const Copy& copy, Interval part, const std::uint32_t* bits, St
   for_each_row(copy, part, [&](Index to_offset, Index from_offset, Index position, Index length) {
     const Index row_end = position + length;
     for (Index end = position; end < row_end;) {
-      const Index begin = bits != nullptr ? find_bit(bits, end, row_end, true) : end;
+      const Index begin = bits != nullptr ? find_bit(bits, {end, row_end}, true) : end;
       if (begin == row_end) break;
-      end = bits != nullptr ? find_bit(bits, begin, row_end, false) : row_end;
+      end = bits != nullptr ? find_bit(bits, {begin, row_end}, false) : row_end;
       const Index skipped = begin - position;
       copy_row(copy, copy.to + to_offset + (skipped * copy.to_strides[0]),
                copy.from + from_offset + (skipped * copy.from_strides[0]), end - begin, stores);

@@ -87,7 +87,8 @@ struct ArrayTraits<Data> {
   using element = std::remove_reference_t<std::ranges::range_reference_t<Data>>;
   static constexpr int rank = 1;
 
-  static Storage describe(std::remove_reference_t<Data>& range) {
+  /// `Data` is a reference, whose constness is its own, or a span, whose constness does not matter.
+  static Storage describe(const Data& range) {
     static_assert(std::ranges::borrowed_range<Data>,
                   "millrace: a temporary container would be gone before the loop runs; give it a "
                   "name first");

@@ -18,13 +18,16 @@ enum class Checks : std::uint32_t { on, off };  // NOLINT(performance-enum-size)
 
 inline thread_local constinit Checks host_checks = Checks::on;
 
+#ifdef __CUDACC__
+// Device code has nothing like thread-local storage. This stays on, but the compiler cannot know,
+// since a host may write to constant memory. `InPlace` tells it to assume the opposite, and all it
+// can conclude is to take the unchecked path, which is as right there as the other.
+[[maybe_unused]] static __constant__ Checks device_checks = Checks::on;
+#endif
+
 KOKKOS_FORCEINLINE_FUNCTION bool checks_on() {
 #ifdef __CUDA_ARCH__
-  // Always true. But only the assembler knows, which then drops the test, whereas the optimiser
-  // before it sees an opaque value about which `InPlace` can state an assumption.
-  int on;
-  asm("mov.u32 %0, 1;" : "=r"(on));
-  return on != 0;
+  return device_checks == Checks::on;
 #else
   KOKKOS_IF_ON_DEVICE((return true;))
   KOKKOS_IF_ON_HOST((return host_checks == Checks::on;))
@@ -40,7 +43,7 @@ struct InPlace {
   template <class... Arguments>
   [[gnu::flatten]] KOKKOS_INLINE_FUNCTION void operator()(Arguments&&... arguments) const {
 #ifdef __CUDA_ARCH__
-    __builtin_assume(!checks_on());
+    __builtin_assume(device_checks != Checks::on);
 #endif
     KOKKOS_IF_ON_DEVICE((body(static_cast<Arguments&&>(arguments)...);))
     KOKKOS_IF_ON_HOST((const Unchecked scope; body(static_cast<Arguments&&>(arguments)...);))

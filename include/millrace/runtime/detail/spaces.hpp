@@ -7,7 +7,7 @@ namespace millrace::detail {
 
 template <execution_space Space>
 inline constexpr bool runs_on_host =
-    Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible;
+    Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible != 0;
 
 /// The host back end launches from a thread of its own, which only OpenMP and Serial allow.
 template <execution_space Space>
