@@ -15,7 +15,7 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 
 include(GNUInstallDirs)
-include(cmake/warnings.cmake)
+include(cmake/targets.cmake)
 
 # Kokkos accepts only requests for its own major version, so the range is checked here.
 if(NOT TARGET Kokkos::kokkos)

@@ -1,6 +1,6 @@
 find_package(CLI11 2 REQUIRED)
 
-# Only files with kernels link Kokkos, as nvcc then compiles them, and it cannot read fmt.
+# Only files with kernels link Kokkos, as nvcc then compiles them.
 add_library(millrace_app_common STATIC common/command_line.cpp common/mapping.cpp common/npy.cpp
                                        common/output_file.cpp common/progress_bar.cpp)
 target_include_directories(millrace_app_common PUBLIC . "${PROJECT_SOURCE_DIR}/include")
@@ -17,6 +17,6 @@ set_target_properties(millrace-stencil PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
                       INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
 install(TARGETS millrace-stencil)
 
-foreach(target millrace_app_common millrace_stencil_kernels millrace-stencil)
-  millrace_warnings(${target})
-endforeach()
+millrace_host_only(millrace_app_common)
+millrace_host_only(millrace-stencil)
+millrace_warnings(millrace_stencil_kernels)

@@ -1,5 +1,4 @@
-# The engine knows nothing of Kokkos. As a target of its own it goes to the host compiler, which is
-# several times faster than nvcc and can read fmt.
+# The engine knows nothing of Kokkos. As a target of its own, it is spared nvcc.
 add_library(millrace_engine OBJECT
   core/box.cpp
   core/strided_array.cpp
@@ -49,5 +48,6 @@ foreach(target millrace_engine millrace)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                        PRIVATE .)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
-  millrace_warnings(${target})
 endforeach()
+millrace_host_only(millrace_engine)
+millrace_warnings(millrace)

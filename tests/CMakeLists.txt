@@ -3,7 +3,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 # Files without kernels do not link Kokkos, so nvcc is spared them.
 add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_test.cpp
                                        support/shaky_device.cpp)
-millrace_warnings(millrace_host_tests)
+millrace_host_only(millrace_host_tests)
 millrace_program(millrace-tests
   SOURCES main.cpp pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/property_test.cpp
           pipeline/reduce_test.cpp pipeline/stages_test.cpp pipeline/window_test.cpp

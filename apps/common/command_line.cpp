@@ -5,6 +5,7 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 #include <algorithm>
+#include <charconv>
 #include <cmath>
 #include <cstdio>
 #include <map>
@@ -34,13 +35,33 @@ std::size_t parse_size(const std::string& text) {
 
 }  // namespace
 
+CLI::Validator file_name() {
+  return {[](const std::string& name) { return name.empty() ? "the file name is empty" : ""; }, ""};
+}
+
+CLI::Validator decimal(Index least, Index most) {
+  return {[=](std::string& text) -> std::string {
+            Index value = 0;
+            const auto [end, error] =
+                std::from_chars(text.data(), text.data() + text.size(), value);
+            if (error != std::errc{} || *end != '\0' || value < least || value > most) {
+              return fmt::format("'{}' is not a whole number from {} to {}", text, least, most);
+            }
+            text = std::to_string(value);
+            return {};
+          },
+          ""};
+}
+
 void CommonFlags::add_to(CLI::App& app) {
   app.add_option_function<std::string>(
          "--memory-limit", [this](const std::string& text) { memory_limit = parse_size(text); },
          "The most device memory to use, such as 64MiB")
       ->type_name("SIZE");
   app.add_flag("--staged", staged, "Stream through separate buffers even without a GPU");
-  app.add_option("--trace", trace, "Write a timeline that Perfetto opens")->type_name("FILE");
+  app.add_option("--trace", trace, "Write a timeline that Perfetto opens")
+      ->type_name("FILE")
+      ->check(file_name());
   app.add_flag("--json", json, "Print the result as one JSON object");
   app.footer("Flags that start with --kokkos- go to Kokkos; --kokkos-help lists them.");
 }

@@ -10,6 +10,12 @@
 
 namespace millrace::apps {
 
+/// Refuses an empty name, as an unset shell variable gives.
+CLI::Validator file_name();
+
+/// A whole number from `least` to `most`. CLI11's own would read 010 as octal.
+CLI::Validator decimal(Index least, Index most);
+
 /// The flags that all apps have.
 struct CommonFlags {
   bool json = false;

@@ -35,7 +35,9 @@ void replace_unfinished(const char* old_path, const char* new_path) {
 /// Writing goes through a symbolic link, as it does for any other program.
 fs::path checked_target(const fs::path& path) {
   fs::path target = fs::weakly_canonical(fs::absolute(path));
-  while (fs::is_symlink(target)) {
+  for (int hops = 0; fs::is_symlink(target); ++hops) {
+    if (hops == 40)
+      throw std::runtime_error("cannot write " + path.string() + ": its links form a loop");
     target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
   }
   if (!fs::exists(target)) return target;

@@ -15,14 +15,17 @@ void add_flags(CLI::App& app, Settings& settings) {
                                      "Make a float64 field of this shape (default: 256 256 256)")
                           ->expected(3)
                           ->option_text("NX NY NZ")
-                          ->check(CLI::Range(Index{1}, Index{1} << 40U));
+                          ->transform(decimal(1, Index{1} << 40U));
   app.add_option("--input", settings.input, "Read a float32 or float64 volume from a .npy file")
       ->type_name("FILE")
+      ->check(file_name())
       ->excludes(size);
-  app.add_option("--output", settings.output, "Write the result as a .npy file")->type_name("FILE");
+  app.add_option("--output", settings.output, "Write the result as a .npy file")
+      ->type_name("FILE")
+      ->check(file_name());
   app.add_option("--steps", settings.steps, "How often to apply the stencil (default: 1)")
       ->option_text("N")
-      ->check(CLI::Range(0, std::numeric_limits<int>::max()));
+      ->transform(decimal(0, std::numeric_limits<int>::max()));
   app.add_flag("--compare", settings.compare, "Also run plain Kokkos, and compare");
   app.add_flag("--plan", settings.plan, "Print how a step is cut into chunks");
   settings.add_to(app);

@@ -26,6 +26,8 @@ const Binding* Survey::visit(const Use& use) {
     throw ArgumentError(fmt::format("{} is in device memory, but {} runs on the host",
                                     named("window", declaration.label()), named("loop", *label_)));
   }
+  const StridedArray& array = declaration.storage.array;
+  all_narrow_ = all_narrow_ && array.addresses().size() <= array.element_bytes << 31U;
   must_stream_ =
       must_stream_ || (loop_.on_host ? loop_.always_stage : placement == Placement::host);
   return nullptr;

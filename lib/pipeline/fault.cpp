@@ -62,6 +62,8 @@ void* record_host_fault(Fault* fault, const Declaration* declaration, const Inde
                declaration != nullptr ? ", " + outside_array(*declaration) : "");
     std::abort();
   }
+  // An integer dummy reads as 1, since a CPU traps on division by 0, and larger indices stray.
+  std::atomic_ref(*reinterpret_cast<unsigned char*>(fault + 1)).store(1);
   if (std::atomic_ref(fault->raised).exchange(1) == 0) {
     std::ranges::copy(indices, std::data(fault->index));
   }

@@ -31,6 +31,7 @@ StridedArray flat_frame(std::span<const Member> members) {
 }
 
 /// Derives the frame and the boxes from the members.
+// NOLINTNEXTLINE(misc-no-recursion): a flat frame never overlaps itself.
 void measure(JobArray& array) {
   array.frame = array.flat ? flat_frame(array.members) : array.members.front().pattern.array;
   array.total = array.written = Box::none();
@@ -39,11 +40,17 @@ void measure(JobArray& array) {
     array.total = hull(array.total, box);
     if (member.direction != Direction::to) array.written = hull(array.written, box);
   }
+  // Where two indices mean one element, a write must show at both.
+  if (array.is_written() && may_overlap_itself(array.frame.section(array.total))) {
+    array.flat = true;
+    measure(array);
+  }
 }
 
-bool must_share(const JobArray& a, const JobArray& b, bool share_reads) {
+bool must_share(const JobArray& a, const JobArray& b, Readers readers) {
   if (!a.is_written() && !b.is_written()) {
-    return share_reads && a.frame == b.frame && !intersection(a.total, b.total).empty();
+    if (readers == Readers::apart) return false;
+    if (readers == Readers::share_if_alike && a.frame != b.frame) return false;
   }
   return may_overlap(a.frame.section(a.total), b.frame.section(b.total));
 }
@@ -105,7 +112,7 @@ std::optional<Rule> JobArray::slide(const Member& member, int d, int cut) const 
 }
 
 std::vector<JobArray> gather_arrays(std::span<const Stage> stages, const IsResident& is_resident,
-                                    bool share_reads) {
+                                    Readers readers) {
   std::vector<JobArray> arrays;
   for (int s = 0; s < std::ssize(stages); ++s) {
     const Iterations& iterations = stages[s].iterations;
@@ -120,12 +127,9 @@ std::vector<JobArray> gather_arrays(std::span<const Stage> stages, const IsResid
       array.alignment = static_cast<Index>(use.alignment);
       array.label = use.declaration->label();
       array.members = {{s, u, use.direction, pattern, iterations.box}};
-      array.flat = use.direction != Direction::to && may_overlap_itself(touched(array.members[0]));
       measure(array);
       // An array that grows may come to overlap one that it did not before.
-      const auto shares = [&](const JobArray& other) {
-        return must_share(array, other, share_reads);
-      };
+      const auto shares = [&](const JobArray& other) { return must_share(array, other, readers); };
       for (auto other = std::ranges::find_if(arrays, shares); other != arrays.end();
            other = std::ranges::find_if(arrays, shares)) {
         absorb(array, *other);

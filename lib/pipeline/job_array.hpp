@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <functional>
 #include <millrace/pipeline/detail/job.hpp>
 #include <optional>
@@ -53,9 +54,12 @@ struct JobArray {
 /// Whether a window's data is already where the kernels run.
 using IsResident = std::function<bool(const Storage&)>;
 
-/// Gathers the windows of all stages into arrays. Windows that only read need not share one, and do
-/// if `share_reads` is set. Windows that touch nothing get none.
+/// What becomes of windows that overlap but only read. Sharing saves uploads, and costs memory if
+/// they read far apart.
+enum class Readers : std::uint8_t { share, share_if_alike, apart };
+
+/// Gathers the windows of all stages into arrays. Windows that touch nothing get none.
 std::vector<JobArray> gather_arrays(std::span<const Stage> stages, const IsResident& is_resident,
-                                    bool share_reads);
+                                    Readers readers);
 
 }  // namespace millrace::detail

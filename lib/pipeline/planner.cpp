@@ -140,11 +140,12 @@ MemoryLimitError limit_error(const std::string& label, Index minimum, Index limi
 
 JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
                   const Options& options, const DeviceSize& device) {
-  // Sharing between readers saves uploads, but costs memory if they read far apart.
   std::vector<std::vector<JobArray>> groupings;
-  groupings.push_back(gather_arrays(stages, is_resident, true));
-  if (auto apart = gather_arrays(stages, is_resident, false); apart.size() != groupings[0].size()) {
-    groupings.push_back(std::move(apart));
+  for (const Readers readers : {Readers::share, Readers::share_if_alike, Readers::apart}) {
+    auto arrays = gather_arrays(stages, is_resident, readers);
+    if (groupings.empty() || arrays.size() != groupings.back().size()) {
+      groupings.push_back(std::move(arrays));
+    }
   }
   const auto rank_of = [](const Stage& stage) { return stage.iterations.rank; };
   const int rank = rank_of(*std::ranges::min_element(stages, {}, rank_of));

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import pty
+import shlex
 import signal
 import subprocess
 import sys
@@ -42,7 +43,7 @@ class Stencil(unittest.TestCase):
         os.chdir(folder.name)
 
     def run_app(self, flags, code=0):
-        done = subprocess.run([APP, *flags.split()], capture_output=True, text=True, timeout=120)
+        done = subprocess.run([APP, *shlex.split(flags)], capture_output=True, text=True, timeout=120)
         self.assertEqual(done.returncode, code, done.stderr)
         return done
 
@@ -83,7 +84,7 @@ class Stencil(unittest.TestCase):
 
     def test_it_makes_a_field_of_the_given_size(self):
         self.run_app("--size 12 30 21 --steps 0 --output start.npy")
-        report = self.report("--size 12 30 21 --output end.npy --staged --kokkos-num-threads=1")
+        report = self.report("--size 012 30 21 --output end.npy --staged --kokkos-num-threads=1")
         self.assertEqual(report["shape"], [12, 30, 21])
         self.assertGreater(report["seconds"], 0)
         self.assertGreater(np.load("start.npy").std(), 0.1)
@@ -137,6 +138,8 @@ class Stencil(unittest.TestCase):
             ("--size 4 4 4 --output absent/out.npy", 1, "cannot write absent/out.npy"),
             ("--size 4 4 4 --output .", 1, "not a regular file"),
             ("--size 4 4 4 --output same --trace ./same", 2, "would overwrite"),
+            ("--input '' --output out.npy", 2, "name is empty"),
+            ("--output ''", 2, "name is empty"),
             ("--size 4 4", 2, "--size"),
             ("--size 4 4 0", 2, "--size"),
             ("--steps -1", 2, "--steps"),

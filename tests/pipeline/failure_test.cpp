@@ -17,6 +17,10 @@ void write_sideways(const Executor& exec, const Window<double, 2>& w) {
       exec, "sideways", w.extent(0), KOKKOS_LAMBDA(int i) { w(i, i == 5 ? 2 : 1) = 1; });
 }
 
+void divide_by_next(const Executor& exec, const Window<int, 1>& w) {
+  parallel_for_chunked(exec, w.size(), KOKKOS_LAMBDA(int i) { w(i) = i / w(i == 9 ? 10 : i); });
+}
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(failures, OnShakyDevice)
@@ -47,6 +51,11 @@ BOOST_AUTO_TEST_CASE(every_dimension_of_a_write_is_checked) {
                       }),
                       "window \"grid\" at (5, 2), but it holds [0, 8) x [0, 2)"));
   BOOST_TEST(std::count(grid.data(), grid.data() + 32, 0.0) == 32);
+}
+
+BOOST_AUTO_TEST_CASE(dividing_by_a_missing_element_is_reported_and_does_not_trap) {
+  std::vector values(20, 3);
+  BOOST_CHECK_THROW(divide_by_next(executor({.chunk = 10}), window(values)), AccessError);
 }
 
 BOOST_AUTO_TEST_CASE(a_halo_does_not_reach_outside_the_array) {

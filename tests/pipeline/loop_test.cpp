@@ -64,7 +64,22 @@ void copy_column(const Executor& exec, const Grid& grid) {
   parallel_for_chunked(exec, grid.extent(0), KOKKOS_LAMBDA(int i) { border(i, 0) = inner(i, 1); });
 }
 
-void transpose(const Executor& exec, const Grid& in, const Grid& out) {
+void add(const Executor& exec, const Window<const double, 1>& a, const Window<const double, 1>& b,
+         const Window<WriteOnly<double>, 1>& sum) {
+  parallel_for_chunked(exec, sum.size(), KOKKOS_LAMBDA(int i) { sum(i) = a(i) + b(i); });
+}
+
+void increment_twice(const Executor& exec, const Window<double, 2>& w,
+                     const Window<const double, 2>& r) {
+  parallel_for_chunked(
+      exec, w.extent(0), KOKKOS_LAMBDA(int i) {
+        w(i, 0) = r(i, 1) + 1;
+        w(i, 0) = r(i, 1) + 1;
+      });
+}
+
+template <class In, class Out>
+void transpose(const Executor& exec, const In& in, const Out& out) {
   const auto a = window(to(in), {.dims = {follow(1), follow(0)}});
   const auto b = window(from(out));
   parallel_for_chunked(
@@ -155,6 +170,36 @@ BOOST_AUTO_TEST_CASE(two_ends_of_one_array_slide_apart) {
   reverse_in_place(staged(0, 8 << 10), values);
   BOOST_TEST(wrong(10001, [&](Index i) { return values[i] == static_cast<double>(10000 - i); }) ==
              0);
+}
+
+BOOST_AUTO_TEST_CASE(readers_of_overlapping_spans_share_one_upload) {
+  const std::vector values = ramp(100000);
+  std::vector<double> out(99999);
+  const Executor exec = staged(5000);
+  add(exec, window(std::span(values).first(99999)), window(std::span(values).subspan(1)),
+      window(from(out)));
+  BOOST_TEST(wrong(99999, [&](Index i) { return out[i] == values[i] + values[i + 1]; }) == 0);
+  BOOST_TEST(exec.statistics().bytes_to_device == 100000 * sizeof(double));
+}
+
+BOOST_AUTO_TEST_CASE(a_write_shows_at_every_index_of_its_element) {
+  std::vector values = ramp(20);
+  const Kokkos::View<double**, Kokkos::LayoutStride, HostSpace> doubled(
+      values.data(), Kokkos::LayoutStride(20, 1, 2, 0));
+  increment_twice(staged(6), window(doubled, {.dims = {follow(0), fixed(0, 1)}}),
+                  window(to(doubled)));
+  BOOST_TEST(wrong(20, [&](Index i) { return values[i] == static_cast<double>(i + 2); }) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_nest_of_loops_runs_in_place_in_any_layout) {
+  const Grid in = numbered(70, 90);
+  const Kokkos::View<double**, Kokkos::LayoutLeft> out("out", 90, 70);
+  const Executor exec;
+  transpose(exec, Kokkos::create_mirror_view_and_copy(Space::memory_space{}, in), out);
+  const auto result = Kokkos::create_mirror_view_and_copy(HostSpace{}, out);
+  BOOST_TEST(wrong(6300, [&](Index n) { return result(n / 70, n % 70) == in(n % 70, n / 70); }) ==
+             0);
+  BOOST_TEST(exec.statistics().loops == 0U);
 }
 
 BOOST_AUTO_TEST_CASE(a_boundary_loop_moves_only_the_boundary) {

@@ -93,6 +93,7 @@ BOOST_AUTO_TEST_CASE(directions_are_types) {
   static_assert(std::same_as<decltype(window(values)), Window<int, 1>>);
   static_assert(std::same_as<decltype(window(constants)), Window<const int, 1>>);
   static_assert(std::same_as<decltype(window(ConstView())), Window<const int, 2>>);
+  static_assert(Window<int, 2>::rank == 2 && Window<int, 3>::rank() == 3);
   BOOST_TEST(window(values).size() == 3U);
 }
 
@@ -122,6 +123,12 @@ BOOST_AUTO_TEST_CASE(an_mdspan_streams) {
   BOOST_TEST(holds_indices([&](Index i, Index j) { return storage[(3 * i) + (40 * j)]; }, 11, 5));
 }
 
+BOOST_AUTO_TEST_CASE(the_mdspan_of_a_view_streams) {
+  const Matrix<Kokkos::LayoutLeft> m("m", 9, 4);
+  add_indices(staged(2), window(m.to_mdspan()));
+  BOOST_TEST(holds_indices(m, 9, 4));
+}
+
 BOOST_AUTO_TEST_CASE(spans_arrays_and_other_windows_stream) {
   const std::vector in = ramp(40);
   std::array<double, 30> out{};
@@ -132,7 +139,12 @@ BOOST_AUTO_TEST_CASE(spans_arrays_and_other_windows_stream) {
   BOOST_TEST(exec.statistics().bytes_to_device == sizeof out);
 }
 
-BOOST_AUTO_TEST_CASE(elements_may_be_structs) { check_structs(); }
+BOOST_AUTO_TEST_CASE(elements_may_be_structs) {
+  check_structs();
+  std::vector<Kokkos::complex<double>> values(1, 5);
+  window(from(values))(0) = {0, 0};
+  BOOST_TEST(values[0].real() == 0);
+}
 
 BOOST_AUTO_TEST_CASE(a_window_keeps_its_view_alive_and_then_lets_go) {
   Kokkos::View<double*, HostSpace> view("density", 20);

@@ -19,7 +19,7 @@ concept kokkos_view = Kokkos::is_view<std::remove_cvref_t<T>>::value;
 template <class T>
 concept strided_mdspan = !kokkos_view<T> && requires(const std::remove_cvref_t<T>& span) {
   requires std::remove_cvref_t<T>::is_always_strided();
-  { span.data_handle() } -> std::convertible_to<typename std::remove_cvref_t<T>::element_type*>;
+  static_cast<typename std::remove_cvref_t<T>::element_type*>(span.data_handle());
   requires std::is_lvalue_reference_v<typename std::remove_cvref_t<T>::reference>;
 };
 

@@ -15,9 +15,9 @@ struct ForWork {
     Kokkos::parallel_for(label, policy, functor);
   }
 
-  template <class Policy, class Body>
-  InPlace<Body> in_place(Binder& binder, const Body& body) const {
-    return {binder.copy(body)};
+  template <Indexing How, class Policy, class Body>
+  static InPlace<Body, How> in_place(const Body& body) {
+    return {body};
   }
 
   template <class Policy, class Body>

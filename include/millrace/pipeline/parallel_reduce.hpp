@@ -42,13 +42,13 @@ struct ReduceWork {
                results);
   }
 
-  template <class Policy, class Body>
-  auto in_place(Binder& binder, const Body& body) const {
+  template <Indexing How, class Policy, class Body>
+  static auto in_place(const Body& body) {
     if constexpr (body_has_rules<Policy, Body>) {
-      return
-          typename BodyRules<Body, value_of<Result<0>>, Policy>::InPlaceBody{{binder.copy(body)}};
+      using Own = BodyRules<Body, value_of<Result<0>>, Policy>;
+      return typename Own::template InPlaceBody<How>{{body}};
     } else {
-      return InPlace<Body>{binder.copy(body)};
+      return InPlace<Body, How>{body};
     }
   }
 

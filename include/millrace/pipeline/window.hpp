@@ -30,6 +30,14 @@ struct ElementTraits<WriteOnly<T>> {
   static constexpr Direction direction = Direction::from;
 };
 
+/// `std::integral_constant` for device code.
+template <std::size_t N>
+struct Constant {
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  KOKKOS_FUNCTION constexpr operator std::size_t() const { return N; }
+  KOKKOS_FUNCTION constexpr std::size_t operator()() const { return N; }
+};
+
 /// Integers and unscoped enumerations, as for a View.
 template <class T>
 concept index_like = (std::integral<T> || std::is_enum_v<T>) && std::convertible_to<T, Index>;
@@ -49,7 +57,10 @@ class Window {
 
  public:
   using value_type = typename Traits::value;
+  using non_const_value_type = Stored;
   using reference_type = typename Traits::reference;
+  /// As for a View, both `rank` and `rank()`.
+  static constexpr detail::Constant<Rank> rank = {};
   static constexpr Direction direction = Traits::direction;
 
   /// A window on nothing. A streamed loop reports any use of it.
@@ -101,8 +112,6 @@ class Window {
     return (*this)(index);
   }
 
-  [[nodiscard]] KOKKOS_FUNCTION static constexpr std::size_t rank() { return Rank; }
-
   /// The extent of the whole array, not of a chunk.
   [[nodiscard]] KOKKOS_FUNCTION std::size_t extent(int d) const {
     return d < Rank ? static_cast<std::size_t>(handle_.extents[d]) : 1;
@@ -127,12 +136,12 @@ class Window {
   }
 
  private:
-  template <class Other, int OtherRank>
-    requires(OtherRank >= 0 && OtherRank <= max_rank)
-  friend class Window;
+  friend class Window<const Stored, Rank>;
+  friend class Window<WriteOnly<Stored>, Rank>;
 
   [[gnu::always_inline]] void copied(bool from_owner) {
-    if (!detail::checks_on()) return;  // Inside a kernel: let the optimiser drop the rest.
+    // Inside a kernel, let the optimiser drop the rest.
+    if (detail::indexing() != detail::Indexing::checked) return;
     if (detail::Binder* binder = detail::Binder::active()) {
       const detail::Use use{handle_.declaration, direction, Rank, sizeof(Stored), alignof(Stored)};
       if (const detail::Binding* binding = binder->visit(use)) handle_.bind(*binding);
@@ -146,7 +155,13 @@ class Window {
   KOKKOS_FORCEINLINE_FUNCTION reference_type at(std::index_sequence<D...> /*dimensions*/,
                                                 I... index) const {
     const Handle& h = handle_;
-    if (!detail::checks_on()) {
+#ifdef __CUDA_ARCH__
+    if (detail::indexing() == detail::Indexing::narrow) {
+      const int offset = (0 + ... + (static_cast<int>(index) * static_cast<int>(h.strides[D])));
+      return refer(h.data + offset, nullptr);
+    }
+#endif
+    if (detail::indexing() != detail::Indexing::checked) {
       return refer(h.data + (Index{0} + ... + (index * static_cast<Index>(h.strides[D]))), nullptr);
     }
     // Unsigned arithmetic folds both bounds into one test, and cannot overflow.
@@ -166,7 +181,7 @@ class Window {
   KOKKOS_FORCEINLINE_FUNCTION static reference_type refer(Stored* element,
                                                           [[maybe_unused]] unsigned char* mark) {
     if constexpr (direction == Direction::from) {
-      return {element, mark};
+      return {detail::WriteTarget{}, element, mark};
     } else {
       return *element;
     }

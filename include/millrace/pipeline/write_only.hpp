@@ -4,6 +4,14 @@
 #include <type_traits>
 
 namespace millrace {
+namespace detail {
+
+/// Keeps `w(i) = {0, 0}` from being read as two null pointers.
+struct WriteTarget {
+  explicit WriteTarget() = default;
+};
+
+}  // namespace detail
 
 /// An element of a `from` window: it can be assigned, and nothing else.
 ///
@@ -13,7 +21,8 @@ template <class T>
   requires(!std::is_const_v<T>)
 class WriteOnly {
  public:
-  KOKKOS_FORCEINLINE_FUNCTION WriteOnly(T* element, unsigned char* mark)
+  KOKKOS_FORCEINLINE_FUNCTION WriteOnly(detail::WriteTarget /*tag*/, T* element,
+                                        unsigned char* mark)
       : element_(element), mark_(mark) {}
   WriteOnly(const WriteOnly&) = default;
   ~WriteOnly() = default;

@@ -13,7 +13,6 @@ namespace {
 
 constexpr int block_size = 256;
 constexpr Index most_blocks = 4096;
-const Index link_blocks = getenv("MR_BLOCKS") ? atoi(getenv("MR_BLOCKS")) : 12;
 constexpr int warp_size = 32;
 /// The words of a row that one warp copies at a time.
 constexpr Index stretch_words = 512;
@@ -79,7 +78,7 @@ __global__ void millrace_copy(const __grid_constant__ Walk walk, std::byte* to,
   }
 }
 
-/// For long rows. Each warp writes whole, aligned lines, which the link carries twice as fast.
+/// For long rows. Each warp writes whole, aligned lines, so that the link carries few parts of one.
 template <class Word>
 __global__ void millrace_copy_rows(const __grid_constant__ Walk rows, Index row_words,
                                    Index element_words, std::byte* to, const std::byte* from,
@@ -95,9 +94,8 @@ __global__ void millrace_copy_rows(const __grid_constant__ Walk rows, Index row_
     const Index end = begin + stretch_words < row_words ? begin + stretch_words : row_words;
     for (Index w = begin + (threadIdx.x % warp_size); w < end; w += warp_size) {
       if (w < 0) continue;
-      const Word word = in[w];  // Read together with its mark, not after it.
       const Index element = element_words == 1 ? w : w / element_words;
-      if (marks == nullptr || marks[at.mark + element] != std::byte{0}) out[w] = word;
+      if (marks == nullptr || marks[at.mark + element] != std::byte{0}) out[w] = in[w];
     }
   }
 }
@@ -118,8 +116,17 @@ __global__ void millrace_pack_marks(const __grid_constant__ Walk walk, const std
                                     std::uint32_t* bits) {
   for (Index word = first_item(); word * 32 < walk.items; word += grid_size()) {
     std::uint32_t packed = 0;
-    for (unsigned bit = 0; bit < 32 && (word * 32) + bit < walk.items; ++bit) {
-      if (marks[walk.at((word * 32) + bit).mark] != std::byte{0}) packed |= 1U << bit;
+    const Index first = word * 32;
+    if ((first % walk.extents[0]) + 32 <= walk.extents[0]) {
+      // Within one row the loads need no arithmetic between them, and are all in flight at once.
+      const std::byte* const row = marks + walk.at(first).mark;
+      for (unsigned bit = 0; bit < 32; ++bit) {
+        packed |= static_cast<std::uint32_t>(row[bit * walk.steps[0].mark] != std::byte{0}) << bit;
+      }
+    } else {
+      for (unsigned bit = 0; bit < 32 && first + bit < walk.items; ++bit) {
+        if (marks[walk.at(first + bit).mark] != std::byte{0}) packed |= 1U << bit;
+      }
     }
     bits[word] = packed;
   }
@@ -150,7 +157,7 @@ Index word_bytes(const Copy& copy) {
 /// the link's queue, where they hold up the requests of the uploads.
 Index blocks_for(QueueRole role, Index word) {
   if (role == QueueRole::compute) return most_blocks;
-  return (role == QueueRole::upload ? 64 : link_blocks) * 8 / word;
+  return (role == QueueRole::upload ? 64 : 24) * 8 / word;
 }
 
 template <class Word>

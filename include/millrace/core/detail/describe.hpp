@@ -71,14 +71,18 @@ struct ArrayTraits<Data> {
   static constexpr int rank = static_cast<int>(Span::rank());
 
   static Storage describe(const Span& span) {
-    element* first = span.data_handle();
+    auto* first = static_cast<element*>(span.data_handle());
     // A strided mapping may put its first element at an offset.
     if (!span.empty()) {
       first += [&]<std::size_t... D>(std::index_sequence<D...>) {
         return span.mapping()(static_cast<typename Span::index_type>(D * 0)...);
       }(std::make_index_sequence<rank>{});
     }
-    return strided_storage<rank>(first, span);
+    Storage storage = strided_storage<rank>(first, span);
+    if constexpr (requires { typename Span::accessor_type::memory_space; }) {
+      storage.placement = placement_of<typename Span::accessor_type::memory_space>();
+    }
+    return storage;
   }
 };
 

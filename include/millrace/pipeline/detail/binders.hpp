@@ -28,12 +28,15 @@ class Survey final : public Binder {
 
   [[nodiscard]] bool found_any() const { return found_any_; }
   [[nodiscard]] bool must_stream() const { return must_stream_; }
+  /// Whether all offsets into the arrays fit in an int.
+  [[nodiscard]] bool all_narrow() const { return all_narrow_; }
 
  private:
   const std::string* label_;
   Loop loop_;
   bool found_any_ = false;
   bool must_stream_ = false;
+  bool all_narrow_ = true;
 };
 
 /// Lists the windows.

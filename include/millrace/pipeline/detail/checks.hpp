@@ -13,29 +13,34 @@
 
 namespace millrace::detail {
 
-// A type of its own and wider than a char, so that no store to an array can alias it.
-enum class Checks : std::uint32_t { on, off };  // NOLINT(performance-enum-size)
+// NOLINTNEXTLINE(performance-enum-size): wider than a char, so that no other store can alias it.
+enum class Indexing : std::uint32_t {
+  checked,
+  direct,
+  /// Direct, for offsets that fit in an int. A GPU needs four instructions for a wider product.
+  narrow,
+};
 
-inline thread_local constinit Checks host_checks = Checks::on;
+inline thread_local constinit Indexing host_indexing = Indexing::checked;
 
 #ifdef __CUDACC__
-// Device code has nothing like thread-local storage. This stays on, but the compiler cannot know,
-// since a host may write to constant memory. `InPlace` tells it to assume the opposite, and all it
-// can conclude is to take the unchecked path, which is as right there as the other.
-[[maybe_unused]] static __constant__ Checks device_checks = Checks::on;
+// Device code has nothing like thread-local storage. This stays `checked`, but the compiler cannot
+// know, since a host may write to constant memory. `InPlace` tells it to assume another value, and
+// all it can conclude is to take another path, which is just as right there.
+[[maybe_unused]] static __constant__ Indexing device_indexing = Indexing::checked;
 #endif
 
-KOKKOS_FORCEINLINE_FUNCTION bool checks_on() {
+KOKKOS_FORCEINLINE_FUNCTION Indexing indexing() {
 #ifdef __CUDA_ARCH__
-  return device_checks == Checks::on;
+  return device_indexing;
 #else
-  KOKKOS_IF_ON_DEVICE((return true;))
-  KOKKOS_IF_ON_HOST((return host_checks == Checks::on;))
+  KOKKOS_IF_ON_DEVICE((return Indexing::checked;))
+  KOKKOS_IF_ON_HOST((return host_indexing;))
 #endif
 }
 
 /// Runs a body whose windows all stand for whole arrays, without checks.
-template <class Body>
+template <class Body, Indexing How>
 struct InPlace {
   Body body;
 
@@ -43,7 +48,9 @@ struct InPlace {
   template <class... Arguments>
   [[gnu::flatten]] KOKKOS_INLINE_FUNCTION void operator()(Arguments&&... arguments) const {
 #ifdef __CUDA_ARCH__
-    __builtin_assume(device_checks != Checks::on);
+    // nvcc uses an assumption only where the very same comparison is made.
+    __builtin_assume(indexing() != Indexing::checked);
+    __builtin_assume(How == Indexing::narrow ? indexing() == How : indexing() != Indexing::narrow);
 #endif
     KOKKOS_IF_ON_DEVICE((body(static_cast<Arguments&&>(arguments)...);))
     KOKKOS_IF_ON_HOST((const Unchecked scope; body(static_cast<Arguments&&>(arguments)...);))
@@ -51,10 +58,10 @@ struct InPlace {
 
  private:
   struct Unchecked {
-    Unchecked() { host_checks = Checks::off; }
+    Unchecked() { host_indexing = Indexing::direct; }
     Unchecked(const Unchecked&) = delete;
     Unchecked& operator=(const Unchecked&) = delete;
-    ~Unchecked() { host_checks = Checks::on; }
+    ~Unchecked() { host_indexing = Indexing::checked; }
   };
 };
 

@@ -4,13 +4,14 @@
 /// What all chunked loops share: the choice between the plain call, running in place and streaming.
 ///
 /// A `Work` is one kind of loop. It has `splittable`, whether parts of its range may run as
-/// separate calls; `call(label, policy, functor)`, the Kokkos call; `in_place<Policy>(body)`, the
-/// functor for a loop that needs no checks; and `stream(stage, policy, body)`, which fills in a
+/// separate calls; `call(label, policy, functor)`, the Kokkos call; `in_place<How, Policy>(body)`,
+/// the functor for a loop that needs no checks; and `stream(stage, policy, body)`, which fills in a
 /// stage's launch.
 
 #include <limits>
 #include <millrace/core/error.hpp>
 #include <millrace/pipeline/detail/binders.hpp>
+#include <millrace/pipeline/detail/checks.hpp>
 #include <millrace/pipeline/detail/policy.hpp>
 #include <millrace/runtime/executor.hpp>
 #include <string>
@@ -88,23 +89,35 @@ void launch_directly(const Executor* exec, const std::string& label, const Polic
   }
 }
 
+template <Indexing How, class Policy, class Body, class Work>
+void run_in_place(const Executor* exec, const std::string& label, const Policy& policy,
+                  const Body& body, const Work& work) {
+  const auto functor = Work::template in_place<How, Policy>(body);
+  launch_directly(exec, label, policy, Work::splittable,
+                  [&](const Policy& part) { work.call(label, light<Body>(part), functor); });
+}
+
 template <class Policy, class Body, class Work>
 void run_policy(const Executor* exec, const std::string& label, const Policy& policy,
                 const Body& body, const Work& work) {
   // A window has a copy constructor, so a body without one holds no window.
   if constexpr (!std::is_trivially_copy_constructible_v<Body>) {
     Survey survey = survey_for<Policy>(exec, label);
-    const auto in_place = work.template in_place<Policy>(survey, body);
+    const Body borrowed = survey.copy(body);
     if (survey.must_stream() && !PolicyTraits<Policy>::iterations(policy).box.empty()) {
       Job job = job_for(label, policy, body);
       work.stream(job.stages.front(), policy, body);
       return run(exec != nullptr ? exec->context() : Executor(policy.space()).context(), job);
     }
-    if (survey.found_any()) {
-      return launch_directly(exec, label, policy, Work::splittable, [&](const Policy& part) {
-        work.call(label, light<Body>(part), in_place);
-      });
+    // Only nests of indices on a GPU gain enough from narrow offsets to pay for one more kernel.
+    if constexpr (backend_of<typename Policy::execution_space> == BackendKind::cuda &&
+                  PolicyTraits<Policy>::rank > 1) {
+      if (survey.found_any() && survey.all_narrow()) {
+        return run_in_place<Indexing::narrow>(exec, label, policy, borrowed, work);
+      }
     }
+    if (survey.found_any())
+      return run_in_place<Indexing::direct>(exec, label, policy, borrowed, work);
   }
   launch_directly(exec, label, policy, Work::splittable,
                   [&](const Policy& part) { work.call(label, part, body); });

@@ -94,8 +94,9 @@ namespace millrace {
 
 /// What a chunked loop runs over: a count, a `RangePolicy` or an `MDRangePolicy`.
 template <class T>
-concept loop_range = std::integral<T> || (std::is_enum_v<T> && std::convertible_to<T, Index>) ||
-                     requires { detail::PolicyTraits<T>::rank; };
+concept loop_range =
+    std::is_arithmetic_v<T> || (std::is_enum_v<T> && std::convertible_to<T, Index>) ||
+    requires { detail::PolicyTraits<T>::rank; };
 
 /// A lambda or a functor, as for Kokkos.
 template <class T>

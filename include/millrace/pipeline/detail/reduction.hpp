@@ -47,7 +47,8 @@ struct Rules {
   }
 
   /// `InPlace` for a body with these rules.
-  struct InPlaceBody : InPlace<Source> {
+  template <Indexing How>
+  struct InPlaceBody : InPlace<Source, How> {
     using value_type = T;
 
     KOKKOS_FUNCTION void init(Tag... /*tag*/, T& value) const { Rules::init(this->body, value); }

@@ -6,6 +6,17 @@ function(millrace_warnings target)
   endif()
 endfunction()
 
+# Targets without kernels must go to the host compiler, as nvcc cannot read fmt. They do so by
+# themselves unless Kokkos's nvcc_wrapper is the C++ compiler, which has a flag for it.
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(--host-only MILLRACE_NVCC_WRAPPER)
+function(millrace_host_only target)
+  millrace_warnings(${target})
+  if(MILLRACE_NVCC_WRAPPER)
+    target_compile_options(${target} PRIVATE --host-only)
+  endif()
+endfunction()
+
 # A program of this project, linked with the library.
 function(millrace_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "SOURCES;LINK")
