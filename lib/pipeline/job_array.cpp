@@ -89,18 +89,18 @@ std::optional<Rule> JobArray::slide(const Member& member, int d, int cut) const 
     return pattern.rules[d].moves_with(cut) ? std::optional(pattern.rules[d]) : std::nullopt;
 
   // An address is a sum over the dimensions, and so is its rule if the moving ones keep step.
+  // If they go opposite ways, a chunk's box spans more addresses than its iterations do.
   const Index unit = frame.element_bytes;
   const Index start = (pattern.array.addresses().begin - frame.addresses().begin) / unit;
   const Box all = pattern.footprint(member.range);
   Rule sum{.loop_index = cut, .reach = {start, start + (pattern.array.element_bytes / unit)}};
-  bool moving = false;
   for (int own = 0; own < pattern.array.rank; ++own) {
     const Rule& rule = pattern.rules[own];
     const Index step = pattern.array.strides[own] / unit;
     const bool moves = rule.moves_with(cut);
-    if (moves && moving && rule.divisor != sum.divisor) return std::nullopt;
     if (moves) {
-      moving = true;
+      const bool in_step = rule.divisor == sum.divisor && (rule.stride > 0) == (sum.stride > 0);
+      if (sum.stride != 0 && !in_step) return std::nullopt;
       sum.divisor = rule.divisor;
       sum.stride = saturate(sum.stride + saturating_product(rule.stride, step));
     }

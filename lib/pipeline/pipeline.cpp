@@ -48,8 +48,8 @@ Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, 
       memory_(device.buffers().take(plan.layout.bytes)),
       reports_(device.reports().take(round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
       queues_(attached_queues(device, job.instance)),
-      up_(Channel::Way::up, device, *queues_->upload, timeline, statistics),
-      down_(Channel::Way::down, device, *queues_->download, timeline, statistics) {
+      up_(Channel::Way::up, device, *queues_, timeline, statistics),
+      down_(Channel::Way::down, device, *queues_, timeline, statistics) {
   for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
     const JobArray& array = plan.arrays[a];
     if (array.resident) continue;

@@ -1,5 +1,8 @@
 #include "pipeline/slot.hpp"
 
+#include <algorithm>
+#include <millrace/core/error.hpp>
+
 namespace millrace::detail {
 
 Slot::Slot(const JobArray& array, const Buffer& buffer, const Schedule& schedule, std::byte* memory,
@@ -11,6 +14,11 @@ Slot::Slot(const JobArray& array, const Buffer& buffer, const Schedule& schedule
       memory_(memory + buffer.offset + ((step + buffer.slots) % buffer.slots * buffer.slot_bytes)),
       marks_(array.tracks_writes() ? memory_ + buffer.marks_offset : nullptr),
       elements_(dense_like(array.frame, buffer.capacity, memory_)) {
+  // The capacity is a bound worked out beforehand. Were it ever wrong, slots would overlap.
+  if (!std::ranges::equal(held_.extents(), buffer.capacity, std::less_equal{})) {
+    throw Error(
+        "internal error: a chunk does not fit the buffer planned for it; please report this");
+  }
   if (array.flat) {
     const Index address = array.frame.addresses().begin + (origin_[0] * array.frame.element_bytes);
     elements_.data += address % array.alignment;

@@ -6,11 +6,18 @@
 
 namespace millrace::detail {
 
-Channel::Channel(Way way, Device& device, Queue& queue, Timeline& timeline, Statistics& statistics)
-    : way_(way), device_(&device), queue_(&queue), timeline_(&timeline), statistics_(&statistics) {}
+Channel::Channel(Way way, Device& device, const Queues& queues, Timeline& timeline,
+                 Statistics& statistics)
+    : way_(way),
+      device_(&device),
+      queue_(way == Way::up ? queues.upload.get() : queues.download.get()),
+      marks_queue_(queues.marks.get()),
+      timeline_(&timeline),
+      statistics_(&statistics) {}
 
 Channel::~Channel() {
   queue_->drain();
+  marks_queue_->drain();
   for (const Piece& piece : pieces_) {
     while (!copied(piece)) {
       if (!device_->copy_threads().help()) std::this_thread::yield();
@@ -34,7 +41,9 @@ void Channel::submit(const Copy& copy, Memory host, const Activity& activity) {
 
 bool Channel::poll() {
   const bool up = way_ == Way::up;
-  const auto crossed = [&](const Piece& piece) { return queue_->reached(piece.crossed); };
+  const auto crossed = [&](const Piece& piece) {
+    return queue_->reached(piece.crossed) && marks_queue_->reached(piece.bits_crossed);
+  };
   bool moved = false;
 
   for (; started_ < pieces_.size() && reserve_ring(pieces_[started_]); ++started_, moved = true) {
@@ -74,11 +83,13 @@ void Channel::cross(Piece& piece) {
   timeline_->time(*queue_, up ? Track::upload : Track::download, piece.activity, piece.copy.bytes(),
                   [&] {
                     if (!piece.staged) return queue_->copy(piece.copy);
-                    if (piece.bits != nullptr) queue_->pack_marks(piece.copy, piece.bits);
                     queue_->copy(up ? piece.copy.unpacking(piece.elements)
                                     : piece.copy.packing(piece.elements));
                   });
   piece.crossed = queue_->mark();
+  if (piece.bits == nullptr) return;
+  marks_queue_->pack_marks(piece.copy, piece.bits);
+  piece.bits_crossed = marks_queue_->mark();
 }
 
 void Channel::copy_on_threads(Piece& piece) {

@@ -21,7 +21,8 @@ class Channel {
   /// Stands for all that was submitted up to some point.
   using Ticket = std::uint64_t;
 
-  Channel(Way way, Device& device, Queue& queue, Timeline& timeline, Statistics& statistics);
+  Channel(Way way, Device& device, const Queues& queues, Timeline& timeline,
+          Statistics& statistics);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
   /// Waits for what is in flight, and drops what has not started.
@@ -49,6 +50,7 @@ class Channel {
     std::uint32_t* bits = nullptr;
     Index ring_end = 0;
     Queue::Mark crossed = 0;
+    Queue::Mark bits_crossed = 0;
     std::shared_ptr<const CopyThreads::Batch> host_copy = nullptr;
   };
 
@@ -61,6 +63,7 @@ class Channel {
   Way way_;
   Device* device_;
   Queue* queue_;
+  Queue* marks_queue_;
   Timeline* timeline_;
   Statistics* statistics_;
 

@@ -8,6 +8,7 @@ void Queues::drain() const noexcept {
   upload->drain();
   compute->drain();
   download->drain();
+  marks->drain();
 }
 
 Device::Device(std::unique_ptr<Backend> backend, const StagingShape& shape)
@@ -23,7 +24,8 @@ Device::Lease Device::lease_queues() {
   if (idle_queues_.empty()) {
     idle_queues_.push_back({.upload = backend_->make_queue(QueueRole::upload),
                             .compute = backend_->make_queue(QueueRole::compute),
-                            .download = backend_->make_queue(QueueRole::download)});
+                            .download = backend_->make_queue(QueueRole::download),
+                            .marks = backend_->make_queue(QueueRole::download)});
   }
   leased_queues_.splice(leased_queues_.end(), idle_queues_, idle_queues_.begin());
   return Lease(&leased_queues_.back(), GiveBack{this});

@@ -29,6 +29,8 @@ struct Queues {
   std::unique_ptr<Queue> upload;
   std::unique_ptr<Queue> compute;
   std::unique_ptr<Queue> download;
+  /// Sends the marks of a download beside it, so that the link does not idle while they are packed.
+  std::unique_ptr<Queue> marks;
 
   void drain() const noexcept;
 };

@@ -78,6 +78,15 @@ void increment_twice(const Executor& exec, const Window<double, 2>& w,
       });
 }
 
+template <class Part>
+void add_along_antidiagonal(const Executor& exec, const Part& upper, const Part& lower) {
+  const int last = upper.extent_int(1) - 1;
+  const Access access{.dims = {follow(0), follow(0, {.stride = -1, .offset = last})}};
+  const auto a = window(upper, access);
+  const auto b = window(lower, access);
+  parallel_for_chunked(exec, last + 1, KOKKOS_LAMBDA(int i) { a(i, last - i) += b(i, last - i); });
+}
+
 template <class In, class Out>
 void transpose(const Executor& exec, const In& in, const Out& out) {
   const auto a = window(to(in), {.dims = {follow(1), follow(0)}});
@@ -189,6 +198,16 @@ BOOST_AUTO_TEST_CASE(a_write_shows_at_every_index_of_its_element) {
   increment_twice(staged(6), window(doubled, {.dims = {follow(0), fixed(0, 1)}}),
                   window(to(doubled)));
   BOOST_TEST(wrong(20, [&](Index i) { return values[i] == static_cast<double>(i + 2); }) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(overlapping_parts_may_be_walked_along_an_antidiagonal) {
+  const Grid grid = numbered(41, 40);
+  add_along_antidiagonal(staged(2), Kokkos::subview(grid, std::pair(0, 40), Kokkos::ALL),
+                         Kokkos::subview(grid, std::pair(1, 41), Kokkos::ALL));
+  BOOST_TEST(wrong(1640, [&](Index n) {
+               return grid.data()[n] ==
+                      static_cast<double>((n / 40) + (n % 40) == 39 ? (2 * n) + 40 : n);
+             }) == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_nest_of_loops_runs_in_place_in_any_layout) {

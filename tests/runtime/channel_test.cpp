@@ -21,8 +21,7 @@ void transfer(detail::Device& device, Channel::Way way, const Copy& copy, Memory
   const auto queues = device.lease_queues();
   detail::Timeline timeline(false);
   Statistics statistics;
-  Channel channel(way, device, way == Channel::Way::up ? *queues->upload : *queues->download,
-                  timeline, statistics);
+  Channel channel(way, device, *queues, timeline, statistics);
   channel.prepare_for_pageable();
   channel.submit(copy, host, {});
   while (!channel.done(channel.ticket())) {

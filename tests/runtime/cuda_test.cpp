@@ -41,6 +41,15 @@ BOOST_AUTO_TEST_CASE(registered_memory_is_pinned_only_where_all_of_an_array_is) 
   munmap(memory, 2 * bytes);
 }
 
+BOOST_AUTO_TEST_CASE(a_large_pinned_download_may_start_anywhere_in_a_cache_line) {
+  const Index n = 1 << 21;
+  const std::vector in = ramp(n);
+  const Kokkos::View<double*, Kokkos::SharedHostPinnedSpace> out("out", n);
+  parallel_for_chunked(Executor({.chunk = n / 2}), Kokkos::RangePolicy(3, n),
+                       Twice{window(in), window(from(out))});
+  BOOST_TEST(wrong(n, [&](Index i) { return out(i) == (i < 3 ? 0 : 2 * in[i]); }) == 0);
+}
+
 BOOST_AUTO_TEST_CASE(managed_memory_is_used_where_it_is) {
   const Kokkos::View<double*, Kokkos::SharedSpace> values("values", 100);
   Kokkos::deep_copy(values, 21);

@@ -32,12 +32,23 @@ cudaPitchedPtr pitched(const Copy& copy, const std::byte* data, const Indices& s
               static_cast<std::size_t>(copy.rank == 2 ? copy.extents[1] : strides[2] / strides[1])};
 }
 
+/// An engine that starts within a cache line of the host goes on to write parts of lines, which
+/// costs a busy host 8%. So a large download starts with the rest of its first line.
+void copy_bytes(cudaStream_t stream, std::byte* to, const std::byte* from, std::size_t bytes,
+                QueueRole role) {
+  const bool peel = role == QueueRole::download && bytes >= (4U << 20U);
+  const std::size_t head = peel ? -reinterpret_cast<std::uintptr_t>(to) % 64 : 0;
+  if (head > 0) check(cudaMemcpyAsync(to, from, head, cudaMemcpyDefault, stream), "copying");
+  check(cudaMemcpyAsync(to + head, from + head, bytes - head, cudaMemcpyDefault, stream),
+        "copying");
+}
+
 /// Gives a copy to a copy engine; false if none can do it well.
-bool copy_by_engine(cudaStream_t stream, const Copy& copy) {
+bool copy_by_engine(cudaStream_t stream, const Copy& copy, QueueRole role) {
   if (copy.marks != nullptr || !copy.has_rows()) return false;
   const Index row_bytes = copy.extents[0] * copy.element_bytes;
   if (copy.rank == 1) {
-    check(cudaMemcpyAsync(copy.to, copy.from, row_bytes, cudaMemcpyDefault, stream), "copying");
+    copy_bytes(stream, copy.to, copy.from, row_bytes, role);
     return true;
   }
   if (copy.rank > 3 || row_bytes < shortest_row || !is_pitched(copy, copy.to_strides) ||
@@ -74,7 +85,7 @@ class StreamQueue final : public Queue {
   void copy(const Copy& copy) override {
     const DeviceScope scope(device_);
     // On a copy engine, the small copies between kernels would queue behind the large transfers.
-    if (role_ != QueueRole::compute && copy_by_engine(stream_, copy)) return;
+    if (role_ != QueueRole::compute && copy_by_engine(stream_, copy, role_)) return;
     launch_copy(stream_, copy, role_);
   }
 
