@@ -44,7 +44,10 @@ Mapping Mapping::read(const std::filesystem::path& path) {
 Mapping Mapping::write(const File& file, std::size_t bytes, const std::string& name) {
   errno = bytes > 0 ? posix_fallocate(file.descriptor(), 0, static_cast<off_t>(bytes)) : 0;
   if (errno != 0) throw_errno(fmt::format("cannot reserve {} bytes for {}", bytes, name));
-  return {bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), name};
+  Mapping mapping(bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), name);
+  // Page faults take longer than all copying. A file system may take this hint to have fewer.
+  madvise(mapping.bytes().data(), bytes, MADV_HUGEPAGE);
+  return mapping;
 }
 
 Mapping Mapping::anonymous(std::size_t bytes) {

@@ -17,8 +17,8 @@ namespace {
 
 /// Of starting one array's transfer in one step.
 constexpr double transfer_cost = 128 << 10U;
-/// Of each break in a copy.
-constexpr double row_cost = 256;
+/// Of each break in a copy: the host loses its prefetch there, and a mapped file its read-ahead.
+constexpr double row_cost = 1024;
 /// Three buffers let upload, kernel and download overlap. A fourth absorbs their jitter.
 constexpr int best_depth = 4;
 constexpr std::array<double, best_depth> slowdown_at_depth{2.5, 1.5, 1.05, 1};

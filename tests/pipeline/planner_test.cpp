@@ -76,6 +76,12 @@ BOOST_AUTO_TEST_CASE(it_cuts_the_index_that_is_slowest_in_memory) {
   BOOST_TEST(stencil(512, true).plan().cut == 2);
 }
 
+BOOST_AUTO_TEST_CASE(it_gives_up_a_buffer_rather_than_cut_through_planes) {
+  const Plan plan = stencil(1024, false).plan({.memory_limit = 128 * mebibyte});
+  BOOST_TEST(plan.cut == 0);
+  BOOST_TEST(plan.buffers == 3);
+}
+
 BOOST_AUTO_TEST_CASE(it_cuts_another_index_if_a_plane_does_not_fit) {
   const Plan plan = Shapes{4, 4096, 4096}
                         .add(0, Direction::tofrom, {4, 4096, 4096})
