@@ -157,8 +157,8 @@ struct Case {
 
 /// A limit from the loop's minimum up, or none.
 template <class Policy>
-std::size_t random_limit(Random& random, const Executor& exec, const Policy& policy,
-                         const Body<InOut, Out>& body) {
+static std::size_t random_limit(Random& random, const Executor& exec, const Policy& policy,
+                                const Body<InOut, Out>& body) {
   try {
     std::ignore = plan_for(exec.with({.memory_limit = 1}), "random", policy, body);
   } catch (const MemoryLimitError& error) {
