@@ -155,19 +155,6 @@ struct Case {
   }
 };
 
-/// A limit from the loop's minimum up, or none.
-template <class Policy>
-static std::size_t random_limit(Random& random, const Executor& exec, const Policy& policy,
-                                const Body<InOut, Out>& body) {
-  try {
-    std::ignore = plan_for(exec.with({.memory_limit = 1}), "random", policy, body);
-  } catch (const MemoryLimitError& error) {
-    return error.minimum() * random.pick<std::size_t>({0, 4, 5, 6, 8, 12}) / 4;
-  }
-  BOOST_FAIL("a loop fits in one byte");
-  return 0;
-}
-
 struct RandomLoops : OnShakyDevice {
   static constexpr Index room = 1 << 22;
   Kokkos::View<std::byte*, Kokkos::SharedHostPinnedSpace> pinned{"pinned", room};
@@ -175,6 +162,19 @@ struct RandomLoops : OnShakyDevice {
   Kokkos::View<std::byte*, Kokkos::HostSpace> expected{"expected", room};
   Kokkos::View<std::byte*> resident{"resident", room};
   std::size_t chunks = 0;
+
+  /// A limit from the loop's minimum up, or none.
+  template <class Policy>
+  static std::size_t random_limit(Random& random, const Executor& exec, const Policy& policy,
+                                  const Body<InOut, Out>& body) {
+    try {
+      std::ignore = plan_for(exec.with({.memory_limit = 1}), "random", policy, body);
+    } catch (const MemoryLimitError& error) {
+      return error.minimum() * random.pick<std::size_t>({0, 4, 5, 6, 8, 12}) / 4;
+    }
+    BOOST_FAIL("a loop fits in one byte");
+    return 0;
+  }
 
   /// Compares all bytes, so those in gaps and those that no iteration writes too.
   bool agrees_with_kokkos(int seed) {
