@@ -6,9 +6,13 @@ add_library(millrace_engine OBJECT
   pipeline/binders.cpp
   pipeline/declaration.cpp
   pipeline/fault.cpp
+  pipeline/footprint.cpp
   pipeline/job.cpp
   pipeline/job_array.cpp
   pipeline/layout.cpp
+  pipeline/load.cpp
+  pipeline/load_planner.cpp
+  pipeline/lodging.cpp
   pipeline/pattern.cpp
   pipeline/pipeline.cpp
   pipeline/plan.cpp
@@ -22,14 +26,39 @@ add_library(millrace_engine OBJECT
   runtime/host/backend.cpp
   runtime/host/copy_threads.cpp
   runtime/host/cores.cpp
+  runtime/host/recycled.cpp
   runtime/host/strided_copy.cpp
   runtime/host/worker.cpp
+  runtime/ledger.cpp
   runtime/memory_pool.cpp
+  runtime/parcel.cpp
+  runtime/table/attach.cpp
+  runtime/table/block.cpp
+  runtime/table/blocks.cpp
+  runtime/table/call.cpp
+  runtime/table/courier.cpp
+  runtime/table/debt.cpp
+  runtime/table/departure.cpp
+  runtime/table/draft.cpp
+  runtime/table/expansion.cpp
+  runtime/table/heap.cpp
+  runtime/table/labels.cpp
+  runtime/table/lengths.cpp
+  runtime/table/manifest.cpp
+  runtime/table/query.cpp
+  runtime/table/resolve.cpp
+  runtime/table/scope.cpp
+  runtime/table/shipment.cpp
+  runtime/table/table.cpp
+  runtime/table/type.cpp
+  runtime/table/unscoped.cpp
+  runtime/table/update.cpp
   runtime/timeline.cpp)
 target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
-add_library(millrace runtime/executor.cpp runtime/spaces.cpp $<TARGET_OBJECTS:millrace_engine>)
+add_library(millrace mapping/data_region.cpp runtime/executor.cpp runtime/spaces.cpp
+                     $<TARGET_OBJECTS:millrace_engine>)
 add_library(millrace::millrace ALIAS millrace)
 target_link_libraries(millrace PUBLIC Kokkos::kokkos PRIVATE fmt::fmt Threads::Threads)
 target_include_directories(millrace INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)

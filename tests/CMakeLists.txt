@@ -2,10 +2,13 @@ find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 
 # Files without kernels do not link Kokkos, so nvcc is spared them.
 add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_test.cpp
-                                       support/shaky_device.cpp)
+                                       runtime/heap_test.cpp support/shaky_device.cpp)
 millrace_host_only(millrace_host_tests)
 millrace_program(millrace-tests
-  SOURCES main.cpp pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/property_test.cpp
+  SOURCES main.cpp mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
+          mapping/rules_test.cpp mapping/timing_test.cpp mapping/twin_test.cpp
+          pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/nested_test.cpp
+          pipeline/property_test.cpp
           pipeline/reduce_test.cpp pipeline/stages_test.cpp pipeline/window_test.cpp
           runtime/channel_test.cpp runtime/executor_test.cpp
   LINK millrace_host_tests)
@@ -19,7 +22,8 @@ target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 # It must see Boost.Test first, with its own macros set.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-set(suites geometry channel executors planner windows loops reductions stages failures property)
+set(suites geometry channel executors planner windows loops reductions stages failures property
+           heap rules builtin twins refusals timing model nested)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
   list(APPEND suites cuda a_crashing_kernel_is_a_device_error)
@@ -52,6 +56,11 @@ add_misuse(from_const "const data cannot be written")
 add_misuse(temporary "a temporary container")
 add_misuse(owning_elements "must not own anything")
 add_misuse(atomic_view "Atomic trait")
+add_misuse(no_mapper "not trivially copyable, so say what it owns")
+add_misuse(hidden_mapper "a member or a base of this type has a mapper")
+add_misuse(no_length "needs a length")
+add_misuse(computed_pointer "list the member itself")
+add_misuse(update_both_ways "an update goes one way")
 
 add_test(NAME install
          COMMAND ${CMAKE_COMMAND} --install "${PROJECT_BINARY_DIR}" --prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")

@@ -1,12 +1,21 @@
 #pragma once
 
 #include <algorithm>
+#include <cstddef>
 #include <millrace/core/index.hpp>
 
 namespace millrace::detail {
 
 /// Beyond any real index or size, yet a sum of a few such values does not overflow.
 inline constexpr Index huge = Index{1} << 60U;
+
+inline Index address_of(const void* pointer) {
+  return static_cast<Index>(reinterpret_cast<std::uintptr_t>(pointer));
+}
+
+inline std::byte* pointer_to(Index address) {
+  return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
 
 inline Index saturate(Index value) { return std::clamp(value, -huge, huge); }
 

@@ -58,7 +58,7 @@ StridedArray StridedArray::section(const Box& box) const {
 Index StridedArray::bytes() const { return saturating_product(bounds().volume(), element_bytes); }
 
 Interval StridedArray::addresses() const {
-  const auto first = static_cast<Index>(reinterpret_cast<std::uintptr_t>(data));
+  const Index first = address_of(data);
   Index last = first;
   for (int d = 0; d < rank; ++d) last += (extents[d] - 1) * strides[d];
   return {first, last + element_bytes};
@@ -90,6 +90,20 @@ StridedArray dense_like(const StridedArray& model, const Indices& extents, std::
     stride = saturating_product(stride, extents[d]);
   }
   return dense;
+}
+
+StridedArray dense_in(Order order, const StridedArray& model, std::byte* data) {
+  StridedArray ordered = model;
+  for (int d = 0; d < model.rank && order != Order::as_on_host; ++d) {
+    ordered.strides[d] = order == Order::left ? d : -d;
+  }
+  return dense_like(ordered, model.extents, data);
+}
+
+StridedArray bytes_at(std::byte* data, Index bytes) {
+  StridedArray array{.data = data, .rank = 1, .strides = {1}};
+  array.extents[0] = bytes;
+  return array;
 }
 
 bool may_overlap(const StridedArray& a, const StridedArray& b) {

@@ -5,6 +5,7 @@
 #include <millrace/pipeline/detail/binders.hpp>
 
 #include "core/text.hpp"
+#include "runtime/table/table.hpp"
 
 namespace millrace::detail {
 
@@ -26,10 +27,15 @@ const Binding* Survey::visit(const Use& use) {
     throw ArgumentError(fmt::format("{} is in device memory, but {} runs on the host",
                                     named("window", declaration.label()), named("loop", *label_)));
   }
-  const StridedArray& array = declaration.storage.array;
-  all_narrow_ = all_narrow_ && array.addresses().size() <= array.element_bytes << 31U;
-  must_stream_ =
-      must_stream_ || (loop_.on_host ? loop_.always_stage : placement == Placement::host);
+  all_narrow_ = all_narrow_ && declaration.narrow;
+  if (placement == Placement::mapped || placement == Placement::device) return nullptr;
+  // Managed memory may hold structs that point at the host's.
+  const Nesting& nesting = declaration.storage.nesting;
+  const bool nested = nesting.type != nullptr;
+  const bool is_far = loop_.on_host ? loop_.always_stage : placement == Placement::host || nested;
+  must_stream_ = must_stream_ || is_far;
+  must_lodge_ = must_lodge_ || anything_mapped() || (nesting.held && is_far) ||
+                (nested && nesting.type->converts());
   return nullptr;
 }
 

@@ -61,6 +61,10 @@ const Declaration* Declaration::make(Storage storage, const Access& access, bool
   declaration->storage = std::move(storage);
   declaration->access = access;
   if (!fault.empty()) throw ArgumentError(named("window", declaration->label()) + " " + fault);
+  const StridedArray& array = declaration->storage.array;
+  declaration->narrow = array.addresses().size() <= array.element_bytes << 31U;
+  // No loop can read the pointers in structs that are on the device.
+  if (declaration->storage.placement == Placement::device) declaration->storage.nesting = {};
   for (const Dimension& dimension : access.dims) {
     if (dimension.kind != Dimension::Kind::follow) continue;
     declaration->loop_rank = std::max(declaration->loop_rank, dimension.loop_index + 1);

@@ -2,6 +2,7 @@
 #include <millrace/pipeline/detail/job.hpp>
 
 #include "core/arithmetic.hpp"
+#include "pipeline/load_planner.hpp"
 #include "pipeline/pipeline.hpp"
 #include "runtime/executor_state.hpp"
 
@@ -11,40 +12,24 @@ namespace {
 JobPlan plan_on(Device& device, const Options& options, const Job& job) {
   Backend& backend = device.backend();
   const auto is_resident = [&](const Storage& storage) {
-    return backend.locate(storage.array) == Memory::device;
+    return storage.placement == Placement::mapped ||
+           backend.locate(storage.array) == Memory::device;
   };
-  return make_plan(
-      job.stages, is_resident, options,
-      {.memory_bytes = backend.memory_bytes(), .concurrency = job.instance.concurrency});
+  const DeviceSize size{.memory_bytes = backend.memory_bytes(),
+                        .concurrency = job.instance.concurrency};
+  std::vector<NestedUse> nested = nested_uses(job.stages);
+  return nested.empty()
+             ? make_plan(job.stages, is_resident, options, size)
+             : plan_with_loads(job.stages, std::move(nested), is_resident, options, size, device);
 }
-
-/// A job's statistics and timeline. They reach the executor whether or not the job succeeds.
-struct Records {
-  Records(ExecutorState& executor, bool trace) : state(&executor), timeline(trace) {}
-
-  template <class Work>
-  void of(const Work& work) {
-    try {
-      work();
-    } catch (...) {
-      state->record(statistics, timeline);
-      throw;
-    }
-    state->record(statistics, timeline);
-  }
-
-  ExecutorState* state;
-  Statistics statistics;
-  Timeline timeline;
-};
 
 void drive(ExecutorState& state, const Instance& own, const Options& options, const Job& job) {
   const std::scoped_lock turn(state.turn());
   const std::shared_ptr<Device> device = state.device(job.instance);
   const JobPlan plan = plan_on(*device, options, job);
-  Records records(state, options.trace);
-  records.of([&] {
-    Pipeline pipeline(job, plan, options, *device, records.timeline, records.statistics);
+  Records records(options.trace);
+  records.keep(state, device.get(), [&] {
+    Pipeline pipeline(job, plan, options, *device, records);
     records.statistics.peak_bytes = plan.layout.bytes;
     records.statistics.loops = job.stages.size();
     // Host threads read the arrays, so it is the host that must wait for earlier work.
@@ -93,8 +78,8 @@ void run_observed(const Context& context, const Instance& instance, const std::s
   const Index step =
       std::max<Index>(1, round_up(ceil_div(all[index].size(), parts), iterations.grain[index]));
 
-  Records records(*context.state, options.trace);
-  records.of([&] {
+  Records records(options.trace);
+  records.keep(*context.state, nullptr, [&] {
     instance.fence();
     Progress progress{.label = label, .total = all.volume()};
     Box part = all;

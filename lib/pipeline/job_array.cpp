@@ -118,7 +118,7 @@ std::vector<JobArray> gather_arrays(std::span<const Stage> stages, const IsResid
     const Iterations& iterations = stages[s].iterations;
     for (int u = 0; u < std::ssize(stages[s].uses); ++u) {
       const Use& use = stages[s].uses[u];
-      if (use.declaration == nullptr) continue;
+      if (use.declaration == nullptr || use.declaration->storage.nesting.type != nullptr) continue;
       const Pattern pattern(*use.declaration, iterations.rank);
       if (pattern.footprint(iterations.box).empty()) continue;
 

@@ -22,6 +22,14 @@ struct Member {
   Box range;
 };
 
+/// A window over structs that have a mapper.
+struct NestedUse {
+  /// Its place among the uses of the job's one stage.
+  int number;
+  Use use;
+  Pattern pattern;
+};
+
 /// Host storage with one sliding buffer, shared by the windows that could see each other's writes.
 ///
 /// Windows of one shape share that shape as their frame. Where shapes differ, the frame is *flat*:
@@ -58,7 +66,8 @@ using IsResident = std::function<bool(const Storage&)>;
 /// they read far apart.
 enum class Readers : std::uint8_t { share, share_if_alike, apart };
 
-/// Gathers the windows of all stages into arrays. Windows that touch nothing get none.
+/// Gathers the windows of all stages into arrays. Windows that touch nothing get none, nor do
+/// those over structs with mappers, which travel as a `Load`.
 std::vector<JobArray> gather_arrays(std::span<const Stage> stages, const IsResident& is_resident,
                                     Readers readers);
 

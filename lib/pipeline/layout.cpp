@@ -53,7 +53,8 @@ Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
   for (const Stage& stage : stages) {
     faults += std::ssize(stage.uses);
     for (const Use& use : stage.uses) {
-      dummy_bytes = std::max(dummy_bytes, use.element_bytes);
+      // A window over structs with a mapper has a real one stand in, however large.
+      dummy_bytes = std::max(dummy_bytes, std::min<std::size_t>(use.element_bytes, 1U << 16U));
       dummy_alignment = std::max(dummy_alignment, use.alignment);
     }
   }

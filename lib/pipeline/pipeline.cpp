@@ -1,6 +1,7 @@
 #include "pipeline/pipeline.hpp"
 
 #include <algorithm>
+#include <millrace/core/error.hpp>
 #include <thread>
 
 #include "core/arithmetic.hpp"
@@ -8,9 +9,6 @@
 
 namespace millrace::detail {
 namespace {
-
-/// A NaN as a float or a double, and a large number as an integer.
-constexpr std::byte poison{0xFF};
 
 /// Polls flat out while things happen, and ever more slowly during a long kernel.
 class Backoff {
@@ -35,21 +33,22 @@ Device::Lease attached_queues(Device& device, const Instance& instance) {
 }  // namespace
 
 Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, Device& device,
-                   Timeline& timeline, Statistics& statistics)
+                   Records& records)
     : job_(&job),
       plan_(&plan),
       options_(&options),
       device_(&device),
-      timeline_(&timeline),
-      statistics_(&statistics),
+      timeline_(&records.timeline),
+      statistics_(&records.statistics),
+      tally_(&records.tally),
       most_in_flight_(2 * Index{plan.depth}),
       report_bytes_(round_up((plan.layout.faults * Index{sizeof(Fault)}) + std::ssize(plan.arrays),
                              alignof(Fault))),
       memory_(device.buffers().take(plan.layout.bytes)),
       reports_(device.reports().take(round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
       queues_(attached_queues(device, job.instance)),
-      up_(Channel::Way::up, device, *queues_, timeline, statistics),
-      down_(Channel::Way::down, device, *queues_, timeline, statistics) {
+      up_(Channel::Way::up, device, *queues_, records.timeline, records.statistics),
+      down_(Channel::Way::down, device, *queues_, records.timeline, records.statistics) {
   for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
     const JobArray& array = plan.arrays[a];
     if (array.resident) continue;
@@ -57,6 +56,14 @@ Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, 
     streams_.push_back({&array, &plan.layout.buffers[a], host});
     if (host != Memory::pinned && array.uploads()) up_.prepare_for_pageable();
     if (host != Memory::pinned && array.downloads()) down_.prepare_for_pageable();
+  }
+  for (const NestedUse& nested : plan.loads.uses) {
+    up_.prepare_for_pageable();
+    if (nested.use.direction != Direction::to) down_.prepare_for_pageable();
+  }
+  if (!plan.loads.uses.empty()) {
+    context_.instance = job.instance;
+    context_.state = std::make_shared<ExecutorState>();
   }
 }
 
@@ -90,12 +97,36 @@ bool Pipeline::slot_is_free(const Stream& stream, Index step) {
   return reader < launched_ && queues_->compute->reached(in_flight(reader).carried);
 }
 
+std::unique_ptr<Load> Pipeline::stow_load(Index step) {
+  const LoadSlots& slots = plan_->loads;
+  if (step - retired_ >= (loads_take_turns_ ? 1 : plan_->depth)) return nullptr;
+  auto load =
+      std::make_unique<Load>(slots.uses, plan_->schedule.range(0, step, step + 1), *device_);
+  if (std::ranges::any_of(steps_,
+                          [&](const Step& earlier) { return load->depends_on(*earlier.load); })) {
+    loads_take_turns_ = true;
+    return nullptr;
+  }
+  if (load->bytes() > slots.slot_bytes) {
+    throw ArgumentError("a streamed struct has come to own more than it did when the loop began");
+  }
+  std::byte* const memory = memory_.get() + slots.offset + (step % plan_->depth * slots.slot_bytes);
+  if (device_->backend().poisons_buffers()) queues_->upload->fill(memory, slots.slot_bytes, poison);
+  load->stow(memory);
+  return load;
+}
+
 bool Pipeline::admit() {
   const Index step = admitted_;
   if (step == plan_->schedule.steps() || step - retired_ == most_in_flight_) return false;
   for (const Stream& stream : streams_) {
     if (stream.array->uploads() && !slot_is_free(stream, step)) return false;
   }
+  std::unique_ptr<Load> load = plan_->loads.uses.empty() ? nullptr : stow_load(step);
+  if (!load && !plan_->loads.uses.empty()) return false;
+  Step& admitted = steps_.emplace_back();
+  admitted.load = std::move(load);
+  if (admitted.load) admitted.load->shipment().up.submit(up_, *tally_, step);
   for (const Stream& stream : streams_) {
     if (!stream.array->uploads()) continue;
     const Slot now = slot(stream, step);
@@ -104,9 +135,9 @@ bool Pipeline::admit() {
     }
     for (const Copy& copy : now.uploads(slot(stream, step - 1))) {
       up_.submit(copy, stream.host, {stream.array->label, step});
+      tally_->add(stream.array->label, true, copy.bytes());
     }
   }
-  Step& admitted = steps_.emplace_back();
   admitted.uploaded = up_.ticket();
   if (device_->backend().poisons_buffers()) admitted.poisoned = queues_->upload->mark();
   ++admitted_;
@@ -124,7 +155,11 @@ bool Pipeline::launch() {
   }
   prepare_slots(step);
   bind(step);
+  Shipment* const shipment = in_flight(step).load ? &in_flight(step).load->shipment() : nullptr;
+  const bool has_twins = shipment != nullptr && shipment->has_twins();
+  if (has_twins) queues_->compute->launch([this, shipment] { shipment->unpack_to(context_); });
   for (int stage = 0; stage < std::ssize(job_->stages); ++stage) launch_stage(stage, step);
+  if (has_twins) queues_->compute->launch([this, shipment] { shipment->pack_from(context_); });
   report(step);
   in_flight(step).computed = queues_->compute->mark();
   ++launched_;
@@ -174,6 +209,7 @@ void Pipeline::bind(Index step) {
           .box = box, .data = own.section(box).data, .strides = own.strides};
     }
   }
+  if (in_flight(step).load) in_flight(step).load->bind(bindings.front());
   Index offset = plan_->layout.first_fault;
   for (auto& of_stage : bindings) {
     for (Binding& binding : of_stage) {
@@ -229,8 +265,10 @@ bool Pipeline::check() {
     for (Copy& copy : in_flight(step).downloads[s]) {
       if (all_marked) copy.marks = nullptr;
       down_.submit(copy, streams_[s].host, {streams_[s].array->label, step});
+      tally_->add(streams_[s].array->label, false, copy.bytes());
     }
   }
+  if (const auto& load = in_flight(step).load) load->shipment().down.submit(down_, *tally_, step);
   in_flight(step).downloaded = down_.ticket();
   ++checked_;
   return true;
@@ -243,8 +281,9 @@ void Pipeline::throw_on_fault(Index step) {
     for (std::size_t u = 0; u < stage.uses.size(); ++u, ++fault) {
       if (fault->raised == 0) continue;
       // The chunks before are right. Finishing them makes the host's state the same in every run.
-      while (!down_.done(down_.ticket())) {
-        if (!down_.poll() && !device_->copy_threads().help()) std::this_thread::yield();
+      down_.flush();
+      for (Index earlier = retired_; earlier < step; ++earlier) {
+        if (const auto& load = in_flight(earlier).load) load->shipment().unpack_from();
       }
       throw access_error(stage, stage.uses[u], *fault, plan_->schedule.range(s, step, step + 1),
                          in_flight(step).bindings[s][u].box);
@@ -254,6 +293,7 @@ void Pipeline::throw_on_fault(Index step) {
 
 bool Pipeline::retire() {
   if (retired_ == checked_ || !down_.done(steps_.front().downloaded)) return false;
+  if (steps_.front().load) steps_.front().load->shipment().unpack_from();
   steps_.pop_front();
   ++statistics_->chunks;
   report_progress(retired_++);

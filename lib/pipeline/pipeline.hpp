@@ -3,9 +3,11 @@
 #include <deque>
 #include <vector>
 
+#include "pipeline/load.hpp"
 #include "pipeline/planner.hpp"
 #include "pipeline/slot.hpp"
 #include "runtime/channel.hpp"
+#include "runtime/records.hpp"
 
 namespace millrace::detail {
 
@@ -19,7 +21,7 @@ class Pipeline {
   /// Gets all memory and queues, and moves nothing yet.
   /// \throws AllocationError
   Pipeline(const Job& job, const JobPlan& plan, const Options& options, Device& device,
-           Timeline& timeline, Statistics& statistics);
+           Records& records);
 
   /// If it throws, the destructor waits for what is still in flight.
   void run();
@@ -43,6 +45,8 @@ class Pipeline {
     std::vector<std::vector<Copy>> downloads;
     /// For each use of each stage.
     std::vector<std::vector<Binding>> bindings;
+    /// Null unless the job has windows over structs with mappers.
+    std::unique_ptr<Load> load;
   };
 
   // Each takes the next step one turn further if it is ready, and says whether it did.
@@ -52,6 +56,8 @@ class Pipeline {
   bool retire();
 
   bool slot_is_free(const Stream& stream, Index step);
+  /// Null if the step must wait.
+  std::unique_ptr<Load> stow_load(Index step);
   void prepare_slots(Index step);
   void bind(Index step);
   void launch_stage(int stage, Index step);
@@ -71,6 +77,9 @@ class Pipeline {
   Device* device_;
   Timeline* timeline_;
   Statistics* statistics_;
+  Tally* tally_;
+  /// For the stages of twins.
+  Context context_;
 
   Index most_in_flight_;
   Index report_bytes_;
@@ -80,6 +89,8 @@ class Pipeline {
   Index launched_ = 0;
   Index checked_ = 0;
   Index retired_ = 0;
+  /// A load has needed what an earlier one wrote, so the rest are likely to.
+  bool loads_take_turns_ = false;
 
   // The channels and queues come last: they must fall silent before the rest goes.
   MemoryPool::Block memory_;

@@ -91,7 +91,8 @@ class Cut {
             .schedule = schedule,
             .depth = static_cast<int>(std::clamp<Index>(schedule.steps(), 1, depth)),
             .layout = Layout(stages_, arrays_, schedule, depth),
-            .memory_limit = static_cast<std::size_t>(limit)};
+            .memory_limit = static_cast<std::size_t>(limit),
+            .loads = {}};
   }
 
  private:
@@ -117,7 +118,8 @@ class Cut {
 
 Index as_index(std::size_t bytes) { return static_cast<Index>(std::min<std::size_t>(bytes, huge)); }
 
-/// The user's limit, or a modest one that grows for a job whose smallest plan needs most of it.
+}  // namespace
+
 Index limit_for(Index minimum, const Options& options, const DeviceSize& device) {
   if (options.memory_limit != 0) return as_index(options.memory_limit);
   const Index memory = as_index(device.memory_bytes);
@@ -136,10 +138,8 @@ MemoryLimitError limit_error(const std::string& label, Index minimum, Index limi
           static_cast<std::size_t>(minimum)};
 }
 
-}  // namespace
-
 JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
-                  const Options& options, const DeviceSize& device) {
+                  const Options& options, const DeviceSize& device, std::optional<int> only_cut) {
   std::vector<std::vector<JobArray>> groupings;
   for (const Readers readers : {Readers::share, Readers::share_if_alike, Readers::apart}) {
     auto arrays = gather_arrays(stages, is_resident, readers);
@@ -151,7 +151,9 @@ JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
   const int rank = rank_of(*std::ranges::min_element(stages, {}, rank_of));
   std::vector<Cut> cuts;
   for (const auto& arrays : groupings) {
-    for (int index = 0; index < rank; ++index) cuts.emplace_back(stages, arrays, index);
+    for (int index = 0; index < rank; ++index) {
+      if (only_cut.value_or(index) == index) cuts.emplace_back(stages, arrays, index);
+    }
   }
 
   const Index least_chunk = std::max<Index>(options.chunk, 1);
@@ -202,6 +204,16 @@ Plan summarise(const JobPlan& plan, const std::string& label) {
          .bytes = static_cast<std::size_t>(array.frame.section(array.total).bytes()),
          .buffers = buffer.slots,
          .device_bytes = static_cast<std::size_t>(buffer.slots * buffer.slot_bytes)});
+  }
+  if (const LoadSlots& loads = plan.loads; !loads.uses.empty()) {
+    const auto is_written = [](const NestedUse& one) { return one.use.direction != Direction::to; };
+    summary.arrays.push_back(
+        {.label = loads.uses.front().use.declaration->label(),
+         .direction =
+             std::ranges::any_of(loads.uses, is_written) ? Direction::tofrom : Direction::to,
+         .bytes = static_cast<std::size_t>(loads.total_bytes),
+         .buffers = plan.depth,
+         .device_bytes = static_cast<std::size_t>(plan.depth * loads.slot_bytes)});
   }
   return summary;
 }

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstddef>
+#include <millrace/core/error.hpp>
 #include <millrace/pipeline/plan.hpp>
 #include <millrace/runtime/options.hpp>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -16,6 +18,15 @@ struct DeviceSize {
   Index concurrency = 1;
 };
 
+/// The slots for the windows over structs with mappers. There is one for each step in flight.
+struct LoadSlots {
+  std::vector<NestedUse> uses;
+  Index offset = 0;
+  Index slot_bytes = 0;
+  /// Of the loads of all steps.
+  Index total_bytes = 0;
+};
+
 /// All that is decided before a job runs.
 struct JobPlan {
   std::vector<JobArray> arrays;
@@ -23,12 +34,19 @@ struct JobPlan {
   int depth;
   Layout layout;
   std::size_t memory_limit;
+  LoadSlots loads;
 };
 
 /// Chooses the index to cut, the chunk and the number of buffers. A pure function.
 /// \throws MemoryLimitError
 JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
-                  const Options& options, const DeviceSize& device);
+                  const Options& options, const DeviceSize& device,
+                  std::optional<int> only_cut = std::nullopt);
+
+/// The user's limit, or a modest one that grows for a job whose smallest plan needs most of it.
+Index limit_for(Index minimum, const Options& options, const DeviceSize& device);
+MemoryLimitError limit_error(const std::string& label, Index minimum, Index limit,
+                             const Options& options);
 
 /// What users see of a plan.
 Plan summarise(const JobPlan& plan, const std::string& label);

@@ -8,6 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 
 #include "runtime/copy.hpp"
 
@@ -19,6 +20,16 @@ enum class Memory : std::uint8_t { pageable, pinned, device };
 
 enum class QueueRole : std::uint8_t { upload, compute, download };
 
+/// Bytes on the device, and their place in a packed buffer.
+struct alignas(16) Run {
+  std::byte* device = nullptr;
+  std::uint32_t offset = 0;
+  std::uint32_t bytes = 0;
+};
+
+/// Waits for the work that was on a stream when it was made. Null if there was none.
+using Checkpoint = std::function<void()>;
+
 /// Operations that run in order, while the caller goes on. They touch device and pinned memory
 /// only. Queues never wait for each other: the host does the waiting, so it can stop at any point.
 class Queue {
@@ -28,10 +39,13 @@ class Queue {
 
   virtual ~Queue() = default;
 
-  /// Makes a compute queue stand for the stream of an execution space instance.
+  /// Makes a compute queue stand for the stream of an execution space instance, until it is
+  /// drained.
   virtual void attach(void* stream) = 0;
 
   virtual void copy(const Copy& copy) = 0;
+  /// Copies runs from `packed` on an upload queue, and to it on a download queue. Both are pinned.
+  virtual void copy_runs(std::span<const Run> runs, std::byte* packed) = 0;
   virtual void fill(std::byte* data, Index bytes, std::byte value) = 0;
   /// Sets `*flag` if any element of `copy` is unmarked.
   virtual void find_unmarked(const Copy& copy, std::byte* flag) = 0;
@@ -63,7 +77,11 @@ class Backend {
   /// What kind of memory holds all of a user's array.
   virtual Memory locate(const StridedArray& array) = 0;
   virtual std::unique_ptr<Queue> make_queue(QueueRole role) = 0;
+  virtual Checkpoint checkpoint(void* stream) = 0;
 };
+
+/// A NaN as a float or a double, and a large number as an integer.
+inline constexpr std::byte poison{0xFF};
 
 inline constexpr Index allocation_alignment = 256;
 

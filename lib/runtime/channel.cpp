@@ -39,6 +39,22 @@ void Channel::submit(const Copy& copy, Memory host, const Activity& activity) {
   }
 }
 
+void Channel::submit(std::span<const Fragment> fragments, const Activity& activity) {
+  while (!fragments.empty()) {
+    const auto parcel =
+        std::make_shared<const Parcel>(fragments, way_ == Way::up, device_->shape());
+    fragments = fragments.subspan(parcel->fragments());
+    pieces_.push_back({.parcel = parcel, .activity = activity, .staged = true});
+    poll();  // The threads pack one parcel while the next is laid out.
+  }
+}
+
+void Channel::flush() {
+  while (!done(ticket())) {
+    if (!poll() && !device_->copy_threads().help()) std::this_thread::yield();
+  }
+}
+
 bool Channel::poll() {
   const bool up = way_ == Way::up;
   const auto crossed = [&](const Piece& piece) {
@@ -65,7 +81,8 @@ bool Channel::poll() {
 bool Channel::reserve_ring(Piece& piece) {
   if (!piece.staged) return true;
   const Index ring_bytes = device_->shape().ring_bytes;
-  const Index element_bytes = round_up(piece.copy.bytes(), allocation_alignment);
+  const Index element_bytes = round_up(
+      piece.parcel ? piece.parcel->ring_bytes() : piece.copy.bytes(), allocation_alignment);
   const Index bit_bytes = piece.copy.marks == nullptr ? 0 : ceil_div(piece.copy.elements(), 8);
   const Index bytes = element_bytes + round_up(bit_bytes, allocation_alignment);
 
@@ -80,8 +97,9 @@ bool Channel::reserve_ring(Piece& piece) {
 
 void Channel::cross(Piece& piece) {
   const bool up = way_ == Way::up;
-  timeline_->time(*queue_, up ? Track::upload : Track::download, piece.activity, piece.copy.bytes(),
+  timeline_->time(*queue_, up ? Track::upload : Track::download, piece.activity, piece.bytes(),
                   [&] {
+                    if (piece.parcel) return piece.parcel->cross(*queue_, piece.elements);
                     if (!piece.staged) return queue_->copy(piece.copy);
                     queue_->copy(up ? piece.copy.unpacking(piece.elements)
                                     : piece.copy.packing(piece.elements));
@@ -95,6 +113,13 @@ void Channel::cross(Piece& piece) {
 void Channel::copy_on_threads(Piece& piece) {
   if (!piece.staged) return;
   CopyThreads& threads = device_->copy_threads();
+  if (piece.parcel) {
+    piece.host_copy = threads.submit(
+        piece.parcel->tasks(), [parcel = piece.parcel.get(), ring = piece.elements](Index task) {
+          parcel->copy_on_host(task, ring);
+        });
+    return;
+  }
   // The link reads the ring straight from the cache. The user's array would only push it out.
   piece.host_copy =
       way_ == Way::up
@@ -103,7 +128,7 @@ void Channel::copy_on_threads(Piece& piece) {
 }
 
 void Channel::finish(const Piece& piece) {
-  const Index bytes = piece.copy.bytes();
+  const Index bytes = piece.bytes();
   (way_ == Way::up ? statistics_->bytes_to_device : statistics_->bytes_from_device) += bytes;
   ++statistics_->transfers;
   ++finished_;

@@ -6,6 +6,7 @@
 #include <millrace/runtime/statistics.hpp>
 
 #include "runtime/device.hpp"
+#include "runtime/parcel.hpp"
 #include "runtime/timeline.hpp"
 
 namespace millrace::detail {
@@ -34,15 +35,22 @@ class Channel {
   /// `host` says what the host's side of `copy` is.
   void submit(const Copy& copy, Memory host, const Activity& activity);
 
+  /// Sends small fragments packed. They must stay until they are done.
+  void submit(std::span<const Fragment> fragments, const Activity& activity);
+
   [[nodiscard]] Ticket ticket() const { return finished_ + pieces_.size(); }
   [[nodiscard]] bool done(Ticket ticket) const { return finished_ >= ticket; }
 
   /// Moves pieces on where it can; true if any moved.
   bool poll();
+  /// Polls until all is done.
+  void flush();
 
  private:
   struct Piece {
-    Copy copy;
+    /// One of the two.
+    Copy copy = {};
+    std::shared_ptr<const Parcel> parcel = nullptr;
     Activity activity;
     bool staged = false;
     /// Its place in the ring: the elements, and after them the bits of a marked copy.
@@ -52,6 +60,8 @@ class Channel {
     Queue::Mark crossed = 0;
     Queue::Mark bits_crossed = 0;
     std::shared_ptr<const CopyThreads::Batch> host_copy = nullptr;
+
+    [[nodiscard]] Index bytes() const { return parcel ? parcel->bytes() : copy.bytes(); }
   };
 
   bool reserve_ring(Piece& piece);

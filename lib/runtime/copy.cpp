@@ -23,6 +23,14 @@ Copy Copy::between(const StridedArray& to, const StridedArray& from, const std::
   return copy.merged();
 }
 
+Copy Copy::in_source_order(const StridedArray& to, const StridedArray& from) {
+  Copy copy = between(from, to);  // NOLINT(readability-suspicious-call-argument)
+  copy.to = to.data;
+  copy.from = from.data;
+  std::swap(copy.to_strides, copy.from_strides);
+  return copy;
+}
+
 Index Copy::elements() const {
   return std::accumulate(extents.begin(), extents.end(), Index{1}, std::multiplies{});
 }

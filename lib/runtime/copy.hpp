@@ -25,6 +25,9 @@ struct Copy {
   static Copy between(const StridedArray& to, const StridedArray& from,
                       const std::byte* marks = nullptr);
 
+  /// The same in the order of `from`, which lets the device do the transposing of an upload.
+  static Copy in_source_order(const StridedArray& to, const StridedArray& from);
+
   [[nodiscard]] Index elements() const;
   [[nodiscard]] Index bytes() const { return elements() * element_bytes; }
   /// Whether the first dimension is unbroken on both sides.

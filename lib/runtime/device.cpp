@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/table/table.hpp"
+
 namespace millrace::detail {
 
 void Queues::drain() const noexcept {
@@ -17,7 +19,10 @@ Device::Device(std::unique_ptr<Backend> backend, const StagingShape& shape)
       buffers_(*backend_, Memory::device),
       rings_(*backend_, Memory::pinned),
       reports_(*backend_, Memory::pinned),
-      copy_threads_(shape.threads, shape.task_bytes) {}
+      copy_threads_(shape.threads, shape.task_bytes),
+      table_(std::make_unique<Table>(*backend_)) {}
+
+Device::~Device() = default;
 
 Device::Lease Device::lease_queues() {
   const std::scoped_lock lock(mutex_);
@@ -35,6 +40,7 @@ void Device::trim() {
   buffers_.trim();
   rings_.trim();
   reports_.trim();
+  table_->heap().trim();
 }
 
 void Device::give_back(const Queues* queues) noexcept {

@@ -8,6 +8,7 @@
 #include "runtime/backend.hpp"
 #include "runtime/host/copy_threads.hpp"
 #include "runtime/host/cores.hpp"
+#include "runtime/ledger.hpp"
 #include "runtime/memory_pool.hpp"
 
 namespace millrace::detail {
@@ -35,7 +36,10 @@ struct Queues {
   void drain() const noexcept;
 };
 
-/// What all executors on one device share: its back end, its pools and the copying threads.
+class Table;
+
+/// What all executors on one device share: its back end, its pools, the copying threads, and the
+/// table of mapped data.
 class Device {
  public:
   struct GiveBack {
@@ -46,6 +50,7 @@ class Device {
   using Lease = std::unique_ptr<Queues, GiveBack>;
 
   explicit Device(std::unique_ptr<Backend> backend, const StagingShape& shape = {});
+  ~Device();
 
   Backend& backend() { return *backend_; }
   [[nodiscard]] const StagingShape& shape() const { return shape_; }
@@ -54,6 +59,8 @@ class Device {
   /// Small pinned blocks, through which kernels report to the host.
   MemoryPool& reports() { return reports_; }
   CopyThreads& copy_threads() { return copy_threads_; }
+  Ledger& ledger() { return ledger_; }
+  Table& table() { return *table_; }
 
   Lease lease_queues();
   void trim();
@@ -70,6 +77,8 @@ class Device {
   std::mutex mutex_;
   std::list<Queues> idle_queues_;
   std::list<Queues> leased_queues_;
+  Ledger ledger_;
+  std::unique_ptr<Table> table_;  // Last, as its transfers use the rest.
 };
 
 /// A new back end for the device of `instance`.

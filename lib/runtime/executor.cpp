@@ -2,6 +2,7 @@
 #include <millrace/runtime/executor.hpp>
 
 #include "runtime/executor_state.hpp"
+#include "runtime/table/table.hpp"
 
 namespace millrace {
 
@@ -29,11 +30,33 @@ Statistics Executor::statistics() const { return context_.state->statistics(); }
 
 void Executor::reset_statistics() const { context_.state->reset_statistics(); }
 
+void Executor::fence() const {
+  if (detail::anything_mapped() && context_.instance.backend != detail::BackendKind::none) {
+    context_.state->device(context_.instance)->table().courier().wait_for_all();
+  }
+  context_.instance.fence();
+}
+
 void Executor::write_trace(std::ostream& out) const {
   if (!options().trace) {
     throw ArgumentError("this executor has no timeline; make it with the option .trace = true");
   }
   context_.state->write_trace(out);
+}
+
+Report report(const Executor& exec) {
+  const detail::Context& context = exec.context();
+  if (context.instance.backend == detail::BackendKind::none) return {};
+  const auto device = context.state->device(context.instance);
+  detail::Rows rows = device->ledger().rows();
+  device->table().count_present(rows);
+  return detail::report_of(rows);
+}
+
+void reset_report(const Executor& exec) {
+  const detail::Context& context = exec.context();
+  if (context.instance.backend == detail::BackendKind::none) return;
+  context.state->device(context.instance)->ledger().clear();
 }
 
 }  // namespace millrace

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "runtime/device.hpp"
+#include "runtime/table/table.hpp"
 #ifdef KOKKOS_ENABLE_CUDA
 #include "runtime/cuda/backend.hpp"
 #endif
@@ -43,7 +44,11 @@ std::shared_ptr<Device> device_of(const Instance& instance) {
   const std::pair key(instance.backend, instance.device);
   if (!devices.contains(key)) {
     devices.emplace(key, std::make_shared<Device>(make_backend(instance)));
-    Kokkos::push_finalize_hook([key] { registry().devices.erase(key); });
+    Kokkos::push_finalize_hook([key] {
+      registry().devices.at(key)->table().close();
+      registry().devices.erase(key);
+      free_recycled();
+    });
   }
   return devices.at(key);
 }
@@ -63,6 +68,7 @@ void order(const Instance& first, [[maybe_unused]] const Instance& second) {
 void release_cached_memory() {
   const std::scoped_lock lock(detail::registry().mutex);
   for (const auto& entry : detail::registry().devices) entry.second->trim();
+  detail::free_recycled();
 }
 
 }  // namespace millrace

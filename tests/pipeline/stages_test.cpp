@@ -121,8 +121,8 @@ BOOST_AUTO_TEST_CASE(started_jobs_run_in_order_while_nobody_waits) {
                                     if (progress.done == progress.total && finished++ == 0)
                                       first_done.set_value();
                                   }});
-  const detail::Token first = detail::start(exec.context(), jobs[0].job());
-  const detail::Token second = detail::start(exec.context(), jobs[1].job());
+  const Token first = detail::start(exec.context(), jobs[0].job());
+  const Token second = detail::start(exec.context(), jobs[1].job());
   first_done.get_future().wait();
   detail::run(exec.context(), jobs[2].job());
   BOOST_TEST((arrays == expected));
@@ -134,7 +134,7 @@ BOOST_AUTO_TEST_CASE(a_token_delivers_the_error_at_the_wait) {
   Stages stages;
   stages.add(arrays, expected, {0, 1}, Range(0, 100), 1, false);
   const Executor exec = executor({.memory_limit = 8});
-  detail::Token token = detail::start(exec.context(), stages.job());
+  Token token = detail::start(exec.context(), stages.job());
   BOOST_CHECK_THROW(token.wait(), MemoryLimitError);
 }
 

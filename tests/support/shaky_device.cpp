@@ -25,6 +25,9 @@ class ShakyQueue final : public Queue {
 
   void attach(void* stream) override { real_->attach(stream); }
   void copy(const Copy& copy) override { shake().copy(copy); }
+  void copy_runs(std::span<const detail::Run> runs, std::byte* packed) override {
+    shake().copy_runs(runs, packed);
+  }
   void fill(std::byte* data, Index bytes, std::byte value) override {
     shake().fill(data, bytes, value);
   }
@@ -99,6 +102,7 @@ class ShakyBackend final : public Backend {
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
     return std::make_unique<ShakyQueue>(real_->make_queue(role), role, *shaking_, ballast_.get());
   }
+  detail::Checkpoint checkpoint(void* stream) override { return real_->checkpoint(stream); }
 
  private:
   std::unique_ptr<Backend> real_;

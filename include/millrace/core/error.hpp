@@ -18,6 +18,18 @@ class ArgumentError : public Error {
   using Error::Error;
 };
 
+/// Data extends what is on the device, or spans two blocks of it. Nothing has changed.
+class OverlapError : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
+
+/// Data that must be on the device is not. Nothing has changed.
+class AbsentError : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
+
 /// Not even one chunk fits in the memory limit. Host data is untouched.
 class MemoryLimitError : public Error {
  public:

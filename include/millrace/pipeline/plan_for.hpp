@@ -12,10 +12,13 @@ template <loop_range Range, loop_body Body>
 [[nodiscard]] Plan plan_for(const Executor& exec, const std::string& label, const Range& range,
                             const Body& body) {
   return detail::with_policy<Body>(&exec, range, [&]<class Policy>(const Policy& policy) {
+    detail::survey_for<Policy>(&exec, label).copy(body);
+    detail::Lodging lodging(exec.context(), detail::job_for(label, policy, body),
+                            detail::Lodging::Purpose::plan);
     detail::Survey survey = detail::survey_for<Policy>(&exec, label);
-    survey.copy(body);
+    const Body lodged = survey.copy(lodging.copy(body));
     if (survey.must_stream()) {
-      return detail::plan(exec.context(), detail::job_for(label, policy, body));
+      return detail::plan(exec.context(), detail::job_for(label, policy, lodged));
     }
     Plan in_place;
     in_place.label = label;

@@ -4,6 +4,7 @@
 #include <concepts>
 #include <millrace/core/detail/describe.hpp>
 #include <millrace/core/error.hpp>
+#include <millrace/core/mapper.hpp>
 #include <millrace/pipeline/access.hpp>
 #include <millrace/pipeline/detail/checks.hpp>
 #include <millrace/pipeline/detail/handle.hpp>
@@ -67,17 +68,15 @@ class Window {
   Window() = default;
 
   /// For the library's own use.
-  Window(detail::Storage storage, const Access& access) : owner_(true) {
-    static_assert(bitwise_copyable<Stored>,
-                  "millrace: a window copies elements as bytes, so they must not own anything");
-    static_assert(sizeof(Stored) <= (1U << 16U) && alignof(Stored) <= 256,
-                  "millrace: a window's element may have 64 KiB, aligned to 256 bytes, at most");
+  Window(detail::Storage storage, const Access& access) {
+    handle_.owner = true;
+    handle_.nested = storage.nesting.type != nullptr;
     handle_.declare(
         detail::Declaration::make(std::move(storage), access, direction != Direction::to));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Window(const Window& other) : handle_(other.handle_) {
-    KOKKOS_IF_ON_HOST((copied(other.owner_);))
+    KOKKOS_IF_ON_HOST((copied();))
   }
 
   /// A `tofrom` window converts to the other two kinds, as for a helper's parameter.
@@ -86,17 +85,16 @@ class Window {
   KOKKOS_FORCEINLINE_FUNCTION Window(  // NOLINT(google-explicit-constructor)
       const Window<Other, Rank>& other)
       : handle_(other.handle_) {
-    KOKKOS_IF_ON_HOST((copied(other.owner_);))
+    KOKKOS_IF_ON_HOST((copied();))
   }
 
   KOKKOS_FUNCTION Window& operator=(Window other) {
     Kokkos::kokkos_swap(handle_, other.handle_);
-    Kokkos::kokkos_swap(owner_, other.owner_);
     return *this;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION ~Window() {
-    KOKKOS_IF_ON_HOST((if (owner_) handle_.declaration->release();))
+    KOKKOS_IF_ON_HOST((if (handle_.owner) handle_.declaration->release();))
   }
 
   /// The element at a global index.
@@ -139,15 +137,19 @@ class Window {
   friend class Window<const Stored, Rank>;
   friend class Window<WriteOnly<Stored>, Rank>;
 
-  [[gnu::always_inline]] void copied(bool from_owner) {
+  [[gnu::always_inline]] void copied() {
+    const bool from_owner = std::exchange(handle_.owner, false);
     // Inside a kernel, let the optimiser drop the rest.
     if (detail::indexing() != detail::Indexing::checked) return;
     if (detail::Binder* binder = detail::Binder::active()) {
       const detail::Use use{handle_.declaration, direction, Rank, sizeof(Stored), alignof(Stored)};
-      if (const detail::Binding* binding = binder->visit(use)) handle_.bind(*binding);
+      if (const detail::Binding* binding = binder->visit(use)) {
+        binding->declaration != nullptr ? handle_.declare(binding->declaration)
+                                        : handle_.bind(*binding);
+      }
     } else if (from_owner) {
       handle_.declaration->retain();
-      owner_ = true;
+      handle_.owner = true;
     }
   }
 
@@ -171,6 +173,10 @@ class Window {
         (... && (Unsigned(index) - Unsigned(h.first[D]) < static_cast<Unsigned>(h.count[D])));
     if (!inside) {
       void* dummy = detail::record_fault<Rank>(h.fault, h.declaration, {index...});
+      if constexpr (std::is_class_v<Stored> || std::is_pointer_v<Stored>) {
+        // The dummy's pointers lead nowhere, so a real element stands in. Nothing is written back.
+        if (h.nested && dummy != nullptr && h.data != nullptr) return refer(h.data, nullptr);
+      }
       return refer(static_cast<Stored*>(dummy), nullptr);
     }
     const auto offset =
@@ -188,7 +194,6 @@ class Window {
   }
 
   Handle handle_;
-  bool owner_ = false;
 };
 
 namespace detail {
@@ -222,16 +227,41 @@ concept window_source = strided_data<Data> || detail::is_window<std::remove_cvre
 ///
 /// It keeps a View alive. A range or an mdspan must stay where it is while the window is in use.
 /// \throws ArgumentError if `access` does not suit the array.
-template <Direction D, window_source Data>
-[[nodiscard]] auto window(const Directed<D, Data>& directed, const Access& access = {}) {
+template <Direction D, window_source Data, class Named>
+[[nodiscard]] auto window(const Directed<D, Data, Named>& directed, const Access& access = {}) {
   using Traits = detail::ArrayTraits<Data>;
   using Element = typename Traits::element;
   using Stored = std::remove_const_t<Element>;
+  static_assert(D != Direction::alloc, "millrace: a window is `to`, `from` or `tofrom`");
   static_assert(D == Direction::to || !std::is_const_v<Element>,
                 "millrace: const data cannot be written; use `to`");
-  using T = std::conditional_t<D == Direction::to, const Stored,
-                               std::conditional_t<D == Direction::from, WriteOnly<Stored>, Stored>>;
-  return Window<T, Traits::rank>(Traits::describe(directed.data), access);
+  if constexpr (kokkos_view<Data>) {
+    static_assert(std::is_lvalue_reference_v<typename std::remove_cvref_t<Data>::reference_type>,
+                  "millrace: a window would drop this View's Atomic trait; pass a plain View and "
+                  "use Kokkos::atomic_add(&w(i), x) in the body");
+  }
+  detail::Storage storage = Traits::describe(directed.data);
+  if (!directed.name.empty()) storage.label = directed.name;
+  if constexpr (has_mapper<Stored> || !std::is_void_v<Named>) {
+    using Erased = detail::Erased<Stored, Named>;
+    using Seen = typename Erased::device_type;
+    // A window on a window has the mapper of that one.
+    if (storage.nesting.type == nullptr) storage.nesting.type = &Erased::type();
+    // A body reads the pointers even of the structs that it fills, so none is write-only.
+    using T = std::conditional_t<D == Direction::to, const Seen, Seen>;
+    return Window<T, Traits::rank>(std::move(storage), access);
+  } else {
+    static_assert(bitwise_copyable<Stored>,
+                  "millrace: a window copies elements as bytes, so they must not own anything, "
+                  "unless they have a mapper: specialise millrace::mapper<T> with `static auto "
+                  "describe(T&)`");
+    static_assert(sizeof(Stored) <= (1U << 16U) && alignof(Stored) <= 256,
+                  "millrace: a window's element may have 64 KiB, aligned to 256 bytes, at most");
+    using T =
+        std::conditional_t<D == Direction::to, const Stored,
+                           std::conditional_t<D == Direction::from, WriteOnly<Stored>, Stored>>;
+    return Window<T, Traits::rank>(std::move(storage), access);
+  }
 }
 
 /// A window with no direction given: const data is `to`, and other data `tofrom`.

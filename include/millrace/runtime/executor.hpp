@@ -1,6 +1,7 @@
 #pragma once
 
 #include <iosfwd>
+#include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/context.hpp>
 #include <millrace/runtime/detail/spaces.hpp>
 #include <millrace/runtime/options.hpp>
@@ -34,10 +35,21 @@ class Executor {
   /// \throws ArgumentError unless the option `trace` is set.
   void write_trace(std::ostream& out) const;
 
-  /// Waits for the loops given to this executor. Only those that run in place can be unfinished.
-  void fence() const { context_.instance.fence(); }
+  /// The instance, for kernels and library calls of one's own.
+  /// \throws ArgumentError if it is not a `Space`.
+  template <execution_space Space = Kokkos::DefaultExecutionSpace>
+  [[nodiscard]] Space space() const {
+    if (const auto* own = std::any_cast<Space>(&context_.instance.space)) return *own;
+    throw ArgumentError(std::string("this executor is on ") + context_.instance.name + ", not on " +
+                        Space::name());
+  }
+
+  /// Waits for the work on the instance, and for the device's transfers that were started with
+  /// `nowait`.
+  void fence() const;
 
   /// For the library's own use.
+  explicit Executor(detail::Context context) : context_(std::move(context)) {}
   [[nodiscard]] const detail::Context& context() const { return context_; }
 
  private:
@@ -46,7 +58,7 @@ class Executor {
   detail::Context context_;
 };
 
-/// Frees the device buffers and pinned rings that are kept for later loops.
+/// Frees the device buffers and pinned rings that are kept for later loops and regions.
 void release_cached_memory();
 
 }  // namespace millrace

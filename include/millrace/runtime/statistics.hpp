@@ -4,13 +4,13 @@
 
 namespace millrace {
 
-/// What an executor's streamed loops have done. Loops that run in place add nothing.
+/// What an executor's streamed loops, regions and updates have done. Loops in place add nothing.
 struct Statistics {
-  /// Bytes of array elements sent to the device.
+  /// Bytes of data sent to the device.
   std::size_t bytes_to_device = 0;
-  /// Bytes of array elements sent back.
+  /// Bytes of data sent back.
   std::size_t bytes_from_device = 0;
-  /// The most device memory that one loop used.
+  /// The most device memory that one loop used. Mapped data is counted apart, by `report`.
   std::size_t peak_bytes = 0;
   /// The bytes, of both directions, that host threads copied through the pinned ring.
   std::size_t bytes_staged = 0;

@@ -70,6 +70,13 @@ class CudaBackend final : public Backend {
     return cuda::make_queue(device_, role);
   }
 
+  Checkpoint checkpoint(void* stream) override {
+    const DeviceScope scope(device_);
+    const std::shared_ptr event = cuda::make_event(cudaEventDisableTiming);
+    check(cudaEventRecord(event.get(), static_cast<cudaStream_t>(stream)), "recording an event");
+    return [event] { check(cudaEventSynchronize(event.get()), "waiting for kernels"); };
+  }
+
  private:
   int device_;
   std::size_t memory_bytes_ = 0;

@@ -100,6 +100,30 @@ __global__ void millrace_copy_rows(const __grid_constant__ Walk rows, Index row_
   }
 }
 
+template <class Word>
+__device__ void copy_words(std::byte* to, const std::byte* from, std::uint32_t bytes) {
+  for (auto w = threadIdx.x % warp_size; w < bytes / sizeof(Word); w += warp_size) {
+    reinterpret_cast<Word*>(to)[w] = reinterpret_cast<const Word*>(from)[w];
+  }
+}
+
+/// A warp for each run.
+__global__ void millrace_copy_runs(const Run* runs, Index count, std::byte* packed, bool up) {
+  for (Index n = first_item() / warp_size; n < count; n += grid_size() / warp_size) {
+    const Run run = runs[n];
+    std::byte* const to = up ? run.device : packed + run.offset;
+    const std::byte* const from = up ? packed + run.offset : run.device;
+    const auto all = reinterpret_cast<std::uintptr_t>(run.device) | run.offset | run.bytes;
+    if (all % 8 == 0) {
+      copy_words<std::uint64_t>(to, from, run.bytes);
+    } else if (all % 4 == 0) {
+      copy_words<std::uint32_t>(to, from, run.bytes);
+    } else {
+      copy_words<std::uint8_t>(to, from, run.bytes);
+    }
+  }
+}
+
 __global__ void millrace_find_unmarked(const __grid_constant__ Walk walk, const std::byte* marks,
                                        std::byte* flag) {
   int unmarked = 0;
@@ -187,6 +211,14 @@ void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role) {
     default:
       return launch_copy_of<std::uint8_t>(stream, copy, role);
   }
+}
+
+void launch_copy_runs(cudaStream_t stream, std::span<const Run> runs, std::byte* packed,
+                      QueueRole role) {
+  // Each warp first reads its run over the link, so downloads too have a latency to cover.
+  const auto count = static_cast<Index>(runs.size());
+  launch(millrace_copy_runs, stream, count * warp_size, 128, runs.data(), count, packed,
+         role == QueueRole::upload);
 }
 
 void launch_find_unmarked(cudaStream_t stream, const Copy& copy, std::byte* flag) {

@@ -80,13 +80,21 @@ class StreamQueue final : public Queue {
     own_stream_.reset(stream_);
   }
 
-  void attach(void* stream) override { stream_ = static_cast<cudaStream_t>(stream); }
+  void attach(void* stream) override {
+    stream_ = static_cast<cudaStream_t>(stream);
+    attached_ = true;
+  }
 
   void copy(const Copy& copy) override {
     const DeviceScope scope(device_);
     // On a copy engine, the small copies between kernels would queue behind the large transfers.
     if (role_ != QueueRole::compute && copy_by_engine(stream_, copy, role_)) return;
     launch_copy(stream_, copy, role_);
+  }
+
+  void copy_runs(std::span<const Run> runs, std::byte* packed) override {
+    const DeviceScope scope(device_);
+    launch_copy_runs(stream_, runs, packed, role_);
   }
 
   void fill(std::byte* data, Index bytes, std::byte value) override {
@@ -137,6 +145,8 @@ class StreamQueue final : public Queue {
   }
 
   void drain() noexcept override {
+    // The stream of an earlier user may be gone by now.
+    if (!std::exchange(attached_, false) && !own_stream_) return;
     const DeviceScope scope(device_);
     if (cudaStreamSynchronize(stream_) == cudaSuccess && !stamps_.empty()) read_stamps();
     stamps_.clear();
@@ -165,6 +175,7 @@ class StreamQueue final : public Queue {
   QueueRole role_;
   cudaStream_t stream_ = nullptr;
   Stream own_stream_;
+  bool attached_ = false;
   Mark reached_ = 0;
   std::deque<Event> pending_;
   std::vector<Event> spare_;

@@ -31,6 +31,8 @@ void for_each_mark(const Copy& copy, const Visit& visit) {
 
 class HostQueue final : public Queue {
  public:
+  explicit HostQueue(QueueRole role) : role_(role) {}
+
   void attach(void* /*stream*/) override {}
 
   void copy(const Copy& copy) override {
@@ -42,6 +44,15 @@ class HostQueue final : public Queue {
       for_each_mark(copy, [&](Index to, Index from, Index /*position*/, bool marked) {
         if (marked) std::memcpy(copy.to + to, copy.from + from, copy.element_bytes);
       });
+    });
+  }
+
+  void copy_runs(std::span<const Run> runs, std::byte* packed) override {
+    launch([runs, packed, up = role_ == QueueRole::upload] {
+      for (const Run& run : runs) {
+        std::byte* const there = packed + run.offset;
+        std::memcpy(up ? run.device : there, up ? there : run.device, run.bytes);
+      }
     });
   }
 
@@ -101,6 +112,7 @@ class HostQueue final : public Queue {
   }
 
  private:
+  QueueRole role_;
   Mark marked_ = 0;
   std::atomic<Mark> reached_ = 0;
   std::atomic<bool> failed_ = false;
@@ -124,9 +136,11 @@ class HostBackend final : public Backend {
   }
 
   Memory locate(const StridedArray& /*array*/) override { return Memory::pageable; }
-  std::unique_ptr<Queue> make_queue(QueueRole /*role*/) override {
-    return std::make_unique<HostQueue>();
+  std::unique_ptr<Queue> make_queue(QueueRole role) override {
+    return std::make_unique<HostQueue>(role);
   }
+  /// A launch on the host returns when it is done.
+  Checkpoint checkpoint(void* /*stream*/) override { return nullptr; }
 
  private:
   static constexpr std::align_val_t alignment{allocation_alignment};

@@ -11,9 +11,7 @@ constexpr std::chrono::microseconds linger{500};
 
 void run_task(CopyThreads::Batch& batch, Index task) {
   if (task == 0) batch.begin = Clock::now();
-  const Index first = task * batch.task_elements;
-  const Index end = std::min(first + batch.task_elements, batch.copy.elements());
-  copy_on_host(batch.copy, {first, end}, batch.bits, batch.stores);
+  batch.task(task);
   if (++batch.finished == batch.tasks) {
     batch.end = Clock::now();
     batch.done = true;
@@ -25,12 +23,17 @@ void run_task(CopyThreads::Batch& batch, Index task) {
 std::shared_ptr<const CopyThreads::Batch> CopyThreads::submit(const Copy& copy,
                                                               const std::uint32_t* bits,
                                                               Stores stores) {
+  const Index share = ceil_div(task_bytes_, copy.element_bytes);
+  return submit(ceil_div(copy.elements(), share), [=](Index task) {
+    copy_on_host(copy, {task * share, std::min((task + 1) * share, copy.elements())}, bits, stores);
+  });
+}
+
+std::shared_ptr<const CopyThreads::Batch> CopyThreads::submit(Index tasks,
+                                                              std::function<void(Index)> task) {
   auto batch = std::make_shared<Batch>();
-  batch->copy = copy;
-  batch->bits = bits;
-  batch->stores = stores;
-  batch->task_elements = ceil_div(task_bytes_, copy.element_bytes);
-  batch->tasks = ceil_div(copy.elements(), batch->task_elements);
+  batch->task = std::move(task);
+  batch->tasks = tasks;
   if (batch->tasks == 1) {
     run_task(*batch, 0);
     return batch;

@@ -3,6 +3,7 @@
 #include <atomic>
 #include <condition_variable>
 #include <deque>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <thread>
@@ -19,10 +20,8 @@ class CopyThreads {
  public:
   /// One copy, shared out in tasks.
   struct Batch {
-    Copy copy;
-    const std::uint32_t* bits = nullptr;
-    Stores stores = Stores::cached;
-    Index task_elements = 1;
+    /// Does the task of this number. It must not throw.
+    std::function<void(Index)> task;
     Index tasks = 1;
     /// Guarded by the mutex.
     Index taken = 0;
@@ -38,6 +37,7 @@ class CopyThreads {
 
   /// Starts `copy_on_host`. Batches are served in order.
   std::shared_ptr<const Batch> submit(const Copy& copy, const std::uint32_t* bits, Stores stores);
+  std::shared_ptr<const Batch> submit(Index tasks, std::function<void(Index)> task);
 
   /// Does one task on this thread; false if there was none.
   bool help();

@@ -15,6 +15,12 @@ struct Interval {
   Index end = 0;
 
   [[nodiscard]] Index size() const { return end > begin ? end - begin : 0; }
+  [[nodiscard]] bool contains(const Interval& other) const {
+    return begin <= other.begin && other.end <= end;
+  }
+  [[nodiscard]] bool overlaps(const Interval& other) const {
+    return begin < other.end && other.begin < end;
+  }
   bool operator==(const Interval&) const = default;
 };
 

@@ -53,9 +53,6 @@ struct ArrayTraits<Data> {
   static constexpr int rank = static_cast<int>(View::rank);
 
   static Storage describe(const View& view) {
-    static_assert(std::is_lvalue_reference_v<typename View::reference_type>,
-                  "millrace: a window would drop this View's Atomic trait; pass a plain View and "
-                  "use Kokkos::atomic_add(&w(i), x) in the body");
     Storage storage = strided_storage<rank>(view.data(), view);
     storage.placement = placement_of<typename View::memory_space>();
     storage.label = view.label();

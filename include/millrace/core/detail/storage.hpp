@@ -4,12 +4,31 @@
 #include <cstdint>
 #include <memory>
 #include <millrace/core/detail/strided_array.hpp>
+#include <millrace/core/direction.hpp>
 #include <string>
 
 namespace millrace::detail {
 
 /// Who can reach an array, as far as its type tells.
-enum class Placement : std::uint8_t { host, device, shared };
+enum class Placement : std::uint8_t {
+  host,
+  device,
+  shared,
+  /// The device's copy of host data that is mapped.
+  mapped,
+};
+
+struct Type;
+
+/// What a loop needs to know of elements that have a mapper.
+struct Nesting {
+  /// Null for elements that travel as their bytes.
+  const Type* type = nullptr;
+  /// It is mapped for the whole loop, as these say, and is not streamed.
+  bool held = false;
+  Direction direction = Direction::tofrom;
+  Modifiers modifiers = {};
+};
 
 /// A user's array with its type erased.
 struct Storage {
@@ -20,6 +39,7 @@ struct Storage {
   std::string label;
   /// Keeps a View's allocation alive; null for data that the user keeps alive.
   std::shared_ptr<const void> owner;
+  Nesting nesting;
 };
 
 }  // namespace millrace::detail

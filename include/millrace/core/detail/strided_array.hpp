@@ -32,6 +32,15 @@ struct StridedArray {
 /// An array without gaps at `data`, whose dimensions are ordered in memory as those of `model`.
 StridedArray dense_like(const StridedArray& model, const Indices& extents, std::byte* data);
 
+/// Which index of an array is the fastest.
+enum class Order : std::uint8_t { as_on_host, left, right };
+
+/// An array without gaps at `data`, with the shape of `model`.
+StridedArray dense_in(Order order, const StridedArray& model, std::byte* data);
+
+/// An array of single bytes.
+StridedArray bytes_at(std::byte* data, Index bytes);
+
 /// False only if no byte belongs to both. Interleaved arrays, such as two columns, are told apart.
 bool may_overlap(const StridedArray& a, const StridedArray& b);
 

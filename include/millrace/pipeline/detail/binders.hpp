@@ -28,6 +28,8 @@ class Survey final : public Binder {
 
   [[nodiscard]] bool found_any() const { return found_any_; }
   [[nodiscard]] bool must_stream() const { return must_stream_; }
+  /// Whether the device's table may have some of the data, or must get it.
+  [[nodiscard]] bool must_lodge() const { return must_lodge_; }
   /// Whether all offsets into the arrays fit in an int.
   [[nodiscard]] bool all_narrow() const { return all_narrow_; }
 
@@ -36,6 +38,7 @@ class Survey final : public Binder {
   Loop loop_;
   bool found_any_ = false;
   bool must_stream_ = false;
+  bool must_lodge_ = false;
   bool all_narrow_ = true;
 };
 

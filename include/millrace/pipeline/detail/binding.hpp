@@ -24,6 +24,8 @@ struct Binding {
   /// One byte for each element, laid out like them, or null if writes are not tracked.
   std::byte* marks = nullptr;
   Fault* fault = nullptr;
+  /// If set, the window stands for this array from now on, and the rest has no meaning.
+  const Declaration* declaration = nullptr;
 };
 
 /// A window as its loop sees it. Copies of a window are the same use.

@@ -14,6 +14,8 @@ struct Declaration {
   Access access;
   /// The fewest indices that a loop must have.
   int loop_rank = 0;
+  /// Whether all offsets into the array fit in an int.
+  bool narrow = false;
   mutable std::atomic<long> owners = 1;
 
   /// A declaration with one owner.

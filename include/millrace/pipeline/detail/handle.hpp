@@ -27,6 +27,10 @@ struct Handle {
   unsigned char* marks = nullptr;
   Fault* fault = nullptr;
   const Declaration* declaration = nullptr;
+  /// Whether its elements have a mapper.
+  bool nested = false;
+  /// Whether this copy counts among the owners of `declaration`.
+  bool owner = false;
 
   void bind(const Binding& binding) {
     data = reinterpret_cast<T*>(binding.data);

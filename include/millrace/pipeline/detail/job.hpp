@@ -4,10 +4,10 @@
 /// The engine's interface. It knows no user type; the loops are front ends to it.
 
 #include <functional>
-#include <future>
 #include <millrace/pipeline/detail/binding.hpp>
 #include <millrace/pipeline/plan.hpp>
 #include <millrace/runtime/detail/context.hpp>
+#include <millrace/runtime/token.hpp>
 #include <span>
 #include <string>
 #include <vector>
@@ -51,25 +51,6 @@ struct Stage {
 struct Job {
   Instance instance;
   std::vector<Stage> stages;
-};
-
-/// A started job. It waits when destroyed.
-class Token {
- public:
-  explicit Token(std::future<void> done) : done_(std::move(done)) {}
-  Token(Token&&) = default;
-  Token& operator=(Token&&) = delete;
-  ~Token() {
-    if (done_.valid()) done_.wait();
-  }
-
-  /// Waits, and throws what the job threw.
-  void wait() {
-    if (done_.valid()) done_.get();
-  }
-
- private:
-  std::future<void> done_;
 };
 
 /// Drives a job on this thread, after those that were started on the executor before.

@@ -12,6 +12,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/pipeline/detail/binders.hpp>
 #include <millrace/pipeline/detail/checks.hpp>
+#include <millrace/pipeline/detail/lodging.hpp>
 #include <millrace/pipeline/detail/policy.hpp>
 #include <millrace/runtime/executor.hpp>
 #include <string>
@@ -97,6 +98,23 @@ void run_in_place(const Executor* exec, const std::string& label, const Policy& 
                   [&](const Policy& part) { work.call(label, light<Body>(part), functor); });
 }
 
+/// Runs a body that holds windows, as its survey says.
+template <class Policy, class Body, class Work>
+void run_surveyed(const Executor* exec, const std::string& label, const Policy& policy,
+                  const Body& body, const Work& work, const Survey& survey) {
+  if (survey.must_stream() && !PolicyTraits<Policy>::iterations(policy).box.empty()) {
+    Job job = job_for(label, policy, body);
+    work.stream(job.stages.front(), policy, body);
+    return run(exec != nullptr ? exec->context() : Executor(policy.space()).context(), job);
+  }
+  // Only nests of indices on a GPU gain enough from narrow offsets to pay for one more kernel.
+  if constexpr (backend_of<typename Policy::execution_space> == BackendKind::cuda &&
+                PolicyTraits<Policy>::rank > 1) {
+    if (survey.all_narrow()) return run_in_place<Indexing::narrow>(exec, label, policy, body, work);
+  }
+  run_in_place<Indexing::direct>(exec, label, policy, body, work);
+}
+
 template <class Policy, class Body, class Work>
 void run_policy(const Executor* exec, const std::string& label, const Policy& policy,
                 const Body& body, const Work& work) {
@@ -104,20 +122,14 @@ void run_policy(const Executor* exec, const std::string& label, const Policy& po
   if constexpr (!std::is_trivially_copy_constructible_v<Body>) {
     Survey survey = survey_for<Policy>(exec, label);
     const Body borrowed = survey.copy(body);
-    if (survey.must_stream() && !PolicyTraits<Policy>::iterations(policy).box.empty()) {
-      Job job = job_for(label, policy, body);
-      work.stream(job.stages.front(), policy, body);
-      return run(exec != nullptr ? exec->context() : Executor(policy.space()).context(), job);
+    if (survey.must_lodge()) {
+      Lodging lodging(exec != nullptr ? exec->context() : Executor(policy.space()).context(),
+                      job_for(label, policy, body), Lodging::Purpose::run);
+      Survey lodged = survey_for<Policy>(exec, label);
+      run_surveyed(exec, label, policy, lodged.copy(lodging.copy(body)), work, lodged);
+      return lodging.finish();
     }
-    // Only nests of indices on a GPU gain enough from narrow offsets to pay for one more kernel.
-    if constexpr (backend_of<typename Policy::execution_space> == BackendKind::cuda &&
-                  PolicyTraits<Policy>::rank > 1) {
-      if (survey.found_any() && survey.all_narrow()) {
-        return run_in_place<Indexing::narrow>(exec, label, policy, borrowed, work);
-      }
-    }
-    if (survey.found_any())
-      return run_in_place<Indexing::direct>(exec, label, policy, borrowed, work);
+    if (survey.found_any()) return run_surveyed(exec, label, policy, borrowed, work, survey);
   }
   launch_directly(exec, label, policy, Work::splittable,
                   [&](const Policy& part) { work.call(label, part, body); });

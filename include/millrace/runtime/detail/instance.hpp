@@ -15,6 +15,7 @@ struct Instance {
   void (*fence_space)(const std::any&) = nullptr;
   const char* name = "";
   BackendKind backend = BackendKind::none;
+  bool on_host = false;
   Index concurrency = 1;
   /// CUDA's device number and stream.
   int device = 0;

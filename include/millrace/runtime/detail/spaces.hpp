@@ -33,6 +33,7 @@ Instance erase(const Space& space) {
           [](const std::any& held) { std::any_cast<const Space&>(held).fence("millrace::fence"); },
       .name = Space::name(),
       .backend = backend_of<Space>,
+      .on_host = runs_on_host<Space>,
       .concurrency = space.concurrency()};
   if constexpr (backend_of<Space> == BackendKind::cuda) {
     instance.device = space.cuda_device();

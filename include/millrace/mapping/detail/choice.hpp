@@ -1,0 +1,147 @@
+#pragma once
+
+/// \file
+/// Which mapper applies to a type, of what kind it is, and what kernels then see.
+
+#include <array>
+#include <millrace/core/concepts.hpp>
+#include <millrace/core/mapper.hpp>
+#include <millrace/runtime/detail/description.hpp>
+#include <utility>
+
+namespace millrace::detail {
+
+template <class M, class T>
+concept describes = requires(T& object) { M::describe(object); };
+template <class M>
+concept attaches = requires { &M::attach; };
+template <class M, class T>
+concept makes_twins =
+    requires(const T& object, typename M::device_type& twin) { M::pack_to(object, twin); };
+
+/// A named mapper may serve a family of types, through `mapper_for`.
+template <class Named, class T>
+struct Specific {
+  using type = Named;
+};
+template <class Named, class T>
+  requires requires { typename Named::template mapper_for<T>; }
+struct Specific<Named, T> {
+  using type = typename Named::template mapper_for<T>;
+};
+
+template <class T, class Named>
+struct Choice {
+  using Candidate = typename Specific<Named, T>::type;
+  static constexpr bool is_named = describes<Candidate, T> || makes_twins<Candidate, T>;
+  using Mapper = std::conditional_t<is_named, Candidate, mapper<T>>;
+  /// A named mapper that is not for this type is for its elements.
+  using Inner = std::conditional_t<is_named, void, Named>;
+
+  static constexpr Type::Kind kind = !is_named && !has_mapper<T> ? Type::Kind::plain
+                                     : !describes<Mapper, T>     ? Type::Kind::twinned
+                                     : attaches<Mapper>          ? Type::Kind::handle
+                                                                 : Type::Kind::described;
+};
+
+template <class T, class Named = void>
+inline constexpr Type::Kind kind_of = Choice<std::remove_cv_t<T>, Named>::kind;
+
+/// Sees through C arrays and `std::array`s.
+template <class T>
+struct Flat {
+  using element = T;
+  static constexpr Index count = 1;
+};
+template <class T, std::size_t N>
+struct Flat<T[N]> {  // NOLINT(modernize-avoid-c-arrays)
+  using element = typename Flat<T>::element;
+  static constexpr Index count = N * Flat<T>::count;
+};
+template <class T, std::size_t N>
+  requires(N > 0)
+struct Flat<std::array<T, N>> : Flat<T[N]> {};  // NOLINT(modernize-avoid-c-arrays)
+template <class T, std::size_t N>
+  requires(N > 0)
+struct Flat<const std::array<T, N>> : Flat<const T[N]> {};  // NOLINT(modernize-avoid-c-arrays)
+
+template <class T, class Named = void>
+struct DeviceType;
+
+template <class From, class To>
+using const_as = std::conditional_t<std::is_const_v<From>, const To, To>;
+
+/// What kernels see of a `T` in an array. A handle with a device form of another size stays as it
+/// is, for `on_device` to read.
+template <class T, class Named = void,
+          class Form = typename DeviceType<std::remove_cv_t<T>, Named>::type>
+using element_t = const_as<
+    T, std::conditional_t<kind_of<T, Named> == Type::Kind::twinned || sizeof(Form) == sizeof(T),
+                          Form, T>>;
+
+template <class T, class Named>
+struct DeviceType {
+  using type = T;
+};
+template <class T, class Named>
+  requires requires { typename Choice<T, Named>::Mapper::device_type; }
+struct DeviceType<T, Named> {
+  using Own = typename Choice<T, Named>::Mapper::device_type;
+  // A twin is mapped in turn.
+  using type = typename std::conditional_t<kind_of<T, Named> == Type::Kind::twinned,
+                                           DeviceType<Own>, std::type_identity<Own>>::type;
+};
+// Device code cannot call the members of a std::array.
+template <class T, std::size_t N>
+struct DeviceType<std::array<T, N>, void> {
+  using type =
+      Kokkos::Array<std::conditional_t<kind_of<T> == Type::Kind::twinned, T, element_t<T>>, N>;
+};
+
+// An aggregate without a mapper travels as its bytes, which is wrong if a member or a base has one.
+// Initialising it from these stand-ins finds such a member, among the first few.
+struct AnyMember {
+  template <class T>
+    requires(!std::is_aggregate_v<T> || has_mapper<T>)
+  operator T() const;  // NOLINT(google-explicit-constructor)
+};
+struct MappedMember {
+  template <has_mapper T>
+  operator T() const;  // NOLINT(google-explicit-constructor)
+};
+struct NoMember {};
+
+template <class T, class... Members>
+concept made_from = requires { T{Members{}...}; };
+
+template <class T, class... Before>
+consteval bool hides_a_mapper() {
+  if constexpr (!std::is_aggregate_v<T> || sizeof...(Before) == 32) {
+    return false;
+  } else if constexpr (made_from<T, Before..., MappedMember> &&
+                       !made_from<T, Before..., NoMember>) {
+    return true;
+  } else if constexpr (made_from<T, Before..., AnyMember>) {
+    return hides_a_mapper<T, Before..., AnyMember>();
+  } else {
+    return false;
+  }
+}
+
+}  // namespace millrace::detail
+
+namespace millrace {
+
+/// What kernels see of a `T`, under its default mapper or a named one.
+template <class T, class Named = void>
+using device_t = typename detail::DeviceType<std::remove_cv_t<T>, Named>::type;
+
+/// Where the device holds the array of a handle. `attach` makes the handle's device form from it.
+struct Placed {
+  /// The first element; null if there is none.
+  void* data = nullptr;
+  /// In bytes, for an array that was described with `elements`.
+  std::array<Index, max_rank> strides = {};
+};
+
+}  // namespace millrace

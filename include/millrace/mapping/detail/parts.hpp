@@ -1,0 +1,188 @@
+#pragma once
+
+/// \file
+/// Erases clauses.
+
+#include <memory>
+#include <millrace/core/detail/describe.hpp>
+#include <millrace/core/error.hpp>
+#include <millrace/mapping/clauses.hpp>
+#include <millrace/mapping/detail/choice.hpp>
+
+namespace millrace::detail {
+
+template <class T>
+std::byte* bytes_of(T* pointer) {
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): `read_only` carries the constness.
+  return const_cast<std::byte*>(reinterpret_cast<const std::byte*>(pointer));
+}
+
+/// For the data of a clause: the `element` type that it has, whether a struct's mapper may list it,
+/// and `locate`, which fills in where it is. `Data` is a reference type for an lvalue.
+template <class Data>
+struct Target {
+  using Object = std::remove_reference_t<Data>;
+  using element = typename Flat<Object>::element;
+  static constexpr bool in_struct = std::is_lvalue_reference_v<Data>;
+
+  static void locate(const Object& object, Part& part) {
+    static_assert(
+        !requires(element& e) { e.release(), e[0]; },
+        "millrace: a std::unique_ptr to an array has no length; give one, as in "
+        "tofrom(p, n)");
+    part.data = part.slot = bytes_of(std::addressof(object));
+    part.slot_bytes = sizeof(Object);
+    part.section.count = Flat<Object>::count;
+  }
+};
+
+template <class Whole>
+struct Target<Sectioned<Whole>> {
+  using Bare = std::remove_cvref_t<Whole>;
+  static constexpr bool is_unique = requires(Bare& pointer) { pointer.release(), pointer.get(); };
+  static constexpr bool is_pointer = std::is_pointer_v<Bare> || is_unique;
+  static_assert(is_pointer || contiguous_range<Whole>,
+                "millrace: a count or a Section follows a pointer or a contiguous range; for a "
+                "part of a View, map a subview");
+
+  static auto* first_of(const Whole& whole) {
+    if constexpr (is_unique) {
+      return whole.get();
+    } else if constexpr (is_pointer) {
+      return whole;
+    } else {
+      static_assert(std::ranges::borrowed_range<Whole>,
+                    "millrace: a temporary container would be gone too soon; give it a name first");
+      return std::ranges::data(whole);
+    }
+  }
+
+  using element = std::remove_pointer_t<decltype(first_of(std::declval<const Whole&>()))>;
+  static_assert(std::is_object_v<element>, "millrace: cast a void pointer to what it points at");
+  static constexpr bool in_struct = is_pointer && std::is_lvalue_reference_v<Whole>;
+
+  static void locate(const Sectioned<Whole>& data, Part& part) {
+    part.kind = Part::Kind::pointer;
+    part.data = bytes_of(first_of(data.whole));
+    part.section = data.section;
+    part.owned = is_unique;
+    if constexpr (in_struct) {
+      static_assert(sizeof(Bare) == sizeof(void*), "millrace: this deleter has a state");
+      part.slot = bytes_of(std::addressof(data.whole));
+      part.slot_bytes = sizeof(void*);
+    } else if constexpr (!is_pointer) {
+      const auto [first, count, stride] = data.section;
+      const auto size = static_cast<Index>(std::ranges::size(data.whole));
+      if (count > 0 && stride > 0 &&
+          (first < 0 || first >= size || count - 1 > (size - 1 - first) / stride)) {
+        throw ArgumentError("a section of " + std::to_string(count) + " elements from index " +
+                            std::to_string(first) + " does not lie within its range of " +
+                            std::to_string(size));
+      }
+    }
+  }
+};
+
+/// A pointer without a count leads to one object, or is null.
+template <class Data>
+  requires std::is_pointer_v<std::remove_cvref_t<Data>>
+struct Target<Data> : Target<Sectioned<Data>> {
+  static void locate(const Data& pointer, Part& part) {
+    static_assert(std::is_class_v<typename Target::element>,
+                  "millrace: a pointer to an array needs a length, as in tofrom(p, n)");
+    Target<Sectioned<Data>>::locate({pointer, {.count = pointer != nullptr ? 1 : 0}}, part);
+  }
+};
+
+template <class Array>
+struct Target<Elements<Array>> {
+  using element = typename ArrayTraits<const Array&>::element;
+  static constexpr bool in_struct = false;
+};
+
+/// For a clause: its `element` type and the named `Mapper` for that, given the one from outside.
+template <class Clause, class Outer>
+struct ClauseTraits;
+
+template <Direction D, class Data, class Named, class Outer>
+struct ClauseTraits<Directed<D, Data, Named>, Outer> {
+  using Mapper = std::conditional_t<std::is_void_v<Named>, Outer, Named>;
+  using element = typename Target<Data>::element;
+  using Erasure = Erased<std::remove_cv_t<element>, Mapper>;
+  static constexpr bool in_struct = Target<Data>::in_struct;
+
+  /// Calls `use(part)`.
+  template <class Use>
+  static void erase(const Directed<D, Data, Named>& clause, const Use& use) {
+    Part part{.direction = D,
+              .modifiers = clause.modifiers,
+              .read_only = std::is_const_v<element>,
+              .type = &Erasure::type(),
+              .label = clause.name};
+    if constexpr (requires { Target<Data>::locate(clause.data, part); }) {
+      Target<Data>::locate(clause.data, part);
+      use(part);
+    } else {
+      const Storage storage =
+          ArrayTraits<decltype(*clause.data.array)>::describe(*clause.data.array);
+      const bool empty = storage.array.data == nullptr || storage.array.bounds().empty();
+      part.kind = Part::Kind::elements;
+      part.storage = empty ? nullptr : &storage;
+      part.order = clause.data.order;
+      if (part.label.empty()) part.label = storage.label;
+      use(part);
+    }
+  }
+};
+
+template <class T, class Outer>
+struct ClauseTraits<Skipped<T>, Outer> {
+  using Erasure = Erased<std::byte>;
+  static constexpr bool in_struct = true;
+
+  template <class Use>
+  static void erase(const Skipped<T>& clause, const Use& use) {
+    Part part{
+        .kind = Part::Kind::skipped, .slot = bytes_of(clause.member), .slot_bytes = sizeof(T)};
+    use(part);
+  }
+};
+
+/// Whether copies of a handle stand for the same array.
+template <class T, class Named>
+inline constexpr bool is_reference_handle =
+    kind_of<T, Named> == Type::Kind::handle && (kokkos_view<T> || bitwise_copyable<T>);
+
+/// A clause of a region or an update.
+template <Direction D, class Data, class Named>
+Clause clause_of(const Directed<D, Data, Named>& directed) {
+  using Traits = ClauseTraits<Directed<D, Data, Named>, void>;
+  using Object = std::remove_cv_t<typename Traits::element>;
+  static_assert(
+      requires(Part part) { Target<Data>::locate(directed.data, part); },
+      "millrace: `elements` is for the mapper of a handle; map the View itself");
+  constexpr bool is_object = std::same_as<std::remove_cvref_t<Data>, Object>;
+  constexpr bool is_reference = is_object && is_reference_handle<Object, Named>;
+  static_assert(D == Direction::to || D == Direction::alloc || is_reference ||
+                    !std::is_const_v<typename Traits::element>,
+                "millrace: const data cannot be written; use `to`");
+  static_assert(!is_object || is_reference || std::is_lvalue_reference_v<Data>,
+                "millrace: a temporary would be gone while it is mapped; give it a name first");
+
+  Clause clause{.part = {}, .label = directed.name, .keep = nullptr};
+  Traits::erase(directed, [&](const Part& part) { clause.part = part; });
+  clause.part.label = {};
+  if constexpr (is_reference) {
+    const auto copy = std::make_shared<const Object>(directed.data);
+    clause.part.data = bytes_of(copy.get());
+    clause.keep = copy;
+    if (!std::is_lvalue_reference_v<Data>) clause.part.slot = nullptr;
+  } else if constexpr (!is_object) {
+    // An array stands for its elements, as a pointer does.
+    if (clause.part.kind == Part::Kind::member) clause.part.slot = nullptr;
+    clause.part.kind = Part::Kind::pointer;
+  }
+  return clause;
+}
+
+}  // namespace millrace::detail

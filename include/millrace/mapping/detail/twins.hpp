@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+#include <millrace/mapping/detail/choice.hpp>
+#include <millrace/runtime/executor.hpp>
+#include <span>
+
+namespace millrace::detail {
+
+/// Erases the stages of a mapper that gives each `T` a twin.
+template <class T, class Mapper>
+struct TwinStages {
+  using Twin = typename Mapper::device_type;
+  using OnDevice = element_t<Twin>;
+
+  static_assert(
+      requires(const Twin& twin, T& object) { Mapper::unpack_from(twin, object); },
+      "millrace: a mapper with pack_to needs `static void unpack_from(const device_type&, "
+      "T&)` too; leave it empty if nothing comes back");
+  static_assert(kind_of<Twin> != Type::Kind::twinned, "millrace: a twin cannot have a twin");
+
+  /// Room for the twins, and those that are made so far.
+  struct Array {
+    explicit Array(Index count) : room(count), twins(std::allocator<Twin>().allocate(room)) {}
+    Array(const Array&) = delete;
+    Array& operator=(const Array&) = delete;
+    ~Array() {
+      for (Twin& twin : std::span(twins, made)) {
+        if constexpr (requires { &Mapper::release; }) Mapper::release(twin);
+        std::destroy_at(&twin);
+      }
+      std::allocator<Twin>().deallocate(twins, room);
+    }
+
+    std::size_t room;
+    Twin* twins;
+    std::size_t made = 0;
+  };
+
+  static std::shared_ptr<void> allocate(const std::byte* host, Index count) {
+    const auto array = std::make_shared<Array>(count);
+    for ([[maybe_unused]] const T& object : std::span(reinterpret_cast<const T*>(host), count)) {
+      if constexpr (requires { &Mapper::allocate; }) {
+        new (array->twins + array->made) Twin(Mapper::allocate(object));
+      } else {
+        new (array->twins + array->made) Twin();
+      }
+      ++array->made;
+    }
+    return {array, array->twins};
+  }
+
+  static void pack_to(const std::byte* host, std::byte* twins, Index count) {
+    for (Index i = 0; i < count; ++i) {
+      Mapper::pack_to(reinterpret_cast<const T*>(host)[i], reinterpret_cast<Twin*>(twins)[i]);
+    }
+  }
+
+  static void unpack_from(const std::byte* twins, std::byte* host, Index count) {
+    for (Index i = 0; i < count; ++i) {
+      Mapper::unpack_from(reinterpret_cast<const Twin*>(twins)[i], reinterpret_cast<T*>(host)[i]);
+    }
+  }
+
+  template <auto Stage>
+  static void on_device(const Context& context, const std::byte* twins, std::byte* device,
+                        Index count) {
+    Stage(Executor(context), std::span(reinterpret_cast<const Twin*>(twins), count),
+          reinterpret_cast<OnDevice*>(device));
+  }
+
+  static constexpr Stages erase() {
+    Stages stages{allocate, pack_to, nullptr, nullptr, unpack_from};
+    if constexpr (requires { &Mapper::unpack_to; })
+      stages.unpack_to = on_device<&Mapper::unpack_to>;
+    if constexpr (requires { &Mapper::pack_from; })
+      stages.pack_from = on_device<&Mapper::pack_from>;
+    return stages;
+  }
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,91 @@
+#pragma once
+
+/// \file
+/// What is on the device, and where.
+
+#include <millrace/mapping/containers.hpp>
+#include <millrace/mapping/detail/erased.hpp>
+#include <millrace/mapping/views.hpp>
+#include <millrace/runtime/detail/calls.hpp>
+#include <millrace/runtime/executor.hpp>
+
+namespace millrace {
+namespace detail {
+
+/// A clause as it is, or one for data without a direction. A lone pointer means one element.
+template <class Named, class Data>
+auto to_ask_about(Data&& data) {
+  if constexpr (clause<Data>) {
+    return std::forward<Data>(data);
+  } else if constexpr (std::is_pointer_v<std::remove_cvref_t<Data>>) {
+    using Pointer = std::remove_cvref_t<Data>;
+    return Directed<Direction::alloc, Sectioned<Pointer>, Named>{
+        {data, {.count = data != nullptr ? 1 : 0}}};
+  } else if constexpr (requires { data.release(), data[0]; }) {
+    return to_ask_about<Named>(data.get());
+  } else {
+    return Directed<Direction::alloc, Data, Named>{std::forward<Data>(data)};
+  }
+}
+
+/// Whether `T`, or else its twin, is a handle.
+template <class T, class Named>
+consteval bool is_given_by_value() {
+  if constexpr (kind_of<T, Named> == Type::Kind::twinned) {
+    return kind_of<typename Choice<T, Named>::Mapper::device_type> == Type::Kind::handle;
+  } else {
+    return kind_of<T, Named> == Type::Kind::handle;
+  }
+}
+
+template <Direction D, class Data, class Named>
+auto device_form_of(const Context& context, const Scope* scope,
+                    const Directed<D, Data, Named>& directed) {
+  using Element = typename Target<Data>::element;
+  using Object = std::remove_cv_t<Element>;
+  constexpr bool by_value =
+      std::same_as<std::remove_cvref_t<Data>, Object> && is_given_by_value<Object, Named>();
+  using Form = std::conditional_t<by_value, device_t<Object, Named>, element_t<Element, Named>*>;
+  if constexpr (kokkos_view<Form>) {
+    constexpr Placement placement = placement_of<typename Form::memory_space>();
+    if (placement == (context.instance.on_host ? Placement::device : Placement::host)) {
+      throw ArgumentError(std::string("a View in ") + Form::memory_space::name() +
+                          " is of no use on " + context.instance.name +
+                          "; ask with the mapper ViewAs<void, Space>");
+    }
+  }
+  alignas(Form) std::array<std::byte, sizeof(Form)> image{};  // NOLINT(*-sizeof-expression)
+  device_form(context, clause_of(directed), scope, image.data());
+  return Form(*std::launder(reinterpret_cast<const Form*>(image.data())));
+}
+
+}  // namespace detail
+
+/// Whether `data` is on the device of `exec`, which it always is where memory is shared. Give an
+/// object, or a clause for a section. It does not ask about what the object owns, and waits for no
+/// transfer that was started with `nowait`.
+template <class Named = void, class Data>
+  requires std::is_object_v<std::remove_reference_t<Data>>
+[[nodiscard]] bool is_present(const Executor& exec, Data&& data) {
+  return detail::is_present(
+      exec.context(), detail::clause_of(detail::to_ask_about<Named>(std::forward<Data>(data))));
+}
+
+/// What kernels use for `data`, as long as that is mapped: a pointer for an object, an array or a
+/// pointer, and the device form for a View or a container.
+/// \throws AbsentError
+template <class Named = void, class Data>
+  requires std::is_object_v<std::remove_reference_t<Data>>
+[[nodiscard]] auto device(const Executor& exec, Data&& data) {
+  return detail::device_form_of(exec.context(), nullptr,
+                                detail::to_ask_about<Named>(std::forward<Data>(data)));
+}
+
+/// Whether kernels on `exec` use host data where it is, so that mapping costs nothing.
+[[nodiscard]] bool shares_memory(const Executor& exec);
+
+/// For code that hands host pointers to kernels without mapping them.
+/// \throws ArgumentError unless `shares_memory(exec)`.
+void require_shared_memory(const Executor& exec);
+
+}  // namespace millrace

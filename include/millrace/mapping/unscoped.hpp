@@ -1,0 +1,67 @@
+#pragma once
+
+/// \file
+/// Mapping without a scope, and updates.
+///
+/// Each call comes after the work on the executor's instance, and returns when its copies are done.
+/// With `nowait` it returns a token, and the host must leave the data alone until that is waited
+/// for. A call that throws has changed nothing.
+
+#include <millrace/mapping/queries.hpp>
+#include <millrace/runtime/token.hpp>
+
+namespace millrace {
+namespace detail {
+
+template <class... Clauses>
+Token enter_all(const Executor& exec, Wait wait, const Clauses&... clauses) {
+  return enter_unscoped(exec.context(), std::vector<Clause>{clause_of(clauses)...}, wait);
+}
+
+template <Direction... D, class... Data, class... Named>
+Token exit_all(const Executor& exec, Wait wait, const Directed<D, Data, Named>&... clauses) {
+  static_assert((... && (D != Direction::to)), "millrace: exit_data takes from, release or erase");
+  return exit_unscoped(exec.context(), std::vector<Clause>{clause_of(clauses)...}, wait);
+}
+
+template <Direction... D, class... Data, class... Named>
+Token update_all(const Executor& exec, Wait wait, const Directed<D, Data, Named>&... clauses) {
+  static_assert((... && (D == Direction::to || D == Direction::from)),
+                "millrace: an update goes one way; give it `to` or `from`");
+  return update(exec.context(), std::vector<Clause>{clause_of(clauses)...}, wait);
+}
+
+}  // namespace detail
+
+/// Holds data on the device until its `exit_data`.
+template <clause... Clauses>
+void enter_data(const Executor& exec, const Clauses&... clauses) {
+  detail::enter_all(exec, detail::Wait::yes, clauses...).wait();
+}
+template <clause... Clauses>
+Token enter_data(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
+  return detail::enter_all(exec, detail::Wait::no, clauses...);
+}
+
+/// Undoes `enter_data`. It takes `from`, `release` and `erase`.
+template <clause... Clauses>
+void exit_data(const Executor& exec, const Clauses&... clauses) {
+  detail::exit_all(exec, detail::Wait::yes, clauses...).wait();
+}
+template <clause... Clauses>
+Token exit_data(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
+  return detail::exit_all(exec, detail::Wait::no, clauses...);
+}
+
+/// Copies mapped data `to` or `from` the device: an object, a member or a section. Pointers that
+/// the host has changed are attached anew.
+template <clause... Clauses>
+void update(const Executor& exec, const Clauses&... clauses) {
+  detail::update_all(exec, detail::Wait::yes, clauses...).wait();
+}
+template <clause... Clauses>
+Token update(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
+  return detail::update_all(exec, detail::Wait::no, clauses...);
+}
+
+}  // namespace millrace

@@ -1,0 +1,114 @@
+#pragma once
+
+/// \file
+/// The mappers of Views.
+
+#include <Kokkos_Core.hpp>
+#include <millrace/core/detail/describe.hpp>
+#include <millrace/core/error.hpp>
+#include <millrace/mapping/clauses.hpp>
+#include <millrace/mapping/detail/choice.hpp>
+#include <millrace/runtime/detail/spaces.hpp>
+#include <tuple>
+
+namespace millrace {
+namespace detail {
+
+/// A View's data type, such as `From*[3]`, with `To` for its elements.
+template <class Data, class From, class To>
+struct WithElements {
+  using type = To;
+};
+template <class Data, class From, class To>
+  requires(!std::same_as<Data*, From>)
+struct WithElements<Data*, From, To> {
+  using type = typename WithElements<Data, From, To>::type*;
+};
+// NOLINTBEGIN(modernize-avoid-c-arrays)
+template <class Data, std::size_t N, class From, class To>
+struct WithElements<Data[N], From, To> {
+  using type = typename WithElements<Data, From, To>::type[N];
+};
+// NOLINTEND(modernize-avoid-c-arrays)
+
+/// A View has the same bytes in every memory space.
+template <class View, class Layout, class Space>
+struct ViewMapper {
+  using Value = typename View::value_type;
+  using Element =
+      std::conditional_t<runs_on_host<Space> && kokkos_view<Value>, Value, element_t<Value>>;
+  static constexpr Placement placement = placement_of<typename View::memory_space>();
+  using Memory = std::conditional_t<placement == Placement::host, typename Space::memory_space,
+                                    typename View::memory_space>;
+  static constexpr bool same_bytes = std::same_as<Layout, typename View::array_layout>;
+  static_assert(same_bytes || placement == Placement::host,
+                "millrace: only a host View can have another layout on the device");
+  static_assert(same_bytes || kind_of<Value> != Type::Kind::twinned,
+                "millrace: a View of objects that have twins keeps its layout");
+
+  using device_type = std::conditional_t<
+      placement == Placement::device ||
+          (same_bytes && std::same_as<Memory, typename View::memory_space> &&
+           std::same_as<Element, Value>),
+      View,
+      Kokkos::View<typename WithElements<typename View::data_type, Value, Element>::type, Layout,
+                   Memory, typename View::memory_traits>>;
+
+  static auto describe(View& view) {
+    constexpr bool left = std::same_as<Layout, Kokkos::LayoutLeft>;
+    constexpr auto fastest = left ? Kokkos::Iterate::Left : Kokkos::Iterate::Right;
+    return std::tuple{tofrom(elements(view, same_bytes ? Kokkos::Iterate::Default : fastest))};
+  }
+
+  static device_type attach(const View& view, const Placed& array) {
+    constexpr int rank = View::rank();
+    if (view.data() == nullptr && view.size() > 0) return {};
+    std::array<std::size_t, max_rank> strides{};
+    Layout layout;
+    if constexpr (rank > 0) {
+      for (int d = 0; d < rank; ++d) {
+        strides[d] = kind_of<Value> == Type::Kind::twinned ? view.stride(d)
+                                                           : array.strides[d] / sizeof(Value);
+        layout.dimension[d] = view.extent(d);
+        if constexpr (std::same_as<Layout, Kokkos::LayoutStride>) layout.stride[d] = strides[d];
+      }
+    }
+    if constexpr (rank > 1 && !std::same_as<Layout, Kokkos::LayoutStride>) {
+      // It has padding if it is part of a larger array on the device.
+      const int fastest = std::same_as<Layout, Kokkos::LayoutLeft> ? 0 : rank - 1;
+      const int next = fastest == 0 ? 1 : rank - 2;
+      if (strides[next] > view.extent(fastest)) layout.stride = strides[next];
+    }
+    const device_type result(static_cast<typename device_type::pointer_type>(array.data), layout);
+    if constexpr (rank > 0) {
+      for (int d = 0; d < rank && view.size() > 0; ++d) {
+        if (view.extent(d) == 1 || result.stride(d) == strides[d]) continue;
+        throw OverlapError("the View \"" + view.label() +
+                           "\" is on the device in another layout; map it with the same mapper "
+                           "everywhere, or as a LayoutStride");
+      }
+    }
+    return result;
+  }
+};
+
+}  // namespace detail
+
+/// On the device it is a View of the default execution space, with the same layout and no gaps.
+/// A View that is in device memory stays as it is.
+template <kokkos_view View>
+struct mapper<View>
+    : detail::ViewMapper<View, typename View::array_layout, Kokkos::DefaultExecutionSpace> {};
+
+/// A named mapper for Views: another `Layout` on the device, or with `void` the same, and for
+/// kernels on another space than the default.
+template <class Layout, execution_space Space = Kokkos::DefaultExecutionSpace>
+  requires(std::is_void_v<Layout> || std::same_as<Layout, Kokkos::LayoutLeft> ||
+           std::same_as<Layout, Kokkos::LayoutRight>)
+struct ViewAs {
+  template <kokkos_view View>
+  using mapper_for = detail::ViewMapper<
+      View, std::conditional_t<std::is_void_v<Layout>, typename View::array_layout, Layout>, Space>;
+};
+
+}  // namespace millrace

@@ -1,0 +1,172 @@
+#include "pipeline/load_planner.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <ranges>
+
+#include "core/text.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// The host lays out one load while another crosses the link and a third is computed.
+constexpr int best_depth = 3;
+/// Of a step, in the bytes that the link would carry in the same time.
+constexpr double step_cost = 256 << 10U;
+constexpr Index sample_turns = 64;
+
+/// The loop index that the slowest moving dimension of a window follows.
+int cut_for(std::span<const NestedUse> uses) {
+  for (const NestedUse& nested : uses) {
+    const auto order = nested.pattern.array.fastest_first();
+    for (const int d : order | std::views::reverse) {
+      const Rule& rule = nested.pattern.rules[d];
+      if (rule.stride != 0 && nested.pattern.array.extents[d] > 1) return rule.loop_index;
+    }
+  }
+  return 0;
+}
+
+class LoadPlanner {
+ public:
+  LoadPlanner(std::span<const Stage> stages, std::vector<NestedUse> uses,
+              const IsResident& is_resident, const Options& options, const DeviceSize& size,
+              Device& device)
+      : stages_(stages),
+        uses_(std::move(uses)),
+        is_resident_(&is_resident),
+        options_(&options),
+        size_(size),
+        device_(&device),
+        cut_(cut_for(uses_)),
+        limit_(limit_for(0, options, size)) {}
+
+  JobPlan plan() {
+    const Index least_chunk = std::max<Index>(options_->chunk, 1);
+    const int least_depth = std::max(options_->buffers, 1);
+    const Index wanted = options_->chunk != 0 ? options_->chunk : ideal_chunk();
+    int depth = options_->buffers != 0 ? options_->buffers : best_depth;
+    bool knows_minimum = false;
+    for (Index chunk = wanted;;) {
+      JobPlan plan = plain_plan(chunk, depth);
+      const Index needed = measure(plan);
+      if (needed <= limit_) {
+        // Where one large struct all but fills the slots, fewer of them allow far fewer steps.
+        const bool starved = chunk < wanted / 8 && plan.loads.total_bytes / plan.schedule.steps() <
+                                                       plan.loads.slot_bytes / 8;
+        if (!starved || depth == least_depth) return plan;
+        --depth;
+        chunk = wanted;
+        continue;
+      }
+      if (chunk > least_chunk) {
+        const double share =
+            std::min(0.75, 0.9 * static_cast<double>(limit_) / static_cast<double>(needed));
+        chunk = std::max(least_chunk, static_cast<Index>(static_cast<double>(chunk) * share));
+        continue;
+      }
+      chunk = wanted;
+      if (!std::exchange(knows_minimum, true)) {
+        const JobPlan least = plain_plan(least_chunk, least_depth);
+        const Index minimum =
+            bytes_with(least, largest_step(least.schedule, {0, least.schedule.steps()}, 0));
+        const Index before = std::exchange(limit_, limit_for(minimum, *options_, size_));
+        if (minimum > limit_) throw limit_error(stages_.front().label, minimum, limit_, *options_);
+        if (limit_ > before) continue;
+      }
+      if (depth-- == least_depth)
+        throw limit_error(stages_.front().label, needed, limit_, *options_);
+    }
+  }
+
+ private:
+  /// For the other windows alone.
+  [[nodiscard]] JobPlan plain_plan(Index chunk, int depth) const {
+    return make_plan(stages_, *is_resident_,
+                     {.memory_limit = huge, .chunk = chunk, .buffers = depth}, size_, cut_);
+  }
+
+  static Index bytes_with(const JobPlan& plan, Index slot_bytes) {
+    return round_up(plan.layout.bytes, allocation_alignment) + (plan.depth * slot_bytes);
+  }
+
+  Index ideal_chunk() {
+    const Schedule sample = plain_plan(sample_turns, 1).schedule;
+    const auto each =
+        static_cast<double>(Load(uses_, sample.range(0, 0, 1), *device_).bytes() + 1) /
+        static_cast<double>(sample.chunk());
+    const auto length = static_cast<double>(sample.length());
+    const auto balanced = static_cast<Index>(std::sqrt(length * step_cost / each));
+    const bool moves = std::ranges::any_of(uses_, [&](const NestedUse& nested) {
+      return std::ranges::any_of(nested.pattern.rules,
+                                 [&](const Rule& rule) { return rule.moves_with(cut_); });
+    });
+    const Index plain = plain_plan(0, 0).schedule.chunk();
+    return moves ? std::clamp<Index>(balanced, 1, plain) : plain;
+  }
+
+  /// Completes `plan`, and returns its bytes. It stops at the first step that does not fit.
+  Index measure(JobPlan& plan) {
+    const Schedule& schedule = plan.schedule;
+    LoadSlots slots{.uses = uses_, .offset = bytes_with(plan, 0)};
+    // The step that did not fit last time is the most likely to fail again.
+    const Index first = worst_turn_ / schedule.chunk();
+    for (Index tried = 0; tried < schedule.steps(); ++tried) {
+      const Index step = (first + tried) % schedule.steps();
+      Load load(uses_, schedule.range(0, step, step + 1), *device_);
+      slots.slot_bytes = std::max(slots.slot_bytes, load.bytes());
+      slots.total_bytes += load.bytes();
+      if (bytes_with(plan, slots.slot_bytes) > limit_) {
+        worst_turn_ = step * schedule.chunk();
+        return bytes_with(plan, slots.slot_bytes);
+      }
+      for (const JobArray& array : plan.arrays) {
+        if (const auto label = array.resident ? std::nullopt : load.clash_with(array)) {
+          throw ArgumentError(fmt::format(
+              "{} shares memory with \"{}\" in {}, and one of them is written; reach it in one "
+              "way only, or hold it in a DataRegion",
+              named("window", array.label), *label, named("loop", stages_.front().label)));
+        }
+      }
+    }
+    plan.layout.bytes = bytes_with(plan, slots.slot_bytes);
+    plan.memory_limit = static_cast<std::size_t>(limit_);
+    plan.loads = std::move(slots);
+    return plan.layout.bytes;
+  }
+
+  /// The largest load among `steps`, or `known` if that is larger. No step needs more than a range
+  /// around it, which spares most of them where sizes are uneven, or where all is linked.
+  // NOLINTNEXTLINE(misc-no-recursion): each level has a 64th of the steps.
+  Index largest_step(const Schedule& schedule, Interval steps, Index known) {
+    const Index bytes = Load(uses_, schedule.range(0, steps.begin, steps.end), *device_).bytes();
+    if (steps.size() <= 1) return std::max(known, bytes);
+    const Index part = ceil_div(steps.size(), 64);
+    for (Index first = steps.begin; first < steps.end && known < bytes; first += part) {
+      known = largest_step(schedule, {first, std::min(first + part, steps.end)}, known);
+    }
+    return known;
+  }
+
+  std::span<const Stage> stages_;
+  std::vector<NestedUse> uses_;
+  const IsResident* is_resident_;
+  const Options* options_;
+  DeviceSize size_;
+  Device* device_;
+  int cut_;
+  Index limit_;
+  Index worst_turn_ = 0;
+};
+
+}  // namespace
+
+JobPlan plan_with_loads(std::span<const Stage> stages, std::vector<NestedUse> uses,
+                        const IsResident& is_resident, const Options& options,
+                        const DeviceSize& size, Device& device) {
+  return LoadPlanner(stages, std::move(uses), is_resident, options, size, device).plan();
+}
+
+}  // namespace millrace::detail

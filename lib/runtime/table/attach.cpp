@@ -1,0 +1,168 @@
+#include "runtime/table/attach.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <millrace/core/error.hpp>
+#include <string_view>
+
+namespace millrace::detail {
+namespace {
+
+Index device_address(const Expansion& expansion, const Link& link) {
+  if (link.target == no_piece) return 0;
+  const Piece& target = expansion.pieces[link.target];
+  const Block* const block = target.block;
+  Index address = target.host.begin;
+  if (block != nullptr && block->kind == Block::Kind::dense) {
+    address += address_of(block->device) - block->host.begin;
+  } else if (block != nullptr) {
+    const StridedArray array = expansion.device_array(target);
+    if (array.strides != expansion.host_array(target).strides && array.bounds().volume() > 1) {
+      throw OverlapError("a pointer cannot lead into \"" + *block->label +
+                         "\", whose elements lie otherwise on the device");
+    }
+    address = address_of(array.data);
+  } else if (target.host.size() == 0 && !target.flow.shared) {
+    return 0;
+  }
+  return address - link.offset;
+}
+
+Index pointer_at(Index slot) {
+  Index value = 0;
+  std::memcpy(&value, pointer_to(slot), sizeof(value));
+  return value;
+}
+
+const Attachment* recorded(const Block& block, Index host) {
+  const auto found = std::ranges::lower_bound(block.attachments, host, {}, &Attachment::host);
+  return found != block.attachments.end() && found->host == host ? &*found : nullptr;
+}
+
+void note(std::vector<Reshaped>& list, const Reshaped& reshaped) {
+  if (list.empty() || list.back() != reshaped) list.push_back(reshaped);
+}
+
+/// Sorts the attachments of a block. Of those at one address, the last stays.
+void tidy(Block& block) {
+  auto& list = block.attachments;
+  if (std::ranges::adjacent_find(list, std::greater_equal{}, &Attachment::host) == list.end())
+    return;
+  std::ranges::stable_sort(list, {}, &Attachment::host);
+  std::size_t last = 0;
+  for (const Attachment& next : std::span(list).subspan(1)) {
+    const Attachment& old = list[last];
+    if (old.host == next.host && old.pending != 0 && old.bytes == sizeof(void*) &&
+        old.fingerprint != next.fingerprint) {
+      throw ArgumentError("a pointer in \"" + *block.label +
+                          "\" is mapped with two sections that lie apart; give one around both");
+    }
+    if (old.host != next.host) {
+      list[++last] = next;
+    } else if (next.type != nullptr) {
+      list[last] = next;
+    } else {
+      // Attached on its own, it has left the lengths of its struct as they were.
+      list[last].pending = next.pending;
+      list[last].fingerprint = next.fingerprint;
+    }
+  }
+  list.resize(last + 1);
+}
+
+}  // namespace
+
+void write_form(const Expansion& expansion, const Link& link, std::byte* image) {
+  if (!link.is_handle()) {
+    const Index address = device_address(expansion, link);
+    std::memcpy(image, &address, sizeof(address));
+    return;
+  }
+  const bool has_shape = link.target != no_piece && expansion.pieces[link.target].shape != 0;
+  const StridedArray array = has_shape ? expansion.device_array(expansion.pieces[link.target])
+                                       : bytes_at(pointer_to(device_address(expansion, link)), 0);
+  link.type->attach(link.object, array, image);
+}
+
+Attached attach(Expansion& expansion, Draft& draft, bool updates) {
+  Attached result;
+  auto& words = result.images.words;
+  words.reserve(expansion.links.size());
+  const std::uint64_t stamp = draft.new_stamp();
+  const auto change = [&](Block& block, const Attachment& attachment) {
+    if (std::exchange(block.stamp, stamp) != stamp) {
+      draft.save_attachments(block);
+      result.images.blocks.push_back(&block);
+    }
+    block.attachments.push_back(attachment);
+  };
+  // The lists of older blocks must stay sorted while they are searched.
+  std::vector<std::pair<Block*, Attachment>> later;
+
+  for (const Link& link : expansion.links) {
+    const Interval slot{address_of(link.slot), address_of(link.slot) + link.bytes};
+    const Blocks::Match match = link.area != no_piece
+                                    ? Blocks::Match{expansion.pieces[link.area].block, true}
+                                    : draft.find(slot);
+    if (match.block == nullptr || !match.contains || !draft.may_change(*match.block)) continue;
+    Block& block = *match.block;
+
+    const std::size_t first = words.size();
+    words.resize(first + ceil_div(link.bytes, sizeof(words[0])));
+    write_form(expansion, link, reinterpret_cast<std::byte*>(&words[first]));
+    const std::string_view image(reinterpret_cast<const char*>(&words[first]), link.bytes);
+    Attachment now{
+        .host = slot.begin,
+        .bytes = link.bytes,
+        .pending = static_cast<std::uint32_t>(first + 1),
+        .fingerprint = link.is_handle() ? std::hash<std::string_view>{}(image) : words[first]};
+    if (link.type != nullptr && !link.is_handle()) {
+      now.pointee = pointer_at(slot.begin);
+      now.object = link.object;
+      now.type = link.type;
+    }
+    if (block.fresh) {
+      change(block, now);
+      continue;
+    }
+    const Attachment* const old = recorded(block, slot.begin);
+    const bool reshaped = now.type != nullptr &&
+                          (old == nullptr || old->type == nullptr || old->pointee != now.pointee);
+    const bool sent = link.flow.to && (updates || link.flow.always);
+    if (reshaped && !sent) note(result.reshaped, {&block, link.object, link.type});
+    if (old == nullptr || reshaped || old->fingerprint != now.fingerprint) {
+      later.emplace_back(&block, now);
+    } else {
+      words.resize(first);
+    }
+  }
+  for (const auto& [block, attachment] : later) change(*block, attachment);
+  for (Block* const block : result.images.blocks) tidy(*block);
+  return result;
+}
+
+std::vector<Interval> unattached(const Expansion& expansion) {
+  std::vector<Interval> found;
+  std::size_t next = 0;
+  for (const Link& link : expansion.links) {
+    const Block* const block = link.area != no_piece ? expansion.pieces[link.area].block : nullptr;
+    if (block == nullptr) continue;
+    // In an array of structs, the links come in the order of the list.
+    const Index slot = address_of(link.slot);
+    const auto& list = block->attachments;
+    const Attachment* const old =
+        next < list.size() && list[next].host == slot ? &list[next] : recorded(*block, slot);
+    if (old == nullptr) found.push_back({slot, slot + link.bytes});
+    next = old != nullptr ? old + 1 - list.data() : 0;
+  }
+  return found;
+}
+
+void find_reshaped(Block& block, std::vector<Reshaped>& found) {
+  for (const Attachment& one : block.attachments) {
+    if (one.type != nullptr && one.pointee != pointer_at(one.host))
+      note(found, {&block, one.object, one.type});
+  }
+}
+
+}  // namespace millrace::detail

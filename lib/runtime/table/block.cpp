@@ -1,0 +1,101 @@
+#include "runtime/table/block.hpp"
+
+#include <ranges>
+
+#include "core/arithmetic.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// A distance in a strided array, as steps along each dimension and the bytes that are left.
+struct Steps {
+  Indices along = {};
+  Index rest = 0;
+
+  Steps(const StridedArray& array, Index distance) : rest(distance) {
+    const auto order = array.fastest_first();
+    for (const int d : order | std::views::reverse) {
+      if (array.extents[d] <= 1) continue;
+      along[d] = rest / array.strides[d];
+      rest %= array.strides[d];
+    }
+  }
+
+  [[nodiscard]] Index in(const StridedArray& array) const {
+    Index distance = rest;
+    for (int d = 0; d < array.rank; ++d) distance += along[d] * array.strides[d];
+    return distance;
+  }
+};
+
+/// Sees a run of whole elements of `array` as those elements, whatever its own type.
+StridedArray in_elements_of(const StridedArray& array, StridedArray part) {
+  const Index bytes = part.bytes();
+  if (part.element_bytes == array.element_bytes || part.run_bytes() != bytes) return part;
+  part = {.data = part.data, .element_bytes = bytes};
+  if (bytes % array.element_bytes != 0) return part;
+  part.rank = 1;
+  part.extents[0] = bytes / array.element_bytes;
+  part.strides[0] = part.element_bytes = array.element_bytes;
+  return part;
+}
+
+}  // namespace
+
+Index Block::device_bytes() const {
+  if (kind == Kind::twinned) return 0;
+  return kind == Kind::dense ? host.size() : extra->shapes->second.bytes();
+}
+
+StridedArray Block::host_array() const {
+  return kind == Kind::shaped ? extra->shapes->first
+                              : bytes_at(pointer_to(host.begin), host.size());
+}
+
+std::optional<StridedArray> Block::translate(const StridedArray& part) const {
+  if (!host.contains(part.addresses())) return std::nullopt;
+  const Index offset = address_of(part.data) - host.begin;
+  StridedArray result = part;
+  if (kind == Kind::dense) {
+    result.data = pointer_to(address_of(device) + offset);
+    return result;
+  }
+  const auto& [on_host, on_device] = *extra->shapes;
+  const StridedArray seen = in_elements_of(on_host, part);
+  const Steps first(on_host, offset);
+  Steps last = first;
+  Indices strides = {};
+  for (int d = 0; d < seen.rank; ++d) {
+    const Steps step(on_host, seen.strides[d]);
+    strides[d] = step.in(on_device);
+    for (int own = 0; own < on_host.rank; ++own) {
+      last.along[own] += (seen.extents[d] - 1) * step.along[own];
+    }
+    last.rest += (seen.extents[d] - 1) * step.rest;
+  }
+  if (last.rest + seen.element_bytes > on_host.element_bytes ||
+      !std::ranges::equal(last.along, on_host.extents, std::less{})) {
+    return std::nullopt;
+  }
+  result.data = pointer_to(address_of(device) + first.in(on_device));
+  if (seen == part) {
+    result.strides = strides;
+  } else if (seen.extents[0] > 1 && strides[0] != seen.element_bytes) {
+    return std::nullopt;  // A run on the host is none on the device.
+  }
+  return result;
+}
+
+std::pair<std::byte*, Index> Block::run_at(Index address) const {
+  if (kind == Kind::dense) return {device + (address - host.begin), host.end - address};
+  const auto& [on_host, on_device] = *extra->shapes;
+  const Steps steps(on_host, address - host.begin);
+  return {device + steps.in(on_device), on_host.element_bytes - steps.rest};
+}
+
+std::byte* twin_at(const Block& block, Index address) {
+  const Type& type = *block.extra->twinned;
+  return block.device + ((address - block.host.begin) / type.bytes * type.reaches.front()().bytes);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <millrace/runtime/detail/description.hpp>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "runtime/table/debt.hpp"
+
+namespace millrace::detail {
+
+using Label = std::shared_ptr<const std::string>;
+
+/// A pointer or a handle inside a block. Its two sides differ, so no copy may touch it.
+struct Attachment {
+  Index host = 0;
+  std::uint32_t bytes = 0;
+  /// During a call: 1 + the word of `Images` at which its new device form starts, or else 0.
+  std::uint32_t pending = 0;
+  /// Tells one device form from another.
+  std::uint64_t fingerprint = 0;
+  /// For a raw pointer: its host value when its struct's lengths last went with it, and that
+  /// struct.
+  Index pointee = 0;
+  std::byte* object = nullptr;
+  const Type* type = nullptr;
+};
+
+/// Host storage and its copy on the device.
+struct Block {
+  enum class Kind : std::uint8_t {
+    /// A range of bytes, the same on both sides.
+    dense,
+    /// The elements of a strided array, without the gaps or in another order.
+    shaped,
+    /// Objects with twins. `device` is the first twin, in host memory that is mapped in turn.
+    twinned,
+  };
+
+  /// What most blocks do without.
+  struct Extra {
+    /// Keeps a View alive, or is the twins.
+    std::shared_ptr<const void> owner;
+    /// Both sides of a shaped block. The device's has no address.
+    std::unique_ptr<std::pair<StridedArray, StridedArray>> shapes;
+    const Type* twinned = nullptr;
+    /// A twin of what is inside a twin has the larger number.
+    std::uint64_t serial = 0;
+    /// What the device held when it last agreed with the host. Only transfers touch the bytes.
+    std::shared_ptr<std::byte> snapshot;
+    Debt debt;
+  };
+
+  Interval host;
+  std::byte* device = nullptr;
+  /// Its part of the heap, padding included.
+  Interval memory;
+  Label label;
+  /// Sorted by address.
+  std::vector<Attachment> attachments;
+  std::unique_ptr<Extra> extra;
+  /// The latest transfer of it that was not waited for.
+  std::uint64_t busy = 0;
+  /// Lets a pass over many references meet each block once.
+  std::uint64_t stamp = 0;
+  std::int32_t holders = 0;
+  /// `device` and `host.begin` are congruent modulo this.
+  std::int32_t alignment = 1;
+  Kind kind = Kind::dense;
+  /// It was made by the call under way.
+  bool fresh = true;
+  /// It was made where memory is shared, so what it points at may be used in place.
+  bool shared = false;
+  /// It was made by `alloc`, so its contents are not the host's business.
+  bool scratch = false;
+  /// All of it is owed to the host, which `extra->debt` then need not say.
+  bool owed = false;
+  /// It was seen in another container than the one that brought it.
+  bool handed_on = false;
+
+  Extra& more() { return extra ? *extra : *(extra = std::make_unique<Extra>()); }
+
+  [[nodiscard]] Index device_bytes() const;
+  /// The host bytes that it stands for.
+  [[nodiscard]] StridedArray host_array() const;
+  /// The device's side of `part`, if that lies in the block at regular strides.
+  [[nodiscard]] std::optional<StridedArray> translate(const StridedArray& part) const;
+  /// The device's side of a byte in the block, and how many host bytes go on unbroken from there.
+  [[nodiscard]] std::pair<std::byte*, Index> run_at(Index address) const;
+};
+
+/// The twin of the object at `address` in a twinned block.
+std::byte* twin_at(const Block& block, Index address);
+
+}  // namespace millrace::detail

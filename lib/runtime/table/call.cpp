@@ -1,0 +1,194 @@
+#include "runtime/table/call.hpp"
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+
+#include "runtime/records.hpp"
+#include "runtime/table/lengths.hpp"
+
+namespace millrace::detail {
+
+bool shares_memory(const Context& context) {
+  return context.instance.on_host && context.options.staging != Staging::always;
+}
+
+bool is_free(const Context& context, std::span<const Clause> clauses) {
+  if (!shares_memory(context) ||
+      (anything_mapped() && context.instance.backend != BackendKind::none) ||
+      std::ranges::any_of(clauses, [](const Clause& one) { return one.part.type->converts(); })) {
+    return false;
+  }
+  std::ranges::for_each(clauses, check_section);
+  return true;
+}
+
+void refuse_exit_clauses(std::span<const Clause> clauses) {
+  if (std::ranges::any_of(clauses, [](const Clause& one) { return one.part.modifiers.discard; })) {
+    throw ArgumentError("release and erase are for exit_data; to map without copying, use alloc");
+  }
+}
+
+Call::Call(const Context& context, std::shared_ptr<Device> device, Wait wait)
+    : context_(&context),
+      device_(std::move(device)),
+      table_(&device_->table()),
+      wait_(wait),
+      state_(*table_),
+      draft_(state_->blocks, &table_->heap()),
+      transfer_(std::make_shared<Transfer>(*device_)) {}
+
+Call::Call(const Context& context, Wait wait)
+    : Call(context, context.state->device(context.instance), wait) {}
+
+Expansion Call::expand(std::span<const Clause> clauses, Expanding how, IfAbsent if_absent) {
+  Backend& backend = device_->backend();
+  how.creates = if_absent == IfAbsent::create;
+  how.shared = how.shared || shares_memory(*context_);
+  how.most_bytes = static_cast<Index>(backend.memory_bytes());
+  how.settle = [this] { settle(); };
+  Expansion expansion = detail::expand(clauses, how, draft_);
+  resolve(expansion, if_absent, draft_, backend);
+  allocate(draft_.fresh(), table_->heap());
+  // A window on data that is not mapped reads the host's.
+  if (std::ranges::any_of(clauses, &Clause::optional)) busy_ = state_->last_exit;
+  return expansion;
+}
+
+std::vector<Interval> Call::send(Expansion& expansion, bool updates) {
+  Attached attached = attach(expansion, draft_, updates);
+  for (const PieceId id : expansion.order) {
+    const Piece& piece = expansion.pieces[id];
+    if (piece.block == nullptr || !piece.moves) continue;
+    const bool is_new =
+        piece.block->fresh && (piece.flow.fill || piece.role == Piece::Role::twinned);
+    if (is_new || (piece.flow.to && (updates || piece.flow.always) && !piece.block->fresh)) {
+      shipment().add(Channel::Way::up, expansion, piece, draft_);
+    }
+  }
+  std::vector<Interval> kept;
+  for (const auto& [block, length] : stale_lengths_of(attached.reshaped)) {
+    shipment().up.add(*block, length);
+    kept.push_back(length);
+  }
+  std::ranges::sort(kept, {}, &Interval::begin);
+  for (Block* const block : attached.images.blocks) touch(*block);
+  shipment().up.seal({}, std::move(attached.images));
+  return kept;
+}
+
+std::vector<std::pair<Block*, Interval>> Call::stale_lengths_of(std::span<const Reshaped> structs) {
+  if (structs.empty()) return {};
+  Transfer fetch(*device_);
+  std::vector<std::vector<std::byte>> on_device;
+  on_device.reserve(structs.size());
+  for (const Reshaped& one : structs) {
+    const auto [device, unbroken] = one.block->run_at(address_of(one.object));
+    auto& bytes = on_device.emplace_back(std::min(unbroken, one.type->bytes));
+    fetch.shipment.down.add_detour(*one.block, {bytes.data(), device, std::ssize(bytes)});
+  }
+  settle();
+  fetch.run(*context_, *context_->state, *device_);
+  std::vector<std::pair<Block*, Interval>> stale;
+  for (std::size_t s = 0; s < structs.size(); ++s) {
+    for (const Interval& word : stale_lengths(structs[s], on_device[s])) {
+      stale.emplace_back(structs[s].block, word);
+    }
+  }
+  return stale;
+}
+
+void Call::touch(Block& block) {
+  busy_ = std::max(busy_, block.busy);
+  // The stages of twins are the user's code, which runs on the user's thread.
+  if (block.kind == Block::Kind::twinned) wait_ = Wait::yes;
+  if (wait_ == Wait::no) touched_.push_back(&block);
+}
+
+std::vector<Checkpoint> Call::earlier_work() {
+  const Instance& instance = context_->instance;
+  if (instance.on_host) {
+    instance.fence();
+    return {};
+  }
+  std::vector work{device_->backend().checkpoint(instance.stream)};
+  for (const auto& loop : state_->loops) work.push_back(loop.second);
+  return work;
+}
+
+void Call::settle() {
+  if (std::exchange(settled_, true)) return;
+  table_->courier().wait_for_all();
+  for (const Checkpoint& checkpoint : earlier_work()) checkpoint();
+  state_->loops.clear();
+}
+
+Token Call::finish(const std::function<void()>& commit) {
+  Courier& courier = table_->courier();
+  if (device_->backend().poisons_buffers()) {
+    auto& ranges = transfer_->to_poison;
+    for (const Block* const block : draft_.fresh()) {
+      if (block->memory.size() == 0) continue;
+      if (ranges.empty() || ranges.back().end != block->memory.begin)
+        ranges.push_back(block->memory);
+      ranges.back().end = block->memory.end;
+    }
+  }
+  const bool moves = !shipment().up.empty() || !shipment().down.empty() || shipment().has_twins() ||
+                     !transfer_->to_poison.empty();
+  const auto commit_all = [&] {
+    draft_.commit();
+    commit();
+    state_->blocks.erase(dying_, transfer_->remains);
+  };
+  if (wait_ == Wait::yes || (!moves && dying_.empty() && courier.done(busy_))) {
+    moves || !dying_.empty() ? settle() : courier.wait_for(busy_);
+    if (moves || (dying_.empty() && busy_ != 0)) courier.check();
+    if (moves) transfer_->run(*context_, *context_->state, *device_);
+    commit_all();
+    return {};
+  }
+
+  // Pinned memory that runs out must show now, while the call can still fail as a whole.
+  if (courier.done(courier.latest()) &&
+      (shipment().up.needs_ring() || shipment().down.needs_ring())) {
+    device_->rings().take(device_->shape().ring_bytes);
+  }
+  transfer_->earlier_work = earlier_work();
+  const Courier::Ticket ticket = courier.latest() + 1;
+  for (Block* const block : touched_) block->busy = ticket;
+  if (!dying_.empty()) state_->last_exit = ticket;
+  commit_all();
+  // The task must own neither the executor nor the device, whose destructors wait for it.
+  const Context options{
+      .instance = {}, .options = {.trace = context_->options.trace}, .state = nullptr};
+  return Token(
+      courier.post([transfer = std::move(transfer_), options, executor = context_->state.get(),
+                    device = device_.get()] { transfer->run(options, *executor, *device); }),
+      std::make_shared<std::pair<std::shared_ptr<ExecutorState>, std::shared_ptr<Device>>>(
+          context_->state, device_));
+}
+
+void Call::Transfer::run(const Context& context, ExecutorState& executor, Device& device) {
+  for (const Checkpoint& checkpoint : earlier_work) checkpoint();
+  Records records(context.options.trace);
+  records.keep(executor, &device, [&] {
+    const Device::Lease queues = device.lease_queues();
+    const auto carry = [&](Channel::Way way, const Manifest& manifest) {
+      if (manifest.empty()) return;
+      Channel channel(way, device, *queues, records.timeline, records.statistics);
+      manifest.submit(channel, records.tally);
+      channel.flush();
+      manifest.finish();
+    };
+    for (const Interval& range : to_poison) {
+      queues->upload->fill(pointer_to(range.begin), range.size(), poison);
+    }
+    carry(Channel::Way::up, shipment.up);
+    const bool unpacked = shipment.unpack_to(context);
+    if (shipment.pack_from(context) || unpacked) context.instance.fence();
+    carry(Channel::Way::down, shipment.down);
+    shipment.unpack_from();
+  });
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,58 @@
+#include "runtime/table/courier.hpp"
+
+#include <utility>
+
+namespace millrace::detail {
+
+Courier::Ticket Courier::latest() const {
+  const std::scoped_lock lock(mutex_);
+  return posted_;
+}
+
+bool Courier::done(Ticket ticket) const {
+  const std::scoped_lock lock(mutex_);
+  return finished_ >= ticket;
+}
+
+std::future<void> Courier::post(std::function<void()> transfer) {
+  const auto promise = std::make_shared<std::promise<void>>();
+  std::future<void> future = promise->get_future();
+  const std::scoped_lock lock(mutex_);
+  worker_.post([this, promise, transfer = std::move(transfer)]() mutable {
+    std::exception_ptr failure;
+    try {
+      // What the transfer holds is gone by the time that anyone sees it done.
+      const auto running = std::exchange(transfer, nullptr);
+      check();
+      running();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    {
+      const std::scoped_lock finishing(mutex_);
+      if (failure) failure_ = failure;
+      ++finished_;
+    }
+    finished_one_.notify_all();
+    failure ? promise->set_exception(failure) : promise->set_value();
+  });
+  ++posted_;
+  return future;
+}
+
+void Courier::wait_for(Ticket ticket) const {
+  std::unique_lock lock(mutex_);
+  finished_one_.wait(lock, [&] { return finished_ >= ticket; });
+}
+
+void Courier::check() const {
+  const std::scoped_lock lock(mutex_);
+  if (failure_) std::rethrow_exception(failure_);
+}
+
+void Courier::forget_failure() {
+  const std::scoped_lock lock(mutex_);
+  failure_ = nullptr;
+}
+
+}  // namespace millrace::detail

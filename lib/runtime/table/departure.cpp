@@ -1,0 +1,163 @@
+#include "runtime/table/departure.hpp"
+
+#include <algorithm>
+
+namespace millrace::detail {
+namespace {
+
+bool is_all_of_its_block(const Piece& piece) {
+  return piece.form == Piece::Form::run && piece.host == piece.block->host;
+}
+
+}  // namespace
+
+bool has_debt(const Block& block) {
+  return block.owed || (block.extra && !(block.extra->debt.ranges().empty() &&
+                                         block.extra->debt.sections().empty()));
+}
+
+Departure::~Departure() {
+  if (finished_) return;
+  for (Block* const block : dropped_) ++block->holders;
+}
+
+void Departure::drop(std::span<Block* const> blocks, bool discard) {
+  dropped_.insert(dropped_.end(), blocks.begin(), blocks.end());
+  for (Block* const block : blocks) --block->holders;
+  if (!discard)
+    std::copy_if(blocks.begin(), blocks.end(), std::back_inserter(paying_),
+                 [](const Block* block) { return has_debt(*block); });
+}
+
+void Departure::current(const Expansion& expansion) {
+  current_ = &expansion;
+  Draft& draft = call_->draft();
+  const auto is_owned = [](const Piece& piece) { return piece.owned && piece.block != nullptr; };
+  if (std::ranges::any_of(expansion.pieces, is_owned)) {
+    const std::uint64_t held = draft.new_stamp();
+    for (Block* const block : dropped_) block->stamp = held;
+    for (const Piece& piece : expansion.pieces) {
+      if (is_owned(piece) && piece.block->stamp != held) piece.block->handed_on = swapped_ = true;
+    }
+  }
+  reached_ = draft.new_stamp();
+  covered_ = draft.new_stamp();
+  lost_ = draft.new_stamp();
+  for (const PieceId id : expansion.order) {
+    const Piece& piece = expansion.pieces[id];
+    if (piece.block == nullptr) continue;
+    const bool wanted = piece.moves && piece.flow.from;
+    if (piece.block->stamp != covered_) {
+      piece.block->stamp = wanted && is_all_of_its_block(piece) ? covered_ : reached_;
+    }
+    if (wanted) want(expansion, piece, piece.flow.always);
+  }
+}
+
+void Departure::recorded(const Hold& hold, Wanted wanted) {
+  enum class Fate : std::uint8_t { there, superseded, lost };
+  Expansion& record = *hold.record;
+  for (const Root& root : hold.roots) {
+    Recycled<Fate> fates(root.end - root.first, Fate::there);
+    for (PieceId id = root.first; id < root.end; ++id) {
+      const Piece& piece = record.pieces[id];
+      if (piece.block == nullptr) continue;
+      Block& block = *piece.block;
+      const Fate of_parent =
+          piece.parent != no_piece ? fates[piece.parent - root.first] : Fate::there;
+      Fate& fate = fates[id - root.first];
+      if (piece.role == Piece::Role::span) {
+        fate = of_parent;
+      } else if (current_ != nullptr && (block.stamp == reached_ || block.stamp == covered_)) {
+        // A container may have shrunk.
+        if (piece.owned) fate = Fate::superseded;
+      } else if (current_ != nullptr && (piece.owned || of_parent == Fate::lost) && !swapped_ &&
+                 !block.handed_on &&
+                 !(block.kind != Block::Kind::twinned && block.extra && block.extra->owner)) {
+        fate = Fate::lost;
+        block.stamp = lost_;
+      }
+      const bool as_entered = wanted == Wanted::as_entered;
+      const bool is_wanted = piece.moves && wanted != Wanted::none &&
+                             (as_entered ? piece.flow.from : piece.flow.may_return);
+      if (fate == Fate::lost && complaint_.empty() && (is_wanted || has_debt(block))) {
+        complaint_ = record.labels.quoted(piece.label) +
+                     " was freed, grown or moved away while it was mapped, so what the device "
+                     "wrote has nowhere to go; leave before changing a container";
+      }
+      if (fate == Fate::there && is_wanted && (current_ == nullptr || block.stamp != covered_)) {
+        want(record, piece, as_entered ? piece.flow.always : wanted == Wanted::all_always);
+      }
+    }
+  }
+}
+
+void Departure::want(const Expansion& expansion, const Piece& piece, bool always) {
+  if (piece.block->holders == 0 || always) {
+    call_->touch(*piece.block);
+    if (!piece.block->attachments.empty()) returning_.push_back(piece.block);
+    call_->shipment().add(Channel::Way::down, expansion, piece, call_->draft());
+  } else if (!piece.block->scratch && !piece.block->owed) {
+    owed_.emplace_back(&expansion, &piece);
+  }
+}
+
+void Departure::pay_debt(Block& block) {
+  Shipment& shipment = call_->shipment();
+  returning_.push_back(&block);
+  const auto pay = [&](Interval range) {
+    block.kind == Block::Kind::twinned
+        ? shipment.add_twins(Channel::Way::down, block, range, call_->draft())
+        : shipment.down.add(block, range, true);
+  };
+  if (block.owed) return pay(block.host);
+  for (const auto& [begin, end] : block.extra->debt.ranges()) pay({begin, end});
+  for (const StridedArray& section : block.extra->debt.sections()) {
+    shipment.down.add(block, section, true);
+  }
+}
+
+Token Departure::finish(const std::function<void()>& commit) {
+  for (Block* const block : paying_) {
+    const bool settled = current_ != nullptr && (block->stamp == lost_ || block->stamp == covered_);
+    if (block->holders == 0 && !settled) pay_debt(*block);
+  }
+  std::vector<Reshaped> reshaped;
+  const std::uint64_t searched = call_->draft().new_stamp();
+  for (Block* const block : returning_) {
+    if (std::exchange(block->stamp, searched) != searched) find_reshaped(*block, reshaped);
+  }
+  std::vector<Interval> kept =
+      current_ != nullptr ? unattached(*current_) : std::vector<Interval>();
+  for (const auto& stale : call_->stale_lengths_of(reshaped)) kept.push_back(stale.second);
+  std::ranges::sort(kept, {}, &Interval::begin);
+  call_->shipment().down.seal(kept);
+
+  Recycled<Block*> dying;
+  dying.reserve(dropped_.size());
+  const std::uint64_t stamp = call_->draft().new_stamp();
+  for (Block* const block : dropped_) {
+    if (block->holders > 0 || std::exchange(block->stamp, stamp) == stamp) continue;
+    call_->touch(*block);
+    dying.push_back(block);
+  }
+  call_->erase(std::move(dying));
+
+  return call_->finish([&] {
+    finished_ = true;
+    for (const auto& [expansion, piece] : owed_) {
+      Block& block = *piece->block;
+      if (block.kind != Block::Kind::shaped && is_all_of_its_block(*piece)) {
+        block.owed = true;
+      } else if (piece->shape != 0 &&
+                 (piece->form != Piece::Form::run || block.kind == Block::Kind::shaped)) {
+        block.more().debt.add(expansion->host_array(*piece));
+      } else {
+        block.more().debt.add(piece->host);
+      }
+    }
+    commit();
+  });
+}
+
+}  // namespace millrace::detail

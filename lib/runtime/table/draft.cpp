@@ -1,0 +1,31 @@
+#include "runtime/table/draft.hpp"
+
+namespace millrace::detail {
+
+Draft::~Draft() {
+  for (auto& [block, attachments] : saved_) block->attachments = std::move(attachments);
+  retract(0);
+}
+
+Blocks::Match Draft::find_twins(const Type& type, Interval range) {
+  const Blocks::Match match = held_ != nullptr ? held_->find_twins(type, range) : Blocks::Match{};
+  return match.block != nullptr ? match : own_->find_twins(type, range);
+}
+
+void Draft::retract(std::size_t keep) {
+  Remains remains(heap_);
+  own_->erase(fresh().subspan(keep), remains);
+  fresh_.resize(keep);
+}
+
+void Draft::save_attachments(Block& block) {
+  if (!block.fresh) saved_.emplace_back(&block, block.attachments);
+}
+
+void Draft::commit() noexcept {
+  for (Block* const block : fresh_) block->fresh = false;
+  fresh_.clear();
+  saved_.clear();
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,103 @@
+#include "runtime/table/heap.hpp"
+
+#include "core/arithmetic.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// What a GPU's driver reserves for the smallest allocation anyway.
+constexpr Index granule = Index{2} << 20U;
+/// Unused at the end of each allocation, so that no free range and no copy runs into the next.
+constexpr Index margin = allocation_alignment;
+/// Up to this part of the device stays allocated for later regions.
+constexpr Index idle_share = 16;
+
+}  // namespace
+
+Interval Heap::take(Index bytes) {
+  const std::scoped_lock lock(mutex_);
+  const auto range_of = [](const auto& entry) {
+    return Interval{entry->second, entry->second + entry->first};
+  };
+  auto fit = by_size_.lower_bound({bytes, 0});
+  if (fit != by_size_.end() && fit->second % allocation_alignment != 0) {
+    fit = by_size_.lower_bound({bytes + allocation_alignment, 0});
+  }
+  // A small block would keep a large idle allocation from ever being freed.
+  const bool reuse =
+      fit != by_size_.end() && (fit->first / 4 <= bytes + granule || !is_idle(range_of(fit)));
+  Interval free;
+  if (reuse) {
+    free = range_of(fit);
+    remove_free(free);
+  } else {
+    const Index size = round_up(bytes + margin, granule);
+    std::byte* data = backend_->allocate(Memory::device, size);
+    if (data == nullptr && idle_bytes_ > 0) {
+      free_idle(0);
+      data = backend_->allocate(Memory::device, size);
+    }
+    if (data == nullptr) return {};
+    free = {address_of(data), address_of(data) + size - margin};
+    allocations_.emplace(free.begin, free.end);
+  }
+  const Index begin = round_up(free.begin, allocation_alignment);
+  add_free({free.begin, begin});
+  add_free({begin + bytes, free.end});
+  return {begin, begin + bytes};
+}
+
+void Heap::give_back(Interval range) {
+  const std::scoped_lock lock(mutex_);
+  if (const auto after = free_.find(range.end); after != free_.end()) {
+    const Interval next{after->first, after->second};
+    remove_free(next);
+    range.end = next.end;
+  }
+  if (auto before = free_.lower_bound(range.begin);
+      before != free_.begin() && (--before)->second == range.begin) {
+    range.begin = before->first;
+    remove_free({before->first, before->second});
+  }
+  add_free(range);
+  free_idle(static_cast<Index>(backend_->memory_bytes()) / idle_share);
+}
+
+void Heap::trim() {
+  const std::scoped_lock lock(mutex_);
+  free_idle(0);
+}
+
+void Heap::add_free(Interval range) {
+  if (range.size() == 0) return;
+  free_.emplace(range.begin, range.end);
+  by_size_.emplace(range.size(), range.begin);
+  if (is_idle(range)) idle_bytes_ += range.size();
+}
+
+void Heap::remove_free(Interval range) {
+  free_.erase(range.begin);
+  by_size_.erase({range.size(), range.begin});
+  if (is_idle(range)) idle_bytes_ -= range.size();
+}
+
+bool Heap::is_idle(Interval free) const {
+  const auto allocation = allocations_.find(free.begin);
+  return allocation != allocations_.end() && allocation->second == free.end;
+}
+
+void Heap::free_idle(Index keep) {
+  // The largest first.
+  for (auto above = by_size_.end(); idle_bytes_ > keep;) {
+    const auto [size, begin] = *std::prev(above);
+    if (!is_idle({begin, begin + size})) {
+      --above;
+      continue;
+    }
+    remove_free({begin, begin + size});
+    allocations_.erase(begin);
+    backend_->release(Memory::device, pointer_to(begin), size + margin);
+  }
+}
+
+}  // namespace millrace::detail

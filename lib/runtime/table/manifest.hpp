@@ -1,0 +1,78 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "runtime/channel.hpp"
+#include "runtime/table/attach.hpp"
+
+namespace millrace::detail {
+
+/// The copies of one call in one direction. Once sealed, it no longer refers to any block.
+class Manifest {
+ public:
+  Manifest(Channel::Way way, Device& device) : up_(way == Channel::Way::up), device_(&device) {}
+
+  /// Each byte travels once, however often it is added. With `guarded`, a word comes back only if
+  /// the device has changed it.
+  void add(Block& block, Interval host, bool guarded = false);
+  void add(Block& block, const StridedArray& host, bool guarded = false);
+  /// A piece that `moves`, and has a block.
+  void add(const Expansion& expansion, const Piece& piece);
+  /// Device bytes that go elsewhere than to their host bytes.
+  void add_detour(const Block& block, const Fragment& fragment);
+
+  /// Leaves out the attachments and the sorted ranges `kept`. An upload sends `images` in the place
+  /// of the attachments that are pending.
+  void seal(std::span<const Interval> kept = {}, Images images = {});
+
+  [[nodiscard]] bool empty() const { return fragments_.empty() && copies_.empty(); }
+  [[nodiscard]] bool needs_ring() const;
+
+  /// It must stay until the channel is done.
+  void submit(Channel& channel, Tally& tally, Index chunk = 0) const;
+  /// Call it when the channel is done.
+  void finish() const;
+
+ private:
+  struct Range {
+    Interval host;
+    Block* block;
+    bool guarded;
+  };
+  struct Large {
+    Copy copy;
+    Memory host;
+    const std::string* label;
+  };
+  /// Bytes of a block that has a snapshot. Guarded ones arrive at `landing`.
+  struct Watched {
+    std::byte* host;
+    std::byte* snapshot;
+    const std::byte* landing;
+    Index bytes;
+  };
+
+  void add_around(const Range& range, std::span<const Interval> kept);
+  void add_data(const Range& range, Interval host);
+  void add_image(const Block& block, Attachment& attachment);
+  void count(const Block& block, Index bytes);
+
+  bool up_;
+  Device* device_;
+  Recycled<Range> ranges_;
+  StridedArray last_strided_;
+
+  Recycled<Fragment> fragments_;
+  std::vector<Large> copies_;
+  Images images_;
+  Recycled<Watched> watched_;
+  std::vector<std::shared_ptr<std::byte>> snapshots_;
+  Recycled<std::byte> landing_;
+  Index landed_ = 0;
+  /// The bytes for each label, and the two that were met last.
+  std::map<Label, Index> labels_;
+  std::array<std::pair<const Label, Index>*, 2> recent_ = {};
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,56 @@
+#include <algorithm>
+
+#include "runtime/table/scope.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// The handle at `object`, as a clause.
+Clause handle_clause(const Type& type, std::byte* object) {
+  return {.part = {.type = &type, .data = object, .section = {.count = 1}, .label = {}},
+          .label = {},
+          .keep = nullptr};
+}
+
+}  // namespace
+
+bool is_present(const Context& context, const Clause& clause) {
+  if (is_free(context, {&clause, 1})) return true;
+  Call call(context, Wait::yes);
+  const Expansion named =
+      call.expand({&clause, 1}, {.deep = false, .lenient = true}, IfAbsent::ignore);
+  const PieceId top = named.roots.front().top;
+  return top == no_piece || named.pieces[top].block != nullptr || named.pieces[top].optional;
+}
+
+void device_form(const Context& context, Clause clause, const Scope* scope, std::byte* image) {
+  Part& part = clause.part;
+  if (scope != nullptr && part.kind == Part::Kind::pointer && part.section.first == 0) {
+    const auto entered = std::ranges::find_if(scope->clauses, [&](const Clause& other) {
+      return other.part.data == part.data && other.part.type == part.type;
+    });
+    if (entered != scope->clauses.end()) part.section = entered->part.section;
+  }
+  if (is_free(context, {&clause, 1})) {
+    // Nothing is mapped, so an empty table gives the host's own addresses.
+    Blocks none;
+    Draft draft(none, nullptr);
+    const Expansion named = expand({&clause, 1}, {.deep = false, .shared = true}, draft);
+    write_form(named, named.roots.front().link, image);
+    return;
+  }
+  Call call(context, Wait::yes);
+  Expansion named = call.expand({&clause, 1}, {.deep = false}, IfAbsent::fail);
+  if (part.kind == Part::Kind::member && part.type->kind == Type::Kind::twinned) {
+    // A twin that is a handle is given by value, as any other.
+    if (const Type& twin = part.type->reaches.front()(); twin.kind == Type::Kind::handle) {
+      const Piece& top = named.pieces[named.roots.front().top];
+      const Clause inner = handle_clause(twin, twin_at(*top.block, top.host.begin));
+      named =
+          call.expand({&inner, 1}, {.deep = false, .shared = top.block->shared}, IfAbsent::fail);
+    }
+  }
+  write_form(named, named.roots.front().link, image);
+}
+
+}  // namespace millrace::detail

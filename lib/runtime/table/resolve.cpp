@@ -1,0 +1,243 @@
+#include "runtime/table/resolve.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+
+#include "core/text.hpp"
+#include "runtime/table/sort_runs.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// Whatever is later found inside a block is aligned on the device, if it asks for no more.
+constexpr Index least_alignment = 16;
+/// From this size a block starts on a whole line, as kernels stream through it.
+constexpr Index lined_bytes = 4096;
+/// From this size a block is taken from the heap alone, so that it can be freed alone.
+constexpr Index lone_bytes = Index{4} << 20U;
+constexpr Index most_together = Index{64} << 20U;
+
+void sort_pieces(Expansion& expansion) {
+  const auto& pieces = expansion.pieces;
+  Recycled<std::pair<Index, PieceId>> keys;
+  keys.reserve(pieces.size());
+  for (PieceId id = 0; id < pieces.size(); ++id) keys.emplace_back(pieces[id].host.begin, id);
+  sort_runs(keys, [](const auto& key) { return key.first; });
+  expansion.order.resize(keys.size());
+  std::ranges::transform(keys, expansion.order.begin(), [](const auto& key) { return key.second; });
+}
+
+class Resolver {
+ public:
+  Resolver(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend)
+      : expansion_(&expansion), if_absent_(if_absent), draft_(&draft), backend_(&backend) {}
+
+  void run() {
+    Recycled<Piece*> absent;
+    std::vector<Piece*> optional;
+    for (const PieceId id : expansion_->order) {
+      Piece& piece = expansion_->pieces[id];
+      if (piece.role == Piece::Role::span) continue;
+      if (piece.role == Piece::Role::twinned) {
+        const bool was_there = piece.block != nullptr && !piece.block->fresh;
+        if (!was_there && !piece.optional) check_may_be_absent(piece);
+      } else if (piece.optional) {
+        optional.push_back(&piece);
+      } else if (!look_up(piece) && !is_device_memory(piece)) {
+        check_may_be_absent(piece);
+        if (if_absent_ == IfAbsent::create) absent.push_back(&piece);
+      }
+    }
+    for (const std::size_t twins = draft_->fresh().size(); !create(absent);) draft_->retract(twins);
+    // A block is named after a piece that is all of it, if there is one.
+    for (const Piece* const piece : absent) {
+      if (!piece->block->label && piece->host == piece->block->host) {
+        piece->block->label = expansion_->labels.text(piece->label);
+      }
+    }
+    for (const Piece* const piece : absent) adopt(*piece);
+    for (Piece* const piece : optional) {
+      piece->host.size() > 0 ? static_cast<void>(look_up(*piece)) : look_up_empty(*piece);
+    }
+    for (Piece& piece : expansion_->pieces) {
+      if (piece.role == Piece::Role::span) piece.block = expansion_->pieces[piece.parent].block;
+    }
+  }
+
+ private:
+  std::string name(const Piece& piece) { return expansion_->labels.quoted(piece.label); }
+
+  /// False if no block shares a byte with it.
+  bool look_up(Piece& piece) {
+    const auto [block, contains] =
+        piece.shape != 0 ? draft_->find(expansion_->host_array(piece)) : draft_->find(piece.host);
+    if (block == nullptr) return false;
+    const Index shift = address_of(block->device) - block->host.begin;
+    const bool aligned = block->fresh || block->kind != Block::Kind::dense ||
+                         shift % (Index{1} << piece.log_alignment) == 0;
+    if (contains && aligned) {
+      piece.block = block;
+      if (block->fresh) block->alignment = std::max(block->alignment, 1 << piece.log_alignment);
+    } else if (if_absent_ != IfAbsent::ignore) {
+      throw OverlapError(fmt::format(
+          "{} ({}) overlaps \"{}\" ({}), which is on the device, and does not lie within it in a "
+          "form that kernels can use; map all of it at once",
+          name(piece), format_bytes(piece.host.size()), *block->label,
+          format_bytes(block->host.size())));
+    }
+    return true;
+  }
+
+  /// A pointer with no length follows the array that it points into, or just past.
+  void look_up_empty(Piece& piece) {
+    for (const Index at : {piece.host.begin, piece.host.begin - 1}) {
+      Block* const block = draft_->find(Interval{at, at + 1}).block;
+      if (block == nullptr || block->kind != Block::Kind::dense) continue;
+      piece.block = block;
+      return;
+    }
+  }
+
+  /// Plain data behind a raw pointer may be where the kernels run already. Devices hand out
+  /// addresses in large pages, so one question serves for many small arrays.
+  bool is_device_memory(Piece& piece) {
+    if (!piece.moves) return false;
+    if (const Index page = piece.host.begin >> 21U; page != last_page_) {
+      last_page_ = page;
+      on_device_ = backend_->locate(bytes_at(pointer_to(piece.host.begin), 1)) == Memory::device;
+    }
+    piece.optional = on_device_;
+    return on_device_;
+  }
+
+  void check_may_be_absent(const Piece& piece) {
+    if (if_absent_ == IfAbsent::fail || (if_absent_ == IfAbsent::create && piece.flow.present)) {
+      throw AbsentError(fmt::format(
+          "{} ({}) is not on the device; map it first, also if it was replaced or has moved",
+          name(piece), format_bytes(piece.host.size())));
+    }
+  }
+
+  /// False if strided arrays had to become hulls, to merge with what they overlap.
+  bool create(std::span<Piece* const> absent) {
+    Recycled<Piece*> merging;
+    Interval range;
+    const auto close = [&] {
+      if (merging.empty()) return;
+      Block& block = draft_->add_dense(range);
+      for (Piece* const piece : merging) piece->block = &block;
+      merging.clear();
+    };
+    std::vector<Piece*> strided;
+    for (Piece* const piece : absent) {
+      if (piece->form == Piece::Form::strided) {
+        strided.push_back(piece);
+        continue;
+      }
+      if (piece->form == Piece::Form::hull) check_gaps(*piece);
+      if (piece->host.begin >= range.end) close();
+      if (merging.empty()) range = piece->host;
+      range.end = std::max(range.end, piece->host.end);
+      merging.push_back(piece);
+    }
+    close();
+
+    // The largest first, as they may hold others.
+    std::ranges::stable_sort(strided, std::greater{}, [&](const Piece* piece) {
+      const Shape& shape = expansion_->shapes[piece->shape - 1];
+      return std::pair(shape.array.bytes(), shape.order);
+    });
+    bool done = true;
+    for (Piece* const piece : strided) {
+      const Shape& shape = expansion_->shapes[piece->shape - 1];
+      const auto [block, contains] = draft_->find(shape.array);
+      piece->block = block != nullptr ? block : &draft_->add_shaped(shape.array, shape.order);
+      if (block == nullptr || contains) continue;
+      piece->form = Piece::Form::hull;
+      done = false;
+    }
+    return done;
+  }
+
+  /// A hull takes the gaps between its elements too, where an older block may lie.
+  void check_gaps(const Piece& hull) {
+    const Block* const block = draft_->find(hull.host).block;
+    if (block == nullptr || block->fresh) return;
+    throw OverlapError(fmt::format("{} needs the gaps between its elements, where \"{}\" lies",
+                                   name(hull), *block->label));
+  }
+
+  void adopt(const Piece& piece) {
+    Block& block = *piece.block;
+    block.alignment = std::max(block.alignment, 1 << piece.log_alignment);
+    block.shared = block.shared || piece.flow.shared;
+    block.scratch = block.scratch || (!piece.flow.fill && !piece.flow.from);
+    if (!block.label) block.label = expansion_->labels.text(piece.label);
+    if (piece.shape != 0 && expansion_->shapes[piece.shape - 1].owner) {
+      block.more().owner = expansion_->shapes[piece.shape - 1].owner;
+    }
+  }
+
+  Expansion* expansion_;
+  IfAbsent if_absent_;
+  Draft* draft_;
+  Backend* backend_;
+  Index last_page_ = -1;
+  bool on_device_ = false;
+};
+
+/// Where `block` starts, if it is laid out from `at`.
+Index start_of(const Block& block, Index at) {
+  const Index modulus = std::max<Index>(block.alignment, least_alignment);
+  if (block.device_bytes() >= lined_bytes) at = round_up(at, allocation_alignment);
+  if (block.kind == Block::Kind::shaped) return round_up(at, modulus);
+  return at + ((block.host.begin - at) & (modulus - 1));
+}
+
+}  // namespace
+
+void resolve(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend) {
+  sort_pieces(expansion);
+  Resolver(expansion, if_absent, draft, backend).run();
+}
+
+Index lay_out(std::span<Block* const> blocks, Index start) {
+  for (Block* const block : blocks) {
+    if (block->kind == Block::Kind::twinned) continue;
+    block->device = pointer_to(start_of(*block, start));
+    block->memory = {start, address_of(block->device) + block->device_bytes()};
+    start = block->memory.end;
+  }
+  return start;
+}
+
+void allocate(std::span<Block* const> blocks, Heap& heap) {
+  while (!blocks.empty()) {
+    std::size_t count = 0;
+    Index bytes = 0;
+    for (; count < blocks.size() && bytes < most_together; ++count) {
+      const Block& block = *blocks[count];
+      const bool lone = block.device_bytes() >= lone_bytes;
+      if (lone && bytes > 0) break;
+      if (block.kind != Block::Kind::twinned) bytes = start_of(block, bytes) + block.device_bytes();
+      if (lone) {
+        ++count;
+        break;
+      }
+    }
+    const auto together = blocks.first(count);
+    const Interval memory = bytes > 0 ? heap.take(bytes) : Interval{};
+    if (memory.size() < bytes) {
+      throw AllocationError(
+          fmt::format("could not allocate {} of device memory for \"{}\"; free some, or stream it "
+                      "through a window",
+                      format_bytes(bytes), *together.back()->label));
+    }
+    lay_out(together, memory.begin);
+    blocks = blocks.subspan(count);
+  }
+}
+
+}  // namespace millrace::detail

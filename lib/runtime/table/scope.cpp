@@ -1,0 +1,119 @@
+#include "runtime/table/scope.hpp"
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+
+#include "runtime/table/departure.hpp"
+
+namespace millrace::detail {
+namespace {
+
+enum class Closing : std::uint8_t { whole, salvage, discard };
+
+/// Returns the complaint, if there is one and `how` lets it pass.
+std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
+  Call call(scope.context, scope.device, wait);
+  if (call.state().closed) {
+    scope.hold.blocks.clear();
+    return {};
+  }
+  Expansion current;
+  Departure departure(call);
+  departure.drop(scope.hold.blocks, how == Closing::discard);
+  if (how != Closing::discard) {
+    const auto returns = [](const Piece& piece) { return piece.moves && piece.flow.from; };
+    if (!scope.clauses.empty() && (std::ranges::any_of(scope.hold.record->pieces, returns) ||
+                                   std::ranges::any_of(scope.hold.blocks, [](const Block* block) {
+                                     return has_debt(*block);
+                                   }))) {
+      current = call.expand(scope.clauses, {.lenient = true}, IfAbsent::ignore);
+      departure.current(current);
+    }
+    departure.recorded(scope.hold, Departure::Wanted::as_entered);
+  }
+  if (how == Closing::whole && !departure.complaint().empty()) {
+    throw ArgumentError(departure.complaint());
+  }
+  token = departure.finish([&] { scope.hold.blocks.clear(); });
+  return departure.complaint();
+}
+
+}  // namespace
+
+Hold take_hold(Call& call, const std::shared_ptr<Expansion>& record, std::vector<Root> roots) {
+  Hold hold{.blocks = {}, .record = record, .roots = std::move(roots)};
+  const std::uint64_t stamp = call.draft().new_stamp();
+  const auto take = [&](PieceId id) {
+    Block* const block = record->pieces[id].block;
+    if (block == nullptr || std::exchange(block->stamp, stamp) == stamp) return;
+    call.touch(*block);
+    hold.blocks.push_back(block);
+  };
+  // In the order of their addresses, blocks are quickest to erase.
+  if (hold.roots.size() == record->roots.size()) {
+    hold.blocks.reserve(record->order.size());
+    std::ranges::for_each(record->order, take);
+  } else {
+    for (const Root& root : hold.roots) {
+      for (PieceId id = root.first; id < root.end; ++id) take(id);
+    }
+  }
+  return hold;
+}
+
+void slim(Expansion& record) {
+  record.links = Recycled<Link>();
+  record.order = Recycled<PieceId>();
+}
+
+Scope::~Scope() {
+  if (hold.blocks.empty()) return;
+  try {
+    Token token;
+    close(*this, Closing::discard, Wait::yes, token);
+  } catch (...) {  // NOLINT(bugprone-empty-catch): the device has failed, and will say so again.
+  }
+}
+
+void Scope::note_launch() const {
+  Checkpoint checkpoint = device->backend().checkpoint(context.instance.stream);
+  if (checkpoint)
+    Table::Lock(device->table())->loops[context.instance.stream] = std::move(checkpoint);
+}
+
+Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandle& scope,
+                 Wait wait) {
+  refuse_exit_clauses(clauses);
+  if (is_free(context, clauses)) return {};
+  const auto opened = std::make_shared<Scope>();
+  opened->context = context;
+  Call call(context, wait);
+  const auto record = std::make_shared<Expansion>(call.expand(clauses, {}, IfAbsent::create));
+  call.send(*record, false);
+  Hold hold = take_hold(call, record, record->roots);
+  slim(*record);
+  return call.finish([&] {
+    if (hold.blocks.empty()) return;
+    for (Block* const block : hold.blocks) ++block->holders;
+    opened->device = call.device();
+    opened->clauses = std::move(clauses);
+    opened->hold = std::move(hold);
+    scope = opened;
+  });
+}
+
+Token close_scope(ScopeHandle& scope, Wait wait) {
+  Token token;
+  if (scope) close(*scope, Closing::whole, wait, token);
+  scope = nullptr;
+  return token;
+}
+
+void end_scope(ScopeHandle& scope) {
+  const ScopeHandle ending = std::move(scope);
+  Token token;
+  const std::string complaint = ending ? close(*ending, Closing::salvage, Wait::yes, token) : "";
+  if (!complaint.empty()) throw ArgumentError(complaint);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <cstdint>
+#include <millrace/core/index.hpp>
+#include <numeric>
+#include <utility>
+
+#include "runtime/host/recycled.hpp"
+
+namespace millrace::detail {
+
+/// A stable sort by address, in time linear in the length. Data that was allocated in order is
+/// nearly sorted already, in a few rising runs, and those are only merged.
+template <class T, class Address>
+void sort_runs(Recycled<T>& items, const Address& address) {
+  constexpr int most_merges = 4;
+  const auto before = [&](const T& a, const T& b) { return address(a) < address(b); };
+  Recycled<T> other;
+  for (int merges = 0; merges < most_merges; ++merges) {
+    const auto first_end = std::is_sorted_until(items.begin(), items.end(), before);
+    if (first_end == items.end()) return;
+    const auto second_end = std::is_sorted_until(first_end, items.end(), before);
+    other.resize(items.size());
+    std::copy(second_end, items.end(),
+              std::merge(items.begin(), first_end, first_end, second_end, other.begin(), before));
+    items.swap(other);
+  }
+  if (items.size() < 2048) return std::stable_sort(items.begin(), items.end(), before);
+
+  constexpr unsigned digit_bits = 11;
+  std::uint64_t differing = 0;
+  for (const T& item : items) differing |= address(item) ^ address(items.front());
+  for (unsigned shift = 0; shift < 64 && (differing >> shift) != 0; shift += digit_bits) {
+    shift += std::countr_zero(differing >> shift);
+    std::array<std::size_t, 1U << digit_bits> starts{};
+    const auto digit = [&](const T& item) {
+      return (static_cast<std::uint64_t>(address(item)) >> shift) % starts.size();
+    };
+    for (const T& item : items) ++starts[digit(item)];
+    std::exclusive_scan(starts.begin(), starts.end(), starts.begin(), std::size_t{0});
+    for (const T& item : items) other[starts[digit(item)]++] = item;
+    items.swap(other);
+  }
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,63 @@
+#include "runtime/table/table.hpp"
+
+#include <iostream>
+#include <millrace/core/error.hpp>
+
+namespace millrace::detail {
+namespace {
+
+constinit std::atomic<int> tables_in_use = 0;
+
+}  // namespace
+
+bool anything_mapped() { return tables_in_use.load(std::memory_order_acquire) != 0; }
+
+Table::Lock::Lock(Table& table) : table_(&table) {
+  if (table.locker_ == std::this_thread::get_id()) {
+    throw ArgumentError(
+        "a mapper may not map data, or run a loop with windows; use plain Kokkos there");
+  }
+  table.mutex_.lock();
+  table.locker_ = std::this_thread::get_id();
+}
+
+Table::Lock::~Lock() {
+  Courier& courier = table_->courier_;
+  const bool in_use = !table_->state_.blocks.empty() || !courier.done(courier.latest());
+  if (in_use != std::exchange(table_->in_use_, in_use)) tables_in_use += in_use ? 1 : -1;
+  if (!in_use) {
+    courier.forget_failure();
+    table_->state_.loops.clear();
+  }
+  table_->locker_ = std::thread::id();
+  table_->mutex_.unlock();
+}
+
+void Table::count_present(Rows& rows) {
+  const Lock state(*this);
+  state->blocks.for_each([&](const Block& block) {
+    Report::Row& row = rows[*block.label];
+    row.present_bytes += block.device_bytes();
+    ++row.present_blocks;
+  });
+}
+
+void Table::close() noexcept {
+  courier_.wait_for_all();
+  Rows rows;
+  count_present(rows);
+  if (!rows.empty()) {
+    std::cerr << "millrace: this data is still mapped at the end, and was not copied back; give "
+                 "each enter_data its exit_data, and end regions before Kokkos::finalize\n"
+              << report_of(rows);
+  }
+  const Lock state(*this);
+  std::vector<Block*> all;
+  state->blocks.for_each([&](Block& block) { all.push_back(&block); });
+  Remains remains(&heap_);
+  state->blocks.erase(all, remains);
+  state->entries.clear();
+  state->closed = true;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "runtime/ledger.hpp"
+#include "runtime/table/courier.hpp"
+#include "runtime/table/expansion.hpp"
+
+namespace millrace::detail {
+
+/// Whether any device may have mapped data. Every loop with a window asks.
+bool anything_mapped();
+
+/// One count on each of a set of blocks, with what was recorded when it was taken.
+struct Hold {
+  /// No block twice.
+  Recycled<Block*> blocks;
+  std::shared_ptr<Expansion> record;
+  /// Its own among those of the record.
+  std::vector<Root> roots;
+};
+
+/// A hold that `enter_data` took. Its roots overlap, and together cover `top`.
+struct Entry {
+  Hold hold;
+  Interval top;
+  /// Later entries have larger ones.
+  std::uint64_t serial = 0;
+};
+
+/// The mapped data of one device.
+class Table {
+ public:
+  explicit Table(Backend& backend) : heap_(backend) {}
+  Table(const Table&) = delete;
+  Table& operator=(const Table&) = delete;
+  ~Table() { close(); }
+
+  /// Reports what is still mapped, and frees it.
+  void close() noexcept;
+
+  Heap& heap() { return heap_; }
+  Courier& courier() { return courier_; }
+
+  /// What is behind the lock.
+  struct State {
+    Blocks blocks;
+    /// By the start of `top`.
+    std::multimap<Index, Entry> entries;
+    /// For each stream, the latest loop on mapped data that may still run.
+    std::map<void*, Checkpoint> loops;
+    /// The latest transfer that writes host memory whose block is gone.
+    Courier::Ticket last_exit = 0;
+    bool closed = false;
+  };
+
+  class Lock {
+   public:
+    /// \throws ArgumentError if this thread holds it already, as in a mapper's stage.
+    explicit Lock(Table& table);
+    Lock(const Lock&) = delete;
+    Lock& operator=(const Lock&) = delete;
+    ~Lock();
+
+    State* operator->() const { return &table_->state_; }
+    State& operator*() const { return table_->state_; }
+
+   private:
+    Table* table_;
+  };
+
+  /// Adds what is present to the rows of its labels.
+  void count_present(Rows& rows);
+
+ private:
+  Heap heap_;
+  std::mutex mutex_;
+  std::atomic<std::thread::id> locker_;
+  State state_;
+  /// Whether it counts in `anything_mapped`.
+  bool in_use_ = false;
+  Courier courier_;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,251 @@
+// enter_data and exit_data. Each object that enters has an entry, which its exit finds again.
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+#include <set>
+
+#include "runtime/table/departure.hpp"
+#include "runtime/table/scope.hpp"
+
+namespace millrace::detail {
+namespace {
+
+using Entries = std::multimap<Index, Entry>;
+
+const Piece* top_of(const Expansion& expansion, const Root& root) {
+  const Piece* const top = root.top != no_piece ? &expansion.pieces[root.top] : nullptr;
+  return top != nullptr && top->block != nullptr && top->host.size() > 0 ? top : nullptr;
+}
+
+/// Roots that overlap count as one, so that a call moves the count of what it names once.
+struct Group {
+  Interval top;
+  const Block* block;
+  std::vector<std::size_t> roots;
+};
+
+std::vector<Group> groups_of(const Expansion& expansion) {
+  std::vector<Group> single;
+  for (std::size_t r = 0; r < expansion.roots.size(); ++r) {
+    if (const Piece* top = top_of(expansion, expansion.roots[r])) {
+      single.push_back({top->host, top->block, {r}});
+    }
+  }
+  std::ranges::stable_sort(
+      single, {}, [](const Group& group) { return std::pair(group.block, group.top.begin); });
+  std::vector<Group> groups;
+  for (Group& next : single) {
+    if (groups.empty() || groups.back().block != next.block ||
+        groups.back().top.end <= next.top.begin) {
+      groups.push_back(std::move(next));
+      continue;
+    }
+    groups.back().top.end = std::max(groups.back().top.end, next.top.end);
+    groups.back().roots.push_back(next.roots.front());
+  }
+  return groups;
+}
+
+/// Takes blocks out of a hold, and out of its record.
+void take_out(Hold& hold, const std::set<Block*>& blocks) {
+  std::erase_if(hold.blocks, [&](Block* block) { return blocks.contains(block); });
+  for (const Root& root : hold.roots) {
+    for (Piece& piece : std::span(hold.record->pieces).subspan(root.first, root.end - root.first)) {
+      if (blocks.contains(piece.block)) piece.block = nullptr;
+    }
+  }
+}
+
+class Exit {
+ public:
+  Exit(const Context& context, std::span<const Clause> clauses, Wait wait)
+      : clauses_(clauses),
+        call_(context, wait),
+        entries_(&call_.state().entries),
+        departure_(call_) {}
+
+  Token run() {
+    Expansion named = call_.expand(clauses_, {.deep = false}, IfAbsent::ignore);
+    for (const Group& group : groups_of(named)) {
+      if (!leave_entries_at(group, named)) {
+        for (const std::size_t r : group.roots) without_entry_.push_back(clauses_[r]);
+      }
+    }
+    for (std::size_t r = 0; r < clauses_.size(); ++r) {
+      const Root& root = named.roots[r];
+      if (top_of(named, root) != nullptr || leave_entry_of_handle(root, clauses_[r])) continue;
+      // It says why, unless the data is empty or is used in place.
+      call_.expand(clauses_.subspan(r, 1), {.deep = false}, IfAbsent::fail);
+    }
+    for (const Leaving& one : leaving_) departure_.drop(one.entry->second.hold.blocks, one.discard);
+    leave_parts();
+
+    std::vector<Clause> returning;
+    std::ranges::copy_if(clauses_, std::back_inserter(returning), is_returning);
+    if (!returning.empty()) {
+      current_ = call_.expand(returning, {.lenient = true}, IfAbsent::ignore);
+      departure_.current(current_);
+    }
+    for (const Leaving& one : leaving_) {
+      if (one.wanted != Departure::Wanted::none)
+        departure_.recorded(one.entry->second.hold, one.wanted);
+    }
+    if (!departure_.complaint().empty())
+      throw ArgumentError(departure_.complaint() + ", or use release");
+    return departure_.finish([&] {
+      for (const Leaving& one : leaving_) entries_->erase(one.entry);
+      for (const auto& [entry, blocks] : parts_) {
+        take_out(entry->second.hold, blocks);
+        if (entry->second.hold.blocks.empty()) entries_->erase(entry);
+      }
+    });
+  }
+
+ private:
+  struct Leaving {
+    Entries::iterator entry;
+    bool discard;
+    Departure::Wanted wanted;
+  };
+
+  static bool is_returning(const Clause& clause) { return !clause.part.modifiers.discard; }
+
+  static Departure::Wanted wanted_by(const Clause& clause) {
+    if (!is_returning(clause)) return Departure::Wanted::none;
+    return clause.part.modifiers.always ? Departure::Wanted::all_always : Departure::Wanted::all;
+  }
+
+  static bool is_entry_of(const Entry& entry, const Root& root, Interval top) {
+    const Root& entered = entry.hold.roots.front();
+    return entry.hold.roots.size() == 1 && entry.top == top && entered.type == root.type;
+  }
+
+  void leave(Entries::iterator entry, bool discard, Departure::Wanted wanted, bool erase) {
+    left_.insert(&entry->second);
+    leaving_.push_back({entry, discard, wanted});
+    if (erase) erased_.insert(entry->second.hold.blocks.begin(), entry->second.hold.blocks.end());
+  }
+
+  /// Leaves the latest entry of just this data, or else of data that overlaps it; `erase` all.
+  bool leave_entries_at(const Group& group, const Expansion& named) {
+    const Root& root = named.roots[group.roots.front()];
+    std::vector<Entries::iterator> found;
+    for (auto entry = entries_->lower_bound(group.block->host.begin);
+         entry != entries_->end() && entry->first < group.top.end; ++entry) {
+      const Hold& hold = entry->second.hold;
+      if (entry->second.top.overlaps(group.top) && !left_.contains(&entry->second) &&
+          hold.record->pieces[hold.roots.front().top].block == group.block) {
+        found.push_back(entry);
+      }
+    }
+    if (found.empty()) return false;
+    std::ranges::sort(found, std::greater{}, [&](Entries::iterator entry) {
+      return std::pair(is_entry_of(entry->second, root, group.top), entry->second.serial);
+    });
+    const auto any = [&](const auto& holds) {
+      return std::ranges::any_of(group.roots, [&](std::size_t r) { return holds(clauses_[r]); });
+    };
+    const bool erase = any([](const Clause& clause) { return clause.part.modifiers.erase; });
+    for (const auto entry : std::span(found).first(erase ? found.size() : 1)) {
+      const bool exact = group.roots.size() == 1 && is_entry_of(entry->second, root, group.top);
+      leave(entry, !any(is_returning),
+            exact ? wanted_by(clauses_[group.roots.front()]) : Departure::Wanted::none, erase);
+    }
+    return true;
+  }
+
+  /// A container that has let go of its array is known by its own address.
+  bool leave_entry_of_handle(const Root& root, const Clause& clause) {
+    if (!root.link.is_handle() || root.link.slot == nullptr) return false;
+    const auto entry = std::ranges::find_if(*entries_, [&](const auto& other) {
+      const Link& link = other.second.hold.roots.front().link;
+      return link.slot == root.link.slot && link.type == root.link.type &&
+             link.object == link.slot && !left_.contains(&other.second);
+    });
+    if (entry == entries_->end()) return false;
+    leave(entry, !is_returning(clause), wanted_by(clause), clause.part.modifiers.erase);
+    return true;
+  }
+
+  /// What entered as a part of something else is taken out of the latest entry that has it. What
+  /// is erased is taken out of all.
+  void leave_parts() {
+    std::set<Block*> once;
+    std::set<Block*> paying;
+    if (!without_entry_.empty()) {
+      const Expansion parts = call_.expand(without_entry_, {.lenient = true}, IfAbsent::ignore);
+      for (std::size_t r = 0; r < parts.roots.size(); ++r) {
+        for (PieceId id = parts.roots[r].first; id < parts.roots[r].end; ++id) {
+          Block* const block = parts.pieces[id].block;
+          if (block == nullptr) continue;
+          (without_entry_[r].part.modifiers.erase ? erased_ : once).insert(block);
+          if (is_returning(without_entry_[r])) paying.insert(block);
+        }
+      }
+    }
+    for (const Leaving& one : leaving_) {
+      if (once.empty()) break;
+      for (Block* const block : one.entry->second.hold.blocks) once.erase(block);
+    }
+    std::erase_if(erased_, [](const Block* block) { return block->holders == 0; });
+    if (once.empty() && erased_.empty()) return;
+
+    std::vector<Entries::iterator> others;
+    for (auto entry = entries_->begin(); entry != entries_->end(); ++entry) {
+      if (!left_.contains(&entry->second)) others.push_back(entry);
+    }
+    std::ranges::sort(others, std::greater{},
+                      [](Entries::iterator entry) { return entry->second.serial; });
+    for (const auto entry : others) {
+      std::set<Block*> taken;
+      for (Block* const& block : entry->second.hold.blocks) {
+        if (once.erase(block) == 0 && !erased_.contains(block)) continue;
+        taken.insert(block);
+        departure_.drop({&block, 1}, !paying.contains(block));
+      }
+      if (!taken.empty()) parts_.emplace_back(entry, std::move(taken));
+    }
+  }
+
+  std::span<const Clause> clauses_;
+  Call call_;
+  Entries* entries_;
+  Expansion current_;
+  Departure departure_;
+  std::vector<Leaving> leaving_;
+  std::set<const Entry*> left_;
+  std::vector<Clause> without_entry_;
+  std::set<Block*> erased_;
+  std::vector<std::pair<Entries::iterator, std::set<Block*>>> parts_;
+};
+
+}  // namespace
+
+Token enter_unscoped(const Context& context, std::span<const Clause> clauses, Wait wait) {
+  refuse_exit_clauses(clauses);
+  if (is_free(context, clauses)) return {};
+  Call call(context, wait);
+  const auto record = std::make_shared<Expansion>(call.expand(clauses, {}, IfAbsent::create));
+  call.send(*record, false);
+  Entries entries;
+  for (const Group& group : groups_of(*record)) {
+    std::vector<Root> roots;
+    roots.reserve(group.roots.size());
+    for (const std::size_t r : group.roots) roots.push_back(record->roots[r]);
+    entries.emplace(group.top.begin, Entry{take_hold(call, record, std::move(roots)), group.top,
+                                           call.draft().new_stamp()});
+  }
+  slim(*record);
+  return call.finish([&] {
+    for (const auto& entry : entries) {
+      for (Block* const block : entry.second.hold.blocks) ++block->holders;
+    }
+    call.state().entries.merge(entries);
+  });
+}
+
+Token exit_unscoped(const Context& context, std::span<const Clause> clauses, Wait wait) {
+  return is_free(context, clauses) ? Token() : Exit(context, clauses, wait).run();
+}
+
+}  // namespace millrace::detail

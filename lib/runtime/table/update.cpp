@@ -1,0 +1,45 @@
+#include "runtime/table/departure.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// Both sides of a piece agree now, so the host's may change again.
+void settle_debt(const Expansion& expansion, const Piece& piece) {
+  Block& block = *piece.block;
+  if (!has_debt(block)) return;
+  const bool is_run = piece.form == Piece::Form::run;
+  if (is_run ? piece.host == block.host : expansion.host_array(piece) == block.host_array()) {
+    block.owed = false;
+    if (block.extra) block.extra->debt = {};
+    return;
+  }
+  if (std::exchange(block.owed, false)) block.more().debt.add(block.host);
+  if (is_run) block.extra->debt.settle(piece.host);
+  if (piece.shape != 0) block.extra->debt.settle(expansion.host_array(piece));
+}
+
+}  // namespace
+
+Token update(const Context& context, std::span<const Clause> clauses, Wait wait) {
+  if (is_free(context, clauses)) return {};
+  Call call(context, wait);
+  Expansion expansion = call.expand(clauses, {.updates = true}, IfAbsent::fail);
+  const std::vector<Interval> kept = call.send(expansion, true);
+  const auto travels = [](const Piece& piece) {
+    return piece.block != nullptr && piece.moves && (piece.flow.to || piece.flow.from);
+  };
+  for (const PieceId id : expansion.order) {
+    const Piece& piece = expansion.pieces[id];
+    if (!travels(piece)) continue;
+    call.touch(*piece.block);
+    if (piece.flow.from) call.shipment().add(Channel::Way::down, expansion, piece, call.draft());
+  }
+  call.shipment().down.seal(kept);
+  return call.finish([&] {
+    for (const Piece& piece : expansion.pieces) {
+      if (travels(piece)) settle_debt(expansion, piece);
+    }
+  });
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,143 @@
+#pragma once
+
+/// \file
+/// A model of the table of mapped data, written from its rules and knowing nothing of addresses.
+/// All data is a row of numbered cells, each with one value on the host and one on the device.
+
+#include <algorithm>
+#include <list>
+#include <millrace/core/index.hpp>
+#include <optional>
+#include <set>
+#include <vector>
+
+namespace millrace::test {
+
+struct Cells {
+  Index begin = 0;
+  Index end = 0;
+
+  [[nodiscard]] bool holds(const Cells& other) const {
+    return begin <= other.begin && other.end <= end;
+  }
+  [[nodiscard]] bool meets(const Cells& other) const {
+    return begin < other.end && other.begin < end;
+  }
+};
+
+/// Cells that a clause reaches.
+struct Reached {
+  Cells cells;
+  /// Structs, whose own bytes always reach the device.
+  bool structs = false;
+  /// False below a member that the mapper lists as `to`.
+  bool returns = true;
+};
+using Reach = std::vector<Reached>;
+
+class Model {
+ public:
+  struct Block {
+    Cells cells;
+    bool scratch = false;
+    int holders = 0;
+  };
+  struct Holder {
+    std::set<Block*> blocks;
+    Reach recorded;
+  };
+
+  explicit Model(Index cells) : host(cells), device(cells), owed_(cells) {}
+
+  /// No value is one that is not defined.
+  std::vector<std::optional<double>> host;
+  std::vector<std::optional<double>> device;
+
+  [[nodiscard]] std::size_t blocks() const { return blocks_.size(); }
+
+  Block* block_of(const Cells& cells) {
+    const auto found = std::find_if(blocks_.begin(), blocks_.end(),
+                                    [&](const Block& b) { return b.cells.holds(cells); });
+    return found != blocks_.end() ? &*found : nullptr;
+  }
+
+  bool all_present(const Reach& reach) {
+    return std::all_of(reach.begin(), reach.end(),
+                       [&](const Reached& r) { return block_of(r.cells) != nullptr; });
+  }
+
+  bool overlaps(const Reach& reach) {
+    return std::any_of(reach.begin(), reach.end(), [&](const Reached& r) {
+      return block_of(r.cells) == nullptr &&
+             std::any_of(blocks_.begin(), blocks_.end(),
+                         [&](const Block& b) { return b.cells.meets(r.cells); });
+    });
+  }
+
+  Holder enter(const Reach& reach, bool copies, bool always) {
+    std::vector<Cells> fresh;
+    for (const Reached& r : reach) {
+      const bool is_new = block_of(r.cells) == nullptr;
+      if (is_new ? copies || r.structs : always) for_each(r, [&](Index c) { device[c] = host[c]; });
+      if (!is_new) continue;
+      Cells merged = r.cells;
+      std::erase_if(fresh, [&](const Cells& other) {
+        if (!other.meets(r.cells)) return false;
+        merged = {std::min(merged.begin, other.begin), std::max(merged.end, other.end)};
+        return true;
+      });
+      fresh.push_back(merged);
+    }
+    for (const Cells& cells : fresh) blocks_.push_back({cells, !copies});
+    Holder holder{{}, reach};
+    for (const Reached& r : reach) holder.blocks.insert(block_of(r.cells));
+    for (Block* block : holder.blocks) ++block->holders;
+    return holder;
+  }
+
+  void update(const Reach& reach, bool to_device) {
+    for (const Reached& r : reach) {
+      if (!to_device && !r.returns) continue;
+      for_each(r, [&](Index c) {
+        to_device ? device[c] = host[c] : host[c] = device[c];
+        owed_[c] = false;
+      });
+    }
+  }
+
+  /// Drops a count of each of `dropped`, and wants `wanted` back.
+  void leave(const std::vector<Block*>& dropped, const Reach& wanted, bool always, bool discard) {
+    for (Block* block : dropped) --block->holders;
+    for (const Reached& r : wanted) {
+      const Block* const block = block_of(r.cells);
+      if (block == nullptr || !r.returns) continue;
+      for_each(r, [&](Index c) {
+        if (block->holders == 0 || always) {
+          host[c] = device[c];
+        } else if (!block->scratch) {
+          owed_[c] = true;
+        }
+      });
+    }
+    blocks_.remove_if([&](const Block& block) {
+      if (block.holders > 0) return false;
+      for_each({block.cells}, [&](Index c) {
+        if (owed_[c] && !discard) host[c] = device[c];
+        owed_[c] = false;
+        device[c].reset();
+      });
+      return true;
+    });
+  }
+
+ private:
+  template <class Visit>
+  static void for_each(const Reached& r, const Visit& visit) {
+    for (Index c = r.cells.begin; c < r.cells.end; ++c) visit(c);
+  }
+
+  std::list<Block> blocks_;
+  std::vector<bool> owed_;
+};
+
+}  // namespace millrace::test
