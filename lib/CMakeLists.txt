@@ -42,6 +42,7 @@ add_library(millrace_engine OBJECT
   runtime/table/draft.cpp
   runtime/table/expansion.cpp
   runtime/table/heap.cpp
+  runtime/table/hold.cpp
   runtime/table/labels.cpp
   runtime/table/lengths.cpp
   runtime/table/manifest.cpp

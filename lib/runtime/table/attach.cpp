@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cstring>
 #include <millrace/core/error.hpp>
-#include <string_view>
 
 namespace millrace::detail {
 namespace {
@@ -26,12 +25,6 @@ Index device_address(const Expansion& expansion, const Link& link) {
     return 0;
   }
   return address - link.offset;
-}
-
-Index pointer_at(Index slot) {
-  Index value = 0;
-  std::memcpy(&value, pointer_to(slot), sizeof(value));
-  return value;
 }
 
 const Attachment* recorded(const Block& block, Index host) {
@@ -110,14 +103,13 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
     const std::size_t first = words.size();
     words.resize(first + ceil_div(link.bytes, sizeof(words[0])));
     write_form(expansion, link, reinterpret_cast<std::byte*>(&words[first]));
-    const std::string_view image(reinterpret_cast<const char*>(&words[first]), link.bytes);
     Attachment now{
         .host = slot.begin,
         .bytes = link.bytes,
         .pending = static_cast<std::uint32_t>(first + 1),
-        .fingerprint = link.is_handle() ? std::hash<std::string_view>{}(image) : words[first]};
+        .fingerprint = fingerprint_of(reinterpret_cast<std::byte*>(&words[first]), link.bytes)};
     if (link.type != nullptr && !link.is_handle()) {
-      now.pointee = pointer_at(slot.begin);
+      now.pointee = link.fingerprint;
       now.object = link.object;
       now.type = link.type;
     }
@@ -160,7 +152,7 @@ std::vector<Interval> unattached(const Expansion& expansion) {
 
 void find_reshaped(Block& block, std::vector<Reshaped>& found) {
   for (const Attachment& one : block.attachments) {
-    if (one.type != nullptr && one.pointee != pointer_at(one.host))
+    if (one.type != nullptr && one.pointee != fingerprint_of(pointer_to(one.host), one.bytes))
       note(found, {&block, one.object, one.type});
   }
 }

@@ -42,11 +42,6 @@ StridedArray in_elements_of(const StridedArray& array, StridedArray part) {
 
 }  // namespace
 
-Index Block::device_bytes() const {
-  if (kind == Kind::twinned) return 0;
-  return kind == Kind::dense ? host.size() : extra->shapes->second.bytes();
-}
-
 StridedArray Block::host_array() const {
   return kind == Kind::shaped ? extra->shapes->first
                               : bytes_at(pointer_to(host.begin), host.size());

@@ -23,7 +23,7 @@ struct Attachment {
   std::uint64_t fingerprint = 0;
   /// For a raw pointer: its host value when its struct's lengths last went with it, and that
   /// struct.
-  Index pointee = 0;
+  std::uint64_t pointee = 0;
   std::byte* object = nullptr;
   const Type* type = nullptr;
 };
@@ -82,7 +82,11 @@ struct Block {
 
   Extra& more() { return extra ? *extra : *(extra = std::make_unique<Extra>()); }
 
-  [[nodiscard]] Index device_bytes() const;
+  [[nodiscard]] Index device_bytes() const {
+    if (kind == Kind::dense) return host.size();
+    return kind == Kind::shaped ? extra->shapes->second.bytes() : 0;
+  }
+  [[nodiscard]] bool has_debt() const { return owed || (extra && !extra->debt.empty()); }
   /// The host bytes that it stands for.
   [[nodiscard]] StridedArray host_array() const;
   /// The device's side of `part`, if that lies in the block at regular strides.

@@ -26,10 +26,11 @@ void Remains::take(Block& block) {
 }
 
 Blocks::Dense::iterator Blocks::seek(Index address) {
+  // Stepping past the last node would climb the whole tree.
+  if (dense_.empty() || dense_.rbegin()->second.host.end <= address) return dense_.end();
   if (finger_ != dense_.end() && finger_->first <= address) {
     if (address < finger_->second.host.end) return finger_;
     const auto next = std::next(finger_);
-    if (next == dense_.end()) return next;
     if (address < next->second.host.end) return next->first <= address ? finger_ = next : next;
   }
   const auto after = dense_.upper_bound(address);
@@ -105,10 +106,11 @@ Block& Blocks::add_twinned(const Type& type, Interval range) {
 }
 
 void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
+  const bool all = blocks.size() == dense_.size() + shaped_.size() + twinned_.size();
   for (Block* const block : blocks) {
     remains.take(*block);
     if (block->kind == Block::Kind::dense) {
-      finger_ = dense_.erase(seek(block->host.begin));
+      if (!all) finger_ = dense_.erase(seek(block->host.begin));
     } else if (block->kind == Block::Kind::twinned) {
       twinned_.erase({block->extra->twinned, block->host.begin});
     } else {
@@ -116,6 +118,10 @@ void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
       while (&entry->second != block) ++entry;
       shaped_.erase(entry);
     }
+  }
+  if (all) {
+    dense_.clear();
+    finger_ = dense_.end();
   }
   if (shaped_.empty()) longest_shaped_ = 0;
 }

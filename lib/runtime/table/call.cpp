@@ -71,7 +71,7 @@ std::vector<Interval> Call::send(Expansion& expansion, bool updates) {
     kept.push_back(length);
   }
   std::ranges::sort(kept, {}, &Interval::begin);
-  for (Block* const block : attached.images.blocks) touch(*block);
+  touch(attached.images.blocks);
   shipment().up.seal({}, std::move(attached.images));
   return kept;
 }
@@ -102,6 +102,10 @@ void Call::touch(Block& block) {
   // The stages of twins are the user's code, which runs on the user's thread.
   if (block.kind == Block::Kind::twinned) wait_ = Wait::yes;
   if (wait_ == Wait::no) touched_.push_back(&block);
+}
+
+void Call::touch(std::span<Block* const> blocks) {
+  for (Block* const block : blocks) touch(*block);
 }
 
 std::vector<Checkpoint> Call::earlier_work() {

@@ -32,6 +32,7 @@ class Call {
 
   /// The call comes after the transfers of `block`, and later calls on it come after this one.
   void touch(Block& block);
+  void touch(std::span<Block* const> blocks);
   /// The blocks are erased at the commit, and their memory is freed when kernels are done with it.
   void erase(Recycled<Block*> blocks) { dying_ = std::move(blocks); }
 

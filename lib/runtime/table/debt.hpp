@@ -15,6 +15,7 @@ class Debt {
   void settle(Interval range);
   void settle(const StridedArray& section);
 
+  [[nodiscard]] bool empty() const { return ranges_.empty() && sections_.empty(); }
   /// Disjoint, from begin to end.
   [[nodiscard]] const std::map<Index, Index>& ranges() const { return ranges_; }
   [[nodiscard]] const std::vector<StridedArray>& sections() const { return sections_; }

@@ -11,11 +11,6 @@ bool is_all_of_its_block(const Piece& piece) {
 
 }  // namespace
 
-bool has_debt(const Block& block) {
-  return block.owed || (block.extra && !(block.extra->debt.ranges().empty() &&
-                                         block.extra->debt.sections().empty()));
-}
-
 Departure::~Departure() {
   if (finished_) return;
   for (Block* const block : dropped_) ++block->holders;
@@ -23,10 +18,10 @@ Departure::~Departure() {
 
 void Departure::drop(std::span<Block* const> blocks, bool discard) {
   dropped_.insert(dropped_.end(), blocks.begin(), blocks.end());
-  for (Block* const block : blocks) --block->holders;
-  if (!discard)
-    std::copy_if(blocks.begin(), blocks.end(), std::back_inserter(paying_),
-                 [](const Block* block) { return has_debt(*block); });
+  for (Block* const block : blocks) {
+    --block->holders;
+    if (!discard && block->has_debt()) paying_.push_back(block);
+  }
 }
 
 void Departure::current(const Expansion& expansion) {
@@ -57,6 +52,19 @@ void Departure::current(const Expansion& expansion) {
 void Departure::recorded(const Hold& hold, Wanted wanted) {
   enum class Fate : std::uint8_t { there, superseded, lost };
   Expansion& record = *hold.record;
+  const bool as_entered = wanted == Wanted::as_entered;
+  const auto is_wanted = [&](const Piece& piece) {
+    return piece.moves && (as_entered ? piece.flow.from : piece.flow.may_return);
+  };
+  const auto want_back = [&](const Piece& piece) {
+    want(record, piece, as_entered ? piece.flow.always : wanted == Wanted::all_always);
+  };
+  if (current_ == nullptr) {
+    hold.for_each_piece([&](const Piece& piece) {
+      if (is_wanted(piece)) want_back(piece);
+    });
+    return;
+  }
   for (const Root& root : hold.roots) {
     Recycled<Fate> fates(root.end - root.first, Fate::there);
     for (PieceId id = root.first; id < root.end; ++id) {
@@ -68,26 +76,20 @@ void Departure::recorded(const Hold& hold, Wanted wanted) {
       Fate& fate = fates[id - root.first];
       if (piece.role == Piece::Role::span) {
         fate = of_parent;
-      } else if (current_ != nullptr && (block.stamp == reached_ || block.stamp == covered_)) {
+      } else if (block.stamp == reached_ || block.stamp == covered_) {
         // A container may have shrunk.
         if (piece.owned) fate = Fate::superseded;
-      } else if (current_ != nullptr && (piece.owned || of_parent == Fate::lost) && !swapped_ &&
-                 !block.handed_on &&
+      } else if ((piece.owned || of_parent == Fate::lost) && !swapped_ && !block.handed_on &&
                  !(block.kind != Block::Kind::twinned && block.extra && block.extra->owner)) {
         fate = Fate::lost;
         block.stamp = lost_;
       }
-      const bool as_entered = wanted == Wanted::as_entered;
-      const bool is_wanted = piece.moves && wanted != Wanted::none &&
-                             (as_entered ? piece.flow.from : piece.flow.may_return);
-      if (fate == Fate::lost && complaint_.empty() && (is_wanted || has_debt(block))) {
+      if (fate == Fate::lost && complaint_.empty() && (is_wanted(piece) || block.has_debt())) {
         complaint_ = record.labels.quoted(piece.label) +
                      " was freed, grown or moved away while it was mapped, so what the device "
                      "wrote has nowhere to go; leave before changing a container";
       }
-      if (fate == Fate::there && is_wanted && (current_ == nullptr || block.stamp != covered_)) {
-        want(record, piece, as_entered ? piece.flow.always : wanted == Wanted::all_always);
-      }
+      if (fate == Fate::there && is_wanted(piece) && block.stamp != covered_) want_back(piece);
     }
   }
 }

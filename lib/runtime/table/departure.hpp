@@ -19,10 +19,12 @@ class Departure {
   /// Drops one count of each block. With `discard`, no debt of theirs is paid.
   void drop(std::span<Block* const> blocks, bool discard);
 
+  [[nodiscard]] bool has_debts() const { return !paying_.empty(); }
+
   /// Wants back what the clauses reach now. It must stay until the end, and come before `recorded`.
   void current(const Expansion& expansion);
 
-  /// Which pieces of a record are wanted back.
+  /// Which pieces of a record are wanted back. `recorded` does not take `none`.
   enum class Wanted : std::uint8_t { as_entered, none, all, all_always };
   /// Wants back what was reached on entering. If `current` was called, it leaves out what a
   /// container has let go of since.
@@ -53,7 +55,5 @@ class Departure {
   std::string complaint_;
   bool finished_ = false;
 };
-
-bool has_debt(const Block& block);
 
 }  // namespace millrace::detail

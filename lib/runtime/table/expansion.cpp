@@ -57,11 +57,13 @@ class Expander {
     root_.link = is_handle ? open_handle(*part.type, part.data, origin) : point(part, origin);
     root_.link.slot = part.kind == Part::Kind::member && !is_handle ? nullptr : part.slot;
     if (root_.link.slot != nullptr) result.links.push_back(root_.link);
+    root_.first_link = result.links.size();
 
     for (std::size_t next = 0; next < waiting_.size(); ++next) look_into(waiting_[next]);
     waiting_.clear();
     seen_.clear();
     root_.end = next_piece();
+    root_.end_link = result.links.size();
     result.roots.push_back(root_);
   }
 
@@ -283,6 +285,7 @@ class Expander {
     link.object = handle;
     link.type = &type;
     link.bytes = static_cast<std::uint32_t>(type.bytes);
+    link.fingerprint = fingerprint_of(handle, link.bytes);
     return link;
   }
 
@@ -378,6 +381,7 @@ class Expander {
     if (inside) stretches_.push_back({host, origin.flow, Stretch::Kind::attachment});
     if (origin.flow.optional) return;
     link.slot = slot;
+    if (!link.is_handle()) link.fingerprint = fingerprint_of(slot, link.bytes);
     link.area = inside ? origin.area : no_piece;
     link.flow = origin.flow;
     result.links.push_back(link);

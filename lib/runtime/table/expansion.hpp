@@ -4,6 +4,7 @@
 /// Clauses with all their mappers applied: flat lists of storage, of bytes, and of pointers.
 
 #include <cstdint>
+#include <cstring>
 #include <functional>
 #include <limits>
 #include <span>
@@ -86,6 +87,15 @@ struct Shape {
   std::shared_ptr<const void> owner = nullptr;
 };
 
+/// Tells one value of a pointer or a handle from another. That of a pointer is its value.
+inline std::uint64_t fingerprint_of(const std::byte* data, std::size_t bytes) {
+  std::uint64_t value = 0;
+  if (bytes != sizeof(value))
+    return std::hash<std::string_view>{}({reinterpret_cast<const char*>(data), bytes});
+  std::memcpy(&value, data, sizeof(value));
+  return value;
+}
+
 /// A pointer or a handle, which needs a device form.
 struct Link {
   /// Where it lies on the host; null for a temporary.
@@ -95,6 +105,8 @@ struct Link {
   const Type* type = nullptr;
   /// How far the target lies behind where the pointer points.
   Index offset = 0;
+  /// Of its host bytes, when it was met.
+  std::uint64_t fingerprint = 0;
   std::uint32_t bytes = 0;
   /// The area that holds the slot, if that is known.
   PieceId area = no_piece;
@@ -105,6 +117,11 @@ struct Link {
   [[nodiscard]] bool is_handle() const {
     return type != nullptr && type->kind == Type::Kind::handle;
   }
+  /// The bytes of a handle that `differs` need not tell of its array, so it never counts as such.
+  [[nodiscard]] bool is_unchanged() const {
+    if (is_handle()) return !type->differs && fingerprint == fingerprint_of(object, bytes);
+    return fingerprint == fingerprint_of(slot, bytes);
+  }
 };
 
 /// One clause of the call.
@@ -112,6 +129,9 @@ struct Root {
   /// Its pieces.
   PieceId first = 0;
   PieceId end = 0;
+  /// Its links, but for `link`.
+  std::size_t first_link = 0;
+  std::size_t end_link = 0;
   /// What it names itself; none if that is empty.
   PieceId top = no_piece;
   /// Leads to `top`, or to the twins of that.

@@ -22,10 +22,9 @@ std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
   departure.drop(scope.hold.blocks, how == Closing::discard);
   if (how != Closing::discard) {
     const auto returns = [](const Piece& piece) { return piece.moves && piece.flow.from; };
-    if (!scope.clauses.empty() && (std::ranges::any_of(scope.hold.record->pieces, returns) ||
-                                   std::ranges::any_of(scope.hold.blocks, [](const Block* block) {
-                                     return has_debt(*block);
-                                   }))) {
+    if (!scope.clauses.empty() &&
+        (std::ranges::any_of(scope.hold.record->pieces, returns) || departure.has_debts()) &&
+        !scope.hold.is_unchanged()) {
       current = call.expand(scope.clauses, {.lenient = true}, IfAbsent::ignore);
       departure.current(current);
     }
@@ -39,32 +38,6 @@ std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
 }
 
 }  // namespace
-
-Hold take_hold(Call& call, const std::shared_ptr<Expansion>& record, std::vector<Root> roots) {
-  Hold hold{.blocks = {}, .record = record, .roots = std::move(roots)};
-  const std::uint64_t stamp = call.draft().new_stamp();
-  const auto take = [&](PieceId id) {
-    Block* const block = record->pieces[id].block;
-    if (block == nullptr || std::exchange(block->stamp, stamp) == stamp) return;
-    call.touch(*block);
-    hold.blocks.push_back(block);
-  };
-  // In the order of their addresses, blocks are quickest to erase.
-  if (hold.roots.size() == record->roots.size()) {
-    hold.blocks.reserve(record->order.size());
-    std::ranges::for_each(record->order, take);
-  } else {
-    for (const Root& root : hold.roots) {
-      for (PieceId id = root.first; id < root.end; ++id) take(id);
-    }
-  }
-  return hold;
-}
-
-void slim(Expansion& record) {
-  record.links = Recycled<Link>();
-  record.order = Recycled<PieceId>();
-}
 
 Scope::~Scope() {
   if (hold.blocks.empty()) return;
@@ -90,8 +63,8 @@ Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandl
   Call call(context, wait);
   const auto record = std::make_shared<Expansion>(call.expand(clauses, {}, IfAbsent::create));
   call.send(*record, false);
-  Hold hold = take_hold(call, record, record->roots);
-  slim(*record);
+  Hold hold(record, record->roots, call.draft().new_stamp());
+  call.touch(hold.blocks);
   return call.finish([&] {
     if (hold.blocks.empty()) return;
     for (Block* const block : hold.blocks) ++block->holders;

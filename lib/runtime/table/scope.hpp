@@ -23,9 +23,4 @@ struct Scope {
   Hold hold;
 };
 
-/// Takes one count on the blocks of some roots of a record.
-Hold take_hold(Call& call, const std::shared_ptr<Expansion>& record, std::vector<Root> roots);
-/// Frees what only planning needed.
-void slim(Expansion& record);
-
 }  // namespace millrace::detail

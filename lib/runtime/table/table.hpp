@@ -6,21 +6,12 @@
 
 #include "runtime/ledger.hpp"
 #include "runtime/table/courier.hpp"
-#include "runtime/table/expansion.hpp"
+#include "runtime/table/hold.hpp"
 
 namespace millrace::detail {
 
 /// Whether any device may have mapped data. Every loop with a window asks.
 bool anything_mapped();
-
-/// One count on each of a set of blocks, with what was recorded when it was taken.
-struct Hold {
-  /// No block twice.
-  Recycled<Block*> blocks;
-  std::shared_ptr<Expansion> record;
-  /// Its own among those of the record.
-  std::vector<Root> roots;
-};
 
 /// A hold that `enter_data` took. Its roots overlap, and together cover `top`.
 struct Entry {

@@ -5,7 +5,6 @@
 #include <set>
 
 #include "runtime/table/departure.hpp"
-#include "runtime/table/scope.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -82,7 +81,11 @@ class Exit {
 
     std::vector<Clause> returning;
     std::ranges::copy_if(clauses_, std::back_inserter(returning), is_returning);
-    if (!returning.empty()) {
+    // Mostly each clause has an entry of its own, whose record says it all.
+    const auto is_recorded = [](const Leaving& one) {
+      return one.wanted != Departure::Wanted::none && one.entry->second.hold.is_unchanged();
+    };
+    if (std::ssize(returning) != std::ranges::count_if(leaving_, is_recorded)) {
       current_ = call_.expand(returning, {.lenient = true}, IfAbsent::ignore);
       departure_.current(current_);
     }
@@ -232,10 +235,10 @@ Token enter_unscoped(const Context& context, std::span<const Clause> clauses, Wa
     std::vector<Root> roots;
     roots.reserve(group.roots.size());
     for (const std::size_t r : group.roots) roots.push_back(record->roots[r]);
-    entries.emplace(group.top.begin, Entry{take_hold(call, record, std::move(roots)), group.top,
-                                           call.draft().new_stamp()});
+    Hold hold(record, std::move(roots), call.draft().new_stamp());
+    call.touch(hold.blocks);
+    entries.emplace(group.top.begin, Entry{std::move(hold), group.top, call.draft().new_stamp()});
   }
-  slim(*record);
   return call.finish([&] {
     for (const auto& entry : entries) {
       for (Block* const block : entry.second.hold.blocks) ++block->holders;

@@ -1,4 +1,4 @@
-#include "runtime/table/departure.hpp"
+#include "runtime/table/call.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -6,7 +6,7 @@ namespace {
 /// Both sides of a piece agree now, so the host's may change again.
 void settle_debt(const Expansion& expansion, const Piece& piece) {
   Block& block = *piece.block;
-  if (!has_debt(block)) return;
+  if (!block.has_debt()) return;
   const bool is_run = piece.form == Piece::Form::run;
   if (is_run ? piece.host == block.host : expansion.host_array(piece) == block.host_array()) {
     block.owed = false;

@@ -53,16 +53,16 @@ struct Erased {
 
   static const Type& type() {
     static constexpr auto reaches = reached();
-    static constinit const Type erased{.kind = kind,
-                                       .bytes = sizeof(T),
-                                       .alignment = alignof(T),
-                                       .name = &typeid(T),
-                                       .guarded = !bitwise_copyable<T>,
-                                       .differs = differs(),
-                                       .describe = describe,
-                                       .attach = attach,
-                                       .stages = &stages,
-                                       .reaches = reaches};
+    static const Type erased{.kind = kind,
+                             .bytes = sizeof(T),
+                             .alignment = alignof(T),
+                             .name = &typeid(T),
+                             .guarded = !bitwise_copyable<T>,
+                             .differs = differs(),
+                             .describe = describe,
+                             .attach = attach,
+                             .stages = &stages,
+                             .reaches = reaches};
     return erased;
   }
 

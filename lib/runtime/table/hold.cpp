@@ -1,0 +1,26 @@
+#include "runtime/table/hold.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace millrace::detail {
+
+Hold::Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, std::uint64_t stamp)
+    : record(std::move(expansion)), roots(std::move(own_roots)) {
+  if (roots.size() == record->roots.size()) blocks.reserve(record->pieces.size());
+  for_each_piece([&](const Piece& piece) {
+    if (std::exchange(piece.block->stamp, stamp) != stamp) blocks.push_back(piece.block);
+  });
+}
+
+bool Hold::is_unchanged() const {
+  // A link comes before those in its array, so none is read in an array that is gone.
+  return std::ranges::all_of(roots, [&](const Root& root) {
+    const auto links =
+        std::span(record->links).subspan(root.first_link, root.end_link - root.first_link);
+    return (!root.link.is_handle() || root.link.is_unchanged()) &&
+           std::ranges::all_of(links, &Link::is_unchanged);
+  });
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,41 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "runtime/table/expansion.hpp"
+
+namespace millrace::detail {
+
+/// One count on each of a set of blocks, with what was recorded when it was taken.
+struct Hold {
+  Hold() = default;
+  /// For some of the roots of `expansion`. `stamp` is a new one. It leaves the counts to the
+  /// caller.
+  Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, std::uint64_t stamp);
+
+  /// Visits those that have a block, by address if it can, which is kindest to the cache.
+  template <class Visit>
+  void for_each_piece(const Visit& visit) const {
+    const auto visit_if_held = [&](PieceId id) {
+      if (record->pieces[id].block != nullptr) visit(record->pieces[id]);
+    };
+    if (roots.size() == record->roots.size()) {
+      for (const PieceId id : record->order) visit_if_held(id);
+      return;
+    }
+    for (const Root& root : roots) {
+      for (PieceId id = root.first; id < root.end; ++id) visit_if_held(id);
+    }
+  }
+
+  /// Whether every pointer and handle on the host is as it was, so that the record still holds.
+  [[nodiscard]] bool is_unchanged() const;
+
+  /// No block twice.
+  Recycled<Block*> blocks;
+  std::shared_ptr<Expansion> record;
+  std::vector<Root> roots;
+};
+
+}  // namespace millrace::detail
