@@ -6,17 +6,46 @@ add_library(millrace_app_common STATIC common/command_line.cpp common/mapping.cp
 target_include_directories(millrace_app_common PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_compile_features(millrace_app_common PUBLIC cxx_std_20)
 target_link_libraries(millrace_app_common PUBLIC CLI11::CLI11 fmt::fmt)
-
-add_library(millrace_stencil_kernels STATIC common/kokkos_scope.cpp stencil/kernels.cpp)
-target_include_directories(millrace_stencil_kernels PRIVATE .)
-target_link_libraries(millrace_stencil_kernels PRIVATE millrace::millrace)
-
-add_executable(millrace-stencil stencil/main.cpp stencil/report.cpp stencil/volumes.cpp)
-target_link_libraries(millrace-stencil PRIVATE millrace_app_common millrace_stencil_kernels)
-set_target_properties(millrace-stencil PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
-                      INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
-install(TARGETS millrace-stencil)
-
 millrace_host_only(millrace_app_common)
-millrace_host_only(millrace-stencil)
-millrace_warnings(millrace_stencil_kernels)
+
+# The program millrace-NAME from its folder's HOST files, and its KERNELS as millrace_NAME_kernels.
+function(millrace_app name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HOST;KERNELS")
+  list(TRANSFORM arg_HOST PREPEND ${name}/)
+  list(TRANSFORM arg_KERNELS PREPEND ${name}/)
+  set(kernels millrace_${name}_kernels)
+
+  add_library(${kernels} STATIC common/kokkos_scope.cpp ${arg_KERNELS})
+  target_include_directories(${kernels} PRIVATE .)
+  target_link_libraries(${kernels} PRIVATE millrace::millrace)
+  millrace_warnings(${kernels})
+
+  add_executable(millrace-${name} ${arg_HOST})
+  target_link_libraries(millrace-${name} PRIVATE millrace_app_common ${kernels})
+  set_target_properties(millrace-${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                        INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+  millrace_host_only(millrace-${name})
+  install(TARGETS millrace-${name})
+endfunction()
+
+millrace_app(stencil HOST main.cpp report.cpp volumes.cpp KERNELS kernels.cpp)
+
+# It is often installed into the same prefix as Kokkos.
+if(NOT TARGET Kokkos::kokkoskernels)
+  find_package(KokkosKernels QUIET HINTS "${Kokkos_DIR}/../KokkosKernels")
+endif()
+if(TARGET Kokkos::kokkoskernels)
+  millrace_app(orbitals HOST basis.cpp main.cpp report.cpp
+               KERNELS algebra.cpp eigensystem.cpp hamiltonian.cpp minimiser.cpp observables.cpp
+                       solver.cpp state.cpp subspace.cpp)
+  target_link_libraries(millrace_orbitals_kernels PRIVATE Kokkos::kokkoskernels)
+  # The files are short, and would each spend most of their time on the same headers.
+  set_target_properties(millrace-orbitals millrace_orbitals_kernels
+                        PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  # -O3 spends long on variants of Kokkos Kernels that never run. nvcc takes only one such flag.
+  if(NOT Kokkos_ENABLE_CUDA)
+    target_compile_options(millrace_orbitals_kernels PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
+else()
+  message(STATUS "Skipping millrace-orbitals: it needs Kokkos Kernels (set KokkosKernels_ROOT)")
+endif()

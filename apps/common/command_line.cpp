@@ -53,17 +53,31 @@ CLI::Validator decimal(Index least, Index most) {
           ""};
 }
 
+CLI::Validator real_number(double least, double most) {
+  return {[=](const std::string& text) -> std::string {
+            char* end = nullptr;
+            const double value = std::strtod(text.c_str(), &end);
+            if (!text.empty() && *end == '\0' && value >= least && value <= most) return {};
+            return fmt::format("'{}' is not a number from {} to {}", text, least, most);
+          },
+          ""};
+}
+
+void CommonFlags::add_basics_to(CLI::App& app) {
+  app.add_flag("--staged", staged, "Copy into separate buffers even without a GPU");
+  app.add_flag("--json", json, "Print the result as one JSON object");
+  app.footer("Flags that start with --kokkos- go to Kokkos; --kokkos-help lists them.");
+}
+
 void CommonFlags::add_to(CLI::App& app) {
   app.add_option_function<std::string>(
          "--memory-limit", [this](const std::string& text) { memory_limit = parse_size(text); },
          "The most device memory to use, such as 64MiB")
       ->type_name("SIZE");
-  app.add_flag("--staged", staged, "Stream through separate buffers even without a GPU");
   app.add_option("--trace", trace, "Write a timeline that Perfetto opens")
       ->type_name("FILE")
       ->check(file_name());
-  app.add_flag("--json", json, "Print the result as one JSON object");
-  app.footer("Flags that start with --kokkos- go to Kokkos; --kokkos-help lists them.");
+  add_basics_to(app);
 }
 
 Options CommonFlags::executor_options() const {

@@ -16,13 +16,19 @@ CLI::Validator file_name();
 /// A whole number from `least` to `most`. CLI11's own would read 010 as octal.
 CLI::Validator decimal(Index least, Index most);
 
-/// The flags that all apps have.
+/// A finite number from `least` to `most`. CLI11's own range lets a NaN through.
+CLI::Validator real_number(double least, double most);
+
+/// The flags that the apps share.
 struct CommonFlags {
   bool json = false;
   std::size_t memory_limit = 0;
   bool staged = false;
   std::filesystem::path trace;
 
+  /// Adds `--json` and `--staged`.
+  void add_basics_to(CLI::App& app);
+  /// Adds those, and the flags that mean something only to chunked loops.
   void add_to(CLI::App& app);
   [[nodiscard]] Options executor_options() const;
 };

@@ -1,0 +1,49 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <millrace/core/index.hpp>
+
+namespace millrace::apps {
+
+using Complex = Kokkos::complex<double>;
+using OrbitalSpace = Kokkos::DefaultExecutionSpace;
+
+/// What the state is made of. A column of a matrix is usually one orbital.
+template <class Data>
+using HostArray = Kokkos::View<Data, Kokkos::LayoutLeft, Kokkos::HostSpace>;
+using HostMatrix = HostArray<Complex**>;
+
+/// What Kokkos Kernels works on.
+template <class Data>
+using DeviceArray =
+    Kokkos::View<Data, Kokkos::LayoutLeft, OrbitalSpace::device_type, Kokkos::MemoryUnmanaged>;
+using DeviceMatrix = DeviceArray<Complex**>;
+
+/// The real part of a* b.
+KOKKOS_INLINE_FUNCTION double real_product(Complex a, Complex b) {
+  return (a.real() * b.real()) + (a.imag() * b.imag());
+}
+
+/// Consecutive orbitals.
+struct Block {
+  Index first = 0;
+  Index count = 0;
+};
+
+/// Calls `work(block)` for the blocks of `size` that cover `bands`.
+template <class Work>
+void for_each_block(Index bands, Index size, const Work& work) {
+  for (Index first = 0; first < bands; first += size) {
+    work(Block{first, Kokkos::min(size, bands - first)});
+  }
+}
+
+/// Runs `body(row, column)` on the default instance, as is all other work of this app.
+template <class Body>
+void for_each_entry(const char* label, Index rows, Index columns, const Body& body) {
+  using Order = Kokkos::Rank<2, Kokkos::Iterate::Left, Kokkos::Iterate::Left>;
+  using Entries = Kokkos::MDRangePolicy<OrbitalSpace, Kokkos::IndexType<Index>, Order>;
+  Kokkos::parallel_for(label, Entries({0, 0}, {rows, columns}, {256, 1}), body);
+}
+
+}  // namespace millrace::apps

@@ -1,0 +1,95 @@
+#include "orbitals/basis.hpp"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cmath>
+#include <complex>
+#include <limits>
+#include <numbers>
+#include <stdexcept>
+
+namespace millrace::apps {
+namespace {
+
+/// Counts in floating point, which cannot overflow, and before anything large is allocated.
+void check_size(const BandProblem& problem, const Basis& basis, double bands) {
+  const double points = 1.0 * basis.grid[0] * basis.grid[1] * basis.grid[2];
+  const double waves = std::numbers::pi / 6 * basis.box[0] * basis.box[1] * basis.box[2];
+  const double block = std::min<double>(problem.block, bands);
+  const double projectors = 8 * std::pow(problem.cells, 3);
+  // The complex arrays of state.hpp, with the real tables rounded up to a few more columns.
+  const double numbers = (waves * ((4 * bands) + (6 * block) + projectors + 10)) +
+                         (points * ((3 * block) + 1)) + (5 * bands * bands);
+  const double bytes = numbers * sizeof(std::complex<double>);
+  const auto memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  if (bytes > memory) {
+    throw std::runtime_error(fmt::format(
+        "the orbitals need about {:.1f} GiB of memory, but this machine has {:.1f} GiB; "
+        "lower --cutoff, --cells, --bands or --block",
+        bytes / (1U << 30U), memory / (1U << 30U)));
+  }
+  if (std::max({points * block, waves * bands, waves * projectors}) >
+      std::numeric_limits<int>::max()) {
+    throw std::runtime_error(
+        "a matrix would have more elements than BLAS can count; lower --cutoff, --cells, --bands "
+        "or --block");
+  }
+}
+
+std::vector<PlaneWave> waves_in_box(const BandProblem& problem, const Basis& basis) {
+  std::vector<PlaneWave> waves;
+  for (int slot = 0; slot < basis.box[0] * basis.box[1] * basis.box[2]; ++slot) {
+    PlaneWave wave{.slot = slot};
+    for (int axis = 0, rest = slot; axis < 3; rest /= basis.box[axis++]) {
+      const int index = basis.lowest_index[axis] + (rest % basis.box[axis]);
+      wave.momentum[axis] = 2 * (index + problem.k_point[axis]) / problem.cells;
+      wave.kinetic += wave.momentum[axis] * wave.momentum[axis];
+    }
+    // Rounding must not split a shell that lies exactly on the cutoff.
+    if (wave.kinetic <= problem.cutoff * (1 + 1e-12)) waves.push_back(wave);
+  }
+  return waves;
+}
+
+/// A band converges as fast as it is far from the first one that is left out. A weak potential
+/// hardly splits a shell of free electrons, so the spare bands reach beyond the last wanted shell.
+int with_spare_bands(const BandProblem& problem, const std::vector<double>& free_energies) {
+  if (problem.spare_bands >= 0) return problem.bands + problem.spare_bands;
+  const auto beyond =
+      std::ranges::upper_bound(free_energies, 1.2 * free_energies[problem.bands - 1]);
+  return std::max(problem.bands + 6, static_cast<int>(beyond - free_energies.begin()));
+}
+
+}  // namespace
+
+Basis make_basis(const BandProblem& problem) {
+  Basis basis;
+  const double reach = std::sqrt(problem.cutoff) * problem.cells / 2 * (1 + 1e-12);
+  for (int axis = 0; axis < 3; ++axis) {
+    const double k = problem.k_point[axis];
+    basis.lowest_index[axis] = static_cast<int>(std::ceil(-reach - k));
+    basis.box[axis] = static_cast<int>(std::floor(reach - k)) - basis.lowest_index[axis] + 1;
+    basis.grid[axis] = basis.box[axis] + problem.cells;
+  }
+  check_size(problem, basis, 1);
+  basis.waves = waves_in_box(problem, basis);
+  const auto count = static_cast<int>(basis.waves.size());
+  if (count < problem.bands) {
+    throw std::runtime_error(
+        fmt::format("the cutoff leaves {} plane waves, too few for {} bands; raise --cutoff", count,
+                    problem.bands));
+  }
+
+  std::vector<double> free_energies(count);
+  std::ranges::transform(basis.waves, free_energies.begin(), &PlaneWave::kinetic);
+  std::ranges::sort(free_energies);
+  basis.bands = std::min(with_spare_bands(problem, free_energies), count);
+  basis.block = std::min(problem.block, basis.bands);
+  basis.energy_scale = free_energies[basis.bands - 1] + (4.0 / (problem.cells * problem.cells));
+  check_size(problem, basis, basis.bands);
+  return basis;
+}
+
+}  // namespace millrace::apps

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "orbitals/arrays.hpp"
+
+namespace millrace::apps {
+
+/// Writes the orthonormal eigenvectors of a Hermitian `matrix`, which it overwrites, into the
+/// columns of `vectors`, the lowest eigenvalue first.
+/// \throws std::runtime_error if the matrix is not finite.
+void find_eigenvectors(const HostMatrix& matrix, const HostMatrix& vectors);
+
+}  // namespace millrace::apps

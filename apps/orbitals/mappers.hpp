@@ -1,0 +1,56 @@
+#pragma once
+
+#include <millrace/millrace.hpp>
+#include <tuple>
+
+#include "orbitals/state.hpp"
+
+// Tables go `to` the device, results come `from` it, and the rest, the orbitals included, lives
+// only there. A nested struct is `tofrom`, which leaves the choice to its own mapper.
+namespace millrace {
+
+template <>
+struct mapper<apps::Species> {
+  static auto describe(apps::Species& s) {
+    return std::tuple(to(s.x).label("x"), to(s.y).label("y"), to(s.z).label("z"), to(s.radial),
+                      alloc(s.projectors), alloc(s.projections), alloc(s.coupled),
+                      tofrom(s.population));
+  }
+};
+
+template <>
+struct mapper<apps::Channel> {
+  static auto describe(apps::Channel& c) {
+    return std::tuple(to(c.harmonic), to(c.coupling).label("coupling"), from(c.energy));
+  }
+};
+
+template <>
+struct mapper<apps::Potential> {
+  static auto describe(apps::Potential& p) {
+    return std::tuple(to(p.local), tofrom(p.density), to(p.phase_x), to(p.phase_y), to(p.phase_z),
+                      alloc(p.box), alloc(p.ping), alloc(p.pong), tofrom(p.channels),
+                      tofrom(p.species));
+  }
+};
+
+template <>
+struct mapper<apps::Descriptor> {
+  static auto describe(apps::Descriptor& d) {
+    return std::tuple(to(d.gx), to(d.gy), to(d.gz), to(d.kinetic), to(d.slot), to(d.occupation),
+                      from(d.kinetic_energy), from(d.variance), alloc(d.trial), alloc(d.h_trial),
+                      from(d.overlap), from(d.hamiltonian), to(d.rotation), alloc(d.residual),
+                      alloc(d.preconditioner), alloc(d.direction), alloc(d.h_direction),
+                      alloc(d.move), alloc(d.h_move), alloc(d.components), alloc(d.steps),
+                      tofrom(d.potential));
+  }
+};
+
+template <>
+struct mapper<apps::Orbitals> {
+  static auto describe(apps::Orbitals& o) {
+    return std::tuple(alloc(o.psi), alloc(o.h_psi), from(o.energies), tofrom(o.descriptor));
+  }
+};
+
+}  // namespace millrace

@@ -1,0 +1,146 @@
+#include "orbitals/minimiser.hpp"
+
+#include <cstdint>
+
+#include "orbitals/algebra.hpp"
+#include "orbitals/hamiltonian.hpp"
+#include "orbitals/step_rule.hpp"
+
+namespace millrace::apps {
+namespace {
+
+/// How often a block moves between two rotations of the subspace.
+constexpr int moves_per_step = 3;
+
+/// A number in [-0.5, 0.5) that looks independent of those for all other keys.
+KOKKOS_FUNCTION double noise(std::uint64_t seed, std::uint64_t key) {
+  std::uint64_t bits = seed;
+  for (int round = 0; round < 4; ++round) {
+    bits = (bits + key + 1) * 0x9e3779b97f4a7c15U;
+    bits ^= bits >> 31U;
+  }
+  return (static_cast<double>(bits >> 11U) * 0x1p-53) - 0.5;
+}
+
+void begin_block(const Resident& state, Block block) {
+  Orbitals* const p = state.root;
+  for_each_entry(
+      "begin block", state.host.descriptor.waves, block.count, KOKKOS_LAMBDA(Index g, Index b) {
+        const Descriptor& d = p->descriptor;
+        const Index band = block.first + b;
+        on_device(d.trial)(g, band) = on_device(p->psi)(g, band);
+        on_device(d.h_trial)(g, band) = on_device(p->h_psi)(g, band);
+        on_device(d.move)(g, b) = 0;
+        on_device(d.h_move)(g, b) = 0;
+        // Far above the band's own kinetic energy, H - ε is close to the wave's.
+        const double own = on_device(d.kinetic_energy)(band).real() + d.lattice.quantum;
+        on_device(d.preconditioner)(g, b) = 1 / (own + on_device(d.kinetic)(g));
+      });
+}
+
+/// The preconditioned residual, without its parts along the orbitals, and H times that.
+void find_directions(const Resident& state, Block block) {
+  const Descriptor& descriptor = state.host.descriptor;
+  Orbitals* const p = state.root;
+  for_each_entry(
+      "precondition", descriptor.waves, block.count, KOKKOS_LAMBDA(Index g, Index b) {
+        const Descriptor& d = p->descriptor;
+        const Index band = block.first + b;
+        const Complex residual =
+            on_device(d.h_trial)(g, band) -
+            (on_device(p->energies)(band).real() * on_device(d.trial)(g, band));
+        on_device(d.residual)(g, b) = residual;
+        on_device(d.direction)(g, b) = -on_device(d.preconditioner)(g, b) * residual;
+      });
+
+  const DeviceMatrix psi = state.whole(state.host.psi);
+  const DeviceMatrix direction = state.leading(descriptor.direction, block.count);
+  const DeviceMatrix components = state.leading(descriptor.components, block.count);
+  multiply("C", psi, "N", direction, components);
+  multiply("N", psi, "N", components, direction, -1, 1);
+
+  const DeviceMatrix h_direction = state.leading(descriptor.h_direction, block.count);
+  apply_kinetic(state, direction, h_direction);
+  add_potential(state, direction, h_direction);
+}
+
+/// One team for each orbital sets its `steps`, and the energy that it will have after them.
+struct ChooseSteps {
+  Orbitals* p;
+  Index first;
+
+  KOKKOS_FUNCTION void operator()(const Kokkos::TeamPolicy<>::member_type& team) const {
+    const Descriptor& d = p->descriptor;
+    const Index b = team.league_rank();
+    const Index band = first + b;
+    const double energy = on_device(p->energies)(band).real();
+    StepForms forms;
+    Kokkos::parallel_reduce(
+        Kokkos::TeamThreadRange(team, d.waves),
+        [&](Index g, StepForms& sum) {
+          const Triple plain{on_device(d.trial)(g, band), on_device(d.direction)(g, b),
+                             on_device(d.move)(g, b)};
+          const Triple shifted{on_device(d.residual)(g, b),
+                               on_device(d.h_direction)(g, b) - (energy * plain.d),
+                               on_device(d.h_move)(g, b) - (energy * plain.m)};
+          sum += {products(plain, plain), products(plain, shifted),
+                  products(shifted, shifted, on_device(d.preconditioner)(g, b))};
+        },
+        forms);
+    Kokkos::single(Kokkos::PerTeam(team), [&] {
+      const Stride stride = choose_stride(forms);
+      on_device(d.steps)(0, b) = stride.direction;
+      on_device(d.steps)(1, b) = stride.move;
+      on_device(p->energies)(band) = energy + forms.energy_change(stride);
+    });
+  }
+};
+
+void take_steps(const Resident& state, Block block) {
+  Orbitals* const p = state.root;
+  for_each_entry(
+      "take steps", state.host.descriptor.waves, block.count, KOKKOS_LAMBDA(Index g, Index b) {
+        const Descriptor& d = p->descriptor;
+        const Stride stride{on_device(d.steps)(0, b), on_device(d.steps)(1, b)};
+        Complex& move = on_device(d.move)(g, b);
+        Complex& h_move = on_device(d.h_move)(g, b);
+        move = (stride.direction * on_device(d.direction)(g, b)) + (stride.move * move);
+        h_move = (stride.direction * on_device(d.h_direction)(g, b)) + (stride.move * h_move);
+        on_device(d.trial)(g, block.first + b) += move;
+        on_device(d.h_trial)(g, block.first + b) += h_move;
+      });
+}
+
+}  // namespace
+
+void start_randomly(const Resident& state, Block block, Index seed, double energy_scale) {
+  const Descriptor& descriptor = state.host.descriptor;
+  Orbitals* const p = state.root;
+  for_each_entry(
+      "random start", descriptor.waves, block.count, KOKKOS_LAMBDA(Index g, Index b) {
+        const Descriptor& d = p->descriptor;
+        const Index band = block.first + b;
+        const Index key = 2 * (g + (band * d.waves));
+        const double damping = 1 + (on_device(d.kinetic)(g) / energy_scale);
+        on_device(d.trial)(g, band) =
+            Complex(noise(seed, key), noise(seed, key + 1)) / (damping * damping * damping);
+      });
+  const DeviceMatrix trial = state.part(descriptor.trial, block);
+  const DeviceMatrix h_trial = state.part(descriptor.h_trial, block);
+  apply_kinetic(state, trial, h_trial);
+  add_potential(state, trial, h_trial);
+}
+
+void minimise_residuals(const Resident& state, Block block) {
+  begin_block(state, block);
+  // Orbitals that span the whole basis have nowhere to go, and would follow the rounding errors.
+  if (state.host.descriptor.bands == state.host.descriptor.waves) return;
+  for (int move = 0; move < moves_per_step; ++move) {
+    find_directions(state, block);
+    Kokkos::parallel_for("choose steps", Kokkos::TeamPolicy<>(block.count, Kokkos::AUTO),
+                         ChooseSteps{state.root, block.first});
+    take_steps(state, block);
+  }
+}
+
+}  // namespace millrace::apps

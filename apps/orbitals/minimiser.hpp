@@ -1,0 +1,15 @@
+#pragma once
+
+#include "orbitals/resident.hpp"
+
+namespace millrace::apps {
+
+/// Fills the block of `trial` and `h_trial` with smooth noise that depends only on the seed, and
+/// is damped at kinetic energies above `energy_scale`.
+void start_randomly(const Resident& state, Block block, Index seed, double energy_scale);
+
+/// Fills the block of `trial` and `h_trial` with orbitals that are better than those in `psi`.
+/// Each differs from its own only outside the span of all, so they stay independent.
+void minimise_residuals(const Resident& state, Block block);
+
+}  // namespace millrace::apps

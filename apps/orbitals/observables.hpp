@@ -1,0 +1,13 @@
+#pragma once
+
+#include "orbitals/resident.hpp"
+
+namespace millrace::apps {
+
+/// Computes `h_psi` afresh, and from it the block's energies, kinetic energies and variances.
+void measure_energies(const Resident& state, Block block);
+
+/// Adds the block to the density and to the atoms' populations, and sets its channels' energies.
+void measure_charge(const Resident& state, Block block);
+
+}  // namespace millrace::apps

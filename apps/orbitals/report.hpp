@@ -1,0 +1,11 @@
+#pragma once
+
+#include "orbitals/settings.hpp"
+#include "orbitals/solver.hpp"
+
+namespace millrace::apps {
+
+/// Prints the result to standard output, for people or as JSON.
+void print_bands(const OrbitalSettings& settings, const Basis& basis, const BandSolution& solution);
+
+}  // namespace millrace::apps
