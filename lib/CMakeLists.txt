@@ -38,6 +38,7 @@ add_library(millrace_engine OBJECT
   runtime/table/call.cpp
   runtime/table/courier.cpp
   runtime/table/debt.cpp
+  runtime/table/dense_index.cpp
   runtime/table/departure.cpp
   runtime/table/draft.cpp
   runtime/table/expansion.cpp

@@ -1,11 +1,11 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <concepts>
+#include <millrace/runtime/detail/spaces.hpp>
 
 namespace millrace::perf {
 
 using Space = Kokkos::DefaultExecutionSpace;
-inline constexpr bool on_host = std::same_as<Space::memory_space, Kokkos::HostSpace>;
+inline constexpr bool on_host = detail::runs_on_host<Space>;
 
 }  // namespace millrace::perf

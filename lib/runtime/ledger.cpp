@@ -12,7 +12,7 @@ namespace {
 
 /// A program that numbers its labels must not make the ledger grow for ever.
 constexpr std::size_t most_labels = 10000;
-constexpr std::size_t most_printed = 40;
+constexpr std::size_t most_printed = 100;
 
 void add_to(Report::Row& sum, const Report::Row& row) {
   sum.present_bytes += row.present_bytes;

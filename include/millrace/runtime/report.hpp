@@ -35,7 +35,7 @@ struct Report {
   [[nodiscard]] Row total() const;
 };
 
-/// A table, with the first 40 rows in full.
+/// A table, with the first 100 rows in full.
 std::ostream& operator<<(std::ostream& out, const Report& report);
 
 /// The report for the device of `exec`. It covers all executors, and loops without one.

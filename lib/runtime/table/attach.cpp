@@ -28,17 +28,26 @@ Index device_address(const Expansion& expansion, const Link& link) {
 }
 
 const Attachment* recorded(const Block& block, Index host) {
-  const auto found = std::ranges::lower_bound(block.attachments, host, {}, &Attachment::host);
-  return found != block.attachments.end() && found->host == host ? &*found : nullptr;
+  const std::span list = block.attachments();
+  const auto found = std::ranges::lower_bound(list, host, {}, &Attachment::host);
+  return found != list.end() && found->host == host ? &*found : nullptr;
 }
 
 void note(std::vector<Reshaped>& list, const Reshaped& reshaped) {
   if (list.empty() || list.back() != reshaped) list.push_back(reshaped);
 }
 
+/// How many links from `first` on lie in its area.
+std::size_t links_in_a_row(const Expansion& expansion, const Link& first) {
+  const Link* const end = std::to_address(expansion.links.end());
+  if (first.area == no_piece) return 1;
+  return std::find_if(&first, end, [&](const Link& link) { return link.area != first.area; }) -
+         &first;
+}
+
 /// Sorts the attachments of a block. Of those at one address, the last stays.
 void tidy(Block& block) {
-  auto& list = block.attachments;
+  auto& list = block.extra->attachments;
   if (std::ranges::adjacent_find(list, std::greater_equal{}, &Attachment::host) == list.end())
     return;
   std::ranges::stable_sort(list, {}, &Attachment::host);
@@ -87,7 +96,7 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
       draft.save_attachments(block);
       result.images.blocks.push_back(&block);
     }
-    block.attachments.push_back(attachment);
+    block.more().attachments.push_back(attachment);
   };
   // The lists of older blocks must stay sorted while they are searched.
   std::vector<std::pair<Block*, Attachment>> later;
@@ -114,6 +123,8 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
       now.type = link.type;
     }
     if (block.fresh) {
+      if (block.attachments().empty())
+        block.more().attachments.reserve(links_in_a_row(expansion, link));
       change(block, now);
       continue;
     }
@@ -141,7 +152,7 @@ std::vector<Interval> unattached(const Expansion& expansion) {
     if (block == nullptr) continue;
     // In an array of structs, the links come in the order of the list.
     const Index slot = address_of(link.slot);
-    const auto& list = block->attachments;
+    const std::span list = block->attachments();
     const Attachment* const old =
         next < list.size() && list[next].host == slot ? &list[next] : recorded(*block, slot);
     if (old == nullptr) found.push_back({slot, slot + link.bytes});
@@ -151,7 +162,7 @@ std::vector<Interval> unattached(const Expansion& expansion) {
 }
 
 void find_reshaped(Block& block, std::vector<Reshaped>& found) {
-  for (const Attachment& one : block.attachments) {
+  for (const Attachment& one : block.attachments()) {
     if (one.type != nullptr && one.pointee != fingerprint_of(pointer_to(one.host), one.bytes))
       note(found, {&block, one.object, one.type});
   }

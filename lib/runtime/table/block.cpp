@@ -81,8 +81,7 @@ std::optional<StridedArray> Block::translate(const StridedArray& part) const {
   return result;
 }
 
-std::pair<std::byte*, Index> Block::run_at(Index address) const {
-  if (kind == Kind::dense) return {device + (address - host.begin), host.end - address};
+std::pair<std::byte*, Index> Block::shaped_run_at(Index address) const {
   const auto& [on_host, on_device] = *extra->shapes;
   const Steps steps(on_host, address - host.begin);
   return {device + steps.in(on_device), on_host.element_bytes - steps.rest};

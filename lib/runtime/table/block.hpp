@@ -4,9 +4,12 @@
 #include <memory>
 #include <millrace/runtime/detail/description.hpp>
 #include <optional>
+#include <span>
 #include <string>
 #include <vector>
 
+#include "core/arithmetic.hpp"
+#include "runtime/host/recycled.hpp"
 #include "runtime/table/debt.hpp"
 
 namespace millrace::detail {
@@ -28,7 +31,7 @@ struct Attachment {
   const Type* type = nullptr;
 };
 
-/// Host storage and its copy on the device.
+/// Host storage and its copy on the device. It is small, as calls pass over millions many times.
 struct Block {
   enum class Kind : std::uint8_t {
     /// A range of bytes, the same on both sides.
@@ -41,6 +44,8 @@ struct Block {
 
   /// What most blocks do without.
   struct Extra {
+    /// Sorted by address.
+    Recycled<Attachment> attachments;
     /// Keeps a View alive, or is the twins.
     std::shared_ptr<const void> owner;
     /// Both sides of a shaped block. The device's has no address.
@@ -55,30 +60,28 @@ struct Block {
 
   Interval host;
   std::byte* device = nullptr;
-  /// Its part of the heap, padding included.
-  Interval memory;
   Label label;
-  /// Sorted by address.
-  std::vector<Attachment> attachments;
   std::unique_ptr<Extra> extra;
   /// The latest transfer of it that was not waited for.
   std::uint64_t busy = 0;
   /// Lets a pass over many references meet each block once.
   std::uint64_t stamp = 0;
   std::int32_t holders = 0;
-  /// `device` and `host.begin` are congruent modulo this.
-  std::int32_t alignment = 1;
-  Kind kind = Kind::dense;
+  /// The bytes of the heap before `device` that are its own.
+  std::uint16_t padding = 0;
+  /// `device` and `host.begin` are congruent modulo this power of two.
+  std::uint8_t log_alignment : 4 = 0;
+  Kind kind : 2 = Kind::dense;
   /// It was made by the call under way.
-  bool fresh = true;
+  bool fresh : 1 = true;
   /// It was made where memory is shared, so what it points at may be used in place.
-  bool shared = false;
+  bool shared : 1 = false;
   /// It was made by `alloc`, so its contents are not the host's business.
-  bool scratch = false;
+  bool scratch : 1 = false;
   /// All of it is owed to the host, which `extra->debt` then need not say.
-  bool owed = false;
+  bool owed : 1 = false;
   /// It was seen in another container than the one that brought it.
-  bool handed_on = false;
+  bool handed_on : 1 = false;
 
   Extra& more() { return extra ? *extra : *(extra = std::make_unique<Extra>()); }
 
@@ -86,13 +89,27 @@ struct Block {
     if (kind == Kind::dense) return host.size();
     return kind == Kind::shaped ? extra->shapes->second.bytes() : 0;
   }
+  /// Its part of the heap, padding included; empty until it is laid out.
+  [[nodiscard]] Interval memory() const {
+    if (device == nullptr || kind == Kind::twinned) return {};
+    return {address_of(device) - padding, address_of(device) + device_bytes()};
+  }
+  [[nodiscard]] std::span<Attachment> attachments() const {
+    return extra ? std::span(extra->attachments) : std::span<Attachment>();
+  }
   [[nodiscard]] bool has_debt() const { return owed || (extra && !extra->debt.empty()); }
   /// The host bytes that it stands for.
   [[nodiscard]] StridedArray host_array() const;
   /// The device's side of `part`, if that lies in the block at regular strides.
   [[nodiscard]] std::optional<StridedArray> translate(const StridedArray& part) const;
   /// The device's side of a byte in the block, and how many host bytes go on unbroken from there.
-  [[nodiscard]] std::pair<std::byte*, Index> run_at(Index address) const;
+  [[nodiscard]] std::pair<std::byte*, Index> run_at(Index address) const {
+    if (kind != Kind::dense) return shaped_run_at(address);
+    return {device + (address - host.begin), host.end - address};
+  }
+
+ private:
+  [[nodiscard]] std::pair<std::byte*, Index> shaped_run_at(Index address) const;
 };
 
 /// The twin of the object at `address` in a twinned block.

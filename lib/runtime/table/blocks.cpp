@@ -17,42 +17,29 @@ void Remains::take(Block& block) {
   if (block.extra && block.extra->owner) {
     owners_.emplace_back(block.extra->serial, std::move(block.extra->owner));
   }
-  if (heap_ == nullptr || block.memory.size() == 0) return;
-  if (!memory_.empty() && memory_.back().end == block.memory.begin) {
-    memory_.back().end = block.memory.end;
+  const Interval memory = block.memory();
+  if (heap_ == nullptr || memory.size() == 0) return;
+  if (!memory_.empty() && memory_.back().end == memory.begin) {
+    memory_.back().end = memory.end;
   } else {
-    memory_.push_back(block.memory);
+    memory_.push_back(memory);
   }
-}
-
-Blocks::Dense::iterator Blocks::seek(Index address) {
-  // Stepping past the last node would climb the whole tree.
-  if (dense_.empty() || dense_.rbegin()->second.host.end <= address) return dense_.end();
-  if (finger_ != dense_.end() && finger_->first <= address) {
-    if (address < finger_->second.host.end) return finger_;
-    const auto next = std::next(finger_);
-    if (address < next->second.host.end) return next->first <= address ? finger_ = next : next;
-  }
-  const auto after = dense_.upper_bound(address);
-  if (after == dense_.begin()) return after;
-  finger_ = std::prev(after);
-  return address < finger_->second.host.end ? finger_ : after;
 }
 
 Blocks::Match Blocks::find(Interval range) {
-  const auto dense = seek(range.begin);
-  if (dense != dense_.end() && dense->first < range.end) {
-    return {&dense->second, dense->second.host.contains(range)};
-  }
+  Block* const dense = dense_.first_ending_after(range.begin);
+  if (dense != nullptr && dense->host.begin < range.end)
+    return {dense, dense->host.contains(range)};
   return shaped_.empty() ? Match{} : find_shaped(bytes_at(pointer_to(range.begin), range.size()));
 }
 
 Blocks::Match Blocks::find(const StridedArray& array) {
   const Interval range = array.addresses();
-  for (auto dense = seek(range.begin); dense != dense_.end() && dense->first < range.end; ++dense) {
-    Block& block = dense->second;
-    if (block.host.contains(range)) return {&block, true};
-    if (may_overlap(block.host_array(), array)) return {&block, false};
+  for (Block* dense = dense_.first_ending_after(range.begin);
+       dense != nullptr && dense->host.begin < range.end;
+       dense = dense_.first_ending_after(dense->host.end)) {
+    if (dense->host.contains(range)) return {dense, true};
+    if (may_overlap(dense->host_array(), array)) return {dense, false};
   }
   return find_shaped(array);
 }
@@ -63,11 +50,11 @@ Blocks::Match Blocks::find_shaped(const StridedArray& array) {
   const auto end = shaped_.lower_bound(range.end);
   // What holds an array most often starts where that does, so the search goes backwards.
   for (auto entry = shaped_.upper_bound(range.begin); entry != first;) {
-    Block& block = (--entry)->second;
-    if (block.translate(array)) return {&block, true};
+    Block* const block = (--entry)->second;
+    if (block->translate(array)) return {block, true};
   }
   for (auto entry = first; entry != end; ++entry) {
-    if (may_overlap(entry->second.host_array(), array)) return {&entry->second, false};
+    if (may_overlap(entry->second->host_array(), array)) return {entry->second, false};
   }
   return {};
 }
@@ -75,53 +62,72 @@ Blocks::Match Blocks::find_shaped(const StridedArray& array) {
 Blocks::Match Blocks::find_twins(const Type& type, Interval range) {
   auto entry = twinned_.lower_bound({&type, range.end});
   if (entry == twinned_.begin() || (--entry)->first.first != &type) return {};
-  Block& block = entry->second;
+  Block& block = *entry->second;
   return block.host.overlaps(range) ? Match{&block, block.host.contains(range)} : Match{};
 }
 
+Block& Blocks::make(Block::Kind kind, Interval host) {
+  constexpr std::size_t smallest_shelf = 8;
+  if (unused_.empty() &&
+      (shelves_.empty() || shelves_.back().size() == shelves_.back().capacity())) {
+    shelves_.emplace_back().reserve(std::max(count_, smallest_shelf));
+  }
+  Block& block = unused_.empty() ? shelves_.back().emplace_back() : *unused_.back();
+  if (!unused_.empty()) unused_.pop_back();
+  ++count_;
+  block.kind = kind;
+  block.host = host;
+  return block;
+}
+
 Block& Blocks::add_dense(Interval range) {
-  finger_ = dense_.try_emplace(seek(range.begin), range.begin);
-  finger_->second.host = range;
-  return finger_->second;
+  Block& block = make(Block::Kind::dense, range);
+  dense_.insert(block);
+  return block;
 }
 
 Block& Blocks::add_shaped(const StridedArray& array, Order order) {
-  auto shapes = std::make_unique<std::pair<StridedArray, StridedArray>>(
+  Block& block = make(Block::Kind::shaped, array.addresses());
+  block.more().shapes = std::make_unique<std::pair<StridedArray, StridedArray>>(
       array, dense_in(order, array, nullptr));
-  Block block;
-  block.kind = Block::Kind::shaped;
-  block.host = array.addresses();
-  block.more().shapes = std::move(shapes);
   longest_shaped_ = std::max(longest_shaped_, block.host.size());
-  return shaped_.emplace(array.addresses().begin, std::move(block))->second;
+  shaped_.emplace(block.host.begin, &block);
+  return block;
 }
 
 Block& Blocks::add_twinned(const Type& type, Interval range) {
-  Block block;
-  block.kind = Block::Kind::twinned;
-  block.host = range;
+  Block& block = make(Block::Kind::twinned, range);
   block.more().twinned = &type;
   block.more().serial = new_stamp();
-  return twinned_.emplace(std::pair(&type, range.begin), std::move(block)).first->second;
+  twinned_.emplace(std::pair(&type, range.begin), &block);
+  return block;
 }
 
 void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
-  const bool all = blocks.size() == dense_.size() + shaped_.size() + twinned_.size();
+  count_ -= blocks.size();
   for (Block* const block : blocks) {
     remains.take(*block);
+    if (count_ == 0) continue;
     if (block->kind == Block::Kind::dense) {
-      if (!all) finger_ = dense_.erase(seek(block->host.begin));
+      dense_.erase(*block);
     } else if (block->kind == Block::Kind::twinned) {
       twinned_.erase({block->extra->twinned, block->host.begin});
     } else {
       auto entry = shaped_.lower_bound(block->host.begin);
-      while (&entry->second != block) ++entry;
+      while (entry->second != block) ++entry;
       shaped_.erase(entry);
     }
+    *block = Block();
   }
-  if (all) {
+  if (count_ > 0) {
+    // Reversed, so that they are used again in the same order.
+    unused_.insert(unused_.end(), blocks.rbegin(), blocks.rend());
+  } else {
     dense_.clear();
-    finger_ = dense_.end();
+    shaped_.clear();
+    twinned_.clear();
+    shelves_.clear();
+    unused_.clear();
   }
   if (shaped_.empty()) longest_shaped_ = 0;
 }

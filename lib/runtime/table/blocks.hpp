@@ -1,11 +1,10 @@
 #pragma once
 
 #include <map>
-#include <memory_resource>
 #include <span>
 #include <vector>
 
-#include "runtime/table/block.hpp"
+#include "runtime/table/dense_index.hpp"
 #include "runtime/table/heap.hpp"
 
 namespace millrace::detail {
@@ -37,7 +36,7 @@ class Blocks {
     bool contains = false;
   };
 
-  [[nodiscard]] bool empty() const { return dense_.empty() && shaped_.empty() && twinned_.empty(); }
+  [[nodiscard]] bool empty() const { return count_ == 0; }
 
   /// Fastest for ranges in rising order.
   Match find(Interval range);
@@ -54,26 +53,27 @@ class Blocks {
 
   template <class Visit>
   void for_each(const Visit& visit) {
-    for (auto& entry : dense_) visit(entry.second);
-    for (auto& entry : shaped_) visit(entry.second);
-    for (auto& entry : twinned_) visit(entry.second);
+    for (Recycled<Block>& shelf : shelves_) {
+      for (Block& block : shelf) {
+        if (block.host.size() > 0) visit(block);
+      }
+    }
   }
 
  private:
-  using Dense = std::pmr::map<Index, Block>;
-
-  /// The first dense block that ends after `address`.
-  Dense::iterator seek(Index address);
+  Block& make(Block::Kind kind, Interval host);
   Match find_shaped(const StridedArray& array);
 
-  std::pmr::unsynchronized_pool_resource nodes_;
-  Dense dense_{&nodes_};
-  /// Where the last search ended.
-  Dense::iterator finger_ = dense_.end();
+  /// A shelf never grows, so blocks stay where they are. An unused one has an empty range.
+  std::vector<Recycled<Block>> shelves_;
+  Recycled<Block*> unused_;
+  std::size_t count_ = 0;
+
+  DenseIndex dense_;
   /// Their ranges of addresses may interleave. None is longer than `longest_shaped_`.
-  std::multimap<Index, Block> shaped_;
+  std::multimap<Index, Block*> shaped_;
   Index longest_shaped_ = 0;
-  std::map<std::pair<const Type*, Index>, Block> twinned_;
+  std::map<std::pair<const Type*, Index>, Block*> twinned_;
   std::uint64_t stamps_ = 0;
 };
 

@@ -56,6 +56,7 @@ Expansion Call::expand(std::span<const Clause> clauses, Expanding how, IfAbsent 
 
 std::vector<Interval> Call::send(Expansion& expansion, bool updates) {
   Attached attached = attach(expansion, draft_, updates);
+  shipment().up.reserve(expansion.pieces.size());
   for (const PieceId id : expansion.order) {
     const Piece& piece = expansion.pieces[id];
     if (piece.block == nullptr || !piece.moves) continue;
@@ -105,6 +106,7 @@ void Call::touch(Block& block) {
 }
 
 void Call::touch(std::span<Block* const> blocks) {
+  if (wait_ == Wait::yes && table_->courier().is_quiet()) return;
   for (Block* const block : blocks) touch(*block);
 }
 
@@ -131,10 +133,10 @@ Token Call::finish(const std::function<void()>& commit) {
   if (device_->backend().poisons_buffers()) {
     auto& ranges = transfer_->to_poison;
     for (const Block* const block : draft_.fresh()) {
-      if (block->memory.size() == 0) continue;
-      if (ranges.empty() || ranges.back().end != block->memory.begin)
-        ranges.push_back(block->memory);
-      ranges.back().end = block->memory.end;
+      const Interval memory = block->memory();
+      if (memory.size() == 0) continue;
+      if (ranges.empty() || ranges.back().end != memory.begin) ranges.push_back(memory);
+      ranges.back().end = memory.end;
     }
   }
   const bool moves = !shipment().up.empty() || !shipment().down.empty() || shipment().has_twins() ||

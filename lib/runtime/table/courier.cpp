@@ -14,6 +14,11 @@ bool Courier::done(Ticket ticket) const {
   return finished_ >= ticket;
 }
 
+bool Courier::is_quiet() const {
+  const std::scoped_lock lock(mutex_);
+  return finished_ == posted_ && !failure_;
+}
+
 std::future<void> Courier::post(std::function<void()> transfer) {
   const auto promise = std::make_shared<std::promise<void>>();
   std::future<void> future = promise->get_future();

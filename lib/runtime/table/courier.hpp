@@ -22,6 +22,8 @@ class Courier {
   /// The ticket of the latest transfer. They count from 1.
   [[nodiscard]] Ticket latest() const;
   [[nodiscard]] bool done(Ticket ticket) const;
+  /// Whether all transfers are done, and none has failed.
+  [[nodiscard]] bool is_quiet() const;
   std::future<void> post(std::function<void()> transfer);
 
   void wait_for(Ticket ticket) const;

@@ -17,6 +17,7 @@ Departure::~Departure() {
 }
 
 void Departure::drop(std::span<Block* const> blocks, bool discard) {
+  if (!discard && dropped_.empty()) call_->shipment().down.reserve(blocks.size());
   dropped_.insert(dropped_.end(), blocks.begin(), blocks.end());
   for (Block* const block : blocks) {
     --block->holders;
@@ -32,7 +33,10 @@ void Departure::current(const Expansion& expansion) {
     const std::uint64_t held = draft.new_stamp();
     for (Block* const block : dropped_) block->stamp = held;
     for (const Piece& piece : expansion.pieces) {
-      if (is_owned(piece) && piece.block->stamp != held) piece.block->handed_on = swapped_ = true;
+      if (is_owned(piece) && piece.block->stamp != held) {
+        piece.block->handed_on = true;
+        swapped_ = true;
+      }
     }
   }
   reached_ = draft.new_stamp();
@@ -96,8 +100,8 @@ void Departure::recorded(const Hold& hold, Wanted wanted) {
 
 void Departure::want(const Expansion& expansion, const Piece& piece, bool always) {
   if (piece.block->holders == 0 || always) {
-    call_->touch(*piece.block);
-    if (!piece.block->attachments.empty()) returning_.push_back(piece.block);
+    if (always) call_->touch(*piece.block);
+    if (!piece.block->attachments().empty()) returning_.push_back(piece.block);
     call_->shipment().add(Channel::Way::down, expansion, piece, call_->draft());
   } else if (!piece.block->scratch && !piece.block->owed) {
     owed_.emplace_back(&expansion, &piece);

@@ -3,7 +3,7 @@
 namespace millrace::detail {
 
 Draft::~Draft() {
-  for (auto& [block, attachments] : saved_) block->attachments = std::move(attachments);
+  for (auto& [block, attachments] : saved_) block->more().attachments = std::move(attachments);
   retract(0);
 }
 
@@ -19,7 +19,7 @@ void Draft::retract(std::size_t keep) {
 }
 
 void Draft::save_attachments(Block& block) {
-  if (!block.fresh) saved_.emplace_back(&block, block.attachments);
+  if (!block.fresh) saved_.emplace_back(&block, block.more().attachments);
 }
 
 void Draft::commit() noexcept {

@@ -53,7 +53,7 @@ class Draft {
   Heap* heap_;
   Blocks* held_;
   Recycled<Block*> fresh_;
-  std::vector<std::pair<Block*, std::vector<Attachment>>> saved_;
+  std::vector<std::pair<Block*, Recycled<Attachment>>> saved_;
 };
 
 }  // namespace millrace::detail

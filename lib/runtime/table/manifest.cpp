@@ -23,6 +23,7 @@ void Manifest::add(Block& block, Interval host, bool guarded) {
                                 std::free);
     if (!has_snapshot(block)) throw std::bad_alloc();
   }
+  if (guarded && !up_) guarded_bytes_ += host.size();
   ranges_.push_back({host, &block, guarded});
 }
 
@@ -36,7 +37,7 @@ void Manifest::add(Block& block, const StridedArray& host, bool guarded) {
       }
     });
   };
-  if (!block.attachments.empty() || has_snapshot(block)) {
+  if (!block.attachments().empty() || has_snapshot(block)) {
     for_each_run(Copy::between(host, host), [&](Index offset, Index, Index bytes) {
       const Index begin = address_of(host.data) + offset;
       add(block, {begin, begin + bytes}, guarded);
@@ -68,6 +69,10 @@ void Manifest::add(const Expansion& expansion, const Piece& piece) {
 void Manifest::add_detour(const Block& block, const Fragment& fragment) {
   count(block, fragment.bytes);
   if (fragment.bytes <= device_->shape().task_bytes) return fragments_.push_back(fragment);
+  add_large(block, fragment);
+}
+
+void Manifest::add_large(const Block& block, const Fragment& fragment) {
   const StridedArray host = bytes_at(fragment.host, fragment.bytes);
   const StridedArray device = bytes_at(fragment.device, fragment.bytes);
   const bool pinned = device_->backend().locate(host) == Memory::pinned;
@@ -88,9 +93,7 @@ void Manifest::count(const Block& block, Index bytes) {
 void Manifest::seal(std::span<const Interval> kept, Images images) {
   images_ = std::move(images);
   sort_runs(ranges_, [](const Range& range) { return range.host.begin; });
-  Index guarded_bytes = 0;
-  for (const Range& range : ranges_) guarded_bytes += range.guarded && !up_ ? range.host.size() : 0;
-  landing_.resize(guarded_bytes);
+  landing_.resize(guarded_bytes_);
   fragments_.reserve(fragments_.size() + ranges_.size() + (2 * images_.words.size()));
 
   Index done = 0;
@@ -99,12 +102,17 @@ void Manifest::seal(std::span<const Interval> kept, Images images) {
     if (range.host.size() == 0) continue;
     done = range.host.end;
     while (!kept.empty() && kept.front().end <= range.host.begin) kept = kept.subspan(1);
-    add_around(range, kept);
+    if (range.block->extra || !kept.empty()) {
+      add_around(range, kept);
+    } else {
+      add_detour(*range.block, {pointer_to(range.host.begin),
+                                range.block->run_at(range.host.begin).first, range.host.size()});
+    }
   }
   for (Block* const block : images_.blocks) {
-    for (Attachment& attachment : block->attachments) add_image(*block, attachment);
+    for (Attachment& attachment : block->attachments()) add_image(*block, attachment);
   }
-  ranges_ = {};
+  ranges_ = Recycled<Range>();
 }
 
 void Manifest::add_around(const Range& range, std::span<const Interval> kept) {
@@ -116,7 +124,7 @@ void Manifest::add_around(const Range& range, std::span<const Interval> kept) {
     }
     add_data(range, {at, end});
   };
-  auto& attachments = range.block->attachments;
+  const std::span attachments = range.block->attachments();
   auto next = std::ranges::partition_point(
       attachments, [&](const Attachment& one) { return one.host + one.bytes < at; });
   // Images go in their turn, so that the fragments of a struct make one run on the device.

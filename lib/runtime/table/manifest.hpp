@@ -13,6 +13,7 @@ class Manifest {
  public:
   Manifest(Channel::Way way, Device& device) : up_(way == Channel::Way::up), device_(&device) {}
 
+  void reserve(std::size_t ranges) { ranges_.reserve(ranges); }
   /// Each byte travels once, however often it is added. With `guarded`, a word comes back only if
   /// the device has changed it.
   void add(Block& block, Interval host, bool guarded = false);
@@ -56,6 +57,7 @@ class Manifest {
   void add_around(const Range& range, std::span<const Interval> kept);
   void add_data(const Range& range, Interval host);
   void add_image(const Block& block, Attachment& attachment);
+  void add_large(const Block& block, const Fragment& fragment);
   void count(const Block& block, Index bytes);
 
   bool up_;
@@ -69,6 +71,7 @@ class Manifest {
   Recycled<Watched> watched_;
   std::vector<std::shared_ptr<std::byte>> snapshots_;
   Recycled<std::byte> landing_;
+  Index guarded_bytes_ = 0;
   Index landed_ = 0;
   /// The bytes for each label, and the two that were met last.
   std::map<Label, Index> labels_;

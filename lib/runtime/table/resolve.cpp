@@ -36,11 +36,14 @@ class Resolver {
 
   void run() {
     Recycled<Piece*> absent;
+    if (if_absent_ == IfAbsent::create) absent.reserve(expansion_->pieces.size());
     std::vector<Piece*> optional;
+    Recycled<Piece*> spans;
     for (const PieceId id : expansion_->order) {
       Piece& piece = expansion_->pieces[id];
-      if (piece.role == Piece::Role::span) continue;
-      if (piece.role == Piece::Role::twinned) {
+      if (piece.role == Piece::Role::span) {
+        spans.push_back(&piece);
+      } else if (piece.role == Piece::Role::twinned) {
         const bool was_there = piece.block != nullptr && !piece.block->fresh;
         if (!was_there && !piece.optional) check_may_be_absent(piece);
       } else if (piece.optional) {
@@ -51,19 +54,10 @@ class Resolver {
       }
     }
     for (const std::size_t twins = draft_->fresh().size(); !create(absent);) draft_->retract(twins);
-    // A block is named after a piece that is all of it, if there is one.
-    for (const Piece* const piece : absent) {
-      if (!piece->block->label && piece->host == piece->block->host) {
-        piece->block->label = expansion_->labels.text(piece->label);
-      }
-    }
-    for (const Piece* const piece : absent) adopt(*piece);
     for (Piece* const piece : optional) {
       piece->host.size() > 0 ? static_cast<void>(look_up(*piece)) : look_up_empty(*piece);
     }
-    for (Piece& piece : expansion_->pieces) {
-      if (piece.role == Piece::Role::span) piece.block = expansion_->pieces[piece.parent].block;
-    }
+    for (Piece* const span : spans) span->block = expansion_->pieces[span->parent].block;
   }
 
  private:
@@ -79,7 +73,7 @@ class Resolver {
                          shift % (Index{1} << piece.log_alignment) == 0;
     if (contains && aligned) {
       piece.block = block;
-      if (block->fresh) block->alignment = std::max(block->alignment, 1 << piece.log_alignment);
+      if (block->fresh) align(*block, piece);
     } else if (if_absent_ != IfAbsent::ignore) {
       throw OverlapError(fmt::format(
           "{} ({}) overlaps \"{}\" ({}), which is on the device, and does not lie within it in a "
@@ -127,7 +121,10 @@ class Resolver {
     const auto close = [&] {
       if (merging.empty()) return;
       Block& block = draft_->add_dense(range);
-      for (Piece* const piece : merging) piece->block = &block;
+      // A block is named after a piece that is all of it, if there is one.
+      const auto whole = std::ranges::find(merging, range, &Piece::host);
+      if (whole != merging.end()) std::swap(*whole, merging.front());
+      for (Piece* const piece : merging) adopt(block, *piece);
       merging.clear();
     };
     std::vector<Piece*> strided;
@@ -153,8 +150,10 @@ class Resolver {
     for (Piece* const piece : strided) {
       const Shape& shape = expansion_->shapes[piece->shape - 1];
       const auto [block, contains] = draft_->find(shape.array);
-      piece->block = block != nullptr ? block : &draft_->add_shaped(shape.array, shape.order);
-      if (block == nullptr || contains) continue;
+      if (block == nullptr || contains) {
+        adopt(block != nullptr ? *block : draft_->add_shaped(shape.array, shape.order), *piece);
+        continue;
+      }
       piece->form = Piece::Form::hull;
       done = false;
     }
@@ -169,9 +168,13 @@ class Resolver {
                                    name(hull), *block->label));
   }
 
-  void adopt(const Piece& piece) {
-    Block& block = *piece.block;
-    block.alignment = std::max(block.alignment, 1 << piece.log_alignment);
+  static void align(Block& block, const Piece& piece) {
+    block.log_alignment = std::max<std::uint8_t>(block.log_alignment, piece.log_alignment);
+  }
+
+  void adopt(Block& block, Piece& piece) {
+    piece.block = &block;
+    align(block, piece);
     block.shared = block.shared || piece.flow.shared;
     block.scratch = block.scratch || (!piece.flow.fill && !piece.flow.from);
     if (!block.label) block.label = expansion_->labels.text(piece.label);
@@ -190,8 +193,8 @@ class Resolver {
 
 /// Where `block` starts, if it is laid out from `at`.
 Index start_of(const Block& block, Index at) {
-  const Index modulus = std::max<Index>(block.alignment, least_alignment);
-  if (block.device_bytes() >= lined_bytes) at = round_up(at, allocation_alignment);
+  const Index modulus = std::max(Index{1} << block.log_alignment, least_alignment);
+  if (block.device_bytes() >= lined_bytes) at += -at & (allocation_alignment - 1);
   if (block.kind == Block::Kind::shaped) return round_up(at, modulus);
   return at + ((block.host.begin - at) & (modulus - 1));
 }
@@ -206,9 +209,10 @@ void resolve(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& ba
 Index lay_out(std::span<Block* const> blocks, Index start) {
   for (Block* const block : blocks) {
     if (block->kind == Block::Kind::twinned) continue;
-    block->device = pointer_to(start_of(*block, start));
-    block->memory = {start, address_of(block->device) + block->device_bytes()};
-    start = block->memory.end;
+    const Index first = start_of(*block, start);
+    block->device = pointer_to(first);
+    block->padding = static_cast<std::uint16_t>(first - start);
+    start = first + block->device_bytes();
   }
   return start;
 }

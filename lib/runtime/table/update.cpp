@@ -13,7 +13,8 @@ void settle_debt(const Expansion& expansion, const Piece& piece) {
     if (block.extra) block.extra->debt = {};
     return;
   }
-  if (std::exchange(block.owed, false)) block.more().debt.add(block.host);
+  if (block.owed) block.more().debt.add(block.host);
+  block.owed = false;
   if (is_run) block.extra->debt.settle(piece.host);
   if (piece.shape != 0) block.extra->debt.settle(expansion.host_array(piece));
 }
