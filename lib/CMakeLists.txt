@@ -48,6 +48,7 @@ add_library(millrace_engine OBJECT
   runtime/table/lengths.cpp
   runtime/table/manifest.cpp
   runtime/table/query.cpp
+  runtime/table/ranges.cpp
   runtime/table/resolve.cpp
   runtime/table/scope.cpp
   runtime/table/shipment.cpp

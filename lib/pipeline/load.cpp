@@ -24,7 +24,9 @@ std::vector<NestedUse> nested_uses(std::span<const Stage> stages) {
 }
 
 Load::Load(std::span<const NestedUse> uses, const Box& range, Device& device)
-    : device_(&device), shipment_(device) {
+    : device_(&device),
+      draft_(blocks_, nullptr, &Table::Lock(device.table())->blocks),
+      shipment_(device) {
   for (const NestedUse& nested : uses) {
     const Box box = nested.pattern.footprint(range);
     if (box.empty()) continue;
@@ -33,10 +35,9 @@ Load::Load(std::span<const NestedUse> uses, const Box& range, Device& device)
   }
   // The loop holds the table's blocks that it reaches, so they stay when the lock is gone.
   const Table::Lock table(device.table());
-  draft_.emplace(blocks_, nullptr, &table->blocks);
-  expansion_ = expand(clauses_, {.creates = true}, *draft_);
-  resolve(expansion_, IfAbsent::create, *draft_, device.backend());
-  bytes_ = round_up(lay_out(draft_->fresh(), 0), allocation_alignment);
+  expansion_ = expand(clauses_, {.creates = true}, draft_);
+  resolve(expansion_, IfAbsent::create, draft_, device.backend());
+  bytes_ = round_up(lay_out(draft_.fresh(), 0), allocation_alignment);
   for (Piece& piece : expansion_.pieces) {
     piece.guarded = false;  // The host changes nothing while it runs a loop.
     piece.moves = piece.moves && piece.block != nullptr && piece.block->fresh;
@@ -69,16 +70,16 @@ std::optional<std::string> Load::clash_with(const JobArray& array) {
 }
 
 void Load::stow(std::byte* memory) {
-  lay_out(draft_->fresh(), address_of(memory));
+  lay_out(draft_.fresh(), address_of(memory));
   const Table::Lock table(device_->table());
-  Attached attached = attach(expansion_, *draft_, false);
+  Attached attached = attach(expansion_, draft_, false);
   for (const PieceId id : expansion_.order) {
     const Piece& piece = expansion_.pieces[id];
     if (!piece.moves) continue;
     if (piece.flow.fill || piece.role == Piece::Role::twinned) {
-      shipment_.add(Channel::Way::up, expansion_, piece, *draft_);
+      shipment_.add(Channel::Way::up, expansion_, piece, draft_);
     }
-    if (piece.flow.from) shipment_.add(Channel::Way::down, expansion_, piece, *draft_);
+    if (piece.flow.from) shipment_.add(Channel::Way::down, expansion_, piece, draft_);
   }
   shipment_.up.seal({}, std::move(attached.images));
   shipment_.down.seal();

@@ -38,7 +38,7 @@ class Load {
   std::vector<std::pair<int, Box>> windows_;
   std::vector<Clause> clauses_;
   Blocks blocks_;
-  std::optional<Draft> draft_;
+  Draft draft_;
   Expansion expansion_;
   Index bytes_ = 0;
   Shipment shipment_;

@@ -90,8 +90,9 @@ Report report_of(const Rows& rows) {
   for (const auto& [label, row] : rows) {
     report.rows.emplace_back(row).label = label.empty() ? "(no label)" : label;
   }
-  std::ranges::stable_sort(report.rows, std::greater{}, [](const Report::Row& row) {
-    return std::pair(row.to_device.bytes + row.from_device.bytes, row.present_bytes);
+  std::ranges::sort(report.rows, {}, [](const Report::Row& row) {
+    return std::tuple(~(row.to_device.bytes + row.from_device.bytes), ~row.present_bytes,
+                      std::string_view(row.label));
   });
   return report;
 }

@@ -22,26 +22,38 @@ Parcel::Parcel(std::span<const Fragment> fragments, bool up, const StagingShape&
   Index end = 0;
   Index device_end = 0;
   Index in_task = 0;
+  Index bytes = 0;
+  Index runs = 0;
+  const Index piece_bytes = shape.piece_bytes;
+  const Index task_bytes = shape.task_bytes;
+  const auto end_run = [&] {
+    if (runs > 0) runs_.back().bytes = static_cast<std::uint32_t>(end - runs_.back().offset);
+  };
   for (const Fragment& fragment : fragments) {
     const Index device = address_of(fragment.device);
     const Index gap = device - device_end;
     const bool continues = gap >= 0 && gap <= (up ? 0 : widest_gap);
     const Index offset = end + (continues ? gap : (device - end) % entry);
-    const Index runs = std::ssize(runs_) + 1 + ((offset + fragment.bytes) / longest_run);
-    if (end > 0 && offset + fragment.bytes + (runs * entry) > shape.piece_bytes) break;
+    const Index listed = runs + 1 + ((offset + fragment.bytes) / longest_run);
+    if (end > 0 && offset + fragment.bytes + (listed * entry) > piece_bytes) break;
 
-    if (in_task >= shape.task_bytes) {
+    if (in_task >= task_bytes) {
       task_starts_.push_back(offsets_.size());
       in_task = 0;
     }
     in_task += fragment.bytes + fragment_cost;
     offsets_.push_back(static_cast<std::uint32_t>(offset));
-    if (!continues) runs_.push_back({.device = fragment.device, .offset = offsets_.back()});
+    if (!continues) {
+      end_run();
+      runs_.push_back({.device = fragment.device, .offset = static_cast<std::uint32_t>(offset)});
+      ++runs;
+    }
     end = offset + fragment.bytes;
     device_end = device + fragment.bytes;
-    runs_.back().bytes = static_cast<std::uint32_t>(end - runs_.back().offset);
-    bytes_ += fragment.bytes;
+    bytes += fragment.bytes;
   }
+  end_run();
+  bytes_ = bytes;
   task_starts_.push_back(offsets_.size());
   list_offset_ = round_up(end, entry);
   list_bytes_ = (std::ssize(runs_) + (end / longest_run)) * entry;

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "runtime/device.hpp"
+#include "runtime/host/recycled.hpp"
 
 namespace millrace::detail {
 
@@ -37,7 +38,7 @@ class Parcel {
  private:
   const Fragment* fragments_;
   bool up_;
-  std::vector<std::uint32_t> offsets_;
+  Recycled<std::uint32_t> offsets_;
   std::vector<std::size_t> task_starts_;
   std::vector<Run> runs_;
   Index bytes_ = 0;

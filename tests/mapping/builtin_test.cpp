@@ -240,7 +240,7 @@ BOOST_AUTO_TEST_CASE(a_ragged_view_of_views_makes_the_round_trip_and_is_freed_on
   using Row = OnHost<double*>;
   const OnHost<Row*> rows(Kokkos::view_alloc("rows", Kokkos::SequentialHostInit), 40);
   for (int r = 1; r < 40; ++r) rows(r) = Row("row", r % 7);
-  const Row kept = rows(5);
+  const Row kept = rows(5);  // NOLINT(performance-*): it outlives the element.
   {
     const DataRegion region(exec, tofrom(rows));
     const auto d = region.device(rows);
@@ -292,6 +292,45 @@ BOOST_AUTO_TEST_CASE(containers_may_be_swapped_even_between_regions) {
     poke(first.device(b).data(), -3);
   }
   BOOST_TEST((a[0] == -5 && b[0] == -3));
+}
+
+BOOST_AUTO_TEST_CASE(a_swapped_array_comes_back_with_its_new_owner_and_is_then_left_alone) {
+  auto first = std::make_unique<Logged>(Logged{.values = ramp(3), .unlisted = {}});
+  Logged second{.values = ramp(5), .unlisted = {}};
+  enter_data(exec, to(*first), to(second));
+  std::swap(first->values, second.values);
+  poke(device(exec, first->values).data(), -5);
+  poke(device(exec, second.values).data(), -3);
+  exit_data(exec, from(*first));
+  BOOST_TEST(first->values[0] == -5);
+  first.reset();
+  exit_data(exec, from(second));
+  BOOST_TEST(second.values[0] == -3);
+
+  // A move is no swap: the array that it replaces is gone.
+  std::vector<double> source = ramp(4);
+  const DataRegion outer(exec, to(source));
+  const auto replace = [&] {
+    const DataRegion inner(exec, tofrom(second.values));
+    second.values = std::exchange(source, {});
+  };
+  BOOST_CHECK_THROW(replace(), ArgumentError);
+}
+
+BOOST_AUTO_TEST_CASE(a_view_may_exit_through_another_handle_and_be_updated_as_a_member) {
+  const auto matrix = numbered<Kokkos::LayoutRight>(2, 3);
+  enter_data(exec, to(OnHost<double**>(matrix)));
+  negate(device(exec, matrix));
+  exit_data(exec, from(matrix));
+  BOOST_TEST(has_negated(matrix, [](Index, Index) { return true; }));
+
+  Holder h;
+  h.buffer = std::make_unique<double[]>(2);  // NOLINT(modernize-avoid-c-arrays)
+  h.turned = matrix;
+  const DataRegion region(exec, to(h));
+  negate(region.device<ViewAs<Kokkos::LayoutLeft>>(h.turned));
+  update(exec, from(h.turned));
+  BOOST_TEST(has_negated(matrix, [](Index, Index) { return false; }));
 }
 
 BOOST_AUTO_TEST_CASE(freed_storage_is_never_written) {

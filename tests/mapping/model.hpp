@@ -33,9 +33,9 @@ struct Reached {
   /// False below a member that the mapper lists as `to`.
   bool returns = true;
 };
-using Reach = std::vector<Reached>;
+using Closure = std::vector<Reached>;
 
-class Model {
+class TableModel {
  public:
   struct Block {
     Cells cells;
@@ -44,10 +44,10 @@ class Model {
   };
   struct Holder {
     std::set<Block*> blocks;
-    Reach recorded;
+    Closure recorded;
   };
 
-  explicit Model(Index cells) : host(cells), device(cells), owed_(cells) {}
+  explicit TableModel(Index cells) : host(cells), device(cells), owed_(cells) {}
 
   /// No value is one that is not defined.
   std::vector<std::optional<double>> host;
@@ -61,12 +61,12 @@ class Model {
     return found != blocks_.end() ? &*found : nullptr;
   }
 
-  bool all_present(const Reach& reach) {
+  bool all_present(const Closure& reach) {
     return std::all_of(reach.begin(), reach.end(),
                        [&](const Reached& r) { return block_of(r.cells) != nullptr; });
   }
 
-  bool overlaps(const Reach& reach) {
+  bool overlaps(const Closure& reach) {
     return std::any_of(reach.begin(), reach.end(), [&](const Reached& r) {
       return block_of(r.cells) == nullptr &&
              std::any_of(blocks_.begin(), blocks_.end(),
@@ -74,7 +74,7 @@ class Model {
     });
   }
 
-  Holder enter(const Reach& reach, bool copies, bool always) {
+  Holder enter(const Closure& reach, bool copies, bool always) {
     std::vector<Cells> fresh;
     for (const Reached& r : reach) {
       const bool is_new = block_of(r.cells) == nullptr;
@@ -95,7 +95,7 @@ class Model {
     return holder;
   }
 
-  void update(const Reach& reach, bool to_device) {
+  void update(const Closure& reach, bool to_device) {
     for (const Reached& r : reach) {
       if (!to_device && !r.returns) continue;
       for_each(r, [&](Index c) {
@@ -106,7 +106,7 @@ class Model {
   }
 
   /// Drops a count of each of `dropped`, and wants `wanted` back.
-  void leave(const std::vector<Block*>& dropped, const Reach& wanted, bool always, bool discard) {
+  void leave(const std::vector<Block*>& dropped, const Closure& wanted, bool always, bool discard) {
     for (Block* block : dropped) --block->holders;
     for (const Reached& r : wanted) {
       const Block* const block = block_of(r.cells);

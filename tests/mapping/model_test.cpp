@@ -28,9 +28,9 @@ struct millrace::mapper<millrace::test::Node> {
 namespace millrace::test {
 
 /// Nodes are the first cells of the model, and numbers the rest.
-class Trial {
+class GraphTrial {
  public:
-  Trial(int seed, Executor exec)
+  GraphTrial(int seed, Executor exec)
       : random_(seed),
         exec_(std::move(exec)),
         nodes_(random_.between(1, 14)),
@@ -76,13 +76,13 @@ class Trial {
  private:
   struct Region {
     std::unique_ptr<DataRegion> region;
-    Model::Holder holder;
+    TableModel::Holder holder;
     Node* root;
     bool returns;
     bool always;
   };
   struct Entry {
-    Model::Holder holder;
+    TableModel::Holder holder;
     Node* root;
   };
 
@@ -96,8 +96,8 @@ class Trial {
     if (!right && fault_.empty()) fault_ = what;
   }
 
-  Reach reach(Node& root) {
-    Reach found{{cells_of(&root, 1), true, true}};
+  Closure reach(Node& root) {
+    Closure found{{cells_of(&root, 1), true, true}};
     std::set<std::pair<Index, bool>> seen;
     for (std::size_t next = 0; next < found.size(); ++next) {
       const Reached from = found[next];
@@ -115,10 +115,11 @@ class Trial {
   }
 
   /// A holder of an empty array holds the block that it points into, or just past.
-  void hold_empty_arrays(Model::Holder& holder) {
+  void hold_empty_arrays(TableModel::Holder& holder) {
     const auto hold = [&](Index at, Cells row) {
       for (const Index c : {at, at - 1}) {
-        Model::Block* const block = row.holds({c, c + 1}) ? model_.block_of({c, c + 1}) : nullptr;
+        TableModel::Block* const block =
+            row.holds({c, c + 1}) ? model_.block_of({c, c + 1}) : nullptr;
         if (block == nullptr) continue;
         if (holder.blocks.insert(block).second) ++block->holders;
         return;
@@ -146,7 +147,7 @@ class Trial {
 
   void enter(bool scoped) {
     Node& root = any_node();
-    const Reach reached = reach(root);
+    const Closure reached = reach(root);
     const Index way = random_.between(0, 4);
     const bool waits = random_.one_in(2);
     std::unique_ptr<DataRegion> region;
@@ -165,7 +166,7 @@ class Trial {
         })) {
       return;
     }
-    Model::Holder holder = model_.enter(reached, way != 0, way == 4);
+    TableModel::Holder holder = model_.enter(reached, way != 0, way == 4);
     hold_empty_arrays(holder);
     if (scoped) regions_.push_back({std::move(region), holder, &root, way >= 2, way == 4});
     if (!scoped) entries_.push_back({holder, &root});
@@ -173,8 +174,8 @@ class Trial {
   }
 
   /// What was recorded and is still held, and what is reached now.
-  Reach wanted_back(const Model::Holder& holder, Node& root) {
-    Reach wanted = reach(root);
+  Closure wanted_back(const TableModel::Holder& holder, Node& root) {
+    Closure wanted = reach(root);
     for (const Reached& r : holder.recorded) {
       if (holder.blocks.contains(model_.block_of(r.cells))) wanted.push_back(r);
     }
@@ -187,7 +188,8 @@ class Trial {
     if (random_.one_in(2)) one->region->close(nowait).wait();
     one->region.reset();
     model_.leave({one->holder.blocks.begin(), one->holder.blocks.end()},
-                 one->returns ? wanted_back(one->holder, *one->root) : Reach{}, one->always, false);
+                 one->returns ? wanted_back(one->holder, *one->root) : Closure{}, one->always,
+                 false);
     regions_.erase(one);
   }
 
@@ -196,7 +198,7 @@ class Trial {
     Node& root = *entries_[random_.between(0, std::ssize(entries_) - 1)].root;
     const auto is_of_root = [&](const Entry& entry) { return entry.root == &root; };
     const auto latest = std::find_if(entries_.rbegin(), entries_.rend(), is_of_root);
-    const Model::Holder holder = latest->holder;
+    const TableModel::Holder holder = latest->holder;
     if (random_.one_in(6) && may_erase(root)) return erase_entries(root);
     entries_.erase(std::next(latest).base());
     const bool returns = !random_.one_in(3);
@@ -205,11 +207,11 @@ class Trial {
       random_.one_in(2) ? exit_data(exec_, from(root))
                         : exit_data(exec_, nowait, from(root)).wait();
     model_.leave({holder.blocks.begin(), holder.blocks.end()},
-                 returns ? wanted_back(holder, root) : Reach{}, false, !returns);
+                 returns ? wanted_back(holder, root) : Closure{}, false, !returns);
   }
 
-  std::set<Model::Block*> entered_with(const Node& root) {
-    std::set<Model::Block*> blocks;
+  std::set<TableModel::Block*> entered_with(const Node& root) {
+    std::set<TableModel::Block*> blocks;
     for (const Entry& entry : entries_) {
       if (entry.root == &root)
         blocks.insert(entry.holder.blocks.begin(), entry.holder.blocks.end());
@@ -219,7 +221,7 @@ class Trial {
 
   /// Erasing the root of another entry would leave the rest of that with no name to exit by.
   bool may_erase(const Node& root) {
-    const std::set<Model::Block*> blocks = entered_with(root);
+    const std::set<TableModel::Block*> blocks = entered_with(root);
     return std::none_of(entries_.begin(), entries_.end(), [&](const Entry& entry) {
       return entry.root != &root && blocks.contains(model_.block_of(cells_of(entry.root, 1)));
     });
@@ -227,8 +229,8 @@ class Trial {
 
   void erase_entries(Node& root) {
     exit_data(exec_, erase(root));
-    std::vector<Model::Block*> dropped;
-    for (Model::Block* block : entered_with(root)) {
+    std::vector<TableModel::Block*> dropped;
+    for (TableModel::Block* block : entered_with(root)) {
       for (Entry& entry : entries_) {
         if (entry.holder.blocks.erase(block) > 0) dropped.push_back(block);
       }
@@ -244,7 +246,7 @@ class Trial {
 
   void update_node(bool to_device) {
     Node& root = any_node();
-    const Reach reached = reach(root);
+    const Closure reached = reach(root);
     const auto call = [&](const auto& one) {
       random_.one_in(2) ? update(exec_, one) : update(exec_, nowait, one).wait();
     };
@@ -281,7 +283,7 @@ class Trial {
     }
   }
 
-  void compare_pointers(const Reach& reached) {
+  void compare_pointers(const Closure& reached) {
     for (const Reached& r : reached) {
       for (Index n = r.cells.begin; n < r.cells.end && r.structs; ++n) {
         Node& node = nodes_[n];
@@ -322,7 +324,7 @@ class Trial {
   /// The pointers and lengths that the host must have.
   std::vector<Node> shapes_;
   std::vector<double> numbers_;
-  Model model_;
+  TableModel model_;
   std::vector<Region> regions_;
   std::vector<Entry> entries_;
   double last_value_ = 0;
@@ -335,7 +337,7 @@ BOOST_AUTO_TEST_CASE(random_calls_on_random_graphs_do_what_the_model_does) {
   for (int seed = 0; seed < seeds(200); ++seed) {
     shaky->stalls = seed % 4 == 0;
     BOOST_TEST_CONTEXT("seed " << seed) {
-      BOOST_TEST_REQUIRE(Trial(seed, seed % 5 == 4 ? staged() : exec).run(60) == "");
+      BOOST_TEST_REQUIRE(GraphTrial(seed, seed % 5 == 4 ? staged() : exec).run(60) == "");
     }
   }
 }

@@ -425,6 +425,53 @@ BOOST_AUTO_TEST_CASE(leaving_releases_what_entering_recorded) {
   }
 }
 
+BOOST_AUTO_TEST_CASE(skipped_members_and_gaps_are_never_taken_for_data) {
+  Vec x = vec(1);
+  const auto points = std::make_unique<Points>();
+  points->x = &x;
+  points->unused[5] = 5;
+  const Vec row = vec(10);
+  {
+    const DataRegion region(exec, tofrom(*points), tofrom(row.data, Section{0, 5, 2}));
+    update(exec, from(points->unused, 20));
+    const DataRegion inner(exec, tofrom(points->unused, 10), tofrom(row.data, Section{1, 4, 2}));
+    BOOST_TEST(peek(inner.device(points->unused[5])) == 5);
+    poke(inner.device(points->unused[6]), 6);
+  }
+  BOOST_TEST((points->unused[5] == 5 && points->unused[6] == 6 && points->unused[15] == 0));
+  BOOST_TEST(counts_from(row, 0));
+}
+
+BOOST_AUTO_TEST_CASE(a_part_that_exits_leaves_its_siblings_mapped) {
+  Cell cell{1, {vec(3), vec(3)}};
+  enter_data(exec, to(cell));
+  for (Vec& face : cell.faces) add_to(device(exec, face), 1);
+  exit_data(exec, from(cell.faces[0]));
+  BOOST_TEST((counts_from(cell.faces[0], 1) && is_present(exec, cell.faces[1].data)));
+  exit_data(exec, from(cell));
+  BOOST_TEST(counts_from(cell.faces[1], 1));
+
+  const Vec row = vec(10);
+  for (int i = 0; i < 2; ++i) enter_data(exec, to(row.data, 10));
+  exit_data(exec, from(row.data, 5), from(row.data + 5, 5));
+  BOOST_TEST(is_present(exec, row.data));
+  exit_data(exec, release(row.data, 10));
+}
+
+BOOST_AUTO_TEST_CASE(a_debt_is_settled_by_a_section_and_is_owed_without_an_upload) {
+  Ways w{vec(5), vec(1), vec(5)};
+  {
+    const DataRegion outer(exec, to(w));
+    DataRegion inner(exec, tofrom(w));
+    poke(inner.device(w.out.data), 9);
+    add_to(inner.device(w.both), 1);
+    inner.close();
+    update(exec, from(w.both.data, Section{0, 3, 2}));
+    w.both.data[2] = -1;
+  }
+  BOOST_TEST((*w.out.data == 9 && w.both.data[1] == 2 && w.both.data[2] == -1));
+}
+
 BOOST_AUTO_TEST_CASE(a_named_mapper_serves_an_object_or_the_elements_of_an_array) {
   std::vector vecs{vec(4), vec(4)};
   {
@@ -473,7 +520,7 @@ BOOST_AUTO_TEST_CASE(a_million_nodes_do_not_overflow_the_stack) {
 BOOST_AUTO_TEST_CASE(the_report_finds_what_is_copied_in_every_step) {
   Vec still = vec(1000);
   Vec busy = vec(100);
-  std::vector<double> in = ramp(50);
+  const std::vector<double> in = ramp(50);
   std::vector<double> out(50);
   const DataRegion region(exec, to(still), to(busy).with(ReadOnly{}).label("busy"));
   for (int step = 0; step < 20; ++step) {

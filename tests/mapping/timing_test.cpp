@@ -30,8 +30,8 @@ BOOST_AUTO_TEST_CASE(calls_return_before_their_copies_and_keep_their_order) {
   DataRegion(exec, tofrom(v)).close();
   exec.reset_statistics();
   Gate gate(shaky.device());
-  Token entered = enter_data(exec, nowait, alloc(v));
-  Token updated = update(exec, nowait, to(v));
+  const Token entered = enter_data(exec, nowait, alloc(v));
+  const Token updated = update(exec, nowait, to(v));
   BOOST_TEST(is_present(exec, v));
   BOOST_TEST(device(exec, v) != &v);
   Token left = exit_data(exec, nowait, from(v));
@@ -58,7 +58,7 @@ BOOST_AUTO_TEST_CASE(a_loop_waits_for_its_own_data_and_for_no_other) {
     gate.open();
   });
   parallel_for_chunked(exec, 500, twice(late, out));
-  Token closed = early.close(nowait);
+  const Token closed = early.close(nowait);
   region.wait();
   exec.fence();
   BOOST_TEST(is_twice(late, out));

@@ -11,7 +11,7 @@ struct AddToEach {
   Index shift = 0;
 
   KOKKOS_FUNCTION void operator()(Index i) const {
-    Vec& v = vecs(i + shift);
+    const Vec& v = vecs(i + shift);
     for (std::size_t k = 0; k < v.len; ++k) Kokkos::atomic_add(&v.data[k], static_cast<double>(i));
   }
 };
@@ -86,7 +86,7 @@ BOOST_AUTO_TEST_CASE(handles_and_windows_on_present_data_move_nothing) {
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_without_an_executor_sees_a_region) {
-  std::vector<double> in = ramp(100);
+  const std::vector<double> in = ramp(100);
   std::vector<double> out(100);
   const DataRegion region(staged(), tofrom(out));
   parallel_for_chunked(100, twice(in, out));

@@ -47,8 +47,7 @@ inline void copy_bytes(void* to, const void* from, std::size_t bytes, bool to_de
 template <class T>
 T peek(const T* on_device) {
   T value{};
-  copy_bytes(static_cast<void*>(&value), static_cast<const void*>(on_device), sizeof(T),
-             false);  // NOLINT(*-sizeof-expression)
+  copy_bytes(static_cast<void*>(&value), static_cast<const void*>(on_device), sizeof(T), false);
   return value;
 }
 

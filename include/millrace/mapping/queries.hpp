@@ -54,7 +54,7 @@ auto device_form_of(const Context& context, const Scope* scope,
                           "; ask with the mapper ViewAs<void, Space>");
     }
   }
-  alignas(Form) std::array<std::byte, sizeof(Form)> image{};  // NOLINT(*-sizeof-expression)
+  alignas(Form) std::array<std::byte, sizeof(Form)> image{};
   device_form(context, clause_of(directed), scope, image.data());
   return Form(*std::launder(reinterpret_cast<const Form*>(image.data())));
 }

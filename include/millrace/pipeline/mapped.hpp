@@ -23,12 +23,21 @@ class Mapped {
   Window<T, 0> window_;
 };
 
+namespace detail {
+
+/// A const View or span has mutable elements.
+template <class T>
+inline constexpr bool is_deeply_const =
+    std::is_const_v<T> && !kokkos_view<T> && !std::ranges::borrowed_range<std::remove_const_t<T>>;
+
+}  // namespace detail
+
 /// A handle to `to(object)`, `from(object)`, `tofrom(object)` or `alloc(object)`. The object must
 /// stay where it is while the handle is in use.
 template <Direction D, class T, class Named>
 [[nodiscard]] auto mapped(const Directed<D, T&, Named>& clause) {
   static_assert(!std::is_pointer_v<T>, "millrace: give `mapped` the object, not a pointer to it");
-  static_assert(D == Direction::to || !std::is_const_v<T>,
+  static_assert(D == Direction::to || !detail::is_deeply_const<T>,
                 "millrace: const data cannot be written; use `to`");
   using Erased = detail::Erased<std::remove_const_t<T>, Named>;
   using Seen = typename Erased::device_type;
@@ -36,14 +45,16 @@ template <Direction D, class T, class Named>
   storage.label = clause.name;
   storage.nesting = {
       .type = &Erased::type(), .held = true, .direction = D, .modifiers = clause.modifiers};
-  return Mapped<std::conditional_t<D == Direction::to, const Seen, Seen>>(std::move(storage));
+  return Mapped<std::conditional_t<D == Direction::to || std::is_const_v<T>, const Seen, Seen>>(
+      std::move(storage));
 }
 
 /// With no direction given, a const object is `to`, and any other `tofrom`.
 template <class T>
   requires(!requires(T& clause) { clause.modifiers.no_init; })
 [[nodiscard]] auto mapped(T& object) {
-  return mapped(Directed<std::is_const_v<T> ? Direction::to : Direction::tofrom, T&>{object});
+  return mapped(
+      Directed<detail::is_deeply_const<T> ? Direction::to : Direction::tofrom, T&>{object});
 }
 
 }  // namespace millrace

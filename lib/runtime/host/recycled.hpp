@@ -19,10 +19,10 @@ struct Recycler {
   template <class U>
   explicit Recycler(const Recycler<U>& /*other*/) {}
 
-  // NOLINTBEGIN(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+  // NOLINTBEGIN(bugprone-multi-level-implicit-pointer-conversion)
   T* allocate(std::size_t count) { return static_cast<T*>(take_recycled(count * sizeof(T))); }
   void deallocate(T* data, std::size_t count) noexcept { recycle(data, count * sizeof(T)); }
-  // NOLINTEND(bugprone-sizeof-expression,bugprone-multi-level-implicit-pointer-conversion)
+  // NOLINTEND(bugprone-multi-level-implicit-pointer-conversion)
   bool operator==(const Recycler&) const = default;
 };
 

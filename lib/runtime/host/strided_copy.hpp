@@ -32,6 +32,17 @@ void for_each_row(const Copy& copy, Interval part, const Row& row) {
   }
 }
 
+/// Calls `visit(to_offset, from_offset, bytes)` for each stretch that is unbroken on both sides.
+template <class Visit>
+void for_each_run(const Copy& copy, const Visit& visit) {
+  for_each_row(copy, {0, copy.elements()}, [&](Index to, Index from, Index, Index length) {
+    if (copy.has_rows()) return visit(to, from, length * copy.element_bytes);
+    for (Index i = 0; i < length; ++i) {
+      visit(to + (i * copy.to_strides[0]), from + (i * copy.from_strides[0]), copy.element_bytes);
+    }
+  });
+}
+
 /// Whether a copy's writes go through the cache.
 enum class Stores : std::uint8_t { cached, streaming };
 

@@ -37,6 +37,12 @@ void note(std::vector<Reshaped>& list, const Reshaped& reshaped) {
   if (list.empty() || list.back() != reshaped) list.push_back(reshaped);
 }
 
+void prefetch_target(const Expansion& expansion, const Link& now) {
+  if (std::to_address(expansion.links.end()) - &now <= prefetch_distance) return;
+  const PieceId target = (&now)[prefetch_distance].target;
+  if (target != no_piece) __builtin_prefetch(expansion.pieces[target].block);
+}
+
 /// How many links from `first` on lie in its area.
 std::size_t links_in_a_row(const Expansion& expansion, const Link& first) {
   const Link* const end = std::to_address(expansion.links.end());
@@ -50,7 +56,8 @@ void tidy(Block& block) {
   auto& list = block.extra->attachments;
   if (std::ranges::adjacent_find(list, std::greater_equal{}, &Attachment::host) == list.end())
     return;
-  std::ranges::stable_sort(list, {}, &Attachment::host);
+  std::ranges::sort(list, {},
+                    [](const Attachment& one) { return std::pair(one.host, one.pending); });
   std::size_t last = 0;
   for (const Attachment& next : std::span(list).subspan(1)) {
     const Attachment& old = list[last];
@@ -101,7 +108,8 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
   // The lists of older blocks must stay sorted while they are searched.
   std::vector<std::pair<Block*, Attachment>> later;
 
-  for (const Link& link : expansion.links) {
+  for (Link& link : expansion.links) {
+    prefetch_target(expansion, link);
     const Interval slot{address_of(link.slot), address_of(link.slot) + link.bytes};
     const Blocks::Match match = link.area != no_piece
                                     ? Blocks::Match{expansion.pieces[link.area].block, true}
@@ -111,6 +119,11 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
 
     const std::size_t first = words.size();
     words.resize(first + ceil_div(link.bytes, sizeof(words[0])));
+    const Attachment* const old = block.fresh ? nullptr : recorded(block, slot.begin);
+    // A member that is named on its own keeps the form that its struct's mapper gave it.
+    if (link.area == no_piece && link.is_handle() && old != nullptr && old->object == nullptr &&
+        old->type != nullptr)
+      link.type = old->type;
     write_form(expansion, link, reinterpret_cast<std::byte*>(&words[first]));
     Attachment now{
         .host = slot.begin,
@@ -120,17 +133,16 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
     if (link.type != nullptr && !link.is_handle()) {
       now.pointee = link.fingerprint;
       now.object = link.object;
-      now.type = link.type;
     }
+    now.type = link.type;
     if (block.fresh) {
       if (block.attachments().empty())
         block.more().attachments.reserve(links_in_a_row(expansion, link));
       change(block, now);
       continue;
     }
-    const Attachment* const old = recorded(block, slot.begin);
-    const bool reshaped = now.type != nullptr &&
-                          (old == nullptr || old->type == nullptr || old->pointee != now.pointee);
+    const bool reshaped = now.object != nullptr &&
+                          (old == nullptr || old->object == nullptr || old->pointee != now.pointee);
     const bool sent = link.flow.to && (updates || link.flow.always);
     if (reshaped && !sent) note(result.reshaped, {&block, link.object, link.type});
     if (old == nullptr || reshaped || old->fingerprint != now.fingerprint) {
@@ -163,7 +175,7 @@ std::vector<Interval> unattached(const Expansion& expansion) {
 
 void find_reshaped(Block& block, std::vector<Reshaped>& found) {
   for (const Attachment& one : block.attachments()) {
-    if (one.type != nullptr && one.pointee != fingerprint_of(pointer_to(one.host), one.bytes))
+    if (one.object != nullptr && one.pointee != fingerprint_of(pointer_to(one.host), one.bytes))
       note(found, {&block, one.object, one.type});
   }
 }

@@ -26,6 +26,7 @@ struct Attachment {
   std::uint64_t fingerprint = 0;
   /// For a raw pointer: its host value when its struct's lengths last went with it, and that
   /// struct.
+  /// For a handle, just its type.
   std::uint64_t pointee = 0;
   std::byte* object = nullptr;
   const Type* type = nullptr;
@@ -56,6 +57,9 @@ struct Block {
     /// What the device held when it last agreed with the host. Only transfers touch the bytes.
     std::shared_ptr<std::byte> snapshot;
     Debt debt;
+    /// Members that were skipped and have not arrived since, and those that are `alloc`.
+    Ranges missing;
+    Ranges scratch;
   };
 
   Interval host;
@@ -80,7 +84,7 @@ struct Block {
   bool scratch : 1 = false;
   /// All of it is owed to the host, which `extra->debt` then need not say.
   bool owed : 1 = false;
-  /// It was seen in another container than the one that brought it.
+  /// It has come back with another container than the one that brought it.
   bool handed_on : 1 = false;
 
   Extra& more() { return extra ? *extra : *(extra = std::make_unique<Extra>()); }
@@ -98,6 +102,13 @@ struct Block {
     return extra ? std::span(extra->attachments) : std::span<Attachment>();
   }
   [[nodiscard]] bool has_debt() const { return owed || (extra && !extra->debt.empty()); }
+  [[nodiscard]] bool is_scratch(Interval part) const {
+    return scratch || (extra && extra->scratch.meets(part));
+  }
+  void forgive() {
+    owed = false;
+    if (extra) extra->debt = {};
+  }
   /// The host bytes that it stands for.
   [[nodiscard]] StridedArray host_array() const;
   /// The device's side of `part`, if that lies in the block at regular strides.

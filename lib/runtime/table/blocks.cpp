@@ -61,8 +61,8 @@ Blocks::Match Blocks::find_shaped(const StridedArray& array) {
 
 Blocks::Match Blocks::find_twins(const Type& type, Interval range) {
   auto entry = twinned_.lower_bound({&type, range.end});
-  if (entry == twinned_.begin() || (--entry)->first.first != &type) return {};
-  Block& block = *entry->second;
+  if (entry == twinned_.begin() || std::prev(entry)->first.first != &type) return {};
+  Block& block = *std::prev(entry)->second;
   return block.host.overlaps(range) ? Match{&block, block.host.contains(range)} : Match{};
 }
 

@@ -49,23 +49,46 @@ Expansion Call::expand(std::span<const Clause> clauses, Expanding how, IfAbsent 
   Expansion expansion = detail::expand(clauses, how, draft_);
   resolve(expansion, if_absent, draft_, backend);
   allocate(draft_.fresh(), table_->heap());
-  // A window on data that is not mapped reads the host's.
-  if (std::ranges::any_of(clauses, &Clause::optional)) busy_ = state_->last_exit;
+  // Data without a block is read on the host.
+  const auto is_in_place = [&](const Root& root) {
+    return root.top != no_piece && expansion.pieces[root.top].block == nullptr;
+  };
+  if (std::ranges::any_of(expansion.roots, is_in_place)) busy_ = std::max(busy_, state_->last_exit);
   return expansion;
+}
+
+void Call::send(const Expansion& expansion, const Piece& piece, bool updates) {
+  Block& block = *piece.block;
+  const Flow flow = piece.flow;
+  // Whatever a later holder may find in the block must be the host's, unless it was `alloc`.
+  const bool fills =
+      flow.fill || piece.role == Piece::Role::twinned ||
+      (flow.scratch && !block.scratch && piece.role == Piece::Role::area && !piece.optional);
+  const bool whole = block.fresh ? fills : flow.to && (updates || flow.always);
+  if (whole && block.fresh && piece.form == Piece::Form::hull) {
+    shipment().up.add(block, piece.host);
+  } else if (whole) {
+    shipment().add(Channel::Way::up, expansion, piece, draft_);
+  }
+  if (!block.extra || block.extra->missing.empty() || (updates && !whole)) return;
+  for (const Interval& missing : block.extra->missing.within(piece.host)) {
+    if (flow.fill) shipment().up.add(block, missing);
+    arrived_.emplace_back(&block, missing);
+  }
 }
 
 std::vector<Interval> Call::send(Expansion& expansion, bool updates) {
   Attached attached = attach(expansion, draft_, updates);
   shipment().up.reserve(expansion.pieces.size());
-  for (const PieceId id : expansion.order) {
-    const Piece& piece = expansion.pieces[id];
-    if (piece.block == nullptr || !piece.moves) continue;
-    const bool is_new =
-        piece.block->fresh && (piece.flow.fill || piece.role == Piece::Role::twinned);
-    if (is_new || (piece.flow.to && (updates || piece.flow.always) && !piece.block->fresh)) {
-      shipment().add(Channel::Way::up, expansion, piece, draft_);
-    }
+  for (const Gap& gap : expansion.gaps) {
+    Block* const block = expansion.pieces[gap.area].block;
+    if (block == nullptr || !block->fresh) continue;
+    (gap.scratch ? block->more().scratch : block->more().missing).add(gap.host);
   }
+  expansion.in_order([&](PieceId id) {
+    const Piece& piece = expansion.pieces[id];
+    if (piece.block != nullptr && piece.moves) send(expansion, piece, updates);
+  });
   std::vector<Interval> kept;
   for (const auto& [block, length] : stale_lengths_of(attached.reshaped)) {
     shipment().up.add(*block, length);
@@ -143,6 +166,7 @@ Token Call::finish(const std::function<void()>& commit) {
                      !transfer_->to_poison.empty();
   const auto commit_all = [&] {
     draft_.commit();
+    for (const auto& [block, range] : arrived_) block->extra->missing.remove(range);
     commit();
     state_->blocks.erase(dying_, transfer_->remains);
   };

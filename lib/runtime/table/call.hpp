@@ -52,6 +52,7 @@ class Call {
     Remains remains;
   };
 
+  void send(const Expansion& expansion, const Piece& piece, bool updates);
   std::vector<Checkpoint> earlier_work();
   /// Waits for the kernels and transfers before this call.
   void settle();
@@ -65,6 +66,8 @@ class Call {
   std::shared_ptr<Transfer> transfer_;
   Recycled<Block*> touched_;
   Recycled<Block*> dying_;
+  /// Skipped members that this call brings.
+  std::vector<std::pair<Block*, Interval>> arrived_;
   Courier::Ticket busy_ = 0;
   bool settled_ = false;
 };

@@ -2,34 +2,28 @@
 
 #include <algorithm>
 
-namespace millrace::detail {
+#include "core/arithmetic.hpp"
+#include "runtime/host/strided_copy.hpp"
 
-void Debt::add(Interval range) {
-  remove(range);
-  ranges_.emplace(range.begin, range.end);
-}
+namespace millrace::detail {
 
 void Debt::add(const StridedArray& section) {
   if (std::ranges::find(sections_, section) == sections_.end()) sections_.push_back(section);
 }
 
-void Debt::settle(Interval range) {
-  remove(range);
-  std::erase_if(sections_,
-                [&](const StridedArray& own) { return range.contains(own.addresses()); });
-}
-
-void Debt::settle(const StridedArray& section) { std::erase(sections_, section); }
-
-void Debt::remove(Interval range) {
-  auto entry = ranges_.lower_bound(range.begin);
-  if (entry != ranges_.begin() && std::prev(entry)->second > range.begin) --entry;
-  while (entry != ranges_.end() && entry->first < range.end) {
-    const auto [begin, end] = *entry;
-    entry = ranges_.erase(entry);
-    if (begin < range.begin) ranges_.emplace(begin, range.begin);
-    if (end > range.end) ranges_.emplace(range.end, end);
-  }
+void Debt::settle(const StridedArray& copied) {
+  const auto for_each_range = [](const StridedArray& array, const auto& visit) {
+    for_each_run(Copy::between(array, array), [&](Index offset, Index, Index bytes) {
+      visit(Interval{address_of(array.data) + offset, address_of(array.data) + offset + bytes});
+    });
+  };
+  std::erase_if(sections_, [&](const StridedArray& own) {
+    if (own == copied || !may_overlap(own, copied)) return own == copied;
+    for_each_range(own, [&](Interval range) { ranges_.add(range); });
+    return true;
+  });
+  if (ranges_.meets(copied.addresses()))
+    for_each_range(copied, [&](Interval range) { ranges_.remove(range); });
 }
 
 }  // namespace millrace::detail

@@ -1,29 +1,26 @@
 #pragma once
 
-#include <map>
 #include <millrace/core/detail/strided_array.hpp>
 #include <vector>
+
+#include "runtime/table/ranges.hpp"
 
 namespace millrace::detail {
 
 /// The parts of a block that a holder wanted back, but left to the last one to copy.
 class Debt {
  public:
-  void add(Interval range);
+  void add(Interval range) { ranges_.add(range); }
   void add(const StridedArray& section);
   /// Forgets what a copy has made the same on both sides.
-  void settle(Interval range);
-  void settle(const StridedArray& section);
+  void settle(const StridedArray& copied);
 
   [[nodiscard]] bool empty() const { return ranges_.empty() && sections_.empty(); }
-  /// Disjoint, from begin to end.
-  [[nodiscard]] const std::map<Index, Index>& ranges() const { return ranges_; }
+  [[nodiscard]] const Ranges& ranges() const { return ranges_; }
   [[nodiscard]] const std::vector<StridedArray>& sections() const { return sections_; }
 
  private:
-  void remove(Interval range);
-
-  std::map<Index, Index> ranges_;
+  Ranges ranges_;
   std::vector<StridedArray> sections_;
 };
 

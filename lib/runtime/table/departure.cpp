@@ -9,6 +9,38 @@ bool is_all_of_its_block(const Piece& piece) {
   return piece.form == Piece::Form::run && piece.host == piece.block->host;
 }
 
+bool keeps_a_view(const Block& block) {
+  return block.kind != Block::Kind::twinned && block.extra && block.extra->owner;
+}
+
+/// The blocks that other holders' containers have now, in the place of those in `taken`.
+std::set<Block*> swapped_for(std::set<Block*> taken, Table::State& state) {
+  std::set<Block*> found;
+  const auto look_into = [&](const Hold& hold, const Link& link) {
+    if (!link.is_handle() || link.target == no_piece) return;
+    const Piece& target = hold.record->pieces[link.target];
+    if (!target.owned || !taken.contains(target.block)) return;
+    for_each_part(*link.type, link.object, [&](const Part& part) {
+      const Index first = address_of(part.data);
+      if (Block* const block = state.blocks.find(Interval{first, first + 1}).block)
+        found.insert(block);
+    });
+  };
+  // Three containers may have passed their arrays round.
+  for (std::size_t before = 0; std::exchange(before, taken.size()) != taken.size();) {
+    for (const Hold* const hold : state.scopes) {
+      for (const Root& root : hold->roots) look_into(*hold, root.link);
+      hold->for_each_link([&](const Link& link) { look_into(*hold, link); });
+    }
+    for (const auto& entry : state.entries) {
+      entry.second.hold.for_each_link(
+          [&](const Link& link) { look_into(entry.second.hold, link); });
+    }
+    taken.insert(found.begin(), found.end());
+  }
+  return found;
+}
+
 }  // namespace
 
 Departure::~Departure() {
@@ -33,11 +65,9 @@ void Departure::current(const Expansion& expansion) {
     const std::uint64_t held = draft.new_stamp();
     for (Block* const block : dropped_) block->stamp = held;
     for (const Piece& piece : expansion.pieces) {
-      if (is_owned(piece) && piece.block->stamp != held) {
-        piece.block->handed_on = true;
-        swapped_ = true;
-      }
+      if (is_owned(piece) && piece.block->stamp != held) taken_over_.insert(piece.block);
     }
+    given_away_ = swapped_for(taken_over_, call_->state());
   }
   reached_ = draft.new_stamp();
   covered_ = draft.new_stamp();
@@ -49,7 +79,8 @@ void Departure::current(const Expansion& expansion) {
     if (piece.block->stamp != covered_) {
       piece.block->stamp = wanted && is_all_of_its_block(piece) ? covered_ : reached_;
     }
-    if (wanted) want(expansion, piece, piece.flow.always);
+    // Once its container has left, nobody knows how long an array lives.
+    if (wanted) want(expansion, piece, piece.flow.always || taken_over_.contains(piece.block));
   }
 }
 
@@ -83,8 +114,10 @@ void Departure::recorded(const Hold& hold, Wanted wanted) {
       } else if (block.stamp == reached_ || block.stamp == covered_) {
         // A container may have shrunk.
         if (piece.owned) fate = Fate::superseded;
-      } else if ((piece.owned || of_parent == Fate::lost) && !swapped_ && !block.handed_on &&
-                 !(block.kind != Block::Kind::twinned && block.extra && block.extra->owner)) {
+      } else if (block.handed_on) {
+        fate = Fate::superseded;
+      } else if ((piece.owned || of_parent == Fate::lost) && !given_away_.contains(&block) &&
+                 !keeps_a_view(block)) {
         fate = Fate::lost;
         block.stamp = lost_;
       }
@@ -103,7 +136,7 @@ void Departure::want(const Expansion& expansion, const Piece& piece, bool always
     if (always) call_->touch(*piece.block);
     if (!piece.block->attachments().empty()) returning_.push_back(piece.block);
     call_->shipment().add(Channel::Way::down, expansion, piece, call_->draft());
-  } else if (!piece.block->scratch && !piece.block->owed) {
+  } else if (!piece.block->is_scratch(piece.host) && !piece.block->owed) {
     owed_.emplace_back(&expansion, &piece);
   }
 }
@@ -117,7 +150,7 @@ void Departure::pay_debt(Block& block) {
         : shipment.down.add(block, range, true);
   };
   if (block.owed) return pay(block.host);
-  for (const auto& [begin, end] : block.extra->debt.ranges()) pay({begin, end});
+  for (const Interval& range : block.extra->debt.ranges().within(block.host)) pay(range);
   for (const StridedArray& section : block.extra->debt.sections()) {
     shipment.down.add(block, section, true);
   }
@@ -161,6 +194,10 @@ Token Departure::finish(const std::function<void()>& commit) {
       } else {
         block.more().debt.add(piece->host);
       }
+    }
+    for (Block* const block : taken_over_) {
+      block->handed_on = true;
+      block->forgive();
     }
     commit();
   });

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -49,8 +50,10 @@ class Departure {
   std::uint64_t reached_ = 0;
   std::uint64_t covered_ = 0;
   std::uint64_t lost_ = 0;
-  /// Containers were swapped with those of another holder, so none has freed anything.
-  bool swapped_ = false;
+  /// Where containers were swapped with those of other holders: the arrays that these now have, and
+  /// those that the others have.
+  std::set<Block*> taken_over_;
+  std::set<Block*> given_away_;
   Recycled<std::pair<const Expansion*, const Piece*>> owed_;
   std::string complaint_;
   bool finished_ = false;

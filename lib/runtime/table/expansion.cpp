@@ -59,6 +59,7 @@ class Expander {
     if (root_.link.slot != nullptr) result.links.push_back(root_.link);
     root_.first_link = result.links.size();
 
+    // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
     for (std::size_t next = 0; next < waiting_.size(); ++next) look_into(waiting_[next]);
     waiting_.clear();
     seen_.clear();
@@ -193,8 +194,8 @@ class Expander {
       throw AllocationError(fmt::format("{} has {}, which is more than the device has",
                                         result.labels.quoted(piece.label), format_bytes(bytes)));
     }
-    const auto mode = std::bit_cast<std::uint8_t>(piece.flow);
-    if (seen_.add({piece.host, &type, (((bytes * 2) + (piece.read_only ? 1 : 0)) << 8U) + mode})) {
+    const auto mode = piece.flow.bits();
+    if (seen_.add({piece.host, &type, (((bytes * 2) + (piece.read_only ? 1 : 0)) << 9U) + mode})) {
       waiting_.push_back({id, &type});
     }
     return id;
@@ -260,7 +261,7 @@ class Expander {
     block.extra->owner = twins;
     block.label = result.labels.text(piece.label);
     block.shared = piece.flow.shared;
-    block.scratch = !piece.flow.fill && !piece.flow.from;
+    block.scratch = piece.flow.scratch;
     return &block;
   }
 
@@ -330,8 +331,8 @@ class Expander {
     Index at = host.begin;
     for (const Interval& listed : std::span(listed_).subspan(base)) {
       if (at < listed.begin) {
-        stretches_.push_back(
-            {{at, listed.begin}, own, type.guarded ? Stretch::Kind::guarded : Stretch::Kind::data});
+        add_stretch(at, listed.begin, own,
+                    type.guarded ? Stretch::Kind::guarded : Stretch::Kind::data);
       }
       at = std::max(at, listed.end);
     }
@@ -342,7 +343,11 @@ class Expander {
     const Interval slot{address_of(part.slot), address_of(part.slot) + part.slot_bytes};
     const bool inside = Interval{host.begin, host.begin + owner.bytes}.contains(slot);
     if (inside) listed_.push_back(slot);
-    if (part.kind == Part::Kind::skipped) return;
+    if (part.kind == Part::Kind::skipped) {
+      if (inside) result.gaps.push_back({slot, outer.area, false});
+      return;
+    }
+    if (inside && is_simple(part, outer)) return add_simple(part, owner, host, outer);
 
     const Type& type = *part.type;
     Origin origin{outer.area, outer.flow.through(part), outer.label};
@@ -365,8 +370,9 @@ class Expander {
     }
     if (type.kind == Type::Kind::plain) {
       origin.flow.fill = Flow{}.through(part).fill;
+      if (part.direction == Direction::alloc) result.gaps.push_back({slot, outer.area, true});
       if (part.read_only) origin.flow.from = origin.flow.may_return = false;
-      stretches_.push_back({slot, origin.flow, Stretch::Kind::data});
+      add_stretch(slot.begin, slot.end, origin.flow, Stretch::Kind::data);
       return;
     }
     for (Index i = 0; i < part.section.count; ++i) {
@@ -374,11 +380,54 @@ class Expander {
     }
   }
 
+  /// Whether it is a pointer to a plain array of a sound length, as most clauses are.
+  static bool is_simple(const Part& part, const Origin& outer) {
+    constexpr Index sound = Index{1} << 24U;
+    const auto& [first, count, stride] = part.section;
+    return part.kind == Part::Kind::pointer && part.type->kind == Type::Kind::plain &&
+           part.data != nullptr && first == 0 && stride == 1 && count > 0 && count < sound &&
+           part.type->bytes < sound && !part.read_only && !outer.flow.shared &&
+           !outer.flow.optional;
+  }
+
+  /// What `point` and `add_link` do, with none of their other cases.
+  void add_simple(const Part& part, const Type& owner, Interval host, const Origin& outer) {
+    const Index slot = address_of(part.slot);
+    const PieceId id = next_piece();
+    Piece& piece = result.pieces.emplace_back();
+    piece.host.begin = address_of(part.data);
+    piece.host.end = address_of(part.data) + (part.section.count * part.type->bytes);
+    piece.parent = outer.area;
+    piece.label = result.labels.member(outer.label, part.label, &owner, slot - host.begin);
+    piece.flow = outer.flow.through(part);
+    piece.moves = true;
+    piece.owned = part.owned;
+    piece.log_alignment = std::countr_zero(static_cast<std::uint64_t>(part.type->alignment));
+    Link& link = result.links.emplace_back();
+    link.slot = part.slot;
+    link.object = pointer_to(host.begin);
+    link.type = &owner;
+    link.fingerprint = address_of(part.data);
+    link.bytes = sizeof(void*);
+    link.area = outer.area;
+    link.target = id;
+    link.flow = outer.flow;
+    add_stretch(slot, slot + part.slot_bytes, outer.flow, Stretch::Kind::attachment);
+  }
+
+  void add_stretch(Index begin, Index end, Flow flow, Stretch::Kind kind) {
+    Stretch& stretch = stretches_.emplace_back();
+    stretch.host.begin = begin;
+    stretch.host.end = end;
+    stretch.flow = flow;
+    stretch.kind = kind;
+  }
+
   void add_link(Link link, std::byte* slot, const Origin& origin) {
     const Interval host{address_of(slot), address_of(slot) + link.bytes};
     const Piece& area = result.pieces[origin.area];
     const bool inside = area.host.contains(host);
-    if (inside) stretches_.push_back({host, origin.flow, Stretch::Kind::attachment});
+    if (inside) add_stretch(host.begin, host.end, origin.flow, Stretch::Kind::attachment);
     if (origin.flow.optional) return;
     link.slot = slot;
     if (!link.is_handle()) link.fingerprint = fingerprint_of(slot, link.bytes);
@@ -397,9 +446,7 @@ class Expander {
       const bool attachment = stretch.kind == Stretch::Kind::attachment;
       Piece* const last = last_span_ != no_piece ? &result.pieces[last_span_] : nullptr;
       if (last != nullptr && last->host.end == stretch.host.begin &&
-          (attachment ||
-           (last->guarded == guarded && std::bit_cast<std::uint8_t>(last->flow) ==
-                                            std::bit_cast<std::uint8_t>(stretch.flow)))) {
+          (attachment || (last->guarded == guarded && last->flow.bits() == stretch.flow.bits()))) {
         last->host.end = stretch.host.end;
       } else if (!attachment) {
         last_span_ = push(Piece{.host = stretch.host,
@@ -431,16 +478,21 @@ class Expander {
 }  // namespace
 
 Flow Flow::through(const Part& part) const {
+  const Modifiers& modifiers = part.modifiers;
+  if (part.direction == Direction::tofrom && !modifiers.no_init && !modifiers.always &&
+      !modifiers.present)
+    return *this;
   const bool reads = part.direction == Direction::to || part.direction == Direction::tofrom;
   const bool writes = part.direction == Direction::from || part.direction == Direction::tofrom;
-  Flow flow = *this;
-  flow.to = to && reads;
-  flow.from = from && writes;
-  flow.fill = fill && (reads || writes) && !part.modifiers.no_init;
-  flow.may_return = may_return && writes;
-  flow.always = always || part.modifiers.always;
-  flow.present = present || part.modifiers.present;
-  return flow;
+  return {.to = to && reads,
+          .from = from && writes,
+          .fill = fill && (reads || writes) && !part.modifiers.no_init,
+          .may_return = may_return && writes,
+          .always = always || part.modifiers.always,
+          .present = present || part.modifiers.present,
+          .shared = shared,
+          .optional = optional,
+          .scratch = scratch || !(reads || writes)};
 }
 
 StridedArray Expansion::host_array(const Piece& piece) const {

@@ -3,6 +3,7 @@
 /// \file
 /// Clauses with all their mappers applied: flat lists of storage, of bytes, and of pointers.
 
+#include <bit>
 #include <cstdint>
 #include <cstring>
 #include <functional>
@@ -20,6 +21,9 @@ namespace millrace::detail {
 using PieceId = std::uint32_t;
 inline constexpr PieceId no_piece = std::numeric_limits<PieceId>::max();
 
+/// How far ahead a pass asks for what it will need, where data was allocated in no order.
+inline constexpr std::ptrdiff_t prefetch_distance = 16;
+
 /// What the clauses from a root down to some data say about it.
 struct Flow {
   // These hold if they hold at every level.
@@ -36,7 +40,11 @@ struct Flow {
   bool shared : 1 = false;
   /// Nothing gets a block.
   bool optional : 1 = false;
+  bool scratch : 1 = false;
+  /// So that its bits can be compared.
+  std::uint8_t unused : 7 = 0;
 
+  [[nodiscard]] std::uint16_t bits() const { return std::bit_cast<std::uint16_t>(*this); }
   [[nodiscard]] Flow through(const Part& part) const;
 };
 
@@ -139,14 +147,33 @@ struct Root {
   const Type* type = nullptr;
 };
 
+/// A member that does not travel with its struct.
+struct Gap {
+  Interval host;
+  PieceId area;
+  /// It is `alloc`. Otherwise it is skipped.
+  bool scratch;
+};
+
 struct Expansion {
   Recycled<Piece> pieces;
   Recycled<Link> links;
+  Recycled<Gap> gaps;
   std::vector<Shape> shapes;
   std::vector<Root> roots;
   Labels labels;
   /// The pieces by address, once they are resolved.
   Recycled<PieceId> order;
+
+  /// Visits the place of each piece, by address.
+  template <class Visit>
+  void in_order(const Visit& visit) const {
+    for (std::ptrdiff_t at = 0; at < std::ssize(order); ++at) {
+      if (at + prefetch_distance < std::ssize(order))
+        __builtin_prefetch(&pieces[order[at + prefetch_distance]]);
+      visit(order[at]);
+    }
+  }
 
   [[nodiscard]] StridedArray host_array(const Piece& piece) const;
   /// Where kernels find a resolved piece.

@@ -54,8 +54,9 @@ void Heap::give_back(Interval range) {
     remove_free(next);
     range.end = next.end;
   }
-  if (auto before = free_.lower_bound(range.begin);
-      before != free_.begin() && (--before)->second == range.begin) {
+  if (const auto above = free_.lower_bound(range.begin);
+      above != free_.begin() && std::prev(above)->second == range.begin) {
+    const auto before = std::prev(above);
     range.begin = before->first;
     remove_free({before->first, before->second});
   }

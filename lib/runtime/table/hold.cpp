@@ -1,6 +1,5 @@
 #include "runtime/table/hold.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace millrace::detail {
@@ -15,12 +14,9 @@ Hold::Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, st
 
 bool Hold::is_unchanged() const {
   // A link comes before those in its array, so none is read in an array that is gone.
-  return std::ranges::all_of(roots, [&](const Root& root) {
-    const auto links =
-        std::span(record->links).subspan(root.first_link, root.end_link - root.first_link);
-    return (!root.link.is_handle() || root.link.is_unchanged()) &&
-           std::ranges::all_of(links, &Link::is_unchanged);
-  });
+  bool unchanged = true;
+  for_each_link([&](const Link& link) { unchanged = unchanged && link.is_unchanged(); });
+  return unchanged;
 }
 
 }  // namespace millrace::detail

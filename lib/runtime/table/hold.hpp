@@ -21,7 +21,7 @@ struct Hold {
       if (record->pieces[id].block != nullptr) visit(record->pieces[id]);
     };
     if (roots.size() == record->roots.size()) {
-      for (const PieceId id : record->order) visit_if_held(id);
+      record->in_order(visit_if_held);
       return;
     }
     for (const Root& root : roots) {
@@ -29,7 +29,15 @@ struct Hold {
     }
   }
 
-  /// Whether every pointer and handle on the host is as it was, so that the record still holds.
+  template <class Visit>
+  void for_each_link(const Visit& visit) const {
+    for (const Root& root : roots) {
+      for (std::size_t l = root.first_link; l < root.end_link; ++l) visit(record->links[l]);
+    }
+  }
+
+  /// Whether every pointer and handle in the mapped data is as it was, so that the record still
+  /// holds. The handles that the clauses named are not among them, as they may be gone.
   [[nodiscard]] bool is_unchanged() const;
 
   /// No block twice.

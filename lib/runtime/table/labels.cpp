@@ -3,6 +3,7 @@
 #include <cxxabi.h>
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cstdlib>
 
 namespace millrace::detail {
@@ -31,7 +32,11 @@ Labels::Id Labels::member(Id parent, std::string_view label, const Type* owner, 
   const auto next = static_cast<Id>(entries_.size());
   Id id = next;
   if (label.empty()) {
-    id = unnamed_.try_emplace({owner, offset}, next).first->second;
+    const auto known = std::ranges::find_if(unnamed_, [&](Id other) {
+      return entries_[other].number == offset && entries_[other].type == owner;
+    });
+    if (known != unnamed_.end()) return *known;
+    unnamed_.push_back(next);
   } else {
     const auto known = named_.find(label);
     id = known != named_.end() ? known->second : named_.emplace(label, next).first->second;

@@ -46,7 +46,7 @@ class Labels {
   std::vector<Entry> entries_;
   /// The members of the latest root.
   std::map<std::string, Id, std::less<>> named_;
-  std::map<std::pair<const Type*, Index>, Id> unnamed_;
+  std::vector<Id> unnamed_;
 };
 
 }  // namespace millrace::detail

@@ -14,6 +14,10 @@ constexpr Index most_packed_rows = 256;
 
 bool has_snapshot(const Block& block) { return block.extra && block.extra->snapshot; }
 
+bool lacks(const Block& block, Interval host) {
+  return block.extra && block.extra->missing.meets(host);
+}
+
 }  // namespace
 
 void Manifest::add(Block& block, Interval host, bool guarded) {
@@ -24,30 +28,28 @@ void Manifest::add(Block& block, Interval host, bool guarded) {
     if (!has_snapshot(block)) throw std::bad_alloc();
   }
   if (guarded && !up_) guarded_bytes_ += host.size();
+  if (!up_ && lacks(block, host)) {
+    for (const Interval& missing : block.extra->missing.within(host)) {
+      ranges_.push_back({{host.begin, missing.begin}, &block, guarded});
+      host.begin = missing.end;
+    }
+  }
   ranges_.push_back({host, &block, guarded});
 }
 
 void Manifest::add(Block& block, const StridedArray& host, bool guarded) {
   if (std::exchange(last_strided_, host) == host) return;
-  const auto for_each_run = [](const Copy& copy, const auto& visit) {
-    for_each_row(copy, {0, copy.elements()}, [&](Index to, Index from, Index, Index length) {
-      if (copy.has_rows()) return visit(to, from, length * copy.element_bytes);
-      for (Index i = 0; i < length; ++i) {
-        visit(to + (i * copy.to_strides[0]), from + (i * copy.from_strides[0]), copy.element_bytes);
-      }
-    });
-  };
-  if (!block.attachments().empty() || has_snapshot(block)) {
+  if (!block.attachments().empty() || has_snapshot(block) || lacks(block, host.addresses())) {
     for_each_run(Copy::between(host, host), [&](Index offset, Index, Index bytes) {
       const Index begin = address_of(host.data) + offset;
       add(block, {begin, begin + bytes}, guarded);
     });
     return;
   }
-  const StridedArray device = block.translate(host).value();
+  const StridedArray device = block.translate(host).value_or(host);
   const Copy copy = up_ ? Copy::in_source_order(device, host) : Copy::between(host, device);
   const Index rows = copy.elements() / (copy.has_rows() ? copy.extents[0] : 1);
-  if (rows <= most_packed_rows && copy.bytes() <= device_->shape().task_bytes) {
+  if (rows <= most_packed_rows && copy.bytes() <= largest_packed_) {
     for_each_run(copy, [&](Index to, Index from, Index bytes) {
       add_detour(block, {host.data + (up_ ? from : to), device.data + (up_ ? to : from), bytes});
     });
@@ -66,13 +68,7 @@ void Manifest::add(const Expansion& expansion, const Piece& piece) {
   piece.shape != 0 ? add(block, host) : add(block, piece.host);
 }
 
-void Manifest::add_detour(const Block& block, const Fragment& fragment) {
-  count(block, fragment.bytes);
-  if (fragment.bytes <= device_->shape().task_bytes) return fragments_.push_back(fragment);
-  add_large(block, fragment);
-}
-
-void Manifest::add_large(const Block& block, const Fragment& fragment) {
+void Manifest::add_large(const Block& block, Fragment fragment) {
   const StridedArray host = bytes_at(fragment.host, fragment.bytes);
   const StridedArray device = bytes_at(fragment.device, fragment.bytes);
   const bool pinned = device_->backend().locate(host) == Memory::pinned;
@@ -80,14 +76,10 @@ void Manifest::add_large(const Block& block, const Fragment& fragment) {
                      pinned ? Memory::pinned : Memory::pageable, block.label.get()});
 }
 
-void Manifest::count(const Block& block, Index bytes) {
-  if (recent_[0] == nullptr || recent_[0]->first != block.label) {
-    std::swap(recent_[0], recent_[1]);
-    if (recent_[0] == nullptr || recent_[0]->first != block.label) {
-      recent_[0] = &*labels_.try_emplace(block.label, 0).first;
-    }
-  }
-  recent_[0]->second += bytes;
+void Manifest::recall(const Label& label) {
+  std::swap(recent_[0], recent_[1]);
+  if (recent_[0] == nullptr || recent_[0]->first != label)
+    recent_[0] = &*labels_.try_emplace(label, 0).first;
 }
 
 void Manifest::seal(std::span<const Interval> kept, Images images) {
@@ -181,10 +173,10 @@ void Manifest::submit(Channel& channel, Tally& tally, Index chunk) const {
 }
 
 void Manifest::finish() const {
-  constexpr Index word = sizeof(void*);
+  constexpr Index grain = sizeof(void*);
   for (const auto& [host, snapshot, landing, bytes] : watched_) {
     for (Index at = 0; landing != nullptr && at < bytes;) {
-      const Index length = std::min(word - ((address_of(host) + at) % word), bytes - at);
+      const Index length = std::min(grain - ((address_of(host) + at) % grain), bytes - at);
       if (std::memcmp(landing + at, snapshot + at, length) != 0) {
         std::memcpy(host + at, landing + at, length);
       }

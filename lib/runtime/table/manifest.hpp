@@ -11,7 +11,10 @@ namespace millrace::detail {
 /// The copies of one call in one direction. Once sealed, it no longer refers to any block.
 class Manifest {
  public:
-  Manifest(Channel::Way way, Device& device) : up_(way == Channel::Way::up), device_(&device) {}
+  Manifest(Channel::Way way, Device& device)
+      : up_(way == Channel::Way::up),
+        device_(&device),
+        largest_packed_(device.shape().task_bytes) {}
 
   void reserve(std::size_t ranges) { ranges_.reserve(ranges); }
   /// Each byte travels once, however often it is added. With `guarded`, a word comes back only if
@@ -21,7 +24,14 @@ class Manifest {
   /// A piece that `moves`, and has a block.
   void add(const Expansion& expansion, const Piece& piece);
   /// Device bytes that go elsewhere than to their host bytes.
-  void add_detour(const Block& block, const Fragment& fragment);
+  void add_detour(const Block& block, const Fragment& fragment) {
+    count(block, fragment.bytes);
+    if (fragment.bytes > largest_packed_) return add_large(block, fragment);
+    Fragment& added = fragments_.emplace_back();
+    added.host = fragment.host;
+    added.device = fragment.device;
+    added.bytes = fragment.bytes;
+  }
 
   /// Leaves out the attachments and the sorted ranges `kept`. An upload sends `images` in the place
   /// of the attachments that are pending.
@@ -57,11 +67,16 @@ class Manifest {
   void add_around(const Range& range, std::span<const Interval> kept);
   void add_data(const Range& range, Interval host);
   void add_image(const Block& block, Attachment& attachment);
-  void add_large(const Block& block, const Fragment& fragment);
-  void count(const Block& block, Index bytes);
+  void add_large(const Block& block, Fragment fragment);
+  void count(const Block& block, Index bytes) {
+    if (recent_[0] == nullptr || recent_[0]->first != block.label) recall(block.label);
+    recent_[0]->second += bytes;
+  }
+  void recall(const Label& label);
 
   bool up_;
   Device* device_;
+  Index largest_packed_;
   Recycled<Range> ranges_;
   StridedArray last_strided_;
 

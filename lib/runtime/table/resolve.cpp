@@ -39,7 +39,7 @@ class Resolver {
     if (if_absent_ == IfAbsent::create) absent.reserve(expansion_->pieces.size());
     std::vector<Piece*> optional;
     Recycled<Piece*> spans;
-    for (const PieceId id : expansion_->order) {
+    expansion_->in_order([&](PieceId id) {
       Piece& piece = expansion_->pieces[id];
       if (piece.role == Piece::Role::span) {
         spans.push_back(&piece);
@@ -52,7 +52,7 @@ class Resolver {
         check_may_be_absent(piece);
         if (if_absent_ == IfAbsent::create) absent.push_back(&piece);
       }
-    }
+    });
     for (const std::size_t twins = draft_->fresh().size(); !create(absent);) draft_->retract(twins);
     for (Piece* const piece : optional) {
       piece->host.size() > 0 ? static_cast<void>(look_up(*piece)) : look_up_empty(*piece);
@@ -128,7 +128,10 @@ class Resolver {
       merging.clear();
     };
     std::vector<Piece*> strided;
-    for (Piece* const piece : absent) {
+    for (std::ptrdiff_t at = 0; at < std::ssize(absent); ++at) {
+      if (at + prefetch_distance < std::ssize(absent))
+        __builtin_prefetch(absent[at + prefetch_distance]);
+      Piece* const piece = absent[at];
       if (piece->form == Piece::Form::strided) {
         strided.push_back(piece);
         continue;
@@ -142,7 +145,7 @@ class Resolver {
     close();
 
     // The largest first, as they may hold others.
-    std::ranges::stable_sort(strided, std::greater{}, [&](const Piece* piece) {
+    std::ranges::sort(strided, std::greater{}, [&](const Piece* piece) {
       const Shape& shape = expansion_->shapes[piece->shape - 1];
       return std::pair(shape.array.bytes(), shape.order);
     });
@@ -176,7 +179,7 @@ class Resolver {
     piece.block = &block;
     align(block, piece);
     block.shared = block.shared || piece.flow.shared;
-    block.scratch = block.scratch || (!piece.flow.fill && !piece.flow.from);
+    block.scratch = piece.flow.scratch && (block.scratch || !block.label);
     if (!block.label) block.label = expansion_->labels.text(piece.label);
     if (piece.shape != 0 && expansion_->shapes[piece.shape - 1].owner) {
       block.more().owner = expansion_->shapes[piece.shape - 1].owner;

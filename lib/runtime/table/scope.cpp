@@ -21,10 +21,13 @@ std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
   Departure departure(call);
   departure.drop(scope.hold.blocks, how == Closing::discard);
   if (how != Closing::discard) {
+    const auto has_changed = [](const Root& root) {
+      return root.link.is_handle() && !root.link.is_unchanged();
+    };
     const auto returns = [](const Piece& piece) { return piece.moves && piece.flow.from; };
     if (!scope.clauses.empty() &&
         (std::ranges::any_of(scope.hold.record->pieces, returns) || departure.has_debts()) &&
-        !scope.hold.is_unchanged()) {
+        (std::ranges::any_of(scope.hold.roots, has_changed) || !scope.hold.is_unchanged())) {
       current = call.expand(scope.clauses, {.lenient = true}, IfAbsent::ignore);
       departure.current(current);
     }
@@ -33,7 +36,10 @@ std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
   if (how == Closing::whole && !departure.complaint().empty()) {
     throw ArgumentError(departure.complaint());
   }
-  token = departure.finish([&] { scope.hold.blocks.clear(); });
+  token = departure.finish([&] {
+    scope.hold.blocks.clear();
+    call.state().scopes.erase(&scope.hold);
+  });
   return departure.complaint();
 }
 
@@ -44,7 +50,8 @@ Scope::~Scope() {
   try {
     Token token;
     close(*this, Closing::discard, Wait::yes, token);
-  } catch (...) {  // NOLINT(bugprone-empty-catch): the device has failed, and will say so again.
+  } catch (...) {  // The device has failed, and will say so again.
+    Table::Lock(device->table())->scopes.erase(&hold);
   }
 }
 
@@ -71,6 +78,7 @@ Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandl
     opened->device = call.device();
     opened->clauses = std::move(clauses);
     opened->hold = std::move(hold);
+    call.state().scopes.insert(&opened->hold);
     scope = opened;
   });
 }

@@ -28,7 +28,12 @@ void sort_runs(Recycled<T>& items, const Address& address) {
               std::merge(items.begin(), first_end, first_end, second_end, other.begin(), before));
     items.swap(other);
   }
-  if (items.size() < 2048) return std::stable_sort(items.begin(), items.end(), before);
+  if (items.size() < 256) {
+    for (auto next = items.begin(); next != items.end(); ++next) {
+      std::rotate(std::upper_bound(items.begin(), next, *next, before), next, next + 1);
+    }
+    return;
+  }
 
   constexpr unsigned digit_bits = 11;
   std::uint64_t differing = 0;

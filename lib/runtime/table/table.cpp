@@ -57,6 +57,7 @@ void Table::close() noexcept {
   Remains remains(&heap_);
   state->blocks.erase(all, remains);
   state->entries.clear();
+  state->scopes.clear();
   state->closed = true;
 }
 

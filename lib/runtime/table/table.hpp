@@ -2,7 +2,7 @@
 
 #include <map>
 #include <mutex>
-#include <vector>
+#include <set>
 
 #include "runtime/ledger.hpp"
 #include "runtime/table/courier.hpp"
@@ -40,6 +40,7 @@ class Table {
     Blocks blocks;
     /// By the start of `top`.
     std::multimap<Index, Entry> entries;
+    std::set<const Hold*> scopes;
     /// For each stream, the latest loop on mapped data that may still run.
     std::map<void*, Checkpoint> loops;
     /// The latest transfer that writes host memory whose block is gone.

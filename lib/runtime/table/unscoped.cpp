@@ -30,8 +30,9 @@ std::vector<Group> groups_of(const Expansion& expansion) {
       single.push_back({top->host, top->block, {r}});
     }
   }
-  std::ranges::stable_sort(
-      single, {}, [](const Group& group) { return std::pair(group.block, group.top.begin); });
+  std::ranges::sort(single, {}, [](const Group& group) {
+    return std::tuple(group.block, group.top.begin, group.roots.front());
+  });
   std::vector<Group> groups;
   for (Group& next : single) {
     if (groups.empty() || groups.back().block != next.block ||
@@ -85,7 +86,7 @@ class Exit {
     const auto is_recorded = [](const Leaving& one) {
       return one.wanted != Departure::Wanted::none && one.entry->second.hold.is_unchanged();
     };
-    if (std::ssize(returning) != std::ranges::count_if(leaving_, is_recorded)) {
+    if (by_handle_ || std::ssize(returning) != std::ranges::count_if(leaving_, is_recorded)) {
       current_ = call_.expand(returning, {.lenient = true}, IfAbsent::ignore);
       departure_.current(current_);
     }
@@ -136,7 +137,11 @@ class Exit {
     for (auto entry = entries_->lower_bound(group.block->host.begin);
          entry != entries_->end() && entry->first < group.top.end; ++entry) {
       const Hold& hold = entry->second.hold;
-      if (entry->second.top.overlaps(group.top) && !left_.contains(&entry->second) &&
+      // A section stands for its plain array, but a member does not stand for its struct.
+      const bool names_it = hold.roots.front().type->kind == Type::Kind::plain
+                                ? group.top.overlaps(entry->second.top)
+                                : group.top.contains(entry->second.top);
+      if (names_it && !left_.contains(&entry->second) &&
           hold.record->pieces[hold.roots.front().top].block == group.block) {
         found.push_back(entry);
       }
@@ -145,6 +150,9 @@ class Exit {
     std::ranges::sort(found, std::greater{}, [&](Entries::iterator entry) {
       return std::pair(is_entry_of(entry->second, root, group.top), entry->second.serial);
     });
+    if (!group.top.contains(found.front()->second.top) &&
+        !left_by_section_.insert(group.block).second)
+      return true;
     const auto any = [&](const auto& holds) {
       return std::ranges::any_of(group.roots, [&](std::size_t r) { return holds(clauses_[r]); });
     };
@@ -166,12 +174,13 @@ class Exit {
              link.object == link.slot && !left_.contains(&other.second);
     });
     if (entry == entries_->end()) return false;
+    by_handle_ = true;
     leave(entry, !is_returning(clause), wanted_by(clause), clause.part.modifiers.erase);
     return true;
   }
 
-  /// What entered as a part of something else is taken out of the latest entry that has it. What
-  /// is erased is taken out of all.
+  /// What entered as a part of something else is taken out of the latest entry that has it, if it
+  /// is a whole block. What is erased is taken out of all.
   void leave_parts() {
     std::set<Block*> once;
     std::set<Block*> paying;
@@ -180,7 +189,7 @@ class Exit {
       for (std::size_t r = 0; r < parts.roots.size(); ++r) {
         for (PieceId id = parts.roots[r].first; id < parts.roots[r].end; ++id) {
           Block* const block = parts.pieces[id].block;
-          if (block == nullptr) continue;
+          if (block == nullptr || parts.pieces[id].host != block->host) continue;
           (without_entry_[r].part.modifiers.erase ? erased_ : once).insert(block);
           if (is_returning(without_entry_[r])) paying.insert(block);
         }
@@ -217,6 +226,9 @@ class Exit {
   Departure departure_;
   std::vector<Leaving> leaving_;
   std::set<const Entry*> left_;
+  /// Those of which a clause has named a section only.
+  std::set<const Block*> left_by_section_;
+  bool by_handle_ = false;
   std::vector<Clause> without_entry_;
   std::set<Block*> erased_;
   std::vector<std::pair<Entries::iterator, std::set<Block*>>> parts_;

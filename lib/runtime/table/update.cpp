@@ -9,14 +9,12 @@ void settle_debt(const Expansion& expansion, const Piece& piece) {
   if (!block.has_debt()) return;
   const bool is_run = piece.form == Piece::Form::run;
   if (is_run ? piece.host == block.host : expansion.host_array(piece) == block.host_array()) {
-    block.owed = false;
-    if (block.extra) block.extra->debt = {};
+    block.forgive();
     return;
   }
   if (block.owed) block.more().debt.add(block.host);
   block.owed = false;
-  if (is_run) block.extra->debt.settle(piece.host);
-  if (piece.shape != 0) block.extra->debt.settle(expansion.host_array(piece));
+  block.extra->debt.settle(expansion.host_array(piece));
 }
 
 }  // namespace

@@ -38,10 +38,11 @@ struct Choice {
   /// A named mapper that is not for this type is for its elements.
   using Inner = std::conditional_t<is_named, void, Named>;
 
-  static constexpr Type::Kind kind = !is_named && !has_mapper<T> ? Type::Kind::plain
-                                     : !describes<Mapper, T>     ? Type::Kind::twinned
-                                     : attaches<Mapper>          ? Type::Kind::handle
-                                                                 : Type::Kind::described;
+  static constexpr Type::Kind kind = [] {
+    if (!is_named && !has_mapper<T>) return Type::Kind::plain;
+    if (!describes<Mapper, T>) return Type::Kind::twinned;
+    return attaches<Mapper> ? Type::Kind::handle : Type::Kind::described;
+  }();
 };
 
 template <class T, class Named = void>
@@ -87,7 +88,7 @@ template <class T, class Named>
   requires requires { typename Choice<T, Named>::Mapper::device_type; }
 struct DeviceType<T, Named> {
   using Own = typename Choice<T, Named>::Mapper::device_type;
-  // A twin is mapped in turn.
+  // NOLINTNEXTLINE(modernize-type-traits): a twin is mapped in turn, and nothing else is asked.
   using type = typename std::conditional_t<kind_of<T, Named> == Type::Kind::twinned,
                                            DeviceType<Own>, std::type_identity<Own>>::type;
 };
@@ -116,16 +117,14 @@ concept made_from = requires { T{Members{}...}; };
 
 template <class T, class... Before>
 consteval bool hides_a_mapper() {
-  if constexpr (!std::is_aggregate_v<T> || sizeof...(Before) == 32) {
-    return false;
-  } else if constexpr (made_from<T, Before..., MappedMember> &&
-                       !made_from<T, Before..., NoMember>) {
-    return true;
-  } else if constexpr (made_from<T, Before..., AnyMember>) {
-    return hides_a_mapper<T, Before..., AnyMember>();
-  } else {
-    return false;
+  if constexpr (std::is_aggregate_v<T> && sizeof...(Before) < 32) {
+    if constexpr (made_from<T, Before..., MappedMember> && !made_from<T, Before..., NoMember>) {
+      return true;
+    } else if constexpr (made_from<T, Before..., AnyMember>) {
+      return hides_a_mapper<T, Before..., AnyMember>();
+    }
   }
+  return false;
 }
 
 }  // namespace millrace::detail

@@ -142,12 +142,11 @@ struct Erased {
       using Form = typename Mapper::device_type;
       static_assert(
           sizeof(Form) <= sizeof(T) &&
-              alignof(Form) <= alignof(T),  // NOLINT(*-sizeof-expression,misc-redundant-expression)
+              alignof(Form) <= alignof(T),  // NOLINT(misc-redundant-expression)
           "millrace: the device_type of a handle takes its place, so it cannot be larger");
       const Form form =
           Mapper::attach(*reinterpret_cast<const T*>(object), Placed{device.data, device.strides});
-      std::memcpy(image, static_cast<const void*>(&form),
-                  sizeof(Form));  // NOLINT(*-sizeof-expression)
+      std::memcpy(image, static_cast<const void*>(&form), sizeof(Form));
     }
   }
 };
