@@ -41,6 +41,8 @@ add_library(millrace_engine OBJECT
   runtime/table/dense_index.cpp
   runtime/table/departure.cpp
   runtime/table/draft.cpp
+  runtime/table/expand_structs.cpp
+  runtime/table/expand_twins.cpp
   runtime/table/expansion.cpp
   runtime/table/heap.cpp
   runtime/table/hold.cpp

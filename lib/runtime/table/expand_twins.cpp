@@ -1,0 +1,77 @@
+// Finds or makes the twins of objects.
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+
+#include "runtime/table/expander.hpp"
+
+namespace millrace::detail {
+
+// NOLINTBEGIN(misc-no-recursion): as deep as types nest by value.
+PieceId Expander::add_twinned(Piece piece, const Type& type, bool is_root) {
+  if (piece.form != Piece::Form::run) {
+    throw ArgumentError(result.labels.quoted(piece.label) +
+                        " is strided, but objects that have twins must be contiguous");
+  }
+  piece.role = Piece::Role::twinned;
+  piece.moves = true;
+  piece.shape = 0;
+  if (piece.read_only) piece.flow.from = piece.flow.may_return = false;
+  piece.block = twins_for(piece, type);
+  const PieceId id = push(piece);
+  if (is_root) root_.top = id;
+  if (piece.block == nullptr) return no_piece;
+
+  const Type& twin = type.reaches.front()();
+  const Index count = piece.host.size() / type.bytes;
+  std::byte* const twins = twin_at(*piece.block, piece.host.begin);
+  const bool again = piece.flow.to && (how_->updates || (how_->creates && piece.flow.always));
+  if (again || (piece.block->fresh && piece.flow.fill)) {
+    if (how_->settle) how_->settle();
+    type.stages->pack_to(pointer_to(piece.host.begin), twins, count);
+  }
+  const Part part{
+      .kind = Part::Kind::pointer, .type = &twin, .data = twins, .section = {.count = count}};
+  return point(part, {id, piece.flow, piece.label}).target;
+}
+
+Block* Expander::twins_for(const Piece& piece, const Type& type) {
+  Interval range = piece.host;
+  const Blocks::Match match = draft_->find_twins(type, range);
+  if (match.contains && (range.begin - match.block->host.begin) % type.bytes == 0) {
+    return match.block;
+  }
+  if (match.block != nullptr && match.block->fresh && !match.contains) {
+    twin_ranges_->emplace_back(&type, range);
+    twin_ranges_->emplace_back(&type, match.block->host);
+    must_restart = true;
+    return nullptr;
+  }
+  if (match.block != nullptr && !how_->lenient) {
+    throw OverlapError(fmt::format("{} extends \"{}\", which is on the device already",
+                                   result.labels.quoted(piece.label), *match.block->label));
+  }
+  if (!how_->creates || piece.optional) return nullptr;
+  for (bool grew = true; std::exchange(grew, false);) {
+    for (const auto& [its_type, other] : *twin_ranges_) {
+      if (its_type != &type || !range.overlaps(other) || range.contains(other)) continue;
+      range = {std::min(range.begin, other.begin), std::max(range.end, other.end)};
+      grew = true;
+    }
+  }
+  if (range != piece.host && draft_->find_twins(type, range).block != nullptr) range = piece.host;
+  if (how_->settle) how_->settle();
+  const auto twins = type.stages->allocate(pointer_to(range.begin), range.size() / type.bytes);
+  Block& block = draft_->add_twinned(type, range);
+  block.device = static_cast<std::byte*>(twins.get());
+  block.extra->owner = twins;
+  block.label = result.labels.text(piece.label);
+  block.shared = piece.flow.shared;
+  block.scratch = piece.flow.scratch;
+  return &block;
+}
+// NOLINTEND(misc-no-recursion)
+
+}  // namespace millrace::detail
