@@ -12,7 +12,7 @@ namespace millrace::detail {
 namespace {
 
 /// The host lays out one load while another crosses the link and a third is computed.
-constexpr int best_depth = 3;
+constexpr int load_depth = 3;
 /// Of a step, in the bytes that the link would carry in the same time.
 constexpr double step_cost = 256 << 10U;
 constexpr Index sample_turns = 64;
@@ -47,7 +47,7 @@ class LoadPlanner {
     const Index least_chunk = std::max<Index>(options_->chunk, 1);
     const int least_depth = std::max(options_->buffers, 1);
     const Index wanted = options_->chunk != 0 ? options_->chunk : ideal_chunk();
-    int depth = options_->buffers != 0 ? options_->buffers : best_depth;
+    int depth = options_->buffers != 0 ? options_->buffers : load_depth;
     bool knows_minimum = false;
     for (Index chunk = wanted;;) {
       JobPlan plan = plain_plan(chunk, depth);
