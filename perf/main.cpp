@@ -9,4 +9,5 @@ int main(int argc, char** argv) {
   benchmark::AddCustomContext("space", Kokkos::DefaultExecutionSpace::name());
   benchmark::RunSpecifiedBenchmarks();
   benchmark::Shutdown();
+  return 0;
 }

@@ -51,6 +51,7 @@ class Blocks {
   /// Returns a stamp that no block has yet.
   std::uint64_t new_stamp() { return ++stamps_; }
 
+  // NOLINTBEGIN(misc-const-correctness): a visitor may change the blocks.
   template <class Visit>
   void for_each(const Visit& visit) {
     for (Recycled<Block>& shelf : shelves_) {
@@ -59,6 +60,7 @@ class Blocks {
       }
     }
   }
+  // NOLINTEND(misc-const-correctness)
 
  private:
   Block& make(Block::Kind kind, Interval host);
