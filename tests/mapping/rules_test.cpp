@@ -472,6 +472,18 @@ BOOST_AUTO_TEST_CASE(a_debt_is_settled_by_a_section_and_is_owed_without_an_uploa
   BOOST_TEST((*w.out.data == 9 && w.both.data[1] == 2 && w.both.data[2] == -1));
 }
 
+BOOST_AUTO_TEST_CASE(a_struct_wants_back_an_array_that_only_another_holder_keeps) {
+  Vec v = vec(4);
+  {
+    const DataRegion region(exec, to(v.data, 4));
+    enter_data(exec, to(v));
+    exit_data(exec, release(v.data, 4));
+    add_to(device(exec, v), 1);
+    exit_data(exec, from(v));
+  }
+  BOOST_TEST(counts_from(v, 1));
+}
+
 BOOST_AUTO_TEST_CASE(a_named_mapper_serves_an_object_or_the_elements_of_an_array) {
   std::vector vecs{vec(4), vec(4)};
   {

@@ -44,6 +44,8 @@ struct Hold {
   Recycled<Block*> blocks;
   std::shared_ptr<Expansion> record;
   std::vector<Root> roots;
+  /// False once blocks were taken out, as the record then leaves out some of what is reached.
+  bool complete = true;
 };
 
 }  // namespace millrace::detail

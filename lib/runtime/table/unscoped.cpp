@@ -48,6 +48,7 @@ std::vector<Group> groups_of(const Expansion& expansion) {
 
 /// Takes blocks out of a hold, and out of its record.
 void take_out(Hold& hold, const std::set<Block*>& blocks) {
+  hold.complete = false;
   std::erase_if(hold.blocks, [&](Block* block) { return blocks.contains(block); });
   for (const Root& root : hold.roots) {
     for (Piece& piece : std::span(hold.record->pieces).subspan(root.first, root.end - root.first)) {
