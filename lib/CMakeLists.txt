@@ -1,24 +1,40 @@
 # The engine knows nothing of Kokkos. As a target of its own, it is spared nvcc.
 add_library(millrace_engine OBJECT
   core/box.cpp
+  core/box_set.cpp
   core/strided_array.cpp
   core/text.cpp
+  pipeline/backfill.cpp
   pipeline/binders.cpp
+  pipeline/bindings.cpp
+  pipeline/chain.cpp
+  pipeline/course.cpp
   pipeline/declaration.cpp
+  pipeline/direct.cpp
+  pipeline/envelope.cpp
   pipeline/fault.cpp
   pipeline/footprint.cpp
+  pipeline/itinerary.cpp
   pipeline/job.cpp
   pipeline/job_array.cpp
   pipeline/layout.cpp
   pipeline/load.cpp
   pipeline/load_planner.cpp
   pipeline/lodging.cpp
+  pipeline/loop.cpp
+  pipeline/operands.cpp
+  pipeline/passes.cpp
   pipeline/pattern.cpp
   pipeline/pipeline.cpp
   pipeline/plan.cpp
   pipeline/planner.cpp
   pipeline/schedule.cpp
+  pipeline/selection.cpp
   pipeline/slot.cpp
+  pipeline/stage.cpp
+  pipeline/sweep.cpp
+  pipeline/traffic.cpp
+  runtime/agenda.cpp
   runtime/channel.cpp
   runtime/copy.cpp
   runtime/device.cpp

@@ -8,8 +8,8 @@ millrace_program(millrace-tests
   SOURCES main.cpp mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
           mapping/rules_test.cpp mapping/timing_test.cpp mapping/twin_test.cpp
           pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/nested_test.cpp
-          pipeline/property_test.cpp
-          pipeline/reduce_test.cpp pipeline/stages_test.cpp pipeline/window_test.cpp
+          pipeline/property_test.cpp pipeline/chain_property_test.cpp
+          pipeline/reduce_test.cpp pipeline/chain_test.cpp pipeline/window_test.cpp
           runtime/channel_test.cpp runtime/executor_test.cpp
   LINK millrace_host_tests)
 target_compile_features(millrace_host_tests PUBLIC cxx_std_20)
@@ -22,7 +22,7 @@ target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 # It must see Boost.Test first, with its own macros set.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-set(suites geometry channel executors planner windows loops reductions stages failures property
+set(suites geometry channel executors planner windows loops reductions chain_property failures property
            heap rules builtin twins refusals timing model nested)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)

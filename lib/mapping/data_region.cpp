@@ -4,11 +4,14 @@
 namespace millrace {
 
 DataRegion::DataRegion(Executor exec, std::vector<detail::Clause> clauses, detail::Wait wait)
-    : exec_(std::move(exec)),
-      arrival_(detail::open_scope(exec_.context(), std::move(clauses), scope_, wait)) {}
+    : exec_(std::move(exec)) {
+  detail::wait_for_chains();
+  arrival_ = detail::open_scope(exec_.context(), std::move(clauses), scope_, wait);
+}
 
 DataRegion::~DataRegion() noexcept(false) {
   try {
+    detail::wait_for_chains();
     detail::end_scope(scope_);
   } catch (const std::exception& error) {
     if (std::uncaught_exceptions() <= exceptions_) throw;
@@ -16,9 +19,15 @@ DataRegion::~DataRegion() noexcept(false) {
   }
 }
 
-void DataRegion::close() { detail::close_scope(scope_, detail::Wait::yes).wait(); }
+void DataRegion::close() {
+  detail::wait_for_chains();
+  detail::close_scope(scope_, detail::Wait::yes).wait();
+}
 
-Token DataRegion::close(NoWait /*tag*/) { return detail::close_scope(scope_, detail::Wait::no); }
+Token DataRegion::close(NoWait /*tag*/) {
+  detail::wait_for_chains();
+  return detail::close_scope(scope_, detail::Wait::no);
+}
 
 bool shares_memory(const Executor& exec) { return detail::shares_memory(exec.context()); }
 

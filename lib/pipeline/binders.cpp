@@ -1,8 +1,9 @@
+#include "pipeline/binders.hpp"
+
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <millrace/core/error.hpp>
-#include <millrace/pipeline/detail/binders.hpp>
 
 #include "core/text.hpp"
 #include "runtime/table/table.hpp"
@@ -10,33 +11,39 @@
 namespace millrace::detail {
 
 const Binding* Survey::visit(const Use& use) {
+  note(loop_->selected(use));
+  return nullptr;
+}
+
+void Survey::note(const Use& use) {
+  const Loop::Kind& kind = loop_->kind();
   found_any_ = true;
-  // A window on nothing has no say, except that staging promises to report its use.
-  if (use.declaration == nullptr) {
-    must_stream_ = must_stream_ || (loop_.on_host && loop_.always_stage);
-    return nullptr;
+  all_narrow_ = all_narrow_ && (use.declaration == nullptr || use.declaration->narrow);
+  // An unbound window has no say, except that staging promises to report its use.
+  if (!use.is_bound()) {
+    must_stream_ = must_stream_ || stages_on_host_;
+    return;
   }
   const Declaration& declaration = *use.declaration;
   const Placement placement = declaration.storage.placement;
-  if (declaration.loop_rank > loop_.rank) {
+  if (declaration.loop_rank > kind.rank) {
     throw ArgumentError(fmt::format("{} follows loop index {}, but {} has rank {}",
                                     named("window", declaration.label()), declaration.loop_rank - 1,
-                                    named("loop", *label_), loop_.rank));
+                                    named("loop", loop_->label()), kind.rank));
   }
-  if (loop_.on_host && placement == Placement::device) {
+  if (kind.on_host && placement == Placement::device) {
     throw ArgumentError(fmt::format("{} is in device memory, but {} runs on the host",
-                                    named("window", declaration.label()), named("loop", *label_)));
+                                    named("window", declaration.label()),
+                                    named("loop", loop_->label())));
   }
-  all_narrow_ = all_narrow_ && declaration.narrow;
-  if (placement == Placement::mapped || placement == Placement::device) return nullptr;
+  if (placement == Placement::mapped || placement == Placement::device) return;
   // Managed memory may hold structs that point at the host's.
   const Nesting& nesting = declaration.storage.nesting;
   const bool nested = nesting.type != nullptr;
-  const bool is_far = loop_.on_host ? loop_.always_stage : placement == Placement::host || nested;
+  const bool is_far = kind.on_host ? stages_on_host_ : placement == Placement::host || nested;
   must_stream_ = must_stream_ || is_far;
   must_lodge_ = must_lodge_ || anything_mapped() || (nesting.held && is_far) ||
                 (nested && nesting.type->converts());
-  return nullptr;
 }
 
 const Binding* Collector::visit(const Use& use) {

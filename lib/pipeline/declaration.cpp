@@ -15,6 +15,9 @@ std::string fault_of(const Dimension& dimension) {
     return fmt::format("has the fixed range [{}, {}), which ends before it begins", dimension.begin,
                        dimension.end);
   }
+  if (dimension.kind == Dimension::Kind::ends && dimension.end < 0) {
+    return fmt::format("has {} indices at each end", dimension.end);
+  }
   if (dimension.kind != Dimension::Kind::follow) return {};
   if (dimension.loop_index < 0 || dimension.loop_index >= max_rank) {
     return fmt::format("follows loop index {}, which no loop has", dimension.loop_index);
@@ -55,11 +58,12 @@ std::string fault_of(const Storage& storage, const Access& access, bool written)
 
 }  // namespace
 
-const Declaration* Declaration::make(Storage storage, const Access& access, bool written) {
-  const std::string fault = fault_of(storage, access, written);
+const Declaration* Declaration::make(Storage storage, const Access& access, const Intent& intent) {
+  const std::string fault = fault_of(storage, access, intent.direction != Direction::to);
   auto declaration = std::make_unique<Declaration>();
   declaration->storage = std::move(storage);
   declaration->access = access;
+  declaration->intent = intent;
   if (!fault.empty()) throw ArgumentError(named("window", declaration->label()) + " " + fault);
   const StridedArray& array = declaration->storage.array;
   declaration->narrow = array.addresses().size() <= array.element_bytes << 31U;
@@ -76,6 +80,10 @@ void Declaration::retain() const noexcept { owners.fetch_add(1, std::memory_orde
 
 void Declaration::release() const noexcept {
   if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
+}
+
+SharedDeclaration adopt(const Declaration* declaration) {
+  return {declaration, [](const Declaration* owned) { owned->release(); }};
 }
 
 }  // namespace millrace::detail

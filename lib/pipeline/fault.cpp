@@ -35,22 +35,31 @@ std::string outside_array(const Declaration& declaration) {
 }  // namespace
 
 AccessError access_error(const Stage& stage, const Use& use, const Fault& fault, const Box& range,
-                         const Box& held) {
+                         const Binding& binding) {
   const std::span<const Index> index(std::data(fault.index), use.rank);
   const std::string what =
       fmt::format("{} used {}", named("loop", stage.label), describe_use(use.declaration, index));
   if (use.declaration == nullptr) {
     return AccessError(what + "; give it an array with millrace::window");
   }
+  if (use.unlisted) return AccessError(what + ", but its `only` does not list that");
   const Indices& extents = use.declaration->storage.array.extents;
   if (!std::ranges::equal(index, std::span(extents).first(index.size()),
                           [](Index i, Index extent) { return i >= 0 && i < extent; })) {
     return AccessError(what + ", " + outside_array(*use.declaration));
   }
+  Box held = binding.box;
+  for (int d = 0; d < use.rank; ++d) held[d].end += binding.wrapped[d];
   return AccessError(
       fmt::format("{}, but it holds {} for the iterations {}; widen its halo, or say in .dims how "
                   "it is indexed",
                   what, describe(held, use.rank), describe(range, stage.iterations.rank)));
+}
+
+AccessError write_error(const Stage& stage, const Use& use) {
+  return AccessError(fmt::format(
+      "{} was written, but {} lists it in `only` as `to`; list it as `tofrom` where it is written",
+      named("window", use.declaration->label()), named("loop", stage.label)));
 }
 
 void* record_host_fault(Fault* fault, const Declaration* declaration, const Index* index,

@@ -1,12 +1,16 @@
 #pragma once
 
 #include <millrace/core/error.hpp>
-#include <millrace/pipeline/detail/job.hpp>
+
+#include "pipeline/stage.hpp"
 
 namespace millrace::detail {
 
 /// Explains a fault of `use` in the chunk `range` of `stage`, where it held the indices `held`.
 AccessError access_error(const Stage& stage, const Use& use, const Fault& fault, const Box& range,
-                         const Box& held);
+                         const Binding& binding);
+
+/// For elements that have changed under a `trusted` use.
+AccessError write_error(const Stage& stage, const Use& use);
 
 }  // namespace millrace::detail

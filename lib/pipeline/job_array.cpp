@@ -4,21 +4,22 @@
 #include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "pipeline/traffic.hpp"
 
 namespace millrace::detail {
 namespace {
 
-StridedArray touched(const Member& member) {
+StridedArray touched_by(const Member& member) {
   return member.pattern.array.section(member.pattern.footprint(member.range));
 }
 
 /// The addresses of all members, in the largest unit that divides every element, stride and gap.
 StridedArray flat_frame(std::span<const Member> members) {
-  StridedArray lowest = touched(members.front());
+  StridedArray lowest = touched_by(members.front());
   Index end = 0;
   Index unit = 0;
   for (const Member& member : members) {
-    const StridedArray part = touched(member);
+    const StridedArray part = touched_by(member);
     unit = std::gcd(std::gcd(unit, part.element_bytes),
                     part.addresses().begin - lowest.addresses().begin);
     for (const Index stride : part.strides) unit = std::gcd(unit, stride);
@@ -33,6 +34,9 @@ StridedArray flat_frame(std::span<const Member> members) {
 /// Derives the frame and the boxes from the members.
 // NOLINTNEXTLINE(misc-no-recursion): a flat frame never overlaps itself.
 void measure(JobArray& array) {
+  if (array.flat || array.resident) {
+    for (Member& member : array.members) member.pattern = member.pattern.unwrapped();
+  }
   array.frame = array.flat ? flat_frame(array.members) : array.members.front().pattern.array;
   array.total = array.written = Box::none();
   for (const Member& member : array.members) {
@@ -41,7 +45,7 @@ void measure(JobArray& array) {
     if (member.direction != Direction::to) array.written = hull(array.written, box);
   }
   // Where two indices mean one element, a write must show at both.
-  if (array.is_written() && may_overlap_itself(array.frame.section(array.total))) {
+  if (array.is_written() && may_overlap_itself(array.touched())) {
     array.flat = true;
     measure(array);
   }
@@ -52,7 +56,7 @@ bool must_share(const JobArray& a, const JobArray& b, Readers readers) {
     if (readers == Readers::apart) return false;
     if (readers == Readers::share_if_alike && a.frame != b.frame) return false;
   }
-  return may_overlap(a.frame.section(a.total), b.frame.section(b.total));
+  return may_overlap(a.touched(), b.touched());
 }
 
 void absorb(JobArray& array, const JobArray& other) {
@@ -65,11 +69,39 @@ void absorb(JobArray& array, const JobArray& other) {
 
 }  // namespace
 
-bool JobArray::tracks_writes() const {
-  return !resident && std::ranges::all_of(members, [&](const Member& member) {
-    return member.direction == Direction::from &&
-           member.pattern.array.element_bytes == frame.element_bytes;
-  });
+bool JobArray::has(Direction direction) const {
+  return std::ranges::find(members, direction, &Member::direction) != members.end();
+}
+
+StridedArray JobArray::touched() const {
+  const Box bounds = frame.bounds();
+  Box box = total;
+  for (int d = 0; d < frame.rank; ++d) {
+    if (!bounds[d].contains(box[d])) box[d] = bounds[d];
+  }
+  return frame.section(box);
+}
+
+void JobArray::settle(std::span<const int> cuts, bool never_periodic) {
+  const auto in_other_stage = [&](const Member& one) { return one.stage != members.front().stage; };
+  // Lags know nothing of periods, and scratch has no way back through the host.
+  const bool can_meet_twice = !is_written() || !(never_periodic || has(Direction::alloc) ||
+                                                 std::ranges::any_of(members, in_other_stage));
+  for (int d = 0; d < frame.rank; ++d) {
+    const auto wraps = [d](const Member& member) { return member.pattern.rules[d].wraps; };
+    if (total[d].size() < frame.extents[d] || std::ranges::none_of(members, wraps)) continue;
+    const bool slides = std::ranges::all_of(members, [&](const Member& member) {
+      return member.pattern.rules[d].follows(cuts[member.stage]);
+    });
+    const bool meets_twice = total[d].size() > frame.extents[d];
+    if (slides && (can_meet_twice || !meets_twice)) {
+      periodic = periodic || (meets_twice && is_written());
+    } else {
+      for (Member& member : members) member.pattern.unwrap(d);
+    }
+  }
+  measure(*this);
+  traffic = resident ? Traffic{} : traffic_of(*this);
 }
 
 Box JobArray::footprint(const Member& member, const Box& range) const {
@@ -111,32 +143,39 @@ std::optional<Rule> JobArray::slide(const Member& member, int d, int cut) const 
   return sum.stride != 0 ? std::optional(sum) : std::nullopt;
 }
 
-std::vector<JobArray> gather_arrays(std::span<const Stage> stages, const IsResident& is_resident,
-                                    Readers readers) {
+std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident& is_resident,
+                                Index blocks) {
   std::vector<JobArray> arrays;
   for (int s = 0; s < std::ssize(stages); ++s) {
     const Iterations& iterations = stages[s].iterations;
     for (int u = 0; u < std::ssize(stages[s].uses); ++u) {
       const Use& use = stages[s].uses[u];
-      if (use.declaration == nullptr || use.declaration->storage.nesting.type != nullptr) continue;
-      const Pattern pattern(*use.declaration, iterations.rank);
+      if (!use.is_bound() || use.declaration->storage.nesting.type != nullptr) continue;
+      const Pattern pattern(*use.declaration, iterations, blocks);
       if (pattern.footprint(iterations.box).empty()) continue;
 
-      JobArray array;
-      array.resident = is_resident(use.declaration->storage);
+      JobArray& array = arrays.emplace_back();
+      array.resident = is_resident(use);
       array.alignment = static_cast<Index>(use.alignment);
       array.label = use.declaration->label();
-      array.members = {{s, u, use.direction, pattern, iterations.box}};
+      array.members = {{s, u, use.direction, pattern, iterations.box, use.trusted}};
       measure(array);
-      // An array that grows may come to overlap one that it did not before.
-      const auto shares = [&](const JobArray& other) { return must_share(array, other, readers); };
-      for (auto other = std::ranges::find_if(arrays, shares); other != arrays.end();
-           other = std::ranges::find_if(arrays, shares)) {
-        absorb(array, *other);
-        arrays.erase(other);
-      }
-      arrays.push_back(std::move(array));
     }
+  }
+  return arrays;
+}
+
+std::vector<JobArray> gather(std::span<const JobArray> separate, Readers readers) {
+  std::vector<JobArray> arrays;
+  for (JobArray array : separate) {
+    // An array that grows may come to overlap one that it did not before.
+    const auto shares = [&](const JobArray& other) { return must_share(array, other, readers); };
+    for (auto other = std::ranges::find_if(arrays, shares); other != arrays.end();
+         other = std::ranges::find_if(arrays, shares)) {
+      absorb(array, *other);
+      arrays.erase(other);
+    }
+    arrays.push_back(std::move(array));
   }
   return arrays;
 }

@@ -2,13 +2,14 @@
 
 #include <cstdint>
 #include <functional>
-#include <millrace/pipeline/detail/job.hpp>
 #include <optional>
 #include <span>
 #include <string>
 #include <vector>
 
+#include "core/box_set.hpp"
 #include "pipeline/pattern.hpp"
+#include "pipeline/stage.hpp"
 
 namespace millrace::detail {
 
@@ -20,6 +21,7 @@ struct Member {
   Pattern pattern;
   /// All iterations of the stage.
   Box range;
+  bool trusted = false;
 };
 
 /// A window over structs that have a mapper.
@@ -30,10 +32,26 @@ struct NestedUse {
   Pattern pattern;
 };
 
+/// The parts of an array's frame that cross the link.
+struct Traffic {
+  /// What the device needs from the host, and what the host gets back.
+  BoxSet fetched;
+  BoxSet returned;
+  /// Nothing reads the array, so marks tell what was written, and nothing is fetched.
+  bool marked = false;
+  /// The part of `fetched` that the `from` window of member `promiser` meets first. It is fetched
+  /// only if that leaves some of it unwritten.
+  BoxSet promised;
+  int promiser = -1;
+  /// What a body could write, though it was declared only to read.
+  BoxSet guarded;
+};
+
 /// Host storage with one sliding buffer, shared by the windows that could see each other's writes.
 ///
 /// Windows of one shape share that shape as their frame. Where shapes differ, the frame is *flat*:
-/// the range of addresses that they span, which the buffer mirrors, gaps and all.
+/// the range of addresses that they span, which the buffer mirrors, gaps and all. Where a member
+/// wraps, boxes go on past the ends of the frame.
 struct JobArray {
   StridedArray frame;
   bool flat = false;
@@ -45,12 +63,24 @@ struct JobArray {
   /// What the whole job touches, and what it may write, in the frame.
   Box total = Box::none();
   Box written = Box::none();
+  /// It is written, and the job meets some elements twice, a period apart. Those must have gone
+  /// back to the host before they come again.
+  bool periodic = false;
+  /// Empty until it is settled.
+  Traffic traffic;
 
   [[nodiscard]] bool is_written() const { return !written.empty(); }
-  /// Whether marks stand in for an upload: nothing reads the array.
-  [[nodiscard]] bool tracks_writes() const;
-  [[nodiscard]] bool uploads() const { return !resident && !tracks_writes(); }
-  [[nodiscard]] bool downloads() const { return !resident && is_written(); }
+  [[nodiscard]] bool has_marks() const { return traffic.marked || traffic.promiser >= 0; }
+  [[nodiscard]] bool uploads() const { return !traffic.fetched.empty(); }
+  [[nodiscard]] bool downloads() const { return !traffic.returned.empty(); }
+  [[nodiscard]] bool travels() const { return uploads() || downloads(); }
+  [[nodiscard]] bool has(Direction direction) const;
+  /// Host memory that includes all that the job touches.
+  [[nodiscard]] StridedArray touched() const;
+
+  /// Takes whole each wrapping dimension that cannot slide along the stages' `cuts`, or with
+  /// `never_periodic` would be written twice. Then works out the traffic.
+  void settle(std::span<const int> cuts, bool never_periodic);
 
   /// What `member` touches in the iterations of `range`, in the frame.
   [[nodiscard]] Box footprint(const Member& member, const Box& range) const;
@@ -60,15 +90,18 @@ struct JobArray {
 };
 
 /// Whether a window's data is already where the kernels run.
-using IsResident = std::function<bool(const Storage&)>;
+using IsResident = std::function<bool(const Use&)>;
 
 /// What becomes of windows that overlap but only read. Sharing saves uploads, and costs memory if
 /// they read far apart.
 enum class Readers : std::uint8_t { share, share_if_alike, apart };
 
-/// Gathers the windows of all stages into arrays. Windows that touch nothing get none, nor do
-/// those over structs with mappers, which travel as a `Load`.
-std::vector<JobArray> gather_arrays(std::span<const Stage> stages, const IsResident& is_resident,
-                                    Readers readers);
+/// An array for each window of each stage. Windows that touch nothing get none, nor do those over
+/// structs with mappers, which travel as a `Load`.
+std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident& is_resident,
+                                Index blocks);
+
+/// Merges the arrays that must or shall share a buffer.
+std::vector<JobArray> gather(std::span<const JobArray> separate, Readers readers);
 
 }  // namespace millrace::detail

@@ -17,28 +17,34 @@ Buffer sized(const JobArray& array, const Indices& capacity, int slots) {
   const StridedArray slot = dense_like(array.frame, capacity, nullptr);
   // A flat slot is shifted, so that its addresses are aligned like the host's.
   const Index element_bytes = slot.bytes() + (array.flat ? array.alignment : 0);
-  const Index mark_bytes = array.tracks_writes() ? slot.bounds().volume() : 0;
+  const Index mark_bytes = array.has_marks() ? slot.bounds().volume() : 0;
   const Index bytes = saturate(element_bytes + mark_bytes);
   return {.capacity = capacity,
           .slots = slots,
           .slot_bytes = round_up(bytes, slot_alignment(array, bytes)),
-          .marks_offset = element_bytes};
+          .marks_offset = element_bytes,
+          .spare = array.traffic.promiser >= 0};
 }
-
-Index bytes_of(const Buffer& buffer) { return saturating_product(buffer.slots, buffer.slot_bytes); }
 
 Buffer buffer_for(const JobArray& array, const Schedule& schedule, int depth) {
   if (array.resident) return {};
   const Schedule::Bound bound = schedule.bound(array);
+  if (array.periodic &&
+      !std::ranges::equal(bound.extents, array.frame.extents, std::less_equal{})) {
+    return {.slots = 1, .slot_bytes = huge};  // A step would hold one element in two places.
+  }
   // Carrying needs a second slot to carry into.
-  Buffer sliding = sized(array, bound.extents, std::max(depth, bound.overlaps ? 2 : 1));
+  Buffer sliding =
+      sized(array, bound.extents, std::max(array.travels() ? depth : 1, bound.overlaps ? 2 : 1));
   sliding.carries = bound.overlaps;
   Buffer whole = sized(array, array.total.extents(), 1);
   whole.whole = true;
-  return bytes_of(whole) <= bytes_of(sliding) ? whole : sliding;
+  return whole.bytes() <= sliding.bytes() ? whole : sliding;
 }
 
 }  // namespace
+
+Index Buffer::bytes() const { return saturating_product(slots + (spare ? 1 : 0), slot_bytes); }
 
 Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
                const Schedule& schedule, int depth) {
@@ -66,12 +72,12 @@ Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
   reserve(faults * fault_stride, 1);
 
   for (const Stage& stage : stages) {
-    scratch_offsets.push_back(reserve(static_cast<Index>(stage.scratch_bytes),
-                                      static_cast<Index>(stage.scratch_alignment)));
+    scratch_offsets.push_back(reserve(static_cast<Index>(stage.scratch.bytes),
+                                      static_cast<Index>(stage.scratch.alignment)));
   }
   for (const JobArray& array : arrays) {
     Buffer& buffer = buffers.emplace_back(buffer_for(array, schedule, depth));
-    buffer.offset = reserve(bytes_of(buffer), slot_alignment(array, buffer.slot_bytes));
+    buffer.offset = reserve(buffer.bytes(), slot_alignment(array, buffer.slot_bytes));
   }
 }
 

@@ -21,6 +21,10 @@ struct Buffer {
   Index slot_bytes = 0;
   /// The marks of a slot follow its elements.
   Index marks_offset = 0;
+  /// One more slot follows, for promised elements that had to be fetched after all.
+  bool spare = false;
+
+  [[nodiscard]] Index bytes() const;
 };
 
 /// Where everything lies in the one block of device memory that a job uses.

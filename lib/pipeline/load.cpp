@@ -14,10 +14,9 @@ std::vector<NestedUse> nested_uses(std::span<const Stage> stages) {
   for (const Stage& stage : stages) {
     for (int u = 0; u < std::ssize(stage.uses); ++u) {
       const Use& use = stage.uses[u];
-      if (use.declaration == nullptr || use.declaration->storage.nesting.type == nullptr) continue;
-      if (stages.size() > 1)
-        throw ArgumentError("structs with mappers stream through single loops only");
-      found.push_back({u, use, Pattern(*use.declaration, stage.iterations.rank)});
+      if (!use.is_bound() || use.declaration->storage.nesting.type == nullptr) continue;
+      found.push_back(
+          {u, use, Pattern(*use.declaration, stage.iterations, usual_blocks).unwrapped()});
     }
   }
   return found;
@@ -58,7 +57,7 @@ bool Load::depends_on(const Load& earlier) {
 }
 
 std::optional<std::string> Load::clash_with(const JobArray& array) {
-  const StridedArray touched = array.frame.section(array.total);
+  const StridedArray touched = array.touched();
   const Interval addresses = touched.addresses();
   for (const Piece& piece : expansion_.pieces) {
     if (piece.moves && piece.host.overlaps(addresses) && (piece.flow.from || array.is_written()) &&

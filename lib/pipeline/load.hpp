@@ -9,7 +9,7 @@
 
 namespace millrace::detail {
 
-/// \throws ArgumentError if there are any in a job of several stages.
+/// A stage that has any is a job of its own.
 std::vector<NestedUse> nested_uses(std::span<const Stage> stages);
 
 /// The structs that some iterations touch, with all that they own and the device's table has not.

@@ -23,7 +23,8 @@ int cut_for(std::span<const NestedUse> uses) {
     const auto order = nested.pattern.array.fastest_first();
     for (const int d : order | std::views::reverse) {
       const Rule& rule = nested.pattern.rules[d];
-      if (rule.stride != 0 && nested.pattern.array.extents[d] > 1) return rule.loop_index;
+      if (rule.follows(rule.loop_index) && nested.pattern.array.extents[d] > 1)
+        return rule.loop_index;
     }
   }
   return 0;
@@ -101,7 +102,7 @@ class LoadPlanner {
     const auto balanced = static_cast<Index>(std::sqrt(length * step_cost / each));
     const bool moves = std::ranges::any_of(uses_, [&](const NestedUse& nested) {
       return std::ranges::any_of(nested.pattern.rules,
-                                 [&](const Rule& rule) { return rule.moves_with(cut_); });
+                                 [&](const Rule& rule) { return rule.follows(cut_); });
     });
     const Index plain = plain_plan(0, 0).schedule.chunk();
     return moves ? std::clamp<Index>(balanced, 1, plain) : plain;

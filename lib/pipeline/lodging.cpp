@@ -1,5 +1,4 @@
-#include <algorithm>
-#include <millrace/pipeline/detail/lodging.hpp>
+#include "pipeline/lodging.hpp"
 
 #include "pipeline/footprint.hpp"
 #include "pipeline/pattern.hpp"
@@ -7,36 +6,34 @@
 
 namespace millrace::detail {
 
-Lodging::Lodging(const Context& executor, const Job& job, Purpose purpose) {
-  const Stage& stage = job.stages.front();
-  std::vector<std::pair<Use, Box>> sought;
+Lodging::Lodging(const Context& executor, const Instance& instance, std::span<Stage> stages,
+                 Purpose purpose) {
+  const Context context{.instance = instance, .options = executor.options, .state = executor.state};
+  std::vector<std::pair<Use*, Box>> sought;
   std::vector<Clause> clauses;
-  for (const Use& use : stage.uses) {
-    if (use.declaration == nullptr) continue;
-    const Storage& storage = use.declaration->storage;
-    const Box box =
-        Pattern(*use.declaration, stage.iterations.rank).footprint(stage.iterations.box);
-    if (storage.placement == Placement::device || box.empty()) continue;
-    if (storage.nesting.held && purpose == Purpose::plan) {
-      lodge(use, storage.array);
-      continue;
+  for (Stage& stage : stages) {
+    for (Use& use : stage.uses) {
+      if (!use.is_bound()) continue;
+      const Storage& storage = use.declaration->storage;
+      if (storage.placement == Placement::device || storage.placement == Placement::mapped)
+        continue;
+      const Box box =
+          Pattern(*use.declaration, stage.iterations).unwrapped().footprint(stage.iterations.box);
+      if (box.empty()) continue;
+      const bool held = use.held || storage.nesting.held;
+      Clause clause = clause_for(use, box);
+      if (purpose == Purpose::plan) {
+        if (held || (anything_mapped() && is_present(context, clause))) lodge(use, storage.array);
+        continue;
+      }
+      clause.optional = !held;
+      clauses.push_back(std::move(clause));
+      sought.emplace_back(&use, box);
     }
-    sought.emplace_back(use, box);
-    clauses.push_back(clause_for(use, box));
-    clauses.back().optional = !storage.nesting.held;
   }
-  const Context context{
-      .instance = job.instance, .options = executor.options, .state = executor.state};
-  if (purpose == Purpose::plan) {
-    for (std::size_t c = 0; c < clauses.size(); ++c) {
-      clauses[c].optional = false;
-      if (anything_mapped() && is_present(context, clauses[c]))
-        lodge(sought[c].first, sought[c].first.declaration->storage.array);
-    }
-    return;
-  }
+  if (purpose == Purpose::plan) return;
 
-  order(executor.instance, job.instance);
+  order(executor.instance, instance);
   open_scope(context, clauses, scope_, Wait::yes).wait();
   if (!scope_) return;
   scope_->clauses.clear();  // The host changes nothing while it runs a loop.
@@ -50,26 +47,19 @@ Lodging::Lodging(const Context& executor, const Job& job, Purpose purpose) {
     Index first = address_of(array.data);
     for (int d = 0; d < array.rank; ++d) first -= box[d].begin * array.strides[d];
     array.data = pointer_to(first);
-    array.extents = use.declaration->storage.array.extents;
-    lodge(use, array);
+    array.extents = use->declaration->storage.array.extents;
+    lodge(*use, array);
   }
 }
 
-void Lodging::lodge(const Use& use, const StridedArray& array) {
+void Lodging::lodge(Use& use, const StridedArray& array) {
   Storage storage = use.declaration->storage;
   storage.array = array;
   storage.placement = Placement::mapped;
   storage.nesting = {};
-  std::unique_ptr<const Declaration, Release> declaration(
-      Declaration::make(std::move(storage), use.declaration->access, false));
-  lodgers_.push_back({use, std::move(declaration)});
-}
-
-const Binding* Lodging::visit(const Use& use) {
-  const auto found = std::ranges::find(lodgers_, use, &Lodger::use);
-  if (found == lodgers_.end()) return nullptr;
-  binding_.declaration = found->declaration.get();
-  return &binding_;
+  declarations_.push_back(
+      adopt(Declaration::make(std::move(storage), use.declaration->access, {})));
+  use.declaration = declarations_.back().get();
 }
 
 void Lodging::finish() {

@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "core/arithmetic.hpp"
-#include "pipeline/fault.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -52,8 +51,8 @@ Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, 
   for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
     const JobArray& array = plan.arrays[a];
     if (array.resident) continue;
-    const Memory host = device.backend().locate(array.frame.section(array.total));
-    streams_.push_back({&array, &plan.layout.buffers[a], host});
+    const Memory host = device.backend().locate(array.touched());
+    streams_.push_back({&array, &plan.layout.buffers[a], host, Backfill(array)});
     if (host != Memory::pinned && array.uploads()) up_.prepare_for_pageable();
     if (host != Memory::pinned && array.downloads()) down_.prepare_for_pageable();
   }
@@ -72,6 +71,10 @@ void Pipeline::run() {
   queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
   Backoff backoff;
   while (retired_ < plan_->schedule.steps()) {
+    if (job_->stop.stop_requested() && checked_ < plan_->schedule.steps()) {
+      finish_checked();
+      throw cancellation(job_->stages);
+    }
     // From the end of the pipeline to its start, as each turn may free what an earlier one needs.
     const std::array moved{check(), down_.poll(), retire(), launch(), admit(), up_.poll()};
     if (std::ranges::any_of(moved, std::identity{}) || device_->copy_threads().help()) {
@@ -80,21 +83,26 @@ void Pipeline::run() {
       backoff.pause();
     }
   }
-  for (std::size_t s = 0; s < job_->stages.size(); ++s) {
-    const Stage& stage = job_->stages[s];
-    if (stage.finish) stage.finish(memory_.get() + layout.scratch_offsets[s]);
-  }
+  deliver_results(job_->stages, layout, memory_.get());
 }
 
 bool Pipeline::slot_is_free(const Stream& stream, Index step) {
   const Index last_user = step - stream.buffer->slots;
-  if (stream.buffer->whole || last_user < 0) return true;
+  if (stream.buffer->whole || last_user < 0 || !stream.array->travels()) return true;
   if (last_user >= (stream.array->downloads() ? retired_ : checked_)) return false;
   // The step after it reads the slot too, to carry elements over. The compute queue keeps its own
   // order, so only an upload must wait for that.
   const Index reader = last_user + 1;
   if (!stream.buffer->carries || !stream.array->uploads() || reader < checked_) return true;
   return reader < launched_ && queues_->compute->reached(in_flight(reader).carried);
+}
+
+bool Pipeline::meets_again(const Stream& stream, Index step) const {
+  const JobArray& array = *stream.array;
+  if (!array.periodic) return false;
+  Box all = Box::none();
+  for (Index s = retired_; s <= step; ++s) all = hull(all, plan_->schedule.held(array, s));
+  return !std::ranges::equal(all.extents(), array.frame.extents, std::less_equal{});
 }
 
 std::unique_ptr<Load> Pipeline::stow_load(Index step) {
@@ -121,22 +129,20 @@ bool Pipeline::admit() {
   if (step == plan_->schedule.steps() || step - retired_ == most_in_flight_) return false;
   for (const Stream& stream : streams_) {
     if (stream.array->uploads() && !slot_is_free(stream, step)) return false;
+    if (meets_again(stream, step)) return false;
   }
   std::unique_ptr<Load> load = plan_->loads.uses.empty() ? nullptr : stow_load(step);
   if (!load && !plan_->loads.uses.empty()) return false;
   Step& admitted = steps_.emplace_back();
   admitted.load = std::move(load);
   if (admitted.load) admitted.load->shipment().up.submit(up_, *tally_, step);
-  for (const Stream& stream : streams_) {
+  for (Stream& stream : streams_) {
     if (!stream.array->uploads()) continue;
     const Slot now = slot(stream, step);
     if (now.fresh() && device_->backend().poisons_buffers()) {
       queues_->upload->fill(now.memory(), stream.buffer->slot_bytes, poison);
     }
-    for (const Copy& copy : now.uploads(slot(stream, step - 1))) {
-      up_.submit(copy, stream.host, {stream.array->label, step});
-      tally_->add(stream.array->label, true, copy.bytes());
-    }
+    upload(stream, now.uploads(stream.backfill.admit(now.arrivals(slot(stream, step - 1)))), step);
   }
   admitted.uploaded = up_.ticket();
   if (device_->backend().poisons_buffers()) admitted.poisoned = queues_->upload->mark();
@@ -144,25 +150,46 @@ bool Pipeline::admit() {
   return true;
 }
 
+void Pipeline::upload(const Stream& stream, const std::vector<Copy>& copies, Index step) {
+  for (const Copy& copy : copies) {
+    up_.submit(copy, stream.host, {stream.array->label, step});
+    tally_->add(stream.array->label, true, copy.bytes());
+  }
+}
+
 bool Pipeline::launch() {
   const Index step = launched_;
-  if (step == admitted_ || !up_.done(in_flight(step).uploaded) ||
-      !queues_->upload->reached(in_flight(step).poisoned)) {
-    return false;
+  if (step == admitted_) return false;
+  Step& now = in_flight(step);
+  if (!(now.bindings ? backfilled(step) : begin_launch(step))) return false;
+  while (now.next_stage < std::ssize(job_->stages)) {
+    launch_stage(now.next_stage++, step);
+    if (!backfilled(step)) return true;
   }
+  if (now.load && now.load->shipment().has_twins()) {
+    queues_->compute->launch(
+        [this, load = now.load.get()] { load->shipment().pack_from(context_); });
+  }
+  fingerprint(step);
+  report(step);
+  now.computed = queues_->compute->mark();
+  ++launched_;
+  return true;
+}
+
+bool Pipeline::begin_launch(Index step) {
+  Step& now = in_flight(step);
+  if (!up_.done(now.uploaded) || !queues_->upload->reached(now.poisoned)) return false;
   for (const Stream& stream : streams_) {
     if (!stream.array->uploads() && !slot_is_free(stream, step)) return false;
   }
   prepare_slots(step);
-  bind(step);
-  Shipment* const shipment = in_flight(step).load ? &in_flight(step).load->shipment() : nullptr;
-  const bool has_twins = shipment != nullptr && shipment->has_twins();
-  if (has_twins) queues_->compute->launch([this, shipment] { shipment->unpack_to(context_); });
-  for (int stage = 0; stage < std::ssize(job_->stages); ++stage) launch_stage(stage, step);
-  if (has_twins) queues_->compute->launch([this, shipment] { shipment->pack_from(context_); });
-  report(step);
-  in_flight(step).computed = queues_->compute->mark();
-  ++launched_;
+  now.bindings.emplace(job_->stages, *plan_, memory_.get(), step, now.load.get());
+  fingerprint(step);
+  if (now.load && now.load->shipment().has_twins()) {
+    queues_->compute->launch(
+        [this, load = now.load.get()] { load->shipment().unpack_to(context_); });
+  }
   return true;
 }
 
@@ -171,10 +198,10 @@ void Pipeline::prepare_slots(Index step) {
   bool carried = false;
   for (const Stream& stream : streams_) {
     const Slot now = slot(stream, step);
+    if (now.fresh() && !stream.array->uploads() && device_->backend().poisons_buffers()) {
+      compute.fill(now.memory(), stream.buffer->slot_bytes, poison);
+    }
     if (now.fresh() && now.marks() != nullptr) {
-      if (device_->backend().poisons_buffers()) {
-        compute.fill(now.memory(), stream.buffer->slot_bytes, poison);
-      }
       compute.fill(now.marks(), now.mark_bytes(), std::byte{0});
     }
     for (const Copy& copy : now.carries(slot(stream, step - 1))) {
@@ -186,51 +213,44 @@ void Pipeline::prepare_slots(Index step) {
   if (carried) in_flight(step).carried = compute.mark();
 }
 
-void Pipeline::bind(Index step) {
-  auto& bindings = in_flight(step).bindings;
-  for (const Stage& stage : job_->stages) bindings.emplace_back(stage.uses.size());
-  const auto range_of = [&](const Member& member) {
-    return plan_->schedule.range(member.stage, step, step + 1);
-  };
+void Pipeline::fingerprint(Index step) {
   for (const Stream& stream : streams_) {
+    const JobArray& array = *stream.array;
+    if (array.traffic.guarded.empty()) continue;
+    // Taken before and after the stages, the two cancel unless something has changed.
+    const Member& member = *std::ranges::find_if(array.members, &Member::trusted);
+    Fault* const fault = in_flight(step).bindings->of(member).fault;
     const Slot now = slot(stream, step);
-    for (const Member& member : stream.array->members) {
-      bindings[member.stage][member.use] = now.binding(member, range_of(member));
-    }
-  }
-  for (const JobArray& array : plan_->arrays) {
-    if (!array.resident) continue;
-    for (const Member& member : array.members) {
-      // A single stage may use all of it, as in place. Lags hold only for what was declared.
-      const StridedArray& own = member.pattern.array;
-      const Box box =
-          bindings.size() == 1 ? own.bounds() : member.pattern.footprint(range_of(member));
-      bindings[member.stage][member.use] = {
-          .box = box, .data = own.section(box).data, .strides = own.strides};
-    }
-  }
-  if (in_flight(step).load) in_flight(step).load->bind(bindings.front());
-  Index offset = plan_->layout.first_fault;
-  for (auto& of_stage : bindings) {
-    for (Binding& binding : of_stage) {
-      binding.fault = reinterpret_cast<Fault*>(memory_.get() + offset);
-      offset += plan_->layout.fault_stride;
+    for (const Box& box : array.traffic.guarded.within(now.held())) {
+      const StridedArray elements = now.elements_of(box);
+      queues_->compute->fingerprint(Copy::between(elements, elements), &fault->fingerprint);
     }
   }
 }
 
 void Pipeline::launch_stage(int stage, Index step) {
-  const Schedule& schedule = plan_->schedule;
-  const Chunk chunk{.range = schedule.range(stage, step, step + 1),
-                    .bindings = in_flight(step).bindings[stage],
-                    .scratch = memory_.get() + plan_->layout.scratch_offsets[stage],
-                    .first = schedule.range(stage, 0, step).empty(),
-                    .last = schedule.range(stage, step + 1, schedule.steps()).empty()};
-  if (chunk.range.empty()) return;
-  const Stage& running = job_->stages[stage];
+  const Bindings& bindings = *in_flight(step).bindings;
   Queue& compute = *queues_->compute;
-  timeline_->time(compute, Track::compute, {running.label, step}, 0,
-                  [&] { compute.launch([&running, chunk] { running.launch(chunk); }); });
+  if (bindings.has_work(stage)) {
+    timeline_->time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
+                    [&] { compute.launch([&bindings, stage] { bindings.launch(stage); }); });
+  }
+  for (std::size_t s = 0; s < streams_.size(); ++s) {
+    Stream& stream = streams_[s];
+    if (!stream.backfill.waits_for(stage)) continue;
+    const Schedule& schedule = plan_->schedule;
+    stream.backfill.inspect(slot(stream, step), schedule.range(stage, step + 1, schedule.steps()),
+                            compute, unmarked_of(step) + s);
+  }
+}
+
+bool Pipeline::backfilled(Index step) {
+  bool all = true;
+  for (Stream& stream : streams_) {
+    const auto fetch = [&](const std::vector<Copy>& copies) { upload(stream, copies, step); };
+    all = stream.backfill.poll(*queues_->compute, up_, fetch) && all;
+  }
+  return all;
 }
 
 void Pipeline::report(Index step) {
@@ -275,19 +295,18 @@ bool Pipeline::check() {
 }
 
 void Pipeline::throw_on_fault(Index step) {
-  const Fault* fault = faults_of(step);
-  for (int s = 0; s < std::ssize(job_->stages); ++s) {
-    const Stage& stage = job_->stages[s];
-    for (std::size_t u = 0; u < stage.uses.size(); ++u, ++fault) {
-      if (fault->raised == 0) continue;
-      // The chunks before are right. Finishing them makes the host's state the same in every run.
-      down_.flush();
-      for (Index earlier = retired_; earlier < step; ++earlier) {
-        if (const auto& load = in_flight(earlier).load) load->shipment().unpack_from();
-      }
-      throw access_error(stage, stage.uses[u], *fault, plan_->schedule.range(s, step, step + 1),
-                         in_flight(step).bindings[s][u].box);
-    }
+  const auto error =
+      in_flight(step).bindings->error(reinterpret_cast<std::byte*>(faults_of(step)), sizeof(Fault));
+  if (!error) return;
+  // Finishing the chunks before makes the host's state the same in every run.
+  finish_checked();
+  throw AccessError(*error);
+}
+
+void Pipeline::finish_checked() {
+  down_.flush();
+  for (Index step = retired_; step < checked_; ++step) {
+    if (const auto& load = in_flight(step).load) load->shipment().unpack_from();
   }
 }
 
@@ -296,18 +315,8 @@ bool Pipeline::retire() {
   if (steps_.front().load) steps_.front().load->shipment().unpack_from();
   steps_.pop_front();
   ++statistics_->chunks;
-  report_progress(retired_++);
+  report_progress(*options_, job_->stages, plan_->schedule, retired_++);
   return true;
-}
-
-void Pipeline::report_progress(Index step) const {
-  if (!options_->progress) return;
-  Progress progress{.label = job_->stages.front().label};
-  for (int s = 0; s < std::ssize(job_->stages); ++s) {
-    progress.done += plan_->schedule.range(s, 0, step + 1).volume();
-    progress.total += job_->stages[s].iterations.box.volume();
-  }
-  options_->progress(progress);
 }
 
 Slot Pipeline::slot(const Stream& stream, Index step) const {

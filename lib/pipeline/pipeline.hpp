@@ -3,6 +3,9 @@
 #include <deque>
 #include <vector>
 
+#include "pipeline/backfill.hpp"
+#include "pipeline/bindings.hpp"
+#include "pipeline/job.hpp"
 #include "pipeline/load.hpp"
 #include "pipeline/planner.hpp"
 #include "pipeline/slot.hpp"
@@ -32,6 +35,7 @@ class Pipeline {
     const JobArray* array;
     const Buffer* buffer;
     Memory host;
+    Backfill backfill;
   };
 
   /// A step that is admitted and not yet retired.
@@ -43,8 +47,9 @@ class Pipeline {
     Channel::Ticket downloaded = 0;
     /// For each stream.
     std::vector<std::vector<Copy>> downloads;
-    /// For each use of each stage.
-    std::vector<std::vector<Binding>> bindings;
+    /// Set when its launch begins, which takes several turns if a backfill must be waited for.
+    std::optional<Bindings> bindings;
+    int next_stage = 0;
     /// Null unless the job has windows over structs with mappers.
     std::unique_ptr<Load> load;
   };
@@ -56,14 +61,21 @@ class Pipeline {
   bool retire();
 
   bool slot_is_free(const Stream& stream, Index step);
+  /// Whether the step would meet elements that an earlier one has yet to return.
+  [[nodiscard]] bool meets_again(const Stream& stream, Index step) const;
   /// Null if the step must wait.
   std::unique_ptr<Load> stow_load(Index step);
+  void upload(const Stream& stream, const std::vector<Copy>& copies, Index step);
+  bool begin_launch(Index step);
   void prepare_slots(Index step);
-  void bind(Index step);
+  void fingerprint(Index step);
   void launch_stage(int stage, Index step);
+  /// Moves the backfills on; true if none is under way.
+  bool backfilled(Index step);
   void report(Index step);
   void throw_on_fault(Index step);
-  void report_progress(Index step) const;
+  /// Completes the steps that are known to be right, so that the job can end early.
+  void finish_checked();
 
   Step& in_flight(Index step) { return steps_[step - retired_]; }
   [[nodiscard]] Slot slot(const Stream& stream, Index step) const;

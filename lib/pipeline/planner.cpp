@@ -23,13 +23,17 @@ constexpr double row_cost = 1024;
 constexpr int best_depth = 4;
 constexpr std::array<double, best_depth> slowdown_at_depth{2.5, 1.5, 1.05, 1};
 
+/// Of launching a team that returns at once.
+constexpr double idle_team_cost = 48;
+
 constexpr Index modest_limit = Index{256} << 20U;
 
 /// One way to group the windows and cut the loop, for which a chunk and a depth are sought.
 class Cut {
  public:
-  Cut(std::span<const Stage> stages, std::span<const JobArray> arrays, int index)
-      : stages_(stages), arrays_(arrays), schedule_(stages, arrays, index) {}
+  /// `arrays` are settled for `course`.
+  Cut(std::span<const Stage> stages, std::vector<JobArray> arrays, const Course& course)
+      : stages_(stages), arrays_(std::move(arrays)), schedule_(stages, arrays_, course) {}
 
   [[nodiscard]] Index bytes(Index chunk, int depth) const {
     return Layout(stages_, arrays_, at(chunk), depth).bytes;
@@ -41,17 +45,18 @@ class Cut {
     double sliding_bytes = 0;
     double transfers = 0;
     for (const JobArray& array : arrays_) {
-      if (array.resident) continue;
-      const Index slides = array.frame.section(array.total).bytes() - slab(array, thinnest).bytes();
-      sliding_bytes += static_cast<double>(slides);
+      if (!array.travels()) continue;
+      const Index slides = array.total.volume() - thinnest.slab(array).bounds().volume();
+      sliding_bytes += share_moved(array) * static_cast<double>(slides * array.frame.element_bytes);
       transfers += slides > 0 ? 1 : 0;
     }
     const Index length = schedule_.length();
     if (transfers == 0) return length;
-    const double steps = std::max(1.0, std::sqrt(sliding_bytes / (transfers * transfer_cost)));
+    const double steps =
+        std::max(1.0, std::sqrt(sliding_bytes / ((transfers * transfer_cost) + launch_cost())));
 
     // Where an iteration is heavy, such a chunk would leave most of the device idle.
-    const Box& box = stages_.front().iterations.box;
+    const Box& box = lead().box;
     const Index layer = std::max<Index>(1, box.volume() / std::max<Index>(1, box[index()].size()));
     const Index to_fill_device = std::min(ceil_div(device.concurrency, layer), length / 8);
     return std::max(ceil_div(length, static_cast<Index>(steps)), to_fill_device);
@@ -64,7 +69,7 @@ class Cut {
       const Index middle = fitting + ((too_large - fitting) / 2);
       (bytes(middle, depth) <= limit ? fitting : too_large) = middle;
     }
-    const Index tiled = fitting - (fitting % stages_.front().iterations.grain[index()]);
+    const Index tiled = fitting - (fitting % lead().grain[index()]);
     const bool keep = fitting >= schedule_.length() || tiled == 0 || bytes(tiled, depth) > limit;
     return keep ? fitting : tiled;
   }
@@ -72,14 +77,16 @@ class Cut {
   [[nodiscard]] double cost(Index chunk, int depth) const {
     const Schedule schedule = at(chunk);
     double link = 0;
-    double overhead = 0;
+    double overhead = launch_cost() * static_cast<double>(schedule.steps());
     for (const JobArray& array : arrays_) {
+      if (!array.travels()) continue;
       const double ways = (array.uploads() ? 1 : 0) + (array.downloads() ? 1 : 0);
-      const StridedArray part = slab(array, schedule);
-      link += ways * static_cast<double>(array.frame.section(array.total).bytes()) *
+      const StridedArray part = schedule.slab(array);
+      link += ways * share_moved(array) * static_cast<double>(array.total.volume()) *
+              static_cast<double>(part.element_bytes) *
               (1 + (row_cost / static_cast<double>(part.run_bytes())));
       // The first upload and the last download overlap with nothing.
-      overhead += ways * (static_cast<double>(part.bytes()) +
+      overhead += ways * ((share_moved(array) * static_cast<double>(part.bytes())) +
                           (transfer_cost * static_cast<double>(schedule.steps())));
     }
     return (link * slowdown_at_depth[std::min(depth, best_depth) - 1]) + overhead;
@@ -87,7 +94,7 @@ class Cut {
 
   [[nodiscard]] JobPlan plan(Index chunk, int depth, Index limit) const {
     const Schedule schedule = at(chunk);
-    return {.arrays = {arrays_.begin(), arrays_.end()},
+    return {.arrays = arrays_,
             .schedule = schedule,
             .depth = static_cast<int>(std::clamp<Index>(schedule.steps(), 1, depth)),
             .layout = Layout(stages_, arrays_, schedule, depth),
@@ -104,17 +111,77 @@ class Cut {
     return schedule;
   }
 
-  /// The shape on the host of what one step holds.
-  static StridedArray slab(const JobArray& array, const Schedule& schedule) {
-    StridedArray part = array.frame;
-    part.extents = schedule.bound(array).extents;
-    return part;
+  [[nodiscard]] const Iterations& lead() const {
+    return stages_[schedule_.course().lead].iterations;
+  }
+
+  /// Of a step, beyond its first kernel.
+  [[nodiscard]] double launch_cost() const {
+    double cost = -transfer_cost;
+    for (const Stage& stage : stages_) {
+      const Index idle_teams = stage.iterations.league ? stage.iterations.box.volume() : 0;
+      cost += transfer_cost + (idle_team_cost * static_cast<double>(idle_teams));
+    }
+    return cost;
+  }
+
+  static double share_moved(const JobArray& array) {
+    const Index moved = std::max(array.traffic.fetched.volume(), array.traffic.returned.volume());
+    return static_cast<double>(moved) / static_cast<double>(array.total.volume());
   }
 
   std::span<const Stage> stages_;
-  std::span<const JobArray> arrays_;
+  std::vector<JobArray> arrays_;
   Schedule schedule_;
 };
+
+/// Every way to run a job, and the memory of the smallest.
+struct Cuts {
+  std::vector<Cut> all;
+  Index minimum = huge;
+};
+
+Cuts cuts_of(std::span<const Stage> stages, std::span<const JobArray> separate,
+             const Options& options, std::optional<int> only_cut) {
+  Cuts cuts;
+  std::optional<std::size_t> count;
+  for (const Readers readers : {Readers::share, Readers::share_if_alike, Readers::apart}) {
+    const std::vector<JobArray> arrays = gather(separate, readers);
+    if (std::exchange(count, arrays.size()) == arrays.size()) continue;
+    for (const Course& course : courses(stages, arrays)) {
+      if (only_cut && *only_cut != course.cuts[course.lead]) continue;
+      for (const bool never_periodic : {false, true}) {
+        std::vector<JobArray> settled = arrays;
+        for (JobArray& array : settled) array.settle(course.cuts, never_periodic);
+        const bool periodic = std::ranges::any_of(settled, &JobArray::periodic);
+        const Cut& cut = cuts.all.emplace_back(stages, std::move(settled), course);
+        cuts.minimum = std::min(cuts.minimum, cut.bytes(std::max<Index>(options.chunk, 1),
+                                                        std::max(options.buffers, 1)));
+        if (!periodic) break;
+      }
+    }
+  }
+  return cuts;
+}
+
+/// Asks range functions about ever shorter blocks, until the smallest plan is small `enough`.
+Cuts fine_cuts(std::span<const Stage> stages, const IsResident& is_resident, const Options& options,
+               Index enough, std::optional<int> only_cut) {
+  constexpr Index most_blocks = 1 << 16;
+  const auto is_coarse = [](const JobArray& array) {
+    return std::ranges::any_of(array.members.front().pattern.rules, [](const Rule& rule) {
+      return rule.envelope && rule.envelope->block() > 1;
+    });
+  };
+  for (Index blocks = usual_blocks;; blocks = std::min(16 * blocks, most_blocks)) {
+    const std::vector<JobArray> separate = arrays_of(stages, is_resident, blocks);
+    Cuts cuts = cuts_of(stages, separate, options, only_cut);
+    if (cuts.minimum <= enough || blocks == most_blocks ||
+        std::ranges::none_of(separate, is_coarse)) {
+      return cuts;
+    }
+  }
+}
 
 Index as_index(std::size_t bytes) { return static_cast<Index>(std::min<std::size_t>(bytes, huge)); }
 
@@ -138,31 +205,20 @@ MemoryLimitError limit_error(const std::string& label, Index minimum, Index limi
           static_cast<std::size_t>(minimum)};
 }
 
+Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident,
+                    const Options& options, Index enough) {
+  return fine_cuts(stages, is_resident, options, enough, std::nullopt).minimum;
+}
+
 JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
                   const Options& options, const DeviceSize& device, std::optional<int> only_cut) {
-  std::vector<std::vector<JobArray>> groupings;
-  for (const Readers readers : {Readers::share, Readers::share_if_alike, Readers::apart}) {
-    auto arrays = gather_arrays(stages, is_resident, readers);
-    if (groupings.empty() || arrays.size() != groupings.back().size()) {
-      groupings.push_back(std::move(arrays));
-    }
-  }
-  const auto rank_of = [](const Stage& stage) { return stage.iterations.rank; };
-  const int rank = rank_of(*std::ranges::min_element(stages, {}, rank_of));
-  std::vector<Cut> cuts;
-  for (const auto& arrays : groupings) {
-    for (int index = 0; index < rank; ++index) {
-      if (only_cut.value_or(index) == index) cuts.emplace_back(stages, arrays, index);
-    }
-  }
-
+  const auto [cuts, minimum] =
+      fine_cuts(stages, is_resident, options, limit_for(0, options, device) / best_depth, only_cut);
   const Index least_chunk = std::max<Index>(options.chunk, 1);
   const int least_depth = std::max(options.buffers, 1);
   const int most_depth = options.buffers != 0 ? options.buffers : best_depth;
-  Index minimum = huge;
-  for (const Cut& cut : cuts) minimum = std::min(minimum, cut.bytes(least_chunk, least_depth));
   const Index limit = limit_for(minimum, options, device);
-  if (minimum > limit) throw limit_error(stages.front().label, minimum, limit, options);
+  if (minimum > limit) throw limit_error(label_of(stages), minimum, limit, options);
 
   struct Choice {
     const Cut* cut;
@@ -197,13 +253,17 @@ Plan summarise(const JobPlan& plan, const std::string& label) {
     const JobArray& array = plan.arrays[a];
     const Buffer& buffer = plan.layout.buffers[a];
     if (array.resident) continue;
-    const Direction if_written = array.uploads() ? Direction::tofrom : Direction::from;
+    const Traffic& traffic = array.traffic;
+    const Index up = traffic.fetched.volume() - traffic.promised.volume();
+    const Direction if_written = up > 0 ? Direction::tofrom : Direction::from;
+    const Direction if_not = up > 0 ? Direction::to : Direction::alloc;
+    const Index moved = std::max(up, traffic.returned.volume());
     summary.arrays.push_back(
         {.label = array.label,
-         .direction = array.downloads() ? if_written : Direction::to,
-         .bytes = static_cast<std::size_t>(array.frame.section(array.total).bytes()),
-         .buffers = buffer.slots,
-         .device_bytes = static_cast<std::size_t>(buffer.slots * buffer.slot_bytes)});
+         .direction = array.downloads() ? if_written : if_not,
+         .bytes = static_cast<std::size_t>(saturating_product(moved, array.frame.element_bytes)),
+         .buffers = buffer.slots + (buffer.spare ? 1 : 0),
+         .device_bytes = static_cast<std::size_t>(buffer.bytes())});
   }
   if (const LoadSlots& loads = plan.loads; !loads.uses.empty()) {
     const auto is_written = [](const NestedUse& one) { return one.use.direction != Direction::to; };

@@ -20,8 +20,8 @@ Index width(const Rule& front, const Rule& rear) {
 
 }  // namespace
 
-Schedule::Schedule(std::span<const Stage> stages, std::span<const JobArray> arrays, int cut)
-    : cut_(cut), lags_(stages.size()) {
+Schedule::Schedule(std::span<const Stage> stages, std::span<const JobArray> arrays, Course course)
+    : course_(std::move(course)), lags_(course_.offsets) {
   for (const Stage& stage : stages) ranges_.push_back(stage.iterations.box);
   Box span = Box::none();
   for (int s = 0; s < std::ssize(stages); ++s) {
@@ -33,24 +33,42 @@ Schedule::Schedule(std::span<const Stage> stages, std::span<const JobArray> arra
         }
       }
     }
-    Box lagged = ranges_[s];
-    lagged[cut] = {lagged[cut].begin + lags_[s], lagged[cut].end + lags_[s]};
+    if (ranges_[s].empty()) continue;
+    const Interval turns = ranges_[s][course_.cuts[s]];
+    Box lagged;
+    lagged[0] = {saturate(turns.begin + lags_[s]), saturate(turns.end + lags_[s])};
     span = hull(span, lagged);
   }
-  span_ = span.empty() ? Interval{} : span[cut];
+  span_ = span[0];
   set_chunk(length());
+}
+
+std::optional<Rule> Schedule::at_pace(const JobArray& array, const Member& member, int d,
+                                      const Rule& pace) const {
+  if (course_.is_one_turn[member.stage]) {
+    return Rule{.stride = pace.stride,
+                .divisor = pace.divisor,
+                .reach = array.footprint(member, member.range)[d]};
+  }
+  auto rule = array.slide(member, d, course_.cuts[member.stage]);
+  return rule && rule->same_pace(pace) ? rule : std::nullopt;
 }
 
 Index Schedule::lag_behind(const JobArray& array, const Member& later,
                            const Member& earlier) const {
+  const int later_cut = course_.cuts[later.stage];
+  const int earlier_cut = course_.cuts[earlier.stage];
   // Waiting for the whole of the earlier stage is always enough.
-  Index lag = earlier.range[cut_].end - later.range[cut_].begin;
+  Index lag = earlier.range[earlier_cut].end - 1 - later.range[later_cut].begin;
   for (int d = 0; d < array.frame.rank; ++d) {
-    const auto behind = array.slide(later, d, cut_);
-    const auto ahead = array.slide(earlier, d, cut_);
-    if (!behind || !ahead || !behind->same_pace(*ahead)) continue;
-    const Index moves = ceil_div(width(*behind, *ahead), std::abs(ahead->stride));
-    lag = std::min(lag, saturating_product(moves, ahead->divisor) - 1);
+    auto pace = array.slide(later, d, later_cut);
+    if (!pace) pace = array.slide(earlier, d, earlier_cut);
+    if (!pace) continue;
+    const auto behind = at_pace(array, later, d, *pace);
+    const auto ahead = at_pace(array, earlier, d, *pace);
+    if (!behind || !ahead) continue;
+    const Index moves = ceil_div(width(*behind, *ahead), std::abs(pace->stride));
+    lag = std::min(lag, saturating_product(moves, pace->divisor) - 1);
   }
   return lag;
 }
@@ -62,27 +80,61 @@ Index Schedule::steps() const { return ceil_div(length(), chunk_); }
 Box Schedule::range(int stage, Index first, Index end) const {
   Box part = ranges_[stage];
   const Index origin = span_.begin - lags_[stage];
-  part[cut_] = {origin + (first * chunk_), origin + (end * chunk_)};
+  part[course_.cuts[stage]] = {origin + (first * chunk_), origin + (end * chunk_)};
   return intersection(part, ranges_[stage]);
 }
 
-Box Schedule::held(const JobArray& array, Index step) const {
+Index Schedule::first_step(int stage) const {
+  return (ranges_[stage][course_.cuts[stage]].begin + lags_[stage] - span_.begin) / chunk_;
+}
+
+Box Schedule::held(const JobArray& array, Index first, Index end) const {
   Box so_far = Box::none();
   Box to_come = Box::none();
   for (const Member& member : array.members) {
-    so_far = hull(so_far, array.footprint(member, range(member.stage, 0, step + 1)));
-    to_come = hull(to_come, array.footprint(member, range(member.stage, step, steps())));
+    so_far = hull(so_far, array.footprint(member, range(member.stage, 0, end)));
+    to_come = hull(to_come, array.footprint(member, range(member.stage, first, steps())));
   }
   return intersection(so_far, to_come);
 }
 
 Schedule::Bound Schedule::bound(const JobArray& array) const {
+  Index block = 0;
+  for (const Member& member : array.members) {
+    for (const Rule& rule : member.pattern.rules) {
+      if (rule.envelope && rule.follows(course_.cuts[member.stage])) {
+        block = std::max(block, rule.envelope->block());
+      }
+    }
+  }
+  if (block == 0) return steady_bound(array);
+  // Steps within a block are alike, so they are visited together.
+  const Index together = std::max<Index>(1, block / chunk_);
+  Bound bound{.extents = {1, 1, 1, 1, 1, 1, 1, 1}, .overlaps = true};
+  for (Index step = 0; step < steps(); step += together) {
+    const Indices extents = held(array, step, step + together).extents();
+    std::ranges::transform(extents, bound.extents, bound.extents.begin(), std::ranges::max);
+  }
+  return bound;
+}
+
+StridedArray Schedule::slab(const JobArray& array) const {
+  StridedArray part = array.frame;
+  part.extents = bound(array).extents;
+  return part;
+}
+
+Schedule::Bound Schedule::steady_bound(const JobArray& array) const {
   Bound bound{.extents = array.total.extents(), .overlaps = true};
   for (int d = 0; d < array.frame.rank; ++d) {
+    std::optional<Rule> pace;
+    for (const Member& member : array.members) {
+      if (!pace) pace = array.slide(member, d, course_.cuts[member.stage]);
+    }
+    if (!pace) continue;
     std::vector<Rule> rules;
     for (const Member& member : array.members) {
-      const auto rule = array.slide(member, d, cut_);
-      if (rule && (rules.empty() || rule->same_pace(rules.front()))) rules.push_back(*rule);
+      if (const auto rule = at_pace(array, member, d, *pace)) rules.push_back(*rule);
     }
     // Members that stand still, or move at different paces, may need everything at once.
     if (rules.size() != array.members.size()) continue;

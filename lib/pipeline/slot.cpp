@@ -3,16 +3,42 @@
 #include <algorithm>
 #include <millrace/core/error.hpp>
 
+#include "core/arithmetic.hpp"
+
 namespace millrace::detail {
+namespace {
+
+/// Cuts boxes where they wrap around `frame`, and calls `visit(piece, its memory on the host)`.
+template <class Visit>
+void for_each_piece(const BoxSet& boxes, const StridedArray& frame, const Visit& visit) {
+  std::vector<Box> pending(boxes.begin(), boxes.end());
+  for (std::size_t p = 0; p < pending.size(); ++p) {
+    Box piece = pending[p];
+    Box real;
+    for (int d = 0; d < frame.rank; ++d) {
+      const Index start = floor_div(piece[d].begin, frame.extents[d]) * frame.extents[d];
+      const Index seam = start + frame.extents[d];
+      if (piece[d].end > seam) {
+        pending.emplace_back(piece)[d].begin = seam;
+        piece[d].end = seam;
+      }
+      real[d] = {piece[d].begin - start, piece[d].end - start};
+    }
+    visit(piece, frame.section(real));
+  }
+}
+
+}  // namespace
 
 Slot::Slot(const JobArray& array, const Buffer& buffer, const Schedule& schedule, std::byte* memory,
            Index step)
     : array_(&array),
+      spare_(memory + buffer.offset + (buffer.slots * buffer.slot_bytes)),
       held_(schedule.held(array, step)),
       origin_(buffer.whole ? array.total.corner() : held_.corner()),
       fresh_(!buffer.whole || step == 0),
       memory_(memory + buffer.offset + ((step + buffer.slots) % buffer.slots * buffer.slot_bytes)),
-      marks_(array.tracks_writes() ? memory_ + buffer.marks_offset : nullptr),
+      marks_(array.has_marks() ? memory_ + buffer.marks_offset : nullptr),
       elements_(dense_like(array.frame, buffer.capacity, memory_)) {
   // The capacity is a bound worked out beforehand. Were it ever wrong, slots would overlap.
   if (!std::ranges::equal(held_.extents(), buffer.capacity, std::less_equal{})) {
@@ -25,11 +51,22 @@ Slot::Slot(const JobArray& array, const Buffer& buffer, const Schedule& schedule
   }
 }
 
-std::vector<Copy> Slot::uploads(const Slot& previous) const {
+Slot Slot::spare() const {
+  Slot other = *this;
+  other.elements_.data += spare_ - memory_;
+  other.memory_ = spare_;
+  return other;
+}
+
+BoxSet Slot::arrivals(const Slot& previous) const {
+  return array_->traffic.fetched.within(held_).without(previous.held_);
+}
+
+std::vector<Copy> Slot::uploads(const BoxSet& boxes) const {
   std::vector<Copy> copies;
-  for (const Box& box : difference(held_, previous.held_)) {
-    copies.push_back(Copy::between(elements_of(box), array_->frame.section(box)));
-  }
+  for_each_piece(boxes, array_->frame, [&](const Box& piece, const StridedArray& host) {
+    copies.push_back(Copy::between(elements_of(piece), host));
+  });
   return copies;
 }
 
@@ -45,11 +82,13 @@ std::vector<Copy> Slot::carries(const Slot& previous) const {
 
 std::vector<Copy> Slot::downloads(const Slot& next) const {
   std::vector<Copy> copies;
-  for (const Box& box : difference(intersection(held_, array_->written), next.held_)) {
-    const StridedArray from = elements_of(box);
-    copies.push_back(Copy::between(array_->frame.section(box), from,
-                                   marks_ != nullptr ? marks_of(from).data : nullptr));
-  }
+  const Traffic& traffic = array_->traffic;
+  for_each_piece(
+      traffic.returned.within(held_).without(next.held_), array_->frame,
+      [&](const Box& piece, const StridedArray& host) {
+        const StridedArray from = elements_of(piece);
+        copies.push_back(Copy::between(host, from, traffic.marked ? marks_of(from).data : nullptr));
+      });
   return copies;
 }
 
@@ -57,10 +96,20 @@ Binding Slot::binding(const Member& member, const Box& range) const {
   const Box own = member.pattern.footprint(range);
   if (own.empty()) return {};
   const StridedArray part = elements_of(array_->footprint(member, range));
-  return {.box = own,
-          .data = part.data,
-          .strides = array_->flat ? member.pattern.array.strides : part.strides,
-          .marks = marks_ != nullptr ? marks_of(part).data : nullptr};
+  const Traffic& traffic = array_->traffic;
+  const bool marks = traffic.marked || &member - array_->members.data() == traffic.promiser;
+  Binding binding{.box = own,
+                  .data = part.data,
+                  .strides = array_->flat ? member.pattern.array.strides : part.strides,
+                  .marks = marks ? marks_of(part).data : nullptr};
+  for (int d = 0; d < member.pattern.array.rank; ++d) {
+    const Index period = member.pattern.array.extents[d];
+    const Index first = own[d].begin - (floor_div(own[d].begin, period) * period);
+    const Index end = first + std::min(own[d].size(), period);
+    binding.box[d] = {first, std::min(end, period)};
+    binding.wrapped[d] = end - binding.box[d].end;
+  }
+  return binding;
 }
 
 StridedArray Slot::elements_of(Box box) const {

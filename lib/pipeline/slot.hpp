@@ -21,8 +21,14 @@ class Slot {
   [[nodiscard]] std::byte* marks() const { return marks_; }
   [[nodiscard]] Index mark_bytes() const { return elements_.bounds().volume(); }
 
-  /// From the host: what no earlier step held.
-  [[nodiscard]] std::vector<Copy> uploads(const Slot& previous) const;
+  [[nodiscard]] const Box& held() const { return held_; }
+  /// The same layout in the array's spare slot.
+  [[nodiscard]] Slot spare() const;
+
+  /// What the host must supply, as no earlier step held it.
+  [[nodiscard]] BoxSet arrivals(const Slot& previous) const;
+  /// From the host.
+  [[nodiscard]] std::vector<Copy> uploads(const BoxSet& boxes) const;
   /// On the device: what the step before held too, and its marks.
   [[nodiscard]] std::vector<Copy> carries(const Slot& previous) const;
   /// To the host: what may have been written, and no later step holds.
@@ -31,12 +37,13 @@ class Slot {
   /// What the window of `member` stands for in the iterations `range`.
   [[nodiscard]] Binding binding(const Member& member, const Box& range) const;
 
- private:
   /// A box of the frame, as it lies in this slot.
   [[nodiscard]] StridedArray elements_of(Box box) const;
   [[nodiscard]] StridedArray marks_of(const StridedArray& elements) const;
 
+ private:
   const JobArray* array_;
+  std::byte* spare_;
   Box held_;
   Indices origin_;
   bool fresh_;

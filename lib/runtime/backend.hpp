@@ -51,6 +51,9 @@ class Queue {
   virtual void find_unmarked(const Copy& copy, std::byte* flag) = 0;
   /// Writes the marks of `copy`, in order, as bits, with the lowest first.
   virtual void pack_marks(const Copy& copy, std::uint32_t* bits) = 0;
+  /// Combines a hash of the source of `copy`, which depends on its addresses too, into `*sum` by
+  /// exclusive or.
+  virtual void fingerprint(const Copy& copy, std::uint64_t* sum) = 0;
   /// Calls a function that launches kernels on the attached instance.
   virtual void launch(std::function<void()> kernels) = 0;
 

@@ -31,6 +31,7 @@ Statistics Executor::statistics() const { return context_.state->statistics(); }
 void Executor::reset_statistics() const { context_.state->reset_statistics(); }
 
 void Executor::fence() const {
+  context_.state->driver().drain();
   if (detail::anything_mapped() && context_.instance.backend != detail::BackendKind::none) {
     context_.state->device(context_.instance)->table().courier().wait_for_all();
   }

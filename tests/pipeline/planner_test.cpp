@@ -35,13 +35,13 @@ class Shapes {
       storage.array.extents[d] = extents[d];
       storage.array.strides[d] = std::exchange(stride, stride * extents[d]);
     }
-    owned_.emplace_back(detail::Declaration::make(storage, access, true));
+    owned_.emplace_back(detail::Declaration::make(storage, access, {direction}));
     stages_[0].uses.push_back({owned_.back().get(), direction, storage.array.rank, 8, 8});
     return *this;
   }
 
   [[nodiscard]] Plan plan(const Options& options = {}) const {
-    const auto nothing_resident = [](const detail::Storage&) { return false; };
+    const auto nothing_resident = [](const detail::Use&) { return false; };
     return summarise(make_plan(stages_, nothing_resident, options, {80 * 1024 * mebibyte, 270336}),
                      "shapes");
   }

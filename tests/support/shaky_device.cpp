@@ -37,6 +37,9 @@ class ShakyQueue final : public Queue {
   void pack_marks(const Copy& copy, std::uint32_t* bits) override {
     shake().pack_marks(copy, bits);
   }
+  void fingerprint(const Copy& copy, std::uint64_t* sum) override {
+    shake().fingerprint(copy, sum);
+  }
   void launch(std::function<void()> kernels) override { shake().launch(std::move(kernels)); }
   void stamp(detail::Clock::time_point* time) override { real_->stamp(time); }
   Mark mark() override { return real_->mark(); }

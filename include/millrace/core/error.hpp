@@ -55,6 +55,12 @@ class AccessError : public Error {
   using Error::Error;
 };
 
+/// A chain was asked to stop, and did so before its end. Only earlier chunks were written back.
+class CancelledError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The device reported a failure.
 class DeviceError : public Error {
  public:

@@ -15,12 +15,14 @@ namespace detail {
 
 template <class... Clauses>
 Token enter_all(const Executor& exec, Wait wait, const Clauses&... clauses) {
+  wait_for_chains();
   return enter_unscoped(exec.context(), std::vector<Clause>{clause_of(clauses)...}, wait);
 }
 
 template <Direction... D, class... Data, class... Named>
 Token exit_all(const Executor& exec, Wait wait, const Directed<D, Data, Named>&... clauses) {
   static_assert((... && (D != Direction::to)), "millrace: exit_data takes from, release or erase");
+  wait_for_chains();
   return exit_unscoped(exec.context(), std::vector<Clause>{clause_of(clauses)...}, wait);
 }
 
@@ -28,6 +30,7 @@ template <Direction... D, class... Data, class... Named>
 Token update_all(const Executor& exec, Wait wait, const Directed<D, Data, Named>&... clauses) {
   static_assert((... && (D == Direction::to || D == Direction::from)),
                 "millrace: an update goes one way; give it `to` or `from`");
+  wait_for_chains();
   return update(exec.context(), std::vector<Clause>{clause_of(clauses)...}, wait);
 }
 

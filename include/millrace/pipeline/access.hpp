@@ -1,9 +1,13 @@
 #pragma once
 
+#include <concepts>
 #include <cstdint>
+#include <functional>
 #include <initializer_list>
-#include <millrace/core/index.hpp>
+#include <memory>
+#include <millrace/core/detail/box.hpp>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace millrace {
@@ -12,6 +16,8 @@ namespace millrace {
 struct Halo {
   Index below = 0;
   Index above = 0;
+  /// Whether the dimension is periodic. Set by `wrap`.
+  bool wraps = false;
 
   Halo() = default;
   /// The same on both sides.
@@ -19,6 +25,15 @@ struct Halo {
   /// `Halo(2, 0)` reaches from i-2 to i.
   explicit Halo(Index lower_side, Index upper_side) : below(lower_side), above(upper_side) {}
 };
+
+/// A halo in a periodic dimension: past one end of the array, it goes on at the other. The body
+/// uses indices within the array, such as `(i + 1) % n`.
+[[nodiscard]] inline Halo wrap(Index below, Index above) {
+  Halo halo(below, above);
+  halo.wraps = true;
+  return halo;
+}
+[[nodiscard]] inline Halo wrap(Index both) { return wrap(both, both); }
 
 /// One halo for all dimensions that follow a loop index, or a list with one for each dimension.
 class Halos {
@@ -45,20 +60,51 @@ struct Mapping {
   Index divisor = 1;
 };
 
-/// How the body indexes one dimension of an array. Made by `follow`, `fixed` and `whole`.
+namespace detail {
+
+/// The indices that some iterations touch, as only the user's code or data can tell.
+struct RangeFunction {
+  std::function<Interval(Index begin, Index end)> of;
+  /// The addresses of the offsets that it reads, if they are known.
+  Interval source = {};
+};
+
+}  // namespace detail
+
+/// How the body indexes one dimension of an array. The functions below make one.
 struct Dimension {
-  enum class Kind : std::uint8_t { follow, fixed, whole };
+  enum class Kind : std::uint8_t { follow, fixed, whole, ends };
 
   Kind kind = Kind::whole;
   int loop_index = 0;
   Mapping mapping = {};
   Index begin = 0;
   Index end = 0;
+  /// If set, it stands in for `mapping`.
+  std::shared_ptr<const detail::RangeFunction> function = nullptr;
 };
 
 /// The dimension moves with the loop index of this number; the first is 0.
 [[nodiscard]] inline Dimension follow(int loop_index, const Mapping& mapping = {}) {
   return {.kind = Dimension::Kind::follow, .loop_index = loop_index, .mapping = mapping};
+}
+
+/// The iterations from `begin` up to `end` touch the indices in the pair `function(begin, end)`,
+/// of which the second is past the last. It runs on the host before the loop, for some hundreds of
+/// ranges.
+template <class Function>
+  requires requires(const Function& function, Index i) {
+    { function(i, i).first } -> std::convertible_to<Index>;
+    { function(i, i).second } -> std::convertible_to<Index>;
+  }
+[[nodiscard]] Dimension follow(int loop_index, Function function) {
+  Dimension dimension = follow(loop_index);
+  dimension.function = std::make_shared<const detail::RangeFunction>(
+      detail::RangeFunction{[function = std::move(function)](Index begin, Index end) {
+        const auto range = function(begin, end);
+        return detail::Interval{static_cast<Index>(range.first), static_cast<Index>(range.second)};
+      }});
+  return dimension;
 }
 
 /// Any iteration may touch the indices from `begin` up to, but not including, `end`.
@@ -68,6 +114,19 @@ struct Dimension {
 
 /// Any iteration may touch any index.
 [[nodiscard]] inline Dimension whole() { return {}; }
+
+/// Any iteration may touch the first `count` indices and the last, as on two sides of a border.
+[[nodiscard]] inline Dimension ends(Index count) {
+  return {.kind = Dimension::Kind::ends, .end = count};
+}
+
+/// Iteration `(i, j)` touches `a(j, i)`.
+[[nodiscard]] inline std::vector<Dimension> transposed() { return {follow(1), follow(0)}; }
+
+/// Iteration `k` touches `a(k / columns, k % columns)`.
+[[nodiscard]] inline std::vector<Dimension> flat_index(Index columns) {
+  return {follow(0, {.divisor = columns}), whole()};
+}
 
 /// Which elements of an array an iteration touches.
 // NOLINTBEGIN(readability-redundant-member-init): g++ warns of omitted fields that have none.

@@ -14,7 +14,8 @@ class Mapped {
   /// A handle to nothing.
   Mapped() = default;
   /// For the library's own use.
-  explicit Mapped(detail::Storage storage) : window_(std::move(storage), {}) {}
+  explicit Mapped(detail::Storage storage)
+      : window_(std::move(storage), {}, {Window<T, 0>::direction}) {}
 
   KOKKOS_FORCEINLINE_FUNCTION T& operator*() const { return window_(); }
   KOKKOS_FORCEINLINE_FUNCTION T* operator->() const { return &window_(); }

@@ -1,63 +1,53 @@
 #pragma once
 
-#include <millrace/pipeline/detail/checks.hpp>
-#include <millrace/pipeline/detail/loop.hpp>
-#include <string>
+#include <millrace/pipeline/detail/arguments.hpp>
 
 namespace millrace {
 namespace detail {
 
-struct ForWork {
-  static constexpr bool splittable = true;
-
-  template <class Policy, class Functor>
-  void call(const std::string& label, const Policy& policy, const Functor& functor) const {
-    Kokkos::parallel_for(label, policy, functor);
+/// With `InChain`, chunks may run on a CPU for speed, which is worth one more kernel.
+template <bool InChain>
+struct ForWork : NoResults {
+  template <class... Results>
+  static ForWork work(const Results&... /*results*/) {
+    static_assert(sizeof...(Results) == 0,
+                  "millrace: nothing follows the body of this loop; results need a reduction");
+    return {};
   }
 
+  static void call(const auto& site) { Kokkos::parallel_for(site.label(), site.policy, site.body); }
+
   template <Indexing How, class Policy, class Body>
-  static InPlace<Body, How> in_place(const Body& body) {
-    return {body};
+  static void run_in_place(const Site<Policy, Body>& site, Binder& binder) {
+    Kokkos::parallel_for(site.label(), light<Body>(site.policy),
+                         InPlace<Body, How>{{binder.copy(site.body)}});
   }
 
   template <class Policy, class Body>
-  void stream(Stage& stage, const Policy& policy, const Body& body) const {
-    stage.launch = [&stage, &policy, &body](const Chunk& chunk) {
-      Kokkos::parallel_for(stage.label,
-                           light<Body>(PolicyTraits<Policy>::part(policy, chunk.range)),
-                           Rebinder(stage.uses, chunk.bindings).copy(body));
-    };
+  static void launch(const Site<Policy, Body>& site, Binder& binder, const Portion& portion) {
+    const Policy part = site.part(portion.range);
+    if constexpr (InChain && runs_on_host<typename Policy::execution_space> && !is_league<Policy>) {
+      Kokkos::parallel_for(site.label(), part, Inlined<Body>{{binder.copy(site.body)}});
+    } else {
+      Kokkos::parallel_for(site.label(), light<Body>(part),
+                           confined<Policy>(binder.copy(site.body), portion.range));
+    }
   }
 };
 
 }  // namespace detail
 
-/// `Kokkos::parallel_for`, with the windows in `body` streamed through the device chunk by chunk.
+/// `Kokkos::parallel_for`, with the windows in the body streamed through the device chunk by chunk:
+/// `parallel_for_chunked([executor,] [label,] range, [only,] body)`.
 ///
 /// Streamed host data is complete when the call returns. If nothing needs streaming, the loop is
 /// as asynchronous as Kokkos's. Kernels run on the policy's instance, after the work that is on
 /// it and on the executor's.
 /// \throws Error, or a class derived from it.
-template <loop_range Range, loop_body Body>
-void parallel_for_chunked(const Executor& exec, const std::string& label, const Range& range,
-                          const Body& body) {
-  detail::run_loop(&exec, label, range, body, detail::ForWork{});
-}
-
-template <loop_range Range, loop_body Body>
-void parallel_for_chunked(const Executor& exec, const Range& range, const Body& body) {
-  detail::run_loop(&exec, "", range, body, detail::ForWork{});
-}
-
-/// The same with default options.
-template <loop_range Range, loop_body Body>
-void parallel_for_chunked(const std::string& label, const Range& range, const Body& body) {
-  detail::run_loop(nullptr, label, range, body, detail::ForWork{});
-}
-
-template <loop_range Range, loop_body Body>
-void parallel_for_chunked(const Range& range, const Body& body) {
-  detail::run_loop(nullptr, "", range, body, detail::ForWork{});
+template <class... Arguments>
+  requires loop_arguments<Arguments...>
+void parallel_for_chunked(const Arguments&... arguments) {
+  detail::parse<detail::ForWork<false>>(detail::RunNow{}, arguments...);
 }
 
 }  // namespace millrace

@@ -1,148 +1,182 @@
 #pragma once
 
 #include <algorithm>
-#include <millrace/pipeline/detail/loop.hpp>
+#include <millrace/pipeline/detail/arguments.hpp>
 #include <millrace/pipeline/detail/reduction.hpp>
-#include <string>
+#include <millrace/pipeline/detail/results.hpp>
 #include <tuple>
 
 namespace millrace {
-
-/// Where a reduction puts a value: a variable, a View of rank 0, or a reducer.
-template <class T>
-concept reduction_result =
-    detail::kokkos_reducer<T> || (kokkos_view<T> && std::remove_cvref_t<T>::rank == 0) ||
-    (!kokkos_view<T> && std::is_lvalue_reference_v<T> &&
-     !std::is_const_v<std::remove_reference_t<T>> && !std::is_pointer_v<std::decay_t<T>>);
-
 namespace detail {
 
 template <class... Results>
-struct ReduceWork {
-  static constexpr bool splittable = false;
-  /// Every result has a place of this size in the stage's scratch memory.
-  static constexpr std::size_t place_alignment = std::max({alignof(value_of<Results>)...});
-  static constexpr std::size_t place_bytes =
-      (std::max({sizeof(Accumulator<value_of<Results>>)...}) + place_alignment - 1) /
-      place_alignment * place_alignment;
-
+class ReduceWork {
+  static constexpr std::size_t count = sizeof...(Results);
+  /// A reduction with no result still has a value, which its `final` gets.
+  using Values = std::make_index_sequence<std::max<std::size_t>(count, 1)>;
+  using Each = std::index_sequence_for<Results...>;
   template <std::size_t I>
-  using Result = std::tuple_element_t<I, std::tuple<Results...>>;
+  using Result = std::remove_reference_t<std::tuple_element_t<I, std::tuple<Results...>>>;
 
-  /// Kokkos uses the body's rules only for a single result that is no reducer.
-  template <class Policy, class Body>
-  static constexpr bool body_has_rules = sizeof...(Results) == 1 && !kokkos_reducer<Result<0>> &&
-                                         BodyRules<Body, value_of<Result<0>>, Policy>::any;
+  template <std::size_t I, class Policy, class Body>
+  static auto find_rules() {
+    if constexpr (count == 0) {
+      return BodyRules<Body, typename decltype(value_in<Body, Policy, 0>())::type, Policy>{};
+    } else if constexpr (kokkos_reducer<Result<I>>) {
+      return Rules<Result<I>, value_of<Result<I>>>{};
+    } else {
+      // Kokkos uses the body's rules only for a single result.
+      using Own = BodyRules<Body, value_of<Result<I>>, Policy>;
+      return std::conditional_t<count == 1 && Own::any, Own, Rules<NoRules, value_of<Result<I>>>>{};
+    }
+  }
+  template <std::size_t I, class Policy, class Body>
+  using RulesOf = decltype(find_rules<I, Policy, Body>());
 
-  std::tuple<Results&...> results;
+ public:
+  static constexpr bool splittable = false;
+  static constexpr bool has_result = true;
 
-  template <class Policy, class Functor>
-  void call(const std::string& label, const Policy& policy, const Functor& functor) const {
-    std::apply([&](Results&... each) { Kokkos::parallel_reduce(label, policy, functor, each...); },
-               results);
+  explicit ReduceWork(const std::tuple<Results...>& results) : results_(results) {}
+
+  template <class... Given>
+  static auto work(Given&&... given) {
+    static_assert((... && reduction_result<Given>),
+                  "millrace: a result is a variable that is not const, an array, a View or a "
+                  "reducer");
+    return ReduceWork<kept<Given>...>(std::tuple<kept<Given>...>(given...));
   }
 
+  void call(const auto& site) const { reduce(Each{}, site, site.policy, site.body); }
+
   template <Indexing How, class Policy, class Body>
-  static auto in_place(const Body& body) {
-    if constexpr (body_has_rules<Policy, Body>) {
-      using Own = BodyRules<Body, value_of<Result<0>>, Policy>;
-      return typename Own::template InPlaceBody<How>{{body}};
+  void run_in_place(const Site<Policy, Body>& site, Binder& binder) const {
+    using Own = RulesOf<0, Policy, Body>;
+    if constexpr (std::same_as<typename Own::source_type, Body>) {
+      reduce(Each{}, site, light<Body>(site.policy),
+             Ruled<InPlace<Body, How>, Own>{{{binder.copy(site.body)}}});
     } else {
-      return InPlace<Body, How>{body};
+      reduce(Each{}, site, light<Body>(site.policy), InPlace<Body, How>{{binder.copy(site.body)}});
     }
   }
 
-  template <class Policy, class Body>
-  void stream(Stage& stage, const Policy& policy, const Body& body) const {
-    constexpr std::index_sequence_for<Results...> each;
-    stage.scratch_bytes = sizeof...(Results) * place_bytes;
-    stage.scratch_alignment = place_alignment;
-    stage.launch = [this, each, &stage, &policy, &body](const Chunk& chunk) {
-      reduce(each, stage.label, PolicyTraits<Policy>::part(policy, chunk.range),
-             Rebinder(stage.uses, chunk.bindings).copy(body), chunk);
-    };
-    stage.finish = [this, each, &policy](std::byte* scratch) {
-      deliver(each, policy.space(), scratch);
-    };
+  [[nodiscard]] Scratch scratch(const auto& site) const {
+    const Scratch one = place(Values{}, site);
+    return {one.bytes * Values::size(), one.alignment};
+  }
+
+  void launch(const auto& site, Binder& binder, const Portion& portion) const {
+    launch(Values{}, site, binder.copy(site.body), portion);
+  }
+
+  void deliver(const auto& site, std::byte* scratch) const {
+    deliver(Each{}, site, scratch);
+    site.policy.space().fence("millrace::deliver_result");
+  }
+
+  [[nodiscard]] std::vector<StridedArray> destinations(const auto& site) const {
+    return destinations(Each{}, site);
   }
 
  private:
-  template <std::size_t I>
-  static auto* accumulator(std::byte* scratch) {
-    return reinterpret_cast<Accumulator<value_of<Result<I>>>*>(scratch + (I * place_bytes));
+  /// What has the rules of value `I`.
+  template <std::size_t I, class Policy, class Body>
+  [[nodiscard]] decltype(auto) source([[maybe_unused]] const Body& body) const {
+    using Source = typename RulesOf<I, Policy, Body>::source_type;
+    if constexpr (std::same_as<Source, Body>) {
+      return body;
+    } else if constexpr (std::same_as<Source, NoRules>) {
+      return NoRules{};
+    } else {
+      return std::get<I>(results_);
+    }
   }
 
   template <std::size_t I, class Policy, class Body>
-  auto partial_reducer([[maybe_unused]] const Body& body, std::byte* scratch) const {
-    using T = value_of<Result<I>>;
-    using Where = typename Policy::execution_space::memory_space;
-    if constexpr (kokkos_reducer<Result<I>>) {
-      using Own = Rules<std::remove_const_t<Result<I>>, T>;
-      return PartialReducer<Own, Where>{std::get<I>(results), accumulator<I>(scratch)};
-    } else if constexpr (body_has_rules<Policy, Body>) {
-      return PartialReducer<BodyRules<Body, T, Policy>, Where>{body, accumulator<I>(scratch)};
+  [[nodiscard]] std::size_t length(const Site<Policy, Body>& site) const {
+    return RulesOf<I, Policy, Body>::count(source<I, Policy>(site.body));
+  }
+
+  /// Every value has a place of this size, for its partial value and then its total.
+  template <std::size_t... I, class Policy, class Body>
+  [[nodiscard]] Scratch place(std::index_sequence<I...> /*values*/,
+                              const Site<Policy, Body>& site) const {
+    const std::size_t alignment =
+        std::max({alignof(typename RulesOf<I, Policy, Body>::Element)...});
+    const std::size_t bytes =
+        2 * std::max({sizeof(typename RulesOf<I, Policy, Body>::Element) * length<I>(site)...});
+    return {(bytes + alignment - 1) / alignment * alignment, alignment};
+  }
+
+  template <std::size_t I, class Policy, class Body>
+  auto* partial(const Site<Policy, Body>& site, std::byte* scratch) const {
+    return reinterpret_cast<typename RulesOf<I, Policy, Body>::Element*>(
+        scratch + (I * place(Values{}, site).bytes));
+  }
+
+  template <std::size_t I>
+  [[nodiscard]] auto destination(const auto& site) const {
+    return destination_of(std::get<I>(results_), length<I>(site));
+  }
+
+  template <std::size_t... I>
+  void reduce(std::index_sequence<I...> /*each*/, const auto& site, const auto& policy,
+              const auto& functor) const {
+    if constexpr ((... || std::is_pointer_v<Results>)) {
+      // Kokkos 5 takes no pointer.
+      Kokkos::parallel_reduce(site.label(), policy, functor, destination<I>(site)...);
+      policy.space().fence("millrace::deliver_result");
     } else {
-      return PartialReducer<Rules<NoRules, T>, Where>{{}, accumulator<I>(scratch)};
+      [[maybe_unused]] std::tuple<Results...> results = results_;
+      Kokkos::parallel_reduce(site.label(), policy, functor, std::get<I>(results)...);
     }
   }
 
   template <std::size_t... I, class Policy, class Body>
-  void reduce(std::index_sequence<I...> /*each*/, const std::string& label, const Policy& part,
-              const Body& body, const Chunk& chunk) const {
-    const std::tuple reducers{partial_reducer<I, Policy>(body, chunk.scratch)...};
-    Kokkos::parallel_reduce(label, light<Body>(part), body, std::get<I>(reducers)...);
-    const Kokkos::RangePolicy<typename Policy::execution_space> once(part.space(), 0, 1);
-    (Kokkos::parallel_for(
-         "millrace::join_partial", once,
-         JoinPartial<std::tuple_element_t<I, std::remove_const_t<decltype(reducers)>>>{
-             std::get<I>(reducers), chunk.first, chunk.last}),
+  void launch(std::index_sequence<I...> /*values*/, const Site<Policy, Body>& site,
+              const Body& bound, const Portion& portion) const {
+    using Space = typename Policy::execution_space;
+    Kokkos::parallel_reduce(site.label(), light<Body>(site.part(portion.range)),
+                            confined<Policy>(bound, portion.range),
+                            PartialReducer<RulesOf<I, Policy, Body>, typename Space::memory_space>{
+                                source<I, Policy>(bound), partial<I>(site, portion.scratch)}...);
+    (Kokkos::parallel_for("millrace::join_partial",
+                          Kokkos::RangePolicy<Space>(site.policy.space(), 0, 1),
+                          JoinPartial<RulesOf<I, Policy, Body>>{source<I, Policy>(bound),
+                                                                partial<I>(site, portion.scratch),
+                                                                portion.number == 0, portion.last}),
      ...);
   }
 
-  template <std::size_t... I, class Space>
-  void deliver(std::index_sequence<I...> /*each*/, const Space& space, std::byte* scratch) const {
-    (Kokkos::deep_copy(space, destination_of(std::get<I>(results)),
-                       Kokkos::View<value_of<Result<I>>, typename Space::memory_space>(
-                           &accumulator<I>(scratch)->total)),
+  template <std::size_t... I>
+  void deliver(std::index_sequence<I...> /*each*/, [[maybe_unused]] const auto& site,
+               [[maybe_unused]] std::byte* scratch) const {
+    (send(site.policy.space(), destination<I>(site), partial<I>(site, scratch) + length<I>(site),
+          length<I>(site)),
      ...);
-    space.fence("millrace::deliver_result");
   }
+
+  template <std::size_t... I>
+  [[nodiscard]] std::vector<StridedArray> destinations(std::index_sequence<I...> /*each*/,
+                                                       [[maybe_unused]] const auto& site) const {
+    return {with_room(array_of(destination<I>(site)), length<I>(site))...};
+  }
+
+  std::tuple<Results...> results_;
 };
-
-template <class... Results>
-ReduceWork<Results...> reduce_into(Results&... results) {
-  return {{results...}};
-}
 
 }  // namespace detail
 
-/// `Kokkos::parallel_reduce`, with the windows in `body` streamed as by `parallel_for_chunked`.
+/// `Kokkos::parallel_reduce`, with the windows in the body streamed as by `parallel_for_chunked`:
+/// `parallel_reduce_chunked([executor,] [label,] range, [only,] body, results...)`.
 ///
 /// Chunks are joined in order, so the same plan gives the same bits. A loop that throws leaves its
 /// results as they were.
 /// \throws Error, or a class derived from it.
-template <loop_range Range, loop_body Body, reduction_result First, reduction_result... More>
-void parallel_reduce_chunked(const Executor& exec, const std::string& label, const Range& range,
-                             const Body& body, First&& result, More&&... more) {
-  detail::run_loop(&exec, label, range, body, detail::reduce_into(result, more...));
-}
-
-template <loop_range Range, loop_body Body, reduction_result First, reduction_result... More>
-void parallel_reduce_chunked(const Executor& exec, const Range& range, const Body& body,
-                             First&& result, More&&... more) {
-  detail::run_loop(&exec, "", range, body, detail::reduce_into(result, more...));
-}
-
-/// The same with default options.
-template <loop_range Range, loop_body Body, reduction_result First, reduction_result... More>
-void parallel_reduce_chunked(const std::string& label, const Range& range, const Body& body,
-                             First&& result, More&&... more) {
-  detail::run_loop(nullptr, label, range, body, detail::reduce_into(result, more...));
-}
-
-template <loop_range Range, loop_body Body, reduction_result First, reduction_result... More>
-void parallel_reduce_chunked(const Range& range, const Body& body, First&& result, More&&... more) {
-  detail::run_loop(nullptr, "", range, body, detail::reduce_into(result, more...));
+template <class... Arguments>
+  requires loop_arguments<Arguments...>
+void parallel_reduce_chunked(Arguments&&... arguments) {
+  detail::parse<detail::ReduceWork<>>(detail::RunNow{}, std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace millrace

@@ -15,7 +15,7 @@ struct Plan {
   struct Array {
     std::string label;
     Direction direction = Direction::to;
-    /// The bytes that cross the link, in each of its directions.
+    /// The bytes that cross the link, in the direction that has more.
     std::size_t bytes = 0;
     int buffers = 0;
     /// The device memory of all its buffers.

@@ -1,29 +1,32 @@
 #pragma once
 
-#include <millrace/pipeline/detail/loop.hpp>
+#include <millrace/pipeline/detail/arguments.hpp>
 #include <millrace/pipeline/plan.hpp>
-#include <string>
 
 namespace millrace {
+namespace detail {
+
+/// Work that never runs, so that a body of any kind will do.
+struct Planned : NoResults {
+  static Planned work() { return {}; }
+  static void call(const auto& /*site*/) {}
+  template <Indexing How>
+  static void run_in_place(const auto& /*site*/, Binder& /*binder*/) {}
+  static void launch(const auto& /*site*/, Binder& /*binder*/, const Portion& /*portion*/) {}
+};
+
+}  // namespace detail
 
 /// How `parallel_for_chunked` would run these arguments. It moves and launches nothing.
 /// \throws ArgumentError, MemoryLimitError as the loop would.
-template <loop_range Range, loop_body Body>
-[[nodiscard]] Plan plan_for(const Executor& exec, const std::string& label, const Range& range,
-                            const Body& body) {
-  return detail::with_policy<Body>(&exec, range, [&]<class Policy>(const Policy& policy) {
-    detail::survey_for<Policy>(&exec, label).copy(body);
-    detail::Lodging lodging(exec.context(), detail::job_for(label, policy, body),
-                            detail::Lodging::Purpose::plan);
-    detail::Survey survey = detail::survey_for<Policy>(&exec, label);
-    const Body lodged = survey.copy(lodging.copy(body));
-    if (survey.must_stream()) {
-      return detail::plan(exec.context(), detail::job_for(label, policy, lodged));
-    }
-    Plan in_place;
-    in_place.label = label;
-    return in_place;
-  });
+template <class... Arguments>
+  requires loop_arguments<Arguments...>
+[[nodiscard]] Plan plan_for(const Executor& exec, const Arguments&... arguments) {
+  const auto plan = [&](const auto&... parsed) {
+    return detail::with_loop(
+        parsed..., [&](const detail::Loop& loop) { return detail::plan(exec.context(), loop); });
+  };
+  return detail::parse<detail::Planned>(plan, exec, arguments...);
 }
 
 }  // namespace millrace

@@ -6,7 +6,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/core/mapper.hpp>
 #include <millrace/pipeline/access.hpp>
-#include <millrace/pipeline/detail/checks.hpp>
+#include <millrace/pipeline/detail/array_view.hpp>
 #include <millrace/pipeline/detail/handle.hpp>
 #include <millrace/pipeline/write_only.hpp>
 #include <string>
@@ -48,13 +48,16 @@ concept index_like = (std::integral<T> || std::is_enum_v<T>) && std::convertible
 /// A handle that a loop body indexes like the array it stands for, with global indices.
 ///
 /// `T` gives the direction: `const double` is `to`, `WriteOnly<double>` is `from`, and `double` is
-/// `tofrom`. A loop finds the windows that its body holds by value. Make one with `window`.
+/// `tofrom` or `alloc`. A loop finds the windows that its body holds by value. Make one with
+/// `window`.
 template <class T, int Rank>
   requires(Rank >= 0 && Rank <= max_rank)
 class Window {
   using Traits = detail::ElementTraits<T>;
   using Stored = typename Traits::stored;
   using Handle = detail::Handle<Stored, Rank>;
+  using Owned = Kokkos::View<detail::data_type<Stored, Rank>,
+                             Kokkos::DefaultExecutionSpace::array_layout, Kokkos::HostSpace>;
 
  public:
   using value_type = typename Traits::value;
@@ -67,12 +70,18 @@ class Window {
   /// A window on nothing. A streamed loop reports any use of it.
   Window() = default;
 
+  /// A window that owns a new host array of zeros, laid out like a View of the default space.
+  /// \throws ArgumentError if an extent is negative.
+  template <detail::index_like... Extent>
+    requires(sizeof...(Extent) == Rank && direction == Direction::tofrom)
+  explicit Window(const std::string& label, Extent... extents)
+      : Window(detail::new_array<Owned>(label, static_cast<Index>(extents)...), {}, {direction}) {}
+
   /// For the library's own use.
-  Window(detail::Storage storage, const Access& access) {
+  Window(detail::Storage storage, const Access& access, const detail::Intent& intent) {
     handle_.owner = true;
     handle_.nested = storage.nesting.type != nullptr;
-    handle_.declare(
-        detail::Declaration::make(std::move(storage), access, direction != Direction::to));
+    handle_.declare(detail::Declaration::make(std::move(storage), access, intent));
   }
 
   KOKKOS_FORCEINLINE_FUNCTION Window(const Window& other) : handle_(other.handle_) {
@@ -101,7 +110,15 @@ class Window {
   template <detail::index_like... I>
     requires(sizeof...(I) == Rank)
   KOKKOS_FORCEINLINE_FUNCTION reference_type operator()(I... index) const {
-    return at(std::make_index_sequence<Rank>{}, static_cast<Index>(index)...);
+    const auto [element, mark] =
+        handle_.at(std::make_index_sequence<Rank>{}, static_cast<Index>(index)...);
+    if constexpr (direction == Direction::from) {
+      return {detail::WriteTarget{}, element, mark};
+    } else {
+      // There are marks only where the user has promised to write what the body uses.
+      if (direction == Direction::tofrom && mark != nullptr) *mark = detail::Mark::set;
+      return *element;
+    }
   }
 
   template <detail::index_like I>
@@ -127,7 +144,32 @@ class Window {
     return handle_.declaration != nullptr ? handle_.declaration->label() : "";
   }
 
-  /// For the library's own use.
+  /// The whole array as a host View. It keeps an array alive that the window made.
+  /// \throws ArgumentError if the array is in device memory, or has not that layout.
+  template <strided_layout Layout = Kokkos::LayoutStride>
+  [[nodiscard]] auto host() const {
+    using View = Kokkos::View<detail::data_type<value_type, Rank>, Layout, Kokkos::HostSpace>;
+    const detail::Storage& storage = declaration().storage;
+    if (storage.placement == detail::Placement::device) {
+      throw ArgumentError("window \"" + label() + "\" is in device memory, so has no host View");
+    }
+    if constexpr (std::same_as<Layout, Kokkos::LayoutStride> ||
+                  std::same_as<Layout, typename Owned::array_layout>) {
+      if (storage.owner_type != nullptr && *storage.owner_type == typeid(Owned)) {
+        return View(*static_cast<const Owned*>(storage.owner.get()));
+      }
+    }
+    return detail::view_of<View>(storage.array, label());
+  }
+
+  /// For the library's own use, as are the next two.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const Handle& handle() const { return handle_; }
+  [[nodiscard]] detail::Use use() const {
+    const detail::Declaration* const declared = handle_.declaration;
+    const bool is_scratch = declared != nullptr && declared->intent.direction == Direction::alloc;
+    return {declared, is_scratch ? Direction::alloc : direction, Rank, sizeof(Stored),
+            alignof(Stored)};
+  }
   [[nodiscard]] const detail::Declaration& declaration() const {
     if (handle_.declaration == nullptr) throw ArgumentError("this window stands for no array");
     return *handle_.declaration;
@@ -142,54 +184,17 @@ class Window {
     // Inside a kernel, let the optimiser drop the rest.
     if (detail::indexing() != detail::Indexing::checked) return;
     if (detail::Binder* binder = detail::Binder::active()) {
-      const detail::Use use{handle_.declaration, direction, Rank, sizeof(Stored), alignof(Stored)};
-      if (const detail::Binding* binding = binder->visit(use)) {
-        binding->declaration != nullptr ? handle_.declare(binding->declaration)
-                                        : handle_.bind(*binding);
-      }
+      show(*binder);
     } else if (from_owner) {
       handle_.declaration->retain();
       handle_.owner = true;
     }
   }
 
-  template <std::size_t... D, class... I>
-  KOKKOS_FORCEINLINE_FUNCTION reference_type at(std::index_sequence<D...> /*dimensions*/,
-                                                I... index) const {
-    const Handle& h = handle_;
-#ifdef __CUDA_ARCH__
-    if (detail::indexing() == detail::Indexing::narrow) {
-      const int offset = (0 + ... + (static_cast<int>(index) * static_cast<int>(h.strides[D])));
-      return refer(h.data + offset, nullptr);
-    }
-#endif
-    if (detail::indexing() != detail::Indexing::checked) {
-      return refer(h.data + (Index{0} + ... + (index * static_cast<Index>(h.strides[D]))), nullptr);
-    }
-    // Unsigned arithmetic folds both bounds into one test, and cannot overflow.
-    using Unsigned = std::uint64_t;
-    const bool inside =
-        (Rank > 0 || h.count[0] > 0) &&
-        (... && (Unsigned(index) - Unsigned(h.first[D]) < static_cast<Unsigned>(h.count[D])));
-    if (!inside) {
-      void* dummy = detail::record_fault<Rank>(h.fault, h.declaration, {index...});
-      if constexpr (std::is_class_v<Stored> || std::is_pointer_v<Stored>) {
-        // The dummy's pointers lead nowhere, so a real element stands in. Nothing is written back.
-        if (h.nested && dummy != nullptr && h.data != nullptr) return refer(h.data, nullptr);
-      }
-      return refer(static_cast<Stored*>(dummy), nullptr);
-    }
-    const auto offset =
-        (Index{0} + ... + ((index - h.first[D]) * static_cast<Index>(h.strides[D])));
-    return refer(h.data + offset, h.marks != nullptr ? h.marks + offset : nullptr);
-  }
-
-  KOKKOS_FORCEINLINE_FUNCTION static reference_type refer(Stored* element,
-                                                          [[maybe_unused]] unsigned char* mark) {
-    if constexpr (direction == Direction::from) {
-      return {detail::WriteTarget{}, element, mark};
-    } else {
-      return *element;
+  void show(detail::Binder& binder) {
+    if (const detail::Binding* binding = binder.visit(use())) {
+      binding->declaration != nullptr ? handle_.declare(binding->declaration)
+                                      : handle_.bind(*binding);
     }
   }
 
@@ -223,7 +228,7 @@ struct ArrayTraits<Data> {
 template <class Data>
 concept window_source = strided_data<Data> || detail::is_window<std::remove_cvref_t<Data>>;
 
-/// A window on `to(data)`, `from(data)` or `tofrom(data)`.
+/// A window on `to(data)`, `from(data)`, `tofrom(data)` or `alloc(data)`.
 ///
 /// It keeps a View alive. A range or an mdspan must stay where it is while the window is in use.
 /// \throws ArgumentError if `access` does not suit the array.
@@ -232,7 +237,6 @@ template <Direction D, window_source Data, class Named>
   using Traits = detail::ArrayTraits<Data>;
   using Element = typename Traits::element;
   using Stored = std::remove_const_t<Element>;
-  static_assert(D != Direction::alloc, "millrace: a window is `to`, `from` or `tofrom`");
   static_assert(D == Direction::to || !std::is_const_v<Element>,
                 "millrace: const data cannot be written; use `to`");
   if constexpr (kokkos_view<Data>) {
@@ -242,14 +246,18 @@ template <Direction D, window_source Data, class Named>
   }
   detail::Storage storage = Traits::describe(directed.data);
   if (!directed.name.empty()) storage.label = directed.name;
+  const detail::Intent intent{D, directed.modifiers.no_init};
   if constexpr (has_mapper<Stored> || !std::is_void_v<Named>) {
+    static_assert(D != Direction::alloc,
+                  "millrace: an `alloc` window cannot hold structs with a mapper, as their "
+                  "pointers would not reach the device; use `tofrom`");
     using Erased = detail::Erased<Stored, Named>;
     using Seen = typename Erased::device_type;
     // A window on a window has the mapper of that one.
     if (storage.nesting.type == nullptr) storage.nesting.type = &Erased::type();
     // A body reads the pointers even of the structs that it fills, so none is write-only.
     using T = std::conditional_t<D == Direction::to, const Seen, Seen>;
-    return Window<T, Traits::rank>(std::move(storage), access);
+    return Window<T, Traits::rank>(std::move(storage), access, intent);
   } else {
     static_assert(bitwise_copyable<Stored>,
                   "millrace: a window copies elements as bytes, so they must not own anything, "
@@ -260,16 +268,23 @@ template <Direction D, window_source Data, class Named>
     using T =
         std::conditional_t<D == Direction::to, const Stored,
                            std::conditional_t<D == Direction::from, WriteOnly<Stored>, Stored>>;
-    return Window<T, Traits::rank>(std::move(storage), access);
+    return Window<T, Traits::rank>(std::move(storage), access, intent);
   }
 }
 
-/// A window with no direction given: const data is `to`, and other data `tofrom`.
+/// A window with no direction given: const data is `to`, and other data `tofrom`. One on an `alloc`
+/// window is `alloc`.
 template <window_source Data>
 [[nodiscard]] auto window(Data&& data, const Access& access = {}) {
   constexpr bool is_const = std::is_const_v<typename detail::ArrayTraits<Data>::element>;
   constexpr Direction direction = is_const ? Direction::to : Direction::tofrom;
-  return window(Directed<direction, Data>{std::forward<Data>(data)}, access);
+  if constexpr (detail::is_window<std::remove_cvref_t<Data>>) {
+    using Source = detail::ArrayTraits<Data>;
+    const Direction own = data.use().direction == Direction::alloc ? Direction::alloc : direction;
+    return Window<typename Source::element, Source::rank>(Source::describe(data), access, {own});
+  } else {
+    return window(Directed<direction, Data>{std::forward<Data>(data)}, access);
+  }
 }
 
 /// Exchanges the arrays of two windows. Each keeps its direction and its access.
@@ -279,8 +294,10 @@ template <class T, class U, int Rank>
                         const typename Window<U, Rank>::value_type>
 void swap(Window<T, Rank>& a, Window<U, Rank>& b) {  // NOLINT(*-noexcept-swap,*-exception-escape)
   using detail::ArrayTraits;
-  const Window<T, Rank> new_a(ArrayTraits<Window<U, Rank>>::describe(b), a.declaration().access);
-  b = Window<U, Rank>(ArrayTraits<Window<T, Rank>>::describe(a), b.declaration().access);
+  const Window<T, Rank> new_a(ArrayTraits<Window<U, Rank>>::describe(b), a.declaration().access,
+                              a.declaration().intent);
+  b = Window<U, Rank>(ArrayTraits<Window<T, Rank>>::describe(a), b.declaration().access,
+                      b.declaration().intent);
   a = new_a;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <Kokkos_Macros.hpp>
+#include <cstdint>
 #include <type_traits>
 
 namespace millrace {
@@ -10,6 +11,9 @@ namespace detail {
 struct WriteTarget {
   explicit WriteTarget() = default;
 };
+
+/// Says whether an element was assigned. It is no char, as a store to one may alias anything.
+enum class Mark : std::uint8_t { unset, set };
 
 }  // namespace detail
 
@@ -21,8 +25,7 @@ template <class T>
   requires(!std::is_const_v<T>)
 class WriteOnly {
  public:
-  KOKKOS_FORCEINLINE_FUNCTION WriteOnly(detail::WriteTarget /*tag*/, T* element,
-                                        unsigned char* mark)
+  KOKKOS_FORCEINLINE_FUNCTION WriteOnly(detail::WriteTarget /*tag*/, T* element, detail::Mark* mark)
       : element_(element), mark_(mark) {}
   WriteOnly(const WriteOnly&) = default;
   ~WriteOnly() = default;
@@ -32,7 +35,7 @@ class WriteOnly {
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): a result could be read.
   KOKKOS_FORCEINLINE_FUNCTION void operator=(const T& value) && {
     *element_ = value;
-    if (mark_ != nullptr) *mark_ = 1;
+    if (mark_ != nullptr) *mark_ = detail::Mark::set;
   }
 
   // The rest exists to explain itself.
@@ -65,7 +68,7 @@ class WriteOnly {
   }
 
   T* element_;
-  unsigned char* mark_;
+  detail::Mark* mark_;
 };
 
 }  // namespace millrace

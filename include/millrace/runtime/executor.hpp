@@ -44,8 +44,8 @@ class Executor {
                         Space::name());
   }
 
-  /// Waits for the work on the instance, and for the device's transfers that were started with
-  /// `nowait`.
+  /// Waits for the work on the instance, for its chains, and for the device's transfers that were
+  /// started with `nowait`.
   void fence() const;
 
   /// For the library's own use.

@@ -156,6 +156,28 @@ __global__ void millrace_pack_marks(const __grid_constant__ Walk walk, const std
   }
 }
 
+__global__ void millrace_fingerprint(const __grid_constant__ Walk walk, const std::byte* from,
+                                     Index word_bytes, std::uint64_t* sum) {
+  unsigned long long own = 0;
+  for (Index item = first_item(); item < walk.items; item += grid_size()) {
+    const std::byte* const at = from + walk.at(item).from;
+    unsigned long long hash = word_bytes == 8   ? *reinterpret_cast<const std::uint64_t*>(at)
+                              : word_bytes == 4 ? *reinterpret_cast<const std::uint32_t*>(at)
+                                                : *reinterpret_cast<const std::uint8_t*>(at);
+    // Each step is one to one, so a change of one word always shows.
+    constexpr unsigned long long odd = 0x9E3779B97F4A7C15ULL;
+    hash += odd * item;
+    for (int round = 0; round < 2; ++round) hash = (hash ^ (hash >> 32U)) * odd;
+    own ^= hash;
+  }
+#ifdef __CUDA_ARCH__
+  for (int lane = 1; lane < warp_size; lane *= 2) own ^= __shfl_xor_sync(~0U, own, lane);
+  if (threadIdx.x % warp_size == 0) atomicXor(reinterpret_cast<unsigned long long*>(sum), own);
+#else
+  *sum ^= own;
+#endif
+}
+
 template <class... Parameters>
 void launch(void (*kernel)(Parameters...), cudaStream_t stream, Index threads, Index blocks,
             std::type_identity_t<Parameters>... arguments) {
@@ -230,6 +252,12 @@ void launch_pack_marks(cudaStream_t stream, const Copy& copy, std::uint32_t* bit
   const Walk walk(copy, copy.element_bytes);
   launch(millrace_pack_marks, stream, ceil_div(walk.items, 32), most_blocks, walk, copy.marks,
          bits);
+}
+
+void launch_fingerprint(cudaStream_t stream, const Copy& copy, std::uint64_t* sum) {
+  const Index word = word_bytes(copy) == 2 ? 1 : word_bytes(copy);
+  const Walk walk(copy, word);
+  launch(millrace_fingerprint, stream, walk.items, 512, walk, copy.from, word, sum);
 }
 
 }  // namespace millrace::detail::cuda

@@ -15,5 +15,6 @@ void launch_copy_runs(cudaStream_t stream, std::span<const Run> runs, std::byte*
                       QueueRole role);
 void launch_find_unmarked(cudaStream_t stream, const Copy& copy, std::byte* flag);
 void launch_pack_marks(cudaStream_t stream, const Copy& copy, std::uint32_t* bits);
+void launch_fingerprint(cudaStream_t stream, const Copy& copy, std::uint64_t* sum);
 
 }  // namespace millrace::detail::cuda

@@ -112,6 +112,11 @@ class StreamQueue final : public Queue {
     launch_pack_marks(stream_, copy, bits);
   }
 
+  void fingerprint(const Copy& copy, std::uint64_t* sum) override {
+    const DeviceScope scope(device_);
+    launch_fingerprint(stream_, copy, sum);
+  }
+
   void launch(std::function<void()> kernels) override {
     cudaGetLastError();  // An older failure is not ours to report.
     kernels();

@@ -8,6 +8,7 @@
 #include <cstring>
 #include <exception>
 #include <new>
+#include <string_view>
 
 #include "core/arithmetic.hpp"
 #include "runtime/host/strided_copy.hpp"
@@ -73,6 +74,20 @@ class HostQueue final : public Queue {
       std::fill_n(bits, ceil_div(copy.elements(), 32), 0U);
       for_each_mark(copy, [&](Index, Index, Index position, bool marked) {
         if (marked) bits[position / 32] |= 1U << static_cast<unsigned>(position % 32);
+      });
+    });
+  }
+
+  void fingerprint(const Copy& copy, std::uint64_t* sum) override {
+    launch([copy, sum] {
+      for_each_row(copy, {0, copy.elements()}, [&](Index, Index from, Index, Index length) {
+        const Index run = copy.has_rows() ? length : 1;
+        for (Index i = 0; i < length; i += run) {
+          const std::byte* const first = copy.from + from + (i * copy.from_strides[0]);
+          const std::string_view bytes(reinterpret_cast<const char*>(first),
+                                       run * copy.element_bytes);
+          *sum ^= std::hash<std::string_view>{}(bytes) * ((2 * address_of(first)) + 1);
+        }
       });
     });
   }

@@ -6,6 +6,14 @@
 
 namespace millrace::detail {
 
+namespace {
+
+thread_local bool is_worker = false;
+
+}  // namespace
+
+bool Worker::is_this_thread() { return is_worker; }
+
 void Worker::post(std::function<void()> task) {
   const std::scoped_lock lock(mutex_);
   if (!thread_.joinable()) {
@@ -23,6 +31,7 @@ void Worker::drain() {
 
 void Worker::work(const std::stop_token& stop) {
   use_all_cores();
+  is_worker = true;
   std::unique_lock lock(mutex_);
   while (changed_.wait(lock, stop, [&] { return !tasks_.empty(); })) {
     {

@@ -19,6 +19,9 @@ class Worker {
   /// Waits for all tasks so far, unless it is one of them that asks.
   void drain();
 
+  /// Whether the caller is the thread of any worker.
+  static bool is_this_thread();
+
  private:
   void work(const std::stop_token& stop);
 

@@ -57,6 +57,7 @@ struct ArrayTraits<Data> {
     storage.placement = placement_of<typename View::memory_space>();
     storage.label = view.label();
     storage.owner = std::make_shared<const View>(view);
+    storage.owner_type = &typeid(View);
     return storage;
   }
 };

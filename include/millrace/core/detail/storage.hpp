@@ -6,6 +6,7 @@
 #include <millrace/core/detail/strided_array.hpp>
 #include <millrace/core/direction.hpp>
 #include <string>
+#include <typeinfo>
 
 namespace millrace::detail {
 
@@ -39,6 +40,7 @@ struct Storage {
   std::string label;
   /// Keeps a View's allocation alive; null for data that the user keeps alive.
   std::shared_ptr<const void> owner;
+  const std::type_info* owner_type = nullptr;
   Nesting nesting;
 };
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <millrace/core/direction.hpp>
 #include <millrace/pipeline/detail/declaration.hpp>
 #include <utility>
@@ -10,6 +11,8 @@ namespace millrace::detail {
 /// Where a window records its first access out of bounds. A dummy element follows it in memory.
 struct alignas(16) Fault {
   int raised;
+  /// Not zero if elements have changed that no window was declared to write.
+  std::uint64_t fingerprint;
   Index index[max_rank];  // NOLINT(modernize-avoid-c-arrays): device code fills it.
 };
 
@@ -17,6 +20,8 @@ struct alignas(16) Fault {
 struct Binding {
   /// The indices that the body may use.
   Box box = Box::none();
+  /// In a periodic dimension, so many indices from 0 follow the last one in memory.
+  Indices wrapped = {};
   /// The element at the corner of `box`.
   std::byte* data = nullptr;
   /// In bytes.
@@ -36,7 +41,14 @@ struct Use {
   int rank = 0;
   std::size_t element_bytes = 1;
   std::size_t alignment = 1;
+  /// `only` has left it out.
+  bool unlisted = false;
+  /// `only` has made it `to`, though its type lets the body write.
+  bool trusted = false;
+  /// It is scratch that several passes share, so its chain keeps all of it on the device.
+  bool held = false;
 
+  [[nodiscard]] bool is_bound() const { return declaration != nullptr && !unlisted; }
   bool operator==(const Use&) const = default;
 };
 

@@ -39,11 +39,36 @@ KOKKOS_FORCEINLINE_FUNCTION Indexing indexing() {
 #endif
 }
 
-/// Runs a body whose windows all stand for whole arrays, without checks.
-template <class Body, Indexing How>
-struct InPlace {
+/// The base of a functor that stands in for a body. It passes on the body's wish for team scratch.
+template <class Body>
+struct StandIn {
   Body body;
 
+  [[nodiscard]] std::size_t team_shmem_size(int team_size) const
+    requires requires(const Body& own) { own.team_shmem_size(1); }
+  {
+    return body.team_shmem_size(team_size);
+  }
+  [[nodiscard]] std::size_t shmem_size(int team_size) const
+    requires requires(const Body& own) { own.shmem_size(1); }
+  {
+    return body.shmem_size(team_size);
+  }
+};
+
+/// Runs a body with its checks, but inlined into the loop, where most of their work is hoisted.
+template <class Body>
+struct Inlined : StandIn<Body> {
+  template <class... Arguments>
+  [[gnu::flatten]] KOKKOS_INLINE_FUNCTION void operator()(Arguments&&... arguments) const {
+    KOKKOS_IF_ON_HOST((if (host_indexing != Indexing::checked) __builtin_unreachable();))
+    this->body(static_cast<Arguments&&>(arguments)...);
+  }
+};
+
+/// Runs a body whose windows all stand for whole arrays, without checks.
+template <class Body, Indexing How>
+struct InPlace : StandIn<Body> {
   // Flattened, because a body with checks looks too large to inline.
   template <class... Arguments>
   [[gnu::flatten]] KOKKOS_INLINE_FUNCTION void operator()(Arguments&&... arguments) const {
@@ -52,8 +77,8 @@ struct InPlace {
     __builtin_assume(indexing() != Indexing::checked);
     __builtin_assume(How == Indexing::narrow ? indexing() == How : indexing() != Indexing::narrow);
 #endif
-    KOKKOS_IF_ON_DEVICE((body(static_cast<Arguments&&>(arguments)...);))
-    KOKKOS_IF_ON_HOST((const Unchecked scope; body(static_cast<Arguments&&>(arguments)...);))
+    KOKKOS_IF_ON_DEVICE((this->body(static_cast<Arguments&&>(arguments)...);))
+    KOKKOS_IF_ON_HOST((const Unchecked scope; this->body(static_cast<Arguments&&>(arguments)...);))
   }
 
  private:

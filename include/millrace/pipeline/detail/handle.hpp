@@ -3,6 +3,9 @@
 #include <Kokkos_Core.hpp>
 #include <cstdint>
 #include <millrace/pipeline/detail/binding.hpp>
+#include <millrace/pipeline/detail/checks.hpp>
+#include <millrace/pipeline/write_only.hpp>
+#include <utility>
 
 namespace millrace::detail {
 
@@ -10,11 +13,18 @@ namespace millrace::detail {
 template <class T, int Rank>
 using PerDimension = Kokkos::Array<T, (Rank > 0 ? Rank : 1)>;
 
-/// The fields of a window, as plain data.
+/// The fields of a window as plain data, and the way from an index to an element.
 template <class T, int Rank>
 struct Handle {
   // A type of its own, so that a store to an array of integers cannot alias a stride.
   enum class Stride : Index {};
+
+  using Point = Kokkos::Array<Index, Rank>;
+  struct Place {
+    T* element;
+    /// Null unless writes are tracked.
+    Mark* mark;
+  };
 
   /// The element at `first`.
   T* data = nullptr;
@@ -22,9 +32,11 @@ struct Handle {
   /// The indices that may be used now.
   PerDimension<Index, Rank> first = {};
   PerDimension<Index, Rank> count = {};
+  /// So many more from 0, which follow the array's last index in memory.
+  PerDimension<Index, Rank> wrapped = {};
   /// Those of the whole array.
   PerDimension<Index, Rank> extents = {};
-  unsigned char* marks = nullptr;
+  Mark* marks = nullptr;
   Fault* fault = nullptr;
   const Declaration* declaration = nullptr;
   /// Whether its elements have a mapper.
@@ -34,12 +46,13 @@ struct Handle {
 
   void bind(const Binding& binding) {
     data = reinterpret_cast<T*>(binding.data);
-    marks = reinterpret_cast<unsigned char*>(binding.marks);
+    marks = reinterpret_cast<Mark*>(binding.marks);
     fault = binding.fault;
     for (int d = 0; d != static_cast<int>(first.size()); ++d) {
       strides[d] = Stride{binding.strides[d] / static_cast<Index>(sizeof(T))};
       first[d] = binding.box[d].begin;
       count[d] = binding.box[d].size();
+      wrapped[d] = binding.wrapped[d];
     }
   }
 
@@ -49,6 +62,87 @@ struct Handle {
     bind({.box = array.bounds(), .data = array.data, .strides = array.strides});
     extents = count;
     declaration = declared;
+  }
+
+  template <std::size_t... D, class... I>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place at(std::index_sequence<D...> /*dimensions*/,
+                                                     I... index) const {
+#ifdef __CUDA_ARCH__
+    if (indexing() == Indexing::narrow) {
+      return {data + (0 + ... + (static_cast<int>(index) * static_cast<int>(strides[D]))), nullptr};
+    }
+#endif
+    if (indexing() != Indexing::checked) {
+      return {data + (Index{0} + ... + (index * stride(D))), nullptr};
+    }
+    if ((Rank > 0 || count[0] > 0) && (... && is_below(Unsigned(index) - first[D], count[D]))) {
+      return place((Index{0} + ... + ((index - first[D]) * stride(D))));
+    }
+    KOKKOS_IF_ON_HOST((return stray_on_host(index...);))
+    KOKKOS_IF_ON_DEVICE((return stray({index...});))
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index stride(int d) const {
+    return static_cast<Index>(strides[d]);
+  }
+
+  /// The offset from `data` of a box that is not empty, or -1 unless it is held in one piece.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index offset_of(const Point& corner,
+                                                            const Point& lengths) const {
+    Index offset = 0;
+    bool held = Rank > 0 || count[0] > 0;
+    for (int d = 0; d != Rank; ++d) {
+      const bool wraps = is_below(corner[d], wrapped[d]);
+      const Unsigned start = Unsigned(corner[d]) - (wraps ? 0 : first[d]);
+      const Index room = wraps ? wrapped[d] : count[d];
+      held = held && is_below(start, room) && lengths[d] <= room - static_cast<Index>(start);
+      offset += held ? (static_cast<Index>(start) + (wraps ? count[d] : 0)) * stride(d) : 0;
+    }
+    return held ? offset : -1;
+  }
+
+  /// Marks the `number`-th element of the box at `offset` as written.
+  KOKKOS_FUNCTION void mark(Index offset, const Point& lengths, Index number) const {
+    for (int d = 0; d != Rank; ++d) {
+      offset += number % lengths[d] * stride(d);
+      number /= lengths[d];
+    }
+    marks[offset] = Mark::set;
+  }
+
+  /// Records a fault, and returns an element that the body can use without harm.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T* dummy_for(const Point& index) const {
+    void* dummy = record_fault<Rank>(fault, declaration, index);
+    if constexpr (std::is_class_v<T> || std::is_pointer_v<T>) {
+      // The dummy's pointers lead nowhere, so a real element stands in. Nothing is written back.
+      if (nested && dummy != nullptr && data != nullptr) return data;
+    }
+    return static_cast<T*>(dummy);
+  }
+
+ private:
+  /// Its arithmetic folds both bounds into one test, and cannot overflow.
+  using Unsigned = std::uint64_t;
+  KOKKOS_FORCEINLINE_FUNCTION static bool is_below(Unsigned value, Unsigned end) {
+    return value < end;
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place place(Index offset) const {
+    return {data + offset, marks != nullptr ? marks + offset : nullptr};
+  }
+
+  /// For an index that has wrapped around, or is wrong.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place stray(const Point& index) const {
+    Point ones;
+    for (int d = 0; d != Rank; ++d) ones[d] = 1;
+    const Index offset = offset_of(index, ones);
+    return offset >= 0 ? place(offset) : Place{dummy_for(index), nullptr};
+  }
+
+  /// Pure for the reason that `record_host_fault` is.
+  template <class... I>
+  [[nodiscard, gnu::noinline, gnu::pure, gnu::cold]] Place stray_on_host(I... index) const {
+    return stray({index...});
   }
 };
 

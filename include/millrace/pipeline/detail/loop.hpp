@@ -1,145 +1,101 @@
 #pragma once
 
 /// \file
-/// What all chunked loops share: the choice between the plain call, running in place and streaming.
-///
-/// A `Work` is one kind of loop. It has `splittable`, whether parts of its range may run as
-/// separate calls; `call(label, policy, functor)`, the Kokkos call; `in_place<How, Policy>(body)`,
-/// the functor for a loop that needs no checks; and `stream(stage, policy, body)`, which fills in a
-/// stage's launch.
+/// A loop as the engine sees it, with the types of its policy, body and results erased.
 
-#include <limits>
-#include <millrace/core/error.hpp>
-#include <millrace/pipeline/detail/binders.hpp>
-#include <millrace/pipeline/detail/checks.hpp>
-#include <millrace/pipeline/detail/lodging.hpp>
-#include <millrace/pipeline/detail/policy.hpp>
-#include <millrace/runtime/executor.hpp>
+#include <millrace/pipeline/detail/selection.hpp>
+#include <millrace/pipeline/plan.hpp>
+#include <millrace/runtime/detail/context.hpp>
 #include <string>
+#include <vector>
 
 namespace millrace::detail {
 
-/// Calls `action` with the policy for `range`. A count runs on the executor's instance.
-template <class Body, class Range, class Action>
-decltype(auto) with_policy(const Executor* exec, const Range& range, const Action& action) {
-  if constexpr (std::is_class_v<Range>) {
-    return action(range);
-  } else {
-    using Space = decltype(default_space_of<Body>());
-    const auto count = static_cast<Index>(range);
-    if (count < 0) throw ArgumentError("a loop cannot have " + std::to_string(count) + " turns");
-    const Space* own = nullptr;
-    if (exec != nullptr) {
-      own = std::any_cast<Space>(&exec->context().instance.space);
-      if (own == nullptr) {
-        throw ArgumentError(std::string("a loop over a count runs on ") + Space::name() +
-                            ", but its executor is on " + exec->context().instance.name +
-                            "; give it a RangePolicy of that space");
-      }
-    }
-    const Space space = own != nullptr ? *own : Space{};
-    if constexpr (sizeof(typename Kokkos::RangePolicy<Space>::index_type) < sizeof(Index)) {
-      if (count > std::numeric_limits<int>::max()) {
-        return action(Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(space, 0, count));
-      }
-    }
-    return action(Kokkos::RangePolicy<Space>(space, 0, count));
+/// The indices that a loop visits.
+struct Iterations {
+  int rank = 1;
+  Box box;
+  /// Cuts at multiples of these keep the policy's tiles whole.
+  Indices grain = {1, 1, 1, 1, 1, 1, 1, 1};
+  /// A league has no offset, so each chunk launches all teams, and the others return at once.
+  bool league = false;
+};
+
+/// The device memory in which a loop keeps its results from chunk to chunk.
+struct Scratch {
+  std::size_t bytes = 0;
+  std::size_t alignment = 1;
+};
+
+/// One launch of a loop that runs in chunks.
+struct Portion {
+  Box range;
+  std::byte* scratch = nullptr;
+  /// How many launches came before.
+  Index number = 0;
+  bool last = false;
+};
+
+class Loop {
+ public:
+  /// What its types tell.
+  struct Kind {
+    int rank;
+    bool on_host;
+    bool may_hold_windows;
+    /// The index along which parts of it can run as separate Kokkos calls, or -1.
+    int splits;
+    /// Whether it has a result, which is complete only with its last chunk.
+    bool has_result;
+  };
+
+  /// `label` and `selection` must outlive it. Without a selection it uses all its windows.
+  Loop(const std::string& label, const Selection* selection, const Kind& kind)
+      : label_(&label), selection_(selection), kind_(kind) {}
+  Loop(const Loop&) = delete;
+  Loop& operator=(const Loop&) = delete;
+  virtual ~Loop() = default;
+
+  [[nodiscard]] const std::string& label() const { return *label_; }
+  [[nodiscard]] const Kind& kind() const { return kind_; }
+  /// What a window in its body is to it.
+  [[nodiscard]] Use selected(const Use& use) const {
+    return selection_ != nullptr ? selection_->apply(use) : use;
   }
-}
 
-template <class Policy>
-Survey survey_for(const Executor* exec, const std::string& label) {
-  return {label,
-          {.rank = PolicyTraits<Policy>::rank,
-           .on_host = runs_on_host<typename Policy::execution_space>,
-           .always_stage = exec != nullptr && exec->options().staging == Staging::always}};
-}
+  [[nodiscard]] virtual Iterations iterations() const = 0;
+  [[nodiscard]] virtual Instance instance() const = 0;
+  [[nodiscard]] virtual bool runs_on(const Instance& instance) const = 0;
+  /// The addresses that its results go to.
+  [[nodiscard]] virtual std::vector<StridedArray> destinations() const = 0;
 
-/// A job of one stage that has its range and its windows, and no launch yet.
-template <class Policy, class Body>
-Job job_for(const std::string& label, const Policy& policy, const Body& body) {
-  Job job{.instance = erase(policy.space()), .stages = std::vector<Stage>(1)};
-  Stage& stage = job.stages.front();
-  stage.label = label;
-  stage.iterations = PolicyTraits<Policy>::iterations(policy);
-  Collector(stage.uses).copy(body);
-  return job;
-}
+  /// Shows the windows in its body to `binder`.
+  virtual void show(Binder& binder) const = 0;
+  /// The Kokkos call, over `part` if that is set.
+  virtual void call(const Box* part) const = 0;
+  /// The same without checks, for windows that `binder` leaves standing for whole arrays.
+  /// If `narrow`, all their offsets fit in an int.
+  virtual void run_in_place(Binder& binder, const Box* part, bool narrow) const = 0;
 
-/// Calls `launch(policy)`, in order with the executor's instance and under its eyes.
-template <class Policy, class Launch>
-void launch_directly(const Executor* exec, const std::string& label, const Policy& policy,
-                     bool splittable, const Launch& launch) {
-  if (exec == nullptr) return launch(policy);
-  using Traits = PolicyTraits<Policy>;
-  const Context& context = exec->context();
-  const auto* own = std::any_cast<typename Policy::execution_space>(&context.instance.space);
-  const bool observed = context.options.trace || context.options.progress;
-  if (!observed && own != nullptr && *own == policy.space()) return launch(policy);
+  [[nodiscard]] virtual Scratch scratch() const = 0;
+  /// Launches one chunk, with checks, on what `binder` points its windows at.
+  virtual void launch(Binder& binder, const Portion& portion) const = 0;
+  /// Hands over the results, once all chunks have succeeded.
+  virtual void deliver(std::byte* scratch) const = 0;
 
-  const Instance instance = erase(policy.space());
-  order(context.instance, instance);
-  if (observed) {
-    const Iterations all = Traits::iterations(policy);
-    run_observed(
-        context, instance, label, all, splittable ? Traits::outermost : -1,
-        [&](const Box& box) { launch(box == all.box ? policy : Traits::part(policy, box)); });
-  } else {
-    launch(policy);
-    order(instance, context.instance);
-  }
-}
+ private:
+  const std::string* label_;
+  const Selection* selection_;
+  Kind kind_;
+};
 
-template <Indexing How, class Policy, class Body, class Work>
-void run_in_place(const Executor* exec, const std::string& label, const Policy& policy,
-                  const Body& body, const Work& work) {
-  const auto functor = Work::template in_place<How, Policy>(body);
-  launch_directly(exec, label, policy, Work::splittable,
-                  [&](const Policy& part) { work.call(label, light<Body>(part), functor); });
-}
+/// Runs a loop as its windows demand. `executor` is null for the default options.
+void run(const Context* executor, const Loop& loop);
 
-/// Runs a body that holds windows, as its survey says.
-template <class Policy, class Body, class Work>
-void run_surveyed(const Executor* exec, const std::string& label, const Policy& policy,
-                  const Body& body, const Work& work, const Survey& survey) {
-  if (survey.must_stream() && !PolicyTraits<Policy>::iterations(policy).box.empty()) {
-    Job job = job_for(label, policy, body);
-    work.stream(job.stages.front(), policy, body);
-    return run(exec != nullptr ? exec->context() : Executor(policy.space()).context(), job);
-  }
-  // Only nests of indices on a GPU gain enough from narrow offsets to pay for one more kernel.
-  if constexpr (backend_of<typename Policy::execution_space> == BackendKind::cuda &&
-                PolicyTraits<Policy>::rank > 1) {
-    if (survey.all_narrow()) return run_in_place<Indexing::narrow>(exec, label, policy, body, work);
-  }
-  run_in_place<Indexing::direct>(exec, label, policy, body, work);
-}
+[[nodiscard]] Plan plan(const Context& executor, const Loop& loop);
 
-template <class Policy, class Body, class Work>
-void run_policy(const Executor* exec, const std::string& label, const Policy& policy,
-                const Body& body, const Work& work) {
-  // A window has a copy constructor, so a body without one holds no window.
-  if constexpr (!std::is_trivially_copy_constructible_v<Body>) {
-    Survey survey = survey_for<Policy>(exec, label);
-    const Body borrowed = survey.copy(body);
-    if (survey.must_lodge()) {
-      Lodging lodging(exec != nullptr ? exec->context() : Executor(policy.space()).context(),
-                      job_for(label, policy, body), Lodging::Purpose::run);
-      Survey lodged = survey_for<Policy>(exec, label);
-      run_surveyed(exec, label, policy, lodged.copy(lodging.copy(body)), work, lodged);
-      return lodging.finish();
-    }
-    if (survey.found_any()) return run_surveyed(exec, label, policy, borrowed, work, survey);
-  }
-  launch_directly(exec, label, policy, Work::splittable,
-                  [&](const Policy& part) { work.call(label, part, body); });
-}
-
-template <class Range, class Body, class Work>
-void run_loop(const Executor* exec, const std::string& label, const Range& range, const Body& body,
-              const Work& work) {
-  with_policy<Body>(exec, range,
-                    [&](const auto& policy) { run_policy(exec, label, policy, body, work); });
-}
+/// What the iterations of `range` touch through a window in the body of `loop`.
+/// \throws ArgumentError if that is not one box.
+[[nodiscard]] Box touched_by(const Loop& loop, const Use& use, const Box& range);
 
 }  // namespace millrace::detail

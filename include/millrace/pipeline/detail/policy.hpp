@@ -2,13 +2,15 @@
 
 #include <Kokkos_Core.hpp>
 #include <concepts>
-#include <millrace/pipeline/detail/job.hpp>
-#include <millrace/runtime/detail/spaces.hpp>
+#include <limits>
+#include <millrace/pipeline/detail/checks.hpp>
+#include <millrace/pipeline/detail/loop.hpp>
+#include <millrace/runtime/executor.hpp>
 
 namespace millrace::detail {
 
 /// For each kind of policy: its `rank`, its `outermost` index, its `iterations`, and `part`, which
-/// is the same policy over a smaller box.
+/// is the same policy over a smaller box. A league cannot be made smaller, and has no `outermost`.
 template <class Policy>
 struct PolicyTraits;
 
@@ -62,6 +64,63 @@ struct PolicyTraits<Kokkos::MDRangePolicy<Properties...>> {
   }
 };
 
+template <class... Properties>
+struct PolicyTraits<Kokkos::TeamPolicy<Properties...>> {
+  using Policy = Kokkos::TeamPolicy<Properties...>;
+  static constexpr int rank = 1;
+  static constexpr int outermost = -1;
+
+  static Iterations iterations(const Policy& policy) {
+    Iterations result;
+    result.box[0] = {0, policy.league_size()};
+    result.league = true;
+    return result;
+  }
+
+  static Policy part(const Policy& policy, const Box& /*box*/) { return policy; }
+};
+
+template <class Policy>
+inline constexpr bool is_league = PolicyTraits<Policy>::outermost < 0;
+
+template <class Policy>
+inline constexpr bool is_range_policy = false;
+template <class... Properties>
+inline constexpr bool is_range_policy<Kokkos::RangePolicy<Properties...>> = true;
+
+/// Runs a body for some teams of a league. Only so does each keep its rank and the league's size.
+template <class Body, class Member>
+struct SomeTeams : StandIn<Body> {
+  Index begin;
+  Index end;
+
+  template <class... Values>
+  KOKKOS_INLINE_FUNCTION void operator()(const Member& team, Values&&... values) const {
+    if (has(team)) this->body(team, static_cast<Values&&>(values)...);
+  }
+  template <class Tag, class... Values>
+    requires std::is_empty_v<Tag>
+  KOKKOS_INLINE_FUNCTION void operator()(const Tag& tag, const Member& team,
+                                         Values&&... values) const {
+    if (has(team)) this->body(tag, team, static_cast<Values&&>(values)...);
+  }
+
+ private:
+  [[nodiscard]] KOKKOS_FUNCTION bool has(const Member& team) const {
+    return begin <= team.league_rank() && team.league_rank() < end;
+  }
+};
+
+/// The functor that runs `body` over `range`, under the `part` of a `Policy`.
+template <class Policy, class Body>
+decltype(auto) confined(const Body& body, [[maybe_unused]] const Box& range) {
+  if constexpr (is_league<Policy>) {
+    return SomeTeams<Body, typename Policy::member_type>{{body}, range[0].begin, range[0].end};
+  } else {
+    return body;
+  }
+}
+
 /// Windows are larger than Views, and can take a functor past the 512 bytes at which CUDA launches
 /// start to wait for each other. The hint keeps them asynchronous.
 template <class Functor, class Policy>
@@ -88,11 +147,50 @@ auto default_space_of() {
   }
 }
 
+/// The instance that a count runs on: the executor's, if there is one.
+template <class Space>
+Space space_for_count(const Context* executor) {
+  if (executor == nullptr) return Space{};
+  const Instance& instance = executor->instance;
+  if (const auto* own = std::any_cast<Space>(&instance.space)) return *own;
+  throw ArgumentError(std::string("a loop over a count runs on ") + Space::name() +
+                      ", but its executor is on " + instance.name +
+                      "; give it a RangePolicy of that space");
+}
+
+template <class Count>
+Index turns(Count count) {
+  const auto turns = static_cast<Index>(count);
+  if (turns < 0) throw ArgumentError("a loop cannot have " + std::to_string(turns) + " turns");
+  return turns;
+}
+
+/// Calls `action` with the policy for `range`.
+template <class Body, class Range, class Action>
+decltype(auto) with_policy(const Context* executor, const Range& range, const Action& action) {
+  if constexpr (std::is_class_v<Range>) {
+    return action(range);
+  } else {
+    using Space = decltype(default_space_of<Body>());
+    using Policy = Kokkos::RangePolicy<Space>;
+    const Index count = turns(range);
+    const auto space = space_for_count<Space>(executor);
+    // Only a count of a wide type can be too large for the usual policy.
+    if constexpr (sizeof(typename Policy::index_type) < sizeof(Index) &&
+                  sizeof(Range) > sizeof(int)) {
+      if (count > std::numeric_limits<int>::max()) {
+        return action(Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(space, 0, count));
+      }
+    }
+    return action(Policy(space, 0, count));
+  }
+}
+
 }  // namespace millrace::detail
 
 namespace millrace {
 
-/// What a chunked loop runs over: a count, a `RangePolicy` or an `MDRangePolicy`.
+/// What a chunked loop runs over: a count, a `RangePolicy`, an `MDRangePolicy` or a `TeamPolicy`.
 template <class T>
 concept loop_range =
     std::is_arithmetic_v<T> || (std::is_enum_v<T> && std::convertible_to<T, Index>) ||

@@ -23,6 +23,10 @@ using ScopeHandle = std::shared_ptr<Scope>;
 /// Whether kernels of `context` use host data where it is.
 bool shares_memory(const Context& context);
 
+/// Waits for the chains that were started. They find their mapped data only when they run, so every
+/// call of a user's that changes the table comes after them.
+void wait_for_chains();
+
 /// Sets `scope`, unless there is nothing to hold.
 Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandle& scope,
                  Wait wait);

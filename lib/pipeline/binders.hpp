@@ -1,12 +1,10 @@
 #pragma once
 
 /// \file
-/// The three things that a loop does with the windows in its body.
+/// The things that a loop does with the windows in its body.
 
-#include <millrace/pipeline/detail/binding.hpp>
-#include <millrace/runtime/detail/instance.hpp>
+#include <millrace/pipeline/detail/loop.hpp>
 #include <span>
-#include <string>
 #include <vector>
 
 namespace millrace::detail {
@@ -14,17 +12,16 @@ namespace millrace::detail {
 /// Decides whether a loop must stream. It allocates nothing, as every launch pays for it.
 class Survey final : public Binder {
  public:
-  /// What the loop that holds the windows is like.
-  struct Loop {
-    int rank;
-    bool on_host;
-    bool always_stage;
-  };
+  /// `executor` is null for the default options.
+  Survey(const Loop& loop, const Context* executor)
+      : loop_(&loop),
+        stages_on_host_(loop.kind().on_host && executor != nullptr &&
+                        executor->options.staging == Staging::always) {}
 
-  Survey(const std::string& label, const Loop& loop) : label_(&label), loop_(loop) {}
-
-  /// \throws ArgumentError if the window does not suit the loop.
   const Binding* visit(const Use& use) override;
+  /// The same for a use that the loop's `only` has had its say on.
+  /// \throws ArgumentError if the window does not suit the loop.
+  void note(const Use& use);
 
   [[nodiscard]] bool found_any() const { return found_any_; }
   [[nodiscard]] bool must_stream() const { return must_stream_; }
@@ -34,8 +31,8 @@ class Survey final : public Binder {
   [[nodiscard]] bool all_narrow() const { return all_narrow_; }
 
  private:
-  const std::string* label_;
-  Loop loop_;
+  const Loop* loop_;
+  bool stages_on_host_;
   bool found_any_ = false;
   bool must_stream_ = false;
   bool must_lodge_ = false;
@@ -52,7 +49,13 @@ class Collector final : public Binder {
   std::vector<Use>* uses_;
 };
 
-/// Points the windows at a chunk's buffers.
+/// Leaves the windows as they are.
+class Borrower final : public Binder {
+ public:
+  const Binding* visit(const Use& /*use*/) override { return nullptr; }
+};
+
+/// Points the windows at a chunk's buffers, or at the device's copies of their arrays.
 class Rebinder final : public Binder {
  public:
   Rebinder(std::span<const Use> uses, std::span<const Binding> bindings)

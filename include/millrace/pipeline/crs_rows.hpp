@@ -1,0 +1,39 @@
+#pragma once
+
+#include <algorithm>
+#include <millrace/core/detail/describe.hpp>
+#include <millrace/pipeline/access.hpp>
+
+namespace millrace {
+
+/// Iteration `i` touches the entries of row `i` in compressed row storage: those from `offsets[i]`
+/// up to `offsets[i + 1]`.
+///
+/// The host reads the offsets before each loop. A View is kept alive; other data must stay where it
+/// is.
+template <strided_data Offsets>
+  requires(detail::ArrayTraits<Offsets>::rank == 1 &&
+           std::integral<typename detail::ArrayTraits<Offsets>::element>)
+[[nodiscard]] Dimension crs_rows(Offsets&& offsets, int loop_index = 0) {
+  using Traits = detail::ArrayTraits<Offsets>;
+  if constexpr (kokkos_view<Offsets>) {
+    using Where = typename std::remove_cvref_t<Offsets>::memory_space;
+    static_assert(detail::placement_of<Where>() != detail::Placement::device,
+                  "millrace: the host reads the offsets of CRS rows; give it their host mirror");
+  }
+  const detail::Storage storage = Traits::describe(offsets);
+  const auto entries = [array = storage.array, keep = storage.owner](Index begin, Index end) {
+    const Index rows = array.extents[0] - 1;
+    const auto offset = [&](Index row) {
+      const std::byte* at = array.data + (std::clamp<Index>(row, 0, rows) * array.strides[0]);
+      return static_cast<Index>(*reinterpret_cast<const typename Traits::element*>(at));
+    };
+    return rows > 0 ? detail::Interval{offset(begin), offset(end)} : detail::Interval{};
+  };
+  Dimension dimension = follow(loop_index);
+  dimension.function = std::make_shared<const detail::RangeFunction>(
+      detail::RangeFunction{entries, storage.array.addresses()});
+  return dimension;
+}
+
+}  // namespace millrace

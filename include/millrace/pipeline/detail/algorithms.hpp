@@ -1,0 +1,158 @@
+#pragma once
+
+/// \file
+/// The kernels of the algorithms on ranges.
+
+#include <functional>
+#include <millrace/pipeline/parallel_for.hpp>
+#include <millrace/pipeline/parallel_reduce.hpp>
+#include <millrace/pipeline/parallel_scan.hpp>
+
+namespace millrace::detail {
+
+struct Same {
+  template <class T>
+  KOKKOS_FUNCTION T operator()(const T& value) const {
+    return value;
+  }
+};
+
+/// Calls an operation. Device code cannot call the standard's own, so these two are spelled out.
+template <class Operation, class... Values>
+KOKKOS_FUNCTION auto operate(const Operation& operation, const Values&... values) {
+  return operation(values...);
+}
+template <class T, class A, class B>
+KOKKOS_FUNCTION auto operate(const std::plus<T>& /*operation*/, const A& a, const B& b) {
+  if constexpr (std::is_void_v<T>) {
+    return a + b;
+  } else {
+    return static_cast<T>(static_cast<T>(a) + static_cast<T>(b));
+  }
+}
+template <class T, class A, class B>
+KOKKOS_FUNCTION auto operate(const std::multiplies<T>& /*operation*/, const A& a, const B& b) {
+  if constexpr (std::is_void_v<T>) {
+    return a * b;
+  } else {
+    return static_cast<T>(static_cast<T>(a) * static_cast<T>(b));
+  }
+}
+
+/// An operation on the elements of one range or two.
+template <class Operation, class First, class Second = Same>
+struct Elementwise {
+  static constexpr bool binary = is_window<Second>;
+  Operation operation;
+  First first;
+  Second second;
+
+  KOKKOS_FUNCTION auto operator()(Index i) const {
+    if constexpr (binary) {
+      return operate(operation, first(i), second(i));
+    } else {
+      return operate(operation, first(i));
+    }
+  }
+
+  [[nodiscard]] auto policy(const Executor& exec) const {
+    if constexpr (binary) check_length(second.declaration(), first.size());
+    return Kokkos::RangePolicy<Kokkos::IndexType<Index>>(exec.space(), 0, first.size());
+  }
+
+  template <class Range>
+  [[nodiscard]] auto output(Range& range) const {
+    auto out = window(from(range).label("output"));
+    check_length(out.declaration(), first.size());
+    check_apart(first.declaration(), out.declaration(), first.size());
+    if constexpr (binary) check_apart(second.declaration(), out.declaration(), first.size());
+    return out;
+  }
+};
+
+template <class Operation, class... Ranges>
+auto mapping(const Operation& operation, const Ranges&... ranges) {
+  using Made = Elementwise<Operation, decltype(window(to(ranges)))...>;
+  if constexpr (Made::binary) {
+    return Made{operation, window(to(ranges).label("input"))...};
+  } else {
+    return Made{operation, window(to(ranges).label("input"))..., {}};
+  }
+}
+
+/// A value, or nothing: the identity of any operation.
+template <class T>
+struct Running {
+  T value{};
+  bool has_value = false;
+
+  template <class Join>
+  KOKKOS_FUNCTION void add(const Join& join, const Running& other) {
+    if (!other.has_value) return;
+    value = has_value ? static_cast<T>(operate(join, value, other.value)) : other.value;
+    has_value = true;
+  }
+};
+
+template <class Elements, class Out>
+struct Transform {
+  Elements elements;
+  Out out;
+
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    out(i) = static_cast<typename Out::value_type>(elements(i));
+  }
+};
+
+/// Joins `start` and the elements, and as a scan writes each prefix to `out`.
+template <class Elements, class T, class Join, class Out = Same>
+struct Fold {
+  using value_type = Running<T>;
+  Elements elements;
+  value_type start;
+  Join joiner;
+  Out out;
+
+  KOKKOS_FUNCTION void join(value_type& into, const value_type& other) const {
+    into.add(joiner, other);
+  }
+  KOKKOS_FUNCTION void operator()(Index i, value_type& running) const {
+    if (i == 0) join(running, start);
+    join(running, {static_cast<T>(elements(i)), true});
+  }
+  KOKKOS_FUNCTION void operator()(Index i, value_type& running, bool final) const
+    requires is_window<Out>
+  {
+    (*this)(i, running);
+    if (final) out(i) = static_cast<typename Out::value_type>(running.value);
+  }
+};
+
+template <class Elements, class Range>
+void transform(const Executor& exec, const Elements& elements, Range& range) {
+  const auto policy = elements.policy(exec);
+  const auto out = elements.output(range);
+  parallel_for_chunked(exec, "millrace::transform", policy,
+                       Transform<Elements, std::remove_const_t<decltype(out)>>{elements, out});
+  exec.space().fence("millrace::transform");
+}
+
+template <class Elements, class T, class Join>
+T fold(const Executor& exec, const Elements& elements, const T& init, const Join& join) {
+  Running<T> total;
+  parallel_reduce_chunked(exec, "millrace::transform_reduce", elements.policy(exec),
+                          Fold<Elements, T, Join>{elements, {init, true}, join, {}}, total);
+  return total.has_value ? total.value : init;
+}
+
+template <class Elements, class Range, class Join, class T>
+void prefixes(const Executor& exec, const Elements& elements, Range& range, const Join& join,
+              const Running<T>& start) {
+  const auto out = elements.output(range);
+  parallel_scan_chunked(
+      exec, "millrace::inclusive_scan", elements.policy(exec),
+      Fold<Elements, T, Join, std::remove_const_t<decltype(out)>>{elements, start, join, out});
+  exec.space().fence("millrace::inclusive_scan");
+}
+
+}  // namespace millrace::detail

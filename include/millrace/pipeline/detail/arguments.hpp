@@ -1,0 +1,90 @@
+#pragma once
+
+/// \file
+/// The one argument list of all loops: `[executor,] [label,] [range,] [only,] body, results...`.
+
+#include <millrace/pipeline/detail/typed_loop.hpp>
+#include <millrace/pipeline/only.hpp>
+#include <tuple>
+
+namespace millrace {
+namespace detail {
+
+/// Stands for an argument that was left out.
+struct Omitted {
+  Omitted() = default;
+  Omitted(const Omitted&) = delete;
+};
+
+/// Where each argument is.
+template <class... Arguments>
+struct Positions {
+  template <std::size_t I>
+  using At = std::tuple_element_t<(I < sizeof...(Arguments) ? I : sizeof...(Arguments)),
+                                  std::tuple<std::remove_cvref_t<Arguments>..., Omitted>>;
+
+  static constexpr bool has_executor = std::is_base_of_v<Executor, At<0>>;
+  static constexpr std::size_t label = has_executor ? 1 : 0;
+  static constexpr bool has_label = std::is_convertible_v<const At<label>&, const std::string&>;
+  static constexpr std::size_t range = label + (has_label ? 1 : 0);
+  static constexpr bool has_range = loop_range<At<range>>;
+  static constexpr std::size_t only = range + (has_range ? 1 : 0);
+  static constexpr bool has_only = std::same_as<At<only>, Only>;
+  static constexpr std::size_t body = only + (has_only ? 1 : 0);
+  static constexpr bool has_body = loop_body<At<body>>;
+  static constexpr std::size_t results = has_body ? sizeof...(Arguments) - body - 1 : 0;
+};
+
+/// Calls `action(executor, label, range, selection, body, work)`, where `Make::work` has made the
+/// work from the results. Pointers are null, and the range `Omitted`, for what was left out.
+template <class Make, class Action, class... Arguments>
+decltype(auto) parse(const Action& action, Arguments&&... arguments) {
+  using At = Positions<Arguments...>;
+  const std::tuple<Arguments&...> all(arguments...);
+  const Context* executor = nullptr;
+  if constexpr (At::has_executor) executor = &std::get<0>(all).context();
+  const Selection* selection = nullptr;
+  if constexpr (At::has_only) selection = &std::get<At::only>(all).selection;
+
+  const auto work = [&]<std::size_t... R>(std::index_sequence<R...>) {
+    return Make::work(
+        static_cast<std::tuple_element_t<At::body + 1 + R, std::tuple<Arguments&&...>>>(
+            std::get<At::body + 1 + R>(all))...);
+  }(std::make_index_sequence<At::results>{});
+  const auto act = [&](const std::string& label) -> decltype(auto) {
+    if constexpr (At::has_range) {
+      return action(executor, label, std::get<At::range>(all), selection, std::get<At::body>(all),
+                    work);
+    } else {
+      return action(executor, label, Omitted{}, selection, std::get<At::body>(all), work);
+    }
+  };
+  if constexpr (At::has_label) {
+    return act(std::get<At::label>(all));
+  } else {
+    return act({});
+  }
+}
+
+/// The action of a chunked loop.
+struct RunNow {
+  void operator()(const Context* executor, const std::string& label, const auto& range,
+                  const Selection* selection, const auto& body, const auto& work) const {
+    with_loop(executor, label, range, selection, body, work,
+              [executor](const Loop& loop) { run(executor, loop); });
+  }
+};
+
+}  // namespace detail
+
+/// `[executor,] [label,] range, [only,] body`, and then the results, if the loop has any.
+template <class... Arguments>
+concept loop_arguments =
+    detail::Positions<Arguments...>::has_range && detail::Positions<Arguments...>::has_body;
+
+/// `[label,] [range,] [only,] body`, and then the results, if the stage has any.
+template <class... Arguments>
+concept stage_arguments =
+    !detail::Positions<Arguments...>::has_executor && detail::Positions<Arguments...>::has_body;
+
+}  // namespace millrace

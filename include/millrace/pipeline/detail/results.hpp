@@ -1,0 +1,73 @@
+#pragma once
+
+/// \file
+/// The places that reductions and scans put their values in.
+
+#include <millrace/core/detail/describe.hpp>
+#include <millrace/pipeline/detail/operands.hpp>
+
+namespace millrace {
+namespace detail {
+
+template <class T>
+concept kokkos_reducer = Kokkos::is_reducer<std::remove_cvref_t<T>>::value;
+
+template <class T>
+concept result_handle =
+    kokkos_reducer<T> || kokkos_view<T> || std::is_pointer_v<std::remove_cvref_t<T>>;
+
+}  // namespace detail
+
+/// Where a reduction puts a value: a variable, an array, a pointer, a View or a reducer.
+template <class T>
+concept reduction_result =
+    detail::result_handle<T> ||
+    (std::is_lvalue_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>>);
+
+namespace detail {
+
+/// A result as a loop keeps it: a copy of a handle, and a reference to anything else.
+template <class Result>
+using kept = std::conditional_t<result_handle<Result>, std::remove_cvref_t<Result>, Result>;
+
+/// A View of the place where a result goes. Only a pointer needs to be told the `count`.
+template <class Result>
+auto destination_of(Result& result, [[maybe_unused]] std::size_t count) {
+  if constexpr (kokkos_reducer<Result>) {
+    return result.view();
+  } else if constexpr (kokkos_view<Result>) {
+    return result;
+  } else if constexpr (std::is_pointer_v<std::decay_t<Result>>) {
+    return Kokkos::View<std::decay_t<Result>, Kokkos::HostSpace>(
+        &result[0], std::is_array_v<Result> ? std::extent_v<Result> : count);
+  } else {
+    return Kokkos::View<Result, Kokkos::HostSpace>(&result);
+  }
+}
+
+template <class Result, class View = decltype(destination_of(std::declval<Result&>(), 0)),
+          class T = typename View::non_const_value_type>
+using value_of = std::conditional_t<View::rank == 0, T, T[]>;  // NOLINT(*-avoid-c-arrays)
+
+/// The addresses of a destination.
+template <class View>
+StridedArray array_of(const View& view) {
+  return strided_storage<View::rank>(view.data(), view).array;
+}
+
+/// Starts the copy of a value in the memory of `space` to its destination.
+template <class Space, class View, class Element>
+void send(const Space& space, const View& destination, Element* value, std::size_t count) {
+  using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;
+  using Data = std::conditional_t<View::rank == 0, Element, Element*>;
+  using To = Kokkos::View<Data, Kokkos::LayoutRight, typename View::memory_space, Unmanaged>;
+  using From = Kokkos::View<Data, Kokkos::LayoutRight, typename Space::memory_space, Unmanaged>;
+  if constexpr (View::rank == 0) {
+    Kokkos::deep_copy(space, To(destination.data()), From(value));
+  } else {
+    Kokkos::deep_copy(space, To(destination.data(), count), From(value, count));
+  }
+}
+
+}  // namespace detail
+}  // namespace millrace

@@ -1,0 +1,124 @@
+#pragma once
+
+/// \file
+/// Turns a policy, a body and a kind of work into a `Loop`.
+///
+/// A `Work` is a for, a reduction, a scan or a callback, with its results. Its members are those of
+/// `Loop` that differ by kind, with a `Site` as one more argument.
+
+#include <millrace/pipeline/detail/policy.hpp>
+
+namespace millrace::detail {
+
+/// What a `Work` needs of its loop.
+template <class Policy, class Body>
+struct Site {
+  const Loop& loop;
+  const Policy& policy;
+  const Body& body;
+
+  [[nodiscard]] const std::string& label() const { return loop.label(); }
+  [[nodiscard]] Policy part(const Box& box) const {
+    return PolicyTraits<Policy>::part(policy, box);
+  }
+};
+
+/// The base of a `Work` without results.
+struct NoResults {
+  static constexpr bool splittable = true;
+  static constexpr bool has_result = false;
+
+  [[nodiscard]] static Scratch scratch(const auto& /*site*/) { return {}; }
+  static void deliver(const auto& /*site*/, std::byte* /*scratch*/) {}
+  [[nodiscard]] static std::vector<StridedArray> destinations(const auto& /*site*/) { return {}; }
+};
+
+template <class Policy, class Body, class Work>
+class TypedLoop final : public Loop {
+  using Traits = PolicyTraits<Policy>;
+  using Space = typename Policy::execution_space;
+  /// A window has a copy constructor, so a body without one holds no window.
+  static constexpr bool may_hold_windows = !std::is_trivially_copy_constructible_v<Body>;
+  static constexpr int splits = Work::splittable ? Traits::outermost : -1;
+
+ public:
+  /// All but the policy must outlive it.
+  TypedLoop(const std::string& label, const Selection* selection, const Policy& policy,
+            const Body& body, const Work& work)
+      : Loop(label, selection,
+             {Traits::rank, runs_on_host<Space>, may_hold_windows, splits, Work::has_result}),
+        policy_(policy),
+        body_(&body),
+        work_(&work) {}
+
+  [[nodiscard]] Iterations iterations() const override { return Traits::iterations(policy_); }
+  [[nodiscard]] Instance instance() const override { return erase(policy_.space()); }
+  [[nodiscard]] bool runs_on(const Instance& instance) const override {
+    const auto* space = std::any_cast<Space>(&instance.space);
+    return space != nullptr && *space == policy_.space();
+  }
+  [[nodiscard]] std::vector<StridedArray> destinations() const override {
+    return work_->destinations(site(policy_));
+  }
+
+  void show([[maybe_unused]] Binder& binder) const override {
+    if constexpr (may_hold_windows) binder.copy(*body_);
+  }
+
+  void call(const Box* part) const override {
+    if constexpr (splits >= 0) {
+      if (part != nullptr) return work_->call(site(Traits::part(policy_, *part)));
+    }
+    work_->call(site(policy_));
+  }
+
+  void run_in_place(Binder& binder, const Box* part, bool narrow) const override {
+    if constexpr (splits >= 0) {
+      if (part != nullptr) return in_place(Traits::part(policy_, *part), binder, narrow);
+    }
+    in_place(policy_, binder, narrow);
+  }
+
+  [[nodiscard]] Scratch scratch() const override { return work_->scratch(site(policy_)); }
+
+  void launch([[maybe_unused]] Binder& binder,
+              [[maybe_unused]] const Portion& portion) const override {
+    if constexpr (may_hold_windows) work_->launch(site(policy_), binder, portion);
+  }
+
+  void deliver([[maybe_unused]] std::byte* scratch) const override {
+    if constexpr (may_hold_windows) work_->deliver(site(policy_), scratch);
+  }
+
+ private:
+  [[nodiscard]] Site<Policy, Body> site(const Policy& policy) const {
+    return {*this, policy, *body_};
+  }
+
+  void in_place([[maybe_unused]] const Policy& policy, [[maybe_unused]] Binder& binder,
+                [[maybe_unused]] bool narrow) const {
+    if constexpr (may_hold_windows) {
+      // Only nests of indices on a GPU gain enough from narrow offsets to pay for one more kernel.
+      if constexpr (backend_of<Space> == BackendKind::cuda && Traits::rank > 1) {
+        if (narrow) return work_->template run_in_place<Indexing::narrow>(site(policy), binder);
+      }
+      work_->template run_in_place<Indexing::direct>(site(policy), binder);
+    }
+  }
+
+  Policy policy_;
+  const Body* body_;
+  const Work* work_;
+};
+
+/// Calls `action` with the `Loop` for these arguments.
+template <class Range, class Body, class Work, class Action>
+decltype(auto) with_loop(const Context* executor, const std::string& label, const Range& range,
+                         const Selection* selection, const Body& body, const Work& work,
+                         const Action& action) {
+  return with_policy<Body>(executor, range, [&]<class Policy>(const Policy& policy) {
+    return action(TypedLoop<Policy, Body, Work>(label, selection, policy, body, work));
+  });
+}
+
+}  // namespace millrace::detail

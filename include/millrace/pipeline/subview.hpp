@@ -1,0 +1,102 @@
+#pragma once
+
+#include <millrace/pipeline/window.hpp>
+
+namespace millrace {
+namespace detail {
+
+template <class T>
+concept index_pair = requires(const T& pair) {
+  requires index_like<std::remove_const_t<decltype(pair.first)>>;
+  requires index_like<std::remove_const_t<decltype(pair.second)>>;
+};
+
+/// The part of an array that the arguments of `subview` select.
+template <int Rank>
+struct Slice {
+  Kokkos::Array<Index, Rank> corner;
+  Kokkos::Array<Index, Rank> lengths;
+  Kokkos::Array<bool, Rank> kept;
+  Index size = 1;
+
+  template <class Argument>
+  KOKKOS_FORCEINLINE_FUNCTION void select(int d, [[maybe_unused]] const Argument& argument,
+                                          [[maybe_unused]] Index extent) {
+    kept[d] = !index_like<Argument>;
+    if constexpr (index_like<Argument>) {
+      corner[d] = static_cast<Index>(argument);
+      lengths[d] = 1;
+    } else if constexpr (index_pair<Argument>) {
+      corner[d] = static_cast<Index>(argument.first);
+      lengths[d] = Kokkos::max(Index{0}, static_cast<Index>(argument.second) - corner[d]);
+    } else {
+      corner[d] = 0;
+      lengths[d] = extent;
+    }
+    size *= lengths[d];
+  }
+
+  /// The corner to blame, if `handle` does not hold all of it.
+  template <class Handle>
+  [[nodiscard]] KOKKOS_FUNCTION Kokkos::Array<Index, Rank> outside(const Handle& handle) const {
+    Kokkos::Array<Index, Rank> index = corner;
+    for (int d = 0; d != Rank; ++d) {
+      if (corner[d] >= handle.first[d]) index[d] += lengths[d] - 1;
+    }
+    return index;
+  }
+};
+
+}  // namespace detail
+
+/// An index, `Kokkos::ALL`, or a pair of a first index and one past the last.
+template <class T>
+concept slice_argument =
+    detail::index_like<T> || detail::index_pair<T> || std::same_as<T, Kokkos::ALL_t>;
+
+/// `Kokkos::subview` for a window in a loop's body. The result is a real View in `LayoutStride`,
+/// which is valid for the iteration. A streamed loop checks the slice, once.
+template <class T, int Rank, slice_argument... Arguments>
+  requires(sizeof...(Arguments) == Rank)
+[[nodiscard]] KOKKOS_INLINE_FUNCTION auto subview(const Window<T, Rank>& window,
+                                                  Arguments... arguments) {
+  static_assert(Window<T, Rank>::direction != Direction::from,
+                "millrace: a View could read the elements of a `from` window; to take a subview, "
+                "declare the window with `tofrom`");
+  const auto& handle = window.handle();
+  detail::Slice<Rank> slice;
+  int next = 0;
+  ((slice.select(next, arguments, handle.extents[next]), ++next), ...);
+
+  auto* data = handle.data;
+  bool held = true;
+  if (detail::indexing() != detail::Indexing::checked) {
+    for (int d = 0; d != Rank; ++d) data += slice.corner[d] * handle.stride(d);
+  } else if (slice.size > 0) {
+    const Index offset = handle.offset_of(slice.corner, slice.lengths);
+    held = offset >= 0;
+    data = held ? data + offset : handle.dummy_for(slice.outside(handle));
+    for (Index n = 0; held && handle.marks != nullptr && n < slice.size; ++n) {
+      handle.mark(offset, slice.lengths, n);
+    }
+  }
+  Kokkos::LayoutStride layout;
+  for (int d = 0, kept = 0; d != Rank; ++d) {
+    if (!slice.kept[d]) continue;
+    layout.dimension[kept] = slice.lengths[d];
+    // After a fault, all its elements are the one dummy.
+    layout.stride[kept++] = held ? handle.stride(d) : 0;
+  }
+  constexpr int rank = (0 + ... + (detail::index_like<Arguments> ? 0 : 1));
+  using Data = detail::data_type<typename Window<T, Rank>::value_type, rank>;
+  return Kokkos::View<Data, Kokkos::LayoutStride, Kokkos::AnonymousSpace,
+                      Kokkos::MemoryTraits<Kokkos::Unmanaged>>(data, layout);
+}
+
+/// `Kokkos::subview` itself, so that one helper serves Views and windows.
+template <kokkos_view View, slice_argument... Arguments>
+[[nodiscard]] KOKKOS_INLINE_FUNCTION auto subview(const View& view, Arguments... arguments) {
+  return Kokkos::subview(view, arguments...);
+}
+
+}  // namespace millrace

@@ -1,0 +1,81 @@
+#include "pipeline/bindings.hpp"
+
+#include "pipeline/binders.hpp"
+#include "pipeline/fault.hpp"
+#include "pipeline/slot.hpp"
+
+namespace millrace::detail {
+
+Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte* memory,
+                   Index step, const Load* load)
+    : stages_(stages), plan_(&plan), memory_(memory), step_(step) {
+  for (const Stage& stage : stages) bindings_.emplace_back(stage.uses.size());
+  for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
+    const JobArray& array = plan.arrays[a];
+    if (!array.resident) {
+      const Slot slot(array, plan.layout.buffers[a], plan.schedule, memory, step);
+      for (const Member& member : array.members) {
+        bindings_[member.stage][member.use] = slot.binding(member, range(member.stage));
+      }
+      continue;
+    }
+    for (const Member& member : array.members) {
+      // A single stage may use all of it, as in place. Lags hold only for what was declared.
+      const StridedArray& own = member.pattern.array;
+      const Box box =
+          stages.size() == 1 ? own.bounds() : member.pattern.footprint(range(member.stage));
+      bindings_[member.stage][member.use] = {
+          .box = box, .data = own.section(box).data, .strides = own.strides};
+    }
+  }
+  if (load != nullptr) load->bind(bindings_.front());
+  Index offset = plan.layout.first_fault;
+  for (auto& of_stage : bindings_) {
+    for (Binding& binding : of_stage) {
+      binding.fault = reinterpret_cast<Fault*>(memory + offset);
+      offset += plan.layout.fault_stride;
+    }
+  }
+}
+
+void Bindings::launch(int stage) const {
+  const Schedule& schedule = plan_->schedule;
+  Rebinder rebinder(stages_[stage].captured, bindings_[stage]);
+  stages_[stage].loop->launch(rebinder,
+                              {.range = range(stage),
+                               .scratch = memory_ + plan_->layout.scratch_offsets[stage],
+                               .number = step_ - schedule.first_step(stage),
+                               .last = schedule.range(stage, step_ + 1, schedule.steps()).empty()});
+}
+
+std::optional<AccessError> Bindings::error(const std::byte* faults, Index stride) const {
+  for (int s = 0; s < std::ssize(stages_); ++s) {
+    const Stage& stage = stages_[s];
+    for (std::size_t u = 0; u < stage.uses.size(); ++u, faults += stride) {
+      const Fault& fault = *reinterpret_cast<const Fault*>(faults);
+      if (fault.raised != 0)
+        return access_error(stage, stage.uses[u], fault, range(s), bindings_[s][u]);
+      if (fault.fingerprint != 0) return write_error(stage, stage.uses[u]);
+    }
+  }
+  return std::nullopt;
+}
+
+void report_progress(const Options& options, std::span<const Stage> stages,
+                     const Schedule& schedule, Index step) {
+  if (!options.progress) return;
+  Progress progress{.label = stages.front().label};
+  for (int s = 0; s < std::ssize(stages); ++s) {
+    progress.done += schedule.range(s, 0, step + 1).volume();
+    progress.total += stages[s].iterations.box.volume();
+  }
+  options.progress(progress);
+}
+
+void deliver_results(std::span<const Stage> stages, const Layout& layout, std::byte* memory) {
+  for (std::size_t s = 0; s < stages.size(); ++s) {
+    stages[s].loop->deliver(memory + layout.scratch_offsets[s]);
+  }
+}
+
+}  // namespace millrace::detail

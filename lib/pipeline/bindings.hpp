@@ -1,0 +1,50 @@
+#pragma once
+
+/// \file
+/// What a planned job does in each step, whether it streams or stays in a CPU's cache.
+
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "pipeline/load.hpp"
+#include "pipeline/planner.hpp"
+
+namespace millrace::detail {
+
+/// What every window of a job stands for during one step.
+class Bindings {
+ public:
+  /// `memory` is the job's block. `load` is null unless the job has windows over structs.
+  Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte* memory, Index step,
+           const Load* load);
+
+  [[nodiscard]] const Binding& of(const Member& member) const {
+    return bindings_[member.stage][member.use];
+  }
+  [[nodiscard]] bool has_work(int stage) const { return !range(stage).empty(); }
+  void launch(int stage) const;
+
+  /// The first fault, if any. Those of all uses lie in order from `faults`, `stride` bytes apart.
+  [[nodiscard]] std::optional<AccessError> error(const std::byte* faults, Index stride) const;
+
+ private:
+  [[nodiscard]] Box range(int stage) const {
+    return plan_->schedule.range(stage, step_, step_ + 1);
+  }
+
+  std::span<const Stage> stages_;
+  const JobPlan* plan_;
+  std::byte* memory_;
+  Index step_;
+  /// For each use of each stage.
+  std::vector<std::vector<Binding>> bindings_;
+};
+
+/// Tells the user, if asked to, that all up to `step` is done.
+void report_progress(const Options& options, std::span<const Stage> stages,
+                     const Schedule& schedule, Index step);
+
+void deliver_results(std::span<const Stage> stages, const Layout& layout, std::byte* memory);
+
+}  // namespace millrace::detail

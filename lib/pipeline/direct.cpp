@@ -1,0 +1,62 @@
+#include "pipeline/direct.hpp"
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+#include "runtime/records.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// For an executor that wants a timeline or progress. `launch` gets parts, or null for all.
+template <class Launch>
+void run_observed(const Context& context, const Instance& instance, const Loop& loop,
+                  const Launch& launch) {
+  // Parts are large enough that the wait after each costs next to nothing.
+  constexpr Index least_part = Index{1} << 24U;
+  const Options& options = context.options;
+  const Iterations iterations = loop.iterations();
+  const Box& all = iterations.box;
+  const int index = std::max(loop.kind().splits, 0);
+  const bool split = loop.kind().splits >= 0 && options.progress;
+  const Index parts = split ? std::clamp<Index>(all.volume() / least_part, 1, 100) : 1;
+  const Index step =
+      std::max<Index>(1, round_up(ceil_div(all[index].size(), parts), iterations.grain[index]));
+
+  Records records(options.trace);
+  records.keep(*context.state, nullptr, [&] {
+    instance.fence();
+    Progress progress{.label = loop.label(), .total = all.volume()};
+    Box part = all;
+    Index number = 0;
+    do {
+      part[index].end = std::min(part[index].begin + step, all[index].end);
+      const auto begin = Clock::now();
+      launch(part == all ? nullptr : &part);
+      instance.fence();
+      records.timeline.add(Track::compute, {loop.label(), number++}, 0, begin, Clock::now());
+      progress.done += part.volume();
+      if (options.progress) options.progress(progress);
+      part[index].begin = part[index].end;
+    } while (part[index].begin < all[index].end);
+  });
+}
+
+}  // namespace
+
+void run_directly(const Context* executor, const Loop& loop, Binder* binder, bool narrow) {
+  const auto launch = [&](const Box* part) {
+    binder != nullptr ? loop.run_in_place(*binder, part, narrow) : loop.call(part);
+  };
+  if (executor == nullptr) return launch(nullptr);
+  const bool observed = executor->options.trace || executor->options.progress;
+  if (!observed && loop.runs_on(executor->instance)) return launch(nullptr);
+
+  const Instance instance = loop.instance();
+  order(executor->instance, instance);
+  if (observed) return run_observed(*executor, instance, loop, launch);
+  launch(nullptr);
+  order(instance, executor->instance);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <millrace/runtime/detail/calls.hpp>
+#include <span>
+#include <vector>
+
+#include "pipeline/stage.hpp"
+
+namespace millrace::detail {
+
+enum class Purpose : std::uint8_t { run, plan };
+
+/// Holds the data of some stages in the device's table while they run. It maps the objects that the
+/// bodies have handles to and the arrays that are `held`, finds the windows whose data is mapped,
+/// and points the stages' uses of all these at the device.
+///
+/// If it is destroyed unfinished, nothing is copied back.
+class Lodging {
+ public:
+  Lodging(const Context& executor, const Instance& instance, std::span<Stage> stages,
+          Purpose purpose);
+
+  /// Call it after the launches. It waits only if something must come back, or be freed.
+  void finish();
+
+ private:
+  void lodge(Use& use, const StridedArray& array);
+
+  ScopeHandle scope_;
+  std::vector<SharedDeclaration> declarations_;
+};
+
+}  // namespace millrace::detail

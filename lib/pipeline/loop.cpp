@@ -1,0 +1,47 @@
+// Where a single loop enters the engine.
+
+#include <algorithm>
+#include <array>
+
+#include "core/text.hpp"
+#include "pipeline/binders.hpp"
+#include "pipeline/direct.hpp"
+#include "pipeline/itinerary.hpp"
+#include "runtime/executor_state.hpp"
+
+namespace millrace::detail {
+
+void run(const Context* executor, const Loop& loop) {
+  const std::array loops{&loop};
+  if (anything_started()) wait_for_turn(executor, loops);
+  Survey survey(loop, executor);
+  loop.show(survey);
+  if (!survey.found_any()) return run_directly(executor, loop, nullptr, false);
+  if (!survey.must_stream() && !survey.must_lodge()) {
+    Borrower borrower;
+    return run_directly(executor, loop, &borrower, survey.all_narrow());
+  }
+  if (executor != nullptr) return Itinerary(*executor, loops, Purpose::run).run({});
+  Context own;
+  own.instance = loop.instance();
+  own.state = std::make_shared<ExecutorState>();
+  Itinerary(own, loops, Purpose::run).run({});
+}
+
+Plan plan(const Context& executor, const Loop& loop) {
+  return Itinerary(executor, std::array{&loop}, Purpose::plan).plans().front();
+}
+
+Box touched_by(const Loop& loop, const Use& use, const Box& range) {
+  if (use.declaration == nullptr) throw ArgumentError("this window stands for no array");
+  // A window on mapped data has the access of its entry already, and another address.
+  const Declaration& declaration = *loop.selected(use).declaration;
+  const Pattern pattern(declaration, {.rank = loop.kind().rank, .box = range});
+  if (std::ranges::any_of(pattern.rules, &Rule::wraps)) {
+    throw ArgumentError(named("window", declaration.label()) +
+                        " wraps around in this chunk, so that no View can stand for it");
+  }
+  return pattern.footprint(range);
+}
+
+}  // namespace millrace::detail

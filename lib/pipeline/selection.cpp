@@ -1,0 +1,57 @@
+#include <algorithm>
+#include <millrace/core/error.hpp>
+#include <millrace/pipeline/detail/selection.hpp>
+
+#include "core/text.hpp"
+
+namespace millrace::detail {
+
+void Selection::add(const Declaration& declaration, const Intent& intent) {
+  const auto refuse = [&](const char* reason) {
+    throw ArgumentError(named("window", declaration.label()) + reason);
+  };
+  if (declaration.storage.array.bytes() > 0 && find(declaration) != nullptr) {
+    refuse(
+        " is listed twice in `only`; list its array once, as `tofrom` if it is read and written");
+  }
+  if (intent.direction != Direction::to && !declaration.storage.writable) {
+    refuse(" would write to const data");
+  }
+  declaration.retain();
+  entries_.push_back({adopt(&declaration), intent});
+}
+
+Use Selection::apply(Use use) const {
+  // A handle is no window, and has no entry.
+  if (use.declaration == nullptr || use.declaration->storage.nesting.held) return use;
+  const Entry* const entry = find(*use.declaration);
+  if (entry == nullptr) {
+    use.unlisted = true;
+    return use;
+  }
+  const Direction listed = entry->intent.direction;
+  const bool is_nested = use.declaration->storage.nesting.type != nullptr;
+  use.declaration = entry->declaration.get();
+  if (use.direction == Direction::from && listed == Direction::to) {
+    throw ArgumentError(named("window", use.declaration->label()) +
+                        " can only be written, but `only` lists it as `to`");
+  }
+  if (listed == Direction::alloc && !is_nested) {
+    use.direction = listed;
+  } else if (use.direction == Direction::tofrom || use.direction == Direction::alloc) {
+    // The type lets the body read and write, so only the user's word spares the upload.
+    const bool spared = listed == Direction::from && entry->intent.no_init && !is_nested;
+    use.trusted = listed == Direction::to && !is_nested;
+    use.direction = spared || use.trusted ? listed : Direction::tofrom;
+  }
+  return use;
+}
+
+const Selection::Entry* Selection::find(const Declaration& declaration) const {
+  const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
+    return entry.declaration->storage.array == declaration.storage.array;
+  });
+  return found != entries_.end() ? &*found : nullptr;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,31 @@
+#pragma once
+
+#include <millrace/core/error.hpp>
+#include <millrace/pipeline/detail/loop.hpp>
+#include <span>
+#include <string>
+#include <vector>
+
+namespace millrace::detail {
+
+/// A loop with its windows listed.
+struct Stage {
+  std::string label;
+  Iterations iterations;
+  /// As the job treats them: `only` and the table of mapped data have had their say.
+  std::vector<Use> uses;
+  Scratch scratch;
+  /// Planning needs neither of these two.
+  const Loop* loop = nullptr;
+  /// The same windows as the body shows them.
+  std::vector<Use> captured;
+};
+
+Stage stage_of(const Loop& loop);
+
+/// The labels of all, as in `flux | update`.
+std::string label_of(std::span<const Stage> stages);
+
+CancelledError cancellation(std::span<const Stage> stages);
+
+}  // namespace millrace::detail
