@@ -1,3 +1,3 @@
 find_package(benchmark REQUIRED)
-millrace_program(millrace-perf SOURCES main.cpp race.cpp in_place.cpp link.cpp mappers.cpp stencil.cpp
+millrace_program(millrace-perf SOURCES main.cpp race.cpp chain.cpp in_place.cpp link.cpp mappers.cpp stencil.cpp
                  LINK benchmark::benchmark)
