@@ -16,7 +16,7 @@ function(millrace_app name)
   set(kernels millrace_${name}_kernels)
 
   add_library(${kernels} STATIC common/kokkos_scope.cpp ${arg_KERNELS})
-  target_include_directories(${kernels} PRIVATE .)
+  target_include_directories(${kernels} PUBLIC .)
   target_link_libraries(${kernels} PRIVATE millrace::millrace)
   millrace_warnings(${kernels})
 
@@ -29,6 +29,11 @@ function(millrace_app name)
 endfunction()
 
 millrace_app(stencil HOST main.cpp report.cpp volumes.cpp KERNELS kernels.cpp)
+
+millrace_app(qcd HOST files.cpp main.cpp report.cpp
+             KERNELS checks.cpp dslash.cpp experiment.cpp field.cpp plane_wave.cpp random.cpp)
+set_target_properties(millrace-qcd millrace_qcd_kernels
+                      PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 # It is often installed into the same prefix as Kokkos.
 if(NOT TARGET Kokkos::kokkoskernels)

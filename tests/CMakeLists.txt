@@ -85,6 +85,8 @@ if(MILLRACE_APPS)
   find_program(PYTHON3_WITH_NUMPY python3 VALIDATOR has_numpy REQUIRED)
   add_test(NAME stencil_app COMMAND "${PYTHON3_WITH_NUMPY}"
            "${CMAKE_CURRENT_SOURCE_DIR}/apps/stencil_test.py" $<TARGET_FILE:millrace-stencil>)
+  add_test(NAME qcd_app COMMAND "${PYTHON3_WITH_NUMPY}"
+           "${CMAKE_CURRENT_SOURCE_DIR}/apps/qcd_test.py" $<TARGET_FILE:millrace-qcd>)
   if(TARGET millrace-orbitals)
     add_test(NAME orbitals_app COMMAND "${PYTHON3_WITH_NUMPY}"
              "${CMAKE_CURRENT_SOURCE_DIR}/apps/orbitals_test.py" $<TARGET_FILE:millrace-orbitals>)

@@ -64,16 +64,29 @@ std::string value_of(std::string_view header, std::string_view key, std::string_
   return match[1];
 }
 
-Scalar scalar_of(std::string_view header) {
+std::string descr_of(Scalar scalar) {
+  return fmt::format("<{}{}", scalar == Scalar::complex128 ? 'c' : 'f', static_cast<int>(scalar));
+}
+
+std::string dtype_of(Scalar scalar) {
+  return fmt::format("{}{}", scalar == Scalar::complex128 ? "complex" : "float",
+                     8 * static_cast<int>(scalar));
+}
+
+Scalar scalar_of(std::string_view header, const std::vector<Scalar>& accepted) {
   const std::string quoted = value_of(header, "descr", R"((\[|['"][ -~]{1,32}?['"]))");
-  if (quoted == "[") refuse("unsupported structured dtype; save one float32 or float64 field");
   const std::string descr = quoted.substr(1, quoted.size() - 2);
-  if (descr == "<f4") return Scalar::float32;
-  if (descr == "<f8") return Scalar::float64;
-  refuse(
-      "unsupported {}dtype '{}'; convert it with astype('<f4') or astype('<f8') to float32 or "
-      "float64",
-      descr.starts_with('>') ? "big-endian " : "", descr);
+  std::vector<std::string> descrs;
+  std::vector<std::string> dtypes;
+  for (const Scalar scalar : accepted) {
+    if (descrs.emplace_back(descr_of(scalar)) == descr) return scalar;
+    dtypes.push_back(dtype_of(scalar));
+  }
+  if (quoted == "[")
+    refuse("unsupported structured dtype; save one {} field", fmt::join(dtypes, " or "));
+  refuse("unsupported {}dtype '{}'; convert it with astype('{}') to {}",
+         descr.starts_with('>') ? "big-endian " : "", descr, fmt::join(descrs, "') or astype('"),
+         fmt::join(dtypes, " or "));
 }
 
 std::vector<Index> shape_of(std::string_view header) {
@@ -91,13 +104,13 @@ std::vector<Index> shape_of(std::string_view header) {
   return shape;
 }
 
-NpyArray parse(std::span<const std::byte> file) {
+NpyArray parse(std::span<const std::byte> file, const std::vector<Scalar>& accepted) {
   const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
   check_magic(text);
   const std::string_view header = header_of(text);
   const std::size_t offset = header.data() + header.size() - text.data();
   const NpyArray array{
-      .format = {.scalar = scalar_of(header),
+      .format = {.scalar = scalar_of(header, accepted),
                  .fortran_order = value_of(header, "fortran_order", "(True|False)") == "True",
                  .shape = shape_of(header)},
       .data = file.subspan(offset)};
@@ -128,9 +141,10 @@ std::size_t ArrayFormat::data_bytes() const {
   return std::ranges::count(shape, 0) > 0 ? 0 : bytes;
 }
 
-NpyArray parse_npy(std::span<const std::byte> file, const std::string& name) {
+NpyArray parse_npy(std::span<const std::byte> file, const std::string& name,
+                   const std::vector<Scalar>& accepted) {
   try {
-    return parse(file);
+    return parse(file, accepted);
   } catch (const std::runtime_error& error) {
     refuse("{}: {}", name, error.what());
   }
@@ -138,8 +152,8 @@ NpyArray parse_npy(std::span<const std::byte> file, const std::string& name) {
 
 std::string npy_header(const ArrayFormat& format) {
   std::string text =
-      fmt::format("{{'descr': '<f{}', 'fortran_order': {}, 'shape': ({}{}), }}",
-                  static_cast<int>(format.scalar), format.fortran_order ? "True" : "False",
+      fmt::format("{{'descr': '{}', 'fortran_order': {}, 'shape': ({}{}), }}",
+                  descr_of(format.scalar), format.fortran_order ? "True" : "False",
                   fmt::join(format.shape, ", "), format.shape.size() == 1 ? "," : "");
   // Spaces and a line end bring the data to a multiple of 64 bytes.
   constexpr std::size_t preamble = 10;

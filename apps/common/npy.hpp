@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// NumPy's .npy format, versions 1 to 3, for arrays of float32 and float64.
+/// NumPy's .npy format, versions 1 to 3, for arrays of float32, float64 and complex128.
 
 #include <cstddef>
 #include <cstdint>
@@ -12,7 +12,8 @@
 
 namespace millrace::apps {
 
-enum class Scalar : std::uint8_t { float32 = 4, float64 = 8 };
+/// Each value is the size in bytes.
+enum class Scalar : std::uint8_t { float32 = 4, float64 = 8, complex128 = 16 };
 
 /// What a header says.
 struct ArrayFormat {
@@ -29,8 +30,10 @@ struct NpyArray {
   std::span<const std::byte> data;
 };
 
-/// Finds the array in the bytes of a file. Throws with the cause, and `name`, if there is none.
-NpyArray parse_npy(std::span<const std::byte> file, const std::string& name);
+/// Finds the array in the bytes of a file. Throws with the cause, and `name`, if there is none
+/// of an `accepted` type.
+NpyArray parse_npy(std::span<const std::byte> file, const std::string& name,
+                   const std::vector<Scalar>& accepted = {Scalar::float32, Scalar::float64});
 
 /// The bytes that come before the data.
 std::string npy_header(const ArrayFormat& format);

@@ -1,0 +1,66 @@
+#include "qcd/files.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/npy.hpp"
+
+namespace millrace::qcd {
+namespace {
+
+std::vector<Index> site_shape(Content content) {
+  return content == Content::links ? std::vector<Index>{4, 3, 3} : std::vector<Index>{4, 3};
+}
+
+Lattice lattice_in(const apps::ArrayFormat& format, Content content, const std::string& name) {
+  const std::vector<Index>& shape = format.shape;
+  const std::vector<Index> inner = site_shape(content);
+  if (shape.size() != 4 + inner.size() || !std::ranges::equal(std::span(shape).subspan(4), inner)) {
+    throw std::runtime_error(fmt::format("{}: the shape is ({}), but must be (T, Z, Y, X, {})",
+                                         name, fmt::join(shape, ", "), fmt::join(inner, ", ")));
+  }
+  if (format.fortran_order) {
+    throw std::runtime_error(name + ": it is in Fortran order; save numpy.ascontiguousarray of it");
+  }
+  if (std::ranges::min(shape) < 1 || std::ranges::max(shape) > longest_extent) {
+    throw std::runtime_error(fmt::format("{}: the shape is ({}), but extents must be from 1 to {}",
+                                         name, fmt::join(shape, ", "), longest_extent));
+  }
+  return {{shape[3], shape[2], shape[1], shape[0]}};
+}
+
+}  // namespace
+
+std::span<const std::byte> FieldFiles::read(const std::filesystem::path& path, Content content) {
+  if (path.empty()) return {};
+  const apps::NpyArray array = apps::parse_npy(
+      mappings_.emplace_back(apps::Mapping::read(path)).bytes(), path, {apps::Scalar::complex128});
+  const Lattice found = lattice_in(array.format, content, path);
+  if (lattice_ && lattice_->extents != found.extents) {
+    throw std::runtime_error(fmt::format("{}: its lattice is {}, but the other input's is {}",
+                                         path.string(), fmt::join(found.extents, " x "),
+                                         fmt::join(lattice_->extents, " x ")));
+  }
+  lattice_ = found;
+  return array.data;
+}
+
+std::span<std::byte> FieldFiles::create(const std::filesystem::path& path, Content content,
+                                        const Lattice& lattice) {
+  if (path.empty()) return {};
+  apps::ArrayFormat format{.scalar = apps::Scalar::complex128, .shape = site_shape(content)};
+  format.shape.insert(format.shape.begin(), lattice.extents.rbegin(), lattice.extents.rend());
+  const std::string header = apps::npy_header(format);
+  const std::span<std::byte> file =
+      mappings_.emplace_back(outputs_.emplace_back(path).map(header.size() + format.data_bytes()))
+          .bytes();
+  std::ranges::copy(std::as_bytes(std::span(header)), file.begin());
+  return file.subspan(header.size());
+}
+
+void FieldFiles::commit() {
+  for (apps::OutputFile& output : outputs_) output.commit();
+}
+
+}  // namespace millrace::qcd

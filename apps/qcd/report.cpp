@@ -1,0 +1,78 @@
+#include "qcd/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <iostream>
+
+namespace millrace::qcd {
+namespace {
+
+std::string json_of(const Measurement& run) {
+  return fmt::format(
+      R"({{"seconds": {}, "peak_bytes": {}, "bytes_to_device": {}, "bytes_from_device": {}}})",
+      run.seconds, run.statistics.peak_bytes, run.statistics.bytes_to_device,
+      run.statistics.bytes_from_device);
+}
+
+void print_json(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
+  std::vector<std::string> errors;
+  errors.reserve(outcome.checks.size());
+  for (const Check& check : outcome.checks) {
+    const std::string error = std::isfinite(check.error) ? fmt::to_string(check.error) : "null";
+    errors.push_back(fmt::format(R"("{}": {})", check.key, error));
+  }
+  fmt::print(R"({{"lattice": [{}], "seed": {}, "space": "{}", "pinned": {}, "chunks": {}, )"
+             R"("streamed": {}, "plain": {}, "errors": {{{}}}, "tolerance": {}, "passed": {}}})"
+             "\n",
+             fmt::join(lattice.extents, ", "), settings.seed, outcome.space, settings.pinned,
+             outcome.streamed.statistics.chunks, json_of(outcome.streamed),
+             outcome.plain ? json_of(*outcome.plain) : "null", fmt::join(errors, ", "),
+             Check::tolerance, std::ranges::all_of(outcome.checks, &Check::passed));
+}
+
+std::string in_mebibytes(std::size_t bytes) {
+  return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1U << 20U));
+}
+
+void print_row(const char* name, const Measurement& run) {
+  const Statistics& statistics = run.statistics;
+  fmt::print("{:<14}{:>9.2f} ms{:>16}{:>14}{:>14}\n", name, 1e3 * run.seconds,
+             statistics.peak_bytes == 0 ? "in place" : in_mebibytes(statistics.peak_bytes),
+             in_mebibytes(statistics.bytes_to_device), in_mebibytes(statistics.bytes_from_device));
+}
+
+void print_comparison(const Measurement& streamed, const Measurement& plain) {
+  print_row("plain Kokkos", plain);
+  if (plain.statistics.peak_bytes == 0) return;
+  fmt::print("millrace has {:.2f} times the speed, in {:.1f}% of the device memory.\n",
+             plain.seconds / streamed.seconds,
+             100 * static_cast<double>(streamed.statistics.peak_bytes) /
+                 static_cast<double>(plain.statistics.peak_bytes));
+}
+
+void print_text(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
+  fmt::print("Wilson Dslash on {} sites ({}), on {}{}\n\n", fmt::join(lattice.extents, " x "),
+             in_mebibytes(lattice.volume() * (links_bytes + (2 * spinor_bytes))), outcome.space,
+             settings.pinned ? ", from pinned memory" : "");
+  fmt::print("{:>26}{:>16}{:>14}{:>14}\n", "time", "device memory", "to device", "from device");
+  print_row("millrace", outcome.streamed);
+  if (outcome.plain) print_comparison(outcome.streamed, *outcome.plain);
+  if (settings.staged && outcome.space != "Cuda") {
+    fmt::print("Without a GPU, --staged only rehearses the copies, so the times say little.\n");
+  }
+  fmt::print("\n{:<22}{:>7}\n", "check", "error");
+  for (const Check& check : outcome.checks) {
+    fmt::print("{:<22}{:>7.1e}  {}\n", check.name, check.error, check.passed() ? "ok" : "FAILED");
+  }
+}
+
+}  // namespace
+
+void print_outcome(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
+  if (settings.plan) (settings.json ? std::cerr : std::cout) << outcome.plan;
+  (settings.json ? print_json : print_text)(settings, lattice, outcome);
+}
+
+}  // namespace millrace::qcd

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "common/command_line.hpp"
+
+namespace millrace::qcd {
+
+/// The most sites along one direction.
+inline constexpr Index longest_extent = 1'000'000;
+
+/// The command line of millrace-qcd.
+struct Settings : apps::CommonFlags {
+  std::vector<Index> size{16, 16, 16, 32};
+  std::filesystem::path links, source;
+  std::filesystem::path output, save_links, save_source;
+  std::uint64_t seed = 1;
+  int repeats = 3;
+  bool pinned = false;
+  bool no_plain = false;
+  bool plan = false;
+};
+
+}  // namespace millrace::qcd
