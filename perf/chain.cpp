@@ -68,7 +68,7 @@ struct FourLoops {
   [[nodiscard]] auto chain(bool with_scratch) const {
     auto work = chunked(range(0));
     for (int loop = 0; loop < 4; ++loop) {
-      work = work | for_each("blur", range(loop), stage(loop, with_scratch && loop < 3));
+      work |= for_each("blur", range(loop), stage(loop, with_scratch && loop < 3));
     }
     return work;
   }

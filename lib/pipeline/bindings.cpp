@@ -5,17 +5,31 @@
 #include "pipeline/slot.hpp"
 
 namespace millrace::detail {
+namespace {
+
+/// No index is allowed, but a watched one goes to the array all the same.
+Binding holding_nothing(const Use& use) {
+  if (use.declaration == nullptr || use.declaration->storage.nesting.type != nullptr) return {};
+  const StridedArray& array = use.declaration->storage.array;
+  return {.data = array.data, .strides = array.strides};
+}
+
+}  // namespace
 
 Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte* memory,
                    Index step, const Load* load)
     : stages_(stages), plan_(&plan), memory_(memory), step_(step) {
-  for (const Stage& stage : stages) bindings_.emplace_back(stage.uses.size());
+  for (const Stage& stage : stages) {
+    auto& of_stage = bindings_.emplace_back();
+    for (const Use& use : stage.uses) of_stage.push_back(holding_nothing(use));
+  }
   for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
     const JobArray& array = plan.arrays[a];
     if (!array.resident) {
       const Slot slot(array, plan.layout.buffers[a], plan.schedule, memory, step);
       for (const Member& member : array.members) {
-        bindings_[member.stage][member.use] = slot.binding(member, range(member.stage));
+        const Binding binding = slot.binding(member, range(member.stage));
+        if (!binding.box.empty()) bindings_[member.stage][member.use] = binding;
       }
       continue;
     }
@@ -24,6 +38,7 @@ Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte
       const StridedArray& own = member.pattern.array;
       const Box box =
           stages.size() == 1 ? own.bounds() : member.pattern.footprint(range(member.stage));
+      if (box.empty()) continue;
       bindings_[member.stage][member.use] = {
           .box = box, .data = own.section(box).data, .strides = own.strides};
     }
@@ -38,14 +53,15 @@ Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte
   }
 }
 
-void Bindings::launch(int stage) const {
+void Bindings::launch(int stage, std::span<Strayed> strayed) const {
   const Schedule& schedule = plan_->schedule;
   Rebinder rebinder(stages_[stage].captured, bindings_[stage]);
   stages_[stage].loop->launch(rebinder,
                               {.range = range(stage),
                                .scratch = memory_ + plan_->layout.scratch_offsets[stage],
                                .number = step_ - schedule.first_step(stage),
-                               .last = schedule.range(stage, step_ + 1, schedule.steps()).empty()});
+                               .last = schedule.range(stage, step_ + 1, schedule.steps()).empty(),
+                               .strayed = strayed});
 }
 
 std::optional<AccessError> Bindings::error(const std::byte* faults, Index stride) const {

@@ -23,7 +23,7 @@ class Bindings {
     return bindings_[member.stage][member.use];
   }
   [[nodiscard]] bool has_work(int stage) const { return !range(stage).empty(); }
-  void launch(int stage) const;
+  void launch(int stage, std::span<Strayed> strayed = {}) const;
 
   /// The first fault, if any. Those of all uses lie in order from `faults`, `stride` bytes apart.
   [[nodiscard]] std::optional<AccessError> error(const std::byte* faults, Index stride) const;

@@ -69,8 +69,8 @@ class Divider {
   }
 
   /// Structs with mappers are left out: their size shows only when their own pass is planned.
-  [[nodiscard]] Index minimum(const Interval& some, Index enough) const {
-    return any_streams(some) ? minimum_bytes(part(some), is_resident_, context_->options, enough)
+  [[nodiscard]] Index minimum(const Interval& some, Index space) const {
+    return any_streams(some) ? minimum_bytes(part(some), is_resident_, context_->options, space)
                              : 0;
   }
 

@@ -142,10 +142,12 @@ struct Cuts {
 };
 
 Cuts cuts_of(std::span<const Stage> stages, std::span<const JobArray> separate,
-             const Options& options, std::optional<int> only_cut) {
+             const Options& options, Index room, std::optional<int> only_cut) {
   Cuts cuts;
   std::optional<std::size_t> count;
   for (const Readers readers : {Readers::share, Readers::share_if_alike, Readers::apart}) {
+    // A chain is there to cross the link once, so its readers part only for want of memory.
+    if (stages.size() > 1 && cuts.minimum <= room) break;
     const std::vector<JobArray> arrays = gather(separate, readers);
     if (std::exchange(count, arrays.size()) == arrays.size()) continue;
     for (const Course& course : courses(stages, arrays)) {
@@ -164,9 +166,9 @@ Cuts cuts_of(std::span<const Stage> stages, std::span<const JobArray> separate,
   return cuts;
 }
 
-/// Asks range functions about ever shorter blocks, until the smallest plan is small `enough`.
+/// Asks range functions about ever shorter blocks, until the smallest plan fits `room` with ease.
 Cuts fine_cuts(std::span<const Stage> stages, const IsResident& is_resident, const Options& options,
-               Index enough, std::optional<int> only_cut) {
+               Index room, std::optional<int> only_cut) {
   constexpr Index most_blocks = 1 << 16;
   const auto is_coarse = [](const JobArray& array) {
     return std::ranges::any_of(array.members.front().pattern.rules, [](const Rule& rule) {
@@ -175,8 +177,8 @@ Cuts fine_cuts(std::span<const Stage> stages, const IsResident& is_resident, con
   };
   for (Index blocks = usual_blocks;; blocks = std::min(16 * blocks, most_blocks)) {
     const std::vector<JobArray> separate = arrays_of(stages, is_resident, blocks);
-    Cuts cuts = cuts_of(stages, separate, options, only_cut);
-    if (cuts.minimum <= enough || blocks == most_blocks ||
+    Cuts cuts = cuts_of(stages, separate, options, room, only_cut);
+    if (cuts.minimum <= room / best_depth || blocks == most_blocks ||
         std::ranges::none_of(separate, is_coarse)) {
       return cuts;
     }
@@ -206,14 +208,14 @@ MemoryLimitError limit_error(const std::string& label, Index minimum, Index limi
 }
 
 Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident,
-                    const Options& options, Index enough) {
-  return fine_cuts(stages, is_resident, options, enough, std::nullopt).minimum;
+                    const Options& options, Index room) {
+  return fine_cuts(stages, is_resident, options, room, std::nullopt).minimum;
 }
 
 JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
                   const Options& options, const DeviceSize& device, std::optional<int> only_cut) {
   const auto [cuts, minimum] =
-      fine_cuts(stages, is_resident, options, limit_for(0, options, device) / best_depth, only_cut);
+      fine_cuts(stages, is_resident, options, limit_for(0, options, device), only_cut);
   const Index least_chunk = std::max<Index>(options.chunk, 1);
   const int least_depth = std::max(options.buffers, 1);
   const int most_depth = options.buffers != 0 ? options.buffers : best_depth;

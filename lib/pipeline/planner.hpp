@@ -43,9 +43,9 @@ JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
                   const Options& options, const DeviceSize& device,
                   std::optional<int> only_cut = std::nullopt);
 
-/// The device memory of the smallest plan, or any figure up to `enough` if that is no less.
+/// The device memory of the smallest plan, or any figure up to `room` if there is a plan for that.
 Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident,
-                    const Options& options, Index enough);
+                    const Options& options, Index room);
 
 /// The user's limit, or a modest one that grows for a job whose smallest plan needs most of it.
 Index limit_for(Index minimum, const Options& options, const DeviceSize& device);

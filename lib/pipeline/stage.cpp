@@ -1,5 +1,7 @@
 #include "pipeline/stage.hpp"
 
+#include <fmt/core.h>
+
 #include "core/text.hpp"
 #include "pipeline/binders.hpp"
 
@@ -20,6 +22,10 @@ Stage stage_of(const Loop& loop) {
 
 std::string label_of(std::span<const Stage> stages) {
   std::string text;
+  if (stages.size() > 4) {
+    return fmt::format("{} | {} more | {}", stages.front().label, stages.size() - 2,
+                       stages.back().label);
+  }
   for (const Stage& stage : stages) {
     if (!stage.label.empty()) text += (text.empty() ? "" : " | ") + stage.label;
   }

@@ -23,7 +23,7 @@ struct Stage {
 
 Stage stage_of(const Loop& loop);
 
-/// The labels of all, as in `flux | update`.
+/// `flux | update`, or `flux | 7 more | update`.
 std::string label_of(std::span<const Stage> stages);
 
 CancelledError cancellation(std::span<const Stage> stages);

@@ -1,12 +1,15 @@
 #include "pipeline/sweep.hpp"
 
+#include <sys/mman.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <cstring>
 #include <map>
+#include <utility>
 
 #include "core/arithmetic.hpp"
+#include "core/text.hpp"
 #include "pipeline/bindings.hpp"
 #include "pipeline/slot.hpp"
 #include "pipeline/traffic.hpp"
@@ -34,9 +37,27 @@ Index bytes_of(std::span<const Stage> stages) {
   return sum;
 }
 
+/// As a watched launch needs.
+bool fits_in_ints(const Stage& stage) {
+  const auto fits = [](const Box& box) {
+    return std::ranges::all_of(box.sides, [](const Interval& side) {
+      return std::in_range<int>(side.begin) && std::in_range<int>(side.end);
+    });
+  };
+  return fits(stage.iterations.box) && std::ranges::all_of(stage.uses, [&](const Use& use) {
+           return use.declaration == nullptr || fits(use.declaration->storage.array.bounds());
+         });
+}
+
 bool is_shared(const JobArray& array) {
   return std::ranges::any_of(array.members, [&](const Member& member) {
     return member.stage != array.members.front().stage;
+  });
+}
+
+bool wraps(const JobArray& array) {
+  return std::ranges::any_of(array.members, [](const Member& member) {
+    return std::ranges::any_of(member.pattern.rules, &Rule::wraps);
   });
 }
 
@@ -48,15 +69,11 @@ Index working_set(const Schedule& schedule, std::span<const JobArray> arrays) {
   return sum;
 }
 
-/// The largest chunk whose working set fits in `budget`, or else one with a tile for each thread.
+/// The largest chunk whose working set fits in `budget`, or else one with a turn for each thread.
 Index chunk_for(Schedule schedule, std::span<const JobArray> arrays, const Iterations& lead,
                 Index threads, Index budget) {
-  const int cut = schedule.cut();
-  Index tiles = 1;
-  for (int d = 0; d < lead.rank; ++d)
-    tiles *= d == cut ? 1 : ceil_div(lead.box[d].size(), lead.grain[d]);
-  const Index unit =
-      (lead.rank > 1 ? lead.grain[cut] : 1) * ceil_div(threads, std::max<Index>(tiles, 1));
+  const Index layer = lead.box.volume() / lead.box[schedule.cut()].size();
+  const Index unit = ceil_div(threads, layer);
   Index fitting = 1;
   for (Index too_large = ceil_div(schedule.length(), unit) + 1; too_large - fitting > 1;) {
     const Index middle = fitting + ((too_large - fitting) / 2);
@@ -78,10 +95,65 @@ double mean_run(const JobPlan& plan) {
   return bytes / runs;
 }
 
+/// A job's memory, in so much address space that any index within a scratch array lands in it.
+class Padded {
+ public:
+  explicit Padded(const JobPlan& plan) {
+    for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
+      const JobArray& array = plan.arrays[a];
+      if (array.resident) continue;
+      for (const Member& member : array.members) {
+        StridedArray all = member.pattern.array;
+        if (!array.flat)
+          all.strides = dense_like(all, plan.layout.buffers[a].capacity, nullptr).strides;
+        padding_ = std::max(padding_, round_up(all.addresses().size(), allocation_alignment));
+      }
+    }
+    bytes_ = plan.layout.bytes + (2 * padding_) + 1;
+    start_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE,
+                  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  }
+  Padded(const Padded&) = delete;
+  Padded& operator=(const Padded&) = delete;
+  ~Padded() {
+    if (start_ != MAP_FAILED) munmap(start_, bytes_);
+  }
+
+  /// Zeros, or null if the system has refused.
+  [[nodiscard]] std::byte* get() const {
+    return start_ != MAP_FAILED ? static_cast<std::byte*>(start_) + padding_ : nullptr;
+  }
+
+ private:
+  Index padding_ = 0;
+  std::size_t bytes_;
+  void* start_;
+};
+
+/// \throws AccessError if the stage leaves its windows.
+void launch(const Job& job, const Layout& layout, std::byte* memory, const Bindings& bindings,
+            int stage, std::span<Strayed> words) {
+  bindings.launch(stage, words);
+  job.instance.fence();
+  const bool strayed =
+      std::ranges::any_of(words, [](Strayed word) { return word >= Strayed::outside; });
+  if (strayed) {
+    // The chunk is wrong anyway. Once more with checks, it tells where.
+    std::memset(memory, 0, layout.faults * layout.fault_stride);
+    bindings.launch(stage);
+    job.instance.fence();
+  }
+  if (const auto error = bindings.error(memory + layout.first_fault, layout.fault_stride)) {
+    throw AccessError(*error);
+  }
+  if (strayed)
+    throw AccessError(named("loop", job.stages[stage].label) + " left one of its windows");
+}
+
 void run_steps(const Context& context, const Job& job, const JobPlan& plan, std::byte* memory,
                Records& records) {
   const Layout& layout = plan.layout;
-  std::memset(memory, 0, layout.faults * layout.fault_stride);
+  std::vector<Strayed> words(job.instance.concurrency);
   for (Index step = 0; step < plan.schedule.steps(); ++step) {
     if (job.stop.stop_requested()) throw cancellation(job.stages);
     for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
@@ -97,12 +169,8 @@ void run_steps(const Context& context, const Job& job, const JobPlan& plan, std:
     for (int s = 0; s < std::ssize(job.stages); ++s) {
       if (!bindings.has_work(s)) continue;
       const auto begin = Clock::now();
-      bindings.launch(s);
-      job.instance.fence();
+      launch(job, layout, memory, bindings, s, words);
       records.timeline.add(Track::compute, {job.stages[s].label, step}, 0, begin, Clock::now());
-      if (const auto error = bindings.error(memory + layout.first_fault, layout.fault_stride)) {
-        throw AccessError(*error);
-      }
     }
     ++records.statistics.chunks;
     report_progress(context.options, job.stages, plan.schedule, step);
@@ -116,6 +184,7 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
                                   std::span<const Stage> stages) {
   const bool asked = options.chunk != 0;
   if (instance.backend != BackendKind::host) return std::nullopt;
+  if (!std::ranges::all_of(stages, fits_in_ints)) return std::nullopt;
   if (!asked && bytes_of(stages) <= last_cache_bytes()) return std::nullopt;
   std::vector<JobArray> gathered = gather(
       arrays_of(
@@ -126,7 +195,8 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
   if (std::ranges::none_of(gathered, is_shared)) return std::nullopt;
   for (JobArray& array : gathered) {
     const Traffic traffic = traffic_of(array);
-    array.resident = array.resident || !traffic.fetched.empty() || !traffic.returned.empty();
+    array.resident =
+        array.resident || !traffic.fetched.empty() || !traffic.returned.empty() || wraps(array);
   }
 
   const Index limit = limit_for(0, options, {.memory_bytes = huge});
@@ -151,9 +221,8 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
 bool sweep(const Context& context, const Job& job) {
   const std::optional<JobPlan> plan = plan_sweep(context.options, job.instance, job.stages);
   if (!plan) return false;
-  const std::scoped_lock turn(context.state->turn());
-  const std::shared_ptr<Device> device = context.state->device(job.instance);
-  const MemoryPool::Block memory = device->buffers().take(plan->layout.bytes);
+  const Padded memory(*plan);
+  if (memory.get() == nullptr) return false;
   context.instance.fence();
   Records records(context.options.trace);
   records.statistics.peak_bytes = plan->layout.bytes;

@@ -2,7 +2,7 @@
 
 /// \file
 /// A pass on a CPU, in chunks that stay in the cache. Arrays are used where they are, and only
-/// scratch gets a buffer. Indices are checked, as the lags rest on what the windows declare.
+/// scratch gets a buffer. Indices are watched, as the lags rest on what the windows declare.
 
 #include <optional>
 

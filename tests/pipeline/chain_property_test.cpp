@@ -83,7 +83,7 @@ class Case {
       const Index in = random.between(0, grids - 1);
       const bool fills = has_scratch_ && s == scratch_stage;
       add(in, fills ? scratch : (in + random.between(1, grids - 1)) % grids, fills);
-      if (random.one_in(12)) chain_ = chain_ | barrier();
+      if (random.one_in(12)) chain_ |= barrier();
     }
   }
 
@@ -141,13 +141,13 @@ class Case {
         chunked_body(in, out, shape, scatters ? own : wide, scatters ? wide : own, scatters);
     if (on_edge) {
       for (Index k = lower[shape.along]; k < upper[shape.along]; ++k) plain(k);
-      chain_ = chain_ | for_each("edge", Line(lower[shape.along], upper[shape.along]), body);
+      chain_ |= for_each("edge", Line(lower[shape.along], upper[shape.along]), body);
       return;
     }
     for (Index i = lower[0]; i < upper[0]; ++i) {
       for (Index j = lower[1]; j < upper[1]; ++j) plain(i, j);
     }
-    chain_ = chain_ | for_each("area", Area(lower, upper, Point{2, 2}), body);
+    chain_ |= for_each("area", Area(lower, upper, Point{2, 2}), body);
   }
 
   Chunked chunked_body(Index in, Index out, const Shape& shape, const Access& read,

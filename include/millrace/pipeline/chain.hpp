@@ -15,7 +15,7 @@ namespace millrace {
 /// Loops that have not run yet. It holds copies of their bodies, and can run any number of times.
 /// Make one with `chunked`, and add stages with `|`.
 template <loop_range Range>
-struct [[nodiscard]] Chain {
+struct Chain {
   /// The range of each stage that has none of its own.
   Range range;
   /// For the library's own use.
@@ -39,7 +39,7 @@ struct Described {
 template <class Range, class Stage>
 class TypedMaker final : public LoopMaker {
  public:
-  TypedMaker(const Range& range, const Stage& stage) : range_(range), stage_(stage) {}
+  TypedMaker(Range range, Stage stage) : range_(std::move(range)), stage_(std::move(stage)) {}
 
   [[nodiscard]] std::unique_ptr<const Loop> loop(const Context& executor) const override {
     using Body = decltype(Stage::body);
@@ -117,7 +117,7 @@ struct Keep {
 
 /// A chain with no stage yet.
 template <loop_range Range>
-Chain<Range> chunked(const Range& range) {
+[[nodiscard]] Chain<Range> chunked(const Range& range) {
   return {range, {}};
 }
 
@@ -133,7 +133,8 @@ auto for_each(const Arguments&... arguments) {
 template <class... Arguments>
   requires stage_arguments<Arguments...>
 auto reduce(Arguments&&... arguments) {
-  return detail::parse<detail::ReduceWork<>>(detail::Keep{}, std::forward<Arguments>(arguments)...);
+  return detail::parse<detail::ReduceWork<true>>(detail::Keep{},
+                                                 std::forward<Arguments>(arguments)...);
 }
 
 /// A stage like `parallel_scan_chunked`: `scan([label,] [range,] [only,] body [, total])`.
@@ -154,8 +155,14 @@ auto call(const Arguments&... arguments) {
 inline Tail<detail::Barrier> barrier() { return {}; }
 
 template <loop_range Range, class... Each>
-Chain<Range> operator|(Chain<Range> chain, const Tail<Each...>& stages) {
+Chain<Range>& operator|=(Chain<Range>& chain, const Tail<Each...>& stages) {
   std::apply([&](const Each&... each) { (detail::append(chain, each), ...); }, stages.each);
+  return chain;
+}
+
+template <loop_range Range, class... Each>
+[[nodiscard]] Chain<Range> operator|(Chain<Range> chain, const Tail<Each...>& stages) {
+  chain |= stages;
   return chain;
 }
 
@@ -166,7 +173,7 @@ Tail<First..., Second...> operator|(const Tail<First...>& first, const Tail<Seco
 
 /// Appends the stages of another chain, which keep their ranges.
 template <loop_range Range, loop_range Other>
-Chain<Range> operator|(Chain<Range> chain, const Chain<Other>& other) {
+[[nodiscard]] Chain<Range> operator|(Chain<Range> chain, const Chain<Other>& other) {
   chain.links.insert(chain.links.end(), other.links.begin(), other.links.end());
   return chain;
 }

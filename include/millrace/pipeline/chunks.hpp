@@ -5,42 +5,85 @@
 #include <ranges>
 
 namespace millrace {
-namespace detail {
 
-/// From the number of a chunk to its policy.
-template <class Policy>
-struct NthChunk {
-  Policy policy;
-  Box all;
-  Index size;
+/// A sized random-access view of the policies that cut a policy along its outermost index.
+/// Make one with `chunks`.
+// nvcc refuses a `transform_view` whose elements are no literal types.
+template <loop_range Policy>
+class Chunks : public std::ranges::view_base {
+  using Traits = detail::PolicyTraits<Policy>;
 
-  Policy operator()(Index number) const {
-    Box part = all;
-    Interval& side = part[PolicyTraits<Policy>::outermost];
-    side.begin += number * size;
-    side.end = side.begin + std::min(size, side.size());
-    return PolicyTraits<Policy>::part(policy, part);
+ public:
+  class Iterator {
+   public:
+    using iterator_concept = std::random_access_iterator_tag;
+    using value_type = Policy;
+    using difference_type = Index;
+
+    Iterator() = default;
+    Iterator(const Chunks* chunks, Index number) : chunks_(chunks), number_(number) {}
+
+    Policy operator*() const { return (*chunks_)[number_]; }
+    Policy operator[](Index n) const { return (*chunks_)[number_ + n]; }
+    Iterator& operator+=(Index n) {
+      number_ += n;
+      return *this;
+    }
+    Iterator& operator-=(Index n) { return *this += -n; }
+    Iterator& operator++() { return *this += 1; }
+    Iterator& operator--() { return *this -= 1; }
+    Iterator operator++(int) { return std::exchange(*this, *this + 1); }
+    Iterator operator--(int) { return std::exchange(*this, *this - 1); }
+    friend Iterator operator+(Iterator at, Index n) { return at += n; }
+    friend Iterator operator+(Index n, Iterator at) { return at += n; }
+    friend Iterator operator-(Iterator at, Index n) { return at -= n; }
+    friend Index operator-(const Iterator& a, const Iterator& b) { return a.number_ - b.number_; }
+    auto operator<=>(const Iterator&) const = default;
+
+   private:
+    const Chunks* chunks_ = nullptr;
+    Index number_ = 0;
+  };
+
+  /// \throws ArgumentError unless `length` is positive.
+  Chunks(const Policy& policy, Index length)
+      : policy_(policy), all_(Traits::iterations(policy).box), length_(length) {
+    static_assert(!detail::is_league<Policy>,
+                  "millrace: a TeamPolicy has no first league rank, so its chunks are no policies");
+    if (length < 1) throw ArgumentError("a chunk cannot have " + std::to_string(length) + " turns");
   }
+
+  [[nodiscard]] Index size() const {
+    return all_.empty() ? 0 : ((all_[Traits::outermost].size() - 1) / length_) + 1;
+  }
+  [[nodiscard]] bool empty() const { return size() == 0; }
+  [[nodiscard]] Iterator begin() const { return {this, 0}; }
+  [[nodiscard]] Iterator end() const { return {this, size()}; }
+
+  Policy operator[](Index number) const {
+    detail::Box part = all_;
+    detail::Interval& side = part[Traits::outermost];
+    side.begin += number * length_;
+    side.end = side.begin + std::min(length_, side.size());
+    return Traits::part(policy_, part);
+  }
+
+ private:
+  Policy policy_;
+  detail::Box all_;
+  Index length_;
 };
 
-}  // namespace detail
-
-/// The chunks of a count, a `RangePolicy` or an `MDRangePolicy`, as a sized random-access view of
-/// policies. Each has `size` iterations along the outermost index, and the last has the rest.
-/// \throws ArgumentError unless `size` is positive.
+/// The chunks of a count, a `RangePolicy` or an `MDRangePolicy`. Each has `length` iterations along
+/// the outermost index, and the last has the rest.
+/// \throws ArgumentError unless `length` is positive.
 template <loop_range Range>
-[[nodiscard]] auto chunks(const Range& range, Index size) {
-  if constexpr (!std::is_class_v<Range>) {
-    return chunks(Kokkos::RangePolicy<Kokkos::IndexType<Index>>(0, detail::turns(range)), size);
+[[nodiscard]] auto chunks(const Range& range, Index length) {
+  if constexpr (std::is_class_v<Range>) {
+    return Chunks<Range>(range, length);
   } else {
-    using Traits = detail::PolicyTraits<Range>;
-    static_assert(!detail::is_league<Range>,
-                  "millrace: a TeamPolicy has no first league rank, so its chunks are no policies");
-    if (size < 1) throw ArgumentError("a chunk cannot have " + std::to_string(size) + " turns");
-    const detail::Box all = Traits::iterations(range).box;
-    const Index count = all.empty() ? 0 : ((all[Traits::outermost].size() - 1) / size) + 1;
-    return std::views::iota(Index{0}, count) |
-           std::views::transform(detail::NthChunk<Range>{range, all, size});
+    using Policy = Kokkos::RangePolicy<Kokkos::IndexType<Index>>;
+    return Chunks<Policy>(Policy(0, detail::turns(range)), length);
   }
 }
 

@@ -21,12 +21,12 @@ inline constexpr bool is_directed_window<Directed<D, Data>> = is_window<std::rem
 template <class T, int Rank>
 void list(Selection& selection, const Window<T, Rank>& window) {
   const Declaration& declaration = window.declaration();
-  selection.add(declaration, {window.use().direction, declaration.intent.no_init});
+  selection.add(declaration, Intent{window.use().direction, declaration.intent.no_init});
 }
 
 template <Direction D, class Data>
 void list(Selection& selection, const Directed<D, Data>& directed) {
-  selection.add(directed.data.declaration(), {D, directed.modifiers.no_init});
+  selection.add(directed.data.declaration(), Intent{D, directed.modifiers.no_init});
 }
 
 }  // namespace detail

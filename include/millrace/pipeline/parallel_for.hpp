@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/pipeline/detail/arguments.hpp>
+#include <millrace/pipeline/detail/watched.hpp>
 
 namespace millrace {
 namespace detail {
@@ -25,13 +26,14 @@ struct ForWork : NoResults {
 
   template <class Policy, class Body>
   static void launch(const Site<Policy, Body>& site, Binder& binder, const Portion& portion) {
-    const Policy part = site.part(portion.range);
-    if constexpr (InChain && runs_on_host<typename Policy::execution_space> && !is_league<Policy>) {
-      Kokkos::parallel_for(site.label(), part, Inlined<Body>{{binder.copy(site.body)}});
-    } else {
-      Kokkos::parallel_for(site.label(), light<Body>(part),
-                           confined<Policy>(binder.copy(site.body), portion.range));
+    if constexpr (InChain && can_watch<Policy>) {
+      if (!portion.strayed.empty()) {
+        const Watched<Body, Policy> watched{binder.copy(site.body), portion.range, portion.strayed};
+        return Kokkos::parallel_for(site.label(), watched.threads(site.policy), watched);
+      }
     }
+    Kokkos::parallel_for(site.label(), light<Body>(site.part(portion.range)),
+                         confined<Policy>(binder.copy(site.body), portion.range));
   }
 };
 

@@ -4,12 +4,14 @@
 #include <millrace/pipeline/detail/arguments.hpp>
 #include <millrace/pipeline/detail/reduction.hpp>
 #include <millrace/pipeline/detail/results.hpp>
+#include <millrace/pipeline/detail/watched.hpp>
 #include <tuple>
 
 namespace millrace {
 namespace detail {
 
-template <class... Results>
+/// `InChain` is as for `ForWork`.
+template <bool InChain, class... Results>
 class ReduceWork {
   static constexpr std::size_t count = sizeof...(Results);
   /// A reduction with no result still has a value, which its `final` gets.
@@ -44,7 +46,7 @@ class ReduceWork {
     static_assert((... && reduction_result<Given>),
                   "millrace: a result is a variable that is not const, an array, a View or a "
                   "reducer");
-    return ReduceWork<kept<Given>...>(std::tuple<kept<Given>...>(given...));
+    return ReduceWork<InChain, kept<Given>...>(std::tuple<kept<Given>...>(given...));
   }
 
   void call(const auto& site) const { reduce(Each{}, site, site.policy, site.body); }
@@ -136,10 +138,18 @@ class ReduceWork {
   void launch(std::index_sequence<I...> /*values*/, const Site<Policy, Body>& site,
               const Body& bound, const Portion& portion) const {
     using Space = typename Policy::execution_space;
-    Kokkos::parallel_reduce(site.label(), light<Body>(site.part(portion.range)),
-                            confined<Policy>(bound, portion.range),
-                            PartialReducer<RulesOf<I, Policy, Body>, typename Space::memory_space>{
-                                source<I, Policy>(bound), partial<I>(site, portion.scratch)}...);
+    const std::tuple reducers{
+        PartialReducer<RulesOf<I, Policy, Body>, typename Space::memory_space>{
+            source<I, Policy>(bound), partial<I>(site, portion.scratch)}...};
+    const bool is_watched = InChain && can_watch<Policy> && !portion.strayed.empty();
+    if (!is_watched) {
+      Kokkos::parallel_reduce(site.label(), light<Body>(site.part(portion.range)),
+                              confined<Policy>(bound, portion.range), std::get<I>(reducers)...);
+    } else if constexpr (InChain && can_watch<Policy>) {
+      const Watched<Body, Policy> watched{bound, portion.range, portion.strayed};
+      Kokkos::parallel_reduce(site.label(), watched.threads(site.policy), watched,
+                              std::get<I>(reducers)...);
+    }
     (Kokkos::parallel_for("millrace::join_partial",
                           Kokkos::RangePolicy<Space>(site.policy.space(), 0, 1),
                           JoinPartial<RulesOf<I, Policy, Body>>{source<I, Policy>(bound),
@@ -176,7 +186,7 @@ class ReduceWork {
 template <class... Arguments>
   requires loop_arguments<Arguments...>
 void parallel_reduce_chunked(Arguments&&... arguments) {
-  detail::parse<detail::ReduceWork<>>(detail::RunNow{}, std::forward<Arguments>(arguments)...);
+  detail::parse<detail::ReduceWork<false>>(detail::RunNow{}, std::forward<Arguments>(arguments)...);
 }
 
 }  // namespace millrace

@@ -70,7 +70,8 @@ template <class T, int Rank, slice_argument... Arguments>
 
   auto* data = handle.data;
   bool held = true;
-  if (detail::indexing() != detail::Indexing::checked) {
+  if (detail::indexing() != detail::Indexing::checked &&
+      detail::indexing() != detail::Indexing::watched) {
     for (int d = 0; d != Rank; ++d) data += slice.corner[d] * handle.stride(d);
   } else if (slice.size > 0) {
     const Index offset = handle.offset_of(slice.corner, slice.lengths);

@@ -16,6 +16,9 @@ struct alignas(16) Fault {
   Index index[max_rank];  // NOLINT(modernize-avoid-c-arrays): device code fills it.
 };
 
+/// Its top bit is set once an index was outside its window. No array can alias this type.
+enum class Strayed : std::uint32_t { outside = 1U << 31U };
+
 /// The memory that a window stands for during one chunk.
 struct Binding {
   /// The indices that the body may use.

@@ -19,9 +19,13 @@ enum class Indexing : std::uint32_t {
   direct,
   /// Direct, for offsets that fit in an int. A GPU needs four instructions for a wider product.
   narrow,
+  /// On a CPU: goes to any index, and notes without a branch whether that was outside.
+  watched,
 };
 
 inline thread_local constinit Indexing host_indexing = Indexing::checked;
+/// What the watched accesses of this thread have noted.
+inline thread_local constinit Strayed host_strayed = {};
 
 #ifdef __CUDACC__
 // Device code has nothing like thread-local storage. This stays `checked`, but the compiler cannot
@@ -56,14 +60,12 @@ struct StandIn {
   }
 };
 
-/// Runs a body with its checks, but inlined into the loop, where most of their work is hoisted.
-template <class Body>
-struct Inlined : StandIn<Body> {
-  template <class... Arguments>
-  [[gnu::flatten]] KOKKOS_INLINE_FUNCTION void operator()(Arguments&&... arguments) const {
-    KOKKOS_IF_ON_HOST((if (host_indexing != Indexing::checked) __builtin_unreachable();))
-    this->body(static_cast<Arguments&&>(arguments)...);
-  }
+/// Sets how this thread indexes, for one iteration.
+struct IndexingScope {
+  explicit IndexingScope(Indexing how) { host_indexing = how; }
+  IndexingScope(const IndexingScope&) = delete;
+  IndexingScope& operator=(const IndexingScope&) = delete;
+  ~IndexingScope() { host_indexing = Indexing::checked; }
 };
 
 /// Runs a body whose windows all stand for whole arrays, without checks.
@@ -78,16 +80,9 @@ struct InPlace : StandIn<Body> {
     __builtin_assume(How == Indexing::narrow ? indexing() == How : indexing() != Indexing::narrow);
 #endif
     KOKKOS_IF_ON_DEVICE((this->body(static_cast<Arguments&&>(arguments)...);))
-    KOKKOS_IF_ON_HOST((const Unchecked scope; this->body(static_cast<Arguments&&>(arguments)...);))
+    KOKKOS_IF_ON_HOST((const IndexingScope scope(Indexing::direct);
+                       this->body(static_cast<Arguments&&>(arguments)...);))
   }
-
- private:
-  struct Unchecked {
-    Unchecked() { host_indexing = Indexing::direct; }
-    Unchecked(const Unchecked&) = delete;
-    Unchecked& operator=(const Unchecked&) = delete;
-    ~Unchecked() { host_indexing = Indexing::checked; }
-  };
 };
 
 /// Records a bad index, if it is the window's first, and returns the dummy element.

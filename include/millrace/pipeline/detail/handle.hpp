@@ -71,6 +71,16 @@ struct Handle {
     if (indexing() == Indexing::narrow) {
       return {data + (0 + ... + (static_cast<int>(index) * static_cast<int>(strides[D]))), nullptr};
     }
+#else
+    if (indexing() == Indexing::watched) {
+      // Outside, one of the distances from the two ends is negative. Narrow words fill more lanes.
+      using Word = std::uint32_t;
+      const Word distances =
+          ((Rank > 0 ? 0 : Word(count[0] - 1)) | ... |
+           ((Word(index) - Word(first[D])) | (Word(first[D] + count[D] - 1) - Word(index))));
+      KOKKOS_IF_ON_HOST((host_strayed = Strayed{static_cast<Word>(host_strayed) | distances};))
+      return {data + (Index{0} + ... + ((index - first[D]) * stride(D))), nullptr};
+    }
 #endif
     if (indexing() != Indexing::checked) {
       return {data + (Index{0} + ... + (index * stride(D))), nullptr};

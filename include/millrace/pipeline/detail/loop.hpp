@@ -6,6 +6,7 @@
 #include <millrace/pipeline/detail/selection.hpp>
 #include <millrace/pipeline/plan.hpp>
 #include <millrace/runtime/detail/context.hpp>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -34,6 +35,8 @@ struct Portion {
   /// How many launches came before.
   Index number = 0;
   bool last = false;
+  /// If it has a word for each thread, a launch may note stray indices there, and not stop them.
+  std::span<Strayed> strayed;
 };
 
 class Loop {

@@ -19,6 +19,7 @@ struct PolicyTraits<Kokkos::RangePolicy<Properties...>> {
   using Policy = Kokkos::RangePolicy<Properties...>;
   static constexpr int rank = 1;
   static constexpr int outermost = 0;
+  static constexpr int innermost = 0;
 
   static Iterations iterations(const Policy& policy) {
     Iterations result;
@@ -40,6 +41,7 @@ struct PolicyTraits<Kokkos::MDRangePolicy<Properties...>> {
   using Policy = Kokkos::MDRangePolicy<Properties...>;
   static constexpr int rank = Policy::rank;
   static constexpr int outermost = Policy::outer_direction == Kokkos::Iterate::Left ? rank - 1 : 0;
+  static constexpr int innermost = Policy::inner_direction == Kokkos::Iterate::Left ? 0 : rank - 1;
 
   static Iterations iterations(const Policy& policy) {
     Iterations result;

@@ -43,11 +43,11 @@ class TypedLoop final : public Loop {
 
  public:
   /// All but the policy must outlive it.
-  TypedLoop(const std::string& label, const Selection* selection, const Policy& policy,
-            const Body& body, const Work& work)
+  TypedLoop(const std::string& label, const Selection* selection, Policy policy, const Body& body,
+            const Work& work)
       : Loop(label, selection,
              {Traits::rank, runs_on_host<Space>, may_hold_windows, splits, Work::has_result}),
-        policy_(policy),
+        policy_(std::move(policy)),
         body_(&body),
         work_(&work) {}
 
