@@ -11,6 +11,7 @@ millrace_program(millrace-tests
           pipeline/property_test.cpp pipeline/chain_property_test.cpp
           pipeline/reduce_test.cpp pipeline/chain_test.cpp pipeline/window_test.cpp
           runtime/channel_test.cpp runtime/executor_test.cpp
+          steps/cg_test.cpp steps/hydro_test.cpp
   LINK millrace_host_tests)
 target_compile_features(millrace_host_tests PUBLIC cxx_std_20)
 target_include_directories(millrace_host_tests
@@ -23,7 +24,7 @@ target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(suites geometry channel executors planner windows loops reductions chain_property failures property
-           heap rules builtin twins refusals timing model nested)
+           heap rules builtin twins refusals timing model nested steps)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
   list(APPEND suites cuda a_crashing_kernel_is_a_device_error)
