@@ -150,11 +150,13 @@ class ReduceWork {
       Kokkos::parallel_reduce(site.label(), watched.threads(site.policy), watched,
                               std::get<I>(reducers)...);
     }
+    // Kokkos calls no `final` for several results.
+    const bool finishes = portion.last && count <= 1;
     (Kokkos::parallel_for("millrace::join_partial",
                           Kokkos::RangePolicy<Space>(site.policy.space(), 0, 1),
                           JoinPartial<RulesOf<I, Policy, Body>>{source<I, Policy>(bound),
                                                                 partial<I>(site, portion.scratch),
-                                                                portion.number == 0, portion.last}),
+                                                                portion.number == 0, finishes}),
      ...);
   }
 

@@ -45,7 +45,8 @@ struct JoinPartial {
   typename Own::source_type source;
   typename Own::Element* partial;
   bool first;
-  bool last;
+  /// Whether `final` follows.
+  bool finishes;
 
   KOKKOS_FUNCTION void operator()(int /*only*/) const {
     const typename Own::Out total = Own::value_at(partial + Own::count(source));
@@ -54,7 +55,7 @@ struct JoinPartial {
     } else {
       Own::join(source, total, Own::value_at(partial));
     }
-    if (last) Own::final(source, total);
+    if (finishes) Own::final(source, total);
   }
 };
 
