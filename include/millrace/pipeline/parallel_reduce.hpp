@@ -58,7 +58,8 @@ class ReduceWork {
       reduce(Each{}, site, light<Body>(site.policy),
              Ruled<InPlace<Body, How>, Own>{{{binder.copy(site.body)}}});
     } else {
-      reduce(Each{}, site, light<Body>(site.policy), InPlace<Body, How>{{binder.copy(site.body)}});
+      reduce(Each{}, site, light<Body>(site.policy),
+             valued(site, InPlace<Body, How>{{binder.copy(site.body)}}));
     }
   }
 
@@ -97,6 +98,20 @@ class ReduceWork {
   template <std::size_t I, class Policy, class Body>
   [[nodiscard]] std::size_t length(const Site<Policy, Body>& site) const {
     return RulesOf<I, Policy, Body>::count(source<I, Policy>(site.body));
+  }
+
+  /// Adds the type of a single value to a `StandIn`, where Kokkos would look for it.
+  template <class Policy, class Body, class Functor>
+  [[nodiscard]] decltype(auto) valued([[maybe_unused]] const Site<Policy, Body>& site,
+                                      const Functor& functor) const {
+    using Own = RulesOf<0, Policy, Body>;
+    if constexpr (count <= 1 && !std::same_as<Functor, Body> &&
+                  (is_league<Policy> || Own::is_array)) {
+      return Valued<Functor, typename Own::value_type>{functor,
+                                                       static_cast<unsigned>(length<0>(site))};
+    } else {
+      return functor;
+    }
   }
 
   /// Every value has a place of this size, for its partial value and then its total.
@@ -144,7 +159,7 @@ class ReduceWork {
     const bool is_watched = InChain && can_watch<Policy> && !portion.strayed.empty();
     if (!is_watched) {
       Kokkos::parallel_reduce(site.label(), light<Body>(site.part(portion.range)),
-                              confined<Policy>(bound, portion.range), std::get<I>(reducers)...);
+                              valued(site, confined<Policy>(bound, portion.range)), std::get<I>(reducers)...);
     } else if constexpr (InChain && can_watch<Policy>) {
       const Watched<Body, Policy> watched{bound, portion.range, portion.strayed};
       Kokkos::parallel_reduce(site.label(), watched.threads(site.policy), watched,

@@ -39,6 +39,14 @@ struct PartialReducer {
   [[nodiscard]] KOKKOS_FUNCTION bool references_scalar() const { return false; }
 };
 
+/// A `StandIn` that shows Kokkos the type and the length of its value. On CUDA, Kokkos asks the
+/// functor for them even if it has a reducer, to size teams and shared memory.
+template <class Functor, class Value>
+struct Valued : Functor {
+  using value_type = Value;
+  unsigned value_count;
+};
+
 /// Joins a chunk's partial value to the total.
 template <class Own>
 struct JoinPartial {
