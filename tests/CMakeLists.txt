@@ -5,11 +5,15 @@ add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_t
                                        runtime/heap_test.cpp support/shaky_device.cpp)
 millrace_host_only(millrace_host_tests)
 millrace_program(millrace-tests
-  SOURCES main.cpp mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
+  SOURCES main.cpp forms/call_forms.cpp forms/for_forms.cpp forms/reduce_forms.cpp
+          forms/scan_forms.cpp forms/table_test.cpp forms/trial.cpp forms/window_forms.cpp
+          mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
           mapping/rules_test.cpp mapping/timing_test.cpp mapping/twin_test.cpp
           pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/nested_test.cpp
           pipeline/property_test.cpp pipeline/chain_property_test.cpp
-          pipeline/reduce_test.cpp pipeline/chain_test.cpp pipeline/window_test.cpp
+          pipeline/reduce_test.cpp pipeline/chain_test.cpp pipeline/start_test.cpp
+          pipeline/algorithm_test.cpp pipeline/access_test.cpp pipeline/only_test.cpp
+          pipeline/window_test.cpp
           runtime/channel_test.cpp runtime/executor_test.cpp
           steps/cg_test.cpp steps/hydro_test.cpp
   LINK millrace_host_tests)
@@ -20,11 +24,21 @@ target_link_libraries(millrace_host_tests PUBLIC Boost::unit_test_framework)
 # Boost before 1.75 thinks that nvcc has no variadic macros.
 target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 
+if(NOT TARGET Kokkos::kokkoskernels)
+  find_package(KokkosKernels QUIET HINTS "${Kokkos_DIR}/../KokkosKernels")
+endif()
+if(TARGET Kokkos::kokkoskernels)
+  target_sources(millrace-tests PRIVATE forms/kernels_forms.cpp)
+  target_link_libraries(millrace-tests PRIVATE Kokkos::kokkoskernels)
+  target_compile_definitions(millrace-tests PRIVATE MILLRACE_HAS_KOKKOS_KERNELS)
+endif()
+
 # It must see Boost.Test first, with its own macros set.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(suites geometry channel executors planner windows loops reductions chain_property failures property
-           heap rules builtin twins refusals timing model nested steps)
+           heap rules builtin twins refusals timing model nested forms steps chains started
+           algorithms accesses only)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
   list(APPEND suites cuda a_crashing_kernel_is_a_device_error)

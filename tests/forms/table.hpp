@@ -1,0 +1,46 @@
+#pragma once
+
+/// \file
+/// The table of call forms. A row is a function template over a way, and a size to run it at.
+
+#include "forms/way.hpp"
+
+namespace millrace::test::forms {
+
+/// Every loop that is not empty has arrays of at least twice this size.
+inline constexpr std::size_t small_limit = 64 << 10;
+
+using Team = Kokkos::TeamPolicy<>::member_type;
+inline constexpr int team_threads = detail::runs_on_host<Space> ? 1 : 64;
+
+struct Cut {
+  /// What the form gets as `size()`. With zero, its loops are empty.
+  int size = 20'001;
+  /// It gives three chunks or more along any index. The default leaves a last chunk of one
+  /// iteration.
+  Index chunk = 2500;
+};
+inline constexpr Cut empty_range{.size = 0};
+
+struct Form {
+  const char* name;
+  void (*on_views)(OnViews&);
+  void (*on_windows)(OnWindows&);
+  Cut cut = {};
+  /// Whether its windows own host arrays, which a GPU streams in every setting.
+  bool owns_arrays = false;
+};
+
+/// The first three fields of a row.
+// NOLINTNEXTLINE(bugprone-macro-parentheses): the name is a template's.
+#define MILLRACE_FORM(name) #name, name<OnViews>, name<OnWindows>
+
+std::vector<Form> for_forms();
+std::vector<Form> reduce_forms();
+std::vector<Form> scan_forms();
+std::vector<Form> window_forms();
+std::vector<Form> call_forms();
+/// Defined only where Kokkos Kernels is installed.
+std::vector<Form> kernels_forms();
+
+}  // namespace millrace::test::forms
