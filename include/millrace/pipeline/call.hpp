@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/pipeline/detail/arguments.hpp>
+#include <utility>
 
 namespace millrace {
 namespace detail {
@@ -21,8 +22,8 @@ template <execution_space Space = Kokkos::DefaultExecutionSpace>
 class Chunk {
  public:
   /// For the library's own use.
-  Chunk(const detail::Loop& loop, const Space& space, const detail::Box& range)
-      : loop_(&loop), space_(space), range_(range) {}
+  Chunk(const detail::Loop& loop, Space space, const detail::Box& range)
+      : loop_(&loop), space_(std::move(space)), range_(range) {}
 
   /// All work on the chunk's Views must go to this instance, or be complete on return.
   [[nodiscard]] const Space& space() const { return space_; }

@@ -144,6 +144,7 @@ class ReduceWork {
       Kokkos::parallel_reduce(site.label(), policy, functor, destination<I>(site)...);
       policy.space().fence("millrace::deliver_result");
     } else {
+      // NOLINTNEXTLINE(misc-const-correctness): it could be const only when it is empty.
       [[maybe_unused]] std::tuple<Results...> results = results_;
       Kokkos::parallel_reduce(site.label(), policy, functor, std::get<I>(results)...);
     }
