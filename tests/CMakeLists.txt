@@ -38,7 +38,7 @@ set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(suites geometry channel executors planner windows loops reductions chain_property failures property
            heap rules builtin twins refusals timing model nested forms steps chains started
-           algorithms accesses only)
+           algorithms accesses only_lists)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
   list(APPEND suites cuda a_crashing_kernel_is_a_device_error)
@@ -50,32 +50,13 @@ foreach(suite IN LISTS suites)
                        ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
 endforeach()
 
-# Compiles misuse.cpp with one wrong line, and expects an error that matches `message`.
-function(add_misuse name message)
-  add_library(misuse_${name} OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp)
-  target_compile_definitions(misuse_${name} PRIVATE MISUSE_${name})
-  target_link_libraries(misuse_${name} PRIVATE millrace::millrace)
-  set_target_properties(misuse_${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  add_test(NAME misuse_${name}
-           COMMAND ${CMAKE_COMMAND} --build "${PROJECT_BINARY_DIR}" --target misuse_${name})
-  set_tests_properties(misuse_${name} PROPERTIES PASS_REGULAR_EXPRESSION "error[^\n]*${message}"
-                       RESOURCE_LOCK build_tree)
-endfunction()
-add_library(misuse_none OBJECT misuse/misuse.cpp)
-target_link_libraries(misuse_none PRIVATE millrace::millrace)
-add_misuse(read_from "declare the window with `tofrom`")
-add_misuse(update_from "declare the window with `tofrom`")
-add_misuse(atomic_on_from "declare the window with `tofrom`")
-add_misuse(write_to "(read-only|modifiable|cannot assign)")
-add_misuse(from_const "const data cannot be written")
-add_misuse(temporary "a temporary container")
-add_misuse(owning_elements "must not own anything")
-add_misuse(atomic_view "Atomic trait")
-add_misuse(no_mapper "not trivially copyable, so say what it owns")
-add_misuse(hidden_mapper "a member or a base of this type has a mapper")
-add_misuse(no_length "needs a length")
-add_misuse(computed_pointer "list the member itself")
-add_misuse(update_both_ways "an update goes one way")
+# One compilation meets all wrong lines, each of which states the message that it expects.
+add_library(misuse OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp)
+target_compile_definitions(misuse PRIVATE MISUSE)
+target_link_libraries(misuse PRIVATE millrace::millrace)
+set_target_properties(misuse PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+add_test(NAME misuse COMMAND ${CMAKE_COMMAND} "-DBUILD=${PROJECT_BINARY_DIR}"
+                             -P "${CMAKE_CURRENT_SOURCE_DIR}/misuse/check.cmake")
 
 add_test(NAME install
          COMMAND ${CMAKE_COMMAND} --install "${PROJECT_BINARY_DIR}" --prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")

@@ -57,7 +57,7 @@ void Bindings::launch(int stage, std::span<Strayed> strayed) const {
   const Schedule& schedule = plan_->schedule;
   Rebinder rebinder(stages_[stage].captured, bindings_[stage]);
   stages_[stage].loop->launch(rebinder,
-                              {.range = range(stage),
+                              {.range = stages_[stage].only_final ? Box::none() : range(stage),
                                .scratch = memory_ + plan_->layout.scratch_offsets[stage],
                                .number = step_ - schedule.first_step(stage),
                                .last = schedule.range(stage, step_ + 1, schedule.steps()).empty(),

@@ -42,6 +42,8 @@ AccessError access_error(const Stage& stage, const Use& use, const Fault& fault,
   if (use.declaration == nullptr) {
     return AccessError(what + "; give it an array with millrace::window");
   }
+  if (stage.only_final && use.unlisted)
+    return AccessError(what + ", but has no iteration for it to follow");
   if (use.unlisted) return AccessError(what + ", but its `only` does not list that");
   const Indices& extents = use.declaration->storage.array.extents;
   if (!std::ranges::equal(index, std::span(extents).first(index.size()),

@@ -100,7 +100,7 @@ void Itinerary::set_apart(std::span<const Stage> unlodged) {
         std::ranges::any_of(stage.uses,
                             [&](const Use& use) { return use.is_bound() && hides_data(use); }) ||
         // Kokkos itself gives the result of no iterations.
-        (stage.iterations.box.empty() && stage.loop->kind().has_result) ||
+        (stage.loop->iterations().box.empty() && stage.loop->kind().has_result) ||
         // Some teams of a league would all fall to one thread.
         (stage.iterations.league && in_place);
     if (!apart) continue;

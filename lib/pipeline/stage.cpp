@@ -2,10 +2,28 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "core/text.hpp"
 #include "pipeline/binders.hpp"
 
 namespace millrace::detail {
+
+namespace {
+
+/// Leaves bound the windows that need no iteration to mean something.
+void keep_only_final(Stage& stage) {
+  for (Use& use : stage.uses) {
+    if (!use.is_bound()) continue;
+    const auto& dims = use.declaration->access.dims;
+    use.unlisted = std::ssize(dims) < std::min(use.rank, stage.iterations.rank) ||
+                   std::ranges::count(dims, Dimension::Kind::follow, &Dimension::kind) > 0;
+  }
+  stage.iterations.box = {};
+  stage.only_final = true;
+}
+
+}  // namespace
 
 Stage stage_of(const Loop& loop) {
   Stage stage{.label = loop.label(),
@@ -17,6 +35,9 @@ Stage stage_of(const Loop& loop) {
   Collector collector(stage.captured);
   loop.show(collector);
   for (const Use& use : stage.captured) stage.uses.push_back(loop.selected(use));
+  // On the host, Kokkos can have the windows as they are, and decide whether to call it.
+  const Loop::Kind& kind = loop.kind();
+  if (stage.iterations.box.empty() && kind.has_final && !kind.on_host) keep_only_final(stage);
   return stage;
 }
 

@@ -19,6 +19,8 @@ struct Stage {
   const Loop* loop = nullptr;
   /// The same windows as the body shows them.
   std::vector<Use> captured;
+  /// The loop has no iterations. The stage has one, in which only the body's `final` runs.
+  bool only_final = false;
 };
 
 Stage stage_of(const Loop& loop);

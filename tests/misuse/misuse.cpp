@@ -1,4 +1,5 @@
-// Each MISUSE_ macro turns on one line that must not compile. Without any, the file compiles.
+// Lines that must not compile, each after the message that it must get. A message is given once for
+// each type, so those that share one use different types.
 
 #include <millrace/millrace.hpp>
 #include <string>
@@ -25,41 +26,76 @@ struct Tail {
   static auto describe(Row& row) { return std::tuple{mr::tofrom(row.data + 1, row.length - 1)}; }
 };
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): unused, it would not be compiled.
-double misuse(std::vector<double>& values, [[maybe_unused]] const std::vector<double>& constants) {
-  const auto in = mr::window(mr::to(values));
-  const auto out = mr::window(mr::from(values));
-  out(0) = in(1);
-#if defined(MISUSE_read_from)
-  return out(0) + 1;
-#elif defined(MISUSE_update_from)
-  out(0) += 1;
-#elif defined(MISUSE_atomic_on_from)
-  Kokkos::atomic_add(&out(0), 1.0);
-#elif defined(MISUSE_write_to)
-  in(0) = 1;
-#elif defined(MISUSE_from_const)
-  std::ignore = mr::window(mr::from(constants));
-#elif defined(MISUSE_temporary)
-  std::ignore = mr::window(mr::to(std::vector<double>(3)));
-#elif defined(MISUSE_owning_elements)
-  std::vector<std::string> names;
-  std::ignore = mr::window(names);
-#elif defined(MISUSE_atomic_view)
-  std::ignore = mr::window(Kokkos::View<int*, Kokkos::MemoryTraits<Kokkos::Atomic> >());
-#elif defined(MISUSE_no_mapper)
-  Kokkos::View<Named*, Kokkos::HostSpace> owners;
-  const mr::DataRegion region(mr::Executor(), mr::to(owners));
-#elif defined(MISUSE_hidden_mapper)
-  Outer outer{};
-  mr::enter_data(mr::Executor(), mr::to(outer));
-#elif defined(MISUSE_no_length)
-  mr::enter_data(mr::Executor(), mr::to(values.data()));
-#elif defined(MISUSE_computed_pointer)
-  Row row{};
-  mr::enter_data(mr::Executor(), mr::to(row).with(Tail{}));
-#elif defined(MISUSE_update_both_ways)
-  mr::update(mr::Executor(), mr::tofrom(values));
+struct Nothing {
+  KOKKOS_FUNCTION void operator()(int /*i*/) const {}
+};
+struct Generic {
+  template <class T>
+  KOKKOS_FUNCTION void operator()(int /*i*/, T& /*value*/, bool /*final*/) const {}
+};
+struct Prefix {
+  KOKKOS_FUNCTION void operator()(int /*i*/, int& /*value*/, bool /*final*/) const {}
+};
+struct Count {
+  KOKKOS_FUNCTION void operator()(int /*i*/, int& /*value*/) const {}
+};
+
+#ifdef MISUSE
+// clang-format off
+template <class T>
+using Out = mr::Window<mr::WriteOnly<T>, 1>;
+using Teams = Kokkos::TeamPolicy<>;
+using Area = Kokkos::MDRangePolicy<Kokkos::Rank<2>>;
+
+// error: declare the window with `tofrom`
+double read_from(Out<double> w) { return w(0) + 1.0; }
+// error: declare the window with `tofrom`
+void update_from(Out<float> w) { w(0) += 1; }
+// error: declare the window with `tofrom`
+void atomic_on_from(Out<int> w) { Kokkos::atomic_add(&w(0), 1); }
+// error: (read-only|modifiable|cannot assign)
+void write_to(mr::Window<const int, 1> w) { w(0) = 1; }
+// error: const data cannot be written
+void from_const(const std::vector<double>& v) { (void)mr::window(mr::from(v)); }
+// error: a temporary container
+void temporary() { (void)mr::window(mr::to(std::vector<double>(3))); }
+// error: must not own anything
+void owning_elements(std::vector<std::string>& v) { (void)mr::window(v); }
+// error: Atomic trait
+void atomic_view(Kokkos::View<int*, Kokkos::MemoryTraits<Kokkos::Atomic>> v) { (void)mr::window(v); }
+// error: not trivially copyable, so say what it owns
+void no_mapper(Kokkos::View<Named*, Kokkos::HostSpace> v) { mr::DataRegion(mr::Executor(), mr::to(v)); }
+// error: a member or a base of this type has a mapper
+void hidden_mapper(Outer& outer) { mr::enter_data(mr::Executor(), mr::to(outer)); }
+// error: needs a length
+void no_length(double* data) { mr::enter_data(mr::Executor(), mr::to(data)); }
+// error: list the member itself
+void computed_pointer(Row& row) { mr::enter_data(mr::Executor(), mr::to(row).with(Tail{})); }
+// error: an update goes one way
+void update_both_ways(std::vector<int>& v) { mr::update(mr::Executor(), mr::tofrom(v)); }
+// error: to take a subview
+void slice_of_from(Out<long> w) { (void)mr::subview(w, Kokkos::ALL); }
+// error: call `overwrite`
+void view_of_from(const mr::Chunk<>& chunk, Out<short> w) { (void)chunk.view(w); }
+// error: cannot hold structs with a mapper
+void scratch_structs(std::vector<Row>& rows) { (void)mr::window(mr::alloc(rows)); }
+// error: needs elements that own nothing
+void owned_structs() { mr::Window<Row, 1>("rows", 3); }
+// error: results need a reduction
+void result_of_for(int& sum) { mr::parallel_for_chunked(3, Nothing{}, sum); }
+// error: a variable that is not const, an array
+void const_result(const int& sum) { mr::parallel_reduce_chunked(3, Count{}, sum); }
+// error: a scan runs over a count or a RangePolicy
+void scan_of_area(Area area) { mr::parallel_scan_chunked(area, Prefix{}); }
+// error: a scan has at most one total
+void two_totals(int& a, int& b) { mr::parallel_scan_chunked(3, Prefix{}, a, b); }
+// error: give the functor a `value_type`
+void unclear_value() { mr::parallel_scan_chunked(3, Generic{}); }
+// error: a callback runs over a count
+void call_on_teams(Teams teams) { mr::call_chunked(teams, [](const mr::Chunk<>&) {}); }
+// error: its chunks are no policies
+void chunks_of_teams(Teams teams) { (void)mr::chunks(teams, 2); }
+// error: (deleted|cannot be referenced)
+mr::Token copied_token(const mr::Token& token) { return token; }
+// clang-format on
 #endif
-  return in(0);
-}

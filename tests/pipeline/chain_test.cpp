@@ -1,1 +1,182 @@
+#include "support/blur.hpp"
 
+namespace millrace::test::chain_tests {
+
+constexpr Index n = 20000;
+constexpr std::size_t array_bytes = n * sizeof(unsigned);
+
+struct Arrays : OnShakyDevice {
+  Words a = ramp<unsigned>(n);
+  Words b = Words(n, 7);
+  Words c = Words(n, 8);
+  Words d = Words(n, 9);
+
+  /// Three loops from `a` to `d`, through scratch.
+  Chain<Line> through_scratch() {
+    return chunked(inside(a)) | for_each("one", blur_to_scratch(a, b)) |
+           for_each("two", inside(a, 2), blur_to_scratch(b, c)) |
+           for_each("three", inside(a, 3), blur(c, d));
+  }
+  Words thrice_blurred = blurred(blurred(blurred(a, b), c, 2), d, 3);
+};
+
+struct Prefixes {
+  Window<unsigned, 1> words;
+  KOKKOS_FUNCTION void operator()(Index i, unsigned& sum, bool final) const {
+    sum += words(i);
+    if (final) words(i) = sum;
+  }
+};
+
+struct AddResult {
+  Window<unsigned, 1> words;
+  Window<const unsigned, 0> result;
+  KOKKOS_FUNCTION void operator()(Index i) const { words(i) += result(); }
+};
+
+struct CopyChunk {
+  Window<const unsigned, 1> in;
+  Window<WriteOnly<unsigned>, 1> out;
+  void operator()(const Chunk<>& chunk) const {
+    Kokkos::deep_copy(chunk.space(), chunk.overwrite<Kokkos::LayoutRight>(out),
+                      chunk.view<Kokkos::LayoutRight>(in));
+  }
+};
+
+BOOST_FIXTURE_TEST_SUITE(chains, Arrays)
+
+BOOST_AUTO_TEST_CASE(a_chain_is_lazy_and_scratch_never_travels) {
+  const Executor exec = executor({.memory_limit = 16 << 10});
+  const auto work = through_scratch();
+  BOOST_TEST(d[5] == 9U);
+  sync_wait(exec, work);
+  BOOST_TEST((d == thrice_blurred));
+  BOOST_TEST((b == Words(n, 7)));
+  BOOST_TEST(exec.statistics().bytes_to_device == array_bytes);
+  BOOST_TEST(exec.statistics().bytes_from_device == array_bytes - (6 * sizeof(unsigned)));
+  BOOST_TEST(exec.statistics().peak_bytes <= 16U << 10U);
+}
+
+BOOST_AUTO_TEST_CASE(what_is_written_before_it_is_read_is_not_uploaded) {
+  const Words expected = blurred(blurred(a, b), c);
+  const Executor exec = executor({.memory_limit = 16 << 10});
+  sync_wait(exec, chunked(inside(a)) | (for_each(blur(a, b)) | for_each(blur(b, c))));
+  BOOST_TEST((c == expected));
+  BOOST_TEST(exec.statistics().bytes_to_device == array_bytes + (2 * sizeof(unsigned)));
+  BOOST_TEST(exec.statistics().bytes_from_device == 2 * (array_bytes - (2 * sizeof(unsigned))));
+}
+
+BOOST_AUTO_TEST_CASE(a_later_stage_sees_the_host_value_of_a_skipped_element) {
+  const Words expected = blurred(blurred(a, b, 1, n / 2), c);
+  const Executor exec = executor({.chunk = 500});
+  sync_wait(exec, chunked(inside(a)) | for_each(blur(a, b, n / 2)) | for_each(blur(b, c)));
+  BOOST_TEST((c == expected));
+  BOOST_TEST(exec.statistics().bytes_to_device <= array_bytes * 8 / 5);
+}
+
+BOOST_AUTO_TEST_CASE(a_later_stage_reads_a_result) {
+  const Words once = blurred(a, b);
+  const unsigned sum = std::accumulate(once.begin(), once.end(), 0U);
+  const Kokkos::View<unsigned, Kokkos::HostSpace> result("result");
+  const auto work = chunked(Line(0, n)) | for_each(inside(a), blur(a, b)) |
+                    reduce("sum", SumOfWords{window(to(b))}, result) |
+                    for_each(AddResult{window(c), window(to(result))});
+  const Executor exec = executor({.chunk = 999});
+  BOOST_TEST(plan_for(exec, work).size() == 2U);
+  sync_wait(exec, work);
+  BOOST_TEST((c == Words(n, 8 + sum)));
+}
+
+BOOST_AUTO_TEST_CASE(scans_and_callbacks_are_stages_on_any_executor) {
+  Words sums(n);
+  std::partial_sum(a.begin(), a.end(), sums.begin());
+  for (const Executor& exec : {executor({.chunk = 999}), Executor({.chunk = 777}), Executor()}) {
+    unsigned total = 0;
+    sync_wait(exec, chunked(Line(0, n)) | call(CopyChunk{window(to(a)), window(from(b))}) |
+                        scan(Prefixes{window(b)}) | for_each(inside(a), blur(b, c)) |
+                        reduce(n, SumOfWords{window(to(b))}, total));
+    BOOST_TEST((c == blurred(sums, c)));
+    BOOST_TEST(total == std::accumulate(sums.begin(), sums.end(), 0U));
+    BOOST_TEST(exec.statistics().bytes_to_device <= array_bytes);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(scratch_stays_on_the_device_across_a_barrier_and_within_the_limit) {
+  const Words expected = blurred(blurred(a, b), c, 2);
+  const auto work = chunked(inside(a)) | for_each(blur_to_scratch(a, b)) | barrier() |
+                    for_each(inside(a, 2), blur(b, c));
+  BOOST_CHECK_THROW(sync_wait(executor({.memory_limit = array_bytes / 2}), work), MemoryLimitError);
+  const Executor exec = executor({.memory_limit = array_bytes + 8192});
+  sync_wait(exec, work);
+  BOOST_TEST((c == expected));
+  BOOST_TEST((b == Words(n, 7)));
+  BOOST_TEST(exec.statistics().bytes_to_device == array_bytes);
+  BOOST_TEST(exec.statistics().peak_bytes > array_bytes);
+  BOOST_TEST(exec.statistics().peak_bytes <= array_bytes + 8192);
+}
+
+BOOST_AUTO_TEST_CASE(a_stage_that_must_wait_for_all_begins_a_pass_if_memory_is_short) {
+  const Words expected = blurred(blurred(a, b), c);
+  Blur wrapping = blur(b, c);
+  wrapping.in = window(to(b), {.halo = wrap(2)});
+  const auto work = chunked(inside(a)) | for_each(blur(a, b)) | for_each(wrapping);
+  BOOST_TEST(plan_for(executor(), work).size() == 1U);
+  const Executor exec = executor({.memory_limit = 16 << 10});
+  BOOST_TEST(plan_for(exec, work).size() == 2U);
+  sync_wait(exec, work);
+  BOOST_TEST((c == expected));
+}
+
+BOOST_AUTO_TEST_CASE(mapped_data_orders_stages_and_does_not_move) {
+  const Words expected = blurred(blurred(a, b), c);
+  const Executor exec = executor({.chunk = 333});
+  const DataRegion region(exec, to(b));
+  exec.reset_statistics();
+  sync_wait(exec, chunked(inside(a)) | for_each(blur(a, b)) | for_each(blur(b, c)));
+  BOOST_TEST((c == expected));
+  BOOST_TEST(exec.statistics().bytes_to_device == array_bytes);
+}
+
+BOOST_AUTO_TEST_CASE(a_halo_that_is_too_narrow_is_an_error_also_in_a_cache) {
+  for (const Executor& exec : {executor({.chunk = 100}), Executor({.chunk = 100})}) {
+    for (const Index offset : {Index{0}, n / 2}) {
+      Blur narrow = blur(b, c);
+      narrow.in = window(to(b), {.dims = {follow(0, {.offset = offset})}, .label = "narrow"});
+      const auto work = chunked(inside(a)) | for_each(blur_to_scratch(a, b)) |
+                        for_each("second", inside(a, 2), narrow);
+      BOOST_TEST(mentions(message_of<AccessError>([&] { sync_wait(exec, work); }),
+                          "loop \"second\" used window \"narrow\" at ("));
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_cpu_needs_no_more_than_a_cache_for_scratch,
+                     *boost::unit_test::enable_if<on_host>()) {
+  const Executor exec({.chunk = 500});
+  sync_wait(exec, through_scratch());
+  BOOST_TEST((d == thrice_blurred));
+  BOOST_TEST((b == Words(n, 7)));
+  BOOST_TEST(exec.statistics().chunks == 40U);
+  BOOST_TEST(exec.statistics().peak_bytes < 10000U);
+}
+
+BOOST_AUTO_TEST_CASE(empty_chains_and_stages_do_what_kokkos_does) {
+  unsigned sum = 5;
+  sync_wait(chunked(n) | barrier());
+  sync_wait(executor(),
+            chunked(Line(3, 3)) | for_each(blur(a, b)) | reduce(SumOfWords{window(to(b))}, sum));
+  BOOST_TEST(sum == 0U);
+  BOOST_TEST((b == Words(n, 7)));
+}
+
+BOOST_AUTO_TEST_CASE(offsets_that_the_chain_writes_are_refused) {
+  unsigned sum = 0;
+  const auto work = chunked(Line(0, 10)) | scan("count", Prefixes{window(b)}) |
+                    reduce(SumOfWords{window(to(a), {.dims = {crs_rows(b)}})}, sum);
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { sync_wait(executor(), work); }),
+                      "loop \"count\" writes the row offsets"));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test::chain_tests

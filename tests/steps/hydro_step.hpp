@@ -112,7 +112,7 @@ struct Stages {
   template <class Stage>
   void add(const Stage& stage) {
     // nvcc warns of the unused value of this assignment.
-    static_cast<void>(chain = std::move(chain) | stage);
+    chain |= stage;
   }
 
   void operator()(const std::string& label, const Grid& range, const Update<WindowFields>& body) {

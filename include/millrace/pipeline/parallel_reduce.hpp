@@ -38,6 +38,10 @@ class ReduceWork {
  public:
   static constexpr bool splittable = false;
   static constexpr bool has_result = true;
+  template <class Policy, class Body>
+  static constexpr bool has_final =
+      RulesOf<0, Policy, Body>::has_final &&
+      std::same_as<typename RulesOf<0, Policy, Body>::source_type, Body>;
 
   explicit ReduceWork(const std::tuple<Results...>& results) : results_(results) {}
 
@@ -158,9 +162,12 @@ class ReduceWork {
         PartialReducer<RulesOf<I, Policy, Body>, typename Space::memory_space>{
             source<I, Policy>(bound), partial<I>(site, portion.scratch)}...};
     const bool is_watched = InChain && can_watch<Policy> && !portion.strayed.empty();
-    if (!is_watched) {
+    if (portion.range.empty()) {
+      // Only `final` has work to do.
+    } else if (!is_watched) {
       Kokkos::parallel_reduce(site.label(), light<Body>(site.part(portion.range)),
-                              valued(site, confined<Policy>(bound, portion.range)), std::get<I>(reducers)...);
+                              valued(site, confined<Policy>(bound, portion.range)),
+                              std::get<I>(reducers)...);
     } else if constexpr (InChain && can_watch<Policy>) {
       const Watched<Body, Policy> watched{bound, portion.range, portion.strayed};
       Kokkos::parallel_reduce(site.label(), watched.threads(site.policy), watched,
@@ -170,9 +177,9 @@ class ReduceWork {
     const bool finishes = portion.last && count <= 1;
     (Kokkos::parallel_for("millrace::join_partial",
                           Kokkos::RangePolicy<Space>(site.policy.space(), 0, 1),
-                          JoinPartial<RulesOf<I, Policy, Body>>{source<I, Policy>(bound),
-                                                                partial<I>(site, portion.scratch),
-                                                                portion.number == 0, finishes}),
+                          JoinPartial<RulesOf<I, Policy, Body>>{
+                              source<I, Policy>(bound), partial<I>(site, portion.scratch),
+                              portion.range.empty(), portion.number == 0, finishes}),
      ...);
   }
 

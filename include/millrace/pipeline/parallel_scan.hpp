@@ -2,41 +2,10 @@
 
 #include <millrace/pipeline/detail/arguments.hpp>
 #include <millrace/pipeline/detail/results.hpp>
-#include <millrace/pipeline/detail/rules.hpp>
+#include <millrace/pipeline/detail/scans.hpp>
 
 namespace millrace {
 namespace detail {
-
-/// Scans one chunk. Its first iteration starts from the value of the chunks before, and its last
-/// leaves the value for the next, so nothing else is launched and the host never waits.
-template <class Own>
-struct Resumed : StandIn<typename Own::source_type> {
-  Index first;
-  Index last;
-  /// Null for the first chunk.
-  typename Own::Element* before;
-  typename Own::Element* after;
-
-  template <class I>
-  KOKKOS_INLINE_FUNCTION void operator()(I i, typename Own::Out value, bool final) const {
-    step(i, value, final);
-  }
-  template <class Tag, class I>
-  KOKKOS_INLINE_FUNCTION void operator()(const Tag& tag, I i, typename Own::Out value,
-                                         bool final) const {
-    step(i, value, final, tag);
-  }
-
- private:
-  template <class I, class... Tag>
-  KOKKOS_INLINE_FUNCTION void step(I i, typename Own::Out value, bool final,
-                                   const Tag&... tag) const {
-    const auto index = static_cast<Index>(i);
-    if (index == first && before != nullptr) Own::assign(this->body, value, Own::value_at(before));
-    this->body(tag..., i, value, final);
-    if (index == last && final) Own::assign(this->body, Own::value_at(after), value);
-  }
-};
 
 /// A scan with at most one `Total`.
 template <class... Total>
@@ -68,19 +37,33 @@ class ScanWork {
     return ScanWork<kept<Given>...>(std::tuple<kept<Given>...>(given...));
   }
 
+  template <class Policy, class Body>
+  static constexpr bool has_final = false;
+
   void call(const auto& site) const { scan(site.label(), site.policy, site.body); }
 
   template <Indexing How, class Policy, class Body>
   void run_in_place(const Site<Policy, Body>& site, Binder& binder) const {
-    scan(site.label(), light<Body>(site.policy),
-         Ruled<InPlace<Body, How>, RulesOf<Policy, Body>>{{{binder.copy(site.body)}}});
+    using Own = RulesOf<Policy, Body>;
+    using Space = typename Policy::execution_space;
+    if constexpr (!runs_on_host<Space> && requires { typename Body::joins_in_order; }) {
+      const Kokkos::View<std::byte*, typename Space::memory_space> memory(
+          Kokkos::view_alloc(site.policy.space(), Kokkos::WithoutInitializing, "millrace::scan"),
+          scratch(site).bytes);
+      launch(site, binder,
+             {.range = site.loop.iterations().box, .scratch = memory.data(), .strayed = {}});
+    } else {
+      scan(site.label(), light<Body>(site.policy),
+           Ruled<InPlace<Body, How>, Own>{{{binder.copy(site.body)}}});
+    }
   }
 
-  /// Two values that the chunks write in turn, and one for the total.
+  /// The total comes first. For a sum, two values follow that the chunks write in turn.
   template <class Policy, class Body>
   [[nodiscard]] Scratch scratch(const Site<Policy, Body>& site) const {
     using Own = RulesOf<Policy, Body>;
-    return {3 * sizeof(typename Own::Element) * Own::count(site.body),
+    const std::size_t values = Own::has_join ? segments(site).values(Own::is_array) : 3;
+    return {values * sizeof(typename Own::Element) * Own::count(site.body),
             alignof(typename Own::Element)};
   }
 
@@ -88,19 +71,25 @@ class ScanWork {
   void launch(const Site<Policy, Body>& site, Binder& binder, const Portion& portion) const {
     using Own = RulesOf<Policy, Body>;
     const Index number = portion.number;
-    Kokkos::parallel_scan(
-        site.label(), light<Body>(site.part(portion.range)),
-        Ruled<Resumed<Own>, Own>{
-            {{binder.copy(site.body)},
-             portion.range[0].begin,
-             portion.range[0].end - 1,
-             number > 0 ? value(site, portion.scratch, 1 - (number % 2)) : nullptr,
-             value(site, portion.scratch, portion.last ? 2 : number % 2)}});
+    const auto [begin, end] = portion.range[0];
+    const auto at = [&](Index n) { return value(site, portion.scratch, n); };
+    if constexpr (Own::has_join) {
+      InOrder<Own, Policy>{binder.copy(site.body), at(0), segments(site), begin, end, number == 0}
+          .launch(site.label(), site.policy.space());
+    } else {
+      const Resumed<Own> resumed{{binder.copy(site.body)},
+                                 begin,
+                                 end - 1,
+                                 number > 0 ? at(2 - (number % 2)) : nullptr,
+                                 at(portion.last ? 0 : 1 + (number % 2))};
+      Kokkos::parallel_scan(site.label(), light<Body>(site.part(portion.range)),
+                            Ruled<Resumed<Own>, Own>{resumed});
+    }
   }
 
   void deliver([[maybe_unused]] const auto& site, [[maybe_unused]] std::byte* scratch) const {
     if constexpr (has_result) {
-      send(site.policy.space(), destination(), value(site, scratch, 2), 1);
+      send(site.policy.space(), destination(), value(site, scratch, 0), 1);
       site.policy.space().fence("millrace::deliver_result");
     }
   }
@@ -118,6 +107,10 @@ class ScanWork {
   static auto* value(const Site<Policy, Body>& site, std::byte* scratch, Index number) {
     using Own = RulesOf<Policy, Body>;
     return reinterpret_cast<typename Own::Element*>(scratch) + (number * Own::count(site.body));
+  }
+
+  static Segments segments(const auto& site) {
+    return Segments::of(site.loop.iterations().box.volume());
   }
 
   [[nodiscard]] auto destination() const { return destination_of(std::get<0>(total_), 1); }

@@ -108,6 +108,8 @@ struct Transform {
 template <class Elements, class T, class Join, class Out = Same>
 struct Fold {
   using value_type = Running<T>;
+  /// Also where nothing streams, and Kokkos's own scan would serve a loop.
+  using joins_in_order = void;
   Elements elements;
   value_type start;
   Join joiner;

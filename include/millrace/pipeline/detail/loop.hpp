@@ -50,6 +50,8 @@ class Loop {
     int splits;
     /// Whether it has a result, which is complete only with its last chunk.
     bool has_result;
+    /// Whether its body has a `final`, which a GPU runs even without iterations.
+    bool has_final;
   };
 
   /// `label` and `selection` must outlive it. Without a selection it uses all its windows.

@@ -32,6 +32,10 @@ struct PolicyTraits<Kokkos::RangePolicy<Properties...>> {
     using I = typename Policy::index_type;
     Policy result(policy.space(), static_cast<I>(box[0].begin), static_cast<I>(box[0].end));
     static_cast<typename Policy::traits&>(result) = policy;  // Holds the desired occupancy.
+    // A dynamic schedule hands out iterations by the user's measure. A static one needs none.
+    if constexpr (std::same_as<typename Policy::schedule_type::type, Kokkos::Dynamic>) {
+      if (policy.chunk_size() < result.chunk_size()) result.set_chunk_size(policy.chunk_size());
+    }
     return result;
   }
 };

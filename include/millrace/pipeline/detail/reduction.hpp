@@ -52,13 +52,16 @@ template <class Own>
 struct JoinPartial {
   typename Own::source_type source;
   typename Own::Element* partial;
+  bool empty;
   bool first;
   /// Whether `final` follows.
   bool finishes;
 
   KOKKOS_FUNCTION void operator()(int /*only*/) const {
     const typename Own::Out total = Own::value_at(partial + Own::count(source));
-    if (first) {
+    if (empty) {
+      Own::init(source, total);
+    } else if (first) {
       Own::assign(source, total, Own::value_at(partial));
     } else {
       Own::join(source, total, Own::value_at(partial));

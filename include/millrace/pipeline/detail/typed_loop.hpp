@@ -27,6 +27,8 @@ struct Site {
 struct NoResults {
   static constexpr bool splittable = true;
   static constexpr bool has_result = false;
+  template <class Policy, class Body>
+  static constexpr bool has_final = false;
 
   [[nodiscard]] static Scratch scratch(const auto& /*site*/) { return {}; }
   static void deliver(const auto& /*site*/, std::byte* /*scratch*/) {}
@@ -46,7 +48,8 @@ class TypedLoop final : public Loop {
   TypedLoop(const std::string& label, const Selection* selection, Policy policy, const Body& body,
             const Work& work)
       : Loop(label, selection,
-             {Traits::rank, runs_on_host<Space>, may_hold_windows, splits, Work::has_result}),
+             {Traits::rank, runs_on_host<Space>, may_hold_windows, splits, Work::has_result,
+              Work::template has_final<Policy, Body>}),
         policy_(std::move(policy)),
         body_(&body),
         work_(&work) {}

@@ -1,0 +1,27 @@
+# Builds the target `misuse` in BUILD. Each line of misuse.cpp after a comment `// error: MESSAGE`
+# must be blamed, and there must be as many errors that match a message as lines that expect it.
+execute_process(COMMAND "${CMAKE_COMMAND}" --build "${BUILD}" --target misuse
+                OUTPUT_VARIABLE output ERROR_VARIABLE output)
+string(REGEX REPLACE "[][;]" " " output "${output}")
+file(READ "${CMAKE_CURRENT_LIST_DIR}/misuse.cpp" source)
+string(REGEX REPLACE "[][;]" " " source "${source}")
+string(REGEX MATCHALL "[^\n]*\n" lines "${source}")
+
+set(next 1)
+foreach(line IN LISTS lines)
+  math(EXPR next "${next} + 1")
+  if(NOT line MATCHES "^// error: ([^\n]*)")
+    continue()
+  endif()
+  set(expected "${CMAKE_MATCH_1}")
+  string(MD5 key "${expected}")
+  math(EXPR wanted_${key} "0${wanted_${key}} + 1")
+  string(REGEX MATCHALL "error[^\n]*${expected}" errors "${output}")
+  list(LENGTH errors found)
+  if(found LESS wanted_${key} OR NOT output MATCHES "misuse.cpp[:(]${next}[:)]|line ${next} of [^\n]*misuse.cpp")
+    message(SEND_ERROR "Line ${next} did not get the error: ${expected}")
+  endif()
+endforeach()
+if(NOT DEFINED expected)
+  message(SEND_ERROR "misuse.cpp expects no error")
+endif()

@@ -1,0 +1,135 @@
+// Chains that nobody waits on, and chains that are stopped.
+
+#include <future>
+#include <thread>
+
+#include "support/blur.hpp"
+
+namespace millrace::test::start_tests {
+
+constexpr Index n = 3000;
+
+struct Gated {
+  Words a = ramp<unsigned>(n);
+  Words b = Words(n, 7);
+  Words c = Words(n, 8);
+  Words twice_blurred = blurred(blurred(a, b), c);
+
+  std::promise<void> gate;
+  /// Its chains get through one chunk, and then wait for the gate.
+  Executor slow{{.chunk = 100,
+                 .buffers = 1,
+                 .staging = Staging::always,
+                 .progress = [open = gate.get_future().share()](const Progress&) { open.wait(); }}};
+
+  static Chain<Line> blurring(const Words& in, Words& out) {
+    return chunked(inside(in)) | for_each("blur", blur(in, out));
+  }
+
+  /// Opens the gate after a time in which work that does not wait would have run.
+  std::jthread open_soon() {
+    return std::jthread([this] {
+      std::this_thread::sleep_for(std::chrono::milliseconds(30));
+      gate.set_value();
+    });
+  }
+};
+
+BOOST_FIXTURE_TEST_SUITE(started, Gated)
+
+BOOST_AUTO_TEST_CASE(a_chain_on_another_executor_waits_for_what_it_reads) {
+  const Token first = start(slow, blurring(a, b));
+  Token second = start(staged(), blurring(b, c));
+  BOOST_TEST(!second.ready());
+  const std::jthread opener = open_soon();
+  second.wait();
+  BOOST_TEST((c == twice_blurred));
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_waits_to_overwrite_what_a_chain_reads) {
+  const Words expected = blurred(a, b);
+  Token token = start(slow, blurring(a, b));
+  const std::jthread opener = open_soon();
+  parallel_for_chunked(inside(a), blur(c, a));
+  token.wait();
+  BOOST_TEST((b == expected));
+}
+
+BOOST_AUTO_TEST_CASE(a_region_waits_for_a_chain) {
+  const Token token = start(slow, blurring(a, b));
+  const std::jthread opener = open_soon();
+  const DataRegion region(staged(), to(b));
+  parallel_for_chunked(staged(), inside(b), blur(b, c));
+  BOOST_TEST((c == twice_blurred));
+}
+
+BOOST_AUTO_TEST_CASE(work_that_only_shares_an_input_does_not_wait) {
+  const Token token = start(slow, blurring(a, b));
+  sync_wait(staged(), blurring(a, c));
+  BOOST_TEST(!token.ready());
+  gate.set_value();
+  BOOST_TEST((c == blurred(a, c)));
+}
+
+BOOST_AUTO_TEST_CASE(a_token_holds_the_views_and_waits_when_destroyed) {
+  const Words expected = blurred(a, b);
+  {
+    Token token;
+    {
+      const Kokkos::View<unsigned*, Kokkos::HostSpace> in("in", n);
+      std::copy(a.begin(), a.end(), in.data());
+      token =
+          start(slow.with({}),
+                chunked(inside(a)) | for_each(Blur{window(to(in), {.halo = 1}), window(from(b))}));
+    }
+    gate.set_value();
+  }
+  BOOST_TEST((b == expected));
+}
+
+BOOST_AUTO_TEST_CASE(errors_come_at_the_wait_and_later_chains_run) {
+  const Executor exec = staged(100);
+  Token too_small = start(exec.with({.memory_limit = 8}), blurring(a, b));
+  Token outside = start(exec, chunked(Line(0, n)) | for_each(blur(a, b)));
+  Token negative = start(exec, chunked(-1) | for_each(blur(a, b)));
+  Token fine = start(exec, blurring(a, c));
+  BOOST_CHECK_THROW(too_small.wait(), MemoryLimitError);
+  BOOST_CHECK_THROW(outside.wait(), AccessError);
+  BOOST_CHECK_THROW(negative.wait(), ArgumentError);
+  fine.wait();
+  BOOST_TEST((c == blurred(a, c)));
+}
+
+BOOST_AUTO_TEST_CASE(a_stopped_chain_leaves_each_element_old_or_right) {
+  const Words right = blurred(a, b);
+  for (const Staging staging : {Staging::always, Staging::automatic}) {
+    b.assign(n, 7);
+    const std::stop_source stop;
+    const Executor exec({.chunk = 100, .staging = staging, .progress = [&](const Progress&) {
+                           std::stop_source(stop).request_stop();
+                         }});
+    unsigned sum = 5;
+    const auto work = blurring(a, b) | reduce(SumOfWords{window(to(b))}, sum);
+    BOOST_CHECK_THROW(start(exec, work, stop.get_token()).wait(), CancelledError);
+    BOOST_TEST(wrong(n, [&](Index i) { return b[i] == 7 || b[i] == right[i]; }) == 0);
+    BOOST_TEST(b[1] == right[1]);
+    BOOST_TEST(b[n - 2] == 7U);
+    BOOST_TEST(sum == 5U);
+    sync_wait(exec, work);
+    BOOST_TEST((b == right));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_chain_that_is_stopped_before_its_turn_does_nothing) {
+  std::stop_source stop;
+  const Token first = start(slow, blurring(a, b));
+  Token second = start(slow, blurring(b, c), stop.get_token());
+  stop.request_stop();
+  gate.set_value();
+  BOOST_CHECK_THROW(second.wait(), CancelledError);
+  BOOST_TEST((c == Words(n, 8)));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test::start_tests
