@@ -36,7 +36,7 @@ class DataRegion {
   /// \throws Error, or a class derived from it, and the region is then still open.
   void close();
   /// The host may use the data after the wait.
-  Token close(NoWait /*tag*/);
+  [[nodiscard]] Token close(NoWait /*tag*/);
 
   /// As `millrace::device`. It also knows the section that the region has of a pointer.
   template <class Named = void, class Data>

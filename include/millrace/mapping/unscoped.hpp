@@ -42,7 +42,7 @@ void enter_data(const Executor& exec, const Clauses&... clauses) {
   detail::enter_all(exec, detail::Wait::yes, clauses...).wait();
 }
 template <clause... Clauses>
-Token enter_data(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
+[[nodiscard]] Token enter_data(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
   return detail::enter_all(exec, detail::Wait::no, clauses...);
 }
 
@@ -52,7 +52,7 @@ void exit_data(const Executor& exec, const Clauses&... clauses) {
   detail::exit_all(exec, detail::Wait::yes, clauses...).wait();
 }
 template <clause... Clauses>
-Token exit_data(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
+[[nodiscard]] Token exit_data(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
   return detail::exit_all(exec, detail::Wait::no, clauses...);
 }
 
@@ -63,7 +63,7 @@ void update(const Executor& exec, const Clauses&... clauses) {
   detail::update_all(exec, detail::Wait::yes, clauses...).wait();
 }
 template <clause... Clauses>
-Token update(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
+[[nodiscard]] Token update(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses) {
   return detail::update_all(exec, detail::Wait::no, clauses...);
 }
 

@@ -99,6 +99,13 @@ struct CallWork : NoResults {
     return {};
   }
 
+  template <class Policy, class Body>
+  static constexpr bool has_final() {
+    static_assert(!is_league<Policy>,
+                  "millrace: a callback runs over a count, a RangePolicy or an MDRangePolicy");
+    return false;
+  }
+
   static void call(const auto& site) { call_whole(site, site.body); }
 
   template <Indexing How>
@@ -113,8 +120,6 @@ struct CallWork : NoResults {
  private:
   template <class Policy, class Body>
   static void call_whole(const Site<Policy, Body>& site, const Body& body) {
-    static_assert(!is_league<Policy>,
-                  "millrace: a callback runs over a count, a RangePolicy or an MDRangePolicy");
     const Box all = PolicyTraits<Policy>::iterations(site.policy).box;
     if (!all.empty()) body(Chunk(site.loop, site.policy.space(), all));
   }

@@ -194,7 +194,8 @@ void sync_wait(const Chain<Range>& chain, const std::stop_token& stop = {}) {
 /// Starts a chain. The token keeps its Views alive, and its `wait` throws what `sync_wait` would.
 /// Later calls of millrace on the same arrays come after it. Other code must wait for the token.
 template <loop_range Range>
-Token start(const Executor& exec, const Chain<Range>& chain, std::stop_token stop = {}) {
+[[nodiscard]] Token start(const Executor& exec, const Chain<Range>& chain,
+                          std::stop_token stop = {}) {
   return detail::start(exec.context(), chain.links, std::move(stop));
 }
 

@@ -39,9 +39,10 @@ class ReduceWork {
   static constexpr bool splittable = false;
   static constexpr bool has_result = true;
   template <class Policy, class Body>
-  static constexpr bool has_final =
-      RulesOf<0, Policy, Body>::has_final &&
-      std::same_as<typename RulesOf<0, Policy, Body>::source_type, Body>;
+  static constexpr bool has_final() {
+    using Own = RulesOf<0, Policy, Body>;
+    return Own::has_final && std::same_as<typename Own::source_type, Body>;
+  }
 
   explicit ReduceWork(const std::tuple<Results...>& results) : results_(results) {}
 

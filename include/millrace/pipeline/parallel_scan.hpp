@@ -38,7 +38,10 @@ class ScanWork {
   }
 
   template <class Policy, class Body>
-  static constexpr bool has_final = false;
+  static constexpr bool has_final() {
+    static_assert(std::is_class_v<RulesOf<Policy, Body>>);
+    return false;
+  }
 
   void call(const auto& site) const { scan(site.label(), site.policy, site.body); }
 

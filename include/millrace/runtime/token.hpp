@@ -11,7 +11,7 @@ inline constexpr struct NoWait {
 } nowait;
 
 /// Work that was started. It waits when destroyed or assigned to.
-class [[nodiscard]] Token {
+class Token {
  public:
   /// A token for nothing.
   Token() = default;

@@ -4,7 +4,8 @@
 /// Turns a policy, a body and a kind of work into a `Loop`.
 ///
 /// A `Work` is a for, a reduction, a scan or a callback, with its results. Its members are those of
-/// `Loop` that differ by kind, with a `Site` as one more argument.
+/// `Loop` that differ by kind, with a `Site` as one more argument. It refuses a policy or a body in
+/// `has_final`, as compilers show no line of the user's for an error in a virtual function.
 
 #include <millrace/pipeline/detail/policy.hpp>
 
@@ -28,7 +29,9 @@ struct NoResults {
   static constexpr bool splittable = true;
   static constexpr bool has_result = false;
   template <class Policy, class Body>
-  static constexpr bool has_final = false;
+  static constexpr bool has_final() {
+    return false;
+  }
 
   [[nodiscard]] static Scratch scratch(const auto& /*site*/) { return {}; }
   static void deliver(const auto& /*site*/, std::byte* /*scratch*/) {}
@@ -49,7 +52,7 @@ class TypedLoop final : public Loop {
             const Work& work)
       : Loop(label, selection,
              {Traits::rank, runs_on_host<Space>, may_hold_windows, splits, Work::has_result,
-              Work::template has_final<Policy, Body>}),
+              Work::template has_final<Policy, Body>()}),
         policy_(std::move(policy)),
         body_(&body),
         work_(&work) {}
