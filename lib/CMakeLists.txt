@@ -88,7 +88,9 @@ set_target_properties(millrace PROPERTIES VERSION ${PROJECT_VERSION}
 
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace_engine PRIVATE runtime/cuda/backend.cpp runtime/cuda/queue.cpp)
-  target_link_libraries(millrace_engine PRIVATE CUDA::toolkit)
+  # CMake would leave this folder out for nvcc_wrapper, though its host compiler does not know it.
+  list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
+  target_compile_options(millrace_engine PRIVATE "SHELL:-isystem \"${cuda_headers}\"")
   target_sources(millrace PRIVATE runtime/cuda/kernels.cpp)
   target_link_libraries(millrace PRIVATE CUDA::cuda_driver)
 endif()
