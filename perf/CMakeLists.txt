@@ -5,3 +5,8 @@ if(MILLRACE_APPS)
   target_sources(millrace-perf PRIVATE dslash.cpp)
   target_link_libraries(millrace-perf PRIVATE millrace_qcd_kernels)
 endif()
+
+# Only compile/compare.py compiles these.
+add_library(millrace_compile_twins OBJECT EXCLUDE_FROM_ALL compile/chunked.cpp compile/plain.cpp)
+target_link_libraries(millrace_compile_twins PRIVATE millrace::millrace)
+set_target_properties(millrace_compile_twins PROPERTIES UNITY_BUILD OFF EXPORT_COMPILE_COMMANDS ON)

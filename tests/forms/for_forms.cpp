@@ -39,7 +39,7 @@ struct Shifted {
 template <class Way>
 void range_with_every_trait(Way& way) {
   using Policy =
-      Kokkos::RangePolicy<Space, Chosen, Kokkos::IndexType<short>, Kokkos::LaunchBounds<128, 1>,
+      Kokkos::RangePolicy<Space, Chosen, Kokkos::IndexType<int>, Kokkos::LaunchBounds<128, 1>,
                           Kokkos::Schedule<Kokkos::Dynamic>>;
   constexpr int shift = Shifted<Way>::shift;
   const int n = way.size();
