@@ -2,6 +2,7 @@
 add_library(millrace_engine OBJECT
   core/box.cpp
   core/box_set.cpp
+  core/storage.cpp
   core/strided_array.cpp
   core/text.cpp
   pipeline/backfill.cpp
@@ -33,6 +34,7 @@ add_library(millrace_engine OBJECT
   pipeline/slot.cpp
   pipeline/stage.cpp
   pipeline/sweep.cpp
+  pipeline/sweep_planner.cpp
   pipeline/traffic.cpp
   runtime/agenda.cpp
   runtime/channel.cpp

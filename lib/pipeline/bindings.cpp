@@ -1,5 +1,7 @@
 #include "pipeline/bindings.hpp"
 
+#include <algorithm>
+
 #include "pipeline/binders.hpp"
 #include "pipeline/fault.hpp"
 #include "pipeline/slot.hpp"
@@ -12,6 +14,23 @@ Binding holding_nothing(const Use& use) {
   if (use.declaration == nullptr || use.declaration->storage.nesting.type != nullptr) return {};
   const StridedArray& array = use.declaration->storage.array;
   return {.data = array.data, .strides = array.strides};
+}
+
+std::vector<Interval> edges_of(const Stage& stage, std::span<const Binding> bindings) {
+  std::vector<Index> points;
+  for (std::size_t u = 0; u < bindings.size(); ++u) {
+    for (int d = 0; d < stage.uses[u].rank; ++d) {
+      points.insert(points.end(), {bindings[u].box[d].begin, bindings[u].box[d].end});
+    }
+  }
+  std::ranges::sort(points);
+  constexpr Index margin = watch_margin;
+  std::vector<Interval> edges;
+  for (const Index point : points) {
+    if (edges.empty() || edges.back().end < point - margin) edges.push_back({point - margin, 0});
+    edges.back().end = point + margin;
+  }
+  return edges;
 }
 
 }  // namespace
@@ -55,13 +74,16 @@ Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte
 
 void Bindings::launch(int stage, std::span<Strayed> strayed) const {
   const Schedule& schedule = plan_->schedule;
+  const std::vector<Interval> edges =
+      strayed.empty() ? std::vector<Interval>() : edges_of(stages_[stage], bindings_[stage]);
   Rebinder rebinder(stages_[stage].captured, bindings_[stage]);
   stages_[stage].loop->launch(rebinder,
                               {.range = stages_[stage].only_final ? Box::none() : range(stage),
                                .scratch = memory_ + plan_->layout.scratch_offsets[stage],
                                .number = step_ - schedule.first_step(stage),
                                .last = schedule.range(stage, step_ + 1, schedule.steps()).empty(),
-                               .strayed = strayed});
+                               .strayed = strayed,
+                               .edges = edges});
 }
 
 std::optional<AccessError> Bindings::error(const std::byte* faults, Index stride) const {

@@ -4,7 +4,7 @@
 
 #include "core/arithmetic.hpp"
 #include "pipeline/binders.hpp"
-#include "pipeline/sweep.hpp"
+#include "pipeline/sweep_planner.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {

@@ -28,7 +28,7 @@ struct ForWork : NoResults {
   static void launch(const Site<Policy, Body>& site, Binder& binder, const Portion& portion) {
     if constexpr (InChain && can_watch<Policy>) {
       if (!portion.strayed.empty()) {
-        const Watched<Body, Policy> watched{binder.copy(site.body), portion.range, portion.strayed};
+        const Watched<Body, Policy> watched{binder.copy(site.body), portion};
         return Kokkos::parallel_for(site.label(), watched.threads(site.policy), watched);
       }
     }

@@ -170,7 +170,7 @@ class ReduceWork {
                               valued(site, confined<Policy>(bound, portion.range)),
                               std::get<I>(reducers)...);
     } else if constexpr (InChain && can_watch<Policy>) {
-      const Watched<Body, Policy> watched{bound, portion.range, portion.strayed};
+      const Watched<Body, Policy> watched{bound, portion};
       Kokkos::parallel_reduce(site.label(), watched.threads(site.policy), watched,
                               std::get<I>(reducers)...);
     }

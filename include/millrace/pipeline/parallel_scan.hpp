@@ -54,7 +54,10 @@ class ScanWork {
           Kokkos::view_alloc(site.policy.space(), Kokkos::WithoutInitializing, "millrace::scan"),
           scratch(site).bytes);
       launch(site, binder,
-             {.range = site.loop.iterations().box, .scratch = memory.data(), .strayed = {}});
+             {.range = site.loop.iterations().box,
+              .scratch = memory.data(),
+              .strayed = {},
+              .edges = {}});
     } else {
       scan(site.label(), light<Body>(site.policy),
            Ruled<InPlace<Body, How>, Own>{{{binder.copy(site.body)}}});

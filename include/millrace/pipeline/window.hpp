@@ -191,7 +191,7 @@ class Window {
     }
   }
 
-  void show(detail::Binder& binder) {
+  [[gnu::noinline]] void show(detail::Binder& binder) {
     if (const detail::Binding* binding = binder.visit(use())) {
       binding->declaration != nullptr ? handle_.declare(binding->declaration)
                                       : handle_.bind(*binding);

@@ -52,7 +52,7 @@ struct ArrayTraits<Data> {
   using element = typename View::value_type;
   static constexpr int rank = static_cast<int>(View::rank);
 
-  static Storage describe(const View& view) {
+  [[gnu::noinline]] static Storage describe(const View& view) {
     Storage storage = strided_storage<rank>(view.data(), view);
     storage.placement = placement_of<typename View::memory_space>();
     storage.label = view.label();

@@ -33,6 +33,14 @@ struct Nesting {
 
 /// A user's array with its type erased.
 struct Storage {
+  // Inline, these would be much of the code that a window costs to compile.
+  Storage();
+  Storage(const Storage& other);
+  Storage(Storage&& other) noexcept;
+  Storage& operator=(const Storage& other);
+  Storage& operator=(Storage&& other) noexcept;
+  ~Storage();
+
   StridedArray array;
   std::size_t alignment = 1;
   Placement placement = Placement::host;

@@ -19,6 +19,9 @@ struct alignas(16) Fault {
 /// Its top bit is set once an index was outside its window. No array can alias this type.
 enum class Strayed : std::uint32_t { outside = 1U << 31U };
 
+/// How far an index may be from the loop's own, and still be watched for free.
+inline constexpr std::uint32_t watch_margin = 4;
+
 /// The memory that a window stands for during one chunk.
 struct Binding {
   /// The indices that the body may use.

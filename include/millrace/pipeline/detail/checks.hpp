@@ -27,6 +27,26 @@ inline thread_local constinit Indexing host_indexing = Indexing::checked;
 /// What the watched accesses of this thread have noted.
 inline thread_local constinit Strayed host_strayed = {};
 
+/// The innermost index of a watched iteration, and one that stands for it in checks: where no
+/// window has an edge nearby, all iterations of a stretch are inside or outside alike.
+enum class Turn : std::uint32_t {};
+inline thread_local constinit Turn host_turn = {};
+inline thread_local constinit Turn host_proxy = {};
+
+/// Notes whether `index` is outside a window.
+[[gnu::always_inline]] inline void watch(std::uint32_t index, std::uint32_t first,
+                                         std::uint32_t count) {
+  // If the optimiser can prove it near the turn, the check is the same in each, and leaves the
+  // loop.
+  const std::uint32_t offset = index - static_cast<std::uint32_t>(host_turn);
+  if (__builtin_constant_p(offset) != 0 && offset + watch_margin <= 2 * watch_margin) {
+    index = static_cast<std::uint32_t>(host_proxy) + offset;
+  }
+  // Outside, one of the distances from the two ends is negative. Narrow words fill more lanes.
+  host_strayed = Strayed{static_cast<std::uint32_t>(host_strayed) | (index - first) |
+                         (first + count - 1 - index)};
+}
+
 #ifdef __CUDACC__
 // Device code has nothing like thread-local storage. This stays `checked`, but the compiler cannot
 // know, since a host may write to constant memory. `InPlace` tells it to assume another value, and

@@ -44,7 +44,7 @@ struct Handle {
   /// Whether this copy counts among the owners of `declaration`.
   bool owner = false;
 
-  void bind(const Binding& binding) {
+  [[gnu::noinline]] void bind(const Binding& binding) {
     data = reinterpret_cast<T*>(binding.data);
     marks = reinterpret_cast<Mark*>(binding.marks);
     fault = binding.fault;
@@ -57,7 +57,7 @@ struct Handle {
   }
 
   /// Stands for the whole of the declared array, where it is.
-  void declare(const Declaration* declared) {
+  [[gnu::noinline]] void declare(const Declaration* declared) {
     const StridedArray& array = declared->storage.array;
     bind({.box = array.bounds(), .data = array.data, .strides = array.strides});
     extents = count;
@@ -73,12 +73,8 @@ struct Handle {
     }
 #else
     if (indexing() == Indexing::watched) {
-      // Outside, one of the distances from the two ends is negative. Narrow words fill more lanes.
-      using Word = std::uint32_t;
-      const Word distances =
-          ((Rank > 0 ? 0 : Word(count[0] - 1)) | ... |
-           ((Word(index) - Word(first[D])) | (Word(first[D] + count[D] - 1) - Word(index))));
-      KOKKOS_IF_ON_HOST((host_strayed = Strayed{static_cast<Word>(host_strayed) | distances};))
+      KOKKOS_IF_ON_HOST(
+          (if (Rank == 0) watch(0, 0, count[0]); (watch(index, first[D], count[D]), ...);))
       return {data + (Index{0} + ... + ((index - first[D]) * stride(D))), nullptr};
     }
 #endif

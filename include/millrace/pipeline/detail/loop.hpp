@@ -37,6 +37,8 @@ struct Portion {
   bool last = false;
   /// If it has a word for each thread, a launch may note stray indices there, and not stop them.
   std::span<Strayed> strayed;
+  /// The indices within `watch_margin` of an edge of any window, in order.
+  std::span<const Interval> edges;
 };
 
 class Loop {

@@ -28,7 +28,7 @@ struct PolicyTraits<Kokkos::RangePolicy<Properties...>> {
     return result;
   }
 
-  static Policy part(const Policy& policy, const Box& box) {
+  [[gnu::noinline]] static Policy part(const Policy& policy, const Box& box) {
     using I = typename Policy::index_type;
     Policy result(policy.space(), static_cast<I>(box[0].begin), static_cast<I>(box[0].end));
     static_cast<typename Policy::traits&>(result) = policy;  // Holds the desired occupancy.
@@ -57,7 +57,7 @@ struct PolicyTraits<Kokkos::MDRangePolicy<Properties...>> {
     return result;
   }
 
-  static Policy part(const Policy& policy, const Box& box) {
+  [[gnu::noinline]] static Policy part(const Policy& policy, const Box& box) {
     typename Policy::point_type lower;
     typename Policy::point_type upper;
     for (int d = 0; d < rank; ++d) {

@@ -16,14 +16,12 @@ template <class Policy>
 inline constexpr bool can_watch =
     backend_of<typename Policy::execution_space> == BackendKind::host && !is_league<Policy>;
 
-/// A functor over the threads, each of which takes an equal stretch of `range`. The loops are its
+/// A functor over the threads, each of which takes an equal stretch of the chunk. The loops are its
 /// own, as a compiler finds a watched body too large to inline into Kokkos's.
 template <class Body, class Policy>
 struct Watched {
   Body body;
-  Box range;
-  /// One for each thread.
-  std::span<Strayed> strayed;
+  Portion portion;
 
   template <class... Values>
   KOKKOS_FUNCTION void operator()(Index thread, Values&&... values) const {
@@ -33,7 +31,7 @@ struct Watched {
   [[nodiscard]] auto threads(const Policy& policy) const {
     using Space = typename Policy::execution_space;
     return Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(policy.space(), 0,
-                                                                std::ssize(strayed));
+                                                                std::ssize(portion.strayed));
   }
 
  private:
@@ -42,39 +40,61 @@ struct Watched {
 
   template <class... Values>
   void run_share(Index thread, Values&... values) const {
-    const Index share = ((range.volume() - 1) / std::ssize(strayed)) + 1;
-    const Index end = std::min(range.volume(), (thread + 1) * share);
+    const Index share = ((portion.range.volume() - 1) / std::ssize(portion.strayed)) + 1;
+    const Index end = std::min(portion.range.volume(), (thread + 1) * share);
     host_strayed = {};
     for (Index next = thread * share; next < end;) {
       Indices at{};
       Index rest = next;
       for (int n = 0; n < rank; ++n) {
         const int d = innermost == 0 ? n : rank - 1 - n;
-        at[d] = range[d].begin + (rest % range[d].size());
-        rest /= range[d].size();
+        at[d] = portion.range[d].begin + (rest % portion.range[d].size());
+        rest /= portion.range[d].size();
       }
-      const Index length = std::min(end - next, range[innermost].end - at[innermost]);
-      run_row(std::make_index_sequence<rank>{}, at, length, values...);
+      const Index length = std::min(end - next, portion.range[innermost].end - at[innermost]);
+      run_row(at, at[innermost] + length, values...);
       next += length;
     }
-    strayed[thread] = host_strayed;
+    portion.strayed[thread] = host_strayed;
   }
 
-  template <std::size_t... D, class... Values>
-  [[gnu::flatten]] void run_row(std::index_sequence<D...> /*dimensions*/, const Indices at,
-                                Index length, Values&... values) const {
+  template <class... Values>
+  void run_row(Indices at, Index end, Values&... values) const {
+    constexpr std::make_index_sequence<rank> dimensions;
+    Index& next = at[innermost];
+    for (auto edge = portion.edges.begin(); next < end;) {
+      while (edge != portion.edges.end() && edge->end <= next) ++edge;
+      const bool is_near = edge != portion.edges.end() && edge->begin <= next;
+      const Index stop =
+          edge == portion.edges.end() ? end : std::min(end, is_near ? edge->end : edge->begin);
+      is_near ? run<true>(dimensions, at, stop, values...)
+              : run<false>(dimensions, at, stop, values...);
+      next = stop;
+    }
+  }
+
+  template <bool NearEdge, std::size_t... D, class... Values>
+  [[gnu::flatten]] void run(std::index_sequence<D...> /*dimensions*/, const Indices at, Index stop,
+                            Values&... values) const {
     using I = typename Policy::index_type;
     using Tag = typename Policy::work_tag;
     // A body that takes an int is vectorised only if the loop counts in one.
-    const auto end = static_cast<int>(at[innermost] + length);
-    for (auto i = static_cast<int>(at[innermost]); i < end; ++i) {
+    const auto begin = static_cast<int>(at[innermost]);
+    const auto end = static_cast<int>(stop);
+    auto strayed = static_cast<std::uint32_t>(host_strayed);
+    for (int i = begin; i < end; ++i) {
+      host_strayed = {};
       const IndexingScope scope(Indexing::watched);
+      host_turn = static_cast<Turn>(i);
+      host_proxy = static_cast<Turn>(NearEdge ? i : begin);
       if constexpr (std::is_void_v<Tag>) {
         body(static_cast<I>(D == innermost ? i : at[D])..., values...);
       } else {
         body(Tag{}, static_cast<I>(D == innermost ? i : at[D])..., values...);
       }
+      strayed |= static_cast<std::uint32_t>(host_strayed);
     }
+    host_strayed = Strayed{strayed};
   }
 };
 

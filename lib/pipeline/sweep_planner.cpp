@@ -1,0 +1,134 @@
+#include "pipeline/sweep_planner.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "core/arithmetic.hpp"
+#include "pipeline/traffic.hpp"
+
+namespace millrace::detail {
+namespace {
+
+// A system that does not know its caches says 0.
+Index own_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10); }
+Index last_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20); }
+
+/// Of the arrays, found quickly, as short chains must not pay for a plan.
+Index bytes_of(std::span<const Stage> stages) {
+  std::map<const std::byte*, Index> arrays;
+  for (const Stage& stage : stages) {
+    for (const Use& use : stage.uses) {
+      if (use.is_bound())
+        arrays[use.declaration->storage.array.data] = use.declaration->storage.array.bytes();
+    }
+  }
+  Index sum = 0;
+  for (const auto& array : arrays) sum += array.second;
+  return sum;
+}
+
+/// As a watched launch needs.
+bool fits_in_ints(const Stage& stage) {
+  const auto fits = [](const Box& box) {
+    return std::ranges::all_of(box.sides, [](const Interval& side) {
+      return std::in_range<int>(side.begin) && std::in_range<int>(side.end);
+    });
+  };
+  return fits(stage.iterations.box) && std::ranges::all_of(stage.uses, [&](const Use& use) {
+           return use.declaration == nullptr || fits(use.declaration->storage.array.bounds());
+         });
+}
+
+bool is_shared(const JobArray& array) {
+  return std::ranges::any_of(array.members, [&](const Member& member) {
+    return member.stage != array.members.front().stage;
+  });
+}
+
+bool wraps(const JobArray& array) {
+  return std::ranges::any_of(array.members, [](const Member& member) {
+    return std::ranges::any_of(member.pattern.rules, &Rule::wraps);
+  });
+}
+
+/// The bytes that one step uses.
+Index working_set(const Schedule& schedule, std::span<const JobArray> arrays) {
+  Index sum = 0;
+  for (const JobArray& array : arrays)
+    sum = saturate(sum + ((array.resident ? 1 : 2) * schedule.slab(array).bytes()));
+  return sum;
+}
+
+/// The largest chunk whose working set fits in `budget`, or else one with a turn for each thread.
+Index chunk_for(Schedule schedule, std::span<const JobArray> arrays, const Iterations& lead,
+                Index threads, Index budget) {
+  const Index layer = lead.box.volume() / lead.box[schedule.cut()].size();
+  const Index unit = ceil_div(threads, layer);
+  Index fitting = 1;
+  for (Index too_large = ceil_div(schedule.length(), unit) + 1; too_large - fitting > 1;) {
+    const Index middle = fitting + ((too_large - fitting) / 2);
+    schedule.set_chunk(middle * unit);
+    (working_set(schedule, arrays) <= budget ? fitting : too_large) = middle;
+  }
+  return fitting * unit;
+}
+
+/// The unbroken bytes in a step's share of the arrays, on average. Long runs are prefetched.
+double mean_run(const JobPlan& plan) {
+  double runs = 0;
+  double bytes = 0;
+  for (const JobArray& array : plan.arrays) {
+    const StridedArray slab = plan.schedule.slab(array);
+    bytes += static_cast<double>(slab.bytes());
+    runs += static_cast<double>(slab.bytes()) / static_cast<double>(slab.run_bytes());
+  }
+  return bytes / runs;
+}
+
+}  // namespace
+
+std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instance,
+                                  std::span<const Stage> stages) {
+  const bool asked = options.chunk != 0;
+  if (instance.backend != BackendKind::host) return std::nullopt;
+  if (!std::ranges::all_of(stages, fits_in_ints)) return std::nullopt;
+  if (!asked && bytes_of(stages) <= last_cache_bytes()) return std::nullopt;
+  std::vector<JobArray> gathered = gather(
+      arrays_of(
+          stages,
+          [](const Use& use) { return use.declaration->storage.placement == Placement::mapped; },
+          usual_blocks),
+      Readers::share_if_alike);
+  if (std::ranges::none_of(gathered, is_shared)) return std::nullopt;
+  for (JobArray& array : gathered) {
+    const Traffic traffic = traffic_of(array);
+    array.resident =
+        array.resident || !traffic.fetched.empty() || !traffic.returned.empty() || wraps(array);
+  }
+
+  const Index limit = limit_for(0, options, {.memory_bytes = huge});
+  // Each step costs a launch for each stage, so a share of the last cache does better than the
+  // cores' own.
+  const Index own = instance.concurrency * own_cache_bytes();
+  const Index budget = std::min(limit / 2, std::clamp(last_cache_bytes() / 4, own / 2, 4 * own));
+  std::optional<JobPlan> best;
+  for (const Course& course : courses(stages, gathered)) {
+    std::vector<JobArray> arrays = gathered;
+    for (JobArray& array : arrays) array.settle(course.cuts, true);
+    Schedule schedule(stages, arrays, course);
+    schedule.set_chunk(asked ? options.chunk
+                             : chunk_for(schedule, arrays, stages[course.lead].iterations,
+                                         instance.concurrency, budget));
+    const Layout layout(stages, arrays, schedule, 1);
+    const bool gains = working_set(schedule, arrays) <= std::max(budget, last_cache_bytes() / 2);
+    if (layout.bytes > limit || !(asked || gains)) continue;
+    JobPlan plan{std::move(arrays), schedule, 1, layout, static_cast<std::size_t>(limit), {}};
+    if (!best || mean_run(plan) > mean_run(*best)) best = std::move(plan);
+  }
+  return best;
+}
+
+}  // namespace millrace::detail

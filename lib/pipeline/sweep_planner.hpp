@@ -1,0 +1,15 @@
+#pragma once
+
+#include <millrace/runtime/detail/instance.hpp>
+#include <optional>
+
+#include "pipeline/planner.hpp"
+
+namespace millrace::detail {
+
+/// The plan for a pass that stays in a CPU's cache.
+/// Nothing if the stages would gain nothing, or their scratch does not fit the limit.
+std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instance,
+                                  std::span<const Stage> stages);
+
+}  // namespace millrace::detail
