@@ -9,6 +9,7 @@ add_library(millrace_engine OBJECT
   pipeline/binders.cpp
   pipeline/bindings.cpp
   pipeline/chain.cpp
+  pipeline/claims.cpp
   pipeline/course.cpp
   pipeline/declaration.cpp
   pipeline/direct.cpp

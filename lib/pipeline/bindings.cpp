@@ -9,6 +9,15 @@
 namespace millrace::detail {
 namespace {
 
+thread_local int launches_under_way = 0;
+
+struct Launching {
+  Launching() { ++launches_under_way; }
+  Launching(const Launching&) = delete;
+  Launching& operator=(const Launching&) = delete;
+  ~Launching() { --launches_under_way; }
+};
+
 /// No index is allowed, but a watched one goes to the array all the same.
 Binding holding_nothing(const Use& use) {
   if (use.declaration == nullptr || use.declaration->storage.nesting.type != nullptr) return {};
@@ -76,6 +85,7 @@ void Bindings::launch(int stage, std::span<Strayed> strayed) const {
   const Schedule& schedule = plan_->schedule;
   const std::vector<Interval> edges =
       strayed.empty() ? std::vector<Interval>() : edges_of(stages_[stage], bindings_[stage]);
+  const Launching launching;
   Rebinder rebinder(stages_[stage].captured, bindings_[stage]);
   stages_[stage].loop->launch(rebinder,
                               {.range = stages_[stage].only_final ? Box::none() : range(stage),
@@ -85,6 +95,8 @@ void Bindings::launch(int stage, std::span<Strayed> strayed) const {
                                .strayed = strayed,
                                .edges = edges});
 }
+
+bool Bindings::is_launching() { return launches_under_way > 0; }
 
 std::optional<AccessError> Bindings::error(const std::byte* faults, Index stride) const {
   for (int s = 0; s < std::ssize(stages_); ++s) {

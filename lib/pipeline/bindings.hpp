@@ -24,6 +24,8 @@ class Bindings {
   }
   [[nodiscard]] bool has_work(int stage) const { return !range(stage).empty(); }
   void launch(int stage, std::span<Strayed> strayed = {}) const;
+  /// Whether this thread is inside `launch`.
+  static bool is_launching();
 
   /// The first fault, if any. Those of all uses lie in order from `faults`, `stride` bytes apart.
   [[nodiscard]] std::optional<AccessError> error(const std::byte* faults, Index stride) const;

@@ -2,6 +2,7 @@
 
 #include <millrace/pipeline/detail/chain.hpp>
 
+#include "pipeline/claims.hpp"
 #include "pipeline/itinerary.hpp"
 #include "runtime/executor_state.hpp"
 

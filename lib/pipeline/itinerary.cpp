@@ -1,183 +1,153 @@
 #include "pipeline/itinerary.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
-#include "core/arithmetic.hpp"
 #include "core/text.hpp"
 #include "pipeline/binders.hpp"
 #include "pipeline/direct.hpp"
 #include "pipeline/sweep.hpp"
-#include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
 namespace {
 
 bool is_written(const Use& use) { return use.is_bound() && use.direction != Direction::to; }
 
-/// The offsets of CRS rows that the planner reads for a window.
-std::vector<StridedArray> offsets_of(const Use& use) {
-  std::vector<StridedArray> found;
-  for (const Dimension& dimension : use.declaration->access.dims) {
-    const Interval source = dimension.function ? dimension.function->source : Interval{};
-    if (source.size() > 0) found.push_back(bytes_at(pointer_to(source.begin), source.size()));
-  }
-  return found;
+bool has_structs(const Use& use) {
+  return use.is_bound() && use.declaration->storage.nesting.type != nullptr;
 }
 
-void refuse_changing_offsets(std::span<const Stage> earlier, const Stage& stage) {
-  for (const Use& use : stage.uses) {
-    for (const StridedArray& offsets :
-         use.is_bound() ? offsets_of(use) : std::vector<StridedArray>()) {
-      for (const Stage& writer : earlier) {
-        if (std::ranges::none_of(writer.uses, [&](const Use& other) {
-              return is_written(other) && may_overlap(other.declaration->storage.array, offsets);
-            })) {
-          continue;
-        }
-        throw ArgumentError(fmt::format(
-            "{} writes the row offsets of {}, which are read before the chain runs; put {} in a "
-            "later chain",
-            named("loop", writer.label), named("window", use.declaration->label()),
-            named("loop", stage.label)));
-      }
+/// Whether one of `earlier` may write offsets that the planner reads for `stage`.
+bool has_late_offsets(std::span<const Stage> earlier, const Stage& stage) {
+  for (const StridedArray& offsets : offsets_of(stage)) {
+    const auto writes_them = [&](const Use& use) {
+      return is_written(use) && may_overlap(use.declaration->storage.array, offsets);
+    };
+    for (const Stage& writer : earlier) {
+      if (std::ranges::any_of(writer.uses, writes_them)) return true;
     }
   }
+  return false;
+}
+
+/// Whether a stage can share no pass.
+bool stands_alone(const Stage& stage, bool in_place) {
+  // Its windows do not tell what it touches: it has none, or pointers that may lead anywhere.
+  return std::ranges::none_of(stage.uses, &Use::is_bound) ||
+         std::ranges::any_of(stage.uses, has_structs) || stage.has_late_offsets ||
+         // Kokkos itself gives the result of no iterations.
+         (stage.loop->kind().has_result && stage.loop->iterations().box.empty()) ||
+         // Some teams of a league would all fall to one thread.
+         (stage.iterations.league && in_place);
+}
+
+bool must_lodge(const Context& executor, std::span<const Stage> stages) {
+  bool any = false;
+  for (const Stage& stage : stages) any = survey_of(executor, stage).must_lodge() || any;
+  return any;
+}
+
+void run_in_place(const Context& executor, const Stage& stage) {
+  if (stage.uses.empty()) return run_directly(&executor, *stage.loop, nullptr, false);
+  std::vector<Binding> bindings;
+  bindings.reserve(stage.uses.size());
+  for (const Use& use : stage.uses) bindings.push_back({.declaration = use.declaration});
+  Rebinder rebinder(stage.captured, bindings);
+  run_directly(&executor, *stage.loop, &rebinder, survey_of(executor, stage).all_narrow());
 }
 
 }  // namespace
 
-Itinerary::Itinerary(const Context& executor, std::span<const Loop* const> loops, Purpose purpose)
-    : executor_(&executor) {
-  bool must_lodge = false;
+Itinerary::Itinerary(Context executor, std::span<const Loop* const> loops, Purpose purpose)
+    : executor_(std::move(executor)), purpose_(purpose) {
+  std::vector<bool> begins;
   bool ended = true;
   for (const Loop* loop : loops) {
-    if (loop == nullptr) {
-      ended = true;
-      continue;
-    }
+    ended = ended || loop == nullptr;
+    if (loop == nullptr) continue;
     if (stages_.empty()) instance_ = loop->instance();
     if (!loop->runs_on(instance_)) {
       throw ArgumentError(named("loop", loop->label()) +
                           " runs on another instance than the first stage of its chain; make all "
                           "their policies with one instance, the executor's if there is a count");
     }
-    std::ignore = loop->destinations();
+    std::ignore = loop->destinations();  // It checks them.
     Stage stage = stage_of(*loop);
-    Survey survey(*loop, &executor);
-    for (const Use& use : stage.uses) survey.note(use);
-    must_lodge = must_lodge || survey.must_lodge();
-    refuse_changing_offsets(stages_, stage);
+    stage.has_late_offsets = has_late_offsets(stages_, stage);
+    const bool alone =
+        stands_alone(stage, instance_.on_host && executor_.options.staging != Staging::always);
+    begins.push_back(std::exchange(ended, alone || loop->kind().has_result) || alone);
     stages_.push_back(std::move(stage));
-    begins_.push_back(std::exchange(ended, loop->kind().has_result));
   }
-  const std::vector<Stage> unlodged = stages_.size() > 1 ? stages_ : std::vector<Stage>();
-  if (must_lodge) lodgings_.emplace_back(executor, instance_, stages_, purpose);
-  set_apart(unlodged);
-  passes_ = divide(executor, instance_, stages_, begins_);
+  passes_.list = {{0, 1}};
+  if (stages_.size() > 1) find_passes(begins);
+}
+
+void Itinerary::find_passes(const std::vector<bool>& begins) {
+  // Each pass takes hold of its data only when it runs. Here it matters where that will be.
+  std::vector<Stage> divided = stages_;
+  std::optional<Lodging> foreseen;
+  if (must_lodge(executor_, divided))
+    foreseen.emplace(executor_, instance_, divided, Purpose::plan);
+  passes_ = divide(executor_, instance_, divided, begins);
+  for (std::size_t s = 0; s < stages_.size(); ++s) {
+    for (std::size_t u = 0; u < stages_[s].uses.size(); ++u) {
+      stages_[s].uses[u].direction = divided[s].uses[u].direction;
+      stages_[s].uses[u].held = divided[s].uses[u].held;
+    }
+  }
   if (passes_.held_bytes == 0) return;
-  if (purpose == Purpose::run) turn_ = std::unique_lock(executor.state->turn());
-  lodgings_.emplace_back(executor, instance_, stages_, purpose);
+  if (executor_.options.memory_limit != 0) executor_.options.memory_limit -= passes_.held_bytes;
+  if (purpose_ == Purpose::run) turn_ = take_turn(executor_);
+  scratch_.emplace(executor_, instance_, stages_, purpose_, Lodging::Only::held);
 }
 
-void Itinerary::set_apart(std::span<const Stage> unlodged) {
-  const bool in_place = instance_.on_host && executor_->options.staging != Staging::always;
-  const bool writes_in_place = std::ranges::any_of(stages_, [&](const Stage& stage) {
-    return std::ranges::any_of(stage.uses, [&](const Use& use) {
-      return is_written(use) && (in_place || use.declaration->storage.placement != Placement::host);
-    });
-  });
-  // The pointers in a struct may lead to what another stage uses.
-  const auto hides_data = [&](const Use& use) {
-    const Nesting& nesting = use.declaration->storage.nesting;
-    return nesting.type != nullptr && (!nesting.held || is_written(use) || writes_in_place);
-  };
-  for (std::size_t s = 0; s < unlodged.size(); ++s) {
-    const Stage& stage = unlodged[s];
-    const bool apart =
-        std::ranges::none_of(stage.uses, &Use::is_bound) ||
-        std::ranges::any_of(stage.uses,
-                            [&](const Use& use) { return use.is_bound() && hides_data(use); }) ||
-        // Kokkos itself gives the result of no iterations.
-        (stage.loop->iterations().box.empty() && stage.loop->kind().has_result) ||
-        // Some teams of a league would all fall to one thread.
-        (stage.iterations.league && in_place);
-    if (!apart) continue;
-    begins_[s] = true;
-    if (s + 1 < begins_.size()) begins_[s + 1] = true;
-  }
+Job Itinerary::lodge(const Interval& pass, std::optional<Lodging>& lodging) {
+  const std::span stages = std::span(stages_).subspan(pass.begin, pass.size());
+  if (must_lodge(executor_, stages)) lodging.emplace(executor_, instance_, stages, purpose_);
+  return {instance_, stages, {}};
 }
 
-Job Itinerary::job(const Pass& pass, const std::stop_token& stop) const {
-  return {instance_, std::span(stages_).subspan(pass.stages.begin, pass.stages.size()), stop};
+bool Itinerary::any_streams(const Job& job) const {
+  return std::ranges::any_of(job.stages,
+                             [&](const Stage& stage) { return streams(executor_, stage); });
 }
 
 void Itinerary::run(const std::stop_token& stop) {
-  Context limited = *executor_;
-  limited.options = beside(passes_.held_bytes, executor_->options);
-  for (const Pass& pass : passes_.list) {
-    const Job running = job(pass, stop);
-    if (stop.stop_requested()) throw cancellation(running.stages);
-    if (pass.mode == Pass::Mode::stream) {
-      stream(limited, running, passes_.held_bytes);
-    } else if (pass.mode == Pass::Mode::direct || !sweep(limited, running)) {
-      for (const Stage& stage : running.stages) run_in_place(stage);
+  for (const Interval& pass : passes_.list) {
+    if (stop.stop_requested()) throw cancellation(std::span(stages_).subspan(pass.begin));
+    const bool maps_objects = std::ranges::any_of(stages_[pass.begin].uses, has_structs);
+    std::optional<Lodging> lodging;
+    Job job = lodge(pass, lodging);
+    job.stop = stop;
+    if (any_streams(job)) {
+      stream(executor_, job, passes_.held_bytes);
+    } else if (pass.size() == 1 || !sweep(executor_, job)) {
+      for (const Stage& stage : job.stages) run_in_place(executor_, stage);
     }
+    if (lodging)
+      lodging->finish(maps_objects ? job.stages.back().loop->destinations()
+                                   : std::vector<StridedArray>());
   }
-  for (; !lodgings_.empty(); lodgings_.pop_back()) lodgings_.back().finish();
+  if (scratch_) scratch_->finish({});
 }
 
-void Itinerary::run_in_place(const Stage& stage) const {
-  if (stage.uses.empty()) return run_directly(executor_, *stage.loop, nullptr, false);
-  std::vector<Binding> bindings;
-  bindings.reserve(stage.uses.size());
-  for (const Use& use : stage.uses) bindings.push_back({.declaration = use.declaration});
-  const bool narrow = std::ranges::all_of(stage.uses, [](const Use& use) {
-    return use.declaration == nullptr || use.declaration->narrow;
-  });
-  Rebinder rebinder(stage.captured, bindings);
-  run_directly(executor_, *stage.loop, &rebinder, narrow);
-}
-
-std::vector<Plan> Itinerary::plans() const {
-  Context limited = *executor_;
-  limited.options = beside(passes_.held_bytes, executor_->options);
+std::vector<Plan> Itinerary::plans() {
   std::vector<Plan> all;
-  for (const Pass& pass : passes_.list) {
-    const Job planned = job(pass, {});
+  for (const Interval& pass : passes_.list) {
+    std::optional<Lodging> lodging;
+    const Job job = lodge(pass, lodging);
     std::optional<JobPlan> plan;
-    if (pass.mode == Pass::Mode::stream) plan = plan_stream(limited, planned);
-    if (pass.mode == Pass::Mode::sweep)
-      plan = plan_sweep(limited.options, instance_, planned.stages);
-    Plan& summary = all.emplace_back(plan ? summarise(*plan, "") : Plan{});
-    summary.label = label_of(planned.stages);
+    if (any_streams(job)) {
+      plan = plan_stream(executor_, job);
+    } else if (pass.size() > 1) {
+      plan = plan_sweep(executor_.options, instance_, job.stages);
+    }
+    Plan& summary = all.emplace_back(plan ? summarise(*plan) : Plan{});
+    summary.label = label_of(job.stages);
     summary.device_bytes += passes_.held_bytes;
     if (plan) summary.memory_limit += passes_.held_bytes;
   }
   return all;
-}
-
-Claims claims_of(std::span<const Loop* const> loops) {
-  Claims claims;
-  for (const Loop* loop : loops) {
-    if (loop == nullptr) continue;
-    std::ranges::copy(loop->destinations(), std::back_inserter(claims.writes));
-    for (const Use& use : stage_of(*loop).uses) {
-      if (!use.is_bound()) continue;
-      const Storage& storage = use.declaration->storage;
-      (is_written(use) ? claims.writes : claims.reads).push_back(storage.array);
-      std::ranges::copy(offsets_of(use), std::back_inserter(claims.reads));
-      claims.everything = claims.everything || storage.nesting.type != nullptr;
-    }
-  }
-  return claims;
-}
-
-void wait_for_turn(const Context* executor, std::span<const Loop* const> loops) {
-  if (Worker::is_this_thread()) return;
-  if (executor != nullptr) executor->state->driver().drain();
-  wait_for_started(claims_of(loops));
 }
 
 }  // namespace millrace::detail

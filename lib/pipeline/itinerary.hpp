@@ -1,47 +1,42 @@
 #pragma once
 
-#include <list>
+#include <mutex>
+#include <optional>
 #include <span>
 #include <vector>
 
 #include "pipeline/lodging.hpp"
 #include "pipeline/passes.hpp"
-#include "runtime/agenda.hpp"
 
 namespace millrace::detail {
 
 /// One run of a loop or a chain: its stages, their data in the table, and their passes.
 class Itinerary {
  public:
-  /// A null loop is a barrier, and at least one is not null. The executor must outlive it.
+  /// A null loop is a barrier, and at least one is not null.
   /// \throws ArgumentError, MemoryLimitError
-  Itinerary(const Context& executor, std::span<const Loop* const> loops, Purpose purpose);
+  Itinerary(Context executor, std::span<const Loop* const> loops, Purpose purpose);
 
+  /// Call one of the two, once.
   void run(const std::stop_token& stop);
-  /// One for each pass.
-  [[nodiscard]] std::vector<Plan> plans() const;
+  [[nodiscard]] std::vector<Plan> plans();
 
  private:
-  /// Keeps a stage apart from its neighbours where its windows do not tell all that it touches.
-  void set_apart(std::span<const Stage> unlodged);
-  [[nodiscard]] Job job(const Pass& pass, const std::stop_token& stop) const;
-  void run_in_place(const Stage& stage) const;
+  /// A pass must begin with each stage that `begins` one.
+  void find_passes(const std::vector<bool>& begins);
+  /// Points the stages of a pass at what the table has of their data, if `lodging` is needed.
+  Job lodge(const Interval& pass, std::optional<Lodging>& lodging);
+  [[nodiscard]] bool any_streams(const Job& job) const;
 
-  const Context* executor_;
+  /// Its limit is what the shared scratch leaves to each pass.
+  Context executor_;
+  Purpose purpose_;
   Instance instance_;
   std::vector<Stage> stages_;
-  /// For each stage, whether a pass must begin with it.
-  std::vector<bool> begins_;
-  /// Held while scratch is, so that the copies of an executor keep to its limit together.
-  std::unique_lock<std::recursive_mutex> turn_;
-  std::list<Lodging> lodgings_;
   Passes passes_;
+  /// Taken while scratch is held, so that the copies of an executor keep to its limit together.
+  std::unique_lock<std::recursive_mutex> turn_;
+  std::optional<Lodging> scratch_;
 };
-
-/// The host memory that loops may touch.
-Claims claims_of(std::span<const Loop* const> loops);
-
-/// Waits for the chains that were started on `executor`, or share memory with `loops`.
-void wait_for_turn(const Context* executor, std::span<const Loop* const> loops);
 
 }  // namespace millrace::detail

@@ -18,6 +18,11 @@ DeviceSize size_of(Device& device, const Instance& instance) {
   return {.memory_bytes = device.backend().memory_bytes(), .concurrency = instance.concurrency};
 }
 
+std::unique_lock<std::recursive_mutex> take_turn(const Context& context) {
+  if (Bindings::is_launching()) return {};
+  return std::unique_lock(context.state->turn());
+}
+
 JobPlan plan_stream(const Context& context, const Job& job) {
   const std::shared_ptr<Device> device = context.state->device(job.instance);
   const IsResident is_resident = residence_on(*device);
@@ -29,7 +34,7 @@ JobPlan plan_stream(const Context& context, const Job& job) {
 }
 
 void stream(const Context& context, const Job& job, Index held_bytes) {
-  const std::scoped_lock turn(context.state->turn());
+  const auto turn = take_turn(context);
   // Host threads read the arrays, so it is the host that must wait for earlier work.
   context.instance.fence();
   job.instance.fence();

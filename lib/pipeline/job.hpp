@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/runtime/detail/context.hpp>
+#include <mutex>
 #include <span>
 #include <stop_token>
 
@@ -19,6 +20,9 @@ struct Job {
 /// Whether kernels on `device` use a window's data where it is.
 IsResident residence_on(Device& device);
 DeviceSize size_of(Device& device, const Instance& instance);
+
+/// Waits until no other job of the executor runs. A loop inside a callback is part of its job.
+[[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn(const Context& context);
 
 [[nodiscard]] JobPlan plan_stream(const Context& context, const Job& job);
 

@@ -1,5 +1,7 @@
 #include "pipeline/lodging.hpp"
 
+#include <algorithm>
+
 #include "pipeline/footprint.hpp"
 #include "pipeline/pattern.hpp"
 #include "runtime/table/scope.hpp"
@@ -7,13 +9,13 @@
 namespace millrace::detail {
 
 Lodging::Lodging(const Context& executor, const Instance& instance, std::span<Stage> stages,
-                 Purpose purpose) {
+                 Purpose purpose, Only only) {
   const Context context{.instance = instance, .options = executor.options, .state = executor.state};
   std::vector<std::pair<Use*, Box>> sought;
   std::vector<Clause> clauses;
   for (Stage& stage : stages) {
     for (Use& use : stage.uses) {
-      if (!use.is_bound()) continue;
+      if (!use.is_bound() || (only == Only::held && !use.held)) continue;
       const Storage& storage = use.declaration->storage;
       if (storage.placement == Placement::device || storage.placement == Placement::mapped)
         continue;
@@ -62,10 +64,17 @@ void Lodging::lodge(Use& use, const StridedArray& array) {
   use.declaration = declarations_.back().get();
 }
 
-void Lodging::finish() {
+void Lodging::finish(std::span<const StridedArray> results) {
   if (!scope_) return;
+  std::vector<std::pair<std::byte*, std::vector<std::byte>>> values;
+  for (const StridedArray& result : results) {
+    if (scope_->device->backend().locate(result) == Memory::device) continue;
+    scope_->context.instance.fence();
+    values.emplace_back(result.data, std::vector(result.data, result.data + result.bytes()));
+  }
   scope_->note_launch();
   close_scope(scope_, Wait::yes).wait();
+  for (const auto& [place, value] : values) std::ranges::copy(value, place);
 }
 
 }  // namespace millrace::detail

@@ -17,11 +17,14 @@ enum class Purpose : std::uint8_t { run, plan };
 /// If it is destroyed unfinished, nothing is copied back.
 class Lodging {
  public:
-  Lodging(const Context& executor, const Instance& instance, std::span<Stage> stages,
-          Purpose purpose);
+  enum class Only : std::uint8_t { any, held };
 
-  /// Call it after the launches. It waits only if something must come back, or be freed.
-  void finish();
+  Lodging(const Context& executor, const Instance& instance, std::span<Stage> stages,
+          Purpose purpose, Only only = Only::any);
+
+  /// Call it after the launches. It waits only if something must come back, or be freed. The
+  /// `results` of the launches keep their values, though they may lie in what comes back.
+  void finish(std::span<const StridedArray> results);
 
  private:
   void lodge(Use& use, const StridedArray& array);

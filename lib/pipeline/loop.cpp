@@ -5,6 +5,7 @@
 
 #include "core/text.hpp"
 #include "pipeline/binders.hpp"
+#include "pipeline/claims.hpp"
 #include "pipeline/direct.hpp"
 #include "pipeline/itinerary.hpp"
 #include "runtime/executor_state.hpp"

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
-#include "pipeline/binders.hpp"
 #include "pipeline/sweep_planner.hpp"
 #include "runtime/executor_state.hpp"
 
@@ -27,7 +26,7 @@ class Divider {
 
   /// Nothing if the limit is too small. Then `wanted` is the next limit that is worth trying.
   std::optional<Passes> divide() {
-    for (const Interval& run : runs_) passes_.list.push_back({Pass::Mode::stream, run});
+    passes_.list = runs_;
     hold_shared_scratch();
     const Index always_held = passes_.held_bytes;
     // Scratch that passes share leaves less room, which may end further passes.
@@ -39,7 +38,7 @@ class Divider {
       }
       passes_.list.clear();
       for (const Interval& run : runs_) {
-        for (Index first = run.begin; first < run.end; first = passes_.list.back().stages.end) {
+        for (Index first = run.begin; first < run.end; first = passes_.list.back().end) {
           passes_.list.push_back(longest_pass({first, run.end}));
         }
       }
@@ -77,7 +76,7 @@ class Divider {
   [[nodiscard]] Index largest_minimum() const {
     Index largest = 0;
     for (Index s = 0; s < std::ssize(stages_) && device_; ++s) {
-      largest = std::max(largest, minimum({s, s + 1}, room()));
+      if (!stages_[s].has_late_offsets) largest = std::max(largest, minimum({s, s + 1}, room()));
     }
     return largest;
   }
@@ -94,14 +93,13 @@ class Divider {
     return together <= room(2 * apart);
   }
 
-  [[nodiscard]] Pass longest_pass(const Interval& rest) {
+  [[nodiscard]] Interval longest_pass(const Interval& rest) {
     Interval some = rest;
     if (some.size() > 1 && !fits(some)) {
       some.end = some.begin + 1;
       while (some.end + 1 < rest.end && fits({some.begin, some.end + 1})) ++some.end;
     }
-    if (any_streams(some)) return {Pass::Mode::stream, some};
-    return {some.size() > 1 ? Pass::Mode::sweep : Pass::Mode::direct, some};
+    return some;
   }
 
   /// True if the device must now hold more.
@@ -110,9 +108,9 @@ class Divider {
     const Index before = passes_.held_bytes;
     const IsResident is_resident = device_ ? is_resident_ : [](const Use&) { return false; };
     for (const JobArray& array : gather(arrays_of(stages_, is_resident, 1), Readers::apart)) {
-      const auto within = [&](const Pass& pass) {
+      const auto within = [&](const Interval& pass) {
         return std::ranges::all_of(array.members, [&](const Member& member) {
-          return pass.stages.contains({member.stage, member.stage + 1});
+          return pass.contains({member.stage, member.stage + 1});
         });
       };
       if (array.resident || !array.has(Direction::alloc) ||
@@ -158,9 +156,6 @@ class Divider {
 
 Passes divide(const Context& context, const Instance& instance, std::span<Stage> stages,
               const std::vector<bool>& begins) {
-  if (stages.size() == 1) {
-    return {{{streams(context, stages.front()) ? Pass::Mode::stream : Pass::Mode::direct, {0, 1}}}};
-  }
   const std::vector<Stage> undivided(stages.begin(), stages.end());
   Divider divider(context, instance, stages, begins);
   if (const auto passes = divider.divide()) return *passes;
@@ -179,15 +174,14 @@ Passes divide(const Context& context, const Instance& instance, std::span<Stage>
                     context.options);
 }
 
-Options beside(Index held_bytes, Options options) {
-  if (options.memory_limit != 0) options.memory_limit -= held_bytes;
-  return options;
+Survey survey_of(const Context& context, const Stage& stage) {
+  Survey survey(*stage.loop, &context);
+  for (const Use& use : stage.uses) survey.note(use);
+  return survey;
 }
 
 bool streams(const Context& context, const Stage& stage) {
-  Survey survey(*stage.loop, &context);
-  for (const Use& use : stage.uses) survey.note(use);
-  return survey.must_stream() && !stage.iterations.box.empty();
+  return survey_of(context, stage).must_stream() && !stage.iterations.box.empty();
 }
 
 }  // namespace millrace::detail

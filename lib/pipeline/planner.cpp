@@ -242,8 +242,8 @@ JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
   return best.cut->plan(best.chunk, best.depth, limit);
 }
 
-Plan summarise(const JobPlan& plan, const std::string& label) {
-  Plan summary{.label = label,
+Plan summarise(const JobPlan& plan) {
+  Plan summary{.label = {},
                .cut = plan.schedule.cut(),
                .chunk = plan.schedule.chunk(),
                .chunks = plan.schedule.steps(),

@@ -52,7 +52,7 @@ Index limit_for(Index minimum, const Options& options, const DeviceSize& device)
 MemoryLimitError limit_error(const std::string& label, Index minimum, Index limit,
                              const Options& options);
 
-/// What users see of a plan.
-Plan summarise(const JobPlan& plan, const std::string& label);
+/// What users see of a plan, but for its label.
+Plan summarise(const JobPlan& plan);
 
 }  // namespace millrace::detail

@@ -24,7 +24,9 @@ void Selection::add(const Declaration& declaration, const Intent& intent) {
 Use Selection::apply(Use use) const {
   // A handle is no window, and has no entry.
   if (use.declaration == nullptr || use.declaration->storage.nesting.held) return use;
-  const Entry* const entry = find(*use.declaration);
+  // Empty arrays cannot be told apart, and have nothing to stream.
+  const bool is_empty = use.declaration->storage.array.bytes() == 0;
+  const Entry* const entry = is_empty ? nullptr : find(*use.declaration);
   if (entry == nullptr) {
     use.unlisted = true;
     return use;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "core/arithmetic.hpp"
 #include "core/text.hpp"
 #include "pipeline/binders.hpp"
 
@@ -39,6 +40,18 @@ Stage stage_of(const Loop& loop) {
   const Loop::Kind& kind = loop.kind();
   if (stage.iterations.box.empty() && kind.has_final && !kind.on_host) keep_only_final(stage);
   return stage;
+}
+
+std::vector<StridedArray> offsets_of(const Stage& stage) {
+  std::vector<StridedArray> found;
+  for (const Use& use : stage.uses) {
+    if (!use.is_bound()) continue;
+    for (const Dimension& dimension : use.declaration->access.dims) {
+      const Interval source = dimension.function ? dimension.function->source : Interval{};
+      if (source.size() > 0) found.push_back(bytes_at(pointer_to(source.begin), source.size()));
+    }
+  }
+  return found;
 }
 
 std::string label_of(std::span<const Stage> stages) {

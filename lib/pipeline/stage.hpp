@@ -21,9 +21,14 @@ struct Stage {
   std::vector<Use> captured;
   /// The loop has no iterations. The stage has one, in which only the body's `final` runs.
   bool only_final = false;
+  /// An earlier stage may write its row offsets, so it cannot be planned before its turn.
+  bool has_late_offsets = false;
 };
 
 Stage stage_of(const Loop& loop);
+
+/// The offsets of CRS rows, which the planner reads.
+std::vector<StridedArray> offsets_of(const Stage& stage);
 
 /// `flux | update`, or `flux | 7 more | update`.
 std::string label_of(std::span<const Stage> stages);

@@ -34,6 +34,29 @@ struct AddResult {
   KOKKOS_FUNCTION void operator()(Index i) const { words(i) += result(); }
 };
 
+struct SumOfRows {
+  Window<const unsigned, 1> offsets;
+  Window<const unsigned, 1> values;
+  KOKKOS_FUNCTION void operator()(Index row, unsigned& sum) const {
+    for (unsigned k = offsets(row); k < offsets(row + 1); ++k) sum += values(k);
+  }
+};
+
+struct Tally {
+  unsigned sum;
+  unsigned added;
+};
+
+struct AddSum {
+  Mapped<Tally> tally;
+  Window<unsigned, 1> words;
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    words(i) += tally->sum;
+    if (i == 0) ++tally->added;
+  }
+  KOKKOS_FUNCTION void operator()(Index i, unsigned& sum) const { sum += words(i); }
+};
+
 struct CopyChunk {
   Window<const unsigned, 1> in;
   Window<WriteOnly<unsigned>, 1> out;
@@ -169,12 +192,33 @@ BOOST_AUTO_TEST_CASE(empty_chains_and_stages_do_what_kokkos_does) {
   BOOST_TEST((b == Words(n, 7)));
 }
 
-BOOST_AUTO_TEST_CASE(offsets_that_the_chain_writes_are_refused) {
+BOOST_AUTO_TEST_CASE(rows_are_planned_once_their_offsets_are_written) {
+  Words lengths(101, 3);
   unsigned sum = 0;
-  const auto work = chunked(Line(0, 10)) | scan("count", Prefixes{window(b)}) |
-                    reduce(SumOfWords{window(to(a), {.dims = {crs_rows(b)}})}, sum);
-  BOOST_TEST(mentions(message_of<ArgumentError>([&] { sync_wait(executor(), work); }),
-                      "loop \"count\" writes the row offsets"));
+  const auto rows = SumOfRows{window(to(lengths), {.halo = Halo(0, 1)}),
+                              window(to(a), {.dims = {crs_rows(lengths)}})};
+  sync_wait(executor({.chunk = 7}),
+            chunked(Line(0, 101)) | scan(Prefixes{window(lengths)}) | reduce(100, rows, sum));
+  BOOST_TEST(sum == std::accumulate(a.begin() + 3, a.begin() + 303, 0U));
+}
+
+BOOST_AUTO_TEST_CASE(a_result_in_a_mapped_object_is_kept_and_seen_by_later_stages) {
+  Tally tally{.sum = 1, .added = 0};
+  const AddSum add{mapped(tally), window(b)};
+  const auto work = chunked(Line(0, n)) | for_each(add) | reduce(add, tally.sum) | for_each(add);
+  sync_wait(executor({.chunk = 999}), work);
+  BOOST_TEST(tally.sum == 8U * n);
+  BOOST_TEST(tally.added == 2U);
+  BOOST_TEST((b == Words(n, 8 + (8 * n))));
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_may_run_a_loop_on_its_own_executor) {
+  const Executor exec = staged(n / 2);
+  const Words expected = blurred(a, c);
+  call_chunked(exec, n, [&, held = window(to(b))](auto& /*chunk*/) {
+    if (held.size() > 0) parallel_for_chunked(exec, inside(a), blur(a, c));
+  });
+  BOOST_TEST((c == expected));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

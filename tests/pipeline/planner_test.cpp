@@ -42,8 +42,10 @@ class Shapes {
 
   [[nodiscard]] Plan plan(const Options& options = {}) const {
     const auto nothing_resident = [](const detail::Use&) { return false; };
-    return summarise(make_plan(stages_, nothing_resident, options, {80 * 1024 * mebibyte, 270336}),
-                     "shapes");
+    Plan summary =
+        summarise(make_plan(stages_, nothing_resident, options, {80 * 1024 * mebibyte, 270336}));
+    summary.label = "shapes";
+    return summary;
   }
 
   [[nodiscard]] std::size_t minimum(Options options = {}) const {

@@ -3,6 +3,21 @@
 #include "support/loops.hpp"
 
 namespace millrace::test {
+
+/// Its default value is not zero.
+struct Seeded {
+  long value = 5;
+  KOKKOS_FUNCTION void operator+=(const Seeded& other) { value += other.value; }
+};
+
+}  // namespace millrace::test
+
+template <>
+struct Kokkos::reduction_identity<millrace::test::Seeded> {
+  KOKKOS_FUNCTION static millrace::test::Seeded sum() { return {0}; }
+};
+
+namespace millrace::test {
 namespace {
 
 using Values = Window<const double, 1>;
@@ -30,6 +45,14 @@ struct Largest {
     join(most, other);
   }
   KOKKOS_FUNCTION static void final(Tag /*tag*/, double& most) { most *= 2; }
+};
+
+struct CountTwice {
+  Values values;
+  KOKKOS_FUNCTION void operator()(int i, Seeded& first, long& second) const {
+    first.value += values(i) < 9 ? 1 : 0;
+    ++second;
+  }
 };
 
 using Smallest = Kokkos::MinLoc<double, int>;
@@ -133,6 +156,15 @@ BOOST_AUTO_TEST_CASE(a_functor_s_rules_apply_and_final_runs_once) {
     parallel_reduce_chunked(exec, Kokkos::RangePolicy<Largest::Tag>(0, 5000), Largest{values},
                             result);
     BOOST_TEST(result == 2 * most);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(several_sums_start_from_their_identity) {
+  for (const auto& [exec, values] : ways) {
+    Seeded first;
+    long second = 0;
+    parallel_reduce_chunked(exec, 5000, CountTwice{values}, first, second);
+    BOOST_TEST(first.value == 5000);
   }
 }
 

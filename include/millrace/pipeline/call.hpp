@@ -114,14 +114,16 @@ struct CallWork : NoResults {
   }
 
   static void launch(const auto& site, Binder& binder, const Portion& portion) {
-    binder.copy(site.body)(Chunk(site.loop, site.policy.space(), portion.range));
+    const Chunk chunk(site.loop, site.policy.space(), portion.range);
+    binder.copy(site.body)(chunk);
   }
 
  private:
   template <class Policy, class Body>
   static void call_whole(const Site<Policy, Body>& site, const Body& body) {
     const Box all = PolicyTraits<Policy>::iterations(site.policy).box;
-    if (!all.empty()) body(Chunk(site.loop, site.policy.space(), all));
+    const Chunk chunk(site.loop, site.policy.space(), all);
+    if (!all.empty()) body(chunk);
   }
 };
 

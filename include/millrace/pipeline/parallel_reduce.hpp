@@ -26,10 +26,11 @@ class ReduceWork {
       return BodyRules<Body, typename decltype(value_in<Body, Policy, 0>())::type, Policy>{};
     } else if constexpr (kokkos_reducer<Result<I>>) {
       return Rules<Result<I>, value_of<Result<I>>>{};
+    } else if constexpr (count > 1) {
+      return Rules<OneOfSeveral, value_of<Result<I>>>{};
     } else {
-      // Kokkos uses the body's rules only for a single result.
       using Own = BodyRules<Body, value_of<Result<I>>, Policy>;
-      return std::conditional_t<count == 1 && Own::any, Own, Rules<NoRules, value_of<Result<I>>>>{};
+      return std::conditional_t<Own::any, Own, Rules<NoRules, value_of<Result<I>>>>{};
     }
   }
   template <std::size_t I, class Policy, class Body>
@@ -93,8 +94,8 @@ class ReduceWork {
     using Source = typename RulesOf<I, Policy, Body>::source_type;
     if constexpr (std::same_as<Source, Body>) {
       return body;
-    } else if constexpr (std::same_as<Source, NoRules>) {
-      return NoRules{};
+    } else if constexpr (!kokkos_reducer<Source>) {
+      return Source{};
     } else {
       return std::get<I>(results_);
     }

@@ -12,6 +12,14 @@ namespace millrace::detail {
 /// The source of rules for a plain sum.
 struct NoRules {};
 
+/// The same for one of several results, which Kokkos starts from another value.
+struct OneOfSeveral {
+  template <class T>
+  KOKKOS_FUNCTION static void init(T& value) {
+    value = Kokkos::reduction_identity<T>::sum();
+  }
+};
+
 /// The rules of a reducer or a functor for a `Value`, which may be an array `T[]`, or else those of
 /// a sum. A functor's rules count only if they take the policy's work tag, if it has one.
 template <class Source, class Value, class... Tag>

@@ -1,0 +1,33 @@
+#include "pipeline/claims.hpp"
+
+#include <algorithm>
+
+#include "pipeline/stage.hpp"
+#include "runtime/executor_state.hpp"
+
+namespace millrace::detail {
+
+Claims claims_of(std::span<const Loop* const> loops) {
+  Claims claims;
+  for (const Loop* loop : loops) {
+    if (loop == nullptr) continue;
+    std::ranges::copy(loop->destinations(), std::back_inserter(claims.writes));
+    const Stage stage = stage_of(*loop);
+    std::ranges::copy(offsets_of(stage), std::back_inserter(claims.reads));
+    for (const Use& use : stage.uses) {
+      if (!use.is_bound()) continue;
+      const Storage& storage = use.declaration->storage;
+      (use.direction != Direction::to ? claims.writes : claims.reads).push_back(storage.array);
+      claims.everything = claims.everything || storage.nesting.type != nullptr;
+    }
+  }
+  return claims;
+}
+
+void wait_for_turn(const Context* executor, std::span<const Loop* const> loops) {
+  if (Worker::is_this_thread()) return;
+  if (executor != nullptr) executor->state->driver().drain();
+  wait_for_started(claims_of(loops));
+}
+
+}  // namespace millrace::detail

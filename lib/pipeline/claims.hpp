@@ -1,0 +1,16 @@
+#pragma once
+
+#include <millrace/pipeline/detail/loop.hpp>
+#include <span>
+
+#include "runtime/agenda.hpp"
+
+namespace millrace::detail {
+
+/// The host memory that loops may touch.
+Claims claims_of(std::span<const Loop* const> loops);
+
+/// Waits for the chains that were started on `executor`, or share memory with `loops`.
+void wait_for_turn(const Context* executor, std::span<const Loop* const> loops);
+
+}  // namespace millrace::detail
