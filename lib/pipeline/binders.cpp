@@ -18,6 +18,7 @@ const Binding* Survey::visit(const Use& use) {
 void Survey::note(const Use& use) {
   const Loop::Kind& kind = loop_->kind();
   found_any_ = true;
+  must_lodge_ = must_lodge_ || (kind.has_result && anything_mapped());
   all_narrow_ = all_narrow_ && (use.declaration == nullptr || use.declaration->narrow);
   // An unbound window has no say, except that staging promises to report its use.
   if (!use.is_bound()) {

@@ -127,6 +127,7 @@ void Itinerary::run(const std::stop_token& stop) {
     if (lodging)
       lodging->finish(maps_objects ? job.stages.back().loop->destinations()
                                    : std::vector<StridedArray>());
+    refresh_mapped_results(executor_, *job.stages.back().loop);
   }
   if (scratch_) scratch_->finish({});
 }

@@ -77,4 +77,19 @@ void Lodging::finish(std::span<const StridedArray> results) {
   for (const auto& [place, value] : values) std::ranges::copy(value, place);
 }
 
+void refresh_mapped_results(const Context& executor, const Loop& loop) {
+  if (!loop.kind().has_result || !anything_mapped()) return;
+  const Context context{
+      .instance = loop.instance(), .options = executor.options, .state = executor.state};
+  if (shares_memory(context)) return;
+  for (const StridedArray& result : loop.destinations()) {
+    if (result.bytes() == 0) continue;
+    Storage storage;
+    storage.array = result;
+    const SharedDeclaration declaration = adopt(Declaration::make(std::move(storage), {}, {}));
+    const std::array clauses{clause_for({.declaration = declaration.get()}, result.bounds())};
+    if (is_present(context, clauses.front())) update(context, clauses, Wait::yes).wait();
+  }
+}
+
 }  // namespace millrace::detail

@@ -33,4 +33,8 @@ class Lodging {
   std::vector<SharedDeclaration> declarations_;
 };
 
+/// Copies the results of `loop` to the device where their host memory is mapped. Otherwise later
+/// loops would not see them, and the end of the region could undo them.
+void refresh_mapped_results(const Context& executor, const Loop& loop);
+
 }  // namespace millrace::detail

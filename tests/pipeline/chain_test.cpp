@@ -212,6 +212,18 @@ BOOST_AUTO_TEST_CASE(a_result_in_a_mapped_object_is_kept_and_seen_by_later_stage
   BOOST_TEST((b == Words(n, 8 + (8 * n))));
 }
 
+BOOST_AUTO_TEST_CASE(so_is_one_that_a_region_holds) {
+  const Kokkos::View<unsigned, Kokkos::HostSpace> result("result");
+  {
+    const Executor exec = executor();
+    const DataRegion region(exec, tofrom(result));
+    sync_wait(exec, chunked(Line(0, n)) | reduce(SumOfWords{window(to(b))}, result) |
+                        for_each(AddResult{window(c), window(to(result))}));
+  }
+  BOOST_TEST(result() == 7U * n);
+  BOOST_TEST((c == Words(n, 8 + (7 * n))));
+}
+
 BOOST_AUTO_TEST_CASE(a_callback_may_run_a_loop_on_its_own_executor) {
   const Executor exec = staged(n / 2);
   const Words expected = blurred(a, c);
