@@ -8,8 +8,8 @@
 namespace millrace::perf {
 namespace {
 
-using Host = Kokkos::DefaultHostExecutionSpace;
-constexpr int side = 1 << 14U;
+using Cpu = Kokkos::DefaultHostExecutionSpace;
+constexpr int square_side = 1 << 14U;
 
 template <class In, class Out>
 struct Blur {
@@ -43,7 +43,7 @@ struct FourLoops {
 
   static Array shaped(const Kokkos::View<double*, Memory>& flat) {
     return Rank == 1 ? Array(flat.data(), Kokkos::LayoutRight(elements))
-                     : Array(flat.data(), Kokkos::LayoutRight(side, side));
+                     : Array(flat.data(), Kokkos::LayoutRight(square_side, square_side));
   }
 
   static auto range(int loop) {
@@ -53,8 +53,8 @@ struct FourLoops {
     } else {
       using Rows = Kokkos::Rank<2, Kokkos::Iterate::Right, Kokkos::Iterate::Right>;
       return Kokkos::MDRangePolicy<Where, Rows>(
-          {border, border}, {side - border, side - border},
-          {detail::runs_on_host<Where> ? 1 : 2, detail::runs_on_host<Where> ? side : 128});
+          {border, border}, {square_side - border, square_side - border},
+          {detail::runs_on_host<Where> ? 1 : 2, detail::runs_on_host<Where> ? square_side : 128});
     }
   }
 
@@ -97,8 +97,8 @@ void chain_on_gpu(benchmark::State& state) {
 
 template <int Rank>
 void chain_on_cpu(benchmark::State& state) {
-  const FourLoops<Rank, Host, Pageable> loops;
-  const Executor exec(Host{});
+  const FourLoops<Rank, Cpu, Pageable> loops;
+  const Executor exec(Cpu{});
   race(state, {{"millrace", [&] { sync_wait(exec, loops.chain(true)); }},
                {"no_scratch", [&] { sync_wait(exec, loops.chain(false)); }},
                {"kokkos", [&] {

@@ -109,20 +109,14 @@ struct ChunkedLoops {
 struct Stages {
   Chain<Side> chain = chunked(Side());
 
-  template <class Stage>
-  void add(const Stage& stage) {
-    // nvcc warns of the unused value of this assignment.
-    chain |= stage;
-  }
-
   void operator()(const std::string& label, const Grid& range, const Update<WindowFields>& body) {
-    add(for_each(label, range, uses<true>(body), body));
+    chain |= for_each(label, range, uses<true>(body), body);
   }
   void operator()(const std::string& label, const Grid& range, const TimeStep<WindowFields>& body) {
-    add(reduce(label, range, uses(body), body, Kokkos::Min<double>(body.f.dt())));
+    chain |= reduce(label, range, uses(body), body, Kokkos::Min<double>(body.f.dt()));
   }
   void operator()(const Side& range, const Reflect<Field>& body, Life life) {
-    add(for_each("reflect", range, uses(body, life), body));
+    chain |= for_each("reflect", range, uses(body, life), body);
   }
 };
 
