@@ -15,9 +15,9 @@ struct Vec {
   double* data = nullptr;
 };
 
-struct Chain {
+struct Linked {
   double value = 0;
-  Chain* next = nullptr;
+  Linked* next = nullptr;
 };
 
 }  // namespace millrace::test
@@ -27,8 +27,8 @@ struct millrace::mapper<millrace::test::Vec> {
   static auto describe(test::Vec& v) { return std::tuple{tofrom(v.data, v.len)}; }
 };
 template <>
-struct millrace::mapper<millrace::test::Chain> {
-  static auto describe(test::Chain& c) { return std::tuple{tofrom(c.next)}; }
+struct millrace::mapper<millrace::test::Linked> {
+  static auto describe(test::Linked& c) { return std::tuple{tofrom(c.next)}; }
 };
 
 namespace millrace::test {
