@@ -16,7 +16,7 @@ void Backfill::inspect(const Slot& slot, const Box& to_come, Queue& compute, std
   due_ = open_.without(unfinished);
   open_ = open_.within(unfinished);
   if (due_.empty()) return;
-  slot_ = slot;
+  slot_ = std::make_unique<const Slot>(slot);
   flag_ = flag;
   *flag = std::byte{0};
   for (const Box& box : due_) compute.find_unmarked(written(box), flag);

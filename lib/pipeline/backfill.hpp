@@ -2,6 +2,7 @@
 
 #include <deque>
 #include <functional>
+#include <memory>
 #include <optional>
 
 #include "pipeline/slot.hpp"
@@ -45,7 +46,7 @@ class Backfill {
 
   /// What the promiser is done with, while that is inspected or fetched.
   BoxSet due_;
-  std::optional<Slot> slot_;
+  std::unique_ptr<const Slot> slot_;
   const std::byte* flag_ = nullptr;
   Queue::Mark inspected_ = 0;
   std::optional<Channel::Ticket> fetched_;

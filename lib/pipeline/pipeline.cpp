@@ -184,7 +184,8 @@ bool Pipeline::begin_launch(Index step) {
     if (!stream.array->uploads() && !slot_is_free(stream, step)) return false;
   }
   prepare_slots(step);
-  now.bindings.emplace(job_->stages, *plan_, memory_.get(), step, now.load.get());
+  now.bindings =
+      std::make_unique<const Bindings>(job_->stages, *plan_, memory_.get(), step, now.load.get());
   fingerprint(step);
   if (now.load && now.load->shipment().has_twins()) {
     queues_->compute->launch(

@@ -48,7 +48,7 @@ class Pipeline {
     /// For each stream.
     std::vector<std::vector<Copy>> downloads;
     /// Set when its launch begins, which takes several turns if a backfill must be waited for.
-    std::optional<Bindings> bindings;
+    std::unique_ptr<const Bindings> bindings;
     int next_stage = 0;
     /// Null unless the job has windows over structs with mappers.
     std::unique_ptr<Load> load;

@@ -6,8 +6,7 @@ namespace millrace::perf {
 
 using HostVector = Kokkos::View<double*, Kokkos::HostSpace>;
 
-void smooth_in_chunks(const HostVector& a_host, const HostVector& b_host);
-
+// NOLINTNEXTLINE(misc-use-internal-linkage): unused, it would not be compiled.
 void smooth_in_chunks(const HostVector& a_host, const HostVector& b_host) {
   const auto a = window(to(a_host), {.halo = 1});
   const auto b = window(from(b_host));

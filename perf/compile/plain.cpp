@@ -6,8 +6,7 @@ namespace millrace::perf {
 
 using HostVector = Kokkos::View<double*, Kokkos::HostSpace>;
 
-void smooth_plainly(const HostVector& a_host, const HostVector& b_host);
-
+// NOLINTNEXTLINE(misc-use-internal-linkage): unused, it would not be compiled.
 void smooth_plainly(const HostVector& a_host, const HostVector& b_host) {
   const Kokkos::DefaultExecutionSpace::memory_space device;
   const auto a = Kokkos::create_mirror_view_and_copy(device, a_host);

@@ -20,7 +20,7 @@ struct Holder {
   OnHost<double**> turned;
   Kokkos::View<double*> resident;
   std::pmr::vector<double> other_bytes;
-  std::vector<Chain*> pointers;
+  std::vector<Linked*> pointers;
 };
 
 struct Logged {
@@ -85,7 +85,7 @@ BOOST_FIXTURE_TEST_SUITE(builtin, WithTable)
 
 BOOST_AUTO_TEST_CASE(a_struct_of_containers_makes_the_round_trip_staged_or_not) {
   for (const Executor& where : {exec, Executor()}) {
-    Chain chain{5};
+    Linked chain{5};
     Holder h{.vector = {1, 2, 3},
              .ragged = {{1}, {}, {2, 3}},
              .array = {vec(2), vec(3)},

@@ -8,7 +8,7 @@
 namespace millrace::test {
 
 struct ThroughStar {
-  static auto describe(Chain& c) { return std::tuple{tofrom(*c.next)}; }
+  static auto describe(Linked& c) { return std::tuple{tofrom(*c.next)}; }
 };
 struct TwoEnds {
   static auto describe(Vec& v) {
@@ -81,8 +81,8 @@ BOOST_AUTO_TEST_CASE(bad_lengths_and_pointers_are_named) {
 }
 
 BOOST_AUTO_TEST_CASE(a_mapper_that_would_leave_a_host_pointer_is_refused) {
-  Chain last;
-  Chain first{0, &last};
+  Linked last;
+  Linked first{0, &last};
   Vec v = vec(10);
   BOOST_TEST(
       mentions(message_of<ArgumentError>([&] { enter_data(exec, to(first).with(ThroughStar{})); }),

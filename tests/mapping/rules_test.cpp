@@ -375,8 +375,8 @@ BOOST_AUTO_TEST_CASE(nulls_interior_pointers_aliases_and_cycles_work) {
   const Vec all = vec(12);
   Window2D w{3, 4, all.data, all.data + 5, all.data + 12};
   std::array<Vec, 4> parts{all, Vec{4, all.data + 2}, Vec{}, Vec{0, vec(1).data}};
-  Chain a;
-  Chain b{1, &a};
+  Linked a;
+  Linked b{1, &a};
   a.next = &b;
   const DataRegion region(exec, tofrom(parts), tofrom(w), tofrom(a));
   double* const d = region.device(all.data);
@@ -514,16 +514,16 @@ BOOST_AUTO_TEST_CASE(small_blocks_travel_packed_into_one_allocation) {
 
 BOOST_AUTO_TEST_CASE(a_million_nodes_do_not_overflow_the_stack) {
   constexpr int n = 1000000;
-  std::vector<Chain> nodes(n);
+  std::vector<Linked> nodes(n);
   for (int i = 1; i < n; ++i) nodes[i].next = &nodes[i - 1];
   const Executor usual = staged();
   {
     const DataRegion region(usual, tofrom(nodes.back()));
-    Chain* const head = region.device(nodes.back());
+    Linked* const head = region.device(nodes.back());
     Kokkos::parallel_for(
         1, KOKKOS_LAMBDA(int) {
           int number = n;
-          for (Chain* node = head; node != nullptr; node = node->next) node->value = --number;
+          for (Linked* node = head; node != nullptr; node = node->next) node->value = --number;
         });
   }
   BOOST_TEST(wrong(n, [&](Index i) { return nodes[i].value == i; }) == 0);

@@ -179,8 +179,10 @@ class Case {
   Chain<Line> chain_ = chunked(Line(0, 0));
 };
 
+namespace {
+
 /// A limit from the chain's minimum up, or none.
-inline std::size_t random_limit(Random& random, const Executor& exec, const Chain<Line>& chain) {
+std::size_t random_limit(Random& random, const Executor& exec, const Chain<Line>& chain) {
   try {
     std::ignore = plan_for(exec.with({.memory_limit = 1}), chain);
   } catch (const MemoryLimitError& error) {
@@ -188,6 +190,8 @@ inline std::size_t random_limit(Random& random, const Executor& exec, const Chai
   }
   return 0;
 }
+
+}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(chain_property, OnShakyDevice)
 

@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(an_array_is_listed_once_and_const_data_as_to) {
 }
 
 BOOST_AUTO_TEST_CASE(empty_arrays_are_not_taken_for_one_another) {
-  std::vector<double> in;
+  const std::vector<double> in;
   std::vector<double> out;
   const Twice body = twice(in, out);
   BOOST_CHECK_NO_THROW(parallel_for_chunked(exec, 0, only(body.in, body.out), body));

@@ -156,14 +156,12 @@ __global__ void millrace_pack_marks(const __grid_constant__ Walk walk, const std
   }
 }
 
+template <class Word>
 __global__ void millrace_fingerprint(const __grid_constant__ Walk walk, const std::byte* from,
-                                     Index word_bytes, std::uint64_t* sum) {
+                                     std::uint64_t* sum) {
   unsigned long long own = 0;
   for (Index item = first_item(); item < walk.items; item += grid_size()) {
-    const std::byte* const at = from + walk.at(item).from;
-    unsigned long long hash = word_bytes == 8   ? *reinterpret_cast<const std::uint64_t*>(at)
-                              : word_bytes == 4 ? *reinterpret_cast<const std::uint32_t*>(at)
-                                                : *reinterpret_cast<const std::uint8_t*>(at);
+    unsigned long long hash = *reinterpret_cast<const Word*>(from + walk.at(item).from);
     // Each step is one to one, so a change of one word always shows.
     constexpr unsigned long long odd = 0x9E3779B97F4A7C15ULL;
     hash += odd * item;
@@ -256,8 +254,11 @@ void launch_pack_marks(cudaStream_t stream, const Copy& copy, std::uint32_t* bit
 
 void launch_fingerprint(cudaStream_t stream, const Copy& copy, std::uint64_t* sum) {
   const Index word = word_bytes(copy) == 2 ? 1 : word_bytes(copy);
+  auto* kernel = millrace_fingerprint<std::uint8_t>;
+  if (word == 4) kernel = millrace_fingerprint<std::uint32_t>;
+  if (word == 8) kernel = millrace_fingerprint<std::uint64_t>;
   const Walk walk(copy, word);
-  launch(millrace_fingerprint, stream, walk.items, 512, walk, copy.from, word, sum);
+  launch(kernel, stream, walk.items, 512, walk, copy.from, sum);
 }
 
 }  // namespace millrace::detail::cuda
