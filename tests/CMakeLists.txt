@@ -5,9 +5,7 @@ add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_t
                                        runtime/heap_test.cpp support/shaky_device.cpp)
 millrace_host_only(millrace_host_tests)
 millrace_program(millrace-tests
-  SOURCES main.cpp forms/call_forms.cpp forms/for_forms.cpp forms/reduce_forms.cpp
-          forms/scan_forms.cpp forms/table_test.cpp forms/trial.cpp forms/window_forms.cpp
-          mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
+  SOURCES main.cpp mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
           mapping/rules_test.cpp mapping/timing_test.cpp mapping/twin_test.cpp
           pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/nested_test.cpp
           pipeline/property_test.cpp pipeline/chain_property_test.cpp
@@ -16,7 +14,7 @@ millrace_program(millrace-tests
           pipeline/window_test.cpp
           runtime/channel_test.cpp runtime/executor_test.cpp
           steps/cg_test.cpp steps/hydro_test.cpp
-  LINK millrace_host_tests)
+  LINK millrace_host_tests millrace_form_tests)
 target_compile_features(millrace_host_tests PUBLIC cxx_std_20)
 target_include_directories(millrace_host_tests
                            PUBLIC . "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
@@ -24,13 +22,21 @@ target_link_libraries(millrace_host_tests PUBLIC Boost::unit_test_framework)
 # Boost before 1.75 thinks that nvcc has no variadic macros.
 target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 
+add_library(millrace_form_tests OBJECT forms/call_forms.cpp forms/for_forms.cpp forms/reduce_forms.cpp
+            forms/scan_forms.cpp forms/table_test.cpp forms/trial.cpp forms/window_forms.cpp)
+target_link_libraries(millrace_form_tests PRIVATE millrace::millrace millrace_host_tests)
+millrace_warnings(millrace_form_tests)
+# They have hundreds of kernels, and hardly any data. nvcc takes only one such flag.
+if(NOT Kokkos_ENABLE_CUDA)
+  target_compile_options(millrace_form_tests PRIVATE $<$<CONFIG:Release>:-O1>)
+endif()
 if(NOT TARGET Kokkos::kokkoskernels)
   find_package(KokkosKernels QUIET HINTS "${Kokkos_DIR}/../KokkosKernels")
 endif()
 if(TARGET Kokkos::kokkoskernels)
-  target_sources(millrace-tests PRIVATE forms/kernels_forms.cpp)
-  target_link_libraries(millrace-tests PRIVATE Kokkos::kokkoskernels)
-  target_compile_definitions(millrace-tests PRIVATE MILLRACE_HAS_KOKKOS_KERNELS)
+  target_sources(millrace_form_tests PRIVATE forms/kernels_forms.cpp)
+  target_link_libraries(millrace_form_tests PUBLIC Kokkos::kokkoskernels)
+  target_compile_definitions(millrace_form_tests PRIVATE MILLRACE_HAS_KOKKOS_KERNELS)
 endif()
 
 # It must see Boost.Test first, with its own macros set.

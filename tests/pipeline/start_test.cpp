@@ -121,8 +121,8 @@ BOOST_AUTO_TEST_CASE(a_stopped_chain_leaves_each_element_old_or_right) {
 }
 
 BOOST_AUTO_TEST_CASE(a_chain_that_is_stopped_before_its_turn_does_nothing) {
-  std::stop_source
-      stop;  // NOLINT(misc-const-correctness): the standard's request_stop is not const.
+  // NOLINTNEXTLINE(misc-const-correctness): the standard's request_stop is not const.
+  std::stop_source stop;
   const Token first = start(slow, blurring(a, b));
   Token second = start(slow, blurring(b, c), stop.get_token());
   stop.request_stop();

@@ -63,6 +63,7 @@ struct ViewMapper {
   static device_type attach(const View& view, const Placed& array) {
     constexpr int rank = View::rank();
     if (view.data() == nullptr && view.size() > 0) return {};
+    // NOLINTNEXTLINE(misc-const-correctness): it could be const only for rank 0.
     std::array<std::size_t, max_rank> strides{};
     Layout layout;
     if constexpr (rank > 0) {
