@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "core/text.hpp"
@@ -50,15 +51,30 @@ class Padded {
   void* start_;
 };
 
-void carry(const Copy& copy, [[maybe_unused]] Index threads) {
-  const Index part = std::max<Index>(1, (16 << 10) / copy.element_bytes);
+/// Each thread copies about the columns that it works on.
+void copy_in_strips(const StridedArray& to, const StridedArray& from, Index threads) {
+  const Copy copy = Copy::between(to, from);
   const Index elements = copy.elements();
+  const Index strip = std::max<Index>(512, ceil_div(to.extents[to.fastest_first()[0]], threads));
 #ifdef _OPENMP
-#pragma omp parallel for num_threads(threads) if (elements > part)
+#pragma omp parallel for num_threads(threads) schedule(static, 1) if (elements > strip)
 #endif
-  for (Index first = 0; first < elements; first += part) {
-    copy_on_host(copy, {first, std::min(first + part, elements)}, nullptr, Stores::cached);
+  for (Index first = 0; first < elements; first += strip) {
+    copy_on_host(copy, {first, std::min(first + strip, elements)}, nullptr, Stores::cached);
   }
+}
+
+/// Moves what two steps share within their one slot.
+void carry(const Slot& now, const Slot& before, Index threads) {
+  const Box common = intersection(now.held(), before.held());
+  if (!now.fresh() || common.empty()) return;
+  const StridedArray to = now.elements_of(common);
+  StridedArray from = before.elements_of(common);
+  if (may_overlap(to, from)) {
+    const StridedArray aside = now.spare().elements_of(common);
+    copy_in_strips(aside, std::exchange(from, aside), threads);
+  }
+  copy_in_strips(to, from, threads);
 }
 
 /// \throws AccessError if the stage leaves its windows.
@@ -92,9 +108,7 @@ void run_steps(const Context& context, const Job& job, const JobPlan& plan, std:
       const auto slot = [&](Index at) {
         return Slot(plan.arrays[a], layout.buffers[a], plan.schedule, memory, at);
       };
-      for (const Copy& copy : slot(step).carries(slot(step - 1))) {
-        carry(copy, job.instance.concurrency);
-      }
+      carry(slot(step), slot(step - 1), job.instance.concurrency);
     }
     const Bindings bindings(job.stages, plan, memory, step, nullptr);
     for (int s = 0; s < std::ssize(job.stages); ++s) {

@@ -57,8 +57,7 @@ bool wraps(const JobArray& array) {
 /// The bytes that one step uses.
 Index working_set(const Schedule& schedule, std::span<const JobArray> arrays) {
   Index sum = 0;
-  for (const JobArray& array : arrays)
-    sum = saturate(sum + ((array.resident ? 1 : 2) * schedule.slab(array).bytes()));
+  for (const JobArray& array : arrays) sum = saturate(sum + schedule.slab(array).bytes());
   return sum;
 }
 
@@ -110,10 +109,10 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
   }
 
   const Index limit = limit_for(0, options, {.memory_bytes = huge});
-  // Each step costs a launch for each stage, so a share of the last cache does better than the
-  // cores' own.
+  // Smaller steps lose more to their launches than they gain from the cores' own caches.
   const Index own = instance.concurrency * own_cache_bytes();
-  const Index budget = std::min(limit / 2, std::clamp(last_cache_bytes() / 4, own / 2, 4 * own));
+  const Index budget =
+      std::min(limit / 2, std::clamp(last_cache_bytes() / 4, own / 2, own * 3 / 2));
   std::optional<JobPlan> best;
   for (const Course& course : courses(stages, gathered)) {
     std::vector<JobArray> arrays = gathered;
@@ -122,7 +121,12 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
     schedule.set_chunk(asked ? options.chunk
                              : chunk_for(schedule, arrays, stages[course.lead].iterations,
                                          instance.concurrency, budget));
-    const Layout layout(stages, arrays, schedule, 1);
+    Layout layout(stages, arrays, schedule, 1);
+    // All steps use one slot, which stays in the cache. Carrying seldom needs the other.
+    for (Buffer& buffer : layout.buffers) {
+      buffer.spare = buffer.slots > 1;
+      buffer.slots -= buffer.spare ? 1 : 0;
+    }
     const bool gains = working_set(schedule, arrays) <= std::max(budget, last_cache_bytes() / 2);
     if (layout.bytes > limit || !(asked || gains)) continue;
     JobPlan plan{std::move(arrays), schedule, 1, layout, static_cast<std::size_t>(limit), {}};

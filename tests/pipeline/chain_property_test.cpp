@@ -220,8 +220,7 @@ BOOST_AUTO_TEST_CASE(streamed_chains_give_what_their_loops_give) {
   BOOST_TEST(chunks > 5U * seeds(400));
 }
 
-BOOST_AUTO_TEST_CASE(so_do_chains_that_a_cpu_runs_in_chunks,
-                     *boost::unit_test::enable_if<on_host>()) {
+BOOST_AUTO_TEST_CASE(so_do_chains_without_staging_which_a_cpu_runs_in_its_cache) {
   std::size_t chunks = 0;
   for (int seed = 0; seed < seeds(400); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
@@ -230,7 +229,7 @@ BOOST_AUTO_TEST_CASE(so_do_chains_that_a_cpu_runs_in_chunks,
     const Executor exec({.chunk = random.between(0, 5)});
     sync_wait(exec, chain.chain());
     BOOST_REQUIRE(chain.is_right());
-    BOOST_REQUIRE(exec.statistics().bytes_to_device == 0U);
+    BOOST_REQUIRE(!on_host || exec.statistics().bytes_to_device == 0U);
     chunks += exec.statistics().chunks;
   }
   BOOST_TEST(chunks > 2U * seeds(400));

@@ -57,6 +57,14 @@ struct AddSum {
   KOKKOS_FUNCTION void operator()(Index i, unsigned& sum) const { sum += words(i); }
 };
 
+struct Rows {
+  Window<const unsigned, 2> in;
+  Window<unsigned, 2> out;
+  KOKKOS_FUNCTION void operator()(int i, int j) const {
+    out(i, j) = (3 * in(i - 1, j + 1)) + in(i + 1, j - 1);
+  }
+};
+
 struct CopyChunk {
   Window<const unsigned, 1> in;
   Window<WriteOnly<unsigned>, 1> out;
@@ -173,14 +181,34 @@ BOOST_AUTO_TEST_CASE(a_halo_that_is_too_narrow_is_an_error_also_in_a_cache) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_cpu_needs_no_more_than_a_cache_for_scratch,
-                     *boost::unit_test::enable_if<on_host>()) {
+BOOST_AUTO_TEST_CASE(without_staging_scratch_takes_a_few_chunks_too) {
   const Executor exec({.chunk = 500});
   sync_wait(exec, through_scratch());
   BOOST_TEST((d == thrice_blurred));
   BOOST_TEST((b == Words(n, 7)));
   BOOST_TEST(exec.statistics().chunks == 40U);
-  BOOST_TEST(exec.statistics().peak_bytes < 10000U);
+  BOOST_TEST(exec.statistics().peak_bytes < (on_host ? 10000U : 30000U));
+}
+
+BOOST_AUTO_TEST_CASE(threads_share_long_rows) {
+  using Grid = Kokkos::View<unsigned**, Kokkos::LayoutRight, Kokkos::HostSpace>;
+  using Cells =
+      Kokkos::MDRangePolicy<Kokkos::Rank<2, Kokkos::Iterate::Right, Kokkos::Iterate::Right>>;
+  constexpr int rows = 9;
+  constexpr int columns = n / rows;
+  const Grid first(a.data(), rows, columns);
+  const Grid last(c.data(), rows, columns);
+  const auto scratch = window(alloc(Grid(b.data(), rows, columns)));
+  sync_wait(Executor({.chunk = 2}), chunked(Cells({1, 1}, {rows - 1, columns - 1})) |
+                                        for_each(Rows{window(to(first), {.halo = 1}), scratch}) |
+                                        for_each(Cells({2, 2}, {rows - 2, columns - 2}),
+                                                 Rows{window(scratch, {.halo = 1}), window(last)}));
+  BOOST_TEST(wrong(Index{rows} * columns, [&](Index k) {
+               const Index i = k / columns;
+               const Index j = k % columns;
+               if (i < 2 || i >= rows - 2 || j < 2 || j >= columns - 2) return c[k] == 8;
+               return c[k] == (9 * first(i - 2, j + 2)) + (6 * first(i, j)) + first(i + 2, j - 2);
+             }) == 0);
 }
 
 BOOST_AUTO_TEST_CASE(empty_chains_and_stages_do_what_kokkos_does) {

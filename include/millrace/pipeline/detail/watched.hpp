@@ -38,20 +38,34 @@ struct Watched {
   static constexpr int rank = PolicyTraits<Policy>::rank;
   static constexpr int innermost = PolicyTraits<Policy>::innermost;
 
+  static constexpr Index shortest_strip = 512;
+
+  static Interval share(const Interval& all, Index thread, Index threads) {
+    const Index length = (all.size() + threads - 1) / threads;
+    return {all.begin + (thread * length), std::min(all.end, all.begin + ((thread + 1) * length))};
+  }
+
   template <class... Values>
   void run_share(Index thread, Values&... values) const {
-    const Index share = ((portion.range.volume() - 1) / std::ssize(portion.strayed)) + 1;
-    const Index end = std::min(portion.range.volume(), (thread + 1) * share);
+    // Long rows are shared by columns, so that a thread finds the rows before in its own cache.
+    const Index threads = std::ssize(portion.strayed);
+    Box box = portion.range;
+    Interval mine = share({0, box.volume()}, thread, threads);
+    if (box[innermost].size() >= threads * shortest_strip) {
+      box[innermost] = share(box[innermost], thread, threads);
+      mine = {0, box.volume()};
+    }
+    const Index end = mine.end;
     host_strayed = {};
-    for (Index next = thread * share; next < end;) {
+    for (Index next = mine.begin; next < end;) {
       Indices at{};
       Index rest = next;
       for (int n = 0; n < rank; ++n) {
         const int d = innermost == 0 ? n : rank - 1 - n;
-        at[d] = portion.range[d].begin + (rest % portion.range[d].size());
-        rest /= portion.range[d].size();
+        at[d] = box[d].begin + (rest % box[d].size());
+        rest /= box[d].size();
       }
-      const Index length = std::min(end - next, portion.range[innermost].end - at[innermost]);
+      const Index length = std::min(end - next, box[innermost].end - at[innermost]);
       run_row(at, at[innermost] + length, values...);
       next += length;
     }
