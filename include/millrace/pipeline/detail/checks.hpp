@@ -29,16 +29,22 @@ inline thread_local constinit Strayed host_strayed = {};
 
 /// The innermost index of a watched iteration, and one that stands for it in checks: where no
 /// window has an edge nearby, all iterations of a stretch are inside or outside alike.
-enum class Turn : std::uint32_t {};
+enum class Turn : int {};
 inline thread_local constinit Turn host_turn = {};
 inline thread_local constinit Turn host_proxy = {};
 
-/// Notes whether `index` is outside a window.
-[[gnu::always_inline]] inline void watch(std::uint32_t index, std::uint32_t first,
-                                         std::uint32_t count) {
+/// Notes whether an index is outside a window. It is a template because elsewhere nvcc answers
+/// `__builtin_constant_p` itself, before the host's optimiser can.
+template <class Wide>
+[[gnu::always_inline]] inline void watch(Wide wide, std::uint32_t first, std::uint32_t count) {
   // If the optimiser can prove it near the turn, the check is the same in each, and leaves the
-  // loop.
-  const std::uint32_t offset = index - static_cast<std::uint32_t>(host_turn);
+  // loop. Which width it can prove that in depends on the type that the body takes.
+  auto index = static_cast<std::uint32_t>(wide);
+  const auto turn = static_cast<int>(host_turn);
+  const auto wide_offset = wide - turn;
+  const auto offset = __builtin_constant_p(wide_offset) != 0
+                          ? static_cast<std::uint32_t>(wide_offset)
+                          : index - turn;
   if (__builtin_constant_p(offset) != 0 && offset + watch_margin <= 2 * watch_margin) {
     index = static_cast<std::uint32_t>(host_proxy) + offset;
   }

@@ -38,8 +38,10 @@ struct NoResults {
   [[nodiscard]] static std::vector<StridedArray> destinations(const auto& /*site*/) { return {}; }
 };
 
-template <class Policy, class Body, class Work>
+/// `Held` is a policy, or a reference to one, which spares a launch the copy of its instance.
+template <class Held, class Body, class Work>
 class TypedLoop final : public Loop {
+  using Policy = std::remove_cvref_t<Held>;
   using Traits = PolicyTraits<Policy>;
   using Space = typename Policy::execution_space;
   /// A window has a copy constructor, so a body without one holds no window.
@@ -47,13 +49,13 @@ class TypedLoop final : public Loop {
   static constexpr int splits = Work::splittable ? Traits::outermost : -1;
 
  public:
-  /// All but the policy must outlive it.
-  TypedLoop(const std::string& label, const Selection* selection, Policy policy, const Body& body,
+  /// What it does not hold must outlive it.
+  TypedLoop(const std::string& label, const Selection* selection, Held policy, const Body& body,
             const Work& work)
       : Loop(label, selection,
              {Traits::rank, runs_on_host<Space>, may_hold_windows, splits, Work::has_result,
               Work::template has_final<Policy, Body>()}),
-        policy_(std::move(policy)),
+        policy_(std::forward<Held>(policy)),
         body_(&body),
         work_(&work) {}
 
@@ -112,7 +114,7 @@ class TypedLoop final : public Loop {
     }
   }
 
-  Policy policy_;
+  Held policy_;
   const Body* body_;
   const Work* work_;
 };
@@ -123,7 +125,7 @@ decltype(auto) with_loop(const Context* executor, const std::string& label, cons
                          const Selection* selection, const Body& body, const Work& work,
                          const Action& action) {
   return with_policy<Body>(executor, range, [&]<class Policy>(const Policy& policy) {
-    return action(TypedLoop<Policy, Body, Work>(label, selection, policy, body, work));
+    return action(TypedLoop<const Policy&, Body, Work>(label, selection, policy, body, work));
   });
 }
 
