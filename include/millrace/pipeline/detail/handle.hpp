@@ -9,9 +9,16 @@
 
 namespace millrace::detail {
 
-/// An array that also exists with length zero, and has no work in its constructors.
+/// An array that also exists with length zero. Unlike those of `Kokkos::Array`, its elements are
+/// reached without a call, which would keep g++ from dropping the checks before it weighs a body.
 template <class T, int Rank>
-using PerDimension = Kokkos::Array<T, (Rank > 0 ? Rank : 1)>;
+struct PerDimension {
+  static constexpr int length = Rank > 0 ? Rank : 1;
+  T values[length];  // NOLINT(modernize-avoid-c-arrays)
+
+  KOKKOS_FORCEINLINE_FUNCTION T& operator[](std::size_t d) { return values[d]; }
+  KOKKOS_FORCEINLINE_FUNCTION const T& operator[](std::size_t d) const { return values[d]; }
+};
 
 /// The fields of a window as plain data, and the way from an index to an element.
 template <class T, int Rank>
@@ -48,7 +55,7 @@ struct Handle {
     data = reinterpret_cast<T*>(binding.data);
     marks = reinterpret_cast<Mark*>(binding.marks);
     fault = binding.fault;
-    for (int d = 0; d != static_cast<int>(first.size()); ++d) {
+    for (int d = 0; d != PerDimension<Index, Rank>::length; ++d) {
       strides[d] = Stride{binding.strides[d] / static_cast<Index>(sizeof(T))};
       first[d] = binding.box[d].begin;
       count[d] = binding.box[d].size();
@@ -65,17 +72,15 @@ struct Handle {
   }
 
   template <std::size_t... D, class... I>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place at(std::index_sequence<D...> /*dimensions*/,
-                                                     I... index) const {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place
+  at([[maybe_unused]] std::index_sequence<D...> dimensions, I... index) const {
 #ifdef __CUDA_ARCH__
     if (indexing() == Indexing::narrow) {
       return {data + (0 + ... + (static_cast<int>(index) * static_cast<int>(strides[D]))), nullptr};
     }
 #else
     if (indexing() == Indexing::watched) {
-      KOKKOS_IF_ON_HOST(
-          (if (Rank == 0) watch(0, 0, count[0]); (watch(index, first[D], count[D]), ...);))
-      return {data + (Index{0} + ... + ((index - first[D]) * stride(D))), nullptr};
+      KOKKOS_IF_ON_HOST((return {watched(dimensions, index...), nullptr};))
     }
 #endif
     if (indexing() != Indexing::checked) {
@@ -135,6 +140,14 @@ struct Handle {
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place place(Index offset) const {
     return {data + offset, marks != nullptr ? marks + offset : nullptr};
+  }
+
+  /// Not forced inline, or a body would be too large for a loop in place to inline.
+  template <std::size_t... D, class... I>
+  [[nodiscard]] T* watched(std::index_sequence<D...> /*dimensions*/, I... index) const {
+    if (Rank == 0) watch(Index{0}, 0, count[0]);
+    (watch(index, first[D], count[D]), ...);
+    return data + (Index{0} + ... + ((index - first[D]) * stride(D)));
   }
 
   /// For an index that has wrapped around, or is wrong.
