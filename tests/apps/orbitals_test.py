@@ -4,17 +4,14 @@ import itertools
 import json
 import os
 import pty
-import shlex
 import subprocess
-import sys
 import unittest
 from pathlib import Path
 
 import numpy as np
 
-APP = os.path.abspath(sys.argv.pop(1))
+from app_test import APP, AppTest
 MAPPERS = Path(__file__).resolve().parents[2] / "apps/orbitals/mappers.hpp"
-os.environ.update(OMP_PROC_BIND="false", OMP_WAIT_POLICY="passive")
 
 # The characteristic values of Mathieu's equation for q = 1. Those of even order have period π.
 MATHIEU = {"a0": -0.45513860, "b1": -0.11024882, "a1": 1.85910807, "b2": 3.91702477, "a2": 4.37130098}
@@ -57,15 +54,7 @@ class Crystal:
         self.energies, self.orbitals = np.linalg.eigh(self.kinetic + self.local + self.channels.sum(0))
 
 
-class Orbitals(unittest.TestCase):
-    def run_app(self, flags, code=0):
-        done = subprocess.run([APP, *shlex.split(flags)], capture_output=True, text=True, timeout=120)
-        self.assertEqual(done.returncode, code, done.stderr)
-        return done
-
-    def report(self, flags, code=0):
-        return json.loads(self.run_app("--json " + flags, code).stdout)
-
+class Orbitals(AppTest):
     def assert_near(self, actual, expected, tolerance=1e-9):
         np.testing.assert_allclose(actual, expected, rtol=0, atol=tolerance)
 

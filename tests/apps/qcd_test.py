@@ -4,17 +4,13 @@ import json
 import os
 import pty
 import re
-import shlex
 import subprocess
-import sys
-import tempfile
 import unittest
 from pathlib import Path
 
 import numpy as np
 
-APP = os.path.abspath(sys.argv.pop(1))
-os.environ.update(OMP_PROC_BIND="false", OMP_WAIT_POLICY="passive")
+from app_test import APP, AppTest
 
 PAULI = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 GAMMA = [np.kron(PAULI[1], sigma) for sigma in PAULI] + [np.kron(PAULI[0], np.eye(2))]
@@ -42,21 +38,7 @@ def assert_close(actual, expected):
     np.testing.assert_allclose(actual, expected, rtol=0, atol=1e-12)
 
 
-class Qcd(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.addCleanup(os.chdir, os.getcwd())
-        os.chdir(folder.name)
-
-    def run_app(self, flags, code=0):
-        done = subprocess.run([APP, *shlex.split(flags)], capture_output=True, text=True, timeout=120)
-        self.assertEqual(done.returncode, code, done.stderr)
-        return done
-
-    def report(self, flags, code=0):
-        return json.loads(self.run_app("--json " + flags, code).stdout)
-
+class Qcd(AppTest):
     def random_run(self, flags):
         """The report, the links and the source of a run whose result is NumPy's."""
         report = self.report(f"--save-links u.npy --save-source psi.npy --output out.npy {flags}")

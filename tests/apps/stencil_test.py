@@ -4,19 +4,15 @@ import gzip
 import json
 import os
 import pty
-import shlex
 import signal
 import subprocess
-import sys
-import tempfile
 import time
 import unittest
 from pathlib import Path
 
 import numpy as np
 
-APP = os.path.abspath(sys.argv.pop(1))
-os.environ.update(OMP_PROC_BIND="false", OMP_WAIT_POLICY="passive")
+from app_test import APP, AppTest
 
 
 def stencil(u, steps):
@@ -35,21 +31,7 @@ def volume(shape=(19, 23, 17), dtype="f8", order="C"):
     return np.asarray(np.random.default_rng(1).normal(size=shape), dtype=dtype, order=order)
 
 
-class Stencil(unittest.TestCase):
-    def setUp(self):
-        folder = tempfile.TemporaryDirectory()
-        self.addCleanup(folder.cleanup)
-        self.addCleanup(os.chdir, os.getcwd())
-        os.chdir(folder.name)
-
-    def run_app(self, flags, code=0):
-        done = subprocess.run([APP, *shlex.split(flags)], capture_output=True, text=True, timeout=120)
-        self.assertEqual(done.returncode, code, done.stderr)
-        return done
-
-    def report(self, flags):
-        return json.loads(self.run_app("--json " + flags).stdout)
-
+class Stencil(AppTest):
     def test_files_of_each_type_and_order_give_numpys_bits(self):
         for dtype, order, steps in [("f4", "C", 1), ("f4", "F", 2), ("f8", "C", 3), ("f8", "F", 0)]:
             for staging in ["", "--staged --memory-limit 64KiB"]:
