@@ -181,9 +181,9 @@ decltype(auto) with_policy(const Context* executor, const Range& range, const Ac
     using Policy = Kokkos::RangePolicy<Space>;
     const Index count = turns(range);
     const auto space = space_for_count<Space>(executor);
-    // Only a count of a wide type can be too large for the usual policy.
+    // Only a wide or unsigned count can be too large for the usual policy.
     if constexpr (sizeof(typename Policy::index_type) < sizeof(Index) &&
-                  sizeof(Range) > sizeof(int)) {
+                  (sizeof(Range) > sizeof(int) || std::same_as<Range, unsigned>)) {
       if (count > std::numeric_limits<int>::max()) {
         return action(Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(space, 0, count));
       }
