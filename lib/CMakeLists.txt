@@ -30,12 +30,12 @@ add_library(millrace_engine OBJECT
   pipeline/pipeline.cpp
   pipeline/plan.cpp
   pipeline/planner.cpp
-  pipeline/schedule.cpp
   pipeline/selection.cpp
   pipeline/slot.cpp
   pipeline/stage.cpp
   pipeline/sweep.cpp
   pipeline/sweep_planner.cpp
+  pipeline/timetable.cpp
   pipeline/traffic.cpp
   runtime/agenda.cpp
   runtime/channel.cpp

@@ -54,7 +54,7 @@ Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte
   for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
     const JobArray& array = plan.arrays[a];
     if (!array.resident) {
-      const Slot slot(array, plan.layout.buffers[a], plan.schedule, memory, step);
+      const Slot slot(array, plan.layout.buffers[a], plan.timetable, memory, step);
       for (const Member& member : array.members) {
         const Binding binding = slot.binding(member, range(member.stage));
         if (!binding.box.empty()) bindings_[member.stage][member.use] = binding;
@@ -82,7 +82,7 @@ Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte
 }
 
 void Bindings::launch(int stage, std::span<Strayed> strayed) const {
-  const Schedule& schedule = plan_->schedule;
+  const Timetable& timetable = plan_->timetable;
   const std::vector<Interval> edges =
       strayed.empty() ? std::vector<Interval>() : edges_of(stages_[stage], bindings_[stage]);
   const Launching launching;
@@ -90,8 +90,8 @@ void Bindings::launch(int stage, std::span<Strayed> strayed) const {
   stages_[stage].loop->launch(rebinder,
                               {.range = stages_[stage].only_final ? Box::none() : range(stage),
                                .scratch = memory_ + plan_->layout.scratch_offsets[stage],
-                               .number = step_ - schedule.first_step(stage),
-                               .last = schedule.range(stage, step_ + 1, schedule.steps()).empty(),
+                               .number = step_ - timetable.first_step(stage),
+                               .last = timetable.range(stage, step_ + 1, timetable.steps()).empty(),
                                .strayed = strayed,
                                .edges = edges});
 }
@@ -112,11 +112,11 @@ std::optional<AccessError> Bindings::error(const std::byte* faults, Index stride
 }
 
 void report_progress(const Options& options, std::span<const Stage> stages,
-                     const Schedule& schedule, Index step) {
+                     const Timetable& timetable, Index step) {
   if (!options.progress) return;
   Progress progress{.label = stages.front().label};
   for (int s = 0; s < std::ssize(stages); ++s) {
-    progress.done += schedule.range(s, 0, step + 1).volume();
+    progress.done += timetable.range(s, 0, step + 1).volume();
     progress.total += stages[s].iterations.box.volume();
   }
   options.progress(progress);

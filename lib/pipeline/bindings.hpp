@@ -32,7 +32,7 @@ class Bindings {
 
  private:
   [[nodiscard]] Box range(int stage) const {
-    return plan_->schedule.range(stage, step_, step_ + 1);
+    return plan_->timetable.range(stage, step_, step_ + 1);
   }
 
   std::span<const Stage> stages_;
@@ -45,7 +45,7 @@ class Bindings {
 
 /// Tells the user, if asked to, that all up to `step` is done.
 void report_progress(const Options& options, std::span<const Stage> stages,
-                     const Schedule& schedule, Index step);
+                     const Timetable& timetable, Index step);
 
 void deliver_results(std::span<const Stage> stages, const Layout& layout, std::byte* memory);
 

@@ -26,9 +26,9 @@ Buffer sized(const JobArray& array, const Indices& capacity, int slots) {
           .spare = array.traffic.promiser >= 0};
 }
 
-Buffer buffer_for(const JobArray& array, const Schedule& schedule, int depth) {
+Buffer buffer_for(const JobArray& array, const Timetable& timetable, int depth) {
   if (array.resident) return {};
-  const Schedule::Bound bound = schedule.bound(array);
+  const Timetable::Bound bound = timetable.bound(array);
   if (array.periodic &&
       !std::ranges::equal(bound.extents, array.frame.extents, std::less_equal{})) {
     return {.slots = 1, .slot_bytes = huge};  // A step would hold one element in two places.
@@ -47,7 +47,7 @@ Buffer buffer_for(const JobArray& array, const Schedule& schedule, int depth) {
 Index Buffer::bytes() const { return saturating_product(slots + (spare ? 1 : 0), slot_bytes); }
 
 Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
-               const Schedule& schedule, int depth) {
+               const Timetable& timetable, int depth) {
   const auto reserve = [&](Index size, Index alignment) {
     const Index offset = round_up(bytes, alignment);
     bytes = saturate(offset + size);
@@ -76,7 +76,7 @@ Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
                                       static_cast<Index>(stage.scratch.alignment)));
   }
   for (const JobArray& array : arrays) {
-    Buffer& buffer = buffers.emplace_back(buffer_for(array, schedule, depth));
+    Buffer& buffer = buffers.emplace_back(buffer_for(array, timetable, depth));
     buffer.offset = reserve(buffer.bytes(), slot_alignment(array, buffer.slot_bytes));
   }
 }

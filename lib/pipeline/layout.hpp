@@ -3,7 +3,7 @@
 #include <span>
 #include <vector>
 
-#include "pipeline/schedule.hpp"
+#include "pipeline/timetable.hpp"
 
 namespace millrace::detail {
 
@@ -30,8 +30,8 @@ struct Buffer {
 /// Where everything lies in the one block of device memory that a job uses.
 struct Layout {
   /// `depth` is the number of slots for each array.
-  Layout(std::span<const Stage> stages, std::span<const JobArray> arrays, const Schedule& schedule,
-         int depth);
+  Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
+         const Timetable& timetable, int depth);
 
   /// One for each array.
   std::vector<Buffer> buffers;

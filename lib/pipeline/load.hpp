@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "pipeline/schedule.hpp"
+#include "pipeline/timetable.hpp"
 #include "runtime/table/shipment.hpp"
 
 namespace millrace::detail {

@@ -55,7 +55,7 @@ class LoadPlanner {
       const Index needed = measure(plan);
       if (needed <= limit_) {
         // Where one large struct all but fills the slots, fewer of them allow far fewer steps.
-        const bool starved = chunk < wanted / 8 && plan.loads.total_bytes / plan.schedule.steps() <
+        const bool starved = chunk < wanted / 8 && plan.loads.total_bytes / plan.timetable.steps() <
                                                        plan.loads.slot_bytes / 8;
         if (!starved || depth == least_depth) return plan;
         --depth;
@@ -72,7 +72,7 @@ class LoadPlanner {
       if (!std::exchange(knows_minimum, true)) {
         const JobPlan least = plain_plan(least_chunk, least_depth);
         const Index minimum =
-            bytes_with(least, largest_step(least.schedule, {0, least.schedule.steps()}, 0));
+            bytes_with(least, largest_step(least.timetable, {0, least.timetable.steps()}, 0));
         const Index before = std::exchange(limit_, limit_for(minimum, *options_, size_));
         if (minimum > limit_) throw limit_error(stages_.front().label, minimum, limit_, *options_);
         if (limit_ > before) continue;
@@ -94,7 +94,7 @@ class LoadPlanner {
   }
 
   Index ideal_chunk() {
-    const Schedule sample = plain_plan(sample_turns, 1).schedule;
+    const Timetable sample = plain_plan(sample_turns, 1).timetable;
     const auto each =
         static_cast<double>(Load(uses_, sample.range(0, 0, 1), *device_).bytes() + 1) /
         static_cast<double>(sample.chunk());
@@ -104,23 +104,23 @@ class LoadPlanner {
       return std::ranges::any_of(nested.pattern.rules,
                                  [&](const Rule& rule) { return rule.follows(cut_); });
     });
-    const Index plain = plain_plan(0, 0).schedule.chunk();
+    const Index plain = plain_plan(0, 0).timetable.chunk();
     return moves ? std::clamp<Index>(balanced, 1, plain) : plain;
   }
 
   /// Completes `plan`, and returns its bytes. It stops at the first step that does not fit.
   Index measure(JobPlan& plan) {
-    const Schedule& schedule = plan.schedule;
+    const Timetable& timetable = plan.timetable;
     LoadSlots slots{.uses = uses_, .offset = bytes_with(plan, 0)};
     // The step that did not fit last time is the most likely to fail again.
-    const Index first = worst_turn_ / schedule.chunk();
-    for (Index tried = 0; tried < schedule.steps(); ++tried) {
-      const Index step = (first + tried) % schedule.steps();
-      Load load(uses_, schedule.range(0, step, step + 1), *device_);
+    const Index first = worst_turn_ / timetable.chunk();
+    for (Index tried = 0; tried < timetable.steps(); ++tried) {
+      const Index step = (first + tried) % timetable.steps();
+      Load load(uses_, timetable.range(0, step, step + 1), *device_);
       slots.slot_bytes = std::max(slots.slot_bytes, load.bytes());
       slots.total_bytes += load.bytes();
       if (bytes_with(plan, slots.slot_bytes) > limit_) {
-        worst_turn_ = step * schedule.chunk();
+        worst_turn_ = step * timetable.chunk();
         return bytes_with(plan, slots.slot_bytes);
       }
       for (const JobArray& array : plan.arrays) {
@@ -141,12 +141,12 @@ class LoadPlanner {
   /// The largest load among `steps`, or `known` if that is larger. No step needs more than a range
   /// around it, which spares most of them where sizes are uneven, or where all is linked.
   // NOLINTNEXTLINE(misc-no-recursion): each level has a 64th of the steps.
-  Index largest_step(const Schedule& schedule, Interval steps, Index known) {
-    const Index bytes = Load(uses_, schedule.range(0, steps.begin, steps.end), *device_).bytes();
+  Index largest_step(const Timetable& timetable, Interval steps, Index known) {
+    const Index bytes = Load(uses_, timetable.range(0, steps.begin, steps.end), *device_).bytes();
     if (steps.size() <= 1) return std::max(known, bytes);
     const Index part = ceil_div(steps.size(), 64);
     for (Index first = steps.begin; first < steps.end && known < bytes; first += part) {
-      known = largest_step(schedule, {first, std::min(first + part, steps.end)}, known);
+      known = largest_step(timetable, {first, std::min(first + part, steps.end)}, known);
     }
     return known;
   }

@@ -70,8 +70,8 @@ void Pipeline::run() {
   const Layout& layout = plan_->layout;
   queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
   Backoff backoff;
-  while (retired_ < plan_->schedule.steps()) {
-    if (job_->stop.stop_requested() && checked_ < plan_->schedule.steps()) {
+  while (retired_ < plan_->timetable.steps()) {
+    if (job_->stop.stop_requested() && checked_ < plan_->timetable.steps()) {
       finish_checked();
       throw cancellation(job_->stages);
     }
@@ -101,7 +101,7 @@ bool Pipeline::meets_again(const Stream& stream, Index step) const {
   const JobArray& array = *stream.array;
   if (!array.periodic) return false;
   Box all = Box::none();
-  for (Index s = retired_; s <= step; ++s) all = hull(all, plan_->schedule.held(array, s));
+  for (Index s = retired_; s <= step; ++s) all = hull(all, plan_->timetable.held(array, s));
   return !std::ranges::equal(all.extents(), array.frame.extents, std::less_equal{});
 }
 
@@ -109,7 +109,7 @@ std::unique_ptr<Load> Pipeline::stow_load(Index step) {
   const LoadSlots& slots = plan_->loads;
   if (step - retired_ >= (loads_take_turns_ ? 1 : plan_->depth)) return nullptr;
   auto load =
-      std::make_unique<Load>(slots.uses, plan_->schedule.range(0, step, step + 1), *device_);
+      std::make_unique<Load>(slots.uses, plan_->timetable.range(0, step, step + 1), *device_);
   if (std::ranges::any_of(steps_,
                           [&](const Step& earlier) { return load->depends_on(*earlier.load); })) {
     loads_take_turns_ = true;
@@ -126,7 +126,7 @@ std::unique_ptr<Load> Pipeline::stow_load(Index step) {
 
 bool Pipeline::admit() {
   const Index step = admitted_;
-  if (step == plan_->schedule.steps() || step - retired_ == most_in_flight_) return false;
+  if (step == plan_->timetable.steps() || step - retired_ == most_in_flight_) return false;
   for (const Stream& stream : streams_) {
     if (stream.array->uploads() && !slot_is_free(stream, step)) return false;
     if (meets_again(stream, step)) return false;
@@ -239,8 +239,8 @@ void Pipeline::launch_stage(int stage, Index step) {
   for (std::size_t s = 0; s < streams_.size(); ++s) {
     Stream& stream = streams_[s];
     if (!stream.backfill.waits_for(stage)) continue;
-    const Schedule& schedule = plan_->schedule;
-    stream.backfill.inspect(slot(stream, step), schedule.range(stage, step + 1, schedule.steps()),
+    const Timetable& timetable = plan_->timetable;
+    stream.backfill.inspect(slot(stream, step), timetable.range(stage, step + 1, timetable.steps()),
                             compute, unmarked_of(step) + s);
   }
 }
@@ -316,12 +316,12 @@ bool Pipeline::retire() {
   if (steps_.front().load) steps_.front().load->shipment().unpack_from();
   steps_.pop_front();
   ++statistics_->chunks;
-  report_progress(*options_, job_->stages, plan_->schedule, retired_++);
+  report_progress(*options_, job_->stages, plan_->timetable, retired_++);
   return true;
 }
 
 Slot Pipeline::slot(const Stream& stream, Index step) const {
-  return {*stream.array, *stream.buffer, plan_->schedule, memory_.get(), step};
+  return {*stream.array, *stream.buffer, plan_->timetable, memory_.get(), step};
 }
 
 Fault* Pipeline::faults_of(Index step) const {

@@ -33,7 +33,7 @@ class Cut {
  public:
   /// `arrays` are settled for `course`.
   Cut(std::span<const Stage> stages, std::vector<JobArray> arrays, const Course& course)
-      : stages_(stages), arrays_(std::move(arrays)), schedule_(stages, arrays_, course) {}
+      : stages_(stages), arrays_(std::move(arrays)), timetable_(stages, arrays_, course) {}
 
   [[nodiscard]] Index bytes(Index chunk, int depth) const {
     return Layout(stages_, arrays_, at(chunk), depth).bytes;
@@ -41,7 +41,7 @@ class Cut {
 
   /// The chunk that balances the cost of each step against the time to fill and empty the pipeline.
   [[nodiscard]] Index ideal_chunk(const DeviceSize& device) const {
-    const Schedule thinnest = at(1);
+    const Timetable thinnest = at(1);
     double sliding_bytes = 0;
     double transfers = 0;
     for (const JobArray& array : arrays_) {
@@ -50,7 +50,7 @@ class Cut {
       sliding_bytes += share_moved(array) * static_cast<double>(slides * array.frame.element_bytes);
       transfers += slides > 0 ? 1 : 0;
     }
-    const Index length = schedule_.length();
+    const Index length = timetable_.length();
     if (transfers == 0) return length;
     const double steps =
         std::max(1.0, std::sqrt(sliding_bytes / ((transfers * transfer_cost) + launch_cost())));
@@ -70,49 +70,49 @@ class Cut {
       (bytes(middle, depth) <= limit ? fitting : too_large) = middle;
     }
     const Index tiled = fitting - (fitting % lead().grain[index()]);
-    const bool keep = fitting >= schedule_.length() || tiled == 0 || bytes(tiled, depth) > limit;
+    const bool keep = fitting >= timetable_.length() || tiled == 0 || bytes(tiled, depth) > limit;
     return keep ? fitting : tiled;
   }
 
   [[nodiscard]] double cost(Index chunk, int depth) const {
-    const Schedule schedule = at(chunk);
+    const Timetable timetable = at(chunk);
     double link = 0;
-    double overhead = launch_cost() * static_cast<double>(schedule.steps());
+    double overhead = launch_cost() * static_cast<double>(timetable.steps());
     for (const JobArray& array : arrays_) {
       if (!array.travels()) continue;
       const double ways = (array.uploads() ? 1 : 0) + (array.downloads() ? 1 : 0);
-      const StridedArray part = schedule.slab(array);
+      const StridedArray part = timetable.slab(array);
       link += ways * share_moved(array) * static_cast<double>(array.total.volume()) *
               static_cast<double>(part.element_bytes) *
               (1 + (row_cost / static_cast<double>(part.run_bytes())));
       // The first upload and the last download overlap with nothing.
       overhead += ways * ((share_moved(array) * static_cast<double>(part.bytes())) +
-                          (transfer_cost * static_cast<double>(schedule.steps())));
+                          (transfer_cost * static_cast<double>(timetable.steps())));
     }
     return (link * slowdown_at_depth[std::min(depth, best_depth) - 1]) + overhead;
   }
 
   [[nodiscard]] JobPlan plan(Index chunk, int depth, Index limit) const {
-    const Schedule schedule = at(chunk);
+    const Timetable timetable = at(chunk);
     return {.arrays = arrays_,
-            .schedule = schedule,
-            .depth = static_cast<int>(std::clamp<Index>(schedule.steps(), 1, depth)),
-            .layout = Layout(stages_, arrays_, schedule, depth),
+            .timetable = timetable,
+            .depth = static_cast<int>(std::clamp<Index>(timetable.steps(), 1, depth)),
+            .layout = Layout(stages_, arrays_, timetable, depth),
             .memory_limit = static_cast<std::size_t>(limit),
             .loads = {}};
   }
 
  private:
-  [[nodiscard]] int index() const { return schedule_.cut(); }
+  [[nodiscard]] int index() const { return timetable_.cut(); }
 
-  [[nodiscard]] Schedule at(Index chunk) const {
-    Schedule schedule = schedule_;
-    schedule.set_chunk(chunk);
-    return schedule;
+  [[nodiscard]] Timetable at(Index chunk) const {
+    Timetable timetable = timetable_;
+    timetable.set_chunk(chunk);
+    return timetable;
   }
 
   [[nodiscard]] const Iterations& lead() const {
-    return stages_[schedule_.course().lead].iterations;
+    return stages_[timetable_.course().lead].iterations;
   }
 
   /// Of a step, beyond its first kernel.
@@ -132,7 +132,7 @@ class Cut {
 
   std::span<const Stage> stages_;
   std::vector<JobArray> arrays_;
-  Schedule schedule_;
+  Timetable timetable_;
 };
 
 /// Every way to run a job, and the memory of the smallest.
@@ -244,9 +244,9 @@ JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
 
 Plan summarise(const JobPlan& plan) {
   Plan summary{.label = {},
-               .cut = plan.schedule.cut(),
-               .chunk = plan.schedule.chunk(),
-               .chunks = plan.schedule.steps(),
+               .cut = plan.timetable.cut(),
+               .chunk = plan.timetable.chunk(),
+               .chunks = plan.timetable.steps(),
                .buffers = plan.depth,
                .device_bytes = static_cast<std::size_t>(plan.layout.bytes),
                .memory_limit = plan.memory_limit,

@@ -30,7 +30,7 @@ struct LoadSlots {
 /// All that is decided before a job runs.
 struct JobPlan {
   std::vector<JobArray> arrays;
-  Schedule schedule;
+  Timetable timetable;
   int depth;
   Layout layout;
   std::size_t memory_limit;

@@ -30,11 +30,11 @@ void for_each_piece(const BoxSet& boxes, const StridedArray& frame, const Visit&
 
 }  // namespace
 
-Slot::Slot(const JobArray& array, const Buffer& buffer, const Schedule& schedule, std::byte* memory,
-           Index step)
+Slot::Slot(const JobArray& array, const Buffer& buffer, const Timetable& timetable,
+           std::byte* memory, Index step)
     : array_(&array),
       spare_(memory + buffer.offset + (buffer.slots * buffer.slot_bytes)),
-      held_(schedule.held(array, step)),
+      held_(timetable.held(array, step)),
       origin_(buffer.whole ? array.total.corner() : held_.corner()),
       fresh_(!buffer.whole || step == 0),
       memory_(memory + buffer.offset + ((step + buffer.slots) % buffer.slots * buffer.slot_bytes)),

@@ -11,7 +11,7 @@ namespace millrace::detail {
 class Slot {
  public:
   /// `memory` is the job's block.
-  Slot(const JobArray& array, const Buffer& buffer, const Schedule& schedule, std::byte* memory,
+  Slot(const JobArray& array, const Buffer& buffer, const Timetable& timetable, std::byte* memory,
        Index step);
 
   /// Whether the step starts on memory that holds nothing yet.

@@ -101,12 +101,12 @@ void run_steps(const Context& context, const Job& job, const JobPlan& plan, std:
                Records& records) {
   const Layout& layout = plan.layout;
   std::vector<Strayed> words(job.instance.concurrency);
-  for (Index step = 0; step < plan.schedule.steps(); ++step) {
+  for (Index step = 0; step < plan.timetable.steps(); ++step) {
     if (job.stop.stop_requested()) throw cancellation(job.stages);
     for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
       if (plan.arrays[a].resident) continue;
       const auto slot = [&](Index at) {
-        return Slot(plan.arrays[a], layout.buffers[a], plan.schedule, memory, at);
+        return Slot(plan.arrays[a], layout.buffers[a], plan.timetable, memory, at);
       };
       carry(slot(step), slot(step - 1), job.instance.concurrency);
     }
@@ -118,7 +118,7 @@ void run_steps(const Context& context, const Job& job, const JobPlan& plan, std:
       records.timeline.add(Track::compute, {job.stages[s].label, step}, 0, begin, Clock::now());
     }
     ++records.statistics.chunks;
-    report_progress(context.options, job.stages, plan.schedule, step);
+    report_progress(context.options, job.stages, plan.timetable, step);
   }
   deliver_results(job.stages, layout, memory);
 }

@@ -1,20 +1,15 @@
 #include "pipeline/sweep_planner.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <map>
 #include <utility>
 
 #include "core/arithmetic.hpp"
 #include "pipeline/traffic.hpp"
+#include "runtime/host/cores.hpp"
 
 namespace millrace::detail {
 namespace {
-
-// A system that does not know its caches says 0.
-Index own_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10); }
-Index last_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20); }
 
 /// Of the arrays, found quickly, as short chains must not pay for a plan.
 Index bytes_of(std::span<const Stage> stages) {
@@ -55,22 +50,22 @@ bool wraps(const JobArray& array) {
 }
 
 /// The bytes that one step uses.
-Index working_set(const Schedule& schedule, std::span<const JobArray> arrays) {
+Index working_set(const Timetable& timetable, std::span<const JobArray> arrays) {
   Index sum = 0;
-  for (const JobArray& array : arrays) sum = saturate(sum + schedule.slab(array).bytes());
+  for (const JobArray& array : arrays) sum = saturate(sum + timetable.slab(array).bytes());
   return sum;
 }
 
 /// The largest chunk whose working set fits in `budget`, or else one with a turn for each thread.
-Index chunk_for(Schedule schedule, std::span<const JobArray> arrays, const Iterations& lead,
+Index chunk_for(Timetable timetable, std::span<const JobArray> arrays, const Iterations& lead,
                 Index threads, Index budget) {
-  const Index layer = lead.box.volume() / lead.box[schedule.cut()].size();
+  const Index layer = lead.box.volume() / lead.box[timetable.cut()].size();
   const Index unit = ceil_div(threads, layer);
   Index fitting = 1;
-  for (Index too_large = ceil_div(schedule.length(), unit) + 1; too_large - fitting > 1;) {
+  for (Index too_large = ceil_div(timetable.length(), unit) + 1; too_large - fitting > 1;) {
     const Index middle = fitting + ((too_large - fitting) / 2);
-    schedule.set_chunk(middle * unit);
-    (working_set(schedule, arrays) <= budget ? fitting : too_large) = middle;
+    timetable.set_chunk(middle * unit);
+    (working_set(timetable, arrays) <= budget ? fitting : too_large) = middle;
   }
   return fitting * unit;
 }
@@ -80,7 +75,7 @@ double mean_run(const JobPlan& plan) {
   double runs = 0;
   double bytes = 0;
   for (const JobArray& array : plan.arrays) {
-    const StridedArray slab = plan.schedule.slab(array);
+    const StridedArray slab = plan.timetable.slab(array);
     bytes += static_cast<double>(slab.bytes());
     runs += static_cast<double>(slab.bytes()) / static_cast<double>(slab.run_bytes());
   }
@@ -117,19 +112,19 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
   for (const Course& course : courses(stages, gathered)) {
     std::vector<JobArray> arrays = gathered;
     for (JobArray& array : arrays) array.settle(course.cuts, true);
-    Schedule schedule(stages, arrays, course);
-    schedule.set_chunk(asked ? options.chunk
-                             : chunk_for(schedule, arrays, stages[course.lead].iterations,
-                                         instance.concurrency, budget));
-    Layout layout(stages, arrays, schedule, 1);
+    Timetable timetable(stages, arrays, course);
+    timetable.set_chunk(asked ? options.chunk
+                              : chunk_for(timetable, arrays, stages[course.lead].iterations,
+                                          instance.concurrency, budget));
+    Layout layout(stages, arrays, timetable, 1);
     // All steps use one slot, which stays in the cache. Carrying seldom needs the other.
     for (Buffer& buffer : layout.buffers) {
       buffer.spare = buffer.slots > 1;
       buffer.slots -= buffer.spare ? 1 : 0;
     }
-    const bool gains = working_set(schedule, arrays) <= std::max(budget, last_cache_bytes() / 2);
+    const bool gains = working_set(timetable, arrays) <= std::max(budget, last_cache_bytes() / 2);
     if (layout.bytes > limit || !(asked || gains)) continue;
-    JobPlan plan{std::move(arrays), schedule, 1, layout, static_cast<std::size_t>(limit), {}};
+    JobPlan plan{std::move(arrays), timetable, 1, layout, static_cast<std::size_t>(limit), {}};
     if (!best || mean_run(plan) > mean_run(*best)) best = std::move(plan);
   }
   return best;

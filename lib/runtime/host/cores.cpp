@@ -1,5 +1,7 @@
 #include "runtime/host/cores.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <thread>
 #include <vector>
@@ -46,5 +48,10 @@ void use_all_cores() {
 int usable_cores() { return std::max(1, static_cast<int>(std::thread::hardware_concurrency())); }
 void use_all_cores() {}
 #endif
+
+// A system that does not know its caches says 0.
+Index first_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10); }
+Index own_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10); }
+Index last_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20); }
 
 }  // namespace millrace::detail

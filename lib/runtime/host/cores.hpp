@@ -1,5 +1,7 @@
 #pragma once
 
+#include <millrace/core/index.hpp>
+
 namespace millrace::detail {
 
 /// The number of cores that this process was given.
@@ -8,5 +10,10 @@ int usable_cores();
 /// Lets this thread run on all of them. With OMP_PROC_BIND the main thread is bound to one core,
 /// and a new thread would inherit that.
 void use_all_cores();
+
+/// The caches of one core, and the one that all share.
+Index first_cache_bytes();
+Index own_cache_bytes();
+Index last_cache_bytes();
 
 }  // namespace millrace::detail

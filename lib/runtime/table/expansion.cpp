@@ -118,7 +118,7 @@ Piece Expander::piece_for(const Part& part, const Origin& origin) {
     piece.host = {begin, begin + (count * type.bytes)};
     return piece;
   }
-  Shape& shape = result.shapes.emplace_back();
+  PieceShape& shape = result.shapes.emplace_back();
   piece.shape = static_cast<std::uint32_t>(result.shapes.size());
   StridedArray& array = shape.array;
   if (part.storage == nullptr) {

@@ -89,7 +89,7 @@ struct Piece {
 };
 
 /// What a piece that is a View, or a strided section, knows besides.
-struct Shape {
+struct PieceShape {
   StridedArray array;
   Order order = Order::as_on_host;
   std::shared_ptr<const void> owner = nullptr;
@@ -159,7 +159,7 @@ struct Expansion {
   Recycled<Piece> pieces;
   Recycled<Link> links;
   Recycled<Gap> gaps;
-  std::vector<Shape> shapes;
+  std::vector<PieceShape> shapes;
   std::vector<Root> roots;
   Labels labels;
   /// The pieces by address, once they are resolved.

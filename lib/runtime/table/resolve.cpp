@@ -146,12 +146,12 @@ class Resolver {
 
     // The largest first, as they may hold others.
     std::ranges::sort(strided, std::greater{}, [&](const Piece* piece) {
-      const Shape& shape = expansion_->shapes[piece->shape - 1];
+      const PieceShape& shape = expansion_->shapes[piece->shape - 1];
       return std::pair(shape.array.bytes(), shape.order);
     });
     bool done = true;
     for (Piece* const piece : strided) {
-      const Shape& shape = expansion_->shapes[piece->shape - 1];
+      const PieceShape& shape = expansion_->shapes[piece->shape - 1];
       const auto [block, contains] = draft_->find(shape.array);
       if (block == nullptr || contains) {
         adopt(block != nullptr ? *block : draft_->add_shaped(shape.array, shape.order), *piece);

@@ -11,10 +11,10 @@ namespace millrace::detail {
 ///
 /// Each stage advances along its own cut, a chunk in each step. A stage lags behind the earlier
 /// ones until what it reads has been written, and what it overwrites has been read.
-class Schedule {
+class Timetable {
  public:
   /// The chunk starts as the whole length.
-  Schedule(std::span<const Stage> stages, std::span<const JobArray> arrays, Course course);
+  Timetable(std::span<const Stage> stages, std::span<const JobArray> arrays, Course course);
 
   [[nodiscard]] const Course& course() const { return course_; }
   /// That of the leading stage.

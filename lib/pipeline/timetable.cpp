@@ -1,4 +1,4 @@
-#include "pipeline/schedule.hpp"
+#include "pipeline/timetable.hpp"
 
 #include <algorithm>
 #include <cstdlib>
@@ -20,7 +20,7 @@ Index width(const Rule& front, const Rule& rear) {
 
 }  // namespace
 
-Schedule::Schedule(std::span<const Stage> stages, std::span<const JobArray> arrays, Course course)
+Timetable::Timetable(std::span<const Stage> stages, std::span<const JobArray> arrays, Course course)
     : course_(std::move(course)), lags_(course_.offsets) {
   for (const Stage& stage : stages) ranges_.push_back(stage.iterations.box);
   Box span = Box::none();
@@ -43,8 +43,8 @@ Schedule::Schedule(std::span<const Stage> stages, std::span<const JobArray> arra
   set_chunk(length());
 }
 
-std::optional<Rule> Schedule::at_pace(const JobArray& array, const Member& member, int d,
-                                      const Rule& pace) const {
+std::optional<Rule> Timetable::at_pace(const JobArray& array, const Member& member, int d,
+                                       const Rule& pace) const {
   if (course_.is_one_turn[member.stage]) {
     return Rule{.stride = pace.stride,
                 .divisor = pace.divisor,
@@ -54,8 +54,8 @@ std::optional<Rule> Schedule::at_pace(const JobArray& array, const Member& membe
   return rule && rule->same_pace(pace) ? rule : std::nullopt;
 }
 
-Index Schedule::lag_behind(const JobArray& array, const Member& later,
-                           const Member& earlier) const {
+Index Timetable::lag_behind(const JobArray& array, const Member& later,
+                            const Member& earlier) const {
   const int later_cut = course_.cuts[later.stage];
   const int earlier_cut = course_.cuts[earlier.stage];
   // Waiting for the whole of the earlier stage is always enough.
@@ -73,22 +73,22 @@ Index Schedule::lag_behind(const JobArray& array, const Member& later,
   return lag;
 }
 
-void Schedule::set_chunk(Index chunk) { chunk_ = std::max<Index>(1, std::min(chunk, length())); }
+void Timetable::set_chunk(Index chunk) { chunk_ = std::max<Index>(1, std::min(chunk, length())); }
 
-Index Schedule::steps() const { return ceil_div(length(), chunk_); }
+Index Timetable::steps() const { return ceil_div(length(), chunk_); }
 
-Box Schedule::range(int stage, Index first, Index end) const {
+Box Timetable::range(int stage, Index first, Index end) const {
   Box part = ranges_[stage];
   const Index origin = span_.begin - lags_[stage];
   part[course_.cuts[stage]] = {origin + (first * chunk_), origin + (end * chunk_)};
   return intersection(part, ranges_[stage]);
 }
 
-Index Schedule::first_step(int stage) const {
+Index Timetable::first_step(int stage) const {
   return (ranges_[stage][course_.cuts[stage]].begin + lags_[stage] - span_.begin) / chunk_;
 }
 
-Box Schedule::held(const JobArray& array, Index first, Index end) const {
+Box Timetable::held(const JobArray& array, Index first, Index end) const {
   Box so_far = Box::none();
   Box to_come = Box::none();
   for (const Member& member : array.members) {
@@ -98,7 +98,7 @@ Box Schedule::held(const JobArray& array, Index first, Index end) const {
   return intersection(so_far, to_come);
 }
 
-Schedule::Bound Schedule::bound(const JobArray& array) const {
+Timetable::Bound Timetable::bound(const JobArray& array) const {
   Index block = 0;
   for (const Member& member : array.members) {
     for (const Rule& rule : member.pattern.rules) {
@@ -118,13 +118,13 @@ Schedule::Bound Schedule::bound(const JobArray& array) const {
   return bound;
 }
 
-StridedArray Schedule::slab(const JobArray& array) const {
+StridedArray Timetable::slab(const JobArray& array) const {
   StridedArray part = array.frame;
   part.extents = bound(array).extents;
   return part;
 }
 
-Schedule::Bound Schedule::steady_bound(const JobArray& array) const {
+Timetable::Bound Timetable::steady_bound(const JobArray& array) const {
   Bound bound{.extents = array.total.extents(), .overlaps = true};
   for (int d = 0; d < array.frame.rank; ++d) {
     std::optional<Rule> pace;
