@@ -77,7 +77,17 @@ add_library(millrace_engine OBJECT
   runtime/table/type.cpp
   runtime/table/unscoped.cpp
   runtime/table/update.cpp
-  runtime/timeline.cpp)
+  runtime/timeline.cpp
+  solvers/driver.cpp
+  solvers/grid/copies.cpp
+  solvers/grid/domain.cpp
+  solvers/grid/engine.cpp
+  solvers/grid/in_order.cpp
+  solvers/grid/residence.cpp
+  solvers/grid/sweeper.cpp
+  solvers/grid/tiling.cpp
+  solvers/grid/weights.cpp
+  solvers/predictor.cpp)
 target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 

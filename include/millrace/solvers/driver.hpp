@@ -1,0 +1,42 @@
+#pragma once
+
+#include <millrace/solvers/options.hpp>
+
+namespace millrace {
+
+/// A method as the driver sees it. Derive from it to give any iteration the five schedules.
+class Iterative {
+ public:
+  struct Traits {
+    /// Whether `measure` first takes one exact sweep, as it must to see a change.
+    bool measure_sweeps = false;
+    /// Whole multiples of so many sweeps run fastest.
+    Index sweeps_per_pass = 1;
+    /// The time of a check, in sweeps.
+    double check_cost = 1;
+    /// For how many sweeps, and by how many times, the measure may rise on its way down.
+    Index transient = 1;
+  };
+
+  virtual ~Iterative() = default;
+
+  [[nodiscard]] virtual Traits traits(Schedule schedule) const = 0;
+  /// It need not wait for the sweeps.
+  virtual void advance(Index sweeps, Schedule schedule) = 0;
+  /// Waits for them.
+  virtual void wait() = 0;
+  [[nodiscard]] virtual double measure() = 0;
+  /// Keeps the present state, in place of the one kept before.
+  virtual void save() = 0;
+  /// Goes back to that state, which stays kept.
+  virtual void restore() = 0;
+};
+
+/// \throws ArgumentError if an option is out of range.
+void validate(const SolveOptions& options);
+
+/// Runs `method` in chunks until one of `options` stops it. Their `measure` is for the method.
+/// \throws ArgumentError if an option is out of range.
+[[nodiscard]] SolveReport drive(Iterative& method, const SolveOptions& options);
+
+}  // namespace millrace

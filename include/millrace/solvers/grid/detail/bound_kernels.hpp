@@ -1,0 +1,59 @@
+#pragma once
+
+#include <millrace/runtime/detail/spaces.hpp>
+#include <millrace/solvers/grid/detail/cell.hpp>
+#include <optional>
+
+namespace millrace::detail::grid {
+
+/// What the kernels of all spaces share: the update, and those that are one walk over the cells.
+/// `Derived::walk(label, pass, work)` does that walk.
+template <class Derived, class S, class Space>
+class BoundKernels : public Kernels {
+  using Update = decltype(S::update);
+
+ public:
+  BoundKernels(const Space& space, const Update& update) : space_(space), update_(update) {}
+
+  void bind(Binder& binder) override {
+    strayed_() = 0;
+    stencil_.reset();
+    stencil_.emplace(binder.copy(S{update_, strayed_.data()}));
+  }
+
+  [[nodiscard]] bool strayed() const override { return strayed_() != 0; }
+
+  [[nodiscard]] Tally inspect(const Pass& pass) const override {
+    return derived().walk("millrace::inspect", pass, FindFlaw{});
+  }
+
+  [[nodiscard]] Tally residual(const Pass& pass, double scale) const override {
+    return derived().walk("millrace::residual", pass, SumResiduals{scale});
+  }
+
+  void level([[maybe_unused]] const Pass& pass, [[maybe_unused]] Tally* changes) const override {
+    if constexpr (!S::is_in_order) {
+      if (changes != nullptr) {
+        changes->join(derived().walk("millrace::sweep", pass, Relax<true>{pass.colour}));
+      } else {
+        derived().walk("millrace::sweep", pass, Relax<false>{pass.colour});
+      }
+    }
+  }
+
+ protected:
+  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const S& stencil() const { return *stencil_; }  // NOLINT(*-optional-access)
+
+ private:
+  [[nodiscard]] const Derived& derived() const { return static_cast<const Derived&>(*this); }
+
+  Space space_;
+  Update update_;
+  std::optional<S> stencil_;
+  Kokkos::View<int, std::conditional_t<runs_on_host<Space>, Kokkos::HostSpace,
+                                       Kokkos::SharedHostPinnedSpace>>
+      strayed_{Kokkos::view_alloc(Kokkos::WithoutInitializing, "millrace::strayed")};
+};
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,85 @@
+#pragma once
+
+/// \file
+/// What the kernels without time tiles do at one cell.
+///
+/// Deep cells use plain loads and stores. The others look up where their neighbours lie, and use
+/// relaxed atomics, as under an asynchronous schedule they are shared with other threads.
+
+#include <millrace/solvers/grid/detail/stencil.hpp>
+
+namespace millrace::detail::grid {
+
+template <bool Deep, class S>
+KOKKOS_FORCEINLINE_FUNCTION typename S::Point point_at(const S& stencil, const Domain& domain,
+                                                       const Values& in, int z, int y, Index x) {
+  using T = typename S::T;
+  return stencil.gather(z, y, x, [&](int dz, int dy, int dx) {
+    if constexpr (Deep) {
+      return in.row<T>(z, y)[(dz * in.strides.z) + (dy * in.strides.y) + x + dx];
+    } else {
+      const auto at = [](const Axis& axis, int i, int by) {
+        return by == 0 ? i : axis.source(i + by);
+      };
+      T* const row = in.row<T>(at(domain.z, z, dz), at(domain.y, y, dy));
+      return Kokkos::atomic_load(row + at(domain.x, static_cast<int>(x), dx));
+    }
+  });
+}
+
+/// Stores the next level.
+template <bool Measured>
+struct Relax {
+  static constexpr bool tallies = Measured;
+  int colour;
+
+  template <bool Deep, class S>
+  KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
+                                      typename S::T* out, Index /*cell*/, Tally& tally) const {
+    const auto value = stencil.next(point, colour);
+    if constexpr (Deep) {
+      *out = value;
+    } else {
+      Kokkos::atomic_store(out, value);
+    }
+    if constexpr (Measured) {
+      const double change = Kokkos::abs(static_cast<double>(value) - S::centre(point));
+      tally.add(change, change);
+    }
+  }
+};
+
+struct SumResiduals {
+  static constexpr bool tallies = true;
+  double scale;
+
+  template <bool Deep, class S>
+  KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
+                                      typename S::T* /*out*/, Index /*cell*/, Tally& tally) const {
+    const double residual = scale * stencil.residual(point);
+    tally.add(Kokkos::abs(residual), residual * residual);
+  }
+};
+
+struct FindFlaw {
+  static constexpr bool tallies = true;
+
+  template <bool Deep, class S>
+  KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
+                                      typename S::T* /*out*/, Index cell, Tally& tally) const {
+    const Flaw flaw = stencil.flaw(point);
+    if (flaw != Flaw::none) tally.add_flaw((cell * Tally::flaw_kinds) + static_cast<int>(flaw));
+  }
+};
+
+/// Does `work` at a cell of the row `out`.
+template <bool Deep, class S, class Work>
+KOKKOS_FORCEINLINE_FUNCTION void work_at(const S& stencil, const Domain& domain, const Values& in,
+                                         typename S::T* out, int z, int y, Index x,
+                                         const Work& work, Tally& tally) {
+  const Index cell = (((Index{z} * domain.y.extent) + y) * domain.x.extent) + x;
+  work.template at<Deep>(stencil, point_at<Deep>(stencil, domain, in, z, y, x), out + x, cell,
+                         tally);
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,105 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <millrace/core/error.hpp>
+#include <millrace/solvers/grid/detail/kernels.hpp>
+
+namespace millrace::detail::grid {
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T& element(const Values& values, int z, int y, int x) {
+  return values.row<T>(z, y)[x * values.strides.x];
+}
+
+template <class T>
+struct CopyCells {
+  static constexpr int piece = 4096;
+  Domain domain;
+  Values from;
+  Values to;
+
+  [[nodiscard]] KOKKOS_FUNCTION int pieces() const { return (domain.x.extent + piece - 1) / piece; }
+
+  template <class Team>
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    const int row = team.league_rank() / pieces();
+    const int z = row / domain.y.extent;
+    const int y = row % domain.y.extent;
+    const int first = team.league_rank() % pieces() * piece;
+    const Span xs = Span{first, first + piece}.within(domain.x.all());
+    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, xs.begin, xs.end), [&](int x) {
+      element<T>(to, z, y, x) = from.data != nullptr ? element<T>(from, z, y, x) : T{0};
+    });
+  }
+};
+
+/// The border cells are numbered by axis: all at the ends of z, then the others at those of y.
+template <class T>
+struct FrameCells {
+  Domain domain;
+  Values from;
+  Values to;
+
+  [[nodiscard]] KOKKOS_FUNCTION int side(int axis, int at_ends_of) const {
+    if (axis == at_ends_of) return 2 * domain[axis].reach;
+    return axis < at_ends_of ? domain[axis].unknowns().size() : domain[axis].extent;
+  }
+  [[nodiscard]] KOKKOS_FUNCTION Index count(int at_ends_of) const {
+    return Index{side(0, at_ends_of)} * side(1, at_ends_of) * side(2, at_ends_of);
+  }
+
+  KOKKOS_FUNCTION void operator()(Index number) const {
+    int ends = 0;
+    for (; number >= count(ends); ++ends) number -= count(ends);
+    PerAxis<int> cell = {};
+    PerAxis<int> source = {};
+    for (int a = 2; a >= 0; --a) {
+      const Axis& axis = domain[a];
+      cell[a] = static_cast<int>(number % side(a, ends));
+      number /= side(a, ends);
+      if (a < ends) cell[a] += axis.reach;
+      if (a == ends && cell[a] >= axis.reach) cell[a] += axis.unknowns().size();
+      source[a] = axis.source(cell[a]);
+    }
+    const T& value = element<T>(from, source.z, source.y, source.x);
+    if (T& place = element<T>(to, cell.z, cell.y, cell.x); &place != &value) place = value;
+  }
+};
+
+template <class T, class Space>
+class TypedChores final : public Chores {
+ public:
+  explicit TypedChores(const Space& space) : space_(space) {}
+
+  [[nodiscard]] std::shared_ptr<void> allocate(Index elements) const override {
+    using Buffer = Kokkos::View<T*, typename Space::memory_space>;
+    try {
+      const auto buffer = std::make_shared<Buffer>(
+          Kokkos::view_alloc(space_, Kokkos::WithoutInitializing, "millrace::grid"), elements);
+      return {buffer, buffer->data()};
+    } catch (const std::exception& error) {
+      throw AllocationError(std::string("no room for a solver's copy of its field: ") +
+                            error.what());
+    }
+  }
+
+  void copy(const Domain& domain, const Values& from, const Values& to) const override {
+    const CopyCells<T> cells{domain, from, to};
+    const int teams = domain.z.extent * domain.y.extent * cells.pieces();
+    Kokkos::parallel_for("millrace::copy", Kokkos::TeamPolicy<Space>(space_, teams, Kokkos::AUTO),
+                         cells);
+  }
+
+  void frame(const Domain& domain, const Values& from, const Values& to) const override {
+    const FrameCells<T> cells{domain, from, to};
+    const Index count = cells.count(0) + cells.count(1) + cells.count(2);
+    Kokkos::parallel_for("millrace::frame",
+                         Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(space_, 0, count),
+                         cells);
+  }
+
+ private:
+  Space space_;
+};
+
+}  // namespace millrace::detail::grid

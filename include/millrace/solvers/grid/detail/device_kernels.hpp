@@ -1,0 +1,144 @@
+#pragma once
+
+/// \file
+/// The kernels for a GPU. All but CUDA's time tiles are portable.
+
+#include <millrace/solvers/grid/detail/bound_kernels.hpp>
+#ifdef KOKKOS_ENABLE_CUDA
+#include <millrace/solvers/grid/detail/cuda_tiles.hpp>
+#endif
+
+namespace millrace::detail::grid {
+
+/// A team takes a tile: 32 neighbouring threads a piece of a row.
+template <class S, class Work>
+struct TeamLevel {
+  using value_type = Tally;
+  static constexpr int lanes = 32;
+  static constexpr int piece = 256;
+
+  S stencil;
+  Domain domain;
+  Tiling tiling;
+  Values in;
+  Values out;
+  Work work;
+
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Tally& tally) const {
+    run(team, own(team), domain.deep(), in, out, work, tally);
+  }
+  KOKKOS_FUNCTION void init(Tally& tally) const { tally = {}; }
+  KOKKOS_FUNCTION void join(Tally& tally, const Tally& other) const { tally.join(other); }
+
+  template <class Team>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Cells own(const Team& team) const {
+    return common(tiling.cells(team.league_rank()), domain.unknowns());
+  }
+
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, const Cells& cells, const Cells& deep,
+                                       const Values& from, const Values& to, const Work& how,
+                                       Tally& tally) const {
+    const int width = team.team_size() < lanes ? 1 : lanes;
+    const int pieces = (cells.x.size() + piece - 1) / piece;
+    const int items = cells.z.size() * cells.y.size() * pieces;
+    for (int item = team.team_rank() / width; item < items; item += team.team_size() / width) {
+      const int z = cells.z.begin + (item / pieces / cells.y.size());
+      const int y = cells.y.begin + (item / pieces % cells.y.size());
+      const int first = cells.x.begin + (item % pieces * piece);
+      const Span xs = Span{first, first + piece}.within(cells.x);
+      const Span middle = deep.z.has(z) && deep.y.has(y) ? deep.x : Span{};
+      auto* const row = to.row<typename S::T>(z, y);
+      for (int x = first + (team.team_rank() % width); x < xs.end; x += width) {
+        if (middle.has(x)) {
+          work_at<true>(stencil, domain, from, row, z, y, x, how, tally);
+        } else {
+          work_at<false>(stencil, domain, from, row, z, y, x, how, tally);
+        }
+      }
+    }
+  }
+};
+
+/// Levels that measure nothing. With more than one, a team waits for no other.
+template <class S>
+struct TeamLevels {
+  TeamLevel<S, Relax<false>> first;
+  int levels;
+  bool drifts;
+
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
+    const Cells own = first.own(team);
+    const Cells deep = drifts ? first.domain.deep(own) : first.domain.deep();
+    Tally unused;
+    for (int level = 0; level < levels; ++level) {
+      if (level > 0) team.team_barrier();
+      const bool forth = level % 2 == 0;
+      first.run(team, own, deep, forth ? first.in : first.out, forth ? first.out : first.in,
+                {(first.work.colour + level) % 2}, unused);
+    }
+  }
+};
+
+template <class S, class Space>
+class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Space> {
+ public:
+  using BoundKernels<DeviceKernels, S, Space>::BoundKernels;
+
+  template <class Work>
+  Tally walk(const char* label, const Pass& pass, const Work& work) const {
+    Tally tally;
+    if constexpr (Work::tallies) {
+      Kokkos::parallel_reduce(label, teams(pass), level_of(pass, work), tally);
+    } else {
+      Kokkos::parallel_for(label, teams(pass), TeamLevels<S>{level_of(pass, work), 1, false});
+    }
+    return tally;
+  }
+
+  void drift(const Pass& pass) const override {
+    Kokkos::parallel_for("millrace::async", teams(pass),
+                         TeamLevels<S>{level_of(pass, Relax<false>{0}), pass.levels, true});
+  }
+
+  [[nodiscard]] BlockShape block_shape() const override {
+#ifdef KOKKOS_ENABLE_CUDA
+    if constexpr (is_tuned()) return cuda_block_shape<S>(this->space());
+#endif
+    return {};
+  }
+
+  void tiles([[maybe_unused]] const Pass& pass, const Rings& /*rings*/) const override {
+#ifdef KOKKOS_ENABLE_CUDA
+    if constexpr (is_tuned()) launch_cuda_tiles(this->space(), this->stencil(), pass);
+#endif
+  }
+
+  void in_order(const Pass& /*pass*/, std::span<const Kernels::Group> /*groups*/,
+                std::span<Tally> /*changes*/) const override {}
+
+ private:
+#ifdef KOKKOS_ENABLE_CUDA
+  static constexpr bool is_tuned() {
+    return std::same_as<Space, Kokkos::Cuda> && patch_for<S>().levels > 0;
+  }
+#endif
+
+  [[nodiscard]] auto teams(const Pass& pass) const {
+    // The portable kernels run on a host space too, with teams of one.
+    constexpr int threads = runs_on_host<Space> ? 1 : team_threads;
+    return Kokkos::Experimental::require(
+        Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_threads, 4>>(
+            this->space(), pass.tiling.size(), threads),
+        Kokkos::Experimental::WorkItemProperty::HintLightWeight);
+  }
+
+  template <class Work>
+  [[nodiscard]] TeamLevel<S, Work> level_of(const Pass& pass, const Work& work) const {
+    return {this->stencil(), pass.domain, pass.tiling, pass.in, pass.out, work};
+  }
+};
+
+}  // namespace millrace::detail::grid

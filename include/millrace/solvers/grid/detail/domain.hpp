@@ -1,0 +1,157 @@
+#pragma once
+
+/// \file
+/// A grid as kernels see it. Whatever its rank and layout, it has the axes z, y and x, from the
+/// slowest in memory to the fastest. One of rank 2 has a single y, and one of rank 1 a single z
+/// too.
+
+#include <millrace/core/index.hpp>
+#include <millrace/solvers/grid/options.hpp>
+
+/// For what kernels share with the engine, which knows nothing of Kokkos.
+#if defined(__CUDACC__) || defined(__HIPCC__)
+#define MILLRACE_ANYWHERE __host__ __device__ inline
+#else
+#define MILLRACE_ANYWHERE inline
+#endif
+
+namespace millrace::detail::grid {
+
+/// One value for each axis. `std::array` is not for device code.
+template <class T>
+struct PerAxis {
+  T z;
+  T y;
+  T x;
+
+  MILLRACE_ANYWHERE constexpr T& operator[](int axis) {
+    return axis == 0 ? z : (axis == 1 ? y : x);  // NOLINT(*-nested-conditional-operator)
+  }
+  MILLRACE_ANYWHERE constexpr const T& operator[](int axis) const {
+    return axis == 0 ? z : (axis == 1 ? y : x);  // NOLINT(*-nested-conditional-operator)
+  }
+};
+
+/// The axis of a field's dimension `d`. With `left`, its first index is the fastest.
+MILLRACE_ANYWHERE constexpr int axis_of(int d, int rank, bool left) {
+  const int from_fastest = left ? d : rank - 1 - d;
+  return rank == 2 && from_fastest == 1 ? 0 : 2 - from_fastest;
+}
+
+struct Span {
+  int begin;
+  int end;
+
+  [[nodiscard]] MILLRACE_ANYWHERE int size() const { return end - begin; }
+  [[nodiscard]] MILLRACE_ANYWHERE bool has(int i) const { return begin <= i && i < end; }
+  [[nodiscard]] MILLRACE_ANYWHERE bool has(Span other) const {
+    return begin <= other.begin && other.end <= end;
+  }
+  [[nodiscard]] MILLRACE_ANYWHERE Span grown(int by) const { return {begin - by, end + by}; }
+  /// The common part. If there is none, its size is 0.
+  [[nodiscard]] MILLRACE_ANYWHERE Span within(Span other) const {
+    const int first = begin > other.begin ? begin : other.begin;
+    const int last = end < other.end ? end : other.end;
+    return {first, last > first ? last : first};
+  }
+  [[nodiscard]] MILLRACE_ANYWHERE int nearest(int i) const {
+    const int below_end = i < end ? i : end - 1;
+    return below_end > begin ? below_end : begin;
+  }
+};
+
+using Cells = PerAxis<Span>;
+
+struct Axis {
+  int extent = 1;
+  /// The stencil's radius, or 0 along an axis that the field does not have.
+  int reach = 0;
+  Border low = Border::fixed;
+  Border high = Border::fixed;
+
+  [[nodiscard]] MILLRACE_ANYWHERE Span all() const { return {0, extent}; }
+  [[nodiscard]] MILLRACE_ANYWHERE Span unknowns() const { return {reach, extent - reach}; }
+  [[nodiscard]] MILLRACE_ANYWHERE bool wraps() const { return low == Border::periodic; }
+  [[nodiscard]] MILLRACE_ANYWHERE bool reflects() const {
+    return low == Border::reflecting || high == Border::reflecting;
+  }
+
+  /// The unknowns whose neighbours all lie where their indices say.
+  [[nodiscard]] MILLRACE_ANYWHERE Span deep() const {
+    return {low == Border::fixed ? reach : 2 * reach,
+            extent - (high == Border::fixed ? reach : 2 * reach)};
+  }
+
+  /// The cells that a tile updates, if it takes `overlap` more than its `own` on each side. Along a
+  /// periodic axis they go on past the ends.
+  [[nodiscard]] MILLRACE_ANYWHERE Span live(Span own, int overlap) const {
+    return wraps() ? own.grown(overlap) : own.grown(overlap).within(unknowns());
+  }
+
+  /// The cell that holds the value of cell `i`: an unknown, or one beyond a fixed end.
+  [[nodiscard]] MILLRACE_ANYWHERE int source(int i) const {
+    const auto [first, end] = unknowns();
+    while (true) {
+      if (i < first && low != Border::fixed) {
+        i = wraps() ? i + (end - first) : first + (first - 1 - i);
+      } else if (i >= end && high != Border::fixed) {
+        i = wraps() ? i - (end - first) : end - 1 - (i - end);
+      } else {
+        return i;
+      }
+    }
+  }
+};
+
+struct Domain : PerAxis<Axis> {
+  [[nodiscard]] MILLRACE_ANYWHERE Cells unknowns() const {
+    return {z.unknowns(), y.unknowns(), x.unknowns()};
+  }
+  [[nodiscard]] MILLRACE_ANYWHERE Cells deep() const { return {z.deep(), y.deep(), x.deep()}; }
+  /// Those of `own` that neither read cells outside it, nor are read from there.
+  [[nodiscard]] MILLRACE_ANYWHERE Cells deep(const Cells& own) const {
+    return {own.z.grown(-z.reach), own.y.grown(-y.reach), own.x.grown(-x.reach)};
+  }
+  [[nodiscard]] MILLRACE_ANYWHERE Index cells() const {
+    return Index{z.extent} * y.extent * x.extent;
+  }
+};
+
+/// The values of a domain. Except in a copy, neighbours along x are neighbours in memory.
+struct Values {
+  void* data = nullptr;
+  PerAxis<Index> strides = {};
+
+  template <class T>
+  [[nodiscard]] MILLRACE_ANYWHERE T* row(int z, int y) const {
+    return static_cast<T*>(data) + (z * strides.z) + (y * strides.y);
+  }
+};
+
+/// Cuts a domain into tiles, from index 0 on, with x running fastest.
+struct Tiling {
+  PerAxis<int> tile = {1, 1, 1};
+  PerAxis<int> count = {1, 1, 1};
+  /// How far beyond its own cells a tile updates others too, without keeping them.
+  PerAxis<int> overlap = {};
+
+  [[nodiscard]] MILLRACE_ANYWHERE int size() const { return count.z * count.y * count.x; }
+
+  /// Those of a tile, which may reach past the unknowns.
+  [[nodiscard]] MILLRACE_ANYWHERE Cells cells(int number) const {
+    const int z = number / count.x / count.y * tile.z;
+    const int y = number / count.x % count.y * tile.y;
+    const int x = number % count.x * tile.x;
+    return {{z, z + tile.z}, {y, y + tile.y}, {x, x + tile.x}};
+  }
+};
+
+MILLRACE_ANYWHERE Cells common(const Cells& a, const Cells& b) {
+  return {a.z.within(b.z), a.y.within(b.y), a.x.within(b.x)};
+}
+
+MILLRACE_ANYWHERE bool is_empty(const Cells& cells) {
+  return cells.z.size() <= 0 || cells.y.size() <= 0 || cells.x.size() <= 0;
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,171 @@
+#pragma once
+
+/// \file
+/// The point update of the built-in relaxations. With w = a / h² on each face of a cell,
+///
+///     diagonal = sum(w) + c
+///     residual = f - c u + sum(w (neighbour - u))
+///     next     = (1 - omega) u + omega (f + sum(w neighbour)) / diagonal
+
+#include <millrace/solvers/grid/detail/weights.hpp>
+#include <millrace/solvers/grid/elliptic.hpp>
+#include <millrace/solvers/grid/point.hpp>
+
+namespace millrace::detail::grid {
+
+template <class T>
+inline constexpr bool is_elliptic = false;
+template <class... Terms>
+inline constexpr bool is_elliptic<Elliptic<Terms...>> = true;
+
+template <class... Terms>
+ErasedProblem erase(const Elliptic<Terms...>& problem) {
+  const auto term = []<class Term>(const Term& given) -> ErasedProblem::Term {
+    if constexpr (std::is_arithmetic_v<Term>) {
+      return static_cast<double>(given);
+    } else {
+      return ArrayTraits<Term>::describe(given);
+    }
+  };
+  return {term(problem.f), term(problem.c), term(problem.a), problem.spacing};
+}
+
+/// `F`, `C` and `A` are each `T`, or a window.
+template <class T, int Rank, class F, class C, class A>
+struct EllipticUpdate {
+  using Cell = Point<T, Rank>;
+  using PerDimension = Kokkos::Array<T, Rank>;
+  static constexpr bool is_constant = std::same_as<C, T> && std::same_as<A, T>;
+
+  F f;
+  C c;
+  A a;
+  T omega;
+  PerDimension scale;
+  Kokkos::Array<int, Rank> period;
+  /// With constant coefficients, the weights in `next` of the cell, of f and of the neighbours.
+  T of_cell = 0;
+  T of_source = 0;
+  PerDimension of_neighbour = {};
+
+  KOKKOS_FORCEINLINE_FUNCTION T operator()(const Cell& p) const {
+    if constexpr (is_constant) {
+      T sum = (of_cell * u(p)) + (of_source * at(f, p)) + (of_neighbour[0] * pair<0>(p));
+      if constexpr (Rank > 1) sum += of_neighbour[1] * pair<1>(p);
+      if constexpr (Rank > 2) sum += of_neighbour[2] * pair<2>(p);
+      return sum;
+    } else {
+      const T pull = over_faces(p, [](T face, T neighbour) { return face * neighbour; });
+      return (of_cell * u(p)) + (omega * (at(f, p) + pull) / diagonal(p));
+    }
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double residual(const Cell& p) const {
+    const double own = u(p);
+    return (at(f, p) - (at(c, p) * own)) +
+           over_faces(p, [own](T face, T neighbour) { return face * (neighbour - own); });
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION Flaw flaw(const Cell& p) const {
+    if (!Kokkos::isfinite(at(f, p)) || !Kokkos::isfinite(diagonal(p))) return Flaw::coefficient;
+    if (!is_wrapped<0>(p) || !is_wrapped<1>(p) || !is_wrapped<2>(p))
+      return Flaw::unwrapped_coefficient;
+    return diagonal(p) == 0 ? Flaw::zero_diagonal : Flaw::none;
+  }
+
+ private:
+  /// A coefficient, `by` cells along dimension `D` from `p`.
+  template <int D = 0, class Term>
+  KOKKOS_FORCEINLINE_FUNCTION static T at(const Term& term, const Cell& p, int by = 0) {
+    if constexpr (std::same_as<Term, T>) {
+      return term;
+    } else if constexpr (Rank == 1) {
+      return term(p.i + by);
+    } else if constexpr (Rank == 2) {
+      return term(p.i + (D == 0 ? by : 0), p.j + (D == 1 ? by : 0));
+    } else {
+      return term(p.i + (D == 0 ? by : 0), p.j + (D == 1 ? by : 0), p.k + (D == 2 ? by : 0));
+    }
+  }
+
+  template <int D = 0>
+  KOKKOS_FORCEINLINE_FUNCTION static T u(const Cell& p, int by = 0) {
+    return p.values[Cell::slot_of(D == 0 ? by : 0, D == 1 ? by : 0, D == 2 ? by : 0)];
+  }
+
+  template <int D>
+  KOKKOS_FORCEINLINE_FUNCTION static T pair(const Cell& p) {
+    return u<D>(p, 1) + u<D>(p, -1);
+  }
+
+  /// The sum of `term(w, neighbour)`.
+  template <int D = 0, class Term>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION auto over_faces(const Cell& p, const Term& term) const {
+    const T half = scale[D] / 2;
+    const auto both = term(half * (at(a, p) + at<D>(a, p, 1)), u<D>(p, 1)) +
+                      term(half * (at(a, p) + at<D>(a, p, -1)), u<D>(p, -1));
+    if constexpr (D + 1 < Rank) {
+      return both + over_faces<D + 1>(p, term);
+    } else {
+      return both;
+    }
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T diagonal(const Cell& p) const {
+    return at(c, p) + over_faces(p, [](T face, T /*neighbour*/) { return face; });
+  }
+
+  /// Whether the border of `a` repeats its other end, where the field's does.
+  template <int D>
+  [[nodiscard]] KOKKOS_FUNCTION bool is_wrapped(const Cell& p) const {
+    if constexpr (D < Rank) {
+      const PerAxis<Index> index{p.i, p.j, p.k};
+      if (period[D] > 0 && index[D] == 1) {
+        return is_close(at<D>(a, p, -1), at<D>(a, p, period[D] - 1)) &&
+               is_close(at(a, p), at<D>(a, p, period[D]));
+      }
+    }
+    return true;
+  }
+
+  /// A periodic function, evaluated a period on, differs by its rounding.
+  KOKKOS_FUNCTION static bool is_close(T one, T other) {
+    return Kokkos::abs(one - other) <= T(1e-4) * Kokkos::abs(one);
+  }
+};
+
+template <class T, int Rank, class Term>
+auto term_for(const Term& term) {
+  if constexpr (std::is_arithmetic_v<Term>) {
+    return static_cast<T>(term);
+  } else {
+    static_assert(std::same_as<typename Term::non_const_value_type, T> && Term::rank() == Rank,
+                  "millrace: an array in a problem must have the field's value type and rank");
+    return window(to(term), {.halo = 1});
+  }
+}
+
+template <class T, int Rank, class... Terms>
+auto elliptic_update(const Elliptic<Terms...>& problem, const Weights& weights) {
+  auto f = term_for<T, Rank>(problem.f);
+  auto c = term_for<T, Rank>(problem.c);
+  auto a = term_for<T, Rank>(problem.a);
+  EllipticUpdate<T, Rank, decltype(f), decltype(c), decltype(a)> update{
+      f, c, a, static_cast<T>(weights.omega), {}, {}};
+  update.of_cell = static_cast<T>(1 - weights.omega);
+  for (int d = 0; d < Rank; ++d) {
+    update.scale[d] = static_cast<T>(weights.scale[d]);
+    update.period[d] = weights.period[d];
+  }
+  if constexpr (decltype(update)::is_constant) {
+    double diagonal = c;
+    for (int d = 0; d < Rank; ++d) diagonal += 2 * a * weights.scale[d];
+    update.of_source = static_cast<T>(weights.omega / diagonal);
+    for (int d = 0; d < Rank; ++d) {
+      update.of_neighbour[d] = static_cast<T>(weights.omega * a * weights.scale[d] / diagonal);
+    }
+  }
+  return update;
+}
+
+}  // namespace millrace::detail::grid

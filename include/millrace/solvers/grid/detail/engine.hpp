@@ -1,0 +1,47 @@
+#pragma once
+
+/// \file
+/// Where a grid solver enters the compiled library.
+
+#include <functional>
+#include <millrace/core/detail/storage.hpp>
+#include <millrace/runtime/detail/context.hpp>
+#include <millrace/solvers/grid/detail/kernels.hpp>
+#include <millrace/solvers/options.hpp>
+
+namespace millrace::detail::grid {
+
+/// What the types of a field and an update tell.
+struct Kind {
+  int radius = 1;
+  bool is_box = false;
+  Ordering ordering = Ordering::simultaneous;
+  /// The field's first index is its fastest.
+  bool left = false;
+  /// The kernels are those for a CPU.
+  bool host_kernels = false;
+};
+
+/// \throws ArgumentError if the field and the options do not suit each other.
+Domain domain_of(const Storage& field, const Kind& kind, const GridOptions& options);
+
+/// A user's measure of the field in the space's memory, with its borders filled.
+using OwnMeasure = std::function<double(const StridedArray&)>;
+
+class Engine {
+ public:
+  Engine(Context context, Storage field, const Kind& kind, const GridOptions& options,
+         std::unique_ptr<Kernels> kernels, std::unique_ptr<Chores> chores);
+  Engine(Engine&&) noexcept;
+  Engine& operator=(Engine&&) noexcept;
+  ~Engine();
+
+  void advance(Index sweeps);
+  [[nodiscard]] SolveReport solve(const SolveOptions& options, const OwnMeasure& measure);
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,61 @@
+#pragma once
+
+/// \file
+/// One level at a time, on a CPU.
+
+#include <millrace/solvers/grid/detail/cell.hpp>
+
+namespace millrace::detail::grid {
+
+template <class S>
+class HostLevels {
+  using T = typename S::T;
+
+ public:
+  HostLevels(const S& stencil, const Domain& domain) : stencil_(&stencil), domain_(domain) {}
+
+  template <class Work>
+  Tally run(const Values& in, const Values& out, const Cells& cells, const Cells& deep,
+            const Work& work) const {
+    Tally tally;
+    for (int z = cells.z.begin; z < cells.z.end; ++z) {
+      for (int y = cells.y.begin; y < cells.y.end; ++y) {
+        Span middle = cells.x.within(deep.x);
+        if (!deep.z.has(z) || !deep.y.has(y) || middle.size() == 0) {
+          middle = {cells.x.end, cells.x.end};
+        }
+        T* const row = out.row<T>(z, y);
+        shallow(in, row, z, y, {cells.x.begin, middle.begin}, work, tally);
+        tally.join(deep_row(in, row, z, y, middle, work));
+        shallow(in, row, z, y, {middle.end, cells.x.end}, work, tally);
+      }
+    }
+    return tally;
+  }
+
+ private:
+  template <class Work>
+  MILLRACE_ROW_LOOP Tally deep_row(Values in, T* __restrict__ out, int z, int y, Span xs,
+                                   Work work) const {
+    const IndexingScope scope(Indexing::direct);
+    Tally tally;
+    MILLRACE_INDEPENDENT
+    for (Index x = xs.begin; x < xs.end; ++x) {
+      work_at<true>(*stencil_, domain_, in, out, z, y, x, work, tally);
+    }
+    return tally;
+  }
+
+  template <class Work>
+  [[gnu::noinline]] void shallow(const Values& in, T* out, int z, int y, Span xs, const Work& work,
+                                 Tally& tally) const {
+    for (int x = xs.begin; x < xs.end; ++x) {
+      work_at<false>(*stencil_, domain_, in, out, z, y, x, work, tally);
+    }
+  }
+
+  const S* stencil_;
+  Domain domain_;
+};
+
+}  // namespace millrace::detail::grid

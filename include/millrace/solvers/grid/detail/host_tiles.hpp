@@ -1,0 +1,226 @@
+#pragma once
+
+/// \file
+/// Time tiles on a CPU.
+///
+/// A tile streams along z. Its planes pass through two rings in the cache, which hold the even and
+/// the odd levels: each level trails the one before by the radius, and overwrites the one before
+/// that. Only the first read and the last write reach memory.
+
+#include <algorithm>
+#include <millrace/solvers/grid/detail/stencil.hpp>
+#include <vector>
+
+namespace millrace::detail::grid {
+
+/// One thread's run of tiles.
+template <class S>
+class HostTiles {
+  using T = typename S::T;
+  static constexpr int line = 64 / sizeof(T);
+
+ public:
+  HostTiles(const S& stencil, const Pass& pass, const Rings& rings, int worker)
+      : stencil_(&stencil),
+        pass_(pass),
+        rings_(rings),
+        ring_(static_cast<T*>(rings.data) + (Index{2} * worker * rings.planes * rings.plane)) {}
+
+  void run(int number) {
+    const Domain& domain = pass_.domain;
+    own_ = common(pass_.tiling.cells(number), domain.unknowns());
+    if (is_empty(own_)) return;
+    for (int a = 0; a < 3; ++a) {
+      live_[a] = domain[a].live(own_[a], pass_.tiling.overlap[a]);
+      held_[a] = live_[a].grown(domain[a].reach);
+    }
+    list_places(0, planes_, rings_.planes, 2 * rings_.plane);
+    list_places(1, rows_, held_.y.size(), rings_.pitch);
+    list_runs(live_.x, live_runs_);
+    list_runs(held_.x, held_runs_);
+
+    const int last = own_.z.end + (pass_.levels * S::reach_z);
+    for (int front = held_.z.begin; front < last; front += rings_.batch) {
+      const Span batch{front, front + rings_.batch};
+      for (int z = front; z < std::min(batch.end, held_.z.end); ++z) load(z);
+      for (int level = 1; level <= pass_.levels; ++level) advance(level, batch);
+    }
+  }
+
+ private:
+  /// Where a plane or a row lies in a ring.
+  struct Place {
+    Index offset;
+    /// From the even ring to the odd one. It is 0 for cells that keep their values.
+    Index odd;
+    /// The index in the field.
+    int source;
+  };
+
+  /// Cells along x that are side by side in the field too.
+  struct Run {
+    Span xs;
+    int source;
+  };
+
+  /// The rows around one, by their offsets along z and y.
+  struct Rows {
+    const T* at[(2 * S::reach_z) + 1][(2 * S::reach_y) + 1];  // NOLINT(modernize-avoid-c-arrays)
+  };
+
+  struct Fetch {
+    const Rows* rows;
+    Index x;
+
+    KOKKOS_FORCEINLINE_FUNCTION T operator()(int dz, int dy, int dx) const {
+      return rows->at[S::reach_z + dz][S::reach_y + dy][x + dx];
+    }
+  };
+
+  void list_places(int a, std::vector<Place>& places, int slots, Index stride) const {
+    const Axis& axis = pass_.domain[a];
+    places.clear();
+    for (int i = held_[a].begin; i < held_[a].end; ++i) {
+      const int source = axis.source(i);
+      const int local = axis.wraps() ? i : source;
+      places.push_back({.offset = (local - held_[a].begin) % slots * stride,
+                        .odd = live_[a].has(local) ? rings_.plane : 0,
+                        .source = source});
+    }
+  }
+
+  void list_runs(Span xs, std::vector<Run>& runs) const {
+    const Axis& axis = pass_.domain.x;
+    runs.clear();
+    for (int x = xs.begin; x < xs.end; x = runs.back().xs.end) {
+      const int source = axis.wraps() ? axis.source(x) : x;
+      const int room = axis.wraps() ? axis.unknowns().end - source : xs.size();
+      runs.push_back({{x, std::min(xs.end, x + room)}, source});
+    }
+  }
+
+  /// A level's first live cell in a row, which starts a cache line.
+  [[nodiscard]] T* row(int level, const Place& plane, const Place& in_plane) const {
+    const Index odd = level % 2 != 0 ? (plane.odd & in_plane.odd) : 0;
+    return ring_ + plane.offset + in_plane.offset + odd + ((S::reach_x + line - 1) / line * line);
+  }
+
+  void reflect(T* cells) const {
+    const Axis& axis = pass_.domain.x;
+    const int width = live_.x.size();
+    const Span unknowns = axis.unknowns();
+    for (int d = 1; d <= S::reach_x; ++d) {
+      if (axis.low == Border::reflecting && live_.x.begin - d < unknowns.begin) {
+        cells[-d] = cells[axis.source(live_.x.begin - d) - live_.x.begin];
+      }
+      if (axis.high == Border::reflecting && live_.x.end + d > unknowns.end) {
+        cells[width - 1 + d] = cells[axis.source(live_.x.end - 1 + d) - live_.x.begin];
+      }
+    }
+  }
+
+  void load(int z) const {
+    const Place& plane = planes_[z - held_.z.begin];
+    if (plane.source != z && !pass_.domain.z.wraps()) return;  // Its mirror image stands in.
+    const int width = live_.x.size();
+    for (const Place& in_plane : rows_) {
+      const T* const from = pass_.in.row<T>(plane.source, in_plane.source);
+      T* const even = row(0, plane, in_plane);
+      T* const odd = row(1, plane, in_plane);
+      for (const Run& run : held_runs_) {
+        std::copy_n(from + run.source, run.xs.size(), even + (run.xs.begin - live_.x.begin));
+      }
+      if (pass_.domain.x.reflects()) reflect(even);
+      for (int d = 1; d <= S::reach_x; ++d) {
+        odd[-d] = even[-d];
+        odd[width - 1 + d] = even[width - 1 + d];
+      }
+    }
+  }
+
+  /// Takes a level through the planes that trail `batch`.
+  MILLRACE_ROW_LOOP void advance(int level, Span batch) const {
+    const IndexingScope scope(Indexing::direct);
+    const int trail = level * S::reach_z;
+    const int to_come = pass_.levels - level;
+    const Span zs = Span{batch.begin - trail, batch.end - trail}
+                        .within(own_.z.grown(to_come * S::reach_z))
+                        .within(live_.z);
+    const Span ys = own_.y.grown(to_come * S::reach_y).within(live_.y);
+    const int share = (held_.x.size() + pass_.levels - 1) / pass_.levels;
+    const int start = held_.x.begin + ((level - 1) * share);
+    const Span ahead = Span{start, start + share}.within(pass_.domain.x.all());
+    const bool reflects = pass_.domain.x.reflects();
+    const int colour = (level - 1) % 2;
+
+    for (int z = zs.begin; z < zs.end; ++z) {
+      const Place* const plane = &planes_[z - held_.z.begin];
+      for (int y = ys.begin; y < ys.end; ++y) {
+        const Place* const in_plane = &rows_[y - held_.y.begin];
+        prefetch(z + trail + rings_.batch, in_plane->source, ahead);
+        const auto rows_from = [&](int x) {
+          Rows rows;
+          for (int dz = -S::reach_z; dz <= S::reach_z; ++dz) {
+            for (int dy = -S::reach_y; dy <= S::reach_y; ++dy) {
+              rows.at[S::reach_z + dz][S::reach_y + dy] =
+                  row(level - 1, plane[dz], in_plane[dy]) + (x - live_.x.begin);
+            }
+          }
+          return rows;
+        };
+        T* const cells = row(level, *plane, *in_plane);
+        const Run all_own{own_.x, own_.x.begin};
+        for (const Run& run : to_come > 0 ? std::span(live_runs_) : std::span(&all_own, 1)) {
+          T* const out = to_come > 0 ? cells + (run.xs.begin - live_.x.begin)
+                                     : pass_.out.row<T>(z, y) + run.xs.begin;
+          update(*stencil_, rows_from(run.xs.begin), out,
+                 {plane->source, in_plane->source, run.source}, run.xs.size(), colour);
+        }
+        if (reflects && to_come > 0) reflect(cells);
+      }
+    }
+  }
+
+  static void update(const S& stencil, const Rows rows, T* __restrict__ out, PerAxis<Index> first,
+                     Index count, int colour) {
+    MILLRACE_INDEPENDENT
+    for (Index x = 0; x < count; ++x) {
+      out[x] = stencil.next(stencil.gather(first.z, first.y, first.x + x, Fetch{&rows, x}), colour);
+    }
+  }
+
+  /// Each level asks for its share of the rows that the next batch reads and writes in memory, so
+  /// that they arrive while it computes.
+  void prefetch(int z, int y, Span xs) const {
+    const Span all = pass_.domain.z.all().within(held_.z);
+    const int written = z - (pass_.levels * S::reach_z);
+    if (all.has(z)) {
+      const T* const in = pass_.in.row<T>(z, y);
+      for (int x = xs.begin; x < xs.end; x += line) __builtin_prefetch(in + x, 0, 2);
+      for (int c = 0; c < pass_.companions; ++c) {
+        for (int x = xs.begin; x < xs.end; x += line) {
+          __builtin_prefetch(pass_.companion[c].at(z, y, x), 0, 2);
+        }
+      }
+    }
+    if (own_.z.has(written) && own_.y.has(y)) {
+      const T* const out = pass_.out.row<T>(written, y);
+      for (int x = xs.begin; x < xs.end; x += line) __builtin_prefetch(out + x, 0, 2);
+    }
+  }
+
+  const S* stencil_;
+  Pass pass_;
+  Rings rings_;
+  T* ring_;
+  /// The cells that the tile delivers, those that it updates, and those that it reads.
+  Cells own_ = {};
+  Cells live_ = {};
+  Cells held_ = {};
+  std::vector<Place> planes_;
+  std::vector<Place> rows_;
+  std::vector<Run> live_runs_;
+  std::vector<Run> held_runs_;
+};
+
+}  // namespace millrace::detail::grid

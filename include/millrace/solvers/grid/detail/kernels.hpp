@@ -1,0 +1,157 @@
+#pragma once
+
+/// \file
+/// The kernels of one stencil on one execution space, as the engine sees them.
+
+#include <memory>
+#include <millrace/pipeline/detail/binding.hpp>
+#include <millrace/solvers/grid/detail/domain.hpp>
+#include <span>
+
+namespace millrace::detail::grid {
+
+/// What is wrong with the input at a cell.
+enum class Flaw : std::uint8_t {
+  value,
+  neighbour,
+  coefficient,
+  unwrapped_coefficient,
+  zero_diagonal,
+  result,
+  none,
+};
+
+/// What a kernel gathers from all cells.
+struct Tally {
+  static constexpr Index flawless = INT64_MAX;
+  static constexpr int flaw_kinds = 8;
+
+  /// It may miss a NaN, which `sum` never does.
+  double largest = 0;
+  double sum = 0;
+  /// The number of the first flawed cell, times `flaw_kinds`, plus its flaw.
+  Index flaw = flawless;
+
+  MILLRACE_ANYWHERE void add(double size, double term) {
+    largest = size > largest ? size : largest;
+    sum += term;
+  }
+  MILLRACE_ANYWHERE void add_flaw(Index key) { flaw = key < flaw ? key : flaw; }
+  MILLRACE_ANYWHERE void join(const Tally& other) {
+    add(other.largest, other.sum);
+    add_flaw(other.flaw);
+  }
+};
+
+/// An array beside the field that the update is likely to read at the same cells.
+struct Companion {
+  const char* data = nullptr;
+  /// In bytes.
+  PerAxis<Index> strides = {};
+
+  [[nodiscard]] MILLRACE_ANYWHERE const char* at(int z, int y, int x) const {
+    return data + (z * strides.z) + (y * strides.y) + (x * strides.x);
+  }
+};
+
+/// One trip over the grid. A level updates all cells, or those of one colour, from the one before.
+struct Pass {
+  static constexpr int most_companions = 3;
+
+  Domain domain;
+  Tiling tiling;
+  Values in;
+  Values out;
+  int levels = 1;
+  /// The colour of the first level. Tiles always start with 0.
+  int colour = 0;
+  /// Whether tiles give what one level after another would.
+  bool exact = true;
+  /// Tiles prefetch them.
+  int companions = 0;
+  Companion companion[most_companions] = {};  // NOLINT(modernize-avoid-c-arrays): for device code.
+};
+
+/// The threads in a team of the portable kernels for a GPU. Four teams fit on a multiprocessor.
+inline constexpr int team_threads = 256;
+
+/// The fixed shape of a tuned kernel for a GPU.
+struct BlockShape {
+  /// Zero if there is no such kernel.
+  int levels = 0;
+  int width = 0;
+  int height = 0;
+  /// How many blocks run at once.
+  int resident = 0;
+};
+
+/// The cells that such a block holds on each side of its tile. Colours need an even corner.
+MILLRACE_ANYWHERE int block_margin(int overlap, int reach, bool colours) {
+  return overlap + reach + (colours ? (overlap + reach) % 2 : 0);
+}
+
+/// The cache on a CPU that one thread runs its tiles in.
+struct Rings {
+  /// How many planes a level takes before the next one has its turn.
+  int batch = 1;
+  /// The planes in a ring, and the elements in a plane and a row.
+  int planes = 0;
+  Index plane = 0;
+  int pitch = 0;
+  /// Two rings for each worker.
+  void* data = nullptr;
+  int workers = 1;
+};
+
+/// What depends only on the type of the values and on the space.
+class Chores {
+ public:
+  virtual ~Chores() = default;
+
+  /// Not initialised.
+  [[nodiscard]] virtual std::shared_ptr<void> allocate(Index elements) const = 0;
+  /// All cells; zeros if `from` has no data.
+  virtual void copy(const Domain& domain, const Values& from, const Values& to) const = 0;
+  /// Gives the border cells of `to` the values that they stand for in `from`.
+  virtual void frame(const Domain& domain, const Values& from, const Values& to) const = 0;
+};
+
+class Kernels {
+ public:
+  virtual ~Kernels() = default;
+
+  /// The kernels use the copy of the update that `binder` makes, until the next call.
+  virtual void bind(Binder& binder) = 0;
+  /// Whether the update has read outside its shape since then. Fence first.
+  [[nodiscard]] virtual bool strayed() const = 0;
+
+  /// The first flaw in `pass.in`.
+  [[nodiscard]] virtual Tally inspect(const Pass& pass) const = 0;
+  /// The largest residual of `pass.in`, and the sum of their squares, all times `scale`.
+  [[nodiscard]] virtual Tally residual(const Pass& pass, double scale) const = 0;
+
+  /// One level without tiles, and with `changes` their largest and their sum.
+  virtual void level(const Pass& pass, Tally* changes) const = 0;
+  /// Each tile runs all levels, to and fro between `in` and `out`, and waits for no other.
+  virtual void drift(const Pass& pass) const = 0;
+
+  [[nodiscard]] virtual BlockShape block_shape() const = 0;
+  /// Time tiles. Only a CPU uses `rings`.
+  virtual void tiles(const Pass& pass, const Rings& rings) const = 0;
+
+  /// Natural order, in place in `pass.out`. A worker takes one of the `groups` of tiles, which lean
+  /// back by the radius with each level, and adds its changes to the same one of `changes`.
+  struct Group {
+    Cells own;
+    /// Where no other worker can interfere.
+    Cells deep;
+    /// Tile numbers.
+    Span tiles;
+    /// It goes through them `pass.levels` at a time.
+    Index levels = 1;
+  };
+  virtual void in_order(const Pass& pass, std::span<const Group> groups,
+                        std::span<Tally> changes) const = 0;
+};
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,130 @@
+#pragma once
+
+#include <millrace/pipeline/detail/checks.hpp>
+#include <millrace/solvers/grid/detail/kernels.hpp>
+#include <millrace/solvers/grid/update.hpp>
+#include <utility>
+
+/// Before a loop whose iterations are independent. Unlike `omp simd`, it leaves Points in
+/// registers.
+#if defined(__CUDA_ARCH__)
+#define MILLRACE_INDEPENDENT
+#elif defined(__clang__)
+#define MILLRACE_INDEPENDENT _Pragma("clang loop vectorize(assume_safety)")
+#elif defined(__NVCC__)
+#define MILLRACE_INDEPENDENT _Pragma("nv_diag_suppress 1675") _Pragma("GCC ivdep")
+#else
+#define MILLRACE_INDEPENDENT _Pragma("GCC ivdep")
+#endif
+
+/// For the function around such a loop. It must not be inlined, or `__restrict__` would be lost,
+/// and g++ leaves half of an AVX-512 register empty unless it is asked.
+#if defined(__AVX512F__) && !defined(__clang__)
+#define MILLRACE_ROW_LOOP [[gnu::noinline, gnu::flatten, gnu::target("prefer-vector-width=512")]]
+#else
+#define MILLRACE_ROW_LOOP [[gnu::noinline, gnu::flatten]]
+#endif
+
+namespace millrace::detail::grid {
+
+/// A user's update, turned to the axes of a domain.
+template <point_update Update, Ordering How, bool Left>
+struct Stencil {
+  using Point = PointOf<Update>;
+  using T = typename Point::value_type;
+  static constexpr int rank = Point::rank;
+  static constexpr int reach_x = Point::radius;
+  static constexpr int reach_y = rank == 3 ? Point::radius : 0;
+  static constexpr int reach_z = rank >= 2 ? Point::radius : 0;
+  static constexpr bool is_box = Point::shape == Shape::box && rank > 1;
+  static constexpr bool has_colours = How == Ordering::red_black;
+  static constexpr bool is_in_order = How == Ordering::natural;
+
+  Update update;
+  int* strayed;
+
+  /// `fetch(dz, dy, dx)` gives a neighbour's value.
+  template <class Fetch>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Point gather(Index z, Index y, Index x,
+                                                         const Fetch& fetch) const {
+#ifdef __CUDA_ARCH__
+    // Windows stand for whole arrays. On a CPU, an IndexingScope says so.
+    __builtin_assume(indexing() != Indexing::checked);
+    __builtin_assume(indexing() != Indexing::narrow);
+#endif
+    const PerAxis<Index> at{z, y, x};
+    Point point;
+    point.i = at[axis_of(0, rank, Left)];
+    point.j = rank > 1 ? at[axis_of(1, rank, Left)] : 0;
+    point.k = rank > 2 ? at[axis_of(2, rank, Left)] : 0;
+    point.strayed = strayed;
+    if constexpr (Point::size <= 125) {
+      fill(point, fetch, std::make_integer_sequence<int, Point::size>{});
+    } else {
+      for (int slot = 0; slot < Point::size; ++slot) {
+        point.values[slot] = fetch(offset(slot, 0), offset(slot, 1), offset(slot, 2));
+      }
+    }
+    return point;
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION static T centre(const Point& point) {
+    return point.values[Point::slot_of(0)];
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T next(const Point& point) const {
+    return static_cast<T>(update(point));
+  }
+
+  /// The same for a level that updates one `colour`. It has no branch, so that it vectorises.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T next(const Point& point, int colour) const {
+    if constexpr (has_colours) {
+      using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
+      const Bits other = -(static_cast<Bits>(point.i + point.j + point.k + colour) & 1U);
+      return Kokkos::bit_cast<T>((Kokkos::bit_cast<Bits>(centre(point)) & other) |
+                                 (Kokkos::bit_cast<Bits>(next(point)) & ~other));
+    } else {
+      return next(point);
+    }
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double residual(const Point& point) const {
+    if constexpr (requires { update.residual(point); }) {
+      return update.residual(point);
+    } else {
+      return static_cast<double>(next(point)) - centre(point);
+    }
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION Flaw flaw(const Point& point) const {
+    if (!Kokkos::isfinite(centre(point))) return Flaw::value;
+    if constexpr (requires {
+                    { update.flaw(point) } -> std::same_as<Flaw>;
+                  }) {
+      if (const Flaw own = update.flaw(point); own != Flaw::none) return own;
+    }
+    if (Kokkos::isfinite(next(point))) return Flaw::none;
+    for (const T value : point.values) {
+      if (!Kokkos::isfinite(value)) return Flaw::neighbour;
+    }
+    return Flaw::result;
+  }
+
+ private:
+  KOKKOS_FORCEINLINE_FUNCTION static constexpr int offset(int slot, int axis) {
+    for (int d = 0; d < rank; ++d) {
+      if (axis_of(d, rank, Left) == axis) return Point::offset_of(slot, d);
+    }
+    return 0;
+  }
+  template <int Slot, int Along>
+  static constexpr int offset_v = offset(Slot, Along);
+
+  template <class Fetch, int... Slot>
+  KOKKOS_FORCEINLINE_FUNCTION static void fill(Point& point, const Fetch& fetch,
+                                               std::integer_sequence<int, Slot...> /*slots*/) {
+    ((point.values[Slot] = fetch(offset_v<Slot, 0>, offset_v<Slot, 1>, offset_v<Slot, 2>)), ...);
+  }
+};
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <initializer_list>
+#include <vector>
+
+namespace millrace {
+
+/// The order in which a sweep updates the cells.
+enum class Ordering : std::uint8_t {
+  /// Each cell from the old values of all.
+  simultaneous,
+  /// At once all cells whose indices have an even sum, and then the others.
+  red_black,
+  /// One cell after another, by rising indices. It needs a star shape and a CPU.
+  natural,
+};
+
+/// What the cells around the unknowns hold. A field has as many layers of them as the radius.
+enum class Border : std::uint8_t {
+  /// The values that they came with.
+  fixed,
+  /// The mirror image of the unknowns: the first layer repeats the unknown beside it.
+  reflecting,
+  /// The unknowns at the other end.
+  periodic,
+};
+
+/// The borders at the two ends of a dimension.
+struct Sides {
+  Border low;
+  Border high;
+
+  Sides(Border both) : low(both), high(both) {}  // NOLINT(google-explicit-constructor)
+  Sides(Border at_low, Border at_high) : low(at_low), high(at_high) {}
+};
+
+/// One entry for all dimensions, or one for each.
+struct Borders {
+  std::vector<Sides> dimensions;
+
+  Borders(Border all = Border::fixed) : dimensions{all} {}  // NOLINT(google-explicit-constructor)
+  Borders(std::initializer_list<Sides> each) : dimensions(each) {}
+};
+
+/// Zero leaves a number to the library. None of the numbers changes an exact schedule's result.
+struct GridOptions {
+  Borders borders = Border::fixed;
+  /// The most sweeps that a tile takes while it is in cache or registers.
+  int sweeps_per_pass = 0;
+  /// The most cells that a tile has, in each of the field's dimensions.
+  std::array<int, 3> tile = {};
+  /// Whether a call first looks for input that is not finite, at the cost of one plain sweep.
+  bool check_input = true;
+};
+
+}  // namespace millrace

@@ -1,0 +1,63 @@
+#pragma once
+
+/// \file
+/// Jacobi, Gauss-Seidel and SOR, as methods for a `GridSolver`.
+
+#include <millrace/solvers/grid/detail/elliptic_update.hpp>
+#include <millrace/solvers/grid/solver.hpp>
+#include <optional>
+
+namespace millrace {
+
+template <class T>
+concept elliptic_problem = detail::grid::is_elliptic<T>;
+
+template <elliptic_problem Problem, Ordering How>
+struct Relaxation {
+  Problem problem;
+  std::optional<double> omega;
+};
+
+/// Without `omega` it is 1, or a little less where the problem is singular.
+template <elliptic_problem Problem>
+[[nodiscard]] Relaxation<Problem, Ordering::simultaneous> jacobi(const Problem& problem,
+                                                                 std::optional<double> omega = {}) {
+  return {problem, omega};
+}
+
+/// Without `omega` it is the best for constant coefficients on the field's grid and borders.
+template <Ordering How = Ordering::red_black, elliptic_problem Problem>
+  requires(How != Ordering::simultaneous)
+[[nodiscard]] Relaxation<Problem, How> sor(const Problem& problem,
+                                           std::optional<double> omega = {}) {
+  return {problem, omega};
+}
+
+template <Ordering How = Ordering::red_black, elliptic_problem Problem>
+  requires(How != Ordering::simultaneous)
+[[nodiscard]] Relaxation<Problem, How> gauss_seidel(const Problem& problem) {
+  return {problem, 1.0};
+}
+
+/// The omega that `method` takes on `field`.
+/// \throws ArgumentError as a `GridSolver` would.
+template <class Problem, Ordering How, grid_field Field>
+[[nodiscard]] double omega_of(const Relaxation<Problem, How>& method, const Field& field,
+                              const GridOptions& options = {}) {
+  return detail::grid::settle(detail::grid::erase(method.problem), How, method.omega,
+                              detail::ArrayTraits<Field>::describe(field), options)
+      .omega;
+}
+
+template <class Problem, Ordering How>
+struct detail::grid::MethodTraits<Relaxation<Problem, How>> {
+  template <class T, int Rank>
+  static auto on(const Relaxation<Problem, How>& method, const Storage& field,
+                 const GridOptions& options) {
+    const Weights weights = settle(erase(method.problem), How, method.omega, field, options);
+    const auto update = elliptic_update<T, Rank>(method.problem, weights);
+    return Ordered<std::remove_const_t<decltype(update)>, How>{update};
+  }
+};
+
+}  // namespace millrace

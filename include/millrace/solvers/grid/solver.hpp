@@ -1,0 +1,138 @@
+#pragma once
+
+#include <millrace/core/detail/describe.hpp>
+#include <millrace/pipeline/detail/array_view.hpp>
+#include <millrace/runtime/executor.hpp>
+#include <millrace/solvers/grid/detail/chores.hpp>
+#include <millrace/solvers/grid/detail/device_kernels.hpp>
+#include <millrace/solvers/grid/detail/engine.hpp>
+#include <millrace/solvers/grid/detail/host_kernels.hpp>
+
+namespace millrace {
+namespace detail::grid {
+
+/// For each kind of method, `on` gives its `Ordered` update for a field.
+template <class Method>
+struct MethodTraits;
+
+template <point_update Update>
+struct MethodTraits<Update> {
+  template <class T, int Rank>
+  static auto on(const Update& update, const Storage& /*field*/, const GridOptions& /*options*/) {
+    return Ordered<Update, Ordering::simultaneous>{update};
+  }
+};
+
+template <class Update, Ordering How>
+struct MethodTraits<Ordered<Update, How>> {
+  template <class T, int Rank>
+  static auto on(const Ordered<Update, How>& ordered, const Storage& /*field*/,
+                 const GridOptions& /*options*/) {
+    return ordered;
+  }
+};
+
+/// `HostCode` is false for a host space only to test the portable kernels.
+template <class Space, bool HostCode, class Field, class Update, Ordering How>
+Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update, How>& ordered,
+                  const GridOptions& options) {
+  using Point = PointOf<Update>;
+  using T = typename Point::value_type;
+  static_assert(std::same_as<T, typename Field::value_type> && Point::rank == Field::rank(),
+                "millrace: the update's Point must have the field's value type and rank");
+  static_assert(How != Ordering::natural || Point::shape == Shape::star,
+                "millrace: natural order needs a star shape; use red_black");
+  static_assert(How != Ordering::natural || HostCode,
+                "millrace: natural order runs only on a CPU; use red-black, or name a host space");
+  constexpr bool left =
+      Point::rank > 1 && std::same_as<typename Field::array_layout, Kokkos::LayoutLeft>;
+  using S = Stencil<Update, How, left>;
+  using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
+  const auto space = exec.space<Space>();
+  return {exec.context(),
+          ArrayTraits<Field>::describe(field),
+          Kind{Point::radius, S::is_box, How, left, HostCode},
+          options,
+          std::make_unique<Typed>(space, ordered.update),
+          std::make_unique<TypedChores<T, Space>>(space)};
+}
+
+}  // namespace detail::grid
+
+/// A View of floats or doubles, of rank 1 to 3. It has the unknowns, and a border around them.
+template <class T>
+concept grid_field =
+    kokkos_view<T> && grid_value<typename T::value_type> && T::rank() >= 1 && T::rank() <= 3;
+
+/// A point update, what `red_black` or `natural_order` make of one, or a built-in relaxation.
+template <class T>
+concept grid_method = requires { sizeof(detail::grid::MethodTraits<T>); };
+
+/// A field with its method, and the buffers that they need, for any number of calls.
+///
+/// Each call returns when the field is complete, with its reflecting and periodic borders filled.
+/// Like a View, a solver must be gone before `Kokkos::finalize`.
+template <grid_value T, int Rank, execution_space Space = Kokkos::DefaultExecutionSpace>
+class GridSolver {
+ public:
+  /// What a user's measure gets.
+  using ConstField = Kokkos::View<detail::data_type<const T, Rank>, Kokkos::LayoutStride,
+                                  typename Space::memory_space>;
+
+  /// \throws ArgumentError if the arguments do not suit each other.
+  template <grid_field Field, grid_method Method>
+    requires(std::same_as<typename Field::value_type, T> && Field::rank() == Rank)
+  GridSolver(const Executor& exec, const Field& field, const Method& method,
+             const GridOptions& options = {})
+      : engine_(detail::grid::engine_for<Space, detail::runs_on_host<Space>>(
+            exec, field,
+            detail::grid::MethodTraits<Method>::template on<T, Rank>(
+                method, detail::ArrayTraits<Field>::describe(field), options),
+            options)) {}
+
+  /// Takes so many sweeps or time steps, with the values that a plain loop gives.
+  /// \throws ArgumentError, and changes nothing, if the input is not finite.
+  void advance(Index sweeps) { engine_.advance(sweeps); }
+
+  /// Sweeps until one of `options` stops it.
+  /// \throws ArgumentError, and changes nothing, if they are wrong or the input is not finite.
+  [[nodiscard]] SolveReport solve(const SolveOptions& options = {}) {
+    return engine_.solve(options, nullptr);
+  }
+
+  /// The same with `measure` in place of that in `options`.
+  template <class OwnMeasure>
+    requires std::is_invocable_r_v<double, const OwnMeasure&, const ConstField&>
+  [[nodiscard]] SolveReport solve(const SolveOptions& options, const OwnMeasure& measure) {
+    return engine_.solve(options, [&](const detail::StridedArray& field) -> double {
+      return measure(detail::view_of<ConstField>(field, "field"));
+    });
+  }
+
+ private:
+  detail::grid::Engine engine_;
+};
+
+template <grid_field Field, grid_method Method>
+GridSolver(const Executor&, const Field&, const Method&, const GridOptions& = {})
+    -> GridSolver<typename Field::value_type, Field::rank()>;
+
+/// `GridSolver::advance` in one call.
+template <execution_space Space = Kokkos::DefaultExecutionSpace, grid_field Field,
+          grid_method Method>
+void advance(const Executor& exec, const Field& field, const Method& method, Index sweeps,
+             const GridOptions& grid = {}) {
+  GridSolver<typename Field::value_type, Field::rank(), Space>(exec, field, method, grid)
+      .advance(sweeps);
+}
+
+/// `GridSolver::solve` in one call.
+template <execution_space Space = Kokkos::DefaultExecutionSpace, grid_field Field,
+          grid_method Method>
+[[nodiscard]] SolveReport solve(const Executor& exec, const Field& field, const Method& method,
+                                const SolveOptions& options = {}, const GridOptions& grid = {}) {
+  return GridSolver<typename Field::value_type, Field::rank(), Space>(exec, field, method, grid)
+      .solve(options);
+}
+
+}  // namespace millrace

@@ -1,0 +1,233 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <chrono>
+#include <cmath>
+#include <millrace/core/error.hpp>
+#include <millrace/solvers/driver.hpp>
+#include <millrace/solvers/predictor.hpp>
+#include <optional>
+
+namespace millrace {
+namespace {
+
+/// Over the first measure. Optimal SOR on a side of n cells rises only about n / 5 times.
+constexpr double diverged_growth = 1e10;
+/// About how long a solve runs before it looks at the clock and the stop token again.
+constexpr double slice_seconds = 0.02;
+
+class Driver {
+ public:
+  Driver(Iterative& method, const SolveOptions& options)
+      : method_(&method),
+        options_(&options),
+        schedule_(options.schedule),
+        traits_(method.traits(schedule_)) {}
+
+  SolveReport run() {
+    std::optional<Status> status = start();
+    while (!status) status = take_chunk();
+    report_.status = *status;
+    if (!report_.history.empty()) report_.measure = report_.history.back().measure;
+    report_.seconds = seconds();
+    return std::move(report_);
+  }
+
+ private:
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
+  }
+  [[nodiscard]] bool is_async() const {
+    return schedule_ == Schedule::async || schedule_ == Schedule::async_tiled;
+  }
+  [[nodiscard]] bool recovers() const { return schedule_ == Schedule::tiled; }
+
+  [[nodiscard]] std::optional<Status> interruption() const {
+    if (options_->stop.stop_requested()) return Status::cancelled;
+    if (seconds() >= options_->max_seconds) return Status::limit;
+    return std::nullopt;
+  }
+
+  std::optional<Status> start() {
+    if (!traits_.measure_sweeps) {
+      const Check first{0, method_->measure(), seconds()};
+      keep(first);
+      if (!std::isfinite(first.measure)) return Status::diverged;
+      if (first.measure <= options_->tolerance) return Status::converged;
+    }
+    if (recovers() || is_async()) save();
+    return std::nullopt;
+  }
+
+  std::optional<Status> take_chunk() {
+    if (const auto status = interruption()) return status;
+    if (report_.sweeps == options_->max_sweeps) return Status::limit;
+    const Index before = report_.sweeps;
+    run_sweeps(std::min(next_chunk(), options_->max_sweeps - before));
+    const Check check{report_.sweeps, method_->measure(), seconds()};
+
+    if (check.measure <= options_->tolerance && std::isfinite(check.measure)) {
+      if (recovers() && check.sweeps > before + 1 && !interruption()) {
+        overshoots_ = beyond_ ? overshoots_ + 1 : 0;
+        beyond_ = check;
+        restore();
+        return std::nullopt;
+      }
+      keep(check);
+      return Status::converged;
+    }
+    if (is_async() && has_failed(check)) {
+      fall_back();
+      return std::nullopt;
+    }
+    if (has_diverged(check)) {
+      recovers() ? restore() : keep(check);
+      return Status::diverged;
+    }
+    const bool is_good = recovers() || (is_async() && improves(check));
+    keep(check);
+    if (is_good) save();
+    if (beyond_ && check.sweeps >= beyond_->sweeps) beyond_.reset();
+    return std::nullopt;
+  }
+
+  /// Leaves one of them to a measure that sweeps. It may stop early, if it is interrupted.
+  void run_sweeps(Index chunk) {
+    const Index in_measure = traits_.measure_sweeps ? 1 : 0;
+    const bool watches = options_->stop.stop_possible() || std::isfinite(options_->max_seconds);
+    for (Index left = chunk - in_measure; left > 0;) {
+      const Index sweeps = watches ? std::min(left, slice_ * traits_.sweeps_per_pass) : left;
+      const double before = seconds();
+      method_->advance(sweeps, schedule_);
+      report_.sweeps += sweeps;
+      left -= sweeps;
+      if (left == 0) break;
+      method_->wait();
+      if (seconds() - before < slice_seconds / 2) slice_ *= 2;
+      if (interruption()) break;
+    }
+    report_.sweeps += in_measure;
+  }
+
+  [[nodiscard]] Index next_chunk() const {
+    if (schedule_ == Schedule::plain) return 1;
+    if (beyond_) return search_chunk(*beyond_);
+    if (options_->chunk > 0) return options_->chunk;
+    if (report_.sweeps == 0) return std::max(options_->first_chunk, options_->least_chunk);
+    Index chunk =
+        predict_chunk(report_.history, options_->tolerance, {traits_.check_cost, recovers()});
+    const Index pass = traits_.sweeps_per_pass;
+    const Index spare = (chunk - (traits_.measure_sweeps ? 1 : 0)) % pass;
+    // A part of a pass takes nearly as long as a whole one.
+    if (spare > 0 && chunk > (recovers() ? 4 * pass : pass)) {
+      chunk += recovers() ? -spare : pass - spare;
+    }
+    return std::max(chunk, options_->least_chunk);
+  }
+
+  /// Aims at the last sweep before the tolerance, which is met at `beyond` at the latest. Every
+  /// second miss halves the distance, so that no shape of the decay makes the search slow.
+  [[nodiscard]] Index search_chunk(const Check& beyond) const {
+    const Index distance = beyond.sweeps - report_.sweeps;
+    double share = 0.5;
+    if (!report_.history.empty() && beyond.measure > 0 && overshoots_ % 2 == 0) {
+      const double now = report_.history.back().measure;
+      share = std::log(now / options_->tolerance) / std::log(now / beyond.measure);
+    }
+    // A check that did not converge was short, and the next one goes further.
+    const auto aim =
+        static_cast<Index>(std::clamp(share, 0.0, 1.0) * static_cast<double>(distance));
+    return std::clamp<Index>(std::max(aim, distance / 16), 1, std::max<Index>(1, distance - 1));
+  }
+
+  [[nodiscard]] bool has_diverged(const Check& check) const {
+    const auto& history = report_.history;
+    return !std::isfinite(check.measure) ||
+           (!history.empty() && check.measure > diverged_growth * history.front().measure);
+  }
+
+  [[nodiscard]] bool improves(const Check& check) const {
+    return saved_checks_ == 0 || check.measure < 0.999 * report_.history[saved_checks_ - 1].measure;
+  }
+
+  /// Whether asynchronous sweeps have risen or lingered for longer than exact ones would.
+  [[nodiscard]] bool has_failed(const Check& check) const {
+    if (has_diverged(check)) return true;
+    if (improves(check)) return false;
+    const Check& best = report_.history[saved_checks_ - 1];
+    const auto rise = static_cast<double>(std::max<Index>(traits_.transient, 100));
+    return check.measure > rise * best.measure ||
+           (report_.history.size() - saved_checks_ >= 2 &&
+            check.sweeps - best.sweeps > std::max(best.sweeps, 2 * traits_.transient));
+  }
+
+  void fall_back() {
+    restore();
+    report_.fell_back = true;
+    schedule_ = Schedule::tiled;
+    traits_ = method_->traits(schedule_);
+  }
+
+  void keep(const Check& check) {
+    report_.history.push_back(check);
+    if (options_->observer) options_->observer(check);
+  }
+
+  void save() {
+    method_->save();
+    saved_sweeps_ = report_.sweeps;
+    saved_checks_ = report_.history.size();
+  }
+
+  void restore() {
+    method_->restore();
+    report_.discarded_sweeps += report_.sweeps - saved_sweeps_;
+    report_.sweeps = saved_sweeps_;
+    report_.history.resize(saved_checks_);
+  }
+
+  Iterative* method_;
+  const SolveOptions* options_;
+  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  Schedule schedule_;
+  Iterative::Traits traits_;
+  SolveReport report_;
+  Index saved_sweeps_ = 0;
+  std::size_t saved_checks_ = 0;
+  /// The earliest check that converged and was taken back, and how many did so before it.
+  std::optional<Check> beyond_;
+  int overshoots_ = 0;
+  /// In passes.
+  Index slice_ = 1;
+};
+
+}  // namespace
+
+std::string_view to_string(Status status) {
+  constexpr std::array names{"converged", "limit", "diverged", "cancelled"};
+  return names.at(static_cast<std::size_t>(status));
+}
+
+void validate(const SolveOptions& options) {
+  const auto require = [](bool holds, const char* name, const char* rule, auto value) {
+    if (!holds) throw ArgumentError(fmt::format("{} must be {}, but is {}", name, rule, value));
+  };
+  const auto in_range = [&](const char* name, Index value, Index least) {
+    require(value >= least, name, least == 0 ? "at least 0" : "at least 1", value);
+  };
+  require(std::isfinite(options.tolerance) && options.tolerance >= 0, "tolerance",
+          "finite and at least 0", options.tolerance);
+  require(options.max_seconds >= 0, "max_seconds", "at least 0", options.max_seconds);
+  in_range("chunk", options.chunk, 0);
+  in_range("first_chunk", options.first_chunk, 1);
+  in_range("least_chunk", options.least_chunk, 1);
+  in_range("max_sweeps", options.max_sweeps, 0);
+}
+
+SolveReport drive(Iterative& method, const SolveOptions& options) {
+  validate(options);
+  return Driver(method, options).run();
+}
+
+}  // namespace millrace

@@ -1,0 +1,136 @@
+#include "solvers/grid/sweeper.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/arithmetic.hpp"
+#include "solvers/grid/in_order.hpp"
+
+namespace millrace::detail::grid {
+
+Sweeper::Sweeper(const Kernels& kernels, const Chores& chores, const Setting& setting,
+                 bool in_order)
+    : kernels_(&kernels),
+      chores_(&chores),
+      setting_(setting),
+      in_order_(in_order),
+      block_(kernels.block_shape()),
+      level_tiling_(level_tiling(setting)),
+      copies_(chores, setting.domain) {}
+
+void Sweeper::open(const Values& field, std::span<const Companion> companions, bool saves,
+                   bool needs_spare) {
+  companions_.assign(companions.begin(), companions.end());
+  const int to_sweep = in_order_ ? 1 : 2;
+  copies_.open(field, std::max(to_sweep + (saves ? 1 : 0), needs_spare ? 2 : 1));
+}
+
+TimeTiles Sweeper::tiles_for(Index sweeps, Schedule schedule) const {
+  const bool exact = schedule != Schedule::async && schedule != Schedule::async_tiled;
+  const bool tiled = schedule != Schedule::plain && schedule != Schedule::async;
+  if (in_order_) return leaning_tiles(setting_, tiled ? sweeps : 1, exact);
+  if (!tiled) return {};
+  if (!setting_.on_host) return block_tiles(setting_, block_, sweeps, exact);
+  const TimeTiles tiles = host_tiles(setting_, sweeps, exact);
+  return tiles.levels > 1 ? tiles : TimeTiles{};
+}
+
+Index Sweeper::sweeps_per_pass(Schedule schedule) const {
+  return std::max(1, tiles_for(huge, schedule).levels / setting_.levels_per_sweep());
+}
+
+void Sweeper::advance(Index sweeps, Schedule schedule) {
+  const bool exact = schedule != Schedule::async && schedule != Schedule::async_tiled;
+  TimeTiles tiles = tiles_for(huge, schedule);
+  if (!exact && in_order_) return run_bands(*kernels_, setting_, tiles, copies_.writable(), sweeps);
+  if (!exact && tiles.levels == 0) return drift(sweeps);
+  while (sweeps > 0) {
+    if (tiles.levels / setting_.levels_per_sweep() > sweeps) tiles = tiles_for(sweeps, schedule);
+    tiles.levels > 0 ? run_tiles(tiles, exact) : plain_sweep(nullptr);
+    sweeps -= std::max(1, tiles.levels / setting_.levels_per_sweep());
+  }
+}
+
+Tally Sweeper::measured_sweep() {
+  if (in_order_) {
+    return run_wavefronts(*kernels_, setting_.domain, tiles_for(1, Schedule::plain),
+                          copies_.writable());
+  }
+  Tally changes;
+  plain_sweep(&changes);
+  return changes;
+}
+
+Pass Sweeper::pass_of(const Tiling& tiling, const Values& in, const Values& out) const {
+  Pass pass{setting_.domain, tiling, in, out};
+  pass.companions = std::min(static_cast<int>(companions_.size()), Pass::most_companions);
+  std::copy_n(companions_.begin(), pass.companions, pass.companion);
+  return pass;
+}
+
+void Sweeper::plain_sweep(Tally* changes) {
+  for (int colour = 0; colour < setting_.levels_per_sweep(); ++colour) {
+    Pass pass = pass_of(level_tiling_, copies_.current(), copies_.spare());
+    pass.colour = colour;
+    kernels_->level(pass, changes);
+    copies_.turn();
+  }
+}
+
+void Sweeper::drift(Index sweeps) {
+  constexpr Index most_in_a_launch = 1 << 20;
+  for (; sweeps > 0; sweeps -= most_in_a_launch) {
+    const Values& in = copies_.writable();
+    // A thread may read its neighbour's part of the other buffer before that has written it.
+    chores_->copy(setting_.domain, in, copies_.spare());
+    Pass pass = pass_of(bands(setting_), in, copies_.spare());
+    pass.levels =
+        static_cast<int>(std::min(sweeps, most_in_a_launch)) * setting_.levels_per_sweep();
+    kernels_->drift(pass);
+    if (pass.levels % 2 != 0) copies_.turn();
+  }
+}
+
+void Sweeper::run_tiles(const TimeTiles& tiles, bool exact) {
+  if (in_order_) {
+    run_wavefronts(*kernels_, setting_.domain, tiles, copies_.writable());
+    return;
+  }
+  Rings rings = tiles.rings;
+  const Index elements = Index{2} * rings.workers * rings.planes * rings.plane;
+  if (elements > ring_elements_) {
+    rings_ = chores_->allocate(elements);
+    ring_elements_ = elements;
+  }
+  rings.data = rings_.get();
+  Pass pass = pass_of(tiles.tiling, copies_.current(), copies_.spare());
+  pass.levels = tiles.levels;
+  pass.exact = exact;
+  kernels_->tiles(pass, rings);
+  copies_.turn();
+}
+
+Tally Sweeper::inspect(const Values& values) const {
+  return kernels_->inspect(pass_of(level_tiling_, values, values));
+}
+
+double Sweeper::residual_norm(const Values& values) const {
+  const Pass pass = pass_of(level_tiling_, values, values);
+  const Tally tally = kernels_->residual(pass, 1);
+  const double largest = tally.largest;
+  if (largest == 0 || !std::isfinite(largest) || (largest > 1e-100 && largest < 1e100)) {
+    return std::sqrt(tally.sum);
+  }
+  // The squares would vanish or overflow.
+  const double scale = largest < 1 ? 0x1p600 : 0x1p-600;
+  return std::sqrt(kernels_->residual(pass, scale).sum) / scale;
+}
+
+double Sweeper::norm_at_zero() {
+  const Values& zeros = copies_.spare();
+  chores_->copy(setting_.domain, {}, zeros);
+  chores_->frame(setting_.domain, copies_.current(), zeros);
+  return residual_norm(zeros);
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,108 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <millrace/core/error.hpp>
+#include <millrace/solvers/grid/detail/weights.hpp>
+#include <numbers>
+
+#include "core/text.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+void check_term(const char* name, const ErasedProblem::Term& term, const Storage& field) {
+  if (const double* number = std::get_if<double>(&term)) {
+    if (std::isfinite(*number)) return;
+    throw ArgumentError(fmt::format("{} must be finite, but is {}", name, *number));
+  }
+  const auto& array = std::get<Storage>(term);
+  if (array.array.extents == field.array.extents) return;
+  const auto extents = [](const StridedArray& of) {
+    return fmt::format("{}", fmt::join(std::span(of.extents).first(of.rank), " x "));
+  };
+  throw ArgumentError(fmt::format("{} is {}, but {} is {}; they must agree, borders included",
+                                  named(name, array.label), extents(array.array),
+                                  named("field", field.label), extents(field.array)));
+}
+
+/// What theory says of Jacobi's iteration. Coefficients that vary count as a = 1 and c = 0, which
+/// errs towards a large omega, where SOR loses least.
+struct Spectrum {
+  /// The largest eigenvalue, apart from that of a singular problem's constant mode.
+  double radius = 0;
+  bool is_singular = false;
+  /// The share of the diagonal that joins two cells of one colour, around an odd period.
+  double seams = 0;
+};
+
+Spectrum spectrum_of(const ErasedProblem& problem, const Weights& weights, const Domain& domain,
+                     int rank) {
+  const double* const a = std::get_if<double>(&problem.a);
+  const double* const c = std::get_if<double>(&problem.c);
+  const double shift = a != nullptr && c != nullptr ? *c / *a : 0;
+  double diagonal = shift;
+  for (int d = 0; d < rank; ++d) diagonal += 2 * weights.scale[d];
+
+  Spectrum spectrum;
+  // How far the eigenvalues of the smoothest mode, and of the next one, are below 1.
+  double gap = shift / diagonal;
+  double next_gap = 1;
+  for (int d = 0; d < rank; ++d) {
+    const Axis& axis = domain[axis_of(d, rank, false)];
+    const double n = axis.unknowns().size();
+    const double share = 2 * weights.scale[d] / diagonal;
+    const auto gap_at = [&](double half_waves) {
+      return share * (1 - std::cos(std::numbers::pi * half_waves));
+    };
+    const int fixed = (axis.low == Border::fixed ? 1 : 0) + (axis.high == Border::fixed ? 1 : 0);
+    if (fixed > 0) gap += gap_at(1 / (fixed == 2 ? n + 1 : (2 * n) + 1));
+    if (n > 1) next_gap = std::min(next_gap, gap_at((axis.wraps() ? 2 : 1) / n));
+    if (axis.wraps() && n > 1 && axis.unknowns().size() % 2 != 0) {
+      spectrum.seams += a != nullptr ? share / 2 : 1;
+    }
+  }
+  spectrum.is_singular = gap == 0;
+  spectrum.radius = 1 - (spectrum.is_singular ? next_gap : gap);
+  return spectrum;
+}
+
+double best_omega(const Spectrum& spectrum, Ordering ordering) {
+  const double radius = spectrum.radius;
+  if (!(radius >= 0 && radius < 1)) return 1;
+  // With omega = 1, a singular problem's chequered mode would never fade.
+  if (ordering == Ordering::simultaneous) return spectrum.is_singular ? 2 / (3 - radius) : 1;
+  const double best = 2 / (1 + std::sqrt(1 - (radius * radius)));
+  // Neighbours that change at once converge only below this bound.
+  const bool clashes = ordering == Ordering::red_black && spectrum.seams > 0;
+  return clashes ? std::clamp(1.95 / (1 + spectrum.seams), 1.0, best) : best;
+}
+
+}  // namespace
+
+Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<double> omega,
+               const Storage& field, const GridOptions& options) {
+  const Domain domain = domain_of(field, {}, options);
+  check_term("right-hand side", problem.f, field);
+  check_term("shift", problem.c, field);
+  check_term("conductivity", problem.a, field);
+  if (omega && !(*omega > 0 && *omega < 2)) {
+    throw ArgumentError(fmt::format("omega must lie between 0 and 2, but is {}", *omega));
+  }
+  const int rank = field.array.rank;
+  Weights weights;
+  for (int d = 0; d < rank; ++d) {
+    const double h = problem.spacing[d];
+    weights.scale[d] = 1 / (h * h);
+    if (!(h > 0 && std::isnormal(weights.scale[d]))) {
+      throw ArgumentError(fmt::format("a spacing must be positive and finite, but is {}", h));
+    }
+    const Axis& axis = domain[axis_of(d, rank, false)];
+    weights.period[d] = axis.wraps() ? axis.unknowns().size() : 0;
+  }
+  weights.omega =
+      omega ? *omega : best_omega(spectrum_of(problem, weights, domain, rank), ordering);
+  return weights;
+}
+
+}  // namespace millrace::detail::grid
