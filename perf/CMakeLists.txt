@@ -1,6 +1,6 @@
 find_package(benchmark REQUIRED)
 millrace_program(millrace-perf SOURCES main.cpp race.cpp chain.cpp forms.cpp in_place.cpp link.cpp
-                                      mappers.cpp stencil.cpp
+                                      mappers.cpp stencil.cpp sweeps.cpp solves.cpp schedules.cpp
                  LINK benchmark::benchmark)
 if(MILLRACE_APPS)
   target_sources(millrace-perf PRIVATE dslash.cpp)

@@ -81,17 +81,21 @@ Index predict_chunk(std::span<const Check> history, double tolerance, const Chun
   const auto last_chunk = done - static_cast<double>(history[history.size() - 2].sweeps);
   const double error = last_error(history);
   // The further ahead, the less sure. A decay that steepens ends sooner than it seems.
-  const double share = std::clamp(error * std::min(left / last_chunk, 4.0), 0.002, 0.5);
+  // And one that is not yet geometric will change its form on the way.
+  const double reach = left / done;
+  const double unsettled = decay->power > 0.05 * decay->rate * done ? 0.2 * reach : 0;
+  const double share =
+      std::clamp((error * std::min(left / last_chunk, 4.0)) + unsettled, 0.002, 0.5);
   const double doubt = left * (decay->steepens ? std::max(share, 0.25) : share);
   const bool is_trusted = error < 0.05 && !decay->steepens;
-  const double most = std::max(done * (is_trusted ? 4 : 0.5), 32 * costs.check);
+  const double most = std::max(done * (is_trusted ? 2 : 0.5), 32 * costs.check);
 
   // To fall short costs a check. To go too far costs the excess, or the whole chunk again.
   double chunk = left - doubt;
   if (costs.repeats_overshoot) {
     chunk = std::floor(chunk);
-  } else if (doubt < costs.check) {
-    chunk = std::ceil(left + doubt);
+  } else if (doubt < 1.5 * costs.check) {
+    chunk = std::ceil(left + doubt) + 1;
   }
   // No check is worth less work than it costs, unless the end is that near.
   if (error >= 0.05 && !costs.repeats_overshoot) chunk = std::max(chunk, costs.check);

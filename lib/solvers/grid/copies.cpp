@@ -1,40 +1,56 @@
 #include "solvers/grid/copies.hpp"
 
+#include <sys/mman.h>
+
+#include "core/arithmetic.hpp"
+
 namespace millrace::detail::grid {
+
+std::shared_ptr<void> Copies::allocate(Index elements) const {
+  std::shared_ptr<void> memory = chores_->allocate(elements);
+  // Each row of a tile lies in another small page, and would miss the TLB.
+  constexpr Index huge_page = Index{2} << 20U;
+  const Index first = round_up(address_of(memory.get()), huge_page);
+  const Index bytes = address_of(memory.get()) + (elements * setting_.element_bytes) - first;
+  if (setting_.on_host && bytes >= huge_page && !getenv("MR_SMALL"))
+    madvise(pointer_to(first), bytes, MADV_HUGEPAGE);
+  return memory;
+}
 
 void Copies::open(const Values& field, int count) {
   field_ = field;
   current_ = 0;
   saved_ = -1;
-  const PerAxis<Index> dense{Index{domain_.y.extent} * domain_.x.extent, domain_.x.extent, 1};
+  const PerAxis<Index> dense{Index{setting_.domain.y.extent} * setting_.domain.x.extent,
+                             setting_.domain.x.extent, 1};
   for (int b = 0; b < count; ++b) {
     if (b == 0 && field.strides.x == 1) {
       buffers_[b] = field;
       continue;
     }
-    if (!memory_[b]) memory_[b] = chores_->allocate(domain_.cells());
+    if (!memory_[b]) memory_[b] = allocate(setting_.domain.cells());
     buffers_[b] = {memory_[b].get(), dense};
-    b == 0 ? chores_->copy(domain_, field, buffers_[b])
-           : chores_->frame(domain_, field, buffers_[b]);
+    b == 0 ? chores_->copy(setting_.domain, field, buffers_[b])
+           : chores_->frame(setting_.domain, field, buffers_[b]);
   }
 }
 
 void Copies::close() {
   framed();
-  if (current().data != field_.data) chores_->copy(domain_, current(), field_);
+  if (current().data != field_.data) chores_->copy(setting_.domain, current(), field_);
 }
 
 const Values& Copies::framed() {
   bool all_fixed = true;
   for (int a = 0; a < 3; ++a)
-    all_fixed = all_fixed && !domain_[a].wraps() && !domain_[a].reflects();
-  if (!all_fixed) chores_->frame(domain_, current(), current());
+    all_fixed = all_fixed && !setting_.domain[a].wraps() && !setting_.domain[a].reflects();
+  if (!all_fixed) chores_->frame(setting_.domain, current(), current());
   return current();
 }
 
 const Values& Copies::writable() {
   if (current_ == saved_) {
-    chores_->copy(domain_, current(), spare());
+    chores_->copy(setting_.domain, current(), spare());
     turn();
   }
   return current();

@@ -1,7 +1,8 @@
 #pragma once
 
 #include <array>
-#include <millrace/solvers/grid/detail/kernels.hpp>
+
+#include "solvers/grid/tiling.hpp"
 
 namespace millrace::detail::grid {
 
@@ -9,7 +10,10 @@ namespace millrace::detail::grid {
 /// A checkpoint is a buffer that is left alone, so saving and restoring move nothing.
 class Copies {
  public:
-  Copies(const Chores& chores, const Domain& domain) : chores_(&chores), domain_(domain) {}
+  Copies(const Chores& chores, const Setting& setting) : chores_(&chores), setting_(setting) {}
+
+  /// Memory of the space, not initialised.
+  [[nodiscard]] std::shared_ptr<void> allocate(Index elements) const;
 
   /// Starts a call that needs `count` buffers, from 1 to 3. Those that it allocates are kept.
   void open(const Values& field, int count);
@@ -33,7 +37,7 @@ class Copies {
   [[nodiscard]] int spare_number() const;
 
   const Chores* chores_;
-  Domain domain_;
+  Setting setting_;
   Values field_;
   std::array<Values, 3> buffers_;
   std::array<std::shared_ptr<void>, 3> memory_;

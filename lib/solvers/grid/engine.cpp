@@ -27,10 +27,11 @@ class GridIteration final : public Iterative {
   [[nodiscard]] Traits traits(Schedule schedule) const override {
     const Domain& domain = sweeper_->setting().domain;
     const Index pass = sweeper_->sweeps_per_pass(schedule);
-    // A check goes over the grid as a plain sweep does, and tiles are up to 8 times as fast.
+    // A check takes about as long as a plain sweep, and tiles are up to 8 times as fast.
+    const Index gain = sweeper_->setting().in_order ? 2 : std::min<Index>(pass, 8);
     return {.measure_sweeps = measures_change(),
             .sweeps_per_pass = pass,
-            .check_cost = 1.5 * static_cast<double>(std::min<Index>(pass, 8)),
+            .check_cost = 1.25 * static_cast<double>(gain),
             .transient = std::max({domain.z.extent, domain.y.extent, domain.x.extent})};
   }
 
@@ -72,6 +73,7 @@ Setting setting_of(const Context& context, const Storage& field, const Kind& kin
   Setting setting{.domain = domain_of(field, kind, options),
                   .element_bytes = field.array.element_bytes,
                   .colours = kind.ordering == Ordering::red_black,
+                  .in_order = kind.ordering == Ordering::natural,
                   .on_host = kind.host_kernels,
                   .concurrency = context.instance.concurrency,
                   .sweeps_per_pass = options.sweeps_per_pass};
@@ -174,8 +176,7 @@ struct Engine::State {
 
 Engine::Engine(Context context, Storage field, const Kind& kind, const GridOptions& options,
                std::unique_ptr<Kernels> kernels, std::unique_ptr<Chores> chores) {
-  Sweeper sweeper(*kernels, *chores, setting_of(context, field, kind, options),
-                  kind.ordering == Ordering::natural);
+  Sweeper sweeper(*kernels, *chores, setting_of(context, field, kind, options));
   state_ =
       std::make_unique<State>(State{std::move(context), std::move(field), kind, options.check_input,
                                     std::move(kernels), std::move(chores), std::move(sweeper)});

@@ -8,27 +8,26 @@
 
 namespace millrace::detail::grid {
 
-Sweeper::Sweeper(const Kernels& kernels, const Chores& chores, const Setting& setting,
-                 bool in_order)
+Sweeper::Sweeper(const Kernels& kernels, const Chores& chores, const Setting& setting)
     : kernels_(&kernels),
       chores_(&chores),
       setting_(setting),
-      in_order_(in_order),
+
       block_(kernels.block_shape()),
       level_tiling_(level_tiling(setting)),
-      copies_(chores, setting.domain) {}
+      copies_(chores, setting) {}
 
 void Sweeper::open(const Values& field, std::span<const Companion> companions, bool saves,
                    bool needs_spare) {
   companions_.assign(companions.begin(), companions.end());
-  const int to_sweep = in_order_ ? 1 : 2;
+  const int to_sweep = setting_.in_order ? 1 : 2;
   copies_.open(field, std::max(to_sweep + (saves ? 1 : 0), needs_spare ? 2 : 1));
 }
 
 TimeTiles Sweeper::tiles_for(Index sweeps, Schedule schedule) const {
   const bool exact = schedule != Schedule::async && schedule != Schedule::async_tiled;
   const bool tiled = schedule != Schedule::plain && schedule != Schedule::async;
-  if (in_order_) return leaning_tiles(setting_, tiled ? sweeps : 1, exact);
+  if (setting_.in_order) return leaning_tiles(setting_, tiled ? sweeps : 1, exact);
   if (!tiled) return {};
   if (!setting_.on_host) return block_tiles(setting_, block_, sweeps, exact);
   const TimeTiles tiles = host_tiles(setting_, sweeps, exact);
@@ -42,7 +41,8 @@ Index Sweeper::sweeps_per_pass(Schedule schedule) const {
 void Sweeper::advance(Index sweeps, Schedule schedule) {
   const bool exact = schedule != Schedule::async && schedule != Schedule::async_tiled;
   TimeTiles tiles = tiles_for(huge, schedule);
-  if (!exact && in_order_) return run_bands(*kernels_, setting_, tiles, copies_.writable(), sweeps);
+  if (!exact && setting_.in_order)
+    return run_bands(*kernels_, setting_, tiles, copies_.writable(), sweeps);
   if (!exact && tiles.levels == 0) return drift(sweeps);
   while (sweeps > 0) {
     if (tiles.levels / setting_.levels_per_sweep() > sweeps) tiles = tiles_for(sweeps, schedule);
@@ -52,7 +52,7 @@ void Sweeper::advance(Index sweeps, Schedule schedule) {
 }
 
 Tally Sweeper::measured_sweep() {
-  if (in_order_) {
+  if (setting_.in_order) {
     return run_wavefronts(*kernels_, setting_.domain, tiles_for(1, Schedule::plain),
                           copies_.writable());
   }
@@ -92,14 +92,14 @@ void Sweeper::drift(Index sweeps) {
 }
 
 void Sweeper::run_tiles(const TimeTiles& tiles, bool exact) {
-  if (in_order_) {
+  if (setting_.in_order) {
     run_wavefronts(*kernels_, setting_.domain, tiles, copies_.writable());
     return;
   }
   Rings rings = tiles.rings;
   const Index elements = Index{2} * rings.workers * rings.planes * rings.plane;
   if (elements > ring_elements_) {
-    rings_ = chores_->allocate(elements);
+    rings_ = copies_.allocate(elements);
     ring_elements_ = elements;
   }
   rings.data = rings_.get();

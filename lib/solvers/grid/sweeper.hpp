@@ -11,7 +11,7 @@ namespace millrace::detail::grid {
 /// Turns sweeps under a schedule into passes of the kernels.
 class Sweeper {
  public:
-  Sweeper(const Kernels& kernels, const Chores& chores, const Setting& setting, bool in_order);
+  Sweeper(const Kernels& kernels, const Chores& chores, const Setting& setting);
 
   [[nodiscard]] const Setting& setting() const { return setting_; }
   [[nodiscard]] Copies& copies() { return copies_; }
@@ -41,7 +41,7 @@ class Sweeper {
   const Kernels* kernels_;
   const Chores* chores_;
   Setting setting_;
-  bool in_order_;
+
   BlockShape block_;
   Tiling level_tiling_;
   Copies copies_;

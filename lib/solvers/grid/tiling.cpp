@@ -52,22 +52,34 @@ PerAxis<int> overlap_for(const Domain& domain, int levels, bool exact) {
 /// The planes in a tile, such that `slots` workers soonest finish `columns` columns of tiles. Each
 /// tile costs `start` planes more than it has, and part of the last round is idle.
 int planes_for(const Setting& setting, Index columns, Index slots, int start) {
+  // Short tiles also keep a GPU's neighbouring blocks in step, so that they share its cache.
+  const double idle =
+      knob("MR_IDLE", setting.on_host ? 50 : (setting.rank() == 3 ? 400 : 50)) / 100.0;
   const int length = length_of(setting.domain.z);
   int best = length;
   double least = std::numeric_limits<double>::infinity();
-  for (Index rounds = 1; rounds <= 32; ++rounds) {
+  for (Index rounds = 1; rounds <= 64; ++rounds) {
     const int planes = parts_of(length, std::max<Index>(1, rounds * slots / columns));
     const auto taken = static_cast<double>(ceil_div(parts_of(length, planes) * columns, slots));
-    const double time = (taken + (knob("MR_IDLE", 30) / 100.0)) * (planes + start);
+    const double time = (taken + idle) * (planes + start);
     if (time < least) best = planes;
     least = std::min(least, time);
   }
   return bounded(best, setting.tile.z);
 }
 
+/// Around an odd period, two cells of one colour meet, which tiles do not expect.
+bool has_seam(const Setting& setting) {
+  const auto is_odd = [](const Axis& axis) {
+    return axis.wraps() && axis.unknowns().size() % 2 != 0;
+  };
+  const Domain& domain = setting.domain;
+  return setting.colours && (is_odd(domain.z) || is_odd(domain.y) || is_odd(domain.x));
+}
+
 /// Below about four overlaps, a tile's rim costs more than its levels save.
 int host_levels(const Setting& setting) {
-  constexpr std::array deepest{64, 32, 6};
+  constexpr std::array deepest{64, 24, 6};
   const Domain& domain = setting.domain;
   const int radius = domain.x.reach;
   if (setting.sweeps_per_pass > 0)
@@ -109,29 +121,32 @@ Tiling bands(const Setting& setting) {
 TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
   const Domain& domain = setting.domain;
   const int rank = setting.rank();
+  if (has_seam(setting)) return {};
   const int levels = levels_for(setting, host_levels(setting), sweeps);
   const PerAxis<int> overlap = overlap_for(domain, levels, exact);
   const int line = static_cast<int>(64 / setting.element_bytes);
 
   Rings rings{.batch = rank == 2 ? knob("MR_BATCH", 4) : knob("MR_BATCH3", 1)};
+  rings.mode = knob("MR_MODE", 0);
   rings.planes = rings.batch + ((levels + 1) * domain.z.reach);
   // In 1D and 2D, the rows that one level works on stay in the first cache.
   const Index first_cache = first_cache_bytes() / setting.element_bytes;
   const std::array widths{first_cache / 3, Index{knob("MR_WIDTH", 512)},
-                          Index{knob("MR_WIDTH3", 256)}};
+                          Index{knob("MR_WIDTH3", 192)}};
   const Index widest = std::max<Index>(widths.at(rank - 1) - (2 * overlap.x), 4 * overlap.x);
   PerAxis<int> tile = {1, 1, even_side(domain.x, widest)};
   // Rows of whole vectors.
-  tile.x = static_cast<int>(round_up(tile.x + (2 * overlap.x), 2 * line)) - (2 * overlap.x);
+  tile.x = static_cast<int>(round_up(tile.x + (2 * overlap.x), line * setting.levels_per_sweep())) -
+           (2 * overlap.x);
   tile.x = bounded(tile.x, setting.tile.x);
   // An odd number of lines keeps rows from meeting in the cache's sets.
-  rings.pitch =
-      line *
-      ((parts_of(tile.x + (2 * overlap.x), line) + (2 * parts_of(domain.x.reach, line))) | 1);
+  rings.pitch = line * ((parts_of(tile.x + (2 * overlap.x), line * setting.levels_per_sweep()) +
+                         (2 * parts_of(domain.x.reach, line))) |
+                        1);
 
   const int rim = 2 * (overlap.y + domain.y.reach);
   if (rank == 3) {
-    const Index room = own_cache_bytes() * knob("MR_CACHE", 60) / 100 / setting.element_bytes;
+    const Index room = own_cache_bytes() * knob("MR_CACHE", 45) / 100 / setting.element_bytes;
     const Index rows = room / (Index{2} * rings.planes * rings.pitch);
     tile.y = bounded(even_side(domain.y, std::max<Index>(rows - rim, rim)), setting.tile.y);
   }
@@ -147,13 +162,14 @@ TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
 
 TimeTiles block_tiles(const Setting& setting, const BlockShape& block, Index sweeps, bool exact) {
   const Domain& domain = setting.domain;
+  if (has_seam(setting)) return {};
   int most = block.levels;
   for (int a = 0; a < 3; ++a) {
-    // A block reflects once, goes around z once, and knows the colours from its corner.
+    // A block reflects only once, and goes around z only once.
     const Axis& axis = domain[a];
     const int unknowns = axis.unknowns().size();
     if (axis.reflects() && unknowns < axis.reach) return {};
-    if (axis.wraps() && setting.colours && unknowns % 2 != 0) return {};
+
     if (axis.wraps() && a == 0) most = std::min(most, unknowns / axis.reach);
   }
   const int levels = levels_for(setting, most, sweeps);
@@ -168,7 +184,7 @@ TimeTiles block_tiles(const Setting& setting, const BlockShape& block, Index swe
   PerAxis<int> tile = {1, setting.rank() == 3 ? side(1, block.height) : 1, side(2, block.width)};
   const Tiling columns = cut(domain, tile);
   tile.z = planes_for(setting, Index{columns.count.x} * columns.count.y, block.resident,
-                      overlap.z + ((levels + 1) * domain.z.reach) + 2);
+                      overlap.z + ((block.levels + 1) * domain.z.reach) + 2);
   return {levels, cut(domain, tile, overlap), {}};
 }
 

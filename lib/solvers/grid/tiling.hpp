@@ -12,6 +12,7 @@ struct Setting {
   Domain domain;
   Index element_bytes = 8;
   bool colours = false;
+  bool in_order = false;
   bool on_host = true;
   /// The threads of the space.
   Index concurrency = 1;

@@ -11,7 +11,8 @@ namespace millrace {
 enum class Ordering : std::uint8_t {
   /// Each cell from the old values of all.
   simultaneous,
-  /// At once all cells whose indices have an even sum, and then the others.
+  /// At once all cells whose indices have an even sum, then the others. It needs a star of
+  /// radius 1.
   red_black,
   /// One cell after another, by rising indices. It needs a star shape and a CPU.
   natural,

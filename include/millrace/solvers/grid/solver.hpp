@@ -41,7 +41,10 @@ Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update
   static_assert(std::same_as<T, typename Field::value_type> && Point::rank == Field::rank(),
                 "millrace: the update's Point must have the field's value type and rank");
   static_assert(How != Ordering::natural || Point::shape == Shape::star,
-                "millrace: natural order needs a star shape; use red_black");
+                "millrace: natural order needs a star shape");
+  static_assert(
+      How != Ordering::red_black || Point::size == (2 * Point::rank) + 1,
+      "millrace: red-black needs a star of radius 1, or cells of one colour would read each other");
   static_assert(How != Ordering::natural || HostCode,
                 "millrace: natural order runs only on a CPU; use red-black, or name a host space");
   constexpr bool left =

@@ -77,9 +77,8 @@ template <bool Deep, class S, class Work>
 KOKKOS_FORCEINLINE_FUNCTION void work_at(const S& stencil, const Domain& domain, const Values& in,
                                          typename S::T* out, int z, int y, Index x,
                                          const Work& work, Tally& tally) {
-  const Index cell = (((Index{z} * domain.y.extent) + y) * domain.x.extent) + x;
-  work.template at<Deep>(stencil, point_at<Deep>(stencil, domain, in, z, y, x), out + x, cell,
-                         tally);
+  work.template at<Deep>(stencil, point_at<Deep>(stencil, domain, in, z, y, x), out + x,
+                         domain.number_of(z, y, x), tally);
 }
 
 }  // namespace millrace::detail::grid

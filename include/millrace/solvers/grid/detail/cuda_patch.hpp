@@ -23,24 +23,27 @@ struct Patch {
 /// spilling; docs/performance.md says what they gain.
 template <class S>
 KOKKOS_FUNCTION constexpr Patch patch_for() {
-#ifdef MILLRACE_PATCH
-  return MILLRACE_PATCH;
-#endif
+  if constexpr (requires { decltype(S::update)::patch(); })
+    return decltype(S::update)::patch();  // TUNE
   constexpr int radius = S::reach_x;
-  constexpr int even = S::has_colours ? 2 : 1;
+
   if (S::rank == 1) {
     return radius > 8
                ? Patch{}
                : Patch{.levels = radius > 2 ? 4 : 16, .columns = 8, .blocks = 16, .stages = 2};
   }
   if (S::rank == 2) {
-    if (radius == 1) return {.levels = S::is_box ? 4 : 8, .columns = 4, .blocks = 8};
+    if (radius == 1) {
+      if (S::has_colours) return {.levels = 8, .columns = 2, .blocks = 16};
+      return {.levels = S::is_box ? 6 : 8, .columns = 3, .blocks = S::is_box ? 8 : 12};
+    }
     if (radius == 2)
       return {.levels = S::is_box ? 2 : 4, .columns = S::is_box ? 2 : 4, .blocks = 8};
     return radius <= 4 && !S::is_box ? Patch{.levels = 2, .columns = 4, .blocks = 8} : Patch{};
   }
+  if (S::has_colours) return {.levels = 4, .columns = 2, .rows = 2, .warps = 16};
   if (radius == 1 && !S::is_box) return {.levels = 4, .columns = 2, .rows = 4, .warps = 8};
-  if (radius == 1) return {.levels = 2, .columns = 2, .rows = 2 * even / even, .warps = 8};
+  if (radius == 1) return {.levels = 2, .columns = 2, .rows = 2, .warps = 8};
   if (radius == 2 && !S::is_box) return {.levels = 2, .columns = 2, .rows = 4, .warps = 8};
   return {};
 }

@@ -20,10 +20,10 @@ namespace millrace::detail::grid {
 /// What a block must look out for. Each kind has its own code, as the first is the fastest.
 enum class Rim : std::uint8_t {
   none,
-  /// Cells that keep their values, and indices that wrap.
+  /// Cells that keep their values, indices that wrap, and levels that a short pass leaves idle.
   walls,
-  /// Mirrors too, and fewer levels than the most.
-  any,
+  /// Reflecting borders too.
+  mirrors,
 };
 
 template <class S>
@@ -64,7 +64,7 @@ class CudaTile {
   static constexpr int rows = Form::rows;
   static constexpr int newest = 2 * rz;
   /// After so many planes, all registers are back in their roles, and so are the colours.
-  static constexpr int period = S::has_colours && rz > 0 ? 2 : (Kind == Rim::any ? 1 : newest + 1);
+  static constexpr int period = S::has_colours && rz > 0 ? 2 : newest + 1;
 
  public:
   /// `corner` is the first cell that the block holds.
@@ -84,6 +84,9 @@ class CudaTile {
     for (int v = 0; v < columns; ++v) {
       read_x_[v] = inside(domain.x, first_x_ + (32 * v) + lane(), domain.x.all());
       index_x_[v] = inside(domain.x, x_of(v), domain.x.unknowns());
+      live_planes_[v] = live.x.has(x_of(v)) ? live.z.size() : 0;
+      // Opaque, or the compiler would trade the one comparison for predicates that it must spill.
+      if (Kind != Rim::none) asm("" : "+r"(live_planes_[v]));
     }
 #pragma unroll
     for (int r = 0; r < rows; ++r) read_y_[r] = inside(domain.y, first_y_ + r, domain.y.all());
@@ -101,7 +104,8 @@ class CudaTile {
     }
 #pragma unroll
     for (int ahead = 0; ahead < Form::stages - 1; ++ahead) request(ahead);
-    const int count = own_.z.end + (levels() * rz) - first_z_;
+    const int count = own_.z.end + (Form::levels * rz) - first_z_;
+
 #pragma unroll 1
     for (int step = 0; step < count; step += period) {
 #pragma unroll
@@ -117,9 +121,6 @@ class CudaTile {
   __device__ __forceinline__ static int lane() { return threadIdx.x; }
   __device__ __forceinline__ static int warp() { return Form::warps > 1 ? threadIdx.y : 0; }
   __device__ __forceinline__ int x_of(int v) const { return first_x_ + (columns * lane()) + v; }
-  __device__ __forceinline__ int levels() const {
-    return Kind == Rim::any ? pass_.levels : Form::levels;
-  }
 
   template <class Visit>
   __device__ __forceinline__ static void for_plane(const Visit& visit) {
@@ -155,18 +156,19 @@ class CudaTile {
       const int z = inside_z(min(first_z_ + step, live_.z.end + rz - 1), pass_.domain.z.all());
 #pragma unroll
       for (int r = 0; r < rows; ++r) {
-        const T* const row = pass_.in.row<T>(z, read_y_[r]);
+        const T* const row = pass_.in.row<T>(z, ry > 0 ? read_y_[r] : 0);
 #pragma unroll
         for (int v = 0; v < columns; ++v) {
-          __pipeline_memcpy_async(staged(step, r) + (32 * v) + lane(), row + read_x_[v], sizeof(T));
+          const T* const cell = Kind == Rim::none ? row + read_x_[0] + (32 * v) : row + read_x_[v];
+          __pipeline_memcpy_async(staged(step, r) + lane() + (32 * v), cell, sizeof(T));
         }
       }
 #pragma unroll 1
       for (int c = 0; c < pass_.companions; ++c) {
 #pragma unroll
         for (int r = 0; r < rows; ++r) {
-          asm volatile(
-              "prefetch.global.L2 [%0];" ::"l"(pass_.companion[c].at(z, read_y_[r], index_x_[0])));
+          asm volatile("prefetch.global.L2 [%0];" ::"l"(
+              pass_.companion[c].at(z, ry > 0 ? read_y_[r] : 0, index_x_[0])));
         }
       }
     }
@@ -199,11 +201,11 @@ class CudaTile {
 #pragma unroll
       for (int d = 0; d < rx; ++d) {
         // With colours, the cell at one end of a row rests.
-        const bool all = S::is_box || rx > 1;
-        if (all || is_due(level, step_phase_, r - ry, 0)) {
+
+        if (is_due(level, step_phase_, r - ry, 0)) {
           plane[r][d] = __shfl_up_sync(~0U, plane[r][columns + d], 1);
         }
-        if (all || is_due(level, step_phase_, r - ry, columns - 1)) {
+        if (is_due(level, step_phase_, r - ry, columns - 1)) {
           plane[r][rx + columns + d] = __shfl_down_sync(~0U, plane[r][rx + d], 1);
         }
       }
@@ -219,7 +221,7 @@ class CudaTile {
   template <int Reach, class At>
   __device__ __forceinline__ static T mirrored(const Axis& axis, int i, int offset, const At& at) {
     T value = at(offset);
-    if constexpr (Kind == Rim::any) {
+    if constexpr (Kind == Rim::mirrors) {
       const Span unknowns = axis.unknowns();
       const int below = axis.low == Border::reflecting ? i - unknowns.begin : Reach;
       const int above = axis.high == Border::reflecting ? unknowns.end - 1 - i : Reach;
@@ -236,12 +238,13 @@ class CudaTile {
   __device__ __forceinline__ void update(int level, int z, Piece (&cells)[rows]) const {
     const Domain& domain = pass_.domain;
     const Plane(&planes)[newest + 1] = planes_[level];
-    // While the registers fill and empty, z may lie before or after all planes.
-    const int index_z = Kind == Rim::none ? live_.z.nearest(z) : inside_z(z, domain.z.unknowns());
+    const int index_z = inside_z(z, domain.z.unknowns());
 #pragma unroll
     for (int r = 0; r < rows; ++r) {
       const int y = first_y_ + r;
       const int index_y = Kind == Rim::none ? y : domain.y.unknowns().nearest(read_y_[r]);
+      const bool rests = level >= pass_.levels || (ry > 0 && !live_.y.has(y));
+      const unsigned place = rests ? ~0U : z - live_.z.begin;
 #pragma unroll
       for (int v = 0; v < columns; ++v) {
         cells[r].cell[v] = planes[rz][ry + r][rx + v];
@@ -256,9 +259,7 @@ class CudaTile {
           });
         };
         const T value = stencil_.next(stencil_.gather(index_z, index_y, index_x_[v], fetch));
-        const bool is_live =
-            Kind == Rim::none ||
-            ((rz == 0 || live_.z.has(z)) & (ry == 0 || live_.y.has(y)) & live_.x.has(x_of(v)));
+        const bool is_live = Kind == Rim::none || place < live_planes_[v];
         cells[r].cell[v] = is_live ? value : cells[r].cell[v];
       }
     }
@@ -284,7 +285,6 @@ class CudaTile {
 
 #pragma unroll
     for (int level = 0; level < Form::levels; ++level) {
-      if (level >= levels()) break;
       Plane(&planes)[newest + 1] = planes_[level];
 #pragma unroll
       for (int p = 0; p < newest; ++p) {
@@ -306,15 +306,15 @@ class CudaTile {
   }
 
   __device__ __forceinline__ void store(int step, const Piece (&cells)[rows]) const {
-    const int z = first_z_ + step - (levels() * rz);
+    const int z = first_z_ + step - (Form::levels * rz);
     if (!own_.z.has(z)) return;
 #pragma unroll
     for (int r = 0; r < rows; ++r) reinterpret_cast<Piece*>(staged(step, r))[lane()] = cells[r];
     __syncwarp();
 #pragma unroll
     for (int r = 0; r < rows; ++r) {
-      if (!own_.y.has(first_y_ + r)) continue;
-      T* const row = pass_.out.row<T>(z, first_y_ + r) + first_x_ + lane();
+      if (ry > 0 && !own_.y.has(first_y_ + r)) continue;
+      T* const row = pass_.out.row<T>(z, ry > 0 ? first_y_ + r : 0) + first_x_ + lane();
 #pragma unroll
       for (int v = 0; v < columns; ++v) {
         const T value = staged(step, r)[(32 * v) + lane()];
@@ -337,6 +337,8 @@ class CudaTile {
   int read_x_[columns];
   int read_y_[rows];
   int index_x_[columns];
+  /// In each column, how many planes from the first live one are updated.
+  unsigned live_planes_[columns];
   /// For each level, the planes that it reads, from the oldest to the newest.
   Plane planes_[Form::levels][newest + 1];
 };
@@ -357,20 +359,21 @@ __global__ void __launch_bounds__(32 * CudaShape<S>::warps, CudaShape<S>::blocks
   const PerAxis<int> corner{(live.z.begin - S::reach_z) & (S::has_colours ? ~1 : ~0),
                             tile.y.begin - block_margin(overlap.y, S::reach_y, S::has_colours),
                             tile.x.begin - block_margin(overlap.x, S::reach_x, S::has_colours)};
-  const Cells held{live.z.grown(S::reach_z),
+  // While its registers fill, a block makes planes from before its first. It ends with a whole
+  // period.
+  const Cells held{{corner.z - (Form::levels * S::reach_z), live.z.end + (3 * S::reach_z)},
                    {corner.y, corner.y + Form::height},
                    {corner.x, corner.x + Form::width}};
-  bool is_deep = pass.exact;
+  bool is_deep = pass.exact && pass.levels == Form::levels;
   bool reflects = false;
 #pragma unroll
   for (int a = 0; a < 3; ++a) {
-    const Span span = a == 0 ? Span{corner.z, held.z.end} : held[a];
-    const bool is_clear = domain[a].unknowns().has(span);
+    const bool is_clear = domain[a].unknowns().has(held[a]);
     is_deep = is_deep && is_clear;
     reflects = reflects || (domain[a].reflects() && !is_clear);
   }
-  if (reflects || pass.levels != Form::levels) {
-    CudaTile<S, Rim::any>(stencil, pass, shared, own, live, corner).run();
+  if (reflects) {
+    CudaTile<S, Rim::mirrors>(stencil, pass, shared, own, live, corner).run();
   } else if (is_deep) {
     CudaTile<S, Rim::none>(stencil, pass, shared, own, live, corner).run();
   } else {

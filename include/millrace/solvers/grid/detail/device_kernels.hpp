@@ -3,6 +3,7 @@
 /// \file
 /// The kernels for a GPU. All but CUDA's time tiles are portable.
 
+#include <algorithm>
 #include <millrace/solvers/grid/detail/bound_kernels.hpp>
 #ifdef KOKKOS_ENABLE_CUDA
 #include <millrace/solvers/grid/detail/cuda_tiles.hpp>
@@ -16,6 +17,8 @@ struct TeamLevel {
   using value_type = Tally;
   static constexpr int lanes = 32;
   static constexpr int piece = 256;
+  /// A thread loads so many cells before it stores one, or too few loads would be on their way.
+  static constexpr int together = std::clamp<int>(160 / sizeof(S::Point::values), 1, 4);
 
   S stencil;
   Domain domain;
@@ -51,7 +54,17 @@ struct TeamLevel {
       const Span middle = deep.z.has(z) && deep.y.has(y) ? deep.x : Span{};
       auto* const row = to.row<typename S::T>(z, y);
       for (int x = first + (team.team_rank() % width); x < xs.end; x += width) {
-        if (middle.has(x)) {
+        if (const int last = x + ((together - 1) * width);
+            together > 1 && last < xs.end && middle.has(Span{x, last + 1})) {
+          typename S::Point points[together];  // NOLINT(modernize-avoid-c-arrays)
+          for (int n = 0; n < together; ++n)
+            points[n] = point_at<true>(stencil, domain, from, z, y, x + (n * width));
+          for (int n = 0; n < together; ++n) {
+            const int at = x + (n * width);
+            how.template at<true>(stencil, points[n], row + at, domain.number_of(z, y, at), tally);
+          }
+          x = last;
+        } else if (middle.has(x)) {
           work_at<true>(stencil, domain, from, row, z, y, x, how, tally);
         } else {
           work_at<false>(stencil, domain, from, row, z, y, x, how, tally);

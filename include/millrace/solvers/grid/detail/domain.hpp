@@ -115,6 +115,9 @@ struct Domain : PerAxis<Axis> {
   [[nodiscard]] MILLRACE_ANYWHERE Index cells() const {
     return Index{z.extent} * y.extent * x.extent;
   }
+  [[nodiscard]] MILLRACE_ANYWHERE Index number_of(Index at_z, Index at_y, Index at_x) const {
+    return (((at_z * y.extent) + at_y) * x.extent) + at_x;
+  }
 };
 
 /// The values of a domain. Except in a copy, neighbours along x are neighbours in memory.

@@ -6,6 +6,9 @@
 /// A tile streams along z. Its planes pass through two rings in the cache, which hold the even and
 /// the odd levels: each level trails the one before by the radius, and overwrites the one before
 /// that. Only the first read and the last write reach memory.
+///
+/// Red-black levels are in place. There the rings hold the even and the odd cells of each row, so
+/// that those of one colour lie side by side and fill a vector.
 
 #include <algorithm>
 #include <millrace/solvers/grid/detail/stencil.hpp>
@@ -18,6 +21,7 @@ template <class S>
 class HostTiles {
   using T = typename S::T;
   static constexpr int line = 64 / sizeof(T);
+  static constexpr int step = S::has_colours ? 2 : 1;
 
  public:
   HostTiles(const S& stencil, const Pass& pass, const Rings& rings, int worker)
@@ -38,12 +42,13 @@ class HostTiles {
     list_places(1, rows_, held_.y.size(), rings_.pitch);
     list_runs(live_.x, live_runs_);
     list_runs(held_.x, held_runs_);
+    share_ = (held_.x.size() + (pass_.levels * line) - 1) / (pass_.levels * line) * line;
 
     const int last = own_.z.end + (pass_.levels * S::reach_z);
     for (int front = held_.z.begin; front < last; front += rings_.batch) {
       const Span batch{front, front + rings_.batch};
       for (int z = front; z < std::min(batch.end, held_.z.end); ++z) load(z);
-      for (int level = 1; level <= pass_.levels; ++level) advance(level, batch);
+      for (int level = 1; level <= pass_.levels; ++level) advance(*stencil_, level, batch);
     }
   }
 
@@ -66,6 +71,8 @@ class HostTiles {
   /// The rows around one, by their offsets along z and y.
   struct Rows {
     const T* at[(2 * S::reach_z) + 1][(2 * S::reach_y) + 1];  // NOLINT(modernize-avoid-c-arrays)
+    /// With colours, the neighbours along x.
+    const T* before;
   };
 
   struct Fetch {
@@ -73,6 +80,7 @@ class HostTiles {
     Index x;
 
     KOKKOS_FORCEINLINE_FUNCTION T operator()(int dz, int dy, int dx) const {
+      if (S::has_colours && dx != 0) return rows->before[dx < 0 ? x : x + 1];
       return rows->at[S::reach_z + dz][S::reach_y + dy][x + dx];
     }
   };
@@ -101,91 +109,121 @@ class HostTiles {
 
   /// A level's first live cell in a row, which starts a cache line.
   [[nodiscard]] T* row(int level, const Place& plane, const Place& in_plane) const {
-    const Index odd = level % 2 != 0 ? (plane.odd & in_plane.odd) : 0;
+    const Index odd = !S::has_colours && level % 2 != 0 ? (plane.odd & in_plane.odd) : 0;
     return ring_ + plane.offset + in_plane.offset + odd + ((S::reach_x + line - 1) / line * line);
+  }
+
+  /// From there to cell `x`.
+  [[nodiscard]] Index offset_of(int x) const {
+    const int local = x - live_.x.begin;
+    // NOLINTNEXTLINE(*-signed-bitwise): it rounds down, as a division would not.
+    return S::has_colours ? (local >> 1) + ((local & 1) * rings_.plane) : local;
   }
 
   void reflect(T* cells) const {
     const Axis& axis = pass_.domain.x;
-    const int width = live_.x.size();
-    const Span unknowns = axis.unknowns();
     for (int d = 1; d <= S::reach_x; ++d) {
-      if (axis.low == Border::reflecting && live_.x.begin - d < unknowns.begin) {
-        cells[-d] = cells[axis.source(live_.x.begin - d) - live_.x.begin];
-      }
-      if (axis.high == Border::reflecting && live_.x.end + d > unknowns.end) {
-        cells[width - 1 + d] = cells[axis.source(live_.x.end - 1 + d) - live_.x.begin];
+      for (const int x : {live_.x.begin - d, live_.x.end - 1 + d}) {
+        if (!axis.unknowns().has(x)) cells[offset_of(x)] = cells[offset_of(axis.source(x))];
       }
     }
   }
 
-  void load(int z) const {
+  MILLRACE_ROW_LOOP void load(int z) const {
     const Place& plane = planes_[z - held_.z.begin];
     if (plane.source != z && !pass_.domain.z.wraps()) return;  // Its mirror image stands in.
-    const int width = live_.x.size();
     for (const Place& in_plane : rows_) {
-      const T* const from = pass_.in.row<T>(plane.source, in_plane.source);
-      T* const even = row(0, plane, in_plane);
-      T* const odd = row(1, plane, in_plane);
+      const T* const from = pass_.in.row<T>(plane.source & zmask(), in_plane.source);
+      T* const cells = row(0, plane, in_plane);
       for (const Run& run : held_runs_) {
-        std::copy_n(from + run.source, run.xs.size(), even + (run.xs.begin - live_.x.begin));
+        T* const first = cells + offset_of(run.xs.begin);
+        if constexpr (S::has_colours) {
+          split(from + run.source, run.xs.size(), first, cells + offset_of(run.xs.begin + 1));
+        } else {
+          std::copy_n(from + run.source, run.xs.size(), first);
+        }
       }
-      if (pass_.domain.x.reflects()) reflect(even);
-      for (int d = 1; d <= S::reach_x; ++d) {
-        odd[-d] = even[-d];
-        odd[width - 1 + d] = even[width - 1 + d];
+      if (pass_.domain.x.reflects()) reflect(cells);
+      T* const odd = row(1, plane, in_plane);
+      for (int d = 1; d <= S::reach_x && !S::has_colours; ++d) {
+        for (const Index x : {-d, live_.x.size() - 1 + d}) odd[x] = cells[x];
       }
     }
   }
 
+  static void split(const T* from, Index count, T* __restrict__ first, T* __restrict__ second) {
+    for (Index pair = 0; pair < count / 2; ++pair) {
+      first[pair] = from[2 * pair];
+      second[pair] = from[(2 * pair) + 1];
+    }
+    if (count % 2 != 0) first[count / 2] = from[count - 1];
+  }
+
+  static void merge(const T* first, const T* second, Index count, T* __restrict__ to) {
+    for (Index pair = 0; pair < count / 2; ++pair) {
+      to[2 * pair] = first[pair];
+      to[(2 * pair) + 1] = second[pair];
+    }
+    if (count % 2 != 0) to[count - 1] = first[count / 2];
+  }
+
+  int zmask() const { return rings_.mode & 4 ? 1 : -1; }  // TUNE
+
   /// Takes a level through the planes that trail `batch`.
-  MILLRACE_ROW_LOOP void advance(int level, Span batch) const {
+  MILLRACE_ROW_LOOP void advance(const S& __restrict__ stencil, int level, Span batch) const {
     const IndexingScope scope(Indexing::direct);
     const int trail = level * S::reach_z;
     const int to_come = pass_.levels - level;
     const Span zs = Span{batch.begin - trail, batch.end - trail}
                         .within(own_.z.grown(to_come * S::reach_z))
                         .within(live_.z);
-    const Span ys = own_.y.grown(to_come * S::reach_y).within(live_.y);
-    const int share = (held_.x.size() + pass_.levels - 1) / pass_.levels;
-    const int start = held_.x.begin + ((level - 1) * share);
-    const Span ahead = Span{start, start + share}.within(pass_.domain.x.all());
+    const Span ys = S::rank < 3 ? Span{0, 1} : own_.y.grown(to_come * S::reach_y).within(live_.y);
+    const int start = held_.x.begin + ((level - 1) * share_);
+    const Span ahead = Span{start, start + share_}.within(held_.x).within(pass_.domain.x.all());
     const bool reflects = pass_.domain.x.reflects();
-    const int colour = (level - 1) % 2;
+    const Run all_own{own_.x, own_.x.begin};
+    const auto runs = to_come > 0 ? std::span(live_runs_) : std::span(&all_own, 1);
 
-    for (int z = zs.begin; z < zs.end; ++z) {
-      const Place* const plane = &planes_[z - held_.z.begin];
-      for (int y = ys.begin; y < ys.end; ++y) {
-        const Place* const in_plane = &rows_[y - held_.y.begin];
+    // Rows that are read for one plane are still in the first cache for the next.
+    for (int y = ys.begin; y < ys.end; ++y) {
+      const Place* const in_plane = &rows_[y - held_.y.begin];
+      for (int z = zs.begin; z < zs.end; ++z) {
+        const Place* const plane = &planes_[z - held_.z.begin];
         prefetch(z + trail + rings_.batch, in_plane->source, ahead);
-        const auto rows_from = [&](int x) {
+        T* const cells = row(level, *plane, *in_plane);
+        T* const result = to_come > 0 ? nullptr : pass_.out.row<T>(z & zmask(), y) + own_.x.begin;
+        for (const Run& run : runs) {
+          const int skip =
+              S::has_colours ? (level - 1 + plane->source + in_plane->source + run.source) % 2 : 0;
+          const int x = run.xs.begin + skip;
           Rows rows;
           for (int dz = -S::reach_z; dz <= S::reach_z; ++dz) {
             for (int dy = -S::reach_y; dy <= S::reach_y; ++dy) {
               rows.at[S::reach_z + dz][S::reach_y + dy] =
-                  row(level - 1, plane[dz], in_plane[dy]) + (x - live_.x.begin);
+                  row(level - 1, plane[dz], in_plane[dy]) + offset_of(x);
             }
           }
-          return rows;
-        };
-        T* const cells = row(level, *plane, *in_plane);
-        const Run all_own{own_.x, own_.x.begin};
-        for (const Run& run : to_come > 0 ? std::span(live_runs_) : std::span(&all_own, 1)) {
-          T* const out = to_come > 0 ? cells + (run.xs.begin - live_.x.begin)
-                                     : pass_.out.row<T>(z, y) + run.xs.begin;
-          update(*stencil_, rows_from(run.xs.begin), out,
-                 {plane->source, in_plane->source, run.source}, run.xs.size(), colour);
+          rows.before = cells + offset_of(x - 1);
+          update(stencil, rows, result == nullptr || S::has_colours ? cells + offset_of(x) : result,
+                 {plane->source, in_plane->source, run.source + skip},
+                 (run.xs.size() - skip + step - 1) / step);
         }
-        if (reflects && to_come > 0) reflect(cells);
+        if (result == nullptr) {
+          if (reflects) reflect(cells);
+        } else if (S::has_colours) {
+          merge(cells + offset_of(own_.x.begin), cells + offset_of(own_.x.begin + 1), own_.x.size(),
+                result);
+        }
       }
     }
   }
 
-  static void update(const S& stencil, const Rows rows, T* __restrict__ out, PerAxis<Index> first,
-                     Index count, int colour) {
+  static void update(const S& stencil, const Rows& rows, T* out, PerAxis<Index> first,
+                     Index count) {
     MILLRACE_INDEPENDENT
-    for (Index x = 0; x < count; ++x) {
-      out[x] = stencil.next(stencil.gather(first.z, first.y, first.x + x, Fetch{&rows, x}), colour);
+    for (Index n = 0; n < count; ++n) {
+      out[n] =
+          stencil.next(stencil.gather(first.z, first.y, first.x + (step * n), Fetch{&rows, n}));
     }
   }
 
@@ -194,7 +232,7 @@ class HostTiles {
   void prefetch(int z, int y, Span xs) const {
     const Span all = pass_.domain.z.all().within(held_.z);
     const int written = z - (pass_.levels * S::reach_z);
-    if (all.has(z)) {
+    if (all.has(z) && !(rings_.mode & 1)) {
       const T* const in = pass_.in.row<T>(z, y);
       for (int x = xs.begin; x < xs.end; x += line) __builtin_prefetch(in + x, 0, 2);
       for (int c = 0; c < pass_.companions; ++c) {
@@ -203,7 +241,7 @@ class HostTiles {
         }
       }
     }
-    if (own_.z.has(written) && own_.y.has(y)) {
+    if (!(rings_.mode & 2) && own_.z.has(written) && own_.y.has(y)) {
       const T* const out = pass_.out.row<T>(written, y);
       for (int x = xs.begin; x < xs.end; x += line) __builtin_prefetch(out + x, 0, 2);
     }
@@ -217,6 +255,8 @@ class HostTiles {
   Cells own_ = {};
   Cells live_ = {};
   Cells held_ = {};
+  /// The cells of a row that each level prefetches.
+  int share_ = 0;
   std::vector<Place> planes_;
   std::vector<Place> rows_;
   std::vector<Run> live_runs_;

@@ -101,6 +101,7 @@ struct Rings {
   /// Two rings for each worker.
   void* data = nullptr;
   int workers = 1;
+  int mode = 0;  // TUNE
 };
 
 /// What depends only on the type of the values and on the space.
