@@ -1,8 +1,8 @@
 find_package(CLI11 2 REQUIRED)
 
 # Only files with kernels link Kokkos, as nvcc then compiles them.
-add_library(millrace_app_common STATIC common/command_line.cpp common/mapping.cpp common/npy.cpp
-                                       common/output_file.cpp common/progress_bar.cpp)
+add_library(millrace_app_common STATIC common/command_line.cpp common/mapping.cpp common/memory.cpp
+                                       common/npy.cpp common/output_file.cpp common/progress_bar.cpp)
 target_include_directories(millrace_app_common PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_compile_features(millrace_app_common PUBLIC cxx_std_20)
 target_link_libraries(millrace_app_common PUBLIC CLI11::CLI11 fmt::fmt)

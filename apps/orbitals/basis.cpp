@@ -1,7 +1,6 @@
 #include "orbitals/basis.hpp"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +8,8 @@
 #include <limits>
 #include <numbers>
 #include <stdexcept>
+
+#include "common/memory.hpp"
 
 namespace millrace::apps {
 namespace {
@@ -22,14 +23,8 @@ void check_size(const BandProblem& problem, const Basis& basis, double bands) {
   // The complex arrays of state.hpp, with the real tables rounded up to a few more columns.
   const double numbers = (waves * ((4 * bands) + (6 * block) + projectors + 10)) +
                          (points * ((3 * block) + 1)) + (5 * bands * bands);
-  const double bytes = numbers * sizeof(std::complex<double>);
-  const auto memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (bytes > memory) {
-    throw std::runtime_error(fmt::format(
-        "the orbitals need about {:.1f} GiB of memory, but this machine has {:.1f} GiB; "
-        "lower --cutoff, --cells, --bands or --block",
-        bytes / (1U << 30U), memory / (1U << 30U)));
-  }
+  require_memory(numbers * sizeof(std::complex<double>), "the orbitals need about",
+                 "lower --cutoff, --cells, --bands or --block");
   if (std::max({points * block, waves * bands, waves * projectors}) >
       std::numeric_limits<int>::max()) {
     throw std::runtime_error(

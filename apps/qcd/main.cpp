@@ -1,5 +1,4 @@
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +6,7 @@
 #include <map>
 
 #include "common/kokkos_scope.hpp"
+#include "common/memory.hpp"
 #include "common/progress_bar.hpp"
 #include "qcd/files.hpp"
 #include "qcd/report.hpp"
@@ -64,11 +64,8 @@ void check_paths(const Settings& settings) {
 void check_fits(const Experiment& experiment) {
   auto needed = static_cast<double>(host_bytes_per_site(experiment));
   for (const Index extent : experiment.lattice.extents) needed *= static_cast<double>(extent);
-  const auto memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (needed <= memory) return;
-  throw std::runtime_error(fmt::format(
-      "a lattice of {} needs {:.4g} GiB of memory, but this machine has {:.4g} GiB",
-      fmt::join(experiment.lattice.extents, " x "), needed / (1U << 30U), memory / (1U << 30U)));
+  apps::require_memory(
+      needed, fmt::format("a lattice of {} needs", fmt::join(experiment.lattice.extents, " x ")));
 }
 
 Experiment prepare(const Settings& settings, FieldFiles& files) {

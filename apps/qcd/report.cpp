@@ -3,8 +3,9 @@
 #include <fmt/format.h>
 
 #include <algorithm>
-#include <cmath>
 #include <iostream>
+
+#include "common/json.hpp"
 
 namespace millrace::qcd {
 namespace {
@@ -20,8 +21,7 @@ void print_json(const Settings& settings, const Lattice& lattice, const Outcome&
   std::vector<std::string> errors;
   errors.reserve(outcome.checks.size());
   for (const Check& check : outcome.checks) {
-    const std::string error = std::isfinite(check.error) ? fmt::to_string(check.error) : "null";
-    errors.push_back(fmt::format(R"("{}": {})", check.key, error));
+    errors.push_back(fmt::format(R"("{}": {})", check.key, apps::json_number(check.error)));
   }
   fmt::print(R"({{"lattice": [{}], "seed": {}, "space": "{}", "pinned": {}, "chunks": {}, )"
              R"("streamed": {}, "plain": {}, "errors": {{{}}}, "tolerance": {}, "passed": {}}})"

@@ -1,24 +1,12 @@
 #include "stencil/volumes.hpp"
 
 #include <fmt/format.h>
-#include <unistd.h>
 
 #include <algorithm>
 
+#include "common/memory.hpp"
+
 namespace millrace::apps {
-namespace {
-
-/// Refuses what the kernel would promise at first, and then answer by ending the process.
-void check_memory(std::size_t bytes) {
-  const auto memory = static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  if (bytes <= memory) return;
-  throw std::runtime_error(fmt::format(
-      "the volumes need {:.1f} GiB of memory, but this machine has {:.1f} GiB; with --output they "
-      "lie on disk",
-      static_cast<double>(bytes) / (1U << 30U), static_cast<double>(memory) / (1U << 30U)));
-}
-
-}  // namespace
 
 Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
   if (!settings.input.empty()) {
@@ -41,7 +29,10 @@ Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
   const bool on_disk = !settings.output.empty();
   const bool needs_scratch = settings.steps > 1;
   const std::array needed{true, settings.input.empty(), needs_scratch, settings.compare};
-  if (!on_disk) check_memory(bytes * std::ranges::count(needed, true));
+  if (!on_disk) {
+    require_memory(static_cast<double>(bytes * std::ranges::count(needed, true)),
+                   "the volumes need", "with --output they lie on disk");
+  }
   // An output file that is never committed leaves only its mapping.
   const auto volume = [&] {
     return keep(on_disk ? OutputFile(settings.output).map(bytes) : Mapping::anonymous(bytes));
