@@ -1,4 +1,5 @@
 find_package(CLI11 2 REQUIRED)
+find_package(PNG 1.6.22 REQUIRED)
 
 # Only files with kernels link Kokkos, as nvcc then compiles them.
 add_library(millrace_app_common STATIC common/command_line.cpp common/mapping.cpp common/memory.cpp
@@ -7,6 +8,12 @@ target_include_directories(millrace_app_common PUBLIC . "${PROJECT_SOURCE_DIR}/i
 target_compile_features(millrace_app_common PUBLIC cxx_std_20)
 target_link_libraries(millrace_app_common PUBLIC CLI11::CLI11 fmt::fmt)
 millrace_host_only(millrace_app_common)
+
+# The 2D fields of the solvers' apps, with their files and pictures.
+add_library(millrace_app_planes STATIC common/colour_map.cpp common/plane.cpp common/plane_file.cpp
+                                       common/png.cpp)
+target_link_libraries(millrace_app_planes PUBLIC millrace_app_common PRIVATE PNG::PNG)
+millrace_host_only(millrace_app_planes)
 
 # The program millrace-NAME from its folder's HOST files, and its KERNELS as millrace_NAME_kernels.
 function(millrace_app name)

@@ -11,6 +11,8 @@
 #include <map>
 #include <system_error>
 
+#include "common/output_file.hpp"
+
 namespace millrace::apps {
 namespace {
 
@@ -37,6 +39,15 @@ std::size_t parse_size(const std::string& text) {
 
 CLI::Validator file_name() {
   return {[](const std::string& name) { return name.empty() ? "the file name is empty" : ""; }, ""};
+}
+
+CLI::Validator npy_or_png() {
+  return {[](const std::string& name) -> std::string {
+            const std::string extension = extension_of(name);
+            if (extension == ".npy" || extension == ".png") return {};
+            return fmt::format("'{}' must end in .npy or .png", name);
+          },
+          ""};
 }
 
 CLI::Validator decimal(Index least, Index most) {
@@ -107,8 +118,10 @@ int run_app(CLI::App& app, std::span<char* const> arguments,
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? 0 : 2;
   } catch (const std::exception& error) {
+    // The cause follows the report, also where both go to one file.
+    std::ignore = std::fflush(stdout);
     fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
-    return 1;
+    return dynamic_cast<const NotConverged*>(&error) != nullptr ? 3 : 1;
   }
 }
 

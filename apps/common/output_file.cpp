@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <atomic>
+#include <cctype>
 #include <csignal>
 #include <cstdlib>
 
@@ -57,6 +58,12 @@ mode_t permissions_for(const fs::path& path) {
 }
 
 }  // namespace
+
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
 
 OutputFile::OutputFile(const fs::path& path)
     : path_(checked_target(path)),

@@ -8,6 +8,9 @@
 
 namespace millrace::apps {
 
+/// The extension with its dot, in lower case.
+std::string extension_of(const std::filesystem::path& path);
+
 /// A file that takes the place of `path` only when it is complete.
 ///
 /// Until `commit` it is a temporary file beside `path`, which an error or an interrupt removes.

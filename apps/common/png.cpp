@@ -1,0 +1,43 @@
+#include "common/png.hpp"
+
+#include <fmt/core.h>
+#include <png.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+namespace millrace::apps {
+
+void check_png_size(Index rows, Index columns) {
+  if (rows <= PNG_USER_HEIGHT_MAX && columns <= PNG_USER_WIDTH_MAX &&
+      rows * columns <= Index{PNG_UINT_31_MAX}) {
+    return;
+  }
+  throw std::runtime_error(
+      fmt::format("{} x {} cells are too many for a PNG; write a .npy file", rows, columns));
+}
+
+std::string encode_png(const Plane& plane, const ColourScale& scale) {
+  std::vector<std::uint8_t> pixels(plane.values.size());
+  std::ranges::transform(plane.values, pixels.begin(),
+                         [&](double value) { return scale.index_of(value); });
+  const auto colours = colour_map();
+
+  png_image image{};
+  image.version = PNG_IMAGE_VERSION;
+  image.width = plane.columns;
+  image.height = plane.rows;
+  image.format = PNG_FORMAT_RGB_COLORMAP;
+  image.flags = PNG_IMAGE_FLAG_FAST;
+  image.colormap_entries = colours.size();
+  png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
+  std::string file(size, '\0');
+  if (png_image_write_to_memory(&image, file.data(), &size, 0, pixels.data(), 0, colours.data()) ==
+      0) {
+    throw std::runtime_error(std::string("cannot encode the PNG: ") + image.message);
+  }
+  file.resize(size);
+  return file;
+}
+
+}  // namespace millrace::apps
