@@ -42,6 +42,13 @@ millrace_app(qcd HOST files.cpp main.cpp report.cpp
 set_target_properties(millrace-qcd millrace_qcd_kernels
                       PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
+millrace_app(laplace HOST main.cpp problem.cpp report.cpp settings.cpp KERNELS relaxation.cpp)
+millrace_app(heat HOST frames.cpp main.cpp plate.cpp report.cpp text_file.cpp KERNELS simulation.cpp)
+target_link_libraries(millrace-laplace PRIVATE millrace_app_planes)
+target_link_libraries(millrace-heat PRIVATE millrace_app_planes)
+set_target_properties(millrace_app_planes millrace-laplace millrace-heat
+                      PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+
 # It is often installed into the same prefix as Kokkos.
 if(NOT TARGET Kokkos::kokkoskernels)
   find_package(KokkosKernels QUIET HINTS "${Kokkos_DIR}/../KokkosKernels")

@@ -1,0 +1,92 @@
+#include "laplace/settings.hpp"
+
+#include <algorithm>
+
+namespace millrace::laplace {
+namespace {
+
+constexpr Index most_sweeps = Index{1} << 50U;
+
+void add_problem_flags(CLI::App& app, Settings& settings) {
+  CLI::Option* size =
+      app.add_option("--size", settings.size, "The rows and columns of unknowns (default: 2048)")
+          ->expected(1, 2)
+          ->option_text("N | NX NY")
+          ->transform(apps::decimal(1, 1'000'000'000));
+  app.add_option("--input", settings.input,
+                 "Read the first field, with its border, from a .npy file")
+      ->type_name("FILE")
+      ->check(apps::file_name())
+      ->excludes(size);
+  CLI::Option* rhs =
+      app.add_option("--rhs", settings.rhs, "Read f, with the field's shape, from a .npy file")
+          ->type_name("FILE")
+          ->check(apps::file_name());
+  app.add_option("--spacing", settings.spacing,
+                 "The distance between cells, for --rhs (default: 1)")
+      ->option_text("H")
+      ->check(apps::real_number(1e-100, 1e100))
+      ->needs(rhs);
+  app.add_option("--output", settings.output, "Write the result, with its border, as .npy or .png")
+      ->type_name("FILE")
+      ->check(apps::npy_or_png());
+}
+
+void add_method_flags(CLI::App& app, Settings& settings) {
+  app.add_option("--method", settings.method_name, "jacobi (default), gs or sor")
+      ->option_text("NAME")
+      ->check(CLI::IsMember({"jacobi", "gs", "sor"}));
+  app.add_option("--omega", settings.omega, "The weight (default: 1, and the best one for sor)")
+      ->option_text("W")
+      ->check(apps::real_number(0, 2));
+  app.callback([&] {
+    if (!settings.omega) return;
+    if (*settings.omega == 0 || *settings.omega == 2) {
+      throw CLI::ValidationError("--omega", "it must be above 0 and below 2");
+    }
+    if (settings.method_name == "gs" && *settings.omega != 1) {
+      throw CLI::ValidationError("--omega", "that of gs is 1; use --method sor");
+    }
+  });
+}
+
+void add_solve_flags(CLI::App& app, SolveOptions& solve) {
+  app.add_option("--tolerance", solve.tolerance,
+                 "Stop when a sweep changes no cell by more (default: 0.02)")
+      ->option_text("T")
+      ->check(apps::real_number(0, 1e300));
+  app.add_option("--max-sweeps", solve.max_sweeps, "Give up after so many (default: 1000000)")
+      ->option_text("N")
+      ->transform(apps::decimal(0, most_sweeps));
+  const std::vector<std::string> names(schedule_names.begin(), schedule_names.end());
+  app.add_option_function<std::string>(
+         "--schedule",
+         [&solve, names](const std::string& name) {
+           solve.schedule = static_cast<Schedule>(std::ranges::find(names, name) - names.begin());
+         },
+         "plain, tiled (default), tiled-norec, async or async-tiled")
+      ->option_text("NAME")
+      ->check(CLI::IsMember(names));
+  app.add_option_function<std::string>(
+         "--chunk",
+         [&solve](std::string text) {
+           if (text == "auto") return;
+           const std::string error = apps::decimal(1, most_sweeps)(text);
+           if (!error.empty()) throw CLI::ValidationError("--chunk", error + ", nor auto");
+           solve.chunk = std::stoll(text);
+         },
+         "The sweeps between two checks (default: auto, which predicts them)")
+      ->option_text("auto | N");
+}
+
+}  // namespace
+
+void add_flags(CLI::App& app, Settings& settings) {
+  add_problem_flags(app, settings);
+  add_method_flags(app, settings);
+  add_solve_flags(app, settings.solve);
+  app.add_flag("--compare", settings.compare, "Run every schedule, and print a table");
+  settings.add_basics_to(app);
+}
+
+}  // namespace millrace::laplace
