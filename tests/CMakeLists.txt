@@ -93,4 +93,8 @@ if(MILLRACE_APPS)
     add_test(NAME orbitals_app COMMAND "${PYTHON3_WITH_NUMPY}"
              "${CMAKE_CURRENT_SOURCE_DIR}/apps/orbitals_test.py" $<TARGET_FILE:millrace-orbitals>)
   endif()
+  foreach(app IN ITEMS laplace heat)
+    add_test(NAME ${app}_app COMMAND "${PYTHON3_WITH_NUMPY}"
+             "${CMAKE_CURRENT_SOURCE_DIR}/apps/${app}_test.py" $<TARGET_FILE:millrace-${app}>)
+  endforeach()
 endif()
