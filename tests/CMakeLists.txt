@@ -56,6 +56,8 @@ foreach(suite IN LISTS suites)
                        ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
 endforeach()
 
+add_subdirectory(solvers)
+
 # One compilation meets all wrong lines, each of which states the message that it expects.
 add_library(misuse OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp)
 target_compile_definitions(misuse PRIVATE MISUSE)

@@ -1,0 +1,32 @@
+# The solvers' tests are a program of their own, as they compare bits and so need contraction off.
+add_library(millrace_solver_host_tests OBJECT plain_loop.cpp)
+millrace_host_only(millrace_solver_host_tests)
+target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
+target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
+target_compile_definitions(millrace_solver_host_tests PUBLIC BOOST_PP_VARIADICS=1)
+target_include_directories(millrace_solver_host_tests
+                           PUBLIC .. "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
+target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framework)
+
+millrace_program(millrace-solver-tests
+  SOURCES ../main.cpp plane_test.cpp volume_test.cpp ordering_test.cpp
+  LINK millrace_solver_host_tests)
+set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+if(Kokkos_ENABLE_CUDA)
+  target_compile_options(millrace-solver-tests PRIVATE --fmad=false)
+endif()
+
+# Further arguments are set in the test's environment.
+function(add_solver_test name suites)
+  add_test(NAME ${name} COMMAND millrace-solver-tests --run_test=${suites})
+  set_tests_properties(${name} PROPERTIES LABELS library TIMEOUT 600
+                       ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive;${ARGN}")
+endfunction()
+
+foreach(suite IN ITEMS exact_planes exact_volumes exact_orderings field_placement)
+  add_solver_test(${suite} ${suite})
+endforeach()
+foreach(threads IN ITEMS 1 3 7)
+  add_solver_test(exact_on_${threads}_threads "exact_*" OMP_NUM_THREADS=${threads}
+                  MILLRACE_TEST_EFFORT=0.2)
+endforeach()

@@ -1,0 +1,94 @@
+// Simultaneous sweeps in one and two dimensions equal the plain loop, wherever the field lies.
+
+#include "solvers/weighted.hpp"
+#include "support/loops.hpp"
+
+namespace millrace::test::solvers {
+namespace {
+
+using WideStar = Weighted<Point<double, 2, 2>, Window<const double, 2>>;
+using HostPlane = ViewOf<double, 2, Kokkos::LayoutRight, Kokkos::HostSpace>;
+
+template <class Test>
+void for_wide_star_trials(const Test& test) {
+  for (int seed = 0; seed < seeds(is_fast_build ? 10 : 3); ++seed) {
+    Random random(seed);
+    Trial trial = random_trial(random, kind_of<WideStar>(), Size::small);
+    BOOST_TEST_CONTEXT("seed " << seed << ": " << describe(trial)) { test(trial, random); }
+  }
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(exact_planes)
+
+BOOST_AUTO_TEST_CASE(a_line_of_radius_2) { check_stencil<Weighted<Point<double, 1, 2>>>(); }
+
+BOOST_AUTO_TEST_CASE(a_star_of_radius_1) { check_stencil<Weighted<Point<double, 2>>>(); }
+
+BOOST_AUTO_TEST_CASE(a_box_of_floats_with_views_in_layout_left) {
+  using Update = Weighted<Point<float, 2, 1, Shape::box>, ViewOf<float, 2, Kokkos::LayoutLeft>>;
+  check_stencil<Update, Ordering::simultaneous, Kokkos::LayoutLeft>();
+}
+
+BOOST_AUTO_TEST_CASE(a_star_of_radius_2_with_windows) { check_stencil<WideStar>(); }
+
+BOOST_AUTO_TEST_CASE(a_star_of_floats_of_radius_4) {
+  check_stencil<Weighted<Point<float, 2, 4>>>();
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(field_placement)
+
+BOOST_AUTO_TEST_CASE(a_subview_of_a_host_array_is_staged_and_the_rest_is_untouched) {
+  for_wide_star_trials([](const Trial& trial, Random& /*random*/) {
+    const Kokkos::View<double***, Kokkos::LayoutRight, Kokkos::HostSpace> pairs(
+        "pairs", trial.extents[0], trial.extents[1], 2);
+    const auto field = Kokkos::subview(pairs, Kokkos::ALL, Kokkos::ALL, 1);
+    const double* next = trial.field.data();
+    for_elements(field, [&](double& element) { element = *next++; });
+    advance(staged(), field, update_for<WideStar>(trial), 7, trial.grid);
+
+    std::vector<double> expected;
+    for (const double value : plain_loop(trial, 7)) expected.insert(expected.end(), {0, value});
+    BOOST_TEST(difference(values_of(pairs), expected) == "");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_field_that_a_region_holds_comes_back_only_when_the_region_ends) {
+  for_wide_star_trials([](const Trial& trial, Random& /*random*/) {
+    const Executor exec = staged();
+    const auto field = view_with<HostPlane>("u", trial.extents, trial.field);
+    const auto update = update_for<WideStar>(trial);
+    DataRegion region(exec, tofrom(field));
+    advance(exec, field, update, 5, trial.grid);
+    const Index sweeps = sweeps_of(trial, solve(exec, field, update, trial.options, trial.grid));
+    BOOST_TEST(difference(values_of(field), trial.field) == "");
+    region.close();
+    BOOST_TEST(difference(values_of(field), plain_loop(trial, 5 + sweeps)) == "");
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_solver_sees_a_new_field_and_new_fixed_borders_in_each_call) {
+  for_wide_star_trials([](Trial& trial, Random& random) {
+    const auto field = view_with<HostPlane>("u", trial.extents, trial.field);
+    GridSolver solver(random.one_in(2) ? staged() : Executor(), field, update_for<WideStar>(trial),
+                      trial.grid);
+    for (int call = 0; call < 4; ++call) {
+      trial.field = random_values(random, std::ssize(trial.field), -1, 1);
+      assign(field, trial.field);
+      Index sweeps = 3 + call;
+      if (call % 2 == 0) {
+        solver.advance(sweeps);
+      } else {
+        sweeps = sweeps_of(trial, solver.solve(trial.options));
+      }
+      BOOST_TEST(difference(values_of(field), plain_loop(trial, sweeps)) == "");
+    }
+  });
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test::solvers

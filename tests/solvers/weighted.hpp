@@ -1,0 +1,183 @@
+#pragma once
+
+/// \file
+/// The stencils of the property tests, and how a trial runs them.
+
+#include <boost/test/unit_test.hpp>
+#include <millrace/solvers.hpp>
+
+#include "solvers/arrays.hpp"
+
+namespace millrace::test::solvers {
+
+struct NoArrays {};
+
+/// Each neighbour has a weight of its own. `Array` is a View, a window or `NoArrays`.
+template <class Cell, class Array = NoArrays>
+struct Weighted {
+  using T = typename Cell::value_type;
+  using point_type = Cell;
+  using array_type = Array;
+  static constexpr int rank = Cell::rank;
+  static constexpr int width = (2 * Cell::radius) + 1;
+  static constexpr bool has_arrays = !std::same_as<Array, NoArrays>;
+
+  T scale;
+  Array source;
+  Array coefficient;
+
+  KOKKOS_FORCEINLINE_FUNCTION T operator()(const Cell& p) const {
+    constexpr int box = width * (rank > 1 ? width : 1) * (rank > 2 ? width : 1);
+    const T sum = sum_of(p, std::make_integer_sequence<int, box>{});
+    if constexpr (has_arrays) {
+      return (scale * sum) + at(source, p.i, p.j, p.k);
+    } else {
+      return (scale * sum) +
+             (static_cast<T>(static_cast<int>(p.i + (3 * p.j) + (5 * p.k)) & 7) / 64);
+    }
+  }
+
+ private:
+  template <class Indexed, class I>
+  KOKKOS_FORCEINLINE_FUNCTION static T at(const Indexed& values, I i, [[maybe_unused]] I j,
+                                          [[maybe_unused]] I k) {
+    if constexpr (rank == 1) {
+      return values(i);
+    } else if constexpr (rank == 2) {
+      return values(i, j);
+    } else {
+      return values(i, j, k);
+    }
+  }
+
+  template <int... Number>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T
+  sum_of(const Cell& p, std::integer_sequence<int, Number...> /*numbers*/) const {
+    T sum = 0;
+    (add<Number>(p, sum), ...);
+    return sum;
+  }
+
+  template <int Number>
+  KOKKOS_FORCEINLINE_FUNCTION void add([[maybe_unused]] const Cell& p,
+                                       [[maybe_unused]] T& sum) const {
+    constexpr int i = (Number % width) - Cell::radius;
+    constexpr int j = rank > 1 ? (Number / width % width) - Cell::radius : 0;
+    constexpr int k = rank > 2 ? (Number / width / width) - Cell::radius : 0;
+    if constexpr (Cell::shape == Shape::box || (i * j == 0 && j * k == 0 && i * k == 0)) {
+      T value = at(p, i, j, k);
+      if constexpr (has_arrays) value *= at(coefficient, p.i + i, p.j + j, p.k + k);
+      sum += static_cast<T>(9 + (7 * Number % 29)) * value;
+    }
+  }
+};
+
+template <class Update, class Layout = Kokkos::LayoutRight>
+Update update_for(const Trial& trial) {
+  using T = typename Update::T;
+  using Array = typename Update::array_type;
+  const auto array = [&]([[maybe_unused]] const std::vector<double>& values) -> Array {
+    if constexpr (kokkos_view<Array>) {
+      return view_with<Array>("array", trial.extents, values);
+    } else if constexpr (Update::has_arrays) {
+      using OnHost = ViewOf<T, Update::rank, Layout, Kokkos::HostSpace>;
+      const auto view = view_with<OnHost>("array", trial.extents, values);
+      return window(to(view), {.halo = trial.kind.radius});
+    } else {
+      return {};
+    }
+  };
+  return {static_cast<T>(trial.scale), array(trial.source), array(trial.coefficient)};
+}
+
+template <class Update, Ordering How = Ordering::simultaneous, class Layout = Kokkos::LayoutRight>
+StencilKind kind_of() {
+  using Cell = typename Update::point_type;
+  return {.rank = Cell::rank,
+          .radius = Cell::radius,
+          .is_box = Cell::shape == Shape::box,
+          .is_float = std::same_as<typename Update::T, float>,
+          .has_arrays = Update::has_arrays,
+          .is_left = std::same_as<Layout, Kokkos::LayoutLeft>,
+          .ordering = How};
+}
+
+template <Ordering How, class Update>
+auto in_order(const Update& update) {
+  if constexpr (How == Ordering::red_black) {
+    return red_black(update);
+  } else if constexpr (How == Ordering::natural) {
+    return natural_order(update);
+  } else {
+    return update;
+  }
+}
+
+/// A measure of exactly 0 may end a solve before its limit.
+inline Index sweeps_of(const Trial& trial, const SolveReport& report) {
+  if (!report.converged()) {
+    BOOST_TEST(to_string(report.status) == "limit");
+    BOOST_TEST(report.sweeps == trial.options.max_sweeps);
+  }
+  return report.sweeps;
+}
+
+/// Calls `run(field)` on a copy of `memory`, and copies that back.
+template <class T, int Rank, class Layout, class Memory, class Run>
+Index on_field(const Trial& trial, std::vector<double>& memory, const Run& run) {
+  using Block = ViewOf<T, 1, Kokkos::LayoutRight, Memory>;
+  const auto block = view_with<Block>("block", {trial.room, 1, 1}, memory);
+  T* const first = block.data() + trial.first;
+  const Index sweeps = [&] {
+    if constexpr (std::same_as<Layout, Kokkos::LayoutRight>) {
+      if (trial.is_strided) {
+        Kokkos::LayoutStride layout;
+        std::copy_n(trial.extents.begin(), Rank, layout.dimension);
+        std::copy_n(trial.strides.begin(), Rank, layout.stride);
+        return run(ViewOf<T, Rank, Kokkos::LayoutStride, Memory>(first, layout));
+      }
+    }
+    return run(shaped<ViewOf<T, Rank, Layout, Memory>>(first, trial.extents));
+  }();
+  memory = values_of(block);
+  return sweeps;
+}
+
+/// `LayoutRight` stands for `LayoutStride` too, which has the same kernels.
+template <class Update, Ordering How = Ordering::simultaneous, class Layout = Kokkos::LayoutRight,
+          class On = Kokkos::DefaultExecutionSpace>
+void check_stencil() {
+  const Executor exec{On{}};
+  const auto run = [&](const Trial& trial, std::vector<double>& memory) {
+    const auto method = in_order<How>(update_for<Update, Layout>(trial));
+    return on_field<typename Update::T, Update::rank, Layout, typename On::memory_space>(
+        trial, memory, [&](const auto& field) -> Index {
+          if (trial.solves) {
+            return sweeps_of(trial, solve<On>(exec, field, method, trial.options, trial.grid));
+          }
+          advance<On>(exec, field, method, trial.options.max_sweeps, trial.grid);
+          return trial.options.max_sweeps;
+        });
+  };
+  check_against_plain_loop(kind_of<Update, How, Layout>(), run);
+}
+
+/// The kernels that a GPU without tuned ones gets, on the host.
+template <class Update, Ordering How>
+void check_portable_kernels() {
+  using On = Kokkos::DefaultHostExecutionSpace;
+  const Executor exec{On{}};
+  const auto run = [&](const Trial& trial, std::vector<double>& memory) {
+    const Ordered<Update, How> method{update_for<Update>(trial)};
+    return on_field<typename Update::T, Update::rank, Kokkos::LayoutRight, Kokkos::HostSpace>(
+        trial, memory, [&](const auto& field) -> Index {
+          auto engine = detail::grid::engine_for<On, false>(exec, field, method, trial.grid);
+          if (trial.solves) return sweeps_of(trial, engine.solve(trial.options, nullptr));
+          engine.advance(trial.options.max_sweeps);
+          return trial.options.max_sweeps;
+        });
+  };
+  check_against_plain_loop(kind_of<Update, How>(), run);
+}
+
+}  // namespace millrace::test::solvers
