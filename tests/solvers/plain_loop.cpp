@@ -130,6 +130,30 @@ void choose_call(Random& random, Trial& trial, Size size) {
   options.chunk = random.one_in(2) ? 0 : random.between(1, 12);
 }
 
+std::string exact_trial(const Trial& trial, const Runner& run) {
+  std::vector<double> memory = laid_out(trial, trial.field);
+  const Index sweeps = run(trial, memory);
+  return difference(memory, laid_out(trial, plain_loop(trial, sweeps)));
+}
+
+/// Each sweep now takes off three quarters of the error, whatever values it finds.
+void make_asynchronous(Random& random, Trial& trial) {
+  trial.scale /= 4;
+  trial.solves = true;
+  trial.options = {.tolerance = trial.kind.is_float ? 1e-3 : 1e-7,
+                   .measure = Measure::largest_change,
+                   .schedule = random.one_in(3) ? Schedule::async : Schedule::async_tiled,
+                   .chunk = random.between(2, 20),
+                   .max_sweeps = 1000};
+}
+
+std::string asynchronous_trial(const Trial& trial, const Runner& run) {
+  std::vector<double> memory = laid_out(trial, trial.field);
+  run(trial, memory);
+  const double error = largest_distance(memory, laid_out(trial, plain_loop(trial, 16)));
+  return error <= 2 * trial.options.tolerance ? "" : "it is off by " + std::to_string(error);
+}
+
 }  // namespace
 
 std::vector<double> random_values(Random& random, Index count, double least, double most) {
@@ -250,24 +274,36 @@ std::string difference(const std::vector<double>& found, const std::vector<doubl
   return text.str();
 }
 
+double largest_distance(const std::vector<double>& a, const std::vector<double>& b) {
+  double largest = 0;
+  for (std::size_t n = 0; n < a.size(); ++n) {
+    const double distance = std::abs(a[n] - b[n]);
+    if (std::isnan(distance)) return distance;
+    largest = std::max(largest, distance);
+  }
+  return largest;
+}
+
 void check_against_plain_loop(const StencilKind& kind, const Runner& run) {
-  const auto check = [&](int count, Size size) {
+  const auto check = [&](int count, Size size, bool exact) {
     for (int seed = 0, failures = 0; seed < count && failures < 5; ++seed) {
       // Each kind of stencil gets other borders.
       Random random(seed + (1000 * kind.radius) + (kind.is_box ? 100'000 : 0) +
                     (10'000 * static_cast<int>(kind.ordering)));
-      const Trial trial = random_trial(random, kind, size);
+      Trial trial = random_trial(random, kind, size);
+      if (!exact) make_asynchronous(random, trial);
       BOOST_TEST_CONTEXT("seed " << seed << ": " << describe(trial)) {
-        std::vector<double> memory = laid_out(trial, trial.field);
-        const Index sweeps = run(trial, memory);
-        const std::string wrong = difference(memory, laid_out(trial, plain_loop(trial, sweeps)));
+        const std::string wrong = exact ? exact_trial(trial, run) : asynchronous_trial(trial, run);
         BOOST_TEST(wrong.empty(), wrong);
         failures += wrong.empty() ? 0 : 1;
       }
     }
   };
-  check(seeds(is_fast_build ? 60 : 15), Size::small);
-  if (is_fast_build) check(seeds(kind.rank == 3 ? 3 : 6), Size::large);
+  check(seeds(is_fast_build ? 50 : 15), Size::small, true);
+  check(seeds(is_fast_build ? 15 : 5), Size::small, false);
+  if (!is_fast_build) return;
+  check(seeds(kind.rank == 3 ? 2 : 6), Size::large, true);
+  if (kind.rank < 3) check(seeds(2), Size::large, false);
 }
 
 }  // namespace millrace::test::solvers

@@ -73,9 +73,13 @@ std::vector<double> laid_out(const Trial& trial, const std::vector<double>& fiel
 /// Nothing if all bits agree.
 std::string difference(const std::vector<double>& found, const std::vector<double>& expected);
 
+/// NaN if either holds one.
+double largest_distance(const std::vector<double>& a, const std::vector<double>& b);
+
 /// Runs a trial on its block of memory, and returns the number of sweeps.
 using Runner = std::function<Index(const Trial&, std::vector<double>& memory)>;
 
+/// Exact schedules must give its bits, and asynchronous ones must reach its fixed point.
 void check_against_plain_loop(const StencilKind& kind, const Runner& run);
 
 }  // namespace millrace::test::solvers

@@ -115,6 +115,7 @@ auto in_order(const Update& update) {
 
 /// A measure of exactly 0 may end a solve before its limit.
 inline Index sweeps_of(const Trial& trial, const SolveReport& report) {
+  BOOST_TEST(!report.fell_back);
   if (!report.converged()) {
     BOOST_TEST(to_string(report.status) == "limit");
     BOOST_TEST(report.sweeps == trial.options.max_sweeps);
