@@ -1,5 +1,6 @@
 # The solvers' tests are a program of their own, as they compare bits and so need contraction off.
-add_library(millrace_solver_host_tests OBJECT plain_loop.cpp)
+add_library(millrace_solver_host_tests OBJECT plain_loop.cpp system.cpp driver_test.cpp
+                                              relaxation_test.cpp)
 millrace_host_only(millrace_solver_host_tests)
 target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
@@ -9,7 +10,8 @@ target_include_directories(millrace_solver_host_tests
 target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framework)
 
 millrace_program(millrace-solver-tests
-  SOURCES ../main.cpp plane_test.cpp volume_test.cpp ordering_test.cpp
+  SOURCES ../main.cpp plane_test.cpp volume_test.cpp ordering_test.cpp methods.cpp
+          laplace_test.cpp refusal_test.cpp
   LINK millrace_solver_host_tests)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Kokkos_ENABLE_CUDA)
@@ -23,7 +25,8 @@ function(add_solver_test name suites)
                        ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive;${ARGN}")
 endfunction()
 
-foreach(suite IN ITEMS exact_planes exact_volumes exact_orderings field_placement)
+foreach(suite IN ITEMS exact_planes exact_volumes exact_orderings field_placement relaxations
+                       grid_endings grid_refusals laplace_lesson solve_driver chunk_predictor)
   add_solver_test(${suite} ${suite})
 endforeach()
 foreach(threads IN ITEMS 1 3 7)

@@ -1,0 +1,94 @@
+// The built-in methods that the tests use.
+
+#include <millrace/solvers.hpp>
+
+#include "solvers/arrays.hpp"
+#include "solvers/system.hpp"
+
+namespace millrace::test::solvers {
+namespace {
+
+template <Ordering How, class Problem>
+auto method_for(const Problem& problem, std::optional<double> omega) {
+  if constexpr (How == Ordering::simultaneous) {
+    return jacobi(problem, omega);
+  } else {
+    return omega == 1.0 ? gauss_seidel<How>(problem) : sor<How>(problem, omega);
+  }
+}
+
+template <class View, bool Varies>
+auto problem_of(const System& system) {
+  const auto f = view_with<View>("f", system.extents, system.f);
+  const auto [h0, h1, h2] = system.spacing;
+  if constexpr (Varies) {
+    return helmholtz(f, view_with<View>("c", system.extents, system.c),
+                     view_with<View>("a", system.extents, system.a))
+        .spaced(h0, h1, h2);
+  } else {
+    return (system.c[0] == 0 ? poisson(f, system.a[0]) : helmholtz(f, system.c[0], system.a[0]))
+        .spaced(h0, h1, h2);
+  }
+}
+
+template <class T, int Rank, Ordering How, bool Varies, class Layout = Kokkos::LayoutRight,
+          class On = Kokkos::DefaultExecutionSpace>
+struct Compiled {
+  using View = ViewOf<T, Rank, Layout, typename On::memory_space>;
+
+  static SolveReport relax(const System& system, std::vector<double>& u,
+                           const SolveOptions& options, std::optional<double> omega,
+                           const FieldMeasure& measure) {
+    const auto field = view_with<View>("u", system.extents, u);
+    try {
+      GridSolver<T, Rank, On> solver(Executor(On{}), field,
+                                     method_for<How>(problem_of<View, Varies>(system), omega),
+                                     system.grid);
+      const auto own = [&](const auto& values) { return measure(values_of(values)); };
+      SolveReport report = measure ? solver.solve(options, own) : solver.solve(options);
+      u = values_of(field);
+      return report;
+    } catch (...) {
+      u = values_of(field);
+      throw;
+    }
+  }
+
+  static double omega(const System& system) {
+    return omega_of(method_for<How>(problem_of<View, Varies>(system), {}),
+                    view_with<View>("u", system.extents, system.start), system.grid);
+  }
+};
+
+template <class Visit>
+auto with_method(Method method, const Visit& visit) {
+  switch (method) {
+    case Method::jacobi_2d:
+      return visit(Compiled<double, 2, Ordering::simultaneous, false, Kokkos::LayoutLeft>{});
+    case Method::red_black_2d:
+      return visit(Compiled<double, 2, Ordering::red_black, false>{});
+    case Method::natural_variable_2d:
+      return visit(Compiled<double, 2, Ordering::natural, true, Kokkos::LayoutRight,
+                            Kokkos::DefaultHostExecutionSpace>{});
+    case Method::red_black_variable_3d:
+      return visit(Compiled<double, 3, Ordering::red_black, true, Kokkos::LayoutLeft>{});
+    default:
+      return visit(Compiled<float, 3, Ordering::simultaneous, false>{});
+  }
+}
+
+}  // namespace
+
+SolveReport relax(const System& system, std::vector<double>& u, const SolveOptions& options,
+                  std::optional<double> omega, const FieldMeasure& measure) {
+  return with_method(system.method, [&](auto compiled) {
+    return decltype(compiled)::relax(system, u, options, omega, measure);
+  });
+}
+
+double automatic_omega(const System& system) {
+  return with_method(system.method,
+                     [&](auto compiled) { return decltype(compiled)::omega(system); });
+}
+
+}  // namespace millrace::test::solvers

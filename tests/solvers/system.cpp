@@ -1,0 +1,87 @@
+#include "solvers/system.hpp"
+
+#include <cmath>
+
+namespace millrace::test::solvers {
+
+std::ostream& operator<<(std::ostream& out, Method method) {
+  constexpr std::array names{"2D Jacobi", "2D red-black", "2D natural order", "3D red-black",
+                             "3D Jacobi"};
+  return out << names.at(static_cast<std::size_t>(method));
+}
+
+std::vector<Index> System::unknowns() const {
+  const Index rim = rank == 3 ? 1 : 0;
+  std::vector<Index> cells;
+  for (Index i = 1; i < extents[0] - 1; ++i) {
+    for (Index j = 1; j < extents[1] - 1; ++j) {
+      for (Index k = rim; k < extents[2] - rim; ++k) cells.push_back(cell(i, j, k));
+    }
+  }
+  return cells;
+}
+
+std::vector<double> System::residuals(const std::vector<double>& u) const {
+  const std::vector<Index> original = originals(extents, rank, 1, grid.borders);
+  const Triple strides{cell(1, 0), cell(0, 1), 1};
+  std::vector<double> all;
+  for (const Index row : unknowns()) {
+    double diagonal = c[row];
+    double others = 0;
+    for (int d = 0; d < rank; ++d) {
+      for (const Index neighbour : {row - strides.at(d), row + strides.at(d)}) {
+        const double face = (a[row] + a[neighbour]) / 2 / (spacing.at(d) * spacing.at(d));
+        diagonal += face;
+        others -= face * u[original[neighbour]];
+      }
+    }
+    all.push_back(f[row] - (diagonal * u[row]) - others);
+  }
+  return all;
+}
+
+double System::residual_norm(const std::vector<double>& u) const {
+  double norm = 0;
+  for (const double residual : residuals(u)) norm = std::hypot(norm, residual);
+  return norm;
+}
+
+System manufacture(Method method, const Recipe& recipe) {
+  const bool is_volume =
+      method == Method::red_black_variable_3d || method == Method::jacobi_float_3d;
+  const bool varies = recipe.varies && (method == Method::natural_variable_2d ||
+                                        method == Method::red_black_variable_3d);
+  const auto [ni, nj, nk] = recipe.unknowns;
+  System system{.method = method,
+                .rank = is_volume ? 3 : 2,
+                .extents = {ni + 2, nj + 2, is_volume ? nk + 2 : 1},
+                .grid = {.borders = recipe.borders},
+                .spacing = recipe.spacing};
+  auto& borders = system.grid.borders.dimensions;
+  if (borders.size() > 1 && !is_volume) borders.erase(borders.begin() + 2, borders.end());
+
+  Random random(ni + nj);
+  const std::vector<Index> original =
+      originals(system.extents, system.rank, 1, system.grid.borders);
+  const auto array = [&](double least, double most) {
+    std::vector<double> values = random_values(random, std::ssize(original), least, most);
+    for (std::size_t cell = 0; cell < values.size(); ++cell) values[cell] = values[original[cell]];
+    return values;
+  };
+  system.a =
+      array(recipe.conductivity * (varies ? 0.5 : 1), recipe.conductivity * (varies ? 2 : 1));
+  system.c = array(recipe.shift * (varies ? 0.5 : 1), recipe.shift);
+  system.solution = array(0, 2);
+  system.start = system.solution;
+  system.f.assign(original.size(), 0);
+  const std::vector<double> missing = system.residuals(system.solution);
+  const std::vector<Index> unknowns = system.unknowns();
+  for (std::size_t n = 0; n < unknowns.size(); ++n) {
+    const double f = -missing[n];
+    system.f[unknowns[n]] = method == Method::jacobi_float_3d ? static_cast<float>(f) : f;
+    system.start[unknowns[n]] = 0;
+  }
+  return system;
+}
+
+}  // namespace millrace::test::solvers

@@ -1,0 +1,75 @@
+#pragma once
+
+/// \file
+/// Elliptic problems with a known solution, their residuals by the book, and the built-in methods
+/// behind one call, so that each is compiled once.
+
+#include <optional>
+#include <ostream>
+
+#include "solvers/plain_loop.hpp"
+
+namespace millrace::test::solvers {
+
+enum class Method : std::uint8_t {
+  jacobi_2d,
+  red_black_2d,
+  natural_variable_2d,
+  red_black_variable_3d,
+  jacobi_float_3d,
+};
+
+inline constexpr std::array all_methods{Method::jacobi_2d, Method::red_black_2d,
+                                        Method::natural_variable_2d, Method::red_black_variable_3d,
+                                        Method::jacobi_float_3d};
+
+std::ostream& operator<<(std::ostream& out, Method method);
+
+/// -div(a grad u) + c u = f. A method for constant coefficients takes those of the first cell.
+struct System {
+  Method method;
+  int rank;
+  Triple extents;
+  GridOptions grid;
+  std::array<double, 3> spacing = {1, 1, 1};
+  std::vector<double> a = {};
+  std::vector<double> c = {};
+  std::vector<double> f = {};
+  std::vector<double> solution = {};
+  /// The solution's fixed borders around zeros.
+  std::vector<double> start = {};
+
+  [[nodiscard]] Index cell(Index i, Index j, Index k = 0) const {
+    return (((i * extents[1]) + j) * extents[2]) + k;
+  }
+  [[nodiscard]] std::vector<Index> unknowns() const;
+  /// At each unknown.
+  [[nodiscard]] std::vector<double> residuals(const std::vector<double>& u) const;
+  [[nodiscard]] double residual_norm(const std::vector<double>& u) const;
+};
+
+struct Recipe {
+  /// Those beyond the method's rank are ignored.
+  Triple unknowns = {13, 10, 7};
+  Borders borders = Border::fixed;
+  std::array<double, 3> spacing = {1, 1, 1};
+  double conductivity = 1;
+  double shift = 0;
+  /// Whether coefficients differ from cell to cell, where the method allows it.
+  bool varies = true;
+};
+
+/// The solution is random, and f is made to suit it.
+System manufacture(Method method, const Recipe& recipe = {});
+
+/// A user's measure, of a copy of the field.
+using FieldMeasure = std::function<double(const std::vector<double>&)>;
+
+/// With an omega of 1 it calls `gauss_seidel` in place of `sor`. `u` gets the field, even if this
+/// throws.
+SolveReport relax(const System& system, std::vector<double>& u, const SolveOptions& options = {},
+                  std::optional<double> omega = {}, const FieldMeasure& measure = nullptr);
+
+double automatic_omega(const System& system);
+
+}  // namespace millrace::test::solvers
