@@ -2,6 +2,7 @@
 // each type, so those that share one use different types.
 
 #include <millrace/millrace.hpp>
+#include <millrace/solvers.hpp>
 #include <string>
 #include <vector>
 
@@ -38,6 +39,10 @@ struct Prefix {
 };
 struct Count {
   KOKKOS_FUNCTION void operator()(int /*i*/, int& /*value*/) const {}
+};
+template <class T, mr::Shape Form>
+struct Shifted {
+  KOKKOS_FUNCTION T operator()(const mr::Point<T, 2, 1, Form>& p) const { return p(0, 1); }
 };
 
 #ifdef MISUSE
@@ -95,6 +100,12 @@ void unclear_value() { mr::parallel_scan_chunked(3, Generic{}); }
 void call_on_teams(Teams teams) { mr::call_chunked(teams, [](const mr::Chunk<>&) {}); }
 // error: its chunks are no policies
 void chunks_of_teams(Teams teams) { (void)mr::chunks(teams, 2); }
+// error: Point must have the field's value type and rank
+void point_of_floats(Kokkos::View<double**> u) { mr::advance(mr::Executor(), u, Shifted<float, mr::Shape::star>{}, 1); }
+// error: natural order needs a star shape
+void box_in_order(Kokkos::View<double**> u) { mr::advance(mr::Executor(), u, mr::natural_order(Shifted<double, mr::Shape::box>{}), 1); }
+// error: an array in a problem must have the field's value type and rank
+void source_of_floats(Kokkos::View<double**> u, Kokkos::View<float**> f) { mr::advance(mr::Executor(), u, mr::jacobi(mr::poisson(f)), 1); }
 // error: (deleted|cannot be referenced)
 mr::Token copied_token(const mr::Token& token) { return token; }
 // clang-format on
