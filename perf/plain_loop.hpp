@@ -62,6 +62,7 @@ class PlainLoop {
   }
 
   struct Rows {
+    using value_type = double;
     PlainLoop loop;
     Form form;
 
@@ -69,12 +70,13 @@ class PlainLoop {
     void operator()(int block, Largest&... largest) const {
       const Body body = loop.body_;
       const Kokkos::Array<int, 3> last = loop.last_;
+      const Index columns = last[2];
       const int plane = (block / parts(last[1], form.rows) * form.depth) + 1;
       const int row = (block % parts(last[1], form.rows) * form.rows) + 1;
       for (int i = plane; i < std::min(last[0] + 1, plane + form.depth); ++i) {
         for (int j = row; j < std::min(last[1] + 1, row + form.rows); ++j) {
           MILLRACE_INDEPENDENT
-          for (Index k = 1; k <= last[2]; ++k) note(body(i, j, k), largest...);
+          for (Index k = 1; k <= columns; ++k) note(body(i, j, k), largest...);
         }
       }
     }
@@ -82,6 +84,7 @@ class PlainLoop {
 
   template <int Depth>
   struct Threads {
+    using value_type = double;
     PlainLoop loop;
 
     template <std::same_as<double>... Largest>

@@ -12,11 +12,12 @@ namespace millrace {
 enum class Schedule : std::uint8_t {
   /// One sweep at a time, with a check after each.
   plain,
-  /// Exact tiles. It takes back a chunk that went too far, and so stops where `plain` does.
+  /// Exact tiles. It takes back a chunk that went too far, and so stops where `plain` does if the
+  /// measure falls steadily.
   tiled,
   /// Exact tiles. It stops at the end of the chunk that converged.
   tiled_norec,
-  /// No tiles, and no thread waits within a chunk: each uses the values that it finds.
+  /// No tiles, and threads do not wait for each sweep: they use the values that they find.
   async,
   /// A tile takes several sweeps on old values of its neighbours.
   async_tiled,

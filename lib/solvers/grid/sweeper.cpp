@@ -41,9 +41,7 @@ Index Sweeper::sweeps_per_pass(Schedule schedule) const {
 void Sweeper::advance(Index sweeps, Schedule schedule) {
   const bool exact = schedule != Schedule::async && schedule != Schedule::async_tiled;
   TimeTiles tiles = tiles_for(huge, schedule);
-  if (!exact && setting_.in_order)
-    return run_bands(*kernels_, setting_, tiles, copies_.writable(), sweeps);
-  if (!exact && tiles.levels == 0) return drift(sweeps);
+  if (!exact && (setting_.in_order || tiles.levels == 0)) return drift(tiles, sweeps);
   while (sweeps > 0) {
     if (tiles.levels / setting_.levels_per_sweep() > sweeps) tiles = tiles_for(sweeps, schedule);
     tiles.levels > 0 ? run_tiles(tiles, exact) : plain_sweep(nullptr);
@@ -77,15 +75,21 @@ void Sweeper::plain_sweep(Tally* changes) {
   }
 }
 
-void Sweeper::drift(Index sweeps) {
-  constexpr Index most_in_a_launch = 1 << 20;
-  for (; sweeps > 0; sweeps -= most_in_a_launch) {
-    const Values& in = copies_.writable();
-    // A thread may read its neighbour's part of the other buffer before that has written it.
-    chores_->copy(setting_.domain, in, copies_.spare());
-    Pass pass = pass_of(bands(setting_), in, copies_.spare());
-    pass.levels =
-        static_cast<int>(std::min(sweeps, most_in_a_launch)) * setting_.levels_per_sweep();
+void Sweeper::drift(const TimeTiles& tiles, Index sweeps) {
+  // A thread that is far ahead only solves its band against stale borders, again and again. So all
+  // meet now and then, which costs next to nothing.
+  constexpr Index most_ahead = 32;
+  copies_.writable();
+  // A thread may read its neighbour's part of the other buffer before that has written it.
+  if (!setting_.in_order) chores_->copy(setting_.domain, copies_.current(), copies_.spare());
+  for (; sweeps > 0; sweeps -= most_ahead) {
+    const auto now = static_cast<int>(std::min(sweeps, most_ahead));
+    if (setting_.in_order) {
+      run_bands(*kernels_, setting_, tiles, copies_.current(), now);
+      continue;
+    }
+    Pass pass = pass_of(bands(setting_), copies_.current(), copies_.spare());
+    pass.levels = now * setting_.levels_per_sweep();
     kernels_->drift(pass);
     if (pass.levels % 2 != 0) copies_.turn();
   }

@@ -35,7 +35,7 @@ class Sweeper {
   [[nodiscard]] TimeTiles tiles_for(Index sweeps, Schedule schedule) const;
   [[nodiscard]] Pass pass_of(const Tiling& tiling, const Values& in, const Values& out) const;
   void plain_sweep(Tally* changes);
-  void drift(Index sweeps);
+  void drift(const TimeTiles& tiles, Index sweeps);
   void run_tiles(const TimeTiles& tiles, bool exact);
 
   const Kernels* kernels_;
