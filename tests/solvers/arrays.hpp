@@ -57,7 +57,7 @@ template <class View>
 auto host_copy_of(const View& view) {
   using OnHost = Kokkos::View<typename View::non_const_data_type, typename View::array_layout,
                               Kokkos::HostSpace>;
-  const OnHost copy(Kokkos::view_alloc(Kokkos::WithoutInitializing, "copy"), view.layout());
+  OnHost copy(Kokkos::view_alloc(Kokkos::WithoutInitializing, "copy"), view.layout());
   Kokkos::deep_copy(bytes_of(copy), bytes_of(view));
   return copy;
 }
@@ -73,7 +73,7 @@ void assign(const View& view, const std::vector<double>& values) {
 
 template <class View>
 View view_with(const std::string& label, const Triple& extents, const std::vector<double>& values) {
-  const auto view = shaped<View>(Kokkos::view_alloc(Kokkos::WithoutInitializing, label), extents);
+  auto view = shaped<View>(Kokkos::view_alloc(Kokkos::WithoutInitializing, label), extents);
   assign(view, values);
   return view;
 }

@@ -280,8 +280,7 @@ BOOST_AUTO_TEST_CASE(the_observer_sees_the_history) {
 }
 
 BOOST_AUTO_TEST_CASE(a_solve_that_is_cancelled_or_out_of_time_at_its_start_takes_no_sweep) {
-  std::stop_source
-      source;  // NOLINT(misc-const-correctness): the standard's request_stop is not const.
+  std::stop_source source;  // NOLINT(misc-const-correctness): only g++ lets a const one stop.
   source.request_stop();
   for (const Schedule schedule : all_schedules) {
     Scripted method(geometric);

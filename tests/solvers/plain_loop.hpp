@@ -38,9 +38,11 @@ struct Trial {
   /// With the borders, and 1 beyond the rank.
   Triple extents = {1, 1, 1};
   GridOptions grid = {};
+  // NOLINTBEGIN(readability-redundant-member-init): g++ wants them.
   std::vector<double> field = {};
   std::vector<double> source = {};
   std::vector<double> coefficient = {};
+  // NOLINTEND(readability-redundant-member-init)
   /// It keeps the sum of the weights below 1.
   double scale = 0;
 

@@ -13,7 +13,7 @@ template <class Test>
 void for_wide_star_trials(const Test& test) {
   for (int seed = 0; seed < seeds(is_fast_build ? 10 : 3); ++seed) {
     Random random(seed);
-    Trial trial = random_trial(random, kind_of<WideStar>(), Size::small);
+    const Trial trial = random_trial(random, kind_of<WideStar>(), Size::small);
     BOOST_TEST_CONTEXT("seed " << seed << ": " << describe(trial)) { test(trial, random); }
   }
 }
@@ -71,7 +71,7 @@ BOOST_AUTO_TEST_CASE(a_field_that_a_region_holds_comes_back_only_when_the_region
 }
 
 BOOST_AUTO_TEST_CASE(a_solver_sees_a_new_field_and_new_fixed_borders_in_each_call) {
-  for_wide_star_trials([](Trial& trial, Random& random) {
+  for_wide_star_trials([](Trial trial, Random& random) {
     const auto field = view_with<HostPlane>("u", trial.extents, trial.field);
     GridSolver solver(random.one_in(2) ? staged() : Executor(), field, update_for<WideStar>(trial),
                       trial.grid);

@@ -16,10 +16,12 @@ constexpr double infinite = std::numeric_limits<double>::infinity();
 std::string refusal_of(const System& system, const SolveOptions& options = {},
                        std::optional<double> omega = {}) {
   std::vector<double> u = system.start;
-  const std::string message = message_of<ArgumentError>([&] { relax(system, u, options, omega); });
+  std::string message = message_of<ArgumentError>([&] { relax(system, u, options, omega); });
   BOOST_TEST(difference(u, system.start) == "");
   return message;
 }
+
+}  // namespace
 
 using Plane = ViewOf<double, 2>;
 
@@ -34,6 +36,7 @@ struct Quotient {
   }
 };
 
+/// A fixture cannot lie in an unnamed namespace in a unity build.
 struct SmallPlane {
   Executor exec;
   std::vector<double> start = ramp(Index{6} * 7);
@@ -43,14 +46,11 @@ struct SmallPlane {
   template <class Exception = ArgumentError>
   [[nodiscard]] std::string refusal(const Plane& field, const Quotient& update,
                                     Index sweeps = 3) const {
-    const std::string message =
-        message_of<Exception>([&] { advance(exec, field, update, sweeps); });
+    std::string message = message_of<Exception>([&] { advance(exec, field, update, sweeps); });
     BOOST_TEST(difference(values_of(u), start) == "");
     return message;
   }
 };
-
-}  // namespace
 
 BOOST_AUTO_TEST_SUITE(grid_refusals)
 

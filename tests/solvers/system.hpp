@@ -32,12 +32,14 @@ struct System {
   Triple extents;
   GridOptions grid;
   std::array<double, 3> spacing = {1, 1, 1};
+  // NOLINTBEGIN(readability-redundant-member-init): g++ wants them.
   std::vector<double> a = {};
   std::vector<double> c = {};
   std::vector<double> f = {};
   std::vector<double> solution = {};
   /// The solution's fixed borders around zeros.
   std::vector<double> start = {};
+  // NOLINTEND(readability-redundant-member-init)
 
   [[nodiscard]] Index cell(Index i, Index j, Index k = 0) const {
     return (((i * extents[1]) + j) * extents[2]) + k;

@@ -65,7 +65,7 @@ struct Weighted {
     constexpr int j = rank > 1 ? (Number / width % width) - Cell::radius : 0;
     constexpr int k = rank > 2 ? (Number / width / width) - Cell::radius : 0;
     if constexpr (Cell::shape == Shape::box || (i * j == 0 && j * k == 0 && i * k == 0)) {
-      T value = at(p, i, j, k);
+      T value = at(p, i, j, k);  // NOLINT(misc-const-correctness): with arrays it changes.
       if constexpr (has_arrays) value *= at(coefficient, p.i + i, p.j + j, p.k + k);
       sum += static_cast<T>(9 + (7 * Number % 29)) * value;
     }
