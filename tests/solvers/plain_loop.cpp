@@ -299,8 +299,8 @@ void check_against_plain_loop(const StencilKind& kind, const Runner& run) {
       }
     }
   };
-  check(seeds(is_fast_build ? 50 : 15), Size::small, true);
-  check(seeds(is_fast_build ? 15 : 5), Size::small, false);
+  check(seeds(50), Size::small, true);
+  check(seeds(15), Size::small, false);
   if (!is_fast_build) return;
   check(seeds(kind.rank == 3 ? 2 : 6), Size::large, true);
   if (kind.rank < 3) check(seeds(2), Size::large, false);

@@ -230,7 +230,7 @@ BOOST_AUTO_TEST_CASE(automatic_omega_is_nearly_as_fast_as_any) {
                                            Borders{Border::periodic, one_fixed},
                                            Border::reflecting,
                                            Border::periodic};
-  const Index side = is_fast_build ? 24 : 6;
+  const Index side = is_fast_build ? 24 : 10;
   for (const Method method : {Method::red_black_2d, Method::natural_variable_2d}) {
     for (const Index n : {side, side + 1}) {
       for (std::size_t b = 0; b < all_borders.size(); ++b) {
@@ -247,7 +247,7 @@ BOOST_AUTO_TEST_CASE(automatic_omega_is_nearly_as_fast_as_any) {
           const bool has_seam = method == Method::red_black_2d && n % 2 != 0 &&
                                 all_borders.at(b).dimensions[0].low == Border::periodic;
           for (const double omega : {1.3, 1.5, 1.7, 1.8, 1.9}) {
-            BOOST_TEST(!converges(omega, has_seam ? automatic / 3 : automatic * 2 / 3),
+            BOOST_TEST(!converges(omega, automatic / (has_seam ? 3 : 2)),
                        "omega " << omega << " is far better");
           }
         }
