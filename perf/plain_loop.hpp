@@ -168,9 +168,6 @@ inline Form tuned(int rank, const std::function<void(const Form&)>& run) {
   double least = std::numeric_limits<double>::infinity();
   for (const Form& form : forms(rank)) {
     const double seconds = seconds_of([&] { run(form); });
-    if (getenv("MR_SHOW"))
-      printf("%d %d %d %d: %.1f us\n", int(form.kind), form.columns, form.rows, form.depth,
-             1e6 * seconds);  // TUNE
     if (seconds < least) best = form;
     least = std::min(least, seconds);
   }

@@ -88,7 +88,9 @@ Index predict_chunk(std::span<const Check> history, double tolerance, const Chun
       std::clamp((error * std::min(left / last_chunk, 4.0)) + unsettled, 0.002, 0.5);
   const double doubt = left * (decay->steepens ? std::max(share, 0.25) : share);
   const bool is_trusted = error < 0.05 && !decay->steepens;
-  const double most = std::max(done * (is_trusted ? 2 : 0.5), 32 * costs.check);
+  // A decay can drop off a cliff, so no chunk is longer than it must be to hide its check.
+  const double ample = std::max(done / 8, 128 * costs.check);
+  const double most = std::max(std::min(done * (is_trusted ? 2 : 0.5), ample), 32 * costs.check);
 
   // To fall short costs a check. To go too far costs the excess, or the whole chunk again.
   double chunk = left - doubt;

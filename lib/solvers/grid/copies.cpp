@@ -12,8 +12,7 @@ std::shared_ptr<void> Copies::allocate(Index elements) const {
   constexpr Index huge_page = Index{2} << 20U;
   const Index first = round_up(address_of(memory.get()), huge_page);
   const Index bytes = address_of(memory.get()) + (elements * setting_.element_bytes) - first;
-  if (setting_.on_host && bytes >= huge_page && !getenv("MR_SMALL"))
-    madvise(pointer_to(first), bytes, MADV_HUGEPAGE);
+  if (setting_.on_host && bytes >= huge_page) madvise(pointer_to(first), bytes, MADV_HUGEPAGE);
   return memory;
 }
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
 #include <limits>
 
 #include "core/arithmetic.hpp"
@@ -11,11 +10,6 @@
 
 namespace millrace::detail::grid {
 namespace {
-
-int knob(const char* name, int value) {  // TUNE
-  const char* text = std::getenv(name);
-  return text != nullptr ? std::atoi(text) : value;
-}
 
 int parts_of(Index length, Index part) { return static_cast<int>(ceil_div(length, part)); }
 
@@ -45,7 +39,7 @@ int levels_for(const Setting& setting, int most, Index sweeps) {
 /// An exact tile updates all that its cells depend on. An asynchronous one takes a part of that,
 /// from which nearly all of the influence comes.
 PerAxis<int> overlap_for(const Domain& domain, int levels, bool exact) {
-  const int deep = exact ? levels - 1 : (levels - 1) * knob("MR_OVERLAP", 34) / 100;
+  const int deep = exact ? levels - 1 : (levels - 1) / 3;
   return {deep * domain.z.reach, deep * domain.y.reach, deep * domain.x.reach};
 }
 
@@ -53,8 +47,7 @@ PerAxis<int> overlap_for(const Domain& domain, int levels, bool exact) {
 /// tile costs `start` planes more than it has, and part of the last round is idle.
 int planes_for(const Setting& setting, Index columns, Index slots, int start) {
   // Short tiles also keep a GPU's neighbouring blocks in step, so that they share its cache.
-  const double idle =
-      knob("MR_IDLE", setting.on_host ? 50 : (setting.rank() == 3 ? 400 : 50)) / 100.0;
+  const double idle = !setting.on_host && setting.rank() == 3 ? 4 : 0.5;
   const int length = length_of(setting.domain.z);
   int best = length;
   double least = std::numeric_limits<double>::infinity();
@@ -126,13 +119,12 @@ TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
   const PerAxis<int> overlap = overlap_for(domain, levels, exact);
   const int line = static_cast<int>(64 / setting.element_bytes);
 
-  Rings rings{.batch = rank == 2 ? knob("MR_BATCH", 4) : knob("MR_BATCH3", 1)};
-  rings.mode = knob("MR_MODE", 0);
+  Rings rings{.batch = rank == 2 ? Rings::longest_batch : 1};
+
   rings.planes = rings.batch + ((levels + 1) * domain.z.reach);
-  // In 1D and 2D, the rows that one level works on stay in the first cache.
+  // The rows that a level works on at once stay in the first cache.
   const Index first_cache = first_cache_bytes() / setting.element_bytes;
-  const std::array widths{first_cache / 3, Index{knob("MR_WIDTH", 512)},
-                          Index{knob("MR_WIDTH3", 192)}};
+  const std::array widths{first_cache / 3, first_cache * 5 / 48, first_cache * 3 / 64};
   const Index widest = std::max<Index>(widths.at(rank - 1) - (2 * overlap.x), 4 * overlap.x);
   PerAxis<int> tile = {1, 1, even_side(domain.x, widest)};
   // Rows of whole vectors.
@@ -146,7 +138,8 @@ TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
 
   const int rim = 2 * (overlap.y + domain.y.reach);
   if (rank == 3) {
-    const Index room = own_cache_bytes() * knob("MR_CACHE", 45) / 100 / setting.element_bytes;
+    // The other half is for what passes through, and for the core's other thread.
+    const Index room = own_cache_bytes() / 2 / setting.element_bytes;
     const Index rows = room / (Index{2} * rings.planes * rings.pitch);
     tile.y = bounded(even_side(domain.y, std::max<Index>(rows - rim, rim)), setting.tile.y);
   }

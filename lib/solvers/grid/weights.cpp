@@ -34,6 +34,8 @@ struct Spectrum {
   bool is_singular = false;
   /// The share of the diagonal that joins two cells of one colour, around an odd period.
   double seams = 0;
+  /// The share that reflecting borders give back to the cells beside them, which damps SOR.
+  double mirrors = 0;
 };
 
 Spectrum spectrum_of(const ErasedProblem& problem, const Weights& weights, const Domain& domain,
@@ -57,6 +59,7 @@ Spectrum spectrum_of(const ErasedProblem& problem, const Weights& weights, const
     };
     const int fixed = (axis.low == Border::fixed ? 1 : 0) + (axis.high == Border::fixed ? 1 : 0);
     if (fixed > 0) gap += gap_at(1 / (fixed == 2 ? n + 1 : (2 * n) + 1));
+    if (axis.reflects()) spectrum.mirrors += share / n;
     if (n > 1) next_gap = std::min(next_gap, gap_at((axis.wraps() ? 2 : 1) / n));
     if (axis.wraps() && n > 1 && axis.unknowns().size() % 2 != 0) {
       spectrum.seams += a != nullptr ? share / 2 : 1;
@@ -72,7 +75,8 @@ double best_omega(const Spectrum& spectrum, Ordering ordering) {
   if (!(radius >= 0 && radius < 1)) return 1;
   // With omega = 1, a singular problem's chequered mode would never fade.
   if (ordering == Ordering::simultaneous) return spectrum.is_singular ? 2 / (3 - radius) : 1;
-  const double best = 2 / (1 + std::sqrt(1 - (radius * radius)));
+  const double damping = std::sqrt(1 - (radius * radius));
+  const double best = 2 / (1 + std::max(damping - spectrum.mirrors, damping / 3));
   // Neighbours that change at once converge only below this bound.
   const bool clashes = ordering == Ordering::red_black && spectrum.seams > 0;
   return clashes ? std::clamp(1.95 / (1 + spectrum.seams), 1.0, best) : best;

@@ -6,7 +6,7 @@ namespace millrace::detail::grid {
 
 /// How a block of CUDA threads holds a plane of its tile.
 struct Patch {
-  /// The most levels in a pass. Zero if arithmetic binds, so that tiles would gain nothing.
+  /// The most levels in a pass. Zero if there is no tuned kernel.
   int levels = 0;
   /// The cells of a thread. Each is at least the radius, and even for red-black.
   int columns = 1;
@@ -17,35 +17,56 @@ struct Patch {
   int blocks = 1;
   /// The planes that are on their way from memory, plus one.
   int stages = 4;
+  /// Each level waits for the one before. With 2, the later half lags by one more plane, so that a
+  /// thread has twice as much that it can do at once. Not for red-black.
+  int chains = 1;
 };
 
-/// A thread keeps twice the radius in planes for each level. These fill its registers without
-/// spilling; docs/performance.md says what they gain.
+// A thread keeps twice the radius in planes for each level. These patches fill its registers, and
+// were the fastest of those tried on Hopper.
+
+template <class S>
+KOKKOS_FUNCTION constexpr Patch line_patch() {
+  if (S::reach_x > 8) return {};
+  return {.levels = S::reach_x > 2 ? 4 : 24 / S::reach_x,
+          .columns = S::has_colours ? 10 : 9,
+          .blocks = 16,
+          .stages = 2};
+}
+
+template <class S>
+KOKKOS_FUNCTION constexpr Patch plane_patch() {
+  constexpr int radius = S::reach_x;
+  if (S::has_colours || S::is_heavy)
+    return {.levels = S::is_heavy ? 4 : 8, .columns = 2, .blocks = 16};
+  if (S::is_box) {
+    if (radius > 2) return {};
+    return {.levels = radius == 1 ? 6 : 2, .columns = 2 + radius, .blocks = 8};
+  }
+  if (radius > 4) return {};
+  if (radius > 2) return {.levels = 2, .columns = 4, .blocks = 8};
+  if (radius == 2) return {.levels = 4, .columns = 3, .blocks = 12};
+  if (sizeof(typename S::T) == 4) return {.levels = 12, .columns = 3, .blocks = 16, .chains = 2};
+  return {.levels = 8, .columns = 3, .blocks = 12, .chains = 2};
+}
+
+template <class S>
+KOKKOS_FUNCTION constexpr Patch volume_patch() {
+  if (S::reach_x > (S::is_box ? 1 : 2)) return {};
+  if (S::is_box) return {.levels = 2, .columns = 2, .rows = 2, .warps = 8};
+  if (S::has_colours || S::is_heavy)
+    return {.levels = S::is_heavy ? 2 : 4, .columns = 2, .rows = 2, .warps = 16};
+  return {.levels = 4 / S::reach_x,
+          .columns = 2,
+          .rows = 4,
+          .warps = 8,
+          .blocks = sizeof(typename S::T) == 4 ? 2 : 1};
+}
+
 template <class S>
 KOKKOS_FUNCTION constexpr Patch patch_for() {
-  if constexpr (requires { decltype(S::update)::patch(); })
-    return decltype(S::update)::patch();  // TUNE
-  constexpr int radius = S::reach_x;
-
-  if (S::rank == 1) {
-    return radius > 8
-               ? Patch{}
-               : Patch{.levels = radius > 2 ? 4 : 16, .columns = 8, .blocks = 16, .stages = 2};
-  }
-  if (S::rank == 2) {
-    if (radius == 1) {
-      if (S::has_colours) return {.levels = 8, .columns = 2, .blocks = 16};
-      return {.levels = S::is_box ? 6 : 8, .columns = 3, .blocks = S::is_box ? 8 : 12};
-    }
-    if (radius == 2)
-      return {.levels = S::is_box ? 2 : 4, .columns = S::is_box ? 2 : 4, .blocks = 8};
-    return radius <= 4 && !S::is_box ? Patch{.levels = 2, .columns = 4, .blocks = 8} : Patch{};
-  }
-  if (S::has_colours) return {.levels = 4, .columns = 2, .rows = 2, .warps = 16};
-  if (radius == 1 && !S::is_box) return {.levels = 4, .columns = 2, .rows = 4, .warps = 8};
-  if (radius == 1) return {.levels = 2, .columns = 2, .rows = 2, .warps = 8};
-  if (radius == 2 && !S::is_box) return {.levels = 2, .columns = 2, .rows = 4, .warps = 8};
-  return {};
+  if (S::rank == 1) return line_patch<S>();
+  return S::rank == 2 ? plane_patch<S>() : volume_patch<S>();
 }
 
 }  // namespace millrace::detail::grid

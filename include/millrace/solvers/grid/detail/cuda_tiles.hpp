@@ -35,8 +35,14 @@ struct CudaShape {
   static constexpr int warps = patch_for<S>().warps;
   static constexpr int blocks = patch_for<S>().blocks;
   static constexpr int stages = patch_for<S>().stages;
+  static constexpr int chains = patch_for<S>().chains;
   static constexpr int width = 32 * columns;
   static constexpr int height = warps * rows;
+
+  /// By how many planes a level's output trails the loads.
+  __device__ static constexpr int lag(int level) {
+    return ((level + 1) * S::reach_z) + (level * chains / levels);
+  }
 
   struct alignas(columns * sizeof(T) % 16 == 0 ? 16 : sizeof(T)) Piece {
     T cell[columns];
@@ -103,8 +109,11 @@ class CudaTile {
       }
     }
 #pragma unroll
+    for (int cell = 0; cell < rows * columns; ++cell)
+      cells_[0][cell / columns].cell[cell % columns] = any;
+#pragma unroll
     for (int ahead = 0; ahead < Form::stages - 1; ++ahead) request(ahead);
-    const int count = own_.z.end + (Form::levels * rz) - first_z_;
+    const int count = own_.z.end + Form::lag(Form::levels - 1) - first_z_;
 
 #pragma unroll 1
     for (int step = 0; step < count; step += period) {
@@ -214,7 +223,7 @@ class CudaTile {
 
   /// Whether a level updates a cell. The block's corner has even indices.
   __device__ __forceinline__ static constexpr bool is_due(int level, int phase, int r, int v) {
-    return !S::has_colours || (phase + ((level + 1) * rz) + r + v + level) % 2 == 0;
+    return !S::has_colours || (phase + Form::lag(level) + r + v + level) % 2 == 0;
   }
 
   /// The value at `offset` from index `i`, or its mirror image.
@@ -278,35 +287,43 @@ class CudaTile {
     }
     __pipeline_wait_prior(Form::stages - 2);
     __syncwarp();
-    Piece cells[rows];
 #pragma unroll
-    for (int r = 0; r < rows; ++r) cells[r] = reinterpret_cast<Piece*>(staged(step, r))[lane()];
-    request(step + Form::stages - 1);
-
-#pragma unroll
-    for (int level = 0; level < Form::levels; ++level) {
-      Plane(&planes)[newest + 1] = planes_[level];
-#pragma unroll
-      for (int p = 0; p < newest; ++p) {
-        for_plane([&](int r, int v) { planes[p][r][v] = planes[p + 1][r][v]; });
-      }
-#pragma unroll
-      for (int r = 0; r < rows; ++r) {
-#pragma unroll
-        for (int v = 0; v < columns; ++v) planes[newest][ry + r][rx + v] = cells[r].cell[v];
-      }
-      if constexpr (ry > 0 && S::is_box) {
-        publish(step, level, planes[newest]);
-        __syncthreads();
-      }
-      surround(step, level, planes[S::is_box ? newest : rz]);
-      update(level, first_z_ + step - ((level + 1) * rz), cells);
+    for (int r = 0; r < rows; ++r) {
+      cells_[Form::chains - 1][r] = cells_[0][r];
+      cells_[0][r] = reinterpret_cast<Piece*>(staged(step, r))[lane()];
     }
-    store(step, cells);
+    request(step + Form::stages - 1);
+#pragma unroll
+    for (int turn = 0; turn < Form::levels; ++turn) {
+      const int chain = turn % Form::chains;
+      take_level(step, (chain * Form::levels / Form::chains) + (turn / Form::chains),
+                 cells_[chain]);
+    }
+    store(step, cells_[Form::chains - 1]);
+  }
+
+  /// Gives a level the plane `cells`, and puts there the one that it can then make.
+  __device__ __forceinline__ void take_level(int step, int level, Piece (&cells)[rows]) {
+    Plane(&planes)[newest + 1] = planes_[level];
+#pragma unroll
+    for (int p = 0; p < newest; ++p) {
+      for_plane([&](int r, int v) { planes[p][r][v] = planes[p + 1][r][v]; });
+    }
+#pragma unroll
+    for (int r = 0; r < rows; ++r) {
+#pragma unroll
+      for (int v = 0; v < columns; ++v) planes[newest][ry + r][rx + v] = cells[r].cell[v];
+    }
+    if constexpr (ry > 0 && S::is_box) {
+      publish(step, level, planes[newest]);
+      __syncthreads();
+    }
+    surround(step, level, planes[S::is_box ? newest : rz]);
+    update(level, first_z_ + step - Form::lag(level), cells);
   }
 
   __device__ __forceinline__ void store(int step, const Piece (&cells)[rows]) const {
-    const int z = first_z_ + step - (Form::levels * rz);
+    const int z = first_z_ + step - Form::lag(Form::levels - 1);
     if (!own_.z.has(z)) return;
 #pragma unroll
     for (int r = 0; r < rows; ++r) reinterpret_cast<Piece*>(staged(step, r))[lane()] = cells[r];
@@ -341,6 +358,8 @@ class CudaTile {
   unsigned live_planes_[columns];
   /// For each level, the planes that it reads, from the oldest to the newest.
   Plane planes_[Form::levels][newest + 1];
+  /// The plane that goes through each chain of levels.
+  Piece cells_[Form::chains][rows];
 };
 
 template <class S>
@@ -361,7 +380,7 @@ __global__ void __launch_bounds__(32 * CudaShape<S>::warps, CudaShape<S>::blocks
                             tile.x.begin - block_margin(overlap.x, S::reach_x, S::has_colours)};
   // While its registers fill, a block makes planes from before its first. It ends with a whole
   // period.
-  const Cells held{{corner.z - (Form::levels * S::reach_z), live.z.end + (3 * S::reach_z)},
+  const Cells held{{corner.z - Form::lag(Form::levels - 1), live.z.end + (3 * S::reach_z)},
                    {corner.y, corner.y + Form::height},
                    {corner.x, corner.x + Form::width}};
   bool is_deep = pass.exact && pass.levels == Form::levels;

@@ -36,6 +36,7 @@ struct EllipticUpdate {
   using Cell = Point<T, Rank>;
   using PerDimension = Kokkos::Array<T, Rank>;
   static constexpr bool is_constant = std::same_as<C, T> && std::same_as<A, T>;
+  static constexpr bool divides = !is_constant;
 
   F f;
   C c;

@@ -42,6 +42,10 @@ class HostTiles {
     list_places(1, rows_, held_.y.size(), rings_.pitch);
     list_runs(live_.x, live_runs_);
     list_runs(held_.x, held_runs_);
+    regular_ = S::has_colours || domain.x.reflects()
+                   ? Span{}
+                   : live_.y.grown(-S::reach_y).within(domain.y.unknowns());
+
     share_ = (held_.x.size() + (pass_.levels * line) - 1) / (pass_.levels * line) * line;
 
     const int last = own_.z.end + (pass_.levels * S::reach_z);
@@ -68,20 +72,30 @@ class HostTiles {
     int source;
   };
 
-  /// The rows around one, by their offsets along z and y.
-  struct Rows {
-    const T* at[(2 * S::reach_z) + 1][(2 * S::reach_y) + 1];  // NOLINT(modernize-avoid-c-arrays)
+  /// A row of a level to make. The `regular_` rows after it lie a pitch further on, each.
+  struct Strip {
+    /// The rows that it reads, by their offsets along z and y.
+    const T* around[(2 * S::reach_z) + 1][(2 * S::reach_y) + 1];  // NOLINT(*-avoid-c-arrays)
     /// With colours, the neighbours along x.
     const T* before;
+    T* out;
+
+    Index out_pitch;
+    /// The indices of its first cell in the field.
+    PerAxis<Index> first;
+    Index count;
+    /// The planes to prefetch.
+    int next_in;
+    int next_out;
   };
 
   struct Fetch {
-    const Rows* rows;
+    const Strip* strip;
     Index x;
 
     KOKKOS_FORCEINLINE_FUNCTION T operator()(int dz, int dy, int dx) const {
-      if (S::has_colours && dx != 0) return rows->before[dx < 0 ? x : x + 1];
-      return rows->at[S::reach_z + dz][S::reach_y + dy][x + dx];
+      if (S::has_colours && dx != 0) return strip->before[dx < 0 ? x : x + 1];
+      return strip->around[S::reach_z + dz][S::reach_y + dy][x + dx];
     }
   };
 
@@ -133,7 +147,7 @@ class HostTiles {
     const Place& plane = planes_[z - held_.z.begin];
     if (plane.source != z && !pass_.domain.z.wraps()) return;  // Its mirror image stands in.
     for (const Place& in_plane : rows_) {
-      const T* const from = pass_.in.row<T>(plane.source & zmask(), in_plane.source);
+      const T* const from = pass_.in.row<T>(plane.source, in_plane.source);
       T* const cells = row(0, plane, in_plane);
       for (const Run& run : held_runs_) {
         T* const first = cells + offset_of(run.xs.begin);
@@ -167,8 +181,6 @@ class HostTiles {
     if (count % 2 != 0) to[count - 1] = first[count / 2];
   }
 
-  int zmask() const { return rings_.mode & 4 ? 1 : -1; }  // TUNE
-
   /// Takes a level through the planes that trail `batch`.
   MILLRACE_ROW_LOOP void advance(const S& __restrict__ stencil, int level, Span batch) const {
     const IndexingScope scope(Indexing::direct);
@@ -180,70 +192,89 @@ class HostTiles {
     const Span ys = S::rank < 3 ? Span{0, 1} : own_.y.grown(to_come * S::reach_y).within(live_.y);
     const int start = held_.x.begin + ((level - 1) * share_);
     const Span ahead = Span{start, start + share_}.within(held_.x).within(pass_.domain.x.all());
-    const bool reflects = pass_.domain.x.reflects();
     const Run all_own{own_.x, own_.x.begin};
-    const auto runs = to_come > 0 ? std::span(live_runs_) : std::span(&all_own, 1);
 
-    // Rows that are read for one plane are still in the first cache for the next.
-    for (int y = ys.begin; y < ys.end; ++y) {
-      const Place* const in_plane = &rows_[y - held_.y.begin];
-      for (int z = zs.begin; z < zs.end; ++z) {
-        const Place* const plane = &planes_[z - held_.z.begin];
-        prefetch(z + trail + rings_.batch, in_plane->source, ahead);
-        T* const cells = row(level, *plane, *in_plane);
-        T* const result = to_come > 0 ? nullptr : pass_.out.row<T>(z & zmask(), y) + own_.x.begin;
-        for (const Run& run : runs) {
-          const int skip =
-              S::has_colours ? (level - 1 + plane->source + in_plane->source + run.source) % 2 : 0;
-          const int x = run.xs.begin + skip;
-          Rows rows;
-          for (int dz = -S::reach_z; dz <= S::reach_z; ++dz) {
-            for (int dy = -S::reach_y; dy <= S::reach_y; ++dy) {
-              rows.at[S::reach_z + dz][S::reach_y + dy] =
-                  row(level - 1, plane[dz], in_plane[dy]) + offset_of(x);
-            }
+    for (int y = ys.begin; y < ys.end;) {
+      const int count = S::rank == 3 && regular_.has(y) ? std::min(ys.end, regular_.end) - y : 1;
+      for (const Run& run : to_come > 0 ? std::span(live_runs_) : std::span(&all_own, 1)) {
+        Strip strips[Rings::longest_batch];  // NOLINT(modernize-avoid-c-arrays)
+        for (int z = zs.begin; z < zs.end; ++z) strips[z - zs.begin] = strip_at(level, z, y, run);
+        // Rows that are read for one plane are still in the first cache for the next.
+        for (int n = 0; n < count; ++n) {
+          for (const Strip& strip : std::span(strips, zs.size())) {
+            prefetch(strip, n, ahead);
+            update(stencil, strip, n);
           }
-          rows.before = cells + offset_of(x - 1);
-          update(stencil, rows, result == nullptr || S::has_colours ? cells + offset_of(x) : result,
-                 {plane->source, in_plane->source, run.source + skip},
-                 (run.xs.size() - skip + step - 1) / step);
-        }
-        if (result == nullptr) {
-          if (reflects) reflect(cells);
-        } else if (S::has_colours) {
-          merge(cells + offset_of(own_.x.begin), cells + offset_of(own_.x.begin + 1), own_.x.size(),
-                result);
         }
       }
+      for (int z = zs.begin; z < zs.end; ++z) finish(level, z, y);
+      y += count;
     }
   }
 
-  static void update(const S& stencil, const Rows& rows, T* out, PerAxis<Index> first,
-                     Index count) {
-    MILLRACE_INDEPENDENT
-    for (Index n = 0; n < count; ++n) {
-      out[n] =
-          stencil.next(stencil.gather(first.z, first.y, first.x + (step * n), Fetch{&rows, n}));
+  [[nodiscard]] Strip strip_at(int level, int z, int y, const Run& run) const {
+    const Place* const plane = &planes_[z - held_.z.begin];
+    const Place* const in_plane = &rows_[y - held_.y.begin];
+    const int skip = (level - 1 + plane->source + in_plane->source + run.source) % step;
+    const int x = run.xs.begin + skip;
+
+    const bool leaves = level == pass_.levels && !S::has_colours;
+    Strip strip;
+    for (int dz = -S::reach_z; dz <= S::reach_z; ++dz) {
+      for (int dy = -S::reach_y; dy <= S::reach_y; ++dy) {
+        if (!S::is_box && dz != 0 && dy != 0) continue;
+        strip.around[S::reach_z + dz][S::reach_y + dy] =
+            row(level - 1, plane[dz], in_plane[dy]) + offset_of(x);
+      }
     }
+    strip.before = row(level, *plane, *in_plane) + offset_of(x - 1);
+    strip.out = leaves ? pass_.out.row<T>(z, y) + x : row(level, *plane, *in_plane) + offset_of(x);
+
+    strip.out_pitch = leaves ? pass_.out.strides.y : rings_.pitch;
+    strip.first = {plane->source, in_plane->source, run.source + skip};
+    strip.count = (run.xs.size() - skip + step - 1) / step;
+    const int front = z + (level * S::reach_z) + rings_.batch;
+    strip.next_in = pass_.domain.z.all().within(held_.z).nearest(front);
+    strip.next_out = own_.z.nearest(front - (pass_.levels * S::reach_z));
+    return strip;
+  }
+
+  void update(const S& stencil, const Strip& strip, int n) const {
+    const Index shift = Index{n} * rings_.pitch;
+    T* const out = strip.out + (n * strip.out_pitch);
+    const PerAxis<Index> first = strip.first;
+    const Index count = strip.count;
+    MILLRACE_INDEPENDENT
+    for (Index x = 0; x < count; ++x) {
+      out[x] = stencil.next(
+          stencil.gather(first.z, first.y + n, first.x + (step * x), Fetch{&strip, shift + x}));
+    }
+  }
+
+  /// What a row needs once its level is made.
+  void finish(int level, int z, int y) const {
+    const bool is_last = level == pass_.levels;
+    if (is_last ? !S::has_colours : !pass_.domain.x.reflects()) return;
+    T* const cells = row(level, planes_[z - held_.z.begin], rows_[y - held_.y.begin]);
+    if (!is_last) return reflect(cells);
+    merge(cells + offset_of(own_.x.begin), cells + offset_of(own_.x.begin + 1), own_.x.size(),
+          pass_.out.row<T>(z, y) + own_.x.begin);
   }
 
   /// Each level asks for its share of the rows that the next batch reads and writes in memory, so
   /// that they arrive while it computes.
-  void prefetch(int z, int y, Span xs) const {
-    const Span all = pass_.domain.z.all().within(held_.z);
-    const int written = z - (pass_.levels * S::reach_z);
-    if (all.has(z) && !(rings_.mode & 1)) {
-      const T* const in = pass_.in.row<T>(z, y);
-      for (int x = xs.begin; x < xs.end; x += line) __builtin_prefetch(in + x, 0, 2);
-      for (int c = 0; c < pass_.companions; ++c) {
-        for (int x = xs.begin; x < xs.end; x += line) {
-          __builtin_prefetch(pass_.companion[c].at(z, y, x), 0, 2);
-        }
-      }
+  void prefetch(const Strip& strip, int n, Span xs) const {
+    const int y = static_cast<int>(strip.first.y) + n;
+    const T* const in = pass_.in.row<T>(strip.next_in, y);
+    const T* const out = pass_.out.row<T>(strip.next_out, own_.y.nearest(y));
+    for (Index x = xs.begin; x < xs.end; x += line) {
+      __builtin_prefetch(in + x, 0, 2);
+      __builtin_prefetch(out + x, 0, 2);
     }
-    if (!(rings_.mode & 2) && own_.z.has(written) && own_.y.has(y)) {
-      const T* const out = pass_.out.row<T>(written, y);
-      for (int x = xs.begin; x < xs.end; x += line) __builtin_prefetch(out + x, 0, 2);
+    for (int c = 0; c < pass_.companions; ++c) {
+      for (int x = xs.begin; x < xs.end; x += line) {
+        __builtin_prefetch(pass_.companion[c].at(strip.next_in, y, x), 0, 2);
+      }
     }
   }
 
@@ -255,6 +286,9 @@ class HostTiles {
   Cells own_ = {};
   Cells live_ = {};
   Cells held_ = {};
+  /// The rows that are all alike, and need no finish.
+  Span regular_ = {};
+
   /// The cells of a row that each level prefetches.
   int share_ = 0;
   std::vector<Place> planes_;

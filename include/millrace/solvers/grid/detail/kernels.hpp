@@ -92,6 +92,8 @@ MILLRACE_ANYWHERE int block_margin(int overlap, int reach, bool colours) {
 
 /// The cache on a CPU that one thread runs its tiles in.
 struct Rings {
+  static constexpr int longest_batch = 3;
+
   /// How many planes a level takes before the next one has its turn.
   int batch = 1;
   /// The planes in a ring, and the elements in a plane and a row.
@@ -101,7 +103,6 @@ struct Rings {
   /// Two rings for each worker.
   void* data = nullptr;
   int workers = 1;
-  int mode = 0;  // TUNE
 };
 
 /// What depends only on the type of the values and on the space.

@@ -39,6 +39,8 @@ struct Stencil {
   static constexpr bool is_box = Point::shape == Shape::box && rank > 1;
   static constexpr bool has_colours = How == Ordering::red_black;
   static constexpr bool is_in_order = How == Ordering::natural;
+  /// Arithmetic binds sooner, so fewer levels make a pass.
+  static constexpr bool is_heavy = requires { requires Update::divides; };
 
   Update update;
   int* strayed;
