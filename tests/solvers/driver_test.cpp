@@ -334,7 +334,7 @@ BOOST_AUTO_TEST_CASE(near_the_end_of_a_geometric_decay_it_aims_at_the_tolerance)
 BOOST_AUTO_TEST_CASE(it_sees_that_a_harmonic_decay_is_slower_than_a_geometric_one) {
   // A geometric fit of the last two checks says 597, and 1449 remain.
   const auto history = history_of(harmonic, {50, 100, 200, 400, 800});
-  const Index chunk = predict_chunk(history, 0.02, {.repeats_overshoot = true});
+  const Index chunk = predict_chunk(history, 0.02, {.check = 10, .repeats_overshoot = true});
   BOOST_TEST(chunk > 600);
   BOOST_TEST(chunk <= 1449);
 }

@@ -72,6 +72,7 @@ Setting setting_of(const Context& context, const Storage& field, const Kind& kin
                    const GridOptions& options) {
   Setting setting{.domain = domain_of(field, kind, options),
                   .element_bytes = field.array.element_bytes,
+                  .is_box = kind.is_box,
                   .colours = kind.ordering == Ordering::red_black,
                   .in_order = kind.ordering == Ordering::natural,
                   .on_host = kind.host_kernels,

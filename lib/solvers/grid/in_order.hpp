@@ -1,19 +1,17 @@
 #pragma once
 
 /// \file
-/// Hands out the tiles of sweeps in natural order.
+/// Hands out the leaning tiles of a pass in natural order.
 
-#include "solvers/grid/tiling.hpp"
+#include <millrace/solvers/grid/detail/kernels.hpp>
 
 namespace millrace::detail::grid {
 
-/// One pass over `field`, a diagonal of tiles at a time, as each waits for those below it.
-/// Returns the changes of all its levels.
-Tally run_wavefronts(const Kernels& kernels, const Domain& domain, const TimeTiles& tiles,
-                     const Values& field);
+/// A diagonal of tiles at a time, as each waits for those below it. Returns the changes of all
+/// levels.
+Tally run_wavefronts(const Kernels& kernels, const Pass& pass);
 
-/// Each thread takes its band through all `sweeps`, tile by tile, and waits for no other.
-void run_bands(const Kernels& kernels, const Setting& setting, const TimeTiles& tiles,
-               const Values& field, Index sweeps);
+/// Each thread takes one of `bands` through all `sweeps`, tile by tile, and waits for no other.
+void run_bands(const Kernels& kernels, const Pass& pass, const Tiling& bands, int sweeps);
 
 }  // namespace millrace::detail::grid

@@ -51,8 +51,7 @@ void Sweeper::advance(Index sweeps, Schedule schedule) {
 
 Tally Sweeper::measured_sweep() {
   if (setting_.in_order) {
-    return run_wavefronts(*kernels_, setting_.domain, tiles_for(1, Schedule::plain),
-                          copies_.writable());
+    return run_wavefronts(*kernels_, in_place(tiles_for(1, Schedule::plain)));
   }
   Tally changes;
   plain_sweep(&changes);
@@ -63,6 +62,13 @@ Pass Sweeper::pass_of(const Tiling& tiling, const Values& in, const Values& out)
   Pass pass{setting_.domain, tiling, in, out};
   pass.companions = std::min(static_cast<int>(companions_.size()), Pass::most_companions);
   std::copy_n(companions_.begin(), pass.companions, pass.companion);
+  return pass;
+}
+
+Pass Sweeper::in_place(const TimeTiles& tiles) {
+  const Values& field = copies_.writable();
+  Pass pass = pass_of(tiles.tiling, field, field);
+  pass.levels = tiles.levels;
   return pass;
 }
 
@@ -85,7 +91,7 @@ void Sweeper::drift(const TimeTiles& tiles, Index sweeps) {
   for (; sweeps > 0; sweeps -= most_ahead) {
     const auto now = static_cast<int>(std::min(sweeps, most_ahead));
     if (setting_.in_order) {
-      run_bands(*kernels_, setting_, tiles, copies_.current(), now);
+      run_bands(*kernels_, in_place(tiles), bands(setting_), now);
       continue;
     }
     Pass pass = pass_of(bands(setting_), copies_.current(), copies_.spare());
@@ -97,7 +103,7 @@ void Sweeper::drift(const TimeTiles& tiles, Index sweeps) {
 
 void Sweeper::run_tiles(const TimeTiles& tiles, bool exact) {
   if (setting_.in_order) {
-    run_wavefronts(*kernels_, setting_.domain, tiles, copies_.writable());
+    run_wavefronts(*kernels_, in_place(tiles));
     return;
   }
   Rings rings = tiles.rings;

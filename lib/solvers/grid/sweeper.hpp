@@ -34,6 +34,7 @@ class Sweeper {
  private:
   [[nodiscard]] TimeTiles tiles_for(Index sweeps, Schedule schedule) const;
   [[nodiscard]] Pass pass_of(const Tiling& tiling, const Values& in, const Values& out) const;
+  [[nodiscard]] Pass in_place(const TimeTiles& tiles);
   void plain_sweep(Tally* changes);
   void drift(const TimeTiles& tiles, Index sweeps);
   void run_tiles(const TimeTiles& tiles, bool exact);

@@ -72,7 +72,8 @@ bool has_seam(const Setting& setting) {
 
 /// Below about four overlaps, a tile's rim costs more than its levels save.
 int host_levels(const Setting& setting) {
-  constexpr std::array deepest{64, 24, 6};
+  // Arithmetic soon binds a box in 3D.
+  const std::array deepest{64, 24, setting.is_box ? 2 : 6};
   const Domain& domain = setting.domain;
   const int radius = domain.x.reach;
   if (setting.sweeps_per_pass > 0)

@@ -11,6 +11,7 @@ namespace millrace::detail::grid {
 struct Setting {
   Domain domain;
   Index element_bytes = 8;
+  bool is_box = false;
   bool colours = false;
   bool in_order = false;
   bool on_host = true;

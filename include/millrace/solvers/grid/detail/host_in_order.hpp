@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <millrace/solvers/grid/detail/cell.hpp>
+#include <millrace/solvers/grid/detail/host_prefetch.hpp>
 
 namespace millrace::detail::grid {
 
@@ -13,9 +14,11 @@ namespace millrace::detail::grid {
 /// Each cell waits for the one before it. So four rows go side by side, each a cell behind the
 /// last, which a star allows.
 template <class S>
-[[gnu::flatten]] Tally relax_in_order(const S& stencil, const Domain& domain, const Values field,
-                                      const Cells cells, const Cells deep) {
+[[gnu::flatten]] Tally relax_in_order(const S& stencil, const Pass& pass, const Cells cells,
+                                      const Cells deep, bool is_first_visit) {
   using T = typename S::T;
+  const Domain& domain = pass.domain;
+  const Values field = pass.out;
   constexpr int together = 4;
   constexpr bool rows_along_y = S::rank == 3;
   const IndexingScope scope(Indexing::direct);
@@ -26,6 +29,14 @@ template <class S>
   for (int plane = planes.begin; plane < planes.end; ++plane) {
     for (int first = rows.begin; first < rows.end; first += together) {
       const int count = std::min(together, rows.end - first);
+      if (is_first_visit) {
+        // A tile's rows are too short for the hardware to see them coming.
+        const Span next = Span{first + together, first + (2 * together) + 1}.within(rows.grown(1));
+        for (int row = next.begin; row < next.end; ++row) {
+          prefetch_row<T>(pass, field, rows_along_y ? plane : row, rows_along_y ? row : plane,
+                          cells.x);
+        }
+      }
       const auto cell = [&]<bool Deep>(int row, int x) {
         const int z = rows_along_y ? plane : first + row;
         const int y = rows_along_y ? first + row : plane;

@@ -75,8 +75,8 @@ class HostKernels final : public BoundKernels<HostKernels<S, Space>, S, Space> {
             Cells cells = pass.tiling.cells(tile);
             for (Index level = 0; level < std::min<Index>(pass.levels, group.levels - done);
                  ++level) {
-              changes[g].join(relax_in_order(this->stencil(), pass.domain, pass.out,
-                                             common(cells, group.own), group.deep));
+              changes[g].join(relax_in_order(this->stencil(), pass, common(cells, group.own),
+                                             group.deep, level == 0));
               for (int a = 0; a < 3; ++a) {
                 cells[a] = {cells[a].begin - pass.domain[a].reach,
                             cells[a].end - pass.domain[a].reach};

@@ -11,6 +11,7 @@
 /// that those of one colour lie side by side and fill a vector.
 
 #include <algorithm>
+#include <millrace/solvers/grid/detail/host_prefetch.hpp>
 #include <millrace/solvers/grid/detail/stencil.hpp>
 #include <vector>
 
@@ -42,9 +43,7 @@ class HostTiles {
     list_places(1, rows_, held_.y.size(), rings_.pitch);
     list_runs(live_.x, live_runs_);
     list_runs(held_.x, held_runs_);
-    regular_ = S::has_colours || domain.x.reflects()
-                   ? Span{}
-                   : live_.y.grown(-S::reach_y).within(domain.y.unknowns());
+    regular_ = live_.y.grown(-S::reach_y).within(domain.y.unknowns());
 
     share_ = (held_.x.size() + (pass_.levels * line) - 1) / (pass_.levels * line) * line;
 
@@ -72,7 +71,8 @@ class HostTiles {
     int source;
   };
 
-  /// A row of a level to make. The `regular_` rows after it lie a pitch further on, each.
+  /// A row of a level to make. It also stands for the regular rows after it, of the same parity if
+  /// there are colours.
   struct Strip {
     /// The rows that it reads, by their offsets along z and y.
     const T* around[(2 * S::reach_z) + 1][(2 * S::reach_y) + 1];  // NOLINT(*-avoid-c-arrays)
@@ -197,17 +197,20 @@ class HostTiles {
     for (int y = ys.begin; y < ys.end;) {
       const int count = S::rank == 3 && regular_.has(y) ? std::min(ys.end, regular_.end) - y : 1;
       for (const Run& run : to_come > 0 ? std::span(live_runs_) : std::span(&all_own, 1)) {
-        Strip strips[Rings::longest_batch];  // NOLINT(modernize-avoid-c-arrays)
-        for (int z = zs.begin; z < zs.end; ++z) strips[z - zs.begin] = strip_at(level, z, y, run);
-        // Rows that are read for one plane are still in the first cache for the next.
+        Strip strips[step][Rings::longest_batch];  // NOLINT(modernize-avoid-c-arrays)
+        for (int n = 0; n < std::min(step, count); ++n) {
+          for (int z = zs.begin; z < zs.end; ++z)
+            strips[n][z - zs.begin] = strip_at(level, z, y + n, run);
+        }
+
         for (int n = 0; n < count; ++n) {
-          for (const Strip& strip : std::span(strips, zs.size())) {
-            prefetch(strip, n, ahead);
-            update(stencil, strip, n);
+          for (const Strip& strip : std::span(strips[n % step], zs.size())) {
+            prefetch(strip, n - (n % step), ahead);
+            update(stencil, strip, n - (n % step));
           }
         }
       }
-      for (int z = zs.begin; z < zs.end; ++z) finish(level, z, y);
+      for (int z = zs.begin; z < zs.end; ++z) finish(level, z, {y, y + count});
       y += count;
     }
   }
@@ -251,31 +254,27 @@ class HostTiles {
     }
   }
 
-  /// What a row needs once its level is made.
-  void finish(int level, int z, int y) const {
+  /// What rows need once their level is made.
+  void finish(int level, int z, Span ys) const {
     const bool is_last = level == pass_.levels;
     if (is_last ? !S::has_colours : !pass_.domain.x.reflects()) return;
-    T* const cells = row(level, planes_[z - held_.z.begin], rows_[y - held_.y.begin]);
-    if (!is_last) return reflect(cells);
-    merge(cells + offset_of(own_.x.begin), cells + offset_of(own_.x.begin + 1), own_.x.size(),
-          pass_.out.row<T>(z, y) + own_.x.begin);
+    for (int y = ys.begin; y < ys.end; ++y) {
+      T* const cells = row(level, planes_[z - held_.z.begin], rows_[y - held_.y.begin]);
+      if (is_last) {
+        merge(cells + offset_of(own_.x.begin), cells + offset_of(own_.x.begin + 1), own_.x.size(),
+              pass_.out.row<T>(z, y) + own_.x.begin);
+      } else {
+        reflect(cells);
+      }
+    }
   }
 
   /// Each level asks for its share of the rows that the next batch reads and writes in memory, so
   /// that they arrive while it computes.
   void prefetch(const Strip& strip, int n, Span xs) const {
     const int y = static_cast<int>(strip.first.y) + n;
-    const T* const in = pass_.in.row<T>(strip.next_in, y);
-    const T* const out = pass_.out.row<T>(strip.next_out, own_.y.nearest(y));
-    for (Index x = xs.begin; x < xs.end; x += line) {
-      __builtin_prefetch(in + x, 0, 2);
-      __builtin_prefetch(out + x, 0, 2);
-    }
-    for (int c = 0; c < pass_.companions; ++c) {
-      for (int x = xs.begin; x < xs.end; x += line) {
-        __builtin_prefetch(pass_.companion[c].at(strip.next_in, y, x), 0, 2);
-      }
-    }
+    prefetch_row<T>(pass_, pass_.in, strip.next_in, y, xs);
+    prefetch_cells(pass_.out.row<T>(strip.next_out, own_.y.nearest(y)), xs);
   }
 
   const S* stencil_;
@@ -286,7 +285,7 @@ class HostTiles {
   Cells own_ = {};
   Cells live_ = {};
   Cells held_ = {};
-  /// The rows that are all alike, and need no finish.
+  /// The rows whose neighbours lie a pitch away.
   Span regular_ = {};
 
   /// The cells of a row that each level prefetches.
