@@ -5,6 +5,7 @@
 #include <millrace/solvers.hpp>
 
 namespace relaxation_example {
+namespace {
 
 namespace mr = millrace;
 using Field = Kokkos::View<double**>;
@@ -60,6 +61,7 @@ bool run() {
   return heat_is_conserved(exec, u) && both_solves_agree(exec, u, f);
 }
 
+}  // namespace
 }  // namespace relaxation_example
 
 int main(int argc, char** argv) {

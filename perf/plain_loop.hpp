@@ -50,9 +50,10 @@ inline std::vector<Form> forms(int rank) {
 template <int Rank, bool Measures, class Body>
 class PlainLoop {
  public:
-  PlainLoop(const Body& body, const Kokkos::Array<int, 3>& last) : body_(body), last_(last) {}
+  PlainLoop(Body body, const Kokkos::Array<int, 3>& last) : body_(std::move(body)), last_(last) {}
 
-  double run(const Form& form) const {
+  double run(const Form& form) const {  // NOLINT(modernize-use-nodiscard): it may not measure.
+
     if constexpr (on_host) {
       const int blocks = parts(last_[0], form.depth) * parts(last_[1], form.rows);
       return launch(Kokkos::RangePolicy<>(0, blocks), Rows{*this, form});
@@ -140,7 +141,7 @@ class PlainLoop {
   }
 
   template <int Depth>
-  double on_device(const Form& form) const {
+  [[nodiscard]] double on_device(const Form& form) const {
     using Order = Kokkos::Rank<Rank, Kokkos::Iterate::Left, Kokkos::Iterate::Left>;
     using Tiles = Kokkos::MDRangePolicy<Order, Kokkos::IndexType<int>>;
     const Threads<Depth> threads{*this};

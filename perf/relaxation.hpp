@@ -79,7 +79,8 @@ class PlainSor {
         black_({u, f, omega, 1}, {1, u.extent_int(0) - 2, (u.extent_int(1) - 2) / 2}),
         form_(tuned(2, [this](const Form& tried) { red_.run(tried); })) {}
 
-  double sweep() const {
+  double sweep() const {  // NOLINT(modernize-use-nodiscard): it may not measure.
+
     const double of_red = red_.run(form_);
     return std::max(of_red, black_.run(form_));
   }

@@ -24,11 +24,11 @@ struct PoissonRun {
   GridSolver<double, 2> solver;
   SolveOptions options;
 
-  PoissonRun(int n, const SolveOptions& stop)
+  PoissonRun(int n, SolveOptions stop)
       : u("u", n + 2, n + 2),
         f("f", n + 2, n + 2),
         solver(Executor{}, u, sor(poisson(f))),
-        options(stop) {
+        options(std::move(stop)) {
     scramble(f);
   }
   void reset() const { Kokkos::deep_copy(Space{}, u, 0); }
@@ -108,6 +108,7 @@ void race_chunks(benchmark::State& state, Run& run, Schedule schedule) {
 
   std::vector<std::pair<double, Index>> fixed;
   std::vector<std::pair<double, Index>> adaptive;
+  fixed.reserve(sizes.size());
   for (const Index size : sizes)
     fixed.emplace_back(seconds_of([&] { (void)solve_with(size, 1); }), size);
   for (Index first = 1; first <= 100; first += on_host ? 11 : 1) {

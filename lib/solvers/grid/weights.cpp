@@ -72,7 +72,7 @@ Spectrum spectrum_of(const ErasedProblem& problem, const Weights& weights, const
 
 double best_omega(const Spectrum& spectrum, Ordering ordering) {
   const double radius = spectrum.radius;
-  if (!(radius >= 0 && radius < 1)) return 1;
+  if (std::isnan(radius) || radius < 0 || radius >= 1) return 1;
   // With omega = 1, a singular problem's chequered mode would never fade.
   if (ordering == Ordering::simultaneous) return spectrum.is_singular ? 2 / (3 - radius) : 1;
   const double damping = std::sqrt(1 - (radius * radius));
@@ -90,7 +90,7 @@ Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<do
   check_term("right-hand side", problem.f, field);
   check_term("shift", problem.c, field);
   check_term("conductivity", problem.a, field);
-  if (omega && !(*omega > 0 && *omega < 2)) {
+  if (omega && (std::isnan(*omega) || *omega <= 0 || *omega >= 2)) {
     throw ArgumentError(fmt::format("omega must lie between 0 and 2, but is {}", *omega));
   }
   const int rank = field.array.rank;
@@ -98,7 +98,7 @@ Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<do
   for (int d = 0; d < rank; ++d) {
     const double h = problem.spacing[d];
     weights.scale[d] = 1 / (h * h);
-    if (!(h > 0 && std::isnormal(weights.scale[d]))) {
+    if (h <= 0 || !std::isnormal(weights.scale[d])) {
       throw ArgumentError(fmt::format("a spacing must be positive and finite, but is {}", h));
     }
     const Axis& axis = domain[axis_of(d, rank, false)];

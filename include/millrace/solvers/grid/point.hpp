@@ -48,9 +48,9 @@ struct Point {
 
   // The rest is for the library's own use.
 
-  static constexpr int width = 2 * Radius + 1;
+  static constexpr int width = (2 * Radius) + 1;
   static constexpr int size = Form == Shape::star
-                                  ? 2 * Radius * Rank + 1
+                                  ? (2 * Radius * Rank) + 1
                                   : width * (Rank > 1 ? width : 1) * (Rank > 2 ? width : 1);
 
   /// The offset in dimension `d` of the value in `slot`.

@@ -3,6 +3,7 @@
 #include <millrace/runtime/detail/spaces.hpp>
 #include <millrace/solvers/grid/detail/cell.hpp>
 #include <optional>
+#include <utility>
 
 namespace millrace::detail::grid {
 
@@ -10,10 +11,8 @@ namespace millrace::detail::grid {
 /// `Derived::walk(label, pass, work)` does that walk.
 template <class Derived, class S, class Space>
 class BoundKernels : public Kernels {
-  using Update = decltype(S::update);
-
  public:
-  BoundKernels(const Space& space, const Update& update) : space_(space), update_(update) {}
+  using Update = decltype(S::update);
 
   void bind(Binder& binder) override {
     strayed_() = 0;
@@ -46,6 +45,9 @@ class BoundKernels : public Kernels {
   [[nodiscard]] const S& stencil() const { return *stencil_; }  // NOLINT(*-optional-access)
 
  private:
+  friend Derived;
+  BoundKernels(Space space, Update update) : space_(std::move(space)), update_(std::move(update)) {}
+
   [[nodiscard]] const Derived& derived() const { return static_cast<const Derived&>(*this); }
 
   Space space_;

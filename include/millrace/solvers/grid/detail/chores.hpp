@@ -69,7 +69,7 @@ struct FrameCells {
 template <class T, class Space>
 class TypedChores final : public Chores {
  public:
-  explicit TypedChores(const Space& space) : space_(space) {}
+  explicit TypedChores(Space space) : space_(std::move(space)) {}
 
   [[nodiscard]] std::shared_ptr<void> allocate(Index elements) const override {
     using Buffer = Kokkos::View<T*, typename Space::memory_space>;

@@ -98,7 +98,8 @@ struct TeamLevels {
 template <class S, class Space>
 class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Space> {
  public:
-  using BoundKernels<DeviceKernels, S, Space>::BoundKernels;
+  DeviceKernels(const Space& space, const decltype(S::update)& update)
+      : BoundKernels<DeviceKernels, S, Space>(space, update) {}
 
   template <class Work>
   Tally walk(const char* label, const Pass& pass, const Work& work) const {

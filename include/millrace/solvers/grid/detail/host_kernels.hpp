@@ -21,7 +21,8 @@ void run_tasks(const char* label, const Space& space, int count,
 template <class S, class Space>
 class HostKernels final : public BoundKernels<HostKernels<S, Space>, S, Space> {
  public:
-  using BoundKernels<HostKernels, S, Space>::BoundKernels;
+  HostKernels(const Space& space, const decltype(S::update)& update)
+      : BoundKernels<HostKernels, S, Space>(space, update) {}
 
   /// Tiles do not depend on the number of threads, and neither does the order of their sum.
   template <class Work>

@@ -15,6 +15,7 @@ class HostLevels {
   HostLevels(const S& stencil, const Domain& domain) : stencil_(&stencil), domain_(domain) {}
 
   template <class Work>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): not all work has a tally.
   Tally run(const Values& in, const Values& out, const Cells& cells, const Cells& deep,
             const Work& work) const {
     Tally tally;
