@@ -92,6 +92,7 @@ target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
 add_library(millrace mapping/data_region.cpp runtime/executor.cpp runtime/spaces.cpp
+                     solvers/grid/extremes.cpp
                      $<TARGET_OBJECTS:millrace_engine>)
 add_library(millrace::millrace ALIAS millrace)
 target_link_libraries(millrace PUBLIC Kokkos::kokkos PRIVATE fmt::fmt Threads::Threads)

@@ -89,7 +89,8 @@ class Driver {
     keep(check);
     if (is_good) save();
     if (beyond_ && check.sweeps >= beyond_->sweeps) beyond_.reset();
-    return std::nullopt;
+    report_.stalled = has_stalled(check);
+    return report_.stalled ? std::optional(Status::limit) : std::nullopt;
   }
 
   /// Leaves one of them to a measure that sweeps. It may stop early, if it is interrupted.
@@ -162,14 +163,23 @@ class Driver {
             check.sweeps - best.sweeps > std::max(best.sweeps, 2 * traits_.transient));
   }
 
+  /// With a tolerance of 0, the caller wants all sweeps.
+  [[nodiscard]] bool has_stalled(const Check& check) const {
+    const Index patience = std::max({3 * record_.sweeps, 8 * traits_.transient, Index{1000}});
+    return traits_.may_stall && !is_async() && options_->tolerance > 0 &&
+           check.sweeps - record_.sweeps > patience && check.measure < 4 * record_.measure;
+  }
+
   void fall_back() {
     restore();
+    if (!report_.history.empty()) record_ = report_.history.back();
     report_.fell_back = true;
     schedule_ = Schedule::tiled;
     traits_ = method_->traits(schedule_);
   }
 
   void keep(const Check& check) {
+    if (report_.history.empty() || check.measure < record_.measure) record_ = check;
     report_.history.push_back(check);
     if (options_->observer) options_->observer(check);
   }
@@ -193,6 +203,8 @@ class Driver {
   Schedule schedule_;
   Iterative::Traits traits_;
   SolveReport report_;
+  /// The lowest check.
+  Check record_;
   Index saved_sweeps_ = 0;
   std::size_t saved_checks_ = 0;
   /// The earliest check that converged and was taken back, and how many did so before it.

@@ -16,6 +16,9 @@ class Iterative {
     double check_cost = 1;
     /// For how many sweeps, and by how many times, the measure may rise on its way down.
     Index transient = 1;
+    /// Whether a measure that has long set no record never will, as a residual's norm at the level
+    /// of rounding. A change can instead stay the same for most of a solve.
+    bool may_stall = false;
   };
 
   virtual ~Iterative() = default;

@@ -48,7 +48,8 @@ struct SolveOptions {
   Index max_sweeps = 1'000'000;
   double max_seconds = std::numeric_limits<double>::infinity();
   std::stop_token stop = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
-  /// Sees each check that joins the history. It may throw to end the solve.
+  /// Sees each check that joins the history. It may throw to end the solve. It must not use the
+  /// field, whose latest values may be elsewhere.
   std::function<void(const Check&)> observer = nullptr;
 };
 

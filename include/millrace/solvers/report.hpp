@@ -11,9 +11,9 @@ namespace millrace {
 /// How a solve ended.
 enum class Status : std::uint8_t {
   converged,
-  /// It reached `max_sweeps` or `max_seconds`.
+  /// It reached `max_sweeps` or `max_seconds`, or it stalled.
   limit,
-  /// Its measure is not finite, or has grown ten billion times.
+  /// Its measure is not finite, or has grown ten billion times. `tiled` returns to its last check.
   diverged,
   cancelled,
 };
@@ -40,6 +40,8 @@ struct SolveReport {
   Index discarded_sweeps = 0;
   /// An asynchronous schedule diverged or stalled, and exact sweeps went on from its best field.
   bool fell_back = false;
+  /// Its limit was that the residual stopped falling, as rounding makes it.
+  bool stalled = false;
   /// The checks on the way to the returned field.
   std::vector<Check> history;
 

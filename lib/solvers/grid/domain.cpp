@@ -37,6 +37,9 @@ Domain domain_of(const Storage& field, const Kind& kind, const GridOptions& opti
     domain[axis_of(d, array.rank, kind.left)] = {static_cast<int>(extent), kind.radius, sides.low,
                                                  sides.high};
   }
+  if (Index{domain.z.extent} * domain.y.extent > longest) {
+    throw ArgumentError(fmt::format("{} has more than {} rows", name, longest));
+  }
   if (array.data == nullptr) throw ArgumentError(name + " has no data");
   if (may_overlap_itself(array)) throw ArgumentError("cells of " + name + " share memory");
   return domain;

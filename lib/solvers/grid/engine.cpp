@@ -32,7 +32,8 @@ class GridIteration final : public Iterative {
     return {.measure_sweeps = measures_change(),
             .sweeps_per_pass = pass,
             .check_cost = 1.25 * static_cast<double>(gain),
-            .transient = std::max({domain.z.extent, domain.y.extent, domain.x.extent})};
+            .transient = std::max({domain.z.extent, domain.y.extent, domain.x.extent}),
+            .may_stall = !own_measure_ && !measures_change()};
   }
 
   void advance(Index sweeps, Schedule schedule) override { sweeper_->advance(sweeps, schedule); }

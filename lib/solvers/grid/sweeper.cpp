@@ -29,9 +29,8 @@ TimeTiles Sweeper::tiles_for(Index sweeps, Schedule schedule) const {
   const bool tiled = schedule != Schedule::plain && schedule != Schedule::async;
   if (setting_.in_order) return leaning_tiles(setting_, tiled ? sweeps : 1, exact);
   if (!tiled) return {};
-  if (!setting_.on_host) return block_tiles(setting_, block_, sweeps, exact);
-  const TimeTiles tiles = host_tiles(setting_, sweeps, exact);
-  return tiles.levels > 1 ? tiles : TimeTiles{};
+  return setting_.on_host ? host_tiles(setting_, sweeps, exact)
+                          : block_tiles(setting_, block_, sweeps, exact);
 }
 
 Index Sweeper::sweeps_per_pass(Schedule schedule) const {

@@ -80,7 +80,12 @@ int host_levels(const Setting& setting) {
     return std::min(setting.sweeps_per_pass, 256) * setting.levels_per_sweep();
   const Index share = domain.cells() / setting.concurrency;
   const auto side = static_cast<int>(std::pow(share, 1.0 / setting.rank()));
-  return std::max(2, std::min(deepest.at(setting.rank() - 1), side / 8) / radius);
+  int levels = std::max(2, std::min(deepest.at(setting.rank() - 1), side / 8) / radius);
+  for (int a = 0; a < 3; ++a) {
+    // Around a period a tile has a rim, however few its own cells are.
+    if (domain[a].wraps()) levels = std::min(levels, domain[a].unknowns().size() / (4 * radius));
+  }
+  return levels;
 }
 
 }  // namespace
@@ -117,6 +122,7 @@ TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
   const int rank = setting.rank();
   if (has_seam(setting)) return {};
   const int levels = levels_for(setting, host_levels(setting), sweeps);
+  if (levels < 2) return {};
   const PerAxis<int> overlap = overlap_for(domain, levels, exact);
   const int line = static_cast<int>(64 / setting.element_bytes);
 

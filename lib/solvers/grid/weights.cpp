@@ -7,6 +7,7 @@
 #include <numbers>
 
 #include "core/text.hpp"
+#include "solvers/grid/extremes.hpp"
 
 namespace millrace::detail::grid {
 namespace {
@@ -26,8 +27,18 @@ void check_term(const char* name, const ErasedProblem::Term& term, const Storage
                                   named("field", field.label), extents(field.array)));
 }
 
-/// What theory says of Jacobi's iteration. Coefficients that vary count as a = 1 and c = 0, which
-/// errs towards a large omega, where SOR loses least.
+/// c over a. Where they vary it takes the least, which errs towards a large omega, where SOR loses
+/// least.
+double shift_of(const ErasedProblem& problem) {
+  const double* const c = std::get_if<double>(&problem.c);
+  const double* const a = std::get_if<double>(&problem.a);
+  if (c != nullptr && a != nullptr) return *c / *a;
+  const double least = c != nullptr ? *c : inner_extremes(std::get<Storage>(problem.c)).least;
+  if (least <= 0) return 0;
+  return least / (a != nullptr ? *a : inner_extremes(std::get<Storage>(problem.a)).largest);
+}
+
+/// What theory says of Jacobi's iteration.
 struct Spectrum {
   /// The largest eigenvalue, apart from that of a singular problem's constant mode.
   double radius = 0;
@@ -40,9 +51,7 @@ struct Spectrum {
 
 Spectrum spectrum_of(const ErasedProblem& problem, const Weights& weights, const Domain& domain,
                      int rank) {
-  const double* const a = std::get_if<double>(&problem.a);
-  const double* const c = std::get_if<double>(&problem.c);
-  const double shift = a != nullptr && c != nullptr ? *c / *a : 0;
+  const double shift = shift_of(problem);
   double diagonal = shift;
   for (int d = 0; d < rank; ++d) diagonal += 2 * weights.scale[d];
 
@@ -62,7 +71,7 @@ Spectrum spectrum_of(const ErasedProblem& problem, const Weights& weights, const
     if (axis.reflects()) spectrum.mirrors += share / n;
     if (n > 1) next_gap = std::min(next_gap, gap_at((axis.wraps() ? 2 : 1) / n));
     if (axis.wraps() && n > 1 && axis.unknowns().size() % 2 != 0) {
-      spectrum.seams += a != nullptr ? share / 2 : 1;
+      spectrum.seams += std::holds_alternative<double>(problem.a) ? share / 2 : 1;
     }
   }
   spectrum.is_singular = gap == 0;

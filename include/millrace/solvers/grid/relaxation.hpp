@@ -52,8 +52,9 @@ template <class Problem, Ordering How, grid_field Field>
 template <class Problem, Ordering How>
 struct detail::grid::MethodTraits<Relaxation<Problem, How>> {
   template <class T, int Rank>
-  static auto on(const Relaxation<Problem, How>& method, const Storage& field,
+  static auto on(const Executor& exec, const Relaxation<Problem, How>& method, const Storage& field,
                  const GridOptions& options) {
+    if (!method.omega) exec.fence();  // The choice reads the coefficients.
     const Weights weights = settle(erase(method.problem), How, method.omega, field, options);
     const auto update = elliptic_update<T, Rank>(method.problem, weights);
     return Ordered<std::remove_const_t<decltype(update)>, How>{update};

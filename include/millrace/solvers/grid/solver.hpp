@@ -18,7 +18,8 @@ struct MethodTraits;
 template <point_update Update>
 struct MethodTraits<Update> {
   template <class T, int Rank>
-  static auto on(const Update& update, const Storage& /*field*/, const GridOptions& /*options*/) {
+  static auto on(const Executor& /*exec*/, const Update& update, const Storage& /*field*/,
+                 const GridOptions& /*options*/) {
     return Ordered<Update, Ordering::simultaneous>{update};
   }
 };
@@ -26,8 +27,8 @@ struct MethodTraits<Update> {
 template <class Update, Ordering How>
 struct MethodTraits<Ordered<Update, How>> {
   template <class T, int Rank>
-  static auto on(const Ordered<Update, How>& ordered, const Storage& /*field*/,
-                 const GridOptions& /*options*/) {
+  static auto on(const Executor& /*exec*/, const Ordered<Update, How>& ordered,
+                 const Storage& /*field*/, const GridOptions& /*options*/) {
     return ordered;
   }
 };
@@ -90,7 +91,7 @@ class GridSolver {
       : engine_(detail::grid::engine_for<Space, detail::runs_on_host<Space>>(
             exec, field,
             detail::grid::MethodTraits<Method>::template on<T, Rank>(
-                method, detail::ArrayTraits<Field>::describe(field), options),
+                exec, method, detail::ArrayTraits<Field>::describe(field), options),
             options)) {}
 
   /// Takes so many sweeps or time steps, with the values that a plain loop gives.
@@ -103,7 +104,8 @@ class GridSolver {
     return engine_.solve(options, nullptr);
   }
 
-  /// The same with `measure` in place of that in `options`.
+  /// The same with `measure` in place of that in `options`. It should depend on the field alone, as
+  /// it also sees sweeps that are taken back.
   template <class OwnMeasure>
     requires std::is_invocable_r_v<double, const OwnMeasure&, const ConstField&>
   [[nodiscard]] SolveReport solve(const SolveOptions& options, const OwnMeasure& measure) {

@@ -41,6 +41,10 @@ struct CudaShape {
   static constexpr int width = 32 * columns;
   static constexpr int height = warps * rows;
 
+  static_assert(columns >= S::reach_x && rows >= S::reach_y && levels % chains == 0);
+  static_assert(!S::has_colours ||
+                (chains == 1 && columns % 2 == 0 && (warps == 1 || rows % 2 == 0)));
+
   /// By how many planes a level's output trails the loads.
   __device__ static constexpr int lag(int level) {
     return ((level + 1) * S::reach_z) + (level * chains / levels);

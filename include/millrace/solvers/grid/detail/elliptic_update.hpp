@@ -5,7 +5,10 @@
 ///
 ///     diagonal = sum(w) + c
 ///     residual = f - c u + sum(w (neighbour - u))
-///     next     = (1 - omega) u + omega (f + sum(w neighbour)) / diagonal
+///     next     = u + omega residual / diagonal
+///
+/// A weighted mean of the cells would take fewer steps. But its rounded weights do not sum to 1,
+/// and on a side of n cells that errs by n² times the rounding.
 
 #include <millrace/solvers/grid/detail/weights.hpp>
 #include <millrace/solvers/grid/elliptic.hpp>
@@ -36,7 +39,7 @@ struct EllipticUpdate {
   using Cell = Point<T, Rank>;
   using PerDimension = Kokkos::Array<T, Rank>;
   static constexpr bool is_constant = std::same_as<C, T> && std::same_as<A, T>;
-  static constexpr bool divides = !is_constant;
+  static constexpr BuiltIn built_in{.divides = !is_constant};
 
   F f;
   C c;
@@ -44,27 +47,25 @@ struct EllipticUpdate {
   T omega;
   PerDimension scale;
   Kokkos::Array<int, Rank> period;
-  /// With constant coefficients, the weights in `next` of the cell, of f and of the neighbours.
+  /// With constant coefficients, the weights of u, f and the second differences in a step.
   T of_cell = 0;
   T of_source = 0;
-  PerDimension of_neighbour = {};
+  PerDimension of_bend = {};
 
   KOKKOS_FORCEINLINE_FUNCTION T operator()(const Cell& p) const {
+    const T own = u(p);
     if constexpr (is_constant) {
-      T sum = (of_cell * u(p)) + (of_source * at(f, p)) + (of_neighbour[0] * pair<0>(p));
-      if constexpr (Rank > 1) sum += of_neighbour[1] * pair<1>(p);
-      if constexpr (Rank > 2) sum += of_neighbour[2] * pair<2>(p);
-      return sum;
+      T step = (of_source * at(f, p)) - (of_cell * own) + (of_bend[0] * bend<0>(p));
+      if constexpr (Rank > 1) step += of_bend[1] * bend<1>(p);
+      if constexpr (Rank > 2) step += of_bend[2] * bend<2>(p);
+      return own + step;
     } else {
-      const T pull = over_faces(p, [](T face, T neighbour) { return face * neighbour; });
-      return (of_cell * u(p)) + (omega * (at(f, p) + pull) / diagonal(p));
+      return own + (omega * residual_in<T>(p) / diagonal(p));
     }
   }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double residual(const Cell& p) const {
-    const double own = u(p);
-    return (at(f, p) - (at(c, p) * own)) +
-           over_faces(p, [own](T face, T neighbour) { return face * (neighbour - own); });
+    return residual_in<double>(p);
   }
 
   [[nodiscard]] KOKKOS_FUNCTION Flaw flaw(const Cell& p) const {
@@ -95,8 +96,15 @@ struct EllipticUpdate {
   }
 
   template <int D>
-  KOKKOS_FORCEINLINE_FUNCTION static T pair(const Cell& p) {
-    return u<D>(p, 1) + u<D>(p, -1);
+  KOKKOS_FORCEINLINE_FUNCTION static T bend(const Cell& p) {
+    return u<D>(p, 1) + u<D>(p, -1) - (2 * u(p));
+  }
+
+  template <class Real>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Real residual_in(const Cell& p) const {
+    const Real own = u(p);
+    return (at(f, p) - (at(c, p) * own)) +
+           over_faces(p, [own](T face, T neighbour) { return face * (neighbour - own); });
   }
 
   /// The sum of `term(w, neighbour)`.
@@ -153,7 +161,7 @@ auto elliptic_update(const Elliptic<Terms...>& problem, const Weights& weights) 
   auto a = term_for<T, Rank>(problem.a);
   EllipticUpdate<T, Rank, decltype(f), decltype(c), decltype(a)> update{
       f, c, a, static_cast<T>(weights.omega), {}, {}};
-  update.of_cell = static_cast<T>(1 - weights.omega);
+
   for (int d = 0; d < Rank; ++d) {
     update.scale[d] = static_cast<T>(weights.scale[d]);
     update.period[d] = weights.period[d];
@@ -161,9 +169,10 @@ auto elliptic_update(const Elliptic<Terms...>& problem, const Weights& weights) 
   if constexpr (decltype(update)::is_constant) {
     double diagonal = c;
     for (int d = 0; d < Rank; ++d) diagonal += 2 * a * weights.scale[d];
+    update.of_cell = static_cast<T>(weights.omega * c / diagonal);
     update.of_source = static_cast<T>(weights.omega / diagonal);
     for (int d = 0; d < Rank; ++d) {
-      update.of_neighbour[d] = static_cast<T>(weights.omega * a * weights.scale[d] / diagonal);
+      update.of_bend[d] = static_cast<T>(weights.omega * a * weights.scale[d] / diagonal);
     }
   }
   return update;

@@ -21,6 +21,11 @@ enum class Flaw : std::uint8_t {
   none,
 };
 
+/// The member `built_in` of the library's own updates, which also have a `residual` and a `flaw`.
+struct BuiltIn {
+  bool divides;
+};
+
 /// What a kernel gathers from all cells.
 struct Tally {
   static constexpr Index flawless = INT64_MAX;

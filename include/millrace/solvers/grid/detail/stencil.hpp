@@ -27,6 +27,9 @@
 
 namespace millrace::detail::grid {
 
+template <class Update>
+concept built_in_update = std::same_as<decltype(Update::built_in), const BuiltIn>;
+
 /// A user's update, turned to the axes of a domain.
 template <point_update Update, Ordering How, bool Left>
 struct Stencil {
@@ -40,7 +43,8 @@ struct Stencil {
   static constexpr bool has_colours = How == Ordering::red_black;
   static constexpr bool is_in_order = How == Ordering::natural;
   /// Arithmetic binds sooner, so fewer levels make a pass.
-  static constexpr bool is_heavy = requires { requires Update::divides; };
+  static constexpr bool is_heavy =
+      requires { requires built_in_update<Update> && Update::built_in.divides; };
 
   Update update;
   int* strayed;
@@ -91,7 +95,7 @@ struct Stencil {
   }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double residual(const Point& point) const {
-    if constexpr (requires { update.residual(point); }) {
+    if constexpr (built_in_update<Update>) {
       return update.residual(point);
     } else {
       return static_cast<double>(next(point)) - centre(point);
@@ -100,9 +104,7 @@ struct Stencil {
 
   [[nodiscard]] KOKKOS_FUNCTION Flaw flaw(const Point& point) const {
     if (!Kokkos::isfinite(centre(point))) return Flaw::value;
-    if constexpr (requires {
-                    { update.flaw(point) } -> std::same_as<Flaw>;
-                  }) {
+    if constexpr (built_in_update<Update>) {
       if (const Flaw own = update.flaw(point); own != Flaw::none) return own;
     }
     if (Kokkos::isfinite(next(point))) return Flaw::none;
