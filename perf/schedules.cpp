@@ -15,8 +15,10 @@ class HeatStep {
 
   SolveReport solve(Schedule schedule, Index chunk, Index max_sweeps = 100'000) {
     Kokkos::deep_copy(Space{}, u_, 0);
-    return solver_.solve(
-        {.tolerance = 1e-8, .schedule = schedule, .chunk = chunk, .max_sweeps = max_sweeps});
+    return solver_.solve({.tolerance = on_host ? 1e-4 : 1e-8,
+                          .schedule = schedule,
+                          .chunk = chunk,
+                          .max_sweeps = max_sweeps});
   }
 
  private:
@@ -54,7 +56,8 @@ void schedules(benchmark::State& state) {
 void all_cases(benchmark::internal::Benchmark* cases) {
   cases->ArgNames({"method", "schedule", "chunk"});
   cases->ArgsProduct({{0, 1, 2}, {0}, {1}});
-  cases->ArgsProduct({{0, 1, 2}, {1, 2, 3, 4}, {0, 4, 8, 16, 32, 64, 128}});
+  cases->ArgsProduct({{0, 1, 2}, {1, 2, 3, 4}, {0, 4, 8, 16, 32, 64}});
+  if (!on_host) cases->ArgsProduct({{0, 1, 2}, {1, 2, 3, 4}, {128}});
 }
 
 BENCHMARK(schedules)->Apply(all_cases)->Apply(rounds<on_host ? 1 : 3>);

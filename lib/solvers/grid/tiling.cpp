@@ -193,8 +193,10 @@ TimeTiles leaning_tiles(const Setting& setting, Index sweeps, bool exact) {
   const int rank = setting.rank();
   // Around a period, each sweep starts where the one before has ended.
   const bool wraps = domain.z.wraps() || domain.y.wraps() || domain.x.wraps();
-  const int deepest =
-      setting.sweeps_per_pass > 0 ? 256 : (rank == 3 ? 4 : 16);  // NOLINT(*-nested-*)
+  // Bands do not overlap, so each further sweep on old neighbours slows the convergence.
+  int deepest = rank == 3 ? 4 : 16;
+  if (!exact) deepest = 2;
+  if (setting.sweeps_per_pass > 0) deepest = 256;
   const int levels = levels_for(setting, exact && wraps ? 1 : deepest, sweeps);
 
   Tiling tiling;
@@ -202,7 +204,11 @@ TimeTiles leaning_tiles(const Setting& setting, Index sweeps, bool exact) {
     const int length = length_of(domain[a]) + ((levels - 1) * domain[a].reach);
     // A diagonal of tiles has work for all threads. The sides do not depend on their number.
     const std::array sides{4096, std::clamp(length / 64, 32, 192), std::clamp(length / 64, 4, 8)};
-    tiling.tile[a] = bounded(rank == 3 && a == 2 ? length : sides.at(rank - 1), setting.tile[a]);
+    int side = sides.at(rank - 1);
+    if (a == 2 && rank == 3) side = length;
+    // Within a band, no diagonal needs many tiles, and long rows stream better.
+    if (!exact && rank == 2) side = a == 2 ? 2048 : 8;
+    tiling.tile[a] = bounded(side, setting.tile[a]);
     tiling.count[a] = parts_of(length, tiling.tile[a]);
   }
   return {levels, tiling, {}};

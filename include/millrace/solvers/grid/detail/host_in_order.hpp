@@ -3,67 +3,107 @@
 /// \file
 /// Natural order on a CPU.
 
-#include <algorithm>
 #include <millrace/solvers/grid/detail/cell.hpp>
 #include <millrace/solvers/grid/detail/host_prefetch.hpp>
 
 namespace millrace::detail::grid {
 
-/// Relaxes `cells` in place, with the values that one cell after another would give.
+/// Relaxes cells in place, with the values that one cell after another would give.
 ///
 /// Each cell waits for the one before it. So four rows go side by side, each a cell behind the
 /// last, which a star allows.
 template <class S>
-[[gnu::flatten]] Tally relax_in_order(const S& stencil, const Pass& pass, const Cells cells,
-                                      const Cells deep, bool is_first_visit) {
+class InOrder {
   using T = typename S::T;
-  const Domain& domain = pass.domain;
-  const Values field = pass.out;
-  constexpr int together = 4;
-  constexpr bool rows_along_y = S::rank == 3;
-  const IndexingScope scope(Indexing::direct);
-  const Relax<true> relax{0};
-  Tally tally;
-  const Span rows = rows_along_y ? cells.y : cells.z;
-  const Span planes = rows_along_y ? cells.z : cells.y;
-  for (int plane = planes.begin; plane < planes.end; ++plane) {
-    for (int first = rows.begin; first < rows.end; first += together) {
-      const int count = std::min(together, rows.end - first);
-      if (is_first_visit) {
+  static constexpr int together = 4;
+  /// The axis that rows are counted along, and the other one.
+  static constexpr int across = S::rank == 3 ? 1 : 0;
+  static constexpr int above = 1 - across;
+
+ public:
+  InOrder(const S& stencil, const Pass& pass, const Cells& deep)
+      : stencil_(&stencil), pass_(&pass), deep_(deep) {}
+
+  /// Returns the changes.
+  [[nodiscard]] Tally relax(const Cells& cells, bool is_first_visit) const {
+    Tally tally;
+    const Span rows = cells[across];
+    for (int plane = cells[above].begin; plane < cells[above].end; ++plane) {
+      for (int first = rows.begin; first < rows.end; first += together) {
+        const Span group = Span{first, first + together}.within(rows);
         // A tile's rows are too short for the hardware to see them coming.
-        const Span next = Span{first + together, first + (2 * together) + 1}.within(rows.grown(1));
-        for (int row = next.begin; row < next.end; ++row) {
-          prefetch_row<T>(pass, field, rows_along_y ? plane : row, rows_along_y ? row : plane,
-                          cells.x);
+        const Span next = Span{group.end, group.end + together + 1}.within(rows.grown(1));
+        for (int row = next.begin; is_first_visit && row < next.end; ++row) {
+          prefetch_row<T>(*pass_, pass_->out, z_of(plane, row), y_of(plane, row), cells.x);
         }
+        // Where the first row is, while all four are at deep cells.
+        const Span leads{cells.x.begin, cells.x.end + group.size() - 1};
+        const Span deep_xs = cells.x.within(deep_.x);
+        Span steady{deep_xs.begin + together - 1, deep_xs.end};
+        if (!deep_[above].has(plane) || group.within(deep_[across]).size() < together ||
+            steady.size() <= 0) {
+          steady = {leads.end, leads.end};
+        }
+        tally.join(one_by_one(*stencil_, plane, group, cells.x, {leads.begin, steady.begin}));
+        tally.join(side_by_side(*stencil_, plane, first, steady));
+        tally.join(one_by_one(*stencil_, plane, group, cells.x, {steady.end, leads.end}));
       }
-      const auto cell = [&]<bool Deep>(int row, int x) {
-        const int z = rows_along_y ? plane : first + row;
-        const int y = rows_along_y ? first + row : plane;
-        work_at<Deep>(stencil, domain, field, field.row<T>(z, y), z, y, x, relax, tally);
-      };
-      const Span own{first, first + count};
-      const Span deep_rows = (rows_along_y ? deep.z : deep.y).has(plane)
-                                 ? own.within(rows_along_y ? deep.y : deep.z)
-                                 : Span{};
-      const Span deep_xs = cells.x.within(deep.x);
-      for (int lead = cells.x.begin; lead < cells.x.end + count - 1; ++lead) {
-        if (deep_rows.size() == together && deep_xs.has(Span{lead - together + 1, lead + 1})) {
-          for (int row = 0; row < together; ++row) cell.template operator()<true>(row, lead - row);
-          continue;
-        }
-        for (int row = 0; row < count; ++row) {
-          const int x = lead - row;
-          if (deep_rows.has(first + row) && deep_xs.has(x)) {
-            cell.template operator()<true>(row, x);
-          } else if (cells.x.has(x)) {
-            cell.template operator()<false>(row, x);
-          }
+    }
+    return tally;
+  }
+
+ private:
+  static int z_of(int plane, int row) { return across == 1 ? plane : row; }
+  static int y_of(int plane, int row) { return across == 1 ? row : plane; }
+
+  template <bool Deep>
+  void cell(const S& stencil, const Values& field, int plane, int row, Index x,
+            Tally& tally) const {
+    const int z = z_of(plane, row);
+    const int y = y_of(plane, row);
+    work_at<Deep>(stencil, pass_->domain, field, field.row<T>(z, y), z, y, x, Relax<true>{0},
+                  tally);
+  }
+
+  [[nodiscard]] MILLRACE_ROW_LOOP Tally side_by_side(const S& __restrict__ stencil, int plane,
+                                                     int first, Span leads) const {
+    const IndexingScope scope(Indexing::direct);
+    const Values field = pass_->out;
+    Tally tally;
+    for (Index lead = leads.begin; lead < leads.end; ++lead) {
+      // Apart from the sum of all, which would be one more chain of waits.
+      Tally four;
+      [&]<int... Row>(std::integer_sequence<int, Row...>) {
+        (cell<true>(stencil, field, plane, first + Row, lead - Row, four), ...);
+      }(std::make_integer_sequence<int, together>{});
+      tally.join(four);
+    }
+    return tally;
+  }
+
+  [[nodiscard]] MILLRACE_ROW_LOOP Tally one_by_one(const S& __restrict__ stencil, int plane,
+                                                   Span rows, Span xs, Span leads) const {
+    const IndexingScope scope(Indexing::direct);
+    const Values field = pass_->out;
+    const Span deep_rows = deep_[above].has(plane) ? deep_[across] : Span{};
+    const Span deep_xs = xs.within(deep_.x);
+    Tally tally;
+    for (int lead = leads.begin; lead < leads.end; ++lead) {
+      for (int row = rows.begin; row < rows.end; ++row) {
+        const int x = lead - (row - rows.begin);
+        if (deep_rows.has(row) && deep_xs.has(x)) {
+          cell<true>(stencil, field, plane, row, x, tally);
+        } else if (xs.has(x)) {
+          cell<false>(stencil, field, plane, row, x, tally);
         }
       }
     }
+    return tally;
   }
-  return tally;
-}
+
+  const S* stencil_;
+  const Pass* pass_;
+  Cells deep_;
+};
 
 }  // namespace millrace::detail::grid

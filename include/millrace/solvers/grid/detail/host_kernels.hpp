@@ -71,13 +71,13 @@ class HostKernels final : public BoundKernels<HostKernels<S, Space>, S, Space> {
     if constexpr (S::is_in_order) {
       run_tasks("millrace::in_order", this->space(), static_cast<int>(groups.size()), [&](int g) {
         const Kernels::Group& group = groups[g];
+        const InOrder<S> sweep(this->stencil(), pass, group.deep);
         for (Index done = 0; done < group.levels; done += pass.levels) {
           for (int tile = group.tiles.begin; tile < group.tiles.end; ++tile) {
             Cells cells = pass.tiling.cells(tile);
             for (Index level = 0; level < std::min<Index>(pass.levels, group.levels - done);
                  ++level) {
-              changes[g].join(relax_in_order(this->stencil(), pass, common(cells, group.own),
-                                             group.deep, level == 0));
+              changes[g].join(sweep.relax(common(cells, group.own), level == 0));
               for (int a = 0; a < 3; ++a) {
                 cells[a] = {cells[a].begin - pass.domain[a].reach,
                             cells[a].end - pass.domain[a].reach};
