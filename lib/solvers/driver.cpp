@@ -38,9 +38,7 @@ class Driver {
   [[nodiscard]] double seconds() const {
     return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
   }
-  [[nodiscard]] bool is_async() const {
-    return schedule_ == Schedule::async || schedule_ == Schedule::async_tiled;
-  }
+  [[nodiscard]] bool is_async() const { return !is_exact(schedule_); }
   [[nodiscard]] bool recovers() const { return schedule_ == Schedule::tiled; }
 
   [[nodiscard]] std::optional<Status> interruption() const {
@@ -136,7 +134,7 @@ class Driver {
       const double now = report_.history.back().measure;
       share = std::log(now / options_->tolerance) / std::log(now / beyond.measure);
     }
-    // A check that did not converge was short, and the next one goes further.
+    // Where the measure is level, the aim falls short again and again, so it has a least stride.
     const auto aim =
         static_cast<Index>(std::clamp(share, 0.0, 1.0) * static_cast<double>(distance));
     return std::clamp<Index>(std::max(aim, distance / 16), 1, std::max<Index>(1, distance - 1));

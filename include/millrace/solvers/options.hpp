@@ -23,6 +23,11 @@ enum class Schedule : std::uint8_t {
   async_tiled,
 };
 
+/// Whether a schedule's sweeps give the values that plain ones do.
+[[nodiscard]] constexpr bool is_exact(Schedule schedule) {
+  return schedule != Schedule::async && schedule != Schedule::async_tiled;
+}
+
 /// What is compared with the tolerance.
 enum class Measure : std::uint8_t {
   /// `residual`, over that of a field whose unknowns are zero. If that is 0, over the first one.

@@ -12,7 +12,6 @@ Sweeper::Sweeper(const Kernels& kernels, const Chores& chores, const Setting& se
     : kernels_(&kernels),
       chores_(&chores),
       setting_(setting),
-
       block_(kernels.block_shape()),
       level_tiling_(level_tiling(setting)),
       copies_(chores, setting) {}
@@ -25,7 +24,7 @@ void Sweeper::open(const Values& field, std::span<const Companion> companions, b
 }
 
 TimeTiles Sweeper::tiles_for(Index sweeps, Schedule schedule) const {
-  const bool exact = schedule != Schedule::async && schedule != Schedule::async_tiled;
+  const bool exact = is_exact(schedule);
   const bool tiled = schedule != Schedule::plain && schedule != Schedule::async;
   if (setting_.in_order) return leaning_tiles(setting_, tiled ? sweeps : 1, exact);
   if (!tiled) return {};
@@ -38,7 +37,7 @@ Index Sweeper::sweeps_per_pass(Schedule schedule) const {
 }
 
 void Sweeper::advance(Index sweeps, Schedule schedule) {
-  const bool exact = schedule != Schedule::async && schedule != Schedule::async_tiled;
+  const bool exact = is_exact(schedule);
   TimeTiles tiles = tiles_for(huge, schedule);
   if (!exact && (setting_.in_order || tiles.levels == 0)) return drift(tiles, sweeps);
   while (sweeps > 0) {

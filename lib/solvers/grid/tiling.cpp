@@ -127,7 +127,6 @@ TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
   const int line = static_cast<int>(64 / setting.element_bytes);
 
   Rings rings{.batch = rank == 2 ? Rings::longest_batch : 1};
-
   rings.planes = rings.batch + ((levels + 1) * domain.z.reach);
   // The rows that a level works on at once stay in the first cache.
   const Index first_cache = first_cache_bytes() / setting.element_bytes;
@@ -169,7 +168,6 @@ TimeTiles block_tiles(const Setting& setting, const BlockShape& block, Index swe
     const Axis& axis = domain[a];
     const int unknowns = axis.unknowns().size();
     if (axis.reflects() && unknowns < axis.reach) return {};
-
     if (axis.wraps() && a == 0) most = std::min(most, unknowns / axis.reach);
   }
   const int levels = levels_for(setting, most, sweeps);

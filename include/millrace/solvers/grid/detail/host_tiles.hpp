@@ -79,7 +79,6 @@ class HostTiles {
     /// With colours, the neighbours along x.
     const T* before;
     T* out;
-
     Index out_pitch;
     /// The indices of its first cell in the field.
     PerAxis<Index> first;
@@ -220,7 +219,6 @@ class HostTiles {
     const Place* const in_plane = &rows_[y - held_.y.begin];
     const int skip = (level - 1 + plane->source + in_plane->source + run.source) % step;
     const int x = run.xs.begin + skip;
-
     const bool leaves = level == pass_.levels && !S::has_colours;
     Strip strip;
     for (int dz = -S::reach_z; dz <= S::reach_z; ++dz) {
@@ -232,7 +230,6 @@ class HostTiles {
     }
     strip.before = row(level, *plane, *in_plane) + offset_of(x - 1);
     strip.out = leaves ? pass_.out.row<T>(z, y) + x : row(level, *plane, *in_plane) + offset_of(x);
-
     strip.out_pitch = leaves ? pass_.out.strides.y : rings_.pitch;
     strip.first = {plane->source, in_plane->source, run.source + skip};
     strip.count = (run.xs.size() - skip + step - 1) / step;
@@ -287,7 +284,6 @@ class HostTiles {
   Cells held_ = {};
   /// The rows whose neighbours lie a pitch away.
   Span regular_ = {};
-
   /// The cells of a row that each level prefetches.
   int share_ = 0;
   std::vector<Place> planes_;
