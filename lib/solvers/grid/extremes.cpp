@@ -45,6 +45,7 @@ Extremes inner_extremes(const Storage& storage) {
     find.extents[d] = inner.extents[order[d]];
     find.strides[d] = inner.strides[order[d]];
   }
+  // NOLINTNEXTLINE(bugprone-branch-clone): the spaces differ where there is a device.
   return storage.placement == Placement::host ? find.on<Kokkos::DefaultHostExecutionSpace>()
                                               : find.on<Kokkos::DefaultExecutionSpace>();
 }
