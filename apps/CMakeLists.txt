@@ -49,10 +49,6 @@ target_link_libraries(millrace-heat PRIVATE millrace_app_planes)
 set_target_properties(millrace_app_planes millrace-laplace millrace-heat
                       PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-# It is often installed into the same prefix as Kokkos.
-if(NOT TARGET Kokkos::kokkoskernels)
-  find_package(KokkosKernels QUIET HINTS "${Kokkos_DIR}/../KokkosKernels")
-endif()
 if(TARGET Kokkos::kokkoskernels)
   millrace_app(orbitals HOST basis.cpp main.cpp report.cpp
                KERNELS algebra.cpp eigensystem.cpp hamiltonian.cpp minimiser.cpp observables.cpp

@@ -87,7 +87,8 @@ add_library(millrace_engine OBJECT
   solvers/grid/sweeper.cpp
   solvers/grid/tiling.cpp
   solvers/grid/weights.cpp
-  solvers/predictor.cpp)
+  solvers/predictor.cpp
+  solvers/residents.cpp)
 target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
@@ -117,3 +118,7 @@ foreach(target millrace_engine millrace)
 endforeach()
 millrace_host_only(millrace_engine)
 millrace_warnings(millrace)
+
+if(TARGET Kokkos::kokkoskernels)
+  add_subdirectory(solvers/sparse)
+endif()

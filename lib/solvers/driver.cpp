@@ -54,7 +54,7 @@ class Driver {
       if (!std::isfinite(first.measure)) return Status::diverged;
       if (first.measure <= options_->tolerance) return Status::converged;
     }
-    if (recovers() || is_async()) save();
+    if (recovers() || is_async() || traits_.keeps_best) save();
     return std::nullopt;
   }
 
@@ -80,10 +80,14 @@ class Driver {
       return std::nullopt;
     }
     if (has_diverged(check)) {
-      recovers() ? restore() : keep(check);
+      if (traits_.keeps_best) {
+        return_to_record();
+      } else {
+        recovers() ? restore() : keep(check);
+      }
       return Status::diverged;
     }
-    const bool is_good = recovers() || (is_async() && improves(check));
+    const bool is_good = deserves_saving(check);
     keep(check);
     if (is_good) save();
     if (beyond_ && check.sweeps >= beyond_->sweeps) beyond_.reset();
@@ -150,6 +154,14 @@ class Driver {
     return saved_checks_ == 0 || check.measure < 0.999 * report_.history[saved_checks_ - 1].measure;
   }
 
+  [[nodiscard]] bool deserves_saving(const Check& check) const {
+    if (is_async()) return improves(check);
+    if (!traits_.keeps_best) return recovers();
+    // A copy after every sweep would cost more than to repeat them in the rare case.
+    return schedule_ != Schedule::plain &&
+           (report_.history.empty() || check.measure < record_.measure);
+  }
+
   /// Whether asynchronous sweeps have risen or lingered for longer than exact ones would.
   [[nodiscard]] bool has_failed(const Check& check) const {
     if (has_diverged(check)) return true;
@@ -174,6 +186,15 @@ class Driver {
     report_.fell_back = true;
     schedule_ = Schedule::tiled;
     traits_ = method_->traits(schedule_);
+  }
+
+  void return_to_record() {
+    method_->restore();
+    const Index best = report_.history.empty() ? 0 : record_.sweeps;
+    method_->advance(best - saved_sweeps_, schedule_);
+    report_.discarded_sweeps += report_.sweeps - best;
+    report_.sweeps = best;
+    std::erase_if(report_.history, [&](const Check& check) { return check.sweeps > best; });
   }
 
   void keep(const Check& check) {

@@ -19,6 +19,8 @@ class Iterative {
     /// Whether a measure that has long set no record never will, as a residual's norm at the level
     /// of rounding. A change can instead stay the same for most of a solve.
     bool may_stall = false;
+    /// Whether a solve that diverges returns to its best check. Exact sweeps must then repeat.
+    bool keeps_best = false;
   };
 
   virtual ~Iterative() = default;

@@ -13,7 +13,8 @@ enum class Status : std::uint8_t {
   converged,
   /// It reached `max_sweeps` or `max_seconds`, or it stalled.
   limit,
-  /// Its measure is not finite, or has grown ten billion times. `tiled` returns to its last check.
+  /// Its measure is not finite, or has grown ten billion times. On a grid, `tiled` returns to its
+  /// last check. On a matrix, every schedule returns to its best.
   diverged,
   cancelled,
 };

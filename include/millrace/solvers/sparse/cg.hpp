@@ -42,6 +42,14 @@ class TypedCgSteps final : public CgSteps {
 
   double largest_b() override { return largest(b_); }
   double largest_x() override { return largest(x_); }
+  double unit(double size) override {
+    if (size == 0) {
+      multiply(x_, r_);
+      size = largest(r_);
+    }
+    return std::clamp<double>(size, std::numeric_limits<T>::min(),
+                              std::numeric_limits<T>::max() / 4);
+  }
   double b_squared(double unit) override { return dot(b_, b_, 1 / unit); }
 
   double restart(double unit) override {

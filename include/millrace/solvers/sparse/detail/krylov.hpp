@@ -13,6 +13,8 @@ class CgSteps {
   /// The largest absolute values in b and in x; infinite if one is not finite.
   [[nodiscard]] virtual double largest_b() = 0;
   [[nodiscard]] virtual double largest_x() = 0;
+  /// About the size of the residuals to come: that of b, or else that of A x.
+  [[nodiscard]] virtual double unit(double largest_b) = 0;
   [[nodiscard]] virtual double b_squared(double unit) = 0;
   /// r = (b - A x) / unit. Returns r·r.
   virtual double restart(double unit) = 0;

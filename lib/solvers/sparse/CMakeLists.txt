@@ -1,0 +1,22 @@
+add_library(millrace_sparse_host OBJECT checks.cpp krylov.cpp)
+target_link_libraries(millrace_sparse_host PRIVATE fmt::fmt)
+millrace_host_only(millrace_sparse_host)
+
+add_library(millrace_sparse arrangement.cpp blocks.cpp colouring.cpp engine.cpp exact.cpp graph.cpp
+                            iteration.cpp layout.cpp site.cpp stream.cpp survey.cpp system.cpp
+                            tiles.cpp vectors.cpp $<TARGET_OBJECTS:millrace_sparse_host>)
+add_library(millrace::sparse ALIAS millrace_sparse)
+target_link_libraries(millrace_sparse PUBLIC millrace Kokkos::kokkoskernels)
+millrace_warnings(millrace_sparse)
+# The files are short, and would each spend most of their time on the same headers.
+set_target_properties(millrace_sparse PROPERTIES EXPORT_NAME sparse VERSION ${PROJECT_VERSION}
+                      SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR}
+                      UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+# A compiler might fuse the multiply and add in some copies of a loop only, and bits would differ.
+target_compile_options(millrace_sparse PRIVATE -ffp-contract=off)
+
+foreach(target millrace_sparse_host millrace_sparse)
+  target_compile_features(${target} PUBLIC cxx_std_20)
+  target_include_directories(${target} PRIVATE "${PROJECT_SOURCE_DIR}/include" ../..)
+  set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
+endforeach()

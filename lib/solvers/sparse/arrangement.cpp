@@ -1,0 +1,132 @@
+#include "solvers/sparse/arrangement.hpp"
+
+#include "runtime/host/cores.hpp"
+#include "solvers/sparse/blocks.hpp"
+#include "solvers/sparse/colouring.hpp"
+#include "solvers/sparse/tiles.hpp"
+
+namespace millrace::sparse::detail {
+namespace {
+
+constexpr Index most_natural_rows = 1024;
+/// Up to so many rows, a vector stays in cache however it is numbered.
+constexpr Index cached_rows = Index{1} << 17U;
+
+/// Each block has a segment for every colour, so their table is kept no longer than a vector.
+Index at_least(Index size, const Partition& colours) { return std::max(size, colours.count); }
+
+Partition add_colours(const Site& site, Index rows, const Partition& blocks,
+                      const Partition& colours) {
+  int* block_of = blocks.part_of.get();
+  const Parts colour(colours);
+  site.each("millrace::skew", rows, KOKKOS_LAMBDA(Index row) { block_of[row] += colour(row); });
+  return {blocks.count + colours.count - 1, blocks.part_of};
+}
+
+class Arranger {
+ public:
+  Arranger(const Site& site, const Graph& graph, const Survey& survey, const Request& request)
+      : site_(site), graph_(graph), survey_(survey), request_(request) {
+    const Relaxation& relaxation = request.relaxation;
+    const bool is_natural =
+        relaxation.order == Order::natural ||
+        (relaxation.order == Order::automatic && graph.rows <= most_natural_rows);
+    if (is_natural && is_exact(request.set_up.schedule)) order_ = Order::natural;
+    if (relaxation.method == Method::jacobi) return;
+    colours_ =
+        order_ == Order::natural ? natural_colours(site, graph) : few_colours(site, graph, survey);
+  }
+
+  [[nodiscard]] Arrangement run() const {
+    if (request_.stream_bytes > 0) return for_streaming();
+    if (request_.set_up.schedule == Schedule::async_tiled) return for_tiles();
+    if (request_.set_up.schedule == Schedule::async) return for_blocks();
+    return for_exact();
+  }
+
+ private:
+  [[nodiscard]] Index mean_width() const {
+    return graph_.entries / std::max<Index>(graph_.rows, 1);
+  }
+  [[nodiscard]] Index row_bytes() const {
+    return (mean_width() * (4 + request_.value_bytes)) + (2 * request_.value_bytes);
+  }
+  [[nodiscard]] Index tile_rows(Index otherwise) const {
+    const Index wanted = request_.set_up.tile_rows;
+    return at_least(wanted > 0 ? std::min(wanted, graph_.rows) : otherwise, colours_);
+  }
+  [[nodiscard]] Index sweeps_per_pass(Index otherwise) const {
+    return request_.set_up.sweeps_per_pass > 0 ? request_.set_up.sweeps_per_pass : otherwise;
+  }
+  [[nodiscard]] bool is_scattered() const { return survey_.scattered && graph_.rows > cached_rows; }
+  [[nodiscard]] Arrangement with(Scheme scheme, const Partition& blocks, Index sweeps = 1,
+                                 const Partition& groups = {}) const {
+    return {scheme, order_, lay_out(site_, graph_, blocks, colours_, groups), sweeps};
+  }
+
+  [[nodiscard]] Arrangement for_exact() const {
+    const Index size = band_rows(survey_, tile_rows(16384));
+    const bool gains = graph_.rows >= 16 * size && colours_.count <= 8;
+    if (site_.on_host() && (gains || request_.set_up.sweeps_per_pass > 1)) {
+      // Between two uses of an entry, each stage of the pass reads two bands.
+      const Index cache = (site_.concurrency() * millrace::detail::own_cache_bytes()) +
+                          (millrace::detail::last_cache_bytes() / 8);
+      const Index fit = cache / (2 * colours_.count * size * row_bytes());
+      return with(Scheme::wavefront, bands(site_, graph_.rows, survey_, size),
+                  sweeps_per_pass(std::clamp<Index>(fit, 1, 8)));
+    }
+    if (!is_scattered()) return with(Scheme::whole, {});
+    return with(Scheme::whole, {}, 1,
+                compact_tiles(site_, graph_, survey_, at_least(4096, colours_)));
+  }
+
+  [[nodiscard]] Arrangement for_blocks() const {
+    const Index size = tile_rows(site_.on_host() ? 8192 : 1024 * colours_.count);
+    return with(Scheme::free_blocks, is_scattered() ? compact_tiles(site_, graph_, survey_, size)
+                                                    : runs(site_, graph_.rows, size));
+  }
+
+  [[nodiscard]] Arrangement for_tiles() const {
+    // A row has a word for each entry, and two more in place of its diagonal.
+    Index size = tile_bytes(site_) / (4 * (mean_width() + 1));
+    // A host's threads each need several tiles, as these differ in size.
+    if (site_.on_host())
+      size = std::min({size, graph_.rows / (8 * site_.concurrency()), Index{16384}});
+    size = tile_rows(std::max<Index>(size, site_.on_host() ? 2048 : 64 * colours_.count));
+    return with(Scheme::free_tiles, compact_tiles(site_, graph_, survey_, size),
+                sweeps_per_pass(6));
+  }
+
+  /// Colour c of a band is stored c blocks later, after all that it needs from the next band.
+  [[nodiscard]] Arrangement for_streaming() const {
+    constexpr Index most_colours = 64;
+    if (colours_.count > most_colours) return with(Scheme::stream, {});
+    const Index size = tile_rows(std::clamp<Index>(
+        request_.stream_bytes / (128 * colours_.count * row_bytes()), 64, Index{1} << 18U));
+    const Partition blocks = band_rows(survey_, 0) > std::max(size, graph_.rows / 8)
+                                 ? renumbered_bands(graph_, size)
+                                 : bands(site_, graph_.rows, survey_, size);
+    if (blocks.count == 1) return with(Scheme::stream, {});
+    return with(Scheme::stream, add_colours(site_, graph_.rows, blocks, colours_));
+  }
+
+  Site site_;
+  Graph graph_;
+  Survey survey_;
+  Request request_;
+  Order order_ = Order::multicolour;
+  Partition colours_;
+};
+
+}  // namespace
+
+bool arranges_alike(Schedule one, Schedule other) {
+  return one == other || (is_exact(one) && is_exact(other));
+}
+
+Arrangement arrange(const Site& site, const Graph& graph, const Survey& survey,
+                    const Request& request) {
+  return Arranger(site, graph, survey, request).run();
+}
+
+}  // namespace millrace::sparse::detail

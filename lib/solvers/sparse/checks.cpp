@@ -1,0 +1,72 @@
+#include "solvers/sparse/checks.hpp"
+
+#include <fmt/core.h>
+
+#include <cmath>
+#include <millrace/core/error.hpp>
+#include <millrace/solvers/sparse/detail/krylov.hpp>
+
+namespace millrace::sparse::detail {
+namespace {
+
+/// Positions are ints, also where they are rounded up to a slice.
+constexpr Index most_rows = 2'000'000'000;
+
+void check_square(Index rows, Index columns) {
+  if (rows == columns) return;
+  throw ArgumentError(fmt::format(
+      "the matrix is not square: it has {} rows and {} columns, so {} {} has no diagonal entry",
+      rows, columns, rows > columns ? "row" : "column", std::min(rows, columns)));
+}
+
+}  // namespace
+
+void check_options(const Relaxation& relaxation, const SetUp& set_up) {
+  if (const auto omega = relaxation.omega) {
+    if (std::isnan(*omega) || *omega <= 0 || *omega >= 2) {
+      throw ArgumentError(fmt::format("omega must be between 0 and 2, but is {}", *omega));
+    }
+    if (relaxation.method == Method::gauss_seidel && *omega != 1) {
+      throw ArgumentError("Gauss-Seidel has an omega of 1; use Method::sor for another");
+    }
+  }
+  if (set_up.tile_rows < 0) {
+    throw ArgumentError(fmt::format("tile_rows must be at least 0, but is {}", set_up.tile_rows));
+  }
+  if (set_up.sweeps_per_pass < 0 || set_up.sweeps_per_pass > 1024) {
+    throw ArgumentError(
+        fmt::format("sweeps_per_pass must be from 0 to 1024, but is {}", set_up.sweeps_per_pass));
+  }
+}
+
+void check_shape(const Matrix& matrix) {
+  check_square(matrix.rows, matrix.columns);
+  if (matrix.rows > most_rows) {
+    throw ArgumentError(
+        fmt::format("the matrix has {} rows, but may have at most {}", matrix.rows, most_rows));
+  }
+  const Index indices = matrix.indices.array.extents[0];
+  if (matrix.values.array.extents[0] < indices) {
+    throw ArgumentError(fmt::format("the matrix has {} column indices, but only {} values", indices,
+                                    matrix.values.array.extents[0]));
+  }
+}
+
+void check_same_size(const Matrix& old, const Matrix& matrix) {
+  if (matrix.rows == old.rows) return;
+  throw ArgumentError(fmt::format("the matrix has {} rows, but the solver was set up for {}",
+                                  matrix.rows, old.rows));
+}
+
+void check_sizes(Index rows, Index columns, Index b, Index x) {
+  check_square(rows, columns);
+  if (b == rows && x == rows) return;
+  throw ArgumentError(fmt::format("the matrix has {} rows, but {} has {}", rows,
+                                  b != rows ? "b" : "x", b != rows ? b : x));
+}
+
+void check_sweeps(Index sweeps) {
+  if (sweeps < 0) throw ArgumentError(fmt::format("sweeps must be at least 0, but is {}", sweeps));
+}
+
+}  // namespace millrace::sparse::detail

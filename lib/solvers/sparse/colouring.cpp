@@ -1,0 +1,148 @@
+#include "solvers/sparse/colouring.hpp"
+
+namespace millrace::sparse::detail {
+namespace {
+
+/// A row's link in a forest: twice a row of no higher number, plus 1 if their colours differ.
+using Link = std::uint32_t;
+
+void link_to_roots(const Site& site, Index rows, Link* links) {
+  site.each(
+      "millrace::link_to_roots", rows, KOKKOS_LAMBDA(Index row) {
+        Link link = load_shared(&links[row]);
+        for (;;) {
+          const Link next = load_shared(&links[link / 2]);
+          if (next / 2 == link / 2) return;
+          link = next ^ (link % 2);
+          // Rows that are on their way through this one then skip ahead too.
+          store_shared(&links[row], link);
+        }
+      });
+}
+
+enum class Trees : std::uint8_t { complete, joined, odd_cycle };
+
+Trees join_trees(const Site& site, const Graph& graph, Link* links) {
+  const auto outcome = site.reduce<Most<int>>(
+      "millrace::join_trees", graph.rows, KOKKOS_LAMBDA(Index row, Most<int> & worst) {
+        const Link own = load_shared(&links[row]);
+        graph.neighbours(row, [&](Index column) {
+          const Link other = load_shared(&links[column]);
+          if (own == other) worst.add(static_cast<int>(Trees::odd_cycle));
+          if (own / 2 == other / 2) return;
+          Link* root = &links[Kokkos::max(own, other) / 2];
+          const Link link = (Kokkos::min(own, other) / 2 * 2) + ((own + other + 1) % 2);
+          if (link < load_shared(root)) Kokkos::atomic_min(root, link);
+          worst.add(static_cast<int>(Trees::joined));
+        });
+      });
+  return static_cast<Trees>(outcome.value);
+}
+
+/// Union-find with parity. The lowest row of each component gets colour 0.
+std::optional<Partition> two_colours(const Site& site, const Graph& graph) {
+  const Array<Link> forest = site.array<Link>(graph.rows);
+  Link* links = forest.get();
+  site.each(
+      "millrace::plant_trees", graph.rows, KOKKOS_LAMBDA(Index row) {
+        Index lowest = row;
+        graph.neighbours(row, [&](Index column) { lowest = Kokkos::min(lowest, column); });
+        links[row] = (2 * lowest) + (lowest < row ? 1 : 0);
+      });
+  for (Trees trees = Trees::joined; trees == Trees::joined;) {
+    link_to_roots(site, graph.rows, links);
+    trees = join_trees(site, graph, links);
+    if (trees == Trees::odd_cycle) return std::nullopt;
+  }
+  site.each("millrace::two_colours", graph.rows, KOKKOS_LAMBDA(Index row) { links[row] %= 2; });
+  return Partition{2, std::reinterpret_pointer_cast<int>(forest)};
+}
+
+struct Round {
+  Index waiting = 0;
+  Most<int> colours;
+
+  KOKKOS_FUNCTION void operator+=(const Round& other) {
+    waiting += other.waiting;
+    colours += other.colours;
+  }
+};
+
+/// Jones and Plassmann: a row takes the first free colour, once its neighbours of higher random
+/// rank have theirs. So the result is that of one serial order, however threads run.
+struct TakeColour {
+  static constexpr int none = -1;
+  Graph graph;
+  int* colours;
+
+  KOKKOS_FUNCTION void operator()(Index row, Round& round) const {
+    if (load_shared(&colours[row]) != none) return;
+    const std::uint64_t rank = scramble(row);
+    const Index end = graph.offsets[row + 1];
+    for (int first = 0;; first += 64) {
+      std::uint64_t taken = 0;
+      for (Index k = graph.offsets[row]; k < end; ++k) {
+        const Index column = graph.columns[k];
+        if (scramble(column) <= rank) continue;
+        const int colour = load_shared(&colours[column]);
+        if (colour == none) {
+          ++round.waiting;
+          return;
+        }
+        const auto bit = static_cast<unsigned>(colour - first);
+        if (bit < 64) taken |= std::uint64_t{1} << bit;
+      }
+      if (~taken == 0) continue;
+      const int colour = first + Kokkos::countr_one(taken);
+      store_shared(&colours[row], colour);
+      round.colours.add(colour + 1);
+      return;
+    }
+  }
+};
+
+Partition greedy_colours(const Site& site, const Graph& symmetric) {
+  Partition result{1, site.array<int>(symmetric.rows)};
+  int* colours = result.part_of.get();
+  site.each(
+      "millrace::no_colours", symmetric.rows,
+      KOKKOS_LAMBDA(Index row) { colours[row] = TakeColour::none; });
+  for (Round round{1, {}}; round.waiting > 0;) {
+    round = site.reduce<Round>("millrace::colour", symmetric.rows, TakeColour{symmetric, colours});
+    result.count = std::max<Index>(result.count, round.colours.value);
+  }
+  return result;
+}
+
+}  // namespace
+
+Partition few_colours(const Site& site, const Graph& graph, const Survey& survey) {
+  if (survey.bandwidth == 0) return {};
+  // A long row is one thread's work in every round, and a GPU's threads are slow.
+  if (!site.on_host() && survey.longest_row > 512) {
+    const Site host;
+    const Partition found = few_colours(host, copy_to_host(site, graph).graph(), survey);
+    return {found.count, site.upload(host.download(found.part_of.get(), graph.rows))};
+  }
+  if (auto two = two_colours(site, graph)) return *two;
+  return greedy_colours(site, survey.symmetric_pattern ? graph : symmetrise(site, graph).graph());
+}
+
+Partition natural_colours(const Site& site, const Graph& graph) {
+  if (graph.rows == 0) return {};
+  const OwnGraph copy = site.on_host() ? OwnGraph{} : copy_to_host(site, graph);
+  const Graph on_host = site.on_host() ? graph : copy.graph();
+  std::vector<int> levels(graph.rows);
+  const auto follow = [&](Index earlier, Index later) {
+    if (earlier < later) levels[later] = std::max(levels[later], levels[earlier] + 1);
+  };
+  for (Index row = 0; row < graph.rows; ++row) {
+    const Index begin = on_host.offsets[row];
+    const Index end = on_host.offsets[row + 1];
+    for (Index k = begin; k < end; ++k) follow(on_host.columns[k], row);
+    for (Index k = begin; k < end; ++k) follow(row, on_host.columns[k]);
+  }
+  return {*std::max_element(levels.begin(), levels.end()) + 1, site.upload(levels)};
+}
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,143 @@
+#include "solvers/sparse/exact.hpp"
+
+namespace millrace::sparse::detail {
+namespace {
+
+/// Gives each slice of a span to a GPU's warp, or to a host's thread.
+template <class Body>
+struct OverSlices {
+  static constexpr int warps = 4;
+  Span span;
+  Body body;
+
+  KOKKOS_FUNCTION void operator()(Index number) const {
+    KOKKOS_IF_ON_HOST((body(Alone{}, span.first_slice() + number);))
+    static_cast<void>(number);
+  }
+  KOKKOS_FUNCTION void operator()(const Kokkos::TeamPolicy<Device>::member_type& team) const {
+    const int slice = span.first_slice() + (team.league_rank() * warps) + team.team_rank();
+    if (slice < span.end_slice()) body(team, slice);
+  }
+};
+
+template <class Body>
+void over_slices(const Site& site, const char* label, const Span& span, const Body& body) {
+  if (span.empty()) return;
+  const OverSlices<Body> kernel{span, body};
+  site.visit([&]<class Space>(const Space& space) {
+    if constexpr (std::same_as<Space, Host>) {
+      constexpr int few = 32;
+      if (span.slices() > few) {
+        return Kokkos::parallel_for(label, Range<Host>(space, 0, span.slices()), kernel);
+      }
+      for (Index slice = 0; slice < span.slices(); ++slice) kernel(slice);
+    } else {
+      const int teams = (span.slices() + kernel.warps - 1) / kernel.warps;
+      Kokkos::parallel_for(label, Kokkos::TeamPolicy<Space>(space, teams, kernel.warps, lanes),
+                           kernel);
+    }
+  });
+}
+
+template <class T>
+struct RelaxSlice {
+  System<T> system;
+  Span span;
+  Iterates<T> x;
+
+  template <class Team>
+  KOKKOS_FUNCTION void operator()(const Team& team, int slice) const {
+    const T* from = x.from;
+    T* to = x.to;
+    system.relax(
+        team, slice, span, [=](int at) { return from[at]; },
+        [=](int at, T value) { to[at] = value; }, x.from_zero);
+  }
+};
+
+template <class T>
+struct SquareResidual {
+  System<T> system;
+  Span span;
+  const T* x;
+  double scale;
+  double* squares;
+
+  template <class Team>
+  KOKKOS_FUNCTION void operator()(const Team& team, int number) const {
+    const Slice slice(system.offsets, number);
+    double own = 0;
+    sum_rows<double>(
+        team, slice, 0, span.high(number), system.entries.from(slice.first_slot),
+        [&](int at) { return x[at]; },
+        [&](int lane, double sum) {
+          const int at = (number * lanes) + lane;
+          const double diagonal = system.diagonal[at];
+          const double residual = (system.b[at] - sum - (diagonal * x[at])) * scale;
+          own += residual * residual;
+        });
+    if constexpr (std::same_as<Team, Alone>) {
+      squares[number] = own;
+    } else {
+      // On a GPU, each lane has an `own` of its own.
+      double all = 0;
+      Kokkos::parallel_reduce(
+          Kokkos::ThreadVectorRange(team, lanes), [&](int /*lane*/, double& sum) { sum += own; },
+          all);
+      Kokkos::single(Kokkos::PerThread(team), [&] { squares[number] = all; });
+    }
+  }
+};
+
+struct Element {
+  const double* values;
+  KOKKOS_FUNCTION double operator()(Index i) const { return values[i]; }
+};
+
+}  // namespace
+
+template <class T>
+void ExactKernels<T>::relax(const Site& site, const System<T>& system, const Span& span,
+                            const Iterates<T>& x) {
+  over_slices(site, "millrace::relax", span, RelaxSlice<T>{system, span, x});
+}
+
+template <class T>
+void ExactKernels<T>::wavefront(const Site& site, const System<T>& system, const Layout& layout,
+                                const Course& course, Index sweeps, const Iterates<T>& x) {
+  const Index stages = sweeps * course.stages();
+  const Index threads = site.concurrency();
+  for (Index step = 0; step < layout.blocks + (2 * (stages - 1)); ++step) {
+    // A thread takes the same part of every band, which it so finds in its own cache.
+    const auto take_share = [&](Index thread) {
+      const Index end = std::min(stages, (step / 2) + 1);
+      for (Index stage = std::max<Index>(0, (step - layout.blocks + 2) / 2); stage < end; ++stage) {
+        const Span span =
+            layout.segment(step - (2 * stage), course.colour(stage % course.stages()));
+        if (span.empty()) continue;
+        const RelaxSlice<T> relax{system, span, x.after(stage)};
+        const Index last = span.slices() * (thread + 1) / threads;
+        for (Index slice = span.slices() * thread / threads; slice < last; ++slice) {
+          relax(Alone{}, span.first_slice() + slice);
+        }
+      }
+    };
+    Kokkos::parallel_for("millrace::wavefront",
+                         Range<Host>(site.host(), 0, threads, Kokkos::ChunkSize(1)), take_share);
+    site.fence();
+  }
+}
+
+template <class T>
+double ExactKernels<T>::residual(const Site& site, const System<T>& system, int rows, const T* x,
+                                 double unit, double* scratch) {
+  const Span all{0, rows};
+  over_slices(site, "millrace::residual", all,
+              SquareResidual<T>{system, all, x, 1 / unit, scratch});
+  return std::sqrt(site.sum(all.slices(), Element{scratch}));
+}
+
+template struct ExactKernels<float>;
+template struct ExactKernels<double>;
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,263 @@
+#include "solvers/sparse/iteration.hpp"
+
+#include "solvers/sparse/blocks.hpp"
+#include "solvers/sparse/vectors.hpp"
+
+namespace millrace::sparse::detail {
+namespace {
+
+/// Young's formula, with the decay of a constant error in place of Jacobi's spectral radius. That
+/// is about a lower bound, so this omega is seldom above the best.
+double omega_for(const Relaxation& relaxation, const Survey& survey) {
+  if (relaxation.omega) return *relaxation.omega;
+  const bool gains =
+      relaxation.method == Method::sor && relaxation.sweep != Sweep::symmetric && survey.symmetric;
+  const double radius = gains ? survey.smooth_decay : 0;
+  return std::min(2 / (1 + std::sqrt(1 - (radius * radius))), 1.9);
+}
+
+template <class T>
+class TypedIteration final : public Iteration {
+  using Exact = ExactKernels<T>;
+  using Vectors = VectorKernels<T>;
+
+ public:
+  TypedIteration(const Executor& exec, const Site& site, const MatrixAt& matrix,
+                 const Request& request)
+      : site_(site),
+        relaxation_(request.relaxation),
+        survey_(survey(site, crs(matrix))),
+        arranged_(arrange(site, matrix.graph, survey_, request)),
+        entries_(matrix.graph.entries) {
+    take_values(matrix);
+    b_ = vector();
+    x_ = vector();
+    if (is_jacobi()) spare_ = vector();
+    if (arranged_.scheme != Scheme::stream) return;
+    stream_.emplace(exec, layout(), system(true), iterates(), course(true).sweep,
+                    request.set_up.sweeps_per_pass);
+  }
+
+  void update(const MatrixAt& matrix) override {
+    const Survey found = survey(site_, crs(matrix));
+    if (matrix.graph.entries != entries_ || found.fingerprint != survey_.fingerprint) {
+      throw ArgumentError("the matrix has another pattern than the solver was set up for");
+    }
+    survey_ = found;
+    take_values(matrix);
+  }
+
+  void load(const StridedArray& b, const StridedArray* x) override {
+    Vectors::load(site_, layout(), b, x, b_.get(), x_.get());
+    x_is_zero_ = x == nullptr;
+  }
+
+  void store(const StridedArray& y, double alpha, double beta) const override {
+    Vectors::store(site_, layout(), x_.get(), y, static_cast<T>(alpha), static_cast<T>(beta));
+    site_.fence();
+  }
+
+  void begin(const SolveOptions& options) override {
+    const Sizes sizes = Vectors::sizes(site_, rows(), values_.diagonal.get(), b_.get(), x_.get());
+    if (!std::isfinite(sizes.b.value)) throw ArgumentError("b has a value that is not finite");
+    if (!std::isfinite(sizes.x.value)) throw ArgumentError("x has a value that is not finite");
+    const auto normal = [](double size) {
+      return std::clamp<double>(size, std::numeric_limits<T>::min(),
+                                std::numeric_limits<T>::max() / 4);
+    };
+    x_unit_ = normal(std::max(sizes.b_over_diagonal.value, sizes.x.value));
+    b_unit_ = normal(sizes.b.value > 0 ? sizes.b.value : sizes.diagonal_times_x.value);
+    measure_ = options.measure;
+    if (measure_ == Measure::relative_residual) {
+      b_norm_ = Vectors::norm(site_, rows(), b_.get(), b_unit_);
+    }
+    if (!saved_) saved_ = vector();
+    if (!squares_) squares_ = site_.array<double>(layout().slices());
+    if (measures_change() && !spare_) spare_ = vector();
+  }
+
+  [[nodiscard]] Traits traits(Schedule schedule) const override {
+    const Index pass = sweeps_per_pass(is_exact(schedule));
+    return {.measure_sweeps = measures_change(),
+            .sweeps_per_pass = pass,
+            .check_cost = (1 + static_cast<double>(pass)) / 2,
+            .transient = std::llround(4 / (2 - omega_)),
+            .may_stall = !measures_change(),
+            .keeps_best = true};
+  }
+
+  void advance(Index sweeps, Schedule schedule) override {
+    const bool exact = is_exact(schedule);
+    if (stream_) {
+      stream_->advance(system(true), iterates(), sweeps, exact);
+      return note_exact(sweeps);
+    }
+    for (Index left = sweeps; left > 0;) {
+      const Index now = std::min(left, sweeps_per_pass(exact));
+      left -= exact ? take_exact(now, left) : take_free(now);
+    }
+  }
+
+  void wait() override { site_.fence(); }
+
+  double measure() override {
+    if (measures_change()) {
+      if (!is_jacobi()) Vectors::copy(site_, rows(), x_.get(), spare_.get());
+      advance(1, Schedule::plain);
+      return measure_ == Measure::largest_change
+                 ? Vectors::largest_change(site_, rows(), spare_.get(), x_.get())
+                 : Vectors::summed_change(site_, rows(), spare_.get(), x_.get());
+    }
+    const double norm =
+        Exact::residual(site_, system(true), rows(), x_.get(), b_unit_, squares_.get());
+    if (measure_ == Measure::residual) return norm * b_unit_;
+    if (b_norm_ == 0) b_norm_ = norm;
+    return norm == 0 ? 0 : norm / b_norm_;
+  }
+
+  void save() override { Vectors::copy(site_, rows(), x_.get(), saved_.get()); }
+  void restore() override { Vectors::copy(site_, rows(), saved_.get(), x_.get()); }
+
+  [[nodiscard]] Summary summary() const override {
+    return {.omega = omega_,
+            .order = arranged_.order,
+            .colours = layout().colours,
+            .tiles = layout().blocks,
+            .sweeps_per_pass = stream_ ? stream_->sweeps_per_pass(true) : arranged_.sweeps_per_pass,
+            .symmetric = survey_.symmetric,
+            .streamed = stream_.has_value()};
+  }
+
+  [[nodiscard]] std::vector<int> colours() const override {
+    const std::vector<int>& starts = layout().starts;
+    std::vector<int> result = site_.download(layout().position_of.get(), rows());
+    for (int& at : result)
+      at = segment_of(starts.data(), std::ssize(starts) - 1, at) % layout().colours;
+    return result;
+  }
+
+ private:
+  static Crs<T> crs(const MatrixAt& matrix) {
+    return {matrix.graph, static_cast<const T*>(matrix.values)};
+  }
+  [[nodiscard]] const Layout& layout() const { return arranged_.layout; }
+  [[nodiscard]] int rows() const { return layout().rows; }
+  [[nodiscard]] Array<T> vector() const { return site_.array<T>(rows()); }
+  [[nodiscard]] bool is_jacobi() const { return relaxation_.method == Method::jacobi; }
+  [[nodiscard]] bool is_free() const {
+    return arranged_.scheme == Scheme::free_blocks || arranged_.scheme == Scheme::free_tiles;
+  }
+  [[nodiscard]] bool measures_change() const {
+    return measure_ == Measure::largest_change || measure_ == Measure::summed_change;
+  }
+  [[nodiscard]] Index sweeps_per_pass(bool exact) const {
+    if (stream_) return stream_->sweeps_per_pass(exact);
+    return exact && is_free() ? 1 : arranged_.sweeps_per_pass;
+  }
+
+  /// Exact Gauss-Seidel meets no old values, so it has no l1 sum.
+  [[nodiscard]] System<T> system(bool exact) const {
+    return {layout().offsets.get(),
+            {values_.columns.get(), values_.entries.get()},
+            values_.diagonal.get(),
+            exact && !is_jacobi() ? nullptr : values_.divisor.get(),
+            b_.get(),
+            static_cast<T>(omega_)};
+  }
+  [[nodiscard]] Course course(bool exact) const {
+    return {layout().colours, is_jacobi() ? Sweep::forward : relaxation_.sweep,
+            system(exact).is_idempotent()};
+  }
+  [[nodiscard]] Iterates<T> iterates() const {
+    return {x_.get(), (is_jacobi() ? spare_ : x_).get(), x_is_zero_};
+  }
+  [[nodiscard]] BlockKernels<T> blocks(bool exact) const {
+    return {system(exact), layout().site_starts.get(), layout().blocks, course(exact), x_.get()};
+  }
+
+  void take_values(const MatrixAt& matrix) {
+    omega_ = omega_for(relaxation_, survey_);
+    Filling filling{.packs = arranged_.scheme == Scheme::free_tiles, .omega = omega_};
+    if (relaxation_.l1 && is_free()) filling.l1 = Filling::L1::outside_block;
+    if (relaxation_.l1 && is_jacobi()) filling.l1 = Filling::L1::all;
+    fill(site_, layout(), crs(matrix), filling, values_);
+  }
+
+  void note_exact(Index sweeps) {
+    if (is_jacobi() && sweeps % 2 == 1) std::swap(x_, spare_);
+    x_is_zero_ = false;
+  }
+
+  /// Takes a pass, or all the sweeps that are `left`. Returns how many it took.
+  Index take_exact(Index sweeps, Index left) {
+    const Course stages = course(true);
+    // One team's barriers are faster than launches, where the colours could not fill a GPU anyway.
+    constexpr int few_rows = 1024;
+    if (arranged_.scheme == Scheme::wavefront) {
+      Exact::wavefront(site_, system(true), layout(), stages, sweeps, iterates());
+    } else if (is_jacobi()) {
+      Exact::relax(site_, system(true), {0, rows()}, iterates());
+    } else if (layout().blocks > 1) {
+      for (Index stage = 0; stage < stages.stages(); ++stage)
+        blocks(true).in_place(site_, stage, 1);
+    } else if (!site_.on_host() && layout().slots / stages.colours <= 8 * few_rows &&
+               rows() / stages.colours <= few_rows) {
+      sweeps = std::min<Index>(left, 1024);
+      blocks(true).in_place(site_, 0, sweeps * stages.stages());
+    } else {
+      for (Index stage = 0; stage < stages.stages(); ++stage) {
+        Exact::relax(site_, system(true), layout().segment(0, stages.colour(stage)),
+                     iterates().after(stage));
+      }
+    }
+    note_exact(sweeps);
+    return sweeps;
+  }
+
+  Index take_free(Index sweeps) {
+    if (arranged_.scheme == Scheme::free_tiles) {
+      blocks(false).in_tiles(site_, values_.packed.get(), is_jacobi(), x_unit_, sweeps);
+    } else {
+      blocks(false).in_place(site_, 0, sweeps * course(false).stages());
+    }
+    return sweeps;
+  }
+
+  Site site_;
+  Relaxation relaxation_;
+  Survey survey_;
+  Arrangement arranged_;
+  Index entries_;
+  double omega_ = 1;
+  Values<T> values_;
+  std::optional<Stream<T>> stream_;
+
+  Array<T> b_;
+  Array<T> x_;
+  /// Jacobi's other iterate, or the one before a measured change.
+  Array<T> spare_;
+  Array<T> saved_;
+  Array<double> squares_;
+  bool x_is_zero_ = false;
+
+  Measure measure_ = Measure::relative_residual;
+  /// About the sizes of x and of b. Numbers are taken over them, so that none leaves its range.
+  T x_unit_ = 1;
+  double b_unit_ = 1;
+  double b_norm_ = 0;
+};
+
+}  // namespace
+
+template <class T>
+std::unique_ptr<Iteration> make_iteration(const Executor& exec, const Site& site,
+                                          const MatrixAt& matrix, const Request& request) {
+  return std::make_unique<TypedIteration<T>>(exec, site, matrix, request);
+}
+
+template std::unique_ptr<Iteration> make_iteration<float>(const Executor&, const Site&,
+                                                          const MatrixAt&, const Request&);
+template std::unique_ptr<Iteration> make_iteration<double>(const Executor&, const Site&,
+                                                           const MatrixAt&, const Request&);
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <millrace/core/detail/strided_array.hpp>
+#include <millrace/solvers/driver.hpp>
+
+#include "solvers/sparse/arrangement.hpp"
+#include "solvers/sparse/stream.hpp"
+
+namespace millrace::sparse::detail {
+
+using millrace::detail::StridedArray;
+
+/// The three arrays of a matrix, at a site.
+struct MatrixAt {
+  Graph graph;
+  const void* values;
+};
+
+/// A matrix that is laid out, with its vectors, as the driver and the engine see it.
+class Iteration : public Iterative {
+ public:
+  /// Takes values with the pattern that it was made for.
+  /// \throws ArgumentError, and changes nothing, if they are wrong or have another.
+  virtual void update(const MatrixAt& matrix) = 0;
+  /// Without `x`, it starts from zero.
+  virtual void load(const StridedArray& b, const StridedArray* x) = 0;
+  /// Readies it for the driver.
+  /// \throws ArgumentError if what was loaded is not finite.
+  virtual void begin(const SolveOptions& options) = 0;
+  /// `y = alpha x + beta y`.
+  virtual void store(const StridedArray& y, double alpha, double beta) const = 0;
+
+  [[nodiscard]] virtual Summary summary() const = 0;
+  [[nodiscard]] virtual std::vector<int> colours() const = 0;
+};
+
+/// The whole set-up. `exec` streams, if the request says so.
+template <class T>
+std::unique_ptr<Iteration> make_iteration(const Executor& exec, const Site& site,
+                                          const MatrixAt& matrix, const Request& request);
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,125 @@
+#include "solvers/sparse/layout.hpp"
+
+#include <Kokkos_Sort.hpp>
+
+namespace millrace::sparse::detail {
+namespace {
+
+struct SortKey {
+  Parts block, colour, group;
+  Index colours, groups;
+
+  KOKKOS_FUNCTION Index operator()(Index row) const {
+    return (((block(row) * colours) + colour(row)) * groups) + group(row);
+  }
+};
+
+/// A counting sort, as Kokkos sorts on a host with one thread.
+void sort_on_host(const Site& site, const SortKey& key, Layout& layout) {
+  const Index rows = layout.rows;
+  const Index keys = (std::ssize(layout.starts) - 1) * key.groups;
+  const Index shares = std::clamp<Index>(rows / (keys + 4096), 1, site.concurrency());
+  std::vector<std::vector<int>> counts(shares);
+  const auto in_shares = [&](const auto& visit) {
+    Kokkos::parallel_for("millrace::sort", Range<Host>(site.host(), 0, shares), [&](Index share) {
+      counts[share].resize(keys);
+      const Index end = rows * (share + 1) / shares;
+      for (Index row = rows * share / shares; row < end; ++row) visit(row, counts[share][key(row)]);
+    });
+    site.fence();
+  };
+  in_shares([](Index /*row*/, int& count) { ++count; });
+  int start = 0;
+  for (Index k = 0; k < keys; ++k) {
+    if (k % key.groups == 0) layout.starts[k / key.groups] = start;
+    for (std::vector<int>& count : counts) start += std::exchange(count[k], start);
+  }
+  layout.starts.back() = start;
+  in_shares([&](Index row, int& next) {
+    layout.position_of.get()[row] = next;
+    layout.row_at.get()[next++] = row;
+  });
+  layout.site_starts = site.upload(layout.starts);
+}
+
+void sort_on_device(const Site& site, const SortKey& key, Layout& layout) {
+  const Index rows = layout.rows;
+  const Array<std::uint64_t> array = site.array<std::uint64_t>(rows);
+  std::uint64_t* sorted = array.get();
+  site.each(
+      "millrace::keys", rows, KOKKOS_LAMBDA(Index row) {
+        sorted[row] = (static_cast<std::uint64_t>(key(row)) << 32U) + row;
+      });
+  site.visit([&]<class Space>(const Space& space) {
+    if constexpr (!std::same_as<Space, Host>) {
+      Kokkos::sort(space, Kokkos::View<std::uint64_t*, Space>(sorted, rows));
+    }
+  });
+  const Index segments = std::ssize(layout.starts) - 1;
+  layout.site_starts = site.array<int>(segments + 1);
+  int* starts = layout.site_starts.get();
+  int* row_at = layout.row_at.get();
+  int* position_of = layout.position_of.get();
+  const std::uint32_t groups = key.groups;
+  site.each(
+      "millrace::positions", rows + 1, KOKKOS_LAMBDA(Index position) {
+        const auto segment = [&](Index at) -> Index {
+          return at == rows ? segments : static_cast<std::uint32_t>(sorted[at] >> 32U) / groups;
+        };
+        const Index own = segment(position);
+        for (Index s = position == 0 ? 0 : segment(position - 1) + 1; s <= own; ++s) {
+          starts[s] = position;
+        }
+        if (position == rows) return;
+        row_at[position] = static_cast<std::uint32_t>(sorted[position]);
+        position_of[row_at[position]] = position;
+      });
+  layout.starts = site.download(starts, segments + 1);
+}
+
+void cut_slices(const Site& site, const Graph& graph, Layout& layout) {
+  const Index slices = layout.slices();
+  layout.offsets = site.array<Index>(slices + 1);
+  const Array<bool> flags = site.array<bool>(slices);
+  Index* offsets = layout.offsets.get();
+  bool* ragged = flags.get();
+  const int* row_at = layout.row_at.get();
+  site.each(
+      "millrace::cut_slices", slices, KOKKOS_LAMBDA(Index slice) {
+        Index width = 0;
+        Index total = 0;
+        const Index end = Kokkos::min((slice + 1) * lanes, graph.rows);
+        for (Index position = slice * lanes; position < end; ++position) {
+          const Index length = graph.length(row_at[position]) - 1;
+          width = Kokkos::max(width, length);
+          total += length;
+        }
+        // A GPU takes a ragged slice row after row, which costs what a width of 32 does.
+        ragged[slice] = width > 128 || width > 32 + (2 * total / lanes);
+        offsets[slice] = lanes * (ragged[slice] ? 1 + slices_up_to(total) : width);
+      });
+  layout.slots = site.make_starts(offsets, slices);
+  site.each(
+      "millrace::cut_slices", slices,
+      KOKKOS_LAMBDA(Index slice) { offsets[slice] += ragged[slice] ? 1 : 0; });
+  site.fence();
+}
+
+}  // namespace
+
+Layout lay_out(const Site& site, const Graph& graph, const Partition& blocks,
+               const Partition& colours, const Partition& groups) {
+  Layout layout;
+  layout.rows = graph.rows;
+  layout.blocks = blocks.count;
+  layout.colours = colours.count;
+  layout.row_at = site.array<int>(graph.rows);
+  layout.position_of = site.array<int>(graph.rows);
+  layout.starts.resize((blocks.count * colours.count) + 1);
+  const SortKey key{Parts(blocks), Parts(colours), Parts(groups), colours.count, groups.count};
+  site.on_host() ? sort_on_host(site, key, layout) : sort_on_device(site, key, layout);
+  cut_slices(site, graph, layout);
+  return layout;
+}
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,44 @@
+#pragma once
+
+#include "solvers/sparse/graph.hpp"
+#include "solvers/sparse/partition.hpp"
+#include "solvers/sparse/slice.hpp"
+
+namespace millrace::sparse::detail {
+
+/// Where each row of a pattern is stored: by block, then by colour, then by group, then by number.
+/// The rows of one block and colour are a *segment*.
+struct Layout {
+  int rows = 0;
+  int blocks = 1;
+  int colours = 1;
+  Array<int> row_at;
+  Array<int> position_of;
+  /// The first position of each segment, and `rows`; on the host, and at the site.
+  std::vector<int> starts;
+  Array<int> site_starts;
+  /// Of each `Slice`, and the number of `slots`.
+  Array<Index> offsets;
+  Index slots = 0;
+
+  [[nodiscard]] int slices() const { return slices_up_to(rows); }
+  [[nodiscard]] Span segment(Index block, int colour) const {
+    return {starts[(block * colours) + colour], starts[(block * colours) + colour + 1]};
+  }
+};
+
+/// The product of the three counts must be below 2^32.
+Layout lay_out(const Site& site, const Graph& graph, const Partition& blocks,
+               const Partition& colours, const Partition& groups = {});
+
+/// The segment that has a position.
+KOKKOS_INLINE_FUNCTION int segment_of(const int* starts, int segments, int position) {
+  int low = 0;
+  for (int high = segments; high - low > 1;) {
+    const int middle = low + ((high - low) / 2);
+    (starts[middle] <= position ? low : high) = middle;
+  }
+  return low;
+}
+
+}  // namespace millrace::sparse::detail

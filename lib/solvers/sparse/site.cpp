@@ -1,0 +1,79 @@
+#include "solvers/sparse/site.hpp"
+
+#include <millrace/core/error.hpp>
+
+#include "core/text.hpp"
+
+namespace millrace::sparse::detail {
+namespace {
+
+struct MakeStarts {
+  Index* sizes;
+  Index count;
+
+  KOKKOS_FUNCTION void operator()(Index i, Index& start, bool is_final) const {
+    const Index size = i < count ? sizes[i] : 0;
+    if (is_final) sizes[i] = start;
+    start += size;
+  }
+};
+
+}  // namespace
+
+Site::Site(const millrace::detail::Instance& instance) {
+  if (const auto* host = std::any_cast<Host>(&instance.space)) {
+    host_ = *host;
+  } else if (const auto* device = std::any_cast<Device>(&instance.space)) {
+    device_ = *device;
+  } else {
+    throw ArgumentError(std::string("a sparse solver runs on the default execution space or the "
+                                    "default host space, but its executor is on ") +
+                        instance.name);
+  }
+}
+
+Index Site::concurrency() const {
+  return visit([](const auto& space) { return space.concurrency(); });
+}
+
+void Site::fence() const {
+  visit([](const auto& space) { space.fence("millrace::sparse"); });
+}
+
+Index Site::make_starts(Index* sizes, Index count) const {
+  Index total = 0;
+  visit([&]<class Space>(const Space& space) {
+    Kokkos::parallel_scan("millrace::starts", Range<Space>(space, 0, count + 1),
+                          MakeStarts{sizes, count}, total);
+  });
+  return total;
+}
+
+std::shared_ptr<void> Site::allocate(std::size_t bytes) const {
+  try {
+    return visit([&]<class Space>(const Space& space) {
+      using Bytes = Kokkos::View<std::byte*, typename Space::memory_space>;
+      const auto view = std::make_shared<Bytes>(
+          Kokkos::view_alloc(space, Kokkos::WithoutInitializing, "millrace::sparse"), bytes);
+      return std::shared_ptr<void>(view, view->data());
+    });
+  } catch (const std::exception&) {
+    throw AllocationError("could not allocate " + millrace::detail::format_bytes(bytes) +
+                          " for a sparse solver; a matrix on the host is streamed if it needs "
+                          "more than the executor's memory_limit");
+  }
+}
+
+void Site::copy_bytes(void* to, const void* from, std::size_t bytes, Way way) const {
+  visit([&]<class Space>(const Space& space) {
+    const auto copy = [&]<class To, class From>(To /*to*/, From /*from*/) {
+      Kokkos::deep_copy(space, Kokkos::View<char*, To>(static_cast<char*>(to), bytes),
+                        Kokkos::View<const char*, From>(static_cast<const char*>(from), bytes));
+    };
+    const typename Space::memory_space own;
+    way == Way::up ? copy(own, Kokkos::HostSpace()) : copy(Kokkos::HostSpace(), own);
+  });
+  fence();
+}
+
+}  // namespace millrace::sparse::detail

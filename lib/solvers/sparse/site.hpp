@@ -1,0 +1,130 @@
+#pragma once
+
+#include <Kokkos_Core.hpp>
+#include <atomic>
+#include <memory>
+#include <millrace/solvers/sparse/detail/ordered_sum.hpp>
+#include <optional>
+#include <vector>
+
+namespace millrace::sparse::detail {
+
+using Host = Kokkos::DefaultHostExecutionSpace;
+using Device = Kokkos::DefaultExecutionSpace;
+inline constexpr bool has_device = !std::same_as<Host, Device>;
+
+/// Elements in the memory of some `Site`. Kernels capture the pointer.
+template <class T>
+using Array = std::shared_ptr<T>;
+
+/// The instance on which a solver's arrays live and its kernels run. Which of the two spaces that
+/// is shows only at run time, so that set-up need be no template.
+class Site {
+ public:
+  Site() = default;
+  template <execution_space Space>
+  explicit Site(const Space& space) {
+    if constexpr (std::same_as<Space, Host>) {
+      host_ = space;
+    } else {
+      device_ = space;
+    }
+  }
+  /// \throws ArgumentError if `instance` is on neither space.
+  explicit Site(const millrace::detail::Instance& instance);
+
+  [[nodiscard]] bool on_host() const { return !device_; }
+  [[nodiscard]] const Host& host() const { return host_; }
+  [[nodiscard]] Index concurrency() const;
+  void fence() const;
+
+  template <class Function>
+  decltype(auto) visit(const Function& function) const {
+    if constexpr (has_device) {
+      if (device_) return function(*device_);
+    }
+    return function(host_);
+  }
+
+  /// A host takes up to `few` iterations without waking its threads.
+  template <class Body>
+  void each(const char* label, Index count, const Body& body, Index few = 2048) const {
+    if (on_host() && count <= few) {
+      for (Index i = 0; i < count; ++i) body(i);
+      return;
+    }
+    visit([&]<class Space>(const Space& space) {
+      Kokkos::parallel_for(label, Range<Space>(space, 0, count), body);
+    });
+  }
+
+  /// `Result` is an integer, or has a `+=` that is associative and commutative.
+  template <class Result, class Body>
+  [[nodiscard]] Result reduce(const char* label, Index count, const Body& body) const {
+    Result result{};
+    visit([&]<class Space>(const Space& space) {
+      Kokkos::parallel_reduce(label, Range<Space>(space, 0, count), body, result);
+    });
+    return result;
+  }
+
+  template <class Term>
+  [[nodiscard]] double sum(Index count, const Term& term) const {
+    return visit([&](const auto& space) { return ordered_sum(space, count, term); });
+  }
+
+  /// Replaces `count` sizes by their starts, and puts the total, which it returns, after them.
+  Index make_starts(Index* sizes, Index count) const;
+
+  /// \throws AllocationError
+  template <class T>
+  [[nodiscard]] Array<T> array(Index count) const {
+    return std::static_pointer_cast<T>(allocate(count * sizeof(T)));
+  }
+  template <class T>
+  [[nodiscard]] Array<T> upload(const std::vector<T>& values) const {
+    Array<T> result = array<T>(std::ssize(values));
+    copy_bytes(result.get(), values.data(), values.size() * sizeof(T), Way::up);
+    return result;
+  }
+  template <class T>
+  [[nodiscard]] std::vector<T> download(const T* data, Index count) const {
+    std::vector<T> result(count);
+    copy_bytes(result.data(), data, count * sizeof(T), Way::down);
+    return result;
+  }
+
+ private:
+  enum class Way : bool { up, down };
+
+  [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
+  void copy_bytes(void* to, const void* from, std::size_t bytes, Way way) const;
+
+  Host host_;
+  std::optional<Device> device_;
+};
+
+/// The largest of some numbers that are not negative, as a result of `Site::reduce`.
+template <class T>
+struct Most {
+  T value = 0;
+
+  KOKKOS_FUNCTION void add(T other) { value = other > value ? other : value; }
+  KOKKOS_FUNCTION void operator+=(const Most& other) { add(other.value); }
+};
+
+// Relaxed atomic accesses. Those of Kokkos 4 are loops of compare and swap. On a GPU, a volatile
+// access is a relaxed one.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T load_shared(T* place) {
+  KOKKOS_IF_ON_HOST((return std::atomic_ref<T>(*place).load(std::memory_order_relaxed);))
+  KOKKOS_IF_ON_DEVICE((return *static_cast<volatile T*>(place);))
+}
+
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION void store_shared(T* place, T value) {
+  KOKKOS_IF_ON_HOST((std::atomic_ref<T>(*place).store(value, std::memory_order_relaxed);))
+  KOKKOS_IF_ON_DEVICE((*static_cast<volatile T*>(place) = value;))
+}
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,213 @@
+#include "solvers/sparse/stream.hpp"
+
+#include <millrace/pipeline/call.hpp>
+#include <millrace/pipeline/parallel_for.hpp>
+#include <millrace/pipeline/plan_for.hpp>
+#include <span>
+
+namespace millrace::sparse::detail {
+
+/// Iteration i of a pass takes slice i in its first sweep, and slice i - lag in its second.
+struct Pass {
+  const Layout* layout;
+  Index sweeps;
+  Index lag;
+  Index reach;
+  /// Whether slices count from the last.
+  bool mirrored;
+  /// The way through the segments of a chunk.
+  Sweep way;
+
+  [[nodiscard]] Index iterations() const { return layout->slices() + ((sweeps - 1) * lag); }
+
+  [[nodiscard]] std::pair<Index, Index> slices(Index begin, Index end) const {
+    const Index all = layout->slices();
+    begin = std::clamp<Index>(begin, 0, all);
+    end = std::clamp<Index>(end, 0, all);
+    return mirrored ? std::pair(all - end, all - begin) : std::pair(begin, end);
+  }
+
+  /// A window whose part for slice s is from `start(s)` up to `start(s + 1)`, and `extra` more.
+  template <class U, class Start>
+  [[nodiscard]] Window<U, 1> window_on(const char* label, U* data, Index size, const Start& start,
+                                       Index halo = 0, Index extra = 0) const {
+    const auto touched = [=, pass = *this](Index begin, Index end) {
+      const auto [low, high] =
+          pass.slices(begin - ((pass.sweeps - 1) * pass.lag) - halo, end + halo);
+      return std::pair(start(low), start(high) + extra);
+    };
+    return window(std::span(data, data != nullptr ? size : 0),
+                  {.dims = {follow(0, touched)}, .label = label});
+  }
+};
+
+template <class T>
+class Visit {
+ public:
+  Visit(const Pass& pass, const System<T>& system, const Iterates<T>& x)
+      : pass_(pass), omega_(system.omega), is_jacobi_(x.from != x.to) {
+    const Layout& layout = *pass.layout;
+    const auto slot = [offsets = system.offsets](Index s) { return Slice::slot_of(offsets[s]); };
+    const auto row = [](Index slice) { return slice * lanes; };
+    offsets_ =
+        pass.window_on("offsets", system.offsets, layout.slices() + 1, std::identity{}, 0, 1);
+    columns_ = pass.window_on("columns", system.entries.columns, layout.slots, slot);
+    values_ = pass.window_on("values", system.entries.values, layout.slots, slot);
+    diagonal_ = pass.window_on("diagonal", system.diagonal, layout.rows, row);
+    divisor_ = pass.window_on("l1 diagonal", system.divisor, layout.rows, row);
+    b_ = pass.window_on("b", system.b, layout.rows, row);
+    x_ = pass.window_on("x", x.from, layout.rows, row, pass.reach);
+    next_x_ = pass.window_on("next x", is_jacobi_ ? x.to : nullptr, layout.rows, row, pass.reach);
+  }
+
+  template <class Space>
+  void operator()(const Chunk<Space>& chunk) const {
+    // Kernels keep their global indices.
+    const auto data = [&](const auto& window) {
+      auto* part = chunk.view(window).data();
+      return window.size() > 0 ? part - chunk.origin(window) : nullptr;
+    };
+    const System<T> system{data(offsets_),  {data(columns_), data(values_)},
+                           data(diagonal_), data(divisor_),
+                           data(b_),        omega_};
+    const Iterates<T> x{data(x_), data(is_jacobi_ ? next_x_ : x_)};
+    const Site site(chunk.space());
+    for (Index sweep = 0; sweep < pass_.sweeps; ++sweep) {
+      const Index behind = sweep * pass_.lag;
+      const auto [low, high] = pass_.slices(chunk.begin() - behind, chunk.end() - behind);
+      const Span span{static_cast<int>(low * lanes),
+                      static_cast<int>(std::min<Index>(high * lanes, pass_.layout->rows))};
+      if (!span.empty()) take_segments(site, system, span, x.after(sweep));
+    }
+  }
+
+ private:
+  void take_segments(const Site& site, const System<T>& system, const Span& span,
+                     const Iterates<T>& x) const {
+    if (is_jacobi_) return ExactKernels<T>::relax(site, system, span, x);
+    const std::vector<int>& starts = pass_.layout->starts;
+    const int first = segment_of(starts.data(), std::ssize(starts) - 1, span.begin);
+    const int last = segment_of(starts.data(), std::ssize(starts) - 1, span.end - 1);
+    const Course course{last + 1 - first, pass_.way};
+    for (Index stage = 0; stage < course.stages(); ++stage) {
+      const int segment = first + course.colour(stage);
+      const Span part{std::max(span.begin, starts[segment]),
+                      std::min(span.end, starts[segment + 1])};
+      ExactKernels<T>::relax(site, system, part, x);
+    }
+  }
+
+  Pass pass_;
+  T omega_;
+  bool is_jacobi_;
+  Window<const Index, 1> offsets_;
+  Window<const int, 1> columns_;
+  Window<const T, 1> values_, diagonal_, divisor_, b_;
+  Window<T, 1> x_, next_x_;
+};
+
+/// Calls `loop` with the policy of `count` iterations on the executor's instance.
+template <class Loop>
+void on_instance(const Executor& exec, Index count, const Loop& loop) {
+  Site(exec.context().instance).visit([&]<class Space>(const Space& space) {
+    loop(Range<Space>(space, 0, count));
+  });
+}
+
+template <class T>
+Index reach_of(const Layout& layout, const System<T>& system) {
+  std::vector<int> farthest(layout.slices());
+  const Span all{0, layout.rows};
+  Kokkos::parallel_for("millrace::reach", Range<Host>(0, layout.slices()), [&](Index number) {
+    const Slice slice(system.offsets, number);
+    const auto note = [&](int column) {
+      farthest[number] = std::max<int>(farthest[number], std::abs((column / lanes) - number));
+      return 0;
+    };
+    sum_rows<T>(Alone{}, slice, 0, all.high(number), system.entries.from(slice.first_slot), note,
+                [](int /*lane*/, T /*sum*/) {});
+  });
+  Host().fence("millrace::reach");
+  return *std::max_element(farthest.begin(), farthest.end());
+}
+
+template <class T>
+struct CopyElement {
+  Window<const T, 1> from;
+  Window<WriteOnly<T>, 1> to;
+
+  KOKKOS_FUNCTION void operator()(Index i) const { to(i) = from(i); }
+};
+
+constexpr const char* pass_label = "millrace::streamed_sweeps";
+
+template <class T>
+Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
+                  const Iterates<T>& x, Sweep sweep, Index sweeps_per_pass)
+    : exec_(std::move(exec)), layout_(&layout), sweep_(sweep), reach_(reach_of(layout, system)) {
+  constexpr Index deepest = 16;
+  // What the later sweeps keep on the device may take a third of it.
+  const Index slice_bytes =
+      (layout.slots / layout.slices() * (4 + sizeof(T))) + (4 * sizeof(T) * lanes);
+  const Index kept = exec_.options().memory_limit / 3 / slice_bytes;
+  depth_ = sweeps_per_pass > 0 ? sweeps_per_pass
+                               : std::min(1 + (kept / std::max<Index>(reach_, 1)), deepest);
+  // The way back starts where the way there ends.
+  if (sweep == Sweep::symmetric) depth_ = 1;
+  for (;; depth_ /= 2) {
+    try {
+      for (const bool mirrored : {false, true}) {
+        const Pass pass{layout_, depth_, reach_, reach_, mirrored, sweep};
+        on_instance(exec_, pass.iterations(), [&](const auto& policy) {
+          static_cast<void>(plan_for(exec_, pass_label, policy, Visit<T>(pass, system, x)));
+        });
+      }
+      break;
+    } catch (const MemoryLimitError&) {
+      if (depth_ == 1) throw;
+    }
+  }
+  free_depth_ = std::max<Index>(depth_, sweeps_per_pass > 0 ? sweeps_per_pass : 4);
+}
+
+template <class T>
+void Stream<T>::advance(const System<T>& system, const Iterates<T>& x, Index sweeps,
+                        bool exact) const {
+  exact = exact || free_depth_ == depth_;
+  // A free pass of Jacobi finds its neighbours in both arrays.
+  if (!exact && x.from != x.to) std::copy_n(x.from, layout_->rows, x.to);
+  for (Index done = 0; done < sweeps;) {
+    const Index now = std::min(sweeps - done, sweeps_per_pass(exact));
+    const auto run = [&](Sweep way) {
+      const Pass pass{layout_, now, exact ? reach_ : 0, reach_, way == Sweep::backward, way};
+      on_instance(exec_, pass.iterations(), [&](const auto& policy) {
+        call_chunked(exec_, pass_label, policy, Visit<T>(pass, system, x.after(done)));
+      });
+    };
+    if (exact && sweep_ == Sweep::symmetric) {
+      run(Sweep::forward);
+      run(Sweep::backward);
+    } else {
+      run(sweep_);
+    }
+    done += now;
+  }
+}
+
+template <class T>
+void copy_vector(const Executor& exec, const millrace::detail::Storage& from,
+                 const millrace::detail::Storage& to) {
+  const CopyElement<T> copy{{from, {}, {Direction::to}}, {to, {}, {Direction::from}}};
+  on_instance(exec, from.array.extents[0], [&](const auto& policy) {
+    parallel_for_chunked(exec, "millrace::copy_vector", policy, copy);
+  });
+  exec.fence();
+}
+
+template class Stream<float>;
+template class Stream<double>;
+using millrace::detail::Storage;
+template void copy_vector<float>(const Executor&, const Storage&, const Storage&);
+template void copy_vector<double>(const Executor&, const Storage&, const Storage&);
+
+}  // namespace millrace::sparse::detail

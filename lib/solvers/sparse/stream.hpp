@@ -1,0 +1,41 @@
+#pragma once
+
+#include <millrace/runtime/executor.hpp>
+
+#include "solvers/sparse/exact.hpp"
+
+namespace millrace::sparse::detail {
+
+/// Sweeps on a system in host memory, whose slices go through the device in windows.
+///
+/// A pass takes several sweeps. In an exact one, each is behind the one before by the reach of the
+/// entries. Where that would not fit, an asynchronous one takes them all on each chunk as it comes.
+template <class T>
+class Stream {
+ public:
+  /// `layout` must outlast it. `system` and `x` give only which arrays there are.
+  /// \throws MemoryLimitError
+  Stream(Executor exec, const Layout& layout, const System<T>& system, const Iterates<T>& x,
+         Sweep sweep, Index sweeps_per_pass);
+
+  [[nodiscard]] Index sweeps_per_pass(bool exact) const { return exact ? depth_ : free_depth_; }
+
+  /// The result is in `x.after(sweeps).from`.
+  void advance(const System<T>& system, const Iterates<T>& x, Index sweeps, bool exact) const;
+
+ private:
+  Executor exec_;
+  const Layout* layout_;
+  Sweep sweep_;
+  /// In slices.
+  Index reach_;
+  Index depth_;
+  Index free_depth_;
+};
+
+/// Copies a vector that the device has, or one to it, within the executor's limit.
+template <class T>
+void copy_vector(const Executor& exec, const millrace::detail::Storage& from,
+                 const millrace::detail::Storage& to);
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,28 @@
+#pragma once
+
+#include "solvers/sparse/graph.hpp"
+
+namespace millrace::sparse::detail {
+
+/// What one reading of a matrix tells. It is the same on any space and number of threads.
+struct Survey {
+  /// Of the pattern, whatever the order within its rows.
+  std::uint64_t fingerprint = 0;
+  bool symmetric_pattern = true;
+  bool symmetric = true;
+  /// The largest distance of an entry from the diagonal, and the same if the last row adjoins the
+  /// first.
+  Index bandwidth = 0;
+  Index cyclic_bandwidth = 0;
+  /// Whether the numbers of most neighbours are far apart.
+  bool scattered = false;
+  Index longest_row = 0;
+  /// The mean of what a Jacobi sweep leaves of an error of ones.
+  double smooth_decay = 0;
+};
+
+/// \throws ArgumentError at the first row that no sweep could take.
+template <class T>
+Survey survey(const Site& site, const Crs<T>& a);
+
+}  // namespace millrace::sparse::detail

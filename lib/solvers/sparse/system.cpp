@@ -1,0 +1,113 @@
+#include "solvers/sparse/system.hpp"
+
+namespace millrace::sparse::detail {
+namespace {
+
+template <class T>
+struct FillRow {
+  Crs<T> a;
+  Filling filling;
+  const int* row_at;
+  const int* position_of;
+  const int* starts;
+  int blocks, colours;
+  const Index* offsets;
+  int* columns;
+  T* entries;
+  T* diagonal;
+  T* divisor;
+  std::uint32_t* packed;
+
+  /// The slots of one row.
+  struct Slots {
+    Index first, step, count;
+  };
+
+  [[nodiscard]] KOKKOS_FUNCTION Slots slots_of(int position) const {
+    const Slice slice(offsets, position / lanes);
+    const int lane = position % lanes;
+    if (!slice.ragged) return {slice.first_slot + lane, lanes, slice.width};
+    Slots slots{slice.first_slot + lanes, 1, a.length(row_at[position]) - 1};
+    for (int before = 1; before <= lane; ++before) {
+      slots.first += a.length(row_at[position - before]) - 1;
+    }
+    columns[slice.first_slot + lane] = slots.count;
+    if (filling.packs) packed[slice.first_slot + lane] = slots.count;
+    return slots;
+  }
+
+  KOKKOS_FUNCTION void operator()(int position) const {
+    const Slots slots = slots_of(position);
+    const Index row = row_at[position];
+    const Index end = a.offsets[row + 1];
+    const Index last = slots.first + (slots.count * slots.step);
+    Index slot = slots.first;
+    T own = 0;
+    for (Index k = a.offsets[row]; k < end; ++k) {
+      const Index column = a.columns[k];
+      if (column == row) {
+        own += a.values[k];
+        continue;
+      }
+      columns[slot] = position_of[column];
+      entries[slot] = a.values[k];
+      slot += slots.step;
+    }
+    for (; slot < last; slot += slots.step) {
+      columns[slot] = position;
+      entries[slot] = 0;
+    }
+    diagonal[position] = own;
+    if (filling.packs || filling.l1 != Filling::L1::none) scale(position, slots, own);
+  }
+
+  KOKKOS_FUNCTION void scale(int position, const Slots& slots, T own) const {
+    const int block = segment_of(starts, blocks * colours, position) / colours;
+    const Span span{starts[block * colours], starts[(block + 1) * colours]};
+    const auto is_inside = [&](int column) { return column >= span.begin && column < span.end; };
+    const Index last = slots.first + (slots.count * slots.step);
+    if (filling.l1 != Filling::L1::none) {
+      T sum = 0;
+      for (Index slot = slots.first; slot < last; slot += slots.step) {
+        if (filling.l1 == Filling::L1::all || !is_inside(columns[slot])) {
+          sum += Kokkos::abs(entries[slot]);
+        }
+      }
+      own = divisor[position] = own + Kokkos::copysign(sum, own);
+    }
+    if (!filling.packs) return;
+    const T weight = static_cast<T>(filling.omega) / own;
+    for (Index slot = slots.first; slot < last; slot += slots.step) {
+      const int column = columns[slot];
+      packed[slot] = is_inside(column)
+                         ? PackedEntries::pack(column - (span.first_slice() * lanes),
+                                               static_cast<float>(entries[slot] * weight))
+                         : 0;
+    }
+  }
+};
+
+}  // namespace
+
+template <class T>
+void fill(const Site& site, const Layout& layout, const Crs<T>& a, const Filling& filling,
+          Values<T>& values) {
+  if (!values.diagonal) {
+    values.columns = site.array<int>(layout.slots);
+    values.entries = site.array<T>(layout.slots);
+    values.diagonal = site.array<T>(layout.rows);
+    if (filling.l1 != Filling::L1::none) values.divisor = site.array<T>(layout.rows);
+    if (filling.packs) values.packed = site.array<std::uint32_t>(layout.slots);
+  }
+  site.each("millrace::fill", layout.rows,
+            FillRow<T>{a, filling, layout.row_at.get(), layout.position_of.get(),
+                       layout.site_starts.get(), layout.blocks, layout.colours,
+                       layout.offsets.get(), values.columns.get(), values.entries.get(),
+                       values.diagonal.get(), values.divisor.get(), values.packed.get()});
+  site.fence();
+}
+
+template void fill(const Site&, const Layout&, const Crs<float>&, const Filling&, Values<float>&);
+template void fill(const Site&, const Layout&, const Crs<double>&, const Filling&, Values<double>&);
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,84 @@
+#pragma once
+
+#include <millrace/solvers/sparse/options.hpp>
+
+#include "solvers/sparse/layout.hpp"
+
+namespace millrace::sparse::detail {
+
+/// A matrix's values in the order of a layout.
+template <class T>
+struct Values {
+  Array<int> columns;
+  Array<T> entries;
+  Array<T> diagonal;
+  /// The diagonal with its l1 sum, if one was asked for.
+  Array<T> divisor;
+  /// `PackedEntries`, each times omega over its divisor, if they were asked for.
+  Array<std::uint32_t> packed;
+};
+
+struct Filling {
+  enum class L1 : std::uint8_t { none, all, outside_block };
+  L1 l1 = L1::none;
+  bool packs = false;
+  double omega = 1;
+};
+
+/// Reuses the arrays that `values` has.
+template <class T>
+void fill(const Site& site, const Layout& layout, const Crs<T>& a, const Filling& filling,
+          Values<T>& values);
+
+/// The equations, as kernels see them. All is indexed by position.
+template <class T>
+struct System {
+  const Index* offsets;
+  Entries<T> entries;
+  const T* diagonal;
+  /// Null without l1 scaling.
+  const T* divisor;
+  const T* b;
+  T omega;
+
+  /// Whether a second update of a row gives what the first did.
+  [[nodiscard]] KOKKOS_FUNCTION bool is_idempotent() const {
+    return omega == 1 && divisor == nullptr;
+  }
+
+  /// Takes a slice's part of `span`: `write(position, new value)`, with `read(position)` as x.
+  template <class Team, class Read, class Write>
+  KOKKOS_FORCEINLINE_FUNCTION void relax(const Team& team, int number, const Span& span,
+                                         const Read& read, const Write& write,
+                                         bool x_is_zero = false) const {
+    Slice slice(offsets, number);
+    if (x_is_zero && !slice.ragged) slice.width = 0;
+    sum_rows<T>(team, slice, span.low(number), span.high(number), entries.from(slice.first_slot),
+                read, [&](int lane, T sum) {
+                  const int at = (number * lanes) + lane;
+                  const T rest = b[at] - sum;
+                  if (is_idempotent()) return write(at, rest / diagonal[at]);
+                  const T old = read(at);
+                  const T by = divisor != nullptr ? divisor[at] : diagonal[at];
+                  write(at, old + (omega * ((rest - (diagonal[at] * old)) / by)));
+                });
+  }
+};
+
+/// The colour of each stage of some sweeps.
+struct Course {
+  int colours = 1;
+  Sweep sweep = Sweep::forward;
+  /// Whether a symmetric sweep takes its last colour only once.
+  bool skips_turn = false;
+
+  [[nodiscard]] KOKKOS_FUNCTION Index stages() const {
+    return sweep == Sweep::symmetric ? (2 * Index{colours}) - (skips_turn ? 1 : 0) : colours;
+  }
+  /// For a stage of the first sweep.
+  [[nodiscard]] KOKKOS_FUNCTION int colour(Index stage) const {
+    return sweep != Sweep::backward && stage < colours ? stage : stages() - 1 - stage;
+  }
+};
+
+}  // namespace millrace::sparse::detail

@@ -1,0 +1,115 @@
+#include "solvers/sparse/tiles.hpp"
+
+#include <KokkosGraph_RCM.hpp>
+
+#include "core/arithmetic.hpp"
+
+namespace millrace::sparse::detail {
+namespace {
+
+using millrace::detail::ceil_div;
+
+/// The round in which a row was reached, times `most_tiles`, plus its tile. The least one wins.
+using Claim = std::uint32_t;
+constexpr Claim most_tiles = 1U << 24U;
+constexpr Claim most_rounds = 254;
+constexpr Claim unclaimed = ~Claim{0};
+
+struct GrowTiles {
+  Graph graph;
+  Claim* claims;
+  Claim round;
+  /// A longer row would give its tile a large part of the matrix.
+  Index longest;
+
+  KOKKOS_FUNCTION void operator()(Index row, int& front) const {
+    const Claim own = load_shared(&claims[row]);
+    if (own / most_tiles != round || graph.length(row) > longest) return;
+    ++front;
+    const Claim next = own + most_tiles;
+    graph.neighbours(row, [&](Index column) {
+      if (next < load_shared(&claims[column])) Kokkos::atomic_min(&claims[column], next);
+    });
+  }
+};
+
+/// A cyclic band is folded in the middle, so that its two ends meet.
+bool folds(const Survey& survey) { return 2 * survey.cyclic_bandwidth < survey.bandwidth; }
+
+}  // namespace
+
+Partition runs(const Site& site, Index rows, Index size) {
+  if (rows <= size) return {};
+  Partition result{ceil_div(rows, size), site.array<int>(rows)};
+  int* run_of = result.part_of.get();
+  const int length = size;
+  site.each("millrace::runs", rows, KOKKOS_LAMBDA(int row) { run_of[row] = row / length; });
+  return result;
+}
+
+// Each tile grows breadth first from a random row of one run. Rows that none reaches stay there.
+Partition compact_tiles(const Site& site, const Graph& graph, const Survey& survey, Index size) {
+  const Index rows = graph.rows;
+  size = std::max<Index>(size, ceil_div(rows, most_tiles));
+  if (rows <= size || size >= 16 * survey.cyclic_bandwidth) return runs(site, rows, size);
+
+  const Array<Claim> array = site.array<Claim>(rows);
+  Claim* claims = array.get();
+  const Index tiles = ceil_div(rows, size);
+  site.each("millrace::no_tiles", rows, KOKKOS_LAMBDA(Index row) { claims[row] = unclaimed; });
+  site.each(
+      "millrace::seed_tiles", tiles, KOKKOS_LAMBDA(Index tile) {
+        const Index first = tile * size;
+        claims[first + (scramble(tile) % Kokkos::min(size, rows - first))] = tile;
+      });
+  GrowTiles grow{graph, claims, 0, 64 + (16 * graph.entries / rows)};
+  while (grow.round < most_rounds && site.reduce<int>("millrace::grow_tiles", rows, grow) > 0) {
+    ++grow.round;
+  }
+  site.each(
+      "millrace::name_tiles", rows, KOKKOS_LAMBDA(Index row) {
+        claims[row] = claims[row] == unclaimed ? row / size : claims[row] % most_tiles;
+      });
+  return {tiles, std::reinterpret_pointer_cast<int>(array)};
+}
+
+Index band_rows(const Survey& survey, Index size) {
+  return std::max(size, folds(survey) ? 2 * survey.cyclic_bandwidth : survey.bandwidth);
+}
+
+Partition bands(const Site& site, Index rows, const Survey& survey, Index size) {
+  size = band_rows(survey, size);
+  if (!folds(survey) || rows <= size) return runs(site, rows, size);
+  const int half = ceil_div(size, 2);
+  Partition result{ceil_div(ceil_div(rows, 2), half), site.array<int>(rows)};
+  int* band_of = result.part_of.get();
+  const int last = rows - 1;
+  site.each(
+      "millrace::bands", rows,
+      KOKKOS_LAMBDA(int row) { band_of[row] = Kokkos::min(row, last - row) / half; });
+  return result;
+}
+
+Partition renumbered_bands(const Graph& graph, Index size) {
+  const Site host;
+  const OwnGraph copy = copy_to_host(host, graph);
+  using Offsets = Kokkos::View<Index*, Kokkos::HostSpace>;
+  using Rows = Kokkos::View<int*, Kokkos::HostSpace>;
+  const Rows order = KokkosGraph::Experimental::graph_rcm<Host, Offsets, Rows, Rows>(
+      Offsets(copy.offsets.get(), graph.rows + 1), Rows(copy.columns.get(), graph.entries));
+  const int* number = order.data();
+  const auto bandwidth = host.reduce<Most<Index>>(
+      "millrace::bandwidth", graph.rows, KOKKOS_LAMBDA(Index row, Most<Index> & most) {
+        graph.neighbours(
+            row, [&](Index column) { most.add(Kokkos::abs(number[row] - number[column])); });
+      });
+  size = std::max(size, bandwidth.value);
+  Partition result{ceil_div(graph.rows, size), host.array<int>(graph.rows)};
+  int* band_of = result.part_of.get();
+  host.each(
+      "millrace::bands", graph.rows,
+      KOKKOS_LAMBDA(Index row) { band_of[row] = number[row] / size; });
+  return result;
+}
+
+}  // namespace millrace::sparse::detail

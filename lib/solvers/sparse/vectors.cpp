@@ -1,0 +1,93 @@
+#include "solvers/sparse/vectors.hpp"
+
+namespace millrace::sparse::detail {
+namespace {
+
+template <class T>
+struct UsersVector {
+  T* data = nullptr;
+  Index stride = 0;
+
+  UsersVector() = default;
+  explicit UsersVector(const millrace::detail::StridedArray& array)
+      : data(reinterpret_cast<T*>(array.data)), stride(array.strides[0] / array.element_bytes) {}
+  KOKKOS_FUNCTION T& operator[](Index row) const { return data[row * stride]; }
+};
+
+KOKKOS_INLINE_FUNCTION double size_of(double value) {
+  return Kokkos::isnan(value) ? HUGE_VAL : Kokkos::abs(value);
+}
+
+}  // namespace
+
+template <class T>
+void VectorKernels<T>::load(const Site& site, const Layout& layout, const Users& from_b,
+                            const Users* from_x, T* b, T* x) {
+  const int* row_at = layout.row_at.get();
+  const UsersVector<T> users_b(from_b);
+  const UsersVector<T> users_x = from_x != nullptr ? UsersVector<T>(*from_x) : UsersVector<T>();
+  site.each(
+      "millrace::load", layout.rows, KOKKOS_LAMBDA(Index at) {
+        const int row = row_at[at];
+        const T start = users_x.data != nullptr ? users_x[row] : 0;
+        b[at] = users_b[row];
+        x[at] = start;
+      });
+}
+
+template <class T>
+void VectorKernels<T>::store(const Site& site, const Layout& layout, const T* x, const Users& y,
+                             T alpha, T beta) {
+  const int* position_of = layout.position_of.get();
+  const UsersVector<T> to(y);
+  site.each(
+      "millrace::store", layout.rows, KOKKOS_LAMBDA(Index row) {
+        const T value = alpha * x[position_of[row]];
+        to[row] = beta == 0 ? value : value + (beta * to[row]);
+      });
+}
+
+template <class T>
+void VectorKernels<T>::copy(const Site& site, Index rows, const T* from, T* to) {
+  site.each("millrace::copy", rows, KOKKOS_LAMBDA(Index at) { to[at] = from[at]; }, 16384);
+}
+
+template <class T>
+Sizes VectorKernels<T>::sizes(const Site& site, Index rows, const T* diagonal, const T* b,
+                              const T* x) {
+  return site.reduce<Sizes>(
+      "millrace::sizes", rows, KOKKOS_LAMBDA(Index at, Sizes & sizes) {
+        const double own = diagonal[at];
+        sizes.b.add(size_of(b[at]));
+        sizes.x.add(size_of(x[at]));
+        sizes.b_over_diagonal.add(size_of(b[at] / own));
+        sizes.diagonal_times_x.add(size_of(own * x[at]));
+      });
+}
+
+template <class T>
+double VectorKernels<T>::norm(const Site& site, Index rows, const T* v, double unit) {
+  const double scale = 1 / unit;
+  return std::sqrt(
+      site.sum(rows, KOKKOS_LAMBDA(Index at) { return (scale * v[at]) * (scale * v[at]); }));
+}
+
+template <class T>
+double VectorKernels<T>::largest_change(const Site& site, Index rows, const T* before,
+                                        const T* after) {
+  const auto change = KOKKOS_LAMBDA(Index at, Most<double> & most) {
+    most.add(size_of(after[at] - before[at]));
+  };
+  return site.reduce<Most<double>>("millrace::change", rows, change).value;
+}
+
+template <class T>
+double VectorKernels<T>::summed_change(const Site& site, Index rows, const T* before,
+                                       const T* after) {
+  return site.sum(rows, KOKKOS_LAMBDA(Index at) { return size_of(after[at] - before[at]); });
+}
+
+template struct VectorKernels<float>;
+template struct VectorKernels<double>;
+
+}  // namespace millrace::sparse::detail
