@@ -1,8 +1,8 @@
 #include "solvers/sparse/arrangement.hpp"
 
 #include "runtime/host/cores.hpp"
-#include "solvers/sparse/blocks.hpp"
 #include "solvers/sparse/colouring.hpp"
+#include "solvers/sparse/tile_sweeps.hpp"
 #include "solvers/sparse/tiles.hpp"
 
 namespace millrace::sparse::detail {
@@ -70,7 +70,7 @@ class Arranger {
     if (site_.on_host() && (gains || request_.set_up.sweeps_per_pass > 1)) {
       // Between two uses of an entry, each stage of the pass reads two bands.
       const Index cache = (site_.concurrency() * millrace::detail::own_cache_bytes()) +
-                          (millrace::detail::last_cache_bytes() / 8);
+                          (millrace::detail::last_cache_bytes() / 4);
       const Index fit = cache / (2 * colours_.count * size * row_bytes());
       return with(Scheme::wavefront, bands(site_, graph_.rows, survey_, size),
                   sweeps_per_pass(std::clamp<Index>(fit, 1, 8)));
@@ -88,13 +88,16 @@ class Arranger {
 
   [[nodiscard]] Arrangement for_tiles() const {
     // A row has a word for each entry, and two more in place of its diagonal.
-    Index size = tile_bytes(site_) / (4 * (mean_width() + 1));
-    // A host's threads each need several tiles, as these differ in size.
-    if (site_.on_host())
-      size = std::min({size, graph_.rows / (8 * site_.concurrency()), Index{16384}});
-    size = tile_rows(std::max<Index>(size, site_.on_host() ? 2048 : 64 * colours_.count));
-    return with(Scheme::free_tiles, compact_tiles(site_, graph_, survey_, size),
-                sweeps_per_pass(6));
+    const Index fit = site_.on_host() ? 4096 : device_tile_bytes() / (4 * (mean_width() + 1));
+    const Partition tiles =
+        compact_tiles(site_, graph_, survey_, tile_rows(std::max(fit, 64 * colours_.count)));
+    const std::optional<Turns> turns = find_turns(site_, graph_, survey_, tiles);
+    // Where a tile meets so many others, few of its entries are its own.
+    if (!turns) return with(Scheme::free_blocks, tiles);
+    const Index sweeps = request_.relaxation.method == Method::sor ? 4 : 6;
+    Arrangement result = with(Scheme::free_tiles, tiles, sweeps_per_pass(sweeps));
+    result.turns = *turns;
+    return result;
   }
 
   /// Colour c of a band is stored c blocks later, after all that it needs from the next band.

@@ -3,7 +3,7 @@
 #include <millrace/solvers/sparse/options.hpp>
 
 #include "solvers/sparse/layout.hpp"
-#include "solvers/sparse/survey.hpp"
+#include "solvers/sparse/turns.hpp"
 
 namespace millrace::sparse::detail {
 
@@ -15,7 +15,7 @@ enum class Scheme : std::uint8_t {
   wavefront,
   /// Blocks that are swept in place, without waiting for each other.
   free_blocks,
-  /// Tiles that take several sweeps on old values of their neighbours.
+  /// Tiles that take turns, each with several sweeps on the values that its neighbours left.
   free_tiles,
   /// Segments that make an exact sweep in the order in which they are stored.
   stream,
@@ -25,8 +25,9 @@ struct Arrangement {
   Scheme scheme = Scheme::whole;
   Order order = Order::multicolour;
   Layout layout;
-  /// For `wavefront` and `free_tiles`.
   Index sweeps_per_pass = 1;
+  /// For `free_tiles`.
+  Turns turns = {};
 };
 
 struct Request {
@@ -40,8 +41,8 @@ struct Request {
 /// Whether what was arranged for one schedule is what another would get.
 bool arranges_alike(Schedule one, Schedule other);
 
-/// Chooses colours and blocks, and lays the rows out. Under an exact schedule the layout does not
-/// depend on the number of threads, as the rounding of a residual's norm depends on the layout.
+/// Chooses colours and blocks, and lays the rows out. The layout does not depend on the number of
+/// threads, as the rounding of a residual's norm depends on the layout.
 Arrangement arrange(const Site& site, const Graph& graph, const Survey& survey,
                     const Request& request);
 

@@ -1,32 +1,50 @@
 #pragma once
 
-/// \file
-/// The kernels in which a GPU's team, or a host's thread, takes a block through several stages.
-/// Blocks do not wait for each other, and share x through relaxed atomic accesses.
-
 #include "solvers/sparse/system.hpp"
+#include "solvers/sparse/teams.hpp"
 
 namespace millrace::sparse::detail {
 
-/// The fast memory for a tile: a team's scratch, or a share of a core's cache.
-Index tile_bytes(const Site& site);
-
+/// Sweeps in which a GPU's team, or a host's thread, takes a block through several stages in place.
+/// Blocks do not wait for each other, and share x through relaxed atomic accesses. That is exact
+/// for one stage, or for one block.
 template <class T>
-struct BlockKernels {
+struct BlockSweeps {
   System<T> system;
   const int* starts;
   int blocks;
   Course course;
   T* x;
+  /// Each block takes `stages` of the course, from `first_stage` on.
+  Index first_stage;
+  Index stages;
 
-  /// Takes `count` stages from `first` on, in place. That is exact for one stage, or one block.
-  void in_place(const Site& site, Index first, Index count) const;
+  void launch(const Site& site) const;
 
-  /// Each tile computes its residual r, takes `sweeps` on its own part of A e = r from zero, and
-  /// adds e to x. The sweeps run in float, on `packed`; the next residual mends their error.
-  /// `unit` is about the size of x.
-  void in_tiles(const Site& site, const std::uint32_t* packed, bool is_jacobi, T unit,
-                int sweeps) const;
+  [[nodiscard]] KOKKOS_FUNCTION Span segments(int block, int colour, int colours = 1) const {
+    const int* start = starts + (Index{block} * course.colours) + colour;
+    return {start[0], start[colours]};
+  }
+
+  /// Calls `take` with the segment of each stage.
+  template <class Take>
+  KOKKOS_FORCEINLINE_FUNCTION void each_stage(int block, const Take& take) const {
+    for (Index left = stages, stage = first_stage; left > 0; --left) {
+      take(segments(block, course.colour(stage)));
+      if (++stage == course.stages()) stage = 0;
+    }
+  }
+
+  template <class Team>
+  KOKKOS_FUNCTION void run(const Team& team, int block, void* /*scratch*/ = nullptr) const {
+    each_stage(block, [&](const Span& span) {
+      share_slices(team, span, [&](int slice) {
+        system.relax(
+            team, slice, span, [&](int at) { return load_shared(x + at); },
+            [&](int at, T value) { store_shared(x + at, value); });
+      });
+    });
+  }
 };
 
 }  // namespace millrace::sparse::detail

@@ -101,6 +101,8 @@ struct TakeColour {
   }
 };
 
+}  // namespace
+
 Partition greedy_colours(const Site& site, const Graph& symmetric) {
   Partition result{1, site.array<int>(symmetric.rows)};
   int* colours = result.part_of.get();
@@ -113,8 +115,6 @@ Partition greedy_colours(const Site& site, const Graph& symmetric) {
   }
   return result;
 }
-
-}  // namespace
 
 Partition few_colours(const Site& site, const Graph& graph, const Survey& survey) {
   if (survey.bandwidth == 0) return {};

@@ -9,6 +9,9 @@
 
 namespace millrace::sparse::detail {
 
+/// No row has a higher colour than it has neighbours.
+Partition greedy_colours(const Site& site, const Graph& symmetric);
+
 /// Few colours, and two where two will do.
 Partition few_colours(const Site& site, const Graph& graph, const Survey& survey);
 

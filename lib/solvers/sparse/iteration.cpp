@@ -1,20 +1,11 @@
 #include "solvers/sparse/iteration.hpp"
 
-#include "solvers/sparse/blocks.hpp"
+#include "solvers/sparse/omega.hpp"
+#include "solvers/sparse/tile_sweeps.hpp"
 #include "solvers/sparse/vectors.hpp"
 
 namespace millrace::sparse::detail {
 namespace {
-
-/// Young's formula, with the decay of a constant error in place of Jacobi's spectral radius. That
-/// is about a lower bound, so this omega is seldom above the best.
-double omega_for(const Relaxation& relaxation, const Survey& survey) {
-  if (relaxation.omega) return *relaxation.omega;
-  const bool gains =
-      relaxation.method == Method::sor && relaxation.sweep != Sweep::symmetric && survey.symmetric;
-  const double radius = gains ? survey.smooth_decay : 0;
-  return std::min(2 / (1 + std::sqrt(1 - (radius * radius))), 1.9);
-}
 
 template <class T>
 class TypedIteration final : public Iteration {
@@ -92,10 +83,8 @@ class TypedIteration final : public Iteration {
       stream_->advance(system(true), iterates(), sweeps, exact);
       return note_exact(sweeps);
     }
-    for (Index left = sweeps; left > 0;) {
-      const Index now = std::min(left, sweeps_per_pass(exact));
-      left -= exact ? take_exact(now, left) : take_free(now);
-    }
+    if (!exact) return take_free(sweeps);
+    for (Index left = sweeps; left > 0;) left -= take_exact(left);
   }
 
   void wait() override { site_.fence(); }
@@ -155,6 +144,12 @@ class TypedIteration final : public Iteration {
     return exact && is_free() ? 1 : arranged_.sweeps_per_pass;
   }
 
+  [[nodiscard]] TileOmegas free_omegas() const {
+    const bool splits =
+        arranged_.scheme == Scheme::free_tiles && !is_jacobi() && layout().blocks > 1;
+    return splits ? tile_omegas(omega_, arranged_.sweeps_per_pass) : TileOmegas{omega_, 1};
+  }
+
   /// Exact Gauss-Seidel meets no old values, so it has no l1 sum.
   [[nodiscard]] System<T> system(bool exact) const {
     return {layout().offsets.get(),
@@ -162,7 +157,7 @@ class TypedIteration final : public Iteration {
             values_.diagonal.get(),
             exact && !is_jacobi() ? nullptr : values_.divisor.get(),
             b_.get(),
-            static_cast<T>(omega_)};
+            static_cast<T>(exact ? omega_ : free_omegas().rows)};
   }
   [[nodiscard]] Course course(bool exact) const {
     return {layout().colours, is_jacobi() ? Sweep::forward : relaxation_.sweep,
@@ -171,13 +166,18 @@ class TypedIteration final : public Iteration {
   [[nodiscard]] Iterates<T> iterates() const {
     return {x_.get(), (is_jacobi() ? spare_ : x_).get(), x_is_zero_};
   }
-  [[nodiscard]] BlockKernels<T> blocks(bool exact) const {
-    return {system(exact), layout().site_starts.get(), layout().blocks, course(exact), x_.get()};
+  [[nodiscard]] BlockSweeps<T> blocks(bool exact, Index first_stage, Index stages) const {
+    return {system(exact),   layout().site_starts.get(),
+            layout().blocks, course(exact),
+            x_.get(),        first_stage,
+            stages};
   }
 
   void take_values(const MatrixAt& matrix) {
-    omega_ = omega_for(relaxation_, survey_);
-    Filling filling{.packs = arranged_.scheme == Scheme::free_tiles, .omega = omega_};
+    omega_ = omega_for(relaxation_, survey_, rows());
+    Filling filling{.packs = arranged_.scheme == Scheme::free_tiles,
+                    .omega = free_omegas().rows,
+                    .by_position = arranged_.scheme == Scheme::free_tiles || survey_.scattered};
     if (relaxation_.l1 && is_free()) filling.l1 = Filling::L1::outside_block;
     if (relaxation_.l1 && is_jacobi()) filling.l1 = Filling::L1::all;
     fill(site_, layout(), crs(matrix), filling, values_);
@@ -189,7 +189,8 @@ class TypedIteration final : public Iteration {
   }
 
   /// Takes a pass, or all the sweeps that are `left`. Returns how many it took.
-  Index take_exact(Index sweeps, Index left) {
+  Index take_exact(Index left) {
+    Index sweeps = std::min(left, sweeps_per_pass(true));
     const Course stages = course(true);
     // One team's barriers are faster than launches, where the colours could not fill a GPU anyway.
     constexpr int few_rows = 1024;
@@ -198,12 +199,11 @@ class TypedIteration final : public Iteration {
     } else if (is_jacobi()) {
       Exact::relax(site_, system(true), {0, rows()}, iterates());
     } else if (layout().blocks > 1) {
-      for (Index stage = 0; stage < stages.stages(); ++stage)
-        blocks(true).in_place(site_, stage, 1);
+      for (Index stage = 0; stage < stages.stages(); ++stage) blocks(true, stage, 1).launch(site_);
     } else if (!site_.on_host() && layout().slots / stages.colours <= 8 * few_rows &&
                rows() / stages.colours <= few_rows) {
       sweeps = std::min<Index>(left, 1024);
-      blocks(true).in_place(site_, 0, sweeps * stages.stages());
+      blocks(true, 0, sweeps * stages.stages()).launch(site_);
     } else {
       for (Index stage = 0; stage < stages.stages(); ++stage) {
         Exact::relax(site_, system(true), layout().segment(0, stages.colour(stage)),
@@ -214,13 +214,20 @@ class TypedIteration final : public Iteration {
     return sweeps;
   }
 
-  Index take_free(Index sweeps) {
-    if (arranged_.scheme == Scheme::free_tiles) {
-      blocks(false).in_tiles(site_, values_.packed.get(), is_jacobi(), x_unit_, sweeps);
-    } else {
-      blocks(false).in_place(site_, 0, sweeps * course(false).stages());
+  void take_free(Index sweeps) const {
+    const Index stages = course(false).stages();
+    if (arranged_.scheme == Scheme::free_blocks) {
+      for (Index sweep = 0; sweep < sweeps; ++sweep) blocks(false, 0, stages).launch(site_);
+      return;
     }
-    return sweeps;
+    const auto visit = [&](Index passes, Index each, double boost) {
+      TileSweeps<T>{blocks(false, 0, each * stages), values_.packed.get(), is_jacobi(), x_unit_,
+                    static_cast<T>(boost)}
+          .launch(site_, arranged_.turns, passes);
+    };
+    const Index pass = arranged_.sweeps_per_pass;
+    visit(sweeps / pass, pass, free_omegas().tile);
+    if (sweeps % pass > 0) visit(1, sweeps % pass, 1);
   }
 
   Site site_;

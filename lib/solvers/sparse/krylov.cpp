@@ -13,8 +13,8 @@ namespace {
 /// computed before any end, and the iteration starts again from it if they disagree.
 class ConjugateGradients {
  public:
-  ConjugateGradients(CgSteps& steps, const SolveOptions& options)
-      : steps_(&steps), options_(&options) {}
+  ConjugateGradients(CgSteps& steps, Index rows, const SolveOptions& options)
+      : steps_(&steps), rows_(rows), options_(&options) {}
 
   SolveReport run() {
     std::optional<Status> status = start();
@@ -38,6 +38,11 @@ class ConjugateGradients {
       return Status::limit;
     }
     return std::nullopt;
+  }
+
+  /// Without rounding, a symmetric and definite matrix takes no more iterations than it has rows.
+  [[nodiscard]] bool wanders() const {
+    return options_->tolerance > 0 && report_.sweeps > (4 * saved_.sweeps) + (10 * rows_) + 1000;
   }
 
   std::optional<Status> start() {
@@ -69,7 +74,7 @@ class ConjugateGradients {
       last_rz = rz;
       ++report_.sweeps;
       const Check carried = check(steps_->step(alpha, unit_));
-      if (!(carried.measure < 1e10 * first)) return give_up();
+      if (!(carried.measure < 1e10 * first) || wanders()) return give_up();
       if (carried.measure <= aim || interruption()) break;
       keep(carried);
       if (carried.measure < saved_.measure / 2) save();
@@ -103,6 +108,7 @@ class ConjugateGradients {
   }
 
   CgSteps* steps_;
+  Index rows_;
   const SolveOptions* options_;
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
   SolveReport report_;
@@ -114,12 +120,12 @@ class ConjugateGradients {
 
 }  // namespace
 
-SolveReport run_cg(CgSteps& steps, const SolveOptions& options) {
+SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options) {
   validate(options);
   if (options.measure != Measure::relative_residual && options.measure != Measure::residual) {
     throw ArgumentError("cg measures a residual, and no change");
   }
-  return ConjugateGradients(steps, options).run();
+  return ConjugateGradients(steps, rows, options).run();
 }
 
 }  // namespace millrace::sparse::detail

@@ -81,6 +81,19 @@ KOKKOS_FORCEINLINE_FUNCTION void add_products(Sum& sum, const Stored& stored,
   for (int k = 0; k < Count; ++k) sum += entries[k].value * factors[k];
 }
 
+template <class Sum, class Stored, class Gather, class Finish>
+KOKKOS_FORCEINLINE_FUNCTION void sum_lanes(Index width, int low, int high, const Stored& stored,
+                                           const Gather& gather, const Finish& finish) {
+  Kokkos::Array<Sum, lanes> sums{};
+  for (Index k = 0; k < width; ++k) {
+    for (int lane = low; lane < high; ++lane) {
+      const auto entry = stored[(k * lanes) + lane];
+      sums[lane] += entry.value * static_cast<Sum>(gather(entry.column));
+    }
+  }
+  for (int lane = low; lane < high; ++lane) finish(lane, sums[lane]);
+}
+
 /// Calls `finish(lane, sum)` for the lanes from `low` up to `high`, with the sum of each entry's
 /// value times `gather(column)`. `stored` starts at the slice. The team has 32 vector lanes.
 template <class Sum, class Team, class Stored, class Gather, class Finish>
@@ -105,19 +118,9 @@ KOKKOS_FORCEINLINE_FUNCTION void sum_rows(const Team& team, const Slice& slice, 
       }
     }
   } else if constexpr (std::same_as<Team, Alone>) {
-    const auto take = [&](auto from, auto to) {
-      Kokkos::Array<Sum, lanes> sums{};
-      for (Index k = 0; k < slice.width; ++k) {
-        for (int lane = from; lane < to; ++lane) {
-          const auto entry = stored[(k * lanes) + lane];
-          sums[lane] += entry.value * static_cast<Sum>(gather(entry.column));
-        }
-      }
-      for (int lane = from; lane < to; ++lane) finish(lane, sums[lane]);
-    };
-    high - low == lanes
-        ? take(std::integral_constant<int, 0>{}, std::integral_constant<int, lanes>{})
-        : take(low, high);
+    // With constant bounds, the usual case compiles to vectors.
+    high - low == lanes ? sum_lanes<Sum>(slice.width, 0, lanes, stored, gather, finish)
+                        : sum_lanes<Sum>(slice.width, low, high, stored, gather, finish);
   } else {
     Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, lanes), [&](int lane) {
       if (lane < low || lane >= high) return;

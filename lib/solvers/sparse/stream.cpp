@@ -115,20 +115,25 @@ void on_instance(const Executor& exec, Index count, const Loop& loop) {
 }
 
 template <class T>
-Index reach_of(const Layout& layout, const System<T>& system) {
-  std::vector<int> farthest(layout.slices());
-  const Span all{0, layout.rows};
-  Kokkos::parallel_for("millrace::reach", Range<Host>(0, layout.slices()), [&](Index number) {
+struct FindReach {
+  System<T> system;
+  Span all;
+
+  KOKKOS_FUNCTION void operator()(int number, Most<int>& reach) const {
     const Slice slice(system.offsets, number);
     const auto note = [&](int column) {
-      farthest[number] = std::max<int>(farthest[number], std::abs((column / lanes) - number));
+      reach.add(Kokkos::abs((column / lanes) - number));
       return 0;
     };
     sum_rows<T>(Alone{}, slice, 0, all.high(number), system.entries.from(slice.first_slot), note,
                 [](int /*lane*/, T /*sum*/) {});
-  });
-  Host().fence("millrace::reach");
-  return *std::max_element(farthest.begin(), farthest.end());
+  }
+};
+
+template <class T>
+Index reach_of(const Layout& layout, const System<T>& system) {
+  const FindReach<T> find{system, {0, layout.rows}};
+  return Site().reduce<Most<int>>("millrace::reach", layout.slices(), find).value;
 }
 
 template <class T>

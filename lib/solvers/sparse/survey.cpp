@@ -20,6 +20,7 @@ struct Findings {
   Most<Index> longest_row;
   Index far_entries = 0;
   Index decay = 0;
+  Most<int> largest_decay;
   std::uint64_t fingerprint = 0;
   /// An entry and its mirror image cancel in these.
   std::uint64_t pattern_skew = 0;
@@ -32,6 +33,7 @@ struct Findings {
     longest_row += other.longest_row;
     far_entries += other.far_entries;
     decay += other.decay;
+    largest_decay += other.largest_decay;
     fingerprint += other.fingerprint;
     pattern_skew += other.pattern_skew;
     value_skew += other.value_skew;
@@ -42,7 +44,14 @@ template <class T>
 struct SurveyRow {
   Crs<T> a;
 
-  KOKKOS_FUNCTION void operator()(Index row, Findings& found) const {
+  KOKKOS_FUNCTION void operator()(Index row, Findings& all) const {
+    // These can stay in registers, as no store to them can change the matrix.
+    Findings found;
+    read(row, found);
+    all += found;
+  }
+
+  KOKKOS_FORCEINLINE_FUNCTION void read(Index row, Findings& found) const {
     const auto note = [&](Flaw flaw) {
       found.flaw.add(((a.rows - row) * flaw_kinds) + static_cast<Index>(flaw));
     };
@@ -69,10 +78,12 @@ struct SurveyRow {
     if (!has_diagonal) return note(Flaw::no_diagonal);
     if (diagonal == 0) return note(Flaw::zero_diagonal);
     if (!Kokkos::isfinite(diagonal)) return note(Flaw::value);
-    found.decay += static_cast<Index>(Kokkos::clamp(-others / diagonal, 0.0, 1.0) * decay_unit);
+    found.decay = static_cast<Index>(Kokkos::clamp(-others / diagonal, 0.0, 1.0) * decay_unit);
+    found.largest_decay.add(found.decay);
   }
 
-  KOKKOS_FUNCTION void add_entry(int row, int column, double value, Findings& found) const {
+  KOKKOS_FORCEINLINE_FUNCTION void add_entry(int row, int column, double value,
+                                             Findings& found) const {
     const bool upper = row < column;
     const int low = upper ? row : column;
     const int distance = upper ? column - row : row - column;
@@ -107,7 +118,8 @@ Survey survey(const Site& site, const Crs<T>& a) {
           .cyclic_bandwidth = found.cyclic_bandwidth.value,
           .scattered = 2 * found.far_entries > a.entries - a.rows,
           .longest_row = found.longest_row.value,
-          .smooth_decay = found.decay / decay_unit / std::max<Index>(a.rows, 1)};
+          .mean_decay = found.decay / decay_unit / std::max<Index>(a.rows, 1),
+          .largest_decay = found.largest_decay.value / decay_unit};
 }
 
 template Survey survey(const Site&, const Crs<float>&);

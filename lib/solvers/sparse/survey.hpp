@@ -17,8 +17,9 @@ struct Survey {
   /// Whether the numbers of most neighbours are far apart.
   bool scattered = false;
   Index longest_row = 0;
-  /// The mean of what a Jacobi sweep leaves of an error of ones.
-  double smooth_decay = 0;
+  /// Of what a Jacobi sweep leaves of an error of ones, each from 0 to 1.
+  double mean_decay = 0;
+  double largest_decay = 0;
 };
 
 /// \throws ArgumentError at the first row that no sweep could take.

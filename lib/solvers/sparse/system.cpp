@@ -36,9 +36,10 @@ struct FillRow {
     return slots;
   }
 
-  KOKKOS_FUNCTION void operator()(int position) const {
+  KOKKOS_FUNCTION void operator()(int number) const {
+    const int position = filling.by_position ? number : position_of[number];
     const Slots slots = slots_of(position);
-    const Index row = row_at[position];
+    const Index row = filling.by_position ? row_at[position] : number;
     const Index end = a.offsets[row + 1];
     const Index last = slots.first + (slots.count * slots.step);
     Index slot = slots.first;

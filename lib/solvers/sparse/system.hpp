@@ -23,6 +23,8 @@ struct Filling {
   L1 l1 = L1::none;
   bool packs = false;
   double omega = 1;
+  /// Whether to write in order, and not to read in order.
+  bool by_position = false;
 };
 
 /// Reuses the arrays that `values` has.

@@ -37,8 +37,11 @@ class TypedCgSteps final : public CgSteps {
   using Base = KokkosSparse::Experimental::Preconditioner<M>;
 
  public:
-  TypedCgSteps(const M& a, const ConstVector& b, const Vector& x, const Base& preconditioner)
-      : a_(a), b_(b), x_(x), preconditioner_(&preconditioner) {}
+  TypedCgSteps(M a, const T* b, T* x, const Base& preconditioner)
+      : a_(std::move(a)),
+        b_(b, a_.numRows()),
+        x_(x, a_.numRows()),
+        preconditioner_(&preconditioner) {}
 
   double largest_b() override { return largest(b_); }
   double largest_x() override { return largest(x_); }
@@ -133,8 +136,8 @@ template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
   if (own != nullptr && !own->is_symmetric()) {
     throw ArgumentError("cg needs a symmetric preconditioner: use Sweep::symmetric, or Jacobi");
   }
-  detail::TypedCgSteps<M> steps(a, {b.data(), b.size()}, {x.data(), x.size()}, preconditioner);
-  return detail::run_cg(steps, options);
+  detail::TypedCgSteps<M> steps(a, b.data(), x.data(), preconditioner);
+  return detail::run_cg(steps, a.numRows(), options);
 }
 
 }  // namespace millrace::sparse

@@ -31,6 +31,6 @@ class CgSteps {
 /// \throws ArgumentError unless the matrix is square, and the vectors have its size.
 void check_sizes(Index rows, Index columns, Index b, Index x);
 
-SolveReport run_cg(CgSteps& steps, const SolveOptions& options);
+SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options);
 
 }  // namespace millrace::sparse::detail
