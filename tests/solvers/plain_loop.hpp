@@ -14,12 +14,6 @@
 
 namespace millrace::test::solvers {
 
-#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
-inline constexpr bool is_fast_build = true;
-#else
-inline constexpr bool is_fast_build = false;
-#endif
-
 using Triple = std::array<Index, 3>;
 
 /// The stencil that `Weighted` computes.

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "support/messages.hpp"
 #include "support/shaky_device.hpp"
 
 namespace millrace::test {
@@ -47,24 +48,6 @@ Index wrong(Index n, const Predicate& right) {
   Index count = 0;
   for (Index i = 0; i < n; ++i) count += right(i) ? 0 : 1;
   return count;
-}
-
-/// The message of the `Exception` that `action` throws.
-template <class Exception, class Action>
-std::string message_of(const Action& action) {
-  try {
-    action();
-  } catch (const Exception& error) {
-    return error.what();
-  }
-  return "nothing was thrown";
-}
-
-inline boost::test_tools::predicate_result mentions(const std::string& text,
-                                                    const std::string& part) {
-  boost::test_tools::predicate_result result(text.find(part) != std::string::npos);
-  result.message() << "\n\"" << text << "\" should hold \"" << part << '"';
-  return result;
 }
 
 /// `out(i) = 2 * in(i + shift)`, the body that most tests need.

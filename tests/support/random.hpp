@@ -9,6 +9,12 @@
 
 namespace millrace::test {
 
+#if defined(__OPTIMIZE__) && !defined(__SANITIZE_ADDRESS__)
+inline constexpr bool is_fast_build = true;
+#else
+inline constexpr bool is_fast_build = false;
+#endif
+
 /// Seeded choices for property tests.
 class Random {
  public:
