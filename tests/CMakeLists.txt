@@ -54,6 +54,9 @@ foreach(suite IN LISTS suites)
 endforeach()
 
 add_subdirectory(solvers)
+if(TARGET millrace::sparse)
+  add_subdirectory(sparse)
+endif()
 
 # One compilation meets all wrong lines, each of which states the message that it expects.
 add_library(misuse OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp)

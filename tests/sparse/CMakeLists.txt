@@ -1,0 +1,41 @@
+# The cases and their oracle see no Kokkos. Only the program's own sources do.
+add_library(millrace_sparse_host_tests OBJECT
+  checks.cpp crs.cpp matrices.cpp serial.cpp
+  async_test.cpp cg_test.cpp colouring_test.cpp digest_test.cpp divergence_test.cpp exact_test.cpp
+  forms_test.cpp preconditioner_test.cpp refusal_test.cpp relaxation_test.cpp stopping_test.cpp
+  streaming_test.cpp update_test.cpp)
+millrace_host_only(millrace_sparse_host_tests)
+target_compile_features(millrace_sparse_host_tests PUBLIC cxx_std_20)
+target_compile_definitions(millrace_sparse_host_tests PUBLIC BOOST_PP_VARIADICS=1)
+target_include_directories(millrace_sparse_host_tests PUBLIC .. "${PROJECT_SOURCE_DIR}/include")
+target_link_libraries(millrace_sparse_host_tests PUBLIC Boost::unit_test_framework)
+
+millrace_program(millrace-sparse-tests
+  SOURCES ../main.cpp any_solver.cpp gmres.cpp krylov.cpp
+  LINK millrace::sparse millrace_sparse_host_tests)
+set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+
+# The time goes into the library, which is optimised in full. nvcc takes only one such flag.
+if(NOT Kokkos_ENABLE_CUDA)
+  target_compile_options(millrace_sparse_host_tests PUBLIC $<$<CONFIG:Release>:-O1>)
+endif()
+# Kokkos Kernels' gmres calls any preconditioner through a pointer to an unrelated class.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*undefined")
+  target_compile_options(millrace-sparse-tests PRIVATE -fno-sanitize=vptr)
+endif()
+
+# Further arguments are set in the test's environment.
+function(add_sparse_test name command)
+  add_test(NAME ${name} COMMAND ${command})
+  set_tests_properties(${name} PROPERTIES LABELS library TIMEOUT 600
+                       ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive;${ARGN}")
+endfunction()
+
+foreach(suite IN ITEMS exact relaxations colouring stopping divergence async forms streaming
+                       refusals updates preconditioner cg)
+  add_sparse_test(sparse_${suite} "millrace-sparse-tests;--run_test=sparse_${suite}")
+endforeach()
+add_sparse_test(sparse_exact_on_7_threads "millrace-sparse-tests;--run_test=sparse_exact"
+                OMP_NUM_THREADS=7 MILLRACE_TEST_EFFORT=0.2)
+add_sparse_test(sparse_digests "${CMAKE_COMMAND};-DPROGRAM=$<TARGET_FILE:millrace-sparse-tests>;-P;\
+${CMAKE_CURRENT_SOURCE_DIR}/same_digests.cmake")

@@ -1,0 +1,93 @@
+#pragma once
+
+/// \file
+/// A `Solver` whose types and memory spaces are chosen at run time, so that Kokkos is compiled
+/// once.
+
+#include <array>
+#include <memory>
+#include <millrace/runtime/options.hpp>
+#include <millrace/runtime/statistics.hpp>
+#include <millrace/solvers/sparse/options.hpp>
+
+#include "sparse/crs.hpp"
+
+namespace millrace::sparse::test {
+
+/// Of the values, the indices and the offsets. Kokkos Kernels has no unsigned indices.
+enum class Types : std::uint8_t {
+  double_i32_i32,
+  double_i32_u64,
+  double_i64_i64,
+  float_i32_u32,
+  float_i64_u64,
+};
+inline constexpr std::array all_types{Types::double_i32_i32, Types::double_i32_u64,
+                                      Types::double_i64_i64, Types::float_i32_u32,
+                                      Types::float_i64_u64};
+
+enum class Place : std::uint8_t {
+  device,
+  host,
+  strided_on_device,
+  strided_on_host,
+  /// A region holds it for the call, and its values on the host are NaN meanwhile.
+  region,
+};
+inline constexpr std::array all_places{Place::device, Place::host, Place::strided_on_device,
+                                       Place::strided_on_host, Place::region};
+
+struct Form {
+  Types types = Types::double_i32_i32;
+  bool matrix_on_host = false;
+  Place b = Place::device;
+  Place x = Place::device;
+  bool runs_on_host = false;
+  /// A vector in a region makes it `always`.
+  Staging staging = Staging::automatic;
+  std::size_t memory_limit = 0;
+
+  [[nodiscard]] bool is_float() const { return types >= Types::float_i32_u32; }
+};
+
+/// Each call writes `x` back, even if it throws. It throws `std::logic_error` if the solver wrote
+/// to `b`, into the gaps of a vector, or to the host's copy of a vector in a region.
+class AnySolver {
+ public:
+  explicit AnySolver(const Crs& a, const Relaxation& relaxation = {}, const SetUp& set_up = {},
+                     const Form& form = {});
+  ~AnySolver();
+
+  /// With a matrix in other arrays.
+  void update(const Crs& a);
+  /// With the latest matrix, whose values are overwritten.
+  void update_in_place(const Values& values);
+
+  SolveReport solve(const Values& b, Values& x, const SolveOptions& options = {});
+  void advance(const Values& b, Values& x, Index sweeps);
+  void apply(const Values& b, Values& y, Index sweeps = 1, double alpha = 1, double beta = 0);
+  /// `y` is `b` too.
+  void apply_in_place(Values& y, Index sweeps, double alpha, double beta);
+  /// `b` is the first rows of `memory`, and `x` the last. No region holds them.
+  SolveReport solve_within(Values& memory);
+  void advance_within(Values& memory, Index sweeps);
+
+  [[nodiscard]] Values advanced(const Values& b, Values x, Index sweeps) {
+    advance(b, x, sweeps);
+    return x;
+  }
+
+  [[nodiscard]] Summary summary() const;
+  [[nodiscard]] std::vector<int> colours() const;
+  [[nodiscard]] Statistics statistics() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// `sparse::solve`, in doubles on the device.
+SolveReport solve_in_one_call(const Crs& a, const Values& b, Values& x,
+                              const Relaxation& relaxation, const SolveOptions& options);
+
+}  // namespace millrace::sparse::test

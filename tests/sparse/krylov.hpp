@@ -1,0 +1,49 @@
+#pragma once
+
+/// \file
+/// `cg`, `gmres` and the `Preconditioner` behind plain calls, so that each is compiled once.
+
+#include <memory>
+#include <millrace/solvers/sparse/options.hpp>
+
+#include "sparse/crs.hpp"
+
+namespace millrace::sparse::test {
+
+struct Preconditioning {
+  Relaxation relaxation = {.sweep = Sweep::symmetric};
+  Index sweeps = 1;
+  /// Nothing for `gmres`, and for `cg` an identity that is not the library's.
+  bool is_none = false;
+};
+
+/// In floats or doubles. `x` is written back, even if it throws.
+template <class T = double>
+SolveReport cg_in(const Crs& a, const Values& b, Values& x, const SolveOptions& options = {},
+                  const Preconditioning& preconditioning = {});
+void cg_with_gaps_in_x(const Crs& a);
+void cg_with_x_as_b(const Crs& a);
+
+/// That of Kokkos Kernels. Returns its iterations.
+Index gmres_iterations(const Crs& a, const Values& b, Values& x, double tolerance,
+                       const Preconditioning& preconditioning);
+
+class AnyPreconditioner {
+ public:
+  explicit AnyPreconditioner(const Crs& a, const Preconditioning& preconditioning = {});
+  ~AnyPreconditioner();
+
+  /// Returns the new `y`.
+  [[nodiscard]] Values apply(const Values& x, const Values& y, double alpha = 1, double beta = 0,
+                             const char* mode = "N") const;
+  /// Overwrites the values of the matrix first.
+  void compute(const Values& values);
+  [[nodiscard]] bool is_ready() const;
+  [[nodiscard]] bool is_symmetric() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace millrace::sparse::test
