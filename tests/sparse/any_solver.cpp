@@ -134,6 +134,7 @@ struct AnySolver::State {
     }
   }
 
+  // NOLINTNEXTLINE(bugprone-branch-clone): they differ if there is a device.
   void take(const Crs& a) { form.matrix_on_host ? take_in<OnHost>(a) : take_in<OnDevice>(a); }
 
   /// Calls `use` with the solver, and Views of a const `b` and of `x`.

@@ -15,11 +15,13 @@ const char* name_among(std::initializer_list<const char*> names, Enum value) {
 template <class Agrees>
 Verdict compare(const Values& found, const Values& expected, const Agrees& agrees) {
   Verdict verdict(found.size() == expected.size());
-  for (std::size_t i = 0; verdict && i < found.size(); ++i) {
+  if (!verdict) return verdict;
+  for (std::size_t i = 0; i < found.size(); ++i) {
     if (agrees(found[i], expected[i])) continue;
     verdict = false;
     verdict.message() << "\nrow " << i << " is " << found[i] << ", which is "
                       << found[i] - expected[i] << " above " << expected[i];
+    break;
   }
   return verdict;
 }

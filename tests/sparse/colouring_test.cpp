@@ -15,10 +15,12 @@ Verdict is_proper(const AnySolver& solver, const Crs& a) {
   verdict.message() << '\n'
                     << colours.size() << " rows use " << used.size() << " of "
                     << solver.summary().colours << " colours";
+  if (!verdict) return verdict;
   for (const auto& [row, column, value] : a.entries()) {
-    if (verdict && row != column && colours[row] == colours[column]) {
+    if (row != column && colours[row] == colours[column]) {
       verdict = false;
       verdict.message() << ", and rows " << row << " and " << column << " share one";
+      break;
     }
   }
   return verdict;

@@ -28,7 +28,8 @@ std::string refusal_of(const Relaxation& relaxation, const SetUp& set_up = {}) {
 Verdict names_row(const std::string& message, Index row) {
   const std::string name = "row " + std::to_string(row);
   Verdict verdict = mentions(message, name);
-  if (verdict) verdict = std::isdigit(message[message.find(name) + name.size()]) == 0;
+  if (!verdict) return verdict;
+  verdict = std::isdigit(message[message.find(name) + name.size()]) == 0;
   return verdict;
 }
 
