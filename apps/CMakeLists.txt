@@ -1,17 +1,23 @@
 find_package(CLI11 2 REQUIRED)
 find_package(PNG 1.6.22 REQUIRED)
+find_package(ZLIB REQUIRED)
 
 # Only files with kernels link Kokkos, as nvcc then compiles them.
-add_library(millrace_app_common STATIC common/command_line.cpp common/mapping.cpp common/memory.cpp
-                                       common/npy.cpp common/output_file.cpp common/progress_bar.cpp)
-target_include_directories(millrace_app_common PUBLIC . "${PROJECT_SOURCE_DIR}/include")
-target_compile_features(millrace_app_common PUBLIC cxx_std_20)
-target_link_libraries(millrace_app_common PUBLIC CLI11::CLI11 fmt::fmt)
+add_library(millrace_app_readers STATIC
+            common/mapping.cpp common/memory.cpp common/npy.cpp common/plane.cpp common/words.cpp
+            heat/text_file.cpp solve/line_reader.cpp solve/matrix_file.cpp solve/matrix_market.cpp)
+target_include_directories(millrace_app_readers PUBLIC . "${PROJECT_SOURCE_DIR}/include")
+target_compile_features(millrace_app_readers PUBLIC cxx_std_20)
+target_link_libraries(millrace_app_readers PUBLIC fmt::fmt PRIVATE ZLIB::ZLIB)
+millrace_host_only(millrace_app_readers)
+
+add_library(millrace_app_common STATIC common/command_line.cpp common/output_file.cpp
+                                       common/progress_bar.cpp)
+target_link_libraries(millrace_app_common PUBLIC millrace_app_readers CLI11::CLI11)
 millrace_host_only(millrace_app_common)
 
 # The 2D fields of the solvers' apps, with their files and pictures.
-add_library(millrace_app_planes STATIC common/colour_map.cpp common/plane.cpp common/plane_file.cpp
-                                       common/png.cpp)
+add_library(millrace_app_planes STATIC common/colour_map.cpp common/plane_file.cpp common/png.cpp)
 target_link_libraries(millrace_app_planes PUBLIC millrace_app_common PRIVATE PNG::PNG)
 millrace_host_only(millrace_app_planes)
 
@@ -43,10 +49,10 @@ set_target_properties(millrace-qcd millrace_qcd_kernels
                       PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 millrace_app(laplace HOST main.cpp problem.cpp report.cpp settings.cpp KERNELS relaxation.cpp)
-millrace_app(heat HOST frames.cpp main.cpp plate.cpp report.cpp text_file.cpp KERNELS simulation.cpp)
+millrace_app(heat HOST frames.cpp main.cpp plate.cpp report.cpp KERNELS simulation.cpp)
 target_link_libraries(millrace-laplace PRIVATE millrace_app_planes)
 target_link_libraries(millrace-heat PRIVATE millrace_app_planes)
-set_target_properties(millrace_app_planes millrace-laplace millrace-heat
+set_target_properties(millrace_app_readers millrace_app_planes millrace-laplace millrace-heat
                       PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 if(TARGET Kokkos::kokkoskernels)

@@ -4,25 +4,16 @@
 
 #include <algorithm>
 #include <charconv>
-#include <cmath>
-#include <cstdlib>
 #include <stdexcept>
 #include <string>
 
 #include "common/mapping.hpp"
+#include "common/words.hpp"
 
 namespace millrace::heat {
 namespace {
 
-bool is_blank(char c) { return c == ' ' || c == '\t'; }
-
-/// Removes the first word from `line`. It is empty if there is none.
-std::string_view take_word(std::string_view& line) {
-  const auto* const begin = std::ranges::find_if_not(line, is_blank);
-  const auto* const end = std::find_if(begin, line.end(), is_blank);
-  line = {end, line.end()};
-  return {begin, end};
-}
+using apps::take_word;
 
 /// The lines of a text that are not blank, whichever system ended them.
 class Lines {
@@ -32,9 +23,8 @@ class Lines {
   /// Without its indent. It is empty at the end of the text.
   std::string_view next() {
     while (!rest_.empty()) {
-      const auto* const end =
-          std::ranges::find_if(rest_, [](char c) { return c == '\n' || c == '\r'; });
-      const std::string_view line(std::find_if_not(rest_.begin(), end, is_blank), end);
+      const auto* const end = std::ranges::find_if(rest_, apps::is_line_end);
+      const std::string_view line(std::find_if_not(rest_.begin(), end, apps::is_blank), end);
       rest_ = {end, rest_.end()};
       if (!rest_.empty()) rest_.remove_prefix(rest_.starts_with("\r\n") ? 2 : 1);
       ++number_;
@@ -50,21 +40,10 @@ class Lines {
   Index number_ = 0;
 };
 
-/// The start of `text`, fit for a terminal.
-std::string excerpt(std::string_view text) {
-  constexpr std::size_t longest = 32;
-  std::string start(text.substr(0, longest));
-  std::ranges::replace_if(start, [](char c) { return c < ' ' || c > '~'; }, '?');
-  return text.size() > longest ? start + "..." : start;
-}
-
 /// A plane that has its shape, and no values yet.
 apps::Plane parse_header(std::string_view line) {
   if (line.empty()) throw std::runtime_error("the file is empty");
-  if (line.starts_with("\xFF\xFE") || line.starts_with("\xFE\xFF")) {
-    throw std::runtime_error("the file is in UTF-16; save it as UTF-8");
-  }
-  if (line.starts_with("\x93NUMPY")) throw std::runtime_error("this is a NumPy file; name it .npy");
+  apps::require_text(line);
   std::string_view rest = line.substr(1);
   const auto take_extent = [&]() -> Index {
     const std::string_view word = take_word(rest);
@@ -74,23 +53,9 @@ apps::Plane parse_header(std::string_view line) {
   const Index nx = take_extent();
   const Index ny = take_extent();
   if (line.starts_with('#') && nx > 0 && ny > 0 && take_word(rest).empty()) return {nx, ny, {}};
-  throw std::runtime_error(fmt::format(
-      "expected '# nx ny' with the numbers of rows and columns, but found '{}'", excerpt(line)));
-}
-
-double parse_value(std::string_view word) {
-  std::string text(word);
-  // Fortran writes 1.5D+02.
-  std::ranges::replace_if(text, [](char c) { return c == 'D' || c == 'd'; }, 'e');
-  char* end = nullptr;
-  const double value = std::strtod(text.c_str(), &end);
-  if (end != text.data() + text.size() || text.find_first_of("xX") != std::string::npos) {
-    throw std::runtime_error(fmt::format(
-        "'{}' is not a number{}", excerpt(word),
-        *end == ',' || *end == ';' ? "; use decimal points, and spaces between values" : ""));
-  }
-  if (std::isfinite(value)) return value;
-  throw std::runtime_error(fmt::format("'{}' is not finite", excerpt(word)));
+  throw std::runtime_error(
+      fmt::format("expected '# nx ny' with the numbers of rows and columns, but found '{}'",
+                  apps::excerpt(line)));
 }
 
 /// Returns how many values the line has.
@@ -98,7 +63,7 @@ Index append_values(std::string_view line, apps::Plane& plane) {
   const Index before = std::ssize(plane.values);
   line = line.substr(0, line.find('#'));
   for (auto word = take_word(line); !word.empty(); word = take_word(line)) {
-    const double value = parse_value(word);
+    const double value = apps::parse_value(word);
     if (std::ssize(plane.values) == plane.rows * plane.columns) {
       throw std::runtime_error(
           fmt::format("too many values: the header says {} x {}", plane.rows, plane.columns));
@@ -135,12 +100,8 @@ void parse_rows(Lines& lines, apps::Plane& plane) {
 
 }  // namespace
 
-apps::Plane read_text(const std::filesystem::path& path, int copies) {
-  const apps::Mapping file = apps::Mapping::read(path);
-  std::string_view text(reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size());
-  constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
-  if (text.starts_with(byte_order_mark)) text.remove_prefix(byte_order_mark.size());
-
+apps::Plane parse_text(std::string_view text, const std::string& name, int copies) {
+  if (text.starts_with(apps::byte_order_mark)) text.remove_prefix(apps::byte_order_mark.size());
   Lines lines(text);
   try {
     apps::Plane plane = parse_header(lines.next());
@@ -151,9 +112,14 @@ apps::Plane read_text(const std::filesystem::path& path, int copies) {
     parse_rows(lines, plane);
     return plane;
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(
-        fmt::format("{}, line {}: {}", path.string(), lines.number(), error.what()));
+    throw std::runtime_error(fmt::format("{}, line {}: {}", name, lines.number(), error.what()));
   }
+}
+
+apps::Plane read_text(const std::filesystem::path& path, int copies) {
+  const apps::Mapping file = apps::Mapping::read(path);
+  return parse_text({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()}, path,
+                    copies);
 }
 
 }  // namespace millrace::heat

@@ -1,0 +1,54 @@
+#include "common/words.hpp"
+
+#include <fmt/core.h>
+
+#include <charconv>
+#include <cmath>
+#include <cstdlib>
+#include <stdexcept>
+
+namespace millrace::apps {
+namespace {
+
+/// Unlike `from_chars`, it takes a plus sign, Fortran's 1.5D+02, and numbers that round to zero.
+double parse_unusual(std::string_view word) {
+  std::string text(word);
+  std::ranges::replace_if(text, [](char c) { return c == 'D' || c == 'd'; }, 'e');
+  char* end = nullptr;
+  const double value = std::strtod(text.c_str(), &end);
+  if (text.empty() || end != text.data() + text.size() ||
+      text.find_first_of("xX") != std::string::npos) {
+    throw std::runtime_error(fmt::format(
+        "'{}' is not a number{}", excerpt(word),
+        *end == ',' || *end == ';' ? "; use decimal points, and spaces between values" : ""));
+  }
+  return value;
+}
+
+}  // namespace
+
+std::string excerpt(std::string_view text) {
+  constexpr std::size_t longest = 32;
+  std::string start(text.substr(0, longest));
+  std::ranges::replace_if(start, [](char c) { return c < ' ' || c > '~'; }, '?');
+  return text.size() > longest ? start + "..." : start;
+}
+
+double parse_value(std::string_view word) {
+  double value = 0;
+  const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
+  if (error != std::errc{} || end != word.end()) value = parse_unusual(word);
+  if (std::isfinite(value)) return value;
+  throw std::runtime_error(fmt::format("'{}' is not finite", excerpt(word)));
+}
+
+void require_text(std::string_view first_line) {
+  if (first_line.starts_with("\xFF\xFE") || first_line.starts_with("\xFE\xFF")) {
+    throw std::runtime_error("the file is in UTF-16; save it as UTF-8");
+  }
+  if (first_line.starts_with("\x93NUMPY")) {
+    throw std::runtime_error("this is a NumPy file; name it .npy");
+  }
+}
+
+}  // namespace millrace::apps

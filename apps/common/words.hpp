@@ -1,0 +1,34 @@
+#pragma once
+
+/// \file
+/// The words and numbers in a line of a text file.
+
+#include <algorithm>
+#include <string>
+#include <string_view>
+
+namespace millrace::apps {
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+inline constexpr auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
+inline constexpr auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
+
+/// Removes the first word from `line`. It is empty if there is none.
+inline std::string_view take_word(std::string_view& line) {
+  const auto* const begin = std::ranges::find_if_not(line, is_blank);
+  const auto* const end = std::find_if(begin, line.end(), is_blank);
+  line = {end, line.end()};
+  return {begin, end};
+}
+
+/// The start of `text`, fit for a terminal.
+std::string excerpt(std::string_view text);
+
+/// A finite decimal number, as C or Fortran writes it. Throws with the cause if `word` is not that.
+double parse_value(std::string_view word);
+
+/// Throws if a file's first line shows that it is UTF-16 or a NumPy array.
+void require_text(std::string_view first_line);
+
+}  // namespace millrace::apps
