@@ -78,6 +78,16 @@ add_test(NAME package COMMAND ${CMAKE_CTEST_COMMAND}
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(package PROPERTIES FIXTURES_REQUIRED installed)
 
+if(MILLRACE_APPS)
+  find_package(ZLIB REQUIRED)
+  add_executable(millrace-reader-tests fuzz/mutation_test.cpp fuzz/readers.cpp)
+  target_include_directories(millrace-reader-tests PRIVATE .)
+  target_link_libraries(millrace-reader-tests PRIVATE millrace_app_readers ZLIB::ZLIB)
+  millrace_host_only(millrace-reader-tests)
+  add_test(NAME mutated_files COMMAND millrace-reader-tests)
+  set_tests_properties(mutated_files PROPERTIES LABELS library TIMEOUT 600)
+endif()
+
 # NumPy writes the app's input, and is the oracle for its output.
 if(MILLRACE_APPS)
   function(has_numpy result candidate)
