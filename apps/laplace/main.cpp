@@ -37,7 +37,7 @@ Outcome solve_under(Schedule schedule, apps::Plane& field, const Equation& equat
 
 /// All start from the same field. The chosen one comes last, as it leaves its result there.
 std::vector<Outcome> solve_under_each(Problem& problem, const Settings& settings) {
-  std::vector<Outcome> all(schedule_names.size());
+  std::vector<Outcome> all(apps::schedule_names.size());
   const auto chosen = static_cast<std::size_t>(settings.solve.schedule);
   for (std::size_t number = 0; number < all.size(); ++number) {
     if (number == chosen) continue;

@@ -14,7 +14,7 @@ std::string json_members(const Outcome& outcome) {
   return fmt::format(
       R"("schedule": "{}", "status": "{}", "sweeps": {}, "change": {}, "mean": {}, )"
       R"("residual": {}, "seconds": {}, "checks": {}, "discarded_sweeps": {}, "fell_back": {})",
-      name_of(outcome.schedule), to_string(report.status), report.sweeps,
+      apps::name_of(outcome.schedule), to_string(report.status), report.sweeps,
       apps::json_number(report.measure), apps::json_number(outcome.mean),
       apps::json_number(outcome.residual), report.seconds, report.history.size(),
       report.discarded_sweeps, report.fell_back);
@@ -40,9 +40,9 @@ void print_table(std::span<const Outcome> all) {
     const SolveReport& report = outcome.report;
     // Times compare only if both runs reached the same goal.
     const bool compares = report.status == plain.status && report.status != Status::diverged;
-    fmt::print("{:<12} {:<9} {:9} {:11.4e} {:11.4e} {:10.4f} {:>9}{}\n", name_of(outcome.schedule),
-               to_string(report.status), report.sweeps, report.measure, outcome.residual,
-               report.seconds,
+    fmt::print("{:<12} {:<9} {:9} {:11.4e} {:11.4e} {:10.4f} {:>9}{}\n",
+               apps::name_of(outcome.schedule), to_string(report.status), report.sweeps,
+               report.measure, outcome.residual, report.seconds,
                compares ? fmt::format("{:.2f}", plain.seconds / report.seconds) : "-",
                report.fell_back ? "  fell back to tiled" : "");
   }
@@ -52,7 +52,7 @@ void print_text(const Settings& settings, const apps::Plane& field, const Outcom
                 std::span<const Outcome> all) {
   const SolveReport& report = chosen.report;
   fmt::print("{} x {} unknowns, {} with omega {:.6g}, {} on {}\n", field.rows - 2,
-             field.columns - 2, settings.method_name, chosen.omega, name_of(chosen.schedule),
+             field.columns - 2, settings.method_name, chosen.omega, apps::name_of(chosen.schedule),
              chosen.space);
   if (report.fell_back)
     fmt::print("asynchronous sweeps made no progress, so it fell back to tiled\n");

@@ -1,11 +1,7 @@
 #include "laplace/settings.hpp"
 
-#include <algorithm>
-
 namespace millrace::laplace {
 namespace {
-
-constexpr Index most_sweeps = Index{1} << 50U;
 
 void add_problem_flags(CLI::App& app, Settings& settings) {
   CLI::Option* size =
@@ -36,15 +32,9 @@ void add_method_flags(CLI::App& app, Settings& settings) {
   app.add_option("--method", settings.method_name, "jacobi (default), gs or sor")
       ->option_text("NAME")
       ->check(CLI::IsMember({"jacobi", "gs", "sor"}));
-  app.add_option("--omega", settings.omega, "The weight (default: 1, and the best one for sor)")
-      ->option_text("W")
-      ->check(apps::real_number(0, 2));
+  apps::add_omega_flag(app, settings.omega);
   app.callback([&] {
-    if (!settings.omega) return;
-    if (*settings.omega == 0 || *settings.omega == 2) {
-      throw CLI::ValidationError("--omega", "it must be above 0 and below 2");
-    }
-    if (settings.method_name == "gs" && *settings.omega != 1) {
+    if (settings.method_name == "gs" && settings.omega.value_or(1) != 1) {
       throw CLI::ValidationError("--omega", "that of gs is 1; use --method sor");
     }
   });
@@ -55,23 +45,12 @@ void add_solve_flags(CLI::App& app, SolveOptions& solve) {
                  "Stop when a sweep changes no cell by more (default: 0.02)")
       ->option_text("T")
       ->check(apps::real_number(0, 1e300));
-  app.add_option("--max-sweeps", solve.max_sweeps, "Give up after so many (default: 1000000)")
-      ->option_text("N")
-      ->transform(apps::decimal(0, most_sweeps));
-  const std::vector<std::string> names(schedule_names.begin(), schedule_names.end());
-  app.add_option_function<std::string>(
-         "--schedule",
-         [&solve, names](const std::string& name) {
-           solve.schedule = static_cast<Schedule>(std::ranges::find(names, name) - names.begin());
-         },
-         "plain, tiled (default), tiled-norec, async or async-tiled")
-      ->option_text("NAME")
-      ->check(CLI::IsMember(names));
+  apps::add_sweep_flags(app, solve);
   app.add_option_function<std::string>(
          "--chunk",
          [&solve](std::string text) {
            if (text == "auto") return;
-           const std::string error = apps::decimal(1, most_sweeps)(text);
+           const std::string error = apps::decimal(1, apps::most_sweeps)(text);
            if (!error.empty()) throw CLI::ValidationError("--chunk", error + ", nor auto");
            solve.chunk = std::stoll(text);
          },

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <array>
 #include <filesystem>
 #include <millrace/solvers/options.hpp>
 #include <optional>
@@ -8,16 +7,10 @@
 #include <vector>
 
 #include "common/command_line.hpp"
+#include "common/solve_flags.hpp"
 #include "laplace/relaxation.hpp"
 
 namespace millrace::laplace {
-
-/// In the order of `Schedule`.
-inline constexpr std::array schedule_names{"plain", "tiled", "tiled-norec", "async", "async-tiled"};
-
-inline const char* name_of(Schedule schedule) {
-  return schedule_names.at(static_cast<std::size_t>(schedule));
-}
 
 /// The command line of millrace-laplace.
 struct Settings : apps::CommonFlags {
