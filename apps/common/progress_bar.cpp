@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <algorithm>
+#include <cmath>
 #include <iostream>
 #include <string>
 
@@ -22,6 +24,18 @@ void ProgressBar::show(double fraction) {
   std::cerr << fmt::format("\r[{:<{}}] {:3.0f}%", done, width, 100 * fraction);
   last_drawn_ = now;
   drawn_ = true;
+}
+
+std::function<void(const Check&)> progress_on(ProgressBar& bar, const SolveOptions& options) {
+  return [&bar, &options, first = 0.0, done = 0.0](const Check& check) mutable {
+    if (first == 0) first = check.measure;
+    const double of_digits = std::log(first / check.measure) / std::log(first / options.tolerance);
+    const double of_sweeps =
+        static_cast<double>(check.sweeps) / static_cast<double>(options.max_sweeps);
+    // fmax passes over a NaN.
+    done = std::min(std::fmax(done, std::fmax(of_digits, of_sweeps)), 1.0);
+    bar.show(done);
+  };
 }
 
 }  // namespace millrace::apps

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <chrono>
+#include <millrace/solvers/options.hpp>
 
 namespace millrace::apps {
 
@@ -22,5 +23,9 @@ class ProgressBar {
   std::chrono::steady_clock::time_point last_drawn_;
   bool drawn_ = false;
 };
+
+/// An observer that shows the way to the sweep limit, or that to the tolerance in digits, whichever
+/// is further.
+std::function<void(const Check&)> progress_on(ProgressBar& bar, const SolveOptions& options);
 
 }  // namespace millrace::apps

@@ -1,8 +1,5 @@
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <cmath>
-
 #include "common/kokkos_scope.hpp"
 #include "common/plane_file.hpp"
 #include "common/progress_bar.hpp"
@@ -12,25 +9,12 @@
 namespace millrace::laplace {
 namespace {
 
-/// Shows the way to the sweep limit, or that to the tolerance in digits, whichever is further.
-std::function<void(const Check&)> progress_on(apps::ProgressBar& bar, const SolveOptions& options) {
-  return [&bar, &options, first = 0.0, done = 0.0](const Check& check) mutable {
-    if (first == 0) first = check.measure;
-    const double of_digits = std::log(first / check.measure) / std::log(first / options.tolerance);
-    const double of_sweeps =
-        static_cast<double>(check.sweeps) / static_cast<double>(options.max_sweeps);
-    // fmax passes over a NaN.
-    done = std::min(std::fmax(done, std::fmax(of_digits, of_sweeps)), 1.0);
-    bar.show(done);
-  };
-}
-
 Outcome solve_under(Schedule schedule, apps::Plane& field, const Equation& equation,
                     const Settings& settings) {
   apps::ProgressBar bar;
   SolveOptions options = settings.solve;
   options.schedule = schedule;
-  if (apps::ProgressBar::wanted()) options.observer = progress_on(bar, settings.solve);
+  if (apps::ProgressBar::wanted()) options.observer = apps::progress_on(bar, settings.solve);
   return {relax(field, equation, settings.method(), options, settings.executor_options()), schedule,
           apps::interior_mean(field), largest_residual(field, equation)};
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <millrace/core/index.hpp>
+#include <span>
 #include <vector>
 
 namespace millrace::linear {
@@ -29,5 +30,14 @@ struct System {
   Matrix a;
   std::vector<double> b;
 };
+
+/// A times a vector of ones. Throws with the row if one overflows.
+std::vector<double> row_sums(const Matrix& a);
+
+/// The 2-norm of b - A x over that of b, or over 1 if b is zero. No step of it overflows.
+double relative_residual(const System& system, std::span<const double> x);
+
+/// Whether it is symmetric, with a diagonal of one sign, as a definite matrix is.
+bool may_be_definite(const Matrix& a);
 
 }  // namespace millrace::linear
