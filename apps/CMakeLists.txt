@@ -70,3 +70,17 @@ if(TARGET Kokkos::kokkoskernels)
 else()
   message(STATUS "Skipping millrace-orbitals: it needs Kokkos Kernels (set KokkosKernels_ROOT)")
 endif()
+
+if(TARGET millrace::sparse)
+  millrace_app(solve HOST gmres.cpp main.cpp matrix.cpp report.cpp settings.cpp strategy.cpp
+                          vector_file.cpp
+               KERNELS machine.cpp)
+  target_link_libraries(millrace_solve_kernels PRIVATE millrace::sparse)
+  set_target_properties(millrace-solve millrace_solve_kernels
+                        PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
+  if(NOT Kokkos_ENABLE_CUDA)
+    target_compile_options(millrace_solve_kernels PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
+else()
+  message(STATUS "Skipping millrace-solve: it needs Kokkos Kernels (set KokkosKernels_ROOT)")
+endif()

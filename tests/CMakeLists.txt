@@ -101,12 +101,10 @@ if(MILLRACE_APPS)
            "${CMAKE_CURRENT_SOURCE_DIR}/apps/stencil_test.py" $<TARGET_FILE:millrace-stencil>)
   add_test(NAME qcd_app COMMAND "${PYTHON3_WITH_NUMPY}"
            "${CMAKE_CURRENT_SOURCE_DIR}/apps/qcd_test.py" $<TARGET_FILE:millrace-qcd>)
-  if(TARGET millrace-orbitals)
-    add_test(NAME orbitals_app COMMAND "${PYTHON3_WITH_NUMPY}"
-             "${CMAKE_CURRENT_SOURCE_DIR}/apps/orbitals_test.py" $<TARGET_FILE:millrace-orbitals>)
-  endif()
-  foreach(app IN ITEMS laplace heat)
-    add_test(NAME ${app}_app COMMAND "${PYTHON3_WITH_NUMPY}"
-             "${CMAKE_CURRENT_SOURCE_DIR}/apps/${app}_test.py" $<TARGET_FILE:millrace-${app}>)
+  foreach(app IN ITEMS orbitals laplace heat solve)
+    if(TARGET millrace-${app})
+      add_test(NAME ${app}_app COMMAND "${PYTHON3_WITH_NUMPY}"
+               "${CMAKE_CURRENT_SOURCE_DIR}/apps/${app}_test.py" $<TARGET_FILE:millrace-${app}>)
+    endif()
   endforeach()
 endif()

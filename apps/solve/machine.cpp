@@ -1,0 +1,99 @@
+#include "solve/machine.hpp"
+
+#include <algorithm>
+#include <millrace/sparse.hpp>
+#include <sstream>
+
+#include "solve/kernels_gmres.hpp"
+#include "solve/resident.hpp"
+#include "solve/stopwatch.hpp"
+
+namespace millrace::linear {
+namespace {
+
+using DeviceSpace = Kokkos::DefaultExecutionSpace;
+using HostSpace = Kokkos::DefaultHostExecutionSpace;
+
+/// With b, x and those of the preconditioner; GMRES's basis comes on top.
+constexpr Index cg_vectors = 10;
+constexpr Index gmres_vectors = 14;
+
+/// How many vectors fit under the limit, beside the matrix and the preconditioner's copy of it.
+Index vectors_within(const Executor& exec, const Matrix& a) {
+  const auto limit = static_cast<Index>(exec.options().memory_limit);
+  if (limit == 0) return std::numeric_limits<Index>::max();
+  const Index matrix_bytes = (a.nonzeros() * 12) + (a.rows() * 4);
+  return (limit - (2 * matrix_bytes)) / (a.rows() * 8);
+}
+
+/// A cycle's work grows with the square of its length, and its basis stays within 1 GiB if it can.
+Index longest_restart(Index rows) {
+  return std::min(rows, std::clamp<Index>((Index{1} << 27U) / rows, first_restart, 1000));
+}
+
+SolveOptions after_set_up(SolveOptions options, double setup_seconds) {
+  options.max_seconds = std::max(options.max_seconds - setup_seconds, 0.0);
+  return options;
+}
+
+template <class Space>
+Solved cg_on(const Executor& exec, const Task& task) {
+  const Stopwatch watch;
+  const Resident<Space> system(task);
+  const sparse::Preconditioner preconditioner(exec, system.a, task.relaxation);
+  const double setup_seconds = watch.seconds();
+  SolveReport report = sparse::cg(system.a, system.b, system.x, preconditioner,
+                                  after_set_up(task.options, setup_seconds));
+  system.return_x(task);
+  return {std::move(report), preconditioner.summary(), setup_seconds};
+}
+
+template <class Space>
+Solved gmres_on(const Executor& exec, const Task& task, Index longest) {
+  const Stopwatch watch;
+  const Resident<Space> system(task);
+  sparse::Preconditioner preconditioner(exec, system.a, task.relaxation);
+  KernelsGmres<Space> steps(system, preconditioner);
+  const double setup_seconds = watch.seconds();
+  SolveReport report = run_gmres(steps, longest, after_set_up(task.options, setup_seconds));
+  system.return_x(task);
+  return {std::move(report), preconditioner.summary(), setup_seconds};
+}
+
+}  // namespace
+
+Machine::Machine(const Options& options) : exec_(std::make_shared<const Executor>(options)) {}
+
+Solved Machine::relax(const Task& task) const {
+  const Stopwatch watch;
+  const Resident<HostSpace> system(task);
+  sparse::Solver<double> solver(*exec_, system.a, task.relaxation,
+                                {.schedule = task.options.schedule});
+  const double setup_seconds = watch.seconds();
+  SolveReport report = solver.solve(system.b, system.x, after_set_up(task.options, setup_seconds));
+  return {std::move(report), solver.summary(), setup_seconds};
+}
+
+Solved Machine::cg(const Task& task) const {
+  const bool fits = vectors_within(*exec_, task.system->a) >= cg_vectors;
+  return (fits ? cg_on<DeviceSpace> : cg_on<HostSpace>)(*exec_, task);
+}
+
+Solved Machine::gmres(const Task& task) const {
+  const Index longest = longest_restart(task.system->a.rows());
+  const Index room = vectors_within(*exec_, task.system->a) - gmres_vectors;
+  if (room < std::min(longest, first_restart)) return gmres_on<HostSpace>(*exec_, task, longest);
+  return gmres_on<DeviceSpace>(*exec_, task, std::min(longest, room));
+}
+
+std::string Machine::space() { return DeviceSpace::name(); }
+
+Statistics Machine::statistics() const { return exec_->statistics(); }
+
+std::string Machine::trace() const {
+  std::ostringstream out;
+  exec_->write_trace(out);
+  return out.str();
+}
+
+}  // namespace millrace::linear

@@ -1,0 +1,154 @@
+#include "solve/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "common/json.hpp"
+
+namespace millrace::linear {
+namespace {
+
+template <class Names, class Enum>
+const char* name_in(const Names& names, Enum choice) {
+  return names.at(static_cast<std::size_t>(choice));
+}
+
+/// Such as "symmetric gs" or "l1 jacobi".
+std::string name_of_sweeps(const sparse::Relaxation& relaxation) {
+  const char* l1 = relaxation.l1 ? "l1 " : "";
+  if (relaxation.method == sparse::Method::jacobi) return fmt::format("{}jacobi", l1);
+  return fmt::format("{}{} {}", l1, name_in(sweep_names, relaxation.sweep),
+                     relaxation.method == sparse::Method::sor ? "sor" : "gs");
+}
+
+std::string json_string_if(bool applies, std::string_view text) {
+  return applies ? fmt::format(R"("{}")", text) : "null";
+}
+
+std::string method_members(const Attempt& attempt) {
+  return fmt::format(
+      R"("method": "{}", "preconditioner": {})", name_in(method_names, attempt.method),
+      json_string_if(!is_relaxation(attempt.method), name_of_sweeps(attempt.relaxation)));
+}
+
+std::string ending_members(const SolveReport& report) {
+  return fmt::format(R"("status": "{}", "stalled": {}, "sweeps": {}, "residual": {})",
+                     to_string(report.status), report.stalled, report.sweeps,
+                     apps::json_number(report.measure));
+}
+
+std::string attempt_members(const Attempt& attempt) {
+  return method_members(attempt) + ", " + ending_members(attempt.report);
+}
+
+std::string outcome_members(const Outcome& outcome) {
+  const Attempt& last = outcome.attempts.back();
+  const SolveReport& report = outcome.report;
+  return fmt::format(
+      R"("schedule": {}, {}, "seconds": {}, "setup_seconds": {}, "omega": {}, "order": {}, )"
+      R"("streamed": {}, "checks": {}, "discarded_sweeps": {}, "fell_back": {})",
+      json_string_if(is_relaxation(last.method), apps::name_of(outcome.schedule)),
+      ending_members(report), report.seconds, outcome.setup_seconds,
+      apps::json_number(last.summary.omega),
+      json_string_if(last.relaxation.method != sparse::Method::jacobi,
+                     name_in(order_names, last.summary.order)),
+      last.summary.streamed, report.history.size(), report.discarded_sweeps, report.fell_back);
+}
+
+template <class Item>
+void print_list(const char* key, const std::vector<Item>& items,
+                std::string (*members)(const Item&)) {
+  std::vector<std::string> rows(items.size());
+  std::ranges::transform(items, rows.begin(), members);
+  fmt::print(R"(, "{}": [{{{}}}])", key, fmt::join(rows, "}, {"));
+}
+
+void print_as_json(const Settings& settings, const Matrix& a, const Results& results) {
+  const Outcome& chosen = results.chosen;
+  fmt::print(
+      R"({{"rows": {}, "nonzeros": {}, "space": "{}", "read_seconds": {}, "peak_bytes": {}, {}, {})",
+      a.rows(), a.nonzeros(), Machine::space(), results.read_seconds, results.statistics.peak_bytes,
+      method_members(chosen.attempts.back()), outcome_members(chosen));
+  if (settings.method == Method::automatic)
+    print_list("attempts", chosen.attempts, attempt_members);
+  if (settings.compare) print_list("schedules", results.compared, outcome_members);
+  fmt::print("}}\n");
+}
+
+void print_schedules(const std::vector<Outcome>& all) {
+  fmt::print("\nschedule     status       sweeps    residual    seconds     set-up  speed-up\n");
+  const SolveReport& plain = all.front().report;
+  for (const Outcome& outcome : all) {
+    const SolveReport& report = outcome.report;
+    const bool same_goal = report.converged() && plain.converged();
+    fmt::print("{:<12} {:<9} {:9} {:11.4e} {:10.4f} {:10.4f} {:>9}{}\n",
+               apps::name_of(outcome.schedule), to_string(report.status), report.sweeps,
+               report.measure, report.seconds, outcome.setup_seconds,
+               same_goal ? fmt::format("{:.2f}", plain.seconds / report.seconds) : "-",
+               report.fell_back ? "  fell back to tiled" : "");
+  }
+}
+
+std::string describe(const Attempt& attempt, Schedule schedule) {
+  std::string text = name_of_sweeps(attempt.relaxation);
+  if (attempt.summary.omega != 1) text += fmt::format(" at omega {:.6g}", attempt.summary.omega);
+  text = is_relaxation(attempt.method)
+             ? fmt::format("{}, {}", text, apps::name_of(schedule))
+             : fmt::format("{} with {}", name_in(method_names, attempt.method), text);
+  if (attempt.summary.streamed) text += ", streamed";
+  if (attempt.report.fell_back) text += ", fell back to tiled";
+  return text;
+}
+
+void print_as_text(const Settings& settings, const Matrix& a, const Results& results) {
+  const Outcome& chosen = results.chosen;
+  const SolveReport& report = chosen.report;
+  fmt::print("{} rows, {} nonzeros, on {}\n", a.rows(), a.nonzeros(), Machine::space());
+  for (const Attempt& attempt : chosen.attempts) {
+    const char* failure = attempt.report.stalled ? ": stalled" : ": broke down";
+    fmt::print("{}{}\n", describe(attempt, chosen.schedule),
+               &attempt == &chosen.attempts.back() ? "" : failure);
+  }
+  fmt::print("{} after {} sweep{}, {:.4f} s with {:.4f} s of set-up\nrelative residual {:.4g}\n",
+             report.status == Status::limit ? "NOT CONVERGED" : to_string(report.status),
+             report.sweeps, report.sweeps == 1 ? "" : "s", report.seconds, chosen.setup_seconds,
+             report.measure);
+  if (settings.compare) print_schedules(results.compared);
+}
+
+}  // namespace
+
+void print_report(const Settings& settings, const Matrix& a, const Results& results) {
+  (settings.json ? print_as_json : print_as_text)(settings, a, results);
+}
+
+std::string history_csv(const SolveReport& report) {
+  std::string text = "sweeps,residual,seconds\n";
+  for (const Check& check : report.history) {
+    fmt::format_to(std::back_inserter(text), "{},{},{:.6g}\n", check.sweeps, check.measure,
+                   check.seconds);
+  }
+  return text;
+}
+
+std::string explain_failure(const Settings& settings, const Matrix& a, const Outcome& outcome) {
+  const SolveReport& report = outcome.report;
+  const char* advice = "; try --method auto";
+  if (settings.method == Method::automatic) advice = "; the matrix may be singular";
+  if (settings.method == Method::cg && !may_be_definite(a)) {
+    advice = "; cg needs a symmetric, definite matrix, so try --method auto";
+  }
+  if (report.status == Status::diverged) {
+    return fmt::format("it diverged{}{}", settings.output.empty() ? "" : ", so x was not saved",
+                       advice);
+  }
+  if (report.stalled) {
+    return fmt::format("the residual has stopped falling at {:.3g}; raise --tolerance{}",
+                       report.measure, report.measure < 1e-10 ? "" : advice);
+  }
+  return fmt::format("the residual is not yet down to {}; raise {}", settings.solve.tolerance,
+                     report.sweeps >= settings.solve.max_sweeps ? "--max-sweeps" : "--max-seconds");
+}
+
+}  // namespace millrace::linear

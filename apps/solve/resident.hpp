@@ -1,0 +1,45 @@
+#pragma once
+
+#include <KokkosSparse_CrsMatrix.hpp>
+#include <span>
+
+#include "solve/machine.hpp"
+
+namespace millrace::linear {
+
+/// The arrays of a task in the memory of `Space`: the host's own, or else copies.
+template <class Space>
+struct Resident {
+  using Where = Kokkos::Device<Space, typename Space::memory_space>;
+  using Crs = KokkosSparse::CrsMatrix<double, int, Where, void, int>;
+  using Vector = Kokkos::View<double*, Where>;
+
+  explicit Resident(const Task& task)
+      : a("A", static_cast<int>(task.system->a.rows()), static_cast<int>(task.system->a.rows()),
+          static_cast<int>(task.system->a.nonzeros()), brought(task.system->a.values),
+          brought(task.system->a.offsets), brought(task.system->a.columns)),
+        b(brought(task.system->b)),
+        x(brought(task.x)) {}
+
+  void return_x(const Task& task) const { Kokkos::deep_copy(on_host(task.x), x); }
+
+  Crs a;
+  Vector b;
+  Vector x;
+
+ private:
+  /// Kokkos Kernels' preconditioners take no matrix of const values.
+  template <class Range>
+  static Kokkos::View<typename Range::value_type*, Kokkos::HostSpace> on_host(const Range& range) {
+    // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)
+    auto* data = const_cast<typename Range::value_type*>(range.data());
+    return Kokkos::View<typename Range::value_type*, Kokkos::HostSpace>(data, range.size());
+  }
+
+  template <class Range>
+  static Kokkos::View<typename Range::value_type*, Where> brought(const Range& range) {
+    return Kokkos::create_mirror_view_and_copy(typename Space::memory_space(), on_host(range));
+  }
+};
+
+}  // namespace millrace::linear

@@ -1,0 +1,85 @@
+#include "solve/strategy.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "common/progress_bar.hpp"
+#include "solve/stopwatch.hpp"
+
+namespace millrace::linear {
+namespace {
+
+using Choice = std::pair<Method, sparse::Relaxation>;
+
+/// From the fastest to the most robust. l1-Jacobi cannot overflow, as Gauss-Seidel's recurrence
+/// may.
+std::vector<Choice> choices_for(const Matrix& a, const Settings& settings) {
+  if (settings.method != Method::automatic) return {{settings.method, settings.relaxation}};
+  std::vector<Choice> choices;
+  if (may_be_definite(a)) choices.emplace_back(Method::cg, settings.relaxation);
+  choices.emplace_back(Method::gmres, settings.relaxation);
+  choices.emplace_back(Method::gmres,
+                       sparse::Relaxation{.method = sparse::Method::jacobi, .l1 = true});
+  return choices;
+}
+
+Solved run_method(const Machine& machine, Method method, const Task& task) {
+  if (method == Method::cg) return machine.cg(task);
+  return method == Method::gmres ? machine.gmres(task) : machine.relax(task);
+}
+
+/// `began` is the time at which the attempt's set-up did.
+void add_attempt(Outcome& outcome, Attempt attempt, double began) {
+  SolveReport& all = outcome.report;
+  for (const Check& check : attempt.report.history) {
+    if (check.sweeps == 0 && !all.history.empty()) continue;
+    all.history.push_back(
+        {all.sweeps + check.sweeps, check.measure, began + attempt.setup_seconds + check.seconds});
+  }
+  all.status = attempt.report.status;
+  all.stalled = attempt.report.stalled;
+  all.sweeps += attempt.report.sweeps;
+  all.discarded_sweeps += attempt.report.discarded_sweeps;
+  all.fell_back = attempt.report.fell_back || !outcome.attempts.empty();
+  outcome.setup_seconds += attempt.setup_seconds;
+  outcome.attempts.push_back(std::move(attempt));
+}
+
+}  // namespace
+
+Outcome solve_system(const Machine& machine, const System& system, const Settings& settings,
+                     Schedule schedule) {
+  const Stopwatch watch;
+  Outcome outcome;
+  outcome.schedule = schedule;
+  outcome.x.resize(system.b.size());
+  SolveReport& report = outcome.report;
+
+  apps::ProgressBar bar;
+  SolveOptions options = settings.solve;
+  options.schedule = schedule;
+  if (apps::ProgressBar::wanted()) options.observer = apps::progress_on(bar, settings.solve);
+
+  for (const auto& [method, relaxation] : choices_for(system.a, settings)) {
+    const double began = watch.seconds();
+    options.max_sweeps = settings.solve.max_sweeps - report.sweeps;
+    options.max_seconds = settings.solve.max_seconds - began;
+    add_attempt(outcome,
+                {run_method(machine, method, {&system, outcome.x, relaxation, options}), method,
+                 relaxation},
+                began);
+    if (report.status != Status::diverged && !report.stalled) break;
+  }
+  report.seconds = watch.seconds();
+
+  report.measure = relative_residual(system, outcome.x);
+  // Near the level of rounding, a method's own sums can show a tolerance that was not reached.
+  if (report.converged() && report.measure > options.tolerance) {
+    report.status = Status::limit;
+    report.stalled = true;
+  }
+  return outcome;
+}
+
+}  // namespace millrace::linear
