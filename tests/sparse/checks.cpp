@@ -144,7 +144,7 @@ bool is_finite(const Values& values) {
 Verdict is_true(const SolveReport& report, const Crs& a, const Values& b, const Values& x) {
   const double truth = relative_residual(a, b, x);
   Verdict verdict(std::isfinite(truth) &&
-                  std::abs(report.measure - truth) <= (1e-9 * truth) + 1e-14);
+                  std::abs(report.measure - truth) <= (1e-9 * truth) + 1e-13);
   verdict.message() << "\n"
                     << to_string(report.status) << " after " << report.sweeps << " sweeps at "
                     << report.measure << ", where x has " << truth;

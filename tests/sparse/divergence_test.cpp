@@ -75,7 +75,9 @@ BOOST_AUTO_TEST_CASE(a_growing_change_is_divergence_too) {
                 .solve(random_values(a.rows()), x,
                        {.measure = measure, .schedule = schedule, .max_sweeps = 5000});
         BOOST_TEST(to_string(report.status) == "diverged");
-        BOOST_TEST(norm(x) < 1000);
+        BOOST_TEST(is_finite(x));
+        for (const Check& check : report.history) BOOST_TEST(report.measure <= check.measure);
+        BOOST_TEST((report.sweeps > 0 || norm(x) == 0));
       }
     });
   }

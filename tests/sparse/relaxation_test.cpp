@@ -1,7 +1,6 @@
 // What the options of a relaxation mean: omega, l1, the direction and the order.
 
 #include <cmath>
-#include <numbers>
 
 #include "sparse/checks.hpp"
 
@@ -71,9 +70,8 @@ BOOST_AUTO_TEST_CASE(the_summary_says_whether_the_matrix_equals_its_transpose) {
   BOOST_TEST(!AnySolver(a).summary().symmetric);
 }
 
-BOOST_AUTO_TEST_CASE(an_estimated_omega_needs_at_most_twice_the_sweeps_of_the_best) {
+BOOST_AUTO_TEST_CASE(an_estimated_omega_saves_more_than_half_the_sweeps_on_a_laplacian) {
   constexpr Index side = is_fast_build ? 24 : 12;
-  const double best = 2 / (1 + std::sin(std::numbers::pi / (side + 1)));
   for (const double sign : {1.0, -1.0}) {
     const Crs a = scaled(mesh(side, side), sign);
     for_each_of({{Method::sor, {}, Sweep::forward, Order::multicolour},
@@ -82,8 +80,8 @@ BOOST_AUTO_TEST_CASE(an_estimated_omega_needs_at_most_twice_the_sweeps_of_the_be
                   BOOST_TEST(omega_for(a, estimated) > 1);
                   BOOST_TEST(omega_for(a, estimated) < 2);
                   Relaxation given = estimated;
-                  given.omega = best;
-                  BOOST_TEST(sweeps_to_solve(a, estimated) <= 2 * sweeps_to_solve(a, given));
+                  given.omega = 1;
+                  BOOST_TEST(2 * sweeps_to_solve(a, estimated) < sweeps_to_solve(a, given));
                 });
   }
 }

@@ -93,7 +93,7 @@ BOOST_AUTO_TEST_CASE(a_wrong_matrix_is_refused_and_the_solver_works_as_before) {
     BOOST_TEST(mentions(refusal([](Crs& m) { m.indices[m.position(7, 8)] = 9; }), "pattern"));
     BOOST_TEST(mentions(refusal([](Crs& m) { --m.offsets[8]; }), "pattern"));
     BOOST_TEST(mentions(refusal([](Crs& m) { m = mesh(5, 12); }), "pattern"));
-    BOOST_TEST(mentions(refusal([](Crs& m) { m = mesh(13, 5); }), "pattern"));
+    BOOST_TEST(mentions(refusal([](Crs& m) { m = mesh(13, 5); }), "65 rows"));
     BOOST_TEST(mentions(refusal([](Crs& m) { m.indices.front() = -5; }), "millrace: "));
     BOOST_TEST(mentions(refusal([](Crs& m) { ++m.columns; }), "millrace: "));
     Values x = zeros(a);
