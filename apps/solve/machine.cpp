@@ -18,12 +18,12 @@ using HostSpace = Kokkos::DefaultHostExecutionSpace;
 constexpr Index cg_vectors = 10;
 constexpr Index gmres_vectors = 14;
 
-/// How many vectors fit under the limit, beside the matrix and the preconditioner's copy of it.
+/// How many vectors fit under the limit, beside the matrix and the two copies that set-up makes.
 Index vectors_within(const Executor& exec, const Matrix& a) {
   const auto limit = static_cast<Index>(exec.options().memory_limit);
   if (limit == 0) return std::numeric_limits<Index>::max();
   const Index matrix_bytes = (a.nonzeros() * 12) + (a.rows() * 4);
-  return (limit - (2 * matrix_bytes)) / (a.rows() * 8);
+  return (limit - (3 * matrix_bytes)) / (a.rows() * 8);
 }
 
 /// A cycle's work grows with the square of its length, and its basis stays within 1 GiB if it can.

@@ -135,7 +135,8 @@ std::string history_csv(const SolveReport& report) {
 std::string explain_failure(const Settings& settings, const Matrix& a, const Outcome& outcome) {
   const SolveReport& report = outcome.report;
   const char* advice = "; try --method auto";
-  if (settings.method == Method::automatic) advice = "; the matrix may be singular";
+  if (settings.method == Method::automatic)
+    advice = "; the matrix may be singular, or too hard for these preconditioners";
   if (settings.method == Method::cg && !may_be_definite(a)) {
     advice = "; cg needs a symmetric, definite matrix, so try --method auto";
   }
@@ -144,8 +145,8 @@ std::string explain_failure(const Settings& settings, const Matrix& a, const Out
                        advice);
   }
   if (report.stalled) {
-    return fmt::format("the residual has stopped falling at {:.3g}; raise --tolerance{}",
-                       report.measure, report.measure < 1e-10 ? "" : advice);
+    return fmt::format("the residual has stopped falling at {:.3g}{}", report.measure,
+                       report.measure < 1e-10 ? "; raise --tolerance" : advice);
   }
   return fmt::format("the residual is not yet down to {}; raise {}", settings.solve.tolerance,
                      report.sweeps >= settings.solve.max_sweeps ? "--max-sweeps" : "--max-seconds");

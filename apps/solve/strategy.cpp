@@ -24,8 +24,19 @@ std::vector<Choice> choices_for(const Matrix& a, const Settings& settings) {
   return choices;
 }
 
-Solved run_method(const Machine& machine, Method method, const Task& task) {
-  if (method == Method::cg) return machine.cg(task);
+/// Unless the matrix is symmetric and definite, cg may wander for ever without a breakdown. In
+/// exact arithmetic it would need no more iterations than there are rows.
+Solved try_cg(const Machine& machine, Task task) {
+  const Index patience = 1000 + (10 * task.system->a.rows());
+  if (task.options.max_sweeps <= patience) return machine.cg(task);
+  task.options.max_sweeps = patience;
+  Solved solved = machine.cg(task);
+  if (!solved.report.converged() && solved.report.sweeps == patience) solved.report.stalled = true;
+  return solved;
+}
+
+Solved run_method(const Machine& machine, Method method, const Task& task, bool trusts_cg) {
+  if (method == Method::cg) return trusts_cg ? machine.cg(task) : try_cg(machine, task);
   return method == Method::gmres ? machine.gmres(task) : machine.relax(task);
 }
 
@@ -50,6 +61,7 @@ void add_attempt(Outcome& outcome, Attempt attempt, double began) {
 
 Outcome solve_system(const Machine& machine, const System& system, const Settings& settings,
                      Schedule schedule) {
+  const bool trusts_cg = settings.method == Method::cg && may_be_definite(system.a);
   const Stopwatch watch;
   Outcome outcome;
   outcome.schedule = schedule;
@@ -65,10 +77,8 @@ Outcome solve_system(const Machine& machine, const System& system, const Setting
     const double began = watch.seconds();
     options.max_sweeps = settings.solve.max_sweeps - report.sweeps;
     options.max_seconds = settings.solve.max_seconds - began;
-    add_attempt(outcome,
-                {run_method(machine, method, {&system, outcome.x, relaxation, options}), method,
-                 relaxation},
-                began);
+    const Task task{&system, outcome.x, relaxation, options};
+    add_attempt(outcome, {run_method(machine, method, task, trusts_cg), method, relaxation}, began);
     if (report.status != Status::diverged && !report.stalled) break;
   }
   report.seconds = watch.seconds();

@@ -93,8 +93,13 @@ class Methods(AppTest):
                 self.assertEqual((report["method"], report["fell_back"]), (method, False))
 
     def test_the_default_goes_on_after_a_breakdown(self):
-        report, _ = self.solve(grid(8, diagonal=2.1))
-        self.assertEqual([attempt["method"] for attempt in report["attempts"][:2]], ["cg", "gmres"])
+        self.solve(grid(8, diagonal=2.1))
+
+        # The first direction of cg is p = (2, -1), with p A p = 0.
+        write("a.mtx", text_of(np.array([[1, 1.25], [1.25, 1]])))
+        np.save("b.npy", [0.75, -0.0625])
+        report = self.report("a.mtx --rhs b.npy")
+        self.assertEqual([attempt["method"] for attempt in report["attempts"]], ["cg", "gmres"])
         self.assertTrue(report["fell_back"])
         self.assertEqual(report["sweeps"], sum(attempt["sweeps"] for attempt in report["attempts"]))
 
@@ -131,6 +136,12 @@ class Methods(AppTest):
         write("singular.mtx", text_of(np.ones((2, 2))))
         np.save("b.npy", [1.0, 0])
         self.assertLessEqual(self.report("singular.mtx --rhs b.npy", 3)["residual"], 1)
+
+    def test_cg_gives_up_on_a_matrix_that_does_not_suit_it(self):
+        write("a.mtx", text_of(grid(6, wind=3)))
+        done = self.run_app("a.mtx --method cg --json", 3)
+        self.assertLessEqual(json.loads(done.stdout)["sweeps"], 1360)
+        self.assertIn("cg needs a symmetric, definite matrix", done.stderr)
 
     def test_a_zero_right_hand_side_needs_no_sweep(self):
         write("a.mtx", SMALL_TEXT)
