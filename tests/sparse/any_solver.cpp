@@ -11,6 +11,8 @@
 
 namespace millrace::sparse::test {
 
+bool has_device() { return !millrace::detail::runs_on_host<Kokkos::DefaultExecutionSpace>; }
+
 /// A vector in one of the places.
 template <class T>
 class Placed {

@@ -42,6 +42,7 @@ struct Form {
   bool matrix_on_host = false;
   Place b = Place::device;
   Place x = Place::device;
+  /// All data must then be on the host.
   bool runs_on_host = false;
   /// A vector in a region makes it `always`.
   Staging staging = Staging::automatic;
@@ -49,6 +50,12 @@ struct Form {
 
   [[nodiscard]] bool is_float() const { return types >= Types::float_i32_u32; }
 };
+
+inline constexpr Form all_on_host{
+    .matrix_on_host = true, .b = Place::host, .x = Place::host, .runs_on_host = true};
+
+/// Whether the device has a memory of its own.
+bool has_device();
 
 /// Each call writes `x` back, even if it throws. It throws `std::logic_error` if the solver wrote
 /// to `b`, into the gaps of a vector, or to the host's copy of a vector in a region.

@@ -42,6 +42,14 @@ BOOST_AUTO_TEST_CASE(they_solve_rows_of_thousands_of_entries) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(they_solve_a_renumbered_mesh_beyond_the_cache,
+                     *boost::unit_test::enable_if<is_fast_build>()) {
+  const Crs a = renumbered(mesh(370, 370, 4));
+  for_each_of(async_schedules, [&](Schedule schedule) {
+    BOOST_TEST(!solve_with(a, gauss_seidel, {.schedule = schedule}).fell_back);
+  });
+}
+
 BOOST_AUTO_TEST_CASE(tiles_have_about_the_rows_and_the_sweeps_that_are_asked_for) {
   const Crs a = renumbered(mesh(40, 40, 1));
   const Summary summary = AnySolver(a, gauss_seidel, {Schedule::async_tiled, 100, 3}).summary();

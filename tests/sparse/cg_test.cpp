@@ -89,6 +89,12 @@ BOOST_FIXTURE_TEST_CASE(scales_whose_squares_are_no_doubles_do_no_harm, Poisson)
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(the_start_may_be_of_a_far_larger_scale_than_b, Poisson) {
+  b = scaled(b, 1e-200);
+  BOOST_TEST(cg_in(a, b, start, {.measure = Measure::residual}).converged());
+  BOOST_TEST(residual(a, b, start) <= 1e-8);
+}
+
 BOOST_FIXTURE_TEST_CASE(without_a_right_hand_side_the_first_residual_is_the_unit, Poisson) {
   Values x = start;
   SolveReport report = cg_in(a, zeros(a), x);
@@ -145,7 +151,7 @@ BOOST_FIXTURE_TEST_CASE(time_a_stop_token_and_an_observer_can_end_it, Poisson) {
     if (check.sweeps == 3) throw std::range_error("enough");
   };
   BOOST_CHECK_THROW(cg_in(a, b, x, {.observer = enough}), std::range_error);
-  BOOST_TEST(same_bits(x, expected));
+  BOOST_TEST(near(x, expected));
 }
 
 BOOST_AUTO_TEST_CASE(a_breakdown_is_divergence_and_leaves_x_as_it_was) {

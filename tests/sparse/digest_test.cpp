@@ -9,6 +9,9 @@
 namespace millrace::sparse::test {
 namespace {
 
+/// Enough for several batches of a sum, where the build can afford them.
+constexpr Index digest_rows = is_fast_build ? 9000 : 300;
+
 template <class T>
 std::size_t digest_of(const std::vector<T>& values) {
   return std::hash<std::string_view>()(
@@ -24,15 +27,13 @@ void print_digest(const std::string& what, const SolveReport& report, const Valu
 
 BOOST_AUTO_TEST_SUITE(sparse_digests)
 
-// The matrices have rows enough for several batches of a sum.
 BOOST_AUTO_TEST_CASE(of_relaxations) {
   constexpr std::array patterns{Pattern::cyclic_band, Pattern::power_law};
   for_each_of(patterns, [](Pattern pattern) {
-    const Crs a = dominant(pattern, 9000);
+    const Crs a = dominant(pattern, digest_rows);
     const Values b = random_values(a.rows());
     for_each_of(some_relaxations(), [&](const Relaxation& relaxation) {
-      AnySolver solver(a, relaxation, {.tile_rows = 64, .sweeps_per_pass = 3},
-                       {.runs_on_host = true});
+      AnySolver solver(a, relaxation, {.tile_rows = 64, .sweeps_per_pass = 3}, all_on_host);
       std::cout << "digest of colours: " << digest_of(solver.colours()) << '\n';
       for (const Measure measure : {Measure::relative_residual, Measure::summed_change}) {
         Values x = zeros(a);
@@ -45,7 +46,7 @@ BOOST_AUTO_TEST_CASE(of_relaxations) {
 }
 
 BOOST_AUTO_TEST_CASE(of_an_estimated_omega_resident_and_streamed) {
-  const Crs a = renumbered(mesh(300, 30, 1));
+  const Crs a = renumbered(mesh(digest_rows / 5, 5, 1));
   const Values b = random_values(a.rows());
   for (const std::size_t limit : {std::size_t{0}, a.bytes() / 2}) {
     const Form form{.matrix_on_host = true, .staging = Staging::always, .memory_limit = limit};
@@ -58,7 +59,7 @@ BOOST_AUTO_TEST_CASE(of_an_estimated_omega_resident_and_streamed) {
 }
 
 BOOST_AUTO_TEST_CASE(of_conjugate_gradients) {
-  const Crs a = renumbered(mesh(100, 90, 1));
+  const Crs a = renumbered(mesh(digest_rows / 30, 30, 1));
   const Values b = random_values(a.rows());
   Values x = zeros(a);
   const SolveReport report = cg_in(a, b, x);

@@ -29,13 +29,13 @@ void for_random_problems(int count,
     const Pattern pattern = all_patterns.at(seed % all_patterns.size());
     const Index rows = random.between(1, random.one_in(4) ? 12 : 300);
     const Crs sorted = dominant(pattern, rows, seed);
-    const RandomProblem problem{
-        .a = random.one_in(2) ? scrambled(sorted, random) : sorted,
-        .relaxation = random_relaxation(random),
-        .form = {.types = all_types.at(random.between(0, all_types.size() - 1)),
-                 .runs_on_host = random.one_in(4)},
-        .b = random_values(rows, seed),
-        .start = random_values(rows, seed + 1)};
+    Form form = random.one_in(4) ? all_on_host : Form();
+    form.types = all_types.at(random.between(0, 4));
+    const RandomProblem problem{.a = random.one_in(2) ? scrambled(sorted, random) : sorted,
+                                .relaxation = random_relaxation(random),
+                                .form = form,
+                                .b = random_values(rows, seed),
+                                .start = random_values(rows, seed + 1)};
     BOOST_TEST_CONTEXT("seed " << seed << ": " << pattern << ", " << rows << " rows, "
                                << describe(problem.relaxation) << ", " << describe(problem.form)) {
       test(problem, random);
@@ -72,6 +72,19 @@ BOOST_AUTO_TEST_CASE(rows_of_thousands_of_entries_give_the_serial_values) {
       BOOST_TEST(is_true(report, a, b, x));
     });
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_mesh_beyond_the_cache_gives_the_serial_values_however_it_is_numbered,
+                     *boost::unit_test::enable_if<is_fast_build>()) {
+  const Crs banded = mesh(2700, 100, 4);
+  const Values b = random_values(banded.rows());
+  for (const Crs& a : {banded, renumbered(banded)}) {
+    for_each_of({jacobi, gauss_seidel}, [&](const Relaxation& relaxation) {
+      AnySolver solver(a, relaxation);
+      BOOST_TEST(near(solver.advanced(b, b, few_sweeps),
+                      oracle_of(solver, a, relaxation).advance(b, b, few_sweeps)));
+    });
+  }
 }
 
 BOOST_AUTO_TEST_CASE(random_problems_give_the_serial_values) {
@@ -119,7 +132,6 @@ BOOST_AUTO_TEST_CASE(tiles_chunks_and_calls_never_change_a_bit) {
 BOOST_AUTO_TEST_CASE(a_host_takes_several_sweeps_in_one_pass_over_a_band_with_the_same_bits) {
   constexpr std::array banded{Pattern::five_point, Pattern::nine_point, Pattern::band,
                               Pattern::cyclic_band};
-  constexpr Form on_host{.runs_on_host = true};
   for_each_of(banded, [&](Pattern pattern) {
     const Crs a = dominant(pattern, is_fast_build ? 3001 : 1001);
     const Values b = random_values(a.rows());
@@ -129,8 +141,8 @@ BOOST_AUTO_TEST_CASE(a_host_takes_several_sweeps_in_one_pass_over_a_band_with_th
          {.sweep = Sweep::backward, .order = Order::multicolour},
          {Method::sor, 1.125, Sweep::symmetric, Order::multicolour}},
         [&](const Relaxation& relaxation) {
-          AnySolver plain(a, relaxation, {.schedule = Schedule::plain}, on_host);
-          AnySolver tiled(a, relaxation, {.tile_rows = 16, .sweeps_per_pass = 3}, on_host);
+          AnySolver plain(a, relaxation, {.schedule = Schedule::plain}, all_on_host);
+          AnySolver tiled(a, relaxation, {.tile_rows = 16, .sweeps_per_pass = 3}, all_on_host);
           BOOST_TEST(tiled.summary().tiles > 1);
           BOOST_TEST(tiled.summary().sweeps_per_pass > 1);
           for (const Index sweeps : {2, 7}) {

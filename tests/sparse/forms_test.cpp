@@ -5,6 +5,14 @@
 namespace millrace::sparse::test {
 namespace {
 
+bool is_out_of_reach(const Form& form) {
+  const auto on_device = [](Place place) {
+    return place == Place::device || place == Place::strided_on_device;
+  };
+  return has_device() && form.runs_on_host &&
+         (!form.matrix_on_host || on_device(form.b) || on_device(form.x));
+}
+
 void check_each_call(const Form& form, const Relaxation& relaxation, Schedule schedule) {
   const Crs a = dominant(Pattern::nine_point, 45);
   const Values b = random_values(a.rows());
@@ -42,7 +50,7 @@ BOOST_AUTO_TEST_CASE(each_type_works_under_each_schedule) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_matrix_the_vectors_and_the_executor_may_be_anywhere_in_any_mix) {
+BOOST_AUTO_TEST_CASE(the_matrix_and_the_vectors_may_be_anywhere_that_the_executor_can_reach) {
   Random random(1);
   for (const Place b : all_places) {
     for (const Place x : all_places) {
@@ -55,7 +63,11 @@ BOOST_AUTO_TEST_CASE(the_matrix_the_vectors_and_the_executor_may_be_anywhere_in_
                           .runs_on_host = runs_on_host,
                           .staging = random.pick({Staging::automatic, Staging::always})};
           const Schedule schedule = all_schedules.at(random.between(0, 4));
-          check_each_call(form, random_relaxation(random), schedule);
+          if (is_out_of_reach(form)) {
+            BOOST_CHECK_THROW(check_each_call(form, jacobi, schedule), ArgumentError);
+          } else {
+            check_each_call(form, random_relaxation(random), schedule);
+          }
         }
       }
     }

@@ -157,6 +157,15 @@ BOOST_FIXTURE_TEST_CASE(scales_whose_squares_are_no_doubles_do_no_harm, SmallMes
   }
 }
 
+BOOST_FIXTURE_TEST_CASE(the_start_may_be_of_a_far_larger_scale_than_b, SmallMesh) {
+  b = scaled(b, 1e-200);
+  for_each_of(all_schedules, [&](Schedule schedule) {
+    Values x = start;
+    BOOST_TEST(AnySolver(a).solve(b, x, {1e-8, Measure::residual, schedule}).converged());
+    BOOST_TEST(residual(a, b, x) <= 1e-8);
+  });
+}
+
 BOOST_FIXTURE_TEST_CASE(one_solver_takes_right_hand_sides_of_any_scale_in_turn, SmallMesh) {
   AnySolver solver(a, gauss_seidel);
   for (const double scale : {1e200, 1e-200, 1.0}) {

@@ -60,7 +60,8 @@ BOOST_AUTO_TEST_CASE(random_problems_give_the_serial_values_down_to_the_least_li
   for (int seed = 0; seed < seeds(is_fast_build ? 48 : 12); ++seed) {
     Random random(seed);
     const Pattern pattern = all_patterns.at(seed % all_patterns.size());
-    const Crs a = scrambled(dominant(pattern, random.between(100, 400), seed), random);
+    const Crs a =
+        scrambled(dominant(pattern, random.between(100, is_fast_build ? 1500 : 300), seed), random);
     const Relaxation relaxation = random_relaxation(random);
     const std::size_t least = least_limit(a, relaxation, Schedule::tiled);
     const Form form = within(least + (random.one_in(3) ? 0 : random.between(0, a.bytes() / 2)));
