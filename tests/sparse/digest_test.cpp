@@ -33,7 +33,9 @@ BOOST_AUTO_TEST_CASE(of_relaxations) {
     const Crs a = dominant(pattern, digest_rows);
     const Values b = random_values(a.rows());
     for_each_of(some_relaxations(), [&](const Relaxation& relaxation) {
-      AnySolver solver(a, relaxation, {.tile_rows = 64, .sweeps_per_pass = 3}, all_on_host);
+      const Index sweeps_per_pass = relaxation.order == Order::natural ? 1 : 3;
+      AnySolver solver(a, relaxation, {Schedule::tiled, digest_rows / 16, sweeps_per_pass},
+                       all_on_host);
       std::cout << "digest of colours: " << digest_of(solver.colours()) << '\n';
       for (const Measure measure : {Measure::relative_residual, Measure::summed_change}) {
         Values x = zeros(a);

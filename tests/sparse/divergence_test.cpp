@@ -6,13 +6,14 @@ namespace millrace::sparse::test {
 namespace {
 
 /// One eigenvalue is negative, so that the residual falls for a while before it grows.
-Crs indefinite_mesh() { return mesh(9, 9, -0.4); }
+Crs indefinite_mesh() { return mesh(7, 7, -0.625); }
 
 SolveReport diverge(const Crs& a, const Relaxation& relaxation, Schedule schedule,
                     const Form& form = {}) {
   const Values b = random_values(a.rows());
   const Values start = random_values(a.rows(), 2);
-  AnySolver solver(a, relaxation, {.tile_rows = 16, .sweeps_per_pass = 2}, form);
+  const Index sweeps_per_pass = relaxation.order == Order::natural ? 1 : 2;
+  AnySolver solver(a, relaxation, {Schedule::tiled, 16, sweeps_per_pass}, form);
   double best = infinite;
   Values x = start;
   SolveReport report = solver.solve(

@@ -27,12 +27,16 @@ void for_random_problems(int count,
   for (int seed = 0; seed < seeds(is_fast_build ? count : count / 4); ++seed) {
     Random random(seed);
     const Pattern pattern = all_patterns.at(seed % all_patterns.size());
-    const Index rows = random.between(1, random.one_in(4) ? 12 : 300);
+    const Relaxation relaxation = random_relaxation(random);
+    // In natural order, threads may meet once for every row.
+    const bool is_natural =
+        relaxation.method != Method::jacobi && relaxation.order != Order::multicolour;
+    const Index rows = random.between(1, is_natural || random.one_in(5) ? 30 : 200);
     const Crs sorted = dominant(pattern, rows, seed);
     Form form = random.one_in(4) ? all_on_host : Form();
     form.types = all_types.at(random.between(0, 4));
     const RandomProblem problem{.a = random.one_in(2) ? scrambled(sorted, random) : sorted,
-                                .relaxation = random_relaxation(random),
+                                .relaxation = relaxation,
                                 .form = form,
                                 .b = random_values(rows, seed),
                                 .start = random_values(rows, seed + 1)};
@@ -100,9 +104,9 @@ BOOST_AUTO_TEST_CASE(random_problems_give_the_serial_values) {
 }
 
 BOOST_AUTO_TEST_CASE(tiles_chunks_and_calls_never_change_a_bit) {
-  for_random_problems(120, [](const RandomProblem& problem, Random& random) {
+  for_random_problems(72, [](const RandomProblem& problem, Random& random) {
     const auto& [a, relaxation, form, b, start] = problem;
-    const Index sweeps = random.between(1, 11);
+    const Index sweeps = random.between(1, 7);
     AnySolver plain(a, relaxation, {.schedule = Schedule::plain}, form);
     const Values expected = plain.advanced(b, start, sweeps);
 

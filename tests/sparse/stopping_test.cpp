@@ -8,7 +8,7 @@
 namespace millrace::sparse::test {
 namespace {
 
-constexpr SetUp small_tiles{.tile_rows = 16, .sweeps_per_pass = 3};
+constexpr SetUp small_tiles{.tile_rows = 12, .sweeps_per_pass = 2};
 
 double change(Measure measure, const Values& before, const Values& after) {
   double total = 0;
@@ -24,7 +24,7 @@ double change(Measure measure, const Values& before, const Values& after) {
 BOOST_AUTO_TEST_SUITE(sparse_stopping)
 
 struct SmallMesh {
-  Crs a = mesh(is_fast_build ? 16 : 9, 5, 1);
+  Crs a = mesh(9, 4, 1.5);
   Values b = random_values(a.rows());
   Values start = random_values(a.rows(), 2);
 };

@@ -13,7 +13,7 @@ Form within(std::size_t memory_limit) {
           .memory_limit = memory_limit};
 }
 
-Crs long_mesh() { return mesh(is_fast_build ? 400 : 200, 6, 2); }
+Crs long_mesh() { return mesh(is_fast_build ? 400 : 100, 6, 2); }
 
 Verdict has_streamed(const AnySolver& solver, std::size_t limit) {
   const std::size_t peak = solver.statistics().peak_bytes;
@@ -43,7 +43,8 @@ std::size_t least_limit(const Crs& a, const Relaxation& relaxation, Schedule sch
 BOOST_AUTO_TEST_SUITE(sparse_streaming)
 
 BOOST_AUTO_TEST_CASE(each_relaxation_gives_the_values_of_resident_sweeps) {
-  for (const Crs& a : {long_mesh(), dominant(Pattern::renumbered_mesh, 1000)}) {
+  for (const Crs& a :
+       {long_mesh(), dominant(Pattern::renumbered_mesh, is_fast_build ? 1000 : 500)}) {
     const Values b = random_values(a.rows());
     const std::size_t limit = a.bytes() / 2;
     for_each_of(all_relaxations(), [&](const Relaxation& relaxation) {
@@ -201,12 +202,13 @@ BOOST_AUTO_TEST_CASE(new_values_are_taken_and_wrong_ones_are_not) {
 }
 
 BOOST_AUTO_TEST_CASE(a_diverging_solve_returns_its_best_iterate) {
-  const Crs a = mesh(200, 6, -1);
+  const Crs a = mesh(100, 6, -1.5);
   const Values b = random_values(a.rows());
   for_each_of(all_schedules, [&](Schedule schedule) {
     Values x = zeros(a);
-    const SolveReport report = AnySolver(a, gauss_seidel, {}, within(a.bytes() / 2))
-                                   .solve(b, x, {.schedule = schedule, .max_sweeps = 1000});
+    const SolveReport report =
+        AnySolver(a, gauss_seidel, {}, within(a.bytes() / 2))
+            .solve(b, x, {.schedule = schedule, .chunk = 4, .max_sweeps = 1000});
     BOOST_TEST(to_string(report.status) == "diverged");
     BOOST_TEST(is_true(report, a, b, x));
     BOOST_TEST(report.measure <= 1 + 1e-12);

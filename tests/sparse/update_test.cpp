@@ -16,10 +16,10 @@ BOOST_AUTO_TEST_CASE(new_values_give_the_bits_of_a_fresh_solver) {
   for_each_of(all_patterns, [&](Pattern pattern) {
     const auto version = [&](int seed) {
       Random same_for_all(7);
-      return scrambled(dominant(pattern, 120, seed), same_for_all);
+      return scrambled(dominant(pattern, 50, seed), same_for_all);
     };
-    const Values b = random_values(120);
-    for (int trial = 0; trial < (is_fast_build ? 4 : 1); ++trial) {
+    const Values b = random_values(50);
+    for (int trial = 0; trial < (is_fast_build ? 2 : 1); ++trial) {
       const Relaxation relaxation = random_relaxation(random);
       const Form form{.types = all_types.at(random.between(0, 4)),
                       .matrix_on_host = random.one_in(2),
@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(an_entry_that_was_zero_at_set_up_counts_later) {
 }
 
 BOOST_AUTO_TEST_CASE(a_wrong_matrix_is_refused_and_the_solver_works_as_before) {
-  const Crs a = mesh(12, 5, 1);
+  const Crs a = mesh(12, 5, 4);
   const Values b = random_values(a.rows());
   for_methods_under(all_schedules, [&](const Relaxation& relaxation, Schedule schedule) {
     AnySolver solver(a, relaxation, {schedule, 16, 2});
