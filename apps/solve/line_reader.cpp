@@ -16,7 +16,6 @@ LineReader::LineReader(const std::filesystem::path& path, std::size_t buffer_byt
     : file_(gzopen(path.c_str(), "rb"), gzclose) {
   if (!file_) apps::throw_errno("cannot open " + path.string());
   buffer_.resize(buffer_bytes);
-  unread_ = {buffer_.data(), 0};
 }
 
 std::optional<std::string_view> LineReader::next() {
@@ -48,7 +47,7 @@ bool LineReader::refill() {
   if (kept == buffer_.size()) {
     throw std::runtime_error(fmt::format("the line has not ended after {} bytes", kept));
   }
-  std::memmove(buffer_.data(), unread_.data(), kept);
+  if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
   const int bytes = gzread(file_.get(), buffer_.data() + kept, buffer_.size() - kept);
   int error = Z_OK;
   gzerror(file_.get(), &error);

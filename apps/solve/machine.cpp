@@ -75,8 +75,8 @@ Solved Machine::relax(const Task& task) const {
 }
 
 Solved Machine::cg(const Task& task) const {
-  const bool fits = vectors_within(*exec_, task.system->a) >= cg_vectors;
-  return (fits ? cg_on<DeviceSpace> : cg_on<HostSpace>)(*exec_, task);
+  if (vectors_within(*exec_, task.system->a) < cg_vectors) return cg_on<HostSpace>(*exec_, task);
+  return cg_on<DeviceSpace>(*exec_, task);
 }
 
 Solved Machine::gmres(const Task& task) const {

@@ -49,7 +49,6 @@ void require_one_triangle(std::span<const Entry> entries) {
   }
 }
 
-/// Each row keeps the order of the file.
 Matrix group_by_row(std::vector<Entry> entries, const MarketHeader& header) {
   const auto for_each_entry = [&](const auto& visit) {
     for (const auto& [row, column, value] : entries) {
@@ -79,24 +78,25 @@ Matrix group_by_row(std::vector<Entry> entries, const MarketHeader& header) {
   return a;
 }
 
-/// Sorts each row, and sums its duplicates in the order of the file.
+/// Sorts each row, and sums its duplicates in an order that is not up to the file.
 void merge_rows(Matrix& a) {
-  using Cell = std::pair<int, double>;
-  std::vector<Cell> cells;
+  std::vector<std::pair<int, double>> cells;
   int kept = 0;
   for (Index row = 0; row < a.rows(); ++row) {
     cells.clear();
     for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
       cells.emplace_back(a.columns[k], a.values[k]);
     }
-    const auto by_column = [](const Cell& p, const Cell& q) { return p.first < q.first; };
-    if (!std::ranges::is_sorted(cells, by_column)) std::ranges::stable_sort(cells, by_column);
+    std::ranges::sort(cells);
     a.offsets[row] = kept;
     for (const auto& [column, value] : cells) {
       if (kept == a.offsets[row] || a.columns[kept - 1] != column) {
         a.columns[kept] = column;
         a.values[kept++] = value;
-      } else if (!std::isfinite(a.values[kept - 1] += value)) {
+        continue;
+      }
+      a.values[kept - 1] += value;
+      if (!std::isfinite(a.values[kept - 1])) {
         throw std::runtime_error(fmt::format(
             "the sum of the entries at row {}, column {} is not finite", row + 1, column + 1));
       }

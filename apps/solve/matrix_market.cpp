@@ -166,7 +166,7 @@ class EntryParser {
   }
 
   /// A line that the end of the file has cut may fail in any way, and the cut is then the cause.
-  double value_in(std::string_view word) const {
+  [[nodiscard]] double value_in(std::string_view word) const {
     try {
       return apps::parse_value(word);
     } catch (const std::runtime_error&) {

@@ -64,4 +64,5 @@ int main() {
     // The regular expressions for a .npy header take milliseconds under the sanitizers.
     try_mutants(reader, seeds(reader.name == "npy" ? 300 : 10000));
   }
+  return 0;
 }
