@@ -7,6 +7,12 @@ if(MILLRACE_APPS)
   target_link_libraries(millrace-perf PRIVATE millrace_qcd_kernels)
 endif()
 
+if(TARGET millrace::sparse)
+  millrace_program(millrace-sparse-perf
+                   SOURCES main.cpp race.cpp kernels_smoothers.cpp matrices.cpp sparse.cpp
+                   LINK benchmark::benchmark millrace::sparse)
+endif()
+
 # Only compile/compare.py compiles these.
 add_library(millrace_compile_twins OBJECT EXCLUDE_FROM_ALL compile/chunked.cpp compile/plain.cpp)
 target_link_libraries(millrace_compile_twins PRIVATE millrace::millrace)

@@ -1,18 +1,14 @@
 #include "solvers/grid/copies.hpp"
 
-#include <sys/mman.h>
-
 #include "core/arithmetic.hpp"
+#include "runtime/host/pages.hpp"
 
 namespace millrace::detail::grid {
 
 std::shared_ptr<void> Copies::allocate(Index elements) const {
   std::shared_ptr<void> memory = chores_->allocate(elements);
   // Each row of a tile lies in another small page, and would miss the TLB.
-  constexpr Index huge_page = Index{2} << 20U;
-  const Index first = round_up(address_of(memory.get()), huge_page);
-  const Index bytes = address_of(memory.get()) + (elements * setting_.element_bytes) - first;
-  if (setting_.on_host && bytes >= huge_page) madvise(pointer_to(first), bytes, MADV_HUGEPAGE);
+  if (setting_.on_host) prefer_huge_pages(memory.get(), elements * setting_.element_bytes);
   return memory;
 }
 

@@ -9,6 +9,8 @@ namespace millrace::sparse::detail {
 namespace {
 
 constexpr Index most_natural_rows = 1024;
+/// With more colours, most segments of a band would be empty.
+constexpr Index most_band_colours = 64;
 /// Up to so many rows, a vector stays in cache however it is numbered.
 constexpr Index cached_rows = Index{1} << 17U;
 
@@ -67,7 +69,8 @@ class Arranger {
   [[nodiscard]] Arrangement for_exact() const {
     const Index size = band_rows(survey_, tile_rows(16384));
     const bool gains = graph_.rows >= 16 * size && colours_.count <= 8;
-    if (site_.on_host() && (gains || request_.set_up.sweeps_per_pass > 1)) {
+    if (site_.on_host() && (gains || request_.set_up.sweeps_per_pass > 1) &&
+        colours_.count <= most_band_colours) {
       // Between two uses of an entry, each stage of the pass reads two bands.
       const Index cache = (site_.concurrency() * millrace::detail::own_cache_bytes()) +
                           (millrace::detail::last_cache_bytes() / 4);
@@ -102,8 +105,7 @@ class Arranger {
 
   /// Colour c of a band is stored c blocks later, after all that it needs from the next band.
   [[nodiscard]] Arrangement for_streaming() const {
-    constexpr Index most_colours = 64;
-    if (colours_.count > most_colours) return with(Scheme::stream, {});
+    if (colours_.count > most_band_colours) return with(Scheme::stream, {});
     const Index size = tile_rows(std::clamp<Index>(
         request_.stream_bytes / (128 * colours_.count * row_bytes()), 64, Index{1} << 18U));
     const Partition blocks = band_rows(survey_, 0) > std::max(size, graph_.rows / 8)

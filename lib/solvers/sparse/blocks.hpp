@@ -26,21 +26,24 @@ struct BlockSweeps {
     return {start[0], start[colours]};
   }
 
-  /// Calls `take` with the segment of each stage.
+  /// Calls `take` with the colour of each stage.
   template <class Take>
-  KOKKOS_FORCEINLINE_FUNCTION void each_stage(int block, const Take& take) const {
-    for (Index left = stages, stage = first_stage; left > 0; --left) {
-      take(segments(block, course.colour(stage)));
+  KOKKOS_FORCEINLINE_FUNCTION void each_stage(const Take& take) const {
+    unsigned stage = first_stage;
+    MILLRACE_ROLLED
+    for (Index left = stages; left > 0; --left) {
+      take(course.colour(stage));
       if (++stage == course.stages()) stage = 0;
     }
   }
 
-  template <class Team>
-  KOKKOS_FUNCTION void run(const Team& team, int block, void* /*scratch*/ = nullptr) const {
-    each_stage(block, [&](const Span& span) {
-      share_slices(team, span, [&](int slice) {
+  template <class Who>
+  KOKKOS_FUNCTION void run(const Who& who, int block, void* /*scratch*/ = nullptr) const {
+    each_stage([&](int colour) {
+      const Span span = segments(block, colour);
+      share_slices(who, span, [&](int slice) {
         system.relax(
-            team, slice, span, [&](int at) { return load_shared(x + at); },
+            who, slice, span, [&](int at) { return load_shared(x + at); },
             [&](int at, T value) { store_shared(x + at, value); });
       });
     });

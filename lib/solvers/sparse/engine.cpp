@@ -176,10 +176,17 @@ void Engine::apply(const Storage& b, const Storage& y, Index sweeps, double alph
 SolveReport Engine::solve(const Storage& b, const Storage& x, const SolveOptions& options) {
   validate(options);
   SolveReport report;
+  // If the observer throws, x still gets its latest sweep.
+  std::exception_ptr failure;
   state_->run(options.schedule, b, x, true, 1, 0, [&](Iteration& iteration) {
     iteration.begin(options);
-    report = drive(iteration, options);
+    try {
+      report = drive(iteration, options);
+    } catch (...) {
+      failure = std::current_exception();
+    }
   });
+  if (failure) std::rethrow_exception(failure);
   return report;
 }
 

@@ -14,9 +14,9 @@ struct OverSlices {
     KOKKOS_IF_ON_HOST((body(Alone{}, span.first_slice() + number);))
     static_cast<void>(number);
   }
-  KOKKOS_FUNCTION void operator()(const Kokkos::TeamPolicy<Device>::member_type& team) const {
+  KOKKOS_FUNCTION void operator()(const Lane::Member& team) const {
     const int slice = span.first_slice() + (team.league_rank() * warps) + team.team_rank();
-    if (slice < span.end_slice()) body(team, slice);
+    if (slice < span.end_slice()) body(Lane(team), slice);
   }
 };
 
@@ -45,15 +45,24 @@ struct RelaxSlice {
   Span span;
   Iterates<T> x;
 
-  template <class Team>
-  KOKKOS_FUNCTION void operator()(const Team& team, int slice) const {
+  template <class Who>
+  KOKKOS_FUNCTION void operator()(const Who& who, int slice) const {
     const T* from = x.from;
     T* to = x.to;
     system.relax(
-        team, slice, span, [=](int at) { return from[at]; },
+        who, slice, span, [=](int at) { return from[at]; },
         [=](int at, T value) { to[at] = value; }, x.from_zero);
   }
 };
+
+template <class T>
+void relax_share(const RelaxSlice<T>& relax, Index share, Index shares) {
+  const Span& span = relax.span;
+  const Index last = span.empty() ? 0 : span.slices() * (share + 1) / shares;
+  for (Index slice = span.slices() * share / shares; slice < last; ++slice) {
+    relax(Alone{}, span.first_slice() + slice);
+  }
+}
 
 template <class T>
 struct SquareResidual {
@@ -63,28 +72,29 @@ struct SquareResidual {
   double scale;
   double* squares;
 
-  template <class Team>
-  KOKKOS_FUNCTION void operator()(const Team& team, int number) const {
+  template <class Who>
+  KOKKOS_FUNCTION void operator()(const Who& who, int number) const {
     const Slice slice(system.offsets, number);
     double own = 0;
     sum_rows<double>(
-        team, slice, 0, span.high(number), system.entries.from(slice.first_slot),
+        who, slice, 0, span.high(number), system.entries.from(slice.first_slot),
         [&](int at) { return x[at]; },
-        [&](int lane, double sum) {
+        [&](int lane) {
           const int at = (number * lanes) + lane;
-          const double diagonal = system.diagonal[at];
-          const double residual = (system.b[at] - sum - (diagonal * x[at])) * scale;
+          return system.b[at] - (static_cast<double>(system.diagonal[at]) * x[at]);
+        },
+        [&](int /*lane*/, double rest, double sum) {
+          const double residual = (rest - sum) * scale;
           own += residual * residual;
         });
-    if constexpr (std::same_as<Team, Alone>) {
+    if constexpr (std::same_as<Who, Alone>) {
       squares[number] = own;
     } else {
-      // On a GPU, each lane has an `own` of its own.
       double all = 0;
       Kokkos::parallel_reduce(
-          Kokkos::ThreadVectorRange(team, lanes), [&](int /*lane*/, double& sum) { sum += own; },
-          all);
-      Kokkos::single(Kokkos::PerThread(team), [&] { squares[number] = all; });
+          Kokkos::ThreadVectorRange(who.team, lanes),
+          [&](int /*lane*/, double& sum) { sum += own; }, all);
+      if (who.number == 0) squares[number] = all;
     }
   }
 };
@@ -103,6 +113,20 @@ void ExactKernels<T>::relax(const Site& site, const System<T>& system, const Spa
 }
 
 template <class T>
+void ExactKernels<T>::relax_colour(const Site& site, const System<T>& system, const Layout& layout,
+                                   int colour, const Iterates<T>& x) {
+  // Blocks are cut, so that a few large ones keep all threads busy.
+  const Index shares = site.concurrency() / std::gcd<Index>(site.concurrency(), layout.blocks);
+  const auto take_share = [&](Index number) {
+    relax_share(RelaxSlice<T>{system, layout.segment(number / shares, colour), x}, number % shares,
+                shares);
+  };
+  Kokkos::parallel_for("millrace::relax", Range<Host>(site.host(), 0, layout.blocks * shares),
+                       take_share);
+  site.fence();
+}
+
+template <class T>
 void ExactKernels<T>::wavefront(const Site& site, const System<T>& system, const Layout& layout,
                                 const Course& course, Index sweeps, const Iterates<T>& x) {
   const Index stages = sweeps * course.stages();
@@ -114,12 +138,7 @@ void ExactKernels<T>::wavefront(const Site& site, const System<T>& system, const
       for (Index stage = std::max<Index>(0, (step - layout.blocks + 2) / 2); stage < end; ++stage) {
         const Span span =
             layout.segment(step - (2 * stage), course.colour(stage % course.stages()));
-        if (span.empty()) continue;
-        const RelaxSlice<T> relax{system, span, x.after(stage)};
-        const Index last = span.slices() * (thread + 1) / threads;
-        for (Index slice = span.slices() * thread / threads; slice < last; ++slice) {
-          relax(Alone{}, span.first_slice() + slice);
-        }
+        relax_share(RelaxSlice<T>{system, span, x.after(stage)}, thread, threads);
       }
     };
     Kokkos::parallel_for("millrace::wavefront",

@@ -27,6 +27,10 @@ struct ExactKernels {
   static void relax(const Site& site, const System<T>& system, const Span& span,
                     const Iterates<T>& x);
 
+  /// The same for the rows of a colour in all blocks, on a host.
+  static void relax_colour(const Site& site, const System<T>& system, const Layout& layout,
+                           int colour, const Iterates<T>& x);
+
   /// Takes `sweeps` in one pass through the bands of `layout`, on a host. Each stage is two bands
   /// behind the one before it, so that all stages of a step can run together.
   static void wavefront(const Site& site, const System<T>& system, const Layout& layout,

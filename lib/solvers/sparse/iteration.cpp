@@ -57,11 +57,12 @@ class TypedIteration final : public Iteration {
                                 std::numeric_limits<T>::max() / 4);
     };
     x_unit_ = normal(std::max(sizes.b_over_diagonal.value, sizes.x.value));
-    b_unit_ = normal(sizes.b.value > 0 ? sizes.b.value : sizes.diagonal_times_x.value);
+    // The first residual may be far larger than b, and the squares of both must be in range.
+    const double share = sizes.b.value > 0 ? 1e-120 : 1;
+    b_unit_ = normal(std::max(sizes.b.value, share * sizes.diagonal_times_x.value));
+    x_is_zero_ = sizes.x.value == 0;
     measure_ = options.measure;
-    if (measure_ == Measure::relative_residual) {
-      b_norm_ = Vectors::norm(site_, rows(), b_.get(), b_unit_);
-    }
+    b_norm_ = Vectors::norm(site_, rows(), b_.get(), b_unit_);
     if (!saved_) saved_ = vector();
     if (!squares_) squares_ = site_.array<double>(layout().slices());
     if (measures_change() && !spare_) spare_ = vector();
@@ -97,8 +98,9 @@ class TypedIteration final : public Iteration {
                  ? Vectors::largest_change(site_, rows(), spare_.get(), x_.get())
                  : Vectors::summed_change(site_, rows(), spare_.get(), x_.get());
     }
-    const double norm =
-        Exact::residual(site_, system(true), rows(), x_.get(), b_unit_, squares_.get());
+    const double norm = x_is_zero_ ? b_norm_
+                                   : Exact::residual(site_, system(true), rows(), x_.get(), b_unit_,
+                                                     squares_.get());
     if (measure_ == Measure::residual) return norm * b_unit_;
     if (b_norm_ == 0) b_norm_ = norm;
     return norm == 0 ? 0 : norm / b_norm_;
@@ -185,7 +187,7 @@ class TypedIteration final : public Iteration {
 
   void note_exact(Index sweeps) {
     if (is_jacobi() && sweeps % 2 == 1) std::swap(x_, spare_);
-    x_is_zero_ = false;
+    x_is_zero_ = x_is_zero_ && sweeps == 0;
   }
 
   /// Takes a pass, or all the sweeps that are `left`. Returns how many it took.
@@ -194,10 +196,15 @@ class TypedIteration final : public Iteration {
     const Course stages = course(true);
     // One team's barriers are faster than launches, where the colours could not fill a GPU anyway.
     constexpr int few_rows = 1024;
-    if (arranged_.scheme == Scheme::wavefront) {
+    if (arranged_.scheme == Scheme::wavefront && sweeps > 1) {
       Exact::wavefront(site_, system(true), layout(), stages, sweeps, iterates());
     } else if (is_jacobi()) {
       Exact::relax(site_, system(true), {0, rows()}, iterates());
+    } else if (site_.on_host() && layout().blocks > 1) {
+      for (Index stage = 0; stage < stages.stages(); ++stage) {
+        Exact::relax_colour(site_, system(true), layout(), stages.colour(stage),
+                            iterates().after(stage));
+      }
     } else if (layout().blocks > 1) {
       for (Index stage = 0; stage < stages.stages(); ++stage) blocks(true, stage, 1).launch(site_);
     } else if (!site_.on_host() && layout().slots / stages.colours <= 8 * few_rows &&
@@ -214,7 +221,8 @@ class TypedIteration final : public Iteration {
     return sweeps;
   }
 
-  void take_free(Index sweeps) const {
+  void take_free(Index sweeps) {
+    x_is_zero_ = x_is_zero_ && sweeps == 0;
     const Index stages = course(false).stages();
     if (arranged_.scheme == Scheme::free_blocks) {
       for (Index sweep = 0; sweep < sweeps; ++sweep) blocks(false, 0, stages).launch(site_);

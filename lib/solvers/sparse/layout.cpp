@@ -1,6 +1,7 @@
 #include "solvers/sparse/layout.hpp"
 
 #include <Kokkos_Sort.hpp>
+#include <bit>
 
 namespace millrace::sparse::detail {
 namespace {
@@ -42,17 +43,18 @@ void sort_on_host(const Site& site, const SortKey& key, Layout& layout) {
   layout.site_starts = site.upload(layout.starts);
 }
 
-void sort_on_device(const Site& site, const SortKey& key, Layout& layout) {
+/// Sorts words that have the key above the row.
+template <class Word>
+void sort_on_device(const Site& site, const SortKey& key, unsigned row_bits, Layout& layout) {
   const Index rows = layout.rows;
-  const Array<std::uint64_t> array = site.array<std::uint64_t>(rows);
-  std::uint64_t* sorted = array.get();
+  const Array<Word> array = site.array<Word>(rows);
+  Word* sorted = array.get();
   site.each(
-      "millrace::keys", rows, KOKKOS_LAMBDA(Index row) {
-        sorted[row] = (static_cast<std::uint64_t>(key(row)) << 32U) + row;
-      });
+      "millrace::keys", rows,
+      KOKKOS_LAMBDA(Index row) { sorted[row] = (static_cast<Word>(key(row)) << row_bits) + row; });
   site.visit([&]<class Space>(const Space& space) {
     if constexpr (!std::same_as<Space, Host>) {
-      Kokkos::sort(space, Kokkos::View<std::uint64_t*, Space>(sorted, rows));
+      Kokkos::sort(space, Kokkos::View<Word*, Space>(sorted, rows));
     }
   });
   const Index segments = std::ssize(layout.starts) - 1;
@@ -64,14 +66,15 @@ void sort_on_device(const Site& site, const SortKey& key, Layout& layout) {
   site.each(
       "millrace::positions", rows + 1, KOKKOS_LAMBDA(Index position) {
         const auto segment = [&](Index at) -> Index {
-          return at == rows ? segments : static_cast<std::uint32_t>(sorted[at] >> 32U) / groups;
+          return at == rows ? segments
+                            : static_cast<std::uint32_t>(sorted[at] >> row_bits) / groups;
         };
         const Index own = segment(position);
         for (Index s = position == 0 ? 0 : segment(position - 1) + 1; s <= own; ++s) {
           starts[s] = position;
         }
         if (position == rows) return;
-        row_at[position] = static_cast<std::uint32_t>(sorted[position]);
+        row_at[position] = sorted[position] & ((Word{1} << row_bits) - 1);
         position_of[row_at[position]] = position;
       });
   layout.starts = site.download(starts, segments + 1);
@@ -117,7 +120,15 @@ Layout lay_out(const Site& site, const Graph& graph, const Partition& blocks,
   layout.position_of = site.array<int>(graph.rows);
   layout.starts.resize((blocks.count * colours.count) + 1);
   const SortKey key{Parts(blocks), Parts(colours), Parts(groups), colours.count, groups.count};
-  site.on_host() ? sort_on_host(site, key, layout) : sort_on_device(site, key, layout);
+  const unsigned row_bits = std::bit_width<std::uint64_t>(std::max<Index>(graph.rows, 1) - 1);
+  const Index keys = blocks.count * colours.count * groups.count;
+  if (site.on_host()) {
+    sort_on_host(site, key, layout);
+  } else if constexpr (has_device) {
+    const bool is_short = row_bits + std::bit_width<std::uint64_t>(keys - 1) <= 32;
+    (is_short ? sort_on_device<std::uint32_t> : sort_on_device<std::uint64_t>)(site, key, row_bits,
+                                                                               layout);
+  }
   cut_slices(site, graph, layout);
   return layout;
 }

@@ -3,6 +3,7 @@
 #include <millrace/core/error.hpp>
 
 #include "core/text.hpp"
+#include "runtime/host/pages.hpp"
 
 namespace millrace::sparse::detail {
 namespace {
@@ -55,6 +56,7 @@ std::shared_ptr<void> Site::allocate(std::size_t bytes) const {
       using Bytes = Kokkos::View<std::byte*, typename Space::memory_space>;
       const auto view = std::make_shared<Bytes>(
           Kokkos::view_alloc(space, Kokkos::WithoutInitializing, "millrace::sparse"), bytes);
+      if (on_host()) millrace::detail::prefer_huge_pages(view->data(), bytes);
       return std::shared_ptr<void>(view, view->data());
     });
   } catch (const std::exception&) {

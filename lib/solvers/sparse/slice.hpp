@@ -9,6 +9,13 @@
 
 #include "solvers/sparse/site.hpp"
 
+// nvcc would unroll loops that mostly run once.
+#ifdef __CUDA_ARCH__
+#define MILLRACE_ROLLED _Pragma("unroll 1")
+#else
+#define MILLRACE_ROLLED
+#endif
+
 namespace millrace::sparse::detail {
 
 inline constexpr int lanes = 32;
@@ -16,19 +23,21 @@ inline constexpr int lanes = 32;
 KOKKOS_INLINE_FUNCTION Index slices_up_to(Index position) { return (position + lanes - 1) / lanes; }
 
 /// Slots come in multiples of 32, so the lowest bit of an offset is free to say `ragged`.
+template <class Offset>
+KOKKOS_FUNCTION Offset slot_of(Offset offset) {
+  return static_cast<std::make_unsigned_t<Offset>>(offset) / lanes * lanes;
+}
+
+template <class Offset>
 struct Slice {
-  Index first_slot;
-  Index width;
+  Offset first_slot;
+  Offset width;
   bool ragged;
 
-  KOKKOS_FUNCTION Slice(const Index* offsets, Index number)
+  KOKKOS_FUNCTION Slice(const Offset* offsets, int number)
       : first_slot(slot_of(offsets[number])),
-        width(static_cast<std::uint64_t>(offsets[number + 1] - first_slot) / lanes),
+        width(static_cast<std::make_unsigned_t<Offset>>(offsets[number + 1] - first_slot) / lanes),
         ragged(offsets[number] != first_slot) {}
-
-  KOKKOS_FUNCTION static Index slot_of(Index offset) {
-    return static_cast<std::uint64_t>(offset) / lanes * lanes;
-  }
 };
 
 template <class T>
@@ -70,6 +79,18 @@ struct PackedEntries {
 /// A host thread, in the place of a GPU's team.
 struct Alone {};
 
+/// One thread of a GPU's team, whose vectors have 32 lanes.
+struct Lane {
+  using Member = Kokkos::TeamPolicy<Device>::member_type;
+
+  const Member& team;
+  int number = 0;
+
+  KOKKOS_FUNCTION explicit Lane(const Member& member) : team(member) {
+    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, lanes), [&](int own) { number = own; });
+  }
+};
+
 /// Adds `Count` products of one lane. All loads are under way before the first is needed.
 template <int Count, class Sum, class Stored, class Gather>
 KOKKOS_FORCEINLINE_FUNCTION void add_products(Sum& sum, const Stored& stored,
@@ -81,63 +102,78 @@ KOKKOS_FORCEINLINE_FUNCTION void add_products(Sum& sum, const Stored& stored,
   for (int k = 0; k < Count; ++k) sum += entries[k].value * factors[k];
 }
 
+template <class Sum, class Who, class Stored, class Gather, class Finish>
+KOKKOS_FUNCTION void sum_ragged(const Who& who, int low, int high, const Stored& stored,
+                                const Gather& gather, const Finish& finish) {
+  Index first = lanes;
+  for (int lane = 0; lane < high; first += stored.length(lane++)) {
+    if (lane < low) continue;
+    Sum sum = 0;
+    const auto add = [&](int k, Sum& part) {
+      add_products<1>(part, stored.from(first + k), gather);
+    };
+    if constexpr (std::same_as<Who, Alone>) {
+      for (int k = 0; k < stored.length(lane); ++k) add(k, sum);
+      finish(lane, sum);
+    } else {
+      Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(who.team, stored.length(lane)), add, sum);
+      if (who.number == 0) finish(lane, sum);
+    }
+  }
+}
+
+/// A padded slice on a host.
 template <class Sum, class Stored, class Gather, class Finish>
-KOKKOS_FORCEINLINE_FUNCTION void sum_lanes(Index width, int low, int high, const Stored& stored,
+KOKKOS_FORCEINLINE_FUNCTION void sum_lanes(int width, int low, int high, const Stored& stored,
                                            const Gather& gather, const Finish& finish) {
   Kokkos::Array<Sum, lanes> sums{};
-  for (Index k = 0; k < width; ++k) {
-    for (int lane = low; lane < high; ++lane) {
-      const auto entry = stored[(k * lanes) + lane];
-      sums[lane] += entry.value * static_cast<Sum>(gather(entry.column));
-    }
+  int k = 0;
+  for (; k + 6 <= width; k += 6) {
+    for (int lane = low; lane < high; ++lane)
+      add_products<6>(sums[lane], stored.from((k * lanes) + lane), gather);
+  }
+  for (; k < width; ++k) {
+    for (int lane = low; lane < high; ++lane)
+      add_products<1>(sums[lane], stored.from((k * lanes) + lane), gather);
   }
   for (int lane = low; lane < high; ++lane) finish(lane, sums[lane]);
 }
 
-/// Calls `finish(lane, sum)` for the lanes from `low` up to `high`, with the sum of each entry's
-/// value times `gather(column)`. `stored` starts at the slice. The team has 32 vector lanes.
-template <class Sum, class Team, class Stored, class Gather, class Finish>
-KOKKOS_FORCEINLINE_FUNCTION void sum_rows(const Team& team, const Slice& slice, int low, int high,
-                                          const Stored& stored, const Gather& gather,
-                                          const Finish& finish) {
+/// A lane of a padded slice on a GPU.
+template <class Sum, class Stored, class Gather>
+KOKKOS_FORCEINLINE_FUNCTION Sum sum_lane(int width, Stored next, const Gather& gather) {
+  Sum sum = 0;
+  MILLRACE_ROLLED
+  for (; width >= 6; width -= 6, next = next.from(6 * lanes)) add_products<6>(sum, next, gather);
+  if (width == 0) return sum;
+  if (width >= 4) {
+    add_products<4>(sum, next, gather);
+    next = next.from(4 * lanes);
+  } else if (width >= 2) {
+    add_products<2>(sum, next, gather);
+    next = next.from(2 * lanes);
+  }
+  if (width % 2 != 0) add_products<1>(sum, next, gather);
+  return sum;
+}
+
+/// Calls `finish(lane, start(lane), sum)` for the lanes from `low` up to `high`, with the sum of
+/// each entry's value times `gather(column)`. What `start` loads is under way beside the entries.
+/// `stored` starts at the slice.
+template <class Sum, class Who, class Offset, class Stored, class Gather, class Start, class Finish>
+KOKKOS_FORCEINLINE_FUNCTION void sum_rows(const Who& who, const Slice<Offset>& slice, int low,
+                                          int high, const Stored& stored, const Gather& gather,
+                                          const Start& start, const Finish& finish) {
+  const auto both = [&](int lane, Sum sum) { finish(lane, start(lane), sum); };
   if (slice.ragged) {
-    Index first = lanes;
-    for (int lane = 0; lane < high; first += stored.length(lane++)) {
-      if (lane < low) continue;
-      Sum sum = 0;
-      const auto add = [&](int k, Sum& part) {
-        const auto entry = stored[first + k];
-        part += entry.value * static_cast<Sum>(gather(entry.column));
-      };
-      if constexpr (std::same_as<Team, Alone>) {
-        for (int k = 0; k < stored.length(lane); ++k) add(k, sum);
-        finish(lane, sum);
-      } else {
-        Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(team, stored.length(lane)), add, sum);
-        Kokkos::single(Kokkos::PerThread(team), [&] { finish(lane, sum); });
-      }
-    }
-  } else if constexpr (std::same_as<Team, Alone>) {
+    sum_ragged<Sum>(who, low, high, stored, gather, both);
+  } else if constexpr (std::same_as<Who, Alone>) {
     // With constant bounds, the usual case compiles to vectors.
-    high - low == lanes ? sum_lanes<Sum>(slice.width, 0, lanes, stored, gather, finish)
-                        : sum_lanes<Sum>(slice.width, low, high, stored, gather, finish);
-  } else {
-    Kokkos::parallel_for(Kokkos::ThreadVectorRange(team, lanes), [&](int lane) {
-      if (lane < low || lane >= high) return;
-      Sum sum = 0;
-      Stored next = stored.from(lane);
-      int left = slice.width;
-      for (; left >= 6; left -= 6, next = next.from(6 * lanes)) add_products<6>(sum, next, gather);
-      if (left >= 4) {
-        add_products<4>(sum, next, gather);
-        next = next.from(4 * lanes);
-      } else if (left >= 2) {
-        add_products<2>(sum, next, gather);
-        next = next.from(2 * lanes);
-      }
-      if (left % 2 != 0) add_products<1>(sum, next, gather);
-      finish(lane, sum);
-    });
+    high - low == lanes ? sum_lanes<Sum>(slice.width, 0, lanes, stored, gather, both)
+                        : sum_lanes<Sum>(slice.width, low, high, stored, gather, both);
+  } else if (who.number >= low && who.number < high) {
+    const auto own = start(who.number);
+    finish(who.number, own, sum_lane<Sum>(slice.width, stored.from(who.number), gather));
   }
 }
 

@@ -47,7 +47,7 @@ class Visit {
   Visit(const Pass& pass, const System<T>& system, const Iterates<T>& x)
       : pass_(pass), omega_(system.omega), is_jacobi_(x.from != x.to) {
     const Layout& layout = *pass.layout;
-    const auto slot = [offsets = system.offsets](Index s) { return Slice::slot_of(offsets[s]); };
+    const auto slot = [offsets = system.offsets](Index s) { return slot_of(offsets[s]); };
     const auto row = [](Index slice) { return slice * lanes; };
     offsets_ =
         pass.window_on("offsets", system.offsets, layout.slices() + 1, std::identity{}, 0, 1);
@@ -125,8 +125,9 @@ struct FindReach {
       reach.add(Kokkos::abs((column / lanes) - number));
       return 0;
     };
-    sum_rows<T>(Alone{}, slice, 0, all.high(number), system.entries.from(slice.first_slot), note,
-                [](int /*lane*/, T /*sum*/) {});
+    sum_rows<T>(
+        Alone{}, slice, 0, all.high(number), system.entries.from(slice.first_slot), note,
+        [](int lane) { return lane; }, [](int /*lane*/, int /*start*/, T /*sum*/) {});
   }
 };
 

@@ -48,22 +48,34 @@ struct System {
     return omega == 1 && divisor == nullptr;
   }
 
+  /// What a row has beside its entries.
+  struct Row {
+    T b, diagonal, divisor, x;
+  };
+
+  template <class Read>
+  KOKKOS_FORCEINLINE_FUNCTION Row row(int at, const Read& read) const {
+    return {b[at], diagonal[at], divisor != nullptr ? divisor[at] : diagonal[at], read(at)};
+  }
+
   /// Takes a slice's part of `span`: `write(position, new value)`, with `read(position)` as x.
-  template <class Team, class Read, class Write>
-  KOKKOS_FORCEINLINE_FUNCTION void relax(const Team& team, int number, const Span& span,
+  template <class Who, class Read, class Write>
+  KOKKOS_FORCEINLINE_FUNCTION void relax(const Who& who, int number, const Span& span,
                                          const Read& read, const Write& write,
                                          bool x_is_zero = false) const {
     Slice slice(offsets, number);
     if (x_is_zero && !slice.ragged) slice.width = 0;
-    sum_rows<T>(team, slice, span.low(number), span.high(number), entries.from(slice.first_slot),
-                read, [&](int lane, T sum) {
-                  const int at = (number * lanes) + lane;
-                  const T rest = b[at] - sum;
-                  if (is_idempotent()) return write(at, rest / diagonal[at]);
-                  const T old = read(at);
-                  const T by = divisor != nullptr ? divisor[at] : diagonal[at];
-                  write(at, old + (omega * ((rest - (diagonal[at] * old)) / by)));
-                });
+    const int first = number * lanes;
+    const bool needs_x = !is_idempotent();
+    const auto start = [&](int lane) {
+      return row(first + lane, [&](int at) { return needs_x ? read(at) : 0; });
+    };
+    const auto finish = [&](int lane, const Row& own, T sum) {
+      const T step = (own.b - sum - (own.diagonal * own.x)) / own.divisor;
+      write(first + lane, own.x + (omega * step));
+    };
+    sum_rows<T>(who, slice, span.low(number), span.high(number), entries.from(slice.first_slot),
+                read, start, finish);
   }
 };
 
@@ -74,12 +86,14 @@ struct Course {
   /// Whether a symmetric sweep takes its last colour only once.
   bool skips_turn = false;
 
-  [[nodiscard]] KOKKOS_FUNCTION Index stages() const {
-    return sweep == Sweep::symmetric ? (2 * Index{colours}) - (skips_turn ? 1 : 0) : colours;
+  [[nodiscard]] KOKKOS_FUNCTION unsigned stages() const {
+    return sweep == Sweep::symmetric ? (2U * colours) - (skips_turn ? 1 : 0) : colours;
   }
   /// For a stage of the first sweep.
-  [[nodiscard]] KOKKOS_FUNCTION int colour(Index stage) const {
-    return sweep != Sweep::backward && stage < colours ? stage : stages() - 1 - stage;
+  [[nodiscard]] KOKKOS_FUNCTION int colour(unsigned stage) const {
+    return sweep != Sweep::backward && stage < static_cast<unsigned>(colours)
+               ? stage
+               : stages() - 1 - stage;
   }
 };
 

@@ -7,20 +7,24 @@ namespace {
 
 /// The most positions that `PackedEntries` can name.
 constexpr int most_tile_rows = PackedEntries::column_bits + 1;
+constexpr Index most_tile_slots = Index{1} << 30U;
 
-/// A tile's arrays, indexed from its first slice. With D as the divisor, an update is
-/// e = keep e + omega r / D - (packed entries) e.
+/// A tile's arrays in fast memory. Positions, slices and slots count from its first slice. With D
+/// as the divisor, an update is e = keep e + omega r / D - (packed entries) e.
 struct Tile {
   Span span;
-  int base;
+  int first_slice;
+  Index first_slot;
+  /// Those of the layout.
+  int* offsets;
+  int* starts;
   float* e;
   float* next_e;
   float* r;
-  /// Null if it is 1 - omega everywhere.
+  /// Only with l1 scaling. Otherwise it is 1 - omega.
   float* keep;
   /// A copy of the first `cached` slots.
   std::uint32_t* cache;
-  Index first_slot;
   int cached;
 };
 
@@ -29,102 +33,121 @@ struct VisitTile {
   TileSweeps<T> job;
   int scratch_words;
 
-  template <class Team>
-  KOKKOS_FUNCTION void run(const Team& team, int block, void* scratch) const {
+  template <class Who>
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Who& who, int block, void* scratch) const {
     const System<T>& system = job.blocks.system;
-    const Span span = job.blocks.segments(block, 0, job.blocks.course.colours);
+    const int colours = job.blocks.course.colours;
+    const Span span = job.blocks.segments(block, 0, colours);
     if (span.empty()) return;
     const int size = span.slices() * lanes;
+    const int base = span.first_slice() * lanes;
+    const int tables = slices_up_to(span.slices() + colours + 2) * lanes;
     const int vectors = 2 + (job.is_jacobi ? 1 : 0) + (system.divisor != nullptr ? 1 : 0);
-    if (size > most_tile_rows || size * vectors > scratch_words) return job.blocks.run(team, block);
-    auto* words = static_cast<float*>(scratch);
-    Tile tile{.span = span,
-              .base = span.first_slice() * lanes,
+    const Index first_slot = slot_of(system.offsets[span.first_slice()]);
+    const Index slots = slot_of(system.offsets[span.end_slice()]) - first_slot;
+    if (size > most_tile_rows || slots > most_tile_slots ||
+        tables + (size * vectors) > scratch_words) {
+      return job.blocks.run(who, block);
+    }
+    float* words = static_cast<float*>(scratch) + tables;
+    Tile tile{.span = {span.begin - base, span.end - base},
+              .first_slice = span.first_slice(),
+              .first_slot = first_slot,
+              .offsets = static_cast<int*>(scratch),
+              .starts = static_cast<int*>(scratch) + span.slices() + 1,
               .e = words,
               .next_e = words + (job.is_jacobi ? 2 * size : 0),
               .r = words + size,
-              .keep = system.divisor != nullptr ? words + ((vectors - 1) * size) : nullptr,
-              .cache = static_cast<std::uint32_t*>(scratch) + (vectors * size),
-              .first_slot = Slice::slot_of(system.offsets[span.first_slice()]),
+              .keep = words + ((vectors - 1) * size),
+              .cache = static_cast<std::uint32_t*>(scratch) + tables + (vectors * size),
               .cached = 0};
-    if constexpr (!std::same_as<Team, Alone>) {
-      const Index slots = Slice::slot_of(system.offsets[span.end_slice()]) - tile.first_slot;
-      tile.cached = Kokkos::min<Index>(slots, (scratch_words - (vectors * size)) / lanes * lanes);
-      fill_cache(team, tile);
+    if constexpr (!std::same_as<Who, Alone>) {
+      tile.cached = Kokkos::min<Index>(slots, slot_of(scratch_words - tables - (vectors * size)));
+      fill_cache(who, tile);
     }
-    share_indices(team, 0, size, [&](int at) { tile.e[at] = tile.next_e[at] = 0; });
-    take_residual(team, tile);
-    job.blocks.each_stage(block, [&](const Span& segment) {
-      take_stage(team, tile, segment);
+    share_indices(who, 0, Kokkos::max(size, colours + 1), [&](int i) {
+      if (i <= span.slices()) tile.offsets[i] = system.offsets[tile.first_slice + i] - first_slot;
+      if (i <= colours) tile.starts[i] = job.blocks.starts[(Index{block} * colours) + i] - base;
+      if (i < size) tile.e[i] = tile.next_e[i] = 0;
+    });
+    take_residual(who, tile);
+    job.blocks.each_stage([&](int colour) {
+      take_stage(who, tile, {tile.starts[colour], tile.starts[colour + 1]});
       Kokkos::kokkos_swap(tile.e, tile.next_e);
     });
-    const T factor = job.boost * job.unit;
-    share_indices(team, span.begin, span.end,
-                  [&](int at) { job.blocks.x[at] += factor * tile.e[at - tile.base]; });
+    add_correction(who, tile);
   }
 
-  /// Each lane has several wide loads under way at once.
-  template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void fill_cache(const Team& team, const Tile& tile) const {
+  template <class Who>
+  KOKKOS_FORCEINLINE_FUNCTION void add_correction(const Who& who, const Tile& tile) const {
+    const T factor = job.boost * job.unit;
+    T* x = job.blocks.x + (tile.first_slice * lanes);
+    share_in_batches(
+        who, tile.span, [&](int at) { return x[at]; },
+        [&](int at, T old) { x[at] = old + (factor * tile.e[at]); });
+    if constexpr (!std::same_as<Who, Alone>) who.team.team_barrier();
+  }
+
+  template <class Who>
+  KOKKOS_FORCEINLINE_FUNCTION void fill_cache(const Who& who, const Tile& tile) const {
     struct alignas(scratch_alignment) Wide {
       Kokkos::Array<std::uint32_t, scratch_alignment / 4> words;
     };
-    constexpr int at_once = 4;
-    constexpr int threads = team_warps * lanes;
     const auto* from = reinterpret_cast<const Wide*>(job.packed + tile.first_slot);
     auto* to = reinterpret_cast<Wide*>(tile.cache);
-    const int count = tile.cached / (scratch_alignment / 4);
-    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, threads), [&](int thread) {
-      for (int first = thread; first < count; first += at_once * threads) {
-        Kokkos::Array<Wide, at_once> wide;
-        for (int k = 0; k < at_once; ++k)
-          wide[k] = from[Kokkos::min(first + (k * threads), count - 1)];
-        for (int k = 0; k < at_once; ++k) {
-          if (first + (k * threads) < count) to[first + (k * threads)] = wide[k];
-        }
-      }
-    });
+    share_in_batches(
+        who, {0, tile.cached / (scratch_alignment / 4)}, [=](int i) { return from[i]; },
+        [=](int i, const Wide& wide) { to[i] = wide; });
   }
 
-  template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void take_residual(const Team& team, const Tile& tile) const {
+  template <class Who>
+  KOKKOS_FORCEINLINE_FUNCTION void take_residual(const Who& who, const Tile& tile) const {
     const System<T>& system = job.blocks.system;
     const T* x = job.blocks.x;
+    const auto read = [=](int at) { return x[at]; };
     const T scale = system.omega / job.unit;
-    share_slices(team, tile.span, [&](int number) {
-      const Slice slice(system.offsets, number);
-      const auto finish = [&](int lane, T sum) {
-        const int at = (number * lanes) + lane;
-        const T diagonal = system.diagonal[at];
-        const T by = tile.keep != nullptr ? system.divisor[at] : diagonal;
-        const T residual = system.b[at] - sum - (diagonal * x[at]);
-        tile.r[at - tile.base] = static_cast<float>(residual / by * scale);
-        if (tile.keep == nullptr) return;
-        tile.keep[at - tile.base] = static_cast<float>(1 - (system.omega * diagonal / by));
+    share_slices(who, tile.span, [&](int number) {
+      const Slice slice(tile.offsets, number);
+      const auto start = [&](int lane) {
+        return system.row(((tile.first_slice + number) * lanes) + lane, read);
       };
-      sum_rows<T>(
-          team, slice, tile.span.low(number), tile.span.high(number),
-          system.entries.from(slice.first_slot), [=](int at) { return x[at]; }, finish);
+      const auto finish = [&](int lane, const typename System<T>::Row& own, T sum) {
+        const int at = (number * lanes) + lane;
+        tile.r[at] =
+            static_cast<float>((own.b - sum - (own.diagonal * own.x)) / own.divisor * scale);
+        if (system.divisor == nullptr) return;
+        tile.keep[at] = static_cast<float>(1 - (system.omega * own.diagonal / own.divisor));
+      };
+      sum_rows<T>(who, slice, tile.span.low(number), tile.span.high(number),
+                  system.entries.from(tile.first_slot + slice.first_slot), read, start, finish);
     });
   }
 
-  template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void take_stage(const Team& team, const Tile& tile,
+  template <class Who>
+  KOKKOS_FORCEINLINE_FUNCTION void take_stage(const Who& who, const Tile& tile,
                                               const Span& span) const {
     const auto usual_keep = static_cast<float>(1 - job.blocks.system.omega);
+    const bool has_keep = job.blocks.system.divisor != nullptr;
     const float* e = tile.e;
-    share_slices(team, span, [&](int number) {
-      const Slice slice(job.blocks.system.offsets, number);
-      const Index slot = slice.first_slot - tile.first_slot;
-      const bool is_cached = slot + (slice.width * lanes) <= tile.cached;
-      const PackedEntries entries{is_cached ? tile.cache + slot : job.packed + slice.first_slot};
-      sum_rows<float>(
-          team, slice, span.low(number), span.high(number), entries, [=](int at) { return e[at]; },
-          [&](int lane, float sum) {
-            const int at = (number * lanes) + lane - tile.base;
-            const float keep = tile.keep != nullptr ? tile.keep[at] : usual_keep;
-            tile.next_e[at] = (keep * e[at]) + (tile.r[at] - sum);
-          });
+    share_slices(who, span, [&](int number) {
+      const Slice slice(tile.offsets, number);
+      const int first = number * lanes;
+      const auto take = [&](const std::uint32_t* words) {
+        sum_rows<float>(
+            who, slice, span.low(number), span.high(number),
+            PackedEntries{words + slice.first_slot}, [=](int at) { return e[at]; },
+            [&](int lane) {
+              return ((has_keep ? tile.keep[first + lane] : usual_keep) * e[first + lane]) +
+                     tile.r[first + lane];
+            },
+            [&](int lane, float rest, float sum) { tile.next_e[first + lane] = rest - sum; });
+      };
+      // As two calls, each knows which memory it reads.
+      if (!std::same_as<Who, Alone> && slice.first_slot + (slice.width * lanes) <= tile.cached) {
+        take(tile.cache);
+      } else {
+        take(job.packed + tile.first_slot);
+      }
     });
   }
 };
@@ -139,19 +162,19 @@ struct TakeTurn {
   const int* neighbours;
   int* progress;
 
-  template <class Team>
-  KOKKOS_FUNCTION void run(const Team& team, int /*number*/, void* scratch) const {
+  template <class Who>
+  KOKKOS_FUNCTION void run(const Who& who, int /*number*/, void* scratch) const {
     const int tiles = visit.job.blocks.blocks;
     int turn = 0;
     const auto draw = [&](int& own) { own = Kokkos::atomic_fetch_inc(progress + tiles); };
-    if constexpr (std::same_as<Team, Alone>) {
+    if constexpr (std::same_as<Who, Alone>) {
       draw(turn);
     } else {
-      Kokkos::single(Kokkos::PerTeam(team), draw, turn);
+      Kokkos::single(Kokkos::PerTeam(who.team), draw, turn);
     }
     const int tile = order[turn % tiles];
     const int pass = turn / tiles;
-    share_indices(team, 0, Turns::most_neighbours + 1, [&](int place) {
+    share_indices(who, 0, Turns::most_neighbours + 1, [&](int place) {
       const bool is_own = place == Turns::most_neighbours;
       const int other = is_own ? tile : neighbours[(Index{tile} * Turns::most_neighbours) + place];
       if (other == tile && !is_own) return;
@@ -161,8 +184,8 @@ struct TakeTurn {
       }
       Kokkos::memory_fence();
     });
-    visit.run(team, tile, scratch);
-    share_indices(team, 0, 1, [&](int /*first*/) {
+    visit.run(who, tile, scratch);
+    share_indices(who, 0, 1, [&](int /*first*/) {
       Kokkos::memory_fence();
       store_shared(progress + tile, pass + 1);
     });

@@ -33,6 +33,20 @@ struct GrowTiles {
   }
 };
 
+/// Kokkos Kernels' RCM numbers a row once for each entry that leads to it, and overruns its queue.
+void drop_duplicates(OwnGraph& graph) {
+  Index* offsets = graph.offsets.get();
+  int* columns = graph.columns.get();
+  std::vector<int> seen_in(graph.rows, -1);
+  graph.entries = 0;
+  for (int row = 0; row < graph.rows; ++row) {
+    for (Index k = std::exchange(offsets[row], graph.entries); k < offsets[row + 1]; ++k) {
+      if (std::exchange(seen_in[columns[k]], row) != row) columns[graph.entries++] = columns[k];
+    }
+  }
+  offsets[graph.rows] = graph.entries;
+}
+
 /// A cyclic band is folded in the middle, so that its two ends meet.
 bool folds(const Survey& survey) { return 2 * survey.cyclic_bandwidth < survey.bandwidth; }
 
@@ -92,11 +106,12 @@ Partition bands(const Site& site, Index rows, const Survey& survey, Index size) 
 
 Partition renumbered_bands(const Graph& graph, Index size) {
   const Site host;
-  const OwnGraph copy = copy_to_host(host, graph);
+  OwnGraph copy = copy_to_host(host, graph);
+  drop_duplicates(copy);
   using Offsets = Kokkos::View<Index*, Kokkos::HostSpace>;
   using Rows = Kokkos::View<int*, Kokkos::HostSpace>;
   const Rows order = KokkosGraph::Experimental::graph_rcm<Host, Offsets, Rows, Rows>(
-      Offsets(copy.offsets.get(), graph.rows + 1), Rows(copy.columns.get(), graph.entries));
+      Offsets(copy.offsets.get(), graph.rows + 1), Rows(copy.columns.get(), copy.entries));
   const int* number = order.data();
   const auto bandwidth = host.reduce<Most<Index>>(
       "millrace::bandwidth", graph.rows, KOKKOS_LAMBDA(Index row, Most<Index> & most) {

@@ -46,10 +46,10 @@ class TypedCgSteps final : public CgSteps {
   double largest_b() override { return largest(b_); }
   double largest_x() override { return largest(x_); }
   double unit(double size) override {
-    if (size == 0) {
-      multiply(x_, r_);
-      size = largest(r_);
-    }
+    multiply(x_, r_);
+    // The first residual may be far larger than b, and both must be in range.
+    const double share = size > 0 ? std::pow(std::numeric_limits<T>::min(), 0.4) : 1;
+    size = std::max(size, share * largest(r_));
     return std::clamp<double>(size, std::numeric_limits<T>::min(),
                               std::numeric_limits<T>::max() / 4);
   }
@@ -94,7 +94,7 @@ class TypedCgSteps final : public CgSteps {
     double most = 0;
     Kokkos::parallel_reduce("millrace::largest", Range<Space>(space_, 0, a_.numRows()),
                             Largest<T>{v.data()}, Kokkos::Max<double>(most));
-    return most;
+    return std::max(most, 0.0);
   }
 
   Space space_;
