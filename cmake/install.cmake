@@ -6,6 +6,12 @@ install(DIRECTORY include/millrace TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT millrace-targets NAMESPACE millrace:: DESTINATION "${package_dir}")
 
+# A component of its own, so that other users need no Kokkos Kernels.
+if(TARGET millrace_sparse)
+  install(TARGETS millrace_sparse EXPORT millrace-sparse-targets)
+  install(EXPORT millrace-sparse-targets NAMESPACE millrace:: DESTINATION "${package_dir}")
+endif()
+
 configure_package_config_file(cmake/millrace-config.cmake.in millrace-config.cmake
                               INSTALL_DESTINATION "${package_dir}")
 write_basic_package_version_file(millrace-config-version.cmake COMPATIBILITY SameMinorVersion)

@@ -12,3 +12,5 @@ function(page_quotes_example page example)
 endfunction()
 page_quotes_example(porting porting)
 page_quotes_example(solvers relaxation)
+# The test `package` builds and runs this one.
+page_quotes_example(sparse sparse)

@@ -74,7 +74,8 @@ add_test(NAME package COMMAND ${CMAKE_CTEST_COMMAND}
   --build-options "-DCMAKE_PREFIX_PATH=${CMAKE_CURRENT_BINARY_DIR}/prefix" "-DKokkos_DIR=${Kokkos_DIR}"
                   "-Dfmt_DIR=${fmt_DIR}" "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}"
                   "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
-  --test-command smooth)
+                  "-DWITH_SPARSE=$<TARGET_EXISTS:millrace::sparse>" "-DKokkosKernels_DIR=${KokkosKernels_DIR}"
+  --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure)
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
 set_tests_properties(package PROPERTIES FIXTURES_REQUIRED installed)
 

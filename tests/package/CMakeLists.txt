@@ -1,7 +1,16 @@
 # A user's project, which the test `package` builds against an installed millrace.
 cmake_minimum_required(VERSION 3.25)
 project(user LANGUAGES CXX)
+enable_testing()
 
 find_package(millrace 0.1 REQUIRED)
 add_executable(smooth ../../examples/smooth.cpp)
 target_link_libraries(smooth PRIVATE millrace::millrace)
+add_test(NAME smooth COMMAND smooth)
+
+if(WITH_SPARSE)
+  find_package(millrace 0.1 REQUIRED COMPONENTS sparse)
+  add_executable(sparse ../../examples/sparse.cpp)
+  target_link_libraries(sparse PRIVATE millrace::sparse)
+  add_test(NAME sparse COMMAND sparse)
+endif()

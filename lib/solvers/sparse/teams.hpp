@@ -78,7 +78,8 @@ struct OverTeams {
     } else {
 #ifdef __CUDA_ARCH__
       // Kokkos hides which memory it is, and every access would take a 64-bit address.
-      __builtin_assume(__isShared(scratch));
+      extern __shared__ char shared[];
+      scratch = shared + static_cast<int>(static_cast<char*>(scratch) - shared);
 #endif
       kernel.run(Lane(team), team.league_rank(), scratch);
     }
