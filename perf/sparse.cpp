@@ -63,8 +63,8 @@ class DiagonalPreconditioner final
  public:
   explicit DiagonalPreconditioner(const SparseMatrix& a) : inverse_(inverse_diagonal(a)) {}
 
-  void apply(const SparseVector::const_type& x, const SparseVector& y, const char* /*mode*/,
-             double alpha, double beta) const override {
+  void apply(const Kokkos::View<const double*, SparseSpace::device_type>& x, const SparseVector& y,
+             const char* /*mode*/, double alpha, double beta) const override {
     KokkosBlas::mult(beta, y, alpha, inverse_, x);
   }
   void setParameters() override {}
