@@ -107,7 +107,7 @@ class Arranger {
   [[nodiscard]] Arrangement for_streaming() const {
     if (colours_.count > most_band_colours) return with(Scheme::stream, {});
     const Index size = tile_rows(std::clamp<Index>(
-        request_.stream_bytes / (128 * colours_.count * row_bytes()), 64, Index{1} << 18U));
+        request_.stream_bytes / (256 * colours_.count * row_bytes()), 64, Index{1} << 18U));
     const Partition blocks = band_rows(survey_, 0) > std::max(size, graph_.rows / 8)
                                  ? renumbered_bands(graph_, size)
                                  : bands(site_, graph_.rows, survey_, size);

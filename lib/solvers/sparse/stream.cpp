@@ -5,11 +5,15 @@
 #include <millrace/pipeline/plan_for.hpp>
 #include <span>
 
+#include "core/arithmetic.hpp"
+
 namespace millrace::sparse::detail {
 
-/// Iteration i of a pass takes slice i in its first sweep, and slice i - lag in its second.
+/// An iteration of a pass takes `grain` slices in its first sweep, and those that are `lag` slices
+/// behind them in its second.
 struct Pass {
   const Layout* layout;
+  Index grain;
   Index sweeps;
   Index lag;
   Index reach;
@@ -18,7 +22,9 @@ struct Pass {
   /// The way through the segments of a chunk.
   Sweep way;
 
-  [[nodiscard]] Index iterations() const { return layout->slices() + ((sweeps - 1) * lag); }
+  [[nodiscard]] Index iterations() const {
+    return millrace::detail::ceil_div(layout->slices() + ((sweeps - 1) * lag), grain);
+  }
 
   [[nodiscard]] std::pair<Index, Index> slices(Index begin, Index end) const {
     const Index all = layout->slices();
@@ -32,8 +38,8 @@ struct Pass {
   [[nodiscard]] Window<U, 1> window_on(const char* label, U* data, Index size, const Start& start,
                                        Index halo = 0, Index extra = 0) const {
     const auto touched = [=, pass = *this](Index begin, Index end) {
-      const auto [low, high] =
-          pass.slices(begin - ((pass.sweeps - 1) * pass.lag) - halo, end + halo);
+      const auto [low, high] = pass.slices(
+          (begin * pass.grain) - ((pass.sweeps - 1) * pass.lag) - halo, (end * pass.grain) + halo);
       return std::pair(start(low), start(high) + extra);
     };
     return window(std::span(data, data != nullptr ? size : 0),
@@ -74,7 +80,8 @@ class Visit {
     const Site site(chunk.space());
     for (Index sweep = 0; sweep < pass_.sweeps; ++sweep) {
       const Index behind = sweep * pass_.lag;
-      const auto [low, high] = pass_.slices(chunk.begin() - behind, chunk.end() - behind);
+      const auto [low, high] = pass_.slices((chunk.begin() * pass_.grain) - behind,
+                                            (chunk.end() * pass_.grain) - behind);
       const Span span{static_cast<int>(low * lanes),
                       static_cast<int>(std::min<Index>(high * lanes, pass_.layout->rows))};
       if (!span.empty()) take_segments(site, system, span, x.after(sweep));
@@ -152,25 +159,30 @@ Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
                   const Iterates<T>& x, Sweep sweep, Index sweeps_per_pass)
     : exec_(std::move(exec)), layout_(&layout), sweep_(sweep), reach_(reach_of(layout, system)) {
   constexpr Index deepest = 16;
-  // What the later sweeps keep on the device may take a third of it.
+
   const Index slice_bytes =
       (layout.slots / layout.slices() * (4 + sizeof(T))) + (4 * sizeof(T) * lanes);
-  const Index kept = exec_.options().memory_limit / 3 / slice_bytes;
+  const Index room = exec_.options().memory_limit / slice_bytes;
+  // The planner's time grows with the iterations.
+  grain_ = std::max<Index>(std::min<Index>(room / 128, layout.slices() / 256), 1);
+  // Each of three or four buffers holds a chunk, and all that the later sweeps keep.
+  const Index kept = room / 6;
   depth_ = sweeps_per_pass > 0 ? sweeps_per_pass
                                : std::min(1 + (kept / std::max<Index>(reach_, 1)), deepest);
   // The way back starts where the way there ends.
   if (sweep == Sweep::symmetric) depth_ = 1;
-  for (;; depth_ /= 2) {
+  for (;;) {
     try {
       for (const bool mirrored : {false, true}) {
-        const Pass pass{layout_, depth_, reach_, reach_, mirrored, sweep};
+        const Pass pass{layout_, grain_, depth_, reach_, reach_, mirrored, sweep};
         on_instance(exec_, pass.iterations(), [&](const auto& policy) {
           static_cast<void>(plan_for(exec_, pass_label, policy, Visit<T>(pass, system, x)));
         });
       }
       break;
     } catch (const MemoryLimitError&) {
-      if (depth_ == 1) throw;
+      if (depth_ == 1 && grain_ == 1) throw;
+      (depth_ > 1 ? depth_ : grain_) /= 2;
     }
   }
   free_depth_ = std::max<Index>(depth_, sweeps_per_pass > 0 ? sweeps_per_pass : 4);
@@ -185,7 +197,8 @@ void Stream<T>::advance(const System<T>& system, const Iterates<T>& x, Index swe
   for (Index done = 0; done < sweeps;) {
     const Index now = std::min(sweeps - done, sweeps_per_pass(exact));
     const auto run = [&](Sweep way) {
-      const Pass pass{layout_, now, exact ? reach_ : 0, reach_, way == Sweep::backward, way};
+      const Pass pass{layout_, grain_, now, exact ? reach_ : 0, reach_, way == Sweep::backward,
+                      way};
       on_instance(exec_, pass.iterations(), [&](const auto& policy) {
         call_chunked(exec_, pass_label, policy, Visit<T>(pass, system, x.after(done)));
       });

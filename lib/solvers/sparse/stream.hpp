@@ -29,6 +29,7 @@ class Stream {
   Sweep sweep_;
   /// In slices.
   Index reach_;
+  Index grain_;
   Index depth_;
   Index free_depth_;
 };
