@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <millrace/core/index.hpp>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -34,10 +35,21 @@ struct System {
 /// A times a vector of ones. Throws with the row if one overflows.
 std::vector<double> row_sums(const Matrix& a);
 
-/// The 2-norm of b - A x over that of b, or over 1 if b is zero. No step of it overflows.
-double relative_residual(const System& system, std::span<const double> x);
+enum class Rows : bool { as_given, over_diagonal };
 
-/// Whether it is symmetric, with a diagonal of one sign, as a definite matrix is.
+/// The 2-norm of b - A x over that of b, or over 1 if b is zero. No step of it overflows.
+double relative_residual(const System& system, std::span<const double> x,
+                         Rows rows = Rows::as_given);
+
+/// Whether it is symmetric up to rounding, with a diagonal of one sign, as a definite matrix is.
+/// Boundary values do not count: the unknowns whose rows have only a diagonal.
 bool may_be_definite(const Matrix& a);
+
+/// Solves for those. CG then leaves them as they are.
+void set_boundary_values(const System& system, std::span<double> x);
+
+/// The same equations with their penalty rows scaled down, if there are any. Those would hide all
+/// other rows from the residual.
+std::optional<System> without_penalties(const System& system);
 
 }  // namespace millrace::linear

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <cmath>
 
 #include "common/json.hpp"
 
@@ -47,13 +48,14 @@ std::string outcome_members(const Outcome& outcome) {
   const SolveReport& report = outcome.report;
   return fmt::format(
       R"("schedule": {}, {}, "seconds": {}, "setup_seconds": {}, "omega": {}, "order": {}, )"
-      R"("streamed": {}, "checks": {}, "discarded_sweeps": {}, "fell_back": {})",
+      R"("scaled_residual": {}, "streamed": {}, "checks": {}, "discarded_sweeps": {}, "fell_back": {})",
       json_string_if(is_relaxation(last.method), apps::name_of(outcome.schedule)),
       ending_members(report), report.seconds, outcome.setup_seconds,
       apps::json_number(last.summary.omega),
       json_string_if(last.relaxation.method != sparse::Method::jacobi,
                      name_in(order_names, last.summary.order)),
-      last.summary.streamed, report.history.size(), report.discarded_sweeps, report.fell_back);
+      apps::json_number(outcome.scaled_residual), last.summary.streamed, report.history.size(),
+      report.discarded_sweeps, report.fell_back);
 }
 
 template <class Item>
@@ -121,6 +123,14 @@ void print_as_text(const Settings& settings, const Matrix& a, const Results& res
 
 void print_report(const Settings& settings, const Matrix& a, const Results& results) {
   (settings.json ? print_as_json : print_as_text)(settings, a, results);
+  const Outcome& chosen = results.chosen;
+  if (chosen.report.converged() && chosen.scaled_residual > std::sqrt(settings.solve.tolerance)) {
+    fmt::print(
+        stderr,
+        "x may be far off: a few large rows hide the others. With each row over its diagonal "
+        "entry, the relative residual is {:.3g}. Scale the rows, or lower --tolerance\n",
+        chosen.scaled_residual);
+  }
 }
 
 std::string history_csv(const SolveReport& report) {

@@ -24,20 +24,19 @@ std::vector<Choice> choices_for(const Matrix& a, const Settings& settings) {
   return choices;
 }
 
-/// Unless the matrix is symmetric and definite, cg may wander for ever without a breakdown. In
-/// exact arithmetic it would need no more iterations than there are rows.
-Solved try_cg(const Machine& machine, Task task) {
-  const Index patience = 1000 + (10 * task.system->a.rows());
-  if (task.options.max_sweeps <= patience) return machine.cg(task);
-  task.options.max_sweeps = patience;
-  Solved solved = machine.cg(task);
-  if (!solved.report.converged() && solved.report.sweeps == patience) solved.report.stalled = true;
-  return solved;
-}
-
-Solved run_method(const Machine& machine, Method method, const Task& task, bool trusts_cg) {
-  if (method == Method::cg) return trusts_cg ? machine.cg(task) : try_cg(machine, task);
-  return method == Method::gmres ? machine.gmres(task) : machine.relax(task);
+Solved run_method(const Machine& machine, Method method, Task task) {
+  if (method == Method::cg) {
+    set_boundary_values(*task.system, task.x);
+    return machine.cg(task);
+  }
+  if (method != Method::gmres) return machine.relax(task);
+  // Transport follows the numbering more often than not, and colours would cut it into steps.
+  constexpr Index most_natural_rows = 100'000;
+  if (task.relaxation.order == sparse::Order::automatic &&
+      task.system->a.rows() <= most_natural_rows) {
+    task.relaxation.order = sparse::Order::natural;
+  }
+  return machine.gmres(task);
 }
 
 /// `began` is the time at which the attempt's set-up did.
@@ -61,8 +60,8 @@ void add_attempt(Outcome& outcome, Attempt attempt, double began) {
 
 Outcome solve_system(const Machine& machine, const System& system, const Settings& settings,
                      Schedule schedule) {
-  const bool trusts_cg = settings.method == Method::cg && may_be_definite(system.a);
   const Stopwatch watch;
+  const std::optional<System> scaled = without_penalties(system);
   Outcome outcome;
   outcome.schedule = schedule;
   outcome.x.resize(system.b.size());
@@ -77,13 +76,14 @@ Outcome solve_system(const Machine& machine, const System& system, const Setting
     const double began = watch.seconds();
     options.max_sweeps = settings.solve.max_sweeps - report.sweeps;
     options.max_seconds = settings.solve.max_seconds - began;
-    const Task task{&system, outcome.x, relaxation, options};
-    add_attempt(outcome, {run_method(machine, method, task, trusts_cg), method, relaxation}, began);
+    const Task task{scaled ? &*scaled : &system, outcome.x, relaxation, options};
+    add_attempt(outcome, {run_method(machine, method, task), method, relaxation}, began);
     if (report.status != Status::diverged && !report.stalled) break;
   }
   report.seconds = watch.seconds();
 
   report.measure = relative_residual(system, outcome.x);
+  outcome.scaled_residual = relative_residual(system, outcome.x, Rows::over_diagonal);
   // Near the level of rounding, a method's own sums can show a tolerance that was not reached.
   if (report.converged() && report.measure > options.tolerance) {
     report.status = Status::limit;

@@ -20,6 +20,8 @@ struct Outcome {
   std::vector<Attempt> attempts;
   /// Of all attempts together. Its measure is recomputed, and its times count the set-up.
   SolveReport report;
+  /// With each row over its diagonal entry.
+  double scaled_residual = 0;
   double setup_seconds = 0;
   std::vector<double> x;
 };

@@ -7,6 +7,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/driver.hpp>
 #include <millrace/solvers/predictor.hpp>
+#include <numeric>
 #include <optional>
 
 namespace millrace {
@@ -162,6 +163,20 @@ class Driver {
            (report_.history.empty() || check.measure < record_.measure);
   }
 
+  /// Whether it is below `share` of the check that is halfway from `best`. The first red-black
+  /// sweep
+  /// can raise a residual by more than thousands take from it.
+  [[nodiscard]] bool is_falling(const Check& check, const Check& best, double share) const {
+    const auto& history = report_.history;
+    auto halfway = std::ranges::upper_bound(history, std::midpoint(best.sweeps, check.sweeps), {},
+                                            &Check::sweeps) -
+                   1;
+    // Odd and even sweeps may differ.
+    const bool is_odd = schedule_ == Schedule::plain && (check.sweeps - halfway->sweeps) % 2 != 0;
+    if (halfway->sweeps == best.sweeps || is_odd) ++halfway;
+    return halfway != history.end() && check.measure < share * halfway->measure;
+  }
+
   /// Whether asynchronous sweeps have risen or lingered for longer than exact ones would.
   [[nodiscard]] bool has_failed(const Check& check) const {
     if (has_diverged(check)) return true;
@@ -170,14 +185,16 @@ class Driver {
     const auto rise = static_cast<double>(std::max<Index>(traits_.transient, 100));
     return check.measure > rise * best.measure ||
            (report_.history.size() - saved_checks_ >= 2 &&
-            check.sweeps - best.sweeps > std::max(best.sweeps, 2 * traits_.transient));
+            check.sweeps - best.sweeps > std::max(best.sweeps, 2 * traits_.transient) &&
+            !is_falling(check, best, 0.999) && check.sweeps - best.sweeps > method_->plateau());
   }
 
   /// With a tolerance of 0, the caller wants all sweeps.
   [[nodiscard]] bool has_stalled(const Check& check) const {
     const Index patience = std::max({3 * record_.sweeps, 8 * traits_.transient, Index{1000}});
     return traits_.may_stall && !is_async() && options_->tolerance > 0 &&
-           check.sweeps - record_.sweeps > patience && check.measure < 4 * record_.measure;
+           check.sweeps - record_.sweeps > patience && check.measure < 4 * record_.measure &&
+           !is_falling(check, record_, 1) && check.sweeps - record_.sweeps > method_->plateau();
   }
 
   void fall_back() {
@@ -191,7 +208,7 @@ class Driver {
   void return_to_record() {
     method_->restore();
     const Index best = report_.history.empty() ? 0 : record_.sweeps;
-    method_->advance(best - saved_sweeps_, schedule_);
+    if (best > saved_sweeps_) method_->advance(best - saved_sweeps_, schedule_);
     report_.discarded_sweeps += report_.sweeps - best;
     report_.sweeps = best;
     std::erase_if(report_.history, [&](const Check& check) { return check.sweeps > best; });

@@ -65,6 +65,27 @@ class Methods(AppTest):
                 self.assertLessEqual(report["residual"], 1e-11)
                 self.assertGreaterEqual(report["seconds"], report["setup_seconds"])
 
+    def test_the_default_is_cg_in_spite_of_rounding_and_boundary_rows(self):
+        a = -grid(8)
+        a[20, 21] = np.nextafter(1, 0)
+        a[:8] = np.eye(64)[:8]
+        report, _ = self.solve(a)
+        self.assertEqual([attempt["method"] for attempt in report["attempts"]], ["cg"])
+
+    def test_penalty_rows_do_not_hide_the_others(self):
+        a = grid(8)
+        a[range(8), range(8)] = 1e30
+        for flags in ["", "--method gs", "--method gmres"]:
+            with self.subTest(flags):
+                np.testing.assert_allclose(self.solve(a, flags)[1], 1, atol=1e-6)
+
+    def test_the_scaled_residual_shows_what_large_rows_hide(self):
+        a = grid(8)
+        a[0] *= 1e12
+        report, x = self.solve(a, "--method gs --tolerance 1e-2")
+        scaled = a / a.diagonal()[:, None]
+        self.assertAlmostEqual(report["scaled_residual"], residual(scaled, x, scaled.sum(axis=1)))
+
     def test_sweeps_are_those_of_the_textbook(self):
         a = grid(4, wind=0.3)
         b, up = a.sum(axis=1), list(range(16))
@@ -86,7 +107,7 @@ class Methods(AppTest):
 
     def test_the_default_suits_the_matrix(self):
         for a, flags, method in [(grid(8), "", "cg"), (-grid(8), "", "cg"), (grid(8, wind=0.5), "", "gmres"),
-                                 (np.diag([1.0, -2, 3]), "", "gmres"), (np.array([[3.0]]), "", "cg"),
+                                 (np.array([[1.0, 1], [1, -2]]), "", "gmres"), (np.array([[3.0]]), "", "cg"),
                                  (grid(8), "--schedule plain", "gs"), (grid(8), "--omega 1.5", "sor")]:
             with self.subTest(method=method, flags=flags):
                 report, _ = self.solve(a, flags)
@@ -302,7 +323,8 @@ class Files(AppTest):
 
     def test_a_false_header_gets_no_memory(self):
         def limit_memory():
-            resource.setrlimit(resource.RLIMIT_DATA, (2**27, 2**27))
+            # CUDA's libraries fit in this, and no array of two billion numbers does.
+            resource.setrlimit(resource.RLIMIT_DATA, (2**32, 2**32))
 
         for size, cause in [("2000000000 2000000000 1", "line 2: .* row 2 is missing"),
                             ("9 9 2000000000", "after 1 of 2000000000")]:

@@ -318,6 +318,16 @@ BOOST_AUTO_TEST_CASE(options_out_of_range_are_refused_by_name) {
   refuses({.max_sweeps = -1}, "max_sweeps");
 }
 
+BOOST_AUTO_TEST_CASE(a_measure_that_falls_slowly_after_a_first_rise_neither_stalls_nor_falls_back) {
+  for (const Schedule schedule : {Schedule::plain, Schedule::tiled, Schedule::async_tiled}) {
+    Scripted method([](double k) { return k == 0 ? 1 : 1.4 * std::exp(-k / 6000); },
+                    {.transient = 4, .may_stall = true});
+    const SolveReport report = driven(method, {.tolerance = 0.5, .schedule = schedule});
+    BOOST_TEST(report.converged());
+    BOOST_TEST(!report.fell_back);
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(chunk_predictor)

@@ -1,6 +1,7 @@
 // What the options of a relaxation mean: omega, l1, the direction and the order.
 
 #include <cmath>
+#include <numbers>
 
 #include "sparse/checks.hpp"
 
@@ -62,14 +63,30 @@ BOOST_AUTO_TEST_CASE(the_automatic_order_is_natural_up_to_1024_rows) {
 BOOST_AUTO_TEST_CASE(the_summary_says_whether_the_matrix_equals_its_transpose) {
   Crs a = mesh(9, 8);
   BOOST_TEST(AnySolver(a).summary().symmetric);
-  BOOST_TEST(AnySolver(renumbered(a)).summary().symmetric);
+  Random random(1);
+  BOOST_TEST(AnySolver(scrambled(renumbered(a), random)).summary().symmetric);
   BOOST_TEST(!AnySolver(skew_graph(30)).summary().symmetric);
   BOOST_TEST(!AnySolver(dominant(Pattern::upper_band, 30)).summary().symmetric);
   a.values[a.position(40, 41)] = std::nextafter(-1.0, 0.0);
+  BOOST_TEST(AnySolver(a).summary().symmetric);
+  a.values[a.position(40, 41)] = -1.0001;
   BOOST_TEST(!AnySolver(a).summary().symmetric);
 }
 
-BOOST_AUTO_TEST_CASE(an_estimated_omega_saves_more_than_half_the_sweeps_on_a_laplacian) {
+BOOST_AUTO_TEST_CASE(boundary_rows_of_the_identity_do_not_change_the_estimated_omega) {
+  constexpr Index side = 14;
+  Entries entries = mesh(side, side).entries();
+  for (Entry& entry : entries) {
+    const auto is_end = [](Index i) { return i == 0 || i == side - 1; };
+    if (is_end(entry.row / side) || is_end(entry.row % side))
+      entry.value = entry.row == entry.column ? 1 : 0;
+  }
+  const double inner = omega_for(mesh(side - 2, side - 2), {Method::sor});
+  BOOST_TEST(inner > 1.5);
+  BOOST_TEST(std::abs(omega_for({side * side, entries}, {Method::sor}) - inner) < 0.05);
+}
+
+BOOST_AUTO_TEST_CASE(an_estimated_omega_needs_at_most_a_third_more_sweeps_than_the_best) {
   constexpr Index side = is_fast_build ? 24 : 12;
   for (const double sign : {1.0, -1.0}) {
     const Crs a = scaled(mesh(side, side), sign);
@@ -79,8 +96,8 @@ BOOST_AUTO_TEST_CASE(an_estimated_omega_saves_more_than_half_the_sweeps_on_a_lap
                   BOOST_TEST(omega_for(a, estimated) > 1);
                   BOOST_TEST(omega_for(a, estimated) < 2);
                   Relaxation given = estimated;
-                  given.omega = 1;
-                  BOOST_TEST(2 * sweeps_to_solve(a, estimated) < sweeps_to_solve(a, given));
+                  given.omega = 2 / (1 + std::sin(std::numbers::pi / (side + 1)));
+                  BOOST_TEST(3 * sweeps_to_solve(a, estimated) < 4 * sweeps_to_solve(a, given));
                 });
   }
 }

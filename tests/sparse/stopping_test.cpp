@@ -254,6 +254,16 @@ BOOST_FIXTURE_TEST_CASE(one_call_sets_up_and_solves, SmallMesh) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(a_residual_that_stays_level_while_a_front_crosses_the_matrix_has_not_stalled) {
+  const Crs a = chain(1500, -1, 1, 0);
+  Values b = zeros(a);
+  b.front() = 1;
+  Values x = zeros(a);
+  const SolveReport report = AnySolver(a, jacobi).solve(b, x);
+  BOOST_TEST(has_solved(report, a, b, x));
+  BOOST_TEST(report.sweeps == 1500);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::sparse::test

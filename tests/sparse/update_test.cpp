@@ -111,6 +111,16 @@ BOOST_AUTO_TEST_CASE(values_that_were_refused_in_place_can_be_mended_in_place) {
   BOOST_TEST(same_bits(solver.advanced(b, b, 3), AnySolver(a, gauss_seidel).advanced(b, b, 3)));
 }
 
+BOOST_AUTO_TEST_CASE(a_duplicate_of_the_diagonal_belongs_to_the_pattern) {
+  const auto with_duplicate = [](Index row) {
+    Entries entries = mesh(5, 6).entries();
+    entries.push_back({row, row, 0});
+    return Crs(30, entries);
+  };
+  AnySolver solver(with_duplicate(3));
+  BOOST_CHECK_THROW(solver.update(with_duplicate(20)), ArgumentError);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::sparse::test

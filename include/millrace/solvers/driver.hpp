@@ -35,6 +35,8 @@ class Iterative {
   virtual void save() = 0;
   /// Goes back to that state, which stays kept.
   virtual void restore() = 0;
+  /// For how many sweeps the latest measure may stay as it is, for another cause than rounding.
+  [[nodiscard]] virtual Index plateau() { return 0; }
 };
 
 /// \throws ArgumentError if an option is out of range.

@@ -2,6 +2,7 @@
 
 #include "runtime/host/cores.hpp"
 #include "solvers/sparse/colouring.hpp"
+#include "solvers/sparse/omega.hpp"
 #include "solvers/sparse/tile_sweeps.hpp"
 #include "solvers/sparse/tiles.hpp"
 
@@ -41,8 +42,8 @@ class Arranger {
 
   [[nodiscard]] Arrangement run() const {
     if (request_.stream_bytes > 0) return for_streaming();
-    if (request_.set_up.schedule == Schedule::async_tiled) return for_tiles();
-    if (request_.set_up.schedule == Schedule::async) return for_blocks();
+    if (request_.set_up.schedule == Schedule::async_tiled && tiles_gain()) return for_tiles();
+    if (!is_exact(request_.set_up.schedule)) return for_blocks();
     return for_exact();
   }
 
@@ -61,6 +62,11 @@ class Arranger {
     return request_.set_up.sweeps_per_pass > 0 ? request_.set_up.sweeps_per_pass : otherwise;
   }
   [[nodiscard]] bool is_scattered() const { return survey_.scattered && graph_.rows > cached_rows; }
+  /// A large omega is for errors that are much wider than a tile. Old neighbours undo its gain.
+  [[nodiscard]] bool tiles_gain() const {
+    return request_.set_up.sweeps_per_pass > 0 ||
+           omega_for(request_.relaxation, survey_, graph_.rows) <= 1.6;
+  }
   [[nodiscard]] Arrangement with(Scheme scheme, const Partition& blocks, Index sweeps = 1,
                                  const Partition& groups = {}) const {
     return {scheme, order_, lay_out(site_, graph_, blocks, colours_, groups), sweeps};
@@ -109,7 +115,7 @@ class Arranger {
     const Index size = tile_rows(std::clamp<Index>(
         request_.stream_bytes / (256 * colours_.count * row_bytes()), 64, Index{1} << 18U));
     const Partition blocks = band_rows(survey_, 0) > std::max(size, graph_.rows / 8)
-                                 ? renumbered_bands(graph_, size)
+                                 ? renumbered_bands(graph_, survey_, size)
                                  : bands(site_, graph_.rows, survey_, size);
     if (blocks.count == 1) return with(Scheme::stream, {});
     return with(Scheme::stream, add_colours(site_, graph_.rows, blocks, colours_));

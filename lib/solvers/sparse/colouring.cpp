@@ -101,6 +101,11 @@ struct TakeColour {
   }
 };
 
+Partition colour_here(const Site& site, const Graph& graph, const Survey& survey) {
+  if (auto two = two_colours(site, graph)) return *two;
+  return greedy_colours(site, survey.symmetric_pattern ? graph : symmetrise(site, graph).graph());
+}
+
 }  // namespace
 
 Partition greedy_colours(const Site& site, const Graph& symmetric) {
@@ -121,11 +126,10 @@ Partition few_colours(const Site& site, const Graph& graph, const Survey& survey
   // A long row is one thread's work in every round, and a GPU's threads are slow.
   if (!site.on_host() && survey.longest_row > 512) {
     const Site host;
-    const Partition found = few_colours(host, copy_to_host(site, graph).graph(), survey);
+    const Partition found = colour_here(host, copy_to_host(site, graph).graph(), survey);
     return {found.count, site.upload(host.download(found.part_of.get(), graph.rows))};
   }
-  if (auto two = two_colours(site, graph)) return *two;
-  return greedy_colours(site, survey.symmetric_pattern ? graph : symmetrise(site, graph).graph());
+  return colour_here(site, graph, survey);
 }
 
 Partition natural_colours(const Site& site, const Graph& graph) {

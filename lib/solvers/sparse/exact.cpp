@@ -149,11 +149,11 @@ void ExactKernels<T>::wavefront(const Site& site, const System<T>& system, const
 
 template <class T>
 double ExactKernels<T>::residual(const Site& site, const System<T>& system, int rows, const T* x,
-                                 double unit, double* scratch) {
+                                 double unit, const Array<double>& scratch) {
   const Span all{0, rows};
   over_slices(site, "millrace::residual", all,
-              SquareResidual<T>{system, all, x, 1 / unit, scratch});
-  return std::sqrt(site.sum(all.slices(), Element{scratch}));
+              SquareResidual<T>{system, all, x, 1 / unit, scratch.get()});
+  return std::sqrt(site.sum(all.slices(), Element{scratch.get()}));
 }
 
 template struct ExactKernels<float>;

@@ -38,7 +38,7 @@ struct ExactKernels {
 
   /// The 2-norm of (b - A x) / unit, computed in double. `scratch` has room for each slice.
   static double residual(const Site& site, const System<T>& system, int rows, const T* x,
-                         double unit, double* scratch);
+                         double unit, const Array<double>& scratch);
 };
 
 }  // namespace millrace::sparse::detail

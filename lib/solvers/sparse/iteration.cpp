@@ -98,12 +98,20 @@ class TypedIteration final : public Iteration {
                  ? Vectors::largest_change(site_, rows(), spare_.get(), x_.get())
                  : Vectors::summed_change(site_, rows(), spare_.get(), x_.get());
     }
-    const double norm = x_is_zero_ ? b_norm_
-                                   : Exact::residual(site_, system(true), rows(), x_.get(), b_unit_,
-                                                     squares_.get());
+    const double norm = norm_ =
+        x_is_zero_ ? b_norm_
+                   : Exact::residual(site_, system(true), rows(), x_.get(), b_unit_, squares_);
     if (measure_ == Measure::residual) return norm * b_unit_;
     if (b_norm_ == 0) b_norm_ = norm;
     return norm == 0 ? 0 : norm / b_norm_;
+  }
+
+  /// A change may take a sweep for each row to cross the matrix, as in upwind transport.
+  Index plateau() override {
+    const Sizes sizes = Vectors::sizes(site_, rows(), values_.diagonal.get(), b_.get(), x_.get());
+    const double largest = (sizes.b.value / b_unit_) + (sizes.diagonal_times_x.value / b_unit_);
+    const double rounding = std::numeric_limits<T>::epsilon() * std::sqrt(rows()) * largest;
+    return norm_ <= 16 / (2 - omega_) * rounding ? 0 : 2 * Index{rows()};
   }
 
   void save() override { Vectors::copy(site_, rows(), x_.get(), saved_.get()); }
@@ -260,6 +268,8 @@ class TypedIteration final : public Iteration {
   T x_unit_ = 1;
   double b_unit_ = 1;
   double b_norm_ = 0;
+  /// Of the latest residual.
+  double norm_ = 0;
 };
 
 }  // namespace

@@ -5,8 +5,7 @@
 namespace millrace::sparse::detail {
 
 // Young's formula needs the spectral radius of Jacobi. On a mesh of side n, the border takes a
-// share of 1/n from the mean decay, and 5/n² from the radius. Where that share has another cause,
-// omega comes out too large, yet still gains on Gauss-Seidel.
+// share of 1/n from the mean decay, and 5/n² from the radius. On other graphs it is a guess.
 double omega_for(const Relaxation& relaxation, const Survey& survey, Index rows) {
   if (relaxation.omega) return *relaxation.omega;
   const bool gains =

@@ -39,6 +39,7 @@ class Site {
   void fence() const;
 
   template <class Function>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): most functions return nothing.
   decltype(auto) visit(const Function& function) const {
     if constexpr (has_device) {
       if (device_) return function(*device_);
@@ -58,7 +59,7 @@ class Site {
     });
   }
 
-  /// `Result` is an integer, or has a `+=` that is associative and commutative.
+  /// `Result` has a `+=`, which is taken in any order.
   template <class Result, class Body>
   [[nodiscard]] Result reduce(const char* label, Index count, const Body& body) const {
     Result result{};

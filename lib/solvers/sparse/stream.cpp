@@ -115,7 +115,7 @@ class Visit {
 
 /// Calls `loop` with the policy of `count` iterations on the executor's instance.
 template <class Loop>
-void on_instance(const Executor& exec, Index count, const Loop& loop) {
+static void on_instance(const Executor& exec, Index count, const Loop& loop) {
   Site(exec.context().instance).visit([&]<class Space>(const Space& space) {
     loop(Range<Space>(space, 0, count));
   });
@@ -139,7 +139,7 @@ struct FindReach {
 };
 
 template <class T>
-Index reach_of(const Layout& layout, const System<T>& system) {
+static Index reach_of(const Layout& layout, const System<T>& system) {
   const FindReach<T> find{system, {0, layout.rows}};
   return Site().reduce<Most<int>>("millrace::reach", layout.slices(), find).value;
 }

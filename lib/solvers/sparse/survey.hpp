@@ -4,11 +4,13 @@
 
 namespace millrace::sparse::detail {
 
-/// What one reading of a matrix tells. It is the same on any space and number of threads.
+/// What a reading of a matrix tells. It is the same on any space and number of threads.
 struct Survey {
   /// Of the pattern, whatever the order within its rows.
   std::uint64_t fingerprint = 0;
   bool symmetric_pattern = true;
+  /// Up to rounding. This and the decays leave out the unknowns whose rows have only a diagonal, as
+  /// such boundary values are final after one sweep.
   bool symmetric = true;
   /// The largest distance of an entry from the diagonal, and the same if the last row adjoins the
   /// first.

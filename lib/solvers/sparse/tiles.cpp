@@ -39,7 +39,10 @@ void drop_duplicates(OwnGraph& graph) {
   int* columns = graph.columns.get();
   std::vector<int> seen_in(graph.rows, -1);
   graph.entries = 0;
+
   for (int row = 0; row < graph.rows; ++row) {
+    // The order that threads left them in would show in the result.
+    std::sort(columns + offsets[row], columns + offsets[row + 1]);
     for (Index k = std::exchange(offsets[row], graph.entries); k < offsets[row + 1]; ++k) {
       if (std::exchange(seen_in[columns[k]], row) != row) columns[graph.entries++] = columns[k];
     }
@@ -104,9 +107,9 @@ Partition bands(const Site& site, Index rows, const Survey& survey, Index size) 
   return result;
 }
 
-Partition renumbered_bands(const Graph& graph, Index size) {
+Partition renumbered_bands(const Graph& graph, const Survey& survey, Index size) {
   const Site host;
-  OwnGraph copy = copy_to_host(host, graph);
+  OwnGraph copy = survey.symmetric_pattern ? copy_to_host(host, graph) : symmetrise(host, graph);
   drop_duplicates(copy);
   using Offsets = Kokkos::View<Index*, Kokkos::HostSpace>;
   using Rows = Kokkos::View<int*, Kokkos::HostSpace>;

@@ -21,6 +21,6 @@ Index band_rows(const Survey& survey, Index size);
 Partition bands(const Site& site, Index rows, const Survey& survey, Index size);
 
 /// The same for a badly numbered graph on the host, in reverse Cuthill-McKee order.
-Partition renumbered_bands(const Graph& graph, Index size);
+Partition renumbered_bands(const Graph& graph, const Survey& survey, Index size);
 
 }  // namespace millrace::sparse::detail

@@ -14,13 +14,13 @@ struct MeetNeighbours {
   bool is_symmetric;
 
   /// Each tile has a hash table. Returns whether there was room.
-  [[nodiscard]] KOKKOS_FUNCTION bool note(int tile, int other) const {
-    const std::uint64_t start = scramble(other);
+  [[nodiscard]] KOKKOS_FUNCTION bool note(int host, int guest) const {
+    const std::uint64_t start = scramble(guest);
     for (int probe = 0; probe < places; ++probe) {
-      int* place = neighbours + (Index{tile} * places) + ((start + probe) % places);
+      int* place = neighbours + (Index{host} * places) + ((start + probe) % places);
       int there = load_shared(place);
-      if (there == tile) there = Kokkos::atomic_compare_exchange(place, tile, other);
-      if (there == tile || there == other) return true;
+      if (there == host) there = Kokkos::atomic_compare_exchange(place, host, guest);
+      if (there == host || there == guest) return true;
     }
     return false;
   }

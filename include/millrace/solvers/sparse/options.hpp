@@ -51,7 +51,7 @@ struct Summary {
   Index colours = 1;
   Index tiles = 1;
   Index sweeps_per_pass = 1;
-  /// Whether each stored entry has an equal mirror image.
+  /// Up to rounding, and but for the unknowns whose rows have only a diagonal.
   bool symmetric = false;
   /// Whether it stays on the host, and goes through the device in each pass.
   bool streamed = false;
