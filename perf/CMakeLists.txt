@@ -1,4 +1,11 @@
 find_package(benchmark REQUIRED)
+
+option(MILLRACE_PERF_CHECK "Build the benchmarks unoptimised, only to see that they build" OFF)
+mark_as_advanced(MILLRACE_PERF_CHECK)
+if(MILLRACE_PERF_CHECK)
+  add_compile_options(-O0)
+endif()
+
 millrace_program(millrace-perf SOURCES main.cpp race.cpp chain.cpp forms.cpp in_place.cpp link.cpp
                                       mappers.cpp stencil.cpp sweeps.cpp solves.cpp schedules.cpp
                  LINK benchmark::benchmark)

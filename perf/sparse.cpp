@@ -16,19 +16,18 @@ constexpr int heat_side = sparse_on_host ? 160 : 256;
 /// The 27-point matrix has about as many entries.
 constexpr int box_side = sparse_on_host ? 100 : 160;
 
-/// Races `solves`, each from zero, after a run that shows that it gets there.
+/// Races `solves`, each from zero, and checks the result of the untimed first run.
 std::vector<double> race_solves(benchmark::State& state, const SparseProblem& problem,
                                 std::vector<Contender> solves) {
   for (Contender& solve : solves) {
-    solve.run = [&problem, run = solve.run] {
+    solve.run = [&problem, solve, is_first = true]() mutable {
       Kokkos::deep_copy(problem.x, 0);
-      run();
-    };
-    solve.run();
-    // A baseline's colours may change from run to run, and its residual with them.
-    if (!(relative_residual(problem) <= 1.25 * sparse_tolerance)) {
+      solve.run();
+      // A baseline's colours may change from run to run, and its residual with them.
+      if (!std::exchange(is_first, false) || relative_residual(problem) <= 1.25 * sparse_tolerance)
+        return;
       throw Error(solve.name + " did not converge");
-    }
+    };
   }
   return race(state, solves);
 }
@@ -54,9 +53,9 @@ void sparse_relaxation(benchmark::State& state, const Mesh& mesh) {
                {"kernels_jacobi", kernels_jacobi(problem)},
                {"kernels_gs", kernels_gauss_seidel(problem)}});
 }
-BENCHMARK_CAPTURE(sparse_relaxation, heat, {heat_side, 7, 6.5})->Apply(rounds<3>);
-BENCHMARK_CAPTURE(sparse_relaxation, box, {box_side, 27, 26.5})->Apply(rounds<3>);
-BENCHMARK_CAPTURE(sparse_relaxation, renumbered, {heat_side, 7, 6.5, true})->Apply(rounds<3>);
+BENCHMARK_CAPTURE(sparse_relaxation, heat, {heat_side, 7, 6.5})->Apply(rounds<5>);
+BENCHMARK_CAPTURE(sparse_relaxation, box, {box_side, 27, 26.5})->Apply(rounds<1>);
+BENCHMARK_CAPTURE(sparse_relaxation, renumbered, {heat_side, 7, 6.5, true})->Apply(rounds<1>);
 
 class DiagonalPreconditioner final
     : public KokkosSparse::Experimental::Preconditioner<SparseMatrix> {

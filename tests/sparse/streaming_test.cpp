@@ -116,7 +116,7 @@ BOOST_AUTO_TEST_CASE(each_measure_is_that_of_resident_sweeps) {
 
 BOOST_AUTO_TEST_CASE(one_upload_serves_several_sweeps_however_the_mesh_is_numbered) {
   constexpr Index sweeps = 12;
-  const Crs banded = mesh(is_fast_build ? 2000 : 800, 4, 1);
+  const Crs banded = mesh(2000, 4, 1);
   for (const Crs& a : {banded, renumbered(banded)}) {
     const Values b = random_values(a.rows());
     for_each_of({jacobi, gauss_seidel}, [&](const Relaxation& relaxation) {

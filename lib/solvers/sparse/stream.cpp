@@ -113,9 +113,11 @@ class Visit {
   Window<T, 1> x_, next_x_;
 };
 
+namespace {
+
 /// Calls `loop` with the policy of `count` iterations on the executor's instance.
 template <class Loop>
-static void on_instance(const Executor& exec, Index count, const Loop& loop) {
+void on_instance(const Executor& exec, Index count, const Loop& loop) {
   Site(exec.context().instance).visit([&]<class Space>(const Space& space) {
     loop(Range<Space>(space, 0, count));
   });
@@ -139,10 +141,12 @@ struct FindReach {
 };
 
 template <class T>
-static Index reach_of(const Layout& layout, const System<T>& system) {
+Index reach_of(const Layout& layout, const System<T>& system) {
   const FindReach<T> find{system, {0, layout.rows}};
   return Site().reduce<Most<int>>("millrace::reach", layout.slices(), find).value;
 }
+
+}  // namespace
 
 template <class T>
 struct CopyElement {

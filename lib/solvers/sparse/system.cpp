@@ -79,11 +79,11 @@ struct FillRow {
     if (!filling.packs) return;
     const T weight = static_cast<T>(filling.omega) / own;
     for (Index slot = slots.first; slot < last; slot += slots.step) {
-      const int column = columns[slot];
-      packed[slot] = is_inside(column)
-                         ? PackedEntries::pack(column - (span.first_slice() * lanes),
-                                               static_cast<float>(entries[slot] * weight))
-                         : 0;
+      // Any other entry becomes a zero in the row's own column, which no other row writes.
+      const bool counts = is_inside(columns[slot]);
+      packed[slot] =
+          PackedEntries::pack((counts ? columns[slot] : position) - (span.first_slice() * lanes),
+                              counts ? static_cast<float>(entries[slot] * weight) : 0);
     }
   }
 };
