@@ -2,8 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-
-#include "solve/stopwatch.hpp"
+#include <millrace/core/detail/stopwatch.hpp>
 
 namespace millrace::linear {
 namespace {
@@ -39,7 +38,7 @@ class Restarts {
     const Index length = next_length();
     if (length == 0) return Status::limit;
 
-    const Stopwatch cycle_watch;
+    const detail::Stopwatch cycle_watch;
     const auto cycle =
         steps_->cycle(length, std::max(options_->tolerance / before, deepest_reduction));
     if (!cycle) return shorten(length);
@@ -98,7 +97,7 @@ class Restarts {
   Index longest_;
   Index restart_;
   double iteration_seconds_ = 0;
-  Stopwatch watch_;
+  detail::Stopwatch watch_;
   SolveReport report_;
 };
 

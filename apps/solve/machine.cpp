@@ -1,12 +1,12 @@
 #include "solve/machine.hpp"
 
 #include <algorithm>
+#include <millrace/core/detail/stopwatch.hpp>
 #include <millrace/sparse.hpp>
 #include <sstream>
 
 #include "solve/kernels_gmres.hpp"
 #include "solve/resident.hpp"
-#include "solve/stopwatch.hpp"
 
 namespace millrace::linear {
 namespace {
@@ -38,7 +38,7 @@ SolveOptions after_set_up(SolveOptions options, double setup_seconds) {
 
 template <class Space>
 Solved cg_on(const Executor& exec, const Task& task) {
-  const Stopwatch watch;
+  const detail::Stopwatch watch;
   const Resident<Space> system(task);
   const sparse::Preconditioner preconditioner(exec, system.a, task.relaxation);
   const double setup_seconds = watch.seconds();
@@ -50,7 +50,7 @@ Solved cg_on(const Executor& exec, const Task& task) {
 
 template <class Space>
 Solved gmres_on(const Executor& exec, const Task& task, Index longest) {
-  const Stopwatch watch;
+  const detail::Stopwatch watch;
   const Resident<Space> system(task);
   sparse::Preconditioner preconditioner(exec, system.a, task.relaxation);
   KernelsGmres<Space> steps(system, preconditioner);
@@ -65,7 +65,7 @@ Solved gmres_on(const Executor& exec, const Task& task, Index longest) {
 Machine::Machine(const Options& options) : exec_(std::make_shared<const Executor>(options)) {}
 
 Solved Machine::relax(const Task& task) const {
-  const Stopwatch watch;
+  const detail::Stopwatch watch;
   const Resident<HostSpace> system(task);
   sparse::Solver<double> solver(*exec_, system.a, task.relaxation,
                                 {.schedule = task.options.schedule});

@@ -1,10 +1,10 @@
+#include <millrace/core/detail/stopwatch.hpp>
 #include <optional>
 
 #include "common/kokkos_scope.hpp"
 #include "common/output_file.hpp"
 #include "solve/matrix_file.hpp"
 #include "solve/report.hpp"
-#include "solve/stopwatch.hpp"
 #include "solve/vector_file.hpp"
 
 namespace millrace::linear {
@@ -42,7 +42,7 @@ void run(const Settings& settings, std::vector<std::string> kokkos_arguments) {
   auto trace = file_if_named(settings.trace);
 
   Results results;
-  const Stopwatch watch;
+  const detail::Stopwatch watch;
   const System system = read_system(settings);
   results.read_seconds = watch.seconds();
 

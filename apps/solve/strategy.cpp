@@ -2,10 +2,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <millrace/core/detail/stopwatch.hpp>
 #include <utility>
 
 #include "common/progress_bar.hpp"
-#include "solve/stopwatch.hpp"
 
 namespace millrace::linear {
 namespace {
@@ -60,7 +60,7 @@ void add_attempt(Outcome& outcome, Attempt attempt, double began) {
 
 Outcome solve_system(const Machine& machine, const System& system, const Settings& settings,
                      Schedule schedule) {
-  const Stopwatch watch;
+  const detail::Stopwatch watch;
   const std::optional<System> scaled = without_penalties(system);
   Outcome outcome;
   outcome.schedule = schedule;

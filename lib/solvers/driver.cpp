@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <cmath>
+#include <millrace/core/detail/stopwatch.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/driver.hpp>
 #include <millrace/solvers/predictor.hpp>
@@ -31,26 +31,23 @@ class Driver {
     while (!status) status = take_chunk();
     report_.status = *status;
     if (!report_.history.empty()) report_.measure = report_.history.back().measure;
-    report_.seconds = seconds();
+    report_.seconds = watch_.seconds();
     return std::move(report_);
   }
 
  private:
-  [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
-  }
   [[nodiscard]] bool is_async() const { return !is_exact(schedule_); }
   [[nodiscard]] bool recovers() const { return schedule_ == Schedule::tiled; }
 
   [[nodiscard]] std::optional<Status> interruption() const {
     if (options_->stop.stop_requested()) return Status::cancelled;
-    if (seconds() >= options_->max_seconds) return Status::limit;
+    if (watch_.seconds() >= options_->max_seconds) return Status::limit;
     return std::nullopt;
   }
 
   std::optional<Status> start() {
     if (!traits_.measure_sweeps) {
-      const Check first{0, method_->measure(), seconds()};
+      const Check first{0, method_->measure(), watch_.seconds()};
       keep(first);
       if (!std::isfinite(first.measure)) return Status::diverged;
       if (first.measure <= options_->tolerance) return Status::converged;
@@ -64,7 +61,7 @@ class Driver {
     if (report_.sweeps == options_->max_sweeps) return Status::limit;
     const Index before = report_.sweeps;
     run_sweeps(std::min(next_chunk(), options_->max_sweeps - before));
-    const Check check{report_.sweeps, method_->measure(), seconds()};
+    const Check check{report_.sweeps, method_->measure(), watch_.seconds()};
 
     if (check.measure <= options_->tolerance && std::isfinite(check.measure)) {
       if (recovers() && check.sweeps > before + 1 && !interruption()) {
@@ -102,13 +99,13 @@ class Driver {
     const bool watches = options_->stop.stop_possible() || std::isfinite(options_->max_seconds);
     for (Index left = chunk - in_measure; left > 0;) {
       const Index sweeps = watches ? std::min(left, slice_ * traits_.sweeps_per_pass) : left;
-      const double before = seconds();
+      const double before = watch_.seconds();
       method_->advance(sweeps, schedule_);
       report_.sweeps += sweeps;
       left -= sweeps;
       if (left == 0) break;
       method_->wait();
-      if (seconds() - before < slice_seconds / 2) slice_ *= 2;
+      if (watch_.seconds() - before < slice_seconds / 2) slice_ *= 2;
       if (interruption()) break;
     }
     report_.sweeps += in_measure;
@@ -235,7 +232,7 @@ class Driver {
 
   Iterative* method_;
   const SolveOptions* options_;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  detail::Stopwatch watch_;
   Schedule schedule_;
   Iterative::Traits traits_;
   SolveReport report_;

@@ -65,6 +65,11 @@ void check_sizes(Index rows, Index columns, Index b, Index x) {
                                   b != rows ? "b" : "x", b != rows ? b : x));
 }
 
+void check_finite(double largest_b, double largest_x) {
+  if (!std::isfinite(largest_b)) throw ArgumentError("b has a value that is not finite");
+  if (!std::isfinite(largest_x)) throw ArgumentError("x has a value that is not finite");
+}
+
 void check_sweeps(Index sweeps) {
   if (sweeps < 0) throw ArgumentError(fmt::format("sweeps must be at least 0, but is {}", sweeps));
 }

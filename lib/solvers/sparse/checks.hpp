@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// What can be refused without a look at the values. Each throws ArgumentError.
+/// The checks that need no kernel. Each throws ArgumentError.
 
 #include <millrace/solvers/sparse/detail/engine.hpp>
 
@@ -11,5 +11,6 @@ void check_options(const Relaxation& relaxation, const SetUp& set_up);
 void check_shape(const Matrix& matrix);
 void check_same_size(const Matrix& old, const Matrix& matrix);
 void check_sweeps(Index sweeps);
+void check_finite(double largest_b, double largest_x);
 
 }  // namespace millrace::sparse::detail

@@ -1,5 +1,8 @@
 #include "solvers/sparse/iteration.hpp"
 
+#include <millrace/solvers/sparse/detail/magnitudes.hpp>
+
+#include "solvers/sparse/checks.hpp"
 #include "solvers/sparse/omega.hpp"
 #include "solvers/sparse/tile_sweeps.hpp"
 #include "solvers/sparse/vectors.hpp"
@@ -50,16 +53,11 @@ class TypedIteration final : public Iteration {
 
   void begin(const SolveOptions& options) override {
     const Sizes sizes = Vectors::sizes(site_, rows(), values_.diagonal.get(), b_.get(), x_.get());
-    if (!std::isfinite(sizes.b.value)) throw ArgumentError("b has a value that is not finite");
-    if (!std::isfinite(sizes.x.value)) throw ArgumentError("x has a value that is not finite");
-    const auto normal = [](double size) {
-      return std::clamp<double>(size, std::numeric_limits<T>::min(),
-                                std::numeric_limits<T>::max() / 4);
-    };
-    x_unit_ = normal(std::max(sizes.b_over_diagonal.value, sizes.x.value));
+    check_finite(sizes.b.value, sizes.x.value);
+    x_unit_ = as_unit<T>(std::max(sizes.b_over_diagonal.value, sizes.x.value));
     // The first residual may be far larger than b, and the squares of both must be in range.
     const double share = sizes.b.value > 0 ? 1e-120 : 1;
-    b_unit_ = normal(std::max(sizes.b.value, share * sizes.diagonal_times_x.value));
+    b_unit_ = as_unit<T>(std::max(sizes.b.value, share * sizes.diagonal_times_x.value));
     x_is_zero_ = sizes.x.value == 0;
     measure_ = options.measure;
     b_norm_ = Vectors::norm(site_, rows(), b_.get(), b_unit_);

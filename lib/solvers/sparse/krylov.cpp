@@ -1,10 +1,12 @@
 #include <algorithm>
-#include <chrono>
 #include <cmath>
+#include <millrace/core/detail/stopwatch.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/driver.hpp>
 #include <millrace/solvers/sparse/detail/krylov.hpp>
 #include <optional>
+
+#include "solvers/sparse/checks.hpp"
 
 namespace millrace::sparse::detail {
 namespace {
@@ -21,20 +23,17 @@ class ConjugateGradients {
     while (!status) status = cycle();
     report_.status = *status;
     report_.measure = report_.history.back().measure;
-    report_.seconds = seconds();
+    report_.seconds = watch_.seconds();
     return std::move(report_);
   }
 
  private:
-  [[nodiscard]] double seconds() const {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now() - began_).count();
-  }
   [[nodiscard]] Check check(double squared) const {
-    return {report_.sweeps, std::sqrt(squared) * scale_, seconds()};
+    return {report_.sweeps, std::sqrt(squared) * scale_, watch_.seconds()};
   }
   [[nodiscard]] std::optional<Status> interruption() const {
     if (options_->stop.stop_requested()) return Status::cancelled;
-    if (report_.sweeps == options_->max_sweeps || seconds() >= options_->max_seconds) {
+    if (report_.sweeps == options_->max_sweeps || watch_.seconds() >= options_->max_seconds) {
       return Status::limit;
     }
     return std::nullopt;
@@ -47,9 +46,7 @@ class ConjugateGradients {
 
   std::optional<Status> start() {
     const double b = steps_->largest_b();
-    if (!std::isfinite(b)) throw ArgumentError("b has a value that is not finite");
-    if (!std::isfinite(steps_->largest_x()))
-      throw ArgumentError("x has a value that is not finite");
+    check_finite(b, steps_->largest_x());
     unit_ = steps_->unit(b);
     const double squared = steps_->restart(unit_);
     const double reference = b > 0 ? steps_->b_squared(unit_) : squared;
@@ -110,7 +107,7 @@ class ConjugateGradients {
   CgSteps* steps_;
   Index rows_;
   const SolveOptions* options_;
-  std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
+  millrace::detail::Stopwatch watch_;
   SolveReport report_;
   Check saved_;
   double unit_ = 1;

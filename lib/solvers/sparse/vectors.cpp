@@ -1,5 +1,7 @@
 #include "solvers/sparse/vectors.hpp"
 
+#include <millrace/solvers/sparse/detail/magnitudes.hpp>
+
 namespace millrace::sparse::detail {
 namespace {
 
@@ -13,10 +15,6 @@ struct UsersVector {
       : data(reinterpret_cast<T*>(array.data)), stride(array.strides[0] / array.element_bytes) {}
   KOKKOS_FUNCTION T& operator[](Index row) const { return data[row * stride]; }
 };
-
-KOKKOS_INLINE_FUNCTION double size_of(double value) {
-  return Kokkos::isnan(value) ? HUGE_VAL : Kokkos::abs(value);
-}
 
 }  // namespace
 
@@ -67,9 +65,7 @@ Sizes VectorKernels<T>::sizes(const Site& site, Index rows, const T* diagonal, c
 
 template <class T>
 double VectorKernels<T>::norm(const Site& site, Index rows, const T* v, double unit) {
-  const double scale = 1 / unit;
-  return std::sqrt(
-      site.sum(rows, KOKKOS_LAMBDA(Index at) { return (scale * v[at]) * (scale * v[at]); }));
+  return std::sqrt(site.sum(rows, Product<T>{v, v, 1 / unit}));
 }
 
 template <class T>

@@ -3,6 +3,7 @@
 #include <KokkosBlas1_axpby.hpp>
 #include <KokkosSparse_spmv.hpp>
 #include <millrace/solvers/sparse/detail/krylov.hpp>
+#include <millrace/solvers/sparse/detail/magnitudes.hpp>
 #include <millrace/solvers/sparse/detail/ordered_sum.hpp>
 #include <millrace/solvers/sparse/preconditioner.hpp>
 
@@ -10,19 +11,10 @@ namespace millrace::sparse {
 namespace detail {
 
 template <class T>
-struct Product {
-  const T* u;
-  const T* v;
-  double factor;
-  KOKKOS_FUNCTION double operator()(Index i) const { return (factor * u[i]) * (factor * v[i]); }
-};
-
-template <class T>
 struct Largest {
   const T* v;
   KOKKOS_FUNCTION void operator()(Index i, double& most) const {
-    const double size = Kokkos::isnan(v[i]) ? HUGE_VAL : Kokkos::abs(static_cast<double>(v[i]));
-    most = Kokkos::max(most, size);
+    most = Kokkos::max(most, size_of(v[i]));
   }
 };
 
@@ -49,9 +41,7 @@ class TypedCgSteps final : public CgSteps {
     multiply(x_, r_);
     // The first residual may be far larger than b, and both must be in range.
     const double share = size > 0 ? std::pow(std::numeric_limits<T>::min(), 0.4) : 1;
-    size = std::max(size, share * largest(r_));
-    return std::clamp<double>(size, std::numeric_limits<T>::min(),
-                              std::numeric_limits<T>::max() / 4);
+    return as_unit<T>(std::max(size, share * largest(r_)));
   }
   double b_squared(double unit) override { return dot(b_, b_, 1 / unit); }
 

@@ -2,7 +2,7 @@
 
 #include <chrono>
 
-namespace millrace::linear {
+namespace millrace::detail {
 
 /// The time since it was made.
 class Stopwatch {
@@ -15,4 +15,4 @@ class Stopwatch {
   std::chrono::steady_clock::time_point began_ = std::chrono::steady_clock::now();
 };
 
-}  // namespace millrace::linear
+}  // namespace millrace::detail
