@@ -61,6 +61,12 @@ class CancelledError : public Error {
   using Error::Error;
 };
 
+/// Another rank failed in the same call. The message names it, and repeats its own.
+class RankError : public Error {
+ public:
+  using Error::Error;
+};
+
 /// The device reported a failure.
 class DeviceError : public Error {
  public:

@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
+#include <millrace/solvers/ranks.hpp>
 #include <vector>
 
 namespace millrace {
@@ -54,6 +55,10 @@ struct GridOptions {
   std::array<int, 3> tile = {};
   /// Whether a call first looks for input that is not finite, at the cost of one plain sweep.
   bool check_input = true;
+  /// The most sweeps in one trip of a streamed field, or between two exchanges of halos.
+  int depth = 0;
+  /// With several, the field is this rank's part of the grid, and all ranks make each call.
+  Ranks ranks = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
 };
 
 }  // namespace millrace

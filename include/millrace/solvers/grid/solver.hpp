@@ -104,6 +104,13 @@ class GridSolver {
     return engine_.solve(options, nullptr);
   }
 
+  /// The same from `bookmark`, which then tells where it ended. Under exact schedules, a solve in
+  /// several such calls takes the steps that it would in one. For that, `max_seconds` lets a chunk
+  /// end, and `stop` takes it back.
+  [[nodiscard]] SolveReport resume(const SolveOptions& options, Bookmark& bookmark) {
+    return engine_.solve(options, nullptr, &bookmark);
+  }
+
   /// The same with `measure` in place of that in `options`. It should depend on the field alone, as
   /// it also sees sweeps that are taken back.
   template <class OwnMeasure>
@@ -112,6 +119,12 @@ class GridSolver {
     return engine_.solve(options, [&](const detail::StridedArray& field) -> double {
       return measure(detail::view_of<ConstField>(field, "field"));
     });
+  }
+
+  /// How `advance` would run now, or a solve under `schedule`.
+  /// \throws MemoryLimitError as they would.
+  [[nodiscard]] GridPlan plan(std::optional<Schedule> schedule = {}) {
+    return engine_.plan(schedule);
   }
 
  private:

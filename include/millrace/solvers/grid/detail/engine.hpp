@@ -6,8 +6,11 @@
 #include <functional>
 #include <millrace/core/detail/storage.hpp>
 #include <millrace/runtime/detail/context.hpp>
+#include <millrace/solvers/bookmark.hpp>
 #include <millrace/solvers/grid/detail/kernels.hpp>
+#include <millrace/solvers/grid/plan.hpp>
 #include <millrace/solvers/options.hpp>
+#include <optional>
 
 namespace millrace::detail::grid {
 
@@ -37,7 +40,9 @@ class Engine {
   ~Engine();
 
   void advance(Index sweeps);
-  [[nodiscard]] SolveReport solve(const SolveOptions& options, const OwnMeasure& measure);
+  [[nodiscard]] SolveReport solve(const SolveOptions& options, const OwnMeasure& measure,
+                                  Bookmark* bookmark = nullptr);
+  [[nodiscard]] GridPlan plan(std::optional<Schedule> schedule);
 
  private:
   struct State;

@@ -1,0 +1,28 @@
+#pragma once
+
+/// \file
+/// Runs the grid solvers on the ranks of a communicator. Link `millrace::mpi`.
+
+#include <mpi.h>
+
+#include <cstdint>
+#include <millrace/solvers/ranks.hpp>
+
+namespace millrace::mpi {
+
+/// How halos in a GPU's memory reach MPI.
+enum class DeviceBuffers : std::uint8_t {
+  automatic,  ///< Directly if Open MPI says that it supports CUDA, and else staged.
+  direct,     ///< For another MPI that is known to take them.
+  staged,     ///< Through pinned host memory.
+};
+
+/// The ranks of `communicator`, for `GridOptions::ranks`. All of them must call it.
+///
+/// It works on a duplicate, so its messages never meet the caller's. Only the thread that calls a
+/// solver calls MPI.
+/// \throws ArgumentError unless MPI is running and `communicator` is an intracommunicator.
+[[nodiscard]] Ranks ranks_of(MPI_Comm communicator,
+                             DeviceBuffers buffers = DeviceBuffers::automatic);
+
+}  // namespace millrace::mpi

@@ -1,0 +1,23 @@
+#pragma once
+
+#include <millrace/solvers/report.hpp>
+#include <optional>
+#include <vector>
+
+namespace millrace {
+
+/// Where a solve stands between two chunks. With the field, it is all that the solve needs to go on
+/// as if it had never stopped, in this process or another. An empty one starts a solve.
+struct Bookmark {
+  /// The checks so far. The last is that of the field.
+  std::vector<Check> history;
+  Index discarded_sweeps = 0;
+  bool fell_back = false;
+  /// The earliest check that converged and was taken back, and how many did so before it.
+  std::optional<Check> beyond;
+  int overshoots = 0;
+  /// What a relative residual is over; 0 until the first measure.
+  double unit = 0;
+};
+
+}  // namespace millrace
