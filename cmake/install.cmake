@@ -6,11 +6,13 @@ install(DIRECTORY include/millrace TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT millrace-targets NAMESPACE millrace:: DESTINATION "${package_dir}")
 
-# A component of its own, so that other users need no Kokkos Kernels.
-if(TARGET millrace_sparse)
-  install(TARGETS millrace_sparse EXPORT millrace-sparse-targets)
-  install(EXPORT millrace-sparse-targets NAMESPACE millrace:: DESTINATION "${package_dir}")
-endif()
+# Components of their own, so that other users need neither Kokkos Kernels nor MPI.
+foreach(component IN ITEMS sparse mpi)
+  if(TARGET millrace_${component})
+    install(TARGETS millrace_${component} EXPORT millrace-${component}-targets)
+    install(EXPORT millrace-${component}-targets NAMESPACE millrace:: DESTINATION "${package_dir}")
+  endif()
+endforeach()
 
 configure_package_config_file(cmake/millrace-config.cmake.in millrace-config.cmake
                               INSTALL_DESTINATION "${package_dir}")

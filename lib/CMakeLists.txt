@@ -79,16 +79,29 @@ add_library(millrace_engine OBJECT
   runtime/table/update.cpp
   runtime/timeline.cpp
   solvers/driver.cpp
-  solvers/grid/copies.cpp
-  solvers/grid/domain.cpp
+  solvers/grid/approach.cpp
+  solvers/grid/decomposed.cpp
   solvers/grid/engine.cpp
+  solvers/grid/feed.cpp
+  solvers/grid/halos.cpp
   solvers/grid/in_order.cpp
-  solvers/grid/residence.cpp
-  solvers/grid/sweeper.cpp
+  solvers/grid/iteration.cpp
+  solvers/grid/launcher.cpp
+  solvers/grid/layers.cpp
+  solvers/grid/part.cpp
+  solvers/grid/rig.cpp
+  solvers/grid/slab.cpp
+  solvers/grid/stream_shape.cpp
+  solvers/grid/streamed.cpp
   solvers/grid/tiling.cpp
+  solvers/grid/trip.cpp
   solvers/grid/weights.cpp
+  solvers/grid/whole.cpp
+  solvers/grid/windows.cpp
   solvers/predictor.cpp
-  solvers/residents.cpp)
+  solvers/ranks.cpp
+  solvers/residents.cpp
+  solvers/team.cpp)
 target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
@@ -121,4 +134,7 @@ millrace_warnings(millrace)
 
 if(TARGET Kokkos::kokkoskernels)
   add_subdirectory(solvers/sparse)
+endif()
+if(TARGET MPI::MPI_CXX)
+  add_subdirectory(solvers/mpi)
 endif()

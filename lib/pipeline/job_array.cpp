@@ -52,6 +52,7 @@ void measure(JobArray& array) {
 }
 
 bool must_share(const JobArray& a, const JobArray& b, Readers readers) {
+  if (a.members.front().trails || b.members.front().trails) return false;
   if (!a.is_written() && !b.is_written()) {
     if (readers == Readers::apart) return false;
     if (readers == Readers::share_if_alike && a.frame != b.frame) return false;
@@ -158,7 +159,7 @@ std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident&
       array.resident = is_resident(use);
       array.alignment = static_cast<Index>(use.alignment);
       array.label = use.declaration->label();
-      array.members = {{s, u, use.direction, pattern, iterations.box, use.trusted}};
+      array.members = {{s, u, use.direction, pattern, iterations.box, use.trusted, use.trails}};
       measure(array);
     }
   }

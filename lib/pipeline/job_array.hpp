@@ -22,6 +22,7 @@ struct Member {
   /// All iterations of the stage.
   Box range;
   bool trusted = false;
+  bool trails = false;
 };
 
 /// A window over structs that have a mapper.

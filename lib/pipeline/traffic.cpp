@@ -56,6 +56,7 @@ Traffic traffic_of(const JobArray& array) {
   traffic.returned = touched_if(array, [](const Member& member) {
                        return member.direction != Direction::to && !is_scratch(member);
                      }).rounded();
+  if (array.members.front().trails) return traffic;
   traffic.marked = std::ranges::all_of(array.members, [&](const Member& member) {
     return member.direction == Direction::from &&
            member.pattern.array.element_bytes == array.frame.element_bytes;

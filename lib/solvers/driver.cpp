@@ -9,6 +9,7 @@
 #include <millrace/solvers/predictor.hpp>
 #include <numeric>
 #include <optional>
+#include <utility>
 
 namespace millrace {
 namespace {
@@ -20,15 +21,31 @@ constexpr double slice_seconds = 0.02;
 
 class Driver {
  public:
-  Driver(Iterative& method, const SolveOptions& options)
+  Driver(Iterative& method, const SolveOptions& options, Bookmark* bookmark)
       : method_(&method),
         options_(&options),
-        schedule_(options.schedule),
-        traits_(method.traits(schedule_)) {}
+        bookmark_(bookmark),
+        schedule_(bookmark != nullptr && bookmark->fell_back && !is_exact(options.schedule)
+                      ? Schedule::tiled
+                      : options.schedule),
+        traits_(method.traits(schedule_)),
+        watches_(any(options.stop.stop_possible() || std::isfinite(options.max_seconds))) {
+    if (bookmark == nullptr) return;
+    if (traits_.keeps_best)
+      throw ArgumentError("a method that keeps its best check takes no bookmark");
+    read(*bookmark);
+  }
 
   SolveReport run() {
-    std::optional<Status> status = start();
-    while (!status) status = take_chunk();
+    std::optional<Status> status;
+    try {
+      status = start();
+      while (!status) status = take_chunk();
+    } catch (...) {
+      leave_bookmark();
+      throw;
+    }
+    leave_bookmark();
     report_.status = *status;
     if (!report_.history.empty()) report_.measure = report_.history.back().measure;
     report_.seconds = watch_.seconds();
@@ -39,32 +56,80 @@ class Driver {
   [[nodiscard]] bool is_async() const { return !is_exact(schedule_); }
   [[nodiscard]] bool recovers() const { return schedule_ == Schedule::tiled; }
 
-  [[nodiscard]] std::optional<Status> interruption() const {
-    if (options_->stop.stop_requested()) return Status::cancelled;
-    if (watch_.seconds() >= options_->max_seconds) return Status::limit;
-    return std::nullopt;
+  /// Whether an interruption must leave the chunks as they would have been.
+  [[nodiscard]] bool keeps_pace() const { return bookmark_ != nullptr && !is_async(); }
+  [[nodiscard]] bool saves_each_check() const {
+    return recovers() || (keeps_pace() && schedule_ != Schedule::plain);
+  }
+  [[nodiscard]] bool any(bool holds) const { return method_->agree(holds ? 1 : 0) != 0; }
+
+  [[nodiscard]] std::optional<Status> interruption(bool minds_clock = true) const {
+    if (!watches_) return std::nullopt;
+    const bool is_late = minds_clock && watch_.seconds() >= options_->max_seconds;
+    const int reason =
+        method_->agree(options_->stop.stop_requested() ? 2 : static_cast<int>(is_late));
+    if (reason == 0) return std::nullopt;
+    return reason == 2 ? Status::cancelled : Status::limit;
+  }
+
+  void read(const Bookmark& bookmark) {
+    report_.history = bookmark.history;
+    report_.discarded_sweeps = bookmark.discarded_sweeps;
+    report_.fell_back = bookmark.fell_back;
+    if (!report_.history.empty()) {
+      report_.sweeps = report_.history.back().sweeps;
+      earlier_seconds_ = report_.history.back().seconds;
+      record_ = std::ranges::min(report_.history, {}, &Check::measure);
+    }
+    // The tolerance may have changed since.
+    if (const auto& beyond = bookmark.beyond;
+        beyond && beyond->sweeps > report_.sweeps && beyond->measure <= options_->tolerance) {
+      beyond_ = beyond;
+      overshoots_ = bookmark.overshoots;
+    }
+  }
+
+  void leave_bookmark() const {
+    if (bookmark_ == nullptr) return;
+    bookmark_->history = report_.history;
+    bookmark_->discarded_sweeps = report_.discarded_sweeps;
+    bookmark_->fell_back = report_.fell_back;
+    bookmark_->beyond = beyond_;
+    bookmark_->overshoots = overshoots_;
+  }
+
+  [[nodiscard]] Check take_check() const {
+    return {report_.sweeps, method_->measure(), earlier_seconds_ + watch_.seconds()};
   }
 
   std::optional<Status> start() {
-    if (!traits_.measure_sweeps) {
-      const Check first{0, method_->measure(), watch_.seconds()};
-      keep(first);
-      if (!std::isfinite(first.measure)) return Status::diverged;
-      if (first.measure <= options_->tolerance) return Status::converged;
+    if (!traits_.measure_sweeps && report_.history.empty()) keep(take_check());
+    if (!report_.history.empty()) {
+      const Check& check = report_.history.back();
+      if (has_diverged(check)) return Status::diverged;
+      if (check.measure <= options_->tolerance) return Status::converged;
+      report_.stalled = has_stalled(check);
+      if (report_.stalled) return Status::limit;
     }
-    if (recovers() || is_async() || traits_.keeps_best) save();
+    if (saves_each_check() || is_async() || traits_.keeps_best) save();
     return std::nullopt;
   }
 
   std::optional<Status> take_chunk() {
-    if (const auto status = interruption()) return status;
-    if (report_.sweeps == options_->max_sweeps) return Status::limit;
+    // A call with a bookmark gets on, however short its time.
+    if (const auto status = interruption(std::exchange(has_begun_, true) || bookmark_ == nullptr))
+      return status;
+    if (report_.sweeps >= options_->max_sweeps) return Status::limit;
     const Index before = report_.sweeps;
-    run_sweeps(std::min(next_chunk(), options_->max_sweeps - before));
-    const Check check{report_.sweeps, method_->measure(), watch_.seconds()};
+    if (!run_sweeps(std::min(next_chunk(), options_->max_sweeps - before)) && keeps_pace()) {
+      restore();
+      return Status::cancelled;
+    }
+    if (traits_.measure_sweeps) ++report_.sweeps;
+    const Check check = take_check();
 
     if (check.measure <= options_->tolerance && std::isfinite(check.measure)) {
-      if (recovers() && check.sweeps > before + 1 && !interruption()) {
+      if (recovers() && check.sweeps > before + 1 && (keeps_pace() || !interruption())) {
         overshoots_ = beyond_ ? overshoots_ + 1 : 0;
         beyond_ = check;
         restore();
@@ -93,22 +158,20 @@ class Driver {
     return report_.stalled ? std::optional(Status::limit) : std::nullopt;
   }
 
-  /// Leaves one of them to a measure that sweeps. It may stop early, if it is interrupted.
-  void run_sweeps(Index chunk) {
-    const Index in_measure = traits_.measure_sweeps ? 1 : 0;
-    const bool watches = options_->stop.stop_possible() || std::isfinite(options_->max_seconds);
-    for (Index left = chunk - in_measure; left > 0;) {
-      const Index sweeps = watches ? std::min(left, slice_ * traits_.sweeps_per_pass) : left;
+  /// Leaves one of them to a measure that sweeps. False if it was interrupted.
+  bool run_sweeps(Index chunk) {
+    for (Index left = chunk - (traits_.measure_sweeps ? 1 : 0); left > 0;) {
+      const Index sweeps = watches_ ? std::min(left, slice_ * traits_.sweeps_per_pass) : left;
       const double before = watch_.seconds();
       method_->advance(sweeps, schedule_);
       report_.sweeps += sweeps;
       left -= sweeps;
       if (left == 0) break;
       method_->wait();
-      if (watch_.seconds() - before < slice_seconds / 2) slice_ *= 2;
-      if (interruption()) break;
+      if (!any(watch_.seconds() - before >= slice_seconds / 2)) slice_ *= 2;
+      if (interruption(!keeps_pace())) return false;
     }
-    report_.sweeps += in_measure;
+    return true;
   }
 
   [[nodiscard]] Index next_chunk() const {
@@ -154,15 +217,14 @@ class Driver {
 
   [[nodiscard]] bool deserves_saving(const Check& check) const {
     if (is_async()) return improves(check);
-    if (!traits_.keeps_best) return recovers();
+    if (!traits_.keeps_best) return saves_each_check();
     // A copy after every sweep would cost more than to repeat them in the rare case.
     return schedule_ != Schedule::plain &&
            (report_.history.empty() || check.measure < record_.measure);
   }
 
   /// Whether it is below `share` of the check that is halfway from `best`. The first red-black
-  /// sweep
-  /// can raise a residual by more than thousands take from it.
+  /// sweep can raise a residual by more than thousands take from it.
   [[nodiscard]] bool is_falling(const Check& check, const Check& best, double share) const {
     const auto& history = report_.history;
     auto halfway = std::ranges::upper_bound(history, std::midpoint(best.sweeps, check.sweeps), {},
@@ -232,9 +294,14 @@ class Driver {
 
   Iterative* method_;
   const SolveOptions* options_;
+  Bookmark* bookmark_;
   detail::Stopwatch watch_;
+  double earlier_seconds_ = 0;
   Schedule schedule_;
   Iterative::Traits traits_;
+  /// Whether a clock or a stop token may end it.
+  bool watches_;
+  bool has_begun_ = false;
   SolveReport report_;
   /// The lowest check.
   Check record_;
@@ -270,9 +337,9 @@ void validate(const SolveOptions& options) {
   in_range("max_sweeps", options.max_sweeps, 0);
 }
 
-SolveReport drive(Iterative& method, const SolveOptions& options) {
+SolveReport drive(Iterative& method, const SolveOptions& options, Bookmark* bookmark) {
   validate(options);
-  return Driver(method, options).run();
+  return Driver(method, options, bookmark).run();
 }
 
 }  // namespace millrace

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/solvers/bookmark.hpp>
 #include <millrace/solvers/options.hpp>
 
 namespace millrace {
@@ -37,13 +38,21 @@ class Iterative {
   virtual void restore() = 0;
   /// For how many sweeps the latest measure may stay as it is, for another cause than rounding.
   [[nodiscard]] virtual Index plateau() { return 0; }
+  /// Where several processes run the driver in step, the largest of their `number`s.
+  [[nodiscard]] virtual int agree(int number) { return number; }
 };
 
 /// \throws ArgumentError if an option is out of range.
 void validate(const SolveOptions& options);
 
 /// Runs `method` in chunks until one of `options` stops it. Their `measure` is for the method.
-/// \throws ArgumentError if an option is out of range.
-[[nodiscard]] SolveReport drive(Iterative& method, const SolveOptions& options);
+///
+/// With a `bookmark` it goes on from there, and leaves its end there. An exact schedule then lets a
+/// chunk end despite `max_seconds`, takes it back on `stop`, and saves at each check unless it is
+/// `plain`.
+/// \throws ArgumentError if an option is out of range, or a method that `keeps_best` has a
+/// bookmark.
+[[nodiscard]] SolveReport drive(Iterative& method, const SolveOptions& options,
+                                Bookmark* bookmark = nullptr);
 
 }  // namespace millrace

@@ -25,7 +25,7 @@ Tally run_wavefronts(const Kernels& kernels, const Pass& pass) {
     for (int y = 0; y < count.y; ++y) {
       for (int x = 0; x < count.x; ++x, ++number) {
         diagonals[z + y + x].push_back(
-            {domain.unknowns(), domain.deep(), {number, number + 1}, pass.levels});
+            {pass.tiling.part, domain.deep(), {number, number + 1}, pass.levels});
       }
     }
   }
@@ -40,7 +40,7 @@ void run_bands(const Kernels& kernels, const Pass& pass, const Tiling& bands, in
   const int layer = tiling.count.y * tiling.count.x;
   std::vector<Kernels::Group> groups;
   for (int part = 0; part < bands.size(); ++part) {
-    const Cells own = common(bands.cells(part), domain.unknowns());
+    const Cells own = bands.own(part);
     const int last = own.z.end - 1 + ((pass.levels - 1) * domain.z.reach);
     const Span layers{own.z.begin / tiling.tile.z, (last / tiling.tile.z) + 1};
     groups.push_back({own, domain.deep(own), {layers.begin * layer, layers.end * layer}, sweeps});

@@ -13,18 +13,19 @@ namespace {
 
 int parts_of(Index length, Index part) { return static_cast<int>(ceil_div(length, part)); }
 
-/// Tiles start at index 0.
-int length_of(const Axis& axis) { return axis.unknowns().end; }
-
-Tiling cut(const Domain& domain, const PerAxis<int>& tile, const PerAxis<int>& overlap = {}) {
-  Tiling tiling{.tile = tile, .count = {}, .overlap = overlap};
-  for (int a = 0; a < 3; ++a) tiling.count[a] = parts_of(length_of(domain[a]), tile[a]);
+Tiling cut(const Setting& setting, const PerAxis<int>& tile, const PerAxis<int>& overlap = {}) {
+  Tiling tiling{.tile = tile,
+                .count = {},
+                .overlap = overlap,
+                .origin = setting.origin,
+                .part = setting.part};
+  for (int a = 0; a < 3; ++a) tiling.count[a] = parts_of(setting.length(a), tile[a]);
   return tiling;
 }
 
 /// The side of equal tiles, as few as `most` allows.
-int even_side(const Axis& axis, Index most) {
-  return parts_of(length_of(axis), parts_of(length_of(axis), std::max<Index>(most, 1)));
+int even_side(int length, Index most) {
+  return parts_of(length, parts_of(length, std::max<Index>(most, 1)));
 }
 
 int bounded(int value, int bound) { return bound > 0 ? std::min(value, bound) : value; }
@@ -48,7 +49,7 @@ PerAxis<int> overlap_for(const Domain& domain, int levels, bool exact) {
 int planes_for(const Setting& setting, Index columns, Index slots, int start) {
   // Short tiles also keep a GPU's neighbouring blocks in step, so that they share its cache.
   const double idle = !setting.on_host && setting.rank() == 3 ? 4 : 0.5;
-  const int length = length_of(setting.domain.z);
+  const int length = setting.length(0);
   int best = length;
   double least = std::numeric_limits<double>::infinity();
   for (Index rounds = 1; rounds <= 64; ++rounds) {
@@ -99,7 +100,7 @@ Tiling level_tiling(const Setting& setting) {
       static_cast<int>(std::min<Index>(domain.x.extent, setting.rank() == 1 ? cells : widest));
   const int y = std::clamp(static_cast<int>(cells / x), 1,
                            std::min(domain.y.extent, setting.on_host ? 16 : 8));
-  return cut(domain, {parts_of(cells, Index{x} * y), y, x});
+  return cut(setting, {parts_of(cells, Index{x} * y), y, x});
 }
 
 Tiling bands(const Setting& setting) {
@@ -111,10 +112,10 @@ Tiling bands(const Setting& setting) {
     const Axis& axis = setting.domain[a];
     // Most cells of a band shall be deep in it.
     const int least = a == 2 ? 256 : std::max(1, 8 * axis.reach);
-    tile[a] = std::max(parts_of(length_of(axis), parts), least);
-    parts /= parts_of(length_of(axis), tile[a]);
+    tile[a] = std::max(parts_of(setting.length(a), parts), least);
+    parts /= parts_of(setting.length(a), tile[a]);
   }
-  return cut(setting.domain, tile);
+  return cut(setting, tile);
 }
 
 TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
@@ -132,7 +133,7 @@ TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
   const Index first_cache = first_cache_bytes() / setting.element_bytes;
   const std::array widths{first_cache / 3, first_cache * 5 / 48, first_cache * 3 / 64};
   const Index widest = std::max<Index>(widths.at(rank - 1) - (2 * overlap.x), 4 * overlap.x);
-  PerAxis<int> tile = {1, 1, even_side(domain.x, widest)};
+  PerAxis<int> tile = {1, 1, even_side(setting.length(2), widest)};
   // Rows of whole vectors.
   tile.x = static_cast<int>(round_up(tile.x + (2 * overlap.x), line * setting.levels_per_sweep())) -
            (2 * overlap.x);
@@ -147,14 +148,15 @@ TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
     // The other half is for what passes through, and for the core's other thread.
     const Index room = own_cache_bytes() / 2 / setting.element_bytes;
     const Index rows = room / (Index{2} * rings.planes * rings.pitch);
-    tile.y = bounded(even_side(domain.y, std::max<Index>(rows - rim, rim)), setting.tile.y);
+    tile.y =
+        bounded(even_side(setting.length(1), std::max<Index>(rows - rim, rim)), setting.tile.y);
   }
   rings.plane = Index{rings.pitch} * ((tile.y + rim) | 1);
 
-  const Tiling columns = cut(domain, tile);
+  const Tiling columns = cut(setting, tile);
   tile.z = planes_for(setting, Index{columns.count.x} * columns.count.y, setting.concurrency,
                       overlap.z + domain.z.reach);
-  const Tiling tiling = cut(domain, tile, overlap);
+  const Tiling tiling = cut(setting, tile, overlap);
   rings.workers = static_cast<int>(std::min<Index>(setting.concurrency, tiling.size()));
   return {levels, tiling, rings};
 }
@@ -180,10 +182,10 @@ TimeTiles block_tiles(const Setting& setting, const BlockShape& block, Index swe
     return setting.colours ? own + (own % 2) : own;
   };
   PerAxis<int> tile = {1, setting.rank() == 3 ? side(1, block.height) : 1, side(2, block.width)};
-  const Tiling columns = cut(domain, tile);
+  const Tiling columns = cut(setting, tile);
   tile.z = planes_for(setting, Index{columns.count.x} * columns.count.y, block.resident,
                       overlap.z + ((block.levels + 1) * domain.z.reach) + 2);
-  return {levels, cut(domain, tile, overlap), {}};
+  return {levels, cut(setting, tile, overlap), {}};
 }
 
 TimeTiles leaning_tiles(const Setting& setting, Index sweeps, bool exact) {
@@ -197,9 +199,9 @@ TimeTiles leaning_tiles(const Setting& setting, Index sweeps, bool exact) {
   if (setting.sweeps_per_pass > 0) deepest = 256;
   const int levels = levels_for(setting, exact && wraps ? 1 : deepest, sweeps);
 
-  Tiling tiling;
+  Tiling tiling{.origin = setting.origin, .part = setting.part};
   for (int a = 0; a < 3; ++a) {
-    const int length = length_of(domain[a]) + ((levels - 1) * domain[a].reach);
+    const int length = setting.length(a) + ((levels - 1) * domain[a].reach);
     // A diagonal of tiles has work for all threads. The sides do not depend on their number.
     const std::array sides{4096, std::clamp(length / 64, 32, 192), std::clamp(length / 64, 4, 8)};
     int side = sides.at(rank - 1);

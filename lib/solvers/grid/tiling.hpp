@@ -10,6 +10,9 @@ namespace millrace::detail::grid {
 /// What a tiling is chosen for.
 struct Setting {
   Domain domain;
+  /// The unknowns that the tiles deliver, and where the first tile starts.
+  Cells part;
+  PerAxis<int> origin = {};
   Index element_bytes = 8;
   bool is_box = false;
   bool colours = false;
@@ -21,6 +24,7 @@ struct Setting {
   int sweeps_per_pass = 0;
   PerAxis<int> tile = {};
 
+  [[nodiscard]] int length(int axis) const { return part[axis].end - origin[axis]; }
   [[nodiscard]] int levels_per_sweep() const { return colours ? 2 : 1; }
   [[nodiscard]] int rank() const {
     return 1 + (domain.z.reach > 0 ? 1 : 0) + (domain.y.reach > 0 ? 1 : 0);

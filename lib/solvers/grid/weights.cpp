@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/grid/detail/weights.hpp>
 #include <numbers>
 
 #include "core/text.hpp"
 #include "solvers/grid/extremes.hpp"
+#include "solvers/grid/part.hpp"
 
 namespace millrace::detail::grid {
 namespace {
@@ -29,13 +31,15 @@ void check_term(const char* name, const ErasedProblem::Term& term, const Storage
 
 /// c over a. Where they vary it takes the least, which errs towards a large omega, where SOR loses
 /// least.
-double shift_of(const ErasedProblem& problem) {
+double shift_of(Team& team, const ErasedProblem& problem) {
   const double* const c = std::get_if<double>(&problem.c);
   const double* const a = std::get_if<double>(&problem.a);
   if (c != nullptr && a != nullptr) return *c / *a;
-  const double least = c != nullptr ? *c : inner_extremes(std::get<Storage>(problem.c)).least;
+  const double least =
+      c != nullptr ? *c : -team.largest(-inner_extremes(std::get<Storage>(problem.c)).least);
   if (least <= 0) return 0;
-  return least / (a != nullptr ? *a : inner_extremes(std::get<Storage>(problem.a)).largest);
+  return least /
+         (a != nullptr ? *a : team.largest(inner_extremes(std::get<Storage>(problem.a)).largest));
 }
 
 /// What theory says of Jacobi's iteration.
@@ -49,9 +53,9 @@ struct Spectrum {
   double mirrors = 0;
 };
 
-Spectrum spectrum_of(const ErasedProblem& problem, const Weights& weights, const Domain& domain,
-                     int rank) {
-  const double shift = shift_of(problem);
+Spectrum spectrum_of(const ErasedProblem& problem, double shift, const Weights& weights,
+                     const Part& part) {
+  const int rank = part.rank;
   double diagonal = shift;
   for (int d = 0; d < rank; ++d) diagonal += 2 * weights.scale[d];
 
@@ -60,7 +64,7 @@ Spectrum spectrum_of(const ErasedProblem& problem, const Weights& weights, const
   double gap = shift / diagonal;
   double next_gap = 1;
   for (int d = 0; d < rank; ++d) {
-    const Axis& axis = domain[axis_of(d, rank, false)];
+    const Axis& axis = part.grid[axis_of(d, rank, part.left)];
     const double n = axis.unknowns().size();
     const double share = 2 * weights.scale[d] / diagonal;
     const auto gap_at = [&](double half_waves) {
@@ -91,11 +95,9 @@ double best_omega(const Spectrum& spectrum, Ordering ordering) {
   return clashes ? std::clamp(1.95 / (1 + spectrum.seams), 1.0, best) : best;
 }
 
-}  // namespace
-
-Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<double> omega,
-               const Storage& field, const GridOptions& options) {
-  const Domain domain = domain_of(field, {}, options);
+/// All but omega.
+Weights checked_weights(const ErasedProblem& problem, std::optional<double> omega,
+                        const Storage& field, const Part& part) {
   check_term("right-hand side", problem.f, field);
   check_term("shift", problem.c, field);
   check_term("conductivity", problem.a, field);
@@ -110,11 +112,33 @@ Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<do
     if (h <= 0 || !std::isnormal(weights.scale[d])) {
       throw ArgumentError(fmt::format("a spacing must be positive and finite, but is {}", h));
     }
-    const Axis& axis = domain[axis_of(d, rank, false)];
+    const Axis& axis = part.grid[axis_of(d, rank, part.left)];
     weights.period[d] = axis.wraps() ? axis.unknowns().size() : 0;
   }
+  return weights;
+}
+
+}  // namespace
+
+Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<double> omega,
+               const Storage& field, bool left, const GridOptions& options) {
+  Team team(options.ranks);
+  const Part part = part_of(team, field, {.ordering = ordering, .left = left}, options);
+  Weights weights;
+  team.together([&] { weights = checked_weights(problem, omega, field, part); });
+  const auto number = [](const ErasedProblem::Term& term) {
+    const double* const value = std::get_if<double>(&term);
+    return value != nullptr ? *value : std::numeric_limits<double>::infinity();
+  };
+  team.require_same({{"omega", omega.value_or(0)},
+                     {"the shift", number(problem.c)},
+                     {"the conductivity", number(problem.a)},
+                     {"the spacing", weights.scale[0]},
+                     {"the spacing", weights.scale[1]},
+                     {"the spacing", weights.scale[2]}});
   weights.omega =
-      omega ? *omega : best_omega(spectrum_of(problem, weights, domain, rank), ordering);
+      omega ? *omega
+            : best_omega(spectrum_of(problem, shift_of(team, problem), weights, part), ordering);
   return weights;
 }
 

@@ -53,6 +53,9 @@ struct Use {
   bool trusted = false;
   /// It is scratch that several passes share, so its chain keeps all of it on the device.
   bool held = false;
+  /// It is a `from` window whose loop writes all of it, and only what its other windows have left
+  /// behind. So it needs no marks, and shares no buffer.
+  bool trails = false;
 
   [[nodiscard]] bool is_bound() const { return declaration != nullptr && !unlisted; }
   bool operator==(const Use&) const = default;

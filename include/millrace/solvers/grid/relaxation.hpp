@@ -45,18 +45,21 @@ template <class Problem, Ordering How, grid_field Field>
 [[nodiscard]] double omega_of(const Relaxation<Problem, How>& method, const Field& field,
                               const GridOptions& options = {}) {
   return detail::grid::settle(detail::grid::erase(method.problem), How, method.omega,
-                              detail::ArrayTraits<Field>::describe(field), options)
+                              detail::ArrayTraits<Field>::describe(field),
+                              detail::grid::is_left<Field>, options)
       .omega;
 }
 
 template <class Problem, Ordering How>
 struct detail::grid::MethodTraits<Relaxation<Problem, How>> {
-  template <class T, int Rank>
-  static auto on(const Executor& exec, const Relaxation<Problem, How>& method, const Storage& field,
+  template <class Field>
+  static auto on(const Executor& exec, const Relaxation<Problem, How>& method, const Field& field,
                  const GridOptions& options) {
     if (!method.omega) exec.fence();  // The choice reads the coefficients.
-    const Weights weights = settle(erase(method.problem), How, method.omega, field, options);
-    const auto update = elliptic_update<T, Rank>(method.problem, weights);
+    const Weights weights = settle(erase(method.problem), How, method.omega,
+                                   ArrayTraits<Field>::describe(field), is_left<Field>, options);
+    const auto update =
+        elliptic_update<typename Field::value_type, Field::rank()>(method.problem, weights);
     return Ordered<std::remove_const_t<decltype(update)>, How>{update};
   }
 };

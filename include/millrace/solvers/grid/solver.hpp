@@ -11,14 +11,18 @@
 namespace millrace {
 namespace detail::grid {
 
+template <class Field>
+inline constexpr bool is_left =
+    Field::rank() > 1 && std::same_as<typename Field::array_layout, Kokkos::LayoutLeft>;
+
 /// For each kind of method, `on` gives its `Ordered` update for a field.
 template <class Method>
 struct MethodTraits;
 
 template <point_update Update>
 struct MethodTraits<Update> {
-  template <class T, int Rank>
-  static auto on(const Executor& /*exec*/, const Update& update, const Storage& /*field*/,
+  template <class Field>
+  static auto on(const Executor& /*exec*/, const Update& update, const Field& /*field*/,
                  const GridOptions& /*options*/) {
     return Ordered<Update, Ordering::simultaneous>{update};
   }
@@ -26,9 +30,9 @@ struct MethodTraits<Update> {
 
 template <class Update, Ordering How>
 struct MethodTraits<Ordered<Update, How>> {
-  template <class T, int Rank>
+  template <class Field>
   static auto on(const Executor& /*exec*/, const Ordered<Update, How>& ordered,
-                 const Storage& /*field*/, const GridOptions& /*options*/) {
+                 const Field& /*field*/, const GridOptions& /*options*/) {
     return ordered;
   }
 };
@@ -48,14 +52,13 @@ Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update
       "millrace: red-black needs a star of radius 1, or cells of one colour would read each other");
   static_assert(How != Ordering::natural || HostCode,
                 "millrace: natural order runs only on a CPU; use red-black, or name a host space");
-  constexpr bool left =
-      Point::rank > 1 && std::same_as<typename Field::array_layout, Kokkos::LayoutLeft>;
+  constexpr bool left = is_left<Field>;
   using S = Stencil<Update, How, left>;
   using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
   const auto space = exec.space<Space>();
   return {exec.context(),
           ArrayTraits<Field>::describe(field),
-          Kind{Point::radius, S::is_box, How, left, HostCode},
+          Kind{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>},
           options,
           std::make_unique<Typed>(space, ordered.update),
           std::make_unique<TypedChores<T, Space>>(space)};
@@ -89,9 +92,7 @@ class GridSolver {
   GridSolver(const Executor& exec, const Field& field, const Method& method,
              const GridOptions& options = {})
       : engine_(detail::grid::engine_for<Space, detail::runs_on_host<Space>>(
-            exec, field,
-            detail::grid::MethodTraits<Method>::template on<T, Rank>(
-                exec, method, detail::ArrayTraits<Field>::describe(field), options),
+            exec, field, detail::grid::MethodTraits<Method>::on(exec, method, field, options),
             options)) {}
 
   /// Takes so many sweeps or time steps, with the values that a plain loop gives.

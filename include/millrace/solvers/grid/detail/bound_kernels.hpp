@@ -1,6 +1,5 @@
 #pragma once
 
-#include <millrace/runtime/detail/spaces.hpp>
 #include <millrace/solvers/grid/detail/cell.hpp>
 #include <optional>
 #include <utility>
@@ -14,26 +13,23 @@ class BoundKernels : public Kernels {
  public:
   using Update = decltype(S::update);
 
-  void bind(Binder& binder) override {
-    strayed_() = 0;
+  void bind(Binder& binder, int* strayed) override {
     stencil_.reset();
-    stencil_.emplace(binder.copy(S{update_, strayed_.data()}));
+    stencil_.emplace(binder.copy(S{update_, strayed}));
   }
 
-  [[nodiscard]] bool strayed() const override { return strayed_() != 0; }
-
-  [[nodiscard]] Tally inspect(const Pass& pass) const override {
-    return derived().walk("millrace::inspect", pass, FindFlaw{});
+  void inspect(const Pass& pass) const override {
+    derived().walk("millrace::inspect", pass, FindFlaw{});
   }
 
-  [[nodiscard]] Tally residual(const Pass& pass, double scale) const override {
-    return derived().walk("millrace::residual", pass, SumResiduals{scale});
+  void residual(const Pass& pass, double scale) const override {
+    derived().walk("millrace::residual", pass, SumResiduals{scale});
   }
 
-  void level([[maybe_unused]] const Pass& pass, [[maybe_unused]] Tally* changes) const override {
+  void level([[maybe_unused]] const Pass& pass) const override {
     if constexpr (!S::is_in_order) {
-      if (changes != nullptr) {
-        changes->join(derived().walk("millrace::sweep", pass, Relax<true>{pass.colour}));
+      if (pass.ledger != nullptr) {
+        derived().walk("millrace::sweep", pass, Relax<true>{pass.colour});
       } else {
         derived().walk("millrace::sweep", pass, Relax<false>{pass.colour});
       }
@@ -53,9 +49,6 @@ class BoundKernels : public Kernels {
   Space space_;
   Update update_;
   std::optional<S> stencil_;
-  Kokkos::View<int, std::conditional_t<runs_on_host<Space>, Kokkos::HostSpace,
-                                       Kokkos::SharedHostPinnedSpace>>
-      strayed_{Kokkos::view_alloc(Kokkos::WithoutInitializing, "millrace::strayed")};
 };
 
 }  // namespace millrace::detail::grid

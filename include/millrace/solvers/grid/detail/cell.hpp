@@ -10,11 +10,11 @@
 
 namespace millrace::detail::grid {
 
-template <bool Deep, class S>
+template <bool Deep, class Work, class S>
 KOKKOS_FORCEINLINE_FUNCTION typename S::Point point_at(const S& stencil, const Domain& domain,
                                                        const Values& in, int z, int y, Index x) {
   using T = typename S::T;
-  return stencil.gather(z, y, x, [&](int dz, int dy, int dx) {
+  return stencil.template gather<Work::indexing>(z, y, x, [&](int dz, int dy, int dx) {
     if constexpr (Deep) {
       return in.row<T>(z, y)[(dz * in.strides.z) + (dy * in.strides.y) + x + dx];
     } else {
@@ -31,6 +31,7 @@ KOKKOS_FORCEINLINE_FUNCTION typename S::Point point_at(const S& stencil, const D
 template <bool Measured>
 struct Relax {
   static constexpr bool tallies = Measured;
+  static constexpr Indexing indexing = Indexing::direct;
   int colour;
 
   template <bool Deep, class S>
@@ -51,6 +52,7 @@ struct Relax {
 
 struct SumResiduals {
   static constexpr bool tallies = true;
+  static constexpr Indexing indexing = Indexing::direct;
   double scale;
 
   template <bool Deep, class S>
@@ -63,6 +65,7 @@ struct SumResiduals {
 
 struct FindFlaw {
   static constexpr bool tallies = true;
+  static constexpr Indexing indexing = Indexing::checked;
 
   template <bool Deep, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
@@ -77,7 +80,7 @@ template <bool Deep, class S, class Work>
 KOKKOS_FORCEINLINE_FUNCTION void work_at(const S& stencil, const Domain& domain, const Values& in,
                                          typename S::T* out, int z, int y, Index x,
                                          const Work& work, Tally& tally) {
-  work.template at<Deep>(stencil, point_at<Deep>(stencil, domain, in, z, y, x), out + x,
+  work.template at<Deep>(stencil, point_at<Deep, Work>(stencil, domain, in, z, y, x), out + x,
                          domain.number_of(z, y, x), tally);
 }
 

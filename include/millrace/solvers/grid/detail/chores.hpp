@@ -2,9 +2,15 @@
 
 #include <Kokkos_Core.hpp>
 #include <millrace/core/error.hpp>
+#include <millrace/runtime/detail/spaces.hpp>
 #include <millrace/solvers/grid/detail/kernels.hpp>
 
 namespace millrace::detail::grid {
+
+/// Memory that both the host and kernels in `Space` can reach.
+template <class Space>
+using SharedSpace =
+    std::conditional_t<runs_on_host<Space>, Kokkos::HostSpace, Kokkos::SharedHostPinnedSpace>;
 
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T& element(const Values& values, int z, int y, int x) {
@@ -71,16 +77,17 @@ class TypedChores final : public Chores {
  public:
   explicit TypedChores(Space space) : space_(std::move(space)) {}
 
-  [[nodiscard]] std::shared_ptr<void> allocate(Index elements) const override {
-    using Buffer = Kokkos::View<T*, typename Space::memory_space>;
+  [[nodiscard]] std::shared_ptr<void> allocate(Index bytes) const override {
     try {
-      const auto buffer = std::make_shared<Buffer>(
-          Kokkos::view_alloc(space_, Kokkos::WithoutInitializing, "millrace::grid"), elements);
-      return {buffer, buffer->data()};
+      return allocate_in<typename Space::memory_space>(bytes, "millrace::grid", space_);
     } catch (const std::exception& error) {
       throw AllocationError(std::string("no room for a solver's copy of its field: ") +
                             error.what());
     }
+  }
+
+  [[nodiscard]] std::shared_ptr<void> allocate_shared(Index bytes) const override {
+    return allocate_in<SharedSpace<Space>>(bytes, "millrace::tallies");
   }
 
   void copy(const Domain& domain, const Values& from, const Values& to) const override {
@@ -99,6 +106,14 @@ class TypedChores final : public Chores {
   }
 
  private:
+  template <class Memory>
+  static std::shared_ptr<void> allocate_in(Index bytes, const std::string& label,
+                                           const auto&... space) {
+    const auto buffer = std::make_shared<Kokkos::View<char*, Memory>>(
+        Kokkos::view_alloc(space..., Kokkos::WithoutInitializing, label), bytes);
+    return {buffer, buffer->data()};
+  }
+
   Space space_;
 };
 

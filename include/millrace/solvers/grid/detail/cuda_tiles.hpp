@@ -18,7 +18,7 @@ __global__ void __launch_bounds__(32 * CudaShape<S>::warps, CudaShape<S>::blocks
   auto& shared = *reinterpret_cast<typename Form::Shared*>(tile_memory);
   const Domain& domain = pass.domain;
   const Cells tile = pass.tiling.cells(blockIdx.x);
-  const Cells own = common(tile, domain.unknowns());
+  const Cells own = common(tile, pass.tiling.part);
   if (is_empty(own)) return;
   const PerAxis<int>& overlap = pass.tiling.overlap;
   const Cells live{domain.z.live(own.z, overlap.z), domain.y.live(own.y, overlap.y),

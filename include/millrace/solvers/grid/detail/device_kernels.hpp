@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <millrace/solvers/grid/detail/bound_kernels.hpp>
+#include <millrace/solvers/grid/detail/chores.hpp>
 #ifdef KOKKOS_ENABLE_CUDA
 #include <millrace/solvers/grid/detail/cuda_tiles.hpp>
 #endif
@@ -36,7 +37,7 @@ struct TeamLevel {
 
   template <class Team>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Cells own(const Team& team) const {
-    return common(tiling.cells(team.league_rank()), domain.unknowns());
+    return tiling.own(team.league_rank());
   }
 
   template <class Team>
@@ -58,7 +59,7 @@ struct TeamLevel {
             together > 1 && last < xs.end && middle.has(Span{x, last + 1})) {
           typename S::Point points[together];  // NOLINT(modernize-avoid-c-arrays)
           for (int n = 0; n < together; ++n)
-            points[n] = point_at<true>(stencil, domain, from, z, y, x + (n * width));
+            points[n] = point_at<true, Work>(stencil, domain, from, z, y, x + (n * width));
           for (int n = 0; n < together; ++n) {
             const int at = x + (n * width);
             how.template at<true>(stencil, points[n], row + at, domain.number_of(z, y, at), tally);
@@ -95,6 +96,12 @@ struct TeamLevels {
   }
 };
 
+struct AddUp {
+  Ledger* ledger;
+
+  KOKKOS_FUNCTION void operator()(int /*only*/) const { ledger->total.join(ledger->latest); }
+};
+
 template <class S, class Space>
 class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Space> {
  public:
@@ -102,14 +109,16 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
       : BoundKernels<DeviceKernels, S, Space>(space, update) {}
 
   template <class Work>
-  Tally walk(const char* label, const Pass& pass, const Work& work) const {
-    Tally tally;
+  void walk(const char* label, const Pass& pass, const Work& work) const {
     if constexpr (Work::tallies) {
-      Kokkos::parallel_reduce(label, teams(pass), level_of(pass, work), tally);
+      // Into a View, so that the host does not wait.
+      const Kokkos::View<Tally, SharedSpace<Space>> latest(&pass.ledger->latest);
+      Kokkos::parallel_reduce(label, teams(pass), level_of(pass, work), latest);
+      Kokkos::parallel_for("millrace::add_up", Kokkos::RangePolicy<Space>(this->space(), 0, 1),
+                           AddUp{pass.ledger});
     } else {
       Kokkos::parallel_for(label, teams(pass), TeamLevels<S>{level_of(pass, work), 1, false});
     }
-    return tally;
   }
 
   void drift(const Pass& pass) const override {

@@ -62,15 +62,23 @@ struct Span {
 
 using Cells = PerAxis<Span>;
 
+MILLRACE_ANYWHERE Cells common(const Cells& a, const Cells& b) {
+  return {a.z.within(b.z), a.y.within(b.y), a.x.within(b.x)};
+}
+
 struct Axis {
+  /// The index past the last cell.
   int extent = 1;
   /// The stencil's radius, or 0 along an axis that the field does not have.
   int reach = 0;
   Border low = Border::fixed;
   Border high = Border::fixed;
+  /// The index of the first cell. It is not 0 in a slab, which keeps the indices of its grid, and
+  /// has a fixed border where it was cut out.
+  int first = 0;
 
-  [[nodiscard]] MILLRACE_ANYWHERE Span all() const { return {0, extent}; }
-  [[nodiscard]] MILLRACE_ANYWHERE Span unknowns() const { return {reach, extent - reach}; }
+  [[nodiscard]] MILLRACE_ANYWHERE Span all() const { return {first, extent}; }
+  [[nodiscard]] MILLRACE_ANYWHERE Span unknowns() const { return all().grown(-reach); }
   [[nodiscard]] MILLRACE_ANYWHERE bool wraps() const { return low == Border::periodic; }
   [[nodiscard]] MILLRACE_ANYWHERE bool reflects() const {
     return low == Border::reflecting || high == Border::reflecting;
@@ -78,7 +86,7 @@ struct Axis {
 
   /// The unknowns whose neighbours all lie where their indices say.
   [[nodiscard]] MILLRACE_ANYWHERE Span deep() const {
-    return {low == Border::fixed ? reach : 2 * reach,
+    return {first + (low == Border::fixed ? reach : 2 * reach),
             extent - (high == Border::fixed ? reach : 2 * reach)};
   }
 
@@ -90,12 +98,12 @@ struct Axis {
 
   /// The cell that holds the value of cell `i`: an unknown, or one beyond a fixed end.
   [[nodiscard]] MILLRACE_ANYWHERE int source(int i) const {
-    const auto [first, end] = unknowns();
+    const auto [begin, end] = unknowns();
     while (true) {
-      if (i < first && low != Border::fixed) {
-        i = wraps() ? i + (end - first) : first + (first - 1 - i);
+      if (i < begin && low != Border::fixed) {
+        i = wraps() ? i + (end - begin) : begin + (begin - 1 - i);
       } else if (i >= end && high != Border::fixed) {
-        i = wraps() ? i - (end - first) : end - 1 - (i - end);
+        i = wraps() ? i - (end - begin) : end - 1 - (i - end);
       } else {
         return i;
       }
@@ -112,8 +120,11 @@ struct Domain : PerAxis<Axis> {
   [[nodiscard]] MILLRACE_ANYWHERE Cells deep(const Cells& own) const {
     return {own.z.grown(-z.reach), own.y.grown(-y.reach), own.x.grown(-x.reach)};
   }
+  [[nodiscard]] MILLRACE_ANYWHERE bool is_fixed() const {
+    return !(z.wraps() || y.wraps() || x.wraps() || z.reflects() || y.reflects() || x.reflects());
+  }
   [[nodiscard]] MILLRACE_ANYWHERE Index cells() const {
-    return Index{z.extent} * y.extent * x.extent;
+    return Index{z.all().size()} * y.all().size() * x.all().size();
   }
   [[nodiscard]] MILLRACE_ANYWHERE Index number_of(Index at_z, Index at_y, Index at_x) const {
     return (((at_z * y.extent) + at_y) * x.extent) + at_x;
@@ -131,27 +142,29 @@ struct Values {
   }
 };
 
-/// Cuts a domain into tiles, from index 0 on, with x running fastest.
+/// Cuts some of the unknowns of a domain into tiles, with x running fastest.
 struct Tiling {
   PerAxis<int> tile = {1, 1, 1};
   PerAxis<int> count = {1, 1, 1};
   /// How far beyond its own cells a tile updates others too, without keeping them.
   PerAxis<int> overlap = {};
+  /// Where the first tile starts, and the unknowns that the tiles deliver.
+  PerAxis<int> origin = {};
+  Cells part = {};
 
   [[nodiscard]] MILLRACE_ANYWHERE int size() const { return count.z * count.y * count.x; }
 
-  /// Those of a tile, which may reach past the unknowns.
+  /// Those of a tile, which may reach past the part.
   [[nodiscard]] MILLRACE_ANYWHERE Cells cells(int number) const {
-    const int z = number / count.x / count.y * tile.z;
-    const int y = number / count.x % count.y * tile.y;
-    const int x = number % count.x * tile.x;
+    const int z = origin.z + (number / count.x / count.y * tile.z);
+    const int y = origin.y + (number / count.x % count.y * tile.y);
+    const int x = origin.x + (number % count.x * tile.x);
     return {{z, z + tile.z}, {y, y + tile.y}, {x, x + tile.x}};
   }
+  [[nodiscard]] MILLRACE_ANYWHERE Cells own(int number) const {
+    return common(cells(number), part);
+  }
 };
-
-MILLRACE_ANYWHERE Cells common(const Cells& a, const Cells& b) {
-  return {a.z.within(b.z), a.y.within(b.y), a.x.within(b.x)};
-}
 
 MILLRACE_ANYWHERE bool is_empty(const Cells& cells) {
   return cells.z.size() <= 0 || cells.y.size() <= 0 || cells.x.size() <= 0;

@@ -23,13 +23,14 @@ struct Kind {
   bool left = false;
   /// The kernels are those for a CPU.
   bool host_kernels = false;
+  /// The update is one of the library's own.
+  bool built_in = false;
 };
-
-/// \throws ArgumentError if the field and the options do not suit each other.
-Domain domain_of(const Storage& field, const Kind& kind, const GridOptions& options);
 
 /// A user's measure of the field in the space's memory, with its borders filled.
 using OwnMeasure = std::function<double(const StridedArray&)>;
+
+struct Rig;
 
 class Engine {
  public:
@@ -45,8 +46,7 @@ class Engine {
   [[nodiscard]] GridPlan plan(std::optional<Schedule> schedule);
 
  private:
-  struct State;
-  std::unique_ptr<State> state_;
+  std::unique_ptr<Rig> rig_;
 };
 
 }  // namespace millrace::detail::grid

@@ -26,23 +26,25 @@ class HostKernels final : public BoundKernels<HostKernels<S, Space>, S, Space> {
 
   /// Tiles do not depend on the number of threads, and neither does the order of their sum.
   template <class Work>
-  Tally walk(const char* label, const Pass& pass, const Work& work) const {
+  void walk(const char* label, const Pass& pass, const Work& work) const {
     const HostLevels<S> levels(this->stencil(), pass.domain);
     std::vector<Tally> parts(pass.tiling.size());
     run_tasks(label, this->space(), pass.tiling.size(), [&](int tile) {
-      const Cells cells = common(pass.tiling.cells(tile), pass.domain.unknowns());
+      const Cells cells = pass.tiling.own(tile);
       parts[tile] = levels.run(pass.in, pass.out, cells, pass.domain.deep(), work);
     });
-    Tally all;
-    for (const Tally& part : parts) all.join(part);
-    return all;
+    if constexpr (Work::tallies) {
+      Tally all;
+      for (const Tally& part : parts) all.join(part);
+      pass.ledger->total.join(all);
+    }
   }
 
   void drift([[maybe_unused]] const Pass& pass) const override {
     if constexpr (!S::is_in_order) {
       const HostLevels<S> levels(this->stencil(), pass.domain);
       run_tasks("millrace::async", this->space(), pass.tiling.size(), [&](int tile) {
-        const Cells own = common(pass.tiling.cells(tile), pass.domain.unknowns());
+        const Cells own = pass.tiling.own(tile);
         for (int level = 0; level < pass.levels; ++level) {
           const bool forth = level % 2 == 0;
           levels.run(forth ? pass.in : pass.out, forth ? pass.out : pass.in, own,

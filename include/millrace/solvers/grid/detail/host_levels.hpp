@@ -38,7 +38,7 @@ class HostLevels {
   template <class Work>
   MILLRACE_ROW_LOOP Tally deep_row(Values in, T* __restrict__ out, int z, int y, Span xs,
                                    Work work) const {
-    const IndexingScope scope(Indexing::direct);
+    const IndexingScope scope(Work::indexing);
     Tally tally;
     MILLRACE_INDEPENDENT
     for (Index x = xs.begin; x < xs.end; ++x) {

@@ -33,7 +33,7 @@ class HostTiles {
 
   void run(int number) {
     const Domain& domain = pass_.domain;
-    own_ = common(pass_.tiling.cells(number), domain.unknowns());
+    own_ = pass_.tiling.own(number);
     if (is_empty(own_)) return;
     for (int a = 0; a < 3; ++a) {
       live_[a] = domain[a].live(own_[a], pass_.tiling.overlap[a]);

@@ -48,6 +48,12 @@ struct Tally {
   }
 };
 
+/// A tally that kernels add to while the host goes on. It lies where both can reach it.
+struct Ledger {
+  Tally total;
+  Tally latest;
+};
+
 /// An array beside the field that the update is likely to read at the same cells.
 struct Companion {
   const char* data = nullptr;
@@ -72,6 +78,8 @@ struct Pass {
   int colour = 0;
   /// Whether tiles give what one level after another would.
   bool exact = true;
+  /// For kernels that tally. Fence before reading it.
+  Ledger* ledger = nullptr;
   /// Tiles prefetch them.
   int companions = 0;
   Companion companion[most_companions] = {};  // NOLINT(modernize-avoid-c-arrays): for device code.
@@ -116,7 +124,9 @@ class Chores {
   virtual ~Chores() = default;
 
   /// Not initialised.
-  [[nodiscard]] virtual std::shared_ptr<void> allocate(Index elements) const = 0;
+  [[nodiscard]] virtual std::shared_ptr<void> allocate(Index bytes) const = 0;
+  /// The same in memory that the host can reach too.
+  [[nodiscard]] virtual std::shared_ptr<void> allocate_shared(Index bytes) const = 0;
   /// All cells; zeros if `from` has no data.
   virtual void copy(const Domain& domain, const Values& from, const Values& to) const = 0;
   /// Gives the border cells of `to` the values that they stand for in `from`.
@@ -127,18 +137,17 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
-  /// The kernels use the copy of the update that `binder` makes, until the next call.
-  virtual void bind(Binder& binder) = 0;
-  /// Whether the update has read outside its shape since then. Fence first.
-  [[nodiscard]] virtual bool strayed() const = 0;
+  /// The kernels use the copy of the update that `binder` makes, until the next call. They set
+  /// `*strayed` if it reads outside its shape.
+  virtual void bind(Binder& binder, int* strayed) = 0;
 
-  /// The first flaw in `pass.in`.
-  [[nodiscard]] virtual Tally inspect(const Pass& pass) const = 0;
-  /// The largest residual of `pass.in`, and the sum of their squares, all times `scale`.
-  [[nodiscard]] virtual Tally residual(const Pass& pass, double scale) const = 0;
+  /// Tallies the first flaw in `pass.in`. Only this kernel checks the indices of windows.
+  virtual void inspect(const Pass& pass) const = 0;
+  /// Tallies the largest residual of `pass.in`, and the sum of their squares, all times `scale`.
+  virtual void residual(const Pass& pass, double scale) const = 0;
 
-  /// One level without tiles, and with `changes` their largest and their sum.
-  virtual void level(const Pass& pass, Tally* changes) const = 0;
+  /// One level without tiles. With a ledger it tallies the largest change, and their sum.
+  virtual void level(const Pass& pass) const = 0;
   /// Each tile runs all levels, to and fro between `in` and `out`, and waits for no other.
   virtual void drift(const Pass& pass) const = 0;
 

@@ -50,13 +50,15 @@ struct Stencil {
   int* strayed;
 
   /// `fetch(dz, dy, dx)` gives a neighbour's value.
-  template <class Fetch>
+  template <Indexing Windows = Indexing::direct, class Fetch>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Point gather(Index z, Index y, Index x,
                                                          const Fetch& fetch) const {
 #ifdef __CUDA_ARCH__
-    // Windows stand for whole arrays. On a CPU, an IndexingScope says so.
-    __builtin_assume(indexing() != Indexing::checked);
-    __builtin_assume(indexing() != Indexing::narrow);
+    // On a CPU, an IndexingScope says so.
+    if constexpr (Windows == Indexing::direct) {
+      __builtin_assume(indexing() != Indexing::checked);
+      __builtin_assume(indexing() != Indexing::narrow);
+    }
 #endif
     const PerAxis<Index> at{z, y, x};
     Point point;

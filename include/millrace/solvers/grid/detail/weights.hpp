@@ -27,8 +27,9 @@ struct Weights {
   std::array<int, 3> period = {};
 };
 
+/// With `left`, the field's first index is its fastest. All ranks call it.
 /// \throws ArgumentError
 Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<double> omega,
-               const Storage& field, const GridOptions& options);
+               const Storage& field, bool left, const GridOptions& options);
 
 }  // namespace millrace::detail::grid

@@ -1,0 +1,149 @@
+#include "solvers/grid/approach.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+#include "core/text.hpp"
+#include "runtime/executor_state.hpp"
+#include "solvers/grid/slab.hpp"
+#include "solvers/grid/stream_shape.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+int least_of(Team& team, int number) { return -static_cast<int>(team.largest(-number)); }
+
+/// The sweeps between two exchanges of halos.
+int exchange_depth(Rig& rig, const Needs& needs) {
+  if (rig.team.is_alone()) return 0;
+  if (rig.setting.in_order || needs.schedule == Schedule::plain) return 1;
+  const int each = rig.setting.levels_per_sweep();
+  const int room = rig.part.thinnest / (each * rig.part.reach());
+  if (rig.depth > 0) return std::min(rig.depth, room);
+  // A CPU takes long enough over one pass. A GPU must not stop that often for the host. But both
+  // ranks sweep over a halo, so it stays a small share of a part.
+  const int pass = std::max(1, pass_levels(rig, 256) / each);
+  const int passes = rig.setting.on_host ? 1 : 5 - rig.part.rank;
+  return least_of(rig.team, std::max(1, std::min(std::max(pass * passes, 4), room / 8)));
+}
+
+class Approach {
+ public:
+  Approach(Rig& rig, const Needs& needs)
+      : rig_(&rig), needs_(needs), depth_(exchange_depth(rig, needs)) {
+    bool is_bound = false;
+    bool is_able = false;
+    rig.team.together([&] {
+      bytes_ = rig.team.is_alone() ? whole_bytes(rig, needs) : part_bytes(rig, needs, depth_);
+      const auto moved = [&](const Storage& array) {
+        return rig.must_move(array) ? array.array.bytes() : 0;
+      };
+      bytes_ += moved(rig.field);
+      for (std::size_t w = 0; w < rig.windows().size(); ++w)
+        bytes_ += moved(rig.windows().storage(w));
+      is_bound = rig.must_move(rig.field) && !needs.framed && !rig.setting.in_order &&
+                 rig.context.instance.backend != BackendKind::none;
+      is_able = is_bound && can_stream(rig);
+    });
+    may_stream_ = !rig.team.any(!is_able);
+    const bool is_over = is_bound && bytes_ > (has_limit() ? limit() : memory() / 8 * 7);
+    if (!rig.team.any(is_over)) return;
+    if (may_stream_) {
+      stream();
+    } else {
+      rig.team.together([&] {
+        if (is_over && has_limit()) throw too_small(bytes_);
+      });
+    }
+  }
+
+  [[nodiscard]] GridPlan plan() const {
+    if (!shape_) return {.depth = depth_, .device_bytes = static_cast<std::size_t>(bytes_)};
+    return {true, shape_->slab, shape_->depth, static_cast<std::size_t>(shape_->bytes)};
+  }
+
+  std::unique_ptr<Sweeper> make_sweeper() {
+    Rig& rig = *rig_;
+    std::unique_ptr<Sweeper> sweeper;
+    if (!shape_) {
+      rig.team.together([&] {
+        try {
+          sweeper =
+              rig.team.is_alone() ? whole_sweeper(rig, needs_) : part_sweeper(rig, needs_, depth_);
+        } catch (const AllocationError&) {
+          if (!may_stream_) throw;
+        }
+      });
+      if (!rig.team.any(!sweeper)) {
+        if (rig.is_far())
+          rig.context.state->record({.peak_bytes = plan().device_bytes}, Timeline(false));
+        return sweeper;
+      }
+      // Other data has taken the room.
+      sweeper.reset();
+      rig.device()->trim();
+      stream();
+    }
+    rig.release();
+    rig.team.together(
+        [&] { sweeper = stream_sweeper(rig, needs_, *shape_); });  // NOLINT(*-optional-access)
+    return sweeper;
+  }
+
+ private:
+  [[nodiscard]] bool has_limit() const { return rig_->context.options.memory_limit != 0; }
+  [[nodiscard]] Index memory() const {
+    return static_cast<Index>(rig_->device()->backend().memory_bytes());
+  }
+  [[nodiscard]] Index limit() const {
+    return static_cast<Index>(std::min<std::size_t>(rig_->context.options.memory_limit, huge));
+  }
+
+  [[nodiscard]] MemoryLimitError too_small(Index minimum) const {
+    const Index room = has_limit() ? limit() : memory();
+    return {
+        fmt::format(
+            "a solver on {} needs a memory_limit of at least {} bytes ({}), but {} {} bytes ({})",
+            named("field", rig_->field.label), minimum, format_bytes(minimum),
+            has_limit() ? "the limit is" : "the device has", room, format_bytes(room)),
+        static_cast<std::size_t>(minimum)};
+  }
+
+  void stream() {
+    Rig& rig = *rig_;
+    Index room = 0;
+    int depth = 1;
+    rig.team.together([&] {
+      const Index least = least_stream_bytes(rig);
+      // Alone, a small field may need less when it is whole.
+      if (least > (has_limit() ? limit() : memory()))
+        throw too_small(rig.team.is_alone() && bytes_ > limit() ? std::min(least, bytes_) : least);
+      room = has_limit() ? limit() : std::max(least, memory() / 16);
+      depth = shape_stream(rig, room).depth;
+    });
+    shape_ = shape_stream(rig, room, least_of(rig.team, depth));
+    shape_->check_cost = rig.team.largest(shape_->check_cost);
+  }
+
+  Rig* rig_;
+  Needs needs_;
+  /// These two are for a field that the space holds.
+  int depth_;
+  Index bytes_ = 0;
+  bool may_stream_ = false;
+  std::optional<StreamShape> shape_;
+};
+
+}  // namespace
+
+GridPlan plan_call(Rig& rig, const Needs& needs) { return Approach(rig, needs).plan(); }
+
+std::unique_ptr<Sweeper> open_sweeper(Rig& rig, const Needs& needs) {
+  std::unique_ptr<Sweeper> sweeper = Approach(rig, needs).make_sweeper();
+  sweeper->open();
+  return sweeper;
+}
+
+}  // namespace millrace::detail::grid

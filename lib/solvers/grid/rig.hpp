@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "solvers/grid/launcher.hpp"
+
+namespace millrace::detail::grid {
+
+/// All that a solver keeps from call to call.
+struct Rig {
+  /// All ranks make one together.
+  /// \throws ArgumentError
+  Rig(Context executor, Storage array, const Kind& types, const GridOptions& options,
+      std::unique_ptr<Kernels> typed_kernels, std::unique_ptr<Chores> typed_chores);
+  Rig(const Rig&) = delete;
+  Rig& operator=(const Rig&) = delete;
+
+  /// Whether kernels work on other memory than the host's own.
+  [[nodiscard]] bool is_far() const {
+    return !context.instance.on_host || context.options.staging == Staging::always;
+  }
+  /// Whether the space would have to be given a copy.
+  [[nodiscard]] bool must_move(const Storage& storage) const {
+    return is_far() && is_on_host(context, storage);
+  }
+  [[nodiscard]] std::shared_ptr<Device> device() const;
+
+  [[nodiscard]] Windows& windows() { return *windows_; }     // NOLINT(*-optional-access)
+  [[nodiscard]] Launcher& launcher() { return *launcher_; }  // NOLINT(*-optional-access)
+
+  /// The buffer of this number, which is kept until `release`.
+  [[nodiscard]] void* buffer(std::size_t number, Index bytes);
+  void release() { buffers_.clear(); }
+
+  Context context;
+  Storage field;
+  Kind kind;
+  bool check_input;
+  /// The user's bound, or 0.
+  int depth;
+  std::unique_ptr<Kernels> kernels;
+  std::unique_ptr<Chores> chores;
+  Team team;
+  Part part;
+  /// That of the whole grid.
+  Setting setting;
+  /// For a streamed field to go back to.
+  std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
+
+ private:
+  std::optional<Windows> windows_;
+  std::optional<Launcher> launcher_;
+  std::vector<Reserve> buffers_;
+};
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,160 @@
+#include "solvers/grid/slab.hpp"
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+/// For `layers` in a buffer that has those `held`. Both have the grid's own numbers.
+Setting setting_of(const Rig& rig, Span held, Span layers) {
+  const int cut = rig.part.cut();
+  Setting setting = rig.setting;
+  Axis& axis = setting.domain[cut];
+  const Axis grid = axis;
+  const Span unknowns = grid.unknowns();
+  held = held.within(grid.all());
+  // A piece of a reflecting border has no values to stand on.
+  if (grid.low == Border::reflecting && held.begin > 0)
+    held.begin = std::max(held.begin, unknowns.begin);
+  if (grid.high == Border::reflecting && held.end < grid.extent)
+    held.end = std::min(held.end, unknowns.end);
+  axis.first = held.begin;
+  axis.extent = held.end;
+  if (grid.wraps() || held.begin > 0) axis.low = Border::fixed;
+  if (grid.wraps() || held.end < grid.extent) axis.high = Border::fixed;
+  setting.part[cut] = layers;
+  // Colours need an even corner.
+  setting.origin[cut] = layers.begin - (cut == 2 ? layers.begin % 2 : 0);
+  return setting;
+}
+
+Span shifted(Span span, int by) { return {span.begin + by, span.end + by}; }
+
+/// As kernels see the layers that lie `shift` from the grid's own.
+Values values_at(const Part& part, Layers layers, int shift) {
+  layers.first -= shift;
+  return part.values_of(layers.from_zero());
+}
+
+}  // namespace
+
+int pass_levels(Rig& rig, int depth) {
+  const Part& part = rig.part;
+  if (rig.setting.in_order) return 1;
+  const Setting setting = setting_of(rig, part.own.grown(part.reach()), part.own);
+  Index sweeps = depth;
+  if (part.axis().wraps()) {
+    // The layers near one seam must not be near the other.
+    const int room = part.axis().unknowns().size() / (2 * part.reach());
+    sweeps = std::min<Index>(sweeps, room / setting.levels_per_sweep());
+  }
+  return std::max(1, rig.launcher().tiles_for(setting, sweeps, true).levels);
+}
+
+int scratch_layers(const Part& part, int levels) {
+  return levels > 1 && (part.has_seam(low) || part.has_seam(high)) ? 8 * levels * part.reach() : 0;
+}
+
+std::vector<Step> steps_for(const Rig& rig, int levels, Index sweeps, bool measured) {
+  const int each = rig.setting.levels_per_sweep();
+  const int reach = rig.part.reach();
+  std::vector<Step> steps;
+  int lag = 0;
+  const auto add = [&](int count, int colour, bool measures) {
+    lag += reach * std::max(count, steps.empty() ? 0 : steps.back().levels);
+    steps.push_back({.levels = count, .colour = colour, .measured = measures, .lag = lag});
+  };
+  const auto all = static_cast<int>(sweeps * each);
+  // The short pass goes first, where it adds no lag.
+  if (all % levels > 0) add(all % levels, 0, false);
+  for (int pass = 0; pass < all / levels; ++pass) add(levels, levels == 1 ? pass % each : 0, false);
+  for (int colour = 0; measured && colour < each; ++colour) add(1, colour, true);
+  for (std::size_t s = steps.size(); s-- > 1;) {
+    steps[s - 1].to_come = steps[s].to_come + (steps[s].levels * reach);
+  }
+  return steps;
+}
+
+void Slab::take(const Step& step, const Layers& in, const Layers& out, Span layers) const {
+  const Axis& axis = rig_->part.axis();
+  if (axis.wraps() && step.levels > 1) {
+    for (const int seam : {axis.unknowns().begin, axis.unknowns().end}) {
+      const Span near = Span{seam, seam}.grown(step.levels * axis.reach).within(layers);
+      if (near.size() == 0) continue;
+      take_directly(step, in, out, {layers.begin, near.begin});
+      take_across(step, in, out, near);
+      layers.begin = near.end;
+    }
+  }
+  take_directly(step, in, out, layers);
+}
+
+// A tile cannot span the seam of a period, where the indices that an update sees jump. So the
+// layers near it take one level at a time.
+void Slab::take_across(const Step& step, const Layers& in, const Layers& out, Span layers) const {
+  const int reach = rig_->part.reach();
+  const Span cone = layers.grown(step.levels * reach);
+  const std::array between{in.packed(cone, scratch_.array.data),
+                           in.packed(cone, scratch_.array.data + (scratch_.array.bytes() / 2))};
+  for (const Layers& buffer : between) mover_->copy(buffer, in, cone);
+  for (int level = 0; level < step.levels; ++level) {
+    const int to_come = step.levels - 1 - level;
+    take_directly({.colour = level % rig_->setting.levels_per_sweep()}, between[level % 2],
+                  to_come == 0 ? out : between[1 - (level % 2)], layers.grown(to_come * reach));
+  }
+}
+
+void Slab::take_directly(const Step& step, const Layers& in, const Layers& out, Span layers) const {
+  const Part& part = rig_->part;
+  Launcher& launcher = rig_->launcher();
+  const Span unknowns = part.axis().unknowns();
+  for (const int turn : {-1, 0, 1}) {
+    if (turn != 0 && !part.axis().wraps()) continue;
+    const int shift = turn * unknowns.size();
+    const Span piece = layers.within(shifted(unknowns, shift));
+    if (piece.size() == 0) continue;
+    Setting setting = setting_of(*rig_, shifted(in.span(), -shift), shifted(piece, -shift));
+    const Values from = values_at(part, in, shift);
+    const Values to = values_at(part, out, shift);
+    const int sweeps = std::max(1, step.levels / setting.levels_per_sweep());
+    setting.sweeps_per_pass = sweeps;
+    rig_->windows().bind(turn);
+    if (setting.in_order) {
+      launcher.in_order(setting, launcher.tiles_for(setting, 1, true), to, step.measured);
+    } else if (step.levels == 1) {
+      launcher.level(setting, from, to, step.colour, step.measured);
+    } else {
+      const TimeTiles tiles = launcher.tiles_for(setting, sweeps, true);
+      if (tiles.levels != step.levels)
+        throw Error("internal error: a slab has no tiles; please report this");
+      launcher.tiles(setting, tiles, from, to, true);
+    }
+  }
+}
+
+void Slab::probe(Probe probe, const Layers& values, Span layers, double scale) const {
+  if (layers.size() <= 0) return;
+  Windows& windows = rig_->windows();
+  probe == Probe::flaws ? windows.bind_for_inspection(layers) : windows.bind();
+  rig_->launcher().probe(setting_of(*rig_, values.span(), layers), probe,
+                         values_at(rig_->part, values, 0), scale);
+}
+
+void Slab::copy_borders(const Layers& from, const Layers& to, Span layers, bool zeros) const {
+  if (layers.size() <= 0) return;
+  const Part& part = rig_->part;
+  Domain sides;
+  for (int a = 0; a < 3; ++a)
+    sides[a] = {.extent = part.grid[a].extent, .reach = part.grid[a].reach};
+  sides[part.cut()] = {.extent = layers.size()};
+  const Values target = part.values_of(to[layers].array);
+  if (zeros) rig_->chores->copy(sides, {}, target);
+  if (part.rank > 1) rig_->chores->frame(sides, part.values_of(from[layers].array), target);
+  const Span all = part.held(0);
+  mover_->copy(to, from, layers.within({all.begin, part.own.begin}));
+  mover_->copy(to, from, layers.within({part.own.end, all.end}));
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,154 @@
+#include "solvers/grid/stream_shape.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/arithmetic.hpp"
+#include "solvers/grid/slab.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+constexpr int most_slots = 3;
+
+/// Sizes and weighs the shapes of one stream.
+class Shaper {
+ public:
+  explicit Shaper(Rig& rig) : rig_(&rig), part_(&rig.part), each_(rig.setting.levels_per_sweep()) {
+    layer_bytes_ = layers_of(*part_, rig.field.array).layer_bytes();
+    const Windows& windows = rig.windows();
+    for (std::size_t w = 0; w < windows.size(); ++w) {
+      const Storage& storage = windows.storage(w);
+      if (is_streamed(rig, w)) {
+        window_bytes_.push_back(layers_of(*part_, storage.array).layer_bytes());
+      } else if (rig.must_move(storage)) {
+        whole_bytes_ += storage.array.bytes();
+      }
+    }
+    // A pass is bound by the device's memory, which is some hundred times as fast as the link.
+    const int levels = pass_levels(rig, 256);
+    pass_ = std::max(1, levels / each_);
+    link_sweeps_ = (rig.setting.on_host ? 2.0 : 56.0) * levels / each_;
+  }
+
+  /// The sweeps that a neighbour has the layers for.
+  [[nodiscard]] int room() const {
+    return part_->has(low) || part_->has(high) ? part_->thinnest / (each_ * part_->reach())
+                                               : INT32_MAX;
+  }
+
+  /// Those worth trying, from the least.
+  [[nodiscard]] std::vector<int> depths() const {
+    const int wanted = rig_->depth > 0 ? rig_->depth : static_cast<int>(3 * link_sweeps_);
+    const int most = std::max(1, std::min({wanted, room() - 1, 1 << 14}));
+    std::vector<int> all;
+    for (int depth = 1; depth < most;
+         depth += depth < pass_ ? 1 : pass_ * (1 + (depth / pass_ / 16)))
+      all.push_back(depth);
+    all.push_back(most);
+    return all;
+  }
+
+  [[nodiscard]] StreamShape sized(int depth, int slab, int slots) const {
+    const int reach = part_->reach();
+    StreamShape shape{.depth = depth,
+                      .levels = pass_levels(*rig_, depth),
+                      .folds = depth < room(),
+                      .slab = slab,
+                      .slots = slots};
+    shape.halo = (depth + (shape.folds ? 1 : 0)) * each_ * reach;
+    // The lag of a trip with its measure, what its last pass reads, and a margin at each end.
+    shape.held = slab + (reach * (((depth + 1) * each_) + (2 * shape.levels) + 2));
+    shape.check_cost = std::min<double>(depth, link_sweeps_) / 2 + 1;
+
+    const auto padded = [](Index bytes) { return round_up(bytes, allocation_alignment); };
+    // The pipeline also has a fault, a dummy element and some padding for each array.
+    const auto in_pipeline = [&](Index layer, Index layers, Index buffers, Index element) {
+      return (buffers * padded(layers * layer)) + (3 * allocation_alignment) + element;
+    };
+    shape.whole_bytes = whole_bytes_;
+    shape.work_bytes = (2 * padded(shape.held * layer_bytes_)) +
+                       padded(scratch_layers(*part_, shape.levels) * layer_bytes_);
+    Index slot_bytes = 2 * in_pipeline(layer_bytes_, slab, slots, 0);
+    for (const Index layer : window_bytes_) {
+      shape.work_bytes += padded((shape.held + window_margin(*part_)) * layer);
+      slot_bytes += in_pipeline(layer, slab + (2 * reach), std::max(slots, 2), 3 * layer / cells());
+    }
+    shape.bytes = shape.whole_bytes + shape.work_bytes + slot_bytes;
+    return shape;
+  }
+
+  /// With the largest slab that fits, and that leaves the pipeline enough steps.
+  [[nodiscard]] std::optional<StreamShape> fitted(int depth, int slots, Index limit) const {
+    if (sized(depth, 1, slots).bytes > limit) return std::nullopt;
+    const Index chunk = rig_->context.options.chunk;
+    const Index steps = std::clamp<Index>(part_->own.size() * cells() >> 24U, 4, 32);
+    auto too_large =
+        static_cast<int>(std::min(ceil_div(part_->own.size(), steps), chunk > 0 ? chunk : huge)) +
+        1;
+    int slab = 1;
+    while (too_large - slab > 1) {
+      const int middle = slab + ((too_large - slab) / 2);
+      (sized(depth, middle, slots).bytes <= limit ? slab : too_large) = middle;
+    }
+    return sized(depth, slab, slots);
+  }
+
+  /// The time of a sweep, over that on a resident grid.
+  [[nodiscard]] double cost(const StreamShape& shape) const {
+    // Each pass over a slab starts and ends with idle threads, and its tiles with layers that they
+    // do not keep.
+    const double idle_cells = rig_->setting.on_host ? 1e4 : 2e6;
+    const double waste =
+        (3.0 * shape.levels * part_->reach()) + (idle_cells / static_cast<double>(cells()));
+    const double compute = (1 + (waste / shape.slab)) * std::max(1.0, 1.0 * pass_ / shape.depth);
+    const double link = link_sweeps_ / shape.depth;
+    // The more buffers, the better the one hides behind the other.
+    constexpr std::array<double, most_slots> exposed{1, 0.4, 0.2};
+    return std::max(compute, link) + (exposed.at(shape.slots - 1) * std::min(compute, link));
+  }
+
+ private:
+  /// In a layer.
+  [[nodiscard]] Index cells() const { return layer_bytes_ / rig_->setting.element_bytes; }
+
+  Rig* rig_;
+  const Part* part_;
+  int each_;
+  /// Of a layer.
+  Index layer_bytes_ = 0;
+  std::vector<Index> window_bytes_;
+  Index whole_bytes_ = 0;
+  /// The sweeps in a full pass, and those that take as long as a trip over the link.
+  int pass_ = 1;
+  double link_sweeps_ = 1;
+};
+
+}  // namespace
+
+bool is_streamed(Rig& rig, std::size_t window) {
+  return rig.windows().follows(window) && rig.must_move(rig.windows().storage(window));
+}
+
+bool can_stream(Rig& rig) {
+  if (rig.setting.in_order || !rig.must_move(rig.field)) return false;
+  for (std::size_t w = 0; w < rig.windows().size() && !rig.team.is_alone(); ++w) {
+    if (rig.windows().follows(w) && !is_streamed(rig, w)) return false;
+  }
+  return Shaper(rig).room() > 0;
+}
+
+Index least_stream_bytes(Rig& rig) { return Shaper(rig).sized(1, 1, 1).bytes; }
+
+StreamShape shape_stream(Rig& rig, Index limit, std::optional<int> depth) {
+  const Shaper shaper(rig);
+  std::vector<StreamShape> shapes;
+  for (const int tried : depth ? std::vector{*depth} : shaper.depths()) {
+    for (int slots = 1; slots <= most_slots; ++slots) {
+      if (const auto shape = shaper.fitted(tried, slots, limit)) shapes.push_back(*shape);
+    }
+  }
+  return std::ranges::min(shapes, {}, [&](const StreamShape& shape) { return shaper.cost(shape); });
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <deque>
+
+#include "solvers/grid/feed.hpp"
+#include "solvers/grid/slab.hpp"
+#include "solvers/grid/stream_shape.hpp"
+
+namespace millrace::detail::grid {
+
+/// Takes a field through the device once.
+///
+/// Layers arrive in order, into the first of two buffers that slide along the grid. Each step takes
+/// the layers that it then can, behind the step before. So no cell is updated twice for a sweep,
+/// and the buffers hold one layer for each level, beside a slab.
+class Trip {
+ public:
+  /// Consecutive layers on the host: those of the field, and of each streamed window.
+  struct Stretch {
+    Layers field;
+    std::vector<Layers> windows;
+  };
+
+  struct Orders {
+    std::vector<Step> steps;
+    /// They see the result of the steps. Only without steps may there be a `residual_at_zero`.
+    std::vector<Probe> probes;
+    double scale = 1;
+  };
+
+  /// `memory` has the shape's `work_bytes`. `streamed` are the numbers of those windows.
+  Trip(Rig& rig, const StreamShape& shape, const Mover& mover, std::byte* memory,
+       std::span<const std::size_t> streamed, Orders orders);
+  Trip(const Trip&) = delete;
+  Trip& operator=(const Trip&) = delete;
+
+  /// Writes the result of any steps to `target`, which may be the field itself.
+  void run(std::span<const Stretch> stretches, const Layers& target);
+
+ private:
+  Layers carve(const StridedArray& model, int layers);
+  void make_room(Span front);
+  void take_in(std::span<const Layers> slabs);
+  void prime(int model);
+  void work(Span front) const;
+
+  Rig* rig_;
+  const Part* part_;
+  const StreamShape* shape_;
+  const Mover* mover_;
+  std::span<const std::size_t> streamed_;
+  Orders orders_;
+  std::byte* free_memory_;
+  Slab slab_;
+  std::array<Layers, 2> buffers_;
+  /// One for each streamed window.
+  std::deque<Layers> windows_;
+  /// The end of the layers that have come, of the field and of the windows.
+  int arrived_ = 0;
+  int windows_arrived_ = 0;
+  bool primed_ = false;
+  /// How far the result trails the arrivals.
+  int lag_ = 0;
+};
+
+}  // namespace millrace::detail::grid

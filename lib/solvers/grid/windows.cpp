@@ -1,0 +1,126 @@
+#include "solvers/grid/windows.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "core/text.hpp"
+#include "pipeline/binders.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+bool has_shape_of(const StridedArray& array, const Storage& field) {
+  return array.rank == field.array.rank && array.extents == field.array.extents;
+}
+
+bool is_local(const Declaration& window, const Storage& field, int radius) {
+  const auto is_near = [&](const Halo& halo) {
+    return !halo.wraps && std::max(halo.below, halo.above) <= radius;
+  };
+  return has_shape_of(window.storage.array, field) && window.storage.nesting.type == nullptr &&
+         window.access.dims.empty() && std::ranges::all_of(window.access.halo.list(), is_near);
+}
+
+}  // namespace
+
+Windows::Windows(Kernels& kernels, const Chores& chores, const Storage& field, const Part& part,
+                 const Kind& kind)
+    : kernels_(&kernels), field_(&field), part_(&part), kind_(kind) {
+  Collector collector(uses_);
+  kernels.bind(collector, nullptr);
+  for (const Use& use : uses_) {
+    if (!use.is_bound()) throw ArgumentError("an update holds a window that stands for no array");
+    if (may_overlap(use.declaration->storage.array, field.array)) {
+      throw ArgumentError(named("array", use.declaration->label()) + " shares memory with " +
+                          named("field", field.label) +
+                          "; an update reads the field only through its Point");
+    }
+    follows_.push_back(is_local(*use.declaration, field, kind.radius));
+    alarm_bytes_ =
+        std::max(alarm_bytes_,
+                 round_up(static_cast<Index>(sizeof(Fault) + use.element_bytes), alignof(Fault)));
+  }
+  places_.resize(uses_.size());
+  alarms_ = chores.allocate_shared((std::ssize(uses_) * alarm_bytes_) + Index{sizeof(int)});
+}
+
+Fault* Windows::fault(std::size_t w) const {
+  return reinterpret_cast<Fault*>(static_cast<std::byte*>(alarms_.get()) + (w * alarm_bytes_));
+}
+
+int* Windows::strayed() const { return reinterpret_cast<int*>(fault(size())); }
+
+void Windows::reset() { std::memset(alarms_.get(), 0, (size() * alarm_bytes_) + sizeof(int)); }
+
+void Windows::place(std::size_t w, const StridedArray& whole) { places_[w] = {whole}; }
+
+void Windows::place(std::size_t w, const Layers& layers) { places_[w] = {{}, &layers}; }
+
+std::vector<Binding> Windows::bindings(int turn) {
+  std::vector<Binding> all;
+  companions_.clear();
+  for (std::size_t w = 0; w < size(); ++w) {
+    StridedArray array = places_[w].whole;
+    if (const Layers* const layers = places_[w].layers) {
+      const int extent = part_->axis().extent;
+      array = Layers{layers->array, layers->dimension, layers->first - (turn * extent)}.from_zero();
+      array.extents[layers->dimension] = extent;
+    }
+    all.push_back(
+        {.box = array.bounds(), .data = array.data, .strides = array.strides, .fault = fault(w)});
+    if (!has_shape_of(storage(w).array, *field_)) continue;
+    const PerAxis<Index> strides = part_->strides_of(array, 1);
+    if (strides.x != array.element_bytes) continue;
+    companions_.push_back({reinterpret_cast<const char*>(array.data), strides});
+  }
+  return all;
+}
+
+void Windows::bind(int turn) {
+  const std::vector<Binding> all = bindings(turn);
+  Rebinder rebinder(uses_, all);
+  kernels_->bind(rebinder, strayed());
+}
+
+void Windows::bind_for_inspection(Span layers) {
+  std::vector<Binding> all = bindings(0);
+  const int d = part_->dimension();
+  const int extent = part_->axis().extent;
+  Span read = layers.grown(part_->reach());
+  // A built-in update compares a border with the other end, which lies before it.
+  const bool looks_back = kind_.built_in && part_->axis().wraps() && read.begin == 0;
+  if (looks_back) read.begin = -2 * part_->reach();
+  for (std::size_t w = 0; w < size(); ++w) {
+    if (places_[w].layers == nullptr) continue;
+    Binding& binding = all[w];
+    binding.data = pointer_to(address_of(binding.data) + (read.begin * binding.strides[d]));
+    binding.box[d] =
+        looks_back ? Interval{extent + read.begin, extent} : Interval{read.begin, read.end};
+    binding.wrapped[d] = looks_back ? read.end : 0;
+  }
+  Rebinder rebinder(uses_, all);
+  kernels_->bind(rebinder, strayed());
+}
+
+void Windows::refuse_strays() const {
+  const std::string update = "the update of " + named("field", field_->label);
+  for (std::size_t w = 0; w < size(); ++w) {
+    if (fault(w)->raised == 0) continue;
+    throw AccessError(fmt::format(
+        "{} read {} at ({}), {}", update, named("window", label(w)),
+        fmt::join(std::span(fault(w)->index).first(uses_[w].rank), ", "),
+        places_[w].layers == nullptr
+            ? "outside the array"
+            : "which is not at its cell or a neighbour; to keep the array whole, give its window "
+              "`dims`"));
+  }
+  if (*strayed() == 0) return;
+  throw AccessError(fmt::format(
+      "{} read a neighbour outside its {} of radius {}; give its Point a larger radius{}", update,
+      kind_.is_box ? "box" : "star", kind_.radius, kind_.is_box ? "" : ", or Shape::box"));
+}
+
+}  // namespace millrace::detail::grid
