@@ -79,7 +79,13 @@ std::vector<Step> steps_for(const Rig& rig, int levels, Index sweeps, bool measu
 
 void Slab::take(const Step& step, const Layers& in, const Layers& out, Span layers) const {
   const Axis& axis = rig_->part.axis();
-  if (axis.wraps() && step.levels > 1) {
+  if (step.measured) {
+    // The changes in a halo are for its owner to tally.
+    const Span own = rig_->part.own;
+    take_directly({.colour = step.colour}, in, out, layers.within({layers.begin, own.begin}));
+    take_directly({.colour = step.colour}, in, out, layers.within({own.end, layers.end}));
+    layers = layers.within(own);
+  } else if (axis.wraps() && step.levels > 1) {
     for (const int seam : {axis.unknowns().begin, axis.unknowns().end}) {
       const Span near = Span{seam, seam}.grown(step.levels * axis.reach).within(layers);
       if (near.size() == 0) continue;
