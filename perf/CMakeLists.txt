@@ -20,6 +20,10 @@ if(TARGET millrace::sparse)
                    LINK benchmark::benchmark millrace::sparse)
 endif()
 
+if(TARGET millrace::mpi)
+  millrace_program(millrace-mpi-perf SOURCES race.cpp ranks.cpp LINK benchmark::benchmark millrace::mpi)
+endif()
+
 # Only compile/compare.py compiles these.
 add_library(millrace_compile_twins OBJECT EXCLUDE_FROM_ALL compile/chunked.cpp compile/plain.cpp)
 target_link_libraries(millrace_compile_twins PRIVATE millrace::millrace)

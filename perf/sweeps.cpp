@@ -25,6 +25,14 @@ struct SevenPointMean {
   }
 };
 
+Index differences(const double* one, const double* other, Index count) {
+  Index found = 0;
+  Kokkos::parallel_reduce(
+      "compare", Kokkos::RangePolicy<Kokkos::IndexType<Index>>(0, count),
+      KOKKOS_LAMBDA(Index i, Index & sum) { sum += one[i] != other[i] ? 1 : 0; }, found);
+  return found;
+}
+
 void race_sweeps(benchmark::State& state, double updates, const std::function<void()>& tiled,
                  const std::function<void()>& plain) {
   const auto seconds = race(state, {{"millrace", tiled}, {"kokkos", plain}});
@@ -60,6 +68,64 @@ void jacobi_3d(benchmark::State& state) {
                                SevenPointMean{}, on_host ? 96 : 240);
 }
 
+/// A pageable field that is 8 times the memory limit, against the same one on the device.
+template <class Plain, class Field, class Update>
+void race_streamed(benchmark::State& state, const Field& u, const Update& update, int sweeps) {
+  constexpr int rank = Field::rank();
+  // A plain sweep takes the same time however many there are.
+  constexpr int plain_sweeps = 50;
+  const Field other(Kokkos::view_alloc(Kokkos::WithoutInitializing, "other"), u.layout());
+  const Field third(Kokkos::view_alloc(Kokkos::WithoutInitializing, "third"), u.layout());
+  for (const Field& field : {u, other, third}) scramble(field);
+  const Kokkos::View<typename Field::data_type, Kokkos::LayoutRight, Kokkos::HostSpace> on_the_host(
+      Kokkos::view_alloc(Kokkos::WithoutInitializing, "pageable"), u.layout());
+  Kokkos::deep_copy(on_the_host, u);
+
+  const Kokkos::Array<int, 3> last{rank == 3 ? u.extent_int(0) - 2 : 1, u.extent_int(rank - 2) - 2,
+                                   u.extent_int(rank - 1) - 2};
+  const PlainLoop<rank, false, Plain> forth({other, third}, last);
+  const PlainLoop<rank, false, Plain> back({third, other}, last);
+  const Form form = tuned(rank, [&](const Form& tried) { forth.run(tried); });
+  const Executor exec({.memory_limit = u.size() * sizeof(double) / 8, .staging = Staging::always});
+  GridSolver streamed(exec, on_the_host, update,
+                      {.depth = std::getenv("DEPTH") ? atoi(std::getenv("DEPTH")) : 0});
+  GridSolver resident(Executor{}, u, update);
+  const auto plain = [&] {
+    for (int sweep = 0; sweep < plain_sweeps; ++sweep) (sweep % 2 == 0 ? forth : back).run(form);
+  };
+  const auto seconds = race(state, {{"millrace", [&] { streamed.advance(sweeps); }},
+                                    {"resident", [&] { resident.advance(sweeps); }},
+                                    {"kokkos", plain}});
+  Kokkos::deep_copy(other, on_the_host);
+  if (differences(u.data(), other.data(), u.size()) > 0) state.SkipWithError("the fields differ");
+
+  const double cells = 1e-9 * last[0] * last[1] * last[2];
+  state.counters.erase("vs_kokkos");
+  state.counters["millrace_Gcells"] = cells * sweeps / seconds[0];
+  state.counters["resident_Gcells"] = cells * sweeps / seconds[1];
+  state.counters["kokkos_Gcells"] = cells * plain_sweeps / seconds[2];
+  state.counters["speed_up"] = (seconds[2] / plain_sweeps) / (seconds[0] / sweeps);
+  const GridPlan plan = streamed.plan();
+  state.counters["depth"] = static_cast<double>(plan.depth);
+  state.counters["slab"] = static_cast<double>(plan.slab);
+  state.counters["peak_MiB"] = static_cast<double>(exec.statistics().peak_bytes) / (1 << 20);
+}
+
+// On a GPU these have 16 GiB.
+
+void streamed_2d(benchmark::State& state) {
+  constexpr int side = on_host ? 4096 : 46341;
+  race_streamed<PlainFivePoint>(state, Plane("u", side, side), FivePoint{}, on_host ? 200 : 2000);
+}
+
+/// The argument is the side of a layer.
+void streamed_3d(benchmark::State& state) {
+  const Index side = state.range(0) / (on_host ? 5 : 1);
+  const Index layers = ((Index{1} << (on_host ? 24U : 31U)) / side / side) + 1;
+  race_streamed<PlainSevenPoint>(state, Volume("u", layers, side, side), SevenPointMean{},
+                                 on_host ? 48 : 480);
+}
+
 void red_black_2d(benchmark::State& state) {
   constexpr int sweeps = 96;
   constexpr double omega = 1.9;
@@ -79,6 +145,8 @@ void red_black_2d(benchmark::State& state) {
 BENCHMARK(jacobi_2d)->Apply(rounds<3>);
 BENCHMARK(jacobi_3d)->Apply(rounds<3>);
 BENCHMARK(red_black_2d)->Apply(rounds<3>);
+BENCHMARK(streamed_2d)->Apply(rounds<1>);
+BENCHMARK(streamed_3d)->Arg(1290)->Arg(640)->Apply(rounds<1>);
 
 }  // namespace
 }  // namespace millrace::perf::relaxation
