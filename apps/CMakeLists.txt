@@ -4,21 +4,44 @@ find_package(ZLIB REQUIRED)
 
 # Only files with kernels link Kokkos, as nvcc then compiles them.
 add_library(millrace_app_readers STATIC
-            common/mapping.cpp common/memory.cpp common/npy.cpp common/plane.cpp common/words.cpp
-            heat/text_file.cpp solve/line_reader.cpp solve/matrix_file.cpp solve/matrix_market.cpp)
+            common/checkpoint_format.cpp common/mapping.cpp common/memory.cpp common/npy.cpp
+            common/plane.cpp common/words.cpp heat/text_file.cpp laplace/state.cpp
+            solve/line_reader.cpp solve/matrix_file.cpp solve/matrix_market.cpp)
 target_include_directories(millrace_app_readers PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_compile_features(millrace_app_readers PUBLIC cxx_std_20)
 target_link_libraries(millrace_app_readers PUBLIC fmt::fmt PRIVATE ZLIB::ZLIB)
 millrace_host_only(millrace_app_readers)
 
 add_library(millrace_app_common STATIC common/command_line.cpp common/output_file.cpp
-                                       common/progress_bar.cpp common/solve_flags.cpp)
-target_link_libraries(millrace_app_common PUBLIC millrace_app_readers CLI11::CLI11)
+                                       common/progress_bar.cpp common/signals.cpp common/solve_flags.cpp)
+target_link_libraries(millrace_app_common PUBLIC millrace_app_readers CLI11::CLI11 Threads::Threads)
 millrace_host_only(millrace_app_common)
 
-# The 2D fields of the solvers' apps, with their files and pictures.
-add_library(millrace_app_planes STATIC common/colour_map.cpp common/plane_file.cpp common/png.cpp)
-target_link_libraries(millrace_app_planes PUBLIC millrace_app_common PRIVATE PNG::PNG)
+add_library(millrace_app_kokkos STATIC common/kokkos_scope.cpp)
+target_include_directories(millrace_app_kokkos PUBLIC .)
+target_link_libraries(millrace_app_kokkos PRIVATE millrace::millrace)
+millrace_warnings(millrace_app_kokkos)
+
+# The ranks of the grid apps.
+add_library(millrace_app_team STATIC common/team.cpp)
+target_include_directories(millrace_app_team PUBLIC .)
+target_link_libraries(millrace_app_team PRIVATE millrace::millrace)
+millrace_warnings(millrace_app_team)
+if(TARGET millrace::mpi)
+  target_sources(millrace_app_team PRIVATE common/mpi_network.cpp)
+  target_link_libraries(millrace_app_team PRIVATE millrace::mpi)
+  target_compile_definitions(millrace_app_team PRIVATE MILLRACE_HAS_MPI)
+endif()
+
+# Their 2D fields, with files, pictures and checkpoints.
+add_library(millrace_app_planes STATIC
+            common/checkpoint_flags.cpp common/checkpoint_reader.cpp common/checkpoint_writer.cpp
+            common/colour_map.cpp common/npy_grid.cpp common/partition.cpp common/plane_file.cpp
+            common/png.cpp common/shared_file.cpp common/summaries.cpp common/team_app.cpp
+            common/usage.cpp)
+target_link_libraries(millrace_app_planes PUBLIC millrace_app_common millrace_app_team
+                                                 millrace_app_kokkos
+                                          PRIVATE PNG::PNG ZLIB::ZLIB)
 millrace_host_only(millrace_app_planes)
 
 # The program millrace-NAME from its folder's HOST files, and its KERNELS as millrace_NAME_kernels.
@@ -28,9 +51,9 @@ function(millrace_app name)
   list(TRANSFORM arg_KERNELS PREPEND ${name}/)
   set(kernels millrace_${name}_kernels)
 
-  add_library(${kernels} STATIC common/kokkos_scope.cpp ${arg_KERNELS})
+  add_library(${kernels} STATIC ${arg_KERNELS})
   target_include_directories(${kernels} PUBLIC .)
-  target_link_libraries(${kernels} PRIVATE millrace::millrace)
+  target_link_libraries(${kernels} PUBLIC millrace_app_kokkos PRIVATE millrace::millrace)
   millrace_warnings(${kernels})
 
   add_executable(millrace-${name} ${arg_HOST})
@@ -48,8 +71,9 @@ millrace_app(qcd HOST files.cpp main.cpp report.cpp
 set_target_properties(millrace-qcd millrace_qcd_kernels
                       PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
-millrace_app(laplace HOST main.cpp problem.cpp report.cpp settings.cpp KERNELS relaxation.cpp)
-millrace_app(heat HOST frames.cpp main.cpp plate.cpp report.cpp KERNELS simulation.cpp)
+millrace_app(laplace HOST main.cpp problem.cpp report.cpp resumption.cpp settings.cpp solving.cpp
+             KERNELS relaxation.cpp)
+millrace_app(heat HOST course.cpp frames.cpp main.cpp plate.cpp report.cpp KERNELS simulation.cpp)
 target_link_libraries(millrace-laplace PRIVATE millrace_app_planes)
 target_link_libraries(millrace-heat PRIVATE millrace_app_planes)
 set_target_properties(millrace_app_readers millrace_app_planes millrace-laplace millrace-heat

@@ -80,11 +80,15 @@ void CommonFlags::add_basics_to(CLI::App& app) {
   app.footer("Flags that start with --kokkos- go to Kokkos; --kokkos-help lists them.");
 }
 
-void CommonFlags::add_to(CLI::App& app) {
+void CommonFlags::add_limit_to(CLI::App& app) {
   app.add_option_function<std::string>(
          "--memory-limit", [this](const std::string& text) { memory_limit = parse_size(text); },
          "The most device memory to use, such as 64MiB")
       ->type_name("SIZE");
+}
+
+void CommonFlags::add_to(CLI::App& app) {
+  add_limit_to(app);
   app.add_option("--trace", trace, "Write a timeline that Perfetto opens")
       ->type_name("FILE")
       ->check(file_name());
@@ -97,8 +101,8 @@ Options CommonFlags::executor_options() const {
           .trace = !trace.empty()};
 }
 
-int run_app(CLI::App& app, std::span<char* const> arguments,
-            const std::function<void(std::vector<std::string>)>& run) {
+void parse_and_run(CLI::App& app, std::span<char* const> arguments,
+                   const std::function<void(std::vector<std::string>)>& run) {
   std::vector<std::string> for_kokkos{arguments.front()};
   std::vector<const char*> own{arguments.front()};
   for (const char* argument : arguments.subspan(1)) {
@@ -108,20 +112,31 @@ int run_app(CLI::App& app, std::span<char* const> arguments,
       own.push_back(argument);
     }
   }
+  app.parse(static_cast<int>(own.size()), own.data());
+  run(std::move(for_kokkos));
+  if (std::fflush(stdout) != 0) {
+    throw std::system_error(errno, std::generic_category(), "cannot write the report");
+  }
+}
+
+int explain(const CLI::App& app, const std::exception& error, std::string_view prefix) {
+  if (const auto* usage = dynamic_cast<const CLI::ParseError*>(&error)) {
+    return app.exit(*usage) == 0 ? 0 : 2;
+  }
+  // The cause follows the report, also where both go to one file.
+  std::ignore = std::fflush(stdout);
+  fmt::print(stderr, "{}: {}{}\n", app.get_name(), prefix, error.what());
+  if (dynamic_cast<const Interrupted*>(&error) != nullptr) return 4;
+  return dynamic_cast<const NotConverged*>(&error) != nullptr ? 3 : 1;
+}
+
+int run_app(CLI::App& app, std::span<char* const> arguments,
+            const std::function<void(std::vector<std::string>)>& run) {
   try {
-    app.parse(static_cast<int>(own.size()), own.data());
-    run(std::move(for_kokkos));
-    if (std::fflush(stdout) != 0) {
-      throw std::system_error(errno, std::generic_category(), "cannot write the report");
-    }
+    parse_and_run(app, arguments, run);
     return 0;
-  } catch (const CLI::ParseError& error) {
-    return app.exit(error) == 0 ? 0 : 2;
   } catch (const std::exception& error) {
-    // The cause follows the report, also where both go to one file.
-    std::ignore = std::fflush(stdout);
-    fmt::print(stderr, "{}: {}\n", app.get_name(), error.what());
-    return dynamic_cast<const NotConverged*>(&error) != nullptr ? 3 : 1;
+    return explain(app, error);
   }
 }
 

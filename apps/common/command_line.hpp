@@ -32,7 +32,9 @@ struct CommonFlags {
 
   /// Adds `--json` and `--staged`.
   void add_basics_to(CLI::App& app);
-  /// Adds those, and the flags that mean something only to chunked loops.
+  /// Adds `--memory-limit`.
+  void add_limit_to(CLI::App& app);
+  /// Adds all those, and `--trace`.
   void add_to(CLI::App& app);
   [[nodiscard]] Options executor_options() const;
 };
@@ -43,9 +45,21 @@ class NotConverged : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
+/// Ends a run that a signal has stopped, and that has saved a checkpoint.
+class Interrupted : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
 /// Parses the command line, and calls `run` with the program's name and the `--kokkos-` flags.
-/// Returns the exit code: 0 on success, 2 for a wrong command line, 3 if `run` throws
-/// `NotConverged`, and 1 if it throws anything else.
+void parse_and_run(CLI::App& app, std::span<char* const> arguments,
+                   const std::function<void(std::vector<std::string>)>& run);
+
+/// Prints what that threw, after `prefix`. Returns the exit code: 0 for `--help`, 2 for a wrong
+/// command line, 3 for `NotConverged`, 4 for `Interrupted`, and otherwise 1.
+int explain(const CLI::App& app, const std::exception& error, std::string_view prefix = {});
+
+/// Both of these. Returns the exit code.
 int run_app(CLI::App& app, std::span<char* const> arguments,
             const std::function<void(std::vector<std::string>)>& run);
 

@@ -12,4 +12,10 @@ void with_kokkos(std::vector<std::string> arguments, const std::function<void()>
   work();
 }
 
+std::string space_name() { return Kokkos::DefaultExecutionSpace::name(); }
+
+bool has_device() {
+  return !std::is_same_v<Kokkos::DefaultExecutionSpace, Kokkos::DefaultHostExecutionSpace>;
+}
+
 }  // namespace millrace::apps

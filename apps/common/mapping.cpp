@@ -19,6 +19,11 @@ File::~File() {
   if (descriptor_ >= 0) close(descriptor_);
 }
 
+void File::reserve(std::size_t bytes, const std::string& name) const {
+  errno = bytes > 0 ? posix_fallocate(descriptor_, 0, static_cast<off_t>(bytes)) : 0;
+  if (errno != 0) throw_errno(fmt::format("cannot reserve {} bytes for {}", bytes, name));
+}
+
 Mapping::Mapping(std::size_t bytes, int protection, int flags, int descriptor,
                  const std::string& name) {
   if (bytes == 0) return;
@@ -42,8 +47,7 @@ Mapping Mapping::read(const std::filesystem::path& path) {
 }
 
 Mapping Mapping::write(const File& file, std::size_t bytes, const std::string& name) {
-  errno = bytes > 0 ? posix_fallocate(file.descriptor(), 0, static_cast<off_t>(bytes)) : 0;
-  if (errno != 0) throw_errno(fmt::format("cannot reserve {} bytes for {}", bytes, name));
+  file.reserve(bytes, name);
   Mapping mapping(bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), name);
   // Page faults take longer than all copying. A file system may take this hint to have fewer.
   madvise(mapping.bytes().data(), bytes, MADV_HUGEPAGE);

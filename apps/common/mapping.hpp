@@ -5,6 +5,7 @@
 #include <memory>
 #include <span>
 #include <string>
+#include <utility>
 
 namespace millrace::apps {
 
@@ -14,12 +15,17 @@ namespace millrace::apps {
 /// An open file descriptor.
 class File {
  public:
-  explicit File(int descriptor) : descriptor_(descriptor) {}
-  File(const File&) = delete;
-  File& operator=(const File&) = delete;
+  explicit File(int descriptor = -1) : descriptor_(descriptor) {}
+  File(File&& other) noexcept : descriptor_(std::exchange(other.descriptor_, -1)) {}
+  File& operator=(File&& other) noexcept {
+    std::swap(descriptor_, other.descriptor_);
+    return *this;
+  }
   ~File();
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
+  /// Gives a new file `bytes` of disk, so that no write can fail later.
+  void reserve(std::size_t bytes, const std::string& name) const;
 
  private:
   int descriptor_;
@@ -32,7 +38,7 @@ class Mapping {
 
   /// All of a regular file. Writing to it is a fault.
   static Mapping read(const std::filesystem::path& path);
-  /// Gives a new file `bytes` of disk, so that no write can fail later, and maps them.
+  /// Reserves `bytes` for a new file, and maps them.
   static Mapping write(const File& file, std::size_t bytes, const std::string& name);
   /// Zeros in memory.
   static Mapping anonymous(std::size_t bytes);

@@ -1,46 +1,22 @@
 #include "common/output_file.hpp"
 
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include <algorithm>
-#include <array>
-#include <atomic>
 #include <cctype>
-#include <csignal>
-#include <cstdlib>
+#include <cerrno>
 
 namespace millrace::apps {
 namespace {
 
 namespace fs = std::filesystem;
 
-/// The temporary files that a signal must remove.
-std::array<std::atomic<const char*>, 8> unfinished;
-
-extern "C" void remove_unfinished(int number) {
-  for (const auto& path : unfinished) {
-    if (const char* name = path) unlink(name);
-  }
-  std::ignore = std::signal(number, SIG_DFL);
-  std::ignore = std::raise(number);
-}
-
-void replace_unfinished(const char* old_path, const char* new_path) {
-  for (auto& path : unfinished) {
-    const char* expected = old_path;
-    if (path.compare_exchange_strong(expected, new_path)) return;
-  }
-}
-
-/// Writing goes through a symbolic link, as it does for any other program.
 fs::path checked_target(const fs::path& path) {
-  fs::path target = fs::weakly_canonical(fs::absolute(path));
-  for (int hops = 0; fs::is_symlink(target); ++hops) {
-    if (hops == 40)
-      throw std::runtime_error("cannot write " + path.string() + ": its links form a loop");
-    target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
-  }
+  fs::path target = target_of(path);
   if (!fs::exists(target)) return target;
   if (!fs::is_regular_file(target)) {
     throw std::runtime_error("cannot write " + path.string() + ": it is not a regular file");
@@ -57,6 +33,36 @@ mode_t permissions_for(const fs::path& path) {
   return 0666U & ~mask;
 }
 
+bool has_name(const File& file, const std::string& name) {
+  struct stat opened{};
+  struct stat named{};
+  return fstat(file.descriptor(), &opened) == 0 && lstat(name.c_str(), &named) == 0 &&
+         opened.st_ino == named.st_ino;
+}
+
+void remove_if_abandoned(const std::string& name) {
+  const File file(open(name.c_str(), O_RDWR | O_NOFOLLOW | O_NONBLOCK));
+  if (flock(file.descriptor(), LOCK_EX | LOCK_NB) == 0 && has_name(file, name)) {
+    unlink(name.c_str());
+  }
+}
+
+/// Makes and locks `file` under the first of the target's temporary names that is not in use.
+std::string claim_temporary(const fs::path& target, const fs::path& path, File& file) {
+  const std::size_t hash = std::hash<std::string>{}(target.filename());
+  for (int number = 0;; ++number) {
+    std::string name = target.parent_path() / fmt::format(".millrace-{:x}-{}", hash, number);
+    remove_if_abandoned(name);
+    const int descriptor = open(name.c_str(), O_RDWR | O_CREAT | O_EXCL, 0600);
+    if (descriptor < 0 && errno == EEXIST) continue;
+    if (descriptor < 0) throw_errno("cannot write " + path.string());
+    file = File(descriptor);
+    // Where the file system has no locks, no file counts as abandoned either.
+    const bool is_taken = flock(descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (!is_taken && has_name(file, name)) return name;
+  }
+}
+
 }  // namespace
 
 std::string extension_of(const fs::path& path) {
@@ -65,23 +71,18 @@ std::string extension_of(const fs::path& path) {
   return extension;
 }
 
-OutputFile::OutputFile(const fs::path& path)
-    : path_(checked_target(path)),
-      temporary_(path_.parent_path() / ".millrace-XXXXXX"),
-      file_(mkstemp(temporary_.data())) {
-  if (file_.descriptor() < 0) throw_errno("cannot write " + path.string());
-  replace_unfinished(nullptr, temporary_.c_str());
-  for (const int number : {SIGINT, SIGTERM, SIGHUP, SIGPIPE, SIGABRT, SIGBUS, SIGXFSZ}) {
-    // A signal that the caller ignores, as under nohup, stays ignored.
-    if (std::signal(number, remove_unfinished) == SIG_IGN)
-      std::ignore = std::signal(number, SIG_IGN);
+fs::path target_of(const fs::path& path) {
+  fs::path target = fs::weakly_canonical(fs::absolute(path));
+  for (int hops = 0; fs::is_symlink(target); ++hops) {
+    if (hops == 40)
+      throw std::runtime_error("cannot write " + path.string() + ": its links form a loop");
+    target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
   }
+  return target;
 }
 
-OutputFile::~OutputFile() {
-  if (!committed_) unlink(temporary_.c_str());
-  replace_unfinished(temporary_.c_str(), nullptr);
-}
+OutputFile::OutputFile(const fs::path& path)
+    : path_(checked_target(path)), temporary_(claim_temporary(path_, path, file_)) {}
 
 Mapping OutputFile::map(std::size_t bytes) const {
   return Mapping::write(file_, bytes, path_.string());
@@ -95,8 +96,13 @@ void OutputFile::commit() {
   if (fchmod(file_.descriptor(), permissions_for(path_)) != 0 || fsync(file_.descriptor()) != 0) {
     throw_errno("cannot write " + path_.string());
   }
-  fs::rename(temporary_, path_);
-  committed_ = true;
+  fs::rename(temporary_.name(), path_);
+  temporary_.forget();
+  // Only this makes the new name outlast a loss of power. Not every folder allows it.
+  const File folder(open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY));
+  if (folder.descriptor() >= 0 && fsync(folder.descriptor()) != 0 && errno != EINVAL) {
+    throw_errno("cannot write " + path_.string());
+  }
 }
 
 }  // namespace millrace::apps

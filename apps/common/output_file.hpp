@@ -5,32 +5,35 @@
 #include <string_view>
 
 #include "common/mapping.hpp"
+#include "common/signals.hpp"
 
 namespace millrace::apps {
 
 /// The extension with its dot, in lower case.
 std::string extension_of(const std::filesystem::path& path);
 
+/// What writing to `path` would replace. That goes through symbolic links, as for any program.
+std::filesystem::path target_of(const std::filesystem::path& path);
+
 /// A file that takes the place of `path` only when it is complete.
 ///
 /// Until `commit` it is a temporary file beside `path`, which an error or an interrupt removes.
+/// One that a killed process left is removed by the next that writes to `path`.
 class OutputFile {
  public:
   /// Throws at once if `path` could not be written, so that no work is lost later.
   explicit OutputFile(const std::filesystem::path& path);
-  OutputFile(const OutputFile&) = delete;
-  OutputFile& operator=(const OutputFile&) = delete;
-  ~OutputFile();
 
+  [[nodiscard]] const std::string& temporary() const { return temporary_.name(); }
   [[nodiscard]] Mapping map(std::size_t bytes) const;
   void write(std::string_view text) const;
   void commit();
 
  private:
   std::filesystem::path path_;
-  std::string temporary_;
+  /// Its lock shows that the temporary file is in use.
   File file_;
-  bool committed_ = false;
+  Unfinished temporary_;
 };
 
 }  // namespace millrace::apps

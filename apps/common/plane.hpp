@@ -1,28 +1,73 @@
 #pragma once
 
 #include <millrace/core/index.hpp>
-#include <vector>
+#include <span>
+
+#include "common/mapping.hpp"
 
 namespace millrace::apps {
 
-/// A 2D array in host memory, row after row.
-struct Plane {
-  Index rows = 0;
-  Index columns = 0;
-  std::vector<double> values;
+/// The rows and columns of a grid's unknowns. It has a border of one cell around them.
+struct GridSize {
+  Index nx = 0;
+  Index ny = 0;
 
-  static Plane zeros(Index rows, Index columns);
-
-  double& operator()(Index i, Index j) { return values[(i * columns) + j]; }
-  double operator()(Index i, Index j) const { return values[(i * columns) + j]; }
+  bool operator==(const GridSize&) const = default;
 };
 
-/// Throws unless so many copies of a grid fit into the host's memory.
-void require_planes(Index rows, Index columns, int copies);
+/// The rows from `begin` up to `end`. Row 0 is the grid's upper border.
+struct Rows {
+  Index begin = 0;
+  Index end = 0;
 
-/// All but the outermost cells.
-Plane interior_of(const Plane& plane);
+  [[nodiscard]] Index count() const { return end - begin; }
+};
 
-double interior_mean(const Plane& plane);
+/// What one rank has of a grid.
+struct Part : GridSize {
+  /// Its rows of unknowns.
+  Rows unknowns;
+
+  static Part whole(const GridSize& size) { return {size, {1, size.nx + 1}}; }
+
+  [[nodiscard]] Index columns() const { return ny + 2; }
+  /// Those in memory: the unknowns, and one above and below.
+  [[nodiscard]] Rows held() const { return {unknowns.begin - 1, unknowns.end + 1}; }
+  /// Those that are no other rank's: the unknowns, and the grid's border where it is next to them.
+  [[nodiscard]] Rows owned() const {
+    return {unknowns.begin == 1 ? 0 : unknowns.begin,
+            unknowns.end == nx + 1 ? nx + 2 : unknowns.end};
+  }
+  /// The bytes before `row` in an array of the whole grid.
+  [[nodiscard]] std::size_t offset_of(Index row) const { return row * columns() * sizeof(double); }
+};
+
+/// The held rows of a part, in host memory. Its indices are those of the whole grid.
+class Plane {
+ public:
+  /// Zeros.
+  explicit Plane(const Part& part);
+  /// In a file that ends with an array of the whole grid.
+  Plane(const Part& part, Mapping file);
+
+  [[nodiscard]] const Part& part() const { return part_; }
+
+  double& operator()(Index i, Index j) { return data_[place_of(i) + j]; }
+  double operator()(Index i, Index j) const { return data_[place_of(i) + j]; }
+
+  [[nodiscard]] std::span<double> values() { return {data_, place_of(part_.held().end)}; }
+  [[nodiscard]] std::span<const double> values(const Rows& rows) const {
+    return {data_ + place_of(rows.begin), data_ + place_of(rows.end)};
+  }
+
+ private:
+  [[nodiscard]] std::size_t place_of(Index row) const {
+    return (row - part_.held().begin) * part_.columns();
+  }
+
+  Part part_;
+  Mapping memory_;
+  double* data_;
+};
 
 }  // namespace millrace::apps

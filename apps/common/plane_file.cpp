@@ -1,67 +1,84 @@
 #include "common/plane_file.hpp"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-#include <cmath>
-
 #include "common/npy.hpp"
 #include "common/png.hpp"
+#include "common/summaries.hpp"
 
 namespace millrace::apps {
-namespace {
 
-template <class T>
-Plane plane_of(const NpyArray& array, const std::string& name) {
-  const auto* data = reinterpret_cast<const T*>(array.data.data());
-  Plane plane = Plane::zeros(array.format.shape[0], array.format.shape[1]);
-  for (Index i = 0; i < plane.rows; ++i) {
-    for (Index j = 0; j < plane.columns; ++j) {
-      plane(i, j) =
-          data[array.format.fortran_order ? i + (j * plane.rows) : (i * plane.columns) + j];
-      if (std::isfinite(plane(i, j))) continue;
-      throw std::runtime_error(fmt::format("{}: the value at ({}, {}) is {}, which is not finite",
-                                           name, i, j, plane(i, j)));
-    }
-  }
-  return plane;
-}
-
-}  // namespace
-
-Plane read_plane(const std::filesystem::path& path, int copies) {
-  const Mapping file = Mapping::read(path);
-  const NpyArray array = parse_npy(file.bytes(), path);
-  const std::vector<Index>& shape = array.format.shape;
-  if (shape.size() != 2 || array.data.empty()) {
-    throw std::runtime_error(fmt::format("{}: the shape ({}) is not that of a 2D grid",
-                                         path.string(), fmt::join(shape, ", ")));
-  }
-  require_planes(shape[0], shape[1], copies);
-  return array.format.scalar == Scalar::float32 ? plane_of<float>(array, path)
-                                                : plane_of<double>(array, path);
-}
-
-PlaneFile::PlaneFile(const std::filesystem::path& path, Index rows, Index columns)
-    : file_(path), is_picture_(extension_of(path) == ".png") {
-  if (is_picture_) {
-    check_png_size(rows, columns);
+PlaneFile::PlaneFile(Team& team, const std::filesystem::path& path, const GridSize& size,
+                     bool has_border)
+    : team_(&team),
+      origin_(has_border ? 0 : 1),
+      rows_(size.nx + (has_border ? 2 : 0)),
+      columns_(size.ny + (has_border ? 2 : 0)) {
+  if (extension_of(path) == ".png") {
+    if (team.leads()) picture_.emplace(path);
+    check_png_size(rows_, columns_);
     return;
   }
-  const ArrayFormat format{.shape = {rows, columns}};
+  const ArrayFormat format{.shape = {rows_, columns_}};
   const std::string header = npy_header(format);
-  array_ = file_.map(header.size() + format.data_bytes());
-  std::ranges::copy(std::as_bytes(std::span(header)), array_.bytes().begin());
+  header_bytes_ = header.size();
+  array_.emplace(team, path, header_bytes_ + format.data_bytes());
+  if (team.leads()) array_->write(0, std::as_bytes(std::span(header)));
+}
+
+bool PlaneFile::can_hold(const Team& team, const std::filesystem::path& path) {
+  return team.size() == 1 && extension_of(path) == ".npy";
+}
+
+Plane PlaneFile::held_plane(const Part& part) {
+  holds_plane_ = true;
+  return {part, array_.value().map()};  // NOLINT(bugprone-unchecked-optional-access)
 }
 
 void PlaneFile::save(const Plane& plane, const std::optional<ColourScale>& scale) {
-  if (is_picture_) {
-    file_.write(encode_png(plane, scale ? *scale : ColourScale::spanning(plane.values)));
-  } else {
-    const auto data = std::as_bytes(std::span(plane.values));
-    std::ranges::copy(data, array_.bytes().last(data.size()).begin());
+  if (array_) {
+    if (!holds_plane_) write_rows(*array_, plane);
+    array_->commit();
+    return;
   }
-  file_.commit();
+  const auto pixels =
+      team_->concatenate(pixels_of(plane, scale ? *scale : range_of(*team_, plane)));
+  if (picture_) {
+    picture_->write(encode_png(pixels, rows_, columns_));
+    picture_->commit();
+  }
+  team_->agree();
+}
+
+Rows PlaneFile::rows_of(const Part& part) const {
+  return origin_ == 0 ? part.owned() : part.unknowns;
+}
+
+std::span<const double> PlaneFile::row_of(const Plane& plane, Index i) const {
+  return plane.values({i, i + 1}).subspan(origin_, columns_);
+}
+
+void PlaneFile::write_rows(const SharedFile& file, const Plane& plane) const {
+  constexpr std::size_t batch_values = 1U << 17U;
+  const Rows rows = rows_of(plane.part());
+  std::size_t offset = header_bytes_ + ((rows.begin - origin_) * columns_ * sizeof(double));
+  std::vector<double> batch;
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    const auto row = row_of(plane, i);
+    batch.insert(batch.end(), row.begin(), row.end());
+    if (batch.size() < batch_values && i + 1 < rows.end) continue;
+    file.write(offset, std::as_bytes(std::span(batch)));
+    offset += batch.size() * sizeof(double);
+    batch.clear();
+  }
+}
+
+std::vector<std::uint8_t> PlaneFile::pixels_of(const Plane& plane, const ColourScale& scale) const {
+  const Rows rows = rows_of(plane.part());
+  std::vector<std::uint8_t> pixels;
+  pixels.reserve(rows.count() * columns_);
+  for (Index i = rows.begin; i < rows.end; ++i) {
+    for (const double value : row_of(plane, i)) pixels.push_back(scale.index_of(value));
+  }
+  return pixels;
 }
 
 }  // namespace millrace::apps

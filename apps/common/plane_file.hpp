@@ -1,34 +1,46 @@
 #pragma once
 
-/// \file
-/// Planes from .npy files, and to .npy files or pictures.
-
 #include <filesystem>
 #include <optional>
 
 #include "common/colour_map.hpp"
-#include "common/output_file.hpp"
 #include "common/plane.hpp"
+#include "common/shared_file.hpp"
 
 namespace millrace::apps {
 
-/// Reads a 2D .npy array of finite float32 or float64 values, in either order. Throws with the
-/// cause if it is none, or if the run's `copies` of it would not fit into memory.
-Plane read_plane(const std::filesystem::path& path, int copies);
-
-/// A picture if its name ends in .png, and otherwise a .npy file.
+/// A grid as a picture if the file's name ends in .png, and otherwise as a .npy array. The
+/// constructor and `save` are collective.
 class PlaneFile {
  public:
-  /// Throws at once if a plane of this shape could not be written there.
-  PlaneFile(const std::filesystem::path& path, Index rows, Index columns);
+  /// Throws at once if the grid could not be written there.
+  PlaneFile(Team& team, const std::filesystem::path& path, const GridSize& size, bool has_border);
 
-  /// Puts the file in its place. Without `scale`, a picture's colours span the plane's values.
+  /// Whether a file with a border can be the field's memory.
+  static bool can_hold(const Team& team, const std::filesystem::path& path);
+  /// Zeros in such a file. `save` must get this plane, and has nothing to copy.
+  [[nodiscard]] Plane held_plane(const Part& part);
+
+  /// Puts the file in its place. Without `scale`, a picture's colours span the grid's values.
   void save(const Plane& plane, const std::optional<ColourScale>& scale = {});
 
  private:
-  OutputFile file_;
-  bool is_picture_;
-  Mapping array_;
+  [[nodiscard]] Rows rows_of(const Part& part) const;
+  [[nodiscard]] std::span<const double> row_of(const Plane& plane, Index i) const;
+  void write_rows(const SharedFile& file, const Plane& plane) const;
+  [[nodiscard]] std::vector<std::uint8_t> pixels_of(const Plane& plane,
+                                                    const ColourScale& scale) const;
+
+  Team* team_;
+  /// The grid's row and column of the file's first cell.
+  Index origin_;
+  Index rows_;
+  Index columns_;
+  std::optional<SharedFile> array_;
+  std::size_t header_bytes_ = 0;
+  bool holds_plane_ = false;
+  /// The leader's.
+  std::optional<OutputFile> picture_;
 };
 
 }  // namespace millrace::apps

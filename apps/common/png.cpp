@@ -3,8 +3,9 @@
 #include <fmt/core.h>
 #include <png.h>
 
-#include <algorithm>
 #include <stdexcept>
+
+#include "common/colour_map.hpp"
 
 namespace millrace::apps {
 
@@ -17,16 +18,13 @@ void check_png_size(Index rows, Index columns) {
       fmt::format("{} x {} cells are too many for a PNG; write a .npy file", rows, columns));
 }
 
-std::string encode_png(const Plane& plane, const ColourScale& scale) {
-  std::vector<std::uint8_t> pixels(plane.values.size());
-  std::ranges::transform(plane.values, pixels.begin(),
-                         [&](double value) { return scale.index_of(value); });
+std::string encode_png(std::span<const std::uint8_t> pixels, Index rows, Index columns) {
   const auto colours = colour_map();
 
   png_image image{};
   image.version = PNG_IMAGE_VERSION;
-  image.width = plane.columns;
-  image.height = plane.rows;
+  image.width = columns;
+  image.height = rows;
   image.format = PNG_FORMAT_RGB_COLORMAP;
   image.flags = PNG_IMAGE_FLAG_FAST;
   image.colormap_entries = colours.size();

@@ -1,16 +1,16 @@
 #pragma once
 
+#include <cstdint>
+#include <millrace/core/index.hpp>
+#include <span>
 #include <string>
-
-#include "common/colour_map.hpp"
-#include "common/plane.hpp"
 
 namespace millrace::apps {
 
 /// Throws if libpng would refuse a picture of this size.
 void check_png_size(Index rows, Index columns);
 
-/// The bytes of a PNG file with one pixel for each cell, and row 0 at the top.
-std::string encode_png(const Plane& plane, const ColourScale& scale);
+/// The bytes of a PNG file. `pixels` are places in the colour map, by rows from the top.
+std::string encode_png(std::span<const std::uint8_t> pixels, Index rows, Index columns);
 
 }  // namespace millrace::apps

@@ -5,37 +5,50 @@
 #include <algorithm>
 #include <charconv>
 #include <system_error>
+#include <tuple>
 
 #include "common/plane_file.hpp"
 
 namespace millrace::heat {
 
-Frames::Frames(const Settings& settings, const apps::ColourScale& scale)
-    : folder_(settings.frames),
-      digits_(std::max<std::size_t>(4, std::to_string(settings.steps).size())),
-      scale_(scale) {
+Frames::Frames(apps::Team& team, const Settings& settings, const State& state)
+    : team_(&team),
+      folder_(settings.frames),
+      every_(settings.every),
+      steps_(state.steps),
+      scale_(state.scale) {
+  if (!team.leads()) return;
   std::error_code error;
   std::filesystem::create_directories(folder_, error);
   if (error) throw std::system_error(error, "cannot make the folder " + folder_.string());
 
-  // The first frame tries the folder before any step. What stands in a later one's way is here now.
+  // Tries the folder, and all that stands in the way of a later frame, before any step.
+  std::ignore = apps::OutputFile(path_of(steps_));
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
     const std::string name = entry.path().filename();
     Index step = -1;
     std::from_chars(name.data() + (name.find('_') + 1), name.data() + name.size(), step);
-    const bool is_due = step == settings.steps ||
-                        (step >= 0 && step < settings.steps && step % settings.every == 0);
-    if (is_due && path_of(step).filename() == name) const apps::OutputFile trial(entry.path());
+    if (step >= state.step && is_due(step) && path_of(step).filename() == name) {
+      std::ignore = apps::OutputFile(entry.path());
+    }
   }
 }
 
+bool Frames::is_due(Index step) const {
+  return step == steps_ || (step < steps_ && step % every_ == 0);
+}
+
+Index Frames::next_after(Index step) const {
+  return std::min(steps_, ((step / every_) + 1) * every_);
+}
+
 void Frames::save(Index step, const apps::Plane& plate) const {
-  apps::PlaneFile(path_of(step), plate.rows - 2, plate.columns - 2)
-      .save(apps::interior_of(plate), scale_);
+  apps::PlaneFile(*team_, path_of(step), plate.part(), false).save(plate, scale_);
 }
 
 std::filesystem::path Frames::path_of(Index step) const {
-  return folder_ / fmt::format("heat_{:0{}}.png", step, digits_);
+  const std::size_t digits = std::max<std::size_t>(4, std::to_string(steps_).size());
+  return folder_ / fmt::format("heat_{:0{}}.png", step, digits);
 }
 
 }  // namespace millrace::heat

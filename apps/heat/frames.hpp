@@ -2,9 +2,10 @@
 
 #include <filesystem>
 
-#include "common/colour_map.hpp"
 #include "common/plane.hpp"
+#include "common/team.hpp"
 #include "heat/settings.hpp"
+#include "heat/state.hpp"
 
 namespace millrace::heat {
 
@@ -12,16 +13,22 @@ namespace millrace::heat {
 class Frames {
  public:
   /// Makes the folder. Throws at once if a frame could not be written there.
-  Frames(const Settings& settings, const apps::ColourScale& scale);
+  Frames(apps::Team& team, const Settings& settings, const State& state);
 
-  /// Writes the unknowns of `plate`.
+  /// At the start, at each interval, and at the end.
+  [[nodiscard]] bool is_due(Index step) const;
+  [[nodiscard]] Index next_after(Index step) const;
+
+  /// Writes the unknowns of `plate`. It is collective.
   void save(Index step, const apps::Plane& plate) const;
 
  private:
   [[nodiscard]] std::filesystem::path path_of(Index step) const;
 
+  apps::Team* team_;
   std::filesystem::path folder_;
-  std::size_t digits_;
+  Index every_;
+  Index steps_;
   apps::ColourScale scale_;
 };
 

@@ -1,18 +1,14 @@
-#include <cmath>
 #include <optional>
 
 #include "common/kokkos_scope.hpp"
 #include "common/plane_file.hpp"
-#include "common/progress_bar.hpp"
-#include "heat/frames.hpp"
-#include "heat/plate.hpp"
+#include "common/team_app.hpp"
 #include "heat/report.hpp"
 
 namespace millrace::heat {
 namespace {
 
 void add_flags(CLI::App& app, Settings& settings) {
-  constexpr Index most_steps = Index{1} << 50U;
   CLI::Option* size = app.add_option("--size", settings.size,
                                      "The rows and columns of unknowns (default: 2000 2000)")
                           ->expected(2)
@@ -37,44 +33,29 @@ void add_flags(CLI::App& app, Settings& settings) {
       ->option_text("N")
       ->transform(apps::decimal(1, most_steps))
       ->needs(frames);
+  settings.checkpoints.add_to(app);
+  settings.add_limit_to(app);
   settings.add_basics_to(app);
 }
 
-void run(const Settings& settings, std::vector<std::string> kokkos_arguments) {
-  apps::Plane plate = first_plate(settings);
-  Outcome outcome;
-  outcome.nx = plate.rows - 2;
-  outcome.ny = plate.columns - 2;
-  outcome.initial_mean = apps::interior_mean(plate);
-  // A stable step only averages, so no later temperature leaves this scale.
-  outcome.scale = apps::ColourScale::spanning(plate.values);
-
+void run(apps::Team& team, const Settings& settings, std::vector<std::string> kokkos_arguments) {
+  if (team.leads())
+    settings.checkpoints.check_file({settings.input, settings.output, settings.frames});
+  Plate plate = first_plate(team, settings);
   std::optional<Frames> frames;
-  if (!settings.frames.empty()) frames.emplace(settings, outcome.scale);
+  if (!settings.frames.empty()) frames.emplace(team, settings, plate.state);
   std::optional<apps::PlaneFile> output;
-  if (!settings.output.empty()) output.emplace(settings.output, outcome.nx, outcome.ny);
-
-  apps::with_kokkos(std::move(kokkos_arguments), [&] {
-    apps::ProgressBar bar;
-    Course course;
-    course.steps = settings.steps;
-    course.every = settings.every;
-    if (apps::ProgressBar::wanted()) course.progress = [&](double done) { bar.show(done); };
-    if (frames) {
-      course.frame = [&](Index step) {
-        frames->save(step, plate);
-        ++outcome.frames;
-      };
-    }
-    outcome.run = simulate(plate, course, settings.executor_options());
-  });
-
-  outcome.mean = apps::interior_mean(plate);
-  if (!std::isfinite(outcome.mean)) {
-    throw std::runtime_error("the temperatures overflowed; scale the input down");
+  if (!settings.output.empty()) {
+    output.emplace(team, settings.output, plate.temperatures.part(), false);
   }
-  if (output) output->save(apps::interior_of(plate), outcome.scale);
-  print_report(settings, outcome);
+
+  Course course;
+  apps::with_kokkos(std::move(kokkos_arguments),
+                    [&] { course = take_steps(team, plate, frames, settings); });
+
+  const double mean = checked_mean(team, plate);
+  if (output) output->save(plate.temperatures, plate.state.scale);
+  if (team.leads()) print_report(settings, plate, course, mean);
 }
 
 }  // namespace
@@ -85,7 +66,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
   CLI::App app("Lets heat spread through a plate with a fixed border.", "millrace-heat");
   heat::Settings settings;
   heat::add_flags(app, settings);
-  return apps::run_app(app, std::span(argv, argc), [&](std::vector<std::string> kokkos_arguments) {
-    heat::run(settings, std::move(kokkos_arguments));
+  return apps::run_team_app(app, std::span(argv, argc), [&](apps::Team& team, auto for_kokkos) {
+    heat::run(team, settings, std::move(for_kokkos));
   });
 }

@@ -1,58 +1,113 @@
 #include "heat/plate.hpp"
 
-#include <algorithm>
+#include <fmt/core.h>
 
-#include "common/plane_file.hpp"
+#include <algorithm>
+#include <cmath>
+
+#include "common/checkpoint_reader.hpp"
+#include "common/npy_grid.hpp"
+#include "common/output_file.hpp"
+#include "common/partition.hpp"
+#include "common/summaries.hpp"
 #include "heat/text_file.hpp"
 
 namespace millrace::heat {
 namespace {
 
 using apps::Plane;
+using Allocate = std::function<Plane(const apps::GridSize&)>;
 
 /// A cold disc in a warm plate, with another temperature on each side.
-Plane cold_disc(Index nx, Index ny) {
-  Plane plate = Plane::zeros(nx + 2, ny + 2);
-  const double radius = static_cast<double>(nx) / 6;
-  for (Index i = 1; i <= nx; ++i) {
-    for (Index j = 1; j <= ny; ++j) {
-      const Index x = i - (nx / 2) + 1;
-      const Index y = j - (ny / 2) + 1;
+Plane cold_disc(Plane plate) {
+  const apps::Part& part = plate.part();
+  const double radius = static_cast<double>(part.nx) / 6;
+  for (Index i = part.held().begin; i < part.held().end; ++i) {
+    if (i == 0 || i == part.nx + 1) {
+      std::fill_n(&plate(i, 0), part.columns(), i == 0 ? 85 : 5);
+      continue;
+    }
+    for (Index j = 1; j <= part.ny; ++j) {
+      const Index x = i - (part.nx / 2) + 1;
+      const Index y = j - (part.ny / 2) + 1;
       plate(i, j) = static_cast<double>((x * x) + (y * y)) < radius * radius ? 5 : 65;
     }
     plate(i, 0) = 20;
-    plate(i, ny + 1) = 70;
-  }
-  for (Index j = 0; j < plate.columns; ++j) {
-    plate(0, j) = 85;
-    plate(nx + 1, j) = 5;
+    plate(i, part.ny + 1) = 70;
   }
   return plate;
 }
 
-/// Each cell of the border copies the nearest unknown.
-Plane with_border(const Plane& unknowns) {
-  Plane plate = Plane::zeros(unknowns.rows + 2, unknowns.columns + 2);
-  for (Index i = 0; i < plate.rows; ++i) {
-    for (Index j = 0; j < plate.columns; ++j) {
-      plate(i, j) = unknowns(std::clamp<Index>(i - 1, 0, unknowns.rows - 1),
-                             std::clamp<Index>(j - 1, 0, unknowns.columns - 1));
-    }
+/// The unknowns of `file`, in a border whose cells each copy the nearest of them.
+template <class Grid>
+Plane with_border(const Grid& file, const Allocate& allocate) {
+  Plane plate = allocate(file.size());
+  file.copy_to(plate);
+  const apps::Part& part = plate.part();
+  for (Index i = part.held().begin; i < part.held().end; ++i) {
+    const Index nearest = std::clamp<Index>(i, 1, part.nx);
+    if (nearest != i) std::copy_n(&plate(nearest, 1), part.ny, &plate(i, 1));
+    plate(i, 0) = plate(i, 1);
+    plate(i, part.ny + 1) = plate(i, part.ny);
   }
+  return plate;
+}
+
+Plane first_temperatures(const Settings& settings, const Allocate& allocate) {
+  if (!settings.size.empty()) return cold_disc(allocate({settings.size[0], settings.size[1]}));
+  if (settings.input.empty()) return cold_disc(allocate({2000, 2000}));
+  if (apps::extension_of(settings.input).starts_with(".np")) {
+    return with_border(apps::NpyGrid(settings.input, false), allocate);
+  }
+  const apps::Mapping file = apps::Mapping::read(settings.input);
+  const std::string_view text(reinterpret_cast<const char*>(file.bytes().data()),
+                              file.bytes().size());
+  return with_border(TextGrid(text, settings.input), allocate);
+}
+
+Plate resumed_plate(apps::Team& team, const Settings& settings, const Allocate& allocate) {
+  apps::CheckpointReader checkpoint(settings.checkpoints.resume, "heat");
+  State state = State::read(checkpoint.state());
+  state.steps = settings.steps.value_or(state.steps);
+  if (state.steps < state.step) {
+    checkpoint.refuse(fmt::format("at step {}, beyond --steps", state.step));
+  }
+  const auto allocate_same = [&](const apps::GridSize& size) {
+    checkpoint.require_size(size);
+    return allocate(size);
+  };
+  const bool has_first = !settings.size.empty() || !settings.input.empty();
+  Plate plate{
+      has_first ? first_temperatures(settings, allocate_same) : allocate(checkpoint.header().size),
+      state, checkpoint.header().first_checksum};
+  std::move(checkpoint).load(team, plate.temperatures, has_first);
   return plate;
 }
 
 }  // namespace
 
-Plane first_plate(const Settings& settings) {
-  // Beside the plate there are the solver's next step, and a frame.
-  const int copies = 2 + (settings.frames.empty() ? 0 : 1) + (settings.staged ? 1 : 0);
-  if (settings.input.empty()) {
-    apps::require_planes(settings.size[0], settings.size[1], copies);
-    return cold_disc(settings.size[0], settings.size[1]);
-  }
-  const bool is_numpy = apps::extension_of(settings.input).starts_with(".np");
-  return with_border((is_numpy ? apps::read_plane : read_text)(settings.input, copies));
+Plate first_plate(apps::Team& team, const Settings& settings) {
+  const Allocate allocate = [&](const apps::GridSize& size) {
+    const bool has_pictures =
+        !settings.frames.empty() || apps::extension_of(settings.output) == ".png";
+    return Plane(
+        apps::part_of(team, size, {.has_pictures = has_pictures}, settings.executor_options()));
+  };
+  if (!settings.checkpoints.resume.empty()) return resumed_plate(team, settings, allocate);
+
+  Plane temperatures = first_temperatures(settings, allocate);
+  const State state{.steps = settings.steps.value_or(500),
+                    .initial_mean = apps::mean_of(team, temperatures),
+                    .scale = apps::range_of(team, temperatures)};
+  const std::uint32_t checksum =
+      settings.checkpoints.file.empty() ? 0 : apps::checksum_of(team, temperatures);
+  return {std::move(temperatures), state, checksum};
+}
+
+double checked_mean(apps::Team& team, const Plate& plate) {
+  const double mean = apps::mean_of(team, plate.temperatures);
+  if (std::isfinite(mean)) return mean;
+  throw std::runtime_error("the temperatures overflowed; scale the input down");
 }
 
 }  // namespace millrace::heat

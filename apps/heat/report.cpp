@@ -5,32 +5,38 @@
 namespace millrace::heat {
 namespace {
 
-void print_json(const Settings& settings, const Outcome& outcome) {
-  const Simulated& run = outcome.run;
-  fmt::print(R"({{"size": [{}, {}], "steps": {}, "space": "{}", "initial_mean": {}, "mean": {}, )"
-             R"("seconds": {}, "frames": {}, "colour_scale": [{}, {}], "bytes_to_device": {}, )"
-             R"("bytes_from_device": {}}})"
+void print_json(const Plate& plate, const Course& course, double mean) {
+  const apps::Part& part = plate.temperatures.part();
+  const State& state = plate.state;
+  const apps::Usage& usage = course.usage;
+  fmt::print(R"({{"size": [{}, {}], "steps": {}, "space": "{}", "ranks": {}, "resumed_at": {}, )"
+             R"("initial_mean": {}, "mean": {}, "seconds": {}, "frames": {}, )"
+             R"("colour_scale": [{}, {}], "bytes_to_device": {}, "bytes_from_device": {}, {}}})"
              "\n",
-             outcome.nx, outcome.ny, settings.steps, run.space, outcome.initial_mean, outcome.mean,
-             run.seconds, outcome.frames, outcome.scale.low, outcome.scale.high,
-             run.statistics.bytes_to_device, run.statistics.bytes_from_device);
+             part.nx, part.ny, state.steps, usage.space, usage.ranks, course.resumed_at,
+             state.initial_mean, mean, course.seconds, course.frames, state.scale.low,
+             state.scale.high, usage.bytes_to_device, usage.bytes_from_device,
+             usage.json_members());
 }
 
-void print_text(const Settings& settings, const Outcome& outcome) {
-  fmt::print("{} x {} unknowns, {} step{} on {}, {:.4f} s\n", outcome.nx, outcome.ny,
-             settings.steps, settings.steps == 1 ? "" : "s", outcome.run.space,
-             outcome.run.seconds);
-  fmt::print("mean {:.14g} at the start, {:.14g} at the end\n", outcome.initial_mean, outcome.mean);
-  if (outcome.frames == 0) return;
-  fmt::print("{} frame{} in {}, from dark at {:g} to light at {:g}\n", outcome.frames,
-             outcome.frames == 1 ? "" : "s", settings.frames.string(), outcome.scale.low,
-             outcome.scale.high);
+void print_text(const Settings& settings, const Plate& plate, const Course& course, double mean) {
+  const apps::Part& part = plate.temperatures.part();
+  const State& state = plate.state;
+  fmt::print("{} x {} unknowns, {} step{} on {}, {:.4f} s\n{}", part.nx, part.ny, state.steps,
+             state.steps == 1 ? "" : "s", course.usage.place(), course.seconds,
+             course.usage.memory_line());
+  if (course.resumed_at > 0) fmt::print("resumed at step {}\n", course.resumed_at);
+  fmt::print("mean {:.14g} at the start, {:.14g} at the end\n", state.initial_mean, mean);
+  if (course.frames == 0) return;
+  fmt::print("{} frame{} in {}, from dark at {:g} to light at {:g}\n", course.frames,
+             course.frames == 1 ? "" : "s", settings.frames.string(), state.scale.low,
+             state.scale.high);
 }
 
 }  // namespace
 
-void print_report(const Settings& settings, const Outcome& outcome) {
-  (settings.json ? print_json : print_text)(settings, outcome);
+void print_report(const Settings& settings, const Plate& plate, const Course& course, double mean) {
+  settings.json ? print_json(plate, course, mean) : print_text(settings, plate, course, mean);
 }
 
 }  // namespace millrace::heat

@@ -2,20 +2,24 @@
 
 #include <filesystem>
 #include <millrace/core/index.hpp>
+#include <optional>
 #include <vector>
 
+#include "common/checkpoint_flags.hpp"
 #include "common/command_line.hpp"
 
 namespace millrace::heat {
 
 /// The command line of millrace-heat.
 struct Settings : apps::CommonFlags {
-  std::vector<Index> size{2000, 2000};
-  Index steps = 500;
+  /// Empty, like `steps`, unless the flag is given.
+  std::vector<Index> size;
+  std::optional<Index> steps;
   std::filesystem::path input;
   std::filesystem::path output;
   std::filesystem::path frames;
   Index every = 100;
+  apps::CheckpointFlags checkpoints;
 };
 
 }  // namespace millrace::heat

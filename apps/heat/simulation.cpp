@@ -1,9 +1,9 @@
 #include "heat/simulation.hpp"
 
-#include <algorithm>
 #include <millrace/mapping/data_region.hpp>
 #include <millrace/mapping/unscoped.hpp>
 #include <millrace/solvers.hpp>
+#include <optional>
 
 #include "heat/field.hpp"
 
@@ -29,47 +29,41 @@ struct EulerStep {
   }
 };
 
-/// The step at which a frame or a word of progress is next due.
-Index next_stop(const Course& course, Index step) {
-  Index stop = course.steps;
-  if (course.frame) stop = std::min(stop, ((step / course.every) + 1) * course.every);
-  // Short stretches would waste the tiles.
-  if (course.progress) stop = std::min(stop, step + std::max<Index>(course.steps / 100, 96));
-  return stop;
-}
-
 }  // namespace
 
-Simulated simulate(apps::Plane& plate, const Course& course, const Options& options) {
+apps::Usage with_stepper(apps::Team& team, apps::Plane& plate, const Options& options,
+                         const std::function<void(const Stepper&)>& use) {
   const Executor exec(options);
-  Field field{plate.rows - 2, plate.columns - 2, spacing, spacing, plate.values.data()};
-  DataRegion region(exec, to(field));
-
-  // The solver finds the region's copy of this array, and moves nothing. The readers have already
-  // refused values that are not finite.
+  const apps::Part& part = plate.part();
+  Field field{part.unknowns.count(), part.ny, spacing, spacing, plate.values().data()};
   const Kokkos::View<double**, Kokkos::LayoutRight, Kokkos::HostSpace> temperature(
-      field.data, plate.rows, plate.columns);
-  GridSolver solver(exec, temperature, EulerStep(field), {.check_input = false});
+      field.data, field.nx + 2, field.ny + 2);
+  team.agree();
+  // The readers have already refused values that are not finite.
+  GridSolver solver(exec, temperature, EulerStep(field),
+                    {.check_input = false, .ranks = team.ranks()});
+  const GridPlan plan = solver.plan();
 
-  double seconds = 0;
-  if (course.frame) course.frame(0);
-  for (Index step = 0; step < course.steps;) {
-    const Index stop = next_stop(course, step);
+  // The solver finds the region's copy of the array, and moves nothing.
+  std::optional<DataRegion> region;
+  if (!plan.streams) region.emplace(exec, to(field));
+  const bool is_copied = region && exec.statistics().bytes_to_device > 0;
+
+  const auto advance_by = [&](Index steps) {
+    team.agree();
     const Kokkos::Timer timer;
-    solver.advance(stop - step);
-    seconds += timer.seconds();
-    step = stop;
+    solver.advance(steps);
+    return timer.seconds();
+  };
+  const auto fetch = [&] {
+    if (region) update(exec, from(field));
+  };
+  use({plan.depth, advance_by, fetch});
 
-    if (step == course.steps || (course.frame && step % course.every == 0)) {
-      update(exec, from(field));
-      if (course.frame) course.frame(step);
-    }
-    if (course.progress) {
-      course.progress(static_cast<double>(step) / static_cast<double>(course.steps));
-    }
-  }
-  region.close();
-  return {Kokkos::DefaultExecutionSpace::name(), seconds, exec.statistics()};
+  if (region) region->close();
+  Statistics statistics = exec.statistics();
+  if (is_copied) statistics.peak_bytes += plate.values().size_bytes();
+  return apps::Usage::of(team, plan.streams, statistics);
 }
 
 }  // namespace millrace::heat

@@ -2,33 +2,24 @@
 
 #include <functional>
 #include <millrace/runtime/options.hpp>
-#include <millrace/runtime/statistics.hpp>
-#include <string>
 
 #include "common/plane.hpp"
+#include "common/usage.hpp"
 
 namespace millrace::heat {
 
-/// How long a run is, and who watches it.
-struct Course {
-  Index steps = 0;
-  /// The steps between two calls of `frame`.
-  Index every = 1;
-  /// If set, it is called with the plate up to date: at the start, at each interval, and at the
-  /// end.
-  std::function<void(Index step)> frame;
-  /// If set, it is told now and then what share of the steps is done.
-  std::function<void(double)> progress;
+/// Forward Euler steps on a plate whose border is fixed, for files that do not see Kokkos.
+struct Stepper {
+  /// The steps that share one trip over the link, or one exchange of halos; else 0.
+  Index depth = 0;
+  /// It is collective, and returns its seconds.
+  std::function<double(Index steps)> advance;
+  /// Brings the plate in the host's memory up to date.
+  std::function<void()> fetch;
 };
 
-struct Simulated {
-  std::string space;
-  /// Of the steps alone.
-  double seconds = 0;
-  Statistics statistics;
-};
-
-/// Takes forward Euler steps on `plate`, whose border is fixed. Kokkos must be running.
-Simulated simulate(apps::Plane& plate, const Course& course, const Options& options);
+/// Calls `use` with a stepper for `plate`. Kokkos must be running.
+apps::Usage with_stepper(apps::Team& team, apps::Plane& plate, const Options& options,
+                         const std::function<void(const Stepper&)>& use);
 
 }  // namespace millrace::heat

@@ -7,7 +7,6 @@
 #include <stdexcept>
 #include <string>
 
-#include "common/mapping.hpp"
 #include "common/words.hpp"
 
 namespace millrace::heat {
@@ -40,8 +39,7 @@ class Lines {
   Index number_ = 0;
 };
 
-/// A plane that has its shape, and no values yet.
-apps::Plane parse_header(std::string_view line) {
+apps::GridSize parse_header(std::string_view line) {
   if (line.empty()) throw std::runtime_error("the file is empty");
   apps::require_text(line);
   std::string_view rest = line.substr(1);
@@ -52,74 +50,86 @@ apps::Plane parse_header(std::string_view line) {
   };
   const Index nx = take_extent();
   const Index ny = take_extent();
-  if (line.starts_with('#') && nx > 0 && ny > 0 && take_word(rest).empty()) return {nx, ny, {}};
+  if (line.starts_with('#') && nx > 0 && ny > 0 && take_word(rest).empty()) return {nx, ny};
   throw std::runtime_error(
       fmt::format("expected '# nx ny' with the numbers of rows and columns, but found '{}'",
                   apps::excerpt(line)));
 }
 
-/// Returns how many values the line has.
-Index append_values(std::string_view line, apps::Plane& plane) {
-  const Index before = std::ssize(plane.values);
+/// `count` is that of the values before the line. Returns how many the line has.
+Index read_values(std::string_view line, Index count, apps::Plane& plane) {
+  const apps::Part& part = plane.part();
+  Index place = count;
   line = line.substr(0, line.find('#'));
-  for (auto word = take_word(line); !word.empty(); word = take_word(line)) {
-    const double value = apps::parse_value(word);
-    if (std::ssize(plane.values) == plane.rows * plane.columns) {
+  for (auto word = take_word(line); !word.empty(); word = take_word(line), ++place) {
+    const Index row = (place / part.ny) + 1;
+    if (row > part.nx) {
       throw std::runtime_error(
-          fmt::format("too many values: the header says {} x {}", plane.rows, plane.columns));
+          fmt::format("too many values: the header says {} x {}", part.nx, part.ny));
     }
-    plane.values.push_back(value);
+    if (row < part.held().begin || row >= part.held().end) continue;
+    plane(row, (place % part.ny) + 1) = apps::parse_value(word);
   }
-  return std::ssize(plane.values) - before;
+  return place - count;
 }
 
 /// Rows may be wrapped or joined in any way, except those that betray a mistake.
 void parse_rows(Lines& lines, apps::Plane& plane) {
+  const Index nx = plane.part().nx;
+  const Index ny = plane.part().ny;
+  Index count = 0;
   Index first_width = 0;
-  bool looks_transposed = plane.rows != plane.columns && plane.rows > 1 && plane.columns > 1;
+  bool looks_transposed = nx != ny && nx > 1 && ny > 1;
   for (auto line = lines.next(); !line.empty(); line = lines.next()) {
-    const Index width = append_values(line, plane);
+    const Index width = read_values(line, count, plane);
     if (width == 0) continue;
+    count += width;
     if (first_width == 0) first_width = width;
-    if (first_width == plane.columns && width != plane.columns) {
-      throw std::runtime_error(
-          fmt::format("expected a row of {} values, but found {}", plane.columns, width));
+    if (first_width == ny && width != ny) {
+      throw std::runtime_error(fmt::format("expected a row of {} values, but found {}", ny, width));
     }
-    looks_transposed = looks_transposed && width == plane.rows;
+    looks_transposed = looks_transposed && width == nx;
   }
-  if (std::ssize(plane.values) < plane.rows * plane.columns) {
-    throw std::runtime_error(fmt::format("truncated: the file ends after {} of {} x {} values",
-                                         plane.values.size(), plane.rows, plane.columns));
+  if (count < nx * ny) {
+    throw std::runtime_error(
+        fmt::format("truncated: the file ends after {} of {} x {} values", count, nx, ny));
   }
   if (looks_transposed) {
-    throw std::runtime_error(
-        fmt::format("the file has {1} rows of {0} values, so its header must be '# {1} {0}'",
-                    plane.rows, plane.columns));
+    throw std::runtime_error(fmt::format(
+        "the file has {1} rows of {0} values, so its header must be '# {1} {0}'", nx, ny));
   }
 }
 
-}  // namespace
-
-apps::Plane parse_text(std::string_view text, const std::string& name, int copies) {
+/// Calls `read` with the lines of `text`, and adds the place to what it throws.
+template <class Read>
+void with_lines(std::string_view text, const std::string& name, const Read& read) {
   if (text.starts_with(apps::byte_order_mark)) text.remove_prefix(apps::byte_order_mark.size());
   Lines lines(text);
   try {
-    apps::Plane plane = parse_header(lines.next());
-    apps::require_planes(plane.rows, plane.columns, copies);
-    // A value takes two bytes at least, so a false header gets no more memory than the file could
-    // fill.
-    plane.values.reserve(std::min<Index>(plane.rows * plane.columns, std::ssize(text) / 2));
-    parse_rows(lines, plane);
-    return plane;
+    read(lines);
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(fmt::format("{}, line {}: {}", name, lines.number(), error.what()));
   }
 }
 
-apps::Plane read_text(const std::filesystem::path& path, int copies) {
-  const apps::Mapping file = apps::Mapping::read(path);
-  return parse_text({reinterpret_cast<const char*>(file.bytes().data()), file.bytes().size()}, path,
-                    copies);
+}  // namespace
+
+TextGrid::TextGrid(std::string_view text, std::string name) : text_(text), name_(std::move(name)) {
+  with_lines(text_, name_, [&](Lines& lines) {
+    size_ = parse_header(lines.next());
+    // So a false header gets no more memory than the file could fill.
+    if (size_.nx <= std::ssize(text_) / size_.ny) return;
+    throw std::runtime_error(fmt::format(
+        "a grid of {} x {} needs more values than the file has bytes; it may be truncated",
+        size_.nx, size_.ny));
+  });
+}
+
+void TextGrid::copy_to(apps::Plane& plane) const {
+  with_lines(text_, name_, [&](Lines& lines) {
+    lines.next();
+    parse_rows(lines, plane);
+  });
 }
 
 }  // namespace millrace::heat

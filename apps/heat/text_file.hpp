@@ -1,6 +1,5 @@
 #pragma once
 
-#include <filesystem>
 #include <string>
 #include <string_view>
 
@@ -8,11 +7,21 @@
 
 namespace millrace::heat {
 
-/// Reads a line `# nx ny`, and then nx rows of ny finite numbers. Throws with the line and the
-/// cause if the file is not that, or if the run's `copies` of it would not fit into memory.
-apps::Plane read_text(const std::filesystem::path& path, int copies);
+/// A line `# nx ny`, and then nx rows of ny finite numbers. Its calls throw with the line and the
+/// cause if the text is not that.
+class TextGrid {
+ public:
+  /// `text` is that of the file `name`, and must outlive this.
+  TextGrid(std::string_view text, std::string name);
 
-/// The same for the `text` of a file called `name`.
-apps::Plane parse_text(std::string_view text, const std::string& name, int copies);
+  [[nodiscard]] apps::GridSize size() const { return size_; }
+  /// Converts only the rows that `plane` holds, and counts the words of the others.
+  void copy_to(apps::Plane& plane) const;
+
+ private:
+  std::string_view text_;
+  std::string name_;
+  apps::GridSize size_;
+};
 
 }  // namespace millrace::heat

@@ -5,77 +5,122 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/plane_file.hpp"
+#include "common/npy_grid.hpp"
+#include "common/partition.hpp"
+#include "common/summaries.hpp"
+#include "laplace/resumption.hpp"
 
 namespace millrace::laplace {
 namespace {
 
 using apps::Plane;
 
-int planes_needed(const Settings& settings) {
-  const bool has_f = !settings.rhs.empty() || settings.method().needs_f();
-  const int mapped = (has_f ? 2 : 1) * (settings.staged ? 2 : 1);
-  // The solver keeps the next sweep, and one to go back to.
-  return mapped + 2 + (settings.compare ? 1 : 0);
+/// The files that a run reads, each if it is named.
+struct Sources {
+  std::optional<apps::CheckpointReader> checkpoint;
+  std::optional<apps::NpyGrid> input;
+  std::optional<apps::NpyGrid> rhs;
+};
+
+apps::GridSize size_of(const Settings& settings, const Sources& sources) {
+  apps::GridSize size{2048, 2048};
+  if (sources.rhs) size = sources.rhs->size();
+  if (sources.checkpoint) size = sources.checkpoint->header().size;
+  if (!settings.size.empty()) size = {settings.size.front(), settings.size.back()};
+  if (sources.input) size = sources.input->size();
+
+  if (sources.checkpoint) sources.checkpoint->require_size(size);
+  const apps::GridSize of_f = sources.rhs ? sources.rhs->size() : size;
+  if (of_f == size) return size;
+  throw std::runtime_error(
+      fmt::format("{}: the shape is ({}, {}), but the field's is ({}, {}), border included",
+                  settings.rhs.string(), of_f.nx + 2, of_f.ny + 2, size.nx + 2, size.ny + 2));
 }
 
-/// All zero, but for the last row and the last column, which rise to 128.
-Plane heated_corner(Index nx, Index ny, int copies) {
-  apps::require_planes(nx, ny, copies);
-  Plane field = Plane::zeros(nx + 2, ny + 2);
+apps::Demand demand_of(const Settings& settings, const Sources& sources, bool is_in_output) {
+  const bool has_f = sources.rhs || settings.method().needs_f();
+  const bool copies_f = has_f && !(sources.rhs && sources.rhs->is_plane());
+  const Schedule schedule = settings.solve.schedule;
+  return {.in_memory = (is_in_output ? 0 : 1) + (copies_f ? 1 : 0) + (settings.compare ? 1 : 0),
+          .has_pictures = apps::extension_of(settings.output) == ".png",
+          .operands = has_f ? 2 : 1,
+          .recovers = (schedule != Schedule::plain && schedule != Schedule::tiled_norec) ||
+                      settings.compare || settings.keeps_bookmark()};
+}
+
+/// Makes the last row and the last column of a field of zeros rise to 128.
+void heat_corner(Plane& field) {
+  const apps::Part& part = field.part();
   const auto ramp = [](Index i, Index n) {
     return 128 * static_cast<double>(i) / static_cast<double>(n);
   };
-  for (Index i = 0; i < field.rows; ++i) field(i, ny + 1) = ramp(i, nx);
-  for (Index j = 0; j < field.columns; ++j) field(nx + 1, j) = ramp(j, ny);
-  return field;
-}
-
-Plane read_with_border(const std::filesystem::path& path, int copies) {
-  Plane plane = apps::read_plane(path, copies);
-  if (plane.rows >= 3 && plane.columns >= 3) return plane;
-  throw std::runtime_error(
-      fmt::format("{}: the shape ({}, {}) leaves no unknowns inside the border", path.string(),
-                  plane.rows, plane.columns));
-}
-
-Plane first_field(const Settings& settings, const std::optional<Plane>& f, int copies) {
-  if (!settings.input.empty()) return read_with_border(settings.input, copies);
-  if (!settings.size.empty()) {
-    return heated_corner(settings.size.front(), settings.size.back(), copies);
+  for (Index i = part.held().begin; i < part.held().end; ++i) {
+    field(i, part.ny + 1) = ramp(i, part.nx);
   }
-  if (f) return heated_corner(f->rows - 2, f->columns - 2, copies);
-  return heated_corner(2048, 2048, copies);
+  if (part.held().end < part.nx + 2) return;
+  for (Index j = 0; j < part.columns(); ++j) field(part.nx + 1, j) = ramp(j, part.ny);
 }
+
+/// A NaN counts as the largest.
+double larger_of(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
 
 }  // namespace
 
-Problem problem_of(const Settings& settings) {
-  const int copies = planes_needed(settings);
-  std::optional<Plane> f;
-  if (!settings.rhs.empty()) f = read_with_border(settings.rhs, copies);
-  Plane field = first_field(settings, f, copies);
-  if (f && (f->rows != field.rows || f->columns != field.columns)) {
-    throw std::runtime_error(
-        fmt::format("{}: the shape is ({}, {}), but the field's is ({}, {}), border included",
-                    settings.rhs.string(), f->rows, f->columns, field.rows, field.columns));
+Problem problem_of(apps::Team& team, const CLI::App& app, Settings& settings) {
+  Sources sources;
+  State state;
+  if (!settings.checkpoints.resume.empty()) {
+    state = resume_from(sources.checkpoint.emplace(settings.checkpoints.resume, "laplace"), app,
+                        settings);
   }
-  if (!f && settings.method().needs_f()) f = Plane::zeros(field.rows, field.columns);
-  return {std::move(field), {std::move(f), settings.spacing}};
+  if (!settings.rhs.empty()) sources.rhs.emplace(settings.rhs, true);
+  if (!settings.input.empty()) sources.input.emplace(settings.input, true);
+  const apps::GridSize size = size_of(settings, sources);
+  const bool is_in_output = apps::PlaneFile::can_hold(team, settings.output);
+  const apps::Part part = apps::part_of(team, size, demand_of(settings, sources, is_in_output),
+                                        settings.executor_options());
+
+  std::unique_ptr<apps::PlaneFile> output;
+  if (!settings.output.empty()) {
+    output = std::make_unique<apps::PlaneFile>(team, settings.output, size, true);
+  }
+  Plane field = is_in_output ? output->held_plane(part) : Plane(part);
+  sources.input ? sources.input->copy_to(field) : heat_corner(field);
+  Equation equation{.f = {}, .spacing = settings.spacing};
+  if (sources.rhs) equation.f = std::move(*sources.rhs).plane(part);
+  const Index rhs_checksum = equation.f && settings.keeps_bookmark()
+                                 ? apps::checksum_of(team, *equation.f)
+                                 : State::no_rhs;
+  if (!equation.f && settings.method().needs_f()) equation.f.emplace(part);
+
+  std::uint32_t first_checksum = 0;
+  if (sources.checkpoint) {
+    if (rhs_checksum != state.rhs_checksum) sources.checkpoint->refuse("with another --rhs");
+    first_checksum = sources.checkpoint->header().first_checksum;
+    std::move(*sources.checkpoint).load(team, field, sources.input || !settings.size.empty());
+  } else if (settings.keeps_bookmark()) {
+    first_checksum = apps::checksum_of(team, field);
+  }
+  state.method = settings.method_name;
+  state.spacing = settings.spacing;
+  state.rhs_checksum = rhs_checksum;
+  state.solve = settings.solve;
+  return {std::move(output), std::move(field), std::move(equation), std::move(state),
+          first_checksum};
 }
 
-double largest_residual(const Plane& u, const Equation& equation) {
+double largest_residual(apps::Team& team, const Plane& u, const Equation& equation) {
+  const apps::Part& part = u.part();
   const double scale = 1 / (equation.spacing * equation.spacing);
   double largest = 0;
-  for (Index i = 1; i < u.rows - 1; ++i) {
-    for (Index j = 1; j < u.columns - 1; ++j) {
+  for (Index i = part.unknowns.begin; i < part.unknowns.end; ++i) {
+    for (Index j = 1; j <= part.ny; ++j) {
       const double around = u(i + 1, j) + u(i - 1, j) + u(i, j + 1) + u(i, j - 1);
       const double f = equation.f ? (*equation.f)(i, j) : 0;
-      const double residual = std::abs(f + (scale * (around - (4 * u(i, j)))));
-      if (std::isnan(residual)) return residual;
-      largest = std::max(largest, residual);
+      largest = larger_of(largest, std::abs(f + (scale * (around - (4 * u(i, j))))));
     }
   }
+  for (const double of_rank : team.gather(largest)) largest = larger_of(largest, of_rank);
   return largest;
 }
 

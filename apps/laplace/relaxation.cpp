@@ -17,22 +17,39 @@ struct MeanOfNeighbours {
 
 }  // namespace
 
-Relaxed relax(apps::Plane& field, const Equation& equation, const Method& method,
-              const SolveOptions& options, const Options& executor_options) {
-  const Executor exec(executor_options);
-  const HostGrid<double> u(field.values.data(), field.rows, field.columns);
-  const std::string space = Kokkos::DefaultExecutionSpace::name();
-  const auto run = [&](const auto& relaxation) {
-    return Relaxed{solve(exec, u, relaxation, options), omega_of(relaxation, u), space};
+void with_solver(apps::Team& team, apps::Plane& field, const Equation& equation,
+                 const Method& method, const Options& options,
+                 const std::function<void(const Solver&)>& use) {
+  const Executor exec(options);
+  const apps::Part& part = field.part();
+  const HostGrid<double> u(field.values().data(), part.held().count(), part.columns());
+  const GridOptions grid{.ranks = team.ranks()};
+  team.agree();
+
+  const auto run = [&](const auto& update, double omega) {
+    GridSolver solver(exec, u, update, grid);
+    const auto solve_from = [&](const SolveOptions& until, Bookmark* bookmark) {
+      team.agree();
+      return bookmark != nullptr ? solver.resume(until, *bookmark) : solver.solve(until);
+    };
+    const auto usage = [&](Schedule schedule) {
+      team.agree();
+      return apps::Usage::of(team, solver.plan(schedule).streams, exec.statistics());
+    };
+    use({omega, solve_from, usage});
+  };
+  const auto relax = [&](const auto& relaxation) {
+    run(relaxation, omega_of(relaxation, u, grid));
   };
 
   if (equation.f) {
-    const HostGrid<const double> f(equation.f->values.data(), field.rows, field.columns);
+    const HostGrid<const double> f(equation.f->values(part.held()).data(), u.extent(0),
+                                   u.extent(1));
     const auto problem = poisson(f).spaced(equation.spacing);
-    return method.red_black ? run(sor(problem, method.omega)) : run(jacobi(problem, method.omega));
+    return method.red_black ? relax(sor(problem, method.omega))
+                            : relax(jacobi(problem, method.omega));
   }
-  if (method.red_black) return run(sor(poisson(0.0), method.omega));
-  return {solve(exec, u, MeanOfNeighbours{}, options), 1, space};
+  method.red_black ? relax(sor(poisson(0.0), method.omega)) : run(MeanOfNeighbours{}, 1);
 }
 
 }  // namespace millrace::laplace

@@ -1,11 +1,12 @@
 #pragma once
 
 #include <millrace/runtime/options.hpp>
+#include <millrace/solvers/bookmark.hpp>
 #include <millrace/solvers/options.hpp>
 #include <optional>
-#include <string>
 
 #include "common/plane.hpp"
+#include "common/usage.hpp"
 
 namespace millrace::laplace {
 
@@ -22,18 +23,22 @@ struct Method {
   /// Without it, the best that theory gives.
   std::optional<double> omega;
 
-  /// Whether `relax` takes an f of 0 only as an array.
+  /// Whether a solver takes an f of 0 only as an array.
   [[nodiscard]] bool needs_f() const { return !red_black && omega.value_or(1) != 1; }
 };
 
-struct Relaxed {
-  SolveReport report;
+/// A `GridSolver`, for files that do not see Kokkos. Its calls are collective.
+struct Solver {
   double omega = 1;
-  std::string space;
+  /// `resume` with a bookmark, and otherwise `solve`.
+  std::function<SolveReport(const SolveOptions&, Bookmark*)> solve;
+  /// Of the solves so far, under this schedule.
+  std::function<apps::Usage(Schedule)> usage;
 };
 
-/// Sweeps over the unknowns of `field` until one of `options` stops it. Kokkos must be running.
-Relaxed relax(apps::Plane& field, const Equation& equation, const Method& method,
-              const SolveOptions& options, const Options& executor_options);
+/// Calls `use` with a solver for the unknowns of `field`. Kokkos must be running.
+void with_solver(apps::Team& team, apps::Plane& field, const Equation& equation,
+                 const Method& method, const Options& options,
+                 const std::function<void(const Solver&)>& use);
 
 }  // namespace millrace::laplace

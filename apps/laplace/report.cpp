@@ -13,18 +13,19 @@ std::string json_members(const Outcome& outcome) {
   const SolveReport& report = outcome.report;
   return fmt::format(
       R"("schedule": "{}", "status": "{}", "sweeps": {}, "change": {}, "mean": {}, )"
-      R"("residual": {}, "seconds": {}, "checks": {}, "discarded_sweeps": {}, "fell_back": {})",
+      R"("residual": {}, "seconds": {}, "checks": {}, "discarded_sweeps": {}, "fell_back": {}, {})",
       apps::name_of(outcome.schedule), to_string(report.status), report.sweeps,
       apps::json_number(report.measure), apps::json_number(outcome.mean),
       apps::json_number(outcome.residual), report.seconds, report.history.size(),
-      report.discarded_sweeps, report.fell_back);
+      report.discarded_sweeps, report.fell_back, outcome.usage.json_members());
 }
 
-void print_json(const Settings& settings, const apps::Plane& field, const Outcome& chosen,
+void print_json(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
                 std::span<const Outcome> all) {
-  fmt::print(R"({{"size": [{}, {}], "method": "{}", "omega": {}, "space": "{}", {})",
-             field.rows - 2, field.columns - 2, settings.method_name, chosen.omega, chosen.space,
-             json_members(chosen));
+  fmt::print(R"({{"size": [{}, {}], "method": "{}", "omega": {}, "space": "{}", "ranks": {}, )"
+             R"("resumed_at": {}, {})",
+             size.nx, size.ny, name_of(settings.method_name), chosen.omega, chosen.usage.space,
+             chosen.usage.ranks, chosen.resumed_at, json_members(chosen));
   if (!all.empty()) {
     std::vector<std::string> rows(all.size());
     std::ranges::transform(all, rows.begin(), json_members);
@@ -48,12 +49,13 @@ void print_table(std::span<const Outcome> all) {
   }
 }
 
-void print_text(const Settings& settings, const apps::Plane& field, const Outcome& chosen,
+void print_text(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
                 std::span<const Outcome> all) {
   const SolveReport& report = chosen.report;
-  fmt::print("{} x {} unknowns, {} with omega {:.6g}, {} on {}\n", field.rows - 2,
-             field.columns - 2, settings.method_name, chosen.omega, apps::name_of(chosen.schedule),
-             chosen.space);
+  fmt::print("{} x {} unknowns, {} with omega {:.6g}, {} on {}\n{}", size.nx, size.ny,
+             name_of(settings.method_name), chosen.omega, apps::name_of(chosen.schedule),
+             chosen.usage.place(), chosen.usage.memory_line());
+  if (chosen.resumed_at > 0) fmt::print("resumed at sweep {}\n", chosen.resumed_at);
   if (report.fell_back)
     fmt::print("asynchronous sweeps made no progress, so it fell back to tiled\n");
   fmt::print("{} after {} sweep{}, {:.4f} s\n",
@@ -66,9 +68,9 @@ void print_text(const Settings& settings, const apps::Plane& field, const Outcom
 
 }  // namespace
 
-void print_report(const Settings& settings, const apps::Plane& field, const Outcome& chosen,
+void print_report(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
                   std::span<const Outcome> all) {
-  (settings.json ? print_json : print_text)(settings, field, chosen, all);
+  (settings.json ? print_json : print_text)(settings, size, chosen, all);
 }
 
 }  // namespace millrace::laplace

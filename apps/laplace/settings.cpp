@@ -29,12 +29,11 @@ void add_problem_flags(CLI::App& app, Settings& settings) {
 }
 
 void add_method_flags(CLI::App& app, Settings& settings) {
-  app.add_option("--method", settings.method_name, "jacobi (default), gs or sor")
-      ->option_text("NAME")
-      ->check(CLI::IsMember({"jacobi", "gs", "sor"}));
+  apps::add_choice(app, "--method", settings.method_name, method_names,
+                   "jacobi (default), gs or sor");
   apps::add_omega_flag(app, settings.omega);
   app.callback([&] {
-    if (settings.method_name == "gs" && settings.omega.value_or(1) != 1) {
+    if (settings.method_name == MethodName::gs && settings.omega.value_or(1) != 1) {
       throw CLI::ValidationError("--omega", "that of gs is 1; use --method sor");
     }
   });
@@ -64,7 +63,10 @@ void add_flags(CLI::App& app, Settings& settings) {
   add_problem_flags(app, settings);
   add_method_flags(app, settings);
   add_solve_flags(app, settings.solve);
-  app.add_flag("--compare", settings.compare, "Run every schedule, and print a table");
+  settings.checkpoints.add_to(app);
+  app.add_flag("--compare", settings.compare, "Run every schedule, and print a table")
+      ->excludes("--checkpoint", "--resume");
+  settings.add_limit_to(app);
   settings.add_basics_to(app);
 }
 

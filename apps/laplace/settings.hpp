@@ -3,14 +3,22 @@
 #include <filesystem>
 #include <millrace/solvers/options.hpp>
 #include <optional>
-#include <string>
 #include <vector>
 
+#include "common/checkpoint_flags.hpp"
 #include "common/command_line.hpp"
 #include "common/solve_flags.hpp"
 #include "laplace/relaxation.hpp"
+#include "laplace/state.hpp"
 
 namespace millrace::laplace {
+
+/// In the order of `MethodName`.
+inline constexpr std::array method_names{"jacobi", "gs", "sor"};
+
+inline const char* name_of(MethodName method) {
+  return method_names.at(static_cast<std::size_t>(method));
+}
 
 /// The command line of millrace-laplace.
 struct Settings : apps::CommonFlags {
@@ -20,13 +28,19 @@ struct Settings : apps::CommonFlags {
   std::filesystem::path rhs;
   std::filesystem::path output;
   double spacing = 1;
-  std::string method_name = "jacobi";
+  MethodName method_name = MethodName::jacobi;
   std::optional<double> omega;
   SolveOptions solve{.tolerance = 0.02, .measure = Measure::largest_change};
   bool compare = false;
+  apps::CheckpointFlags checkpoints;
+
+  [[nodiscard]] bool keeps_bookmark() const {
+    return !checkpoints.file.empty() || !checkpoints.resume.empty();
+  }
 
   [[nodiscard]] Method method() const {
-    return {.red_black = method_name != "jacobi", .omega = method_name == "gs" ? 1 : omega};
+    return {.red_black = method_name != MethodName::jacobi,
+            .omega = method_name == MethodName::gs ? 1 : omega};
   }
 };
 

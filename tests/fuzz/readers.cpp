@@ -6,13 +6,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <functional>
 #include <span>
 #include <stdexcept>
 
+#include "common/checkpoint_format.hpp"
 #include "common/mapping.hpp"
 #include "common/npy.hpp"
+#include "heat/state.hpp"
 #include "heat/text_file.hpp"
+#include "laplace/state.hpp"
 #include "solve/matrix_file.hpp"
 
 namespace millrace::test {
@@ -102,10 +106,59 @@ bool fuzz_npy(std::string_view bytes) {
 
 bool fuzz_heat(std::string_view bytes) {
   return is_accepted("a.dat", [&] {
-    const apps::Plane plane = heat::parse_text(bytes, "a.dat", 1);
-    promise(std::ssize(plane.values) == plane.rows * plane.columns, "a value for each cell");
-    promise_finite(plane.values);
+    const heat::TextGrid grid(bytes, "a.dat");
+    promise(grid.size().nx * grid.size().ny <= std::ssize(bytes),
+            "a size that the file could fill");
+    apps::Plane plane(apps::Part::whole(grid.size()));
+    grid.copy_to(plane);
+    promise_finite(plane.values());
   });
+}
+
+template <class State>
+bool reads_checkpoint(std::string_view bytes, std::string_view app) {
+  return is_accepted("a.ckpt", [&] {
+    const auto header = apps::parse_checkpoint(std::as_bytes(std::span(bytes)), "a.ckpt", app);
+    const double cells =
+        (static_cast<double>(header.size.nx) + 2) * (static_cast<double>(header.size.ny) + 2);
+    promise(static_cast<double>(bytes.size() - apps::encode_checkpoint(header).size()) == 8 * cells,
+            "a value for each cell");
+    promise(State::read({header.state, "a.ckpt"}).words().size() == header.state.size(),
+            "a use for each word");
+  });
+}
+
+/// Mends the header's checksum, so that damage reaches the checks behind it.
+std::string resealed(std::string_view bytes) {
+  constexpr std::size_t preamble = 64;
+  std::string file(bytes);
+  if (file.size() < preamble) return file;
+  std::uint64_t words = 0;
+  std::memcpy(&words, &file[preamble - 8], 8);
+  if (words >= (file.size() - preamble) / 8) return file;
+  const std::size_t end = preamble + (8 * words);
+  const std::uint64_t checksum = apps::checksum_of(std::as_bytes(std::span(file).first(end)));
+  std::memcpy(&file[end], &checksum, 8);
+  return file;
+}
+
+bool fuzz_checkpoint(std::string_view bytes) {
+  const auto reads = [](std::string_view file) {
+    return reads_checkpoint<heat::State>(file, "heat") ||
+           reads_checkpoint<laplace::State>(file, "laplace");
+  };
+  return reads(bytes) || reads(resealed(bytes));
+}
+
+std::vector<std::string> checkpoint_seeds() {
+  const auto file_of = [](const char* app, const auto& state) {
+    return apps::encode_checkpoint({app, {1, 1}, 0, 0, state.words()}) +
+           std::string(9 * sizeof(double), '\0');
+  };
+  laplace::State solve;
+  solve.bookmark.history = {{16, 2, 0.1}, {48, 1, 0.2}};
+  solve.bookmark.beyond = {90, 1e-9, 0.3};
+  return {file_of("heat", heat::State{3, 10, 60, {5, 85}}), file_of("laplace", solve)};
 }
 
 std::vector<std::string> matrix_market_seeds() {
@@ -137,6 +190,7 @@ const std::vector<FuzzedReader>& fuzzed_readers() {
        fuzz_npy,
        {npy_of_zeros({.shape = {3}}), npy_of_zeros({apps::Scalar::float32, true, {2, 1, 2}}),
         npy_of_zeros({apps::Scalar::complex128, false, {0, 7}})}},
+      {"checkpoint", fuzz_checkpoint, checkpoint_seeds()},
       {"heat",
        fuzz_heat,
        {"# 2 3\n20 20.5 2.1e1\n19 18 1.7D+01\n", "\xEF\xBB\xBF#2 2\r\n\r\n+1\t2 3 # note\r\n-.4"}}};

@@ -1,0 +1,35 @@
+#include "common/checkpoint_flags.hpp"
+
+#include "common/checkpoint_format.hpp"
+#include "common/output_file.hpp"
+
+namespace millrace::apps {
+
+void CheckpointFlags::add_to(CLI::App& app) {
+  CLI::Option* checkpoint =
+      app.add_option("--checkpoint", file,
+                     "Save the run at intervals, on SIGINT or SIGTERM, and at its end")
+          ->type_name("FILE")
+          ->check(file_name());
+  app.add_option("--checkpoint-every", interval, "The time between two checkpoints (default: 600)")
+      ->option_text("SECONDS")
+      ->check(real_number(0, 1e9))
+      ->needs(checkpoint);
+  app.add_option("--resume", resume, "Go on from a checkpoint")
+      ->type_name("FILE")
+      ->check(file_name());
+}
+
+void CheckpointFlags::check_file(std::initializer_list<std::filesystem::path> others) const {
+  if (file.empty()) return;
+  for (const auto& other : others) {
+    if (other.empty() || target_of(other) != target_of(file)) continue;
+    throw CLI::ValidationError("--checkpoint", "it is the same file as " + other.string());
+  }
+  const OutputFile trial(file);
+  if (!std::filesystem::exists(file) || is_checkpoint(Mapping::read(file).bytes())) return;
+  throw std::runtime_error(file.string() +
+                           " is not a checkpoint, so --checkpoint will not replace it");
+}
+
+}  // namespace millrace::apps

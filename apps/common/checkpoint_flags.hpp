@@ -1,0 +1,23 @@
+#pragma once
+
+#include <filesystem>
+#include <initializer_list>
+
+#include "common/command_line.hpp"
+
+namespace millrace::apps {
+
+struct CheckpointFlags {
+  std::filesystem::path file;
+  double interval = 600;
+  std::filesystem::path resume;
+
+  /// Adds `--checkpoint`, `--checkpoint-every` and `--resume`.
+  void add_to(CLI::App& app);
+
+  /// Throws unless `file` can be written, and would replace nothing but a checkpoint. `others` are
+  /// the run's inputs and outputs, or empty.
+  void check_file(std::initializer_list<std::filesystem::path> others) const;
+};
+
+}  // namespace millrace::apps

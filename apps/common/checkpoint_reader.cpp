@@ -1,0 +1,38 @@
+#include "common/checkpoint_reader.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <stdexcept>
+
+#include "common/summaries.hpp"
+
+namespace millrace::apps {
+
+CheckpointReader::CheckpointReader(const std::filesystem::path& path, std::string_view app)
+    : name_(path),
+      file_(Mapping::read(path)),
+      header_(parse_checkpoint(file_.bytes(), name_, app)) {}
+
+void CheckpointReader::refuse(const std::string& what) const {
+  throw std::runtime_error(
+      fmt::format("{} does not suit this command line: it is of a run {}", name_, what));
+}
+
+void CheckpointReader::require_size(const GridSize& size) const {
+  if (size == header_.size) return;
+  refuse(fmt::format("with {} x {} unknowns, not {} x {}", header_.size.nx, header_.size.ny,
+                     size.nx, size.ny));
+}
+
+void CheckpointReader::load(Team& team, Plane& plane, bool has_first) && {
+  if (has_first && checksum_of(team, plane) != header_.first_checksum) {
+    refuse("from another first field; without --input and --size it can go on");
+  }
+  const Plane saved(plane.part(), std::move(file_));
+  std::ranges::copy(saved.values(plane.part().held()), plane.values().begin());
+  if (checksum_of(team, plane) == header_.checksum) return;
+  throw std::runtime_error(name_ + ": damaged: the field does not match its checksum");
+}
+
+}  // namespace millrace::apps

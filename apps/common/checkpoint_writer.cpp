@@ -1,0 +1,43 @@
+#include "common/checkpoint_writer.hpp"
+
+#include <fmt/core.h>
+
+#include "common/shared_file.hpp"
+#include "common/summaries.hpp"
+
+namespace millrace::apps {
+
+CheckpointWriter::CheckpointWriter(Team& team, const CheckpointFlags& flags, std::string app,
+                                   std::uint32_t first_checksum)
+    : team_(&team), flags_(flags) {
+  header_.app = std::move(app);
+  header_.first_checksum = first_checksum;
+}
+
+bool CheckpointWriter::is_due() {
+  const std::chrono::duration<double> passed = std::chrono::steady_clock::now() - saved_at_;
+  return team_->any(passed.count() >= flags_.interval || stop().stop_requested());
+}
+
+void CheckpointWriter::save(const Plane& field, std::vector<Index> state) {
+  const Part& part = field.part();
+  header_.size = {part.nx, part.ny};
+  header_.checksum = checksum_of(*team_, field);
+  header_.state = std::move(state);
+  const std::string header = encode_checkpoint(header_);
+
+  SharedFile file(*team_, flags_.file, header.size() + part.offset_of(part.nx + 2));
+  if (team_->leads()) file.write(0, std::as_bytes(std::span(header)));
+  file.write(header.size() + part.offset_of(part.owned().begin),
+             std::as_bytes(field.values(part.owned())));
+  file.commit();
+  saved_at_ = std::chrono::steady_clock::now();
+}
+
+void CheckpointWriter::end_if_interrupted(const std::string& saved) {
+  if (!team_->any(stop().stop_requested())) return;
+  throw Interrupted(fmt::format("interrupted, and saved at {}; go on with --resume {}", saved,
+                                flags_.file.string()));
+}
+
+}  // namespace millrace::apps

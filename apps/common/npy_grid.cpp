@@ -1,0 +1,68 @@
+#include "common/npy_grid.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+
+namespace millrace::apps {
+
+NpyGrid::NpyGrid(const std::filesystem::path& path, bool has_border)
+    : name_(path),
+      file_(Mapping::read(path)),
+      array_(parse_npy(file_.bytes(), name_)),
+      origin_(has_border ? 0 : 1) {
+  const auto refuse_shape = [&](const char* fault) {
+    throw std::runtime_error(
+        fmt::format("{}: the shape ({}) {}", name_, fmt::join(array_.format.shape, ", "), fault));
+  };
+  if (array_.format.shape.size() != 2 || array_.data.empty()) {
+    refuse_shape("is not that of a 2D grid");
+  }
+  if (size().nx < 1 || size().ny < 1) refuse_shape("leaves no unknowns inside the border");
+}
+
+GridSize NpyGrid::size() const {
+  const Index border = 2 * (1 - origin_);
+  return {array_.format.shape[0] - border, array_.format.shape[1] - border};
+}
+
+template <class Use>
+void NpyGrid::for_each_cell(const Part& part, const Use& use) const {
+  const Index rows = array_.format.shape[0];
+  const Index columns = array_.format.shape[1];
+  const Index end = std::min(part.held().end - origin_, rows);
+  for (Index i = std::max<Index>(part.held().begin - origin_, 0); i < end; ++i) {
+    for (Index j = 0; j < columns; ++j) {
+      const Index place = array_.format.fortran_order ? i + (j * rows) : (i * columns) + j;
+      const double value = array_.format.scalar == Scalar::float32
+                               ? reinterpret_cast<const float*>(array_.data.data())[place]
+                               : reinterpret_cast<const double*>(array_.data.data())[place];
+      if (!std::isfinite(value)) {
+        throw std::runtime_error(fmt::format("{}: the value at ({}, {}) is {}, which is not finite",
+                                             name_, i, j, value));
+      }
+      use(i + origin_, j + origin_, value);
+    }
+  }
+}
+
+void NpyGrid::copy_to(Plane& plane) const {
+  for_each_cell(plane.part(), [&](Index i, Index j, double value) { plane(i, j) = value; });
+}
+
+bool NpyGrid::is_plane() const {
+  return origin_ == 0 && array_.format.scalar == Scalar::float64 && !array_.format.fortran_order;
+}
+
+Plane NpyGrid::plane(const Part& part) && {
+  if (is_plane()) {
+    for_each_cell(part, [](Index, Index, double) {});
+    return {part, std::move(file_)};
+  }
+  Plane copy(part);
+  copy_to(copy);
+  return copy;
+}
+
+}  // namespace millrace::apps

@@ -1,0 +1,23 @@
+#pragma once
+
+/// \file
+/// Numbers about a whole grid. Each is collective, and the same however many ranks share it.
+
+#include <cstdint>
+
+#include "common/colour_map.hpp"
+#include "common/plane.hpp"
+#include "common/team.hpp"
+
+namespace millrace::apps {
+
+/// Of the unknowns.
+double mean_of(Team& team, const Plane& plane);
+
+/// From the least to the largest value, border included.
+ColourScale range_of(Team& team, const Plane& plane);
+
+/// The CRC-32 of all values, border included.
+std::uint32_t checksum_of(Team& team, const Plane& plane);
+
+}  // namespace millrace::apps

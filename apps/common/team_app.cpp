@@ -1,0 +1,57 @@
+#include "common/team_app.hpp"
+
+#include <fmt/core.h>
+
+#include <cstdlib>
+#include <millrace/core/error.hpp>
+
+namespace millrace::apps {
+namespace {
+
+struct Launch {
+  long rank = 0;
+  long size = 1;
+};
+
+/// What Open MPI's launcher, MPICH's or Slurm's says of this process.
+Launch launch_in_environment() {
+  for (const auto& [rank_name, size_name] :
+       {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
+        std::pair{"PMI_RANK", "PMI_SIZE"}, std::pair{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"}}) {
+    const char* rank = std::getenv(rank_name);  // NOLINT(concurrency-mt-unsafe)
+    const char* size = std::getenv(size_name);  // NOLINT(concurrency-mt-unsafe)
+    if (rank != nullptr && size != nullptr) {
+      return {std::strtol(rank, nullptr, 10), std::strtol(size, nullptr, 10)};
+    }
+  }
+  return {};
+}
+
+}  // namespace
+
+int run_team_app(CLI::App& app, std::span<char* const> arguments,
+                 const std::function<void(Team&, std::vector<std::string>)>& run) {
+  const Launch launch = launch_in_environment();
+  Team team(launch.size > 1);
+  if (team.size() < launch.size) {
+    // If the others failed too, the launcher might end the first before it has said why.
+    if (launch.rank != 0) return 0;
+    fmt::print(stderr, "{}: cannot run as {} ranks, as it was built without this launcher's MPI\n",
+               app.get_name(), launch.size);
+    return 1;
+  }
+  try {
+    parse_and_run(app, arguments, [&](std::vector<std::string> kokkos_arguments) {
+      team.agree();
+      run(team, std::move(kokkos_arguments));
+    });
+    team.agree();
+    return 0;
+  } catch (const std::exception& error) {
+    return team.fail(dynamic_cast<const RankError*>(&error) != nullptr, [&] {
+      return explain(app, error, team.leads() ? "" : fmt::format("rank {}: ", team.rank()));
+    });
+  }
+}
+
+}  // namespace millrace::apps

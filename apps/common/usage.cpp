@@ -1,0 +1,35 @@
+#include "common/usage.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/kokkos_scope.hpp"
+
+namespace millrace::apps {
+
+Usage Usage::of(Team& team, bool streamed, const Statistics& statistics) {
+  Usage usage{.space = space_name(), .ranks = team.size(), .streamed = team.any(streamed)};
+  for (const Statistics& each : team.gather(statistics)) {
+    usage.peak_bytes = std::max(usage.peak_bytes, each.peak_bytes);
+    usage.bytes_to_device += each.bytes_to_device;
+    usage.bytes_from_device += each.bytes_from_device;
+  }
+  return usage;
+}
+
+std::string Usage::json_members() const {
+  return fmt::format(R"("streamed": {}, "peak_bytes": {})", streamed, peak_bytes);
+}
+
+std::string Usage::place() const {
+  return ranks == 1 ? space : fmt::format("{} ranks of {}", ranks, space);
+}
+
+std::string Usage::memory_line() const {
+  if (peak_bytes == 0) return "in place, with no device memory\n";
+  return fmt::format("{}, with a peak of {} bytes of device memory{}\n",
+                     streamed ? "streamed" : "resident", peak_bytes, ranks > 1 ? " a rank" : "");
+}
+
+}  // namespace millrace::apps

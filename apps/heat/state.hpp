@@ -1,0 +1,40 @@
+#pragma once
+
+#include <limits>
+
+#include "common/checkpoint_format.hpp"
+#include "common/colour_map.hpp"
+
+namespace millrace::heat {
+
+inline constexpr Index most_steps = Index{1} << 50U;
+
+/// What a checkpoint holds beside the plate.
+struct State {
+  /// Those taken, and those of the whole run.
+  Index step = 0;
+  Index steps = 0;
+  double initial_mean = 0;
+  /// Of the first temperatures. A stable step only averages, so no later one leaves it.
+  apps::ColourScale scale;
+
+  [[nodiscard]] std::vector<Index> words() const {
+    using apps::word_of;
+    return {step, steps, word_of(initial_mean), word_of(scale.low), word_of(scale.high)};
+  }
+
+  /// Throws unless a run could have written the words.
+  static State read(apps::StateReader words) {
+    constexpr double most = std::numeric_limits<double>::max();
+    State state;
+    state.step = words.integer("step", 0, most_steps);
+    state.steps = words.integer("number of steps", state.step, most_steps);
+    state.initial_mean = words.real("mean", -most, most);
+    state.scale.low = words.real("colour scale", -most, most);
+    state.scale.high = words.real("colour scale", state.scale.low, most);
+    words.require(words.at_end(), "length");
+    return state;
+  }
+};
+
+}  // namespace millrace::heat

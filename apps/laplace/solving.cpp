@@ -1,0 +1,78 @@
+#include "laplace/solving.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "common/checkpoint_writer.hpp"
+#include "common/progress_bar.hpp"
+#include "common/summaries.hpp"
+
+namespace millrace::laplace {
+namespace {
+
+SolveReport solve_with_checkpoints(apps::Team& team, const Solver& solver, SolveOptions options,
+                                   Problem& problem, const apps::CheckpointFlags& flags) {
+  apps::CheckpointWriter writer(team, flags, "laplace", problem.first_checksum);
+  State& state = problem.state;
+  state.omega = solver.omega;
+  options.stop = writer.stop();
+  options.max_seconds = flags.interval;
+  for (double seconds = 0;;) {
+    SolveReport report = solver.solve(options, &state.bookmark);
+    report.seconds = seconds += report.seconds;
+    if (report.status == Status::diverged) return report;
+    writer.save(problem.field, state.words());
+    if (report.converged() || report.stalled || report.sweeps == options.max_sweeps) return report;
+    writer.end_if_interrupted(fmt::format("sweep {}", report.sweeps));
+  }
+}
+
+Outcome solve_under(Schedule schedule, apps::Team& team, apps::Plane& field, Problem& problem,
+                    const Settings& settings) {
+  apps::ProgressBar bar;
+  SolveOptions options = settings.solve;
+  options.schedule = schedule;
+  if (team.size() == 1 && apps::ProgressBar::wanted()) {
+    options.observer = apps::progress_on(bar, settings.solve);
+  }
+
+  Outcome outcome;
+  outcome.schedule = schedule;
+  outcome.resumed_at = problem.state.sweeps();
+  with_solver(team, field, problem.equation, settings.method(), settings.executor_options(),
+              [&](const Solver& solver) {
+                Bookmark* bookmark = settings.keeps_bookmark() ? &problem.state.bookmark : nullptr;
+                outcome.omega = solver.omega;
+                outcome.report = settings.checkpoints.file.empty()
+                                     ? solver.solve(options, bookmark)
+                                     : solve_with_checkpoints(team, solver, options, problem,
+                                                              settings.checkpoints);
+                outcome.usage = solver.usage(schedule);
+              });
+  outcome.mean = apps::mean_of(team, field);
+  outcome.residual = largest_residual(team, field, problem.equation);
+  return outcome;
+}
+
+}  // namespace
+
+Outcome solve_problem(apps::Team& team, Problem& problem, const Settings& settings) {
+  return solve_under(settings.solve.schedule, team, problem.field, problem, settings);
+}
+
+std::vector<Outcome> solve_under_each(apps::Team& team, Problem& problem,
+                                      const Settings& settings) {
+  std::vector<Outcome> all(apps::schedule_names.size());
+  const auto chosen = static_cast<std::size_t>(settings.solve.schedule);
+  for (std::size_t number = 0; number < all.size(); ++number) {
+    if (number == chosen) continue;
+    apps::Plane copy(problem.field.part());
+    std::ranges::copy(problem.field.values(), copy.values().begin());
+    all[number] = solve_under(static_cast<Schedule>(number), team, copy, problem, settings);
+  }
+  all[chosen] = solve_problem(team, problem, settings);
+  return all;
+}
+
+}  // namespace millrace::laplace

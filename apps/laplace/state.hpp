@@ -1,0 +1,34 @@
+#pragma once
+
+#include <millrace/solvers/bookmark.hpp>
+#include <millrace/solvers/options.hpp>
+
+#include "common/checkpoint_format.hpp"
+
+namespace millrace::laplace {
+
+/// Checkpoints hold these numbers, and those of `Schedule`.
+enum class MethodName : std::uint8_t { jacobi, gs, sor };
+
+/// What a checkpoint holds beside the field.
+struct State {
+  static constexpr Index no_rhs = -1;
+
+  MethodName method = MethodName::jacobi;
+  double omega = 1;
+  double spacing = 1;
+  Index rhs_checksum = no_rhs;
+  /// Of these, the schedule, the chunk, the tolerance and the most sweeps.
+  SolveOptions solve;
+  Bookmark bookmark;
+
+  [[nodiscard]] Index sweeps() const {
+    return bookmark.history.empty() ? 0 : bookmark.history.back().sweeps;
+  }
+
+  [[nodiscard]] std::vector<Index> words() const;
+  /// Throws unless a run could have written the words.
+  static State read(apps::StateReader words);
+};
+
+}  // namespace millrace::laplace
