@@ -7,9 +7,9 @@
 
 namespace millrace::apps {
 
-CheckpointWriter::CheckpointWriter(Team& team, const CheckpointFlags& flags, std::string app,
+CheckpointWriter::CheckpointWriter(Team& team, CheckpointFlags flags, std::string app,
                                    std::uint32_t first_checksum)
-    : team_(&team), flags_(flags) {
+    : team_(&team), flags_(std::move(flags)) {
   header_.app = std::move(app);
   header_.first_checksum = first_checksum;
 }

@@ -13,7 +13,7 @@ namespace millrace::apps {
 class CheckpointWriter {
  public:
   /// `first_checksum` is that of the field with which the run began.
-  CheckpointWriter(Team& team, const CheckpointFlags& flags, std::string app,
+  CheckpointWriter(Team& team, CheckpointFlags flags, std::string app,
                    std::uint32_t first_checksum);
 
   /// A signal to this rank requests it.

@@ -22,7 +22,7 @@ sem_t signal_came;
 bool is_deferred(int number) {
   if (!defers_signals || (number != SIGINT && number != SIGTERM)) return false;
   timespec time{};
-  clock_gettime(CLOCK_MONOTONIC, &time);
+  std::ignore = clock_gettime(CLOCK_MONOTONIC, &time);
   const std::int64_t now = (time.tv_sec * 1000) + (time.tv_nsec / 1'000'000);
   std::int64_t first = 0;
   if (first_signal.compare_exchange_strong(first, (now * 256) + number)) {
