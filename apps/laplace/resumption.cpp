@@ -25,11 +25,6 @@ State resume_from(const apps::CheckpointReader& checkpoint, const CLI::App& app,
   take("--spacing", settings.spacing, state.spacing, state.spacing);
 
   if (app.count("--tolerance") == 0) solve.tolerance = saved.tolerance;
-  if (solve.tolerance != saved.tolerance) {
-    // They tell where the old tolerance is met.
-    state.bookmark.beyond.reset();
-    state.bookmark.overshoots = 0;
-  }
   if (app.count("--max-sweeps") == 0) solve.max_sweeps = saved.max_sweeps;
   if (solve.max_sweeps < state.sweeps()) {
     checkpoint.refuse(fmt::format("at sweep {}, beyond --max-sweeps", state.sweeps()));
