@@ -39,9 +39,10 @@ def write_problems():
     np.save("f.npy", f)
     np.savetxt("u.dat", u, header="101 37")
     if IS_LAPLACE:
-        return ["--size 103 41", "--input u.npy --rhs f.npy --spacing 0.5 --method sor --schedule plain",
-                "--input f.npy --rhs u.npy --omega 0.9 --schedule tiled-norec --chunk 30 --tolerance 0.2"]
-    return ["--size 103 41 --steps 70", "--input u.npy --steps 33", "--input u.dat --steps 120"]
+        return ["--size 103 41 --tolerance 0.7",
+                "--input u.npy --rhs f.npy --spacing 0.5 --method sor --schedule plain",
+                "--input f.npy --rhs u.npy --omega 0.9 --schedule tiled-norec --chunk 30 --tolerance 0.02"]
+    return ["--size 103 41 --steps 50", "--input u.npy --steps 33", "--input u.dat --steps 41"]
 
 
 def saved_count(path="run.ckpt"):

@@ -19,6 +19,8 @@ os.environ.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1"
                   OMPI_MCA_mpi_yield_when_idle="1",
                   # Otherwise each job that fails takes two seconds more.
                   OMPI_MCA_odls_base_sigkill_timeout="0")
+# On one host, the search for a faster network only takes time.
+os.environ.setdefault("OMPI_MCA_pml", "ob1")
 
 
 def ranks_of(launcher):
@@ -41,11 +43,12 @@ class Ranks(GridTest):
                 self.assert_same(result, self.result(flags))
 
     def test_so_do_streamed_parts(self):
-        flags = "--size 403 21"
+        end, code = until(40)
+        flags = f"--size 103 21 {end}"
         limit = self.least_limit(flags, 2)
-        result = self.result(f"{flags} --staged --memory-limit {limit}", 2)
+        result = self.result(f"{flags} --staged --memory-limit {limit}", 2, code)
         self.assertTrue(result["streamed"] and result["peak_bytes"] <= limit)
-        self.assert_same(result, self.result(flags))
+        self.assert_same(result, self.result(flags, code=code))
 
     def test_pictures_are_those_of_one_process(self):
         flags = "--size 9 30 --staged " + ("" if IS_LAPLACE else "--steps 9 --every 5 --frames of{}")

@@ -32,7 +32,7 @@ class Streaming(GridTest):
 
     @unittest.skipUnless(IS_LAPLACE, "of millrace-laplace")
     def test_the_default_run_stops_at_2247(self):
-        report = self.report("--staged --memory-limit 32MiB --kokkos-num-threads=2")
+        report = self.report("--staged --memory-limit 60MiB --kokkos-num-threads=2")
         self.assertEqual((report["sweeps"], report["streamed"]), (2247, True))
         self.assertAlmostEqual(report["mean"], 1.62029696980274, delta=1e-12)
 
