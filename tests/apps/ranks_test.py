@@ -1,5 +1,6 @@
 """Runs millrace-laplace or millrace-heat, whose path is the first argument, under mpirun."""
 
+import contextlib
 import json
 import os
 import shlex
@@ -24,8 +25,12 @@ os.environ.setdefault("OMPI_MCA_pml", "ob1")
 
 
 def ranks_of(launcher):
-    children = Path(f"/proc/{launcher.pid}/task/{launcher.pid}/children").read_text()
-    return [int(pid) for pid in children.split()]
+    pids = []
+    for stat in Path("/proc").glob("[0-9]*/stat"):
+        with contextlib.suppress(OSError):
+            if int(stat.read_text().rsplit(")", 1)[1].split()[1]) == launcher.pid:
+                pids.append(int(stat.parent.name))
+    return sorted(pids)
 
 
 class Ranks(GridTest):
