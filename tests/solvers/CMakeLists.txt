@@ -1,6 +1,6 @@
 # The solvers' tests are a program of their own, as they compare bits and so need contraction off.
-add_library(millrace_solver_host_tests OBJECT plain_loop.cpp system.cpp driver_test.cpp
-                                              relaxation_test.cpp)
+add_library(millrace_solver_host_tests OBJECT limits.cpp plain_loop.cpp system.cpp driver_test.cpp
+                                              relaxation_test.cpp streamed_property_test.cpp)
 millrace_host_only(millrace_solver_host_tests)
 target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
@@ -26,10 +26,41 @@ function(add_solver_test name suites)
 endfunction()
 
 foreach(suite IN ITEMS exact_planes exact_volumes exact_orderings field_placement relaxations
-                       grid_endings grid_refusals laplace_lesson solve_driver chunk_predictor)
+                       grid_endings grid_refusals laplace_lesson solve_driver chunk_predictor
+                       streamed_stencils)
   add_solver_test(${suite} ${suite})
 endforeach()
 foreach(threads IN ITEMS 1 3 7)
   add_solver_test(exact_on_${threads}_threads "exact_*" OMP_NUM_THREADS=${threads}
                   MILLRACE_TEST_EFFORT=0.2)
 endforeach()
+
+if(NOT TARGET millrace::mpi)
+  return()
+endif()
+
+find_package(MPI REQUIRED COMPONENTS CXX)
+target_sources(millrace_solver_host_tests PRIVATE parts.cpp world.cpp ranks_property_test.cpp)
+target_link_libraries(millrace_solver_host_tests PRIVATE MPI::MPI_CXX)
+target_compile_definitions(millrace_solver_host_tests PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
+target_link_libraries(millrace-solver-tests PRIVATE millrace::mpi)
+
+# There may be more ranks than cores, and Open MPI leaks.
+set(launch_environment
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_NUM_THREADS=1
+    OMP_PROC_BIND=false ASAN_OPTIONS=detect_leaks=0)
+
+function(add_ranks_test name ranks suites)
+  add_test(NAME ${name}
+           COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}
+                   $<TARGET_FILE:millrace-solver-tests> ${MPIEXEC_POSTFLAGS} --run_test=${suites})
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300 PROCESSORS ${ranks}
+                       ENVIRONMENT "${launch_environment}")
+endfunction()
+
+add_ranks_test(grids_on_1_rank 1 "ranks_*")
+foreach(ranks IN ITEMS 2 3 4)
+  add_ranks_test(grids_on_${ranks}_ranks ${ranks} "ranks_*")
+endforeach()
+set_tests_properties(grids_on_3_ranks PROPERTIES LABELS library)

@@ -2,7 +2,7 @@
 
 #include <millrace/solvers.hpp>
 
-#include "solvers/arrays.hpp"
+#include "solvers/erased.hpp"
 #include "solvers/system.hpp"
 
 namespace millrace::test::solvers {
@@ -36,22 +36,21 @@ template <class T, int Rank, Ordering How, bool Varies, class Layout = Kokkos::L
 struct Compiled {
   using View = ViewOf<T, Rank, Layout, typename On::memory_space>;
 
-  static SolveReport relax(const System& system, std::vector<double>& u,
-                           const SolveOptions& options, std::optional<double> omega,
-                           const FieldMeasure& measure) {
-    const auto field = view_with<View>("u", system.extents, u);
-    try {
-      GridSolver<T, Rank, On> solver(Executor(On{}), field,
-                                     method_for<How>(problem_of<View, Varies>(system), omega),
-                                     system.grid);
-      const auto own = [&](const auto& values) { return measure(values_of(values)); };
-      SolveReport report = measure ? solver.solve(options, own) : solver.solve(options);
-      u = values_of(field);
-      return report;
-    } catch (...) {
-      u = values_of(field);
-      throw;
-    }
+  template <class Array>
+  static void use_with(const System& system, std::vector<double>& u, std::optional<double> omega,
+                       const Use& use) {
+    const auto field = view_with<Array>("u", system.extents, u);
+    reading_back(field, u, [&] {
+      use_solver<On>(system.placement, field,
+                     method_for<How>(problem_of<Array, Varies>(system), omega), system.grid, use);
+    });
+  }
+
+  static void with_solver(const System& system, std::vector<double>& u, std::optional<double> omega,
+                          const Use& use) {
+    if (system.placement.is_staged)
+      return use_with<ViewOf<T, Rank, Layout, Kokkos::HostSpace>>(system, u, omega, use);
+    use_with<View>(system, u, omega, use);
   }
 
   static double omega(const System& system) {
@@ -79,11 +78,10 @@ auto with_method(Method method, const Visit& visit) {
 
 }  // namespace
 
-SolveReport relax(const System& system, std::vector<double>& u, const SolveOptions& options,
-                  std::optional<double> omega, const FieldMeasure& measure) {
-  return with_method(system.method, [&](auto compiled) {
-    return decltype(compiled)::relax(system, u, options, omega, measure);
-  });
+void with_solver(const System& system, std::vector<double>& u, std::optional<double> omega,
+                 const Use& use) {
+  with_method(system.method,
+              [&](auto compiled) { decltype(compiled)::with_solver(system, u, omega, use); });
 }
 
 double automatic_omega(const System& system) {

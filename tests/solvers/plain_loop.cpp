@@ -87,6 +87,7 @@ Index random_unknowns(Random& random, const StencilKind& kind, int from_fastest,
     constexpr std::array<Triple, 3> sides{{{3000}, {420, 200}, {190, 100, 40}}};
     return sides.at(kind.rank - 1).at(from_fastest) + random.between(0, 3);
   }
+  if (size == Size::thin) return random.between(1, kind.rank == 3 ? 6 : 24);
   constexpr Triple longest = is_fast_build ? Triple{1500, 150, 36} : Triple{300, 40, 12};
   if (random.one_in(4)) return random.between(1, kind.radius + 1);
   return random.between(1, random.one_in(2) ? 12 : longest.at(kind.rank - 1));
@@ -97,6 +98,23 @@ Sides random_sides(Random& random) {
   return {random.pick({Border::fixed, Border::reflecting}),
           random.pick({Border::fixed, Border::reflecting})};
 }
+
+void choose_call(Random& random, Trial& trial, Size size) {
+  constexpr Triple most = is_fast_build ? Triple{80, 40, 11} : Triple{40, 12, 5};
+  constexpr Triple past_a_pass{37, 19, 5};
+  const int rank = trial.kind.rank;
+  SolveOptions& options = trial.options;
+  options.max_sweeps = size == Size::large ? past_a_pass.at(rank - 1) + random.between(0, 2)
+                                           : random.between(0, most.at(rank - 1));
+  trial.solves = size != Size::large && random.one_in(2);
+  options.tolerance = 0;
+  options.schedule = random.pick({Schedule::plain, Schedule::tiled, Schedule::tiled_norec});
+  options.measure = random.pick({Measure::relative_residual, Measure::residual,
+                                 Measure::largest_change, Measure::summed_change});
+  options.chunk = random.one_in(2) ? 0 : random.between(1, 12);
+}
+
+}  // namespace
 
 void place(Random& random, Trial& trial) {
   const int rank = trial.kind.rank;
@@ -115,28 +133,6 @@ void place(Random& random, Trial& trial) {
   trial.room = trial.first + stride + 8;
 }
 
-void choose_call(Random& random, Trial& trial, Size size) {
-  constexpr Triple most = is_fast_build ? Triple{80, 40, 11} : Triple{40, 12, 5};
-  constexpr Triple past_a_pass{37, 19, 5};
-  const int rank = trial.kind.rank;
-  SolveOptions& options = trial.options;
-  options.max_sweeps = size == Size::large ? past_a_pass.at(rank - 1) + random.between(0, 2)
-                                           : random.between(0, most.at(rank - 1));
-  trial.solves = size == Size::small && random.one_in(2);
-  options.tolerance = 0;
-  options.schedule = random.pick({Schedule::plain, Schedule::tiled, Schedule::tiled_norec});
-  options.measure = random.pick({Measure::relative_residual, Measure::residual,
-                                 Measure::largest_change, Measure::summed_change});
-  options.chunk = random.one_in(2) ? 0 : random.between(1, 12);
-}
-
-std::string exact_trial(const Trial& trial, const Runner& run) {
-  std::vector<double> memory = laid_out(trial, trial.field);
-  const Index sweeps = run(trial, memory);
-  return difference(memory, laid_out(trial, plain_loop(trial, sweeps)));
-}
-
-/// Each sweep now takes off three quarters of the error, whatever values it finds.
 void make_asynchronous(Random& random, Trial& trial) {
   trial.scale /= 4;
   trial.solves = true;
@@ -147,15 +143,6 @@ void make_asynchronous(Random& random, Trial& trial) {
                    .max_sweeps = 1000};
 }
 
-std::string asynchronous_trial(const Trial& trial, const Runner& run) {
-  std::vector<double> memory = laid_out(trial, trial.field);
-  run(trial, memory);
-  const double error = largest_distance(memory, laid_out(trial, plain_loop(trial, 16)));
-  return error <= 2 * trial.options.tolerance ? "" : "it is off by " + std::to_string(error);
-}
-
-}  // namespace
-
 std::vector<double> random_values(Random& random, Index count, double least, double most) {
   std::vector<double> values(count);
   for (double& value : values) {
@@ -165,20 +152,22 @@ std::vector<double> random_values(Random& random, Index count, double least, dou
   return values;
 }
 
-Trial random_trial(Random& random, const StencilKind& kind, Size size) {
+Trial random_trial(Random& random, const StencilKind& kind, Size size, Index layers) {
   Trial trial{.kind = kind};
   const bool all_fixed = random.one_in(5);
-  const bool has_tile = size == Size::small && random.one_in(2);
+  const bool has_tile = size != Size::large && random.one_in(2);
   trial.grid.borders.dimensions.clear();
   for (int d = 0; d < kind.rank; ++d) {
-    const Index n = random_unknowns(random, kind, kind.is_left ? d : kind.rank - 1 - d, size);
+    const Index n = layers > 0 && d == kind.cut()
+                        ? layers
+                        : random_unknowns(random, kind, kind.is_left ? d : kind.rank - 1 - d, size);
     trial.extents.at(d) = n + (2 * kind.radius);
     trial.grid.borders.dimensions.push_back(all_fixed ? Border::fixed : random_sides(random));
     if (has_tile && !random.one_in(4)) {
       trial.grid.tile.at(d) = static_cast<int>(random.between(1 + (n / 8), n + 4));
     }
   }
-  if (size == Size::small && random.one_in(2)) {
+  if (size != Size::large && random.one_in(2)) {
     trial.grid.sweeps_per_pass = static_cast<int>(random.between(1, kind.rank == 3 ? 4 : 9));
   }
   trial.grid.check_input = !random.one_in(4);
@@ -208,7 +197,10 @@ std::string describe(const Trial& trial) {
   }
   const SolveOptions& options = trial.options;
   text << "from element " << trial.first << ", " << options.max_sweeps << " sweeps, "
-       << trial.grid.sweeps_per_pass << " a pass";
+       << trial.grid.sweeps_per_pass << " a pass, depth " << trial.grid.depth;
+  if (!trial.grid.check_input) text << ", unchecked";
+  if (trial.extra_halo > 0 || trial.array_extents) text << ", whole arrays";
+  if (trial.placement.is_staged) text << ", staged under " << trial.placement.memory_limit;
   if (trial.solves) {
     text << ", schedule " << static_cast<int>(options.schedule) << ", measure "
          << static_cast<int>(options.measure) << ", chunk " << options.chunk;
@@ -284,26 +276,106 @@ double largest_distance(const std::vector<double>& a, const std::vector<double>&
   return largest;
 }
 
-void check_against_plain_loop(const StencilKind& kind, const Runner& run) {
-  const auto check = [&](int count, Size size, bool exact) {
-    for (int seed = 0, failures = 0; seed < count && failures < 5; ++seed) {
-      // Each kind of stencil gets other borders.
-      Random random(seed + (1000 * kind.radius) + (kind.is_box ? 100'000 : 0) +
-                    (10'000 * static_cast<int>(kind.ordering)));
-      Trial trial = random_trial(random, kind, size);
-      if (!exact) make_asynchronous(random, trial);
-      BOOST_TEST_CONTEXT("seed " << seed << ": " << describe(trial)) {
-        const std::string wrong = exact ? exact_trial(trial, run) : asynchronous_trial(trial, run);
-        BOOST_TEST(wrong.empty(), wrong);
-        failures += wrong.empty() ? 0 : 1;
-      }
+std::ostream& operator<<(std::ostream& out, const StencilKind& kind) {
+  constexpr std::array orders{"", ", red-black", ", natural order"};
+  out << kind.rank << "D " << (kind.is_box ? "box" : "star") << " of radius " << kind.radius
+      << orders.at(static_cast<std::size_t>(kind.ordering));
+  if (kind.is_float) out << ", floats";
+  if (kind.has_arrays) out << (kind.has_windows ? ", windows" : ", Views");
+  return out << (kind.is_left ? ", LayoutLeft" : "");
+}
+
+SolveReport call(AnySolver& solver, const Trial& trial) {
+  if (trial.solves) return solver.solve(trial.options);
+  solver.advance(trial.options.max_sweeps);
+  SolveReport report;
+  report.sweeps = trial.options.max_sweeps;
+  return report;
+}
+
+Outcome perform(const Stencil& stencil, const Trial& trial) {
+  Outcome outcome;
+  outcome.memory = laid_out(trial, trial.field);
+  stencil.with_solver(trial, outcome.memory, [&](AnySolver& solver) {
+    outcome.plan = solver.plan(planned_schedule(trial));
+    outcome.report = call(solver, trial);
+    outcome.statistics = solver.statistics();
+  });
+  return outcome;
+}
+
+std::vector<double> expected_field(const Trial& trial, Index sweeps) {
+  return plain_loop(trial, is_exact(trial.options.schedule) ? sweeps : 16);
+}
+
+std::string mismatch(const Trial& trial, const Outcome& outcome, const std::vector<double>& field) {
+  const SolveReport& report = outcome.report;
+  if (report.fell_back) return "it fell back";
+  // A measure of exactly 0 may end a solve before its limit.
+  if (!report.converged() &&
+      (report.status != Status::limit || report.sweeps != trial.options.max_sweeps)) {
+    return "it ended as " + std::string(to_string(report.status)) + " at sweep " +
+           std::to_string(report.sweeps);
+  }
+  const std::vector<double> expected = laid_out(trial, field);
+  if (is_exact(trial.options.schedule)) return difference(outcome.memory, expected);
+  const double error = largest_distance(outcome.memory, expected);
+  return error <= 2 * trial.options.tolerance ? "" : "it is off by " + std::to_string(error);
+}
+
+std::string measure_mismatch(const Stencil& stencil, Trial trial, const SolveReport& report) {
+  if (!trial.solves || !is_exact(trial.options.schedule) || report.history.empty()) return "";
+  trial.placement = {};
+  trial.grid.ranks = {};
+  trial.options.max_sweeps = report.sweeps;
+  const double expected = perform(stencil, trial).report.measure;
+  const double rounding = trial.kind.is_float ? 1e-4 : 1e-11;
+  const double slack = trial.options.measure == Measure::largest_change ? 0 : rounding * expected;
+  return std::abs(report.measure - expected) <= slack
+             ? ""
+             : "in the measure, " + difference({report.measure}, {expected});
+}
+
+std::string fault_in(const Trial& trial, const std::function<std::string()>& fault) {
+  std::string wrong;
+  try {
+    wrong = fault();
+  } catch (const std::exception& error) {
+    wrong = std::string("it threw \"") + error.what() + '"';
+  }
+  return wrong.empty() ? wrong : wrong + " in " + describe(trial);
+}
+
+void check_seeds(const StencilKind& kind, int count,
+                 const std::function<std::string(Random&)>& fault) {
+  for (int seed = 0, failures = 0; seed < count && failures < 5; ++seed) {
+    // Each kind of stencil gets other borders.
+    Random random(seed + (1000 * kind.radius) + (kind.is_box ? 100'000 : 0) +
+                  (10'000 * static_cast<int>(kind.ordering)));
+    BOOST_TEST_CONTEXT(kind << ", seed " << seed) {
+      const std::string wrong = fault(random);
+      BOOST_TEST(wrong.empty(), wrong);
+      failures += wrong.empty() ? 0 : 1;
     }
+  }
+}
+
+void check_against_plain_loop(const Stencil& stencil) {
+  const auto check = [&](int count, Size size, bool exact) {
+    check_seeds(stencil.kind, count, [&](Random& random) {
+      Trial trial = random_trial(random, stencil.kind, size);
+      if (!exact) make_asynchronous(random, trial);
+      return fault_in(trial, [&] {
+        const Outcome outcome = perform(stencil, trial);
+        return mismatch(trial, outcome, expected_field(trial, outcome.report.sweeps));
+      });
+    });
   };
   check(seeds(50), Size::small, true);
   check(seeds(15), Size::small, false);
   if (!is_fast_build) return;
-  check(seeds(kind.rank == 3 ? 2 : 6), Size::large, true);
-  if (kind.rank < 3) check(seeds(2), Size::large, false);
+  check(seeds(stencil.kind.rank == 3 ? 2 : 6), Size::large, true);
+  if (stencil.kind.rank < 3) check(seeds(2), Size::large, false);
 }
 
 }  // namespace millrace::test::solvers

@@ -10,6 +10,7 @@
 #include <millrace/solvers/options.hpp>
 #include <string>
 
+#include "solvers/any_solver.hpp"
 #include "support/random.hpp"
 
 namespace millrace::test::solvers {
@@ -23,8 +24,12 @@ struct StencilKind {
   bool is_box;
   bool is_float;
   bool has_arrays;
+  bool has_windows;
   bool is_left;
   Ordering ordering;
+
+  /// The dimension along which slabs and parts are cut.
+  [[nodiscard]] int cut() const { return is_left ? rank - 1 : 0; }
 };
 
 struct Trial {
@@ -36,7 +41,11 @@ struct Trial {
   std::vector<double> field = {};
   std::vector<double> source = {};
   std::vector<double> coefficient = {};
+  /// Those of `source` and `coefficient`, if they are not the field's.
+  std::optional<Triple> array_extents = {};
   // NOLINTEND(readability-redundant-member-init)
+  /// By how much the halo of windows exceeds the radius.
+  int extra_halo = 0;
   /// It keeps the sum of the weights below 1.
   double scale = 0;
 
@@ -45,15 +54,21 @@ struct Trial {
   Triple strides = {};
   Index first = 0;
   Index room = 0;
+  Placement placement = {};
 
   /// Without `solves` it advances by `options.max_sweeps`.
   bool solves = false;
   SolveOptions options = {};
 };
 
-enum class Size : std::uint8_t { small, large };
+enum class Size : std::uint8_t { thin, small, large };
 
-Trial random_trial(Random& random, const StencilKind& kind, Size size);
+/// `layers`, unless it is 0, counts the unknowns along the cut.
+Trial random_trial(Random& random, const StencilKind& kind, Size size, Index layers = 0);
+/// Chooses where the field lies in its block.
+void place(Random& random, Trial& trial);
+/// Each sweep then takes off three quarters of the error, whatever values it finds.
+void make_asynchronous(Random& random, Trial& trial);
 std::vector<double> random_values(Random& random, Index count, double least, double most);
 std::string describe(const Trial& trial);
 
@@ -72,10 +87,48 @@ std::string difference(const std::vector<double>& found, const std::vector<doubl
 /// NaN if either holds one.
 double largest_distance(const std::vector<double>& a, const std::vector<double>& b);
 
-/// Runs a trial on its block of memory, and returns the number of sweeps.
-using Runner = std::function<Index(const Trial&, std::vector<double>& memory)>;
+struct Stencil {
+  StencilKind kind;
+  /// Lends a solver for a trial on its block of memory, which gets the result even if that throws.
+  std::function<void(const Trial&, std::vector<double>& memory, const Use&)> with_solver;
+};
+
+std::ostream& operator<<(std::ostream& out, const StencilKind& kind);
+
+struct Outcome {
+  std::vector<double> memory;
+  /// After `advance` it has only the sweeps.
+  SolveReport report;
+  GridPlan plan;
+  Statistics statistics;
+};
+
+/// What `plan` takes for the trial's call.
+inline std::optional<Schedule> planned_schedule(const Trial& trial) {
+  return trial.solves ? std::optional(trial.options.schedule) : std::nullopt;
+}
+
+/// Makes the trial's call.
+SolveReport call(AnySolver& solver, const Trial& trial);
+Outcome perform(const Stencil& stencil, const Trial& trial);
+
+/// The plain loop's field after so many sweeps, or for an asynchronous trial its fixed point.
+std::vector<double> expected_field(const Trial& trial, Index sweeps);
+
+/// Nothing if `outcome` has that field: its bits, or for an asynchronous trial nearly its values.
+std::string mismatch(const Trial& trial, const Outcome& outcome, const std::vector<double>& field);
+
+/// Nothing if `report` has the measure that one process finds on a resident field.
+std::string measure_mismatch(const Stencil& stencil, Trial trial, const SolveReport& report);
+
+/// What `fault` finds or throws, and then a description of `trial`, which it may change.
+std::string fault_in(const Trial& trial, const std::function<std::string()>& fault);
+
+/// `fault` must find nothing for so many seeds. After a few faults the rest are skipped.
+void check_seeds(const StencilKind& kind, int count,
+                 const std::function<std::string(Random&)>& fault);
 
 /// Exact schedules must give its bits, and asynchronous ones must reach its fixed point.
-void check_against_plain_loop(const StencilKind& kind, const Runner& run);
+void check_against_plain_loop(const Stencil& stencil);
 
 }  // namespace millrace::test::solvers

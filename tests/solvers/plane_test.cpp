@@ -20,21 +20,35 @@ void for_wide_star_trials(const Test& test) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(exact_planes)
+Stencil line_of_radius_2() { return stencil_of<Weighted<Point<double, 1, 2>>>(); }
 
-BOOST_AUTO_TEST_CASE(a_line_of_radius_2) { check_stencil<Weighted<Point<double, 1, 2>>>(); }
+Stencil plane_star() { return stencil_of<Weighted<Point<double, 2>>>(); }
 
-BOOST_AUTO_TEST_CASE(a_star_of_radius_1) { check_stencil<Weighted<Point<double, 2>>>(); }
-
-BOOST_AUTO_TEST_CASE(a_box_of_floats_with_views_in_layout_left) {
+Stencil plane_box_with_views() {
   using Update = Weighted<Point<float, 2, 1, Shape::box>, ViewOf<float, 2, Kokkos::LayoutLeft>>;
-  check_stencil<Update, Ordering::simultaneous, Kokkos::LayoutLeft>();
+  return stencil_of<Update, Ordering::simultaneous, Kokkos::LayoutLeft>();
 }
 
-BOOST_AUTO_TEST_CASE(a_star_of_radius_2_with_windows) { check_stencil<WideStar>(); }
+Stencil plane_star_with_windows() { return stencil_of<WideStar>(); }
+
+Stencil plane_star_of_radius_4() { return stencil_of<Weighted<Point<float, 2, 4>>>(); }
+
+BOOST_AUTO_TEST_SUITE(exact_planes)
+
+BOOST_AUTO_TEST_CASE(a_line_of_radius_2) { check_against_plain_loop(line_of_radius_2()); }
+
+BOOST_AUTO_TEST_CASE(a_star_of_radius_1) { check_against_plain_loop(plane_star()); }
+
+BOOST_AUTO_TEST_CASE(a_box_of_floats_with_views_in_layout_left) {
+  check_against_plain_loop(plane_box_with_views());
+}
+
+BOOST_AUTO_TEST_CASE(a_star_of_radius_2_with_windows) {
+  check_against_plain_loop(plane_star_with_windows());
+}
 
 BOOST_AUTO_TEST_CASE(a_star_of_floats_of_radius_4) {
-  check_stencil<Weighted<Point<float, 2, 4>>>();
+  check_against_plain_loop(plane_star_of_radius_4());
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -84,4 +84,13 @@ System manufacture(Method method, const Recipe& recipe) {
   return system;
 }
 
+SolveReport relax(const System& system, std::vector<double>& u, const SolveOptions& options,
+                  std::optional<double> omega, const FieldMeasure& measure) {
+  SolveReport report;
+  with_solver(system, u, omega, [&](AnySolver& solver) {
+    report = measure ? solver.solve(options, measure) : solver.solve(options);
+  });
+  return report;
+}
+
 }  // namespace millrace::test::solvers

@@ -40,9 +40,14 @@ struct System {
   /// The solution's fixed borders around zeros.
   std::vector<double> start = {};
   // NOLINTEND(readability-redundant-member-init)
+  Placement placement = {};
 
   [[nodiscard]] Index cell(Index i, Index j, Index k = 0) const {
     return (((i * extents[1]) + j) * extents[2]) + k;
+  }
+  /// The dimension along which slabs and parts are cut.
+  [[nodiscard]] int cut() const {
+    return method == Method::jacobi_2d || method == Method::red_black_variable_3d ? rank - 1 : 0;
   }
   [[nodiscard]] std::vector<Index> unknowns() const;
   /// At each unknown.
@@ -64,11 +69,12 @@ struct Recipe {
 /// The solution is random, and f is made to suit it.
 System manufacture(Method method, const Recipe& recipe = {});
 
-/// A user's measure, of a copy of the field.
-using FieldMeasure = std::function<double(const std::vector<double>&)>;
+/// Lends a solver. With an omega of 1 it has `gauss_seidel` in place of `sor`. `u` gets the field,
+/// even if this throws.
+void with_solver(const System& system, std::vector<double>& u, std::optional<double> omega,
+                 const Use& use);
 
-/// With an omega of 1 it calls `gauss_seidel` in place of `sor`. `u` gets the field, even if this
-/// throws.
+/// One solve with such a solver.
 SolveReport relax(const System& system, std::vector<double>& u, const SolveOptions& options = {},
                   std::optional<double> omega = {}, const FieldMeasure& measure = nullptr);
 

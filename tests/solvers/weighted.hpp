@@ -6,7 +6,8 @@
 #include <boost/test/unit_test.hpp>
 #include <millrace/solvers.hpp>
 
-#include "solvers/arrays.hpp"
+#include "solvers/erased.hpp"
+#include "solvers/stencils.hpp"
 
 namespace millrace::test::solvers {
 
@@ -76,13 +77,14 @@ template <class Update, class Layout = Kokkos::LayoutRight>
 Update update_for(const Trial& trial) {
   using T = typename Update::T;
   using Array = typename Update::array_type;
+  [[maybe_unused]] const Triple extents = trial.array_extents.value_or(trial.extents);
   const auto array = [&]([[maybe_unused]] const std::vector<double>& values) -> Array {
     if constexpr (kokkos_view<Array>) {
-      return view_with<Array>("array", trial.extents, values);
+      return view_with<Array>("array", extents, values);
     } else if constexpr (Update::has_arrays) {
       using OnHost = ViewOf<T, Update::rank, Layout, Kokkos::HostSpace>;
-      const auto view = view_with<OnHost>("array", trial.extents, values);
-      return window(to(view), {.halo = trial.kind.radius});
+      const auto view = view_with<OnHost>("array", extents, values);
+      return window(to(view), {.halo = trial.kind.radius + trial.extra_halo});
     } else {
       return {};
     }
@@ -98,6 +100,7 @@ StencilKind kind_of() {
           .is_box = Cell::shape == Shape::box,
           .is_float = std::same_as<typename Update::T, float>,
           .has_arrays = Update::has_arrays,
+          .has_windows = Update::has_arrays && !kokkos_view<typename Update::array_type>,
           .is_left = std::same_as<Layout, Kokkos::LayoutLeft>,
           .ordering = How};
 }
@@ -125,11 +128,11 @@ inline Index sweeps_of(const Trial& trial, const SolveReport& report) {
 
 /// Calls `run(field)` on a copy of `memory`, and copies that back.
 template <class T, int Rank, class Layout, class Memory, class Run>
-Index on_field(const Trial& trial, std::vector<double>& memory, const Run& run) {
+void on_field(const Trial& trial, std::vector<double>& memory, const Run& run) {
   using Block = ViewOf<T, 1, Kokkos::LayoutRight, Memory>;
   const auto block = view_with<Block>("block", {trial.room, 1, 1}, memory);
   T* const first = block.data() + trial.first;
-  const Index sweeps = [&] {
+  reading_back(block, memory, [&] {
     if constexpr (std::same_as<Layout, Kokkos::LayoutRight>) {
       if (trial.is_strided) {
         Kokkos::LayoutStride layout;
@@ -138,47 +141,67 @@ Index on_field(const Trial& trial, std::vector<double>& memory, const Run& run) 
         return run(ViewOf<T, Rank, Kokkos::LayoutStride, Memory>(first, layout));
       }
     }
-    return run(shaped<ViewOf<T, Rank, Layout, Memory>>(first, trial.extents));
-  }();
-  memory = values_of(block);
-  return sweeps;
+    run(shaped<ViewOf<T, Rank, Layout, Memory>>(first, trial.extents));
+  });
+}
+
+/// Lends a solver with `method`, on a field that lies where `trial` wants it.
+template <class T, int Rank, class Layout, class On, class Method>
+void use_on_field(const Trial& trial, std::vector<double>& memory, const Method& method,
+                  const Use& use) {
+  const auto run = [&](const auto& field) {
+    use_solver<On>(trial.placement, field, method, trial.grid, use);
+  };
+  if (trial.placement.is_staged)
+    return on_field<T, Rank, Layout, Kokkos::HostSpace>(trial, memory, run);
+  on_field<T, Rank, Layout, typename On::memory_space>(trial, memory, run);
 }
 
 /// `LayoutRight` stands for `LayoutStride` too, which has the same kernels.
 template <class Update, Ordering How = Ordering::simultaneous, class Layout = Kokkos::LayoutRight,
           class On = Kokkos::DefaultExecutionSpace>
-void check_stencil() {
-  const Executor exec{On{}};
-  const auto run = [&](const Trial& trial, std::vector<double>& memory) {
-    const auto method = in_order<How>(update_for<Update, Layout>(trial));
-    return on_field<typename Update::T, Update::rank, Layout, typename On::memory_space>(
-        trial, memory, [&](const auto& field) -> Index {
-          if (trial.solves) {
-            return sweeps_of(trial, solve<On>(exec, field, method, trial.options, trial.grid));
-          }
-          advance<On>(exec, field, method, trial.options.max_sweeps, trial.grid);
-          return trial.options.max_sweeps;
-        });
-  };
-  check_against_plain_loop(kind_of<Update, How, Layout>(), run);
+Stencil stencil_of() {
+  return {kind_of<Update, How, Layout>(),
+          [](const Trial& trial, std::vector<double>& memory, const Use& use) {
+            use_on_field<typename Update::T, Update::rank, Layout, On>(
+                trial, memory, in_order<How>(update_for<Update, Layout>(trial)), use);
+          }};
 }
 
-/// The kernels that a GPU without tuned ones gets, on the host.
+/// An engine with the calls of a `GridSolver`.
+template <class T, int Rank>
+struct BareEngine : detail::grid::Engine {
+  explicit BareEngine(Engine engine) : Engine(std::move(engine)) {}
+
+  SolveReport solve(const SolveOptions& options) { return Engine::solve(options, nullptr); }
+  template <class Own>
+  SolveReport solve(const SolveOptions& options, const Own& measure) {
+    using Field = ViewOf<const T, Rank, Kokkos::LayoutStride, Kokkos::HostSpace>;
+    return Engine::solve(options, [&](const detail::StridedArray& field) {
+      return measure(detail::view_of<Field>(field, "field"));
+    });
+  }
+  SolveReport resume(const SolveOptions& options, Bookmark& bookmark) {
+    return Engine::solve(options, nullptr, &bookmark);
+  }
+};
+
+/// With the kernels that a GPU without tuned ones gets, on the host.
 template <class Update, Ordering How>
-void check_portable_kernels() {
+Stencil portable_stencil_of() {
   using On = Kokkos::DefaultHostExecutionSpace;
-  const Executor exec{On{}};
-  const auto run = [&](const Trial& trial, std::vector<double>& memory) {
-    const Ordered<Update, How> method{update_for<Update>(trial)};
-    return on_field<typename Update::T, Update::rank, Kokkos::LayoutRight, Kokkos::HostSpace>(
-        trial, memory, [&](const auto& field) -> Index {
-          auto engine = detail::grid::engine_for<On, false>(exec, field, method, trial.grid);
-          if (trial.solves) return sweeps_of(trial, engine.solve(trial.options, nullptr));
-          engine.advance(trial.options.max_sweeps);
-          return trial.options.max_sweeps;
-        });
-  };
-  check_against_plain_loop(kind_of<Update, How>(), run);
+  using Solver = BareEngine<typename Update::T, Update::rank>;
+  return {kind_of<Update, How>(),
+          [](const Trial& trial, std::vector<double>& memory, const Use& use) {
+            const Executor exec = executor_for<On>(trial.placement);
+            const Ordered<Update, How> method{update_for<Update>(trial)};
+            on_field<typename Update::T, Update::rank, Kokkos::LayoutRight, Kokkos::HostSpace>(
+                trial, memory, [&](const auto& field) {
+                  Erased<Solver> solver(exec, Solver(detail::grid::engine_for<On, false>(
+                                                  exec, field, method, trial.grid)));
+                  use(solver);
+                });
+          }};
 }
 
 }  // namespace millrace::test::solvers

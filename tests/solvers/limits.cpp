@@ -1,0 +1,62 @@
+#include "solvers/limits.hpp"
+
+#include <boost/test/unit_test.hpp>
+#include <millrace/core/error.hpp>
+#include <sstream>
+
+namespace millrace::test::solvers {
+
+std::size_t Limits::pick(Random& random) const {
+  const Index share = random.pick({0, 1, 1, 3, 8});
+  if (share == 0 || !can_stream()) return least;
+  return least + random.between(0, static_cast<Index>(whole - least - 1) / share);
+}
+
+std::size_t minimum_of(const std::function<void()>& action) {
+  try {
+    action();
+  } catch (const MemoryLimitError& error) {
+    return error.minimum();
+  }
+  return 0;
+}
+
+Limits limits_of(const Stencil& stencil, Trial trial) {
+  const std::vector<double> start = laid_out(trial, trial.field);
+  std::vector<double> memory = start;
+  Limits limits;
+  trial.placement = under(1);
+  limits.least = minimum_of(
+      [&] { stencil.with_solver(trial, memory, [&](AnySolver& solver) { call(solver, trial); }); });
+  BOOST_TEST(limits.least > 1U);
+  BOOST_TEST(difference(memory, start) == "");
+
+  trial.placement = staged_whole;
+  stencil.with_solver(trial, memory, [&](AnySolver& solver) {
+    limits.whole = solver.plan(planned_schedule(trial)).device_bytes;
+  });
+  return limits;
+}
+
+std::string plan_mismatch(const Trial& trial, const Limits& limits, const Outcome& outcome) {
+  const GridPlan& plan = outcome.plan;
+  const std::size_t limit = trial.placement.memory_limit;
+  const std::size_t peak = outcome.statistics.peak_bytes;
+  const bool is_deep = trial.grid.depth > 0 && plan.depth > trial.grid.depth;
+  const bool is_empty = plan.streams && (plan.slab < 1 || plan.depth < 1);
+  if (plan.streams == (limit < limits.whole) && plan.device_bytes <= limit && peak <= limit &&
+      !is_deep && !is_empty) {
+    return "";
+  }
+  std::ostringstream text;
+  text << "of " << limits.whole << " bytes it planned " << plan.device_bytes << " and took " << peak
+       << (plan.streams ? ", streamed" : ", whole") << ", with slab " << plan.slab << " and depth "
+       << plan.depth;
+  return text.str();
+}
+
+int random_depth(Random& random) {
+  return random.one_in(4) ? 0 : static_cast<int>(random.between(1, random.pick({3, 8, 30})));
+}
+
+}  // namespace millrace::test::solvers

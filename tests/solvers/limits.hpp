@@ -1,0 +1,33 @@
+#pragma once
+
+/// \file
+/// The memory limits under which a trial streams. On ranks these calls are collective.
+
+#include "solvers/plain_loop.hpp"
+
+namespace millrace::test::solvers {
+
+struct Limits {
+  /// What a `MemoryLimitError` states.
+  std::size_t least = 0;
+  /// What the field needs to run whole.
+  std::size_t whole = 0;
+
+  [[nodiscard]] bool can_stream() const { return least < whole; }
+  /// Often the least. It is below `whole` if it can be.
+  [[nodiscard]] std::size_t pick(Random& random) const;
+};
+
+/// That of the `MemoryLimitError` that `action` throws, or 0.
+std::size_t minimum_of(const std::function<void()>& action);
+
+/// It also checks that the call, when it is refused, leaves the field as it was.
+Limits limits_of(const Stencil& stencil, Trial trial);
+
+/// Nothing if a staged trial kept to its limit and its depth, and streamed just when it had to.
+std::string plan_mismatch(const Trial& trial, const Limits& limits, const Outcome& outcome);
+
+/// Often 0, which leaves it to the library.
+int random_depth(Random& random);
+
+}  // namespace millrace::test::solvers

@@ -1,0 +1,95 @@
+// Each rank's part equals those layers of the plain loop, however uneven the parts are.
+
+#include <numeric>
+
+#include "solvers/limits.hpp"
+#include "solvers/parts.hpp"
+#include "solvers/reports.hpp"
+#include "solvers/stencils.hpp"
+#include "solvers/world.hpp"
+
+namespace millrace::test::solvers {
+namespace {
+
+enum class Lodging : std::uint8_t { resident, staged, streamed };
+
+std::vector<Index> random_layers(Random& random, const StencilKind& kind, int ranks,
+                                 Lodging lodging) {
+  const Index least = kind.radius * (kind.ordering == Ordering::red_black ? 2 : 1);
+  const Index longest = kind.rank == 1 ? 200 : 30 * kind.radius;
+  std::vector<Index> layers(ranks);
+  for (Index& count : layers) {
+    count = lodging == Lodging::streamed && !random.one_in(4)
+                ? random.between(longest, 2 * longest)
+                : least + random.between(0, random.pick<Index>({0, 3, 12, longest}));
+  }
+  return layers;
+}
+
+void check_parts(const World& world, int count, Lodging lodging, bool exact) {
+  bool has_streamed = false;
+  for (const Stencil& stencil : all_stencils()) {
+    const StencilKind& kind = stencil.kind;
+    if (lodging == Lodging::streamed && kind.ordering == Ordering::natural) continue;
+    check_seeds(kind, count, [&](Random& by_seed) {
+      Random random(by_seed.between(0, 1 << 30) + (8 * static_cast<int>(lodging)) + world.size);
+      const std::vector<Index> layers = random_layers(random, kind, world.size, lodging);
+      Trial whole = random_trial(random, kind, Size::thin,
+                                 std::accumulate(layers.begin(), layers.end(), Index{0}));
+      whole.grid.depth = random_depth(random);
+      if (kind.has_windows && random.one_in(5)) whole.array_extents = whole.extents;
+      if (!exact) make_asynchronous(random, whole);
+
+      Random by_rank(random.between(0, 1 << 30) + world.rank);
+      const Part part = part_of(whole, share_of(layers, world.rank));
+      Trial own = cut_out(whole, part, world.ranks, by_rank);
+      SolveReport report;
+      std::string wrong = fault_in(own, [&] {
+        Limits limits;
+        if (lodging != Lodging::resident) own.placement = staged_whole;
+        if (lodging == Lodging::streamed) {
+          limits = limits_of(stencil, own);
+          if (!by_rank.one_in(5)) own.placement = under(limits.pick(by_rank));
+        }
+        const Outcome outcome = perform(stencil, own);
+        report = outcome.report;
+        has_streamed = has_streamed || outcome.plan.streams;
+        return mismatch(own, outcome, part.of(expected_field(whole, report.sweeps))) +
+               (lodging == Lodging::streamed ? plan_mismatch(own, limits, outcome) : "") +
+               (world.rank == 0 ? measure_mismatch(stencil, whole, report) : "");
+      });
+      if (!is_same_on_all_ranks(timeless(report))) wrong += " The reports differ.";
+      if (!on_any_rank(!wrong.empty())) return wrong;
+      std::string where = "rank " + std::to_string(world.rank) + " of parts";
+      for (const Index each : layers) where += ' ' + std::to_string(each);
+      return where + ": " + (wrong.empty() ? "another rank is wrong" : wrong);
+    });
+  }
+  if (count > 0) BOOST_TEST(on_any_rank(has_streamed) == (lodging == Lodging::streamed));
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(ranks_stencils, World, *boost::unit_test::disabled())
+
+BOOST_AUTO_TEST_CASE(resident_parts_have_the_bits_of_the_plain_loop) {
+  check_parts(*this, seeds(is_fast_build ? 12 : 4), Lodging::resident, true);
+}
+
+BOOST_AUTO_TEST_CASE(staged_parts_have_the_bits_of_the_plain_loop) {
+  check_parts(*this, seeds(is_fast_build ? 4 : 1), Lodging::staged, true);
+}
+
+BOOST_AUTO_TEST_CASE(streamed_parts_have_the_bits_of_the_plain_loop_within_each_limit) {
+  check_parts(*this, seeds(is_fast_build ? 4 : 2), Lodging::streamed, true);
+}
+
+BOOST_AUTO_TEST_CASE(asynchronous_schedules_reach_the_fixed_point) {
+  check_parts(*this, seeds(is_fast_build ? 3 : 1), Lodging::resident, false);
+  check_parts(*this, seeds(1), Lodging::staged, false);
+  check_parts(*this, seeds(1), Lodging::streamed, false);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test::solvers

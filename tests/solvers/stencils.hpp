@@ -1,0 +1,41 @@
+#pragma once
+
+/// \file
+/// The compiled stencils. Each is defined beside its test on a resident field.
+
+#include "solvers/plain_loop.hpp"
+
+namespace millrace::test::solvers {
+
+Stencil line_of_radius_2();
+Stencil plane_star();
+Stencil plane_box_with_views();
+Stencil plane_star_with_windows();
+Stencil plane_star_of_radius_4();
+Stencil volume_star_with_views();
+Stencil volume_box();
+Stencil volume_star_of_radius_2();
+Stencil portable_red_black();
+Stencil red_black_plane_with_windows();
+Stencil red_black_volume();
+Stencil natural_plane();
+Stencil natural_volume();
+
+/// Those that the plain loop knows.
+inline std::vector<Stencil> all_stencils() {
+  return {line_of_radius_2(),
+          plane_star(),
+          plane_box_with_views(),
+          plane_star_with_windows(),
+          plane_star_of_radius_4(),
+          volume_star_with_views(),
+          volume_box(),
+          volume_star_of_radius_2(),
+          portable_red_black(),
+          red_black_plane_with_windows(),
+          red_black_volume(),
+          natural_plane(),
+          natural_volume()};
+}
+
+}  // namespace millrace::test::solvers

@@ -1,0 +1,59 @@
+// Streamed fields equal the plain loop, under any limit from the least.
+
+#include <boost/test/unit_test.hpp>
+
+#include "solvers/limits.hpp"
+#include "solvers/stencils.hpp"
+
+namespace millrace::test::solvers {
+namespace {
+
+Trial long_trial(Random& random, const StencilKind& kind) {
+  const Index usual = kind.rank == 1 ? 200 : 30 * kind.radius;
+  // In a short one, the halo of a slab reaches both ends.
+  const Index layers =
+      random.one_in(6) ? random.between(1, usual) : random.between(usual, 3 * usual);
+  Trial trial = random_trial(random, kind, Size::thin, layers);
+  trial.grid.depth = random_depth(random);
+  trial.extra_halo = kind.has_windows && random.one_in(5) ? 1 : 0;
+  return trial;
+}
+
+void check_streamed(int count, bool exact) {
+  int trials = 0;
+  int streamed = 0;
+  for (const Stencil& stencil : all_stencils()) {
+    if (stencil.kind.ordering == Ordering::natural) continue;
+    check_seeds(stencil.kind, count, [&](Random& random) {
+      Trial trial = long_trial(random, stencil.kind);
+      if (!exact) make_asynchronous(random, trial);
+      return fault_in(trial, [&] {
+        const Limits limits = limits_of(stencil, trial);
+        trial.placement = under(limits.pick(random));
+        const Outcome outcome = perform(stencil, trial);
+        ++trials;
+        streamed += outcome.plan.streams ? 1 : 0;
+        return mismatch(trial, outcome, expected_field(trial, outcome.report.sweeps)) +
+               plan_mismatch(trial, limits, outcome) +
+               measure_mismatch(stencil, trial, outcome.report);
+      });
+    });
+  }
+  BOOST_TEST(4 * streamed >= 3 * trials);
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(streamed_stencils)
+
+BOOST_AUTO_TEST_CASE(exact_schedules_give_the_bits_of_the_plain_loop_within_the_limit) {
+  check_streamed(seeds(is_fast_build ? 20 : 6), true);
+}
+
+BOOST_AUTO_TEST_CASE(asynchronous_schedules_reach_the_fixed_point_within_the_limit) {
+  check_streamed(seeds(is_fast_build ? 3 : 1), false);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test::solvers
