@@ -1,6 +1,7 @@
 # The solvers' tests are a program of their own, as they compare bits and so need contraction off.
-add_library(millrace_solver_host_tests OBJECT limits.cpp plain_loop.cpp system.cpp driver_test.cpp
-                                              relaxation_test.cpp streamed_property_test.cpp)
+add_library(millrace_solver_host_tests OBJECT
+  limits.cpp plain_loop.cpp system.cpp bookmark_test.cpp driver_test.cpp relaxation_test.cpp
+  streamed_property_test.cpp streamed_test.cpp)
 millrace_host_only(millrace_solver_host_tests)
 target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
@@ -11,7 +12,7 @@ target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framewo
 
 millrace_program(millrace-solver-tests
   SOURCES ../main.cpp plane_test.cpp volume_test.cpp ordering_test.cpp methods.cpp
-          laplace_test.cpp refusal_test.cpp
+          hooked_line.cpp laplace_test.cpp refusal_test.cpp
   LINK millrace_solver_host_tests)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Kokkos_ENABLE_CUDA)
@@ -27,7 +28,7 @@ endfunction()
 
 foreach(suite IN ITEMS exact_planes exact_volumes exact_orderings field_placement relaxations
                        grid_endings grid_refusals laplace_lesson solve_driver chunk_predictor
-                       streamed_stencils)
+                       streamed_stencils streamed_grids driver_bookmarks grid_bookmarks)
   add_solver_test(${suite} ${suite})
 endforeach()
 foreach(threads IN ITEMS 1 3 7)
@@ -40,7 +41,9 @@ if(NOT TARGET millrace::mpi)
 endif()
 
 find_package(MPI REQUIRED COMPONENTS CXX)
-target_sources(millrace_solver_host_tests PRIVATE parts.cpp world.cpp ranks_property_test.cpp)
+target_sources(millrace_solver_host_tests PRIVATE
+  parts.cpp world.cpp ranks_failure_test.cpp ranks_message_test.cpp ranks_property_test.cpp
+  ranks_test.cpp)
 target_link_libraries(millrace_solver_host_tests PRIVATE MPI::MPI_CXX)
 target_compile_definitions(millrace_solver_host_tests PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(millrace-solver-tests PRIVATE millrace::mpi)
@@ -64,3 +67,4 @@ foreach(ranks IN ITEMS 2 3 4)
   add_ranks_test(grids_on_${ranks}_ranks ${ranks} "ranks_*")
 endforeach()
 set_tests_properties(grids_on_3_ranks PROPERTIES LABELS library)
+add_ranks_test(laplace_on_2_ranks 2 laplace_on_ranks)

@@ -3,9 +3,11 @@
 #include <boost/test/unit_test.hpp>
 #include <cmath>
 #include <millrace/core/error.hpp>
+#include <millrace/solvers/bookmark.hpp>
 #include <millrace/solvers/driver.hpp>
 #include <millrace/solvers/predictor.hpp>
 
+#include "solvers/reports.hpp"
 #include "solvers/schedules.hpp"
 #include "support/random.hpp"
 
@@ -25,6 +27,8 @@ struct Scripted final : Iterative {
   Traits own_traits;
   /// A factor on the measure, by the number of asynchronous sweeps that led to it.
   Curve harm = [](double /*async_sweeps*/) { return 1.0; };
+  /// Called after each `advance`.
+  std::function<void()> on_advance = [] {};
   State state;
   State saved{.sweeps = -1};
   Index work = 0;
@@ -41,6 +45,7 @@ struct Scripted final : Iterative {
     if (schedule == Schedule::async || schedule == Schedule::async_tiled)
       state.async_sweeps += sweeps;
     work += sweeps;
+    on_advance();
   }
   void wait() override {}
   [[nodiscard]] double measure() override {
@@ -106,6 +111,39 @@ constexpr std::array declines{Decline{"geometric", geometric, 1e-8},
                               Decline{"terraced", terraced, 1e-4},
                               Decline{"cliff", cliff, 0},
                               Decline{"steepening", steepening, 1e-8}};
+
+/// Calls `test(fresh, options)`, where `fresh` is a method that has taken no sweep.
+template <class Test>
+void for_exact_solves(const Test& test) {
+  std::vector<Decline> all(declines.begin(), declines.end());
+  all.push_back({"wobbling", wobbling, 0.02});
+  all.push_back({"waving", [](double k) { return geometric(k) * (2 + std::sin(k / 3)); }, 1e-4});
+  all.push_back({"stalling", [](double k) { return std::max(geometric(k), 0.1); }, 1e-8});
+  all.push_back({"growing", [](double k) { return std::pow(1.05, k); }, 1e-8});
+  for (const Decline& decline : all) {
+    for (int seed = 0; seed < seeds(12); ++seed) {
+      Random random(seed);
+      const Scripted fresh(decline.curve, {.measure_sweeps = random.one_in(2),
+                                           .sweeps_per_pass = random.pick({1, 4, 12}),
+                                           .check_cost = random.pick({1.0, 12.0}),
+                                           .may_stall = random.one_in(2)});
+      const Schedule schedule =
+          seed == 0 ? Schedule::plain : exact_schedules.at(random.one_in(3) ? 2 : 1);
+      const SolveOptions options{.tolerance = decline.tolerance,
+                                 .schedule = schedule,
+                                 .chunk = random.pick<Index>({0, 0, random.between(20, 900)}),
+                                 .max_sweeps = seed == 0 ? 300 : random.pick({700, 5000, 5000})};
+      BOOST_TEST_CONTEXT(decline.name << ", seed " << seed) { test(fresh, options); }
+    }
+  }
+}
+
+/// A new method with nothing but the state of `old`, as another process would have.
+Scripted revived(const Scripted& old) {
+  Scripted method(old.curve, old.own_traits);
+  method.state = old.state;
+  return method;
+}
 
 std::vector<Check> history_of(const Curve& curve, std::initializer_list<Index> sweeps) {
   std::vector<Check> history;
@@ -326,6 +364,77 @@ BOOST_AUTO_TEST_CASE(a_measure_that_falls_slowly_after_a_first_rise_neither_stal
     BOOST_TEST(report.converged());
     BOOST_TEST(!report.fell_back);
   }
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+BOOST_AUTO_TEST_SUITE(driver_bookmarks)
+
+BOOST_AUTO_TEST_CASE(a_solve_of_one_chunk_a_call_takes_the_steps_of_an_unbroken_one) {
+  for_exact_solves([](Scripted method, SolveOptions options) {
+    Scripted unbroken = method;
+    const SolveReport expected = drive(unbroken, options);
+    options.max_seconds = 0;
+    Bookmark bookmark;
+    SolveReport report;
+    for (std::size_t calls = 0; calls < unbroken.checks.size() && !is_final(report, options);
+         ++calls) {
+      method = revived(method);
+      report = drive(method, options, &bookmark);
+      BOOST_TEST(report.sweeps == method.state.sweeps);
+    }
+    BOOST_TEST(timeless(report) == timeless(expected));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_stop_takes_back_the_unfinished_chunk) {
+  for_exact_solves([](Scripted method, SolveOptions options) {
+    Scripted unbroken = method;
+    const SolveReport expected = drive(unbroken, options);
+    Bookmark bookmark;
+    SolveReport report;
+    for (Index patience = 1; patience < 100'000 && !is_final(report, options); patience *= 2) {
+      std::stop_source source;
+      options.stop = source.get_token();
+      method = revived(method);
+      method.on_advance = [&] {
+        if (method.work >= patience) source.request_stop();
+      };
+      report = drive(method, options, &bookmark);
+      BOOST_TEST(report.sweeps == method.state.sweeps);
+      BOOST_TEST(report.sweeps == (bookmark.history.empty() ? 0 : bookmark.history.back().sweeps));
+    }
+    report.discarded_sweeps = expected.discarded_sweeps;
+    BOOST_TEST(timeless(report) == timeless(expected));
+  });
+}
+
+BOOST_AUTO_TEST_CASE(resuming_a_finished_solve_changes_nothing) {
+  for_exact_solves([](Scripted method, const SolveOptions& options) {
+    Bookmark bookmark;
+    SolveReport first = drive(method, options, &bookmark);
+    method = revived(method);
+    const SolveReport again = drive(method, options, &bookmark);
+    // `tiled` left the field of its last good check, so it must try the next chunk again.
+    if (first.status == Status::diverged) first.discarded_sweeps = again.discarded_sweeps;
+    BOOST_TEST(timeless(again) == timeless(first));
+    BOOST_TEST(method.state.sweeps == first.sweeps);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(a_fall_back_to_exact_sweeps_outlasts_the_call) {
+  Scripted method(geometric);
+  Bookmark bookmark;
+  SolveReport report;
+  const SolveOptions options{.schedule = Schedule::async_tiled, .chunk = 50, .max_seconds = 0};
+  for (int calls = 0; calls < 100 && !is_final(report, options); ++calls) {
+    method = revived(method);
+    method.harm = [](double k) { return k <= 200 ? 1 : std::nan(""); };
+    report = drive(method, options, &bookmark);
+  }
+  BOOST_TEST(report.converged());
+  BOOST_TEST(report.fell_back);
+  BOOST_TEST(method.state.async_sweeps == 200);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,7 +3,8 @@
 #include <boost/test/unit_test.hpp>
 #include <millrace/solvers.hpp>
 
-#include "solvers/arrays.hpp"
+#include "solvers/plate.hpp"
+#include "solvers/weighted.hpp"
 
 namespace millrace::test::solvers {
 namespace {
@@ -14,20 +15,21 @@ struct LaplaceRun {
 };
 
 LaplaceRun run_laplace(Index n, Schedule schedule, const Executor& exec = Executor()) {
-  const Index side = n + 2;
-  std::vector<double> start(side * side);
-  for (Index i = 0; i < side; ++i) {
-    start[(i * side) + n + 1] = start[((n + 1) * side) + i] =
-        128.0 * static_cast<double>(i) / static_cast<double>(n);
-  }
-  const auto field = view_with<ViewOf<double, 2>>("T", {side, side, 1}, start);
-  const SolveOptions options{
-      .tolerance = 0.02, .measure = Measure::largest_change, .schedule = schedule};
-  SolveReport report = solve(exec, field, jacobi(poisson(0)), options);
+  Trial plate = plate_of(n);
+  plate.options.schedule = schedule;
+  const auto field = view_with<ViewOf<double, 2>>("T", plate.extents, plate.field);
+  SolveReport report = solve(exec, field, jacobi(poisson(0)), plate.options);
   return {std::move(report), values_of(field)};
 }
 
 }  // namespace
+
+Stencil laplace_stencil() {
+  return {plate_kind, [](const Trial& trial, std::vector<double>& memory, const Use& use) {
+            use_on_field<double, 2, Kokkos::LayoutRight, Kokkos::DefaultExecutionSpace>(
+                trial, memory, jacobi(poisson(0)), use);
+          }};
+}
 
 BOOST_AUTO_TEST_SUITE(laplace_lesson)
 
@@ -47,16 +49,18 @@ BOOST_AUTO_TEST_CASE(another_instance_gives_the_same_field) {
 
 BOOST_AUTO_TEST_CASE(the_full_plate_stops_at_sweep_2247) {
   if (!is_fast_build) return;
-  constexpr Index n = 2048;
-  const LaplaceRun run = run_laplace(n, SolveOptions{}.schedule);
-  double sum = 0;
-  for (Index i = 1; i <= n; ++i) {
-    for (Index j = 1; j <= n; ++j) sum += run.field[(i * (n + 2)) + j];
-  }
-  BOOST_TEST(run.report.converged());
-  BOOST_TEST(run.report.sweeps == 2247);
-  BOOST_TEST(run.report.measure == 0.019996798623, boost::test_tools::tolerance(1e-10));
-  BOOST_TEST(sum / (n * n) == 1.62029696980274, boost::test_tools::tolerance(1e-10));
+  const LaplaceRun run = run_laplace(full_plate, SolveOptions{}.schedule);
+  check_full_plate(run.report, sum_of_unknowns(run.field));
+}
+
+BOOST_AUTO_TEST_CASE(the_full_plate_stops_there_when_it_streams) {
+  if (!is_fast_build) return;
+  Trial plate = plate_of(full_plate);
+  plate.placement = under(24 << 20);
+  const Outcome outcome = perform(laplace_stencil(), plate);
+  BOOST_TEST(outcome.plan.streams);
+  BOOST_TEST(outcome.statistics.peak_bytes <= plate.placement.memory_limit);
+  check_full_plate(outcome.report, sum_of_unknowns(outcome.memory));
 }
 
 BOOST_AUTO_TEST_CASE(sor_in_floats_leaves_a_constant_as_it_is) {

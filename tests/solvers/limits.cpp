@@ -2,6 +2,7 @@
 
 #include <boost/test/unit_test.hpp>
 #include <millrace/core/error.hpp>
+#include <numeric>
 #include <sstream>
 
 namespace millrace::test::solvers {
@@ -36,6 +37,25 @@ Limits limits_of(const Stencil& stencil, Trial trial) {
     limits.whole = solver.plan(planned_schedule(trial)).device_bytes;
   });
   return limits;
+}
+
+Limits limits_of(System system, Schedule schedule) {
+  const auto bytes_under = [&](const Placement& placement) {
+    std::vector<double> u = system.start;
+    std::size_t bytes = 0;
+    system.placement = placement;
+    with_solver(system, u, {},
+                [&](AnySolver& solver) { bytes = solver.plan(schedule).device_bytes; });
+    return bytes;
+  };
+  return {minimum_of([&] { bytes_under(under(1)); }), bytes_under(staged_whole)};
+}
+
+System streamed(System system, Schedule schedule) {
+  const Limits limits = limits_of(system, schedule);
+  BOOST_TEST(limits.can_stream());
+  system.placement = under(std::midpoint(limits.least, limits.whole));
+  return system;
 }
 
 std::string plan_mismatch(const Trial& trial, const Limits& limits, const Outcome& outcome) {

@@ -3,7 +3,7 @@
 /// \file
 /// The memory limits under which a trial streams. On ranks these calls are collective.
 
-#include "solvers/plain_loop.hpp"
+#include "solvers/system.hpp"
 
 namespace millrace::test::solvers {
 
@@ -23,6 +23,12 @@ std::size_t minimum_of(const std::function<void()>& action);
 
 /// It also checks that the call, when it is refused, leaves the field as it was.
 Limits limits_of(const Stencil& stencil, Trial trial);
+
+/// It asks `plan`.
+Limits limits_of(System system, Schedule schedule);
+
+/// `system` under a limit that lets it stream a few layers at a time.
+System streamed(System system, Schedule schedule);
 
 /// Nothing if a staged trial kept to its limit and its depth, and streamed just when it had to.
 std::string plan_mismatch(const Trial& trial, const Limits& limits, const Outcome& outcome);

@@ -66,7 +66,7 @@ Part part_of(const Trial& whole, const Ranks::Share& share) {
 }
 
 Part part_of(const System& whole, const Ranks::Share& share) {
-  return {whole.extents, whole.cut(), 1, share};
+  return {whole.extents, cut_of(whole.method), 1, share};
 }
 
 Trial cut_out(const Trial& whole, const Part& part, const Ranks& ranks, Random& random) {

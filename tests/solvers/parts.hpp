@@ -35,4 +35,21 @@ Part part_of(const System& whole, const Ranks::Share& share);
 Trial cut_out(const Trial& whole, const Part& part, const Ranks& ranks, Random& random);
 System cut_out(const System& whole, const Part& part, const Ranks& ranks);
 
+/// A system with this rank's uneven part of it.
+struct SharedSystem {
+  SharedSystem(System system, const Ranks& ranks)
+      : whole(std::move(system)),
+        part(part_of(whole, uneven_share(ranks, whole.extents.at(cut_of(whole.method)) - 2))),
+        own(cut_out(whole, part, ranks)) {}
+
+  System whole;
+  Part part;
+  System own;
+
+  /// This rank's layers of what one process gets in so many sweeps.
+  [[nodiscard]] std::vector<double> after(Index sweeps) const {
+    return part.of(swept(whole, sweeps));
+  }
+};
+
 }  // namespace millrace::test::solvers

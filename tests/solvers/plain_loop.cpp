@@ -99,6 +99,19 @@ Sides random_sides(Random& random) {
           random.pick({Border::fixed, Border::reflecting})};
 }
 
+void fill(Random& random, Trial& trial) {
+  const StencilKind& kind = trial.kind;
+  const Index cells = count_of(trial.extents);
+  trial.field = random_values(random, cells, -100, 100);
+  if (kind.has_arrays) {
+    trial.source = random_values(random, cells, -1, 1);
+    trial.coefficient = random_values(random, cells, 0.8, 1);
+  }
+  int total = 1;
+  for (const Neighbour& neighbour : neighbours_of(trial)) total += neighbour.weight;
+  trial.scale = 1.0 / total;
+}
+
 void choose_call(Random& random, Trial& trial, Size size) {
   constexpr Triple most = is_fast_build ? Triple{80, 40, 11} : Triple{40, 12, 5};
   constexpr Triple past_a_pass{37, 19, 5};
@@ -172,17 +185,18 @@ Trial random_trial(Random& random, const StencilKind& kind, Size size, Index lay
   }
   trial.grid.check_input = !random.one_in(4);
 
-  const Index cells = count_of(trial.extents);
-  trial.field = random_values(random, cells, -100, 100);
-  if (kind.has_arrays) {
-    trial.source = random_values(random, cells, -1, 1);
-    trial.coefficient = random_values(random, cells, 0.8, 1);
-  }
-  int total = 1;
-  for (const Neighbour& neighbour : neighbours_of(trial)) total += neighbour.weight;
-  trial.scale = 1.0 / total;
+  fill(random, trial);
   place(random, trial);
   choose_call(random, trial, size);
+  return trial;
+}
+
+Trial simple_trial(const StencilKind& kind, const Triple& unknowns, const Borders& borders) {
+  Trial trial{.kind = kind, .grid = {.borders = borders}};
+  for (int d = 0; d < kind.rank; ++d) trial.extents.at(d) = unknowns.at(d) + (2 * kind.radius);
+  Random random(0);
+  fill(random, trial);
+  place(random, trial);
   return trial;
 }
 

@@ -65,6 +65,9 @@ enum class Size : std::uint8_t { thin, small, large };
 
 /// `layers`, unless it is 0, counts the unknowns along the cut.
 Trial random_trial(Random& random, const StencilKind& kind, Size size, Index layers = 0);
+/// With random values, and the default options.
+Trial simple_trial(const StencilKind& kind, const Triple& unknowns,
+                   const Borders& borders = Border::fixed);
 /// Chooses where the field lies in its block.
 void place(Random& random, Trial& trial);
 /// Each sweep then takes off three quarters of the error, whatever values it finds.

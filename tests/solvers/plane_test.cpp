@@ -1,5 +1,10 @@
 // Simultaneous sweeps in one and two dimensions equal the plain loop, wherever the field lies.
 
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <cstdio>
+
 #include "solvers/weighted.hpp"
 #include "support/loops.hpp"
 
@@ -82,6 +87,45 @@ BOOST_AUTO_TEST_CASE(a_field_that_a_region_holds_comes_back_only_when_the_region
     region.close();
     BOOST_TEST(difference(values_of(field), plain_loop(trial, 5 + sweeps)) == "");
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_field_streams_only_while_no_region_holds_it) {
+  const Trial trial = simple_trial(kind_of<WideStar>(), {400, 30});
+  const Executor exec = staged(0, trial.field.size() * sizeof(double));
+  const auto field = view_with<HostPlane>("u", trial.extents, trial.field);
+  GridSolver solver(exec, field, update_for<WideStar>(trial));
+  BOOST_TEST(solver.plan().streams);
+  solver.advance(3);
+  DataRegion region(exec, tofrom(field));
+  BOOST_TEST(!solver.plan().streams);
+  solver.advance(4);
+  BOOST_TEST(difference(values_of(field), plain_loop(trial, 3)) == "");
+  region.close();
+  BOOST_TEST(solver.plan().streams);
+  solver.advance(5);
+  BOOST_TEST(difference(values_of(field), plain_loop(trial, 12)) == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_field_in_a_mapped_file_streams_and_the_file_gets_the_result) {
+  const Trial trial = simple_trial(kind_of<WideStar>(), {400, 30}, Border::periodic);
+  const std::size_t bytes = trial.field.size() * sizeof(double);
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> file(std::tmpfile(), &std::fclose);
+  BOOST_REQUIRE(file);
+  const int descriptor = fileno(file.get());
+  BOOST_REQUIRE(pwrite(descriptor, trial.field.data(), bytes, 0) == static_cast<ssize_t>(bytes));
+  void* const mapped = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  BOOST_REQUIRE(mapped != MAP_FAILED);
+
+  GridSolver solver(staged(0, bytes),
+                    shaped<HostPlane>(static_cast<double*>(mapped), trial.extents),
+                    update_for<WideStar>(trial), trial.grid);
+  BOOST_TEST(solver.plan(Schedule::tiled).streams);
+  const Index sweeps = solver.solve({.tolerance = 0, .chunk = 7, .max_sweeps = 21}).sweeps;
+  munmap(mapped, bytes);
+  std::vector<double> stored(trial.field.size());
+  BOOST_REQUIRE(pread(descriptor, stored.data(), bytes, 0) == static_cast<ssize_t>(bytes));
+  BOOST_TEST(sweeps == 21);
+  BOOST_TEST(difference(stored, plain_loop(trial, 21)) == "");
 }
 
 BOOST_AUTO_TEST_CASE(a_solver_sees_a_new_field_and_new_fixed_borders_in_each_call) {

@@ -30,9 +30,10 @@ struct Quotient {
   Window<const double, 2> divisor;
   int di = 0;
   int dj = 1;
+  bool transposes = false;
 
   KOKKOS_FUNCTION double operator()(const Point<double, 2>& p) const {
-    return p(di, dj) / divisor(p.i, p.j);
+    return p(di, dj) / (transposes ? divisor(p.j, p.i) : divisor(p.i, p.j));
   }
 };
 
@@ -164,6 +165,24 @@ BOOST_FIXTURE_TEST_CASE(a_read_outside_the_shape_is_an_access_error, SmallPlane)
   BOOST_TEST(mentions(refusal<AccessError>(u, {window(to(twos)), -2, 0}), "radius 1"));
   const Quotient stray{window(to(twos)), 0, 2};
   BOOST_CHECK_THROW(advance(exec, u, stray, 9, {.check_input = false}), AccessError);
+}
+
+BOOST_AUTO_TEST_CASE(a_read_outside_the_slab_of_a_streamed_window_is_an_access_error) {
+  using OnHost = ViewOf<double, 2, Kokkos::LayoutRight, Kokkos::HostSpace>;
+  constexpr Index n = 120;
+  const std::vector<double> start = ramp(n * n);
+  const auto u = view_with<OnHost>("u", {n, n, 1}, start);
+  const auto twos = view_with<OnHost>("twos", {n, n, 1}, std::vector<double>(n * n, 2));
+  const Executor exec = staged(0, 2 * n * n * sizeof(double));
+  const Quotient sliding{.divisor = window(to(twos)), .transposes = true};
+  BOOST_TEST(mentions(message_of<AccessError>([&] { advance(exec, u, sliding, 3); }), "twos"));
+  BOOST_TEST(difference(values_of(u), start) == "");
+
+  GridSolver solver(exec, u,
+                    Quotient{.divisor = window(to(twos), {.halo = n}), .transposes = true});
+  BOOST_TEST(solver.plan().streams);
+  solver.advance(1);
+  BOOST_TEST(values_of(u)[n + 100] == start[n + 101] / 2);
 }
 
 BOOST_FIXTURE_TEST_CASE(a_solver_works_again_once_its_input_is_mended, SmallPlane) {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <millrace/solvers/report.hpp>
+#include <millrace/solvers/options.hpp>
 #include <sstream>
 #include <string>
 
@@ -15,6 +15,12 @@ inline std::string timeless(const SolveReport& report) {
        << (report.stalled ? ", stalled" : "");
   for (const Check& check : report.history) text << "; " << check.sweeps << ": " << check.measure;
   return text.str();
+}
+
+/// Whether it ended for another reason than `stop` or `max_seconds`.
+inline bool is_final(const SolveReport& report, const SolveOptions& options) {
+  if (report.status == Status::limit) return report.stalled || report.sweeps == options.max_sweeps;
+  return report.status != Status::cancelled;
 }
 
 }  // namespace millrace::test::solvers

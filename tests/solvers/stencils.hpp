@@ -21,6 +21,11 @@ Stencil red_black_volume();
 Stencil natural_plane();
 Stencil natural_volume();
 
+/// `jacobi(poisson(0))` in a plane.
+Stencil laplace_stencil();
+/// A line on the host that converges quickly. Each update calls `hook`, which must outlive it.
+Stencil hooked_line(const std::function<void()>& hook);
+
 /// Those that the plain loop knows.
 inline std::vector<Stencil> all_stencils() {
   return {line_of_radius_2(),

@@ -21,7 +21,7 @@ Trial long_trial(Random& random, const StencilKind& kind) {
 
 void check_streamed(int count, bool exact) {
   int trials = 0;
-  int streamed = 0;
+  int streams = 0;
   for (const Stencil& stencil : all_stencils()) {
     if (stencil.kind.ordering == Ordering::natural) continue;
     check_seeds(stencil.kind, count, [&](Random& random) {
@@ -32,14 +32,14 @@ void check_streamed(int count, bool exact) {
         trial.placement = under(limits.pick(random));
         const Outcome outcome = perform(stencil, trial);
         ++trials;
-        streamed += outcome.plan.streams ? 1 : 0;
+        streams += outcome.plan.streams ? 1 : 0;
         return mismatch(trial, outcome, expected_field(trial, outcome.report.sweeps)) +
                plan_mismatch(trial, limits, outcome) +
                measure_mismatch(stencil, trial, outcome.report);
       });
     });
   }
-  BOOST_TEST(4 * streamed >= 3 * trials);
+  BOOST_TEST(4 * streams >= 3 * trials);
 }
 
 }  // namespace

@@ -2,12 +2,19 @@
 
 #include <cmath>
 
+#include "solvers/reports.hpp"
+
 namespace millrace::test::solvers {
 
 std::ostream& operator<<(std::ostream& out, Method method) {
   constexpr std::array names{"2D Jacobi", "2D red-black", "2D natural order", "3D red-black",
                              "3D Jacobi"};
   return out << names.at(static_cast<std::size_t>(method));
+}
+
+int cut_of(Method method) {
+  if (method == Method::red_black_variable_3d) return 2;
+  return method == Method::jacobi_2d ? 1 : 0;
 }
 
 std::vector<Index> System::unknowns() const {
@@ -84,6 +91,17 @@ System manufacture(Method method, const Recipe& recipe) {
   return system;
 }
 
+System oblong(Method method, Index layers, const Sides& ends) {
+  Recipe recipe{.unknowns = {6, 4, 3},
+                .borders = {{Border::fixed, Border::reflecting}, Border::periodic, Border::fixed},
+                .spacing = {0.5, 0.75, 1},
+                .conductivity = 1.5,
+                .shift = 8};
+  recipe.unknowns.at(cut_of(method)) = layers;
+  recipe.borders.dimensions.at(cut_of(method)) = ends;
+  return manufacture(method, recipe);
+}
+
 SolveReport relax(const System& system, std::vector<double>& u, const SolveOptions& options,
                   std::optional<double> omega, const FieldMeasure& measure) {
   SolveReport report;
@@ -91,6 +109,23 @@ SolveReport relax(const System& system, std::vector<double>& u, const SolveOptio
     report = measure ? solver.solve(options, measure) : solver.solve(options);
   });
   return report;
+}
+
+SolveReport relax_in_pieces(const System& system, std::vector<double>& u, SolveOptions options) {
+  options.max_seconds = 0;
+  Bookmark bookmark;
+  SolveReport report;
+  for (int calls = 0; calls < 1000 && !is_final(report, options); ++calls) {
+    with_solver(system, u, {},
+                [&](AnySolver& solver) { report = solver.resume(options, bookmark); });
+  }
+  return report;
+}
+
+std::vector<double> swept(const System& system, Index sweeps) {
+  std::vector<double> u = system.start;
+  with_solver(system, u, {}, [&](AnySolver& solver) { solver.advance(sweeps); });
+  return u;
 }
 
 }  // namespace millrace::test::solvers

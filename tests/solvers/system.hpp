@@ -25,6 +25,9 @@ inline constexpr std::array all_methods{Method::jacobi_2d, Method::red_black_2d,
 
 std::ostream& operator<<(std::ostream& out, Method method);
 
+/// The dimension along which slabs and parts are cut.
+int cut_of(Method method);
+
 /// -div(a grad u) + c u = f. A method for constant coefficients takes those of the first cell.
 struct System {
   Method method;
@@ -44,10 +47,6 @@ struct System {
 
   [[nodiscard]] Index cell(Index i, Index j, Index k = 0) const {
     return (((i * extents[1]) + j) * extents[2]) + k;
-  }
-  /// The dimension along which slabs and parts are cut.
-  [[nodiscard]] int cut() const {
-    return method == Method::jacobi_2d || method == Method::red_black_variable_3d ? rank - 1 : 0;
   }
   [[nodiscard]] std::vector<Index> unknowns() const;
   /// At each unknown.
@@ -69,6 +68,9 @@ struct Recipe {
 /// The solution is random, and f is made to suit it.
 System manufacture(Method method, const Recipe& recipe = {});
 
+/// A Helmholtz problem with so many layers along the cut, whose ends are `ends`, and few across.
+System oblong(Method method, Index layers, const Sides& ends = Border::fixed);
+
 /// Lends a solver. With an omega of 1 it has `gauss_seidel` in place of `sor`. `u` gets the field,
 /// even if this throws.
 void with_solver(const System& system, std::vector<double>& u, std::optional<double> omega,
@@ -77,6 +79,12 @@ void with_solver(const System& system, std::vector<double>& u, std::optional<dou
 /// One solve with such a solver.
 SolveReport relax(const System& system, std::vector<double>& u, const SolveOptions& options = {},
                   std::optional<double> omega = {}, const FieldMeasure& measure = nullptr);
+
+/// The same in calls of one chunk each, with a new solver and the last call's bookmark.
+SolveReport relax_in_pieces(const System& system, std::vector<double>& u, SolveOptions options);
+
+/// The field after so many sweeps from the start.
+std::vector<double> swept(const System& system, Index sweeps);
 
 double automatic_omega(const System& system);
 

@@ -1,0 +1,24 @@
+// A stencil that lets a test act in the middle of a sweep.
+
+#include "solvers/weighted.hpp"
+
+namespace millrace::test::solvers {
+
+struct Hooked {
+  const std::function<void()>* hook;
+
+  KOKKOS_FUNCTION double operator()(const Point<double, 1>& p) const {
+    KOKKOS_IF_ON_HOST(((*hook)();))
+    return (0.4 * (p(-1) + p(1))) + 1;
+  }
+};
+
+Stencil hooked_line(const std::function<void()>& hook) {
+  return {kind_of<Weighted<Point<double, 1>>>(),
+          [&hook](const Trial& trial, std::vector<double>& memory, const Use& use) {
+            use_on_field<double, 1, Kokkos::LayoutRight, Kokkos::DefaultHostExecutionSpace>(
+                trial, memory, Hooked{&hook}, use);
+          }};
+}
+
+}  // namespace millrace::test::solvers
