@@ -40,12 +40,10 @@ if(NOT TARGET millrace::mpi)
   return()
 endif()
 
-find_package(MPI REQUIRED COMPONENTS CXX)
 target_sources(millrace_solver_host_tests PRIVATE
   parts.cpp world.cpp ranks_failure_test.cpp ranks_message_test.cpp ranks_property_test.cpp
   ranks_test.cpp)
 target_link_libraries(millrace_solver_host_tests PRIVATE MPI::MPI_CXX)
-target_compile_definitions(millrace_solver_host_tests PRIVATE OMPI_SKIP_MPICXX MPICH_SKIP_MPICXX)
 target_link_libraries(millrace-solver-tests PRIVATE millrace::mpi)
 
 # There may be more ranks than cores, and Open MPI leaks.

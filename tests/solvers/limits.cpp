@@ -58,18 +58,18 @@ System streamed(System system, Schedule schedule) {
   return system;
 }
 
-std::string plan_mismatch(const Trial& trial, const Limits& limits, const Outcome& outcome) {
+std::string plan_mismatch(const Trial& trial, bool must_stream, const Outcome& outcome) {
   const GridPlan& plan = outcome.plan;
   const std::size_t limit = trial.placement.memory_limit;
   const std::size_t peak = outcome.statistics.peak_bytes;
   const bool is_deep = trial.grid.depth > 0 && plan.depth > trial.grid.depth;
   const bool is_empty = plan.streams && (plan.slab < 1 || plan.depth < 1);
-  if (plan.streams == (limit < limits.whole) && plan.device_bytes <= limit && peak <= limit &&
-      !is_deep && !is_empty) {
+  if (plan.streams == must_stream && plan.device_bytes <= limit && peak <= limit && !is_deep &&
+      !is_empty) {
     return "";
   }
   std::ostringstream text;
-  text << "of " << limits.whole << " bytes it planned " << plan.device_bytes << " and took " << peak
+  text << "it planned " << plan.device_bytes << " and took " << peak
        << (plan.streams ? ", streamed" : ", whole") << ", with slab " << plan.slab << " and depth "
        << plan.depth;
   return text.str();

@@ -14,6 +14,9 @@ struct Limits {
   std::size_t whole = 0;
 
   [[nodiscard]] bool can_stream() const { return least < whole; }
+  [[nodiscard]] bool must_stream(const Placement& placement) const {
+    return placement.memory_limit < whole;
+  }
   /// Often the least. It is below `whole` if it can be.
   [[nodiscard]] std::size_t pick(Random& random) const;
 };
@@ -31,7 +34,7 @@ Limits limits_of(System system, Schedule schedule);
 System streamed(System system, Schedule schedule);
 
 /// Nothing if a staged trial kept to its limit and its depth, and streamed just when it had to.
-std::string plan_mismatch(const Trial& trial, const Limits& limits, const Outcome& outcome);
+std::string plan_mismatch(const Trial& trial, bool must_stream, const Outcome& outcome);
 
 /// Often 0, which leaves it to the library.
 int random_depth(Random& random);

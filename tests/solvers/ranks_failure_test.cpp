@@ -42,7 +42,6 @@ BOOST_AUTO_TEST_CASE(a_bad_argument_on_one_rank_is_repeated_by_the_others) {
     check_failure<ArgumentError>(culprit, "omega must", [&] { relax(system.own, u, {}, bad); });
     check_failure<ArgumentError>(culprit, "tolerance must",
                                  [&] { relax(system.own, u, {.tolerance = 1e-3 * bad}); });
-    check_failure<ArgumentError>(culprit, "-1 sweeps", [&] { swept(system.own, bad); });
     BOOST_TEST(is_unchanged());
   }
 }

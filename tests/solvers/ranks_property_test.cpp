@@ -45,17 +45,19 @@ void check_parts(const World& world, int count, Lodging lodging, bool exact) {
       Trial own = cut_out(whole, part, world.ranks, by_rank);
       SolveReport report;
       std::string wrong = fault_in(own, [&] {
-        Limits limits;
+        bool must_stream = false;
         if (lodging != Lodging::resident) own.placement = staged_whole;
         if (lodging == Lodging::streamed) {
-          limits = limits_of(stencil, own);
+          const Limits limits = limits_of(stencil, own);
           if (!by_rank.one_in(5)) own.placement = under(limits.pick(by_rank));
+          // If one part streams, all do.
+          must_stream = on_any_rank(limits.must_stream(own.placement));
         }
         const Outcome outcome = perform(stencil, own);
         report = outcome.report;
         has_streamed = has_streamed || outcome.plan.streams;
         return mismatch(own, outcome, part.of(expected_field(whole, report.sweeps))) +
-               (lodging == Lodging::streamed ? plan_mismatch(own, limits, outcome) : "") +
+               (own.placement.is_staged ? plan_mismatch(own, must_stream, outcome) : "") +
                (world.rank == 0 ? measure_mismatch(stencil, whole, report) : "");
       });
       if (!is_same_on_all_ranks(timeless(report))) wrong += " The reports differ.";

@@ -34,7 +34,7 @@ void check_streamed(int count, bool exact) {
         ++trials;
         streams += outcome.plan.streams ? 1 : 0;
         return mismatch(trial, outcome, expected_field(trial, outcome.report.sweeps)) +
-               plan_mismatch(trial, limits, outcome) +
+               plan_mismatch(trial, limits.must_stream(trial.placement), outcome) +
                measure_mismatch(stencil, trial, outcome.report);
       });
     });

@@ -38,7 +38,7 @@ BOOST_AUTO_TEST_CASE(a_field_streams_as_soon_as_it_does_not_fit_whole) {
   for (const std::size_t limit : {limits.whole, limits.whole - 1}) {
     trial.placement = under(limit);
     const Outcome outcome = perform(stencil, trial);
-    BOOST_TEST(plan_mismatch(trial, limits, outcome) == "");
+    BOOST_TEST(plan_mismatch(trial, limits.must_stream(trial.placement), outcome) == "");
     BOOST_TEST(mismatch(trial, outcome, plain_loop(trial, 3)) == "");
   }
 }
