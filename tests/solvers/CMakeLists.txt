@@ -1,7 +1,7 @@
 # The solvers' tests are a program of their own, as they compare bits and so need contraction off.
 add_library(millrace_solver_host_tests OBJECT
-  limits.cpp plain_loop.cpp system.cpp bookmark_test.cpp driver_test.cpp relaxation_test.cpp
-  streamed_property_test.cpp streamed_test.cpp)
+  ../support/shaky_device.cpp any_solver.cpp limits.cpp plain_loop.cpp system.cpp
+  bookmark_test.cpp driver_test.cpp relaxation_test.cpp streamed_property_test.cpp streamed_test.cpp)
 millrace_host_only(millrace_solver_host_tests)
 target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
@@ -50,7 +50,7 @@ target_link_libraries(millrace-solver-tests PRIVATE millrace::mpi)
 set(launch_environment
     OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
     OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_NUM_THREADS=1
-    OMP_PROC_BIND=false ASAN_OPTIONS=detect_leaks=0)
+    OMP_PROC_BIND=false KOKKOS_DISABLE_WARNINGS=1 ASAN_OPTIONS=detect_leaks=0)
 
 function(add_ranks_test name ranks suites)
   add_test(NAME ${name}

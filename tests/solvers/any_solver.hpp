@@ -4,6 +4,7 @@
 /// A grid solver without its types, so that each stencil is compiled once for all tests.
 
 #include <functional>
+#include <millrace/runtime/detail/context.hpp>
 #include <millrace/runtime/statistics.hpp>
 #include <millrace/solvers/bookmark.hpp>
 #include <millrace/solvers/grid/plan.hpp>
@@ -17,7 +18,13 @@ struct Placement {
   /// It lies on the host, and the executor has `Staging::always`.
   bool is_staged = false;
   std::size_t memory_limit = 0;
+  /// As those of `Shaking`.
+  bool stalls = false;
+  Index failing_call = -1;
 };
+
+/// Gives an executor a shaky device, if `placement` asks for one.
+void shake(const detail::Context& executor, const Placement& placement);
 
 inline constexpr Placement staged_whole{.is_staged = true, .memory_limit = std::size_t{1} << 40};
 

@@ -12,8 +12,10 @@ namespace millrace::test::solvers {
 
 template <class On>
 Executor executor_for(const Placement& placement) {
-  return Executor(On{}, {.memory_limit = placement.memory_limit,
-                         .staging = placement.is_staged ? Staging::always : Staging::automatic});
+  Executor exec(On{}, {.memory_limit = placement.memory_limit,
+                       .staging = placement.is_staged ? Staging::always : Staging::automatic});
+  shake(exec.context(), placement);
+  return exec;
 }
 
 template <class Solver>

@@ -75,6 +75,12 @@ std::string plan_mismatch(const Trial& trial, bool must_stream, const Outcome& o
   return text.str();
 }
 
+void shorten(Trial& trial) {
+  const bool is_plain = trial.solves && trial.options.schedule == Schedule::plain;
+  const Index most = is_plain ? 3 : 3 + (2 * (trial.grid.depth > 0 ? trial.grid.depth : 6));
+  trial.options.max_sweeps %= most + 1;
+}
+
 int random_depth(Random& random) {
   return random.one_in(4) ? 0 : static_cast<int>(random.between(1, random.pick({3, 8, 30})));
 }

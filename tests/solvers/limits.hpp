@@ -36,6 +36,9 @@ System streamed(System system, Schedule schedule);
 /// Nothing if a staged trial kept to its limit and its depth, and streamed just when it had to.
 std::string plan_mismatch(const Trial& trial, bool must_stream, const Outcome& outcome);
 
+/// Cuts the sweeps of an exact trial to a few trips, as each of the many slabs takes time.
+void shorten(Trial& trial);
+
 /// Often 0, which leaves it to the library.
 int random_depth(Random& random);
 

@@ -215,6 +215,7 @@ std::string describe(const Trial& trial) {
   if (!trial.grid.check_input) text << ", unchecked";
   if (trial.extra_halo > 0 || trial.array_extents) text << ", whole arrays";
   if (trial.placement.is_staged) text << ", staged under " << trial.placement.memory_limit;
+  if (trial.placement.stalls) text << ", with stalls";
   if (trial.solves) {
     text << ", schedule " << static_cast<int>(options.schedule) << ", measure "
          << static_cast<int>(options.measure) << ", chunk " << options.chunk;

@@ -84,6 +84,33 @@ BOOST_AUTO_TEST_CASE(an_own_measure_that_throws_on_one_rank_ends_the_solve_on_al
   check_failure<std::domain_error>(0, "no measure", [&] { relax(system.own, u, {}, {}, measure); });
 }
 
+BOOST_AUTO_TEST_CASE(a_device_that_fails_on_one_rank_ends_the_solve_on_all) {
+  const SharedSystem tall(oblong(Method::red_black_2d, 500), ranks);
+  for (const Placement& placement : {staged_whole, streamed(tall.own, Schedule::tiled).placement}) {
+    int failures = 0;
+    for (Index step = 0; step < 150; step += 1 + (step / 3)) {
+      BOOST_TEST_CONTEXT("limit " << placement.memory_limit << ", step " << step) {
+        System own = tall.own;
+        own.placement = placement;
+        if (is_last()) own.placement.failing_call = step;
+        u = own.start;
+        bool has_failed = false;
+        try {
+          relax(own, u, {.tolerance = 0, .chunk = 2, .max_sweeps = 4});
+          BOOST_TEST(difference(u, tall.after(4)) == "");
+        } catch (const Error& error) {
+          has_failed = true;
+          BOOST_TEST((dynamic_cast<const RankError*>(&error) == nullptr) == is_last(),
+                     error.what());
+        }
+        BOOST_TEST(on_any_rank(has_failed) == has_failed);
+        failures += has_failed ? 1 : 0;
+      }
+    }
+    BOOST_TEST(failures > 0);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_flaw_is_named_on_all_ranks_as_one_process_names_it) {
   for (const Method method : all_methods) {
     const System good = oblong(method, 400, Border::periodic);

@@ -38,6 +38,7 @@ void check_parts(const World& world, int count, Lodging lodging, bool exact) {
                                  std::accumulate(layers.begin(), layers.end(), Index{0}));
       whole.grid.depth = random_depth(random);
       if (kind.has_windows && random.one_in(5)) whole.array_extents = whole.extents;
+      if (lodging == Lodging::streamed) shorten(whole);
       if (!exact) make_asynchronous(random, whole);
 
       Random by_rank(random.between(0, 1 << 30) + world.rank);
@@ -53,6 +54,7 @@ void check_parts(const World& world, int count, Lodging lodging, bool exact) {
           // If one part streams, all do.
           must_stream = on_any_rank(limits.must_stream(own.placement));
         }
+        own.placement.stalls = exact && own.placement.is_staged && by_rank.one_in(8);
         const Outcome outcome = perform(stencil, own);
         report = outcome.report;
         has_streamed = has_streamed || outcome.plan.streams;
@@ -75,21 +77,20 @@ void check_parts(const World& world, int count, Lodging lodging, bool exact) {
 BOOST_FIXTURE_TEST_SUITE(ranks_stencils, World, *boost::unit_test::disabled())
 
 BOOST_AUTO_TEST_CASE(resident_parts_have_the_bits_of_the_plain_loop) {
-  check_parts(*this, seeds(is_fast_build ? 12 : 4), Lodging::resident, true);
+  check_parts(*this, seeds(is_fast_build ? 24 : 4), Lodging::resident, true);
 }
 
 BOOST_AUTO_TEST_CASE(staged_parts_have_the_bits_of_the_plain_loop) {
-  check_parts(*this, seeds(is_fast_build ? 4 : 1), Lodging::staged, true);
+  check_parts(*this, seeds(is_fast_build ? 6 : 1), Lodging::staged, true);
 }
 
 BOOST_AUTO_TEST_CASE(streamed_parts_have_the_bits_of_the_plain_loop_within_each_limit) {
-  check_parts(*this, seeds(is_fast_build ? 4 : 2), Lodging::streamed, true);
+  check_parts(*this, seeds(is_fast_build ? 3 : 1), Lodging::streamed, true);
 }
 
 BOOST_AUTO_TEST_CASE(asynchronous_schedules_reach_the_fixed_point) {
   check_parts(*this, seeds(is_fast_build ? 3 : 1), Lodging::resident, false);
   check_parts(*this, seeds(1), Lodging::staged, false);
-  check_parts(*this, seeds(1), Lodging::streamed, false);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -63,10 +63,14 @@ BOOST_AUTO_TEST_CASE(built_in_methods_stop_where_one_process_does_with_its_bits)
 
 BOOST_AUTO_TEST_CASE(coefficients_that_vary_stream_with_each_part) {
   const SharedSystem system(oblong(Method::red_black_variable_3d, 301, Border::periodic), ranks);
-  std::vector<double> u = system.own.start;
-  const SolveReport report = relax(streamed(system.own, Schedule::tiled), u, {.tolerance = 1e-4});
-  BOOST_TEST(report.converged());
-  BOOST_TEST(difference(u, system.after(report.sweeps)) == "");
+  // Streamed sweeps are exact under every schedule.
+  for (const Schedule schedule : {Schedule::tiled, Schedule::async, Schedule::async_tiled}) {
+    std::vector<double> u = system.own.start;
+    const SolveReport report = relax(streamed(system.own, schedule), u,
+                                     {.tolerance = 1e-3, .schedule = schedule, .chunk = 4});
+    BOOST_TEST(report.converged());
+    BOOST_TEST(difference(u, system.after(report.sweeps)) == "");
+  }
 }
 
 BOOST_AUTO_TEST_CASE(built_in_methods_find_the_solution_under_asynchronous_schedules) {

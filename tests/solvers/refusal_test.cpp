@@ -178,8 +178,8 @@ BOOST_AUTO_TEST_CASE(a_read_outside_the_slab_of_a_streamed_window_is_an_access_e
   BOOST_TEST(mentions(message_of<AccessError>([&] { advance(exec, u, sliding, 3); }), "twos"));
   BOOST_TEST(difference(values_of(u), start) == "");
 
-  GridSolver solver(exec, u,
-                    Quotient{.divisor = window(to(twos), {.halo = n}), .transposes = true});
+  GridSolver solver(
+      exec, u, Quotient{.divisor = window(to(twos), {.dims = transposed()}), .transposes = true});
   BOOST_TEST(solver.plan().streams);
   solver.advance(1);
   BOOST_TEST(values_of(u)[n + 100] == start[n + 101] / 2);
