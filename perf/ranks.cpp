@@ -136,7 +136,7 @@ void slow_down(bool on) {
 
 /// The problem of `millrace-laplace`, to one true residual. The second argument is the slow rank.
 void slowed(benchmark::State& state) {
-  constexpr Index n = 4096;
+  constexpr Index n = 2048;
   on_some_ranks(state, [&](MPI_Comm communicator) {
     const Ranks ranks = mpi::ranks_of(communicator);
     const auto [first, count] = ranks.share(n);
@@ -149,7 +149,7 @@ void slowed(benchmark::State& state) {
       return Contender{name, [&, name, schedule] {
                          Kokkos::deep_copy(u, start);
                          const SolveReport report =
-                             solver.solve({.tolerance = 1.5e-3, .schedule = schedule});
+                             solver.solve({.tolerance = 1e-3, .schedule = schedule});
                          state.counters[name + "_sweeps"] = static_cast<double>(report.sweeps);
                          if (!report.converged() || report.fell_back) state.SetLabel("FAILED");
                        }};

@@ -1,6 +1,6 @@
 #include "common/team_app.hpp"
 
-#include <fmt/core.h>
+#include <fmt/format.h>
 
 #include <cstdlib>
 #include <millrace/core/error.hpp>
@@ -27,6 +27,17 @@ Launch launch_in_environment() {
   return {};
 }
 
+/// Ranks with other flags would wait for each other in different places.
+void require_same_flags(Team& team, const CLI::App& app) {
+  for (const CLI::Option* flag : app.get_options()) {
+    const std::string name = flag->get_name();
+    const std::string own = fmt::format("{}:{}", flag->count(), fmt::join(flag->results(), " "));
+    if (name != "--memory-limit" && team.broadcast(own) != own) {
+      throw std::runtime_error(name + " differs from that of rank 0; only --memory-limit may");
+    }
+  }
+}
+
 }  // namespace
 
 int run_team_app(CLI::App& app, std::span<char* const> arguments,
@@ -42,7 +53,7 @@ int run_team_app(CLI::App& app, std::span<char* const> arguments,
   }
   try {
     parse_and_run(app, arguments, [&](std::vector<std::string> kokkos_arguments) {
-      team.agree();
+      require_same_flags(team, app);
       run(team, std::move(kokkos_arguments));
     });
     team.agree();

@@ -15,7 +15,7 @@ void Team::together(const std::function<void()>& work) {
   } catch (...) {
     failure_ = std::current_exception();
   }
-  join({});
+  meet();
 }
 
 void Team::attempt(const std::function<void()>& work) {

@@ -28,6 +28,8 @@ class Team {
   /// values can be trusted.
   [[nodiscard]] bool is_spoiled(const std::exception_ptr& error) const;
 
+  /// Throws on all ranks if an `attempt` has failed on any.
+  void meet() { join({}); }
   /// `vote.least` is not negative.
   Vote join(Vote vote);
   [[nodiscard]] double largest(double number) { return join({.largest = number}).largest; }

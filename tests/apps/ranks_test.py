@@ -91,6 +91,7 @@ class Ranks(GridTest):
         for flags, ranks, code, cause in [
             ("--input u.npy --output out.npy", 3, 1, f"millrace-{NAME}: rank 2: u.npy: the value at (25, 3)"),
             ([endless, f"{endless} --memory-limit 1"], 2, 1, "at least"),
+            ([endless, f"{ENDLESS} --staged"], 2, 1, "--output differs"),
             (f"{ENDLESS} --output missing/out.npy", 2, 1, "cannot write"),
             ("--size 5 9", 3, 1, "3 ranks are too many"),
             ("--size 0 0", 2, 2, "not a whole number"),

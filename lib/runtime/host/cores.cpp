@@ -50,8 +50,17 @@ void use_all_cores() {}
 #endif
 
 // A system that does not know its caches says 0.
-Index first_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10); }
-Index own_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10); }
+// Each pass asks for these two, and in a virtual machine the processor answers slowly.
+Index first_cache_bytes() {
+  static const Index bytes = std::max<Index>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10);
+  return bytes;
+}
+
+Index own_cache_bytes() {
+  static const Index bytes = std::max<Index>(sysconf(_SC_LEVEL2_CACHE_SIZE), 512 << 10);
+  return bytes;
+}
+
 Index last_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20); }
 
 }  // namespace millrace::detail

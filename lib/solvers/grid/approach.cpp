@@ -61,7 +61,7 @@ class Approach {
 
   [[nodiscard]] GridPlan plan() const {
     if (!shape_) return {.depth = depth_, .device_bytes = static_cast<std::size_t>(bytes_)};
-    return {true, shape_->slab, shape_->depth, static_cast<std::size_t>(shape_->bytes)};
+    return {true, shape_->slab, shape_->depth, static_cast<std::size_t>(shape_->bytes())};
   }
 
   std::unique_ptr<Sweeper> make_sweeper() {

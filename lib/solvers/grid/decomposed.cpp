@@ -120,7 +120,7 @@ class PartSweeper final : public Sweeper {
   void close() override {
     std::ignore = framed();
     wait();
-    rig_->team.together([&] {});
+    rig_->team.meet();
     rig_->team.together([&] {
       copy_field(field_, current()[field_.span()]);
       mover_.fence();

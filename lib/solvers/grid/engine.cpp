@@ -47,8 +47,7 @@ void refuse_flaws(Rig& rig, Sweeper& sweeper) {
 /// If `work` throws, the field is left with its latest sweep.
 void run_call(Rig& rig, const Needs& needs, const std::function<void(Sweeper&)>& work) {
   wait_for_chains();
-  rig.windows().reset();
-  rig.launcher().reset();
+  rig.start_call();
   const std::unique_ptr<Sweeper> sweeper = open_sweeper(rig, needs);
   if (rig.check_input) refuse_flaws(rig, *sweeper);
   try {

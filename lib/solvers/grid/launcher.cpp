@@ -8,8 +8,6 @@
 
 namespace millrace::detail::grid {
 
-constexpr int probes = 4;
-
 void* Reserve::at_least(Index bytes, const Chores& chores, bool on_host) {
   if (bytes <= bytes_) return memory_.get();
   *this = {};
@@ -20,17 +18,16 @@ void* Reserve::at_least(Index bytes, const Chores& chores, bool on_host) {
   return memory_.get();
 }
 
-Launcher::Launcher(const Kernels& kernels, const Chores& chores, const Windows& windows)
+Launcher::Launcher(const Kernels& kernels, const Chores& chores, const Windows& windows,
+                   Ledgers& ledgers)
     : kernels_(&kernels),
       chores_(&chores),
       windows_(&windows),
       block_(kernels.block_shape()),
-      ledgers_(chores.allocate_shared(probes * sizeof(Ledger))) {}
-
-void Launcher::reset() { std::uninitialized_value_construct_n(ledger({}), probes); }
+      ledgers_(&ledgers) {}
 
 Ledger* Launcher::ledger(Probe probe) const {
-  return static_cast<Ledger*>(ledgers_.get()) + static_cast<int>(probe);
+  return &ledgers_->at(static_cast<std::size_t>(probe));
 }
 
 Tally Launcher::take(Probe probe) { return std::exchange(ledger(probe)->total, {}); }

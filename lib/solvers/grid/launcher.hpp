@@ -32,7 +32,10 @@ class Reserve {
 /// tallies.
 class Launcher {
  public:
-  Launcher(const Kernels& kernels, const Chores& chores, const Windows& windows);
+  /// One for each probe, where kernels and the host can reach them.
+  using Ledgers = std::array<Ledger, 4>;
+
+  Launcher(const Kernels& kernels, const Chores& chores, const Windows& windows, Ledgers& ledgers);
 
   /// With no levels, there are none.
   [[nodiscard]] TimeTiles tiles_for(const Setting& setting, Index sweeps, bool exact) const;
@@ -51,8 +54,6 @@ class Launcher {
 
   /// All that was tallied since it was last taken. Fence first.
   Tally take(Probe probe);
-  /// Drops all tallies.
-  void reset();
 
  private:
   [[nodiscard]] Ledger* ledger(Probe probe) const;
@@ -61,7 +62,7 @@ class Launcher {
   const Chores* chores_;
   const Windows* windows_;
   BlockShape block_;
-  std::shared_ptr<void> ledgers_;
+  Ledgers* ledgers_;
   Reserve rings_;
 };
 

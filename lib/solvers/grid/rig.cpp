@@ -27,8 +27,9 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
   for (int d = 0; d < part.rank; ++d)
     setting.tile[axis_of(d, part.rank, kind.left)] = options.tile.at(d);
   team.together([&] {
-    windows_.emplace(*kernels, *chores, field, part, kind);
-    launcher_.emplace(*kernels, *chores, *windows_);
+    windows_.emplace(*kernels, field, part, kind);
+    reports_ = chores->allocate_shared(Index{sizeof(Launcher::Ledgers)} + windows_->alarm_bytes());
+    launcher_.emplace(*kernels, *chores, *windows_, *new (reports_.get()) Launcher::Ledgers);
   });
   // Each window that is cut has messages of its own.
   std::uint32_t pattern = 0;
@@ -36,6 +37,13 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
     if (windows().follows(w)) pattern = (31 * pattern) + windows().storage(w).array.element_bytes;
   }
   team.require_same({{"which windows have the extents of their field", pattern}});
+}
+
+void Rig::start_call() {
+  static_assert(sizeof(Launcher::Ledgers) % alignof(Fault) == 0);
+  auto* const ledgers = static_cast<Launcher::Ledgers*>(reports_.get());
+  *ledgers = {};
+  windows().reset(reinterpret_cast<std::byte*>(ledgers + 1));
 }
 
 std::shared_ptr<Device> Rig::device() const { return context.state->device(context.instance); }

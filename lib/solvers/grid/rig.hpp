@@ -28,6 +28,9 @@ struct Rig {
   [[nodiscard]] Windows& windows() { return *windows_; }     // NOLINT(*-optional-access)
   [[nodiscard]] Launcher& launcher() { return *launcher_; }  // NOLINT(*-optional-access)
 
+  /// Clears what kernels have reported.
+  void start_call();
+
   /// The buffer of this number, which is kept until `release`.
   [[nodiscard]] void* buffer(std::size_t number, Index bytes);
   void release() { buffers_.clear(); }
@@ -48,6 +51,8 @@ struct Rig {
   std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
 
  private:
+  /// The ledgers, and then the windows' alarms.
+  std::shared_ptr<void> reports_;
   std::optional<Windows> windows_;
   std::optional<Launcher> launcher_;
   std::vector<Reserve> buffers_;

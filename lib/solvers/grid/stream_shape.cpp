@@ -25,10 +25,11 @@ class Shaper {
         whole_bytes_ += storage.array.bytes();
       }
     }
-    // A pass is bound by the device's memory, which is some hundred times as fast as the link.
-    const int levels = pass_levels(rig, 256);
-    pass_ = std::max(1, levels / each_);
-    link_sweeps_ = (rig.setting.on_host ? 2.0 : 56.0) * levels / each_;
+    // Measured on Hopper with PCIe 5, from pageable memory. A wrong guess costs only speed.
+    levels_ = pass_levels(rig, 256);
+    pass_ = std::max(1, levels_ / each_);
+    const double passes = part_->rank == 3 ? 30 : 52;
+    link_sweeps_ = (rig.setting.on_host ? 2 : passes) * levels_ / each_;
   }
 
   /// The sweeps that a neighbour has the layers for.
@@ -52,7 +53,7 @@ class Shaper {
   [[nodiscard]] StreamShape sized(int depth, int slab, int slots) const {
     const int reach = part_->reach();
     StreamShape shape{.depth = depth,
-                      .levels = pass_levels(*rig_, depth),
+                      .levels = std::min(levels_, depth * each_),
                       .folds = depth < room(),
                       .slab = slab,
                       .slots = slots};
@@ -69,18 +70,19 @@ class Shaper {
     shape.whole_bytes = whole_bytes_;
     shape.work_bytes = (2 * padded(shape.held * layer_bytes_)) +
                        padded(scratch_layers(*part_, shape.levels) * layer_bytes_);
-    Index slot_bytes = 2 * in_pipeline(layer_bytes_, slab, slots, 0);
+    shape.slot_bytes = 2 * in_pipeline(layer_bytes_, slab, slots, 0);
     for (const Index layer : window_bytes_) {
       shape.work_bytes += padded((shape.held + window_margin(*part_)) * layer);
-      slot_bytes += in_pipeline(layer, slab + (2 * reach), std::max(slots, 2), 3 * layer / cells());
+      shape.slot_bytes +=
+          in_pipeline(layer, slab + (2 * reach), std::max(slots, 2), 3 * layer / cells());
     }
-    shape.bytes = shape.whole_bytes + shape.work_bytes + slot_bytes;
+
     return shape;
   }
 
   /// With the largest slab that fits, and that leaves the pipeline enough steps.
   [[nodiscard]] std::optional<StreamShape> fitted(int depth, int slots, Index limit) const {
-    if (sized(depth, 1, slots).bytes > limit) return std::nullopt;
+    if (sized(depth, 1, slots).bytes() > limit) return std::nullopt;
     const Index chunk = rig_->context.options.chunk;
     const Index steps = std::clamp<Index>(part_->own.size() * cells() >> 24U, 4, 32);
     auto too_large =
@@ -89,7 +91,7 @@ class Shaper {
     int slab = 1;
     while (too_large - slab > 1) {
       const int middle = slab + ((too_large - slab) / 2);
-      (sized(depth, middle, slots).bytes <= limit ? slab : too_large) = middle;
+      (sized(depth, middle, slots).bytes() <= limit ? slab : too_large) = middle;
     }
     return sized(depth, slab, slots);
   }
@@ -119,7 +121,8 @@ class Shaper {
   Index layer_bytes_ = 0;
   std::vector<Index> window_bytes_;
   Index whole_bytes_ = 0;
-  /// The sweeps in a full pass, and those that take as long as a trip over the link.
+  /// Those of a full pass, and the sweeps that take as long as a trip over the link.
+  int levels_ = 1;
   int pass_ = 1;
   double link_sweeps_ = 1;
 };
@@ -138,16 +141,18 @@ bool can_stream(Rig& rig) {
   return Shaper(rig).room() > 0;
 }
 
-Index least_stream_bytes(Rig& rig) { return Shaper(rig).sized(1, 1, 1).bytes; }
+Index least_stream_bytes(Rig& rig) { return Shaper(rig).sized(1, 1, 1).bytes(); }
 
 StreamShape shape_stream(Rig& rig, Index limit, std::optional<int> depth) {
   const Shaper shaper(rig);
   std::vector<StreamShape> shapes;
   for (const int tried : depth ? std::vector{*depth} : shaper.depths()) {
     for (int slots = 1; slots <= most_slots; ++slots) {
+      if (getenv("SLOTS") && (atoi(getenv("SLOTS")) != slots || tried != rig.depth)) continue;
       if (const auto shape = shaper.fitted(tried, slots, limit)) shapes.push_back(*shape);
     }
   }
+  if (shapes.empty()) throw Error("none");
   return std::ranges::min(shapes, {}, [&](const StreamShape& shape) { return shaper.cost(shape); });
 }
 

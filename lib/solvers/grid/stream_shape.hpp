@@ -20,12 +20,15 @@ struct StreamShape {
   int slots = 1;
   /// The layers in each of the two buffers that sweeps go to and fro between.
   int held = 0;
-  /// The device memory of the windows that stay whole, of the buffers that sweeps use, and of all.
+  /// The device memory of the windows that stay whole, of the buffers that sweeps use, and of the
+  /// pipeline.
   Index whole_bytes = 0;
   Index work_bytes = 0;
-  Index bytes = 0;
+  Index slot_bytes = 0;
   /// In sweeps.
   double check_cost = 1;
+
+  [[nodiscard]] Index bytes() const { return whole_bytes + work_bytes + slot_bytes; }
 };
 
 /// How many more layers a window's buffer has than the field's.

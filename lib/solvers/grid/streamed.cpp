@@ -43,6 +43,9 @@ class StreamSweeper final : public Sweeper {
       window_halos_.emplace_back(rig, on_host_, Halos::Way::host, window(w), window_shape());
     }
     memory_ = device_->buffers().take(shape.work_bytes);
+    // The pools keep these for the pipeline, which then cannot fail when the field is half done.
+    const auto ring = [&] { return device_->rings().take(device_->shape().ring_bytes); };
+    const std::array for_trips{device_->buffers().take(shape.slot_bytes), ring(), ring()};
     if (needs.saves) copies_[1] = copies_[0].packed(copies_[0].span(), host_copy());
     // The host reads the arrays, so it must wait for earlier work.
     mover_.fence();
@@ -106,7 +109,6 @@ class StreamSweeper final : public Sweeper {
 
   void close() override {
     wait();
-    rig_->team.together([] {});
     const Layers& field = copies_[0];
     if (rotation_.current() != 0) {
       const Span all = part_->held(0);
@@ -165,7 +167,7 @@ class StreamSweeper final : public Sweeper {
     has_travelled_ = true;
     const Layers& source = copies_[rotation_.current()];
     // A trip that starts from the checkpoint leaves it alone. The others are in place.
-    if (!orders.steps.empty() && rotation_.is_saved()) rotation_.turn();
+    const bool turns = !orders.steps.empty() && rotation_.is_saved();
 
     halos_.send(source);
     std::vector<Trip::Stretch> stretches;
@@ -182,8 +184,10 @@ class StreamSweeper final : public Sweeper {
 
     rig_->team.attempt([&] {
       Trip(*rig_, shape_, mover_, memory_.get(), streamed_, std::move(orders))
-          .run(stretches, copies_[rotation_.current()]);
+          .run(stretches, turns ? copies_[rotation_.spare()] : source);
     });
+    rig_->team.meet();
+    if (turns) rotation_.turn();
   }
 
   /// One dimension after another, which gets the corners right. That of the layers is the last.

@@ -40,7 +40,7 @@ void Trip::run(std::span<const Stretch> stretches, const Layers& target) {
 
   Context context = rig_->context;
   const Index held_bytes = shape_->whole_bytes + shape_->work_bytes;
-  context.options = {.memory_limit = static_cast<std::size_t>(shape_->bytes - held_bytes),
+  context.options = {.memory_limit = static_cast<std::size_t>(shape_->slot_bytes),
                      .chunk = shape_->slab,
                      .buffers = shape_->slots,
                      .trace = context.options.trace};

@@ -26,8 +26,7 @@ bool is_local(const Declaration& window, const Storage& field, int radius) {
 
 }  // namespace
 
-Windows::Windows(Kernels& kernels, const Chores& chores, const Storage& field, const Part& part,
-                 const Kind& kind)
+Windows::Windows(Kernels& kernels, const Storage& field, const Part& part, const Kind& kind)
     : kernels_(&kernels), field_(&field), part_(&part), kind_(kind) {
   Collector collector(uses_);
   kernels.bind(collector, nullptr);
@@ -39,21 +38,27 @@ Windows::Windows(Kernels& kernels, const Chores& chores, const Storage& field, c
                           "; an update reads the field only through its Point");
     }
     follows_.push_back(is_local(*use.declaration, field, kind.radius));
-    alarm_bytes_ =
-        std::max(alarm_bytes_,
+    fault_stride_ =
+        std::max(fault_stride_,
                  round_up(static_cast<Index>(sizeof(Fault) + use.element_bytes), alignof(Fault)));
   }
   places_.resize(uses_.size());
-  alarms_ = chores.allocate_shared((std::ssize(uses_) * alarm_bytes_) + Index{sizeof(int)});
 }
 
 Fault* Windows::fault(std::size_t w) const {
-  return reinterpret_cast<Fault*>(static_cast<std::byte*>(alarms_.get()) + (w * alarm_bytes_));
+  return reinterpret_cast<Fault*>(alarms_ + (w * fault_stride_));
 }
 
 int* Windows::strayed() const { return reinterpret_cast<int*>(fault(size())); }
 
-void Windows::reset() { std::memset(alarms_.get(), 0, (size() * alarm_bytes_) + sizeof(int)); }
+Index Windows::alarm_bytes() const {
+  return (std::ssize(uses_) * fault_stride_) + Index{sizeof(int)};
+}
+
+void Windows::reset(std::byte* alarms) {
+  alarms_ = alarms;
+  std::memset(alarms, 0, alarm_bytes());
+}
 
 void Windows::place(std::size_t w, const StridedArray& whole) { places_[w] = {whole}; }
 

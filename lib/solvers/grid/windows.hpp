@@ -13,8 +13,7 @@ namespace millrace::detail::grid {
 class Windows {
  public:
   /// \throws ArgumentError if one is unbound, or overlaps the field.
-  Windows(Kernels& kernels, const Chores& chores, const Storage& field, const Part& part,
-          const Kind& kind);
+  Windows(Kernels& kernels, const Storage& field, const Part& part, const Kind& kind);
 
   [[nodiscard]] std::size_t size() const { return uses_.size(); }
   [[nodiscard]] const Storage& storage(std::size_t w) const {
@@ -27,8 +26,10 @@ class Windows {
   /// with the field.
   [[nodiscard]] bool follows(std::size_t w) const { return follows_[w]; }
 
+  /// Kernels report strays in so many bytes, which the host can reach too.
+  [[nodiscard]] Index alarm_bytes() const;
   /// Starts a call.
-  void reset();
+  void reset(std::byte* alarms);
   void place(std::size_t w, const StridedArray& whole);
   /// `layers` must outlast the call, and may slide. Around a period they include the borders.
   void place(std::size_t w, const Layers& layers);
@@ -63,8 +64,8 @@ class Windows {
   std::vector<Place> places_;
   std::vector<Companion> companions_;
   /// A fault and a dummy element for each window, and then the flag of `Point`.
-  Index alarm_bytes_ = 0;
-  std::shared_ptr<void> alarms_;
+  std::byte* alarms_ = nullptr;
+  Index fault_stride_ = 0;
 };
 
 }  // namespace millrace::detail::grid
