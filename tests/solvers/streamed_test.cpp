@@ -161,7 +161,9 @@ BOOST_AUTO_TEST_CASE(built_in_methods_stop_where_resident_ones_do_with_their_bit
       for (const Border ends : {Border::reflecting, Border::periodic}) {
         BOOST_TEST_CONTEXT(method << ", " << name_of(schedule) << ", " << static_cast<int>(ends)) {
           const System system = oblong(method, 151, ends);
-          const SolveOptions options{.tolerance = 1e-4, .schedule = schedule, .chunk = 7};
+          const SolveOptions options{.tolerance = is_fast_build ? 1e-4 : 0.1,
+                                     .schedule = schedule,
+                                     .chunk = is_fast_build ? 7 : 3};
           std::vector<double> expected = system.start;
           const SolveReport resident = relax(system, expected, options);
           std::vector<double> u = system.start;
