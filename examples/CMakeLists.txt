@@ -12,5 +12,6 @@ function(page_quotes_example page example)
 endfunction()
 page_quotes_example(porting porting)
 page_quotes_example(solvers relaxation)
-# The test `package` builds and runs this one.
+# The test `package` builds and runs these.
 page_quotes_example(sparse sparse)
+page_quotes_example(large large)

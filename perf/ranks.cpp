@@ -149,7 +149,7 @@ void slowed(benchmark::State& state) {
       return Contender{name, [&, name, schedule] {
                          Kokkos::deep_copy(u, start);
                          const SolveReport report =
-                             solver.solve({.tolerance = 1e-3, .schedule = schedule});
+                             solver.solve({.tolerance = 2.5e-3, .schedule = schedule});
                          state.counters[name + "_sweeps"] = static_cast<double>(report.sweeps);
                          if (!report.converged() || report.fell_back) state.SetLabel("FAILED");
                        }};

@@ -87,8 +87,7 @@ void race_streamed(benchmark::State& state, const Field& u, const Update& update
   const PlainLoop<rank, false, Plain> back({third, other}, last);
   const Form form = tuned(rank, [&](const Form& tried) { forth.run(tried); });
   const Executor exec({.memory_limit = u.size() * sizeof(double) / 8, .staging = Staging::always});
-  GridSolver streamed(exec, on_the_host, update,
-                      {.depth = std::getenv("DEPTH") ? atoi(std::getenv("DEPTH")) : 0});
+  GridSolver streamed(exec, on_the_host, update);
   GridSolver resident(Executor{}, u, update);
   const auto plain = [&] {
     for (int sweep = 0; sweep < plain_sweeps; ++sweep) (sweep % 2 == 0 ? forth : back).run(form);

@@ -53,6 +53,12 @@ foreach(suite IN LISTS suites)
                        ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
 endforeach()
 
+# There may be more ranks than cores, and Open MPI leaks.
+set(launch_environment
+    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
+    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_NUM_THREADS=1
+    OMP_PROC_BIND=false KOKKOS_DISABLE_WARNINGS=1 ASAN_OPTIONS=detect_leaks=0)
+
 add_subdirectory(solvers)
 if(TARGET millrace::sparse)
   add_subdirectory(sparse)
@@ -74,10 +80,11 @@ add_test(NAME package COMMAND ${CMAKE_CTEST_COMMAND}
   --build-options "-DCMAKE_PREFIX_PATH=${CMAKE_CURRENT_BINARY_DIR}/prefix" "-DKokkos_DIR=${Kokkos_DIR}"
                   "-Dfmt_DIR=${fmt_DIR}" "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}"
                   "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
+                  "-DWITH_MPI=$<TARGET_EXISTS:millrace::mpi>"
                   "-DWITH_SPARSE=$<TARGET_EXISTS:millrace::sparse>" "-DKokkosKernels_DIR=${KokkosKernels_DIR}"
   --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure)
 set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(package PROPERTIES FIXTURES_REQUIRED installed)
+set_tests_properties(package PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT "${launch_environment}")
 
 if(MILLRACE_APPS)
   find_package(ZLIB REQUIRED)

@@ -46,12 +46,6 @@ target_sources(millrace_solver_host_tests PRIVATE
 target_link_libraries(millrace_solver_host_tests PRIVATE MPI::MPI_CXX)
 target_link_libraries(millrace-solver-tests PRIVATE millrace::mpi)
 
-# There may be more ranks than cores, and Open MPI leaks.
-set(launch_environment
-    OMPI_ALLOW_RUN_AS_ROOT=1 OMPI_ALLOW_RUN_AS_ROOT_CONFIRM=1 OMPI_MCA_rmaps_base_oversubscribe=1
-    OMPI_MCA_hwloc_base_binding_policy=none OMPI_MCA_mpi_yield_when_idle=1 OMP_NUM_THREADS=1
-    OMP_PROC_BIND=false KOKKOS_DISABLE_WARNINGS=1 ASAN_OPTIONS=detect_leaks=0)
-
 function(add_ranks_test name ranks suites)
   add_test(NAME ${name}
            COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} ${ranks} ${MPIEXEC_PREFLAGS}

@@ -86,7 +86,8 @@ BOOST_AUTO_TEST_CASE(a_neighbour_gets_one_message_of_depth_layers_for_depth_swee
 
 BOOST_AUTO_TEST_CASE(halos_of_a_staged_field_count_as_staged,
                      *boost::unit_test::precondition(has_several_ranks)) {
-  const Ranks::Traffic traffic = traffic_of(ranks, 20, 2, staged_whole);
+  const Ranks::Traffic traffic =
+      traffic_of(mpi::ranks_of(MPI_COMM_WORLD, mpi::DeviceBuffers::staged), 20, 2, staged_whole);
   BOOST_TEST(traffic.bytes_staged >= sizeof(double) * 30 * 20);
   BOOST_TEST(traffic.bytes_staged <= traffic.bytes);
 }

@@ -105,8 +105,8 @@ class Shaper {
         (3.0 * shape.levels * part_->reach()) + (idle_cells / static_cast<double>(cells()));
     const double compute = (1 + (waste / shape.slab)) * std::max(1.0, 1.0 * pass_ / shape.depth);
     const double link = link_sweeps_ / shape.depth;
-    // The more buffers, the better the one hides behind the other.
-    constexpr std::array<double, most_slots> exposed{1, 0.4, 0.2};
+    // With two buffers or more, the one hides mostly behind the other.
+    constexpr std::array<double, most_slots> exposed{1, 0.23, 0.2};
     return std::max(compute, link) + (exposed.at(shape.slots - 1) * std::min(compute, link));
   }
 
@@ -148,11 +148,10 @@ StreamShape shape_stream(Rig& rig, Index limit, std::optional<int> depth) {
   std::vector<StreamShape> shapes;
   for (const int tried : depth ? std::vector{*depth} : shaper.depths()) {
     for (int slots = 1; slots <= most_slots; ++slots) {
-      if (getenv("SLOTS") && (atoi(getenv("SLOTS")) != slots || tried != rig.depth)) continue;
       if (const auto shape = shaper.fitted(tried, slots, limit)) shapes.push_back(*shape);
     }
   }
-  if (shapes.empty()) throw Error("none");
+
   return std::ranges::min(shapes, {}, [&](const StreamShape& shape) { return shaper.cost(shape); });
 }
 

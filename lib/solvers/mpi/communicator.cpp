@@ -59,13 +59,38 @@ int asked(int (*question)(MPI_Comm, int*), MPI_Comm communicator) {
   return answer;
 }
 
-bool supports_cuda() {
-#if defined(MPIX_CUDA_AWARE_SUPPORT)
-  return MPIX_Query_cuda_support() != 0;
-#else
-  return false;
-#endif
+#ifdef MPIX_CUDA_AWARE_SUPPORT
+
+/// Whether a switch of MPI exists, and is off.
+bool is_off(const char* name) {
+  int provided = 0;
+  int number = 0;
+  int count = 0;
+  MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
+  if (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS) return false;
+  const bool exists = MPI_T_cvar_get_index(name, &number) == MPI_SUCCESS &&
+                      MPI_T_cvar_handle_alloc(number, nullptr, &handle, &count) == MPI_SUCCESS;
+  // It has room for a bool or an int.
+  int value = 0;
+  if (exists) {
+    MPI_T_cvar_read(handle, &value);
+    MPI_T_cvar_handle_free(&handle);
+  }
+  MPI_T_finalize();
+  return exists && value == 0;
 }
+
+bool supports_cuda() {
+  // Open MPI 4 answers only for how it was built.
+  static const bool supports = MPIX_Query_cuda_support() != 0 && !is_off("opal_cuda_support");
+  return supports;
+}
+
+#else
+
+bool supports_cuda() { return false; }
+
+#endif
 
 class Communicator final : public detail::Peers {
  public:

@@ -122,7 +122,8 @@ class GridSolver {
     });
   }
 
-  /// How `advance` would run now, or a solve under `schedule`.
+  /// How `advance` would run now, or a solve under `schedule`. `resume` runs `tiled_norec` as
+  /// `tiled`, since it must be able to go back.
   /// \throws MemoryLimitError as they would.
   [[nodiscard]] GridPlan plan(std::optional<Schedule> schedule = {}) {
     return engine_.plan(schedule);
