@@ -64,35 +64,40 @@ class Approach {
     return {true, shape_->slab, shape_->depth, static_cast<std::size_t>(shape_->bytes())};
   }
 
+  /// Where other data has taken the room, it streams, and without a limit in ever less memory.
   std::unique_ptr<Sweeper> make_sweeper() {
     Rig& rig = *rig_;
-    std::unique_ptr<Sweeper> sweeper;
-    if (!shape_) {
+    for (;; stream()) {
+      std::unique_ptr<Sweeper> sweeper;
       rig.team.together([&] {
         try {
-          sweeper =
-              rig.team.is_alone() ? whole_sweeper(rig, needs_) : part_sweeper(rig, needs_, depth_);
+          sweeper = sweeper_as_planned();
         } catch (const AllocationError&) {
-          if (!may_stream_) throw;
+          const bool can_shrink = shape_ ? !has_limit() && share_ < 1024 : may_stream_;
+          if (!can_shrink) throw;
         }
       });
-      if (!rig.team.any(!sweeper)) {
-        if (rig.is_far())
-          rig.context.state->record({.peak_bytes = plan().device_bytes}, Timeline(false));
-        return sweeper;
-      }
-      // Other data has taken the room.
+      if (!rig.team.any(!sweeper)) return sweeper;
       sweeper.reset();
       rig.device()->trim();
-      stream();
+      if (shape_) share_ *= 2;
     }
-    rig.release();
-    rig.team.together(
-        [&] { sweeper = stream_sweeper(rig, needs_, *shape_); });  // NOLINT(*-optional-access)
-    return sweeper;
   }
 
  private:
+  [[nodiscard]] std::unique_ptr<Sweeper> sweeper_as_planned() const {
+    Rig& rig = *rig_;
+    if (shape_) {
+      rig.release();
+      return stream_sweeper(rig, needs_, *shape_);
+    }
+    auto sweeper =
+        rig.team.is_alone() ? whole_sweeper(rig, needs_) : part_sweeper(rig, needs_, depth_);
+    if (rig.is_far())
+      rig.context.state->record({.peak_bytes = plan().device_bytes}, Timeline(false));
+    return sweeper;
+  }
+
   [[nodiscard]] bool has_limit() const { return rig_->context.options.memory_limit != 0; }
   [[nodiscard]] Index memory() const {
     return static_cast<Index>(rig_->device()->backend().memory_bytes());
@@ -120,7 +125,7 @@ class Approach {
       // Alone, a small field may need less when it is whole.
       if (least > (has_limit() ? limit() : memory()))
         throw too_small(rig.team.is_alone() && bytes_ > limit() ? std::min(least, bytes_) : least);
-      room = has_limit() ? limit() : std::max(least, memory() / 16);
+      room = has_limit() ? limit() : std::max(least, memory() / share_);
       depth = shape_stream(rig, room).depth;
     });
     shape_ = shape_stream(rig, room, least_of(rig.team, depth));
@@ -133,6 +138,8 @@ class Approach {
   int depth_;
   Index bytes_ = 0;
   bool may_stream_ = false;
+  /// Without a limit, a stream takes one in so many of the device's bytes.
+  Index share_ = 16;
   std::optional<StreamShape> shape_;
 };
 
