@@ -81,7 +81,7 @@ class PlainRanks {
   Kokkos::View<double*, Kokkos::HostSpace> received_;
 };
 
-constexpr int columns = on_host ? 12288 : 16384;
+constexpr int columns = on_host ? 8192 : 16384;
 
 void race_ranks(benchmark::State& state, Index rows) {
   constexpr int sweeps = on_host ? 192 : 480;
@@ -134,6 +134,12 @@ void slow_down(bool on) {
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
+/// Around zero there would be subnormal numbers, which slow a CPU on some ranks only.
+void raise_by_one(const Plane& u) {
+  double* const cells = u.data();
+  Kokkos::parallel_for("raise", u.size(), KOKKOS_LAMBDA(Index i) { cells[i] += 1; });
+}
+
 /// The problem of `millrace-laplace`, to one true residual. The second argument is the slow rank.
 void slowed(benchmark::State& state) {
   constexpr Index n = 2048;
@@ -142,6 +148,7 @@ void slowed(benchmark::State& state) {
     const auto [first, count] = ranks.share(n);
     const Plane whole("whole", n + 2, n + 2);
     set_laplace(whole);
+    raise_by_one(whole);
     const Plane start(whole.data() + (first * (n + 2)), count + 2, n + 2);
     const Plane u("u", start.layout());
     GridSolver solver(Executor{}, u, FivePoint{}, {.ranks = ranks});

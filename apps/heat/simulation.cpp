@@ -29,6 +29,19 @@ struct EulerStep {
   }
 };
 
+/// Whether all ranks find the memory for `work`.
+bool succeeds(apps::Team& team, const std::function<void()>& work) {
+  bool failed = false;
+  try {
+    work();
+  } catch (const AllocationError&) {
+    failed = true;
+  } catch (const RankError&) {
+    failed = true;
+  }
+  return !team.any(failed);
+}
+
 }  // namespace
 
 apps::Usage with_stepper(apps::Team& team, apps::Plane& plate, const Options& options,
@@ -46,7 +59,12 @@ apps::Usage with_stepper(apps::Team& team, apps::Plane& plate, const Options& op
 
   // The solver finds the region's copy of the array, and moves nothing.
   std::optional<DataRegion> region;
-  if (!plan.streams) region.emplace(exec, to(field));
+  if (!plan.streams) {
+    // If other programs have taken the room, a solver without the region streams.
+    const bool fits = succeeds(team, [&] { region.emplace(exec, to(field)); }) &&
+                      succeeds(team, [&] { solver.advance(0); });
+    if (!fits) region.reset();
+  }
   const bool is_copied = region && exec.statistics().bytes_to_device > 0;
 
   const auto advance_by = [&](Index steps) {
@@ -63,7 +81,7 @@ apps::Usage with_stepper(apps::Team& team, apps::Plane& plate, const Options& op
   if (region) region->close();
   Statistics statistics = exec.statistics();
   if (is_copied) statistics.peak_bytes += plate.values().size_bytes();
-  return apps::Usage::of(team, plan.streams, statistics);
+  return apps::Usage::of(team, plan.streams || statistics.chunks > 0, statistics);
 }
 
 }  // namespace millrace::heat

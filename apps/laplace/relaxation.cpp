@@ -32,9 +32,9 @@ void with_solver(apps::Team& team, apps::Plane& field, const Equation& equation,
       team.agree();
       return bookmark != nullptr ? solver.resume(until, *bookmark) : solver.solve(until);
     };
-    const auto usage = [&](Schedule schedule) {
-      team.agree();
-      return apps::Usage::of(team, solver.plan(schedule).streams, exec.statistics());
+    const auto usage = [&] {
+      const Statistics statistics = exec.statistics();
+      return apps::Usage::of(team, statistics.chunks > 0, statistics);
     };
     use({omega, solve_from, usage});
   };

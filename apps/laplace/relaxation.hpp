@@ -33,7 +33,7 @@ struct Solver {
   /// `resume` with a bookmark, and otherwise `solve`.
   std::function<SolveReport(const SolveOptions&, Bookmark*)> solve;
   /// Of the solves so far, under this schedule.
-  std::function<apps::Usage(Schedule)> usage;
+  std::function<apps::Usage()> usage;
 };
 
 /// Calls `use` with a solver for the unknowns of `field`. Kokkos must be running.

@@ -40,18 +40,16 @@ Outcome solve_under(Schedule schedule, apps::Team& team, apps::Plane& field, Pro
   Outcome outcome;
   outcome.schedule = schedule;
   outcome.resumed_at = problem.state.sweeps();
-  with_solver(
-      team, field, problem.equation, settings.method(), settings.executor_options(),
-      [&](const Solver& solver) {
-        Bookmark* bookmark = settings.keeps_bookmark() ? &problem.state.bookmark : nullptr;
-        outcome.omega = solver.omega;
-        outcome.report =
-            settings.checkpoints.file.empty()
-                ? solver.solve(options, bookmark)
-                : solve_with_checkpoints(team, solver, options, problem, settings.checkpoints);
-        outcome.usage = solver.usage(
-            bookmark != nullptr && schedule == Schedule::tiled_norec ? Schedule::tiled : schedule);
-      });
+  with_solver(team, field, problem.equation, settings.method(), settings.executor_options(),
+              [&](const Solver& solver) {
+                Bookmark* bookmark = settings.keeps_bookmark() ? &problem.state.bookmark : nullptr;
+                outcome.omega = solver.omega;
+                outcome.report = settings.checkpoints.file.empty()
+                                     ? solver.solve(options, bookmark)
+                                     : solve_with_checkpoints(team, solver, options, problem,
+                                                              settings.checkpoints);
+                outcome.usage = solver.usage();
+              });
   outcome.mean = apps::mean_of(team, field);
   outcome.residual = largest_residual(team, field, problem.equation);
   return outcome;

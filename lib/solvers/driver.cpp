@@ -153,7 +153,7 @@ class Driver {
     const bool is_good = deserves_saving(check);
     keep(check);
     if (is_good) save();
-    if (beyond_ && check.sweeps >= beyond_->sweeps) beyond_.reset();
+
     report_.stalled = has_stalled(check);
     return report_.stalled ? std::optional(Status::limit) : std::nullopt;
   }
@@ -275,6 +275,7 @@ class Driver {
 
   void keep(const Check& check) {
     if (report_.history.empty() || check.measure < record_.measure) record_ = check;
+    if (beyond_ && check.sweeps >= beyond_->sweeps) beyond_.reset();
     report_.history.push_back(check);
     if (options_->observer) options_->observer(check);
   }

@@ -110,6 +110,13 @@ class Checkpoints(GridTest):
         end, code = until(saved_count() + 1)
         self.result(f"--resume run.ckpt --checkpoint run.ckpt {end}", code=code)
 
+    @unittest.skipUnless(IS_LAPLACE, "of millrace-laplace")
+    def test_a_solve_that_ends_at_a_check_it_took_back_can_be_resumed(self):
+        for size in range(24, 28):
+            with self.subTest(size=size):
+                first = self.result(f"--size {size} --checkpoint {size}.ckpt")
+                self.assert_same(self.result(f"--resume {size}.ckpt"), first)
+
     def test_a_finished_run_goes_further_from_the_file_alone(self):
         for flags in write_problems():
             with self.subTest(flags=flags):

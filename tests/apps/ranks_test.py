@@ -47,7 +47,14 @@ class Ranks(GridTest):
                 self.assertEqual(result["ranks"], ranks)
                 self.assert_same(result, self.result(flags))
 
-    def test_so_do_streamed_parts(self):
+    def test_streamed_parts_whose_tiles_differ_in_depth_keep_in_step(self):
+        end, code = until(500)
+        flags = f"--size 507 62 {end}"
+        result = self.result(f"{flags} --staged --memory-limit 300000", 2, code)
+        self.assertTrue(result["streamed"])
+        self.assert_same(result, self.result(flags, code=code))
+
+    def test_parts_that_stream_in_the_least_memory_give_the_same_bits(self):
         end, code = until(40)
         flags = f"--size 103 21 {end}"
         limit = self.least_limit(flags, 2)

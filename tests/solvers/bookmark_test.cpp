@@ -2,6 +2,7 @@
 
 #include <atomic>
 #include <boost/test/unit_test.hpp>
+#include <millrace/core/error.hpp>
 
 #include "solvers/limits.hpp"
 #include "solvers/reports.hpp"
@@ -64,6 +65,16 @@ BOOST_AUTO_TEST_CASE(without_a_source_the_relative_residual_stays_over_the_very_
   std::fill(system.start.begin(), system.start.end(), 0);
   system.start[system.cell(2, 3)] = 1;
   check_pieces(system, {.chunk = 5});
+}
+
+BOOST_AUTO_TEST_CASE(the_bookmark_of_another_measure_is_refused) {
+  const System system = manufacture(Method::natural_variable_2d);
+  std::vector<double> u = system.start;
+  with_solver(system, u, {}, [](AnySolver& solver) {
+    Bookmark bookmark;
+    solver.resume({.measure = Measure::largest_change, .max_sweeps = 3}, bookmark);
+    BOOST_CHECK_THROW(solver.resume({}, bookmark), ArgumentError);
+  });
 }
 
 BOOST_AUTO_TEST_CASE(sweeps_count_from_the_very_start) {

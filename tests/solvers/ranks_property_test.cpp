@@ -44,6 +44,7 @@ void check_parts(const World& world, int count, Lodging lodging, bool exact) {
       Random by_rank(random.between(0, 1 << 30) + world.rank);
       const Part part = part_of(whole, share_of(layers, world.rank));
       Trial own = cut_out(whole, part, world.ranks, by_rank);
+      if (by_rank.one_in(2)) own.grid.sweeps_per_pass = static_cast<int>(by_rank.between(1, 7));
       SolveReport report;
       std::string wrong = fault_in(own, [&] {
         bool must_stream = false;

@@ -176,6 +176,7 @@ BOOST_AUTO_TEST_CASE(a_read_outside_the_slab_of_a_streamed_window_is_an_access_e
   const Executor exec = staged(0, 2 * n * n * sizeof(double));
   const Quotient sliding{.divisor = window(to(twos)), .transposes = true};
   BOOST_TEST(mentions(message_of<AccessError>([&] { advance(exec, u, sliding, 3); }), "twos"));
+  BOOST_CHECK_THROW(std::ignore = solve(exec, u, sliding), AccessError);
   BOOST_TEST(difference(values_of(u), start) == "");
 
   GridSolver solver(

@@ -129,6 +129,8 @@ class Approach {
       depth = shape_stream(rig, room).depth;
     });
     shape_ = shape_stream(rig, room, least_of(rig.team, depth));
+    // Trips are whole passes long, and all ranks must end them at the same sweeps.
+    shape_->levels = least_of(rig.team, shape_->levels);
     shape_->check_cost = rig.team.largest(shape_->check_cost);
   }
 

@@ -14,6 +14,9 @@
 namespace millrace::detail::grid {
 namespace {
 
+/// No GPU's tile holds more cells of a row.
+constexpr int widest_block = 1024;
+
 int halo_for(const Rig& rig, int depth) {
   return depth * rig.setting.levels_per_sweep() * rig.part.reach();
 }
@@ -60,9 +63,16 @@ class PartSweeper final : public Sweeper {
     }
     halos_.send(buffers_[0]);
     halos_.fill(buffers_[0]);
-    // All get the borders, and real values in the cells that tiles read but do not need.
+    // All get the borders, and near their ends real values, which tiles read but do not need.
+    const Span all = buffers_[0].span();
+    const int near = (3 * halo_for(*rig_, depth_)) + (part_->rank == 1 ? widest_block : 2);
+    const Span middle = all.grown(-near).within(all);
     attempt([&] {
-      for (const Layers& buffer : std::span(buffers_).subspan(1)) copy_field(buffer, buffers_[0]);
+      for (const Layers& buffer : std::span(buffers_).subspan(1)) {
+        mover_.copy(buffer, buffers_[0], all.within({all.begin, middle.begin}));
+        mover_.copy(buffer, buffers_[0], all.within({middle.end, all.end}));
+        slab_.copy_borders(buffers_[0], buffer, middle, false);
+      }
     });
   }
 

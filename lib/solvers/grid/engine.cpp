@@ -80,8 +80,14 @@ void Engine::advance(Index sweeps) {
 SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure,
                           Bookmark* bookmark) {
   Team& team = rig_->team;
-  team.together([&] { validate(options); });
   const bool goes_on = bookmark != nullptr && !bookmark->history.empty();
+  team.together([&] {
+    validate(options);
+    if (goes_on && options.measure == Measure::relative_residual && bookmark->unit == 0 &&
+        bookmark->history.back().measure != 0) {
+      throw ArgumentError("this bookmark has no unit, so it is not that of a relative residual");
+    }
+  });
   team.require_same(
       {{"the call", 1 + (measure ? 1 : 0) + (bookmark != nullptr ? 2 : 0)},
        {"tolerance", options.tolerance},

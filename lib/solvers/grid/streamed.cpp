@@ -75,7 +75,7 @@ class StreamSweeper final : public Sweeper {
     if (probe == Probe::changes) {
       first_tallies_.erase(Probe::residual);
       travel(true, {}, 1);
-    } else if (!has_travelled_ && pending_ == 0) {
+    } else if (!has_travelled_ && pending_ == 0 && (probe != Probe::flaws || is_trusted())) {
       // All that a call asks before its first sweep takes one trip.
       std::vector probes{probe};
       if (needs_.residual && probe != Probe::residual) probes.push_back(Probe::residual);
@@ -124,6 +124,9 @@ class StreamSweeper final : public Sweeper {
   }
 
  private:
+  /// Whether the update surely keeps within a slab, before it has been inspected.
+  [[nodiscard]] bool is_trusted() const { return rig_->kind.built_in || streamed_.empty(); }
+
   [[nodiscard]] Layers window(std::size_t w) const {
     return layers_of(*part_, rig_->windows().storage(w).array);
   }
@@ -164,7 +167,7 @@ class StreamSweeper final : public Sweeper {
   }
 
   void take_trip(Trip::Orders orders) {
-    has_travelled_ = true;
+    has_travelled_ = has_travelled_ || orders.probes != std::vector{Probe::flaws};
     const Layers& source = copies_[rotation_.current()];
     // A trip that starts from the checkpoint leaves it alone. The others are in place.
     const bool turns = !orders.steps.empty() && rotation_.is_saved();
@@ -236,6 +239,7 @@ class StreamSweeper final : public Sweeper {
   Halos halos_;
   std::deque<Halos> window_halos_;
   Index pending_ = 0;
+  /// For more than to look for flaws.
   bool has_travelled_ = false;
   std::map<Probe, Tally> first_tallies_;
 };

@@ -33,9 +33,16 @@ struct CopyCells {
     const int y = row % domain.y.extent;
     const int first = team.league_rank() % pieces() * piece;
     const Span xs = Span{first, first + piece}.within(domain.x.all());
-    Kokkos::parallel_for(Kokkos::TeamVectorRange(team, xs.begin, xs.end), [&](int x) {
-      element<T>(to, z, y, x) = from.data != nullptr ? element<T>(from, z, y, x) : T{0};
-    });
+    const auto cells = Kokkos::TeamVectorRange(team, xs.begin, xs.end);
+    T* const target = to.row<T>(z, y);
+    const Index to_step = to.strides.x;
+    if (from.data == nullptr) {
+      Kokkos::parallel_for(cells, [=](int x) { target[x * to_step] = 0; });
+      return;
+    }
+    const T* const source = from.row<T>(z, y);
+    const Index from_step = from.strides.x;
+    Kokkos::parallel_for(cells, [=](int x) { target[x * to_step] = source[x * from_step]; });
   }
 };
 
