@@ -24,6 +24,13 @@ if(TARGET millrace::mpi)
   millrace_program(millrace-mpi-perf SOURCES race.cpp ranks.cpp LINK benchmark::benchmark millrace::mpi)
 endif()
 
+add_custom_target(benchmarks)
+foreach(program IN ITEMS perf sparse-perf mpi-perf stencil laplace)
+  if(TARGET millrace-${program})
+    add_dependencies(benchmarks millrace-${program})
+  endif()
+endforeach()
+
 # Only compile/compare.py compiles these.
 add_library(millrace_compile_twins OBJECT EXCLUDE_FROM_ALL compile/chunked.cpp compile/plain.cpp)
 target_link_libraries(millrace_compile_twins PRIVATE millrace::millrace)

@@ -140,7 +140,8 @@ void raise_by_one(const Plane& u) {
   Kokkos::parallel_for("raise", u.size(), KOKKOS_LAMBDA(Index i) { cells[i] += 1; });
 }
 
-/// The problem of `millrace-laplace`, to one true residual. The second argument is the slow rank.
+/// The problem of `millrace-laplace`, to one true residual. The second argument says which rank
+/// is slow: none, one in the middle, or the last.
 void slowed(benchmark::State& state) {
   constexpr Index n = 2048;
   on_some_ranks(state, [&](MPI_Comm communicator) {
@@ -161,7 +162,8 @@ void slowed(benchmark::State& state) {
                          if (!report.converged() || report.fell_back) state.SetLabel("FAILED");
                        }};
     };
-    slow_down(ranks.rank() == state.range(1));
+    slow_down(ranks.rank() ==
+              std::array{-1, (ranks.size() - 1) / 2, ranks.size() - 1}.at(state.range(1)));
     race(state, {under("async_tiled", Schedule::async_tiled), under("tiled", Schedule::tiled),
                  under("norec", Schedule::tiled_norec)});
     slow_down(false);
@@ -180,7 +182,7 @@ void run_all() {
     for (int count = 1; count <= size; count *= 2) cases->Arg(count);
   }
   benchmark::RegisterBenchmark("slowed", slowed)
-      ->ArgsProduct({{size}, {-1, (size - 1) / 2, size - 1}})
+      ->ArgsProduct({{size}, {0, 1, 2}})
       ->Apply(rounds<3>);
   NoReport silence;
   world().rank() == 0 ? benchmark::RunSpecifiedBenchmarks()

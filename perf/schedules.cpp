@@ -1,5 +1,5 @@
 // The experiment of Liu and Li: the time to one true residual, by method, schedule and chunk size.
-// plot_schedules.py draws it.
+// report/plots.py draws it.
 
 #include "relaxation.hpp"
 

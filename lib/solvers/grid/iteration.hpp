@@ -14,12 +14,11 @@ class GridIteration final : public Iterative {
  public:
   /// `own_measure`, if set, stands in for `measure`. `unit` is what a relative residual is over,
   /// and is set by the first measure if it is 0.
-  GridIteration(Rig& rig, Sweeper& sweeper, Measure measure, const OwnMeasure& own_measure,
-                double& unit)
+  GridIteration(Rig& rig, Sweeper& sweeper, Measure measure, OwnMeasure own_measure, double& unit)
       : rig_(&rig),
         sweeper_(&sweeper),
         measure_(measure),
-        own_measure_(own_measure),
+        own_measure_(std::move(own_measure)),
         unit_(&unit) {}
 
   [[nodiscard]] Traits traits(Schedule schedule) const override;
