@@ -32,7 +32,7 @@ HostField streamed() {
   const HostField f = source_for(HostField(data, n + 2, m + 2), 0);
 
   const mr::Executor exec({.memory_limit = limit});
-  HostField u(data, n + 2, m + 2);  // any host memory, such as a mapped file
+  const HostField u(data, n + 2, m + 2);  // any host memory, such as a mapped file
   auto report = mr::solve(exec, u, mr::sor(mr::poisson(f)), {.tolerance = 1e-8});
 
   HostField result("result", u.layout());
@@ -45,8 +45,8 @@ bool ranks_agree_with(const HostField& whole) {
 
   const mr::Ranks ranks = mr::mpi::ranks_of(MPI_COMM_WORLD);
   const auto [first, count] = ranks.share(n);
-  HostField u("u", count + 2, m + 2);  // u(i, j) is cell (first + i, j) of the grid
-  HostField f = source_for(u, first);
+  const HostField u("u", count + 2, m + 2);  // u(i, j) is cell (first + i, j) of the grid
+  const HostField f = source_for(u, first);
   mr::GridSolver solver(exec, u, mr::sor(mr::poisson(f)), {.ranks = ranks});
   auto report = solver.solve({.tolerance = 1e-8});
 

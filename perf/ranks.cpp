@@ -201,5 +201,5 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): it ends
     if (!benchmark::ReportUnrecognizedArguments(argc, argv)) millrace::perf::relaxation::run_all();
     benchmark::Shutdown();
   }
-  MPI_Finalize();
+  return MPI_Finalize();
 }
