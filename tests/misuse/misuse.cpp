@@ -88,6 +88,26 @@ void scratch_structs(std::vector<Row>& rows) { (void)mr::window(mr::alloc(rows))
 void owned_structs() { mr::Window<Row, 1>("rows", 3); }
 // error: results need a reduction
 void result_of_for(int& sum) { mr::parallel_for_chunked(3, Nothing{}, sum); }
+// error: in this order
+void label_first() { mr::parallel_for_chunked("label", mr::Executor(), 3, Nothing{}); }
+// error: in this order
+void result_first(int& sum) { mr::parallel_reduce_chunked(3, sum, Count{}); }
+// error: in this order
+void no_range() { mr::parallel_scan_chunked("label", Prefix{}); }
+// error: in this order
+void space_first() { mr::call_chunked(Kokkos::DefaultExecutionSpace{}, 3, Nothing{}); }
+// error: a chain begins with
+void headless() { mr::sync_wait(mr::Executor(), mr::for_each(3, Nothing{})); }
+// error: parameters do not suit this loop
+void one_index_of_two(Area area) { mr::parallel_for_chunked(area, Nothing{}); }
+// error: parameters do not suit this loop
+void no_value(int& sum) { mr::parallel_reduce_chunked(3, Nothing{}, sum); }
+// error: parameters do not suit this loop
+void no_bool(int& sum) { mr::parallel_scan_chunked(3, Count{}, sum); }
+// error: for a window, pass its element
+void window_result(mr::Window<int, 0> sum) { (void)mr::reduce(Count{}, sum); }
+// error: a window cannot be part of mapped data
+void mapped_windows(std::vector<Out<char>>& all) { mr::enter_data(mr::Executor(), mr::to(all)); }
 // error: a variable that is not const, an array
 void const_result(const int& sum) { mr::parallel_reduce_chunked(3, Count{}, sum); }
 // error: a scan runs over a count or a RangePolicy

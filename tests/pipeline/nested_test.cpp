@@ -41,6 +41,37 @@ struct AddFromHandle {
 
 BOOST_FIXTURE_TEST_SUITE(nested, WithTable)
 
+BOOST_AUTO_TEST_CASE(a_clause_on_a_window_names_its_array) {
+  std::vector<double> first = ramp(40);
+  std::vector<double> second(40);
+  Twice step{window(to(first)), window(from(second))};
+  {
+    const DataRegion region(exec, to(step.in), tofrom(step.out));
+    BOOST_TEST(is_present(exec, step.in));
+    BOOST_TEST(region.device(step.out).data() == region.device(second.data()));
+    parallel_for_chunked(exec, 40, step);
+    update(exec, from(step.out));
+    BOOST_TEST(is_twice(first, second));
+    swap(step.in, step.out);
+    parallel_for_chunked(exec, 40, step);
+    BOOST_TEST(first[1] == 1);
+  }
+  BOOST_TEST(is_twice(second, first));
+  BOOST_TEST(!is_present(exec, step.in));
+
+  std::vector<Vec> vecs{vec(3)};
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { enter_data(exec, to(window(vecs))); }),
+                      "map the View or the container itself"));
+}
+
+BOOST_AUTO_TEST_CASE(a_region_keeps_the_view_of_a_window_alive) {
+  const Kokkos::View<double*, Kokkos::HostSpace> view("view", 5);
+  DataRegion region(exec, tofrom(window(view)));
+  BOOST_TEST(view.use_count() > 1);
+  region.close();
+  BOOST_TEST(view.use_count() == 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_loop_maps_the_object_of_a_handle_for_its_duration) {
   for (const Executor& where : {exec.with({.chunk = 9}), Executor()}) {
     Vec v = vec(100);

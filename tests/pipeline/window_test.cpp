@@ -193,6 +193,34 @@ BOOST_AUTO_TEST_CASE(indices_go_beyond_32_bits) {
   munmap(memory, n);
 }
 
+BOOST_AUTO_TEST_CASE(a_pointer_with_a_count_is_an_array) {
+  const std::vector<double> in = ramp(50);
+  std::vector<double> out(50);
+  double* const first = out.data();
+  const Twice body{window(to(in.data(), 50).label("in"), {.dims = whole()}),
+                   window(from(first, 50))};
+  parallel_for_chunked(staged(7), 50, body);
+  BOOST_TEST(is_twice(in, out));
+  BOOST_TEST(body.in.label() == "in");
+
+  const auto refusal = [](double* data, const Section& section) {
+    return message_of<ArgumentError>([&] { std::ignore = window(to(data, section)); });
+  };
+  BOOST_TEST(mentions(refusal(first, {.first = 1, .count = 2}), "no Section"));
+  BOOST_TEST(mentions(refusal(first, {.count = -1}), "negative length"));
+  BOOST_TEST(mentions(refusal(nullptr, {.count = 1}), "null pointer"));
+}
+
+BOOST_AUTO_TEST_CASE(the_offsets_of_rows_may_be_a_window) {
+  const Window<int, 1> offsets("offsets", 51);
+  for (int i = 0; i <= 50; ++i) offsets(i) = i + 3;
+  const std::vector<double> in = ramp(53);
+  std::vector<double> out(50);
+  parallel_for_chunked(staged(7), 50,
+                       Twice{window(in, {.dims = crs_rows(offsets)}), window(from(out)), 3});
+  BOOST_TEST(wrong(50, [&](Index i) { return out[i] == 2 * in[i + 3]; }) == 0);
+}
+
 BOOST_AUTO_TEST_CASE(a_declaration_that_makes_no_sense_is_refused) {
   const Matrix<Kokkos::LayoutLeft> m("m", 3, 3);
   const auto refusal = [&](const Access& access) {

@@ -8,19 +8,20 @@ namespace millrace {
 
 /// Holds data on the device for a scope, with all that its mappers reach.
 ///
-/// The host data must stay alive, and the region must end before `Kokkos::finalize`.
+/// The host data must stay alive, and the region must end before `Kokkos::finalize`. Without a
+/// name it would end at once, so compilers warn of that.
 class DataRegion {
  public:
   /// Returns when the data is there.
   /// \throws Error, or a class derived from it, and has then changed nothing.
   template <clause... Clauses>
-  explicit DataRegion(const Executor& exec, const Clauses&... clauses)
+  [[nodiscard]] explicit DataRegion(const Executor& exec, const Clauses&... clauses)
       : DataRegion(exec, {detail::clause_of(clauses)...}, detail::Wait::yes) {}
 
   /// Returns when the addresses are known. Chunked loops wait for the data by themselves. Before
   /// other kernels use it, or the host changes it, call `wait`.
   template <clause... Clauses>
-  DataRegion(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses)
+  [[nodiscard]] DataRegion(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses)
       : DataRegion(exec, {detail::clause_of(clauses)...}, detail::Wait::no) {}
 
   DataRegion(DataRegion&&) noexcept = default;

@@ -59,6 +59,13 @@ auto device_form_of(const Context& context, const Scope* scope,
   return Form(*std::launder(reinterpret_cast<const Form*>(image.data())));
 }
 
+template <Direction D, class Data, class Named>
+  requires is_window<std::remove_cvref_t<Data>>
+auto device_form_of(const Context& context, const Scope* scope,
+                    const Directed<D, Data, Named>& directed) {
+  return device_form_of(context, scope, on_array(directed));
+}
+
 }  // namespace detail
 
 /// Whether `data` is on the device of `exec`, which it always is where memory is shared. Give an
@@ -72,7 +79,7 @@ template <class Named = void, class Data>
 }
 
 /// What kernels use for `data`, as long as that is mapped: a pointer for an object, an array or a
-/// pointer, and the device form for a View or a container.
+/// pointer, and the device form for a View, a window or a container.
 /// \throws AbsentError
 template <class Named = void, class Data>
   requires std::is_object_v<std::remove_reference_t<Data>>

@@ -82,6 +82,9 @@ struct Dimension {
   Index end = 0;
   /// If set, it stands in for `mapping`.
   std::shared_ptr<const detail::RangeFunction> function = nullptr;
+
+  /// Lets `.dims = whole()` do without its braces.
+  operator std::vector<Dimension>() const { return {*this}; }  // NOLINT(*-explicit-constructor)
 };
 
 /// The dimension moves with the loop index of this number; the first is 0.

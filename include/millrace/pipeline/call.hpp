@@ -139,4 +139,10 @@ void call_chunked(const Arguments&... arguments) {
   detail::parse<detail::CallWork>(detail::RunNow{}, arguments...);
 }
 
+template <class... Arguments>
+  requires(!loop_arguments<Arguments...>)
+void call_chunked(const Arguments&... arguments) {
+  detail::refuse_loop(arguments...);
+}
+
 }  // namespace millrace

@@ -191,6 +191,11 @@ void sync_wait(const Chain<Range>& chain, const std::stop_token& stop = {}) {
   detail::run(Executor().context(), chain.links, stop);
 }
 
+template <class... Each>
+void sync_wait(const Executor& /*exec*/, const Tail<Each...>& /*stages*/) {
+  static_assert(sizeof...(Each) == 0, "millrace: a chain begins with `chunked(range) |`");
+}
+
 /// Starts a chain. The token keeps its Views alive, and its `wait` throws what `sync_wait` would.
 /// Later calls of millrace on the same arrays come after it. Other code must wait for the token.
 template <loop_range Range>

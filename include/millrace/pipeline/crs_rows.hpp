@@ -1,8 +1,7 @@
 #pragma once
 
 #include <algorithm>
-#include <millrace/core/detail/describe.hpp>
-#include <millrace/pipeline/access.hpp>
+#include <millrace/pipeline/window.hpp>
 
 namespace millrace {
 
@@ -11,7 +10,8 @@ namespace millrace {
 ///
 /// The host reads the offsets before each loop. A View is kept alive; other data must stay where it
 /// is.
-template <strided_data Offsets>
+/// \throws ArgumentError for a window on device memory.
+template <window_source Offsets>
   requires(detail::ArrayTraits<Offsets>::rank == 1 &&
            std::integral<typename detail::ArrayTraits<Offsets>::element>)
 [[nodiscard]] Dimension crs_rows(Offsets&& offsets, int loop_index = 0) {
@@ -22,6 +22,10 @@ template <strided_data Offsets>
                   "millrace: the host reads the offsets of CRS rows; give it their host mirror");
   }
   const detail::Storage storage = Traits::describe(offsets);
+  if (storage.placement == detail::Placement::device) {
+    throw ArgumentError("the host reads the offsets of CRS rows, but \"" + storage.label +
+                        "\" is in device memory; give it their host mirror");
+  }
   const auto entries = [array = storage.array, keep = storage.owner](Index begin, Index end) {
     const Index rows = array.extents[0] - 1;
     const auto offset = [&](Index row) {

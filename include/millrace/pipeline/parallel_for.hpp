@@ -12,8 +12,15 @@ struct ForWork : NoResults {
   template <class... Results>
   static ForWork work(const Results&... /*results*/) {
     static_assert(sizeof...(Results) == 0,
-                  "millrace: nothing follows the body of this loop; results need a reduction");
+                  "millrace: nothing follows the body of this loop; results need a reduction, "
+                  "and a label or `only` goes before the body");
     return {};
+  }
+
+  template <class Policy, class Body>
+  static constexpr bool has_final() {
+    check_parameters<Policy, Body, 0>();
+    return false;
   }
 
   static void call(const auto& site) { Kokkos::parallel_for(site.label(), site.policy, site.body); }
@@ -50,6 +57,12 @@ template <class... Arguments>
   requires loop_arguments<Arguments...>
 void parallel_for_chunked(const Arguments&... arguments) {
   detail::parse<detail::ForWork<false>>(detail::RunNow{}, arguments...);
+}
+
+template <class... Arguments>
+  requires(!loop_arguments<Arguments...>)
+void parallel_for_chunked(const Arguments&... arguments) {
+  detail::refuse_loop(arguments...);
 }
 
 }  // namespace millrace

@@ -41,6 +41,7 @@ class ReduceWork {
   static constexpr bool has_result = true;
   template <class Policy, class Body>
   static constexpr bool has_final() {
+    check_parameters<Policy, Body, Values::size()>();
     using Own = RulesOf<0, Policy, Body>;
     return Own::has_final && std::same_as<typename Own::source_type, Body>;
   }
@@ -51,7 +52,7 @@ class ReduceWork {
   static auto work(Given&&... given) {
     static_assert((... && reduction_result<Given>),
                   "millrace: a result is a variable that is not const, an array, a View or a "
-                  "reducer");
+                  "reducer; for a window, pass its element or its `host()`");
     return ReduceWork<InChain, kept<Given>...>(std::tuple<kept<Given>...>(given...));
   }
 
@@ -214,6 +215,12 @@ template <class... Arguments>
   requires loop_arguments<Arguments...>
 void parallel_reduce_chunked(Arguments&&... arguments) {
   detail::parse<detail::ReduceWork<false>>(detail::RunNow{}, std::forward<Arguments>(arguments)...);
+}
+
+template <class... Arguments>
+  requires(!loop_arguments<Arguments...>)
+void parallel_reduce_chunked(const Arguments&... arguments) {
+  detail::refuse_loop(arguments...);
 }
 
 }  // namespace millrace

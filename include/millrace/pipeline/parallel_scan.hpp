@@ -40,6 +40,7 @@ class ScanWork {
   template <class Policy, class Body>
   static constexpr bool has_final() {
     static_assert(std::is_class_v<RulesOf<Policy, Body>>);
+    if constexpr (is_range_policy<Policy>) check_parameters<Policy, Body, 2>();
     return false;
   }
 
@@ -143,6 +144,12 @@ template <class... Arguments>
   requires loop_arguments<Arguments...>
 void parallel_scan_chunked(Arguments&&... arguments) {
   detail::parse<detail::ScanWork<>>(detail::RunNow{}, std::forward<Arguments>(arguments)...);
+}
+
+template <class... Arguments>
+  requires(!loop_arguments<Arguments...>)
+void parallel_scan_chunked(const Arguments&... arguments) {
+  detail::refuse_loop(arguments...);
 }
 
 }  // namespace millrace

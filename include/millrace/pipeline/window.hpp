@@ -9,6 +9,7 @@
 #include <millrace/pipeline/detail/array_view.hpp>
 #include <millrace/pipeline/detail/handle.hpp>
 #include <millrace/pipeline/write_only.hpp>
+#include <span>
 #include <string>
 #include <utility>
 
@@ -203,8 +204,6 @@ class Window {
 
 namespace detail {
 
-template <class T>
-inline constexpr bool is_window = false;
 template <class T, int Rank>
 inline constexpr bool is_window<Window<T, Rank>> = true;
 
@@ -270,6 +269,23 @@ template <Direction D, window_source Data, class Named>
                            std::conditional_t<D == Direction::from, WriteOnly<Stored>, Stored>>;
     return Window<T, Traits::rank>(std::move(storage), access, intent);
   }
+}
+
+/// A window on `to(pointer, n)` and the like, whose array must stay where it is.
+/// \throws ArgumentError for a `Section` that skips elements, or an array that cannot exist.
+template <Direction D, class Pointer, class Named>
+  requires std::is_pointer_v<std::remove_cvref_t<Pointer>>
+[[nodiscard]] auto window(const Directed<D, detail::Sectioned<Pointer>, Named>& directed,
+                          const Access& access = {}) {
+  const auto& [data, section] = directed.data;
+  if (section.first != 0 || section.stride != 1) {
+    throw ArgumentError("a window takes a count and no Section; say in .dims how it is indexed");
+  }
+  if (section.count < 0 || (data == nullptr && section.count > 0)) {
+    throw ArgumentError("a window cannot have a negative length, or a length at a null pointer");
+  }
+  const std::span all(data, static_cast<std::size_t>(section.count));
+  return window(Directed<D, decltype(all), Named>{all, directed.modifiers, directed.name}, access);
 }
 
 /// A window with no direction given: const data is `to`, and other data `tofrom`. One on an `alloc`

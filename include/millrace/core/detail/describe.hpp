@@ -11,6 +11,10 @@ namespace millrace::detail {
 template <class Data>
 struct ArrayTraits;
 
+/// Specialised where windows are defined.
+template <class T>
+inline constexpr bool is_window = false;
+
 template <class T>
 Storage storage_at(T* data, int rank) {
   Storage storage;

@@ -32,7 +32,10 @@ struct Erased {
   using Inner = typename Choice<T, Named>::Inner;
   static constexpr Type::Kind kind = Choice<T, Named>::kind;
 
-  static_assert(kind != Type::Kind::plain || bitwise_copyable<T>,
+  static_assert(!is_window<T>,
+                "millrace: a window cannot be part of mapped data; let the body hold it by value, "
+                "and name it in the region itself");
+  static_assert(kind != Type::Kind::plain || bitwise_copyable<T> || is_window<T>,
                 "millrace: this type is not trivially copyable, so say what it owns: `template <> "
                 "struct millrace::mapper<T> { static auto describe(T& t) { return "
                 "std::tuple{millrace::tofrom(t.pointer, t.length), millrace::tofrom(t.member)}; } "

@@ -185,4 +185,26 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
   return clause;
 }
 
+/// A clause on a window stands for this one, on its array.
+template <Direction D, class Data, class Named>
+auto on_array(const Directed<D, Data, Named>& directed) {
+  const auto& window = directed.data;
+  const Storage& storage = window.declaration().storage;
+  if (storage.placement != Placement::host || storage.nesting.type != nullptr) {
+    throw ArgumentError("window \"" + window.label() +
+                        "\" is not on plain host data; map the View or the container itself");
+  }
+  return Directed<D, decltype(window.host()), Named>{
+      window.host(), directed.modifiers, directed.name.empty() ? window.label() : directed.name};
+}
+
+template <Direction D, class Data, class Named>
+  requires is_window<std::remove_cvref_t<Data>>
+Clause clause_of(const Directed<D, Data, Named>& directed) {
+  Clause clause = clause_of(on_array(directed));
+  const std::array both{clause.keep, directed.data.declaration().storage.owner};
+  clause.keep = {std::make_shared<decltype(both)>(both), clause.keep.get()};
+  return clause;
+}
+
 }  // namespace millrace::detail

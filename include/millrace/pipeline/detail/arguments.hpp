@@ -87,4 +87,15 @@ template <class... Arguments>
 concept stage_arguments =
     !detail::Positions<Arguments...>::has_executor && detail::Positions<Arguments...>::has_body;
 
+namespace detail {
+
+/// For the overloads that take all other arguments: a failed constraint cannot state the order.
+template <class... Arguments>
+void refuse_loop(const Arguments&... /*arguments*/) {
+  static_assert(loop_arguments<Arguments...>,
+                "millrace: a loop takes ([executor,] [label,] range, [only,] body, results...), in "
+                "this order. An execution space goes into the policy, or into an Executor");
+}
+
+}  // namespace detail
 }  // namespace millrace

@@ -22,7 +22,8 @@ concept result_handle =
 template <class T>
 concept reduction_result =
     detail::result_handle<T> ||
-    (std::is_lvalue_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>>);
+    (std::is_lvalue_reference_v<T> && !std::is_const_v<std::remove_reference_t<T>> &&
+     !detail::is_window<std::remove_cvref_t<T>>);
 
 namespace detail {
 

@@ -24,6 +24,32 @@ struct Site {
   }
 };
 
+/// Converts to a parameter of any type.
+template <std::size_t>
+struct AnyArgument {
+  template <class T>
+  KOKKOS_FUNCTION operator T&() const;  // NOLINT(google-explicit-constructor)
+};
+
+template <class Body, std::size_t... I>
+constexpr bool takes(std::index_sequence<I...> /*parameters*/) {
+  return std::is_invocable_v<Body&, AnyArgument<I>...>;
+}
+
+/// Refuses a body with too few or too many parameters, where `Values` follow the indices. Call
+/// operators that are overloaded or templates are left to Kokkos.
+template <class Policy, class Body, std::size_t Values>
+constexpr void check_parameters() {
+  if constexpr (requires { &Body::operator(); }) {
+    constexpr std::size_t tags = std::is_void_v<typename Policy::work_tag> ? 0 : 1;
+    static_assert(
+        takes<Body>(std::make_index_sequence<tags + PolicyTraits<Policy>::rank + Values>{}),
+        "millrace: the body's parameters do not suit this loop. It needs the tag, if any, "
+        "an index for each dimension of the range or the team, and a value for each "
+        "result; that of a scan is followed by a bool");
+  }
+}
+
 /// The base of a `Work` without results.
 struct NoResults {
   static constexpr bool splittable = true;
