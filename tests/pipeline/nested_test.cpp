@@ -50,15 +50,18 @@ BOOST_AUTO_TEST_CASE(a_clause_on_a_window_names_its_array) {
     BOOST_TEST(is_present(exec, step.in));
     BOOST_TEST(region.device(step.out).data() == region.device(second.data()));
     parallel_for_chunked(exec, 40, step);
-    update(exec, from(step.out));
-    BOOST_TEST(is_twice(first, second));
     swap(step.in, step.out);
+    update(exec, from(step.in));
+    BOOST_TEST(is_twice(first, second));
     parallel_for_chunked(exec, 40, step);
     BOOST_TEST(first[1] == 1);
   }
   BOOST_TEST(is_twice(second, first));
   BOOST_TEST(!is_present(exec, step.in));
 
+  const auto constant = window(std::as_const(first));
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { enter_data(exec, tofrom(constant)); }),
+                      "is on const data"));
   std::vector<Vec> vecs{vec(3)};
   BOOST_TEST(mentions(message_of<ArgumentError>([&] { enter_data(exec, to(window(vecs))); }),
                       "map the View or the container itself"));

@@ -194,8 +194,18 @@ auto on_array(const Directed<D, Data, Named>& directed) {
     throw ArgumentError("window \"" + window.label() +
                         "\" is not on plain host data; map the View or the container itself");
   }
-  return Directed<D, decltype(window.host()), Named>{
-      window.host(), directed.modifiers, directed.name.empty() ? window.label() : directed.name};
+  // Data may come back through a `to` window, which after a swap stands for what a loop has
+  // written.
+  constexpr bool returns = D == Direction::from || D == Direction::tofrom;
+  if (returns && !storage.writable) {
+    throw ArgumentError("window \"" + window.label() + "\" is on const data; map it with `to`");
+  }
+  using Host = decltype(window.host());
+  using View = std::conditional_t<returns, typename Host::non_const_type, Host>;
+  return Directed<D, View, Named>{
+      View(reinterpret_cast<typename View::pointer_type>(storage.array.data),
+           window.host().layout()),
+      directed.modifiers, directed.name.empty() ? window.label() : directed.name};
 }
 
 template <Direction D, class Data, class Named>
