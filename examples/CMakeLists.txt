@@ -1,17 +1,30 @@
 # Each example checks its own result.
-foreach(example particles porting relaxation smooth)
+foreach(example guide particles porting relaxation smooth)
   millrace_program(example-${example} SOURCES ${example}.cpp)
   add_test(NAME example_${example} COMMAND example-${example})
 endforeach()
+if(TARGET Kokkos::kokkoskernels)
+  target_link_libraries(example-guide PRIVATE Kokkos::kokkoskernels)
+  target_compile_definitions(example-guide PRIVATE MILLRACE_HAS_KOKKOS_KERNELS)
+endif()
 
-function(page_quotes_example page example)
+# The page is README or one under docs/, and the names of its examples follow.
+function(page_quotes_example page)
+  set(path "docs/${page}.md")
+  if(page STREQUAL "README")
+    set(path README.md)
+  endif()
+  list(TRANSFORM ARGN REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/\\0.cpp" OUTPUT_VARIABLE sources)
   add_test(NAME ${page}_page
-           COMMAND ${CMAKE_COMMAND} "-DPAGE=${PROJECT_SOURCE_DIR}/docs/${page}.md"
-                   "-DSOURCE=${CMAKE_CURRENT_SOURCE_DIR}/${example}.cpp"
+           COMMAND ${CMAKE_COMMAND} "-DPAGE=${PROJECT_SOURCE_DIR}/${path}" "-DSOURCES=${sources}"
                    -P "${PROJECT_SOURCE_DIR}/tests/docs/code_blocks.cmake")
 endfunction()
+foreach(page chains loops mappers windows)
+  page_quotes_example(${page} guide)
+endforeach()
 page_quotes_example(porting porting)
 page_quotes_example(solvers relaxation)
-# The test `package` builds and runs these.
+# The test `package` builds and runs sparse.cpp and large.cpp.
+page_quotes_example(README guide relaxation sparse)
 page_quotes_example(sparse sparse)
 page_quotes_example(large large)
