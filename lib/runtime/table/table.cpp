@@ -19,19 +19,19 @@ Table::Lock::Lock(Table& table) : table_(&table) {
   }
   table.mutex_.lock();
   table.locker_ = std::this_thread::get_id();
+  // The last transfer may have failed since. With nothing left on the device, that spoils nothing.
+  if (table.is_idle()) table.courier_.forget_failure();
 }
 
 Table::Lock::~Lock() {
-  Courier& courier = table_->courier_;
-  const bool in_use = !table_->state_.blocks.empty() || !courier.done(courier.latest());
+  const bool in_use = !table_->is_idle();
   if (in_use != std::exchange(table_->in_use_, in_use)) tables_in_use += in_use ? 1 : -1;
-  if (!in_use) {
-    courier.forget_failure();
-    table_->state_.loops.clear();
-  }
+  if (!in_use) table_->state_.loops.clear();
   table_->locker_ = std::thread::id();
   table_->mutex_.unlock();
 }
+
+bool Table::is_idle() const { return state_.blocks.empty() && courier_.done(courier_.latest()); }
 
 void Table::count_present(Rows& rows) {
   const Lock state(*this);

@@ -67,6 +67,9 @@ class Table {
   void count_present(Rows& rows);
 
  private:
+  /// Whether nothing is mapped or on its way. It needs the lock.
+  [[nodiscard]] bool is_idle() const;
+
   Heap heap_;
   std::mutex mutex_;
   std::atomic<std::thread::id> locker_;
