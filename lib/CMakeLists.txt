@@ -41,6 +41,7 @@ add_library(millrace_engine OBJECT
   runtime/channel.cpp
   runtime/copy.cpp
   runtime/device.cpp
+  runtime/environment.cpp
   runtime/executor_state.cpp
   runtime/host/backend.cpp
   runtime/host/copy_threads.cpp
@@ -51,6 +52,7 @@ add_library(millrace_engine OBJECT
   runtime/ledger.cpp
   runtime/memory_pool.cpp
   runtime/parcel.cpp
+  runtime/process_trace.cpp
   runtime/table/attach.cpp
   runtime/table/block.cpp
   runtime/table/blocks.cpp
@@ -106,7 +108,7 @@ target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
 add_library(millrace mapping/data_region.cpp runtime/executor.cpp runtime/spaces.cpp
-                     solvers/grid/extremes.cpp
+                     runtime/tools.cpp solvers/grid/extremes.cpp
                      $<TARGET_OBJECTS:millrace_engine>)
 add_library(millrace::millrace ALIAS millrace)
 target_link_libraries(millrace PUBLIC Kokkos::kokkos PRIVATE fmt::fmt Threads::Threads)

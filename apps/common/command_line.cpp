@@ -8,7 +8,7 @@
 #include <charconv>
 #include <cmath>
 #include <cstdio>
-#include <map>
+#include <millrace/runtime/detail/sizes.hpp>
 #include <system_error>
 
 #include "common/output_file.hpp"
@@ -16,22 +16,9 @@
 namespace millrace::apps {
 namespace {
 
-/// "64MiB", "1.5 GB" or "4096". CLI11's own sizes take no fraction.
+/// CLI11's own sizes take no fraction.
 std::size_t parse_size(const std::string& text) {
-  std::map<std::string, double> units{{"", 1}, {"b", 1}};
-  int power = 0;
-  for (const std::string prefix : {"k", "m", "g", "t"}) {
-    ++power;
-    units[prefix] = units[prefix + "ib"] = std::pow(1024, power);
-    units[prefix + "b"] = std::pow(1000, power);
-  }
-  char* rest = nullptr;
-  const double number = std::strtod(text.c_str(), &rest);
-  std::string name = rest;
-  std::erase(name, ' ');
-  std::ranges::transform(name, name.begin(), [](unsigned char c) { return std::tolower(c); });
-  const double bytes = units.contains(name) ? number * units[name] : 0;
-  if (bytes >= 1 && bytes < 1e18) return static_cast<std::size_t>(bytes);
+  if (const auto bytes = millrace::detail::parse_size(text)) return *bytes;
   throw CLI::ValidationError("--memory-limit", "'" + text + "' is not a size such as 64MiB");
 }
 

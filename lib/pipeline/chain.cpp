@@ -5,6 +5,7 @@
 #include "pipeline/claims.hpp"
 #include "pipeline/itinerary.hpp"
 #include "runtime/executor_state.hpp"
+#include "runtime/tools.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -22,6 +23,7 @@ class Bound {
 
   void run(const std::stop_token& stop) const {
     if (owned_.empty()) return;
+    const ToolRegion region("chain", owned_.front()->label());
     Itinerary(context_, loops_, Purpose::run).run(stop);
     owned_.front()->instance().fence();
   }
@@ -47,6 +49,11 @@ void run(const Context& executor, const Links& links, const std::stop_token& sto
 }
 
 Token start(const Context& executor, const Links& links, std::stop_token stop) {
+  if (tool_listens()) {
+    std::packaged_task<void()> at_once([&] { run(executor, links, stop); });
+    at_once();
+    return Token(at_once.get_future());
+  }
   try {
     // The token owns it, so that no View and no executor ends on the driver's thread.
     auto chain = std::make_shared<const Bound>(executor, links);

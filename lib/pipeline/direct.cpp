@@ -49,7 +49,8 @@ void run_directly(const Context* executor, const Loop& loop, Binder* binder, boo
     binder != nullptr ? loop.run_in_place(*binder, part, narrow) : loop.call(part);
   };
   if (executor == nullptr) return launch(nullptr);
-  const bool observed = executor->options.trace || executor->options.progress;
+  const bool observed =
+      executor->options.trace || executor->options.progress || process_is_traced();
   if (!observed && loop.runs_on(executor->instance)) return launch(nullptr);
 
   const Instance instance = loop.instance();

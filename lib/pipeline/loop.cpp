@@ -8,11 +8,22 @@
 #include "pipeline/claims.hpp"
 #include "pipeline/direct.hpp"
 #include "pipeline/itinerary.hpp"
+#include "runtime/environment.hpp"
 #include "runtime/executor_state.hpp"
+#include "runtime/tools.hpp"
 
 namespace millrace::detail {
+namespace {
 
-void run(const Context* executor, const Loop& loop) {
+/// For a loop that was called without an executor.
+Context default_context(const Loop& loop) {
+  return {.instance = loop.instance(),
+          .options = environment().complete({}),
+          .state = std::make_shared<ExecutorState>()};
+}
+
+/// `executor` may be null only if the environment leaves loops in place alone.
+void run_on(const Context* executor, const Loop& loop) {
   const std::array loops{&loop};
   if (anything_started()) wait_for_turn(executor, loops);
   Survey survey(loop, executor);
@@ -22,11 +33,16 @@ void run(const Context* executor, const Loop& loop) {
     Borrower borrower;
     return run_directly(executor, loop, &borrower, survey.all_narrow());
   }
-  if (executor != nullptr) return Itinerary(*executor, loops, Purpose::run).run({});
-  Context own;
-  own.instance = loop.instance();
-  own.state = std::make_shared<ExecutorState>();
-  Itinerary(own, loops, Purpose::run).run({});
+  const ToolRegion region("loop", loop.label());
+  Itinerary(executor != nullptr ? *executor : default_context(loop), loops, Purpose::run).run({});
+}
+
+}  // namespace
+
+void run(const Context* executor, const Loop& loop) {
+  if (executor != nullptr || !environment().affects_loops_in_place()) return run_on(executor, loop);
+  const Context own = default_context(loop);
+  run_on(&own, loop);
 }
 
 Plan plan(const Context& executor, const Loop& loop) {

@@ -5,6 +5,7 @@
 #include <thread>
 
 #include "core/arithmetic.hpp"
+#include "runtime/tools.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -152,6 +153,7 @@ bool Pipeline::admit() {
 
 void Pipeline::upload(const Stream& stream, const std::vector<Copy>& copies, Index step) {
   for (const Copy& copy : copies) {
+    tell_tool(device_->backend(), {stream.array->label, true, copy.from, copy.to, copy.bytes()});
     up_.submit(copy, stream.host, {stream.array->label, step});
     tally_->add(stream.array->label, true, copy.bytes());
   }
@@ -285,8 +287,10 @@ bool Pipeline::check() {
     const bool all_marked = unmarked_of(step)[s] == std::byte{0};
     for (Copy& copy : in_flight(step).downloads[s]) {
       if (all_marked) copy.marks = nullptr;
-      down_.submit(copy, streams_[s].host, {streams_[s].array->label, step});
-      tally_->add(streams_[s].array->label, false, copy.bytes());
+      const std::string_view label = streams_[s].array->label;
+      tell_tool(device_->backend(), {label, false, copy.to, copy.from, copy.bytes()});
+      down_.submit(copy, streams_[s].host, {label, step});
+      tally_->add(label, false, copy.bytes());
     }
   }
   if (const auto& load = in_flight(step).load) load->shipment().down.submit(down_, *tally_, step);

@@ -72,6 +72,8 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+  /// What Kokkos calls the space that has such memory.
+  [[nodiscard]] virtual const char* space_name(Memory kind) const = 0;
   /// Whether fresh buffers are filled with garbage, so that a missing copy shows.
   [[nodiscard]] virtual bool poisons_buffers() const = 0;
   /// Pinned or device memory, aligned to `allocation_alignment`; null if there is not enough.

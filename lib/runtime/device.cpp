@@ -16,9 +16,9 @@ void Queues::drain() const noexcept {
 Device::Device(std::unique_ptr<Backend> backend, const StagingShape& shape)
     : backend_(std::move(backend)),
       shape_(shape),
-      buffers_(*backend_, Memory::device),
-      rings_(*backend_, Memory::pinned),
-      reports_(*backend_, Memory::pinned),
+      buffers_(*backend_, Memory::device, "millrace::buffers"),
+      rings_(*backend_, Memory::pinned, "millrace::ring"),
+      reports_(*backend_, Memory::pinned, "millrace::reports"),
       copy_threads_(shape.threads, shape.task_bytes),
       table_(std::make_unique<Table>(*backend_)) {}
 

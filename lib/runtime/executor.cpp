@@ -1,6 +1,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/executor.hpp>
 
+#include "runtime/environment.hpp"
 #include "runtime/executor_state.hpp"
 #include "runtime/table/table.hpp"
 
@@ -11,7 +12,7 @@ Executor::Executor(Options options)
 
 Executor::Executor(detail::Instance instance, Options options)
     : context_{.instance = std::move(instance),
-               .options = std::move(options),
+               .options = detail::environment().complete(std::move(options)),
                .state = std::make_shared<detail::ExecutorState>()} {
   detail::validate(context_.options);
 }

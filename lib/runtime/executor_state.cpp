@@ -7,7 +7,7 @@
 
 namespace millrace::detail {
 
-void ExecutorState::record(const Statistics& job, const Timeline& timeline) {
+void ExecutorState::record(const Statistics& job, const Timeline* timeline) {
   const std::scoped_lock lock(records_mutex_);
   statistics_.bytes_to_device += job.bytes_to_device;
   statistics_.bytes_from_device += job.bytes_from_device;
@@ -16,7 +16,7 @@ void ExecutorState::record(const Statistics& job, const Timeline& timeline) {
   statistics_.transfers += job.transfers;
   statistics_.chunks += job.chunks;
   statistics_.loops += job.loops;
-  timeline_.append(timeline);
+  if (timeline != nullptr) timeline_.append(*timeline);
 }
 
 Statistics ExecutorState::statistics() const {

@@ -27,7 +27,7 @@ class ExecutorState {
   /// Drives the jobs that nobody waits on. Callbacks of the device could not: they may not launch.
   Worker& driver() { return driver_; }
 
-  void record(const Statistics& job, const Timeline& timeline);
+  void record(const Statistics& job, const Timeline* timeline = nullptr);
   [[nodiscard]] Statistics statistics() const;
   void reset_statistics();
   void write_trace(std::ostream& out) const;

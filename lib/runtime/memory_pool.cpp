@@ -6,6 +6,7 @@
 #include <millrace/core/error.hpp>
 
 #include "core/text.hpp"
+#include "runtime/tools.hpp"
 
 namespace millrace::detail {
 
@@ -18,7 +19,7 @@ MemoryPool::Block MemoryPool::take(std::size_t bytes) {
   } else {
     free_idle();
     std::list<Entry> fresh(1);
-    fresh.front() = {backend_->allocate(kind_, bytes), bytes};
+    fresh.front() = {allocate_as(label_, *backend_, kind_, bytes), bytes};
     if (fresh.front().data == nullptr) {
       throw AllocationError(
           fmt::format("could not allocate {} of {} memory{}", format_bytes(bytes),
@@ -41,7 +42,7 @@ void MemoryPool::give_back(const std::byte* data) noexcept {
 }
 
 void MemoryPool::free_idle() noexcept {
-  for (const Entry& entry : idle_) backend_->release(kind_, entry.data, entry.bytes);
+  for (const Entry& entry : idle_) release_as(label_, *backend_, kind_, entry.data, entry.bytes);
   idle_.clear();
 }
 

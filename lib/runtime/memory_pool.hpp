@@ -19,7 +19,9 @@ class MemoryPool {
   };
   using Block = std::unique_ptr<std::byte, GiveBack>;
 
-  MemoryPool(Backend& backend, Memory kind) : backend_(&backend), kind_(kind) {}
+  /// Kokkos Tools see its blocks under `label`.
+  MemoryPool(Backend& backend, Memory kind, const char* label)
+      : backend_(&backend), kind_(kind), label_(label) {}
   MemoryPool(const MemoryPool&) = delete;
   MemoryPool& operator=(const MemoryPool&) = delete;
   ~MemoryPool() { trim(); }
@@ -41,6 +43,7 @@ class MemoryPool {
 
   Backend* backend_;
   Memory kind_;
+  const char* label_;
   std::mutex mutex_;
   // Entries are spliced between the lists, so giving one back cannot fail.
   std::list<Entry> idle_;

@@ -1,18 +1,21 @@
 #pragma once
 
 #include "runtime/executor_state.hpp"
+#include "runtime/process_trace.hpp"
 
 namespace millrace::detail {
 
 /// What one loop or call has done. It reaches the executor whether or not that succeeds.
 struct Records {
-  explicit Records(bool trace) : timeline(trace) {}
+  /// `trace` is the executor's option.
+  explicit Records(bool trace) : timeline(trace || process_is_traced()), trace_(trace) {}
 
   /// `device` is null for work that moves nothing.
   template <class Work>
   void keep(ExecutorState& executor, Device* device, const Work& work) {
     const auto hand_over = [&] {
-      executor.record(statistics, timeline);
+      executor.record(statistics, trace_ ? &timeline : nullptr);
+      add_to_process_trace(timeline);
       if (device != nullptr) device->ledger().add(tally);
     };
     try {
@@ -27,6 +30,9 @@ struct Records {
   Statistics statistics;
   Timeline timeline;
   Tally tally;
+
+ private:
+  bool trace_;
 };
 
 }  // namespace millrace::detail

@@ -7,6 +7,7 @@
 #include <mutex>
 
 #include "runtime/device.hpp"
+#include "runtime/finalize.hpp"
 #include "runtime/table/table.hpp"
 #ifdef KOKKOS_ENABLE_CUDA
 #include "runtime/cuda/backend.hpp"
@@ -29,6 +30,12 @@ Registry& registry() {
 
 }  // namespace
 
+void at_finalize(std::function<void()> hook) {
+  static std::mutex mutex;  // Kokkos has none for its hooks.
+  const std::scoped_lock lock(mutex);
+  Kokkos::push_finalize_hook(std::move(hook));
+}
+
 std::unique_ptr<Backend> make_backend(const Instance& instance) {
   if (instance.backend == BackendKind::host) return make_host_backend();
 #ifdef KOKKOS_ENABLE_CUDA
@@ -44,7 +51,7 @@ std::shared_ptr<Device> device_of(const Instance& instance) {
   const std::pair key(instance.backend, instance.device);
   if (!devices.contains(key)) {
     devices.emplace(key, std::make_shared<Device>(make_backend(instance)));
-    Kokkos::push_finalize_hook([key] {
+    at_finalize([key] {
       registry().devices.at(key)->table().close();
       registry().devices.erase(key);
       free_recycled();

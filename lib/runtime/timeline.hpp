@@ -41,6 +41,7 @@ class Timeline {
   }
 
   void append(const Timeline& other);
+  [[nodiscard]] std::size_t size() const { return spans_.size(); }
 
   /// In the Trace Event format.
   void write(std::ostream& out) const;

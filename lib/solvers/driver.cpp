@@ -11,6 +11,8 @@
 #include <optional>
 #include <utility>
 
+#include "runtime/tools.hpp"
+
 namespace millrace {
 namespace {
 
@@ -340,6 +342,7 @@ void validate(const SolveOptions& options) {
 
 SolveReport drive(Iterative& method, const SolveOptions& options, Bookmark* bookmark) {
   validate(options);
+  const detail::ToolRegion region("iterate");
   return Driver(method, options, bookmark).run();
 }
 

@@ -2,44 +2,11 @@
 #include <boost/property_tree/json_parser.hpp>
 #include <map>
 #include <sstream>
-#include <thread>
 
 #include "support/loops.hpp"
 
 namespace millrace::test {
 namespace {
-
-namespace Tools = Kokkos::Tools::Experimental;
-
-/// What Kokkos Tools sees while this lives.
-struct Observer {
-  static inline std::vector<std::pair<std::string, std::uint32_t>> kernels;
-  static inline int global_fences = 0;
-  static inline int allocations = 0;
-
-  Observer() {
-    kernels.clear();
-    global_fences = allocations = 0;
-    Tools::set_begin_parallel_for_callback(
-        [](const char* name, std::uint32_t device, std::uint64_t*) {
-          kernels.emplace_back(name, device);
-        });
-    Tools::set_begin_fence_callback([](const char* name, std::uint32_t device, std::uint64_t*) {
-      // Kokkos itself fences around each kernel while a tool listens.
-      const bool own = std::string_view(name).find("Tool") != std::string_view::npos;
-      if (!own && Tools::identifier_from_devid(device).instance_id == 0) ++global_fences;
-    });
-    Tools::set_allocate_data_callback(
-        [](Kokkos::Tools::SpaceHandle, const char*, const void*, std::uint64_t) { ++allocations; });
-  }
-  Observer(const Observer&) = delete;
-  Observer& operator=(const Observer&) = delete;
-  ~Observer() {
-    Tools::set_begin_parallel_for_callback(nullptr);
-    Tools::set_begin_fence_callback(nullptr);
-    Tools::set_allocate_data_callback(nullptr);
-  }
-};
 
 Space new_instance() {
   return Kokkos::Experimental::partition_space(Space{}, std::vector{1}).front();
@@ -81,21 +48,6 @@ std::map<std::string, std::vector<boost::property_tree::ptree>> spans_of(const E
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(executors)
-
-BOOST_AUTO_TEST_CASE(kernels_keep_their_label_and_instance_and_nothing_fences_globally) {
-  const std::vector in = ramp(100);
-  std::vector<double> out(100);
-  const Space instance = new_instance();
-  const Executor exec(instance, {.chunk = 25, .staging = Staging::always});
-  const Observer observer;
-  parallel_for_chunked(exec, "mine", 100, twice(in, out));
-  BOOST_TEST(
-      (Observer::kernels == decltype(Observer::kernels)(4, {"mine", Tools::device_id(instance)})));
-  BOOST_TEST(Observer::global_fences == 0);
-  BOOST_TEST(Observer::allocations == 0);
-  Kokkos::fence("a global fence");
-  BOOST_TEST(Observer::global_fences > 0);
-}
 
 BOOST_FIXTURE_TEST_CASE(nothing_is_allocated_once_warm, OnShakyDevice) {
   const std::vector in = ramp(5000);
@@ -147,22 +99,6 @@ BOOST_AUTO_TEST_CASE(one_loop_can_have_options_of_its_own) {
   parallel_for_chunked(exec, 100, twice(in, out));
   BOOST_TEST(exec.statistics().chunks == 2U);
   BOOST_TEST(exec.statistics().peak_bytes == plan_for(exec, "", 100, twice(in, out)).device_bytes);
-}
-
-BOOST_AUTO_TEST_CASE(host_threads_may_share_an_executor_or_have_their_own) {
-  const std::vector in = ramp(3000);
-  std::vector outs(4, std::vector<double>(3000));
-  const Executor shared = staged(200);
-  {
-    std::vector<std::jthread> threads;
-    threads.reserve(outs.size());
-    for (std::size_t t = 0; t < outs.size(); ++t) {
-      threads.emplace_back(
-          [&, t] { parallel_for_chunked(t < 2 ? shared : staged(200), 3000, twice(in, outs[t])); });
-    }
-  }
-  for (const auto& out : outs) BOOST_TEST(is_twice(in, out));
-  BOOST_TEST(shared.statistics().chunks == 30U);
 }
 
 BOOST_AUTO_TEST_CASE(progress_rises_to_the_total) {

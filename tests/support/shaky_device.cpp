@@ -24,36 +24,50 @@ class ShakyQueue final : public Queue {
       : real_(std::move(real)), role_(role), shaking_(&shaking), ballast_(ballast) {}
 
   void attach(void* stream) override { real_->attach(stream); }
-  void copy(const Copy& copy) override { shake().copy(copy); }
+  void copy(const Copy& copy) override {
+    if (shake()) real_->copy(copy);
+  }
   void copy_runs(std::span<const detail::Run> runs, std::byte* packed) override {
-    shake().copy_runs(runs, packed);
+    if (shake()) real_->copy_runs(runs, packed);
   }
   void fill(std::byte* data, Index bytes, std::byte value) override {
-    shake().fill(data, bytes, value);
+    if (shake()) real_->fill(data, bytes, value);
   }
   void find_unmarked(const Copy& copy, std::byte* flag) override {
-    shake().find_unmarked(copy, flag);
+    if (shake()) real_->find_unmarked(copy, flag);
   }
   void pack_marks(const Copy& copy, std::uint32_t* bits) override {
-    shake().pack_marks(copy, bits);
+    if (shake()) real_->pack_marks(copy, bits);
   }
   void fingerprint(const Copy& copy, std::uint64_t* sum) override {
-    shake().fingerprint(copy, sum);
+    if (shake()) real_->fingerprint(copy, sum);
   }
-  void launch(std::function<void()> kernels) override { shake().launch(std::move(kernels)); }
+  void launch(std::function<void()> kernels) override {
+    if (shake()) real_->launch(std::move(kernels));
+  }
   void stamp(detail::Clock::time_point* time) override { real_->stamp(time); }
-  Mark mark() override { return real_->mark(); }
+  Mark mark() override {
+    const Mark made = real_->mark();
+    if (!failed_) last_good_ = made;
+    return made;
+  }
   bool reached(Mark mark) override {
+    if (failed_ && mark > last_good_) throw DeviceError("an injected failure");
     return shaking_->lying_queue == role_ || real_->reached(mark);
   }
   void drain() noexcept override {
     real_->drain();
+    failed_ = false;
     shaking_->undrained -= std::exchange(undrained_, 0);
   }
 
  private:
-  Queue& shake() {
-    if (shaking_->calls++ == shaking_->failing_call) throw DeviceError("an injected failure");
+  /// Whether the operation is to be carried out.
+  bool shake() {
+    if (shaking_->next_fails()) {
+      if (shaking_->failing != Failing::later) throw DeviceError("an injected failure");
+      failed_ = true;
+    }
     ++undrained_;
     ++shaking_->undrained;
     if (shaking_->slow_queue == role_ || (shaking_->stalls && shaking_->random.one_in(6))) {
@@ -64,7 +78,7 @@ class ShakyQueue final : public Queue {
         real_->launch([=] { std::this_thread::sleep_for(std::chrono::microseconds(percent)); });
       }
     }
-    return *real_;
+    return !failed_;
   }
 
   std::unique_ptr<Queue> real_;
@@ -72,6 +86,8 @@ class ShakyQueue final : public Queue {
   Shaking* shaking_;
   std::byte* ballast_;
   Index undrained_ = 0;
+  bool failed_ = false;
+  Mark last_good_ = 0;
 };
 
 class ShakyBackend final : public Backend {
@@ -80,14 +96,17 @@ class ShakyBackend final : public Backend {
       : real_(detail::make_backend(instance)),
         shaking_(std::move(shaking)),
         on_host_(instance.backend == detail::BackendKind::host),
-        pool_(*real_, Memory::device),
+        pool_(*real_, Memory::device, "ballast"),
         ballast_(on_host_ ? nullptr : pool_.take(ballast_bytes)) {}
 
   [[nodiscard]] std::size_t memory_bytes() const override { return real_->memory_bytes(); }
+  [[nodiscard]] const char* space_name(Memory kind) const override {
+    return real_->space_name(kind);
+  }
   [[nodiscard]] bool poisons_buffers() const override { return on_host_ || shaking_->stalls; }
 
   std::byte* allocate(Memory kind, std::size_t bytes) override {
-    if (shaking_->calls++ == shaking_->failing_call) return nullptr;
+    if (shaking_->next_fails()) return nullptr;
     std::byte* data = real_->allocate(kind, bytes);
     shaking_->allocations += data != nullptr ? 1 : 0;
     shaking_->live_allocations += data != nullptr ? 1 : 0;

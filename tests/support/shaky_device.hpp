@@ -10,6 +10,15 @@
 
 namespace millrace::test {
 
+enum class Failing : std::uint8_t {
+  /// The call throws, or gives no memory.
+  at_once,
+  /// A queue takes the call, drops it and all that follow, and throws when it is asked about them.
+  later,
+  /// As `at_once`, and so do all later calls.
+  for_good,
+};
+
 /// How a shaky device misbehaves, and what it has seen. It may be changed between loops.
 struct Shaking {
   Random random{0};
@@ -24,12 +33,20 @@ struct Shaking {
   const void* resident = nullptr;
   /// The allocation or queue operation of this number fails.
   Index failing_call = -1;
+  Failing failing = Failing::at_once;
 
   Index calls = 0;
   Index allocations = 0;
   Index live_allocations = 0;
   /// Queue operations since the queue was last drained.
   Index undrained = 0;
+
+  /// Counts a call.
+  bool next_fails() {
+    const Index call = calls++;
+    return call == failing_call ||
+           (failing == Failing::for_good && failing_call >= 0 && call > failing_call);
+  }
 };
 
 /// The real back end behind a wrapper that stalls and fails, with a tiny ring and several threads,

@@ -16,7 +16,7 @@ namespace millrace {
 /// together they keep to the limit. Like a View, it must be gone before `Kokkos::finalize`.
 class Executor {
  public:
-  /// \throws ArgumentError if an option is out of range.
+  /// \throws ArgumentError if an option or a MILLRACE_ variable is out of range.
   template <execution_space Space>
   explicit Executor(const Space& space, Options options = {})
       : Executor(detail::erase(space), std::move(options)) {}
@@ -27,6 +27,7 @@ class Executor {
   /// This executor with other settings, for a single loop.
   [[nodiscard]] Executor with(const LoopOptions& changes) const;
 
+  /// They include the defaults from the environment.
   [[nodiscard]] const Options& options() const { return context_.options; }
   [[nodiscard]] Statistics statistics() const;
   void reset_statistics() const;

@@ -10,8 +10,9 @@ namespace millrace {
 
 /// When data is copied into separate buffers.
 enum class Staging : std::uint8_t {
-  automatic,  ///< Only when the execution space is not at home in its memory.
+  automatic,  ///< As MILLRACE_STAGING says, and without that as needed.
   always,     ///< On the host too, so that a machine without a GPU finds a wrong window.
+  as_needed,  ///< Only when the execution space is not at home in its memory.
 };
 
 /// How far a loop has come, in iterations.
@@ -21,7 +22,7 @@ struct Progress {
   Index total = 0;
 };
 
-/// The settings of an executor. Zero leaves a number to the planner.
+/// The settings of an executor. Zero leaves a number to the environment, and then to the planner.
 struct Options {
   /// The most bytes of device memory that a loop may use.
   std::size_t memory_limit = 0;

@@ -22,6 +22,10 @@ class CudaBackend final : public Backend {
   }
 
   [[nodiscard]] std::size_t memory_bytes() const override { return memory_bytes_; }
+  [[nodiscard]] const char* space_name(Memory kind) const override {
+    if (kind == Memory::pageable) return "Host";
+    return kind == Memory::pinned ? "CudaHostPinned" : "Cuda";
+  }
   [[nodiscard]] bool poisons_buffers() const override { return false; }
 
   std::byte* allocate(Memory kind, std::size_t bytes) override {

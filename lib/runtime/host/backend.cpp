@@ -13,6 +13,7 @@
 #include "core/arithmetic.hpp"
 #include "runtime/host/strided_copy.hpp"
 #include "runtime/host/worker.hpp"
+#include "runtime/tools.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -37,7 +38,7 @@ class HostQueue final : public Queue {
   void attach(void* /*stream*/) override {}
 
   void copy(const Copy& copy) override {
-    launch([copy] {
+    post([copy] {
       if (copy.marks == nullptr) {
         copy_on_host(copy, {0, copy.elements()}, nullptr, Stores::cached);
         return;
@@ -49,7 +50,7 @@ class HostQueue final : public Queue {
   }
 
   void copy_runs(std::span<const Run> runs, std::byte* packed) override {
-    launch([runs, packed, up = role_ == QueueRole::upload] {
+    post([runs, packed, up = role_ == QueueRole::upload] {
       for (const Run& run : runs) {
         std::byte* const there = packed + run.offset;
         std::memcpy(up ? run.device : there, up ? there : run.device, run.bytes);
@@ -58,11 +59,11 @@ class HostQueue final : public Queue {
   }
 
   void fill(std::byte* data, Index bytes, std::byte value) override {
-    launch([=] { std::memset(data, std::to_integer<int>(value), bytes); });
+    post([=] { std::memset(data, std::to_integer<int>(value), bytes); });
   }
 
   void find_unmarked(const Copy& copy, std::byte* flag) override {
-    launch([copy, flag] {
+    post([copy, flag] {
       bool all = true;
       for_each_mark(copy, [&](Index, Index, Index, bool marked) { all = all && marked; });
       if (!all) *flag = std::byte{1};
@@ -70,7 +71,7 @@ class HostQueue final : public Queue {
   }
 
   void pack_marks(const Copy& copy, std::uint32_t* bits) override {
-    launch([copy, bits] {
+    post([copy, bits] {
       std::fill_n(bits, ceil_div(copy.elements(), 32), 0U);
       for_each_mark(copy, [&](Index, Index, Index position, bool marked) {
         if (marked) bits[position / 32] |= 1U << static_cast<unsigned>(position % 32);
@@ -79,7 +80,7 @@ class HostQueue final : public Queue {
   }
 
   void fingerprint(const Copy& copy, std::uint64_t* sum) override {
-    launch([copy, sum] {
+    post([copy, sum] {
       for_each_row(copy, {0, copy.elements()}, [&](Index, Index from, Index, Index length) {
         const Index run = copy.has_rows() ? length : 1;
         for (Index i = 0; i < length; i += run) {
@@ -93,23 +94,17 @@ class HostQueue final : public Queue {
   }
 
   void launch(std::function<void()> kernels) override {
-    worker_.post([this, kernels = std::move(kernels)] {
-      if (failed_) return;
-      try {
-        kernels();
-      } catch (...) {
-        failure_ = std::current_exception();
-        failed_ = true;
-      }
-    });
+    if (!tool_listens()) return post(std::move(kernels));
+    worker_.drain();
+    attempt(kernels);
   }
 
   void stamp(Clock::time_point* time) override {
-    launch([time] { *time = Clock::now(); });
+    post([time] { *time = Clock::now(); });
   }
 
   Mark mark() override {
-    launch([this] { ++reached_; });
+    post([this] { ++reached_; });
     return ++marked_;
   }
 
@@ -127,6 +122,20 @@ class HostQueue final : public Queue {
   }
 
  private:
+  void post(std::function<void()> operation) {
+    worker_.post([this, operation = std::move(operation)] { attempt(operation); });
+  }
+
+  void attempt(const std::function<void()>& operation) {
+    if (failed_) return;
+    try {
+      operation();
+    } catch (...) {
+      failure_ = std::current_exception();
+      failed_ = true;
+    }
+  }
+
   QueueRole role_;
   Mark marked_ = 0;
   std::atomic<Mark> reached_ = 0;
@@ -140,6 +149,7 @@ class HostBackend final : public Backend {
   [[nodiscard]] std::size_t memory_bytes() const override {
     return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   }
+  [[nodiscard]] const char* space_name(Memory /*kind*/) const override { return "Host"; }
   [[nodiscard]] bool poisons_buffers() const override { return true; }
 
   std::byte* allocate(Memory /*kind*/, std::size_t bytes) override {

@@ -22,6 +22,13 @@ bool is_free(const Context& context, std::span<const Clause> clauses) {
   return true;
 }
 
+std::string_view first_label(std::span<const Clause> clauses) {
+  for (const Clause& clause : clauses) {
+    if (!clause.label.empty()) return clause.label;
+  }
+  return {};
+}
+
 void refuse_exit_clauses(std::span<const Clause> clauses) {
   if (std::ranges::any_of(clauses, [](const Clause& one) { return one.part.modifiers.discard; })) {
     throw ArgumentError("release and erase are for exit_data; to map without copying, use alloc");
@@ -32,7 +39,7 @@ Call::Call(const Context& context, std::shared_ptr<Device> device, Wait wait)
     : context_(&context),
       device_(std::move(device)),
       table_(&device_->table()),
-      wait_(wait),
+      wait_(tool_listens() ? Wait::yes : wait),
       state_(*table_),
       draft_(state_->blocks, &table_->heap()),
       transfer_(std::make_shared<Transfer>(*device_)) {}

@@ -6,6 +6,7 @@
 #include "runtime/table/resolve.hpp"
 #include "runtime/table/shipment.hpp"
 #include "runtime/table/table.hpp"
+#include "runtime/tools.hpp"
 
 namespace millrace::detail {
 
@@ -74,6 +75,9 @@ class Call {
 
 /// Whether a call has nothing to do, as its data is used where it is. It checks the clauses then.
 bool is_free(const Context& context, std::span<const Clause> clauses);
+
+/// What names a call to a tool. It is empty if no clause has a label.
+std::string_view first_label(std::span<const Clause> clauses);
 
 /// \throws ArgumentError for `release` and `erase`.
 void refuse_exit_clauses(std::span<const Clause> clauses);

@@ -1,6 +1,7 @@
 #include "runtime/table/heap.hpp"
 
 #include "core/arithmetic.hpp"
+#include "runtime/tools.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -11,6 +12,7 @@ constexpr Index granule = Index{2} << 20U;
 constexpr Index margin = allocation_alignment;
 /// Up to this part of the device stays allocated for later regions.
 constexpr Index idle_share = 16;
+constexpr const char* heap_label = "millrace::mapped";
 
 }  // namespace
 
@@ -32,10 +34,10 @@ Interval Heap::take(Index bytes) {
     remove_free(free);
   } else {
     const Index size = round_up(bytes + margin, granule);
-    std::byte* data = backend_->allocate(Memory::device, size);
+    std::byte* data = allocate_as(heap_label, *backend_, Memory::device, size);
     if (data == nullptr && idle_bytes_ > 0) {
       free_idle(0);
-      data = backend_->allocate(Memory::device, size);
+      data = allocate_as(heap_label, *backend_, Memory::device, size);
     }
     if (data == nullptr) return {};
     free = {address_of(data), address_of(data) + size - margin};
@@ -97,7 +99,7 @@ void Heap::free_idle(Index keep) {
     }
     remove_free({begin, begin + size});
     allocations_.erase(begin);
-    backend_->release(Memory::device, pointer_to(begin), size + margin);
+    release_as(heap_label, *backend_, Memory::device, pointer_to(begin), size + margin);
   }
 }
 

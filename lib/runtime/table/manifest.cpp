@@ -76,10 +76,11 @@ void Manifest::add_large(const Block& block, Fragment fragment) {
                      pinned ? Memory::pinned : Memory::pageable, block.label.get()});
 }
 
-void Manifest::recall(const Label& label) {
+void Manifest::recall(const Block& block) {
   std::swap(recent_[0], recent_[1]);
-  if (recent_[0] == nullptr || recent_[0]->first != label)
-    recent_[0] = &*labels_.try_emplace(label, 0).first;
+  if (recent_[0] != nullptr && recent_[0]->first == block.label) return;
+  const Crossing first{*block.label, up_, pointer_to(block.host.begin), block.device};
+  recent_[0] = &*labels_.try_emplace(block.label, first).first;
 }
 
 void Manifest::seal(std::span<const Interval> kept, Images images) {
@@ -164,7 +165,10 @@ bool Manifest::needs_ring() const {
 
 void Manifest::submit(Channel& channel, Tally& tally, Index chunk) const {
   if (needs_ring()) channel.prepare_for_pageable();
-  for (const auto& [label, bytes] : labels_) tally.add(*label, up_, bytes);
+  for (const auto& [label, crossing] : labels_) {
+    tell_tool(device_->backend(), crossing);
+    tally.add(*label, up_, crossing.bytes);
+  }
   for (const Large& large : copies_) channel.submit(large.copy, large.host, {*large.label, chunk});
   const bool has_one_label = labels_.size() == 1;
   channel.submit(

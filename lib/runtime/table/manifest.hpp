@@ -5,6 +5,7 @@
 
 #include "runtime/channel.hpp"
 #include "runtime/table/attach.hpp"
+#include "runtime/tools.hpp"
 
 namespace millrace::detail {
 
@@ -69,10 +70,10 @@ class Manifest {
   void add_image(const Block& block, Attachment& attachment);
   void add_large(const Block& block, Fragment fragment);
   void count(const Block& block, Index bytes) {
-    if (recent_[0] == nullptr || recent_[0]->first != block.label) recall(block.label);
-    recent_[0]->second += bytes;
+    if (recent_[0] == nullptr || recent_[0]->first != block.label) recall(block);
+    recent_[0]->second.bytes += bytes;
   }
-  void recall(const Label& label);
+  void recall(const Block& block);
 
   bool up_;
   Device* device_;
@@ -88,9 +89,10 @@ class Manifest {
   Recycled<std::byte> landing_;
   Index guarded_bytes_ = 0;
   Index landed_ = 0;
-  /// The bytes for each label, and the two that were met last.
-  std::map<Label, Index> labels_;
-  std::array<std::pair<const Label, Index>*, 2> recent_ = {};
+  /// The bytes for each label with the addresses of its first block, and the two that were met
+  /// last.
+  std::map<Label, Crossing> labels_;
+  std::array<std::pair<const Label, Crossing>*, 2> recent_ = {};
 };
 
 }  // namespace millrace::detail

@@ -12,6 +12,7 @@ enum class Closing : std::uint8_t { whole, salvage, discard };
 
 /// Returns the complaint, if there is one and `how` lets it pass.
 std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
+  const ToolRegion region("exit", first_label(scope.clauses));
   Call call(scope.context, scope.device, wait);
   if (call.state().closed) {
     scope.hold.blocks.clear();
@@ -65,6 +66,7 @@ Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandl
                  Wait wait) {
   refuse_exit_clauses(clauses);
   if (is_free(context, clauses)) return {};
+  const ToolRegion region("enter", first_label(clauses));
   const auto opened = std::make_shared<Scope>();
   opened->context = context;
   Call call(context, wait);

@@ -240,6 +240,7 @@ class Exit {
 Token enter_unscoped(const Context& context, std::span<const Clause> clauses, Wait wait) {
   refuse_exit_clauses(clauses);
   if (is_free(context, clauses)) return {};
+  const ToolRegion region("enter", first_label(clauses));
   Call call(context, wait);
   const auto record = std::make_shared<Expansion>(call.expand(clauses, {}, IfAbsent::create));
   call.send(*record, false);
@@ -261,7 +262,9 @@ Token enter_unscoped(const Context& context, std::span<const Clause> clauses, Wa
 }
 
 Token exit_unscoped(const Context& context, std::span<const Clause> clauses, Wait wait) {
-  return is_free(context, clauses) ? Token() : Exit(context, clauses, wait).run();
+  if (is_free(context, clauses)) return {};
+  const ToolRegion region("exit", first_label(clauses));
+  return Exit(context, clauses, wait).run();
 }
 
 }  // namespace millrace::detail

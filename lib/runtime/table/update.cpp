@@ -21,6 +21,7 @@ void settle_debt(const Expansion& expansion, const Piece& piece) {
 
 Token update(const Context& context, std::span<const Clause> clauses, Wait wait) {
   if (is_free(context, clauses)) return {};
+  const ToolRegion region("update", first_label(clauses));
   Call call(context, wait);
   Expansion expansion = call.expand(clauses, {.updates = true}, IfAbsent::fail);
   const std::vector<Interval> kept = call.send(expansion, true);

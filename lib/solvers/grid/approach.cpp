@@ -93,8 +93,7 @@ class Approach {
     }
     auto sweeper =
         rig.team.is_alone() ? whole_sweeper(rig, needs_) : part_sweeper(rig, needs_, depth_);
-    if (rig.is_far())
-      rig.context.state->record({.peak_bytes = plan().device_bytes}, Timeline(false));
+    if (rig.is_far()) rig.context.state->record({.peak_bytes = plan().device_bytes});
     return sweeper;
   }
 

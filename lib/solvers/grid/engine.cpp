@@ -4,6 +4,7 @@
 #include <millrace/runtime/detail/calls.hpp>
 
 #include "core/text.hpp"
+#include "runtime/tools.hpp"
 #include "solvers/grid/approach.hpp"
 #include "solvers/grid/iteration.hpp"
 
@@ -74,6 +75,7 @@ Engine::~Engine() = default;
 void Engine::advance(Index sweeps) {
   rig_->team.require_same({{"the call", 0}, {"the number of sweeps", sweeps}});
   if (sweeps < 0) throw ArgumentError(fmt::format("cannot advance by {} sweeps", sweeps));
+  const ToolRegion region("advance", rig_->field.label);
   run_call(*rig_, {}, [&](Sweeper& sweeper) { sweeper.advance(sweeps, Schedule::tiled); });
 }
 
@@ -108,6 +110,7 @@ SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure
       });
     };
   }
+  const ToolRegion region("solve", rig_->field.label);
   SolveReport report;
   run_call(*rig_, needs_of(options, measure != nullptr, bookmark != nullptr),
            [&](Sweeper& sweeper) {

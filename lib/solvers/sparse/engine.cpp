@@ -3,6 +3,7 @@
 #include <millrace/solvers/sparse/detail/krylov.hpp>
 
 #include "runtime/executor_state.hpp"
+#include "runtime/tools.hpp"
 #include "solvers/residents.hpp"
 #include "solvers/sparse/checks.hpp"
 #include "solvers/sparse/iteration.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 using millrace::detail::is_on_host;
 using millrace::detail::Residents;
+using millrace::detail::ToolRegion;
 
 /// The limit under which a matrix is streamed, or 0 if it stays where the kernels run.
 Index stream_limit(const Context& context, const Matrix& matrix) {
@@ -163,18 +165,21 @@ void Engine::update(Matrix matrix) { state_->update(std::move(matrix)); }
 
 void Engine::advance(const Storage& b, const Storage& x, Index sweeps) {
   check_sweeps(sweeps);
+  const ToolRegion region("advance", x.label);
   state_->run(Schedule::tiled, b, x, true, 1, 0,
               [&](Iteration& iteration) { iteration.advance(sweeps, Schedule::tiled); });
 }
 
 void Engine::apply(const Storage& b, const Storage& y, Index sweeps, double alpha, double beta) {
   check_sweeps(sweeps);
+  const ToolRegion region("apply", y.label);
   state_->run(Schedule::tiled, b, y, false, alpha, beta,
               [&](Iteration& iteration) { iteration.advance(sweeps, Schedule::tiled); });
 }
 
 SolveReport Engine::solve(const Storage& b, const Storage& x, const SolveOptions& options) {
   validate(options);
+  const ToolRegion region("solve", x.label);
   SolveReport report;
   // If the observer throws, x still gets its latest sweep.
   std::exception_ptr failure;
