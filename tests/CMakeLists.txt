@@ -2,7 +2,10 @@ find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 
 # Files without kernels do not link Kokkos, so nvcc is spared them.
 add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_test.cpp
-                                       runtime/heap_test.cpp support/shaky_device.cpp)
+                                       runtime/environment_test.cpp runtime/heap_test.cpp
+                                       runtime/injection_test.cpp runtime/soak_test.cpp
+                                       runtime/threads_test.cpp runtime/tools_test.cpp
+                                       support/shaky_device.cpp)
 millrace_host_only(millrace_host_tests)
 millrace_program(millrace-tests
   SOURCES main.cpp mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
@@ -14,7 +17,7 @@ millrace_program(millrace-tests
           pipeline/window_test.cpp
           runtime/channel_test.cpp runtime/executor_test.cpp
           steps/cg_test.cpp steps/hydro_test.cpp
-  LINK millrace_host_tests millrace_form_tests)
+  LINK millrace_host_tests millrace_form_tests millrace_test_tool)
 target_compile_features(millrace_host_tests PUBLIC cxx_std_20)
 target_include_directories(millrace_host_tests
                            PUBLIC . "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
@@ -23,7 +26,8 @@ target_link_libraries(millrace_host_tests PUBLIC Boost::unit_test_framework)
 target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 
 add_library(millrace_form_tests OBJECT forms/call_forms.cpp forms/for_forms.cpp forms/reduce_forms.cpp
-            forms/scan_forms.cpp forms/table_test.cpp forms/trial.cpp forms/window_forms.cpp)
+            forms/scan_forms.cpp forms/table_test.cpp forms/trial.cpp forms/window_forms.cpp
+            support/operations.cpp)
 target_link_libraries(millrace_form_tests PRIVATE millrace::millrace millrace_host_tests)
 millrace_warnings(millrace_form_tests)
 # They have hundreds of kernels, and hardly any data. nvcc takes only one such flag.
@@ -36,12 +40,26 @@ if(TARGET Kokkos::kokkoskernels)
   target_compile_definitions(millrace_form_tests PRIVATE MILLRACE_HAS_KOKKOS_KERNELS)
 endif()
 
+add_library(millrace_test_tool OBJECT support/tool.cpp)
+target_include_directories(millrace_test_tool PRIVATE .)
+target_link_libraries(millrace_test_tool PRIVATE millrace::millrace)
+millrace_warnings(millrace_test_tool)
+
+# As little as scripts/tsan needs.
+add_executable(millrace-thread-tests EXCLUDE_FROM_ALL main.cpp runtime/threads_test.cpp
+                                                      support/operations.cpp)
+target_include_directories(millrace-thread-tests PRIVATE . "${PROJECT_SOURCE_DIR}/lib")
+target_link_libraries(millrace-thread-tests PRIVATE millrace::millrace Boost::unit_test_framework)
+set_target_properties(millrace-thread-tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+
 # It must see Boost.Test first, with its own macros set.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(suites geometry channel executors planner windows loops reductions chain_property failures property
            heap rules builtin twins refusals timing model nested forms steps chains started
-           algorithms accesses only_lists)
+           algorithms accesses only_lists environment tools injection threads soak
+           variables_reach_loops_without_an_executor finalize_writes_the_trace_of_the_process
+           nothing_is_alive_after_finalize)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
   list(APPEND suites cuda a_crashing_kernel_is_a_device_error)
@@ -52,6 +70,9 @@ foreach(suite IN LISTS suites)
   set_tests_properties(${suite} PROPERTIES LABELS library TIMEOUT 600
                        ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
 endforeach()
+# Waking a team would take most of its time, and the caches of glibc would blur its count.
+set_property(TEST soak APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1
+                                                   GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 
 # There may be more ranks than cores, and Open MPI leaks.
 set(launch_environment

@@ -1,8 +1,5 @@
 // A call that fails says why, and changes nothing.
 
-#include <iostream>
-#include <sstream>
-
 #include "support/mapping.hpp"
 
 namespace millrace::test {
@@ -14,14 +11,6 @@ struct TwoEnds {
   static auto describe(Vec& v) {
     return std::tuple{to(v.data, 1), to(v.data, Section{.first = 9, .count = 1})};
   }
-};
-
-/// Catches standard error.
-struct CaughtErrors {
-  std::ostringstream text;
-  std::streambuf* before = std::cerr.rdbuf(text.rdbuf());
-
-  ~CaughtErrors() { std::cerr.rdbuf(before); }
 };
 
 BOOST_FIXTURE_TEST_SUITE(refusals, WithTable)

@@ -13,7 +13,7 @@ target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framewo
 millrace_program(millrace-solver-tests
   SOURCES ../main.cpp plane_test.cpp volume_test.cpp ordering_test.cpp methods.cpp
           hooked_line.cpp laplace_test.cpp refusal_test.cpp
-  LINK millrace_solver_host_tests)
+  LINK millrace_solver_host_tests millrace_test_tool)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Kokkos_ENABLE_CUDA)
   target_compile_options(millrace-solver-tests PRIVATE --fmad=false)

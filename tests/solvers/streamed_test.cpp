@@ -7,6 +7,7 @@
 #include "solvers/schedules.hpp"
 #include "solvers/stencils.hpp"
 #include "support/messages.hpp"
+#include "support/tool.hpp"
 
 namespace millrace::test::solvers {
 namespace {
@@ -230,6 +231,26 @@ BOOST_AUTO_TEST_CASE(an_observer_that_throws_leaves_the_field_of_its_check) {
         BOOST_TEST(difference(u, swept(system, last)) == "");
       }
     }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(tools_see_a_solve_as_a_region_of_labelled_kernels_without_a_global_fence) {
+  const System resident = oblong(Method::red_black_2d, 150);
+  const SolveOptions options{.tolerance = 0, .chunk = 4, .max_sweeps = 8};
+  for (const System& system : {resident, streamed(resident, Schedule::tiled)}) {
+    std::vector<double> u = system.start;
+    with_solver(system, u, 1.5, [&](AnySolver& solver) {
+      solver.solve(
+          options);  // Kokkos fences when a View is freed, so the solver's must have grown.
+      const Tool tool;
+      solver.solve(options);
+      BOOST_TEST((!tool.regions.empty() && !tool.kernels.empty() && tool.open.empty()));
+      for (const std::string& region : tool.regions)
+        BOOST_TEST(region.starts_with("millrace::solve"));
+      for (const std::string& kernel : tool.kernels) BOOST_TEST(mentions(kernel, "millrace::"));
+      for (const std::string& fence : tool.global_fences) BOOST_ERROR(fence);
+      for (const std::string& offence : tool.offences) BOOST_ERROR(offence);
+    });
   }
 }
 

@@ -1,6 +1,8 @@
 #pragma once
 
 #include <boost/test/unit_test.hpp>
+#include <iostream>
+#include <sstream>
 #include <string>
 
 namespace millrace::test {
@@ -22,5 +24,13 @@ inline boost::test_tools::predicate_result mentions(const std::string& text,
   result.message() << "\n\"" << text << "\" should hold \"" << part << '"';
   return result;
 }
+
+/// Catches standard error.
+struct CaughtErrors {
+  std::ostringstream text;
+  std::streambuf* before = std::cerr.rdbuf(text.rdbuf());
+
+  ~CaughtErrors() { std::cerr.rdbuf(before); }
+};
 
 }  // namespace millrace::test

@@ -1,0 +1,75 @@
+// A long run of small operations, in which no kind of memory may grow.
+
+#include <malloc.h>
+
+#include "support/messages.hpp"
+#include "support/operations.hpp"
+#include "support/shaky_device.hpp"
+
+#ifdef __SANITIZE_ADDRESS__
+extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
+#endif
+
+namespace millrace::test {
+namespace {
+
+std::size_t heap_bytes_in_use() {
+#ifdef __SANITIZE_ADDRESS__
+  return __sanitizer_get_current_allocated_bytes();
+#else
+  const auto heap = mallinfo2();
+  return heap.uordblks + heap.hblkhd;
+#endif
+}
+
+/// What glibc caches for each thread counts as in use. ctest switches that off, and then the least
+/// leak in any one operation adds more than this.
+std::size_t heap_noise() {
+  const char* const tunables = std::getenv("GLIBC_TUNABLES");  // NOLINT(concurrency-mt-unsafe)
+  const bool is_exact = tunables != nullptr && mentions(tunables, "tcache_count=0");
+  return is_exact ? 32 << 10 : 1 << 20;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(soak)
+
+BOOST_AUTO_TEST_CASE(memory_stays_flat_over_many_mixed_operations) {
+  const Options staged{.staging = Staging::always};
+  detail::Context exec = new_executor(staged);
+  const detail::Context usual = new_executor({});
+  ShakyDevice shaky(exec.instance);
+  shaky.serve(exec);
+  shaky.serve(usual);
+  const CaughtErrors caught;
+  Random random(1);
+  Index wrong = 0;
+  const auto mix = [&](Index operations, Index most_elements) {
+    for (Index done = 0; done < operations; ++done) {
+      const Index size = random.between(20, most_elements);
+      const Operation operation = sound_operations.at(done % sound_operations.size());
+      if (random.one_in(500)) shaky.serve(exec = new_executor(staged));
+      if (random.one_in(40)) {
+        wrong += attempt(Operation::stray, exec, size).error.empty() ? 1 : 0;
+      } else if (random.one_in(40)) {
+        shaky->failing_call = shaky->calls + random.between(0, 10);
+        wrong += attempt(operation, exec, size).is_old_or_right() ? 0 : 1;
+        shaky->failing_call = -1;
+      } else {
+        wrong += attempt(operation, random.one_in(6) ? exec : usual, size).succeeded() ? 0 : 1;
+      }
+    }
+  };
+
+  mix(500, 60);
+  const std::size_t heap = heap_bytes_in_use();
+  const Index allocations = shaky->allocations;
+  mix(is_fast_build ? 100000 : 2000, 40);
+  BOOST_TEST(wrong == 0);
+  BOOST_TEST(shaky->allocations == allocations);
+  BOOST_TEST(heap_bytes_in_use() < heap + heap_noise());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test

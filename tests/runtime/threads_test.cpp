@@ -1,0 +1,86 @@
+// Several host threads at once. scripts/tsan runs these under ThreadSanitizer.
+
+#include <boost/test/unit_test.hpp>
+#include <latch>
+#include <thread>
+
+#include "runtime/executor_state.hpp"
+#include "support/operations.hpp"
+#include "support/random.hpp"
+
+namespace millrace::test {
+namespace {
+
+constexpr int user_threads = 4;
+
+/// A thread for each executor takes all operations in an order of its own, and now and then fails.
+void use_at_once(const std::vector<detail::Context>& executors) {
+  const int rounds = seeds(3);
+  std::vector<std::string> complaints(executors.size());
+  std::latch ready(std::ssize(executors));
+  const auto use = [&](std::size_t thread) {
+    const detail::Context& exec = executors[thread];
+    Random random(thread);
+    auto operations = sound_operations;
+    ready.arrive_and_wait();
+    for (int round = 0; round < rounds; ++round) {
+      random.shuffle(operations.begin(), operations.end());
+      for (const Operation operation : operations) {
+        const Aftermath aftermath = attempt(operation, exec, random.between(50, 900));
+        if (!aftermath.succeeded()) complaints[thread] += name_of(operation) + aftermath.error;
+        if (random.one_in(4)) look_after(exec);
+      }
+      if (!attempt_without_executor(100).succeeded()) complaints[thread] += "alone";
+      if (exec.options.staging != Staging::always) continue;
+      const Aftermath stray = attempt(Operation::stray, exec, 500);
+      if (stray.error.empty() || !stray.is_old_or_right()) complaints[thread] += "stray";
+    }
+  };
+  {
+    std::vector<std::jthread> threads(executors.size());
+    for (std::size_t t = 0; t < threads.size(); ++t) threads[t] = std::jthread(use, t);
+  }
+  for (const std::string& complaint : complaints) BOOST_TEST(complaint == "");
+  BOOST_TEST(present_blocks(executors.front()) == 0U);
+}
+
+std::vector<detail::Context> separate_executors(const Options& options) {
+  std::vector<detail::Context> executors(user_threads);
+  for (detail::Context& exec : executors) exec = new_executor(options);
+  return executors;
+}
+
+}  // namespace
+
+BOOST_AUTO_TEST_SUITE(threads)
+
+BOOST_AUTO_TEST_CASE(many_executors_share_the_device) {
+  use_at_once(separate_executors({.chunk = 200, .staging = Staging::always}));
+}
+
+BOOST_AUTO_TEST_CASE(they_share_its_copy_threads_too) {
+  const std::vector executors = separate_executors({.chunk = 200, .staging = Staging::always});
+  const auto device = std::make_shared<detail::Device>(
+      detail::make_backend(executors.front().instance),
+      detail::StagingShape{
+          .ring_bytes = 8192, .piece_bytes = 2048, .task_bytes = 256, .threads = 2});
+  for (const detail::Context& exec : executors) exec.state->use_device(device);
+  use_at_once(executors);
+}
+
+BOOST_AUTO_TEST_CASE(threads_share_one_executor_and_keep_to_its_limit) {
+  const detail::Context exec =
+      new_executor({.memory_limit = 16384, .staging = Staging::always, .trace = true});
+  use_at_once(std::vector(user_threads, exec));
+  BOOST_TEST(exec.state->statistics().peak_bytes <= 16384U);
+}
+
+BOOST_AUTO_TEST_CASE(some_may_stage_while_others_do_not) {
+  std::vector executors = separate_executors({});
+  executors.front() = new_executor({.staging = Staging::always});
+  use_at_once(executors);
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test

@@ -1,0 +1,68 @@
+#pragma once
+
+/// \file
+/// One small use of each part of the library, compiled once for the tests that try them all.
+
+#include <array>
+#include <cstdint>
+#include <iosfwd>
+#include <millrace/runtime/detail/context.hpp>
+#include <string>
+#include <vector>
+
+namespace millrace::test {
+
+/// Each has its name as the label of its loops.
+enum class Operation : std::uint8_t {
+  /// From the window "in", with a halo, to "out", of which it skips some elements.
+  loop,
+  reduction,
+  /// Two passes with scratch between them, an array that is written and then read, and a result.
+  chain,
+  started,
+  /// A loop in a region over "structs" that own arrays, and over a table that all calls share.
+  region,
+  /// The same with `nowait` at both ends.
+  nowait,
+  /// A loop between two updates.
+  update,
+  /// Those structs through a window.
+  structs,
+  /// A loop that leaves its window half way, and must not run in place.
+  stray,
+};
+
+inline constexpr std::array sound_operations{
+    Operation::loop,   Operation::reduction, Operation::chain,  Operation::started,
+    Operation::region, Operation::nowait,    Operation::update, Operation::structs};
+
+std::string name_of(Operation operation);
+std::ostream& operator<<(std::ostream& out, Operation operation);
+
+/// What became of the host's data: its elements, results, lengths and pointers.
+struct Aftermath {
+  /// The message of the `Error` that was thrown, if any.
+  std::string error;
+  std::vector<double> before;
+  std::vector<double> right;
+  std::vector<double> after;
+
+  [[nodiscard]] bool succeeded() const { return error.empty() && after == right; }
+  [[nodiscard]] bool is_old_or_right() const;
+};
+
+/// Runs an operation on new data of `size` elements. Any thread may call it.
+Aftermath attempt(Operation operation, const detail::Context& executor, Index size);
+/// `Operation::loop`, called without an executor.
+Aftermath attempt_without_executor(Index size);
+
+/// An executor on a new instance of the default space.
+detail::Context new_executor(Options options);
+
+/// The blocks in the table of the executor's device.
+std::size_t present_blocks(const detail::Context& executor);
+
+/// Fences, reads the statistics, the report and the trace, and frees the caches.
+void look_after(const detail::Context& executor);
+
+}  // namespace millrace::test

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <millrace/runtime/detail/instance.hpp>
+#include <set>
+#include <string>
+#include <thread>
+#include <vector>
+
+namespace millrace::test {
+
+/// What Kokkos Tools see while this lives. Like most tools, it has no lock. There is one at a time.
+struct Tool {
+  Tool();
+  Tool(const Tool&) = delete;
+  Tool& operator=(const Tool&) = delete;
+  ~Tool();
+
+  /// The number by which tools know an instance of the default space.
+  static std::uint32_t number_of(const detail::Instance& instance);
+  /// What Kokkos calls the memory of the default space.
+  static std::string device_space();
+
+  /// Each as the names of the regions around it and its own, with " > " between them.
+  std::set<std::string> regions;
+  std::set<std::string> kernels;
+  std::set<std::uint32_t> instances;
+  std::vector<std::string> global_fences;
+  /// The bytes for each "space:label <- space:label".
+  std::map<std::string, std::size_t> copied;
+  /// Only those whose label starts with "millrace": the space of each label, and what is not freed.
+  std::map<std::string, std::string> allocated;
+  std::map<const void*, std::pair<std::string, std::size_t>> alive;
+
+  /// The regions, kernels and copies that have begun and not ended.
+  std::vector<std::string> open;
+  /// Events that would mislead or crash a tool.
+  std::vector<std::string> offences;
+  std::thread::id thread = std::this_thread::get_id();
+};
+
+/// For the last lines of a test that has a process of its own.
+void finalize_kokkos();
+
+}  // namespace millrace::test
