@@ -2,6 +2,8 @@
 
 #include <malloc.h>
 
+#include <cstring>
+
 #include "support/messages.hpp"
 #include "support/operations.hpp"
 #include "support/shaky_device.hpp"
@@ -23,11 +25,11 @@ std::size_t heap_bytes_in_use() {
 }
 
 /// What glibc caches for each thread counts as in use. ctest switches that off, and then the least
-/// leak in any one operation adds more than this.
-std::size_t heap_noise() {
+/// leak in any one operation adds more than this. A GPU's driver has caches of its own.
+std::size_t heap_noise(const detail::Instance& instance) {
   const char* const tunables = std::getenv("GLIBC_TUNABLES");  // NOLINT(concurrency-mt-unsafe)
-  const bool is_exact = tunables != nullptr && mentions(tunables, "tcache_count=0");
-  return is_exact ? 32 << 10 : 1 << 20;
+  const bool is_exact = tunables != nullptr && std::strstr(tunables, "tcache_count=0") != nullptr;
+  return is_exact && instance.on_host ? 32 << 10 : 1 << 20;
 }
 
 }  // namespace
@@ -67,7 +69,7 @@ BOOST_AUTO_TEST_CASE(memory_stays_flat_over_many_mixed_operations) {
   mix(is_fast_build ? 100000 : 2000, 40);
   BOOST_TEST(wrong == 0);
   BOOST_TEST(shaky->allocations == allocations);
-  BOOST_TEST(heap_bytes_in_use() < heap + heap_noise());
+  BOOST_TEST(heap_bytes_in_use() < heap + heap_noise(exec.instance));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -15,6 +15,10 @@ constexpr int user_threads = 4;
 
 /// A thread for each executor takes all operations in an order of its own, and now and then fails.
 void use_at_once(const std::vector<detail::Context>& executors) {
+  // Kokkos notes what it learns of a CUDA kernel at its first launch, without a lock.
+  if (!executors.front().instance.on_host) {
+    for (const Operation operation : sound_operations) attempt(operation, executors.front(), 100);
+  }
   const int rounds = seeds(3);
   std::vector<std::string> complaints(executors.size());
   std::latch ready(std::ssize(executors));

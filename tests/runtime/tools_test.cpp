@@ -53,6 +53,9 @@ BOOST_AUTO_TEST_CASE(nothing_fences_globally) {
     run(operation);
     for (const std::string& fence : tool.global_fences) BOOST_ERROR(operation << ": " << fence);
   }
+  const Tool tool;
+  fence_globally();
+  BOOST_TEST(!tool.global_fences.empty());
 }
 
 BOOST_AUTO_TEST_CASE(loops_chains_and_calls_on_mapped_data_are_regions) {
@@ -78,7 +81,7 @@ BOOST_AUTO_TEST_CASE(so_are_those_of_structs_though_they_travel_packed) {
   for (const Operation operation : {Operation::nowait, Operation::update, Operation::structs}) {
     BOOST_TEST_INFO_SCOPE(operation);
     exec.state->reset_statistics();
-    Tool tool;
+    const Tool tool;
     run(operation);
     std::size_t bytes = 0;
     for (const auto& [copy, size] : tool.copied) {
@@ -141,8 +144,7 @@ BOOST_AUTO_TEST_CASE(nothing_is_alive_after_finalize, *boost::unit_test::disable
   finalize_kokkos();
   BOOST_TEST(tool.alive.empty());
   BOOST_TEST(tool.offences.empty());
-  BOOST_TEST(device.expired());             // It owns the threads and the streams.
-  BOOST_TEST(!tool.global_fences.empty());  // Kokkos's own, which shows that the tool notices one.
+  BOOST_TEST(device.expired());  // It owns the threads and the streams.
 }
 
 }  // namespace millrace::test

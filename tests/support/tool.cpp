@@ -110,6 +110,8 @@ std::uint32_t Tool::number_of(const detail::Instance& instance) {
 
 std::string Tool::device_space() { return Kokkos::DefaultExecutionSpace::memory_space::name(); }
 
+void fence_globally() { Kokkos::fence("a global fence"); }
+
 void finalize_kokkos() { Kokkos::finalize(); }
 
 }  // namespace millrace::test

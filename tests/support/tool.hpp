@@ -40,6 +40,8 @@ struct Tool {
   std::thread::id thread = std::this_thread::get_id();
 };
 
+void fence_globally();
+
 /// For the last lines of a test that has a process of its own.
 void finalize_kokkos();
 
