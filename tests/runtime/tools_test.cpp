@@ -11,6 +11,16 @@ namespace {
 
 using Names = std::set<std::string>;
 
+std::string upload_of(const std::string& label) {
+  return Tool::device_space() + ":" + label + " <- Host:" + label;
+}
+
+std::string download_of(const std::string& label) {
+  return "Host:" + label + " <- " + Tool::device_space() + ":" + label;
+}
+
+}  // namespace
+
 struct ForTools {
   detail::Context exec = new_executor({.chunk = 50, .staging = Staging::always});
 
@@ -22,16 +32,6 @@ struct ForTools {
     return tool.regions;
   }
 };
-
-std::string upload_of(const std::string& label) {
-  return Tool::device_space() + ":" + label + " <- Host:" + label;
-}
-
-std::string download_of(const std::string& label) {
-  return "Host:" + label + " <- " + Tool::device_space() + ":" + label;
-}
-
-}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(tools, ForTools)
 
