@@ -43,7 +43,7 @@ class MemoryLimitError : public Error {
   std::size_t minimum_;
 };
 
-/// Device or pinned memory ran out. Host data is untouched.
+/// Device or pinned memory ran out. Host data is untouched, but by earlier passes of a chain.
 class AllocationError : public Error {
  public:
   using Error::Error;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/core/detail/storage.hpp>
 #include <millrace/runtime/executor.hpp>
 
 #include "solvers/sparse/exact.hpp"
