@@ -58,10 +58,12 @@ function(millrace_app name)
 
   add_executable(millrace-${name} ${arg_HOST})
   target_link_libraries(millrace-${name} PRIVATE millrace_app_common ${kernels})
-  set_target_properties(millrace-${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
-                        INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
   millrace_host_only(millrace-${name})
-  install(TARGETS millrace-${name})
+  if(MILLRACE_INSTALL)
+    set_target_properties(millrace-${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON
+                          INSTALL_RPATH "$ORIGIN/../${CMAKE_INSTALL_LIBDIR}")
+    install(TARGETS millrace-${name})
+  endif()
 endfunction()
 
 millrace_app(stencil HOST main.cpp report.cpp volumes.cpp KERNELS kernels.cpp)

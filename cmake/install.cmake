@@ -1,7 +1,8 @@
 include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
 
 set(package_dir "${CMAKE_INSTALL_LIBDIR}/cmake/millrace")
-install(TARGETS millrace EXPORT millrace-targets)
+install(TARGETS millrace EXPORT millrace-targets INCLUDES DESTINATION "${CMAKE_INSTALL_INCLUDEDIR}")
 install(DIRECTORY include/millrace TYPE INCLUDE)
 install(FILES LICENSE TYPE DOC)
 install(EXPORT millrace-targets NAMESPACE millrace:: DESTINATION "${package_dir}")

@@ -24,7 +24,7 @@ foreach(page chains loops mappers windows)
 endforeach()
 page_quotes_example(porting porting)
 page_quotes_example(solvers relaxation)
-# The test `package` builds and runs sparse.cpp and large.cpp.
+# The test `package_installed` builds and runs sparse.cpp and large.cpp.
 page_quotes_example(README guide relaxation sparse)
 page_quotes_example(sparse sparse)
 page_quotes_example(large large)

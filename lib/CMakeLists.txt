@@ -112,7 +112,6 @@ add_library(millrace mapping/data_region.cpp runtime/executor.cpp runtime/spaces
                      $<TARGET_OBJECTS:millrace_engine>)
 add_library(millrace::millrace ALIAS millrace)
 target_link_libraries(millrace PUBLIC Kokkos::kokkos PRIVATE fmt::fmt Threads::Threads)
-target_include_directories(millrace INTERFACE $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 set_target_properties(millrace PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 

@@ -93,20 +93,6 @@ set_target_properties(misuse PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 add_test(NAME misuse COMMAND ${CMAKE_COMMAND} "-DBUILD=${PROJECT_BINARY_DIR}"
                              -P "${CMAKE_CURRENT_SOURCE_DIR}/misuse/check.cmake")
 
-add_test(NAME install
-         COMMAND ${CMAKE_COMMAND} --install "${PROJECT_BINARY_DIR}" --prefix "${CMAKE_CURRENT_BINARY_DIR}/prefix")
-add_test(NAME package COMMAND ${CMAKE_CTEST_COMMAND}
-  --build-and-test "${CMAKE_CURRENT_SOURCE_DIR}/package" "${CMAKE_CURRENT_BINARY_DIR}/package"
-  --build-generator "${CMAKE_GENERATOR}"
-  --build-options "-DCMAKE_PREFIX_PATH=${CMAKE_CURRENT_BINARY_DIR}/prefix" "-DKokkos_DIR=${Kokkos_DIR}"
-                  "-Dfmt_DIR=${fmt_DIR}" "-DCMAKE_TOOLCHAIN_FILE=${CMAKE_TOOLCHAIN_FILE}"
-                  "-DCMAKE_CXX_COMPILER=${CMAKE_CXX_COMPILER}"
-                  "-DWITH_MPI=$<TARGET_EXISTS:millrace::mpi>"
-                  "-DWITH_SPARSE=$<TARGET_EXISTS:millrace::sparse>" "-DKokkosKernels_DIR=${KokkosKernels_DIR}"
-  --test-command ${CMAKE_CTEST_COMMAND} --output-on-failure)
-set_tests_properties(install PROPERTIES FIXTURES_SETUP installed)
-set_tests_properties(package PROPERTIES FIXTURES_REQUIRED installed ENVIRONMENT "${launch_environment}")
-
 if(MILLRACE_APPS)
   find_package(ZLIB REQUIRED)
   add_executable(millrace-reader-tests fuzz/mutation_test.cpp fuzz/readers.cpp)
@@ -150,3 +136,5 @@ if(MILLRACE_APPS)
     endforeach()
   endforeach()
 endif()
+
+add_subdirectory(package)
