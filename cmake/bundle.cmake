@@ -7,6 +7,7 @@ file(GLOB apps "${top}/${CPACK_MILLRACE_BINDIR}/*")
 
 # MPI must match the machine's launcher, and CUDA its driver, wherever they are installed.
 file(GET_RUNTIME_DEPENDENCIES EXECUTABLES ${apps} RESOLVED_DEPENDENCIES_VAR libraries
+     DIRECTORIES "${CPACK_MILLRACE_KOKKOS_LIBDIR}"
      PRE_EXCLUDE_REGEXES "^lib(mpi|cuda|cublas|cusolver|cusparse|millrace)"
      POST_EXCLUDE_REGEXES "^(/usr)?/lib(64)?/")
 list(TRANSFORM libraries REPLACE "/[^/]*$" "" OUTPUT_VARIABLE origins)

@@ -32,9 +32,9 @@ add_project_test(package_fetched parent "${MILLRACE_SECOND_COMPILER}" ${subproje
 prepare(package_fetched make_repository "${PROJECT_SOURCE_DIR}" "${work}/repository")
 
 if(MILLRACE_INSTALL)
-  add_project_test(package_installed installed "${CMAKE_CXX_COMPILER}" "-DCMAKE_PREFIX_PATH=${work}/moved prefix"
+  add_project_test(package_installed installed "${CMAKE_CXX_COMPILER}" "-DCMAKE_PREFIX_PATH=${work}/moved"
                    "-DWITH_MPI=$<TARGET_EXISTS:millrace::mpi>" "-DWITH_SPARSE=$<TARGET_EXISTS:millrace::sparse>")
-  prepare(package_installed install_and_move "${PROJECT_BINARY_DIR}" "${work}/moved prefix")
+  prepare(package_installed install_and_move "${PROJECT_BINARY_DIR}" "${work}/moved")
 endif()
 
 if(MILLRACE_INSTALL AND MILLRACE_APPS AND PROJECT_IS_TOP_LEVEL)

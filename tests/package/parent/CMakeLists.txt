@@ -2,6 +2,8 @@
 cmake_minimum_required(VERSION 3.25)
 project(parent VERSION 1.0 LANGUAGES CXX)
 enable_testing()
+# A Kokkos with CUDA would force this.
+set(CMAKE_CXX_EXTENSIONS OFF)
 include(FetchContent)
 include(intrusions.cmake)
 
