@@ -5,6 +5,12 @@
 
 #include <millrace/solvers/grid/detail/cell.hpp>
 
+// clang takes MILLRACE_INDEPENDENT as a demand to vectorise, which not every stencil allows.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 namespace millrace::detail::grid {
 
 template <class S>
@@ -60,3 +66,7 @@ class HostLevels {
 };
 
 }  // namespace millrace::detail::grid
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif

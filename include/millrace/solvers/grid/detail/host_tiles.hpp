@@ -15,6 +15,12 @@
 #include <millrace/solvers/grid/detail/stencil.hpp>
 #include <vector>
 
+// clang takes MILLRACE_INDEPENDENT as a demand to vectorise, which not every stencil allows.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 namespace millrace::detail::grid {
 
 /// One thread's run of tiles.
@@ -293,3 +299,7 @@ class HostTiles {
 };
 
 }  // namespace millrace::detail::grid
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
