@@ -11,6 +11,9 @@ namespace millrace {
 // nvcc refuses a `transform_view` whose elements are no literal types.
 template <loop_range Policy>
 class Chunks : public std::ranges::view_base {
+  static_assert(!detail::is_league<Policy>,
+                "millrace: a TeamPolicy has no first league rank, so its chunks are no policies");
+
   using Traits = detail::PolicyTraits<Policy>;
 
  public:
@@ -48,8 +51,6 @@ class Chunks : public std::ranges::view_base {
   /// \throws ArgumentError unless `length` is positive.
   Chunks(const Policy& policy, Index length)
       : policy_(policy), all_(Traits::iterations(policy).box), length_(length) {
-    static_assert(!detail::is_league<Policy>,
-                  "millrace: a TeamPolicy has no first league rank, so its chunks are no policies");
     if (length < 1) throw ArgumentError("a chunk cannot have " + std::to_string(length) + " turns");
   }
 

@@ -94,7 +94,8 @@ struct ArrayTraits<Data> {
   static constexpr int rank = 1;
 
   /// `Data` is a reference, whose constness is its own, or a span, whose constness does not matter.
-  static Storage describe(const Data& range) {
+  /// The deduced result makes clang name the caller's line with the message.
+  static auto describe(const Data& range) {
     static_assert(std::ranges::borrowed_range<Data>,
                   "millrace: a temporary container would be gone before the loop runs; give it a "
                   "name first");
