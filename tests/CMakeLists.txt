@@ -86,14 +86,16 @@ if(TARGET millrace::sparse)
 endif()
 
 # One compilation meets all wrong lines, each of which states the message that it expects.
-add_library(misuse OBJECT EXCLUDE_FROM_ALL misuse/misuse.cpp)
+set(misuse_copy "${CMAKE_CURRENT_BINARY_DIR}/misuse.cpp")
+file(TOUCH "${misuse_copy}")
+add_library(misuse OBJECT EXCLUDE_FROM_ALL "${misuse_copy}")
 target_compile_definitions(misuse PRIVATE MISUSE)
 target_link_libraries(misuse PRIVATE millrace::millrace)
 # clang stops at 20 errors, and can crash as it recovers from one.
 target_compile_options(misuse PRIVATE
                        "$<$<CXX_COMPILER_ID:Clang>:-ferror-limit=0;SHELL:-Xclang -fno-recovery-ast>")
 set_target_properties(misuse PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-add_test(NAME misuse COMMAND ${CMAKE_COMMAND} "-DBUILD=${PROJECT_BINARY_DIR}"
+add_test(NAME misuse COMMAND ${CMAKE_COMMAND} "-DBUILD=${PROJECT_BINARY_DIR}" "-DCOPY=${misuse_copy}"
                              -P "${CMAKE_CURRENT_SOURCE_DIR}/misuse/check.cmake")
 
 if(MILLRACE_APPS)
