@@ -9,7 +9,7 @@
 namespace millrace::detail::grid {
 namespace {
 
-constexpr int most_slots = 3;
+constexpr int most_pieces = 8;
 
 /// Sizes and weighs the shapes of one stream.
 class Shaper {
@@ -50,16 +50,17 @@ class Shaper {
     return all;
   }
 
-  [[nodiscard]] StreamShape sized(int depth, int slab, int slots) const {
+  [[nodiscard]] StreamShape sized(int depth, int piece, int pieces, int slots) const {
     const int reach = part_->reach();
     StreamShape shape{.depth = depth,
                       .levels = std::min(levels_, depth * each_),
                       .folds = depth < room(),
-                      .slab = slab,
+                      .slab = pieces * piece,
+                      .piece = piece,
                       .slots = slots};
     shape.halo = (depth + (shape.folds ? 1 : 0)) * each_ * reach;
-    // The lag of a trip with its measure, what its last pass reads, and a margin at each end.
-    shape.held = slab + (reach * (((depth + 1) * each_) + (2 * shape.levels) + 2));
+    // How far back a trip with its measure reads, and a margin at each end.
+    shape.held = shape.slab + (reach * (((depth + 1) * each_) + shape.levels + 2));
     shape.check_cost = std::min<double>(depth, link_sweeps_) / 2 + 1;
 
     const auto padded = [](Index bytes) { return round_up(bytes, allocation_alignment); };
@@ -70,44 +71,41 @@ class Shaper {
     shape.whole_bytes = whole_bytes_;
     shape.work_bytes = (2 * padded(shape.held * layer_bytes_)) +
                        padded(scratch_layers(*part_, shape.levels) * layer_bytes_);
-    shape.slot_bytes = 2 * in_pipeline(layer_bytes_, slab, slots, 0);
+    shape.slot_bytes = 2 * in_pipeline(layer_bytes_, piece, slots, 0);
     for (const Index layer : window_bytes_) {
       shape.work_bytes += padded((shape.held + window_margin(*part_)) * layer);
       shape.slot_bytes +=
-          in_pipeline(layer, slab + (2 * reach), std::max(slots, 2), 3 * layer / cells());
+          in_pipeline(layer, piece + (2 * reach), std::max(slots, 2), 3 * layer / cells());
     }
-
     return shape;
   }
 
   /// With the largest slab that fits, and that leaves the pipeline enough steps.
-  [[nodiscard]] std::optional<StreamShape> fitted(int depth, int slots, Index limit) const {
-    if (sized(depth, 1, slots).bytes() > limit) return std::nullopt;
+  [[nodiscard]] std::optional<StreamShape> fitted(int depth, int pieces, int slots,
+                                                  Index limit) const {
     const Index chunk = rig_->context.options.chunk;
     const Index steps = std::clamp<Index>(part_->own.size() * cells() >> 24U, 4, 32);
-    auto too_large =
-        static_cast<int>(std::min(ceil_div(part_->own.size(), steps), chunk > 0 ? chunk : huge)) +
-        1;
-    int slab = 1;
-    while (too_large - slab > 1) {
-      const int middle = slab + ((too_large - slab) / 2);
-      (sized(depth, middle, slots).bytes() <= limit ? slab : too_large) = middle;
+    const Index thickest = std::min(ceil_div(part_->own.size(), steps), chunk > 0 ? chunk : huge);
+    int piece = 0;
+    for (int too_large = static_cast<int>(thickest / pieces) + 1; too_large - piece > 1;) {
+      const int middle = piece + ((too_large - piece) / 2);
+      (sized(depth, middle, pieces, slots).bytes() <= limit ? piece : too_large) = middle;
     }
-    return sized(depth, slab, slots);
+    if (piece == 0) return std::nullopt;
+    return sized(depth, piece, pieces, slots);
   }
 
   /// The time of a sweep, over that on a resident grid.
   [[nodiscard]] double cost(const StreamShape& shape) const {
     // Each pass over a slab starts and ends with idle threads, and its tiles with layers that they
     // do not keep.
-    const double idle_cells = rig_->setting.on_host ? 1e4 : 2e6;
-    const double waste =
-        (3.0 * shape.levels * part_->reach()) + (idle_cells / static_cast<double>(cells()));
+    const double idle_layers = (rig_->setting.on_host ? 1e4 : 2e6) / static_cast<double>(cells());
+    const double waste = (3.0 * shape.levels * part_->reach()) + idle_layers;
     const double compute = (1 + (waste / shape.slab)) * std::max(1.0, 1.0 * pass_ / shape.depth);
-    const double link = link_sweeps_ / shape.depth;
-    // With two buffers or more, the one hides mostly behind the other.
-    constexpr std::array<double, most_slots> exposed{1, 0.23, 0.2};
-    return std::max(compute, link) + (exposed.at(shape.slots - 1) * std::min(compute, link));
+    const double link = (1 + (idle_layers / 40 / shape.piece)) * link_sweeps_ / shape.depth;
+    // The passes keep one buffer from the link, which has only the others to work on meanwhile.
+    const double hidden = static_cast<double>((shape.slots - 1) * shape.piece) / shape.slab;
+    return std::max(link, compute + ((1 - hidden) * link)) + (0.1 * std::min(compute, link));
   }
 
  private:
@@ -141,17 +139,18 @@ bool can_stream(Rig& rig) {
   return Shaper(rig).room() > 0;
 }
 
-Index least_stream_bytes(Rig& rig) { return Shaper(rig).sized(1, 1, 1).bytes(); }
+Index least_stream_bytes(Rig& rig) { return Shaper(rig).sized(1, 1, 1, 1).bytes(); }
 
 StreamShape shape_stream(Rig& rig, Index limit, std::optional<int> depth) {
   const Shaper shaper(rig);
   std::vector<StreamShape> shapes;
   for (const int tried : depth ? std::vector{*depth} : shaper.depths()) {
-    for (int slots = 1; slots <= most_slots; ++slots) {
-      if (const auto shape = shaper.fitted(tried, slots, limit)) shapes.push_back(*shape);
+    for (int pieces = 1; pieces <= most_pieces; ++pieces) {
+      for (const int slots : {pieces, pieces + 1}) {
+        if (const auto shape = shaper.fitted(tried, pieces, slots, limit)) shapes.push_back(*shape);
+      }
     }
   }
-
   return std::ranges::min(shapes, {}, [&](const StreamShape& shape) { return shaper.cost(shape); });
 }
 

@@ -15,8 +15,10 @@ struct StreamShape {
   bool folds = true;
   /// The layers that a trip takes from a neighbour.
   int halo = 0;
-  /// The layers that cross the link at a time, and the pipeline's buffers for them.
+  /// The layers that a pass takes at a time. They cross the link in whole pieces.
   int slab = 1;
+  int piece = 1;
+  /// The pipeline's buffers for a piece, in each direction.
   int slots = 1;
   /// The layers in each of the two buffers that sweeps go to and fro between.
   int held = 0;

@@ -1,6 +1,7 @@
 #include "solvers/grid/trip.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "core/arithmetic.hpp"
 
@@ -21,8 +22,13 @@ Trip::Trip(Rig& rig, const StreamShape& shape, const Mover& mover, std::byte* me
     windows_.push_back(carve(rig.windows().storage(w).array, shape.held + window_margin(*part_)));
     rig.windows().place(w, windows_.back());
   }
-  lag_ = (orders_.steps.empty() ? 0 : orders_.steps.back().lag) +
-         (orders_.probes.empty() ? 0 : part_->reach());
+  const int reach = part_->reach();
+  const Step last = writes() ? orders_.steps.back() : Step{.levels = 0};
+  const int last_read = last.lag + (last.levels * reach);
+  const int probed = orders_.probes.empty() ? 0 : reach;
+  // After an even number of steps, the result is copied over what the last one has read.
+  lag_ = std::max(orders_.steps.size() % 2 == 0 ? last_read : last.lag, last.lag + probed);
+  back_ = std::max(last_read, lag_ + probed) + reach;
 }
 
 Layers Trip::carve(const StridedArray& model, int layers) {
@@ -34,66 +40,80 @@ Layers Trip::carve(const StridedArray& model, int layers) {
 
 void Trip::run(std::span<const Stretch> stretches, const Layers& target) {
   const Stretch& first = stretches.front();
-  arrived_ = buffers_[0].first = buffers_[1].first = first.field.first;
+  arrived_ = worked_ = prepared_ = buffers_[0].first = buffers_[1].first = first.field.first;
   for (std::size_t w = 0; w < windows_.size(); ++w)
     windows_arrived_ = windows_[w].first = first.windows[w].first;
 
   Context context = rig_->context;
   const Index held_bytes = shape_->whole_bytes + shape_->work_bytes;
   context.options = {.memory_limit = static_cast<std::size_t>(shape_->slot_bytes),
-                     .chunk = shape_->slab,
+                     .chunk = shape_->piece,
                      .buffers = shape_->slots,
                      .trace = context.options.trace};
-  const bool writes = !orders_.steps.empty();
   const Span result = part_->held(0);
+  const int delay = lag_ + (writes() ? shape_->slab : 0);
 
   for (const Stretch& stretch : stretches) {
     const int start = stretch.field.first;
     Feed feed{.iterations = stretch.field.span(),
               .arrays = {{rig_->field.label, stretch.field, start}},
               .visit = {}};
-    if (&stretch == &stretches.back()) feed.iterations.end = result.end + lag_;
+    const bool is_last = &stretch == &stretches.back();
+    if (is_last) feed.iterations.end = result.end + delay;
     for (std::size_t w = 0; w < windows_.size(); ++w) {
       // At a seam, a window has its two borders beside the field's layers.
       feed.arrays.push_back(
           {rig_->windows().label(streamed_[w]), stretch.windows[w], start, 2 * part_->reach()});
     }
-    if (writes)
-      feed.arrays.push_back({rig_->field.label, target[result], result.begin + lag_, 0, true});
-    feed.visit = [&](Span front, std::span<const Layers> slabs) {
-      make_room(front);
-      take_in(slabs);
-      work(front);
-      if (writes)
-        mover_->copy(slabs.back(), buffers_[orders_.steps.size() % 2], slabs.back().span());
+    if (writes())
+      feed.arrays.push_back({rig_->field.label, target[result], result.begin + delay, 0, true});
+    feed.visit = [&](Span front, std::span<const Layers> pieces) {
+      visit(front, pieces, is_last && front.end == feed.iterations.end);
     };
     grid::run(context, feed, held_bytes);
   }
 }
 
-void Trip::make_room(Span front) {
-  const int reach = part_->reach();
-  if (front.end + reach <= buffers_[0].span().end) return;
-  const int first = front.begin - lag_ - ((shape_->levels + 1) * reach);
-  for (Layers& buffer : buffers_) mover_->slide(buffer, first, arrived_);
-  for (Layers& window : windows_) mover_->slide(window, first - (2 * reach), windows_arrived_);
+void Trip::visit(Span front, std::span<const Layers> pieces, bool is_last) {
+  if (front.begin == worked_) make_room_for_arrivals();
+  take_in(pieces);
+  if (writes()) mover_->copy(pieces.back(), buffers_[1], pieces.back().span());
+  if (front.end + shape_->piece <= worked_ + shape_->slab && !is_last) return;
+  front.begin = std::exchange(worked_, front.end);
+  prepare_second_buffer(front);
+  work(front);
 }
 
-void Trip::take_in(std::span<const Layers> slabs) {
-  for (std::size_t w = 0; w < windows_.size(); ++w) {
-    const Span span = slabs[w + 1].span();
-    mover_->copy(windows_[w], slabs[w + 1], span.within({windows_arrived_, span.end}));
-  }
-  if (!windows_.empty() && slabs[1].span().size() > 0) windows_arrived_ = slabs[1].span().end;
+void Trip::make_room_for_arrivals() {
+  const int reach = part_->reach();
+  if (worked_ + shape_->slab + reach <= buffers_[0].span().end) return;
+  mover_->slide(buffers_[0], worked_ - back_, arrived_);
+  for (Layers& window : windows_)
+    mover_->slide(window, worked_ - back_ - (2 * reach), windows_arrived_);
+}
 
-  const Span fresh = slabs.front().span();
-  if (fresh.size() == 0) return;
-  mover_->copy(buffers_[0], slabs.front(), fresh);
-  arrived_ = fresh.end;
+void Trip::take_in(std::span<const Layers> pieces) {
+  for (std::size_t w = 0; w < windows_.size(); ++w) {
+    const Span span = pieces[w + 1].span();
+    mover_->copy(windows_[w], pieces[w + 1], span.within({windows_arrived_, span.end}));
+  }
+  if (!windows_.empty() && pieces[1].span().size() > 0) windows_arrived_ = pieces[1].span().end;
+
+  const Span fresh = pieces.front().span();
+  mover_->copy(buffers_[0], pieces.front(), fresh);
+  if (fresh.size() > 0) arrived_ = fresh.end;
+}
+
+void Trip::prepare_second_buffer(Span front) {
+  if (front.end + part_->reach() > buffers_[1].span().end) {
+    const int still_to_leave = front.end - shape_->slab - lag_;
+    mover_->slide(buffers_[1], std::min(front.begin - back_, still_to_leave), prepared_);
+  }
+  const Span fresh{std::exchange(prepared_, arrived_), arrived_};
   const int model = part_->has(low) ? buffers_[0].first : part_->own.begin;
   if (!primed_ && arrived_ > model) prime(model);
   const bool zeros = std::ranges::count(orders_.probes, Probe::residual_at_zero) > 0;
-  if (zeros || !orders_.steps.empty()) slab_.copy_borders(buffers_[0], buffers_[1], fresh, zeros);
+  if (zeros || writes()) slab_.copy_borders(buffers_[0], buffers_[1], fresh, zeros);
 }
 
 // Tiles call the update on layers that have yet to come. It must at least get real values there.
@@ -101,7 +121,7 @@ void Trip::prime(int model) {
   primed_ = true;
   const Span all = buffers_[0].span();
   mover_->repeat(buffers_[0], model, {arrived_, all.end});
-  if (!orders_.steps.empty()) mover_->copy(buffers_[1], buffers_[0], all);
+  if (writes()) mover_->copy(buffers_[1], buffers_[0], all);
   for (const Layers& window : windows_) {
     mover_->repeat(window, window.first + (model - all.begin),
                    {windows_arrived_, window.span().end});
@@ -117,6 +137,8 @@ void Trip::work(Span front) const {
     slab_.take(step, buffers_[turns % 2], buffers_[1 - (turns % 2)], layers);
     ++turns;
   }
+  if (writes() && turns % 2 == 0)
+    mover_->copy(buffers_[1], buffers_[0], behind(lag_).within(part_->own));
   for (const Probe probe : orders_.probes) {
     const Layers& values = buffers_[probe == Probe::residual_at_zero ? 1 : turns % 2];
     slab_.probe(probe, values, behind(lag_).within(part_->own), orders_.scale);

@@ -13,6 +13,9 @@ namespace millrace::detail::grid {
 /// Layers arrive in order, into the first of two buffers that slide along the grid. Each step takes
 /// the layers that it then can, behind the step before. So no cell is updated twice for a sweep,
 /// and the buffers hold one layer for each level, beside a slab.
+///
+/// A slab gathers in pieces, while the result of the slab before leaves the second buffer. So the
+/// pipeline needs room for only about one slab each way to keep the link busy during the steps.
 class Trip {
  public:
   /// Consecutive layers on the host: those of the field, and of each streamed window.
@@ -39,8 +42,11 @@ class Trip {
 
  private:
   Layers carve(const StridedArray& model, int layers);
-  void make_room(Span front);
-  void take_in(std::span<const Layers> slabs);
+  [[nodiscard]] bool writes() const { return !orders_.steps.empty(); }
+  void visit(Span front, std::span<const Layers> pieces, bool is_last);
+  void make_room_for_arrivals();
+  void take_in(std::span<const Layers> pieces);
+  void prepare_second_buffer(Span front);
   void prime(int model);
   void work(Span front) const;
 
@@ -58,9 +64,13 @@ class Trip {
   /// The end of the layers that have come, of the field and of the windows.
   int arrived_ = 0;
   int windows_arrived_ = 0;
+  /// The end of the front that has been worked, and of the layers that had come by then.
+  int worked_ = 0;
+  int prepared_ = 0;
   bool primed_ = false;
-  /// How far the result trails the arrivals.
+  /// How far the result trails the front, and how far behind that a step or a probe may read.
   int lag_ = 0;
+  int back_ = 0;
 };
 
 }  // namespace millrace::detail::grid
