@@ -53,7 +53,7 @@ def filled(template):
         names = {**vars(sources), "app": functools.partial(sources.app, folder=folder), "plots": plots,
                  "folder": Path(folder)}
         table = FIGURE.sub(figure, template)
-    with_gpu = any(re.search(r"\bgpu\b|app\(", expression) for expression in measured)
+    with_gpu = any(re.search(r'gpu\(|app\(|cases\("gpu"', expression) for expression in measured)
     return f"{table}\n\n*{sources.hardware(with_gpu)}*" if measured else None
 
 
