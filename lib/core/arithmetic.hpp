@@ -19,6 +19,10 @@ inline std::byte* pointer_to(Index address) {
 
 inline Index saturate(Index value) { return std::clamp(value, -huge, huge); }
 
+inline Index as_index(std::size_t bytes) {
+  return static_cast<Index>(std::min<std::size_t>(bytes, huge));
+}
+
 inline Index saturating_product(Index a, Index b) {
   Index product = 0;
   if (__builtin_mul_overflow(a, b, &product)) return (a < 0) == (b < 0) ? huge : -huge;

@@ -74,11 +74,10 @@ class LoadPlanner {
         const Index minimum =
             bytes_with(least, largest_step(least.timetable, {0, least.timetable.steps()}, 0));
         const Index before = std::exchange(limit_, limit_for(minimum, *options_, size_));
-        if (minimum > limit_) throw limit_error(stages_.front().label, minimum, limit_, *options_);
+        if (minimum > limit_) throw limit_error(stages_, minimum, limit_, *options_);
         if (limit_ > before) continue;
       }
-      if (depth-- == least_depth)
-        throw limit_error(stages_.front().label, needed, limit_, *options_);
+      if (depth-- == least_depth) throw limit_error(stages_, needed, limit_, *options_);
     }
   }
 

@@ -170,8 +170,7 @@ Passes divide(const Context& context, const Instance& instance, std::span<Stage>
     wanted = std::max(wanted + 1, again.wanted());
   }
   const DeviceSize size = size_of(*context.state->device(instance), instance);
-  throw limit_error(label_of(stages), wanted, limit_for(wanted, context.options, size),
-                    context.options);
+  throw limit_error(stages, wanted, limit_for(wanted, context.options, size), context.options);
 }
 
 Survey survey_of(const Context& context, const Stage& stage) {

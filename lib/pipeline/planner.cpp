@@ -185,8 +185,6 @@ Cuts fine_cuts(std::span<const Stage> stages, const IsResident& is_resident, con
   }
 }
 
-Index as_index(std::size_t bytes) { return static_cast<Index>(std::min<std::size_t>(bytes, huge)); }
-
 }  // namespace
 
 Index limit_for(Index minimum, const Options& options, const DeviceSize& device) {
@@ -196,15 +194,20 @@ Index limit_for(Index minimum, const Options& options, const DeviceSize& device)
   return minimum <= modest / 2 ? modest : std::min(minimum + modest, memory);
 }
 
-MemoryLimitError limit_error(const std::string& label, Index minimum, Index limit,
+MemoryLimitError limit_error(const std::string& subject, Index minimum, Index limit,
                              const Options& options) {
   const bool fixed = options.chunk != 0 || options.buffers != 0;
   return {fmt::format("{} needs a memory_limit of at least {} bytes ({}){}, but {} {} bytes ({})",
-                      named("loop", label), minimum, format_bytes(minimum),
+                      subject, minimum, format_bytes(minimum),
                       fixed ? " for the chunk and buffers that were set" : "",
                       options.memory_limit != 0 ? "the limit is" : "the device has", limit,
                       format_bytes(limit)),
           static_cast<std::size_t>(minimum)};
+}
+
+MemoryLimitError limit_error(std::span<const Stage> stages, Index minimum, Index limit,
+                             const Options& options) {
+  return limit_error(named("loop", label_of(stages)), minimum, limit, options);
 }
 
 Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident,
@@ -220,7 +223,7 @@ JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
   const int least_depth = std::max(options.buffers, 1);
   const int most_depth = options.buffers != 0 ? options.buffers : best_depth;
   const Index limit = limit_for(minimum, options, device);
-  if (minimum > limit) throw limit_error(label_of(stages), minimum, limit, options);
+  if (minimum > limit) throw limit_error(stages, minimum, limit, options);
 
   struct Choice {
     const Cut* cut;

@@ -49,7 +49,11 @@ Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident
 
 /// The user's limit, or a modest one that grows for a job whose smallest plan needs most of it.
 Index limit_for(Index minimum, const Options& options, const DeviceSize& device);
-MemoryLimitError limit_error(const std::string& label, Index minimum, Index limit,
+
+/// Says that `subject`, or a job, needs more than `limit`.
+MemoryLimitError limit_error(const std::string& subject, Index minimum, Index limit,
+                             const Options& options);
+MemoryLimitError limit_error(std::span<const Stage> stages, Index minimum, Index limit,
                              const Options& options);
 
 /// What users see of a plan, but for its label.

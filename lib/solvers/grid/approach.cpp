@@ -1,11 +1,10 @@
 #include "solvers/grid/approach.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
 #include "core/text.hpp"
+#include "pipeline/planner.hpp"
 #include "runtime/executor_state.hpp"
 #include "solvers/grid/slab.hpp"
 #include "solvers/grid/stream_shape.hpp"
@@ -48,7 +47,7 @@ class Approach {
       is_able = is_bound && can_stream(rig);
     });
     may_stream_ = !rig.team.any(!is_able);
-    const bool is_over = is_bound && bytes_ > (has_limit() ? limit() : memory() / 8 * 7);
+    const bool is_over = is_bound && bytes_ > (has_limit() ? limit() : limit() / 8 * 7);
     if (!rig.team.any(is_over)) return;
     if (may_stream_) {
       stream();
@@ -98,21 +97,16 @@ class Approach {
   }
 
   [[nodiscard]] bool has_limit() const { return rig_->context.options.memory_limit != 0; }
-  [[nodiscard]] Index memory() const {
-    return static_cast<Index>(rig_->device()->backend().memory_bytes());
-  }
+  /// The user's, or else all that the device has.
   [[nodiscard]] Index limit() const {
-    return static_cast<Index>(std::min<std::size_t>(rig_->context.options.memory_limit, huge));
+    return as_index(has_limit() ? rig_->context.options.memory_limit
+                                : rig_->device()->backend().memory_bytes());
   }
 
   [[nodiscard]] MemoryLimitError too_small(Index minimum) const {
-    const Index room = has_limit() ? limit() : memory();
-    return {
-        fmt::format(
-            "a solver on {} needs a memory_limit of at least {} bytes ({}), but {} {} bytes ({})",
-            named("field", rig_->field.label), minimum, format_bytes(minimum),
-            has_limit() ? "the limit is" : "the device has", room, format_bytes(room)),
-        static_cast<std::size_t>(minimum)};
+    // The minimum does not depend on the other options.
+    return limit_error("a solver on " + named("field", rig_->field.label), minimum, limit(),
+                       {.memory_limit = rig_->context.options.memory_limit});
   }
 
   void stream() {
@@ -122,9 +116,9 @@ class Approach {
     rig.team.together([&] {
       const Index least = least_stream_bytes(rig);
       // Alone, a small field may need less when it is whole.
-      if (least > (has_limit() ? limit() : memory()))
-        throw too_small(rig.team.is_alone() && bytes_ > limit() ? std::min(least, bytes_) : least);
-      room = has_limit() ? limit() : std::max(least, memory() / share_);
+      const bool may_be_whole = rig.team.is_alone() && (!has_limit() || bytes_ > limit());
+      if (least > limit()) throw too_small(may_be_whole ? std::min(least, bytes_) : least);
+      room = has_limit() ? limit() : std::max(least, limit() / share_);
       depth = shape_stream(rig, room).depth;
     });
     shape_ = shape_stream(rig, room, least_of(rig.team, depth));
