@@ -112,19 +112,21 @@ class Approach {
   void stream() {
     Rig& rig = *rig_;
     Index room = 0;
-    int depth = 1;
+    StreamShape shape;
     rig.team.together([&] {
       const Index least = least_stream_bytes(rig);
       // Alone, a small field may need less when it is whole.
       const bool may_be_whole = rig.team.is_alone() && (!has_limit() || bytes_ > limit());
       if (least > limit()) throw too_small(may_be_whole ? std::min(least, bytes_) : least);
       room = has_limit() ? limit() : std::max(least, limit() / share_);
-      depth = shape_stream(rig, room).depth;
+      shape = shape_stream(rig, room);
     });
-    shape_ = shape_stream(rig, room, least_of(rig.team, depth));
+    const int depth = least_of(rig.team, shape.depth);
+    if (depth < shape.depth) shape = shape_stream(rig, room, depth);
     // Trips are whole passes long, and all ranks must end them at the same sweeps.
-    shape_->levels = least_of(rig.team, shape_->levels);
-    shape_->check_cost = rig.team.largest(shape_->check_cost);
+    shape.levels = least_of(rig.team, shape.levels);
+    shape.check_cost = rig.team.largest(shape.check_cost);
+    shape_ = shape;
   }
 
   Rig* rig_;
