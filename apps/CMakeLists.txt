@@ -22,27 +22,20 @@ target_include_directories(millrace_app_kokkos PUBLIC .)
 target_link_libraries(millrace_app_kokkos PRIVATE millrace::millrace)
 millrace_warnings(millrace_app_kokkos)
 
-# The ranks of the grid apps.
-add_library(millrace_app_team STATIC common/team.cpp)
-target_include_directories(millrace_app_team PUBLIC .)
-target_link_libraries(millrace_app_team PRIVATE millrace::millrace)
-millrace_warnings(millrace_app_team)
-if(TARGET millrace::mpi)
-  target_sources(millrace_app_team PRIVATE common/mpi_network.cpp)
-  target_link_libraries(millrace_app_team PRIVATE millrace::mpi)
-  target_compile_definitions(millrace_app_team PRIVATE MILLRACE_HAS_MPI)
-endif()
-
-# Their 2D fields, with files, pictures and checkpoints.
+# The ranks of the grid apps, and their 2D fields with files, pictures and checkpoints.
 add_library(millrace_app_planes STATIC
             common/checkpoint_flags.cpp common/checkpoint_reader.cpp common/checkpoint_writer.cpp
-            common/colour_map.cpp common/npy_grid.cpp common/partition.cpp common/plane_file.cpp
-            common/png.cpp common/shared_file.cpp common/summaries.cpp common/team_app.cpp
-            common/usage.cpp)
-target_link_libraries(millrace_app_planes PUBLIC millrace_app_common millrace_app_team
-                                                 millrace_app_kokkos
-                                          PRIVATE PNG::PNG ZLIB::ZLIB)
+            common/colour_map.cpp common/launch.cpp common/npy_grid.cpp common/partition.cpp
+            common/plane_file.cpp common/png.cpp common/shared_file.cpp common/summaries.cpp
+            common/usage.cpp common/world.cpp)
+target_link_libraries(millrace_app_planes PUBLIC millrace_app_common millrace_app_kokkos
+                                          PRIVATE PNG::PNG ZLIB::ZLIB $<LINK_ONLY:millrace::millrace>)
 millrace_host_only(millrace_app_planes)
+if(TARGET millrace::mpi)
+  target_sources(millrace_app_planes PRIVATE common/mpi_network.cpp)
+  target_link_libraries(millrace_app_planes PRIVATE MPI::MPI_CXX $<LINK_ONLY:millrace::mpi>)
+  target_compile_definitions(millrace_app_planes PRIVATE MILLRACE_HAS_MPI)
+endif()
 
 # The program millrace-NAME from its folder's HOST files, and its KERNELS as millrace_NAME_kernels.
 function(millrace_app name)

@@ -25,13 +25,13 @@ void CheckpointReader::require_size(const GridSize& size) const {
                      size.nx, size.ny));
 }
 
-void CheckpointReader::load(Team& team, Plane& plane, bool has_first) && {
-  if (has_first && checksum_of(team, plane) != header_.first_checksum) {
+void CheckpointReader::load(World& world, Plane& plane, bool has_first) && {
+  if (has_first && checksum_of(world, plane) != header_.first_checksum) {
     refuse("from another first field; without --input and --size it can go on");
   }
   const Plane saved(plane.part(), std::move(file_));
   std::ranges::copy(saved.values(plane.part().held()), plane.values().begin());
-  if (checksum_of(team, plane) == header_.checksum) return;
+  if (checksum_of(world, plane) == header_.checksum) return;
   throw std::runtime_error(name_ + ": damaged: the field does not match its checksum");
 }
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "common/checkpoint_format.hpp"
-#include "common/team.hpp"
+#include "common/world.hpp"
 
 namespace millrace::apps {
 
@@ -22,7 +22,7 @@ class CheckpointReader {
 
   /// Copies its field to `plane`, and throws if that is damaged. If `has_first`, the plane holds
   /// the field with which the run must have begun. It is collective.
-  void load(Team& team, Plane& plane, bool has_first) &&;
+  void load(World& world, Plane& plane, bool has_first) &&;
 
  private:
   std::string name_;

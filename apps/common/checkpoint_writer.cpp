@@ -7,27 +7,27 @@
 
 namespace millrace::apps {
 
-CheckpointWriter::CheckpointWriter(Team& team, CheckpointFlags flags, std::string app,
+CheckpointWriter::CheckpointWriter(World& world, CheckpointFlags flags, std::string app,
                                    std::uint32_t first_checksum)
-    : team_(&team), flags_(std::move(flags)) {
+    : world_(&world), flags_(std::move(flags)) {
   header_.app = std::move(app);
   header_.first_checksum = first_checksum;
 }
 
 bool CheckpointWriter::is_due() {
   const std::chrono::duration<double> passed = std::chrono::steady_clock::now() - saved_at_;
-  return team_->any(passed.count() >= flags_.interval || stop().stop_requested());
+  return world_->any(passed.count() >= flags_.interval || stop().stop_requested());
 }
 
 void CheckpointWriter::save(const Plane& field, std::vector<Index> state) {
   const Part& part = field.part();
   header_.size = {part.nx, part.ny};
-  header_.checksum = checksum_of(*team_, field);
+  header_.checksum = checksum_of(*world_, field);
   header_.state = std::move(state);
   const std::string header = encode_checkpoint(header_);
 
-  SharedFile file(*team_, flags_.file, header.size() + part.offset_of(part.nx + 2));
-  if (team_->leads()) file.write(0, std::as_bytes(std::span(header)));
+  SharedFile file(*world_, flags_.file, header.size() + part.offset_of(part.nx + 2));
+  if (world_->leads()) file.write(0, std::as_bytes(std::span(header)));
   file.write(header.size() + part.offset_of(part.owned().begin),
              std::as_bytes(field.values(part.owned())));
   file.commit();
@@ -35,7 +35,7 @@ void CheckpointWriter::save(const Plane& field, std::vector<Index> state) {
 }
 
 void CheckpointWriter::end_if_interrupted(const std::string& saved) {
-  if (!team_->any(stop().stop_requested())) return;
+  if (!world_->any(stop().stop_requested())) return;
   throw Interrupted(fmt::format("interrupted, and saved at {}; go on with --resume {}", saved,
                                 flags_.file.string()));
 }

@@ -5,7 +5,7 @@
 #include "common/checkpoint_flags.hpp"
 #include "common/checkpoint_format.hpp"
 #include "common/signals.hpp"
-#include "common/team.hpp"
+#include "common/world.hpp"
 
 namespace millrace::apps {
 
@@ -13,7 +13,7 @@ namespace millrace::apps {
 class CheckpointWriter {
  public:
   /// `first_checksum` is that of the field with which the run began.
-  CheckpointWriter(Team& team, CheckpointFlags flags, std::string app,
+  CheckpointWriter(World& world, CheckpointFlags flags, std::string app,
                    std::uint32_t first_checksum);
 
   /// A signal to this rank requests it.
@@ -26,7 +26,7 @@ class CheckpointWriter {
   void end_if_interrupted(const std::string& saved);
 
  private:
-  Team* team_;
+  World* world_;
   CheckpointFlags flags_;
   CheckpointHeader header_;
   std::chrono::steady_clock::time_point saved_at_ = std::chrono::steady_clock::now();

@@ -8,7 +8,7 @@
 
 namespace millrace::apps {
 
-/// What a `Team` of several ranks needs from MPI. All but `ranks` and `abort` is collective.
+/// What a `World` of several ranks needs from MPI. All but `ranks` and `abort` is collective.
 class Network {
  public:
   Network() = default;

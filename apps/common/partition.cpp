@@ -25,21 +25,21 @@ double solver_host_bytes(double bytes, const Demand& demand, const Options& opti
 
 }  // namespace
 
-Part part_of(Team& team, const GridSize& size, const Demand& demand, const Options& options) {
-  if (team.size() > 1 && size.nx < 2 * team.size()) {
+Part part_of(World& world, const GridSize& size, const Demand& demand, const Options& options) {
+  if (world.size() > 1 && size.nx < 2 * world.size()) {
     throw std::runtime_error(
-        fmt::format("{} ranks are too many for a grid of {} x {}: each needs 2 rows", team.size(),
+        fmt::format("{} ranks are too many for a grid of {} x {}: each needs 2 rows", world.size(),
                     size.nx, size.ny));
   }
-  const Ranks::Share share = team.share(size.nx);
+  const Ranks::Share share = world.ranks().share(size.nx);
   const double bytes =
       (static_cast<double>(share.count) + 2) * (static_cast<double>(size.ny) + 2) * sizeof(double);
   // The leader gets a byte for each cell of the whole grid, and takes as much to encode them.
-  const double pictures = demand.has_pictures && team.leads()
+  const double pictures = demand.has_pictures && world.leads()
                               ? 2 * static_cast<double>(size.nx) * static_cast<double>(size.ny)
                               : 0;
-  require_memory(team.sum_on_node((demand.in_memory * bytes) + pictures +
-                                  solver_host_bytes(bytes, demand, options, team.size())),
+  require_memory(world.sum_on_node((demand.in_memory * bytes) + pictures +
+                                   solver_host_bytes(bytes, demand, options, world.size())),
                  fmt::format("a grid of {} x {} needs", size.nx, size.ny));
   return {size, {share.first + 1, share.first + share.count + 1}};
 }

@@ -6,7 +6,7 @@
 #include <millrace/runtime/options.hpp>
 
 #include "common/plane.hpp"
-#include "common/team.hpp"
+#include "common/world.hpp"
 
 namespace millrace::apps {
 
@@ -24,6 +24,6 @@ struct Demand {
 
 /// This rank's part. Throws if the ranks are too many for the grid, or if those on this host would
 /// not fit into its memory. It is collective.
-Part part_of(Team& team, const GridSize& size, const Demand& demand, const Options& options);
+Part part_of(World& world, const GridSize& size, const Demand& demand, const Options& options);
 
 }  // namespace millrace::apps

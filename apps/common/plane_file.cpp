@@ -6,26 +6,26 @@
 
 namespace millrace::apps {
 
-PlaneFile::PlaneFile(Team& team, const std::filesystem::path& path, const GridSize& size,
+PlaneFile::PlaneFile(World& world, const std::filesystem::path& path, const GridSize& size,
                      bool has_border)
-    : team_(&team),
+    : world_(&world),
       origin_(has_border ? 0 : 1),
       rows_(size.nx + (has_border ? 2 : 0)),
       columns_(size.ny + (has_border ? 2 : 0)) {
   if (extension_of(path) == ".png") {
-    if (team.leads()) picture_.emplace(path);
+    if (world.leads()) picture_.emplace(path);
     check_png_size(rows_, columns_);
     return;
   }
   const ArrayFormat format{.shape = {rows_, columns_}};
   const std::string header = npy_header(format);
   header_bytes_ = header.size();
-  array_.emplace(team, path, header_bytes_ + format.data_bytes());
-  if (team.leads()) array_->write(0, std::as_bytes(std::span(header)));
+  array_.emplace(world, path, header_bytes_ + format.data_bytes());
+  if (world.leads()) array_->write(0, std::as_bytes(std::span(header)));
 }
 
-bool PlaneFile::can_hold(const Team& team, const std::filesystem::path& path) {
-  return team.size() == 1 && extension_of(path) == ".npy";
+bool PlaneFile::can_hold(const World& world, const std::filesystem::path& path) {
+  return world.size() == 1 && extension_of(path) == ".npy";
 }
 
 Plane PlaneFile::held_plane(const Part& part) {
@@ -40,12 +40,12 @@ void PlaneFile::save(const Plane& plane, const std::optional<ColourScale>& scale
     return;
   }
   const auto pixels =
-      team_->concatenate(pixels_of(plane, scale ? *scale : range_of(*team_, plane)));
+      world_->concatenate(pixels_of(plane, scale ? *scale : range_of(*world_, plane)));
   if (picture_) {
     picture_->write(encode_png(pixels, rows_, columns_));
     picture_->commit();
   }
-  team_->agree();
+  world_->agree();
 }
 
 Rows PlaneFile::rows_of(const Part& part) const {

@@ -14,10 +14,10 @@ namespace millrace::apps {
 class PlaneFile {
  public:
   /// Throws at once if the grid could not be written there.
-  PlaneFile(Team& team, const std::filesystem::path& path, const GridSize& size, bool has_border);
+  PlaneFile(World& world, const std::filesystem::path& path, const GridSize& size, bool has_border);
 
   /// Whether a file with a border can be the field's memory.
-  static bool can_hold(const Team& team, const std::filesystem::path& path);
+  static bool can_hold(const World& world, const std::filesystem::path& path);
   /// Zeros in such a file. `save` must get this plane, and has nothing to copy.
   [[nodiscard]] Plane held_plane(const Part& part);
 
@@ -31,7 +31,7 @@ class PlaneFile {
   [[nodiscard]] std::vector<std::uint8_t> pixels_of(const Plane& plane,
                                                     const ColourScale& scale) const;
 
-  Team* team_;
+  World* world_;
   /// The grid's row and column of the file's first cell.
   Index origin_;
   Index rows_;

@@ -5,16 +5,16 @@
 
 namespace millrace::apps {
 
-SharedFile::SharedFile(Team& team, const std::filesystem::path& path, std::size_t bytes)
-    : team_(&team), name_(path), bytes_(bytes) {
+SharedFile::SharedFile(World& world, const std::filesystem::path& path, std::size_t bytes)
+    : world_(&world), name_(path), bytes_(bytes) {
   std::string temporary;
-  if (team.leads()) temporary = output_.emplace(path).temporary();
-  temporary = team.broadcast(temporary);
+  if (world.leads()) temporary = output_.emplace(path).temporary();
+  temporary = world.broadcast(temporary);
   file_ = File(open(temporary.c_str(), O_RDWR));
   if (file_.descriptor() < 0) throw_errno("cannot write " + name_ + ", which all ranks must reach");
-  if (team.leads()) file_.reserve(bytes, name_);
-  team.agree();
-  if (!team.leads()) unfinished_.emplace(temporary);
+  if (world.leads()) file_.reserve(bytes, name_);
+  world.agree();
+  if (!world.leads()) unfinished_.emplace(temporary);
 }
 
 Mapping SharedFile::map() const { return Mapping::write(file_, bytes_, name_); }
@@ -31,9 +31,9 @@ void SharedFile::write(std::size_t offset, std::span<const std::byte> bytes) con
 void SharedFile::commit() {
   if (fsync(file_.descriptor()) != 0) throw_errno("cannot write " + name_);
   if (unfinished_) unfinished_->forget();
-  team_->agree();
+  world_->agree();
   if (output_) output_->commit();
-  team_->agree();
+  world_->agree();
 }
 
 }  // namespace millrace::apps

@@ -3,7 +3,7 @@
 #include <optional>
 
 #include "common/output_file.hpp"
-#include "common/team.hpp"
+#include "common/world.hpp"
 
 namespace millrace::apps {
 
@@ -11,15 +11,15 @@ namespace millrace::apps {
 class SharedFile {
  public:
   /// Reserves `bytes` of disk.
-  SharedFile(Team& team, const std::filesystem::path& path, std::size_t bytes);
+  SharedFile(World& world, const std::filesystem::path& path, std::size_t bytes);
 
-  /// All of it, for a team of one. Several hosts cannot share the pages of a file.
+  /// All of it, for a single process. Several hosts cannot share the pages of a file.
   [[nodiscard]] Mapping map() const;
   void write(std::size_t offset, std::span<const std::byte> bytes) const;
   void commit();
 
  private:
-  Team* team_;
+  World* world_;
   std::string name_;
   std::size_t bytes_;
   /// The leader's.

@@ -6,7 +6,7 @@
 
 namespace millrace::apps {
 
-double mean_of(Team& team, const Plane& plane) {
+double mean_of(World& world, const Plane& plane) {
   const Part& part = plane.part();
   // In double, a sum of millions of values would lose digits that the report prints.
   std::vector<long double> of_rows;
@@ -16,32 +16,32 @@ double mean_of(Team& team, const Plane& plane) {
     of_rows.push_back(of_row);
   }
   long double sum = 0;
-  for (int rank = 0; rank < team.size(); ++rank) {
-    if (rank == team.rank()) {
+  for (int rank = 0; rank < world.size(); ++rank) {
+    if (rank == world.rank()) {
       for (const long double of_row : of_rows) sum += of_row;
     }
-    sum = team.broadcast(sum, rank);
+    sum = world.broadcast(sum, rank);
   }
   return static_cast<double>(sum / (part.nx * part.ny));
 }
 
-ColourScale range_of(Team& team, const Plane& plane) {
+ColourScale range_of(World& world, const Plane& plane) {
   std::vector<double> ends;
   for (const auto& [low, high] :
-       team.gather(ColourScale::spanning(plane.values(plane.part().owned())))) {
+       world.gather(ColourScale::spanning(plane.values(plane.part().owned())))) {
     ends.insert(ends.end(), {low, high});
   }
   return ColourScale::spanning(ends);
 }
 
-std::uint32_t checksum_of(Team& team, const Plane& plane) {
+std::uint32_t checksum_of(World& world, const Plane& plane) {
   struct Piece {
     uLong checksum;
     z_off_t bytes;
   };
   const auto own = std::as_bytes(plane.values(plane.part().owned()));
   uLong checksum = 0;
-  for (const Piece& piece : team.gather(Piece{checksum_of(own), std::ssize(own)})) {
+  for (const Piece& piece : world.gather(Piece{checksum_of(own), std::ssize(own)})) {
     checksum = crc32_combine(checksum, piece.checksum, piece.bytes);
   }
   return checksum;

@@ -7,17 +7,17 @@
 
 #include "common/colour_map.hpp"
 #include "common/plane.hpp"
-#include "common/team.hpp"
+#include "common/world.hpp"
 
 namespace millrace::apps {
 
 /// Of the unknowns.
-double mean_of(Team& team, const Plane& plane);
+double mean_of(World& world, const Plane& plane);
 
 /// From the least to the largest value, border included.
-ColourScale range_of(Team& team, const Plane& plane);
+ColourScale range_of(World& world, const Plane& plane);
 
 /// The CRC-32 of all values, border included.
-std::uint32_t checksum_of(Team& team, const Plane& plane);
+std::uint32_t checksum_of(World& world, const Plane& plane);
 
 }  // namespace millrace::apps

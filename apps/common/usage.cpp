@@ -8,9 +8,9 @@
 
 namespace millrace::apps {
 
-Usage Usage::of(Team& team, bool streamed, const Statistics& statistics) {
-  Usage usage{.space = space_name(), .ranks = team.size(), .streamed = team.any(streamed)};
-  for (const Statistics& each : team.gather(statistics)) {
+Usage Usage::of(World& world, bool streamed, const Statistics& statistics) {
+  Usage usage{.space = space_name(), .ranks = world.size(), .streamed = world.any(streamed)};
+  for (const Statistics& each : world.gather(statistics)) {
     usage.peak_bytes = std::max(usage.peak_bytes, each.peak_bytes);
     usage.bytes_to_device += each.bytes_to_device;
     usage.bytes_from_device += each.bytes_from_device;

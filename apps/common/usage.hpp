@@ -3,7 +3,7 @@
 #include <millrace/runtime/statistics.hpp>
 #include <string>
 
-#include "common/team.hpp"
+#include "common/world.hpp"
 
 namespace millrace::apps {
 
@@ -20,7 +20,7 @@ struct Usage {
   std::size_t bytes_from_device = 0;
 
   /// From each rank's own figures. It is collective.
-  static Usage of(Team& team, bool streamed, const Statistics& statistics);
+  static Usage of(World& world, bool streamed, const Statistics& statistics);
 
   /// The keys `streamed` and `peak_bytes`.
   [[nodiscard]] std::string json_members() const;

@@ -13,29 +13,29 @@ namespace {
 
 /// The first steps between two looks at the clock, the signals or the progress. Fewer would waste
 /// the tiles, or a trip over the link.
-Index first_stretch(apps::Team& team, const Stepper& stepper) {
-  const Index depth = std::max<Index>(std::ranges::max(team.gather(stepper.depth)), 1);
+Index first_stretch(apps::World& world, const Stepper& stepper) {
+  const Index depth = std::max<Index>(std::ranges::max(world.gather(stepper.depth)), 1);
   return (96 + depth - 1) / depth * depth;
 }
 
 }  // namespace
 
-Course take_steps(apps::Team& team, Plate& plate, const std::optional<Frames>& frames,
+Course take_steps(apps::World& world, Plate& plate, const std::optional<Frames>& frames,
                   const Settings& settings) {
   State& state = plate.state;
   Course course;
   course.resumed_at = state.step;
   apps::ProgressBar bar;
-  const bool shows_progress = team.size() == 1 && apps::ProgressBar::wanted();
+  const bool shows_progress = world.size() == 1 && apps::ProgressBar::wanted();
   std::optional<apps::CheckpointWriter> writer;
   if (!settings.checkpoints.file.empty()) {
-    writer.emplace(team, settings.checkpoints, "heat", plate.first_checksum);
+    writer.emplace(world, settings.checkpoints, "heat", plate.first_checksum);
   }
   // A stretch doubles while it is shorter than this.
   const double short_seconds = std::min(0.05, settings.checkpoints.interval / 2);
 
   const auto take_all = [&](const Stepper& stepper) {
-    Index stretch = writer || shows_progress ? first_stretch(team, stepper) : most_steps;
+    Index stretch = writer || shows_progress ? first_stretch(world, stepper) : most_steps;
     while (true) {
       const bool is_last = state.step == state.steps;
       const bool has_moved = state.step > course.resumed_at;
@@ -48,7 +48,7 @@ Course take_steps(apps::Team& team, Plate& plate, const std::optional<Frames>& f
         ++course.frames;
       }
       if (needs_checkpoint) {
-        checked_mean(team, plate);
+        checked_mean(world, plate);
         writer->save(plate.temperatures, state.words());
         if (!is_last) writer->end_if_interrupted(fmt::format("step {}", state.step));
       }
@@ -57,7 +57,7 @@ Course take_steps(apps::Team& team, Plate& plate, const std::optional<Frames>& f
       const Index stop = frames ? frames->next_after(state.step) : state.steps;
       const Index steps = std::min(stretch, stop - state.step);
       const double seconds = stepper.advance(steps);
-      if (steps == stretch && !team.any(seconds > short_seconds)) stretch *= 2;
+      if (steps == stretch && !world.any(seconds > short_seconds)) stretch *= 2;
       course.seconds += seconds;
       state.step += steps;
       if (shows_progress) {
@@ -65,7 +65,7 @@ Course take_steps(apps::Team& team, Plate& plate, const std::optional<Frames>& f
       }
     }
   };
-  course.usage = with_stepper(team, plate.temperatures, settings.executor_options(), take_all);
+  course.usage = with_stepper(world, plate.temperatures, settings.executor_options(), take_all);
   return course;
 }
 

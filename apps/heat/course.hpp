@@ -17,7 +17,7 @@ struct Course {
 };
 
 /// Takes the plate's remaining steps, with frames and checkpoints. Kokkos must be running.
-Course take_steps(apps::Team& team, Plate& plate, const std::optional<Frames>& frames,
+Course take_steps(apps::World& world, Plate& plate, const std::optional<Frames>& frames,
                   const Settings& settings);
 
 }  // namespace millrace::heat

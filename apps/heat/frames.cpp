@@ -11,13 +11,13 @@
 
 namespace millrace::heat {
 
-Frames::Frames(apps::Team& team, const Settings& settings, const State& state)
-    : team_(&team),
+Frames::Frames(apps::World& world, const Settings& settings, const State& state)
+    : world_(&world),
       folder_(settings.frames),
       every_(settings.every),
       steps_(state.steps),
       scale_(state.scale) {
-  if (!team.leads()) return;
+  if (!world.leads()) return;
   std::error_code error;
   std::filesystem::create_directories(folder_, error);
   if (error) throw std::system_error(error, "cannot make the folder " + folder_.string());
@@ -43,7 +43,7 @@ Index Frames::next_after(Index step) const {
 }
 
 void Frames::save(Index step, const apps::Plane& plate) const {
-  apps::PlaneFile(*team_, path_of(step), plate.part(), false).save(plate, scale_);
+  apps::PlaneFile(*world_, path_of(step), plate.part(), false).save(plate, scale_);
 }
 
 std::filesystem::path Frames::path_of(Index step) const {

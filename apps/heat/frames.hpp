@@ -3,7 +3,7 @@
 #include <filesystem>
 
 #include "common/plane.hpp"
-#include "common/team.hpp"
+#include "common/world.hpp"
 #include "heat/settings.hpp"
 #include "heat/state.hpp"
 
@@ -13,7 +13,7 @@ namespace millrace::heat {
 class Frames {
  public:
   /// Makes the folder. Throws at once if a frame could not be written there.
-  Frames(apps::Team& team, const Settings& settings, const State& state);
+  Frames(apps::World& world, const Settings& settings, const State& state);
 
   /// At the start, at each interval, and at the end.
   [[nodiscard]] bool is_due(Index step) const;
@@ -25,7 +25,7 @@ class Frames {
  private:
   [[nodiscard]] std::filesystem::path path_of(Index step) const;
 
-  apps::Team* team_;
+  apps::World* world_;
   std::filesystem::path folder_;
   Index every_;
   Index steps_;

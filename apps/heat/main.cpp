@@ -1,8 +1,8 @@
 #include <optional>
 
 #include "common/kokkos_scope.hpp"
+#include "common/launch.hpp"
 #include "common/plane_file.hpp"
-#include "common/team_app.hpp"
 #include "heat/report.hpp"
 
 namespace millrace::heat {
@@ -38,24 +38,24 @@ void add_flags(CLI::App& app, Settings& settings) {
   settings.add_basics_to(app);
 }
 
-void run(apps::Team& team, const Settings& settings, std::vector<std::string> kokkos_arguments) {
-  if (team.leads())
+void run(apps::World& world, const Settings& settings, std::vector<std::string> kokkos_arguments) {
+  if (world.leads())
     settings.checkpoints.check_file({settings.input, settings.output, settings.frames});
-  Plate plate = first_plate(team, settings);
+  Plate plate = first_plate(world, settings);
   std::optional<Frames> frames;
-  if (!settings.frames.empty()) frames.emplace(team, settings, plate.state);
+  if (!settings.frames.empty()) frames.emplace(world, settings, plate.state);
   std::optional<apps::PlaneFile> output;
   if (!settings.output.empty()) {
-    output.emplace(team, settings.output, plate.temperatures.part(), false);
+    output.emplace(world, settings.output, plate.temperatures.part(), false);
   }
 
   Course course;
   apps::with_kokkos(std::move(kokkos_arguments),
-                    [&] { course = take_steps(team, plate, frames, settings); });
+                    [&] { course = take_steps(world, plate, frames, settings); });
 
-  const double mean = checked_mean(team, plate);
+  const double mean = checked_mean(world, plate);
   if (output) output->save(plate.temperatures, plate.state.scale);
-  if (team.leads()) print_report(settings, plate, course, mean);
+  if (world.leads()) print_report(settings, plate, course, mean);
 }
 
 }  // namespace
@@ -66,7 +66,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
   CLI::App app("Lets heat spread through a plate with a fixed border.", "millrace-heat");
   heat::Settings settings;
   heat::add_flags(app, settings);
-  return apps::run_team_app(app, std::span(argv, argc), [&](apps::Team& team, auto for_kokkos) {
-    heat::run(team, settings, std::move(for_kokkos));
+  return apps::run_on_ranks(app, std::span(argv, argc), [&](apps::World& world, auto for_kokkos) {
+    heat::run(world, settings, std::move(for_kokkos));
   });
 }

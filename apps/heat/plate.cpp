@@ -65,7 +65,7 @@ Plane first_temperatures(const Settings& settings, const Allocate& allocate) {
   return with_border(TextGrid(text, settings.input), allocate);
 }
 
-Plate resumed_plate(apps::Team& team, const Settings& settings, const Allocate& allocate) {
+Plate resumed_plate(apps::World& world, const Settings& settings, const Allocate& allocate) {
   apps::CheckpointReader checkpoint(settings.checkpoints.resume, "heat");
   State state = State::read(checkpoint.state());
   state.steps = settings.steps.value_or(state.steps);
@@ -80,32 +80,32 @@ Plate resumed_plate(apps::Team& team, const Settings& settings, const Allocate& 
   Plate plate{
       has_first ? first_temperatures(settings, allocate_same) : allocate(checkpoint.header().size),
       state, checkpoint.header().first_checksum};
-  std::move(checkpoint).load(team, plate.temperatures, has_first);
+  std::move(checkpoint).load(world, plate.temperatures, has_first);
   return plate;
 }
 
 }  // namespace
 
-Plate first_plate(apps::Team& team, const Settings& settings) {
+Plate first_plate(apps::World& world, const Settings& settings) {
   const Allocate allocate = [&](const apps::GridSize& size) {
     const bool has_pictures =
         !settings.frames.empty() || apps::extension_of(settings.output) == ".png";
     return Plane(
-        apps::part_of(team, size, {.has_pictures = has_pictures}, settings.executor_options()));
+        apps::part_of(world, size, {.has_pictures = has_pictures}, settings.executor_options()));
   };
-  if (!settings.checkpoints.resume.empty()) return resumed_plate(team, settings, allocate);
+  if (!settings.checkpoints.resume.empty()) return resumed_plate(world, settings, allocate);
 
   Plane temperatures = first_temperatures(settings, allocate);
   const State state{.steps = settings.steps.value_or(500),
-                    .initial_mean = apps::mean_of(team, temperatures),
-                    .scale = apps::range_of(team, temperatures)};
+                    .initial_mean = apps::mean_of(world, temperatures),
+                    .scale = apps::range_of(world, temperatures)};
   const std::uint32_t checksum =
-      settings.checkpoints.file.empty() ? 0 : apps::checksum_of(team, temperatures);
+      settings.checkpoints.file.empty() ? 0 : apps::checksum_of(world, temperatures);
   return {std::move(temperatures), state, checksum};
 }
 
-double checked_mean(apps::Team& team, const Plate& plate) {
-  const double mean = apps::mean_of(team, plate.temperatures);
+double checked_mean(apps::World& world, const Plate& plate) {
+  const double mean = apps::mean_of(world, plate.temperatures);
   if (std::isfinite(mean)) return mean;
   throw std::runtime_error("the temperatures overflowed; scale the input down");
 }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "common/plane.hpp"
-#include "common/team.hpp"
+#include "common/world.hpp"
 #include "heat/settings.hpp"
 #include "heat/state.hpp"
 
@@ -16,9 +16,9 @@ struct Plate {
 };
 
 /// Reads or makes what the run starts from. Throws if the run would not fit into memory.
-Plate first_plate(apps::Team& team, const Settings& settings);
+Plate first_plate(apps::World& world, const Settings& settings);
 
 /// The mean of the unknowns. Throws if it is not finite.
-double checked_mean(apps::Team& team, const Plate& plate);
+double checked_mean(apps::World& world, const Plate& plate);
 
 }  // namespace millrace::heat

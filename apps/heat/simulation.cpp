@@ -30,7 +30,7 @@ struct EulerStep {
 };
 
 /// Whether all ranks find the memory for `work`.
-bool succeeds(apps::Team& team, const std::function<void()>& work) {
+bool succeeds(apps::World& world, const std::function<void()>& work) {
   bool failed = false;
   try {
     work();
@@ -39,36 +39,36 @@ bool succeeds(apps::Team& team, const std::function<void()>& work) {
   } catch (const RankError&) {
     failed = true;
   }
-  return !team.any(failed);
+  return !world.any(failed);
 }
 
 }  // namespace
 
-apps::Usage with_stepper(apps::Team& team, apps::Plane& plate, const Options& options,
+apps::Usage with_stepper(apps::World& world, apps::Plane& plate, const Options& options,
                          const std::function<void(const Stepper&)>& use) {
   const Executor exec(options);
   const apps::Part& part = plate.part();
   Field field{part.unknowns.count(), part.ny, spacing, spacing, plate.values().data()};
   const Kokkos::View<double**, Kokkos::LayoutRight, Kokkos::HostSpace> temperature(
       field.data, field.nx + 2, field.ny + 2);
-  team.agree();
+  world.agree();
   // The readers have already refused values that are not finite.
   GridSolver solver(exec, temperature, EulerStep(field),
-                    {.check_input = false, .ranks = team.ranks()});
+                    {.check_input = false, .ranks = world.ranks()});
   const GridPlan plan = solver.plan();
 
   // The solver finds the region's copy of the array, and moves nothing.
   std::optional<DataRegion> region;
   if (!plan.streams) {
     // If other programs have taken the room, a solver without the region streams.
-    const bool fits = succeeds(team, [&] { region.emplace(exec, to(field)); }) &&
-                      succeeds(team, [&] { solver.advance(0); });
+    const bool fits = succeeds(world, [&] { region.emplace(exec, to(field)); }) &&
+                      succeeds(world, [&] { solver.advance(0); });
     if (!fits) region.reset();
   }
   const bool is_copied = region && exec.statistics().bytes_to_device > 0;
 
   const auto advance_by = [&](Index steps) {
-    team.agree();
+    world.agree();
     const Kokkos::Timer timer;
     solver.advance(steps);
     return timer.seconds();
@@ -81,7 +81,7 @@ apps::Usage with_stepper(apps::Team& team, apps::Plane& plate, const Options& op
   if (region) region->close();
   Statistics statistics = exec.statistics();
   if (is_copied) statistics.peak_bytes += plate.values().size_bytes();
-  return apps::Usage::of(team, plan.streams || statistics.chunks > 0, statistics);
+  return apps::Usage::of(world, plan.streams || statistics.chunks > 0, statistics);
 }
 
 }  // namespace millrace::heat

@@ -19,7 +19,7 @@ struct Stepper {
 };
 
 /// Calls `use` with a stepper for `plate`. Kokkos must be running.
-apps::Usage with_stepper(apps::Team& team, apps::Plane& plate, const Options& options,
+apps::Usage with_stepper(apps::World& world, apps::Plane& plate, const Options& options,
                          const std::function<void(const Stepper&)>& use);
 
 }  // namespace millrace::heat

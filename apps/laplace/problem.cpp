@@ -66,7 +66,7 @@ double larger_of(double a, double b) { return std::isnan(b) ? b : std::max(a, b)
 
 }  // namespace
 
-Problem problem_of(apps::Team& team, const CLI::App& app, Settings& settings) {
+Problem problem_of(apps::World& world, const CLI::App& app, Settings& settings) {
   Sources sources;
   State state;
   if (!settings.checkpoints.resume.empty()) {
@@ -76,20 +76,20 @@ Problem problem_of(apps::Team& team, const CLI::App& app, Settings& settings) {
   if (!settings.rhs.empty()) sources.rhs.emplace(settings.rhs, true);
   if (!settings.input.empty()) sources.input.emplace(settings.input, true);
   const apps::GridSize size = size_of(settings, sources);
-  const bool is_in_output = apps::PlaneFile::can_hold(team, settings.output);
-  const apps::Part part = apps::part_of(team, size, demand_of(settings, sources, is_in_output),
+  const bool is_in_output = apps::PlaneFile::can_hold(world, settings.output);
+  const apps::Part part = apps::part_of(world, size, demand_of(settings, sources, is_in_output),
                                         settings.executor_options());
 
   std::unique_ptr<apps::PlaneFile> output;
   if (!settings.output.empty()) {
-    output = std::make_unique<apps::PlaneFile>(team, settings.output, size, true);
+    output = std::make_unique<apps::PlaneFile>(world, settings.output, size, true);
   }
   Plane field = is_in_output ? output->held_plane(part) : Plane(part);
   sources.input ? sources.input->copy_to(field) : heat_corner(field);
   Equation equation{.f = {}, .spacing = settings.spacing};
   if (sources.rhs) equation.f = std::move(*sources.rhs).plane(part);
   const Index rhs_checksum = equation.f && settings.keeps_bookmark()
-                                 ? apps::checksum_of(team, *equation.f)
+                                 ? apps::checksum_of(world, *equation.f)
                                  : State::no_rhs;
   if (!equation.f && settings.method().needs_f()) equation.f.emplace(part);
 
@@ -97,9 +97,9 @@ Problem problem_of(apps::Team& team, const CLI::App& app, Settings& settings) {
   if (sources.checkpoint) {
     if (rhs_checksum != state.rhs_checksum) sources.checkpoint->refuse("with another --rhs");
     first_checksum = sources.checkpoint->header().first_checksum;
-    std::move(*sources.checkpoint).load(team, field, sources.input || !settings.size.empty());
+    std::move(*sources.checkpoint).load(world, field, sources.input || !settings.size.empty());
   } else if (settings.keeps_bookmark()) {
-    first_checksum = apps::checksum_of(team, field);
+    first_checksum = apps::checksum_of(world, field);
   }
   state.method = settings.method_name;
   state.spacing = settings.spacing;
@@ -109,7 +109,7 @@ Problem problem_of(apps::Team& team, const CLI::App& app, Settings& settings) {
           first_checksum};
 }
 
-double largest_residual(apps::Team& team, const Plane& u, const Equation& equation) {
+double largest_residual(apps::World& world, const Plane& u, const Equation& equation) {
   const apps::Part& part = u.part();
   const double scale = 1 / (equation.spacing * equation.spacing);
   double largest = 0;
@@ -120,7 +120,7 @@ double largest_residual(apps::Team& team, const Plane& u, const Equation& equati
       largest = larger_of(largest, std::abs(f + (scale * (around - (4 * u(i, j))))));
     }
   }
-  for (const double of_rank : team.gather(largest)) largest = larger_of(largest, of_rank);
+  for (const double of_rank : world.gather(largest)) largest = larger_of(largest, of_rank);
   return largest;
 }
 

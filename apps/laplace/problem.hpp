@@ -20,9 +20,9 @@ struct Problem {
 
 /// Reads or makes this rank's part of what `settings` ask for. Under `--resume`, it completes them
 /// with the flags that `app` was not given. Throws if the run would not fit into memory.
-Problem problem_of(apps::Team& team, const CLI::App& app, Settings& settings);
+Problem problem_of(apps::World& world, const CLI::App& app, Settings& settings);
 
 /// The largest |f + u_xx + u_yy| among the unknowns of all ranks.
-double largest_residual(apps::Team& team, const apps::Plane& u, const Equation& equation);
+double largest_residual(apps::World& world, const apps::Plane& u, const Equation& equation);
 
 }  // namespace millrace::laplace

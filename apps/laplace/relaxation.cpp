@@ -17,24 +17,24 @@ struct MeanOfNeighbours {
 
 }  // namespace
 
-void with_solver(apps::Team& team, apps::Plane& field, const Equation& equation,
+void with_solver(apps::World& world, apps::Plane& field, const Equation& equation,
                  const Method& method, const Options& options,
                  const std::function<void(const Solver&)>& use) {
   const Executor exec(options);
   const apps::Part& part = field.part();
   const HostGrid<double> u(field.values().data(), part.held().count(), part.columns());
-  const GridOptions grid{.ranks = team.ranks()};
-  team.agree();
+  const GridOptions grid{.ranks = world.ranks()};
+  world.agree();
 
   const auto run = [&](const auto& update, double omega) {
     GridSolver solver(exec, u, update, grid);
     const auto solve_from = [&](const SolveOptions& until, Bookmark* bookmark) {
-      team.agree();
+      world.agree();
       return bookmark != nullptr ? solver.resume(until, *bookmark) : solver.solve(until);
     };
     const auto usage = [&] {
       const Statistics statistics = exec.statistics();
-      return apps::Usage::of(team, statistics.chunks > 0, statistics);
+      return apps::Usage::of(world, statistics.chunks > 0, statistics);
     };
     use({omega, solve_from, usage});
   };

@@ -37,7 +37,7 @@ struct Solver {
 };
 
 /// Calls `use` with a solver for the unknowns of `field`. Kokkos must be running.
-void with_solver(apps::Team& team, apps::Plane& field, const Equation& equation,
+void with_solver(apps::World& world, apps::Plane& field, const Equation& equation,
                  const Method& method, const Options& options,
                  const std::function<void(const Solver&)>& use);
 

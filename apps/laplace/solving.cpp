@@ -11,9 +11,9 @@
 namespace millrace::laplace {
 namespace {
 
-SolveReport solve_with_checkpoints(apps::Team& team, const Solver& solver, SolveOptions options,
+SolveReport solve_with_checkpoints(apps::World& world, const Solver& solver, SolveOptions options,
                                    Problem& problem, const apps::CheckpointFlags& flags) {
-  apps::CheckpointWriter writer(team, flags, "laplace", problem.first_checksum);
+  apps::CheckpointWriter writer(world, flags, "laplace", problem.first_checksum);
   State& state = problem.state;
   state.omega = solver.omega;
   options.stop = writer.stop();
@@ -28,40 +28,40 @@ SolveReport solve_with_checkpoints(apps::Team& team, const Solver& solver, Solve
   }
 }
 
-Outcome solve_under(Schedule schedule, apps::Team& team, apps::Plane& field, Problem& problem,
+Outcome solve_under(Schedule schedule, apps::World& world, apps::Plane& field, Problem& problem,
                     const Settings& settings) {
   apps::ProgressBar bar;
   SolveOptions options = settings.solve;
   options.schedule = schedule;
-  if (team.size() == 1 && apps::ProgressBar::wanted()) {
+  if (world.size() == 1 && apps::ProgressBar::wanted()) {
     options.observer = apps::progress_on(bar, settings.solve);
   }
 
   Outcome outcome;
   outcome.schedule = schedule;
   outcome.resumed_at = problem.state.sweeps();
-  with_solver(team, field, problem.equation, settings.method(), settings.executor_options(),
+  with_solver(world, field, problem.equation, settings.method(), settings.executor_options(),
               [&](const Solver& solver) {
                 Bookmark* bookmark = settings.keeps_bookmark() ? &problem.state.bookmark : nullptr;
                 outcome.omega = solver.omega;
                 outcome.report = settings.checkpoints.file.empty()
                                      ? solver.solve(options, bookmark)
-                                     : solve_with_checkpoints(team, solver, options, problem,
+                                     : solve_with_checkpoints(world, solver, options, problem,
                                                               settings.checkpoints);
                 outcome.usage = solver.usage();
               });
-  outcome.mean = apps::mean_of(team, field);
-  outcome.residual = largest_residual(team, field, problem.equation);
+  outcome.mean = apps::mean_of(world, field);
+  outcome.residual = largest_residual(world, field, problem.equation);
   return outcome;
 }
 
 }  // namespace
 
-Outcome solve_problem(apps::Team& team, Problem& problem, const Settings& settings) {
-  return solve_under(settings.solve.schedule, team, problem.field, problem, settings);
+Outcome solve_problem(apps::World& world, Problem& problem, const Settings& settings) {
+  return solve_under(settings.solve.schedule, world, problem.field, problem, settings);
 }
 
-std::vector<Outcome> solve_under_each(apps::Team& team, Problem& problem,
+std::vector<Outcome> solve_under_each(apps::World& world, Problem& problem,
                                       const Settings& settings) {
   std::vector<Outcome> all(apps::schedule_names.size());
   const auto chosen = static_cast<std::size_t>(settings.solve.schedule);
@@ -69,9 +69,9 @@ std::vector<Outcome> solve_under_each(apps::Team& team, Problem& problem,
     if (number == chosen) continue;
     apps::Plane copy(problem.field.part());
     std::ranges::copy(problem.field.values(), copy.values().begin());
-    all[number] = solve_under(static_cast<Schedule>(number), team, copy, problem, settings);
+    all[number] = solve_under(static_cast<Schedule>(number), world, copy, problem, settings);
   }
-  all[chosen] = solve_problem(team, problem, settings);
+  all[chosen] = solve_problem(world, problem, settings);
   return all;
 }
 

@@ -20,9 +20,10 @@ struct Outcome {
 };
 
 /// Under `--schedule`, from and with checkpoints if `settings` name them.
-Outcome solve_problem(apps::Team& team, Problem& problem, const Settings& settings);
+Outcome solve_problem(apps::World& world, Problem& problem, const Settings& settings);
 
 /// Under each schedule, in their order. The field gets the result of `--schedule`.
-std::vector<Outcome> solve_under_each(apps::Team& team, Problem& problem, const Settings& settings);
+std::vector<Outcome> solve_under_each(apps::World& world, Problem& problem,
+                                      const Settings& settings);
 
 }  // namespace millrace::laplace

@@ -1,4 +1,4 @@
-#include "common/team.hpp"
+#include "common/world.hpp"
 
 #include <algorithm>
 #include <limits>
@@ -14,18 +14,14 @@ constexpr double patience_seconds = 10;
 
 }  // namespace
 
-Team::Team([[maybe_unused]] bool wanted) {
+World::World([[maybe_unused]] bool wanted) {
 #ifdef MILLRACE_HAS_MPI
   if (wanted) network_ = start_mpi();
 #endif
   if (network_) ranks_ = network_->ranks();
 }
 
-int Team::rank() const { return ranks_.rank(); }
-int Team::size() const { return ranks_.size(); }
-Ranks::Share Team::share(Index rows) const { return ranks_.share(rows); }
-
-void Team::agree() {
+void World::agree() {
   if (!network_) return;
   const int vote =
       network_->least(no_failure, std::numeric_limits<double>::infinity()).value_or(no_failure);
@@ -34,23 +30,23 @@ void Team::agree() {
   throw std::runtime_error("another rank has failed");
 }
 
-std::string Team::broadcast(std::string text) {
+std::string World::broadcast(std::string text) {
   text.resize(broadcast(text.size()));
   if (network_) network_->broadcast(std::as_writable_bytes(std::span(text)), 0);
   return text;
 }
 
-bool Team::any(bool own) {
+bool World::any(bool own) {
   const std::vector<int> all = gather(own ? 1 : 0);
   return std::find(all.begin(), all.end(), 1) != all.end();
 }
 
-double Team::sum_on_node(double own) {
+double World::sum_on_node(double own) {
   agree();
   return network_ ? network_->sum_on_node(own) : own;
 }
 
-std::vector<std::uint8_t> Team::concatenate(std::vector<std::uint8_t> own) {
+std::vector<std::uint8_t> World::concatenate(std::vector<std::uint8_t> own) {
   if (!network_) return own;
   const std::vector<int> counts = gather(static_cast<int>(own.size()));
   std::vector<std::uint8_t> all(leads() ? std::reduce(counts.begin(), counts.end()) : 0);
@@ -60,7 +56,7 @@ std::vector<std::uint8_t> Team::concatenate(std::vector<std::uint8_t> own) {
   return all;
 }
 
-int Team::fail(bool is_echo, const std::function<int()>& explain) {
+int World::fail(bool is_echo, const std::function<int()>& explain) {
   if (!network_) return explain();
   if (!culprit_) {
     const auto vote = network_->least(rank() + (is_echo ? size() : 0), patience_seconds);

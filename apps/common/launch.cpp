@@ -1,4 +1,4 @@
-#include "common/team_app.hpp"
+#include "common/launch.hpp"
 
 #include <fmt/format.h>
 
@@ -28,11 +28,11 @@ Launch launch_in_environment() {
 }
 
 /// Ranks with other flags would wait for each other in different places.
-void require_same_flags(Team& team, const CLI::App& app) {
+void require_same_flags(World& world, const CLI::App& app) {
   for (const CLI::Option* flag : app.get_options()) {
     const std::string name = flag->get_name();
     const std::string own = fmt::format("{}:{}", flag->count(), fmt::join(flag->results(), " "));
-    if (name != "--memory-limit" && team.broadcast(own) != own) {
+    if (name != "--memory-limit" && world.broadcast(own) != own) {
       throw std::runtime_error(name + " differs from that of rank 0; only --memory-limit may");
     }
   }
@@ -40,11 +40,11 @@ void require_same_flags(Team& team, const CLI::App& app) {
 
 }  // namespace
 
-int run_team_app(CLI::App& app, std::span<char* const> arguments,
-                 const std::function<void(Team&, std::vector<std::string>)>& run) {
+int run_on_ranks(CLI::App& app, std::span<char* const> arguments,
+                 const std::function<void(World&, std::vector<std::string>)>& run) {
   const Launch launch = launch_in_environment();
-  Team team(launch.size > 1);
-  if (team.size() < launch.size) {
+  World world(launch.size > 1);
+  if (world.size() < launch.size) {
     // If the others failed too, the launcher might end the first before it has said why.
     if (launch.rank != 0) return 0;
     fmt::print(stderr, "{}: cannot run as {} ranks, as it was built without this launcher's MPI\n",
@@ -53,14 +53,14 @@ int run_team_app(CLI::App& app, std::span<char* const> arguments,
   }
   try {
     parse_and_run(app, arguments, [&](std::vector<std::string> kokkos_arguments) {
-      require_same_flags(team, app);
-      run(team, std::move(kokkos_arguments));
+      require_same_flags(world, app);
+      run(world, std::move(kokkos_arguments));
     });
-    team.agree();
+    world.agree();
     return 0;
   } catch (const std::exception& error) {
-    return team.fail(dynamic_cast<const RankError*>(&error) != nullptr, [&] {
-      return explain(app, error, team.leads() ? "" : fmt::format("rank {}: ", team.rank()));
+    return world.fail(dynamic_cast<const RankError*>(&error) != nullptr, [&] {
+      return explain(app, error, world.leads() ? "" : fmt::format("rank {}: ", world.rank()));
     });
   }
 }

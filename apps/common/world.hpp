@@ -14,16 +14,15 @@ namespace millrace::apps {
 ///
 /// Any rank may throw at any time. It then calls `fail`, which the others meet in their next
 /// `agree`. Each collective call here starts with that, and it must precede each of the library's.
-class Team {
+class World {
  public:
   /// Starts MPI if it is `wanted` and the build has it.
-  explicit Team(bool wanted);
+  explicit World(bool wanted);
 
   [[nodiscard]] const Ranks& ranks() const { return ranks_; }
-  [[nodiscard]] int rank() const;
-  [[nodiscard]] int size() const;
+  [[nodiscard]] int rank() const { return ranks_.rank(); }
+  [[nodiscard]] int size() const { return ranks_.size(); }
   [[nodiscard]] bool leads() const { return rank() == 0; }
-  [[nodiscard]] Ranks::Share share(Index rows) const;
 
   /// Waits for all ranks, and throws if one has failed.
   void agree();
