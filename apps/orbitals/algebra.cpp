@@ -6,7 +6,7 @@
 #include <KokkosBlas3_trsm.hpp>
 #include <stdexcept>
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 void multiply(const char* op_a, const DeviceMatrix& a, const char* op_b, const DeviceMatrix& b,
               const DeviceMatrix& c, double alpha, double beta) {
@@ -33,4 +33,4 @@ void solve_lower(const char* op, const HostMatrix& lower, const HostMatrix& b) {
   KokkosBlas::trsm("L", "L", op, "N", 1.0, lower, b);
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -3,7 +3,7 @@
 #include "orbitals/arrays.hpp"
 
 // All calls into Kokkos Kernels, each for one set of types, as every other set is compiled anew.
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// c = alpha op(a) op(b) + beta c, where each op is "N", "T" or "C" as in BLAS.
 void multiply(const char* op_a, const DeviceMatrix& a, const char* op_b, const DeviceMatrix& b,
@@ -19,4 +19,4 @@ void factor_cholesky(const HostMatrix& matrix);
 /// b = op(L)⁻¹ b.
 void solve_lower(const char* op, const HostMatrix& lower, const HostMatrix& b);
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -3,7 +3,7 @@
 #include <Kokkos_Core.hpp>
 #include <millrace/core/index.hpp>
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 using Complex = Kokkos::complex<double>;
 using OrbitalSpace = Kokkos::DefaultExecutionSpace;
@@ -46,4 +46,4 @@ void for_each_entry(const char* label, Index rows, Index columns, const Body& bo
   Kokkos::parallel_for(label, Entries({0, 0}, {rows, columns}, {256, 1}), body);
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

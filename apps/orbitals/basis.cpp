@@ -11,7 +11,7 @@
 
 #include "common/memory.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 /// Counts in floating point, which cannot overflow, and before anything large is allocated.
@@ -23,8 +23,8 @@ void check_size(const BandProblem& problem, const Basis& basis, double bands) {
   // The complex arrays of state.hpp, with the real tables rounded up to a few more columns.
   const double numbers = (waves * ((4 * bands) + (6 * block) + projectors + 10)) +
                          (points * ((3 * block) + 1)) + (5 * bands * bands);
-  require_memory(numbers * sizeof(std::complex<double>), "the orbitals need about",
-                 "lower --cutoff, --cells, --bands or --block");
+  apps::require_memory(numbers * sizeof(std::complex<double>), "the orbitals need about",
+                       "lower --cutoff, --cells, --bands or --block");
   if (std::max({points * block, waves * bands, waves * projectors}) >
       std::numeric_limits<int>::max()) {
     throw std::runtime_error(
@@ -87,4 +87,4 @@ Basis make_basis(const BandProblem& problem) {
   return basis;
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

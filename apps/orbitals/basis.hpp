@@ -5,7 +5,7 @@
 
 #include "orbitals/problem.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 struct PlaneWave {
   /// k + G.
@@ -33,4 +33,4 @@ struct Basis {
 /// \throws std::runtime_error if there are fewer waves than bands, or too many for the memory.
 Basis make_basis(const BandProblem& problem);
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -6,7 +6,7 @@
 #include <stdexcept>
 #include <vector>
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 /// The real symmetric T in A = Q T Q†. `beside[i]` couples i and i + 1.
@@ -143,4 +143,4 @@ void find_eigenvectors(const HostMatrix& matrix, const HostMatrix& vectors) {
   }
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -4,7 +4,7 @@
 
 // A transform is one matrix product for each axis. Each also moves its axis from the fastest place
 // to the slowest, or back, which brings up the next: (x, y, z, orbital) becomes (orbital, x, y, z).
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 DeviceMatrix axis_to_grid(const Resident& state, const HostMatrix& phases, const DeviceMatrix& in,
@@ -129,4 +129,4 @@ void add_potential(const Resident& state, const DeviceMatrix& orbitals,
   }
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -3,7 +3,7 @@
 #include "orbitals/resident.hpp"
 
 // Each function takes at most one block of orbitals.
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// Builds the projectors and clears the box. It comes before all other calls.
 void prepare_hamiltonian(const Resident& state);
@@ -20,4 +20,4 @@ void apply_kinetic(const Resident& state, const DeviceMatrix& orbitals, const De
 /// result += V orbitals.
 void add_potential(const Resident& state, const DeviceMatrix& orbitals, const DeviceMatrix& result);
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -8,24 +8,24 @@
 #include "common/progress_bar.hpp"
 #include "orbitals/report.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
-void add_flags(CLI::App& app, OrbitalSettings& settings) {
+void add_flags(CLI::App& app, Settings& settings) {
   const auto add_whole = [&](const char* flag, auto& value, Index least, Index most,
                              const char* help) {
     const std::string text = value < least ? help : fmt::format("{} (default: {})", help, value);
-    app.add_option(flag, value, text)->option_text("N")->transform(decimal(least, most));
+    app.add_option(flag, value, text)->option_text("N")->transform(apps::decimal(least, most));
   };
   const auto add_real = [&](const char* flag, const char* name, double& value, double least,
                             double most, const char* help) {
     app.add_option(flag, value, fmt::format("{} (default: {})", help, value))
         ->option_text(name)
-        ->check(real_number(least, most));
+        ->check(apps::real_number(least, most));
   };
   const auto add_reals = [&](const char* flag, const char* names, auto& values, double most,
                              const char* help) {
-    app.add_option(flag, values, help)->option_text(names)->check(real_number(-most, most));
+    app.add_option(flag, values, help)->option_text(names)->check(apps::real_number(-most, most));
   };
 
   BandProblem& p = settings.problem;
@@ -49,18 +49,18 @@ void add_flags(CLI::App& app, OrbitalSettings& settings) {
 }
 
 /// The bar shows the digits gained, of those between the first residual and the tolerance.
-BandSolution solve_with_progress(const OrbitalSettings& settings, const Basis& basis) {
-  ProgressBar bar;
+BandSolution solve_with_progress(const Settings& settings, const Basis& basis) {
+  apps::ProgressBar bar;
   double first = 0;
   return find_bands(settings.problem, basis, settings.executor_options(), [&](double residual) {
     const double tolerance = settings.problem.tolerance;
-    if (!ProgressBar::wanted() || residual <= tolerance) return;
+    if (!apps::ProgressBar::wanted() || residual <= tolerance) return;
     first = std::max(first, residual);
     bar.show(std::log(first / residual) / std::log(first / tolerance));
   });
 }
 
-void run(const OrbitalSettings& settings) {
+void run(const Settings& settings) {
   const Basis basis = make_basis(settings.problem);
   const BandSolution solution = solve_with_progress(settings, basis);
   print_bands(settings, basis, solution);
@@ -71,14 +71,14 @@ void run(const OrbitalSettings& settings) {
 }
 
 }  // namespace
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a faulty flag table.
-  using namespace millrace::apps;
+  using namespace millrace;
   CLI::App app("Finds the lowest bands of a model crystal in plane waves.", "millrace-orbitals");
-  OrbitalSettings settings;
-  add_flags(app, settings);
-  return run_app(app, std::span(argv, argc), [&](std::vector<std::string> kokkos_arguments) {
-    with_kokkos(std::move(kokkos_arguments), [&] { run(settings); });
+  orbitals::Settings settings;
+  orbitals::add_flags(app, settings);
+  return apps::run_app(app, std::span(argv, argc), [&](std::vector<std::string> kokkos_arguments) {
+    apps::with_kokkos(std::move(kokkos_arguments), [&] { orbitals::run(settings); });
   });
 }

@@ -10,8 +10,8 @@
 namespace millrace {
 
 template <>
-struct mapper<apps::Species> {
-  static auto describe(apps::Species& s) {
+struct mapper<orbitals::Species> {
+  static auto describe(orbitals::Species& s) {
     return std::tuple(to(s.x).label("x"), to(s.y).label("y"), to(s.z).label("z"), to(s.radial),
                       alloc(s.projectors), alloc(s.projections), alloc(s.coupled),
                       tofrom(s.population));
@@ -19,15 +19,15 @@ struct mapper<apps::Species> {
 };
 
 template <>
-struct mapper<apps::Channel> {
-  static auto describe(apps::Channel& c) {
+struct mapper<orbitals::Channel> {
+  static auto describe(orbitals::Channel& c) {
     return std::tuple(to(c.harmonic), to(c.coupling).label("coupling"), from(c.energy));
   }
 };
 
 template <>
-struct mapper<apps::Potential> {
-  static auto describe(apps::Potential& p) {
+struct mapper<orbitals::Potential> {
+  static auto describe(orbitals::Potential& p) {
     return std::tuple(to(p.local), tofrom(p.density), to(p.phase_x), to(p.phase_y), to(p.phase_z),
                       alloc(p.box), alloc(p.ping), alloc(p.pong), tofrom(p.channels),
                       tofrom(p.species));
@@ -35,8 +35,8 @@ struct mapper<apps::Potential> {
 };
 
 template <>
-struct mapper<apps::Descriptor> {
-  static auto describe(apps::Descriptor& d) {
+struct mapper<orbitals::Descriptor> {
+  static auto describe(orbitals::Descriptor& d) {
     return std::tuple(to(d.gx), to(d.gy), to(d.gz), to(d.kinetic), to(d.slot), to(d.occupation),
                       from(d.kinetic_energy), from(d.variance), alloc(d.trial), alloc(d.h_trial),
                       from(d.overlap), from(d.hamiltonian), to(d.rotation), alloc(d.residual),
@@ -47,8 +47,8 @@ struct mapper<apps::Descriptor> {
 };
 
 template <>
-struct mapper<apps::Orbitals> {
-  static auto describe(apps::Orbitals& o) {
+struct mapper<orbitals::Orbitals> {
+  static auto describe(orbitals::Orbitals& o) {
     return std::tuple(alloc(o.psi), alloc(o.h_psi), from(o.energies), tofrom(o.descriptor));
   }
 };

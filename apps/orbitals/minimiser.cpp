@@ -6,7 +6,7 @@
 #include "orbitals/hamiltonian.hpp"
 #include "orbitals/step_rule.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 /// How often a block moves between two rotations of the subspace.
@@ -143,4 +143,4 @@ void minimise_residuals(const Resident& state, Block block) {
   }
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

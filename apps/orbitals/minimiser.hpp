@@ -2,7 +2,7 @@
 
 #include "orbitals/resident.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// Fills the block of `trial` and `h_trial` with smooth noise that depends only on the seed, and
 /// is damped at kinetic energies above `energy_scale`.
@@ -12,4 +12,4 @@ void start_randomly(const Resident& state, Block block, Index seed, double energ
 /// Each differs from its own only outside the span of all, so they stay independent.
 void minimise_residuals(const Resident& state, Block block);
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

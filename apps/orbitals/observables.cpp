@@ -3,7 +3,7 @@
 #include "orbitals/algebra.hpp"
 #include "orbitals/hamiltonian.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 /// The sum of occupation × |value|² over a block, whose values lie `stride` apart.
@@ -78,4 +78,4 @@ void measure_charge(const Resident& state, Block block) {
       });
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -2,7 +2,7 @@
 
 #include "orbitals/resident.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// Computes `h_psi` afresh, and from it the block's energies, kinetic energies and variances.
 void measure_energies(const Resident& state, Block block);
@@ -10,4 +10,4 @@ void measure_energies(const Resident& state, Block block);
 /// Adds the block to the density and to the atoms' populations, and sets its channels' energies.
 void measure_charge(const Resident& state, Block block);
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -3,7 +3,7 @@
 #include <array>
 #include <millrace/core/index.hpp>
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// A crystal, the bands that are wanted of it, and how to find them. Energies are in rydberg and
 /// lengths in bohr, so that the kinetic energy is -∇².
@@ -29,4 +29,4 @@ struct BandProblem {
   Index seed = 1;
 };
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

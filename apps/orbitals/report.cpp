@@ -4,7 +4,7 @@
 
 #include <numeric>
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 const char* status_of(const BandSolution& solution) {
@@ -68,10 +68,9 @@ void print_text(const Basis& basis, const BandSolution& solution) {
 
 }  // namespace
 
-void print_bands(const OrbitalSettings& settings, const Basis& basis,
-                 const BandSolution& solution) {
+void print_bands(const Settings& settings, const Basis& basis, const BandSolution& solution) {
   (settings.json ? print_json : print_text)(basis, solution);
   if (settings.report) fmt::print(settings.json ? stderr : stdout, "{}", solution.mapping_report);
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -2,7 +2,7 @@
 
 #include "orbitals/mappers.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// The state while a region holds it. Kernels reach everything through `root`; Kokkos Kernels gets
 /// Views of single members.
@@ -37,4 +37,4 @@ struct Resident {
   }
 };
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

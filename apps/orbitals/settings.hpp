@@ -3,12 +3,12 @@
 #include "common/command_line.hpp"
 #include "orbitals/problem.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// The command line of millrace-orbitals.
-struct OrbitalSettings : CommonFlags {
+struct Settings : apps::CommonFlags {
   BandProblem problem;
   bool report = false;
 };
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -10,7 +10,7 @@
 #include "orbitals/observables.hpp"
 #include "orbitals/subspace.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 double residual_of(const Orbitals& orbitals, int band) {
@@ -105,4 +105,4 @@ BandSolution find_bands(const BandProblem& problem, const Basis& basis, const Op
   return solution;
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

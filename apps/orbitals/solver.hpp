@@ -9,7 +9,7 @@
 
 #include "orbitals/basis.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// Sums over the wanted bands, with one electron in each.
 struct Totals {
@@ -43,4 +43,4 @@ struct BandSolution {
 BandSolution find_bands(const BandProblem& problem, const Basis& basis, const Options& options,
                         const std::function<void(double)>& progress);
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -4,7 +4,7 @@
 #include <numbers>
 #include <string>
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 using std::numbers::pi;
@@ -154,4 +154,4 @@ Orbitals make_orbitals(const BandProblem& problem, const Basis& basis) {
           .descriptor = make_descriptor(problem, basis)};
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

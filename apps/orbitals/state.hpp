@@ -5,7 +5,7 @@
 #include "orbitals/arrays.hpp"
 #include "orbitals/basis.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 inline constexpr int species_count = 2;
 /// s, px, py and pz.
@@ -97,4 +97,4 @@ struct Orbitals {
 /// Fills the tables, and leaves what the device computes untouched.
 Orbitals make_orbitals(const BandProblem& problem, const Basis& basis);
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

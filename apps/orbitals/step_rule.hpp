@@ -3,7 +3,7 @@
 #include "orbitals/arrays.hpp"
 
 // How far one orbital y goes along a new direction d and along its last move m.
-namespace millrace::apps {
+namespace millrace::orbitals {
 
 /// The step from y to y + direction d + move m.
 struct Stride {
@@ -99,9 +99,9 @@ KOKKOS_INLINE_FUNCTION Stride choose_stride(const StepForms& f) {
   return safe ? diis : descent;
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals
 
 template <>
-struct Kokkos::reduction_identity<millrace::apps::StepForms> {
-  KOKKOS_FUNCTION static millrace::apps::StepForms sum() { return {}; }
+struct Kokkos::reduction_identity<millrace::orbitals::StepForms> {
+  KOKKOS_FUNCTION static millrace::orbitals::StepForms sum() { return {}; }
 };

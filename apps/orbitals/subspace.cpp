@@ -3,7 +3,7 @@
 #include "orbitals/algebra.hpp"
 #include "orbitals/eigensystem.hpp"
 
-namespace millrace::apps {
+namespace millrace::orbitals {
 namespace {
 
 /// Sets each pair of mirrored entries to `entry(below, above)` and to its counterpart.
@@ -43,4 +43,4 @@ void rotate_subspace(const Resident& state) {
   multiply("N", trial, "N", state.whole(d.rotation), state.whole(state.host.psi));
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::orbitals

@@ -5,7 +5,7 @@
 #include <millrace/millrace.hpp>
 #include <sstream>
 
-namespace millrace::apps {
+namespace millrace::stencil {
 namespace {
 
 using Space = Kokkos::DefaultExecutionSpace;
@@ -135,16 +135,16 @@ void make_field(double* field, const std::array<Index, 3>& extents) {
 }
 
 StreamedRun run_streamed(const Problem& problem, const Options& options) {
-  return problem.scalar == Scalar::float32 ? stream<float>(problem, options)
-                                           : stream<double>(problem, options);
+  return problem.scalar == apps::Scalar::float32 ? stream<float>(problem, options)
+                                                 : stream<double>(problem, options);
 }
 
 double run_plain(const Problem& problem) {
-  return problem.scalar == Scalar::float32 ? plain<float>(problem) : plain<double>(problem);
+  return problem.scalar == apps::Scalar::float32 ? plain<float>(problem) : plain<double>(problem);
 }
 
 bool same_results(const Problem& a, const Problem& b) {
-  return a.scalar == Scalar::float32 ? same<float>(a, b) : same<double>(a, b);
+  return a.scalar == apps::Scalar::float32 ? same<float>(a, b) : same<double>(a, b);
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::stencil

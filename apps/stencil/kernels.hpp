@@ -9,11 +9,11 @@
 
 #include "common/npy.hpp"
 
-namespace millrace::apps {
+namespace millrace::stencil {
 
 /// Steps of the stencil on volumes in host memory.
 struct Problem {
-  Scalar scalar = Scalar::float64;
+  apps::Scalar scalar = apps::Scalar::float64;
   /// In the order of memory, the fastest first. The stencil gives the same bits either way round.
   std::array<Index, 3> extents = {};
   int steps = 1;
@@ -44,4 +44,4 @@ double run_plain(const Problem& problem);
 /// Whether two results are equal, where one NaN is as good as another.
 bool same_results(const Problem& a, const Problem& b);
 
-}  // namespace millrace::apps
+}  // namespace millrace::stencil

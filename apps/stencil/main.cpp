@@ -7,7 +7,7 @@
 #include "stencil/report.hpp"
 #include "stencil/volumes.hpp"
 
-namespace millrace::apps {
+namespace millrace::stencil {
 namespace {
 
 void add_flags(CLI::App& app, Settings& settings) {
@@ -15,17 +15,17 @@ void add_flags(CLI::App& app, Settings& settings) {
                                      "Make a float64 field of this shape (default: 256 256 256)")
                           ->expected(3)
                           ->option_text("NX NY NZ")
-                          ->transform(decimal(1, Index{1} << 40U));
+                          ->transform(apps::decimal(1, Index{1} << 40U));
   app.add_option("--input", settings.input, "Read a float32 or float64 volume from a .npy file")
       ->type_name("FILE")
-      ->check(file_name())
+      ->check(apps::file_name())
       ->excludes(size);
   app.add_option("--output", settings.output, "Write the result as a .npy file")
       ->type_name("FILE")
-      ->check(file_name());
+      ->check(apps::file_name());
   app.add_option("--steps", settings.steps, "How often to apply the stencil (default: 1)")
       ->option_text("N")
-      ->transform(decimal(0, std::numeric_limits<int>::max()));
+      ->transform(apps::decimal(0, std::numeric_limits<int>::max()));
   app.add_flag("--compare", settings.compare, "Also run plain Kokkos, and compare");
   app.add_flag("--plan", settings.plan, "Print how a step is cut into chunks");
   settings.add_to(app);
@@ -43,9 +43,9 @@ void check_trace_path(const Settings& settings) {
 }
 
 StreamedRun stream_with_progress(const Problem& problem, Options options) {
-  ProgressBar bar;
+  apps::ProgressBar bar;
   int finished_steps = 0;
-  if (ProgressBar::wanted()) {
+  if (apps::ProgressBar::wanted()) {
     options.progress = [&](const Progress& progress) {
       if (progress.total == 0) return;
       const double part = static_cast<double>(progress.done) / static_cast<double>(progress.total);
@@ -57,7 +57,7 @@ StreamedRun stream_with_progress(const Problem& problem, Options options) {
 }
 
 void run(const Settings& settings) {
-  std::optional<OutputFile> trace;
+  std::optional<apps::OutputFile> trace;
   if (!settings.trace.empty()) {
     check_trace_path(settings);
     trace.emplace(settings.trace);
@@ -81,14 +81,14 @@ void run(const Settings& settings) {
 }
 
 }  // namespace
-}  // namespace millrace::apps
+}  // namespace millrace::stencil
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a faulty flag table.
-  using namespace millrace::apps;
+  using namespace millrace;
   CLI::App app("Streams a 3D volume through a 7-point stencil.", "millrace-stencil");
-  Settings settings;
-  add_flags(app, settings);
-  return run_app(app, std::span(argv, argc), [&](std::vector<std::string> kokkos_arguments) {
-    with_kokkos(std::move(kokkos_arguments), [&] { run(settings); });
+  stencil::Settings settings;
+  stencil::add_flags(app, settings);
+  return apps::run_app(app, std::span(argv, argc), [&](std::vector<std::string> kokkos_arguments) {
+    apps::with_kokkos(std::move(kokkos_arguments), [&] { stencil::run(settings); });
   });
 }

@@ -4,14 +4,16 @@
 
 #include <iostream>
 
-namespace millrace::apps {
+namespace millrace::stencil {
 namespace {
 
-const char* name_of(Scalar scalar) { return scalar == Scalar::float32 ? "float32" : "float64"; }
+const char* name_of(apps::Scalar scalar) {
+  return scalar == apps::Scalar::float32 ? "float32" : "float64";
+}
 
 double mebibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1U << 20U); }
 
-void print_json(const Settings& settings, const ArrayFormat& format, const StreamedRun& run,
+void print_json(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
                 const std::optional<Comparison>& comparison) {
   const Statistics& statistics = run.statistics;
   fmt::print(R"({{"shape": [{}], "dtype": "{}", "steps": {}, "space": "{}", "seconds": {}, )"
@@ -26,7 +28,7 @@ void print_json(const Settings& settings, const ArrayFormat& format, const Strea
   fmt::print("}}\n");
 }
 
-void print_text(const Settings& settings, const ArrayFormat& format, const StreamedRun& run,
+void print_text(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
                 const std::optional<Comparison>& comparison) {
   const Statistics& statistics = run.statistics;
   fmt::print("{} {} ({:.1f} MiB), {} step{} on {}\n", fmt::join(format.shape, " x "),
@@ -51,10 +53,10 @@ void print_text(const Settings& settings, const ArrayFormat& format, const Strea
 
 }  // namespace
 
-void print_report(const Settings& settings, const ArrayFormat& format, const StreamedRun& run,
+void print_report(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
                   const std::optional<Comparison>& comparison) {
   if (settings.plan) (settings.json ? std::cerr : std::cout) << run.plan;
   (settings.json ? print_json : print_text)(settings, format, run, comparison);
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::stencil

@@ -6,7 +6,7 @@
 #include "stencil/kernels.hpp"
 #include "stencil/settings.hpp"
 
-namespace millrace::apps {
+namespace millrace::stencil {
 
 struct Comparison {
   double plain_seconds = 0;
@@ -14,7 +14,7 @@ struct Comparison {
 };
 
 /// Prints the result to standard output, for people or as JSON.
-void print_report(const Settings& settings, const ArrayFormat& format, const StreamedRun& run,
+void print_report(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
                   const std::optional<Comparison>& comparison);
 
-}  // namespace millrace::apps
+}  // namespace millrace::stencil

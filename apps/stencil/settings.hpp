@@ -6,10 +6,10 @@
 
 #include "common/command_line.hpp"
 
-namespace millrace::apps {
+namespace millrace::stencil {
 
 /// The command line of millrace-stencil.
-struct Settings : CommonFlags {
+struct Settings : apps::CommonFlags {
   std::vector<Index> size{256, 256, 256};
   std::filesystem::path input;
   std::filesystem::path output;
@@ -18,4 +18,4 @@ struct Settings : CommonFlags {
   bool plan = false;
 };
 
-}  // namespace millrace::apps
+}  // namespace millrace::stencil

@@ -6,12 +6,12 @@
 
 #include "common/memory.hpp"
 
-namespace millrace::apps {
+namespace millrace::stencil {
 
 Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
   if (!settings.input.empty()) {
-    const NpyArray array =
-        parse_npy(mappings_.emplace_back(Mapping::read(settings.input)).bytes(), settings.input);
+    const apps::NpyArray array = apps::parse_npy(
+        mappings_.emplace_back(apps::Mapping::read(settings.input)).bytes(), settings.input);
     format_ = array.format;
     problem_.input = array.data.data();
     if (format_.shape.size() != 3) {
@@ -30,16 +30,17 @@ Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
   const bool needs_scratch = settings.steps > 1;
   const std::array needed{true, settings.input.empty(), needs_scratch, settings.compare};
   if (!on_disk) {
-    require_memory(static_cast<double>(bytes * std::ranges::count(needed, true)),
-                   "the volumes need", "with --output they lie on disk");
+    apps::require_memory(static_cast<double>(bytes * std::ranges::count(needed, true)),
+                         "the volumes need", "with --output they lie on disk");
   }
   // An output file that is never committed leaves only its mapping.
   const auto volume = [&] {
-    return keep(on_disk ? OutputFile(settings.output).map(bytes) : Mapping::anonymous(bytes));
+    return keep(on_disk ? apps::OutputFile(settings.output).map(bytes)
+                        : apps::Mapping::anonymous(bytes));
   };
 
   if (on_disk) {
-    const std::string header = npy_header(format_);
+    const std::string header = apps::npy_header(format_);
     std::byte* file = keep(output_.emplace(settings.output).map(header.size() + bytes));
     problem_.result = std::ranges::copy(std::as_bytes(std::span(header)), file).out;
   } else {
@@ -59,8 +60,8 @@ void Volumes::commit() {
   if (output_) output_->commit();
 }
 
-std::byte* Volumes::keep(Mapping mapping) {
+std::byte* Volumes::keep(apps::Mapping mapping) {
   return mappings_.emplace_back(std::move(mapping)).bytes().data();
 }
 
-}  // namespace millrace::apps
+}  // namespace millrace::stencil

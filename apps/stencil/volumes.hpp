@@ -8,7 +8,7 @@
 #include "stencil/kernels.hpp"
 #include "stencil/settings.hpp"
 
-namespace millrace::apps {
+namespace millrace::stencil {
 
 /// The host volumes of a run. With an output file they lie on disk, and may exceed the memory.
 class Volumes {
@@ -16,7 +16,7 @@ class Volumes {
   /// Reads or makes the input. Kokkos must be running.
   explicit Volumes(const Settings& settings);
 
-  [[nodiscard]] const ArrayFormat& format() const { return format_; }
+  [[nodiscard]] const apps::ArrayFormat& format() const { return format_; }
   [[nodiscard]] const Problem& problem() const { return problem_; }
   /// The same problem with a result of its own; only under `--compare`.
   [[nodiscard]] const Problem& plain_problem() const { return plain_problem_; }
@@ -25,13 +25,13 @@ class Volumes {
   void commit();
 
  private:
-  std::byte* keep(Mapping mapping);
+  std::byte* keep(apps::Mapping mapping);
 
-  ArrayFormat format_;
-  std::optional<OutputFile> output_;
-  std::vector<Mapping> mappings_;
+  apps::ArrayFormat format_;
+  std::optional<apps::OutputFile> output_;
+  std::vector<apps::Mapping> mappings_;
   Problem problem_;
   Problem plain_problem_;
 };
 
-}  // namespace millrace::apps
+}  // namespace millrace::stencil
