@@ -2,6 +2,10 @@ find_package(CLI11 2 REQUIRED)
 find_package(PNG 1.6.22 REQUIRED)
 find_package(ZLIB REQUIRED)
 
+# The files are short, and would each spend most of their time on the same headers.
+set(CMAKE_UNITY_BUILD ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+
 # Only files with kernels link Kokkos, as nvcc then compiles them.
 add_library(millrace_app_readers STATIC
             common/checkpoint_format.cpp common/mapping.cpp common/memory.cpp common/npy.cpp
@@ -63,29 +67,18 @@ millrace_app(stencil HOST main.cpp report.cpp volumes.cpp KERNELS kernels.cpp)
 
 millrace_app(qcd HOST files.cpp main.cpp report.cpp
              KERNELS checks.cpp dslash.cpp experiment.cpp field.cpp plane_wave.cpp random.cpp)
-set_target_properties(millrace-qcd millrace_qcd_kernels
-                      PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 millrace_app(laplace HOST main.cpp problem.cpp report.cpp resumption.cpp settings.cpp solving.cpp
              KERNELS relaxation.cpp)
 millrace_app(heat HOST course.cpp frames.cpp main.cpp plate.cpp report.cpp KERNELS simulation.cpp)
 target_link_libraries(millrace-laplace PRIVATE millrace_app_planes)
 target_link_libraries(millrace-heat PRIVATE millrace_app_planes)
-set_target_properties(millrace_app_readers millrace_app_planes millrace-laplace millrace-heat
-                      PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
 
 if(TARGET Kokkos::kokkoskernels)
   millrace_app(orbitals HOST basis.cpp main.cpp report.cpp
                KERNELS algebra.cpp eigensystem.cpp hamiltonian.cpp minimiser.cpp observables.cpp
                        solver.cpp state.cpp subspace.cpp)
   target_link_libraries(millrace_orbitals_kernels PRIVATE Kokkos::kokkoskernels)
-  # The files are short, and would each spend most of their time on the same headers.
-  set_target_properties(millrace-orbitals millrace_orbitals_kernels
-                        PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  # -O3 spends long on variants of Kokkos Kernels that never run. nvcc takes only one such flag.
-  if(NOT Kokkos_ENABLE_CUDA)
-    target_compile_options(millrace_orbitals_kernels PRIVATE $<$<CONFIG:Release>:-O2>)
-  endif()
 else()
   message(STATUS "Skipping millrace-orbitals: it needs Kokkos Kernels (set KokkosKernels_ROOT)")
 endif()
@@ -95,11 +88,13 @@ if(TARGET millrace::sparse)
                           vector_file.cpp
                KERNELS machine.cpp)
   target_link_libraries(millrace_solve_kernels PRIVATE millrace::sparse)
-  set_target_properties(millrace-solve millrace_solve_kernels
-                        PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)
-  if(NOT Kokkos_ENABLE_CUDA)
-    target_compile_options(millrace_solve_kernels PRIVATE $<$<CONFIG:Release>:-O2>)
-  endif()
 else()
   message(STATUS "Skipping millrace-solve: it needs Kokkos Kernels (set KokkosKernels_ROOT)")
 endif()
+
+# -O3 spends long on variants of Kokkos Kernels that never run. nvcc takes only one such flag.
+foreach(kernels IN ITEMS millrace_orbitals_kernels millrace_solve_kernels)
+  if(TARGET ${kernels} AND NOT Kokkos_ENABLE_CUDA)
+    target_compile_options(${kernels} PRIVATE $<$<CONFIG:Release>:-O2>)
+  endif()
+endforeach()
