@@ -2,15 +2,13 @@
 
 import itertools
 import json
-import os
-import pty
-import subprocess
 import unittest
 from pathlib import Path
 
 import numpy as np
 
-from app_test import APP, AppTest
+from app_test import AppTest
+
 MAPPERS = Path(__file__).resolve().parents[2] / "apps/orbitals/mappers.hpp"
 
 # The characteristic values of Mathieu's equation for q = 1. Those of even order have period π.
@@ -135,7 +133,7 @@ class Orbitals(AppTest):
         self.assertIn("--max-steps", done.stderr)
 
     def test_a_run_that_cannot_work_says_why(self):
-        for flags, code, cause in [
+        self.assert_refused([
             ("--cutoff 1e6 --cells 16", 1, "GiB of memory"),
             ("--cutoff 4 --bands 8", 1, "7 plane waves, too few for 8 bands"),
             ("--cutoff 0 --k-point 0.5 0.5 0.5", 1, "0 plane waves"),
@@ -152,17 +150,11 @@ class Orbitals(AppTest):
             ("--k-point 0 0", 2, "--k-point"),
             ("--anion 1", 2, "--anion"),
             ("--memory-limit 1GiB", 2, "--memory-limit"),
-        ]:
-            with self.subTest(flags=flags):
-                done = self.run_app(flags, code)
-                self.assertIn(cause, done.stderr)
-                self.assertEqual(done.stdout, "")
+        ])
 
     def test_progress_shows_only_on_a_terminal(self):
         self.assertNotIn("%", self.run_app("--cutoff 20").stderr)
-        screen, terminal = pty.openpty()
-        subprocess.run([APP, "--cutoff", "20"], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-        self.assertIn(b"%", os.read(screen, 4096))
+        self.assertIn(b"%", self.on_terminal("--cutoff 20")[1])
 
     def test_the_six_types_take_at_most_45_lines_of_mappers(self):
         lines = MAPPERS.read_text(encoding="utf-8").splitlines()

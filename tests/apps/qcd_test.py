@@ -2,15 +2,13 @@
 
 import json
 import os
-import pty
 import re
-import subprocess
 import unittest
 from pathlib import Path
 
 import numpy as np
 
-from app_test import APP, AppTest
+from app_test import AppTest
 
 PAULI = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 GAMMA = [np.kron(PAULI[1], sigma) for sigma in PAULI] + [np.kron(PAULI[0], np.eye(2))]
@@ -153,7 +151,7 @@ class Qcd(AppTest):
                 self.assertIn(cause, self.run_app("--links u.npy --source psi.npy", 1).stderr)
 
     def test_a_run_that_cannot_work_says_why_and_leaves_nothing(self):
-        for flags, code, cause in [
+        self.assert_refused([
             ("--size 999 999 999 999 --output out.npy", 1, "GiB of memory"),
             ("--size 65536 65536 65536 65536", 1, "GiB of memory"),
             ("--size 4 4 4 8 --staged --memory-limit 1KiB --output out.npy", 1, "at least"),
@@ -167,17 +165,12 @@ class Qcd(AppTest):
             ("--size 4 4 4 99999999999999999999", 2, "whole number from 1"),
             ("--seed -1", 2, "--seed"),
             ("--repeats 0", 2, "--repeats"),
-        ]:
-            with self.subTest(flags=flags):
-                self.assertIn(cause, self.run_app(flags, code).stderr)
-                self.assertEqual(os.listdir(), [])
+        ])
 
     def test_progress_shows_only_on_a_terminal(self):
         flags = "--size 2 2 2 2"
         self.assertNotIn("%", self.run_app(flags).stderr)
-        screen, terminal = pty.openpty()
-        subprocess.run([APP, *flags.split()], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-        self.assertIn(b"%", os.read(screen, 4096))
+        self.assertIn(b"%", self.on_terminal(flags)[1])
 
 
 unittest.main()

@@ -373,5 +373,4 @@ class ReferenceMatrices(AppTest):
             ("karate", "row 1 is missing"), ("west0067", "row 1 is missing"), ("lp_afiro", "not square: row 28")]])
 
 
-if __name__ == "__main__":
-    unittest.main()
+unittest.main()

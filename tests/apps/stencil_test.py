@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import pty
 import signal
 import subprocess
 import time
@@ -113,7 +112,7 @@ class Stencil(AppTest):
                 self.assertEqual(Path("out.npy").read_text(), "precious")
 
     def test_a_run_that_cannot_work_says_why_and_leaves_nothing(self):
-        for flags, code, cause in [
+        self.assert_refused([
             ("--size 99 99 99 --staged --memory-limit 1KiB --output out.npy", 1, "at least"),
             ("--size 99999 99999 99999", 1, "GiB of memory"),
             ("--input absent.npy", 1, "No such file"),
@@ -127,10 +126,7 @@ class Stencil(AppTest):
             ("--steps -1", 2, "--steps"),
             ("--memory-limit -5MiB", 2, "not a size"),
             ("--memory-limit lots", 2, "not a size"),
-        ]:
-            with self.subTest(flags=flags):
-                self.assertIn(cause, self.run_app(flags, code).stderr)
-                self.assertEqual(os.listdir(), [])
+        ])
 
     def test_an_interrupt_spares_the_output(self):
         Path("out.npy").write_text("precious")
@@ -153,9 +149,7 @@ class Stencil(AppTest):
     def test_progress_shows_only_on_a_terminal(self):
         flags = "--size 30 30 30 --steps 2 --staged"
         self.assertNotIn("%", self.run_app(flags).stderr)
-        screen, terminal = pty.openpty()
-        subprocess.run([APP, *flags.split()], stdout=subprocess.DEVNULL, stderr=terminal, check=True)
-        self.assertIn(b"%", os.read(screen, 4096))
+        self.assertIn(b"%", self.on_terminal(flags)[1])
 
     def test_help_lists_the_flags(self):
         self.assertIn("--memory-limit", self.run_app("--help").stdout)
