@@ -2,6 +2,7 @@
 
 #include "common/checkpoint_format.hpp"
 #include "common/output_file.hpp"
+#include "common/paths.hpp"
 
 namespace millrace::apps {
 
@@ -23,7 +24,7 @@ void CheckpointFlags::add_to(CLI::App& app) {
 void CheckpointFlags::check_file(std::initializer_list<std::filesystem::path> others) const {
   if (file.empty()) return;
   for (const auto& other : others) {
-    if (other.empty() || target_of(other) != target_of(file)) continue;
+    if (!is_same_file(other, file)) continue;
     throw CLI::ValidationError("--checkpoint", "it is the same file as " + other.string());
   }
   const OutputFile trial(file);

@@ -9,7 +9,7 @@
 #include <millrace/runtime/detail/sizes.hpp>
 #include <system_error>
 
-#include "common/output_file.hpp"
+#include "common/paths.hpp"
 
 namespace millrace::apps {
 namespace {

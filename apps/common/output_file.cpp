@@ -7,22 +7,22 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cerrno>
+#include "common/paths.hpp"
 
 namespace millrace::apps {
-namespace {
 
 namespace fs = std::filesystem;
 
+namespace {
+
 fs::path checked_target(const fs::path& path) {
-  fs::path target = target_of(path);
-  if (!fs::exists(target)) return target;
-  if (!fs::is_regular_file(target)) {
+  if (!fs::exists(path)) return target_of(path);
+  if (!fs::is_regular_file(path)) {
     throw std::runtime_error("cannot write " + path.string() + ": it is not a regular file");
   }
-  if (access(target.c_str(), W_OK) != 0) throw_errno("cannot write " + path.string());
-  return target;
+  if (access(path.c_str(), W_OK) != 0) throw_errno("cannot write " + path.string());
+  return target_of(path);
 }
 
 /// Those of the file that is replaced, or else what a new file gets.
@@ -64,22 +64,6 @@ std::string claim_temporary(const fs::path& target, const fs::path& path, File& 
 }
 
 }  // namespace
-
-std::string extension_of(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return extension;
-}
-
-fs::path target_of(const fs::path& path) {
-  fs::path target = fs::weakly_canonical(fs::absolute(path));
-  for (int hops = 0; fs::is_symlink(target); ++hops) {
-    if (hops == 40)
-      throw std::runtime_error("cannot write " + path.string() + ": its links form a loop");
-    target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
-  }
-  return target;
-}
 
 OutputFile::OutputFile(const fs::path& path)
     : path_(checked_target(path)), temporary_(claim_temporary(path_, path, file_)) {}

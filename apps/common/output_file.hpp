@@ -9,12 +9,6 @@
 
 namespace millrace::apps {
 
-/// The extension with its dot, in lower case.
-std::string extension_of(const std::filesystem::path& path);
-
-/// What writing to `path` would replace. That goes through symbolic links, as for any program.
-std::filesystem::path target_of(const std::filesystem::path& path);
-
 /// A file that takes the place of `path` only when it is complete.
 ///
 /// Until `commit` it is a temporary file beside `path`, which an error or an interrupt removes.

@@ -1,6 +1,7 @@
 #include "common/plane_file.hpp"
 
 #include "common/npy.hpp"
+#include "common/paths.hpp"
 #include "common/png.hpp"
 #include "common/summaries.hpp"
 

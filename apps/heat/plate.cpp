@@ -7,8 +7,8 @@
 
 #include "common/checkpoint_reader.hpp"
 #include "common/npy_grid.hpp"
-#include "common/output_file.hpp"
 #include "common/partition.hpp"
+#include "common/paths.hpp"
 #include "common/summaries.hpp"
 #include "heat/text_file.hpp"
 

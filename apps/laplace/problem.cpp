@@ -7,6 +7,7 @@
 
 #include "common/npy_grid.hpp"
 #include "common/partition.hpp"
+#include "common/paths.hpp"
 #include "common/summaries.hpp"
 #include "laplace/resumption.hpp"
 

@@ -7,6 +7,7 @@
 
 #include "common/kokkos_scope.hpp"
 #include "common/memory.hpp"
+#include "common/paths.hpp"
 #include "common/progress_bar.hpp"
 #include "qcd/files.hpp"
 #include "qcd/report.hpp"
@@ -43,14 +44,13 @@ void add_flags(CLI::App& app, Settings& settings) {
 
 /// No output may replace another file of the run, except that the result may replace the source.
 void check_paths(const Settings& settings) {
-  std::map<std::filesystem::path, std::string> flags;
+  std::map<std::string, std::filesystem::path> claimed;
   const auto claim = [&](const std::string& flag, const std::filesystem::path& path) {
-    if (path.empty()) return;
-    std::string& owner = flags[std::filesystem::weakly_canonical(std::filesystem::absolute(path))];
-    if (!owner.empty() && (flag != "--output" || owner != "--source")) {
+    for (const auto& [owner, other] : claimed) {
+      if (!apps::is_same_file(path, other) || (flag == "--output" && owner == "--source")) continue;
       throw CLI::ValidationError(flag, "it names the same file as " + owner);
     }
-    owner = flag;
+    claimed[flag] = path;
   };
   claim("--links", settings.links);
   claim("--source", settings.source);

@@ -1,6 +1,6 @@
 #include "solve/settings.hpp"
 
-#include "common/output_file.hpp"
+#include "common/paths.hpp"
 
 namespace millrace::linear {
 namespace {
@@ -83,20 +83,13 @@ void check_method(const CLI::App& app, const Settings& settings) {
 }
 
 void check_outputs(const Settings& settings) {
-  namespace fs = std::filesystem;
-  const auto resolved = [](const fs::path& path) {
-    // An input may be a pipe, whose link leads to no path.
-    std::error_code ignored;
-    return fs::weakly_canonical(fs::absolute(path), ignored);
-  };
-  std::vector<fs::path> taken{settings.matrix, settings.rhs};
+  std::vector taken{settings.matrix, settings.rhs};
   for (const auto& [flag, path] : {std::pair{"--output", settings.output},
                                    {"--history", settings.history},
                                    {"--trace", settings.trace}}) {
     if (path.empty()) continue;
-    const fs::path target = resolved(path);
-    for (const fs::path& other : taken) {
-      if (other.empty() || target.empty() || resolved(other) != target) continue;
+    for (const auto& other : taken) {
+      if (!apps::is_same_file(path, other)) continue;
       throw CLI::ValidationError(flag, "it would overwrite " + other.string());
     }
     if (apps::extension_of(path) == ".gz") {

@@ -5,8 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
+#include "common/mapping.hpp"
 #include "common/npy.hpp"
-#include "common/output_file.hpp"
+#include "common/paths.hpp"
 #include "solve/matrix_market.hpp"
 
 namespace millrace::linear {

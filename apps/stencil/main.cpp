@@ -3,6 +3,7 @@
 
 #include "common/kokkos_scope.hpp"
 #include "common/output_file.hpp"
+#include "common/paths.hpp"
 #include "common/progress_bar.hpp"
 #include "stencil/report.hpp"
 #include "stencil/volumes.hpp"
@@ -32,11 +33,8 @@ void add_flags(CLI::App& app, Settings& settings) {
 }
 
 void check_trace_path(const Settings& settings) {
-  const auto resolved = [](const std::filesystem::path& path) {
-    return std::filesystem::weakly_canonical(std::filesystem::absolute(path));
-  };
   for (const auto& volume : {settings.input, settings.output}) {
-    if (!volume.empty() && resolved(volume) == resolved(settings.trace)) {
+    if (apps::is_same_file(volume, settings.trace)) {
       throw CLI::ValidationError("--trace", "it would overwrite " + volume.string());
     }
   }

@@ -151,6 +151,7 @@ class Qcd(AppTest):
                 self.assertIn(cause, self.run_app("--links u.npy --source psi.npy", 1).stderr)
 
     def test_a_run_that_cannot_work_says_why_and_leaves_nothing(self):
+        os.symlink("out.npy", "link")
         self.assert_refused([
             ("--size 999 999 999 999 --output out.npy", 1, "GiB of memory"),
             ("--size 65536 65536 65536 65536", 1, "GiB of memory"),
@@ -159,6 +160,7 @@ class Qcd(AppTest):
             ("--links absent.npy", 1, "No such file"),
             ("--links u.npy --output ./u.npy", 2, "the same file as --links"),
             ("--output same --trace same", 2, "the same file as --output"),
+            ("--output out.npy --save-links link", 2, "the same file as --output"),
             ("--links u.npy --size 2 2 2 2", 2, "excludes"),
             ("--size 4 4 4", 2, "--size"),
             ("--size 4 4 4 0", 2, "whole number from 1"),

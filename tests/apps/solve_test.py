@@ -207,6 +207,7 @@ class Methods(AppTest):
         write("a.mtx", SMALL_TEXT)
         np.save("b.npy", np.ones(3))
         os.symlink("a.mtx", "link")
+        os.symlink("x", "link_to_x")
         self.assert_refused([("", 2, "matrix is required")] + [("a.mtx " + flags, 2, cause) for flags, cause in [
             ("--method lu", "--method"), ("--tolerance nan", "--tolerance"), ("--omega 2", "below 2"),
             ("--method gs --omega 1.5", "use --method sor"), ("--method cg --schedule async", "schedules"),
@@ -215,6 +216,7 @@ class Methods(AppTest):
             ("--method gs --l1", "async"), ("--l1", "needs a --method"),
             ("--schedule async --order natural", "colours"), ("--output x.mtx.gz", "not compressed"),
             ("--output ./a.mtx", "overwrite"), ("--history link", "overwrite"),
+            ("--output x --history link_to_x", "overwrite"),
             ("--rhs b.npy --output b.npy", "overwrite"), ("--output x --history x", "overwrite")]]
             + [("a.mtx --output no/x.mtx", 1, "cannot write"), ("b.mtx", 1, "cannot open b.mtx"),
                (".", 1, "directory")])

@@ -112,6 +112,7 @@ class Stencil(AppTest):
                 self.assertEqual(Path("out.npy").read_text(), "precious")
 
     def test_a_run_that_cannot_work_says_why_and_leaves_nothing(self):
+        os.symlink("out.npy", "link")
         self.assert_refused([
             ("--size 99 99 99 --staged --memory-limit 1KiB --output out.npy", 1, "at least"),
             ("--size 99999 99999 99999", 1, "GiB of memory"),
@@ -119,6 +120,9 @@ class Stencil(AppTest):
             ("--size 4 4 4 --output absent/out.npy", 1, "cannot write absent/out.npy"),
             ("--size 4 4 4 --output .", 1, "not a regular file"),
             ("--size 4 4 4 --output same --trace ./same", 2, "would overwrite"),
+            ("--size 4 4 4 --output out.npy --trace link", 2, "would overwrite"),
+            ("--input /dev/stdout --trace trace.json", 1, "/dev/stdout is not a regular file"),
+            ("--size 4 4 4 --output /dev/stdout", 1, "/dev/stdout: it is not a regular file"),
             ("--input '' --output out.npy", 2, "name is empty"),
             ("--output ''", 2, "name is empty"),
             ("--size 4 4", 2, "--size"),

@@ -1,0 +1,35 @@
+#include "common/paths.hpp"
+
+#include <cctype>
+#include <stdexcept>
+
+namespace millrace::apps {
+
+namespace fs = std::filesystem;
+
+std::string extension_of(const fs::path& path) {
+  std::string extension = path.extension();
+  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return extension;
+}
+
+fs::path target_of(const fs::path& path) {
+  fs::path target = fs::weakly_canonical(fs::absolute(path));
+  for (int hops = 0; fs::is_symlink(target); ++hops) {
+    if (hops == 40)
+      throw std::runtime_error("cannot write " + path.string() + ": its links form a loop");
+    target = fs::weakly_canonical(target.parent_path() / fs::read_symlink(target));
+  }
+  return target;
+}
+
+bool is_same_file(const fs::path& a, const fs::path& b) {
+  try {
+    return !a.empty() && !b.empty() && target_of(a) == target_of(b);
+  } catch (const fs::filesystem_error&) {
+    // Whoever opens the file can say better what is wrong with it, if anything is.
+    return false;
+  }
+}
+
+}  // namespace millrace::apps
