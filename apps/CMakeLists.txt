@@ -16,8 +16,9 @@ target_compile_features(millrace_app_readers PUBLIC cxx_std_20)
 target_link_libraries(millrace_app_readers PUBLIC fmt::fmt PRIVATE ZLIB::ZLIB)
 millrace_host_only(millrace_app_readers)
 
-add_library(millrace_app_common STATIC common/command_line.cpp common/output_file.cpp common/paths.cpp
-                                       common/progress_bar.cpp common/signals.cpp common/solve_flags.cpp)
+add_library(millrace_app_common STATIC
+            common/flags.cpp common/output_file.cpp common/paths.cpp common/progress_bar.cpp
+            common/run_app.cpp common/signals.cpp common/solve_flags.cpp)
 target_link_libraries(millrace_app_common PUBLIC millrace_app_readers CLI11::CLI11 Threads::Threads)
 millrace_host_only(millrace_app_common)
 

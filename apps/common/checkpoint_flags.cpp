@@ -7,18 +7,13 @@
 namespace millrace::apps {
 
 void CheckpointFlags::add_to(CLI::App& app) {
-  CLI::Option* checkpoint =
-      app.add_option("--checkpoint", file,
-                     "Save the run at intervals, on SIGINT or SIGTERM, and at its end")
-          ->type_name("FILE")
-          ->check(file_name());
+  CLI::Option* checkpoint = add_file(
+      app, "--checkpoint", file, "Save the run at intervals, on SIGINT or SIGTERM, and at its end");
   app.add_option("--checkpoint-every", interval, "The time between two checkpoints (default: 600)")
       ->option_text("SECONDS")
       ->check(real_number(0, 1e9))
       ->needs(checkpoint);
-  app.add_option("--resume", resume, "Go on from a checkpoint")
-      ->type_name("FILE")
-      ->check(file_name());
+  add_file(app, "--resume", resume, "Go on from a checkpoint");
 }
 
 void CheckpointFlags::check_file(std::initializer_list<std::filesystem::path> others) const {

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <initializer_list>
 
-#include "common/command_line.hpp"
+#include "common/flags.hpp"
 
 namespace millrace::apps {
 

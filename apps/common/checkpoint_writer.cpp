@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include "common/run_app.hpp"
 #include "common/shared_file.hpp"
 #include "common/summaries.hpp"
 

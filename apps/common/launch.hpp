@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/command_line.hpp"
+#include "common/run_app.hpp"
 #include "common/world.hpp"
 
 namespace millrace::apps {

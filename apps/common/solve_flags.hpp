@@ -8,7 +8,7 @@
 #include <millrace/solvers/options.hpp>
 #include <optional>
 
-#include "common/command_line.hpp"
+#include "common/flags.hpp"
 
 namespace millrace::apps {
 

@@ -17,18 +17,14 @@ void add_flags(CLI::App& app, Settings& settings) {
   app.add_option("--steps", settings.steps, "How many time steps to take (default: 500)")
       ->option_text("N")
       ->transform(apps::decimal(0, most_steps));
-  app.add_option("--input", settings.input,
+  apps::add_file(app, "--input", settings.input,
                  "Read the unknowns from a .npy file, or from text that starts with '# nx ny'")
-      ->type_name("FILE")
-      ->check(apps::file_name())
       ->excludes(size);
-  app.add_option("--output", settings.output, "Write the last unknowns as .npy or .png")
-      ->type_name("FILE")
+  apps::add_file(app, "--output", settings.output, "Write the last unknowns as .npy or .png")
       ->check(apps::npy_or_png());
   CLI::Option* frames =
-      app.add_option("--frames", settings.frames, "Write PNG frames into a folder")
-          ->type_name("DIR")
-          ->check(apps::file_name());
+      apps::add_file(app, "--frames", settings.frames, "Write PNG frames into a folder")
+          ->type_name("DIR");
   app.add_option("--every", settings.every, "The steps between two frames (default: 100)")
       ->option_text("N")
       ->transform(apps::decimal(1, most_steps))

@@ -9,22 +9,18 @@ void add_problem_flags(CLI::App& app, Settings& settings) {
           ->expected(1, 2)
           ->option_text("N | NX NY")
           ->transform(apps::decimal(1, 1'000'000'000));
-  app.add_option("--input", settings.input,
+  apps::add_file(app, "--input", settings.input,
                  "Read the first field, with its border, from a .npy file")
-      ->type_name("FILE")
-      ->check(apps::file_name())
       ->excludes(size);
-  CLI::Option* rhs =
-      app.add_option("--rhs", settings.rhs, "Read f, with the field's shape, from a .npy file")
-          ->type_name("FILE")
-          ->check(apps::file_name());
+  CLI::Option* rhs = apps::add_file(app, "--rhs", settings.rhs,
+                                    "Read f, with the field's shape, from a .npy file");
   app.add_option("--spacing", settings.spacing,
                  "The distance between cells, for --rhs (default: 1)")
       ->option_text("H")
       ->check(apps::real_number(1e-100, 1e100))
       ->needs(rhs);
-  app.add_option("--output", settings.output, "Write the result, with its border, as .npy or .png")
-      ->type_name("FILE")
+  apps::add_file(app, "--output", settings.output,
+                 "Write the result, with its border, as .npy or .png")
       ->check(apps::npy_or_png());
 }
 

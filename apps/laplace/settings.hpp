@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "common/checkpoint_flags.hpp"
-#include "common/command_line.hpp"
+#include "common/flags.hpp"
 #include "common/solve_flags.hpp"
 #include "laplace/relaxation.hpp"
 #include "laplace/state.hpp"

@@ -6,6 +6,7 @@
 
 #include "common/kokkos_scope.hpp"
 #include "common/progress_bar.hpp"
+#include "common/run_app.hpp"
 #include "orbitals/report.hpp"
 
 namespace millrace::orbitals {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "common/command_line.hpp"
+#include "common/flags.hpp"
 #include "orbitals/problem.hpp"
 
 namespace millrace::orbitals {

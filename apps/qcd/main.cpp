@@ -9,6 +9,7 @@
 #include "common/memory.hpp"
 #include "common/paths.hpp"
 #include "common/progress_bar.hpp"
+#include "common/run_app.hpp"
 #include "qcd/files.hpp"
 #include "qcd/report.hpp"
 
@@ -16,9 +17,6 @@ namespace millrace::qcd {
 namespace {
 
 void add_flags(CLI::App& app, Settings& settings) {
-  const auto add_file = [&](const char* flag, std::filesystem::path& path, const char* help) {
-    return app.add_option(flag, path, help)->type_name("FILE")->check(apps::file_name());
-  };
   CLI::Option* size =
       app.add_option("--size", settings.size,
                      fmt::format("The lattice (default: {})", fmt::join(settings.size, " ")))
@@ -28,11 +26,12 @@ void add_flags(CLI::App& app, Settings& settings) {
   app.add_option("--seed", settings.seed, "Of the random fields (default: 1)")
       ->option_text("N")
       ->transform(apps::decimal(0, std::numeric_limits<Index>::max()));
-  add_file("--links", settings.links, "Read the links from a .npy file")->excludes(size);
-  add_file("--source", settings.source, "Read the spinors from a .npy file")->excludes(size);
-  add_file("--output", settings.output, "Write the result as a .npy file");
-  add_file("--save-links", settings.save_links, "Write the links as a .npy file");
-  add_file("--save-source", settings.save_source, "Write the spinors as a .npy file");
+  apps::add_file(app, "--links", settings.links, "Read the links from a .npy file")->excludes(size);
+  apps::add_file(app, "--source", settings.source, "Read the spinors from a .npy file")
+      ->excludes(size);
+  apps::add_file(app, "--output", settings.output, "Write the result as a .npy file");
+  apps::add_file(app, "--save-links", settings.save_links, "Write the links as a .npy file");
+  apps::add_file(app, "--save-source", settings.save_source, "Write the spinors as a .npy file");
   app.add_option("--repeats", settings.repeats, "Give the shortest time of N runs (default: 3)")
       ->option_text("N")
       ->transform(apps::decimal(1, 1'000'000));

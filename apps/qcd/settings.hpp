@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "common/command_line.hpp"
+#include "common/flags.hpp"
 
 namespace millrace::qcd {
 

@@ -3,6 +3,7 @@
 
 #include "common/kokkos_scope.hpp"
 #include "common/output_file.hpp"
+#include "common/run_app.hpp"
 #include "solve/matrix_file.hpp"
 #include "solve/report.hpp"
 #include "solve/vector_file.hpp"

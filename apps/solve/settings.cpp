@@ -6,13 +6,12 @@ namespace millrace::linear {
 namespace {
 
 void add_file_flags(CLI::App& app, Settings& settings) {
-  const auto add = [&](const char* flag, std::filesystem::path& path, const char* help) {
-    return app.add_option(flag, path, help)->type_name("FILE")->check(apps::file_name());
-  };
-  add("matrix", settings.matrix, "A, in Matrix Market format, plain or in gzip")->required();
-  add("--rhs", settings.rhs, "Read b, as Matrix Market or .npy (default: A times ones)");
-  add("--output", settings.output, "Write x, as Matrix Market or .npy");
-  add("--history", settings.history, "Write the residual at each check, as CSV");
+  apps::add_file(app, "matrix", settings.matrix, "A, in Matrix Market format, plain or in gzip")
+      ->required();
+  apps::add_file(app, "--rhs", settings.rhs,
+                 "Read b, as Matrix Market or .npy (default: A times ones)");
+  apps::add_file(app, "--output", settings.output, "Write x, as Matrix Market or .npy");
+  apps::add_file(app, "--history", settings.history, "Write the residual at each check, as CSV");
 }
 
 void add_relaxation_flags(CLI::App& app, sparse::Relaxation& relaxation) {

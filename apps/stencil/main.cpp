@@ -5,6 +5,7 @@
 #include "common/output_file.hpp"
 #include "common/paths.hpp"
 #include "common/progress_bar.hpp"
+#include "common/run_app.hpp"
 #include "stencil/report.hpp"
 #include "stencil/volumes.hpp"
 
@@ -17,13 +18,10 @@ void add_flags(CLI::App& app, Settings& settings) {
                           ->expected(3)
                           ->option_text("NX NY NZ")
                           ->transform(apps::decimal(1, Index{1} << 40U));
-  app.add_option("--input", settings.input, "Read a float32 or float64 volume from a .npy file")
-      ->type_name("FILE")
-      ->check(apps::file_name())
+  apps::add_file(app, "--input", settings.input,
+                 "Read a float32 or float64 volume from a .npy file")
       ->excludes(size);
-  app.add_option("--output", settings.output, "Write the result as a .npy file")
-      ->type_name("FILE")
-      ->check(apps::file_name());
+  apps::add_file(app, "--output", settings.output, "Write the result as a .npy file");
   app.add_option("--steps", settings.steps, "How often to apply the stencil (default: 1)")
       ->option_text("N")
       ->transform(apps::decimal(0, std::numeric_limits<int>::max()));

@@ -4,7 +4,7 @@
 #include <millrace/core/index.hpp>
 #include <vector>
 
-#include "common/command_line.hpp"
+#include "common/flags.hpp"
 
 namespace millrace::stencil {
 

@@ -1,11 +1,8 @@
-#include "common/command_line.hpp"
+#include "common/flags.hpp"
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <charconv>
-#include <cmath>
-#include <cstdio>
 #include <millrace/runtime/detail/sizes.hpp>
 #include <system_error>
 
@@ -22,8 +19,11 @@ std::size_t parse_size(const std::string& text) {
 
 }  // namespace
 
-CLI::Validator file_name() {
-  return {[](const std::string& name) { return name.empty() ? "the file name is empty" : ""; }, ""};
+CLI::Option* add_file(CLI::App& app, const std::string& flag, std::filesystem::path& path,
+                      const std::string& help) {
+  return app.add_option(flag, path, help)->type_name("FILE")->check([](const std::string& name) {
+    return name.empty() ? "the file name is empty" : "";
+  });
 }
 
 CLI::Validator npy_or_png() {
@@ -74,9 +74,7 @@ void CommonFlags::add_limit_to(CLI::App& app) {
 
 void CommonFlags::add_to(CLI::App& app) {
   add_limit_to(app);
-  app.add_option("--trace", trace, "Write a timeline that Perfetto opens")
-      ->type_name("FILE")
-      ->check(file_name());
+  add_file(app, "--trace", trace, "Write a timeline that Perfetto opens");
   add_basics_to(app);
 }
 
@@ -84,45 +82,6 @@ Options CommonFlags::executor_options() const {
   return {.memory_limit = memory_limit,
           .staging = staged ? Staging::always : Staging::automatic,
           .trace = !trace.empty()};
-}
-
-void parse_and_run(CLI::App& app, std::span<char* const> arguments,
-                   const std::function<void(std::vector<std::string>)>& run) {
-  std::vector<std::string> for_kokkos{arguments.front()};
-  std::vector<const char*> own{arguments.front()};
-  for (const char* argument : arguments.subspan(1)) {
-    if (std::string_view(argument).starts_with("--kokkos-")) {
-      for_kokkos.emplace_back(argument);
-    } else {
-      own.push_back(argument);
-    }
-  }
-  app.parse(static_cast<int>(own.size()), own.data());
-  run(std::move(for_kokkos));
-  if (std::fflush(stdout) != 0) {
-    throw std::system_error(errno, std::generic_category(), "cannot write the report");
-  }
-}
-
-int explain(const CLI::App& app, const std::exception& error, std::string_view prefix) {
-  if (const auto* usage = dynamic_cast<const CLI::ParseError*>(&error)) {
-    return app.exit(*usage) == 0 ? 0 : 2;
-  }
-  // The cause follows the report, also where both go to one file.
-  std::ignore = std::fflush(stdout);
-  fmt::print(stderr, "{}: {}{}\n", app.get_name(), prefix, error.what());
-  if (dynamic_cast<const Interrupted*>(&error) != nullptr) return 4;
-  return dynamic_cast<const NotConverged*>(&error) != nullptr ? 3 : 1;
-}
-
-int run_app(CLI::App& app, std::span<char* const> arguments,
-            const std::function<void(std::vector<std::string>)>& run) {
-  try {
-    parse_and_run(app, arguments, run);
-    return 0;
-  } catch (const std::exception& error) {
-    return explain(app, error);
-  }
 }
 
 }  // namespace millrace::apps
