@@ -68,11 +68,6 @@ std::string descr_of(Scalar scalar) {
   return fmt::format("<{}{}", scalar == Scalar::complex128 ? 'c' : 'f', static_cast<int>(scalar));
 }
 
-std::string dtype_of(Scalar scalar) {
-  return fmt::format("{}{}", scalar == Scalar::complex128 ? "complex" : "float",
-                     8 * static_cast<int>(scalar));
-}
-
 Scalar scalar_of(std::string_view header, const std::vector<Scalar>& accepted) {
   const std::string quoted = value_of(header, "descr", R"((\[|['"][ -~]{1,32}?['"]))");
   const std::string descr = quoted.substr(1, quoted.size() - 2);
@@ -128,6 +123,11 @@ NpyArray parse(std::span<const std::byte> file, const std::vector<Scalar>& accep
 }
 
 }  // namespace
+
+std::string dtype_of(Scalar scalar) {
+  return fmt::format("{}{}", scalar == Scalar::complex128 ? "complex" : "float",
+                     8 * static_cast<int>(scalar));
+}
 
 std::size_t ArrayFormat::data_bytes() const {
   // Empty axes do not excuse the others: strides are products of them too.

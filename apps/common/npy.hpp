@@ -15,6 +15,9 @@ namespace millrace::apps {
 /// Each value is the size in bytes.
 enum class Scalar : std::uint8_t { float32 = 4, float64 = 8, complex128 = 16 };
 
+/// NumPy's name, such as "float64".
+std::string dtype_of(Scalar scalar);
+
 /// What a header says.
 struct ArrayFormat {
   Scalar scalar = Scalar::float64;

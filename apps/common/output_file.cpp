@@ -72,10 +72,6 @@ Mapping OutputFile::map(std::size_t bytes) const {
   return Mapping::write(file_, bytes, path_.string());
 }
 
-void OutputFile::write(std::string_view text) const {
-  std::ranges::copy(std::as_bytes(std::span(text)), map(text.size()).bytes().begin());
-}
-
 void OutputFile::commit() {
   if (fchmod(file_.descriptor(), permissions_for(path_)) != 0 || fsync(file_.descriptor()) != 0) {
     throw_errno("cannot write " + path_.string());
@@ -87,6 +83,11 @@ void OutputFile::commit() {
   if (folder.descriptor() >= 0 && fsync(folder.descriptor()) != 0 && errno != EINVAL) {
     throw_errno("cannot write " + path_.string());
   }
+}
+
+void OutputFile::save(std::string_view text) {
+  std::ranges::copy(std::as_bytes(std::span(text)), map(text.size()).bytes().begin());
+  commit();
 }
 
 }  // namespace millrace::apps

@@ -20,8 +20,9 @@ class OutputFile {
 
   [[nodiscard]] const std::string& temporary() const { return temporary_.name(); }
   [[nodiscard]] Mapping map(std::size_t bytes) const;
-  void write(std::string_view text) const;
   void commit();
+  /// Commits it with `text` as its content.
+  void save(std::string_view text);
 
  private:
   std::filesystem::path path_;

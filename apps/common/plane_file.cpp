@@ -42,10 +42,7 @@ void PlaneFile::save(const Plane& plane, const std::optional<ColourScale>& scale
   }
   const auto pixels =
       world_->concatenate(pixels_of(plane, scale ? *scale : range_of(*world_, plane)));
-  if (picture_) {
-    picture_->write(encode_png(pixels, rows_, columns_));
-    picture_->commit();
-  }
+  if (picture_) picture_->save(encode_png(pixels, rows_, columns_));
   world_->agree();
 }
 

@@ -17,11 +17,15 @@ inline constexpr Index most_sweeps = Index{1} << 50U;
 /// In the order of `Schedule`.
 inline constexpr std::array schedule_names{"plain", "tiled", "tiled-norec", "async", "async-tiled"};
 
-inline const char* name_of(Schedule schedule) {
-  return schedule_names.at(static_cast<std::size_t>(schedule));
+/// `names` are in the order of the enumerators.
+template <class Enum, std::size_t Count>
+const char* name_in(const std::array<const char*, Count>& names, Enum choice) {
+  return names.at(static_cast<std::size_t>(choice));
 }
 
-/// A flag that takes one of `names`, which are in the order of the enumerators.
+inline const char* name_of(Schedule schedule) { return name_in(schedule_names, schedule); }
+
+/// A flag that takes one of such `names`.
 template <class Enum, std::size_t Count>
 void add_choice(CLI::App& app, const std::string& flag, Enum& choice,
                 const std::array<const char*, Count>& names, const std::string& help) {

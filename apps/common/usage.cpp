@@ -9,7 +9,7 @@
 namespace millrace::apps {
 
 Usage Usage::of(World& world, bool streamed, const Statistics& statistics) {
-  Usage usage{.space = space_name(), .ranks = world.size(), .streamed = world.any(streamed)};
+  Usage usage{.ranks = world.size(), .streamed = world.any(streamed)};
   for (const Statistics& each : world.gather(statistics)) {
     usage.peak_bytes = std::max(usage.peak_bytes, each.peak_bytes);
     usage.bytes_to_device += each.bytes_to_device;
@@ -23,7 +23,7 @@ std::string Usage::json_members() const {
 }
 
 std::string Usage::place() const {
-  return ranks == 1 ? space : fmt::format("{} ranks of {}", ranks, space);
+  return ranks == 1 ? space_name() : fmt::format("{} ranks of {}", ranks, space_name());
 }
 
 std::string Usage::memory_line() const {

@@ -9,7 +9,6 @@ namespace millrace::apps {
 
 /// Where a grid solver ran, and what it took of the device.
 struct Usage {
-  std::string space;
   int ranks = 1;
   /// Whether any rank did.
   bool streamed = false;

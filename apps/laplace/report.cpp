@@ -2,9 +2,8 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-
-#include "common/json.hpp"
+#include "common/formatting.hpp"
+#include "common/kokkos_scope.hpp"
 
 namespace millrace::laplace {
 namespace {
@@ -24,13 +23,9 @@ void print_json(const Settings& settings, const apps::GridSize& size, const Outc
                 std::span<const Outcome> all) {
   fmt::print(R"({{"size": [{}, {}], "method": "{}", "omega": {}, "space": "{}", "ranks": {}, )"
              R"("resumed_at": {}, {})",
-             size.nx, size.ny, name_of(settings.method_name), chosen.omega, chosen.usage.space,
+             size.nx, size.ny, name_of(settings.method_name), chosen.omega, apps::space_name(),
              chosen.usage.ranks, chosen.resumed_at, json_members(chosen));
-  if (!all.empty()) {
-    std::vector<std::string> rows(all.size());
-    std::ranges::transform(all, rows.begin(), json_members);
-    fmt::print(R"(, "schedules": [{{{}}}])", fmt::join(rows, "}, {"));
-  }
+  if (!all.empty()) fmt::print(R"(, "schedules": {})", apps::json_objects(all, json_members));
   fmt::print("}}\n");
 }
 
@@ -58,9 +53,9 @@ void print_text(const Settings& settings, const apps::GridSize& size, const Outc
   if (chosen.resumed_at > 0) fmt::print("resumed at sweep {}\n", chosen.resumed_at);
   if (report.fell_back)
     fmt::print("asynchronous sweeps made no progress, so it fell back to tiled\n");
-  fmt::print("{} after {} sweep{}, {:.4f} s\n",
+  fmt::print("{} after {}, {:.4f} s\n",
              report.status == Status::limit ? "NOT CONVERGED" : to_string(report.status),
-             report.sweeps, report.sweeps == 1 ? "" : "s", report.seconds);
+             apps::counted(report.sweeps, "sweep"), report.seconds);
   if (report.sweeps > 0) fmt::print("largest change {:.11g}, ", report.measure);
   fmt::print("largest residual {:.4g}, mean {:.15g}\n", chosen.residual, chosen.mean);
   if (!all.empty()) print_table(all);

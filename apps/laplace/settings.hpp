@@ -16,9 +16,7 @@ namespace millrace::laplace {
 /// In the order of `MethodName`.
 inline constexpr std::array method_names{"jacobi", "gs", "sor"};
 
-inline const char* name_of(MethodName method) {
-  return method_names.at(static_cast<std::size_t>(method));
-}
+inline const char* name_of(MethodName method) { return apps::name_in(method_names, method); }
 
 /// The command line of millrace-laplace.
 struct Settings : apps::CommonFlags {

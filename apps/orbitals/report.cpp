@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 
 #include <numeric>
+#include "common/formatting.hpp"
+#include "common/kokkos_scope.hpp"
 
 namespace millrace::orbitals {
 namespace {
@@ -23,7 +25,7 @@ void print_json(const Basis& basis, const BandSolution& solution) {
   const Statistics& statistics = solution.statistics;
   fmt::print(R"({{"status": "{}", "steps": {}, "space": "{}", "seconds": {}, "plane_waves": {}, )"
              R"("grid": [{}], "spare_bands": {}, "energies": [{}], "residuals": [{}], )",
-             status_of(solution), solution.steps, solution.space, solution.seconds,
+             status_of(solution), solution.steps, apps::space_name(), solution.seconds,
              basis.waves.size(), fmt::join(basis.grid, ", "),
              basis.bands - solution.energies.size(), fmt::join(solution.energies, ", "),
              fmt::join(solution.residuals, ", "));
@@ -44,7 +46,7 @@ void print_text(const Basis& basis, const BandSolution& solution) {
   const Statistics& statistics = solution.statistics;
   fmt::print("{} plane waves, a {} grid, {} + {} spare bands, on {}\n", basis.waves.size(),
              fmt::join(basis.grid, " x "), solution.energies.size(),
-             basis.bands - solution.energies.size(), solution.space);
+             basis.bands - solution.energies.size(), apps::space_name());
   fmt::print("band       energy (Ry)  residual\n");
   for (std::size_t band = 0; band < solution.energies.size(); ++band) {
     fmt::print("{:4} {:17.10f}  {:8.1e}\n", band + 1, solution.energies[band],
@@ -55,8 +57,8 @@ void print_text(const Basis& basis, const BandSolution& solution) {
              sum_of(totals.nonlocal_energy));
   fmt::print("{:.6f} electrons; the cations' projectors see {:.6f}, and the anions' {:.6f}\n",
              totals.electrons, sum_of(totals.populations[0]), sum_of(totals.populations[1]));
-  fmt::print("{} after {} step{}, {:.3f} s, ", solution.converged ? "converged" : "NOT CONVERGED",
-             solution.steps, solution.steps == 1 ? "" : "s", solution.seconds);
+  fmt::print("{} after {}, {:.3f} s, ", solution.converged ? "converged" : "NOT CONVERGED",
+             apps::counted(solution.steps, "step"), solution.seconds);
   if (statistics.transfers == 0) {
     fmt::print("in place\n");
   } else {

@@ -65,7 +65,6 @@ BandSolution find_bands(const BandProblem& problem, const Basis& basis, const Op
   const Executor exec(options);
   Orbitals orbitals = make_orbitals(problem, basis);
   BandSolution solution;
-  solution.space = OrbitalSpace::name();
 
   const Kokkos::Timer timer;
   {

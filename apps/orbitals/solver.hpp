@@ -23,7 +23,6 @@ struct Totals {
 };
 
 struct BandSolution {
-  std::string space;
   bool converged = false;
   int steps = 0;
   double seconds = 0;

@@ -70,7 +70,6 @@ Outcome conduct(const Experiment& experiment, const std::function<void(double)>&
   const Executor exec(experiment.options);
   const Operands operands = make_operands(experiment.lattice, experiment.pinned);
   Outcome outcome;
-  outcome.space = Kokkos::DefaultExecutionSpace::name();
   outcome.plan = plan_dslash(exec, operands);
   load_inputs(experiment, operands);
 

@@ -48,7 +48,6 @@ struct Check {
 };
 
 struct Outcome {
-  std::string space;
   Plan plan;
   Measurement streamed;
   std::optional<Measurement> plain;

@@ -101,10 +101,7 @@ void run(const Settings& settings) {
 
   const Outcome outcome = conduct_with_progress(experiment);
   const auto failed = std::ranges::find(outcome.checks, false, &Check::passed);
-  if (trace) {
-    trace->write(outcome.trace);
-    trace->commit();
-  }
+  if (trace) trace->save(outcome.trace);
   if (failed == outcome.checks.end()) files.commit();
   print_outcome(settings, experiment.lattice, outcome);
   if (failed == outcome.checks.end()) return;

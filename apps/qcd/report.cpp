@@ -5,7 +5,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "common/json.hpp"
+#include "common/formatting.hpp"
+#include "common/kokkos_scope.hpp"
 
 namespace millrace::qcd {
 namespace {
@@ -26,21 +27,18 @@ void print_json(const Settings& settings, const Lattice& lattice, const Outcome&
   fmt::print(R"({{"lattice": [{}], "seed": {}, "space": "{}", "pinned": {}, "chunks": {}, )"
              R"("streamed": {}, "plain": {}, "errors": {{{}}}, "tolerance": {}, "passed": {}}})"
              "\n",
-             fmt::join(lattice.extents, ", "), settings.seed, outcome.space, settings.pinned,
+             fmt::join(lattice.extents, ", "), settings.seed, apps::space_name(), settings.pinned,
              outcome.streamed.statistics.chunks, json_of(outcome.streamed),
              outcome.plain ? json_of(*outcome.plain) : "null", fmt::join(errors, ", "),
              Check::tolerance, std::ranges::all_of(outcome.checks, &Check::passed));
 }
 
-std::string in_mebibytes(std::size_t bytes) {
-  return fmt::format("{:.1f} MiB", static_cast<double>(bytes) / (1U << 20U));
-}
-
 void print_row(const char* name, const Measurement& run) {
   const Statistics& statistics = run.statistics;
   fmt::print("{:<14}{:>9.2f} ms{:>16}{:>14}{:>14}\n", name, 1e3 * run.seconds,
-             statistics.peak_bytes == 0 ? "in place" : in_mebibytes(statistics.peak_bytes),
-             in_mebibytes(statistics.bytes_to_device), in_mebibytes(statistics.bytes_from_device));
+             statistics.peak_bytes == 0 ? "in place" : apps::in_mebibytes(statistics.peak_bytes),
+             apps::in_mebibytes(statistics.bytes_to_device),
+             apps::in_mebibytes(statistics.bytes_from_device));
 }
 
 void print_comparison(const Measurement& streamed, const Measurement& plain) {
@@ -54,12 +52,12 @@ void print_comparison(const Measurement& streamed, const Measurement& plain) {
 
 void print_text(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
   fmt::print("Wilson Dslash on {} sites ({}), on {}{}\n\n", fmt::join(lattice.extents, " x "),
-             in_mebibytes(lattice.volume() * (links_bytes + (2 * spinor_bytes))), outcome.space,
-             settings.pinned ? ", from pinned memory" : "");
+             apps::in_mebibytes(lattice.volume() * (links_bytes + (2 * spinor_bytes))),
+             apps::space_name(), settings.pinned ? ", from pinned memory" : "");
   fmt::print("{:>26}{:>16}{:>14}{:>14}\n", "time", "device memory", "to device", "from device");
   print_row("millrace", outcome.streamed);
   if (outcome.plain) print_comparison(outcome.streamed, *outcome.plain);
-  if (settings.staged && outcome.space != "Cuda") {
+  if (settings.staged && !apps::has_device()) {
     fmt::print("Without a GPU, --staged only rehearses the copies, so the times say little.\n");
   }
   fmt::print("\n{:<22}{:>7}\n", "check", "error");

@@ -86,8 +86,6 @@ Solved Machine::gmres(const Task& task) const {
   return gmres_on<DeviceSpace>(*exec_, task, std::min(longest, room));
 }
 
-std::string Machine::space() { return DeviceSpace::name(); }
-
 Statistics Machine::statistics() const { return exec_->statistics(); }
 
 std::string Machine::trace() const {

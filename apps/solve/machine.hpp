@@ -41,7 +41,6 @@ class Machine {
   [[nodiscard]] Solved cg(const Task& task) const;
   [[nodiscard]] Solved gmres(const Task& task) const;
 
-  [[nodiscard]] static std::string space();
   [[nodiscard]] Statistics statistics() const;
   [[nodiscard]] std::string trace() const;
 

@@ -32,11 +32,6 @@ std::optional<apps::OutputFile> file_if_named(const std::filesystem::path& path)
   return std::optional<apps::OutputFile>(std::in_place, path);
 }
 
-void save(apps::OutputFile& file, std::string_view bytes) {
-  file.write(bytes);
-  file.commit();
-}
-
 void run(const Settings& settings, std::vector<std::string> kokkos_arguments) {
   auto output = file_if_named(settings.output);
   auto history = file_if_named(settings.history);
@@ -55,14 +50,14 @@ void run(const Settings& settings, std::vector<std::string> kokkos_arguments) {
       results.chosen = solve_system(machine, system, settings, settings.solve.schedule);
     }
     results.statistics = machine.statistics();
-    if (trace) save(*trace, machine.trace());
+    if (trace) trace->save(machine.trace());
   });
 
   const SolveReport& report = results.chosen.report;
   if (output && report.status != Status::diverged) {
-    save(*output, encode_vector(results.chosen.x, settings.output));
+    output->save(encode_vector(results.chosen.x, settings.output));
   }
-  if (history) save(*history, history_csv(report));
+  if (history) history->save(history_csv(report));
   print_report(settings, system.a, results);
   if (!report.converged())
     throw apps::NotConverged(explain_failure(settings, system.a, results.chosen));

@@ -2,24 +2,19 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <cmath>
 
-#include "common/json.hpp"
+#include "common/formatting.hpp"
+#include "common/kokkos_scope.hpp"
 
 namespace millrace::linear {
 namespace {
-
-template <class Names, class Enum>
-const char* name_in(const Names& names, Enum choice) {
-  return names.at(static_cast<std::size_t>(choice));
-}
 
 /// Such as "symmetric gs" or "l1 jacobi".
 std::string name_of_sweeps(const sparse::Relaxation& relaxation) {
   const char* l1 = relaxation.l1 ? "l1 " : "";
   if (relaxation.method == sparse::Method::jacobi) return fmt::format("{}jacobi", l1);
-  return fmt::format("{}{} {}", l1, name_in(sweep_names, relaxation.sweep),
+  return fmt::format("{}{} {}", l1, apps::name_in(sweep_names, relaxation.sweep),
                      relaxation.method == sparse::Method::sor ? "sor" : "gs");
 }
 
@@ -29,7 +24,7 @@ std::string json_string_if(bool applies, std::string_view text) {
 
 std::string method_members(const Attempt& attempt) {
   return fmt::format(
-      R"("method": "{}", "preconditioner": {})", name_in(method_names, attempt.method),
+      R"("method": "{}", "preconditioner": {})", apps::name_in(method_names, attempt.method),
       json_string_if(!is_relaxation(attempt.method), name_of_sweeps(attempt.relaxation)));
 }
 
@@ -53,28 +48,24 @@ std::string outcome_members(const Outcome& outcome) {
       ending_members(report), report.seconds, outcome.setup_seconds,
       apps::json_number(last.summary.omega),
       json_string_if(last.relaxation.method != sparse::Method::jacobi,
-                     name_in(order_names, last.summary.order)),
+                     apps::name_in(order_names, last.summary.order)),
       apps::json_number(outcome.scaled_residual), last.summary.streamed, report.history.size(),
       report.discarded_sweeps, report.fell_back);
-}
-
-template <class Item>
-void print_list(const char* key, const std::vector<Item>& items,
-                std::string (*members)(const Item&)) {
-  std::vector<std::string> rows(items.size());
-  std::ranges::transform(items, rows.begin(), members);
-  fmt::print(R"(, "{}": [{{{}}}])", key, fmt::join(rows, "}, {"));
 }
 
 void print_as_json(const Settings& settings, const Matrix& a, const Results& results) {
   const Outcome& chosen = results.chosen;
   fmt::print(
       R"({{"rows": {}, "nonzeros": {}, "space": "{}", "read_seconds": {}, "peak_bytes": {}, {}, {})",
-      a.rows(), a.nonzeros(), Machine::space(), results.read_seconds, results.statistics.peak_bytes,
-      method_members(chosen.attempts.back()), outcome_members(chosen));
-  if (settings.method == Method::automatic)
-    print_list("attempts", chosen.attempts, attempt_members);
-  if (settings.compare) print_list("schedules", results.compared, outcome_members);
+      a.rows(), a.nonzeros(), apps::space_name(), results.read_seconds,
+      results.statistics.peak_bytes, method_members(chosen.attempts.back()),
+      outcome_members(chosen));
+  if (settings.method == Method::automatic) {
+    fmt::print(R"(, "attempts": {})", apps::json_objects(chosen.attempts, attempt_members));
+  }
+  if (settings.compare) {
+    fmt::print(R"(, "schedules": {})", apps::json_objects(results.compared, outcome_members));
+  }
   fmt::print("}}\n");
 }
 
@@ -97,7 +88,7 @@ std::string describe(const Attempt& attempt, Schedule schedule) {
   if (attempt.summary.omega != 1) text += fmt::format(" at omega {:.6g}", attempt.summary.omega);
   text = is_relaxation(attempt.method)
              ? fmt::format("{}, {}", text, apps::name_of(schedule))
-             : fmt::format("{} with {}", name_in(method_names, attempt.method), text);
+             : fmt::format("{} with {}", apps::name_in(method_names, attempt.method), text);
   if (attempt.summary.streamed) text += ", streamed";
   if (attempt.report.fell_back) text += ", fell back to tiled";
   return text;
@@ -106,15 +97,15 @@ std::string describe(const Attempt& attempt, Schedule schedule) {
 void print_as_text(const Settings& settings, const Matrix& a, const Results& results) {
   const Outcome& chosen = results.chosen;
   const SolveReport& report = chosen.report;
-  fmt::print("{} rows, {} nonzeros, on {}\n", a.rows(), a.nonzeros(), Machine::space());
+  fmt::print("{} rows, {} nonzeros, on {}\n", a.rows(), a.nonzeros(), apps::space_name());
   for (const Attempt& attempt : chosen.attempts) {
     const char* failure = attempt.report.stalled ? ": stalled" : ": broke down";
     fmt::print("{}{}\n", describe(attempt, chosen.schedule),
                &attempt == &chosen.attempts.back() ? "" : failure);
   }
-  fmt::print("{} after {} sweep{}, {:.4f} s with {:.4f} s of set-up\nrelative residual {:.4g}\n",
+  fmt::print("{} after {}, {:.4f} s with {:.4f} s of set-up\nrelative residual {:.4g}\n",
              report.status == Status::limit ? "NOT CONVERGED" : to_string(report.status),
-             report.sweeps, report.sweeps == 1 ? "" : "s", report.seconds, chosen.setup_seconds,
+             apps::counted(report.sweeps, "sweep"), report.seconds, chosen.setup_seconds,
              report.measure);
   if (settings.compare) print_schedules(results.compared);
 }

@@ -80,7 +80,7 @@ StreamedRun stream(const Problem& problem, const Options& options) {
 
   std::ostringstream trace;
   if (options.trace) exec.write_trace(trace);
-  return {Space::name(), plan, seconds, exec.statistics(), trace.str()};
+  return {plan, seconds, exec.statistics(), trace.str()};
 }
 
 template <class T>

@@ -24,7 +24,6 @@ struct Problem {
 };
 
 struct StreamedRun {
-  std::string space;
   Plan plan;
   double seconds = 0;
   Statistics statistics;

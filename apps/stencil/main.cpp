@@ -67,10 +67,7 @@ void run(const Settings& settings) {
     comparison = {seconds, same_results(volumes.problem(), volumes.plain_problem())};
   }
   const bool right = !comparison || comparison->matches;
-  if (trace) {
-    trace->write(streamed.trace);
-    trace->commit();
-  }
+  if (trace) trace->save(streamed.trace);
   if (right) volumes.commit();
   print_report(settings, volumes.format(), streamed, comparison);
   if (!right) throw std::runtime_error("the result differs from plain Kokkos's, and was not saved");
