@@ -1,12 +1,12 @@
 #include "common/checkpoint_format.hpp"
 
-#include <fmt/core.h>
 #include <zlib.h>
 
 #include <array>
 #include <cstring>
 #include <stdexcept>
 
+#include "common/reject.hpp"
 #include "common/words.hpp"
 
 namespace millrace::apps {
@@ -30,15 +30,10 @@ struct Preamble {
 };
 static_assert(sizeof(Preamble) == 64);
 
-std::string_view text_in(std::span<const std::byte> file) {
-  return {reinterpret_cast<const char*>(file.data()), file.size()};
-}
-
 template <class T>
 T value_at(std::span<const std::byte> file, std::size_t offset) {
   if (file.size() < offset + sizeof(T)) {
-    throw std::runtime_error(
-        fmt::format("truncated: the file ends in its header, at byte {}", file.size()));
+    reject("truncated: the file ends in its header, at byte {}", file.size());
   }
   T value;
   std::memcpy(&value, file.data() + offset, sizeof(T));
@@ -56,23 +51,22 @@ void check_kind(std::span<const std::byte> file) {
   }
   const auto version = value_at<std::uint64_t>(file, offsetof(Preamble, version));
   if (version != checkpoint_version) {
-    throw std::runtime_error(
-        fmt::format("the format version is {}, but this release reads only {}; the checkpoint is "
-                    "from a newer one, or damaged",
-                    version, checkpoint_version));
+    reject(
+        "the format version is {}, but this release reads only {}; the checkpoint is "
+        "from a newer one, or damaged",
+        version, checkpoint_version);
   }
 }
 
 void check_field_bytes(const GridSize& size, std::size_t bytes) {
   constexpr Index most_cells = Index{1} << 56U;
   if (size.nx < 1 || size.ny < 1 || size.nx > most_cells / size.ny) {
-    throw std::runtime_error(fmt::format("damaged: {} x {} is no grid", size.nx, size.ny));
+    reject("damaged: {} x {} is no grid", size.nx, size.ny);
   }
   const std::size_t expected = Part::whole(size).offset_of(size.nx + 2);
   if (bytes == expected) return;
-  throw std::runtime_error(fmt::format("{}: a grid of {} x {} needs {} bytes, but the file has {}",
-                                       bytes < expected ? "truncated" : "too long", size.nx,
-                                       size.ny, expected, bytes));
+  reject("{}: a grid of {} x {} needs {} bytes, but the file has {}",
+         bytes < expected ? "truncated" : "too long", size.nx, size.ny, expected, bytes);
 }
 
 CheckpointHeader checked_header(std::span<const std::byte> file, std::string_view app) {
@@ -92,8 +86,7 @@ CheckpointHeader checked_header(std::span<const std::byte> file, std::string_vie
       .checksum = preamble.checksum,
       .state = {}};
   if (header.app != app) {
-    throw std::runtime_error(fmt::format("this is a checkpoint of millrace-{}, not of millrace-{}",
-                                         excerpt(header.app), app));
+    reject("this is a checkpoint of millrace-{}, not of millrace-{}", excerpt(header.app), app);
   }
   check_field_bytes(header.size, file.size() - end - sizeof(Index));
   for (std::size_t offset = sizeof(Preamble); offset < end; offset += sizeof(Index)) {
@@ -117,7 +110,7 @@ double StateReader::real(const char* what, double least, double most) {
 }
 
 void StateReader::require(bool holds, const char* what) const {
-  if (!holds) throw std::runtime_error(fmt::format("{}: damaged: it has no valid {}", name_, what));
+  if (!holds) reject("{}: damaged: it has no valid {}", name_, what);
 }
 
 Index StateReader::take(const char* what) {
@@ -140,7 +133,7 @@ CheckpointHeader parse_checkpoint(std::span<const std::byte> file, const std::st
   try {
     return checked_header(file, app);
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(fmt::format("{}: {}", name, error.what()));
+    reject("{}: {}", name, error.what());
   }
 }
 

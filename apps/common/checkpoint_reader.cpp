@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <stdexcept>
 
+#include "common/reject.hpp"
 #include "common/summaries.hpp"
 
 namespace millrace::apps {
@@ -15,8 +16,7 @@ CheckpointReader::CheckpointReader(const std::filesystem::path& path, std::strin
       header_(parse_checkpoint(file_.bytes(), name_, app)) {}
 
 void CheckpointReader::refuse(const std::string& what) const {
-  throw std::runtime_error(
-      fmt::format("{} does not suit this command line: it is of a run {}", name_, what));
+  reject("{} does not suit this command line: it is of a run {}", name_, what);
 }
 
 void CheckpointReader::require_size(const GridSize& size) const {

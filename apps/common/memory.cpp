@@ -1,18 +1,16 @@
 #include "common/memory.hpp"
 
-#include <fmt/core.h>
 #include <unistd.h>
 
-#include <stdexcept>
+#include "common/reject.hpp"
 
 namespace millrace::apps {
 
 void require_memory(double bytes, std::string_view who_needs, std::string_view advice) {
   const auto memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
   if (bytes <= memory) return;
-  throw std::runtime_error(
-      fmt::format("{} {:.4g} GiB of memory, but this machine has {:.4g} GiB{}{}", who_needs,
-                  bytes / (1U << 30U), memory / (1U << 30U), advice.empty() ? "" : "; ", advice));
+  reject("{} {:.4g} GiB of memory, but this machine has {:.4g} GiB{}{}", who_needs,
+         bytes / (1U << 30U), memory / (1U << 30U), advice.empty() ? "" : "; ", advice);
 }
 
 }  // namespace millrace::apps

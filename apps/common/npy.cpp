@@ -7,6 +7,8 @@
 #include <charconv>
 #include <regex>
 #include <stdexcept>
+#include "common/reject.hpp"
+#include "common/words.hpp"
 
 namespace millrace::apps {
 namespace {
@@ -17,38 +19,33 @@ constexpr std::string_view magic = "\x93NUMPY";
 /// NumPy's own reader stops here too.
 constexpr std::size_t longest_header = 10000;
 
-template <class... Arguments>
-[[noreturn]] void refuse(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
-
 void check_magic(std::string_view file) {
-  if (file.empty()) refuse("the file is empty");
-  if (file.starts_with("PK")) refuse("this is a zip archive (.npz); unzip it, and give one .npy");
-  if (file.starts_with("\x1f\x8b")) refuse("this file is compressed; gunzip it first");
+  if (file.empty()) reject("the file is empty");
+  if (file.starts_with("PK")) reject("this is a zip archive (.npz); unzip it, and give one .npy");
+  if (file.starts_with("\x1f\x8b")) reject("this file is compressed; gunzip it first");
   if (!magic.starts_with(file.substr(0, magic.size()))) {
-    refuse("this is not a NumPy .npy file; write one with numpy.save");
+    reject("this is not a NumPy .npy file; write one with numpy.save");
   }
 }
 
 std::string_view header_of(std::string_view file) {
   const auto need = [&](std::size_t bytes) {
     if (file.size() < bytes)
-      refuse("truncated: the file ends in its header, at byte {}", file.size());
+      reject("truncated: the file ends in its header, at byte {}", file.size());
   };
   const auto byte = [&](std::size_t i) -> std::size_t {
     return static_cast<unsigned char>(file[i]);
   };
   need(8);
   if (byte(6) < 1 || byte(6) > 3) {
-    refuse("unsupported .npy version {}.{}; 1 to 3 are read", byte(6), byte(7));
+    reject("unsupported .npy version {}.{}; 1 to 3 are read", byte(6), byte(7));
   }
   const std::size_t start = byte(6) == 1 ? 10 : 12;
   need(start);
   std::size_t length = 0;
   for (std::size_t i = start; i-- > 8;) length = (length * 256) + byte(i);
   if (length > longest_header) {
-    refuse("the header claims {} bytes; at most {} are read", length, longest_header);
+    reject("the header claims {} bytes; at most {} are read", length, longest_header);
   }
   need(start + length);
   return file.substr(start, length);
@@ -59,7 +56,7 @@ std::string value_of(std::string_view header, std::string_view key, std::string_
   const std::regex entry(fmt::format(R"(['"]{}['"]\s{{0,64}}:\s{{0,64}}{})", key, pattern));
   std::cmatch match;
   if (!std::regex_search(header.data(), header.data() + header.size(), match, entry)) {
-    refuse("the header is damaged: it has no valid '{}'", key);
+    reject("the header is damaged: it has no valid '{}'", key);
   }
   return match[1];
 }
@@ -78,8 +75,8 @@ Scalar scalar_of(std::string_view header, const std::vector<Scalar>& accepted) {
     dtypes.push_back(dtype_of(scalar));
   }
   if (quoted == "[")
-    refuse("unsupported structured dtype; save one {} field", fmt::join(dtypes, " or "));
-  refuse("unsupported {}dtype '{}'; convert it with astype('{}') to {}",
+    reject("unsupported structured dtype; save one {} field", fmt::join(dtypes, " or "));
+  reject("unsupported {}dtype '{}'; convert it with astype('{}') to {}",
          descr.starts_with('>') ? "big-endian " : "", descr, fmt::join(descrs, "') or astype('"),
          fmt::join(dtypes, " or "));
 }
@@ -93,14 +90,14 @@ std::vector<Index> shape_of(std::string_view header) {
     const std::string digits = it->str();
     if (std::from_chars(digits.data(), digits.data() + digits.size(), shape.emplace_back()).ec !=
         std::errc{}) {
-      refuse("the extent {} is too large", digits);
+      reject("the extent {} is too large", digits);
     }
   }
   return shape;
 }
 
 NpyArray parse(std::span<const std::byte> file, const std::vector<Scalar>& accepted) {
-  const std::string_view text(reinterpret_cast<const char*>(file.data()), file.size());
+  const std::string_view text = text_in(file);
   check_magic(text);
   const std::string_view header = header_of(text);
   const std::size_t offset = header.data() + header.size() - text.data();
@@ -112,12 +109,12 @@ NpyArray parse(std::span<const std::byte> file, const std::vector<Scalar>& accep
 
   const std::size_t expected = array.format.data_bytes();
   if (array.data.size() != expected) {
-    refuse("{}: the shape ({}) needs {} bytes of data, but the file has {}",
+    reject("{}: the shape ({}) needs {} bytes of data, but the file has {}",
            array.data.size() < expected ? "truncated" : "too long",
            fmt::join(array.format.shape, ", "), expected, array.data.size());
   }
   if (offset % static_cast<std::size_t>(array.format.scalar) != 0) {
-    refuse("the data starts at byte {}, which is not aligned; save it again with NumPy", offset);
+    reject("the data starts at byte {}, which is not aligned; save it again with NumPy", offset);
   }
   return array;
 }
@@ -130,12 +127,12 @@ std::string dtype_of(Scalar scalar) {
 }
 
 std::size_t ArrayFormat::data_bytes() const {
+  constexpr Index most_bytes = Index{1} << 56U;
   // Empty axes do not excuse the others: strides are products of them too.
   auto bytes = static_cast<Index>(scalar);
   for (const Index extent : shape) {
-    if (__builtin_mul_overflow(bytes, std::max<Index>(extent, 1), &bytes) || bytes > Index{1}
-                                                                                         << 56U) {
-      refuse("the shape ({}) is too large", fmt::join(shape, ", "));
+    if (__builtin_mul_overflow(bytes, std::max<Index>(extent, 1), &bytes) || bytes > most_bytes) {
+      reject("the shape ({}) is too large", fmt::join(shape, ", "));
     }
   }
   return std::ranges::count(shape, 0) > 0 ? 0 : bytes;
@@ -146,7 +143,7 @@ NpyArray parse_npy(std::span<const std::byte> file, const std::string& name,
   try {
     return parse(file, accepted);
   } catch (const std::runtime_error& error) {
-    refuse("{}: {}", name, error.what());
+    reject("{}: {}", name, error.what());
   }
 }
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include "common/reject.hpp"
 
 namespace millrace::apps {
 
@@ -13,8 +14,7 @@ NpyGrid::NpyGrid(const std::filesystem::path& path, bool has_border)
       array_(parse_npy(file_.bytes(), name_)),
       origin_(has_border ? 0 : 1) {
   const auto refuse_shape = [&](const char* fault) {
-    throw std::runtime_error(
-        fmt::format("{}: the shape ({}) {}", name_, fmt::join(array_.format.shape, ", "), fault));
+    reject("{}: the shape ({}) {}", name_, fmt::join(array_.format.shape, ", "), fault);
   };
   if (array_.format.shape.size() != 2 || array_.data.empty()) {
     refuse_shape("is not that of a 2D grid");
@@ -39,8 +39,7 @@ void NpyGrid::for_each_cell(const Part& part, const Use& use) const {
                                ? reinterpret_cast<const float*>(array_.data.data())[place]
                                : reinterpret_cast<const double*>(array_.data.data())[place];
       if (!std::isfinite(value)) {
-        throw std::runtime_error(fmt::format("{}: the value at ({}, {}) is {}, which is not finite",
-                                             name_, i, j, value));
+        reject("{}: the value at ({}, {}) is {}, which is not finite", name_, i, j, value);
       }
       use(i + origin_, j + origin_, value);
     }

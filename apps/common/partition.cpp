@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <stdexcept>
 
 #include "common/kokkos_scope.hpp"
 #include "common/memory.hpp"
+#include "common/reject.hpp"
 
 namespace millrace::apps {
 namespace {
@@ -27,9 +27,8 @@ double solver_host_bytes(double bytes, const Demand& demand, const Options& opti
 
 Part part_of(World& world, const GridSize& size, const Demand& demand, const Options& options) {
   if (world.size() > 1 && size.nx < 2 * world.size()) {
-    throw std::runtime_error(
-        fmt::format("{} ranks are too many for a grid of {} x {}: each needs 2 rows", world.size(),
-                    size.nx, size.ny));
+    reject("{} ranks are too many for a grid of {} x {}: each needs 2 rows", world.size(), size.nx,
+           size.ny);
   }
   const Ranks::Share share = world.ranks().share(size.nx);
   const double bytes =

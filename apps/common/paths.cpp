@@ -1,17 +1,13 @@
 #include "common/paths.hpp"
 
-#include <cctype>
 #include <stdexcept>
+#include "common/words.hpp"
 
 namespace millrace::apps {
 
 namespace fs = std::filesystem;
 
-std::string extension_of(const fs::path& path) {
-  std::string extension = path.extension();
-  for (char& c : extension) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return extension;
-}
+std::string extension_of(const fs::path& path) { return lower_case(path.extension()); }
 
 fs::path target_of(const fs::path& path) {
   fs::path target = fs::weakly_canonical(fs::absolute(path));

@@ -1,11 +1,11 @@
 #include "common/png.hpp"
 
-#include <fmt/core.h>
 #include <png.h>
 
 #include <stdexcept>
 
 #include "common/colour_map.hpp"
+#include "common/reject.hpp"
 
 namespace millrace::apps {
 
@@ -14,8 +14,7 @@ void check_png_size(Index rows, Index columns) {
       rows * columns <= Index{PNG_UINT_31_MAX}) {
     return;
   }
-  throw std::runtime_error(
-      fmt::format("{} x {} cells are too many for a PNG; write a .npy file", rows, columns));
+  reject("{} x {} cells are too many for a PNG; write a .npy file", rows, columns);
 }
 
 std::string encode_png(std::span<const std::uint8_t> pixels, Index rows, Index columns) {

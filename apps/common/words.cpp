@@ -1,11 +1,11 @@
 #include "common/words.hpp"
 
-#include <fmt/core.h>
-
+#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
 #include <stdexcept>
+#include "common/reject.hpp"
 
 namespace millrace::apps {
 namespace {
@@ -18,14 +18,18 @@ double parse_unusual(std::string_view word) {
   const double value = std::strtod(text.c_str(), &end);
   if (text.empty() || end != text.data() + text.size() ||
       text.find_first_of("xX") != std::string::npos) {
-    throw std::runtime_error(fmt::format(
-        "'{}' is not a number{}", excerpt(word),
-        *end == ',' || *end == ';' ? "; use decimal points, and spaces between values" : ""));
+    reject("'{}' is not a number{}", excerpt(word),
+           *end == ',' || *end == ';' ? "; use decimal points, and spaces between values" : "");
   }
   return value;
 }
 
 }  // namespace
+
+std::string lower_case(std::string text) {
+  for (char& c : text) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
+  return text;
+}
 
 std::string excerpt(std::string_view text) {
   constexpr std::size_t longest = 32;
@@ -39,7 +43,7 @@ double parse_value(std::string_view word) {
   const auto [end, error] = std::from_chars(word.begin(), word.end(), value);
   if (error != std::errc{} || end != word.end()) value = parse_unusual(word);
   if (std::isfinite(value)) return value;
-  throw std::runtime_error(fmt::format("'{}' is not finite", excerpt(word)));
+  reject("'{}' is not finite", excerpt(word));
 }
 
 void require_text(std::string_view first_line) {

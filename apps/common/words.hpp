@@ -4,6 +4,7 @@
 /// The words and numbers in a line of a text file.
 
 #include <algorithm>
+#include <span>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,10 @@ inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 inline constexpr auto is_blank = [](char c) { return c == ' ' || c == '\t'; };
 inline constexpr auto is_line_end = [](char c) { return c == '\n' || c == '\r'; };
 
+inline std::string_view text_in(std::span<const std::byte> bytes) {
+  return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
+}
+
 /// Removes the first word from `line`. It is empty if there is none.
 inline std::string_view take_word(std::string_view& line) {
   const auto* const begin = std::ranges::find_if_not(line, is_blank);
@@ -21,6 +26,8 @@ inline std::string_view take_word(std::string_view& line) {
   line = {end, line.end()};
   return {begin, end};
 }
+
+std::string lower_case(std::string text);
 
 /// The start of `text`, fit for a terminal.
 std::string excerpt(std::string_view text);

@@ -10,6 +10,7 @@
 #include "common/partition.hpp"
 #include "common/paths.hpp"
 #include "common/summaries.hpp"
+#include "common/words.hpp"
 #include "heat/text_file.hpp"
 
 namespace millrace::heat {
@@ -60,9 +61,7 @@ Plane first_temperatures(const Settings& settings, const Allocate& allocate) {
     return with_border(apps::NpyGrid(settings.input, false), allocate);
   }
   const apps::Mapping file = apps::Mapping::read(settings.input);
-  const std::string_view text(reinterpret_cast<const char*>(file.bytes().data()),
-                              file.bytes().size());
-  return with_border(TextGrid(text, settings.input), allocate);
+  return with_border(TextGrid(apps::text_in(file.bytes()), settings.input), allocate);
 }
 
 Plate resumed_plate(apps::World& world, const Settings& settings, const Allocate& allocate) {

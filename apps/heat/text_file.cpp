@@ -1,12 +1,11 @@
 #include "heat/text_file.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <charconv>
 #include <stdexcept>
 #include <string>
 
+#include "common/reject.hpp"
 #include "common/words.hpp"
 
 namespace millrace::heat {
@@ -51,9 +50,8 @@ apps::GridSize parse_header(std::string_view line) {
   const Index nx = take_extent();
   const Index ny = take_extent();
   if (line.starts_with('#') && nx > 0 && ny > 0 && take_word(rest).empty()) return {nx, ny};
-  throw std::runtime_error(
-      fmt::format("expected '# nx ny' with the numbers of rows and columns, but found '{}'",
-                  apps::excerpt(line)));
+  apps::reject("expected '# nx ny' with the numbers of rows and columns, but found '{}'",
+               apps::excerpt(line));
 }
 
 /// `count` is that of the values before the line. Returns how many the line has.
@@ -64,8 +62,7 @@ Index read_values(std::string_view line, Index count, apps::Plane& plane) {
   for (auto word = take_word(line); !word.empty(); word = take_word(line), ++place) {
     const Index row = (place / part.ny) + 1;
     if (row > part.nx) {
-      throw std::runtime_error(
-          fmt::format("too many values: the header says {} x {}", part.nx, part.ny));
+      apps::reject("too many values: the header says {} x {}", part.nx, part.ny);
     }
     if (row < part.held().begin || row >= part.held().end) continue;
     plane(row, (place % part.ny) + 1) = apps::parse_value(word);
@@ -86,17 +83,15 @@ void parse_rows(Lines& lines, apps::Plane& plane) {
     count += width;
     if (first_width == 0) first_width = width;
     if (first_width == ny && width != ny) {
-      throw std::runtime_error(fmt::format("expected a row of {} values, but found {}", ny, width));
+      apps::reject("expected a row of {} values, but found {}", ny, width);
     }
     looks_transposed = looks_transposed && width == nx;
   }
   if (count < nx * ny) {
-    throw std::runtime_error(
-        fmt::format("truncated: the file ends after {} of {} x {} values", count, nx, ny));
+    apps::reject("truncated: the file ends after {} of {} x {} values", count, nx, ny);
   }
   if (looks_transposed) {
-    throw std::runtime_error(fmt::format(
-        "the file has {1} rows of {0} values, so its header must be '# {1} {0}'", nx, ny));
+    apps::reject("the file has {1} rows of {0} values, so its header must be '# {1} {0}'", nx, ny);
   }
 }
 
@@ -108,7 +103,7 @@ void with_lines(std::string_view text, const std::string& name, const Read& read
   try {
     read(lines);
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(fmt::format("{}, line {}: {}", name, lines.number(), error.what()));
+    apps::reject("{}, line {}: {}", name, lines.number(), error.what());
   }
 }
 
@@ -119,9 +114,8 @@ TextGrid::TextGrid(std::string_view text, std::string name) : text_(text), name_
     size_ = parse_header(lines.next());
     // So a false header gets no more memory than the file could fill.
     if (size_.nx <= std::ssize(text_) / size_.ny) return;
-    throw std::runtime_error(fmt::format(
-        "a grid of {} x {} needs more values than the file has bytes; it may be truncated",
-        size_.nx, size_.ny));
+    apps::reject("a grid of {} x {} needs more values than the file has bytes; it may be truncated",
+                 size_.nx, size_.ny);
   });
 }
 

@@ -1,13 +1,12 @@
 #include "laplace/problem.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 
 #include "common/npy_grid.hpp"
 #include "common/partition.hpp"
 #include "common/paths.hpp"
+#include "common/reject.hpp"
 #include "common/summaries.hpp"
 #include "laplace/resumption.hpp"
 
@@ -33,9 +32,8 @@ apps::GridSize size_of(const Settings& settings, const Sources& sources) {
   if (sources.checkpoint) sources.checkpoint->require_size(size);
   const apps::GridSize of_f = sources.rhs ? sources.rhs->size() : size;
   if (of_f == size) return size;
-  throw std::runtime_error(
-      fmt::format("{}: the shape is ({}, {}), but the field's is ({}, {}), border included",
-                  settings.rhs.string(), of_f.nx + 2, of_f.ny + 2, size.nx + 2, size.ny + 2));
+  apps::reject("{}: the shape is ({}, {}), but the field's is ({}, {}), border included",
+               settings.rhs.string(), of_f.nx + 2, of_f.ny + 2, size.nx + 2, size.ny + 2);
 }
 
 apps::Demand demand_of(const Settings& settings, const Sources& sources, bool is_in_output) {

@@ -1,7 +1,5 @@
 #include "orbitals/basis.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <cmath>
 #include <complex>
@@ -10,6 +8,7 @@
 #include <stdexcept>
 
 #include "common/memory.hpp"
+#include "common/reject.hpp"
 
 namespace millrace::orbitals {
 namespace {
@@ -72,9 +71,8 @@ Basis make_basis(const BandProblem& problem) {
   basis.waves = waves_in_box(problem, basis);
   const auto count = static_cast<int>(basis.waves.size());
   if (count < problem.bands) {
-    throw std::runtime_error(
-        fmt::format("the cutoff leaves {} plane waves, too few for {} bands; raise --cutoff", count,
-                    problem.bands));
+    apps::reject("the cutoff leaves {} plane waves, too few for {} bands; raise --cutoff", count,
+                 problem.bands);
   }
 
   std::vector<double> free_energies(count);

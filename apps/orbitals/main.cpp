@@ -6,6 +6,7 @@
 
 #include "common/kokkos_scope.hpp"
 #include "common/progress_bar.hpp"
+#include "common/reject.hpp"
 #include "common/run_app.hpp"
 #include "orbitals/report.hpp"
 
@@ -66,9 +67,9 @@ void run(const Settings& settings) {
   const BandSolution solution = solve_with_progress(settings, basis);
   print_bands(settings, basis, solution);
   if (solution.converged) return;
-  throw std::runtime_error(fmt::format(
+  apps::reject(
       "not converged: a residual is {:.1e}; raise --max-steps, --spare-bands or --tolerance",
-      std::ranges::max(solution.residuals)));
+      std::ranges::max(solution.residuals));
 }
 
 }  // namespace

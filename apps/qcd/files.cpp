@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/npy.hpp"
+#include "common/reject.hpp"
 
 namespace millrace::qcd {
 namespace {
@@ -17,15 +18,15 @@ Lattice lattice_in(const apps::ArrayFormat& format, Content content, const std::
   const std::vector<Index>& shape = format.shape;
   const std::vector<Index> inner = site_shape(content);
   if (shape.size() != 4 + inner.size() || !std::ranges::equal(std::span(shape).subspan(4), inner)) {
-    throw std::runtime_error(fmt::format("{}: the shape is ({}), but must be (T, Z, Y, X, {})",
-                                         name, fmt::join(shape, ", "), fmt::join(inner, ", ")));
+    apps::reject("{}: the shape is ({}), but must be (T, Z, Y, X, {})", name,
+                 fmt::join(shape, ", "), fmt::join(inner, ", "));
   }
   if (format.fortran_order) {
     throw std::runtime_error(name + ": it is in Fortran order; save numpy.ascontiguousarray of it");
   }
   if (std::ranges::min(shape) < 1 || std::ranges::max(shape) > longest_extent) {
-    throw std::runtime_error(fmt::format("{}: the shape is ({}), but extents must be from 1 to {}",
-                                         name, fmt::join(shape, ", "), longest_extent));
+    apps::reject("{}: the shape is ({}), but extents must be from 1 to {}", name,
+                 fmt::join(shape, ", "), longest_extent);
   }
   return {{shape[3], shape[2], shape[1], shape[0]}};
 }
@@ -38,9 +39,8 @@ std::span<const std::byte> FieldFiles::read(const std::filesystem::path& path, C
       mappings_.emplace_back(apps::Mapping::read(path)).bytes(), path, {apps::Scalar::complex128});
   const Lattice found = lattice_in(array.format, content, path);
   if (lattice_ && lattice_->extents != found.extents) {
-    throw std::runtime_error(fmt::format("{}: its lattice is {}, but the other input's is {}",
-                                         path.string(), fmt::join(found.extents, " x "),
-                                         fmt::join(lattice_->extents, " x ")));
+    apps::reject("{}: its lattice is {}, but the other input's is {}", path.string(),
+                 fmt::join(found.extents, " x "), fmt::join(lattice_->extents, " x "));
   }
   lattice_ = found;
   return array.data;

@@ -9,6 +9,7 @@
 #include "common/memory.hpp"
 #include "common/paths.hpp"
 #include "common/progress_bar.hpp"
+#include "common/reject.hpp"
 #include "common/run_app.hpp"
 #include "qcd/files.hpp"
 #include "qcd/report.hpp"
@@ -105,11 +106,10 @@ void run(const Settings& settings) {
   if (failed == outcome.checks.end()) files.commit();
   print_outcome(settings, experiment.lattice, outcome);
   if (failed == outcome.checks.end()) return;
-  throw std::runtime_error(
-      fmt::format("the check '{}' failed, so no field was saved: {}", failed->name,
-                  std::isfinite(failed->error)
-                      ? fmt::format("its error is {:.1e}, over {}", failed->error, Check::tolerance)
-                      : "its error is not finite; look for NaNs and huge values in the inputs"));
+  apps::reject("the check '{}' failed, so no field was saved: {}", failed->name,
+               std::isfinite(failed->error)
+                   ? fmt::format("its error is {:.1e}, over {}", failed->error, Check::tolerance)
+                   : "its error is not finite; look for NaNs and huge values in the inputs");
 }
 
 }  // namespace

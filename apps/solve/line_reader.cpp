@@ -1,6 +1,5 @@
 #include "solve/line_reader.hpp"
 
-#include <fmt/core.h>
 #include <zlib.h>
 
 #include <cstring>
@@ -8,6 +7,7 @@
 #include <utility>
 
 #include "common/mapping.hpp"
+#include "common/reject.hpp"
 #include "common/words.hpp"
 
 namespace millrace::linear {
@@ -45,7 +45,7 @@ std::optional<std::string_view> LineReader::next() {
 bool LineReader::refill() {
   const std::size_t kept = unread_.size();
   if (kept == buffer_.size()) {
-    throw std::runtime_error(fmt::format("the line has not ended after {} bytes", kept));
+    apps::reject("the line has not ended after {} bytes", kept);
   }
   if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
   const int bytes = gzread(file_.get(), buffer_.data() + kept, buffer_.size() - kept);

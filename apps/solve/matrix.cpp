@@ -1,12 +1,10 @@
 #include "solve/matrix.hpp"
 
-#include <fmt/core.h>
-
 #include <cmath>
 #include <limits>
 #include <numeric>
 
-#include <stdexcept>
+#include "common/reject.hpp"
 
 namespace millrace::linear {
 namespace {
@@ -35,8 +33,7 @@ std::vector<double> row_sums(const Matrix& a) {
     sums[row] = static_cast<double>(std::accumulate(a.values.begin() + a.offsets[row],
                                                     a.values.begin() + a.offsets[row + 1], 0.0L));
     if (std::isfinite(sums[row])) continue;
-    throw std::runtime_error(fmt::format(
-        "the sum of row {} is not finite, so it cannot serve as b; give --rhs", row + 1));
+    apps::reject("the sum of row {} is not finite, so it cannot serve as b; give --rhs", row + 1);
   }
   return sums;
 }

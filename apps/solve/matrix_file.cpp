@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "common/memory.hpp"
+#include "common/reject.hpp"
 
 namespace millrace::linear {
 namespace {
@@ -42,10 +43,10 @@ void require_one_triangle(std::span<const Entry> entries) {
   std::ranges::sort(mirrored);
   for (const Entry& entry : entries) {
     if (!std::ranges::binary_search(mirrored, std::pair(entry.row, entry.column))) continue;
-    throw std::runtime_error(fmt::format(
+    apps::reject(
         "both ({0}, {1}) and ({1}, {0}) are listed, though the banner makes one the mirror of the "
         "other; list one triangle, or call the matrix 'general'",
-        entry.row + 1, entry.column + 1));
+        entry.row + 1, entry.column + 1);
   }
 }
 
@@ -62,8 +63,8 @@ Matrix group_by_row(std::vector<Entry> entries, const MarketHeader& header) {
   std::partial_sum(next.begin(), next.end(), next.begin());
   const Index total = next.back();
   if (total > largest_count) {
-    throw std::runtime_error(fmt::format(
-        "the mirrored matrix has {} entries, but at most {} are read", total, largest_count));
+    apps::reject("the mirrored matrix has {} entries, but at most {} are read", total,
+                 largest_count);
   }
   apps::require_memory(static_cast<double>((entries.size() * sizeof(Entry)) +
                                            (total * (sizeof(int) + sizeof(double)))),
@@ -97,8 +98,8 @@ void merge_rows(Matrix& a) {
       }
       a.values[kept - 1] += value;
       if (!std::isfinite(a.values[kept - 1])) {
-        throw std::runtime_error(fmt::format(
-            "the sum of the entries at row {}, column {} is not finite", row + 1, column + 1));
+        apps::reject("the sum of the entries at row {}, column {} is not finite", row + 1,
+                     column + 1);
       }
     }
   }
@@ -135,7 +136,7 @@ Matrix read_matrix(MarketFile file) {
   try {
     return assemble(std::move(entries), file.header());
   } catch (const std::runtime_error& error) {
-    throw std::runtime_error(fmt::format("{}: {}", file.name(), error.what()));
+    apps::reject("{}: {}", file.name(), error.what());
   }
 }
 

@@ -1,25 +1,19 @@
 #include "solve/matrix_market.hpp"
 
-#include <fmt/core.h>
-
-#include <cctype>
 #include <charconv>
 #include <cmath>
 #include <stdexcept>
 
 #include "common/memory.hpp"
+#include "common/reject.hpp"
 #include "common/words.hpp"
 
 namespace millrace::linear {
 namespace {
 
 using apps::excerpt;
+using apps::reject;
 using apps::take_word;
-
-template <class... Arguments>
-[[noreturn]] void reject(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-  throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
-}
 
 bool has_words(std::string_view line) { return !take_word(line).empty(); }
 
@@ -42,9 +36,7 @@ std::string_view first_line(LineReader& lines) {
 }
 
 std::string take_keyword(std::string_view& line) {
-  std::string word = excerpt(take_word(line));
-  for (char& c : word) c = static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
-  return word;
+  return apps::lower_case(excerpt(take_word(line)));
 }
 
 MarketHeader parse_banner(std::string_view line) {

@@ -8,6 +8,7 @@
 #include "common/mapping.hpp"
 #include "common/npy.hpp"
 #include "common/paths.hpp"
+#include "common/reject.hpp"
 #include "solve/matrix_market.hpp"
 
 namespace millrace::linear {
@@ -56,8 +57,7 @@ std::vector<double> read_vector(const std::filesystem::path& path, Index length)
                                    : read_market_vector(path, length);
   const auto bad = std::ranges::find_if_not(values, [](double v) { return std::isfinite(v); });
   if (bad == values.end()) return values;
-  throw std::runtime_error(fmt::format("{}: the value of row {} is not finite", path.string(),
-                                       bad - values.begin() + 1));
+  apps::reject("{}: the value of row {} is not finite", path.string(), bad - values.begin() + 1);
 }
 
 std::string encode_vector(std::span<const double> values, const std::filesystem::path& path) {

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "common/memory.hpp"
+#include "common/reject.hpp"
 
 namespace millrace::stencil {
 
@@ -15,9 +16,8 @@ Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
     format_ = array.format;
     problem_.input = array.data.data();
     if (format_.shape.size() != 3) {
-      throw std::runtime_error(fmt::format("{}: the shape ({}) is not that of a 3D volume",
-                                           settings.input.string(),
-                                           fmt::join(format_.shape, ", ")));
+      apps::reject("{}: the shape ({}) is not that of a 3D volume", settings.input.string(),
+                   fmt::join(format_.shape, ", "));
     }
   }
   problem_.scalar = format_.scalar;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <utility>
+
+namespace millrace::apps {
+
+/// Throws the message as a `std::runtime_error`.
+template <class... Arguments>
+[[noreturn]] void reject(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+  throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));
+}
+
+}  // namespace millrace::apps
