@@ -1,8 +1,5 @@
 #include "laplace/problem.hpp"
 
-#include <algorithm>
-#include <cmath>
-
 #include "common/npy_grid.hpp"
 #include "common/partition.hpp"
 #include "common/paths.hpp"
@@ -60,9 +57,6 @@ void heat_corner(Plane& field) {
   for (Index j = 0; j < part.columns(); ++j) field(part.nx + 1, j) = ramp(j, part.ny);
 }
 
-/// A NaN counts as the largest.
-double larger_of(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
-
 }  // namespace
 
 Problem problem_of(apps::World& world, const CLI::App& app, Settings& settings) {
@@ -106,21 +100,6 @@ Problem problem_of(apps::World& world, const CLI::App& app, Settings& settings) 
   state.solve = settings.solve;
   return {std::move(output), std::move(field), std::move(equation), std::move(state),
           first_checksum};
-}
-
-double largest_residual(apps::World& world, const Plane& u, const Equation& equation) {
-  const apps::Part& part = u.part();
-  const double scale = 1 / (equation.spacing * equation.spacing);
-  double largest = 0;
-  for (Index i = part.unknowns.begin; i < part.unknowns.end; ++i) {
-    for (Index j = 1; j <= part.ny; ++j) {
-      const double around = u(i + 1, j) + u(i - 1, j) + u(i, j + 1) + u(i, j - 1);
-      const double f = equation.f ? (*equation.f)(i, j) : 0;
-      largest = larger_of(largest, std::abs(f + (scale * (around - (4 * u(i, j))))));
-    }
-  }
-  for (const double of_rank : world.gather(largest)) largest = larger_of(largest, of_rank);
-  return largest;
 }
 
 }  // namespace millrace::laplace

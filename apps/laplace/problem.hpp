@@ -22,7 +22,4 @@ struct Problem {
 /// with the flags that `app` was not given. Throws if the run would not fit into memory.
 Problem problem_of(apps::World& world, const CLI::App& app, Settings& settings);
 
-/// The largest |f + u_xx + u_yy| among the unknowns of all ranks.
-double largest_residual(apps::World& world, const apps::Plane& u, const Equation& equation);
-
 }  // namespace millrace::laplace

@@ -4,12 +4,32 @@
 
 #include <algorithm>
 
+#include <cmath>
 #include "common/checkpoint_writer.hpp"
 #include "common/progress_bar.hpp"
 #include "common/summaries.hpp"
 
 namespace millrace::laplace {
 namespace {
+
+/// A NaN counts as the largest.
+double larger_of(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
+
+/// The largest |f + u_xx + u_yy| among the unknowns of all ranks.
+double largest_residual(apps::World& world, const apps::Plane& u, const Equation& equation) {
+  const apps::Part& part = u.part();
+  const double scale = 1 / (equation.spacing * equation.spacing);
+  double largest = 0;
+  for (Index i = part.unknowns.begin; i < part.unknowns.end; ++i) {
+    for (Index j = 1; j <= part.ny; ++j) {
+      const double around = u(i + 1, j) + u(i - 1, j) + u(i, j + 1) + u(i, j - 1);
+      const double f = equation.f ? (*equation.f)(i, j) : 0;
+      largest = larger_of(largest, std::abs(f + (scale * (around - (4 * u(i, j))))));
+    }
+  }
+  for (const double of_rank : world.gather(largest)) largest = larger_of(largest, of_rank);
+  return largest;
+}
 
 SolveReport solve_with_checkpoints(apps::World& world, const Solver& solver, SolveOptions options,
                                    Problem& problem, const apps::CheckpointFlags& flags) {
