@@ -7,6 +7,7 @@
 #include <charconv>
 #include <regex>
 #include <stdexcept>
+
 #include "common/reject.hpp"
 #include "common/words.hpp"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+
 #include "common/reject.hpp"
 
 namespace millrace::apps {

@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <cerrno>
+
 #include "common/paths.hpp"
 
 namespace millrace::apps {

@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-
 #include "common/kokkos_scope.hpp"
 #include "common/memory.hpp"
 #include "common/reject.hpp"

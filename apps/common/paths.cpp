@@ -1,6 +1,7 @@
 #include "common/paths.hpp"
 
 #include <stdexcept>
+
 #include "common/words.hpp"
 
 namespace millrace::apps {

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <cstdlib>
 #include <stdexcept>
+
 #include "common/reject.hpp"
 
 namespace millrace::apps {

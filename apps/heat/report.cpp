@@ -1,6 +1,7 @@
 #include "heat/report.hpp"
 
 #include <fmt/core.h>
+
 #include "common/formatting.hpp"
 #include "common/kokkos_scope.hpp"
 

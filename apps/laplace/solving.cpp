@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <cmath>
+
 #include "common/checkpoint_writer.hpp"
 #include "common/progress_bar.hpp"
 #include "common/summaries.hpp"

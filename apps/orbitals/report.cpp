@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <numeric>
+
 #include "common/formatting.hpp"
 #include "common/kokkos_scope.hpp"
 

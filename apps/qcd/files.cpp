@@ -6,6 +6,7 @@
 
 #include "common/npy.hpp"
 #include "common/reject.hpp"
+#include "qcd/settings.hpp"
 
 namespace millrace::qcd {
 namespace {

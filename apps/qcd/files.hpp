@@ -6,7 +6,6 @@
 
 #include "common/output_file.hpp"
 #include "qcd/lattice.hpp"
-#include "qcd/settings.hpp"
 
 namespace millrace::qcd {
 

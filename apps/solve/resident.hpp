@@ -1,7 +1,6 @@
 #pragma once
 
 #include <KokkosSparse_CrsMatrix.hpp>
-#include <span>
 
 #include "solve/machine.hpp"
 

@@ -1,7 +1,5 @@
 #include "solve/strategy.hpp"
 
-#include <algorithm>
-#include <cmath>
 #include <millrace/core/detail/stopwatch.hpp>
 #include <utility>
 

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <iostream>
+
 #include "common/formatting.hpp"
 #include "common/kokkos_scope.hpp"
 
