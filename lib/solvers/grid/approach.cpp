@@ -18,12 +18,11 @@ int least_of(Team& team, int number) { return -static_cast<int>(team.largest(-nu
 int exchange_depth(Rig& rig, const Needs& needs) {
   if (rig.team.is_alone()) return 0;
   if (rig.setting.in_order || needs.schedule == Schedule::plain) return 1;
-  const int each = rig.setting.levels_per_sweep();
-  const int room = rig.part.thinnest / (each * rig.part.reach());
+  const int room = rig.halo_room();
   if (rig.depth > 0) return std::min(rig.depth, room);
   // A CPU takes long enough over one pass. A GPU must not stop that often for the host. But both
   // ranks sweep over a halo, so it stays a small share of a part.
-  const int pass = std::max(1, pass_levels(rig, 256) / each);
+  const int pass = std::max(1, pass_levels(rig, 256) / rig.setting.levels_per_sweep());
   const int passes = rig.setting.on_host ? 1 : 5 - rig.part.rank;
   return least_of(rig.team, std::max(1, std::min(std::max(pass * passes, 4), room / 8)));
 }

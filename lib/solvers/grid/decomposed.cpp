@@ -17,10 +17,6 @@ namespace {
 /// No GPU's tile holds more cells of a row.
 constexpr int widest_block = 1024;
 
-int halo_for(const Rig& rig, int depth) {
-  return depth * rig.setting.levels_per_sweep() * rig.part.reach();
-}
-
 class PartSweeper final : public Sweeper {
  public:
   PartSweeper(Rig& rig, const Needs& needs, int depth)
@@ -33,22 +29,18 @@ class PartSweeper final : public Sweeper {
         arrays_(rig.context),
         slab_(rig, mover_, reserve(rig.field.array, {0, scratch_layers(rig.part, levels_)})),
         halos_(rig, mover_, Halos::way_in_space(rig), layers_of(rig.part, rig.field.array),
-               Halos::Shape::of_field(rig.part, halo_for(rig, depth))) {
-    Windows& windows = rig.windows();
-    arrays_.add(rig.field, Direction::tofrom);
-    for (std::size_t w = 0; w < windows.size(); ++w) arrays_.add(windows.storage(w), Direction::to);
-    arrays_.settle();
-    field_ = layers_of(*part_, arrays_.array(0));
-    const int halo = halo_for(rig, depth);
+               Halos::Shape::of_field(rig.part, rig.halo_for(depth))) {
+    field_ = rig.settle(arrays_);
+    const int halo = rig.halo_for(depth);
     for (int b = 0; b < needs.buffers(rig.setting); ++b)
       buffers_.push_back(reserve(field_.array, part_->held(halo)));
     copy_field(buffers_[0][field_.span()], field_);
 
+    Windows& windows = rig.windows();
     const auto shape = Halos::Shape::of_window(*part_, halo);
     for (std::size_t w = 0; w < windows.size(); ++w) {
-      const StridedArray& array = arrays_.array(w + 1);
-      windows.place(w, array);
       if (!windows.follows(w)) continue;
+      const StridedArray& array = arrays_.array(w + 1);
       const Layers& widened = widened_.emplace_back(reserve(array, shape.all()));
       mover_.copy(widened, layers_of(*part_, array), shape.own);
       window_halos_.emplace_back(rig, mover_, Halos::way_in_space(rig), widened, shape);
@@ -65,7 +57,7 @@ class PartSweeper final : public Sweeper {
     halos_.fill(buffers_[0]);
     // All get the borders, and near their ends real values, which tiles read but do not need.
     const Span all = buffers_[0].span();
-    const int near = (3 * halo_for(*rig_, depth_)) + (part_->rank == 1 ? widest_block : 2);
+    const int near = (3 * rig_->halo_for(depth_)) + (part_->rank == 1 ? widest_block : 2);
     const Span middle = all.grown(-near).within(all);
     attempt([&] {
       for (const Layers& buffer : std::span(buffers_).subspan(1)) {
@@ -258,7 +250,7 @@ Index part_bytes(Rig& rig, const Needs& needs, int depth) {
     return (((Index{copies} * shape.all().size()) + more) * layer) +
            (is_direct ? shape.bytes(layer) : 0);
   };
-  const int halo = halo_for(rig, depth);
+  const int halo = rig.halo_for(depth);
   Index bytes = bytes_of(rig.field, Halos::Shape::of_field(part, halo), needs.buffers(rig.setting),
                          scratch_layers(part, pass_levels(rig, depth)));
   const Windows& windows = rig.windows();

@@ -46,6 +46,15 @@ void Rig::start_call() {
   windows().reset(reinterpret_cast<std::byte*>(ledgers + 1));
 }
 
+Layers Rig::settle(Residents& arrays) {
+  arrays.add(field, Direction::tofrom);
+  for (std::size_t w = 0; w < windows().size(); ++w)
+    arrays.add(windows().storage(w), Direction::to);
+  arrays.settle();
+  for (std::size_t w = 0; w < windows().size(); ++w) windows().place(w, arrays.array(w + 1));
+  return layers_of(part, arrays.array(0));
+}
+
 std::shared_ptr<Device> Rig::device() const { return context.state->device(context.instance); }
 
 void* Rig::buffer(std::size_t number, Index bytes) {

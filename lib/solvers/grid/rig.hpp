@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "solvers/grid/launcher.hpp"
+#include "solvers/residents.hpp"
 
 namespace millrace::detail::grid {
 
@@ -25,11 +26,20 @@ struct Rig {
   }
   [[nodiscard]] std::shared_ptr<Device> device() const;
 
+  /// The layers that so many sweeps take from a neighbour.
+  [[nodiscard]] int halo_for(int sweeps) const {
+    return sweeps * setting.levels_per_sweep() * part.reach();
+  }
+  /// The most sweeps whose halo every rank has the layers for.
+  [[nodiscard]] int halo_room() const { return part.thinnest / halo_for(1); }
+
   [[nodiscard]] Windows& windows() { return *windows_; }     // NOLINT(*-optional-access)
   [[nodiscard]] Launcher& launcher() { return *launcher_; }  // NOLINT(*-optional-access)
 
   /// Clears what kernels have reported.
   void start_call();
+  /// Has `arrays` hold the field and then the windows, and places those whole. Returns the field.
+  Layers settle(Residents& arrays);
 
   /// The buffer of this number, which is kept until `release`.
   [[nodiscard]] void* buffer(std::size_t number, Index bytes);

@@ -13,15 +13,10 @@ class WholeSweeper final : public Sweeper {
  public:
   WholeSweeper(Rig& rig, const Needs& needs)
       : rig_(&rig), launcher_(&rig.launcher()), setting_(rig.setting), arrays_(rig.context) {
-    Windows& windows = rig.windows();
-    arrays_.add(rig.field, Direction::tofrom);
-    for (std::size_t w = 0; w < windows.size(); ++w) arrays_.add(windows.storage(w), Direction::to);
-    arrays_.settle();
-    for (std::size_t w = 0; w < windows.size(); ++w) windows.place(w, arrays_.array(w + 1));
-    windows.bind();
+    const Layers field = rig.settle(arrays_);
+    rig.windows().bind();
 
     // The user's array is the first buffer, if kernels can use it.
-    const Layers field = layers_of(rig.part, arrays_.array(0));
     field_ = rig.part.values_of(field.array);
     for (int b = 0; b < needs.buffers(setting_); ++b) {
       const bool is_field = b == 0 && field_.strides.x == 1;

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <millrace/core/error.hpp>
 
 #include "core/arithmetic.hpp"
 #include "core/text.hpp"

@@ -1,11 +1,9 @@
 #pragma once
 
-#include <optional>
 #include <span>
 #include <vector>
 
 #include "solvers/grid/layers.hpp"
-#include "solvers/residents.hpp"
 
 namespace millrace::detail::grid {
 
