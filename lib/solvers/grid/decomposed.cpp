@@ -157,21 +157,16 @@ class PartSweeper final : public Sweeper {
 
   /// An exchange of the current values is under way before it, and after it.
   void exact_round(const std::vector<Step>& steps) {
-    round(steps, [&](const Layers& first) {
-      // In natural order, a rank needs the new values of those before it.
-      for (const Side side : both_sides) {
-        const bool is_before =
-            part_->has(side) && part_->neighbour[side] < rig_->team.ranks().rank();
-        if (rig_->setting.in_order && is_before) halos_.await(side, 1);
-      }
-      halos_.fill(first);
-    });
+    round(steps, true);
     halos_.send(current());
   }
 
-  /// `fill` gives a buffer its halo.
-  void round(const std::vector<Step>& steps, const std::function<void(const Layers&)>& fill) {
-    if (rig_->setting.in_order) return round_in_order(steps.front(), fill);
+  void fill_halo(const Layers& buffer, bool exact) {
+    exact ? halos_.fill(buffer) : halos_.fill_with_latest(buffer);
+  }
+
+  void round(const std::vector<Step>& steps, bool exact) {
+    if (rig_->setting.in_order) return round_in_order(steps.front(), exact);
     std::vector<const Layers*> buffers{&current()};
     for (const Step& step : steps) {
       const Layers& in = current();
@@ -180,7 +175,7 @@ class PartSweeper final : public Sweeper {
       attempt([&] { slab_.take(step, in, current(), part_->widened(-step.lag)); });
       halos_.poll();
     }
-    fill(*buffers.front());
+    fill_halo(*buffers.front(), exact);
     attempt([&] {
       for (std::size_t s = 0; s < steps.size(); ++s) {
         const Span all = part_->widened(steps[s].to_come);
@@ -192,12 +187,17 @@ class PartSweeper final : public Sweeper {
     });
   }
 
-  void round_in_order(const Step& step, const std::function<void(const Layers&)>& fill) {
+  void round_in_order(const Step& step, bool exact) {
     if (rotation_.is_saved()) {
       attempt([&] { copy_field(spare(), current()); });
       rotation_.turn();
     }
-    fill(current());
+    // An exact sweep needs the new values of the ranks before this one.
+    for (const Side side : both_sides) {
+      const bool is_before = part_->has(side) && part_->neighbour[side] < rig_->team.ranks().rank();
+      if (exact && is_before) halos_.await(side, 1);
+    }
+    fill_halo(current(), exact);
     attempt([&] { slab_.take(step, current(), current(), part_->own); });
   }
 
@@ -208,7 +208,7 @@ class PartSweeper final : public Sweeper {
     Pending all_done;
     while (!all_done || !all_done->is_done()) {
       const Index now = sweeps > 0 ? std::min<Index>(sweeps, depth_) : depth_;
-      round(steps(now, schedule), [&](const Layers& first) { halos_.fill_with_latest(first); });
+      round(steps(now, schedule), false);
       halos_.offer(current());
       sweeps -= now;
       if (sweeps <= 0 && !all_done) all_done = rig_->team.ranks().peers()->reduce(unused);
