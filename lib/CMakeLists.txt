@@ -103,6 +103,7 @@ add_library(millrace_engine OBJECT
   solvers/predictor.cpp
   solvers/ranks.cpp
   solvers/residents.cpp
+  solvers/stopping.cpp
   solvers/team.cpp)
 target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)

@@ -1,23 +1,20 @@
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
 #include <millrace/core/detail/stopwatch.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/driver.hpp>
 #include <millrace/solvers/predictor.hpp>
-#include <numeric>
 #include <optional>
 #include <utility>
 
 #include "runtime/tools.hpp"
+#include "solvers/stopping.hpp"
 
 namespace millrace {
 namespace {
 
-/// Over the first measure. Optimal SOR on a side of n cells rises only about n / 5 times.
-constexpr double diverged_growth = 1e10;
+using detail::Trend;
+
 /// About how long a solve runs before it looks at the clock and the stop token again.
 constexpr double slice_seconds = 0.02;
 
@@ -64,6 +61,7 @@ class Driver {
     return recovers() || (keeps_pace() && schedule_ != Schedule::plain);
   }
   [[nodiscard]] bool any(bool holds) const { return method_->agree(holds ? 1 : 0) != 0; }
+  [[nodiscard]] Trend trend() const { return {*method_, traits_, schedule_, report_.history}; }
 
   [[nodiscard]] std::optional<Status> interruption(bool minds_clock = true) const {
     if (!watches_) return std::nullopt;
@@ -108,7 +106,7 @@ class Driver {
     if (!traits_.measure_sweeps && report_.history.empty()) keep(take_check());
     if (!report_.history.empty()) {
       const Check& check = report_.history.back();
-      if (has_diverged(check)) return Status::diverged;
+      if (trend().has_diverged(check)) return Status::diverged;
       if (check.measure <= options_->tolerance) return Status::converged;
       report_.stalled = has_stalled(check);
       if (report_.stalled) return Status::limit;
@@ -140,11 +138,11 @@ class Driver {
       keep(check);
       return Status::converged;
     }
-    if (is_async() && has_failed(check)) {
+    if (is_async() && trend().has_failed(check, saved_checks_)) {
       fall_back();
       return std::nullopt;
     }
-    if (has_diverged(check)) {
+    if (trend().has_diverged(check)) {
       if (traits_.keeps_best) {
         return_to_record();
       } else {
@@ -207,55 +205,17 @@ class Driver {
     return std::clamp<Index>(std::max(aim, distance / 16), 1, std::max<Index>(1, distance - 1));
   }
 
-  [[nodiscard]] bool has_diverged(const Check& check) const {
-    const auto& history = report_.history;
-    return !std::isfinite(check.measure) ||
-           (!history.empty() && check.measure > diverged_growth * history.front().measure);
-  }
-
-  [[nodiscard]] bool improves(const Check& check) const {
-    return saved_checks_ == 0 || check.measure < 0.999 * report_.history[saved_checks_ - 1].measure;
-  }
-
   [[nodiscard]] bool deserves_saving(const Check& check) const {
-    if (is_async()) return improves(check);
+    if (is_async()) return trend().improves(check, saved_checks_);
     if (!traits_.keeps_best) return saves_each_check();
     // A copy after every sweep would cost more than to repeat them in the rare case.
     return schedule_ != Schedule::plain &&
            (report_.history.empty() || check.measure < record_.measure);
   }
 
-  /// Whether it is below `share` of the check that is halfway from `best`. The first red-black
-  /// sweep can raise a residual by more than thousands take from it.
-  [[nodiscard]] bool is_falling(const Check& check, const Check& best, double share) const {
-    const auto& history = report_.history;
-    auto halfway = std::ranges::upper_bound(history, std::midpoint(best.sweeps, check.sweeps), {},
-                                            &Check::sweeps) -
-                   1;
-    // Odd and even sweeps may differ.
-    const bool is_odd = schedule_ == Schedule::plain && (check.sweeps - halfway->sweeps) % 2 != 0;
-    if (halfway->sweeps == best.sweeps || is_odd) ++halfway;
-    return halfway != history.end() && check.measure < share * halfway->measure;
-  }
-
-  /// Whether asynchronous sweeps have risen or lingered for longer than exact ones would.
-  [[nodiscard]] bool has_failed(const Check& check) const {
-    if (has_diverged(check)) return true;
-    if (improves(check)) return false;
-    const Check& best = report_.history[saved_checks_ - 1];
-    const auto rise = static_cast<double>(std::max<Index>(traits_.transient, 100));
-    return check.measure > rise * best.measure ||
-           (report_.history.size() - saved_checks_ >= 2 &&
-            check.sweeps - best.sweeps > std::max(best.sweeps, 2 * traits_.transient) &&
-            !is_falling(check, best, 0.999) && check.sweeps - best.sweeps > method_->plateau());
-  }
-
   /// With a tolerance of 0, the caller wants all sweeps.
   [[nodiscard]] bool has_stalled(const Check& check) const {
-    const Index patience = std::max({3 * record_.sweeps, 8 * traits_.transient, Index{1000}});
-    return traits_.may_stall && !is_async() && options_->tolerance > 0 &&
-           check.sweeps - record_.sweeps > patience && check.measure < 4 * record_.measure &&
-           !is_falling(check, record_, 1) && check.sweeps - record_.sweeps > method_->plateau();
+    return !is_async() && options_->tolerance > 0 && trend().has_stalled(check, record_);
   }
 
   void fall_back() {
@@ -318,27 +278,6 @@ class Driver {
 };
 
 }  // namespace
-
-std::string_view to_string(Status status) {
-  constexpr std::array names{"converged", "limit", "diverged", "cancelled"};
-  return names.at(static_cast<std::size_t>(status));
-}
-
-void validate(const SolveOptions& options) {
-  const auto require = [](bool holds, const char* name, const char* rule, auto value) {
-    if (!holds) throw ArgumentError(fmt::format("{} must be {}, but is {}", name, rule, value));
-  };
-  const auto in_range = [&](const char* name, Index value, Index least) {
-    require(value >= least, name, least == 0 ? "at least 0" : "at least 1", value);
-  };
-  require(std::isfinite(options.tolerance) && options.tolerance >= 0, "tolerance",
-          "finite and at least 0", options.tolerance);
-  require(options.max_seconds >= 0, "max_seconds", "at least 0", options.max_seconds);
-  in_range("chunk", options.chunk, 0);
-  in_range("first_chunk", options.first_chunk, 1);
-  in_range("least_chunk", options.least_chunk, 1);
-  in_range("max_sweeps", options.max_sweeps, 0);
-}
 
 SolveReport drive(Iterative& method, const SolveOptions& options, Bookmark* bookmark) {
   validate(options);
