@@ -7,6 +7,7 @@
 
 #include "pipeline/lodging.hpp"
 #include "pipeline/passes.hpp"
+#include "pipeline/plan.hpp"
 
 namespace millrace::detail {
 

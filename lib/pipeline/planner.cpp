@@ -245,42 +245,4 @@ JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
   return best.cut->plan(best.chunk, best.depth, limit);
 }
 
-Plan summarise(const JobPlan& plan) {
-  Plan summary{.label = {},
-               .cut = plan.timetable.cut(),
-               .chunk = plan.timetable.chunk(),
-               .chunks = plan.timetable.steps(),
-               .buffers = plan.depth,
-               .device_bytes = static_cast<std::size_t>(plan.layout.bytes),
-               .memory_limit = plan.memory_limit,
-               .arrays = {}};
-  for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
-    const JobArray& array = plan.arrays[a];
-    const Buffer& buffer = plan.layout.buffers[a];
-    if (array.resident) continue;
-    const Traffic& traffic = array.traffic;
-    const Index up = traffic.fetched.volume() - traffic.promised.volume();
-    const Direction if_written = up > 0 ? Direction::tofrom : Direction::from;
-    const Direction if_not = up > 0 ? Direction::to : Direction::alloc;
-    const Index moved = std::max(up, traffic.returned.volume());
-    summary.arrays.push_back(
-        {.label = array.label,
-         .direction = array.downloads() ? if_written : if_not,
-         .bytes = static_cast<std::size_t>(saturating_product(moved, array.frame.element_bytes)),
-         .buffers = buffer.slots + (buffer.spare ? 1 : 0),
-         .device_bytes = static_cast<std::size_t>(buffer.bytes())});
-  }
-  if (const LoadSlots& loads = plan.loads; !loads.uses.empty()) {
-    const auto is_written = [](const NestedUse& one) { return one.use.direction != Direction::to; };
-    summary.arrays.push_back(
-        {.label = loads.uses.front().use.declaration->label(),
-         .direction =
-             std::ranges::any_of(loads.uses, is_written) ? Direction::tofrom : Direction::to,
-         .bytes = static_cast<std::size_t>(loads.total_bytes),
-         .buffers = plan.depth,
-         .device_bytes = static_cast<std::size_t>(plan.depth * loads.slot_bytes)});
-  }
-  return summary;
-}
-
 }  // namespace millrace::detail

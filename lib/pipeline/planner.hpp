@@ -2,7 +2,6 @@
 
 #include <cstddef>
 #include <millrace/core/error.hpp>
-#include <millrace/pipeline/plan.hpp>
 #include <millrace/runtime/options.hpp>
 #include <optional>
 #include <span>
@@ -55,8 +54,5 @@ MemoryLimitError limit_error(const std::string& subject, Index minimum, Index li
                              const Options& options);
 MemoryLimitError limit_error(std::span<const Stage> stages, Index minimum, Index limit,
                              const Options& options);
-
-/// What users see of a plan, but for its label.
-Plan summarise(const JobPlan& plan);
 
 }  // namespace millrace::detail

@@ -4,6 +4,8 @@
 #include <millrace/core/error.hpp>
 #include <sstream>
 
+#include "pipeline/plan.hpp"
+
 namespace millrace::test {
 namespace {
 
