@@ -34,4 +34,15 @@ inline Index floor_div(Index a, Index b) { return (a / b) - (a % b < 0 ? 1 : 0);
 inline Index ceil_div(Index a, Index b) { return -floor_div(-a, b); }
 inline Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
 
+/// The largest number below `too_large` that `fits`, by bisection. 1 is taken to fit.
+template <class Fits>
+Index largest_fitting(Index too_large, const Fits& fits) {
+  Index fitting = 1;
+  while (too_large - fitting > 1) {
+    const Index middle = fitting + ((too_large - fitting) / 2);
+    (fits(middle) ? fitting : too_large) = middle;
+  }
+  return fitting;
+}
+
 }  // namespace millrace::detail

@@ -18,7 +18,7 @@ Claims claims_of(std::span<const Loop* const> loops) {
       if (!use.is_bound()) continue;
       const Storage& storage = use.declaration->storage;
       (use.direction != Direction::to ? claims.writes : claims.reads).push_back(storage.array);
-      claims.everything = claims.everything || storage.nesting.type != nullptr;
+      claims.everything = claims.everything || has_structs(use);
     }
   }
   return claims;

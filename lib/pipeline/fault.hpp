@@ -6,7 +6,7 @@
 
 namespace millrace::detail {
 
-/// Explains a fault of `use` in the chunk `range` of `stage`, where it held the indices `held`.
+/// Explains a fault of `use` in the chunk `range` of `stage`, where it stood for `binding`.
 AccessError access_error(const Stage& stage, const Use& use, const Fault& fault, const Box& range,
                          const Binding& binding);
 

@@ -12,10 +12,6 @@ namespace {
 
 bool is_written(const Use& use) { return use.is_bound() && use.direction != Direction::to; }
 
-bool has_structs(const Use& use) {
-  return use.is_bound() && use.declaration->storage.nesting.type != nullptr;
-}
-
 /// Whether one of `earlier` may write offsets that the planner reads for `stage`.
 bool has_late_offsets(std::span<const Stage> earlier, const Stage& stage) {
   for (const StridedArray& offsets : offsets_of(stage)) {

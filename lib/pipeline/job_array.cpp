@@ -74,6 +74,11 @@ bool JobArray::has(Direction direction) const {
   return std::ranges::find(members, direction, &Member::direction) != members.end();
 }
 
+bool JobArray::spans_stages() const {
+  return std::ranges::any_of(members,
+                             [&](const Member& one) { return one.stage != members.front().stage; });
+}
+
 StridedArray JobArray::touched() const {
   const Box bounds = frame.bounds();
   Box box = total;
@@ -84,10 +89,9 @@ StridedArray JobArray::touched() const {
 }
 
 void JobArray::settle(std::span<const int> cuts, bool never_periodic) {
-  const auto in_other_stage = [&](const Member& one) { return one.stage != members.front().stage; };
   // Lags know nothing of periods, and scratch has no way back through the host.
-  const bool can_meet_twice = !is_written() || !(never_periodic || has(Direction::alloc) ||
-                                                 std::ranges::any_of(members, in_other_stage));
+  const bool can_meet_twice =
+      !is_written() || !(never_periodic || has(Direction::alloc) || spans_stages());
   for (int d = 0; d < frame.rank; ++d) {
     const auto wraps = [d](const Member& member) { return member.pattern.rules[d].wraps; };
     if (total[d].size() < frame.extents[d] || std::ranges::none_of(members, wraps)) continue;
@@ -151,7 +155,7 @@ std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident&
     const Iterations& iterations = stages[s].iterations;
     for (int u = 0; u < std::ssize(stages[s].uses); ++u) {
       const Use& use = stages[s].uses[u];
-      if (!use.is_bound() || use.declaration->storage.nesting.type != nullptr) continue;
+      if (!use.is_bound() || has_structs(use)) continue;
       const Pattern pattern(*use.declaration, iterations, blocks);
       if (pattern.footprint(iterations.box).empty()) continue;
 

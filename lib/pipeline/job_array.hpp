@@ -76,6 +76,7 @@ struct JobArray {
   [[nodiscard]] bool downloads() const { return !traffic.returned.empty(); }
   [[nodiscard]] bool travels() const { return uploads() || downloads(); }
   [[nodiscard]] bool has(Direction direction) const;
+  [[nodiscard]] bool spans_stages() const;
   /// Host memory that includes all that the job touches.
   [[nodiscard]] StridedArray touched() const;
 

@@ -29,8 +29,7 @@ Buffer sized(const JobArray& array, const Indices& capacity, int slots) {
 Buffer buffer_for(const JobArray& array, const Timetable& timetable, int depth) {
   if (array.resident) return {};
   const Timetable::Bound bound = timetable.bound(array);
-  if (array.periodic &&
-      !std::ranges::equal(bound.extents, array.frame.extents, std::less_equal{})) {
+  if (array.periodic && !fits_within(bound.extents, array.frame.extents)) {
     return {.slots = 1, .slot_bytes = huge};  // A step would hold one element in two places.
   }
   // Carrying needs a second slot to carry into.
@@ -43,6 +42,10 @@ Buffer buffer_for(const JobArray& array, const Timetable& timetable, int depth) 
 }
 
 }  // namespace
+
+bool fits_within(const Indices& extents, const Indices& room) {
+  return std::ranges::equal(extents, room, std::less_equal{});
+}
 
 Index Buffer::bytes() const { return saturating_product(slots + (spare ? 1 : 0), slot_bytes); }
 

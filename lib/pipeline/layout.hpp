@@ -27,6 +27,9 @@ struct Buffer {
   [[nodiscard]] Index bytes() const;
 };
 
+/// Whether no extent is larger than that of `room`.
+bool fits_within(const Indices& extents, const Indices& room);
+
 /// Where everything lies in the one block of device memory that a job uses.
 struct Layout {
   /// `depth` is the number of slots for each array.

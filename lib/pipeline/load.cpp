@@ -14,7 +14,7 @@ std::vector<NestedUse> nested_uses(std::span<const Stage> stages) {
   for (const Stage& stage : stages) {
     for (int u = 0; u < std::ssize(stage.uses); ++u) {
       const Use& use = stage.uses[u];
-      if (!use.is_bound() || use.declaration->storage.nesting.type == nullptr) continue;
+      if (!has_structs(use)) continue;
       found.push_back(
           {u, use, Pattern(*use.declaration, stage.iterations, usual_blocks).unwrapped()});
     }

@@ -103,7 +103,7 @@ bool Pipeline::meets_again(const Stream& stream, Index step) const {
   if (!array.periodic) return false;
   Box all = Box::none();
   for (Index s = retired_; s <= step; ++s) all = hull(all, plan_->timetable.held(array, s));
-  return !std::ranges::equal(all.extents(), array.frame.extents, std::less_equal{});
+  return !fits_within(all.extents(), array.frame.extents);
 }
 
 std::unique_ptr<Load> Pipeline::stow_load(Index step) {

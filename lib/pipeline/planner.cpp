@@ -64,13 +64,10 @@ class Cut {
 
   /// The largest chunk up to `most` that fits, in whole tiles if that is possible. One must fit.
   [[nodiscard]] Index largest_chunk(Index most, int depth, Index limit) const {
-    Index fitting = bytes(most, depth) <= limit ? most : 1;
-    for (Index too_large = most; too_large - fitting > 1;) {
-      const Index middle = fitting + ((too_large - fitting) / 2);
-      (bytes(middle, depth) <= limit ? fitting : too_large) = middle;
-    }
+    const auto fits = [&](Index chunk) { return bytes(chunk, depth) <= limit; };
+    const Index fitting = fits(most) ? most : largest_fitting(most, fits);
     const Index tiled = fitting - (fitting % lead().grain[index()]);
-    const bool keep = fitting >= timetable_.length() || tiled == 0 || bytes(tiled, depth) > limit;
+    const bool keep = fitting >= timetable_.length() || tiled == 0 || !fits(tiled);
     return keep ? fitting : tiled;
   }
 

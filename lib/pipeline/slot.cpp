@@ -41,7 +41,7 @@ Slot::Slot(const JobArray& array, const Buffer& buffer, const Timetable& timetab
       marks_(array.has_marks() ? memory_ + buffer.marks_offset : nullptr),
       elements_(dense_like(array.frame, buffer.capacity, memory_)) {
   // The capacity is a bound worked out beforehand. Were it ever wrong, slots would overlap.
-  if (!std::ranges::equal(held_.extents(), buffer.capacity, std::less_equal{})) {
+  if (!fits_within(held_.extents(), buffer.capacity)) {
     throw Error(
         "internal error: a chunk does not fit the buffer planned for it; please report this");
   }

@@ -25,6 +25,11 @@ struct Stage {
   bool has_late_offsets = false;
 };
 
+/// Whether it is a window over structs that have a mapper.
+inline bool has_structs(const Use& use) {
+  return use.is_bound() && use.declaration->storage.nesting.type != nullptr;
+}
+
 Stage stage_of(const Loop& loop);
 
 /// The offsets of CRS rows, which the planner reads.

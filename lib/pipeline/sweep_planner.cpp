@@ -37,12 +37,6 @@ bool fits_in_ints(const Stage& stage) {
          });
 }
 
-bool is_shared(const JobArray& array) {
-  return std::ranges::any_of(array.members, [&](const Member& member) {
-    return member.stage != array.members.front().stage;
-  });
-}
-
 bool wraps(const JobArray& array) {
   return std::ranges::any_of(array.members, [](const Member& member) {
     return std::ranges::any_of(member.pattern.rules, &Rule::wraps);
@@ -61,13 +55,11 @@ Index chunk_for(Timetable timetable, std::span<const JobArray> arrays, const Ite
                 Index threads, Index budget) {
   const Index layer = lead.box.volume() / lead.box[timetable.cut()].size();
   const Index unit = ceil_div(threads, layer);
-  Index fitting = 1;
-  for (Index too_large = ceil_div(timetable.length(), unit) + 1; too_large - fitting > 1;) {
-    const Index middle = fitting + ((too_large - fitting) / 2);
-    timetable.set_chunk(middle * unit);
-    (working_set(timetable, arrays) <= budget ? fitting : too_large) = middle;
-  }
-  return fitting * unit;
+  const auto fits = [&](Index units) {
+    timetable.set_chunk(units * unit);
+    return working_set(timetable, arrays) <= budget;
+  };
+  return largest_fitting(ceil_div(timetable.length(), unit) + 1, fits) * unit;
 }
 
 /// The unbroken bytes in a step's share of the arrays, on average. Long runs are prefetched.
@@ -96,7 +88,7 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
           [](const Use& use) { return use.declaration->storage.placement == Placement::mapped; },
           usual_blocks),
       Readers::share_if_alike);
-  if (std::ranges::none_of(gathered, is_shared)) return std::nullopt;
+  if (std::ranges::none_of(gathered, &JobArray::spans_stages)) return std::nullopt;
   for (JobArray& array : gathered) {
     const Traffic traffic = traffic_of(array);
     array.resident =
