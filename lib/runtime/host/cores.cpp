@@ -50,7 +50,7 @@ void use_all_cores() {}
 #endif
 
 // A system that does not know its caches says 0.
-// Each pass asks for these two, and in a virtual machine the processor answers slowly.
+// Each pass asks for these, and in a virtual machine the processor answers slowly.
 Index first_cache_bytes() {
   static const Index bytes = std::max<Index>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10);
   return bytes;
@@ -61,6 +61,9 @@ Index own_cache_bytes() {
   return bytes;
 }
 
-Index last_cache_bytes() { return std::max<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20); }
+Index last_cache_bytes() {
+  static const Index bytes = std::max<Index>(sysconf(_SC_LEVEL3_CACHE_SIZE), 8 << 20);
+  return bytes;
+}
 
 }  // namespace millrace::detail
