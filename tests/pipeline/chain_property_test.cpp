@@ -1,5 +1,6 @@
 // Random chains on grids, against their loops run one after another by plain C++.
 
+#include "pipeline/sample.hpp"
 #include "support/loops.hpp"
 
 namespace millrace::test::random_chains {
@@ -198,7 +199,8 @@ BOOST_FIXTURE_TEST_SUITE(chain_property, OnShakyDevice)
 BOOST_AUTO_TEST_CASE(streamed_chains_give_what_their_loops_give) {
   shaky->stalls = true;
   std::size_t chunks = 0;
-  for (int seed = 0; seed < seeds(400); ++seed) {
+  const Sample sample;
+  for (int seed = 0; seed < sample.size; ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     Random random(seed);
     shaky->random = Random(seed);
@@ -217,12 +219,13 @@ BOOST_AUTO_TEST_CASE(streamed_chains_give_what_their_loops_give) {
     if (!chain.has_seams())
       BOOST_REQUIRE(statistics.bytes_from_device <= passes * 3 * chain.grid_bytes());
   }
-  BOOST_TEST(chunks > 5U * seeds(400));
+  BOOST_TEST(chunks > sample.least_chunks(5));
 }
 
 BOOST_AUTO_TEST_CASE(so_do_chains_without_staging_which_a_cpu_runs_in_its_cache) {
   std::size_t chunks = 0;
-  for (int seed = 0; seed < seeds(400); ++seed) {
+  const Sample sample;
+  for (int seed = 0; seed < sample.size; ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     Random random(seed);
     const Case chain(random);
@@ -232,7 +235,7 @@ BOOST_AUTO_TEST_CASE(so_do_chains_without_staging_which_a_cpu_runs_in_its_cache)
     BOOST_REQUIRE(!on_host || exec.statistics().bytes_to_device == 0U);
     chunks += exec.statistics().chunks;
   }
-  BOOST_TEST(chunks > 2U * seeds(400));
+  BOOST_TEST(chunks > sample.least_chunks(2));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "pipeline/random_access.hpp"
+#include "pipeline/sample.hpp"
 #include "support/loops.hpp"
 #include "support/random_array.hpp"
 
@@ -218,14 +219,15 @@ BOOST_FIXTURE_TEST_SUITE(property, RandomLoops)
 
 BOOST_AUTO_TEST_CASE(random_loops_give_the_plain_result) {
   shaky->stalls = true;
-  for (int seed = 0; seed < seeds(400); ++seed) {
+  const Sample sample;
+  for (int seed = 0; seed < sample.size; ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
     shaky->random = Random(seed);
     shaky->slow_queue = shaky->random.pick<std::optional<QueueRole>>(
         {std::nullopt, QueueRole::upload, QueueRole::compute, QueueRole::download});
     BOOST_REQUIRE(agrees_with_kokkos(seed));
   }
-  BOOST_TEST(chunks > 4U * seeds(400));
+  BOOST_TEST(chunks > sample.least_chunks(4));
 }
 
 BOOST_AUTO_TEST_CASE(they_do_not_if_a_wait_is_removed) {
