@@ -73,6 +73,9 @@ BOOST_AUTO_TEST_CASE(random_problems_give_the_serial_values_down_to_the_least_li
       const Values b = random_values(a.rows(), seed);
       BOOST_TEST(near(solver.advanced(b, b, sweeps),
                       oracle_of(solver, a, relaxation).advance(b, b, sweeps)));
+      Values x = b;
+      const SolveReport report = solver.solve(b, x, {.tolerance = 0, .max_sweeps = sweeps});
+      BOOST_TEST(is_true(report, a, b, x));
       BOOST_TEST(solver.statistics().peak_bytes <= form.memory_limit);
     }
   }

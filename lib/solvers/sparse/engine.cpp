@@ -7,6 +7,7 @@
 #include "solvers/residents.hpp"
 #include "solvers/sparse/checks.hpp"
 #include "solvers/sparse/iteration.hpp"
+#include "solvers/sparse/vectors.hpp"
 
 namespace millrace::sparse::detail {
 namespace {
@@ -143,7 +144,7 @@ class Engine::State {
   }
 
   void copy(const Storage& from, const Storage& to) const {
-    (is_float() ? copy_vector<float> : copy_vector<double>)(exec_, from, to);
+    (is_float() ? VectorKernels<float>::stream : VectorKernels<double>::stream)(exec_, from, to);
   }
 
   Executor exec_;

@@ -148,12 +148,14 @@ void ExactKernels<T>::wavefront(const Site& site, const System<T>& system, const
 }
 
 template <class T>
-double ExactKernels<T>::residual(const Site& site, const System<T>& system, int rows, const T* x,
-                                 double unit, const Array<double>& scratch) {
-  const Span all{0, rows};
-  over_slices(site, "millrace::residual", all,
-              SquareResidual<T>{system, all, x, 1 / unit, scratch.get()});
-  return std::sqrt(site.sum(all.slices(), Element{scratch.get()}));
+void ExactKernels<T>::square_residual(const Site& site, const System<T>& system, const Span& span,
+                                      const T* x, const Squares& squares) {
+  over_slices(site, "millrace::residual", span,
+              SquareResidual<T>{system, span, x, 1 / squares.unit, squares.of_slice});
+}
+
+double Squares::norm(const Site& site, Index slices) const {
+  return std::sqrt(site.sum(slices, Element{of_slice}));
 }
 
 template struct ExactKernels<float>;

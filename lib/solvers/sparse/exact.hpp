@@ -21,6 +21,14 @@ struct Iterates {
   }
 };
 
+/// For each slice, the sum of the squares of (b - A x) / unit, computed in double.
+struct Squares {
+  double* of_slice = nullptr;
+  double unit = 1;
+
+  [[nodiscard]] double norm(const Site& site, Index slices) const;
+};
+
 template <class T>
 struct ExactKernels {
   /// Updates the rows of `span` at once.
@@ -36,9 +44,9 @@ struct ExactKernels {
   static void wavefront(const Site& site, const System<T>& system, const Layout& layout,
                         const Course& course, Index sweeps, const Iterates<T>& x);
 
-  /// The 2-norm of (b - A x) / unit, computed in double. `scratch` has room for each slice.
-  static double residual(const Site& site, const System<T>& system, int rows, const T* x,
-                         double unit, const Array<double>& scratch);
+  /// For a span of whole slices.
+  static void square_residual(const Site& site, const System<T>& system, const Span& span,
+                              const T* x, const Squares& squares);
 };
 
 }  // namespace millrace::sparse::detail

@@ -44,6 +44,7 @@ class TypedIteration final : public Iteration {
   void load(const StridedArray& b, const StridedArray* x) override {
     Vectors::load(site_, layout(), b, x, b_.get(), x_.get());
     x_is_zero_ = x == nullptr;
+    wants_squares_ = has_squares_ = false;
   }
 
   void store(const StridedArray& y, double alpha, double beta) const override {
@@ -60,6 +61,7 @@ class TypedIteration final : public Iteration {
     b_unit_ = as_unit<T>(std::max(sizes.b.value, share * sizes.diagonal_times_x.value));
     x_is_zero_ = sizes.x.value == 0;
     measure_ = options.measure;
+    wants_squares_ = !measures_change();
     b_norm_ = Vectors::norm(site_, rows(), b_.get(), b_unit_);
     if (!saved_) saved_ = vector();
     if (!squares_) squares_ = site_.array<double>(layout().slices());
@@ -79,7 +81,8 @@ class TypedIteration final : public Iteration {
   void advance(Index sweeps, Schedule schedule) override {
     const bool exact = is_exact(schedule);
     if (stream_) {
-      stream_->advance(system(true), iterates(), sweeps, exact);
+      has_squares_ = stream_->advance(system(true), iterates(), sweeps, exact,
+                                      wants_squares_ ? squares() : Squares{});
       return note_exact(sweeps);
     }
     if (!exact) return take_free(sweeps);
@@ -96,9 +99,9 @@ class TypedIteration final : public Iteration {
                  ? Vectors::largest_change(site_, rows(), spare_.get(), x_.get())
                  : Vectors::summed_change(site_, rows(), spare_.get(), x_.get());
     }
-    const double norm = norm_ =
-        x_is_zero_ ? b_norm_
-                   : Exact::residual(site_, system(true), rows(), x_.get(), b_unit_, squares_);
+    if (!x_is_zero_ && !has_squares_)
+      Exact::square_residual(site_, system(true), {0, rows()}, x_.get(), squares());
+    const double norm = norm_ = x_is_zero_ ? b_norm_ : squares().norm(site_, layout().slices());
     if (measure_ == Measure::residual) return norm * b_unit_;
     if (b_norm_ == 0) b_norm_ = norm;
     return norm == 0 ? 0 : norm / b_norm_;
@@ -113,7 +116,10 @@ class TypedIteration final : public Iteration {
   }
 
   void save() override { Vectors::copy(site_, rows(), x_.get(), saved_.get()); }
-  void restore() override { Vectors::copy(site_, rows(), saved_.get(), x_.get()); }
+  void restore() override {
+    Vectors::copy(site_, rows(), saved_.get(), x_.get());
+    has_squares_ = false;
+  }
 
   [[nodiscard]] Summary summary() const override {
     return {.omega = omega_,
@@ -140,6 +146,7 @@ class TypedIteration final : public Iteration {
   [[nodiscard]] const Layout& layout() const { return arranged_.layout; }
   [[nodiscard]] int rows() const { return layout().rows; }
   [[nodiscard]] Array<T> vector() const { return site_.array<T>(rows()); }
+  [[nodiscard]] Squares squares() const { return {squares_.get(), b_unit_}; }
   [[nodiscard]] bool is_jacobi() const { return relaxation_.method == Method::jacobi; }
   [[nodiscard]] bool is_free() const {
     return arranged_.scheme == Scheme::free_blocks || arranged_.scheme == Scheme::free_tiles;
@@ -260,6 +267,9 @@ class TypedIteration final : public Iteration {
   Array<T> saved_;
   Array<double> squares_;
   bool x_is_zero_ = false;
+  /// Whether a stream shall fill `squares_` as it goes, and whether it has for this x.
+  bool wants_squares_ = false;
+  bool has_squares_ = false;
 
   Measure measure_ = Measure::relative_residual;
   /// About the sizes of x and of b. Numbers are taken over them, so that none leaves its range.

@@ -1,7 +1,6 @@
 #include "solvers/sparse/stream.hpp"
 
 #include <millrace/pipeline/call.hpp>
-#include <millrace/pipeline/parallel_for.hpp>
 #include <millrace/pipeline/plan_for.hpp>
 #include <span>
 
@@ -21,9 +20,14 @@ struct Pass {
   bool mirrored;
   /// The way through the segments of a chunk.
   Sweep way;
+  Squares squares;
 
+  /// How far the last sweep, or the residual, is behind the first.
+  [[nodiscard]] Index trail() const {
+    return (squares.of_slice != nullptr ? sweeps : sweeps - 1) * lag;
+  }
   [[nodiscard]] Index iterations() const {
-    return millrace::detail::ceil_div(layout->slices() + ((sweeps - 1) * lag), grain);
+    return millrace::detail::ceil_div(layout->slices() + trail(), grain);
   }
 
   [[nodiscard]] std::pair<Index, Index> slices(Index begin, Index end) const {
@@ -38,8 +42,8 @@ struct Pass {
   [[nodiscard]] Window<U, 1> window_on(const char* label, U* data, Index size, const Start& start,
                                        Index halo = 0, Index extra = 0) const {
     const auto touched = [=, pass = *this](Index begin, Index end) {
-      const auto [low, high] = pass.slices(
-          (begin * pass.grain) - ((pass.sweeps - 1) * pass.lag) - halo, (end * pass.grain) + halo);
+      const auto [low, high] =
+          pass.slices((begin * pass.grain) - pass.trail() - halo, (end * pass.grain) + halo);
       return std::pair(start(low), start(high) + extra);
     };
     return window(std::span(data, data != nullptr ? size : 0),
@@ -64,6 +68,7 @@ class Visit {
     b_ = pass.window_on("b", system.b, layout.rows, row);
     x_ = pass.window_on("x", x.from, layout.rows, row, pass.reach);
     next_x_ = pass.window_on("next x", is_jacobi_ ? x.to : nullptr, layout.rows, row, pass.reach);
+    squares_ = pass.window_on("residual", pass.squares.of_slice, layout.slices(), std::identity{});
   }
 
   template <class Space>
@@ -78,14 +83,21 @@ class Visit {
                            data(b_),        omega_};
     const Iterates<T> x{data(x_), data(is_jacobi_ ? next_x_ : x_)};
     const Site site(chunk.space());
-    for (Index sweep = 0; sweep < pass_.sweeps; ++sweep) {
+    const auto span_of = [&](Index sweep) {
       const Index behind = sweep * pass_.lag;
       const auto [low, high] = pass_.slices((chunk.begin() * pass_.grain) - behind,
                                             (chunk.end() * pass_.grain) - behind);
-      const Span span{static_cast<int>(low * lanes),
-                      static_cast<int>(std::min<Index>(high * lanes, pass_.layout->rows))};
+      return Span{static_cast<int>(low * lanes),
+                  static_cast<int>(std::min<Index>(high * lanes, pass_.layout->rows))};
+    };
+    for (Index sweep = 0; sweep < pass_.sweeps; ++sweep) {
+      const Span span = span_of(sweep);
       if (!span.empty()) take_segments(site, system, span, x.after(sweep));
     }
+    if (pass_.squares.of_slice == nullptr) return;
+    ExactKernels<T>::square_residual(site, system, span_of(pass_.sweeps),
+                                     x.after(pass_.sweeps).from,
+                                     {data(squares_), pass_.squares.unit});
   }
 
  private:
@@ -111,6 +123,7 @@ class Visit {
   Window<const int, 1> columns_;
   Window<const T, 1> values_, diagonal_, divisor_, b_;
   Window<T, 1> x_, next_x_;
+  Window<double, 1> squares_;
 };
 
 namespace {
@@ -148,14 +161,6 @@ Index reach_of(const Layout& layout, const System<T>& system) {
 
 }  // namespace
 
-template <class T>
-struct CopyElement {
-  Window<const T, 1> from;
-  Window<WriteOnly<T>, 1> to;
-
-  KOKKOS_FUNCTION void operator()(Index i) const { to(i) = from(i); }
-};
-
 constexpr const char* pass_label = "millrace::streamed_sweeps";
 
 template <class T>
@@ -169,22 +174,25 @@ Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
   const Index room = exec_.options().memory_limit / slice_bytes;
   // The planner's time grows with the iterations.
   grain_ = std::max<Index>(std::min<Index>(room / 128, layout.slices() / 256), 1);
-  // Each of three or four buffers holds a chunk, and all that the later sweeps keep.
-  const Index kept = room / 6;
+  // Each of two buffers or more holds a chunk, and all that the later sweeps keep.
+  const Index kept = room * 2 / 5;
   depth_ = sweeps_per_pass > 0 ? sweeps_per_pass
-                               : std::min(1 + (kept / std::max<Index>(reach_, 1)), deepest);
+                               : std::clamp<Index>(kept / std::max<Index>(reach_, 1), 1, deepest);
   // The way back starts where the way there ends.
   if (sweep == Sweep::symmetric) depth_ = 1;
+  const Array<double> squares = Site().array<double>(layout.slices());
   for (;;) {
     try {
       for (const bool mirrored : {false, true}) {
-        const Pass pass{layout_, grain_, depth_, reach_, reach_, mirrored, sweep};
+        const Pass pass{layout_, grain_,   depth_, reach_,
+                        reach_,  mirrored, sweep,  {measures_ ? squares.get() : nullptr}};
         on_instance(exec_, pass.iterations(), [&](const auto& policy) {
           static_cast<void>(plan_for(exec_, pass_label, policy, Visit<T>(pass, system, x)));
         });
       }
       break;
     } catch (const MemoryLimitError&) {
+      if (depth_ == 1 && std::exchange(measures_, false)) continue;
       if (depth_ == 1 && grain_ == 1) throw;
       (depth_ > 1 ? depth_ : grain_) /= 2;
     }
@@ -193,44 +201,32 @@ Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
 }
 
 template <class T>
-void Stream<T>::advance(const System<T>& system, const Iterates<T>& x, Index sweeps,
-                        bool exact) const {
+bool Stream<T>::advance(const System<T>& system, const Iterates<T>& x, Index sweeps, bool exact,
+                        const Squares& squares) const {
   exact = exact || free_depth_ == depth_;
+  const bool measures = measures_ && exact && sweeps > 0 && squares.of_slice != nullptr;
   // A free pass of Jacobi finds its neighbours in both arrays.
   if (!exact && x.from != x.to) std::copy_n(x.from, layout_->rows, x.to);
   for (Index done = 0; done < sweeps;) {
     const Index now = std::min(sweeps - done, sweeps_per_pass(exact));
-    const auto run = [&](Sweep way) {
-      const Pass pass{layout_, grain_, now, exact ? reach_ : 0, reach_, way == Sweep::backward,
-                      way};
+    const auto run = [&](Sweep way, bool is_last) {
+      const Pass pass{layout_, grain_,
+                      now,     exact ? reach_ : 0,
+                      reach_,  way == Sweep::backward,
+                      way,     measures && is_last ? squares : Squares{}};
       on_instance(exec_, pass.iterations(), [&](const auto& policy) {
         call_chunked(exec_, pass_label, policy, Visit<T>(pass, system, x.after(done)));
       });
     };
-    if (exact && sweep_ == Sweep::symmetric) {
-      run(Sweep::forward);
-      run(Sweep::backward);
-    } else {
-      run(sweep_);
-    }
+    const bool turns = exact && sweep_ == Sweep::symmetric;
+    if (turns) run(Sweep::forward, false);
+    run(turns ? Sweep::backward : sweep_, done + now == sweeps);
     done += now;
   }
-}
-
-template <class T>
-void copy_vector(const Executor& exec, const millrace::detail::Storage& from,
-                 const millrace::detail::Storage& to) {
-  const CopyElement<T> copy{{from, {}, {Direction::to}}, {to, {}, {Direction::from}}};
-  on_instance(exec, from.array.extents[0], [&](const auto& policy) {
-    parallel_for_chunked(exec, "millrace::copy_vector", policy, copy);
-  });
-  exec.fence();
+  return measures;
 }
 
 template class Stream<float>;
 template class Stream<double>;
-using millrace::detail::Storage;
-template void copy_vector<float>(const Executor&, const Storage&, const Storage&);
-template void copy_vector<double>(const Executor&, const Storage&, const Storage&);
 
 }  // namespace millrace::sparse::detail

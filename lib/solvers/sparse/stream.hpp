@@ -1,6 +1,5 @@
 #pragma once
 
-#include <millrace/core/detail/storage.hpp>
 #include <millrace/runtime/executor.hpp>
 
 #include "solvers/sparse/exact.hpp"
@@ -11,6 +10,7 @@ namespace millrace::sparse::detail {
 ///
 /// A pass takes several sweeps. In an exact one, each is behind the one before by the reach of the
 /// entries. Where that would not fit, an asynchronous one takes them all on each chunk as it comes.
+/// Where there is room, the residual follows the last exact sweep as one more would.
 template <class T>
 class Stream {
  public:
@@ -21,8 +21,10 @@ class Stream {
 
   [[nodiscard]] Index sweeps_per_pass(bool exact) const { return exact ? depth_ : free_depth_; }
 
-  /// The result is in `x.after(sweeps).from`.
-  void advance(const System<T>& system, const Iterates<T>& x, Index sweeps, bool exact) const;
+  /// The result is in `x.after(sweeps).from`. True if it has also filled `squares`, which may be
+  /// null, for that.
+  [[nodiscard]] bool advance(const System<T>& system, const Iterates<T>& x, Index sweeps,
+                             bool exact, const Squares& squares) const;
 
  private:
   Executor exec_;
@@ -33,11 +35,7 @@ class Stream {
   Index grain_;
   Index depth_;
   Index free_depth_;
+  bool measures_ = true;
 };
-
-/// Copies a vector that the device has, or one to it, within the executor's limit.
-template <class T>
-void copy_vector(const Executor& exec, const millrace::detail::Storage& from,
-                 const millrace::detail::Storage& to);
 
 }  // namespace millrace::sparse::detail

@@ -1,5 +1,6 @@
 #include "solvers/sparse/vectors.hpp"
 
+#include <millrace/pipeline/parallel_for.hpp>
 #include <millrace/solvers/sparse/detail/magnitudes.hpp>
 
 namespace millrace::sparse::detail {
@@ -17,6 +18,14 @@ struct UsersVector {
 };
 
 }  // namespace
+
+template <class T>
+struct CopyElement {
+  Window<const T, 1> from;
+  Window<WriteOnly<T>, 1> to;
+
+  KOKKOS_FUNCTION void operator()(Index i) const { to(i) = from(i); }
+};
 
 template <class T>
 void VectorKernels<T>::load(const Site& site, const Layout& layout, const Users& from_b,
@@ -48,6 +57,17 @@ void VectorKernels<T>::store(const Site& site, const Layout& layout, const T* x,
 template <class T>
 void VectorKernels<T>::copy(const Site& site, Index rows, const T* from, T* to) {
   site.each("millrace::copy", rows, KOKKOS_LAMBDA(Index at) { to[at] = from[at]; }, 16384);
+}
+
+template <class T>
+void VectorKernels<T>::stream(const Executor& exec, const millrace::detail::Storage& from,
+                              const millrace::detail::Storage& to) {
+  const CopyElement<T> copy{{from, {}, {Direction::to}}, {to, {}, {Direction::from}}};
+  Site(exec.context().instance).visit([&]<class Space>(const Space& space) {
+    parallel_for_chunked(exec, "millrace::copy_vector",
+                         Range<Space>(space, 0, from.array.extents[0]), copy);
+  });
+  exec.fence();
 }
 
 template <class T>

@@ -1,6 +1,7 @@
 #pragma once
 
-#include <millrace/core/detail/strided_array.hpp>
+#include <millrace/core/detail/storage.hpp>
+#include <millrace/runtime/executor.hpp>
 
 #include "solvers/sparse/layout.hpp"
 
@@ -33,6 +34,9 @@ struct VectorKernels {
   static void store(const Site& site, const Layout& layout, const T* x, const Users& y, T alpha,
                     T beta);
   static void copy(const Site& site, Index rows, const T* from, T* to);
+  /// Copies a vector that the device has, or one to it, within the executor's limit.
+  static void stream(const Executor& exec, const millrace::detail::Storage& from,
+                     const millrace::detail::Storage& to);
 
   static Sizes sizes(const Site& site, Index rows, const T* diagonal, const T* b, const T* x);
   /// The 2-norm of `v / unit`.
