@@ -34,8 +34,7 @@ class Shaper {
 
   /// The sweeps that a neighbour has the layers for.
   [[nodiscard]] int room() const {
-    return part_->has(low) || part_->has(high) ? part_->thinnest / (each_ * part_->reach())
-                                               : INT32_MAX;
+    return part_->has(low) || part_->has(high) ? rig_->halo_room() : INT32_MAX;
   }
 
   /// Those worth trying, from the least.
@@ -58,7 +57,7 @@ class Shaper {
                       .slab = pieces * piece,
                       .piece = piece,
                       .slots = slots};
-    shape.halo = (depth + (shape.folds ? 1 : 0)) * each_ * reach;
+    shape.halo = rig_->halo_for(depth + (shape.folds ? 1 : 0));
     // How far back a trip with its measure reads, and a margin at each end.
     shape.held = shape.slab + (reach * (((depth + 1) * each_) + shape.levels + 2));
     shape.check_cost = std::min<double>(depth, link_sweeps_) / 2 + 1;
@@ -86,13 +85,12 @@ class Shaper {
     const Index chunk = rig_->context.options.chunk;
     const Index steps = std::clamp<Index>(part_->own.size() * cells() >> 24U, 4, 32);
     const Index thickest = std::min(ceil_div(part_->own.size(), steps), chunk > 0 ? chunk : huge);
-    int piece = 0;
-    for (int too_large = static_cast<int>(thickest / pieces) + 1; too_large - piece > 1;) {
-      const int middle = piece + ((too_large - piece) / 2);
-      (sized(depth, middle, pieces, slots).bytes() <= limit ? piece : too_large) = middle;
-    }
-    if (piece == 0) return std::nullopt;
-    return sized(depth, piece, pieces, slots);
+    const auto with = [&](Index piece) {
+      return sized(depth, static_cast<int>(piece), pieces, slots);
+    };
+    const auto fits = [&](Index piece) { return with(piece).bytes() <= limit; };
+    if (thickest < pieces || !fits(1)) return std::nullopt;
+    return with(largest_fitting((thickest / pieces) + 1, fits));
   }
 
   /// The time of a sweep, over that on a resident grid.
