@@ -17,7 +17,7 @@ Index device_address(const Expansion& expansion, const Link& link) {
   } else if (block != nullptr) {
     const StridedArray array = expansion.device_array(target);
     if (array.strides != expansion.host_array(target).strides && array.bounds().volume() > 1) {
-      throw OverlapError("a pointer cannot lead into \"" + *block->label +
+      throw OverlapError("a pointer cannot lead into \"" + *block->label() +
                          "\", whose elements lie otherwise on the device");
     }
     address = address_of(array.data);
@@ -63,7 +63,7 @@ void tidy(Block& block) {
     const Attachment& old = list[last];
     if (old.host == next.host && old.pending != 0 && old.bytes == sizeof(void*) &&
         old.fingerprint != next.fingerprint) {
-      throw ArgumentError("a pointer in \"" + *block.label +
+      throw ArgumentError("a pointer in \"" + *block.label() +
                           "\" is mapped with two sections that lie apart; give one around both");
     }
     if (old.host != next.host) {

@@ -15,6 +15,8 @@
 namespace millrace::detail {
 
 using Label = std::shared_ptr<const std::string>;
+/// A label, and how many blocks have it. A `Label` in each would cost it two atomic operations.
+using Naming = std::pair<const Label, std::size_t>;
 
 /// A pointer or a handle inside a block. Its two sides differ, so no copy may touch it.
 struct Attachment {
@@ -64,7 +66,7 @@ struct Block {
 
   Interval host;
   std::byte* device = nullptr;
-  Label label;
+  Naming* naming = nullptr;
   std::unique_ptr<Extra> extra;
   /// The latest transfer of it that was not waited for.
   std::uint64_t busy = 0;
@@ -87,6 +89,7 @@ struct Block {
   /// It has come back with another container than the one that brought it.
   bool handed_on : 1 = false;
 
+  [[nodiscard]] const Label& label() const { return naming->first; }
   Extra& more() { return extra ? *extra : *(extra = std::make_unique<Extra>()); }
 
   [[nodiscard]] Index device_bytes() const {

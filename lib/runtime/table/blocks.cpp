@@ -108,6 +108,8 @@ void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
   for (Block* const block : blocks) {
     remains.take(*block);
     if (count_ == 0) continue;
+    if (block->naming != nullptr && --block->naming->second == 0)
+      namings_.erase(namings_.find(block->label()));
     if (block->kind == Block::Kind::dense) {
       dense_.erase(*block);
     } else if (block->kind == Block::Kind::twinned) {
@@ -123,6 +125,7 @@ void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
     // Reversed, so that they are used again in the same order.
     unused_.insert(unused_.end(), blocks.rbegin(), blocks.rend());
   } else {
+    namings_.clear();
     dense_.clear();
     shaped_.clear();
     twinned_.clear();

@@ -46,6 +46,11 @@ class Blocks {
   Block& add_dense(Interval range);
   Block& add_shaped(const StridedArray& array, Order order);
   Block& add_twinned(const Type& type, Interval range);
+  /// Once for each block.
+  void name(Block& block, const Label& label) {
+    block.naming = &*namings_.try_emplace(label).first;
+    ++block.naming->second;
+  }
   void erase(std::span<Block* const> blocks, Remains& remains);
 
   /// Returns a stamp that no block has yet.
@@ -70,6 +75,7 @@ class Blocks {
   std::vector<Recycled<Block>> shelves_;
   Recycled<Block*> unused_;
   std::size_t count_ = 0;
+  std::map<Label, std::size_t> namings_;
 
   DenseIndex dense_;
   /// Their ranges of addresses may interleave. None is longer than `longest_shaped_`.

@@ -31,6 +31,7 @@ class Draft {
   Block& add_twinned(const Type& type, Interval range) {
     return born(own_->add_twinned(type, range));
   }
+  void name(Block& block, const Label& label) { own_->name(block, label); }
 
   /// The new blocks, in the order they were added.
   [[nodiscard]] std::span<Block* const> fresh() const { return fresh_; }

@@ -9,6 +9,14 @@
 #include "runtime/table/expander.hpp"
 
 namespace millrace::detail {
+namespace {
+
+template <class T>
+void make_room(Recycled<T>& list, std::size_t more) {
+  if (list.size() + more > list.capacity()) list.reserve((2 * list.size()) + more);
+}
+
+}  // namespace
 
 // NOLINTBEGIN(misc-no-recursion): as deep as types nest by value.
 void Expander::look_into(Waiting waiting) {
@@ -20,7 +28,15 @@ void Expander::look_into(Waiting waiting) {
     add_spans(waiting.area, area);
   };
   if (area.form == Piece::Form::run) {
-    for (Index at = area.host.begin; at < area.host.end; at += type.bytes) look_at(at);
+    const std::size_t links = result.links.size();
+    for (Index at = area.host.begin; at < area.host.end; at += type.bytes) {
+      look_at(at);
+      if (at != area.host.begin) continue;
+      // The others will mostly have as many links, and each of those leads to a piece.
+      const std::size_t to_come = (result.links.size() - links) * (area.host.size() / type.bytes);
+      make_room(result.links, to_come);
+      make_room(result.pieces, to_come);
+    }
     return;
   }
   const StridedArray array = result.host_array(area);
@@ -154,8 +170,12 @@ void Expander::add_link(Link link, std::byte* slot, const Origin& origin) {
 }
 
 void Expander::add_spans(PieceId id, const Piece& area) {
-  std::ranges::sort(stretches_, {}, [](const Stretch& stretch) { return stretch.host.begin; });
-  for (Stretch& stretch : stretches_) {
+  // They stay where they are: to move what was just written field by field stalls the processor.
+  in_order_.clear();
+  for (Stretch& stretch : stretches_) in_order_.push_back(&stretch);
+  std::ranges::sort(in_order_, {}, [](const Stretch* stretch) { return stretch->host.begin; });
+  for (Stretch* const next : in_order_) {
+    Stretch& stretch = *next;
     if (area.read_only) stretch.flow.from = stretch.flow.may_return = false;
     const bool guarded = stretch.kind == Stretch::Kind::guarded;
     const bool attachment = stretch.kind == Stretch::Kind::attachment;

@@ -51,7 +51,7 @@ Block* Expander::twins_for(const Piece& piece, const Type& type) {
   }
   if (match.block != nullptr && !how_->lenient) {
     throw OverlapError(fmt::format("{} extends \"{}\", which is on the device already",
-                                   result.labels.quoted(piece.label), *match.block->label));
+                                   result.labels.quoted(piece.label), *match.block->label()));
   }
   if (!how_->creates || piece.optional) return nullptr;
   for (bool grew = true; std::exchange(grew, false);) {
@@ -67,7 +67,7 @@ Block* Expander::twins_for(const Piece& piece, const Type& type) {
   Block& block = draft_->add_twinned(type, range);
   block.device = static_cast<std::byte*>(twins.get());
   block.extra->owner = twins;
-  block.label = result.labels.text(piece.label);
+  draft_->name(block, result.labels.text(piece.label));
   block.shared = piece.flow.shared;
   block.scratch = piece.flow.scratch;
   return &block;

@@ -82,6 +82,7 @@ class Expander {
   /// What the mappers of the objects under way have listed, innermost last.
   std::vector<Interval> listed_;
   std::vector<Stretch> stretches_;
+  std::vector<Stretch*> in_order_;
   PieceId last_span_ = no_piece;
 };
 

@@ -56,7 +56,7 @@ void Manifest::add(Block& block, const StridedArray& host, bool guarded) {
     return;
   }
   const bool pinned = device_->backend().locate(host) == Memory::pinned;
-  copies_.push_back({copy, pinned ? Memory::pinned : Memory::pageable, block.label.get()});
+  copies_.push_back({copy, pinned ? Memory::pinned : Memory::pageable, block.label().get()});
   count(block, copy.bytes());
 }
 
@@ -73,21 +73,22 @@ void Manifest::add_large(const Block& block, Fragment fragment) {
   const StridedArray device = bytes_at(fragment.device, fragment.bytes);
   const bool pinned = device_->backend().locate(host) == Memory::pinned;
   copies_.push_back({up_ ? Copy::between(device, host) : Copy::between(host, device),
-                     pinned ? Memory::pinned : Memory::pageable, block.label.get()});
+                     pinned ? Memory::pinned : Memory::pageable, block.label().get()});
 }
 
 void Manifest::recall(const Block& block) {
   std::swap(recent_[0], recent_[1]);
-  if (recent_[0] != nullptr && recent_[0]->first == block.label) return;
-  const Crossing first{*block.label, up_, pointer_to(block.host.begin), block.device};
-  recent_[0] = &*labels_.try_emplace(block.label, first).first;
+  if (recent_[0] != nullptr && recent_[0]->first == block.label()) return;
+  const Crossing first{*block.label(), up_, pointer_to(block.host.begin), block.device};
+  recent_[0] = &*labels_.try_emplace(block.label(), first).first;
 }
 
 void Manifest::seal(std::span<const Interval> kept, Images images) {
   images_ = std::move(images);
   sort_runs(ranges_, [](const Range& range) { return range.host.begin; });
   landing_.resize(guarded_bytes_);
-  fragments_.reserve(fragments_.size() + ranges_.size() + (2 * images_.words.size()));
+  // An array's pointer cuts the range of its struct in two.
+  fragments_.reserve(fragments_.size() + (2 * (ranges_.size() + images_.words.size())));
 
   Index done = 0;
   for (Range& range : ranges_) {

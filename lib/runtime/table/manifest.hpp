@@ -70,7 +70,7 @@ class Manifest {
   void add_image(const Block& block, Attachment& attachment);
   void add_large(const Block& block, Fragment fragment);
   void count(const Block& block, Index bytes) {
-    if (recent_[0] == nullptr || recent_[0]->first != block.label) recall(block);
+    if (recent_[0] == nullptr || recent_[0]->first != block.label()) recall(block);
     recent_[0]->second.bytes += bytes;
   }
   void recall(const Block& block);

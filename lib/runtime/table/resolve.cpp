@@ -78,7 +78,7 @@ class Resolver {
       throw OverlapError(fmt::format(
           "{} ({}) overlaps \"{}\" ({}), which is on the device, and does not lie within it in a "
           "form that kernels can use; map all of it at once",
-          name(piece), format_bytes(piece.host.size()), *block->label,
+          name(piece), format_bytes(piece.host.size()), *block->label(),
           format_bytes(block->host.size())));
     }
     return true;
@@ -168,7 +168,7 @@ class Resolver {
     const Block* const block = draft_->find(hull.host).block;
     if (block == nullptr || block->fresh) return;
     throw OverlapError(fmt::format("{} needs the gaps between its elements, where \"{}\" lies",
-                                   name(hull), *block->label));
+                                   name(hull), *block->label()));
   }
 
   static void align(Block& block, const Piece& piece) {
@@ -179,8 +179,8 @@ class Resolver {
     piece.block = &block;
     align(block, piece);
     block.shared = block.shared || piece.flow.shared;
-    block.scratch = piece.flow.scratch && (block.scratch || !block.label);
-    if (!block.label) block.label = expansion_->labels.text(piece.label);
+    block.scratch = piece.flow.scratch && (block.scratch || block.naming == nullptr);
+    if (block.naming == nullptr) draft_->name(block, expansion_->labels.text(piece.label));
     if (piece.shape != 0 && expansion_->shapes[piece.shape - 1].owner) {
       block.more().owner = expansion_->shapes[piece.shape - 1].owner;
     }
@@ -240,7 +240,7 @@ void allocate(std::span<Block* const> blocks, Heap& heap) {
       throw AllocationError(
           fmt::format("could not allocate {} of device memory for \"{}\"; free some, or stream it "
                       "through a window",
-                      format_bytes(bytes), *together.back()->label));
+                      format_bytes(bytes), *together.back()->label()));
     }
     lay_out(together, memory.begin);
     blocks = blocks.subspan(count);

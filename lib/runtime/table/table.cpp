@@ -36,7 +36,7 @@ bool Table::is_idle() const { return state_.blocks.empty() && courier_.done(cour
 void Table::count_present(Rows& rows) {
   const Lock state(*this);
   state->blocks.for_each([&](const Block& block) {
-    Report::Row& row = rows[*block.label];
+    Report::Row& row = rows[*block.label()];
     row.present_bytes += block.device_bytes();
     ++row.present_blocks;
   });
