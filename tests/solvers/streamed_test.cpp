@@ -78,6 +78,17 @@ BOOST_AUTO_TEST_CASE(windows_stream_with_the_field_unless_their_halo_exceeds_the
   BOOST_TEST(with_both_whole < 3);
 }
 
+BOOST_AUTO_TEST_CASE(windows_stay_with_the_field_where_a_period_cuts_a_slab_short) {
+  const Stencil stencil = plane_star_with_windows();
+  for (const Index side : {600, 606}) {
+    Trial trial = simple_trial(stencil.kind, {side, side}, Border::periodic);
+    trial.options.max_sweeps = trial.grid.depth = 8;
+    trial.grid.sweeps_per_pass = 4;
+    trial.placement = under(field_bytes(trial) * 3 / 2);
+    BOOST_TEST(mismatch(trial, perform(stencil, trial), plain_loop(trial, 8)) == "");
+  }
+}
+
 BOOST_AUTO_TEST_CASE(natural_order_runs_whole) {
   const Stencil stencil = natural_plane();
   Trial trial = tall_trial(stencil, 3);

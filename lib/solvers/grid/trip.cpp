@@ -131,10 +131,13 @@ void Trip::prime(int model) {
 void Trip::work(Span front) const {
   const int probed = orders_.probes.empty() ? 0 : part_->reach();
   const auto behind = [&](int lag) { return Span{front.begin - lag, front.end - lag}; };
+  // A tile may read the windows wherever its input has layers. They slide with the first buffer,
+  // which the second does not keep up with once a slab has been short.
+  const std::array inputs{buffers_[0], buffers_[1][buffers_[1].span().within(buffers_[0].span())]};
   std::size_t turns = 0;
   for (const Step& step : orders_.steps) {
     const Span layers = behind(step.lag).within(part_->widened(step.to_come + probed));
-    slab_.take(step, buffers_[turns % 2], buffers_[1 - (turns % 2)], layers);
+    slab_.take(step, inputs[turns % 2], buffers_[1 - (turns % 2)], layers);
     ++turns;
   }
   if (writes() && turns % 2 == 0)
