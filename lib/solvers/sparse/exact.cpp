@@ -3,10 +3,19 @@
 namespace millrace::sparse::detail {
 namespace {
 
+/// In a team.
+constexpr int warps = 4;
+
+int teams_for(const Span& span) { return (span.slices() + warps - 1) / warps; }
+
+/// That of a warp in the team numbered `number` among those of `span`.
+KOKKOS_FUNCTION int slice_of(const Span& span, int number, const Lane::Member& team) {
+  return span.first_slice() + (number * warps) + team.team_rank();
+}
+
 /// Gives each slice of a span to a GPU's warp, or to a host's thread.
 template <class Body>
 struct OverSlices {
-  static constexpr int warps = 4;
   Span span;
   Body body;
 
@@ -15,7 +24,7 @@ struct OverSlices {
     static_cast<void>(number);
   }
   KOKKOS_FUNCTION void operator()(const Lane::Member& team) const {
-    const int slice = span.first_slice() + (team.league_rank() * warps) + team.team_rank();
+    const int slice = slice_of(span, team.league_rank(), team);
     if (slice < span.end_slice()) body(Lane(team), slice);
   }
 };
@@ -32,8 +41,7 @@ void over_slices(const Site& site, const char* label, const Span& span, const Bo
       }
       for (Index slice = 0; slice < span.slices(); ++slice) kernel(slice);
     } else {
-      const int teams = (span.slices() + kernel.warps - 1) / kernel.warps;
-      Kokkos::parallel_for(label, Kokkos::TeamPolicy<Space>(space, teams, kernel.warps, lanes),
+      Kokkos::parallel_for(label, Kokkos::TeamPolicy<Space>(space, teams_for(span), warps, lanes),
                            kernel);
     }
   });
@@ -52,6 +60,22 @@ struct RelaxSlice {
     system.relax(
         who, slice, span, [=](int at) { return from[at]; },
         [=](int at, T value) { to[at] = value; }, x.from_zero);
+  }
+};
+
+/// Gives each of some spans as many teams.
+template <class T>
+struct RelaxSpans {
+  static constexpr int most = 16;
+  System<T> system;
+  Iterates<T> x;
+  Kokkos::Array<Span, most> spans = {};
+  int teams_each = 0;
+
+  KOKKOS_FUNCTION void operator()(const Lane::Member& team) const {
+    const Span span = spans[team.league_rank() / teams_each];
+    const int slice = slice_of(span, team.league_rank() % teams_each, team);
+    if (slice < span.end_slice()) RelaxSlice<T>{system, span, x}(Lane(team), slice);
   }
 };
 
@@ -110,6 +134,29 @@ template <class T>
 void ExactKernels<T>::relax(const Site& site, const System<T>& system, const Span& span,
                             const Iterates<T>& x) {
   over_slices(site, "millrace::relax", span, RelaxSlice<T>{system, span, x});
+}
+
+template <class T>
+void ExactKernels<T>::relax_apart(const Site& site, const System<T>& system,
+                                  std::span<const Span> spans, const Iterates<T>& x) {
+  site.visit([&]<class Space>(const Space& space) {
+    if constexpr (std::same_as<Space, Host>) {
+      for (const Span& span : spans) relax(site, system, span, x);
+    } else {
+      while (!spans.empty()) {
+        RelaxSpans<T> kernel{system, x};
+        const int count = std::min<int>(spans.size(), RelaxSpans<T>::most);
+        for (int s = 0; s < count; ++s) {
+          kernel.spans[s] = spans[s];
+          kernel.teams_each = std::max(kernel.teams_each, teams_for(spans[s]));
+        }
+        Kokkos::parallel_for(
+            "millrace::relax",
+            Kokkos::TeamPolicy<Space>(space, count * kernel.teams_each, warps, lanes), kernel);
+        spans = spans.subspan(count);
+      }
+    }
+  });
 }
 
 template <class T>

@@ -3,6 +3,8 @@
 /// \file
 /// The kernels of exact sweeps and of the residual.
 
+#include <span>
+
 #include "solvers/sparse/system.hpp"
 
 namespace millrace::sparse::detail {
@@ -34,6 +36,10 @@ struct ExactKernels {
   /// Updates the rows of `span` at once.
   static void relax(const Site& site, const System<T>& system, const Span& span,
                     const Iterates<T>& x);
+
+  /// The same for spans that have no entries in each other, in few launches.
+  static void relax_apart(const Site& site, const System<T>& system, std::span<const Span> spans,
+                          const Iterates<T>& x);
 
   /// The same for the rows of a colour in all blocks, on a host.
   static void relax_colour(const Site& site, const System<T>& system, const Layout& layout,

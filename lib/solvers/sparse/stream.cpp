@@ -107,12 +107,20 @@ class Visit {
     const std::vector<int>& starts = pass_.layout->starts;
     const int first = segment_of(starts.data(), std::ssize(starts) - 1, span.begin);
     const int last = segment_of(starts.data(), std::ssize(starts) - 1, span.end - 1);
-    const Course course{last + 1 - first, pass_.way};
+    // Segments of one colour go together, as the link would idle while each was launched.
+    const int colours = pass_.layout->colours;
+    const bool has_all = last - first >= colours;
+    const Course course{has_all ? colours : last + 1 - first, pass_.way};
+    std::vector<Span> parts;
     for (Index stage = 0; stage < course.stages(); ++stage) {
-      const int segment = first + course.colour(stage);
-      const Span part{std::max(span.begin, starts[segment]),
-                      std::min(span.end, starts[segment + 1])};
-      ExactKernels<T>::relax(site, system, part, x);
+      parts.clear();
+      const int start = has_all ? first - (first % colours) : first;
+      for (int segment = start + course.colour(stage); segment <= last; segment += colours) {
+        const Span part{std::max(span.begin, starts[segment]),
+                        std::min(span.end, starts[segment + 1])};
+        if (!part.empty()) parts.push_back(part);
+      }
+      ExactKernels<T>::relax_apart(site, system, parts, x);
     }
   }
 
