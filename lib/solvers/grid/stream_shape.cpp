@@ -9,7 +9,7 @@
 namespace millrace::detail::grid {
 namespace {
 
-constexpr int most_pieces = 8;
+constexpr int most_pieces = 16;
 
 /// Sizes and weighs the shapes of one stream.
 class Shaper {
@@ -28,7 +28,7 @@ class Shaper {
     // Measured on Hopper with PCIe 5, from pageable memory. A wrong guess costs only speed.
     levels_ = pass_levels(rig, 256);
     pass_ = std::max(1, levels_ / each_);
-    const double passes = part_->rank == 3 ? 30 : 52;
+    const double passes = part_->rank == 3 ? 25 : 52;
     link_sweeps_ = (rig.setting.on_host ? 2 : passes) * levels_ / each_;
   }
 
@@ -96,9 +96,9 @@ class Shaper {
   /// The time of a sweep, over that on a resident grid.
   [[nodiscard]] double cost(const StreamShape& shape) const {
     // Each pass over a slab starts and ends with idle threads, and its tiles with layers that they
-    // do not keep.
+    // do not keep. The buffers also slide for each slab.
     const double idle_layers = (rig_->setting.on_host ? 1e4 : 2e6) / static_cast<double>(cells());
-    const double waste = (3.0 * shape.levels * part_->reach()) + idle_layers;
+    const double waste = (4.0 * shape.levels * part_->reach()) + idle_layers;
     const double compute = (1 + (waste / shape.slab)) * std::max(1.0, 1.0 * pass_ / shape.depth);
     const double link = (1 + (idle_layers / 40 / shape.piece)) * link_sweeps_ / shape.depth;
     // The passes keep one buffer from the link, which has only the others to work on meanwhile.
