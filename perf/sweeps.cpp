@@ -1,5 +1,8 @@
 // A fixed number of time-tiled sweeps, against as many plain Kokkos loops.
 
+#include <millrace/millrace.hpp>
+#include <span>
+
 #include "relaxation.hpp"
 
 namespace millrace::perf::relaxation {
@@ -68,6 +71,12 @@ void jacobi_3d(benchmark::State& state) {
                                SevenPointMean{}, on_host ? 96 : 240);
 }
 
+struct Keep {
+  Window<double, 1> cells;
+
+  KOKKOS_FUNCTION void operator()(Index i) const { cells(i) *= 1; }
+};
+
 /// A pageable field that is 8 times the memory limit, against the same one on the device.
 template <class Plain, class Field, class Update>
 void race_streamed(benchmark::State& state, const Field& u, const Update& update, int sweeps) {
@@ -92,14 +101,17 @@ void race_streamed(benchmark::State& state, const Field& u, const Update& update
   const auto plain = [&] {
     for (int sweep = 0; sweep < plain_sweeps; ++sweep) (sweep % 2 == 0 ? forth : back).run(form);
   };
+  const Keep keep{window(std::span(on_the_host.data(), u.size()))};
   const auto seconds = race(state, {{"millrace", [&] { streamed.advance(sweeps); }},
                                     {"resident", [&] { resident.advance(sweeps); }},
-                                    {"kokkos", plain}});
+                                    {"kokkos", plain},
+                                    {"link", [&] { parallel_for_chunked(exec, u.size(), keep); }}});
   Kokkos::deep_copy(other, on_the_host);
   if (differences(u.data(), other.data(), u.size()) > 0) state.SkipWithError("the fields differ");
 
   const double cells = 1e-9 * last[0] * last[1] * last[2];
   state.counters.erase("vs_kokkos");
+  state.counters.erase("vs_link");
   state.counters["millrace_Gcells"] = cells * sweeps / seconds[0];
   state.counters["resident_Gcells"] = cells * sweeps / seconds[1];
   state.counters["kokkos_Gcells"] = cells * plain_sweeps / seconds[2];

@@ -6,7 +6,6 @@ plots.py. A figure that this machine cannot give becomes a dash, and a table wit
 
 import argparse
 import functools
-import math
 import re
 import sys
 import tempfile
@@ -26,7 +25,8 @@ def shown(value):
         return value
     if value == int(value) and abs(value) > 1:
         return str(int(value))
-    return f"{value:.{max(0, 2 - math.floor(math.log10(abs(value) or 1)))}f}"
+    magnitude = int(f"{value:.2e}".split("e")[1])
+    return f"{value:.{max(0, 2 - magnitude)}f}"
 
 
 class Missing:
