@@ -116,7 +116,8 @@ BOOST_AUTO_TEST_CASE(a_trip_moves_the_field_once_each_way_for_depth_sweeps) {
       Trial trial = tall_trial(stencil, (3 * depth) + 1);
       trial.grid.depth = depth;
       trial.grid.check_input = false;
-      trial.placement = under(field_bytes(trial));
+      // In less room, the planner may trade a sweep for thicker slabs.
+      trial.placement = under(field_bytes(trial) * 3 / 2);
       const Outcome outcome = perform(stencil, trial);
       BOOST_TEST(outcome.plan.depth == depth);
       for (const std::size_t bytes :
