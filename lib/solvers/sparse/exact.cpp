@@ -3,13 +3,14 @@
 namespace millrace::sparse::detail {
 namespace {
 
-/// In a team.
+/// In a team. Only a build with a device uses these.
 constexpr int warps = 4;
 
-int teams_for(const Span& span) { return (span.slices() + warps - 1) / warps; }
+[[maybe_unused]] int teams_for(const Span& span) { return (span.slices() + warps - 1) / warps; }
 
 /// That of a warp in the team numbered `number` among those of `span`.
-KOKKOS_FUNCTION int slice_of(const Span& span, int number, const Lane::Member& team) {
+[[maybe_unused]] KOKKOS_FUNCTION int slice_of(const Span& span, int number,
+                                              const Lane::Member& team) {
   return span.first_slice() + (number * warps) + team.team_rank();
 }
 
