@@ -1,4 +1,4 @@
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 
 #include <fmt/core.h>
 

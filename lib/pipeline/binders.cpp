@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <millrace/core/error.hpp>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 #include "runtime/table/table.hpp"
 
 namespace millrace::detail {

@@ -4,7 +4,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/pipeline/detail/declaration.hpp>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail {
 namespace {

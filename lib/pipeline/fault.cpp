@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <millrace/pipeline/detail/host_fault.hpp>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 #include "pipeline/binders.hpp"
 #include "pipeline/direct.hpp"
 #include "pipeline/sweep.hpp"

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <ranges>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <array>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 #include "pipeline/binders.hpp"
 #include "pipeline/claims.hpp"
 #include "pipeline/direct.hpp"

@@ -6,7 +6,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/pipeline/detail/operands.hpp>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail {
 

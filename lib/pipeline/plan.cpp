@@ -6,8 +6,8 @@
 #include <array>
 #include <ostream>
 
+#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
-#include "core/text.hpp"
 
 namespace millrace {
 

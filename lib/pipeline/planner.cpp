@@ -7,8 +7,8 @@
 #include <millrace/core/error.hpp>
 #include <optional>
 
+#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
-#include "core/text.hpp"
 
 namespace millrace::detail {
 namespace {

@@ -2,7 +2,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/pipeline/detail/selection.hpp>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail {
 

@@ -4,8 +4,8 @@
 
 #include <algorithm>
 
+#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
-#include "core/text.hpp"
 #include "pipeline/binders.hpp"
 
 namespace millrace::detail {

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <utility>
 
+#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
-#include "core/text.hpp"
 #include "pipeline/bindings.hpp"
 #include "pipeline/slot.hpp"
 #include "runtime/host/strided_copy.hpp"

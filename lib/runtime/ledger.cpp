@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <ostream>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 
 namespace millrace {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 #include "pipeline/footprint.hpp"
 #include "runtime/table/table.hpp"
 

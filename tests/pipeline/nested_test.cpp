@@ -61,7 +61,7 @@ BOOST_AUTO_TEST_CASE(a_clause_on_a_window_names_its_array) {
 
   const auto constant = window(std::as_const(first));
   BOOST_TEST(mentions(message_of<ArgumentError>([&] { enter_data(exec, tofrom(constant)); }),
-                      "is on const data"));
+                      "an unlabelled window is on const data"));
   std::vector<Vec> vecs{vec(3)};
   BOOST_TEST(mentions(message_of<ArgumentError>([&] { enter_data(exec, to(window(vecs))); }),
                       "map the View or the container itself"));

@@ -5,6 +5,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <millrace/core/detail/describe.hpp>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/mapping/clauses.hpp>
 #include <millrace/mapping/detail/choice.hpp>
@@ -84,8 +85,8 @@ struct ViewMapper {
     if constexpr (rank > 0) {
       for (int d = 0; d < rank && view.size() > 0; ++d) {
         if (view.extent(d) == 1 || result.stride(d) == strides[d]) continue;
-        throw OverlapError("the View \"" + view.label() +
-                           "\" is on the device in another layout; map it with the same mapper "
+        throw OverlapError(detail::named("View", view.label()) +
+                           " is on the device in another layout; map it with the same mapper "
                            "everywhere, or as a LayoutStride");
       }
     }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <millrace/core/detail/text.hpp>
 #include <millrace/pipeline/detail/arguments.hpp>
 #include <utility>
 
@@ -59,7 +60,7 @@ class Chunk {
   template <class Layout, class T, int Rank>
   [[nodiscard]] auto part(const Window<T, Rank>& window) const {
     const auto& handle = window.handle();
-    const auto name = [&] { return "window \"" + window.label() + '"'; };
+    const auto name = [&] { return detail::named("window", window.label()); };
     if (handle.owner) throw ArgumentError("a callback must capture " + name() + " by value");
     const detail::Box box = detail::touched_by(*loop_, window.use(), range_);
 

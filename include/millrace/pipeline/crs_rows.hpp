@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/pipeline/window.hpp>
 
 namespace millrace {
@@ -23,8 +24,9 @@ template <window_source Offsets>
   }
   const detail::Storage storage = Traits::describe(offsets);
   if (storage.placement == detail::Placement::device) {
-    throw ArgumentError("the host reads the offsets of CRS rows, but \"" + storage.label +
-                        "\" is in device memory; give it their host mirror");
+    throw ArgumentError("the host reads the offsets of CRS rows, but " +
+                        detail::named("array", storage.label) +
+                        " is in device memory; give it their host mirror");
   }
   const auto entries = [array = storage.array, keep = storage.owner](Index begin, Index end) {
     const Index rows = array.extents[0] - 1;

@@ -3,6 +3,7 @@
 #include <Kokkos_Core.hpp>
 #include <concepts>
 #include <millrace/core/detail/describe.hpp>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/core/mapper.hpp>
 #include <millrace/pipeline/access.hpp>
@@ -152,7 +153,8 @@ class Window {
     using View = Kokkos::View<detail::data_type<value_type, Rank>, Layout, Kokkos::HostSpace>;
     const detail::Storage& storage = declaration().storage;
     if (storage.placement == detail::Placement::device) {
-      throw ArgumentError("window \"" + label() + "\" is in device memory, so has no host View");
+      throw ArgumentError(detail::named("window", label()) +
+                          " is in device memory, so has no host View");
     }
     if constexpr (std::same_as<Layout, Kokkos::LayoutStride> ||
                   std::same_as<Layout, typename Owned::array_layout>) {

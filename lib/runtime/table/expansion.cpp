@@ -6,7 +6,7 @@
 #include <bit>
 #include <millrace/core/error.hpp>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 #include "runtime/copy.hpp"
 #include "runtime/table/expander.hpp"
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
-#include "core/text.hpp"
 #include "pipeline/planner.hpp"
 #include "runtime/executor_state.hpp"
 #include "solvers/grid/slab.hpp"

@@ -3,7 +3,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/calls.hpp>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 #include "runtime/tools.hpp"
 #include "solvers/grid/approach.hpp"
 #include "solvers/grid/iteration.hpp"

@@ -6,7 +6,7 @@
 #include <millrace/core/error.hpp>
 #include <numeric>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail::grid {
 namespace {

@@ -7,8 +7,8 @@
 #include <thread>
 #include <utility>
 
+#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
-#include "core/text.hpp"
 #include "pipeline/job.hpp"
 #include "runtime/host/pages.hpp"
 #include "solvers/grid/halos.hpp"

@@ -7,7 +7,7 @@
 #include <millrace/solvers/grid/detail/weights.hpp>
 #include <numbers>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 #include "solvers/grid/extremes.hpp"
 #include "solvers/grid/part.hpp"
 

@@ -6,8 +6,8 @@
 #include <cstring>
 #include <millrace/core/error.hpp>
 
+#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
-#include "core/text.hpp"
 #include "pipeline/binders.hpp"
 
 namespace millrace::detail::grid {

@@ -2,7 +2,7 @@
 
 #include <millrace/core/error.hpp>
 
-#include "core/text.hpp"
+#include <millrace/core/detail/text.hpp>
 #include "runtime/host/pages.hpp"
 
 namespace millrace::sparse::detail {
@@ -43,9 +43,8 @@ void Site::fence() const {
 
 Index Site::make_starts(Index* sizes, Index count) const {
   Index total = 0;
-  visit([&]<class Space>(const Space& space) {
-    Kokkos::parallel_scan("millrace::starts", Range<Space>(space, 0, count + 1),
-                          MakeStarts{sizes, count}, total);
+  with_range(count + 1, [&](const auto& range) {
+    Kokkos::parallel_scan("millrace::starts", range, MakeStarts{sizes, count}, total);
   });
   return total;
 }

@@ -47,6 +47,12 @@ class Site {
     return function(host_);
   }
 
+  /// Calls `loop` with the policy of `count` iterations here.
+  template <class Loop>
+  void with_range(Index count, const Loop& loop) const {
+    visit([&]<class Space>(const Space& space) { loop(Range<Space>(space, 0, count)); });
+  }
+
   /// A host takes up to `few` iterations without waking its threads.
   template <class Body>
   void each(const char* label, Index count, const Body& body, Index few = 2048) const {
@@ -54,18 +60,15 @@ class Site {
       for (Index i = 0; i < count; ++i) body(i);
       return;
     }
-    visit([&]<class Space>(const Space& space) {
-      Kokkos::parallel_for(label, Range<Space>(space, 0, count), body);
-    });
+    with_range(count, [&](const auto& range) { Kokkos::parallel_for(label, range, body); });
   }
 
   /// `Result` has a `+=`, which is taken in any order.
   template <class Result, class Body>
   [[nodiscard]] Result reduce(const char* label, Index count, const Body& body) const {
     Result result{};
-    visit([&]<class Space>(const Space& space) {
-      Kokkos::parallel_reduce(label, Range<Space>(space, 0, count), body, result);
-    });
+    with_range(count,
+               [&](const auto& range) { Kokkos::parallel_reduce(label, range, body, result); });
     return result;
   }
 

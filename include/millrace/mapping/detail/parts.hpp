@@ -5,6 +5,7 @@
 
 #include <memory>
 #include <millrace/core/detail/describe.hpp>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/mapping/clauses.hpp>
 #include <millrace/mapping/detail/choice.hpp>
@@ -191,14 +192,14 @@ auto on_array(const Directed<D, Data, Named>& directed) {
   const auto& window = directed.data;
   const Storage& storage = window.declaration().storage;
   if (storage.placement != Placement::host || storage.nesting.type != nullptr) {
-    throw ArgumentError("window \"" + window.label() +
-                        "\" is not on plain host data; map the View or the container itself");
+    throw ArgumentError(named("window", window.label()) +
+                        " is not on plain host data; map the View or the container itself");
   }
   // Data may come back through a `to` window, which after a swap stands for what a loop has
   // written.
   constexpr bool returns = D == Direction::from || D == Direction::tofrom;
   if (returns && !storage.writable) {
-    throw ArgumentError("window \"" + window.label() + "\" is on const data; map it with `to`");
+    throw ArgumentError(named("window", window.label()) + " is on const data; map it with `to`");
   }
   using Host = decltype(window.host());
   using View = std::conditional_t<returns, typename Host::non_const_type, Host>;

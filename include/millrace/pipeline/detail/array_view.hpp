@@ -5,6 +5,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <millrace/core/detail/describe.hpp>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/core/mapper.hpp>
 #include <millrace/pipeline/detail/operands.hpp>
@@ -52,7 +53,8 @@ Storage new_array(const std::string& label, Extent... extents) {
   static_assert(bitwise_copyable<T> && !has_mapper<T>,
                 "millrace: a window that owns its array needs elements that own nothing; make the "
                 "array yourself, and pass it to `window`");
-  if ((... || (extents < 0))) throw ArgumentError("window \"" + label + "\" has a negative extent");
+  if ((... || (extents < 0)))
+    throw ArgumentError(named("window", label) + " has a negative extent");
   return ArrayTraits<View>::describe(View(label, static_cast<std::size_t>(extents)...));
 }
 
