@@ -135,6 +135,26 @@ BOOST_AUTO_TEST_CASE(one_upload_serves_several_sweeps_however_the_mesh_is_number
   }
 }
 
+BOOST_AUTO_TEST_CASE(room_goes_to_the_sweeps_of_a_pass_before_it_goes_to_the_residual) {
+  const Crs a = mesh(200, 8, 8);
+  const Values b = random_values(a.rows());
+  const std::size_t for_one = least_limit(a, jacobi, Schedule::tiled);
+  const auto least_for = [&](Index sweeps) {
+    for (std::size_t limit = for_one; limit < a.bytes(); limit += 512) {
+      AnySolver solver(a, jacobi, {.sweeps_per_pass = sweeps}, within(limit));
+      if (solver.summary().sweeps_per_pass < sweeps) continue;
+      Values x = zeros(a);
+      BOOST_TEST(is_true(solver.solve(b, x, {.tolerance = 0, .max_sweeps = sweeps}), a, b, x));
+      BOOST_TEST(has_streamed(solver, limit));
+      return limit;
+    }
+    return a.bytes();
+  };
+  // Had it to make room for the residual too, the second sweep would take twice that of the third.
+  const std::size_t for_two = least_for(2);
+  BOOST_TEST(for_two - for_one < (least_for(3) - for_two) * 3 / 2);
+}
+
 BOOST_AUTO_TEST_CASE(any_type_and_any_place_of_the_vectors_will_do) {
   const Crs a = dominant(Pattern::cyclic_band, 1000);
   const Values b = random_values(a.rows());

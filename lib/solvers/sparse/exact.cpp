@@ -1,61 +1,78 @@
 #include "solvers/sparse/exact.hpp"
 
+#include "core/arithmetic.hpp"
+
 namespace millrace::sparse::detail {
 namespace {
 
-/// In a team. Only a build with a device uses these.
-constexpr int warps = 4;
-
-[[maybe_unused]] int teams_for(const Span& span) { return (span.slices() + warps - 1) / warps; }
-
-/// That of a warp in the team numbered `number` among those of `span`.
-[[maybe_unused]] KOKKOS_FUNCTION int slice_of(const Span& span, int number,
-                                              const Lane::Member& team) {
-  return span.first_slice() + (number * warps) + team.team_rank();
-}
-
-/// Gives each slice of a span to a GPU's warp, or to a host's thread.
-template <class Body>
-struct OverSlices {
-  Span span;
+/// Gives each slice of up to `Most` spans to a GPU's warp. Each span gets as many teams.
+template <class Body, int Most>
+struct OverWarps {
+  /// In a team.
+  static constexpr int warps = 4;
   Body body;
+  Kokkos::Array<Span, Most> spans = {};
+  int teams_each = 0;
 
-  KOKKOS_FUNCTION void operator()(Index number) const {
-    KOKKOS_IF_ON_HOST((body(Alone{}, span.first_slice() + number);))
-    static_cast<void>(number);
-  }
   KOKKOS_FUNCTION void operator()(const Lane::Member& team) const {
-    const int slice = slice_of(span, team.league_rank(), team);
-    if (slice < span.end_slice()) body(Lane(team), slice);
+    const int which = Most == 1 ? 0 : team.league_rank() / teams_each;
+    const Span span = spans[which];
+    const int place = team.league_rank() - (which * teams_each);
+    const int slice = span.first_slice() + (place * warps) + team.team_rank();
+    if (slice < span.end_slice()) body(Lane(team), span, slice);
   }
 };
 
 template <class Body>
-void over_slices(const Site& site, const char* label, const Span& span, const Body& body) {
-  if (span.empty()) return;
-  const OverSlices<Body> kernel{span, body};
+void over_threads(const Host& space, const char* label, const Span& span, const Body& body) {
+  constexpr int few = 32;
+  const auto take = [=](Index slice) { body(Alone{}, span, slice); };
+  if (span.slices() > few) {
+    return Kokkos::parallel_for(label, Range<Host>(space, span.first_slice(), span.end_slice()),
+                                take);
+  }
+  for (Index slice = span.first_slice(); slice < span.end_slice(); ++slice) take(slice);
+}
+
+/// No span may be empty. A GPU takes up to `Most` of them in a launch.
+template <int Most, class Body>
+void over_slices(const Site& site, const char* label, std::span<const Span> spans,
+                 const Body& body) {
   site.visit([&]<class Space>(const Space& space) {
     if constexpr (std::same_as<Space, Host>) {
-      constexpr int few = 32;
-      if (span.slices() > few) {
-        return Kokkos::parallel_for(label, Range<Host>(space, 0, span.slices()), kernel);
-      }
-      for (Index slice = 0; slice < span.slices(); ++slice) kernel(slice);
+      for (const Span& span : spans) over_threads(space, label, span, body);
     } else {
-      Kokkos::parallel_for(label, Kokkos::TeamPolicy<Space>(space, teams_for(span), warps, lanes),
-                           kernel);
+      using Kernel = OverWarps<Body, Most>;
+      while (!spans.empty()) {
+        Kernel kernel{body};
+        const int count = std::min<int>(spans.size(), Most);
+        for (int s = 0; s < count; ++s) {
+          kernel.spans[s] = spans[s];
+          kernel.teams_each = std::max<int>(
+              kernel.teams_each, millrace::detail::ceil_div(spans[s].slices(), Kernel::warps));
+        }
+        Kokkos::parallel_for(
+            label,
+            Kokkos::TeamPolicy<Space>(space, count * kernel.teams_each, Kernel::warps, lanes),
+            kernel);
+        spans = spans.subspan(count);
+      }
     }
   });
+}
+
+template <class Body>
+void over_slices(const Site& site, const char* label, const Span& span, const Body& body) {
+  if (!span.empty()) over_slices<1>(site, label, std::span(&span, 1), body);
 }
 
 template <class T>
 struct RelaxSlice {
   System<T> system;
-  Span span;
   Iterates<T> x;
 
   template <class Who>
-  KOKKOS_FUNCTION void operator()(const Who& who, int slice) const {
+  KOKKOS_FUNCTION void operator()(const Who& who, const Span& span, int slice) const {
     const T* from = x.from;
     T* to = x.to;
     system.relax(
@@ -64,41 +81,23 @@ struct RelaxSlice {
   }
 };
 
-/// Gives each of some spans as many teams.
 template <class T>
-struct RelaxSpans {
-  static constexpr int most = 16;
-  System<T> system;
-  Iterates<T> x;
-  Kokkos::Array<Span, most> spans = {};
-  int teams_each = 0;
-
-  KOKKOS_FUNCTION void operator()(const Lane::Member& team) const {
-    const Span span = spans[team.league_rank() / teams_each];
-    const int slice = slice_of(span, team.league_rank() % teams_each, team);
-    if (slice < span.end_slice()) RelaxSlice<T>{system, span, x}(Lane(team), slice);
-  }
-};
-
-template <class T>
-void relax_share(const RelaxSlice<T>& relax, Index share, Index shares) {
-  const Span& span = relax.span;
+void relax_share(const RelaxSlice<T>& relax, const Span& span, Index share, Index shares) {
   const Index last = span.empty() ? 0 : span.slices() * (share + 1) / shares;
   for (Index slice = span.slices() * share / shares; slice < last; ++slice) {
-    relax(Alone{}, span.first_slice() + slice);
+    relax(Alone{}, span, span.first_slice() + slice);
   }
 }
 
 template <class T>
 struct SquareResidual {
   System<T> system;
-  Span span;
   const T* x;
   double scale;
   double* squares;
 
   template <class Who>
-  KOKKOS_FUNCTION void operator()(const Who& who, int number) const {
+  KOKKOS_FUNCTION void operator()(const Who& who, const Span& span, int number) const {
     const Slice slice(system.offsets, number);
     double own = 0;
     sum_rows<double>(
@@ -134,30 +133,13 @@ struct Element {
 template <class T>
 void ExactKernels<T>::relax(const Site& site, const System<T>& system, const Span& span,
                             const Iterates<T>& x) {
-  over_slices(site, "millrace::relax", span, RelaxSlice<T>{system, span, x});
+  over_slices(site, "millrace::relax", span, RelaxSlice<T>{system, x});
 }
 
 template <class T>
 void ExactKernels<T>::relax_apart(const Site& site, const System<T>& system,
                                   std::span<const Span> spans, const Iterates<T>& x) {
-  site.visit([&]<class Space>(const Space& space) {
-    if constexpr (std::same_as<Space, Host>) {
-      for (const Span& span : spans) relax(site, system, span, x);
-    } else {
-      while (!spans.empty()) {
-        RelaxSpans<T> kernel{system, x};
-        const int count = std::min<int>(spans.size(), RelaxSpans<T>::most);
-        for (int s = 0; s < count; ++s) {
-          kernel.spans[s] = spans[s];
-          kernel.teams_each = std::max(kernel.teams_each, teams_for(spans[s]));
-        }
-        Kokkos::parallel_for(
-            "millrace::relax",
-            Kokkos::TeamPolicy<Space>(space, count * kernel.teams_each, warps, lanes), kernel);
-        spans = spans.subspan(count);
-      }
-    }
-  });
+  over_slices<16>(site, "millrace::relax", spans, RelaxSlice<T>{system, x});
 }
 
 template <class T>
@@ -166,7 +148,7 @@ void ExactKernels<T>::relax_colour(const Site& site, const System<T>& system, co
   // Blocks are cut, so that a few large ones keep all threads busy.
   const Index shares = site.concurrency() / std::gcd<Index>(site.concurrency(), layout.blocks);
   const auto take_share = [&](Index number) {
-    relax_share(RelaxSlice<T>{system, layout.segment(number / shares, colour), x}, number % shares,
+    relax_share(RelaxSlice<T>{system, x}, layout.segment(number / shares, colour), number % shares,
                 shares);
   };
   Kokkos::parallel_for("millrace::relax", Range<Host>(site.host(), 0, layout.blocks * shares),
@@ -186,7 +168,7 @@ void ExactKernels<T>::wavefront(const Site& site, const System<T>& system, const
       for (Index stage = std::max<Index>(0, (step - layout.blocks + 2) / 2); stage < end; ++stage) {
         const Span span =
             layout.segment(step - (2 * stage), course.colour(stage % course.stages()));
-        relax_share(RelaxSlice<T>{system, span, x.after(stage)}, thread, threads);
+        relax_share(RelaxSlice<T>{system, x.after(stage)}, span, thread, threads);
       }
     };
     Kokkos::parallel_for("millrace::wavefront",
@@ -199,7 +181,7 @@ template <class T>
 void ExactKernels<T>::square_residual(const Site& site, const System<T>& system, const Span& span,
                                       const T* x, const Squares& squares) {
   over_slices(site, "millrace::residual", span,
-              SquareResidual<T>{system, span, x, 1 / squares.unit, squares.of_slice});
+              SquareResidual<T>{system, x, 1 / squares.unit, squares.of_slice});
 }
 
 double Squares::norm(const Site& site, Index slices) const {

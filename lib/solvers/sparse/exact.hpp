@@ -37,7 +37,7 @@ struct ExactKernels {
   static void relax(const Site& site, const System<T>& system, const Span& span,
                     const Iterates<T>& x);
 
-  /// The same for spans that have no entries in each other, in few launches.
+  /// The same for spans that are not empty and have no entries in each other, in few launches.
   static void relax_apart(const Site& site, const System<T>& system, std::span<const Span> spans,
                           const Iterates<T>& x);
 

@@ -26,9 +26,10 @@ class TypedIteration final : public Iteration {
     take_values(matrix);
     b_ = vector();
     x_ = vector();
+    squares_ = site_.array<double>(layout().slices());
     if (is_jacobi()) spare_ = vector();
     if (arranged_.scheme != Scheme::stream) return;
-    stream_.emplace(exec, layout(), system(true), iterates(), course(true).sweep,
+    stream_.emplace(exec, layout(), system(true), iterates(), squares(), course(true).sweep,
                     request.set_up.sweeps_per_pass);
   }
 
@@ -64,7 +65,6 @@ class TypedIteration final : public Iteration {
     wants_squares_ = !measures_change();
     b_norm_ = Vectors::norm(site_, rows(), b_.get(), b_unit_);
     if (!saved_) saved_ = vector();
-    if (!squares_) squares_ = site_.array<double>(layout().slices());
     if (measures_change() && !spare_) spare_ = vector();
   }
 

@@ -136,14 +136,6 @@ class Visit {
 
 namespace {
 
-/// Calls `loop` with the policy of `count` iterations on the executor's instance.
-template <class Loop>
-void on_instance(const Executor& exec, Index count, const Loop& loop) {
-  Site(exec.context().instance).visit([&]<class Space>(const Space& space) {
-    loop(Range<Space>(space, 0, count));
-  });
-}
-
 template <class T>
 struct FindReach {
   System<T> system;
@@ -173,8 +165,12 @@ constexpr const char* pass_label = "millrace::streamed_sweeps";
 
 template <class T>
 Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
-                  const Iterates<T>& x, Sweep sweep, Index sweeps_per_pass)
-    : exec_(std::move(exec)), layout_(&layout), sweep_(sweep), reach_(reach_of(layout, system)) {
+                  const Iterates<T>& x, const Squares& squares, Sweep sweep, Index sweeps_per_pass)
+    : exec_(std::move(exec)),
+      site_(exec_.context().instance),
+      layout_(&layout),
+      sweep_(sweep),
+      reach_(reach_of(layout, system)) {
   constexpr Index deepest = 16;
 
   const Index slice_bytes =
@@ -188,19 +184,26 @@ Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
                                : std::clamp<Index>(kept / std::max<Index>(reach_, 1), 1, deepest);
   // The way back starts where the way there ends.
   if (sweep == Sweep::symmetric) depth_ = 1;
-  const Array<double> squares = Site().array<double>(layout.slices());
   for (;;) {
     try {
       for (const bool mirrored : {false, true}) {
-        const Pass pass{layout_, grain_,   depth_, reach_,
-                        reach_,  mirrored, sweep,  {measures_ ? squares.get() : nullptr}};
-        on_instance(exec_, pass.iterations(), [&](const auto& policy) {
-          static_cast<void>(plan_for(exec_, pass_label, policy, Visit<T>(pass, system, x)));
+        const Pass pass{.layout = layout_,
+                        .grain = grain_,
+                        .sweeps = depth_,
+                        .lag = reach_,
+                        .reach = reach_,
+                        .mirrored = mirrored,
+                        .way = sweep,
+                        .squares = measures_ ? squares : Squares{}};
+        site_.with_range(pass.iterations(), [&](const auto& range) {
+          static_cast<void>(plan_for(exec_, pass_label, range, Visit<T>(pass, system, x)));
         });
       }
       break;
     } catch (const MemoryLimitError&) {
-      if (depth_ == 1 && std::exchange(measures_, false)) continue;
+      // The residual gives way first: it spares one pass for each check, and depth spares more.
+      measures_ = !measures_;
+      if (!measures_) continue;
       if (depth_ == 1 && grain_ == 1) throw;
       (depth_ > 1 ? depth_ : grain_) /= 2;
     }
@@ -218,12 +221,16 @@ bool Stream<T>::advance(const System<T>& system, const Iterates<T>& x, Index swe
   for (Index done = 0; done < sweeps;) {
     const Index now = std::min(sweeps - done, sweeps_per_pass(exact));
     const auto run = [&](Sweep way, bool is_last) {
-      const Pass pass{layout_, grain_,
-                      now,     exact ? reach_ : 0,
-                      reach_,  way == Sweep::backward,
-                      way,     measures && is_last ? squares : Squares{}};
-      on_instance(exec_, pass.iterations(), [&](const auto& policy) {
-        call_chunked(exec_, pass_label, policy, Visit<T>(pass, system, x.after(done)));
+      const Pass pass{.layout = layout_,
+                      .grain = grain_,
+                      .sweeps = now,
+                      .lag = exact ? reach_ : 0,
+                      .reach = reach_,
+                      .mirrored = way == Sweep::backward,
+                      .way = way,
+                      .squares = measures && is_last ? squares : Squares{}};
+      site_.with_range(pass.iterations(), [&](const auto& range) {
+        call_chunked(exec_, pass_label, range, Visit<T>(pass, system, x.after(done)));
       });
     };
     const bool turns = exact && sweep_ == Sweep::symmetric;

@@ -14,10 +14,10 @@ namespace millrace::sparse::detail {
 template <class T>
 class Stream {
  public:
-  /// `layout` must outlast it. `system` and `x` give only which arrays there are.
+  /// `layout` must outlast it. `system`, `x` and `squares` give only which arrays there are.
   /// \throws MemoryLimitError
   Stream(Executor exec, const Layout& layout, const System<T>& system, const Iterates<T>& x,
-         Sweep sweep, Index sweeps_per_pass);
+         const Squares& squares, Sweep sweep, Index sweeps_per_pass);
 
   [[nodiscard]] Index sweeps_per_pass(bool exact) const { return exact ? depth_ : free_depth_; }
 
@@ -28,6 +28,8 @@ class Stream {
 
  private:
   Executor exec_;
+  /// Where the chunks run.
+  Site site_;
   const Layout* layout_;
   Sweep sweep_;
   /// In slices.

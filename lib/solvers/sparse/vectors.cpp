@@ -63,9 +63,8 @@ template <class T>
 void VectorKernels<T>::stream(const Executor& exec, const millrace::detail::Storage& from,
                               const millrace::detail::Storage& to) {
   const CopyElement<T> copy{{from, {}, {Direction::to}}, {to, {}, {Direction::from}}};
-  Site(exec.context().instance).visit([&]<class Space>(const Space& space) {
-    parallel_for_chunked(exec, "millrace::copy_vector",
-                         Range<Space>(space, 0, from.array.extents[0]), copy);
+  Site(exec.context().instance).with_range(from.array.extents[0], [&](const auto& range) {
+    parallel_for_chunked(exec, "millrace::copy_vector", range, copy);
   });
   exec.fence();
 }
