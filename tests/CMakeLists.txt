@@ -5,7 +5,7 @@ add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_t
                                        runtime/environment_test.cpp runtime/heap_test.cpp
                                        runtime/injection_test.cpp runtime/soak_test.cpp
                                        runtime/threads_test.cpp runtime/tools_test.cpp
-                                       support/shaky_device.cpp)
+                                       support/injection.cpp support/shaky_device.cpp)
 millrace_host_only(millrace_host_tests)
 millrace_program(millrace-tests
   SOURCES main.cpp mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
@@ -62,7 +62,8 @@ set(suites geometry channel executors planner windows loops reductions chain_pro
            nothing_is_alive_after_finalize)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
-  list(APPEND suites cuda a_crashing_kernel_is_a_device_error)
+  list(APPEND suites cuda a_crashing_kernel_is_a_device_error
+                     a_loop_takes_more_data_than_the_card_has_free)
 endif()
 # Idle OpenMP threads would otherwise spin on the cores that the queues need.
 foreach(suite IN LISTS suites)
@@ -70,6 +71,9 @@ foreach(suite IN LISTS suites)
   set_tests_properties(${suite} PROPERTIES LABELS library TIMEOUT 600
                        ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
 endforeach()
+if(Kokkos_ENABLE_CUDA)
+  set_property(TEST a_loop_takes_more_data_than_the_card_has_free PROPERTY RUN_SERIAL TRUE)
+endif()
 # Waking a team would take most of its time, and the caches of glibc would blur its count.
 set_property(TEST soak APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1
                                                    GLIBC_TUNABLES=glibc.malloc.tcache_count=0)

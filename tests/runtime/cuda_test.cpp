@@ -78,6 +78,20 @@ BOOST_AUTO_TEST_CASE(a_host_loop_stages_on_the_host_and_refuses_device_memory) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
+// It leaves other tests no room, so it runs only by name.
+BOOST_AUTO_TEST_CASE(a_loop_takes_more_data_than_the_card_has_free, *boost::unit_test::disabled()) {
+  constexpr std::size_t left = std::size_t{1} << 30U;
+  std::size_t free_bytes = 0;
+  std::size_t all_bytes = 0;
+  BOOST_REQUIRE(cudaMemGetInfo(&free_bytes, &all_bytes) == cudaSuccess);
+  const Kokkos::View<char*> rest(Kokkos::view_alloc(Kokkos::WithoutInitializing, "rest"),
+                                 std::max(free_bytes, left) - left);
+  const std::vector in = ramp(2 * left / sizeof(double));
+  std::vector<double> out(in.size());
+  parallel_for_chunked(Executor(), in.size(), twice(in, out));
+  BOOST_TEST(is_twice(in, out));
+}
+
 // After this the process has no usable GPU, and Kokkos could not finalise: it runs only by name.
 BOOST_AUTO_TEST_CASE(a_crashing_kernel_is_a_device_error, *boost::unit_test::disabled()) {
   const Index n = 1 << 22;

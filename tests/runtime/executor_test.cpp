@@ -153,6 +153,17 @@ BOOST_AUTO_TEST_CASE(a_trace_is_json_with_a_span_for_each_station_of_each_chunk)
   BOOST_CHECK_THROW(spans_of(Executor()), ArgumentError);
 }
 
+#ifdef KOKKOS_ENABLE_SERIAL
+BOOST_AUTO_TEST_CASE(a_serial_space_stages_like_any_host) {
+  const std::vector in = ramp(100);
+  std::vector<double> out(100);
+  const Executor exec(Kokkos::Serial{}, {.chunk = 30, .staging = Staging::always});
+  parallel_for_chunked(exec, Kokkos::RangePolicy<Kokkos::Serial>(0, 100), twice(in, out));
+  BOOST_TEST(is_twice(in, out));
+  BOOST_TEST(exec.statistics().chunks == 4U);
+}
+#endif
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::test

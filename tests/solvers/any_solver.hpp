@@ -11,6 +11,10 @@
 #include <millrace/solvers/options.hpp>
 #include <optional>
 
+namespace millrace::test {
+class Injection;
+}  // namespace millrace::test
+
 namespace millrace::test::solvers {
 
 /// By default the field lies in the space's memory.
@@ -21,10 +25,11 @@ struct Placement {
   /// As those of `Shaking`.
   bool stalls = false;
   Index failing_call = -1;
+  Injection* injection = nullptr;
 };
 
-/// Gives an executor a shaky device, if `placement` asks for one.
-void shake(const detail::Context& executor, const Placement& placement);
+/// The executor, with a shaky device if `placement` asks for one.
+detail::Context shaken(const detail::Context& executor, const Placement& placement);
 
 inline constexpr Placement staged_whole{.is_staged = true, .memory_limit = std::size_t{1} << 40};
 

@@ -12,10 +12,10 @@ namespace millrace::test::solvers {
 
 template <class On>
 Executor executor_for(const Placement& placement) {
-  Executor exec(On{}, {.memory_limit = placement.memory_limit,
+  const Executor exec(On{},
+                      {.memory_limit = placement.memory_limit,
                        .staging = placement.is_staged ? Staging::always : Staging::automatic});
-  shake(exec.context(), placement);
-  return exec;
+  return Executor(shaken(exec.context(), placement));
 }
 
 template <class Solver>

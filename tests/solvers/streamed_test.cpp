@@ -266,27 +266,6 @@ BOOST_AUTO_TEST_CASE(tools_see_a_solve_as_a_region_of_labelled_kernels_without_a
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_device_that_fails_at_any_step_gives_an_error_or_the_right_field) {
-  System system = streamed(oblong(Method::red_black_2d, 150), Schedule::tiled);
-  const std::vector<double> expected = swept(oblong(Method::red_black_2d, 150), 4);
-  int failures = 0;
-  for (Index step = 0; step < 200; step += 1 + (step / 8)) {
-    BOOST_TEST_CONTEXT("step " << step) {
-      system.placement.failing_call = step;
-      std::vector<double> u = system.start;
-      try {
-        relax(system, u, {.tolerance = 0, .chunk = 2, .max_sweeps = 4});
-        BOOST_TEST(difference(u, expected) == "");
-      } catch (const AllocationError&) {
-        BOOST_TEST(difference(u, system.start) == "");
-      } catch (const DeviceError&) {
-        ++failures;
-      }
-    }
-  }
-  BOOST_TEST(failures > 10);
-}
-
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::test::solvers

@@ -1,17 +1,18 @@
 # The cases and their oracle see no Kokkos. Only the program's own sources do.
 add_library(millrace_sparse_host_tests OBJECT
-  checks.cpp crs.cpp matrices.cpp serial.cpp
+  ../support/injection.cpp ../support/shaky_device.cpp checks.cpp crs.cpp matrices.cpp serial.cpp
   async_test.cpp cg_test.cpp colouring_test.cpp digest_test.cpp divergence_test.cpp exact_test.cpp
-  forms_test.cpp preconditioner_test.cpp refusal_test.cpp relaxation_test.cpp stopping_test.cpp
-  streaming_test.cpp update_test.cpp)
+  forms_test.cpp injection_test.cpp preconditioner_test.cpp refusal_test.cpp relaxation_test.cpp
+  stopping_test.cpp streaming_test.cpp update_test.cpp)
 millrace_host_only(millrace_sparse_host_tests)
 target_compile_features(millrace_sparse_host_tests PUBLIC cxx_std_20)
 target_compile_definitions(millrace_sparse_host_tests PUBLIC BOOST_PP_VARIADICS=1)
-target_include_directories(millrace_sparse_host_tests PUBLIC .. "${PROJECT_SOURCE_DIR}/include")
+target_include_directories(millrace_sparse_host_tests
+                           PUBLIC .. "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
 target_link_libraries(millrace_sparse_host_tests PUBLIC Boost::unit_test_framework)
 
 millrace_program(millrace-sparse-tests
-  SOURCES ../main.cpp any_solver.cpp gmres.cpp krylov.cpp
+  SOURCES ../main.cpp any_solver.cpp failing_arrays.cpp gmres.cpp krylov.cpp
   LINK millrace::sparse millrace_sparse_host_tests)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -32,7 +33,7 @@ function(add_sparse_test name command)
 endfunction()
 
 foreach(suite IN ITEMS exact relaxations colouring stopping divergence async forms streaming
-                       refusals updates preconditioner cg)
+                       refusals updates preconditioner cg injection)
   add_sparse_test(sparse_${suite} "millrace-sparse-tests;--run_test=sparse_${suite}")
 endforeach()
 add_sparse_test(sparse_exact_on_7_threads "millrace-sparse-tests;--run_test=sparse_exact"

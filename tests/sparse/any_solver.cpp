@@ -8,6 +8,7 @@
 #include <variant>
 
 #include "sparse/views.hpp"
+#include "support/injection.hpp"
 
 namespace millrace::sparse::test {
 
@@ -99,6 +100,8 @@ struct AnySolver::State {
     const bool has_region = chosen.b == Place::region || chosen.x == Place::region;
     const Options options{.memory_limit = chosen.memory_limit,
                           .staging = has_region ? Staging::always : chosen.staging};
+    if (chosen.injection != nullptr)
+      return Executor(chosen.injection->executor_for(Executor(options).context()));
     return chosen.runs_on_host ? Executor(Kokkos::DefaultHostExecutionSpace(), options)
                                : Executor(options);
   }

@@ -12,6 +12,10 @@
 
 #include "sparse/crs.hpp"
 
+namespace millrace::test {
+class Injection;
+}  // namespace millrace::test
+
 namespace millrace::sparse::test {
 
 /// Of the values, the indices and the offsets. Kokkos Kernels has no unsigned indices.
@@ -47,6 +51,7 @@ struct Form {
   /// A vector in a region makes it `always`.
   Staging staging = Staging::automatic;
   std::size_t memory_limit = 0;
+  millrace::test::Injection* injection = nullptr;
 
   [[nodiscard]] bool is_float() const { return types >= Types::float_i32_u32; }
 };

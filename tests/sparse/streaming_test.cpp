@@ -148,6 +148,7 @@ BOOST_AUTO_TEST_CASE(room_goes_to_the_sweeps_of_a_pass_before_it_goes_to_the_res
       BOOST_TEST(has_streamed(solver, limit));
       return limit;
     }
+    BOOST_ERROR("no limit had room for " << sweeps << " sweeps");
     return a.bytes();
   };
   // Had it to make room for the residual too, the second sweep would take twice that of the third.
@@ -199,6 +200,26 @@ BOOST_AUTO_TEST_CASE(the_minimum_of_a_memory_limit_error_is_enough_under_each_sc
         solver.solve(b, x, {.tolerance = 0.05, .schedule = schedule, .chunk = 2});
     BOOST_TEST(has_solved(report, a, b, x, 0.05));
     BOOST_TEST(solver.statistics().peak_bytes <= least);
+  });
+}
+
+BOOST_AUTO_TEST_CASE(it_is_enough_both_ways_where_the_planner_takes_several_slices_as_one,
+                     *boost::unit_test::enable_if<is_fast_build>()) {
+  // In pairs from the last slice, each heavy one is with another; from the first, none is.
+  constexpr Index rows = Index{65537} * 32;
+  Entries entries;
+  for (Index row = 0; row < rows; ++row) {
+    entries.push_back({row, row, 100});
+    if (row >= 2048 || row % 256 < 32 || row % 256 >= 96) continue;
+    const Index first = (row / 256 * 256) + 32;
+    for (Index column = first; column < first + 64; ++column) {
+      if (column != row) entries.push_back({row, column, -1});
+    }
+  }
+  const Crs a(rows, entries);
+  for_each_of({jacobi, {.sweep = Sweep::symmetric}}, [&](const Relaxation& relaxation) {
+    const std::size_t least = least_limit(a, relaxation, Schedule::tiled);
+    BOOST_CHECK_NO_THROW(AnySolver(a, relaxation, {}, within(least)));
   });
 }
 

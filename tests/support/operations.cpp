@@ -128,12 +128,10 @@ Aftermath aftermath_of(Operation operation, Index size,
   Belongings data(size);
   Belongings plain(size);
   do_plainly(operation, plain);
-  Aftermath aftermath{.error = {}, .before = data.values(), .right = plain.values(), .after = {}};
-  try {
-    run(data);
-  } catch (const Error& error) {
-    aftermath.error = error.what();
-  }
+  Aftermath aftermath;
+  aftermath.before = data.values();
+  aftermath.right = plain.values();
+  aftermath.note_error_of([&] { run(data); });
   aftermath.after = data.values();
   return aftermath;
 }
@@ -148,11 +146,6 @@ std::string name_of(Operation operation) {
 
 std::ostream& operator<<(std::ostream& out, Operation operation) {
   return out << name_of(operation);
-}
-
-bool Aftermath::is_old_or_right() const {
-  return wrong(std::ssize(after),
-               [&](Index i) { return after[i] == before[i] || after[i] == right[i]; }) == 0;
 }
 
 Aftermath attempt(Operation operation, const detail::Context& executor, Index size) {

@@ -8,7 +8,8 @@
 #include <iosfwd>
 #include <millrace/runtime/detail/context.hpp>
 #include <string>
-#include <vector>
+
+#include "support/aftermath.hpp"
 
 namespace millrace::test {
 
@@ -38,18 +39,6 @@ inline constexpr std::array sound_operations{
 
 std::string name_of(Operation operation);
 std::ostream& operator<<(std::ostream& out, Operation operation);
-
-/// What became of the host's data: its elements, results, lengths and pointers.
-struct Aftermath {
-  /// The message of the `Error` that was thrown, if any.
-  std::string error;
-  std::vector<double> before;
-  std::vector<double> right;
-  std::vector<double> after;
-
-  [[nodiscard]] bool succeeded() const { return error.empty() && after == right; }
-  [[nodiscard]] bool is_old_or_right() const;
-};
 
 /// Runs an operation on new data of `size` elements. Any thread may call it.
 Aftermath attempt(Operation operation, const detail::Context& executor, Index size);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <memory>
 #include <millrace/runtime/detail/context.hpp>
@@ -18,6 +19,7 @@ enum class Failing : std::uint8_t {
   /// As `at_once`, and so do all later calls.
   for_good,
 };
+inline constexpr std::array all_failings{Failing::at_once, Failing::later, Failing::for_good};
 
 /// How a shaky device misbehaves, and what it has seen. It may be changed between loops.
 struct Shaking {

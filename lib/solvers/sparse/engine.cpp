@@ -182,14 +182,24 @@ SolveReport Engine::solve(const Storage& b, const Storage& x, const SolveOptions
   validate(options);
   const ToolRegion region("solve", x.label);
   SolveReport report;
-  // If the observer throws, x still gets its latest sweep.
+  // If the observer throws, x still gets its latest sweep. After any other failure that may be half
+  // done.
   std::exception_ptr failure;
+  SolveOptions watched = options;
+  watched.observer = [&](const Check& check) {
+    try {
+      if (options.observer) options.observer(check);
+    } catch (...) {
+      failure = std::current_exception();
+      throw;
+    }
+  };
   state_->run(options.schedule, b, x, true, 1, 0, [&](Iteration& iteration) {
     iteration.begin(options);
     try {
-      report = drive(iteration, options);
+      report = drive(iteration, watched);
     } catch (...) {
-      failure = std::current_exception();
+      if (!failure) throw;
     }
   });
   if (failure) std::rethrow_exception(failure);

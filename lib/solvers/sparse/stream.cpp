@@ -16,9 +16,7 @@ struct Pass {
   Index sweeps;
   Index lag;
   Index reach;
-  /// Whether slices count from the last.
-  bool mirrored;
-  /// The way through the segments of a chunk.
+  /// Through the segments of a chunk. Backward, slices also count from the last.
   Sweep way;
   Squares squares;
 
@@ -34,7 +32,7 @@ struct Pass {
     const Index all = layout->slices();
     begin = std::clamp<Index>(begin, 0, all);
     end = std::clamp<Index>(end, 0, all);
-    return mirrored ? std::pair(all - end, all - begin) : std::pair(begin, end);
+    return way == Sweep::backward ? std::pair(all - end, all - begin) : std::pair(begin, end);
   }
 
   /// A window whose part for slice s is from `start(s)` up to `start(s + 1)`, and `extra` more.
@@ -184,31 +182,44 @@ Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
                                : std::clamp<Index>(kept / std::max<Index>(reach_, 1), 1, deepest);
   // The way back starts where the way there ends.
   if (sweep == Sweep::symmetric) depth_ = 1;
-  for (;;) {
-    try {
-      for (const bool mirrored : {false, true}) {
-        const Pass pass{.layout = layout_,
-                        .grain = grain_,
-                        .sweeps = depth_,
-                        .lag = reach_,
-                        .reach = reach_,
-                        .mirrored = mirrored,
-                        .way = sweep,
-                        .squares = measures_ ? squares : Squares{}};
-        site_.with_range(pass.iterations(), [&](const auto& range) {
-          static_cast<void>(plan_for(exec_, pass_label, range, Visit<T>(pass, system, x)));
-        });
-      }
-      break;
-    } catch (const MemoryLimitError&) {
-      // The residual gives way first: it spares one pass for each check, and depth spares more.
-      measures_ = !measures_;
-      if (!measures_) continue;
-      if (depth_ == 1 && grain_ == 1) throw;
-      (depth_ > 1 ? depth_ : grain_) /= 2;
-    }
+  while (const auto error = refusal(system, x, measures_ ? squares : Squares{})) {
+    // The residual gives way first: it spares one pass for each check, and depth spares more.
+    measures_ = !measures_;
+    if (!measures_) continue;
+    if (depth_ == 1 && grain_ == 1) throw MemoryLimitError(*error);
+    (depth_ > 1 ? depth_ : grain_) /= 2;
   }
   free_depth_ = std::max<Index>(depth_, sweeps_per_pass > 0 ? sweeps_per_pass : 4);
+}
+
+template <class T>
+Pass Stream<T>::pass_of(Sweep way, Index sweeps, bool exact, const Squares& squares) const {
+  return {.layout = layout_,
+          .grain = grain_,
+          .sweeps = sweeps,
+          .lag = exact ? reach_ : 0,
+          .reach = reach_,
+          .way = way,
+          .squares = squares};
+}
+
+template <class T>
+std::optional<MemoryLimitError> Stream<T>::refusal(const System<T>& system, const Iterates<T>& x,
+                                                   const Squares& squares) const {
+  // The two ways may differ in their needs, as the planner groups slices from where it starts.
+  std::optional<MemoryLimitError> worst;
+  for (const Sweep way : {Sweep::forward, Sweep::backward}) {
+    if (way != sweep_ && sweep_ != Sweep::symmetric) continue;
+    const Pass pass = pass_of(way, depth_, true, squares);
+    try {
+      site_.with_range(pass.iterations(), [&](const auto& range) {
+        static_cast<void>(plan_for(exec_, pass_label, range, Visit<T>(pass, system, x)));
+      });
+    } catch (const MemoryLimitError& error) {
+      if (!worst || error.minimum() > worst->minimum()) worst = error;
+    }
+  }
+  return worst;
 }
 
 template <class T>
@@ -221,14 +232,7 @@ bool Stream<T>::advance(const System<T>& system, const Iterates<T>& x, Index swe
   for (Index done = 0; done < sweeps;) {
     const Index now = std::min(sweeps - done, sweeps_per_pass(exact));
     const auto run = [&](Sweep way, bool is_last) {
-      const Pass pass{.layout = layout_,
-                      .grain = grain_,
-                      .sweeps = now,
-                      .lag = exact ? reach_ : 0,
-                      .reach = reach_,
-                      .mirrored = way == Sweep::backward,
-                      .way = way,
-                      .squares = measures && is_last ? squares : Squares{}};
+      const Pass pass = pass_of(way, now, exact, measures && is_last ? squares : Squares{});
       site_.with_range(pass.iterations(), [&](const auto& range) {
         call_chunked(exec_, pass_label, range, Visit<T>(pass, system, x.after(done)));
       });

@@ -1,10 +1,14 @@
 #pragma once
 
+#include <millrace/core/error.hpp>
 #include <millrace/runtime/executor.hpp>
+#include <optional>
 
 #include "solvers/sparse/exact.hpp"
 
 namespace millrace::sparse::detail {
+
+struct Pass;
 
 /// Sweeps on a system in host memory, whose slices go through the device in windows.
 ///
@@ -27,6 +31,12 @@ class Stream {
                              bool exact, const Squares& squares) const;
 
  private:
+  [[nodiscard]] Pass pass_of(Sweep way, Index sweeps, bool exact, const Squares& squares) const;
+  /// What the deepest pass would throw, if it does not fit.
+  [[nodiscard]] std::optional<MemoryLimitError> refusal(const System<T>& system,
+                                                        const Iterates<T>& x,
+                                                        const Squares& squares) const;
+
   Executor exec_;
   /// Where the chunks run.
   Site site_;

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+#include <string>
+#include <vector>
+
+namespace millrace::test {
+
+/// What a call has left of the user's data: its elements, results, lengths and pointers.
+struct Aftermath {
+  using Values = std::vector<double>;
+
+  /// The message of the `Error` that was thrown, if any.
+  std::string error;
+  Values before;
+  /// Right values that a call in place passes through.
+  std::vector<Values> between;
+  Values right;
+  Values after;
+
+  template <class Call>
+  void note_error_of(const Call& call) {
+    try {
+      call();
+    } catch (const Error& thrown) {
+      error = thrown.what();
+    }
+  }
+
+  [[nodiscard]] bool succeeded() const { return error.empty() && after == right; }
+
+  [[nodiscard]] bool is_old_or_right() const {
+    for (std::size_t i = 0; i < after.size(); ++i) {
+      const auto has_it = [&](const Values& values) { return values[i] == after[i]; };
+      if (!has_it(before) && !has_it(right) && std::ranges::none_of(between, has_it)) return false;
+    }
+    return true;
+  }
+};
+
+}  // namespace millrace::test
