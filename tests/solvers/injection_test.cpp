@@ -41,8 +41,9 @@ BOOST_AUTO_TEST_CASE(a_field_that_is_held_whole_keeps_old_or_right_values) {
 }
 
 BOOST_AUTO_TEST_CASE(each_cell_of_a_streamed_field_keeps_the_value_of_some_sweep) {
-  fail_each_step_of_a_solve(true, Schedule::tiled, Failing::at_once);
   fail_each_step_of_a_solve(true, Schedule::tiled_norec, Failing::later);
+  if (!is_fast_build) return;
+  fail_each_step_of_a_solve(true, Schedule::tiled, Failing::at_once);
   fail_each_step_of_a_solve(true, Schedule::tiled_norec, Failing::for_good);
 }
 

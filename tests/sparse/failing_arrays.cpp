@@ -16,6 +16,7 @@ void refuse_array(Kokkos::Tools::SpaceHandle space, const char* label, const voi
                   std::uint64_t bytes) {
   if (std::string_view(label) != "millrace::sparse" || !array_fails()()) return;
   void* const taken = const_cast<void*>(data);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
+  // NOLINTNEXTLINE(bugprone-branch-clone): they differ if there is a device.
   if (std::string_view(space.name) == Kokkos::HostSpace::name()) {
     Kokkos::HostSpace().deallocate(taken, bytes);
   } else {

@@ -204,7 +204,7 @@ BOOST_AUTO_TEST_CASE(the_minimum_of_a_memory_limit_error_is_enough_under_each_sc
 }
 
 BOOST_AUTO_TEST_CASE(it_is_enough_both_ways_where_the_planner_takes_several_slices_as_one,
-                     *boost::unit_test::enable_if<is_fast_build>()) {
+                     *boost::unit_test::precondition([](auto) { return is_fast_build; })) {
   // In pairs from the last slice, each heavy one is with another; from the first, none is.
   constexpr Index rows = Index{65537} * 32;
   Entries entries;

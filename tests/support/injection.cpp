@@ -22,7 +22,7 @@ void Injection::fail_at_each_point(Failing how, const std::function<Aftermath()>
   const CaughtErrors caught;
   Index errors = 0;
   for (Index point = 0;; ++point) {
-    BOOST_TEST_INFO_SCOPE("failing at " << point);
+    BOOST_TEST_INFO_SCOPE("failing in way " << static_cast<int>(how) << " at " << point);
     shaky->failing_call = shaky->calls + point;
     const Aftermath aftermath = attempt();
     const bool was_reached = shaky->calls > shaky->failing_call;

@@ -23,7 +23,10 @@ class ShakyQueue final : public Queue {
   ShakyQueue(std::unique_ptr<Queue> real, QueueRole role, Shaking& shaking, std::byte* ballast)
       : real_(std::move(real)), role_(role), shaking_(&shaking), ballast_(ballast) {}
 
-  void attach(void* stream) override { real_->attach(stream); }
+  void attach(void* stream) override {
+    real_->attach(stream);
+    if (ballast_ != nullptr) failures_at_attach_ = shaking_->stream_failures;
+  }
   void copy(const Copy& copy) override {
     if (shake()) real_->copy(copy);
   }
@@ -48,25 +51,32 @@ class ShakyQueue final : public Queue {
   void stamp(detail::Clock::time_point* time) override { real_->stamp(time); }
   Mark mark() override {
     const Mark made = real_->mark();
-    if (!failed_) last_good_ = made;
+    if (!has_failed()) last_good_ = made;
     return made;
   }
   bool reached(Mark mark) override {
-    if (failed_ && mark > last_good_) throw DeviceError("an injected failure");
+    if (has_failed() && mark > last_good_) throw DeviceError("an injected failure");
     return shaking_->lying_queue == role_ || real_->reached(mark);
   }
   void drain() noexcept override {
     real_->drain();
     failed_ = false;
+    failures_at_attach_.reset();
     shaking_->undrained -= std::exchange(undrained_, 0);
   }
 
  private:
+  /// On a GPU, compute queues stand for one stream, and so each hears of the failure of any.
+  [[nodiscard]] bool has_failed() const {
+    return failed_ || (failures_at_attach_ && *failures_at_attach_ != shaking_->stream_failures);
+  }
+
   /// Whether the operation is to be carried out.
   bool shake() {
     if (shaking_->next_fails()) {
       if (shaking_->failing != Failing::later) throw DeviceError("an injected failure");
       failed_ = true;
+      if (role_ == QueueRole::compute) ++shaking_->stream_failures;
     }
     ++undrained_;
     ++shaking_->undrained;
@@ -78,7 +88,7 @@ class ShakyQueue final : public Queue {
         real_->launch([=] { std::this_thread::sleep_for(std::chrono::microseconds(percent)); });
       }
     }
-    return !failed_;
+    return !has_failed();
   }
 
   std::unique_ptr<Queue> real_;
@@ -87,6 +97,7 @@ class ShakyQueue final : public Queue {
   std::byte* ballast_;
   Index undrained_ = 0;
   bool failed_ = false;
+  std::optional<Index> failures_at_attach_;
   Mark last_good_ = 0;
 };
 

@@ -42,6 +42,8 @@ struct Shaking {
   Index live_allocations = 0;
   /// Queue operations since the queue was last drained.
   Index undrained = 0;
+  /// Those of compute queues that fail later.
+  Index stream_failures = 0;
 
   /// Counts a call.
   bool next_fails() {
