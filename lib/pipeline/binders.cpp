@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 
-#include <millrace/core/detail/text.hpp>
 #include "runtime/table/table.hpp"
 
 namespace millrace::detail {

@@ -1,10 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/pipeline/detail/declaration.hpp>
-
-#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail {
 namespace {

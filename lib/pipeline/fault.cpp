@@ -5,9 +5,8 @@
 #include <algorithm>
 #include <atomic>
 #include <cstdlib>
-#include <millrace/pipeline/detail/host_fault.hpp>
-
 #include <millrace/core/detail/text.hpp>
+#include <millrace/pipeline/detail/host_fault.hpp>
 
 namespace millrace::detail {
 namespace {

@@ -1,8 +1,8 @@
 #include "pipeline/itinerary.hpp"
 
 #include <algorithm>
-
 #include <millrace/core/detail/text.hpp>
+
 #include "pipeline/binders.hpp"
 #include "pipeline/direct.hpp"
 #include "pipeline/sweep.hpp"

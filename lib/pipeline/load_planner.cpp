@@ -4,9 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
-
 #include <millrace/core/detail/text.hpp>
+#include <ranges>
 
 namespace millrace::detail {
 namespace {

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <array>
-
 #include <millrace/core/detail/text.hpp>
+
 #include "pipeline/binders.hpp"
 #include "pipeline/claims.hpp"
 #include "pipeline/direct.hpp"

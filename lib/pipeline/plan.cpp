@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <array>
+#include <millrace/core/detail/text.hpp>
 #include <ostream>
 
-#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
 
 namespace millrace {

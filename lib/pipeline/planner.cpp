@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <optional>
 
-#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
 
 namespace millrace::detail {

@@ -1,8 +1,7 @@
 #include <algorithm>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/pipeline/detail/selection.hpp>
-
-#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail {
 

@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-
 #include <millrace/core/detail/text.hpp>
+
 #include "core/arithmetic.hpp"
 #include "pipeline/binders.hpp"
 

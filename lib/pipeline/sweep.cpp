@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <millrace/core/detail/text.hpp>
 #include <utility>
 
-#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
 #include "pipeline/bindings.hpp"
 #include "pipeline/slot.hpp"

@@ -3,9 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <ostream>
-
 #include <millrace/core/detail/text.hpp>
+#include <ostream>
 
 namespace millrace {
 namespace {

@@ -1,8 +1,8 @@
 #include "solvers/residents.hpp"
 
 #include <algorithm>
-
 #include <millrace/core/detail/text.hpp>
+
 #include "pipeline/footprint.hpp"
 #include "runtime/table/table.hpp"
 

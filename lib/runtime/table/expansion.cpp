@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <bit>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 
-#include <millrace/core/detail/text.hpp>
 #include "runtime/copy.hpp"
 #include "runtime/table/expander.hpp"
 

@@ -1,8 +1,8 @@
 #include "solvers/grid/approach.hpp"
 
 #include <algorithm>
-
 #include <millrace/core/detail/text.hpp>
+
 #include "core/arithmetic.hpp"
 #include "pipeline/planner.hpp"
 #include "runtime/executor_state.hpp"

@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/calls.hpp>
 
-#include <millrace/core/detail/text.hpp>
 #include "runtime/tools.hpp"
 #include "solvers/grid/approach.hpp"
 #include "solvers/grid/iteration.hpp"

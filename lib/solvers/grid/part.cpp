@@ -3,10 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <numeric>
-
-#include <millrace/core/detail/text.hpp>
 
 namespace millrace::detail::grid {
 namespace {

@@ -4,10 +4,10 @@
 
 #include <algorithm>
 #include <map>
+#include <millrace/core/detail/text.hpp>
 #include <thread>
 #include <utility>
 
-#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
 #include "pipeline/job.hpp"
 #include "runtime/host/pages.hpp"

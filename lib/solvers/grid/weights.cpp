@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/grid/detail/weights.hpp>
 #include <numbers>
 
-#include <millrace/core/detail/text.hpp>
 #include "solvers/grid/extremes.hpp"
 #include "solvers/grid/part.hpp"
 

@@ -4,9 +4,9 @@
 
 #include <algorithm>
 #include <cstring>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 
-#include <millrace/core/detail/text.hpp>
 #include "core/arithmetic.hpp"
 #include "pipeline/binders.hpp"
 

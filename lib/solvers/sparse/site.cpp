@@ -1,8 +1,8 @@
 #include "solvers/sparse/site.hpp"
 
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 
-#include <millrace/core/detail/text.hpp>
 #include "runtime/host/pages.hpp"
 
 namespace millrace::sparse::detail {

@@ -183,7 +183,7 @@ Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
   // The way back starts where the way there ends.
   if (sweep == Sweep::symmetric) depth_ = 1;
   while (const auto error = refusal(system, x, measures_ ? squares : Squares{})) {
-    // The residual gives way first: it spares one pass for each check, and depth spares more.
+    // The residual gives way first: the host can take that, while less depth means more passes.
     measures_ = !measures_;
     if (!measures_) continue;
     if (depth_ == 1 && grain_ == 1) throw MemoryLimitError(*error);
