@@ -8,9 +8,7 @@ add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_t
                                        support/injection.cpp support/shaky_device.cpp)
 millrace_host_only(millrace_host_tests)
 millrace_program(millrace-tests
-  SOURCES main.cpp mapping/builtin_test.cpp mapping/model_test.cpp mapping/refusal_test.cpp
-          mapping/rules_test.cpp mapping/timing_test.cpp mapping/twin_test.cpp
-          pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/nested_test.cpp
+  SOURCES main.cpp pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/nested_test.cpp
           pipeline/property_test.cpp pipeline/chain_property_test.cpp
           pipeline/reduce_test.cpp pipeline/chain_test.cpp pipeline/start_test.cpp
           pipeline/algorithm_test.cpp pipeline/access_test.cpp pipeline/only_test.cpp
@@ -56,10 +54,11 @@ set_target_properties(millrace-thread-tests PROPERTIES EXPORT_COMPILE_COMMANDS O
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(suites geometry channel executors planner windows loops reductions chain_property failures property
-           heap rules builtin twins refusals timing model nested forms steps chains started
+           heap nested forms steps chains started
            algorithms accesses only_lists environment tools injection threads soak
            variables_reach_loops_without_an_executor finalize_writes_the_trace_of_the_process
            nothing_is_alive_after_finalize)
+add_subdirectory(mapping)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
   list(APPEND suites cuda a_crashing_kernel_is_a_device_error
