@@ -15,7 +15,10 @@ template <bool InChain, class... Results>
 class ReduceWork {
   static constexpr std::size_t count = sizeof...(Results);
   /// A reduction with no result still has a value, which its `final` gets.
-  using Values = std::make_index_sequence<std::max<std::size_t>(count, 1)>;
+  static constexpr std::size_t value_count = std::max<std::size_t>(count, 1);
+  /// Name no member of these, such as `Values::size()`. There nvcc 13.0 writes out the alias, in a
+  /// form that g++ 13 refuses ("sorry, unimplemented: __integer_pack").
+  using Values = std::make_index_sequence<value_count>;
   using Each = std::index_sequence_for<Results...>;
   template <std::size_t I>
   using Result = std::remove_reference_t<std::tuple_element_t<I, std::tuple<Results...>>>;
@@ -41,7 +44,7 @@ class ReduceWork {
   static constexpr bool has_result = true;
   template <class Policy, class Body>
   static constexpr bool has_final() {
-    check_parameters<Policy, Body, Values::size()>();
+    check_parameters<Policy, Body, value_count>();
     using Own = RulesOf<0, Policy, Body>;
     return Own::has_final && std::same_as<typename Own::source_type, Body>;
   }
@@ -72,7 +75,7 @@ class ReduceWork {
 
   [[nodiscard]] Scratch scratch(const auto& site) const {
     const Scratch one = place(Values{}, site);
-    return {one.bytes * Values::size(), one.alignment};
+    return {one.bytes * value_count, one.alignment};
   }
 
   void launch(const auto& site, Binder& binder, const Portion& portion) const {
