@@ -59,6 +59,20 @@ Blocks::Match Blocks::find_shaped(const StridedArray& array) {
   return {};
 }
 
+bool Blocks::overlaps(const StridedArray& array) const {
+  const std::scoped_lock lock(index_mutex_);
+  const Interval range = array.addresses();
+  for (const Block* dense = dense_.peek_first_ending_after(range.begin);
+       dense != nullptr && dense->host.begin < range.end;
+       dense = dense_.peek_first_ending_after(dense->host.end)) {
+    if (may_overlap(bytes_at(pointer_to(dense->host.begin), dense->host.size()), array))
+      return true;
+  }
+  return std::any_of(
+      shaped_.upper_bound(range.begin - longest_shaped_), shaped_.lower_bound(range.end),
+      [&](const auto& entry) { return may_overlap(entry.second->extra->shapes->first, array); });
+}
+
 Blocks::Match Blocks::find_twins(const Type& type, Interval range) {
   auto entry = twinned_.lower_bound({&type, range.end});
   if (entry == twinned_.begin() || std::prev(entry)->first.first != &type) return {};
@@ -104,6 +118,8 @@ Block& Blocks::add_twinned(const Type& type, Interval range) {
 }
 
 void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
+  if (blocks.empty()) return;
+  const auto lock = lock_index();
   count_ -= blocks.size();
   for (Block* const block : blocks) {
     remains.take(*block);

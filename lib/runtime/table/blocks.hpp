@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <mutex>
 #include <span>
 #include <vector>
 
@@ -43,6 +44,12 @@ class Blocks {
   Match find(const StridedArray& array);
   Match find_twins(const Type& type, Interval range);
 
+  /// Whether a block shares a byte with `array`. Unlike the rest, it does not need the table's
+  /// lock.
+  [[nodiscard]] bool overlaps(const StridedArray& array) const;
+  /// Keeps `overlaps` out while dense or shaped blocks are added. Nothing may wait meanwhile.
+  [[nodiscard]] std::unique_lock<std::mutex> lock_index() { return std::unique_lock(index_mutex_); }
+
   Block& add_dense(Interval range);
   Block& add_shaped(const StridedArray& array, Order order);
   Block& add_twinned(const Type& type, Interval range);
@@ -77,6 +84,7 @@ class Blocks {
   std::size_t count_ = 0;
   std::map<Label, std::size_t> namings_;
 
+  mutable std::mutex index_mutex_;
   DenseIndex dense_;
   /// Their ranges of addresses may interleave. None is longer than `longest_shaped_`.
   std::multimap<Index, Block*> shaped_;

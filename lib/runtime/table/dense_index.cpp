@@ -36,6 +36,14 @@ Block* DenseIndex::first_ending_after(Index address) {
   return seek(address) ? page_->second[place_].block : nullptr;
 }
 
+const Block* DenseIndex::peek_first_ending_after(Index address) const {
+  for (auto page = pages_.upper_bound(address); page != pages_.end(); ++page) {
+    const auto entry = std::ranges::upper_bound(page->second, address, {}, &Entry::end);
+    if (entry != page->second.end()) return entry->block;
+  }
+  return nullptr;
+}
+
 void DenseIndex::insert(Block& block) {
   const Index end = block.host.end;
   const bool appends =

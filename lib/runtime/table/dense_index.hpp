@@ -15,6 +15,8 @@ class DenseIndex {
 
   /// The first block that ends after `address`, or null. Fastest for addresses in rising order.
   Block* first_ending_after(Index address);
+  /// The same for any thread, as it does not remember where it looked.
+  [[nodiscard]] const Block* peek_first_ending_after(Index address) const;
   void insert(Block& block);
   void erase(const Block& block);
   void clear();

@@ -24,6 +24,7 @@ class Draft {
   }
   Blocks::Match find_twins(const Type& type, Interval range);
 
+  [[nodiscard]] auto lock_index() { return own_->lock_index(); }
   Block& add_dense(Interval range) { return born(own_->add_dense(range)); }
   Block& add_shaped(const StridedArray& array, Order order) {
     return born(own_->add_shaped(array, order));

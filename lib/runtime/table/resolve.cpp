@@ -116,6 +116,8 @@ class Resolver {
 
   /// False if strided arrays had to become hulls, to merge with what they overlap.
   bool create(std::span<Piece* const> absent) {
+    if (absent.empty()) return true;
+    const auto lock = draft_->lock_index();
     Recycled<Piece*> merging;
     Interval range;
     const auto close = [&] {

@@ -2,15 +2,42 @@
 
 #include <iostream>
 #include <millrace/core/error.hpp>
+#include <utility>
 
 namespace millrace::detail {
 namespace {
 
 constinit std::atomic<int> tables_in_use = 0;
 
+/// The list of all tables. It has no destructor, as a device may outlive other static objects.
+constinit std::mutex list_mutex;
+constinit Table* first_table = nullptr;
+
 }  // namespace
 
 bool anything_mapped() { return tables_in_use.load(std::memory_order_acquire) != 0; }
+
+bool is_mapped_anywhere(const StridedArray& array) {
+  if (tables_in_use.load(std::memory_order_relaxed) == 0 || array.bounds().empty()) return false;
+  const std::scoped_lock lock(list_mutex);
+  for (const Table* table = first_table; table != nullptr; table = table->next_) {
+    if (table->state_.blocks.overlaps(array)) return true;
+  }
+  return false;
+}
+
+Table::Table(Backend& backend) : heap_(backend) {
+  const std::scoped_lock lock(list_mutex);
+  next_ = std::exchange(first_table, this);
+}
+
+Table::~Table() {
+  close();
+  const std::scoped_lock lock(list_mutex);
+  Table** link = &first_table;
+  while (*link != this) link = &(*link)->next_;
+  *link = next_;
+}
 
 Table::Lock::Lock(Table& table) : table_(&table) {
   if (table.locker_ == std::this_thread::get_id()) {

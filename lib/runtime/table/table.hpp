@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <millrace/runtime/detail/mapped_query.hpp>
 #include <mutex>
 #include <set>
 
@@ -24,10 +25,10 @@ struct Entry {
 /// The mapped data of one device.
 class Table {
  public:
-  explicit Table(Backend& backend) : heap_(backend) {}
+  explicit Table(Backend& backend);
   Table(const Table&) = delete;
   Table& operator=(const Table&) = delete;
-  ~Table() { close(); }
+  ~Table();
 
   /// Reports what is still mapped, and frees it.
   void close() noexcept;
@@ -67,6 +68,8 @@ class Table {
   void count_present(Rows& rows);
 
  private:
+  friend bool is_mapped_anywhere(const StridedArray& array);
+
   /// Whether nothing is mapped or on its way. It needs the lock.
   [[nodiscard]] bool is_idle() const;
 
@@ -76,6 +79,8 @@ class Table {
   State state_;
   /// Whether it counts in `anything_mapped`.
   bool in_use_ = false;
+  /// In the list of all tables.
+  Table* next_ = nullptr;
   Courier courier_;
 };
 

@@ -1,0 +1,14 @@
+#pragma once
+
+#include <millrace/core/detail/strided_array.hpp>
+
+namespace millrace::detail {
+
+/// Whether any device holds a separate copy of some element of the host array `array`, for a
+/// region, an `enter_data` or a running loop.
+///
+/// It costs one relaxed atomic load while nothing is mapped. Any thread may ask at any time, also
+/// from inside a kernel or a mapper, as it waits for no transfer and for no code of the user's.
+bool is_mapped_anywhere(const StridedArray& array);
+
+}  // namespace millrace::detail
