@@ -10,6 +10,7 @@ target_sources(millrace_engine PRIVATE
   envelope.cpp
   fault.cpp
   footprint.cpp
+  held_addresses.cpp
   itinerary.cpp
   job.cpp
   job_array.cpp

@@ -195,6 +195,7 @@ class Window {
   }
 
   [[gnu::noinline]] void show(detail::Binder& binder) {
+    binder.accounts_for(this, sizeof(*this));
     if (const detail::Binding* binding = binder.visit(use())) {
       binding->declaration != nullptr ? handle_.declare(binding->declaration)
                                       : handle_.bind(*binding);

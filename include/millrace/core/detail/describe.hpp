@@ -62,6 +62,7 @@ struct ArrayTraits<Data> {
     storage.label = view.label();
     storage.owner = std::make_shared<const View>(view);
     storage.owner_type = &typeid(View);
+    storage.owner_bytes = sizeof(View);
     return storage;
   }
 };

@@ -49,6 +49,7 @@ struct Storage {
   /// Keeps a View's allocation alive; null for data that the user keeps alive.
   std::shared_ptr<const void> owner;
   const std::type_info* owner_type = nullptr;
+  std::size_t owner_bytes = 0;
   Nesting nesting;
 };
 

@@ -66,6 +66,8 @@ class Binder {
  public:
   /// Returns what the copy shall stand for, or null to leave it as it is.
   virtual const Binding* visit(const Use& use) = 0;
+  /// Learns that the addresses in a part of the copy, such as a window, need no further care.
+  virtual void accounts_for(const void* /*object*/, std::size_t /*bytes*/) {}
 
   /// A copy of `functor` whose windows were visited. They own nothing, so `functor` must outlive
   /// them, and kernels copy them for free.

@@ -1,0 +1,64 @@
+#pragma once
+
+/// \file
+/// Finds the memory that a functor can reach without a window: through a View, a pointer, a
+/// reference or `this`. No type tells that of a lambda, so its bytes are searched for addresses.
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <millrace/pipeline/detail/binding.hpp>
+#include <span>
+#include <vector>
+
+namespace millrace::detail {
+
+using Addresses = std::vector<const std::byte*>;
+
+/// Whether to list the memory that each copy of a functor allocates, as for a `std::vector`.
+enum class OwnMemory : std::uint8_t { skip, list };
+
+/// Searches one copy of a functor.
+class AddressSearch final : public Binder {
+ public:
+  const Binding* visit(const Use& /*use*/) override { return nullptr; }
+  void accounts_for(const void* object, std::size_t bytes) override;
+
+  /// The words of `copy`, outside its windows, that may be addresses. `copy` was made from
+  /// `original` under this binder.
+  [[nodiscard]] Addresses find(const void* original, const void* copy, std::size_t bytes,
+                               OwnMemory own) const;
+
+ private:
+  std::vector<Interval> skipped_;
+};
+
+/// The words of `functor`, outside its windows, that may be addresses. Large integers are among them.
+template <class Functor>
+Addresses held_addresses(const Functor& functor, OwnMemory own = OwnMemory::skip) {
+  if constexpr (alignof(Functor) < alignof(void*)) {
+    return {};
+  } else {
+    // Padding may hold what is left of an old pointer, so the copy's is cleared.
+    AddressSearch search;
+#if __has_builtin(__builtin_clear_padding)
+    Functor copy = search.copy(functor);
+    __builtin_clear_padding(&copy);
+    return search.find(std::addressof(functor), &copy, sizeof(Functor), own);
+#else
+    alignas(Functor) std::byte zeros[sizeof(Functor)] = {};  // NOLINT(modernize-avoid-c-arrays)
+    const std::unique_ptr<Functor, void (*)(Functor*)> copy(
+        ::new (zeros) Functor(search.copy(functor)), [](Functor* made) { made->~Functor(); });
+    return search.find(std::addressof(functor), zeros, sizeof(Functor), own);
+#endif
+  }
+}
+
+/// Whether one of `addresses` lies in the array of `storage`, or belongs to a View of the same
+/// allocation.
+[[nodiscard]] bool points_into(std::span<const std::byte* const> addresses, const Storage& storage);
+
+/// Whether `address` lies in or beside a page that this process has mapped.
+[[nodiscard]] bool is_host_address(const std::byte* address);
+
+}  // namespace millrace::detail
