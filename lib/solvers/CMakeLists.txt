@@ -6,6 +6,7 @@ target_sources(millrace_engine PRIVATE
   grid/feed.cpp
   grid/halos.cpp
   grid/in_order.cpp
+  grid/input_checks.cpp
   grid/iteration.cpp
   grid/launcher.cpp
   grid/layers.cpp

@@ -1,8 +1,8 @@
 # The solvers' tests are a program of their own, as they compare bits and so need contraction off.
 add_library(millrace_solver_host_tests OBJECT
   ../support/injection.cpp ../support/shaky_device.cpp any_solver.cpp limits.cpp plain_loop.cpp system.cpp
-  bookmark_test.cpp driver_test.cpp injection_test.cpp relaxation_test.cpp streamed_property_test.cpp
-  streamed_test.cpp)
+  bookmark_test.cpp driver_test.cpp injection_test.cpp measure_test.cpp relaxation_test.cpp
+  streamed_property_test.cpp streamed_test.cpp)
 millrace_host_only(millrace_solver_host_tests)
 target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
@@ -28,8 +28,9 @@ function(add_solver_test name suites)
 endfunction()
 
 foreach(suite IN ITEMS exact_planes exact_volumes exact_orderings field_placement relaxations
-                       grid_endings grid_refusals laplace_lesson solve_driver chunk_predictor
-                       streamed_stencils streamed_grids driver_bookmarks grid_bookmarks grid_injection)
+                       grid_endings grid_measures grid_refusals laplace_lesson solve_driver
+                       chunk_predictor streamed_stencils streamed_grids
+                       driver_bookmarks grid_bookmarks grid_injection)
   add_solver_test(${suite} ${suite})
 endforeach()
 foreach(threads IN ITEMS 1 3 7)

@@ -1,6 +1,7 @@
 // Solves on ranks end as those of one process do.
 
 #include <cmath>
+#include <millrace/core/error.hpp>
 
 #include "solvers/limits.hpp"
 #include "solvers/parts.hpp"
@@ -9,6 +10,7 @@
 #include "solvers/schedules.hpp"
 #include "solvers/stencils.hpp"
 #include "solvers/world.hpp"
+#include "support/messages.hpp"
 
 namespace millrace::test::solvers {
 
@@ -59,6 +61,25 @@ BOOST_AUTO_TEST_CASE(built_in_methods_stop_where_one_process_does_with_its_bits)
       }
     }
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_large_row_on_one_rank_does_not_hide_the_others) {
+  const SharedSystem system(
+      with_large_rows(oblong(Method::red_black_variable_3d, 17), LargeRows::pinned_cell), ranks);
+  std::vector<double> u = system.own.start;
+  BOOST_TEST(relax(system.own, u, {.tolerance = 1e-6}, 1).converged());
+  BOOST_TEST(largest_distance(u, system.own.solution) < 1e-4);
+}
+
+BOOST_AUTO_TEST_CASE(the_mean_of_f_over_all_ranks_decides_whether_there_is_a_solution) {
+  System whole =
+      manufacture(Method::red_black_2d, {.unknowns = {20, 4}, .borders = Border::periodic});
+  const SharedSystem balanced(whole, ranks);
+  std::vector<double> u = balanced.own.start;
+  BOOST_TEST(relax(balanced.own, u, {.tolerance = 1e-3}).converged());
+  whole.f[whole.cell(1, 1)] += 40;
+  const SharedSystem unbalanced(whole, ranks);
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { relax(unbalanced.own, u); }), "it is 0.5"));
 }
 
 BOOST_AUTO_TEST_CASE(coefficients_that_vary_stream_with_each_part) {

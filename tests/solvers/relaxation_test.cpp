@@ -41,7 +41,7 @@ void check_solution(const System& system, Schedule schedule, std::optional<doubl
   const SolveReport report =
       relax(system, u, {.tolerance = goal, .schedule = schedule, .max_sweeps = 20'000}, omega);
   BOOST_TEST(to_string(report.status) == "converged");
-  BOOST_TEST(system.residual_norm(u) <= 1.01 * goal * system.residual_norm(system.start));
+  BOOST_TEST(system.relative_residual(u) <= 1.01 * goal);
   BOOST_TEST(largest_distance(u, system.solution) < 500 * goal);
 }
 
@@ -109,7 +109,6 @@ BOOST_AUTO_TEST_CASE(a_singular_problem_is_solved_up_to_a_constant) {
 BOOST_AUTO_TEST_CASE(a_reported_residual_is_that_of_the_returned_field) {
   for_methods_and(all_schedules, [](Method method, Schedule schedule) {
     const System system = manufacture(method, mixed_helmholtz());
-    const double unit = system.residual_norm(system.start);
     for (const Index max_sweeps : {0, 7, 1000}) {
       for (const Measure measure : {Measure::residual, Measure::relative_residual}) {
         // The unit is that of zero unknowns, wherever the solve starts.
@@ -121,7 +120,8 @@ BOOST_AUTO_TEST_CASE(a_reported_residual_is_that_of_the_returned_field) {
                                           .schedule = schedule,
                                           .chunk = 3,
                                           .max_sweeps = max_sweeps});
-        const double expected = system.residual_norm(u) / (measure == Measure::residual ? 1 : unit);
+        const double expected =
+            measure == Measure::residual ? system.residual_norm(u) : system.relative_residual(u);
         BOOST_TEST(report.measure == expected, tolerance(is_float(method) ? 1e-3 : 1e-9));
         BOOST_TEST(report.converged() == (report.measure <= 0.1));
       }
@@ -270,9 +270,7 @@ BOOST_AUTO_TEST_CASE(divergence_is_reported_and_tiled_keeps_a_finite_field) {
       BOOST_TEST(to_string(report.status) == "diverged");
       if (schedule == Schedule::plain || schedule == Schedule::tiled_norec) continue;
       BOOST_TEST(report.fell_back == (schedule != Schedule::tiled));
-      BOOST_TEST(report.measure ==
-                     indefinite.residual_norm(u) / indefinite.residual_norm(indefinite.start),
-                 tolerance(1e-4));
+      BOOST_TEST(report.measure == indefinite.relative_residual(u), tolerance(1e-4));
     }
   });
 }

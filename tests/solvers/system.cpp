@@ -1,10 +1,25 @@
 #include "solvers/system.hpp"
 
+#include <algorithm>
 #include <cmath>
 
 #include "solvers/reports.hpp"
 
 namespace millrace::test::solvers {
+namespace {
+
+/// Makes f suit the solution.
+void fit_source(System& system) {
+  system.f.assign(system.solution.size(), 0);
+  const std::vector<double> missing = system.residuals(system.solution);
+  const std::vector<Index> unknowns = system.unknowns();
+  for (std::size_t n = 0; n < unknowns.size(); ++n) {
+    const double f = -missing[n];
+    system.f[unknowns[n]] = system.method == Method::jacobi_float_3d ? static_cast<float>(f) : f;
+  }
+}
+
+}  // namespace
 
 std::ostream& operator<<(std::ostream& out, Method method) {
   constexpr std::array names{"2D Jacobi", "2D red-black", "2D natural order", "3D red-black",
@@ -28,7 +43,7 @@ std::vector<Index> System::unknowns() const {
   return cells;
 }
 
-std::vector<double> System::residuals(const std::vector<double>& u) const {
+std::vector<double> System::residuals(const std::vector<double>& u, bool scaled) const {
   const std::vector<Index> original = originals(extents, rank, 1, grid.borders);
   const Triple strides{cell(1, 0), cell(0, 1), 1};
   std::vector<double> all;
@@ -42,15 +57,20 @@ std::vector<double> System::residuals(const std::vector<double>& u) const {
         others -= face * u[original[neighbour]];
       }
     }
-    all.push_back(f[row] - (diagonal * u[row]) - others);
+    all.push_back((f[row] - (diagonal * u[row]) - others) / (scaled ? diagonal : 1));
   }
   return all;
 }
 
-double System::residual_norm(const std::vector<double>& u) const {
+double System::residual_norm(const std::vector<double>& u, bool scaled) const {
   double norm = 0;
-  for (const double residual : residuals(u)) norm = std::hypot(norm, residual);
+  for (const double residual : residuals(u, scaled)) norm = std::hypot(norm, residual);
   return norm;
+}
+
+double System::relative_residual(const std::vector<double>& u) const {
+  return std::max(residual_norm(u) / residual_norm(start),
+                  residual_norm(u, true) / residual_norm(start, true));
 }
 
 System manufacture(Method method, const Recipe& recipe) {
@@ -80,14 +100,19 @@ System manufacture(Method method, const Recipe& recipe) {
   system.c = array(recipe.shift * (varies ? 0.5 : 1), recipe.shift);
   system.solution = array(0, 2);
   system.start = system.solution;
-  system.f.assign(original.size(), 0);
-  const std::vector<double> missing = system.residuals(system.solution);
-  const std::vector<Index> unknowns = system.unknowns();
-  for (std::size_t n = 0; n < unknowns.size(); ++n) {
-    const double f = -missing[n];
-    system.f[unknowns[n]] = method == Method::jacobi_float_3d ? static_cast<float>(f) : f;
-    system.start[unknowns[n]] = 0;
+  for (const Index cell : system.unknowns()) system.start[cell] = 0;
+  fit_source(system);
+  return system;
+}
+
+System with_large_rows(System system, LargeRows rows) {
+  constexpr double factor = 1e12;
+  if (rows == LargeRows::pinned_cell) {
+    system.c[system.unknowns().at(5)] = factor;
+  } else {
+    std::fill_n(system.a.begin(), system.cell(2, 0), factor);
   }
+  fit_source(system);
   return system;
 }
 

@@ -49,9 +49,12 @@ struct System {
     return (((i * extents[1]) + j) * extents[2]) + k;
   }
   [[nodiscard]] std::vector<Index> unknowns() const;
-  /// At each unknown.
-  [[nodiscard]] std::vector<double> residuals(const std::vector<double>& u) const;
-  [[nodiscard]] double residual_norm(const std::vector<double>& u) const;
+  /// At each unknown, and over its diagonal if `scaled`.
+  [[nodiscard]] std::vector<double> residuals(const std::vector<double>& u,
+                                              bool scaled = false) const;
+  [[nodiscard]] double residual_norm(const std::vector<double>& u, bool scaled = false) const;
+  /// What `Measure::relative_residual` stands for, if `start` has a residual.
+  [[nodiscard]] double relative_residual(const std::vector<double>& u) const;
 };
 
 struct Recipe {
@@ -70,6 +73,16 @@ System manufacture(Method method, const Recipe& recipe = {});
 
 /// A Helmholtz problem with so many layers along the cut, whose ends are `ends`, and few across.
 System oblong(Method method, Index layers, const Sides& ends = Border::fixed);
+
+enum class LargeRows : std::uint8_t {
+  /// A penalty term holds one cell at its value.
+  pinned_cell,
+  /// The conductivity is far larger along the first border, which must be fixed.
+  conducting_side,
+};
+
+/// The same solution, with some rows 10^12 times the others. The coefficients must vary.
+System with_large_rows(System system, LargeRows rows);
 
 /// Lends a solver. With an omega of 1 it has `gauss_seidel` in place of `sor`. `u` gets the field,
 /// even if this throws.

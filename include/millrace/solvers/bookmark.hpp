@@ -18,6 +18,8 @@ struct Bookmark {
   int overshoots = 0;
   /// What a relative residual is over; 0 until the first measure.
   double unit = 0;
+  /// The same for the residual over the diagonal. If it is 0, a solve that needs it finds it again.
+  double scaled_unit = 0;
 };
 
 }  // namespace millrace

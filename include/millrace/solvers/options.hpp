@@ -31,6 +31,8 @@ enum class Schedule : std::uint8_t {
 /// What is compared with the tolerance.
 enum class Measure : std::uint8_t {
   /// `residual`, over that of a field whose unknowns are zero. If that is 0, over the first one.
+  /// It is the larger of this ratio and the same one with each row divided by its diagonal, so
+  /// that a few large rows cannot hide the others.
   relative_residual,
   /// The 2-norm of the residual.
   residual,

@@ -63,7 +63,7 @@ class PartSweeper final : public Sweeper {
       for (const Layers& buffer : std::span(buffers_).subspan(1)) {
         mover_.copy(buffer, buffers_[0], all.within({all.begin, middle.begin}));
         mover_.copy(buffer, buffers_[0], all.within({middle.end, all.end}));
-        slab_.copy_borders(buffers_[0], buffer, middle, false);
+        slab_.copy_borders(buffers_[0], buffer, middle);
       }
     });
   }
@@ -88,11 +88,7 @@ class PartSweeper final : public Sweeper {
       exact_round(steps_for(*rig_, 1, 0, true));
     } else {
       halos_.fill(current());
-      attempt([&] {
-        const bool at_zero = probe == Probe::residual_at_zero;
-        if (at_zero) slab_.copy_borders(current(), spare(), field_.span(), true);
-        slab_.probe(probe, at_zero ? spare() : current(), part_->own, scale);
-      });
+      attempt([&] { slab_.probe(probe, current(), part_->own, scale); });
     }
     wait();
     return rig_->launcher().take(probe);

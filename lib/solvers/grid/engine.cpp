@@ -1,56 +1,42 @@
-#include <fmt/format.h>
+#include <fmt/core.h>
 
-#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/calls.hpp>
 
 #include "runtime/tools.hpp"
 #include "solvers/grid/approach.hpp"
+#include "solvers/grid/input_checks.hpp"
 #include "solvers/grid/iteration.hpp"
 
 namespace millrace::detail::grid {
 namespace {
 
-Needs needs_of(const SolveOptions& options, bool has_own_measure, bool has_bookmark) {
-  const Schedule schedule = options.schedule;
-  const bool is_relative = !has_own_measure && options.measure == Measure::relative_residual;
+Needs needs_of(Schedule schedule, bool has_bookmark) {
   return {
       .schedule = schedule,
-      .saves = schedule != Schedule::plain && (schedule != Schedule::tiled_norec || has_bookmark),
-      .residual = is_relative || (!has_own_measure && options.measure == Measure::residual),
-      .residual_at_zero = is_relative,
-      .framed = has_own_measure};
+      .saves = schedule != Schedule::plain && (schedule != Schedule::tiled_norec || has_bookmark)};
 }
 
-void refuse_flaws(Rig& rig, Sweeper& sweeper) {
-  const Index found = tally_of(rig, sweeper, Probe::flaws).flaw;
-  rig.team.together([&] { rig.windows().refuse_strays(); });
-  if (found == Tally::flawless) return;
-  const Part& part = rig.part;
-  const Domain& domain = part.grid;
-  const Index number = found / Tally::flaw_kinds;
-  const PerAxis<Index> cell{number / domain.x.extent / domain.y.extent,
-                            number / domain.x.extent % domain.y.extent, number % domain.x.extent};
-  std::vector<Index> indices(part.rank);
-  for (int d = 0; d < part.rank; ++d) indices[d] = cell[axis_of(d, part.rank, part.left)];
-  constexpr std::array complaints{
-      "the value is not finite",
-      "the value of a neighbour is not finite",
-      "the right-hand side or a coefficient is not finite",
-      "the conductivity's border differs from its other end, though the field is periodic",
-      "the diagonal is zero",
-      "the update gives a value that is not finite"};
-  throw ArgumentError(fmt::format("at ({}) of {}, {}", fmt::join(indices, ", "),
-                                  named("field", rig.field.label),
-                                  complaints.at(found % Tally::flaw_kinds)));
+/// Those of `GridIteration::measure`.
+void add_probes(Needs& needs, Measure measure, const Kind& kind, const Bookmark& bookmark) {
+  if (measure != Measure::residual && measure != Measure::relative_residual) return;
+  needs.each_check.push_back(Probe::residual);
+  if (measure == Measure::residual) return;
+  if (bookmark.unit == 0) needs.first_check.push_back(Probe::right_hand_side);
+  if (!kind.diagonal_varies) return;
+  needs.each_check.push_back(Probe::scaled_residual);
+  if (bookmark.scaled_unit == 0) needs.first_check.push_back(Probe::scaled_right_hand_side);
 }
 
-/// If `work` throws, the field is left with its latest sweep.
-void run_call(Rig& rig, const Needs& needs, const std::function<void(Sweeper&)>& work) {
+/// With a `goal`, it first makes sure that there is a solution. If `work` throws, the field is left
+/// with its latest sweep.
+void run_call(Rig& rig, const Needs& needs, const std::optional<Goal>& goal,
+              const std::function<void(Sweeper&)>& work) {
   wait_for_chains();
   rig.start_call();
   const std::unique_ptr<Sweeper> sweeper = open_sweeper(rig, needs);
   if (rig.check_input) refuse_flaws(rig, *sweeper);
+  if (goal) refuse_imbalance(rig, *sweeper, *goal);
   try {
     work(*sweeper);
   } catch (...) {
@@ -76,7 +62,7 @@ void Engine::advance(Index sweeps) {
   rig_->team.require_same({{"the call", 0}, {"the number of sweeps", sweeps}});
   if (sweeps < 0) throw ArgumentError(fmt::format("cannot advance by {} sweeps", sweeps));
   const ToolRegion region("advance", rig_->field.label);
-  run_call(*rig_, {}, [&](Sweeper& sweeper) { sweeper.advance(sweeps, Schedule::tiled); });
+  run_call(*rig_, {}, {}, [&](Sweeper& sweeper) { sweeper.advance(sweeps, Schedule::tiled); });
 }
 
 SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure,
@@ -100,6 +86,7 @@ SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure
        {"least_chunk", options.least_chunk},
        {"max_sweeps", options.max_sweeps},
        {"the bookmark", goes_on ? bookmark->history.size() : 0},
+       {"the bookmark", bookmark != nullptr && bookmark->scaled_unit != 0},
        {"the bookmark", goes_on ? bookmark->history.back().sweeps : 0},
        {"the bookmark", bookmark != nullptr && bookmark->beyond ? bookmark->beyond->sweeps : 0}});
   SolveOptions in_step = options;
@@ -111,21 +98,29 @@ SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure
     };
   }
   const ToolRegion region("solve", rig_->field.label);
+  Bookmark unkept;
+  Bookmark& units = bookmark != nullptr ? *bookmark : unkept;
+  Needs needs = needs_of(options.schedule, bookmark != nullptr);
+  needs.framed = measure != nullptr;
+  if (!measure) add_probes(needs, options.measure, rig_->kind, units);
+  std::optional<Goal> goal;
+  // With a tolerance of 0, the caller wants all sweeps and expects no solution.
+  if (!goes_on && options.tolerance > 0 && may_lack_solution(*rig_)) {
+    goal = {options.tolerance, measure ? std::nullopt : std::optional(options.measure)};
+    needs.first_check.push_back(Probe::balance);
+  }
   SolveReport report;
-  run_call(*rig_, needs_of(options, measure != nullptr, bookmark != nullptr),
-           [&](Sweeper& sweeper) {
-             double unit = 0;
-             GridIteration iteration(*rig_, sweeper, options.measure, measure,
-                                     bookmark != nullptr ? bookmark->unit : unit);
-             report = drive(iteration, in_step, bookmark);
-           });
+  run_call(*rig_, needs, goal, [&](Sweeper& sweeper) {
+    GridIteration iteration(*rig_, sweeper, options.measure, measure, units);
+    report = drive(iteration, in_step, bookmark);
+  });
   return report;
 }
 
 GridPlan Engine::plan(std::optional<Schedule> schedule) {
   rig_->team.require_same(
       {{"the call", -1}, {"schedule", schedule ? static_cast<int>(*schedule) : -1}});
-  return plan_call(*rig_, schedule ? needs_of({.schedule = *schedule}, false, false) : Needs{});
+  return plan_call(*rig_, schedule ? needs_of(*schedule, false) : Needs{});
 }
 
 }  // namespace millrace::detail::grid

@@ -11,6 +11,17 @@ Tally tally_of(Rig& rig, Sweeper& sweeper, Probe probe, double scale) {
   return {all.largest, all.sum, all.least};
 }
 
+double norm_of(Rig& rig, Sweeper& sweeper, Probe probe) {
+  const Tally tally = tally_of(rig, sweeper, probe);
+  const double largest = tally.largest;
+  if (largest == 0 || !std::isfinite(largest) || (largest > 1e-100 && largest < 1e100)) {
+    return std::sqrt(tally.sum);
+  }
+  // The squares would vanish or overflow.
+  const double scale = largest < 1 ? 0x1p600 : 0x1p-600;
+  return std::sqrt(tally_of(rig, sweeper, probe, scale).sum) / scale;
+}
+
 Iterative::Traits GridIteration::traits(Schedule schedule) const {
   const Domain& domain = rig_->part.grid;
   const Sweeper::Pace pace = sweeper_->pace(schedule);
@@ -33,23 +44,19 @@ double GridIteration::measure() {
     const bool is_largest = measure_ == Measure::largest_change && !std::isnan(changes.sum);
     return is_largest ? changes.largest : changes.sum;
   }
-  const double norm = norm_of(Probe::residual);
+  const double norm = norm_of(*rig_, *sweeper_, Probe::residual);
   if (measure_ == Measure::residual || norm == 0) return norm;
-  double& unit = *unit_;
-  if (unit == 0) unit = norm_of(Probe::residual_at_zero);
-  if (unit == 0 || !std::isfinite(unit)) unit = norm;
-  return norm / unit;
+  const double plain = relative(norm, bookmark_->unit, Probe::right_hand_side, 1);
+  if (!rig_->kind.diagonal_varies) return plain;
+  const double scaled = relative(norm_of(*rig_, *sweeper_, Probe::scaled_residual),
+                                 bookmark_->scaled_unit, Probe::scaled_right_hand_side, plain);
+  return std::isnan(scaled) ? scaled : std::max(plain, scaled);
 }
 
-double GridIteration::norm_of(Probe probe) {
-  const Tally tally = tally_of(*rig_, *sweeper_, probe);
-  const double largest = tally.largest;
-  if (largest == 0 || !std::isfinite(largest) || (largest > 1e-100 && largest < 1e100)) {
-    return std::sqrt(tally.sum);
-  }
-  // The squares would vanish or overflow.
-  const double scale = largest < 1 ? 0x1p600 : 0x1p-600;
-  return std::sqrt(tally_of(*rig_, *sweeper_, probe, scale).sum) / scale;
+double GridIteration::relative(double norm, double& unit, Probe side, double otherwise) {
+  if (unit == 0) unit = norm_of(*rig_, *sweeper_, side);
+  if (unit == 0 || !std::isfinite(unit)) unit = norm / otherwise;
+  return norm == 0 ? 0 : norm / unit;
 }
 
 double GridIteration::own_measure() {

@@ -8,18 +8,21 @@ namespace millrace::detail::grid {
 
 /// That of all ranks.
 Tally tally_of(Rig& rig, Sweeper& sweeper, Probe probe, double scale = 1);
+/// The 2-norm of the terms of all ranks.
+double norm_of(Rig& rig, Sweeper& sweeper, Probe probe);
 
 /// A grid as the driver sees it.
 class GridIteration final : public Iterative {
  public:
-  /// `own_measure`, if set, stands in for `measure`. `unit` is what a relative residual is over,
-  /// and is set by the first measure if it is 0.
-  GridIteration(Rig& rig, Sweeper& sweeper, Measure measure, OwnMeasure own_measure, double& unit)
+  /// `own_measure`, if set, stands in for `measure`. The first relative residual sets those units
+  /// of `bookmark` that are 0.
+  GridIteration(Rig& rig, Sweeper& sweeper, Measure measure, OwnMeasure own_measure,
+                Bookmark& bookmark)
       : rig_(&rig),
         sweeper_(&sweeper),
         measure_(measure),
         own_measure_(std::move(own_measure)),
-        unit_(&unit) {}
+        bookmark_(&bookmark) {}
 
   [[nodiscard]] Traits traits(Schedule schedule) const override;
   void advance(Index sweeps, Schedule schedule) override { sweeper_->advance(sweeps, schedule); }
@@ -33,14 +36,16 @@ class GridIteration final : public Iterative {
 
  private:
   [[nodiscard]] bool measures_change() const;
-  [[nodiscard]] double norm_of(Probe probe);
+  /// `norm` over `unit`. A unit of 0 is first set to the norm of `side`, or if that is 0 too, so
+  /// that the ratio is `otherwise`.
+  [[nodiscard]] double relative(double norm, double& unit, Probe side, double otherwise);
   [[nodiscard]] double own_measure();
 
   Rig* rig_;
   Sweeper* sweeper_;
   Measure measure_;
   OwnMeasure own_measure_;
-  double* unit_;
+  Bookmark* bookmark_;
 };
 
 }  // namespace millrace::detail::grid

@@ -7,6 +7,19 @@
 #include "solvers/grid/in_order.hpp"
 
 namespace millrace::detail::grid {
+namespace {
+
+Cells unknowns_of(const Part& part) {
+  Cells cells = {};
+  for (int d = 0; d < part.rank; ++d) {
+    const Axis& axis = part.grid[axis_of(d, part.rank, part.left)];
+    cells[d] = {(axis.low == Border::fixed ? axis.unknowns() : axis.all()).begin,
+                (axis.high == Border::fixed ? axis.unknowns() : axis.all()).end};
+  }
+  return cells;
+}
+
+}  // namespace
 
 void* Reserve::at_least(Index bytes, const Chores& chores, bool on_host) {
   if (bytes <= bytes_) return memory_.get();
@@ -19,10 +32,11 @@ void* Reserve::at_least(Index bytes, const Chores& chores, bool on_host) {
 }
 
 Launcher::Launcher(const Kernels& kernels, const Chores& chores, const Windows& windows,
-                   Ledgers& ledgers)
+                   const Part& part, Ledgers& ledgers)
     : kernels_(&kernels),
       chores_(&chores),
       windows_(&windows),
+      unknowns_(unknowns_of(part)),
       block_(kernels.block_shape()),
       ledgers_(&ledgers) {}
 
@@ -78,7 +92,8 @@ void Launcher::probe(const Setting& setting, Probe probe, const Values& values,
                      double scale) const {
   Pass pass = pass_of(setting, level_tiling(setting), values, values);
   pass.ledger = ledger(probe);
-  probe == Probe::flaws ? kernels_->inspect(pass) : kernels_->residual(pass, scale);
+  probe == Probe::flaws ? kernels_->inspect(pass)
+                        : kernels_->add_up(pass, {probe, scale, unknowns_});
 }
 
 }  // namespace millrace::detail::grid

@@ -7,16 +7,6 @@
 
 namespace millrace::detail::grid {
 
-/// What a walk over the unknowns can tally.
-enum class Probe : std::uint8_t {
-  /// Those of one more sweep.
-  changes,
-  flaws,
-  residual,
-  /// That of a field whose unknowns are zero.
-  residual_at_zero,
-};
-
 /// Memory of the space that is kept from call to call.
 class Reserve {
  public:
@@ -33,9 +23,10 @@ class Reserve {
 class Launcher {
  public:
   /// One for each probe, where kernels and the host can reach them.
-  using Ledgers = std::array<Ledger, 4>;
+  using Ledgers = std::array<Ledger, probe_count>;
 
-  Launcher(const Kernels& kernels, const Chores& chores, const Windows& windows, Ledgers& ledgers);
+  Launcher(const Kernels& kernels, const Chores& chores, const Windows& windows, const Part& part,
+           Ledgers& ledgers);
 
   /// With no levels, there are none.
   [[nodiscard]] TimeTiles tiles_for(const Setting& setting, Index sweeps, bool exact) const;
@@ -49,7 +40,7 @@ class Launcher {
   /// In place.
   void in_order(const Setting& setting, const TimeTiles& tiles, const Values& field,
                 bool measured) const;
-  /// Any but `changes`. Residuals are times `scale`.
+  /// Any but `changes`. Terms are times `scale`.
   void probe(const Setting& setting, Probe probe, const Values& values, double scale) const;
 
   /// All that was tallied since it was last taken. Fence first.
@@ -61,6 +52,8 @@ class Launcher {
   const Kernels* kernels_;
   const Chores* chores_;
   const Windows* windows_;
+  /// As in `Terms`.
+  Cells unknowns_;
   BlockShape block_;
   Ledgers* ledgers_;
   Reserve rings_;

@@ -29,7 +29,7 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
   team.together([&] {
     windows_.emplace(*kernels, field, part, kind);
     reports_ = chores->allocate_shared(Index{sizeof(Launcher::Ledgers)} + windows_->alarm_bytes());
-    launcher_.emplace(*kernels, *chores, *windows_, *new (reports_.get()) Launcher::Ledgers);
+    launcher_.emplace(*kernels, *chores, *windows_, part, *new (reports_.get()) Launcher::Ledgers);
   });
   // Each window that is cut has messages of its own.
   std::uint32_t pattern = 0;

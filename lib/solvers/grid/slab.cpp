@@ -148,7 +148,7 @@ void Slab::probe(Probe probe, const Layers& values, Span layers, double scale) c
                          values_at(rig_->part, values, 0), scale);
 }
 
-void Slab::copy_borders(const Layers& from, const Layers& to, Span layers, bool zeros) const {
+void Slab::copy_borders(const Layers& from, const Layers& to, Span layers) const {
   if (layers.size() <= 0) return;
   const Part& part = rig_->part;
   Domain sides;
@@ -156,7 +156,6 @@ void Slab::copy_borders(const Layers& from, const Layers& to, Span layers, bool 
     sides[a] = {.extent = part.grid[a].extent, .reach = part.grid[a].reach};
   sides[part.cut()] = {.extent = layers.size()};
   const Values target = part.values_of(to[layers].array);
-  if (zeros) rig_->chores->copy(sides, {}, target);
   if (part.rank > 1) rig_->chores->frame(sides, part.values_of(from[layers].array), target);
   const Span all = part.held(0);
   mover_->copy(to, from, layers.within({all.begin, part.own.begin}));

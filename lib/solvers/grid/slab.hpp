@@ -38,8 +38,8 @@ class Slab {
   void take(const Step& step, const Layers& in, const Layers& out, Span layers) const;
   void probe(Probe probe, const Layers& values, Span layers, double scale) const;
 
-  /// Copies the cells of `layers` that are no unknowns, and with `zeros` clears the others.
-  void copy_borders(const Layers& from, const Layers& to, Span layers, bool zeros) const;
+  /// Copies the cells of `layers` that are no unknowns.
+  void copy_borders(const Layers& from, const Layers& to, Span layers) const;
 
  private:
   void take_across(const Step& step, const Layers& in, const Layers& out, Span layers) const;

@@ -66,31 +66,30 @@ class StreamSweeper final : public Sweeper {
 
   void advance(Index sweeps, Schedule /*schedule*/) override {
     pending_ += sweeps;
-    first_tallies_.erase(Probe::residual);
+    tallies_.clear();
   }
 
   void wait() override { travel(false, {}, 1); }
 
   [[nodiscard]] Tally measure(Probe probe, double scale) override {
+    Launcher& launcher = rig_->launcher();
     if (probe == Probe::changes) {
-      first_tallies_.erase(Probe::residual);
+      tallies_.clear();
       travel(true, {}, 1);
-    } else if (!has_travelled_ && pending_ == 0 && (probe != Probe::flaws || is_trusted())) {
-      // All that a call asks before its first sweep takes one trip.
-      std::vector probes{probe};
-      if (needs_.residual && probe != Probe::residual) probes.push_back(Probe::residual);
-      if (needs_.residual_at_zero) probes.push_back(Probe::residual_at_zero);
-      travel(false, probes, scale);
-      for (const Probe other : std::span(probes).subspan(1))
-        first_tallies_[other] = rig_->launcher().take(other);
-    } else if (const auto known = first_tallies_.find(probe);
-               known != first_tallies_.end() && scale == 1) {
-      return known->second;
-    } else {
-      if (probe == Probe::residual_at_zero) wait();
-      travel(false, {probe}, scale);
+      return launcher.take(probe);
     }
-    return rig_->launcher().take(probe);
+    if (scale != 1 || (probe == Probe::flaws && !is_trusted())) {
+      travel(false, {probe}, scale);
+      return launcher.take(probe);
+    }
+    if (!tallies_.contains(probe)) {
+      std::vector<Probe> probes = std::exchange(needs_.first_check, {});
+      probes.insert(probes.end(), needs_.each_check.begin(), needs_.each_check.end());
+      if (std::ranges::count(probes, probe) == 0) probes.insert(probes.begin(), probe);
+      travel(false, probes, 1);
+      for (const Probe taken : probes) tallies_[taken] = launcher.take(taken);
+    }
+    return tallies_.at(probe);
   }
 
   void save() override {
@@ -100,6 +99,7 @@ class StreamSweeper final : public Sweeper {
 
   void restore() override {
     pending_ = 0;
+    tallies_.clear();
     rotation_.restore();
   }
 
@@ -167,7 +167,6 @@ class StreamSweeper final : public Sweeper {
   }
 
   void take_trip(Trip::Orders orders) {
-    has_travelled_ = has_travelled_ || orders.probes != std::vector{Probe::flaws};
     const Layers& source = copies_[rotation_.current()];
     // A trip that starts from the checkpoint leaves it alone. The others are in place.
     const bool turns = !orders.steps.empty() && rotation_.is_saved();
@@ -239,9 +238,8 @@ class StreamSweeper final : public Sweeper {
   Halos halos_;
   std::deque<Halos> window_halos_;
   Index pending_ = 0;
-  /// For more than to look for flaws.
-  bool has_travelled_ = false;
-  std::map<Probe, Tally> first_tallies_;
+  /// Those that have been taken of the present values.
+  std::map<Probe, Tally> tallies_;
 };
 
 }  // namespace

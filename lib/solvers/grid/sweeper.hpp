@@ -1,6 +1,7 @@
 #pragma once
 
 #include <millrace/solvers/options.hpp>
+#include <vector>
 
 #include "solvers/grid/rig.hpp"
 
@@ -10,14 +11,18 @@ namespace millrace::detail::grid {
 struct Needs {
   Schedule schedule = Schedule::tiled;
   bool saves = false;
-  bool residual = false;
-  bool residual_at_zero = false;
+  // NOLINTBEGIN(readability-redundant-member-init): g++ wants them.
+  /// The probes of each check, and those that only the first takes. A streamed field takes them
+  /// in one trip.
+  std::vector<Probe> each_check = {};
+  std::vector<Probe> first_check = {};
+  // NOLINTEND(readability-redundant-member-init)
   /// A user's measure will want the field in one piece.
   bool framed = false;
 
   /// The arrays that a field in the space's memory moves between.
   [[nodiscard]] int buffers(const Setting& setting) const {
-    return std::max((setting.in_order ? 1 : 2) + (saves ? 1 : 0), residual_at_zero ? 2 : 1);
+    return (setting.in_order ? 1 : 2) + (saves ? 1 : 0);
   }
 };
 
@@ -44,7 +49,7 @@ class Sweeper {
   /// It need not even start the sweeps.
   virtual void advance(Index sweeps, Schedule schedule) = 0;
   virtual void wait() = 0;
-  /// That of this rank's unknowns. Residuals are times `scale`.
+  /// That of this rank's unknowns. Terms are times `scale`.
   [[nodiscard]] virtual Tally measure(Probe probe, double scale) = 0;
   virtual void save() = 0;
   virtual void restore() = 0;

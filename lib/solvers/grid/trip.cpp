@@ -112,8 +112,7 @@ void Trip::prepare_second_buffer(Span front) {
   const Span fresh{std::exchange(prepared_, arrived_), arrived_};
   const int model = part_->has(low) ? buffers_[0].first : part_->own.begin;
   if (!primed_ && arrived_ > model) prime(model);
-  const bool zeros = std::ranges::count(orders_.probes, Probe::residual_at_zero) > 0;
-  if (zeros || writes()) slab_.copy_borders(buffers_[0], buffers_[1], fresh, zeros);
+  if (writes()) slab_.copy_borders(buffers_[0], buffers_[1], fresh);
 }
 
 // Tiles call the update on layers that have yet to come. It must at least get real values there.
@@ -142,10 +141,8 @@ void Trip::work(Span front) const {
   }
   if (writes() && turns % 2 == 0)
     mover_->copy(buffers_[1], buffers_[0], behind(lag_).within(part_->own));
-  for (const Probe probe : orders_.probes) {
-    const Layers& values = buffers_[probe == Probe::residual_at_zero ? 1 : turns % 2];
-    slab_.probe(probe, values, behind(lag_).within(part_->own), orders_.scale);
-  }
+  for (const Probe probe : orders_.probes)
+    slab_.probe(probe, buffers_[turns % 2], behind(lag_).within(part_->own), orders_.scale);
 }
 
 }  // namespace millrace::detail::grid

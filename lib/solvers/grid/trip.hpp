@@ -26,7 +26,7 @@ class Trip {
 
   struct Orders {
     std::vector<Step> steps;
-    /// They see the result of the steps. Only without steps may there be a `residual_at_zero`.
+    /// They see the result of the steps.
     std::vector<Probe> probes;
     double scale = 1;
   };

@@ -55,11 +55,7 @@ class WholeSweeper final : public Sweeper {
   void wait() override { rig_->context.instance.fence(); }
 
   [[nodiscard]] Tally measure(Probe probe, double scale) override {
-    if (probe == Probe::residual_at_zero) {
-      chores().copy(setting_.domain, {}, spare());
-      chores().frame(setting_.domain, current(), spare());
-      launcher_->probe(setting_, probe, spare(), scale);
-    } else if (probe != Probe::changes) {
+    if (probe != Probe::changes) {
       launcher_->probe(setting_, probe, current(), scale);
     } else if (setting_.in_order) {
       launcher_->in_order(setting_, tiles_for(1, Schedule::plain), writable(), true);

@@ -55,10 +55,15 @@ Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update
   constexpr bool left = is_left<Field>;
   using S = Stencil<Update, How, left>;
   using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
+  Kind kind{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
+  if constexpr (built_in_update<Update>) {
+    kind.diagonal_varies = Update::built_in.divides;
+    kind.may_lack_solution = ordered.update.may_lack_solution();
+  }
   const auto space = exec.space<Space>();
   return {exec.context(),
           ArrayTraits<Field>::describe(field),
-          Kind{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>},
+          kind,
           options,
           std::make_unique<Typed>(space, ordered.update),
           std::make_unique<TypedChores<T, Space>>(space)};
@@ -100,7 +105,8 @@ class GridSolver {
   void advance(Index sweeps) { engine_.advance(sweeps); }
 
   /// Sweeps until one of `options` stops it.
-  /// \throws ArgumentError, and changes nothing, if they are wrong or the input is not finite.
+  /// \throws ArgumentError, and changes nothing, if they are wrong, the input is not finite, or
+  /// a built-in problem has no solution.
   [[nodiscard]] SolveReport solve(const SolveOptions& options = {}) {
     return engine_.solve(options, nullptr);
   }

@@ -22,8 +22,12 @@ class BoundKernels : public Kernels {
     derived().walk("millrace::inspect", pass, FindFlaw{});
   }
 
-  void residual(const Pass& pass, double scale) const override {
-    derived().walk("millrace::residual", pass, SumResiduals{scale});
+  void add_up(const Pass& pass, const Terms& terms) const override {
+    if (terms.probe == Probe::residual) {
+      derived().walk("millrace::residual", pass, SumResiduals{terms.scale});
+    } else {
+      derived().walk("millrace::sum_terms", pass, SumTerms<S>{terms});
+    }
   }
 
   void level([[maybe_unused]] const Pass& pass) const override {

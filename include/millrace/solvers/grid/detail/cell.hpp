@@ -6,7 +6,7 @@
 /// Deep cells use plain loads and stores. The others look up where their neighbours lie, and use
 /// relaxed atomics, as under an asynchronous schedule they are shared with other threads.
 
-#include <millrace/solvers/grid/detail/stencil.hpp>
+#include <millrace/solvers/grid/detail/right_hand_side.hpp>
 
 namespace millrace::detail::grid {
 
@@ -60,6 +60,44 @@ struct SumResiduals {
                                       typename S::T* /*out*/, Index /*cell*/, Tally& tally) const {
     const double residual = scale * stencil.residual(point);
     tally.add(Kokkos::abs(residual), residual * residual);
+  }
+};
+
+/// All terms but the plain residual, which has a leaner kernel of its own.
+template <class S>
+struct SumTerms {
+  using Update = decltype(S::update);
+  static constexpr bool tallies = true;
+  static constexpr Indexing indexing =
+      built_in_update<Update> ? Indexing::direct : Indexing::checked;
+  Terms terms;
+
+  template <bool Deep, class Same>
+  KOKKOS_FORCEINLINE_FUNCTION void at(const Same& stencil, const typename S::Point& point,
+                                      typename S::T* /*out*/, Index /*cell*/, Tally& tally) const {
+    if constexpr (built_in_update<Update>) {
+      if (terms.probe == Probe::balance) {
+        tally.add(Kokkos::abs(stencil.update.shift(point)), stencil.update.source(point));
+        return;
+      }
+    }
+    const double term = terms.scale * term_at(stencil, point);
+    tally.add(Kokkos::abs(term), term * term);
+  }
+
+ private:
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double term_at(const S& stencil,
+                                                           const typename S::Point& point) const {
+    const RightHandSide<S> side(stencil, point, terms.unknowns);
+    if constexpr (!built_in_update<Update>) {
+      return terms.probe == Probe::residual ? stencil.residual(point) : side.extrapolated();
+    } else if constexpr (Update::built_in.divides) {
+      const double term =
+          terms.probe == Probe::scaled_residual ? stencil.residual(point) : side.exact();
+      return terms.probe == Probe::right_hand_side ? term : term / stencil.update.diagonal(point);
+    } else {
+      return side.exact();
+    }
   }
 };
 

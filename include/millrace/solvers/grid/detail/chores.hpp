@@ -36,10 +36,6 @@ struct CopyCells {
     const auto cells = Kokkos::TeamVectorRange(team, xs.begin, xs.end);
     T* const target = to.row<T>(z, y);
     const Index to_step = to.strides.x;
-    if (from.data == nullptr) {
-      Kokkos::parallel_for(cells, [=](int x) { target[x * to_step] = 0; });
-      return;
-    }
     const T* const source = from.row<T>(z, y);
     const Index from_step = from.strides.x;
     Kokkos::parallel_for(cells, [=](int x) { target[x * to_step] = source[x * from_step]; });

@@ -68,6 +68,24 @@ struct EllipticUpdate {
     return residual_in<double>(p);
   }
 
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T diagonal(const Cell& p) const {
+    return at(c, p) + over_faces(p, [](T face, T /*neighbour*/) { return face; });
+  }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T source(const Cell& p) const { return at(f, p); }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T shift(const Cell& p) const { return at(c, p); }
+
+  /// False if c is a number other than zero, or f is the number zero.
+  [[nodiscard]] bool may_lack_solution() const {
+    if constexpr (std::same_as<C, T>) {
+      if (c != 0) return false;
+    }
+    if constexpr (std::same_as<F, T>) {
+      return f != 0;
+    } else {
+      return true;
+    }
+  }
+
   [[nodiscard]] KOKKOS_FUNCTION Flaw flaw(const Cell& p) const {
     if (!Kokkos::isfinite(at(f, p)) || !Kokkos::isfinite(diagonal(p))) return Flaw::coefficient;
     if (!is_wrapped<0>(p) || !is_wrapped<1>(p) || !is_wrapped<2>(p))
@@ -118,10 +136,6 @@ struct EllipticUpdate {
     } else {
       return both;
     }
-  }
-
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T diagonal(const Cell& p) const {
-    return at(c, p) + over_faces(p, [](T face, T /*neighbour*/) { return face; });
   }
 
   /// Whether the border of `a` repeats its other end, where the field's does.

@@ -14,7 +14,7 @@
 
 namespace millrace::detail::grid {
 
-/// What the types of a field and an update tell.
+/// What the engine knows of a field and an update.
 struct Kind {
   int radius = 1;
   bool is_box = false;
@@ -25,6 +25,10 @@ struct Kind {
   bool host_kernels = false;
   /// The update is one of the library's own.
   bool built_in = false;
+  /// Such an update has an array for c or a, so that some rows may outweigh the others.
+  bool diagonal_varies = false;
+  /// Such an update may have no solution, unless a border is fixed.
+  bool may_lack_solution = false;
 };
 
 /// A user's measure of the field in the space's memory, with its borders filled.

@@ -23,7 +23,35 @@ enum class Flaw : std::uint8_t {
 
 /// The member `built_in` of the library's own updates, which also have a `residual` and a `flaw`.
 struct BuiltIn {
+  /// The diagonal varies from cell to cell, so each update divides by it.
   bool divides;
+};
+
+/// What a walk over the unknowns can tally. Unless it says otherwise, a probe has one term for each
+/// cell, and tallies the largest magnitude and the sum of the squares.
+enum class Probe : std::uint8_t {
+  /// The largest change of one more sweep, and the sum of all.
+  changes,
+  /// The first flaw.
+  flaws,
+  residual,
+  /// The residual of a field whose unknowns are zero.
+  right_hand_side,
+  /// The last two over the diagonal, for a built-in update whose diagonal varies.
+  scaled_residual,
+  scaled_right_hand_side,
+  /// For a built-in update, the largest magnitude of c, and the sum of f.
+  balance,
+};
+inline constexpr int probe_count = static_cast<int>(Probe::balance) + 1;
+
+/// What a probe other than `changes` and `flaws` adds up.
+struct Terms {
+  Probe probe = Probe::residual;
+  /// A factor on each term, which keeps the squares in range.
+  double scale = 1;
+  /// By the field's dimensions, the indices of the whole grid that are not in a fixed border.
+  Cells unknowns = {};
 };
 
 /// What a kernel gathers from all cells.
@@ -127,7 +155,7 @@ class Chores {
   [[nodiscard]] virtual std::shared_ptr<void> allocate(Index bytes) const = 0;
   /// The same in memory that the host can reach too.
   [[nodiscard]] virtual std::shared_ptr<void> allocate_shared(Index bytes) const = 0;
-  /// All cells; zeros if `from` has no data.
+  /// All cells.
   virtual void copy(const Domain& domain, const Values& from, const Values& to) const = 0;
   /// Gives the border cells of `to` the values that they stand for in `from`.
   virtual void frame(const Domain& domain, const Values& from, const Values& to) const = 0;
@@ -143,8 +171,8 @@ class Kernels {
 
   /// Tallies the first flaw in `pass.in`. Only this kernel checks the indices of windows.
   virtual void inspect(const Pass& pass) const = 0;
-  /// Tallies the largest residual of `pass.in`, and the sum of their squares, all times `scale`.
-  virtual void residual(const Pass& pass, double scale) const = 0;
+  /// Tallies the `terms` of `pass.in`.
+  virtual void add_up(const Pass& pass, const Terms& terms) const = 0;
 
   /// One level without tiles. With a ledger it tallies the largest change, and their sum.
   virtual void level(const Pass& pass) const = 0;
