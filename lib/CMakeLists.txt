@@ -15,7 +15,7 @@ set_target_properties(millrace PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(Kokkos_ENABLE_CUDA)
-  target_sources(millrace_engine PRIVATE runtime/cuda/backend.cpp runtime/cuda/queue.cpp)
+  target_sources(millrace_engine PRIVATE runtime/cuda/api.cpp runtime/cuda/backend.cpp runtime/cuda/queue.cpp)
   # CMake would leave this folder out for nvcc_wrapper, though its host compiler does not know it.
   list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
   target_compile_options(millrace_engine PRIVATE "SHELL:-isystem \"${cuda_headers}\"")
@@ -29,6 +29,10 @@ foreach(target millrace_engine millrace)
                                        PRIVATE .)
   set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE ON)
 endforeach()
+if(MILLRACE_KOKKOS_LANGUAGE)
+  string(TOLOWER "${MILLRACE_KOKKOS_LANGUAGE}_std_20" standard)
+  target_compile_features(millrace PUBLIC ${standard})
+endif()
 millrace_host_only(millrace_engine)
 millrace_warnings(millrace)
 

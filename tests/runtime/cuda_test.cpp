@@ -4,7 +4,10 @@
 #include <sys/mman.h>
 
 #include <Kokkos_Core.hpp>
+#include <thread>
 
+#include "runtime/cuda/api.hpp"
+#include "runtime/cuda/queue.hpp"
 #include "support/loops.hpp"
 
 namespace millrace::test {
@@ -17,6 +20,16 @@ void crash_at(const Executor& exec, const Twice& windows, Index fatal) {
         if (i == fatal) *nowhere = 1;  // NOLINT(clang-analyzer-core.NullDereference)
         windows(i);
       });
+}
+
+/// The current device of this thread, or -1: before, during and after a launch on `device`.
+std::vector<int> devices_around_a_launch(int device) {
+  std::vector<int> seen;
+  const auto look = [&] { seen.push_back(detail::cuda::current_device().value_or(-1)); };
+  look();
+  detail::cuda::make_queue(device, detail::QueueRole::compute)->launch(look);
+  look();
+  return seen;
 }
 
 }  // namespace
@@ -74,6 +87,21 @@ BOOST_AUTO_TEST_CASE(a_host_loop_stages_on_the_host_and_refuses_device_memory) {
                       "window \"resident\" is in device memory"));
   BOOST_TEST(mentions(message_of<ArgumentError>([&] { parallel_for_chunked(exec, 100, mixed); }),
                       "a loop over a count runs on Cuda"));
+}
+
+BOOST_AUTO_TEST_CASE(a_launch_runs_on_its_device_and_restores_only_one_that_the_thread_had) {
+  int count = 0;
+  BOOST_REQUIRE(cudaGetDeviceCount(&count) == cudaSuccess);
+  const int own = Kokkos::Cuda().cuda_device();
+  const int other = (own + 1) % count;
+  BOOST_REQUIRE(cudaSetDevice(own) == cudaSuccess);
+  const std::vector<int> restored{own, other, own};
+  BOOST_TEST(devices_around_a_launch(other) == restored);
+
+  std::vector<int> on_a_new_thread;
+  std::thread([&] { on_a_new_thread = devices_around_a_launch(other); }).join();
+  const std::vector<int> kept{-1, other, other};
+  BOOST_TEST(on_a_new_thread == kept);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

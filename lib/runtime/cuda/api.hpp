@@ -4,6 +4,7 @@
 
 #include <memory>
 #include <millrace/core/error.hpp>
+#include <optional>
 #include <string>
 
 namespace millrace::detail::cuda {
@@ -16,37 +17,44 @@ inline void check(cudaError_t status, const char* doing) {
                     " (" + cudaGetErrorName(status) + ")");
 }
 
+/// The device whose context is current on this thread. A new thread has none, although
+/// `cudaGetDevice` says 0 there.
+std::optional<int> current_device() noexcept;
+
 /// Makes a device current for a scope. A failure shows in the next call.
+///
+/// A thread that had no device keeps this one, as going back to 0 would create a context there.
 class DeviceScope {
  public:
-  explicit DeviceScope(int device) noexcept {
-    cudaGetDevice(&previous_);
-    cudaSetDevice(device);
-    switched_ = previous_ != device;
-  }
+  explicit DeviceScope(int device) noexcept : device_(device) { cudaSetDevice(device); }
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
   ~DeviceScope() {
-    if (switched_) cudaSetDevice(previous_);
+    if (previous_ && *previous_ != device_) cudaSetDevice(*previous_);
   }
 
  private:
-  int previous_ = 0;
-  bool switched_ = false;
+  int device_;
+  std::optional<int> previous_ = current_device();
 };
 
+/// Any thread may be the last owner, and CUDA would give a new one a context on device 0.
 struct Destroy {
-  void operator()(cudaEvent_t event) const noexcept { cudaEventDestroy(event); }
-  void operator()(cudaStream_t stream) const noexcept { cudaStreamDestroy(stream); }
+  int device = 0;
+
+  void operator()(cudaEvent_t event) const noexcept {
+    const DeviceScope scope(device);
+    cudaEventDestroy(event);
+  }
+  void operator()(cudaStream_t stream) const noexcept {
+    const DeviceScope scope(device);
+    cudaStreamDestroy(stream);
+  }
 };
 using Event = std::unique_ptr<CUevent_st, Destroy>;
 using Stream = std::unique_ptr<CUstream_st, Destroy>;
 
 /// On the current device.
-inline Event make_event(unsigned flags) {
-  cudaEvent_t event = nullptr;
-  check(cudaEventCreateWithFlags(&event, flags), "creating an event");
-  return Event(event);
-}
+Event make_event(unsigned flags);
 
 }  // namespace millrace::detail::cuda

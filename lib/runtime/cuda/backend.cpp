@@ -78,7 +78,10 @@ class CudaBackend final : public Backend {
     const DeviceScope scope(device_);
     const std::shared_ptr event = cuda::make_event(cudaEventDisableTiming);
     check(cudaEventRecord(event.get(), static_cast<cudaStream_t>(stream)), "recording an event");
-    return [event] { check(cudaEventSynchronize(event.get()), "waiting for kernels"); };
+    return [event, device = device_] {
+      const DeviceScope waiting(device);
+      check(cudaEventSynchronize(event.get()), "waiting for kernels");
+    };
   }
 
  private:

@@ -77,7 +77,7 @@ class StreamQueue final : public Queue {
     // A kernel that feeds the link must not wait behind all blocks of a user's kernel.
     check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, highest),
           "creating a stream");
-    own_stream_.reset(stream_);
+    own_stream_ = Stream(stream_, Destroy{device_});
   }
 
   void attach(void* stream) override {
@@ -118,6 +118,7 @@ class StreamQueue final : public Queue {
   }
 
   void launch(std::function<void()> kernels) override {
+    const DeviceScope scope(device_);
     cudaGetLastError();  // An older failure is not ours to report.
     kernels();
     check(cudaGetLastError(), "launching a kernel");
@@ -139,6 +140,8 @@ class StreamQueue final : public Queue {
   }
 
   bool reached(Mark mark) override {
+    if (reached_ >= mark) return true;
+    const DeviceScope scope(device_);
     for (; reached_ < mark; ++reached_) {
       const cudaError_t status = cudaEventQuery(pending_.front().get());
       if (status == cudaErrorNotReady) return false;
@@ -164,7 +167,7 @@ class StreamQueue final : public Queue {
   void read_stamps() noexcept {
     cudaEvent_t anchor = nullptr;
     if (cudaEventCreate(&anchor) != cudaSuccess) return;
-    const Event owner(anchor);
+    const Event owner(anchor, Destroy{device_});
     cudaEventRecord(anchor, stream_);
     cudaEventSynchronize(anchor);
     const Clock::time_point now = Clock::now();
