@@ -25,6 +25,7 @@ if(NOT TARGET Kokkos::kokkos)
     message(FATAL_ERROR "millrace needs Kokkos 4.7 to 5.x, but found ${Kokkos_VERSION} in ${Kokkos_DIR}")
   endif()
 endif()
+include(cmake/kokkos_language.cmake)
 # It is often installed into the same prefix as Kokkos.
 if(NOT TARGET Kokkos::kokkoskernels)
   find_package(KokkosKernels QUIET HINTS "${Kokkos_DIR}/../KokkosKernels")

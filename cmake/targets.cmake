@@ -2,7 +2,8 @@
 function(millrace_warnings target)
   target_compile_options(${target} PRIVATE -Wall -Wextra -Wshadow -Wnon-virtual-dtor)
   if(MILLRACE_WERROR)
-    target_compile_options(${target} PRIVATE -Werror)
+    target_compile_options(${target} PRIVATE
+                           $<IF:$<COMPILE_LANG_AND_ID:CUDA,NVIDIA>,-Xcompiler=-Werror,-Werror>)
   endif()
 endfunction()
 
@@ -12,6 +13,7 @@ include(CheckCXXCompilerFlag)
 check_cxx_compiler_flag(--host-only MILLRACE_NVCC_WRAPPER)
 function(millrace_host_only target)
   millrace_warnings(${target})
+  set_target_properties(${target} PROPERTIES MILLRACE_HOST_ONLY ON)
   if(MILLRACE_NVCC_WRAPPER)
     target_compile_options(${target} PRIVATE --host-only)
   endif()

@@ -24,7 +24,8 @@ function(prepare user script from to)
   set_tests_properties(${user} PROPERTIES FIXTURES_REQUIRED ${script})
 endfunction()
 
-set(subproject -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DMILLRACE_WERROR=${MILLRACE_WERROR})
+set(subproject -DCMAKE_UNITY_BUILD=ON -DCMAKE_UNITY_BUILD_BATCH_SIZE=0 -DMILLRACE_WERROR=${MILLRACE_WERROR}
+               -DKOKKOS_HAS_LANGUAGE=${MILLRACE_KOKKOS_LANGUAGE})
 add_project_test(package_subdirectory parent "${CMAKE_CXX_COMPILER}" ${subproject}
                  "-DFOLDER=${PROJECT_SOURCE_DIR}")
 add_project_test(package_fetched parent "${MILLRACE_SECOND_COMPILER}" ${subproject}

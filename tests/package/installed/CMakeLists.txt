@@ -4,6 +4,8 @@ project(user LANGUAGES CXX)
 enable_testing()
 
 find_package(millrace 0.1 REQUIRED)
+set(with_kernels ../user.cpp ../../../examples/sparse.cpp ../../../examples/large.cpp)
+include(../language.cmake)
 add_executable(user ../user.cpp)
 target_link_libraries(user PRIVATE millrace::millrace)
 add_test(NAME user COMMAND user)

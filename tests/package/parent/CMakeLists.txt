@@ -7,6 +7,13 @@ set(CMAKE_CXX_EXTENSIONS OFF)
 include(FetchContent)
 include(intrusions.cmake)
 
+# Such a Kokkos needs its language in the topmost folder that links it.
+if(KOKKOS_HAS_LANGUAGE)
+  find_package(Kokkos REQUIRED)
+  set(with_kernels ../user.cpp)
+  include(../language.cmake)
+endif()
+
 list_settings(before)
 if(REPOSITORY)
   # Each run of the test has a new repository, which an earlier clone could not follow.
@@ -23,7 +30,7 @@ refuse_extras("${millrace_SOURCE_DIR}")
 add_executable(user ../user.cpp)
 target_link_libraries(user PRIVATE millrace::millrace)
 if(MILLRACE_WERROR)
-  target_compile_options(user PRIVATE -Wall -Wextra -Wshadow -Werror)
+  target_compile_options(user PRIVATE -Wall -Wextra -Wshadow $<$<COMPILE_LANGUAGE:CXX>:-Werror>)
 endif()
 add_test(NAME user COMMAND user)
 
