@@ -4,27 +4,52 @@
 
 #include <cstdlib>
 #include <millrace/core/error.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
 
 namespace millrace::apps {
 namespace {
 
 struct Launch {
   long rank = 0;
-  long size = 1;
+  /// Some launchers tell it only to MPI.
+  std::optional<long> size = 1;
 };
 
-/// What Open MPI's launcher, MPICH's or Slurm's says of this process.
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe)
+  return value == nullptr ? "" : value;
+}
+
+std::optional<long> number_in(const char* name) {
+  const std::string value(variable(name));
+  if (value.empty()) return std::nullopt;
+  return std::strtol(value.c_str(), nullptr, 10);
+}
+
+/// The number of ranks, if Slurm has started them. Where it has started the daemons of a PMIx
+/// launcher, the ranks inherit a count of those.
+std::optional<long> size_from_slurm() {
+  const std::string_view job = variable("PMIX_NAMESPACE");
+  if (!job.empty() && !job.starts_with("slurm.")) return std::nullopt;
+  return number_in("SLURM_STEP_NUM_TASKS");
+}
+
+/// What a launcher says of this process: Open MPI's, one with PMI or PMIx, PALS, or Slurm.
 Launch launch_in_environment() {
-  for (const auto& [rank_name, size_name] :
-       {std::pair{"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"},
-        std::pair{"PMI_RANK", "PMI_SIZE"}, std::pair{"PMIX_RANK", "SLURM_STEP_NUM_TASKS"}}) {
-    const char* rank = std::getenv(rank_name);  // NOLINT(concurrency-mt-unsafe)
-    const char* size = std::getenv(size_name);  // NOLINT(concurrency-mt-unsafe)
-    if (rank != nullptr && size != nullptr) {
-      return {std::strtol(rank, nullptr, 10), std::strtol(size, nullptr, 10)};
+  if (const auto rank = number_in("OMPI_COMM_WORLD_RANK")) {
+    return {*rank, number_in("OMPI_COMM_WORLD_SIZE")};
+  }
+  for (const char* name : {"PMI_RANK", "PMIX_RANK", "PALS_RANKID"}) {
+    if (const auto rank = number_in(name)) {
+      const auto size = number_in("PMI_SIZE");
+      return {*rank, size ? size : size_from_slurm()};
     }
   }
-  return {};
+  // A batch script has this variable too, but is no step with tasks.
+  const auto size = size_from_slurm();
+  return size ? Launch{number_in("SLURM_PROCID").value_or(0), size} : Launch{};
 }
 
 /// Ranks with other flags would wait for each other in different places.
@@ -43,12 +68,15 @@ void require_same_flags(World& world, const CLI::App& app) {
 int run_on_ranks(CLI::App& app, std::span<char* const> arguments,
                  const std::function<void(World&, std::vector<std::string>)>& run) {
   const Launch launch = launch_in_environment();
-  World world(launch.size > 1);
-  if (world.size() < launch.size) {
-    // If the others failed too, the launcher might end the first before it has said why.
-    if (launch.rank != 0) return 0;
-    fmt::print(stderr, "{}: cannot run as {} ranks, as it was built without this launcher's MPI\n",
-               app.get_name(), launch.size);
+  World world(launch.size != 1);
+  if (world.size() < launch.size.value_or(launch.rank + 1)) {
+    // The first rank that knows says why. If the others failed too, the launcher might end it
+    // before.
+    if (launch.rank != (launch.size ? 0 : world.size())) return 0;
+    fmt::print(stderr,
+               "{}: cannot run as {} ranks, as it was built without this launcher's MPI; build it "
+               "with that MPI, or start a single process\n",
+               app.get_name(), launch.size ? std::to_string(*launch.size) : "several");
     return 1;
   }
   try {

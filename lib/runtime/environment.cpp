@@ -35,7 +35,8 @@ std::string trace_file_of(const std::function<std::string(const char*)>& value_o
   for (auto at = name.find("%p"); at != std::string::npos; at = name.find("%p")) {
     name.replace(at, 2, std::to_string(getpid()));
   }
-  for (const char* variable : {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "SLURM_PROCID"}) {
+  for (const char* variable :
+       {"OMPI_COMM_WORLD_RANK", "PMIX_RANK", "PMI_RANK", "PALS_RANKID", "SLURM_PROCID"}) {
     const std::string rank = value_of(variable);
     if (rank.empty()) continue;
     const std::string extension = std::filesystem::path(name).extension();

@@ -67,7 +67,10 @@ bool is_off(const char* name) {
   int number = 0;
   int count = 0;
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-  if (MPI_T_init_thread(MPI_THREAD_SINGLE, &provided) != MPI_SUCCESS) return false;
+  // Open MPI gives the whole process the thread level that is asked for here.
+  int level = MPI_THREAD_SINGLE;
+  MPI_Query_thread(&level);
+  if (MPI_T_init_thread(level, &provided) != MPI_SUCCESS) return false;
   const bool exists = MPI_T_cvar_get_index(name, &number) == MPI_SUCCESS &&
                       MPI_T_cvar_handle_alloc(number, nullptr, &handle, &count) == MPI_SUCCESS;
   // It has room for a bool or an int.
