@@ -13,7 +13,8 @@ add_library(millrace_app_readers STATIC
             solve/line_reader.cpp solve/matrix_file.cpp solve/matrix_market.cpp)
 target_include_directories(millrace_app_readers PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_compile_features(millrace_app_readers PUBLIC cxx_std_20)
-target_link_libraries(millrace_app_readers PUBLIC fmt::fmt PRIVATE ZLIB::ZLIB)
+target_link_libraries(millrace_app_readers PUBLIC fmt::fmt
+                                           PRIVATE ZLIB::ZLIB $<LINK_ONLY:millrace::millrace>)
 millrace_host_only(millrace_app_readers)
 
 add_library(millrace_app_common STATIC

@@ -4,6 +4,7 @@ find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
 add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_test.cpp
                                        runtime/environment_test.cpp runtime/heap_test.cpp
                                        runtime/injection_test.cpp runtime/soak_test.cpp
+                                       runtime/cgroup_test.cpp
                                        runtime/threads_test.cpp runtime/tools_test.cpp
                                        support/injection.cpp support/shaky_device.cpp)
 millrace_host_only(millrace_host_tests)
@@ -58,6 +59,7 @@ set(suites geometry channel executors planner windows loops reductions chain_pro
            algorithms accesses only_lists environment tools injection threads soak
            variables_reach_loops_without_an_executor finalize_writes_the_trace_of_the_process
            nothing_is_alive_after_finalize)
+list(APPEND suites cgroups)
 add_subdirectory(mapping)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
@@ -141,4 +143,5 @@ if(MILLRACE_APPS)
   endforeach()
 endif()
 
+add_subdirectory(mpi)
 add_subdirectory(package)

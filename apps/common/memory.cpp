@@ -1,15 +1,15 @@
 #include "common/memory.hpp"
 
-#include <unistd.h>
+#include <millrace/runtime/host_memory.hpp>
 
 #include "common/reject.hpp"
 
 namespace millrace::apps {
 
 void require_memory(double bytes, std::string_view who_needs, std::string_view advice) {
-  const auto memory = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  const auto memory = static_cast<double>(host_memory_bytes());
   if (bytes <= memory) return;
-  reject("{} {:.4g} GiB of memory, but this machine has {:.4g} GiB{}{}", who_needs,
+  reject("{} {:.4g} GiB of memory, but this process may use {:.4g} GiB{}{}", who_needs,
          bytes / (1U << 30U), memory / (1U << 30U), advice.empty() ? "" : "; ", advice);
 }
 

@@ -22,4 +22,5 @@
 #include <millrace/pipeline/subview.hpp>
 #include <millrace/pipeline/window.hpp>
 #include <millrace/runtime/executor.hpp>
+#include <millrace/runtime/host_memory.hpp>
 #include <millrace/runtime/report.hpp>

@@ -6,8 +6,10 @@ target_sources(millrace_engine PRIVATE
   environment.cpp
   executor_state.cpp
   host/backend.cpp
+  host/cgroup.cpp
   host/copy_threads.cpp
   host/cores.cpp
+  host/host_memory.cpp
   host/recycled.cpp
   host/strided_copy.cpp
   host/worker.cpp

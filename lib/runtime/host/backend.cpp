@@ -2,11 +2,10 @@
 
 #include "runtime/backend.hpp"
 
-#include <unistd.h>
-
 #include <atomic>
 #include <cstring>
 #include <exception>
+#include <millrace/runtime/host_memory.hpp>
 #include <new>
 #include <string_view>
 
@@ -146,9 +145,7 @@ class HostQueue final : public Queue {
 
 class HostBackend final : public Backend {
  public:
-  [[nodiscard]] std::size_t memory_bytes() const override {
-    return static_cast<std::size_t>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
-  }
+  [[nodiscard]] std::size_t memory_bytes() const override { return host_memory_bytes(); }
   [[nodiscard]] const char* space_name(Memory /*kind*/) const override { return "Host"; }
   [[nodiscard]] bool poisons_buffers() const override { return true; }
 

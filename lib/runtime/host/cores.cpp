@@ -6,6 +6,8 @@
 #include <thread>
 #include <vector>
 
+#include "runtime/host/cgroup.hpp"
+
 #ifdef __linux__
 #include <sched.h>
 #endif
@@ -37,7 +39,9 @@ cpu_set_t process_cores() {
 
 int usable_cores() {
   const cpu_set_t cores = process_cores();
-  return std::max(1, CPU_COUNT(&cores));
+  // Threads beyond a quota would use it up early, and then all would be stopped for a while.
+  const double allowed = std::min<double>(CPU_COUNT(&cores), cgroup_limits().cores);
+  return std::max(1, static_cast<int>(allowed));
 }
 
 void use_all_cores() {

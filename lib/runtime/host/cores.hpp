@@ -4,11 +4,11 @@
 
 namespace millrace::detail {
 
-/// The number of cores that this process was given.
+/// The number of cores that this process was given, or fewer if its control group has a quota.
 int usable_cores();
 
-/// Lets this thread run on all of them. With OMP_PROC_BIND the main thread is bound to one core,
-/// and a new thread would inherit that.
+/// Lets this thread run on all of the process's cores. With OMP_PROC_BIND the main thread is bound
+/// to one core, and a new thread would inherit that.
 void use_all_cores();
 
 /// The caches of one core, and the one that all share.

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <filesystem>
+#include <limits>
+
+namespace millrace::detail {
+
+/// What a container or a batch system allows this process. Infinity stands for no limit.
+struct CgroupLimits {
+  double memory_bytes = std::numeric_limits<double>::infinity();
+  /// The processor time for each second, which need not be a whole number of cores.
+  double cores = std::numeric_limits<double>::infinity();
+};
+
+/// The tightest limits of this process's control groups and their ancestors, in versions 1 and 2.
+/// `root` is the folder that has `proc` and the mounts. What cannot be read sets no limit.
+CgroupLimits read_cgroup_limits(const std::filesystem::path& root);
+
+/// Those of the running system, as they were at the first call.
+const CgroupLimits& cgroup_limits();
+
+}  // namespace millrace::detail
