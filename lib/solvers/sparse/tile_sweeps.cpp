@@ -1,5 +1,6 @@
 #include "solvers/sparse/tile_sweeps.hpp"
 
+#include <algorithm>
 #include <thread>
 
 namespace millrace::sparse::detail {
@@ -195,7 +196,10 @@ struct TakeTurn {
 }  // namespace
 
 Index device_tile_bytes() {
-  return Kokkos::TeamPolicy<Device>::scratch_size_max(0) - scratch_alignment;
+  // Four teams must share a multiprocessor. From Kokkos 5.2 on, one team may ask for all its
+  // memory.
+  constexpr Index most = 40'936;
+  return std::min<Index>(Kokkos::TeamPolicy<Device>::scratch_size_max(0), most) - scratch_alignment;
 }
 
 template <class T>
