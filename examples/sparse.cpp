@@ -35,8 +35,7 @@ bool relaxes(const mr::Executor& exec, const Matrix& a, const Vector& b) {
   mr::sparse::Solver solver(exec, a, {.sweep = mr::sparse::Sweep::symmetric});
   solver.advance(b, x, 2);  // as a smoother
   Kokkos::deep_copy(Kokkos::subview(a.values, 0), 3.0);
-  solver.update(a);  // new values, with the same colours and tiles
-  report = solver.solve(b, x);
+  report = solver.solve(b, x);  // with the new value, and the same colours and tiles
   return report.converged() && report.sweeps > 0;
 }
 

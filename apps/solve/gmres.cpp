@@ -33,31 +33,31 @@ class Restarts {
 
  private:
   std::optional<Status> take_cycle() {
-    const double before = report_.measure;
-    if (before <= options_->tolerance) return Status::converged;
+    const double before = norm_;
+    if (report_.measure <= options_->tolerance) return Status::converged;
     const Index length = next_length();
     if (length == 0) return Status::limit;
 
     const detail::Stopwatch cycle_watch;
     const auto cycle =
-        steps_->cycle(length, std::max(options_->tolerance / before, deepest_reduction));
+        steps_->cycle(length, std::max(options_->tolerance / report_.measure, deepest_reduction));
     if (!cycle) return shorten(length);
     iteration_seconds_ =
         cycle_watch.seconds() / static_cast<double>(std::max<Index>(cycle->iterations, 1));
 
-    const double after = steps_->measure();
+    const GmresSteps::Residual after = steps_->measure();
     report_.sweeps += cycle->iterations;
-    if (after < before) {
+    if (after.norm < before || after.measure <= options_->tolerance) {
       keep(after);
     } else {
       steps_->undo();
       keep(steps_->measure());
     }
-    if (after <= options_->tolerance) return Status::converged;
+    if (after.measure <= options_->tolerance) return Status::converged;
     const bool is_rounding =
-        cycle->reduction < poor_reduction && after > useless_reduction * before;
+        cycle->reduction < poor_reduction && after.norm > useless_reduction * before;
     if (is_rounding || cycle->iterations == 0) return stall();
-    return length < restart_ ? std::nullopt : adapt(report_.measure / before);
+    return length < restart_ ? std::nullopt : adapt(norm_ / before);
   }
 
   /// A cycle cannot be interrupted, so it is cut to what is left of the sweeps and of the time.
@@ -86,9 +86,10 @@ class Restarts {
     return Status::limit;
   }
 
-  void keep(double measure) {
-    report_.measure = measure;
-    report_.history.push_back({report_.sweeps, measure, watch_.seconds()});
+  void keep(const GmresSteps::Residual& residual) {
+    norm_ = residual.norm;
+    report_.measure = residual.measure;
+    report_.history.push_back({report_.sweeps, residual.measure, watch_.seconds()});
     if (options_->observer) options_->observer(report_.history.back());
   }
 
@@ -96,6 +97,7 @@ class Restarts {
   const SolveOptions* options_;
   Index longest_;
   Index restart_;
+  double norm_ = 0;
   double iteration_seconds_ = 0;
   detail::Stopwatch watch_;
   SolveReport report_;

@@ -17,10 +17,17 @@ class GmresSteps {
     double reduction = 1;
   };
 
+  struct Residual {
+    /// What must meet the tolerance.
+    double measure = 0;
+    /// The relative norm that the cycles minimise. It is within a small factor of the measure.
+    double norm = 0;
+  };
+
   virtual ~GmresSteps() = default;
 
-  /// The relative residual of x, which the next cycles then start from.
-  virtual double measure() = 0;
+  /// The residual of x, which the next cycles then start from.
+  virtual Residual measure() = 0;
   /// Corrects x by at most `length` iterations, or fewer if they reach `reduction`. If they break
   /// down it returns nothing, and x is as before.
   virtual std::optional<Cycle> cycle(Index length, double reduction) = 0;

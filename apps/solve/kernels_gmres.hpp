@@ -1,6 +1,7 @@
 #pragma once
 
 #include <KokkosBlas1_axpby.hpp>
+#include <KokkosBlas1_mult.hpp>
 #include <KokkosBlas1_nrm2.hpp>
 #include <KokkosBlas1_nrminf.hpp>
 #include <KokkosBlas1_scal.hpp>
@@ -26,18 +27,26 @@ class KernelsGmres final : public GmresSteps {
       KokkosKernels::Experimental::KokkosKernelsHandle<int, int, double, Space, Memory, Memory>;
 
  public:
-  KernelsGmres(const Resident<Space>& system, sparse::Preconditioner<Crs>& preconditioner)
-      : system_(system), preconditioner_(&preconditioner) {
+  /// `system` has the arrays of `weights.system`.
+  KernelsGmres(const Resident<Space>& system, const WeightedSystem& weights,
+               sparse::Preconditioner<Crs>& preconditioner)
+      : system_(system),
+        preconditioner_(&preconditioner),
+        to_plain_(Resident<Space>::brought(weights.to_plain)),
+        to_scaled_(Resident<Space>::brought(weights.to_scaled)) {
     Kokkos::deep_copy(r_, system_.b);
-    b_norm_ = scale_residual();
+    b_norms_ = scale_residual();
     b_unit_ = unit_;
   }
 
-  double measure() override {
+  Residual measure() override {
     Kokkos::deep_copy(r_, system_.b);
     KokkosSparse::spmv("N", -1.0, system_.a, system_.x, 1.0, r_);
-    const double norm = scale_residual();
-    return norm == 0 ? 0 : (norm / b_norm_) * (unit_ / b_unit_);
+    const Norms norms = scale_residual();
+    if (norms.weighted == 0) return {};
+    const double factor = unit_ / b_unit_;
+    return {std::max(norms.plain / b_norms_.plain, norms.scaled / b_norms_.scaled) * factor,
+            norms.weighted / b_norms_.weighted * factor};
   }
 
   std::optional<Cycle> cycle(Index length, double reduction) override {
@@ -60,28 +69,43 @@ class KernelsGmres final : public GmresSteps {
   void undo() override { Kokkos::deep_copy(system_.x, before_); }
 
  private:
+  /// Those of the residual over its unit.
+  struct Norms {
+    double weighted = 0;
+    double plain = 0;
+    double scaled = 0;
+  };
+
   /// Only the message tells it from a lack of memory.
   static bool is_breakdown(std::string_view message) {
     return message.find("breakdown") != std::string_view::npos ||
            message.find("is nan") != std::string_view::npos;
   }
 
-  /// Divides the residual by a new unit, and returns its norm then.
-  double scale_residual() {
+  /// Divides the residual by a new unit, and returns its norms then.
+  Norms scale_residual() {
     unit_ = std::clamp(KokkosBlas::nrminf(r_), 1e-300, 1e300);
     KokkosBlas::scal(r_, 1 / unit_, r_);
-    return KokkosBlas::nrm2(r_);
+    return {KokkosBlas::nrm2(r_), norm_with(to_plain_), norm_with(to_scaled_)};
+  }
+
+  /// The norm of the residual with each element times its factor. It overwrites the correction.
+  double norm_with(const Vector& factors) {
+    KokkosBlas::mult(0.0, correction_, 1.0, factors, r_);
+    return KokkosBlas::nrm2(correction_);
   }
 
   Resident<Space> system_;
   KokkosSparse::Experimental::Preconditioner<Crs>* preconditioner_;
+  Vector to_plain_;
+  Vector to_scaled_;
   Vector r_ = Vector("residual", system_.x.size());
   Vector correction_ = Vector("correction", system_.x.size());
   Vector before_ = Vector("last x", system_.x.size());
   double unit_ = 1;
-  /// The norm of b is their product, which may be beyond a double.
+  /// The norms of b are their products, which may be beyond a double.
   double b_unit_ = 1;
-  double b_norm_ = 1;
+  Norms b_norms_;
 };
 
 }  // namespace millrace::linear

@@ -15,8 +15,11 @@ using DeviceSpace = Kokkos::DefaultExecutionSpace;
 using HostSpace = Kokkos::DefaultHostExecutionSpace;
 
 /// With b, x and those of the preconditioner; GMRES's basis comes on top.
-constexpr Index cg_vectors = 10;
-constexpr Index gmres_vectors = 14;
+constexpr Index cg_vectors = 11;
+constexpr Index gmres_vectors = 16;
+
+/// No matrix changes during a run.
+constexpr sparse::SetUp fixed_matrix{.detect_changes = false};
 
 /// How many vectors fit under the limit, beside the matrix and the two copies that set-up makes.
 Index vectors_within(const Executor& exec, const Matrix& a) {
@@ -40,7 +43,7 @@ template <class Space>
 Solved cg_on(const Executor& exec, const Task& task) {
   const detail::Stopwatch watch;
   const Resident<Space> system(task);
-  const sparse::Preconditioner preconditioner(exec, system.a, task.relaxation);
+  const sparse::Preconditioner preconditioner(exec, system.a, task.relaxation, 1, fixed_matrix);
   const double setup_seconds = watch.seconds();
   SolveReport report = sparse::cg(system.a, system.b, system.x, preconditioner,
                                   after_set_up(task.options, setup_seconds));
@@ -51,9 +54,13 @@ Solved cg_on(const Executor& exec, const Task& task) {
 template <class Space>
 Solved gmres_on(const Executor& exec, const Task& task, Index longest) {
   const detail::Stopwatch watch;
-  const Resident<Space> system(task);
-  sparse::Preconditioner preconditioner(exec, system.a, task.relaxation);
-  KernelsGmres<Space> steps(system, preconditioner);
+  const Resident<HostSpace> given(task);
+  sparse::detail::check_solvable(sparse::detail::erase(given.a), sparse::detail::erase(given.b),
+                                 true, after_set_up(task.options, 0));
+  const WeightedSystem weights = weighted(*task.system);
+  const Resident<Space> system(Task{&weights.system, task.x, task.relaxation, task.options});
+  sparse::Preconditioner preconditioner(exec, system.a, task.relaxation, 1, fixed_matrix);
+  KernelsGmres<Space> steps(system, weights, preconditioner);
   const double setup_seconds = watch.seconds();
   SolveReport report = run_gmres(steps, longest, after_set_up(task.options, setup_seconds));
   system.return_x(task);
@@ -68,7 +75,7 @@ Solved Machine::relax(const Task& task) const {
   const detail::Stopwatch watch;
   const Resident<HostSpace> system(task);
   sparse::Solver<double> solver(*exec_, system.a, task.relaxation,
-                                {.schedule = task.options.schedule});
+                                {.schedule = task.options.schedule, .detect_changes = false});
   const double setup_seconds = watch.seconds();
   SolveReport report = solver.solve(system.b, system.x, after_set_up(task.options, setup_seconds));
   return {std::move(report), solver.summary(), setup_seconds};

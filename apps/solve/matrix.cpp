@@ -2,7 +2,8 @@
 
 #include <cmath>
 #include <limits>
-#include <numeric>
+#include <optional>
+#include <utility>
 
 #include "common/reject.hpp"
 
@@ -21,6 +22,20 @@ std::vector<bool> fixed_rows(const Matrix& a) {
   return fixed;
 }
 
+/// The 2-norms of the vector with elements `element(row)`, and of that vector over the diagonal.
+template <class Element>
+std::pair<long double, long double> norms(const Matrix& a, const Element& element) {
+  long double plain = 0;
+  long double scaled = 0;
+  for (Index row = 0; row < a.rows(); ++row) {
+    const long double value = element(row);
+    const long double quotient = value / a.at(row, row);
+    plain += value * value;
+    scaled += quotient * quotient;
+  }
+  return {std::sqrt(plain), std::sqrt(scaled)};
+}
+
 }  // namespace
 
 static_assert(std::numeric_limits<long double>::max_exponent >
@@ -29,29 +44,39 @@ static_assert(std::numeric_limits<long double>::max_exponent >
 
 std::vector<double> row_sums(const Matrix& a) {
   std::vector<double> sums(a.rows());
+  bool is_zero = true;
   for (Index row = 0; row < a.rows(); ++row) {
-    sums[row] = static_cast<double>(std::accumulate(a.values.begin() + a.offsets[row],
-                                                    a.values.begin() + a.offsets[row + 1], 0.0L));
+    long double sum = 0;
+    long double size = 0;
+    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+      sum += a.values[k];
+      size += std::abs(a.values[k]);
+    }
+    sums[row] = static_cast<double>(sum);
+    is_zero = is_zero && std::abs(sum) <= 4 * std::numeric_limits<double>::epsilon() * size;
     if (std::isfinite(sums[row])) continue;
     apps::reject("the sum of row {} is not finite, so it cannot serve as b; give --rhs", row + 1);
+  }
+  if (is_zero) {
+    apps::reject(
+        "every row sums to zero, so the matrix is singular and the default b, which is A times "
+        "ones, is zero; give --rhs");
   }
   return sums;
 }
 
-double relative_residual(const System& system, std::span<const double> x, Rows rows) {
+Residuals relative_residuals(const System& system, std::span<const double> x) {
   const Matrix& a = system.a;
-  long double r_squared = 0;
-  long double b_squared = 0;
-  for (Index row = 0; row < a.rows(); ++row) {
-    const long double unit = rows == Rows::over_diagonal ? a.at(row, row) : 1;
-    long double r = system.b[row];
-    b_squared += (r / unit) * (r / unit);
+  const auto [b, scaled_b] = norms(a, [&](Index row) { return system.b[row]; });
+  const auto [r, scaled_r] = norms(a, [&](Index row) {
+    long double rest = system.b[row];
     for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
-      r -= static_cast<long double>(a.values[k]) * x[a.columns[k]];
+      rest -= static_cast<long double>(a.values[k]) * x[a.columns[k]];
     }
-    r_squared += (r / unit) * (r / unit);
-  }
-  return static_cast<double>(std::sqrt(b_squared > 0 ? r_squared / b_squared : r_squared));
+    return rest;
+  });
+  return {static_cast<double>(b > 0 ? r / b : r),
+          static_cast<double>(b > 0 ? scaled_r / scaled_b : scaled_r)};
 }
 
 bool may_be_definite(const Matrix& a) {
@@ -74,24 +99,25 @@ bool may_be_definite(const Matrix& a) {
   return true;
 }
 
-std::optional<System> without_penalties(const System& system) {
+WeightedSystem weighted(const System& system) {
   const Matrix& a = system.a;
-  const std::vector<bool> fixed = fixed_rows(a);
-  double usual = 0;
+  const auto [b, scaled_b] = norms(a, [&](Index row) { return system.b[row]; });
+  // A row with this diagonal has the same weight in both residuals.
+  const double typical = b > 0 ? static_cast<double>(b / scaled_b) : 1;
+  WeightedSystem result{system, std::vector<double>(a.rows()), std::vector<double>(a.rows())};
   for (Index row = 0; row < a.rows(); ++row) {
-    if (!fixed[row]) usual = std::max(usual, std::abs(a.at(row, row)));
+    const double diagonal = std::abs(a.at(row, row));
+    // A power of two rounds nothing. The row must stay far from an overflow.
+    const int exponent =
+        std::min(-std::ilogb(std::min(diagonal, typical)), 500 - std::ilogb(diagonal));
+    result.system.b[row] = std::ldexp(system.b[row], exponent);
+    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+      result.system.a.values[k] = std::ldexp(a.values[k], exponent);
+    }
+    result.to_plain[row] = std::ldexp(1, -exponent - std::ilogb(typical));
+    result.to_scaled[row] = 1 / std::ldexp(diagonal, exponent);
   }
-  std::optional<System> scaled;
-  for (Index row = 0; row < a.rows() && usual > 0; ++row) {
-    const double excess = std::abs(a.at(row, row)) / usual;
-    if (excess < 1e3 || !std::isfinite(excess)) continue;
-    if (!scaled) scaled = system;
-    // A power of two rounds nothing.
-    const double factor = std::ldexp(1, -std::ilogb(excess));
-    scaled->b[row] *= factor;
-    for (int k = a.offsets[row]; k < a.offsets[row + 1]; ++k) scaled->a.values[k] *= factor;
-  }
-  return scaled;
+  return result;
 }
 
 void set_boundary_values(const System& system, std::span<double> x) {

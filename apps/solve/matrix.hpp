@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <millrace/core/index.hpp>
-#include <optional>
 #include <span>
 #include <vector>
 
@@ -32,14 +31,21 @@ struct System {
   std::vector<double> b;
 };
 
-/// A times a vector of ones. Throws with the row if one overflows.
+/// A times a vector of ones. Throws if a row overflows, or if all rows sum to zero.
 std::vector<double> row_sums(const Matrix& a);
 
-enum class Rows : bool { as_given, over_diagonal };
+/// The 2-norm of b - A x over that of b, or over 1 if b is zero.
+struct Residuals {
+  double plain = 0;
+  /// The same with each row over its diagonal entry.
+  double scaled = 0;
 
-/// The 2-norm of b - A x over that of b, or over 1 if b is zero. No step of it overflows.
-double relative_residual(const System& system, std::span<const double> x,
-                         Rows rows = Rows::as_given);
+  /// What must meet the tolerance.
+  [[nodiscard]] double measure() const { return std::max(plain, scaled); }
+};
+
+/// No step of it overflows.
+Residuals relative_residuals(const System& system, std::span<const double> x);
 
 /// Whether it is symmetric up to rounding, with a diagonal of one sign, as a definite matrix is.
 /// Boundary values do not count: the unknowns whose rows have only a diagonal.
@@ -48,8 +54,15 @@ bool may_be_definite(const Matrix& a);
 /// Solves for those. CG then leaves them as they are.
 void set_boundary_values(const System& system, std::span<double> x);
 
-/// The same equations with their penalty rows scaled down, if there are any. Those would hide all
-/// other rows from the residual.
-std::optional<System> without_penalties(const System& system);
+/// GMRES minimises one norm, and both `Residuals` must become small. So it takes the equations with
+/// each row times the larger of the weights that the two give it.
+struct WeightedSystem {
+  System system;
+  /// The factors that turn its residual into the plain and the scaled one.
+  std::vector<double> to_plain;
+  std::vector<double> to_scaled;
+};
+
+WeightedSystem weighted(const System& system);
 
 }  // namespace millrace::linear

@@ -2,8 +2,6 @@
 
 #include <fmt/format.h>
 
-#include <cmath>
-
 #include "common/formatting.hpp"
 #include "common/kokkos_scope.hpp"
 
@@ -28,14 +26,14 @@ std::string method_members(const Attempt& attempt) {
       json_string_if(!is_relaxation(attempt.method), name_of_sweeps(attempt.relaxation)));
 }
 
-std::string ending_members(const SolveReport& report) {
+std::string ending_members(const SolveReport& report, double residual) {
   return fmt::format(R"("status": "{}", "stalled": {}, "sweeps": {}, "residual": {})",
                      to_string(report.status), report.stalled, report.sweeps,
-                     apps::json_number(report.measure));
+                     apps::json_number(residual));
 }
 
 std::string attempt_members(const Attempt& attempt) {
-  return method_members(attempt) + ", " + ending_members(attempt.report);
+  return method_members(attempt) + ", " + ending_members(attempt.report, attempt.report.measure);
 }
 
 std::string outcome_members(const Outcome& outcome) {
@@ -43,14 +41,16 @@ std::string outcome_members(const Outcome& outcome) {
   const SolveReport& report = outcome.report;
   return fmt::format(
       R"("schedule": {}, {}, "seconds": {}, "setup_seconds": {}, "omega": {}, "order": {}, )"
-      R"("scaled_residual": {}, "streamed": {}, "checks": {}, "discarded_sweeps": {}, "fell_back": {})",
+      R"("scaled_residual": {}, "error": {}, "streamed": {}, )"
+      R"("checks": {}, "discarded_sweeps": {}, "fell_back": {})",
       json_string_if(is_relaxation(last.method), apps::name_of(outcome.schedule)),
-      ending_members(report), report.seconds, outcome.setup_seconds,
+      ending_members(report, outcome.residuals.plain), report.seconds, outcome.setup_seconds,
       apps::json_number(last.summary.omega),
       json_string_if(last.relaxation.method != sparse::Method::jacobi,
                      apps::name_in(order_names, last.summary.order)),
-      apps::json_number(outcome.scaled_residual), last.summary.streamed, report.history.size(),
-      report.discarded_sweeps, report.fell_back);
+      apps::json_number(outcome.residuals.scaled),
+      outcome.error ? apps::json_number(*outcome.error) : "null", last.summary.streamed,
+      report.history.size(), report.discarded_sweeps, report.fell_back);
 }
 
 void print_as_json(const Settings& settings, const Matrix& a, const Results& results) {
@@ -103,10 +103,12 @@ void print_as_text(const Settings& settings, const Matrix& a, const Results& res
     fmt::print("{}{}\n", describe(attempt, chosen.schedule),
                &attempt == &chosen.attempts.back() ? "" : failure);
   }
-  fmt::print("{} after {}, {:.4f} s with {:.4f} s of set-up\nrelative residual {:.4g}\n",
+  fmt::print("{} after {}, {:.4f} s with {:.4f} s of set-up\n",
              report.status == Status::limit ? "NOT CONVERGED" : to_string(report.status),
-             apps::counted(report.sweeps, "sweep"), report.seconds, chosen.setup_seconds,
-             report.measure);
+             apps::counted(report.sweeps, "sweep"), report.seconds, chosen.setup_seconds);
+  fmt::print("relative residual {:.4g}, and {:.4g} with each row over its diagonal entry\n",
+             chosen.residuals.plain, chosen.residuals.scaled);
+  if (chosen.error) fmt::print("largest error {:.4g}\n", *chosen.error);
   if (settings.compare) print_schedules(results.compared);
 }
 
@@ -114,14 +116,6 @@ void print_as_text(const Settings& settings, const Matrix& a, const Results& res
 
 void print_report(const Settings& settings, const Matrix& a, const Results& results) {
   (settings.json ? print_as_json : print_as_text)(settings, a, results);
-  const Outcome& chosen = results.chosen;
-  if (chosen.report.converged() && chosen.scaled_residual > std::sqrt(settings.solve.tolerance)) {
-    fmt::print(
-        stderr,
-        "x may be far off: a few large rows hide the others. With each row over its diagonal "
-        "entry, the relative residual is {:.3g}. Scale the rows, or lower --tolerance\n",
-        chosen.scaled_residual);
-  }
 }
 
 std::string history_csv(const SolveReport& report) {
@@ -135,6 +129,13 @@ std::string history_csv(const SolveReport& report) {
 
 std::string explain_failure(const Settings& settings, const Matrix& a, const Outcome& outcome) {
   const SolveReport& report = outcome.report;
+  if (outcome.is_wrong) {
+    return fmt::format(
+        "the residual meets the tolerance, but x should be all ones and is off by {:.3g}: the "
+        "matrix "
+        "is singular or very ill-conditioned; lower --tolerance, or give --rhs",
+        outcome.error.value_or(0));
+  }
   const char* advice = "; try --method auto";
   if (settings.method == Method::automatic)
     advice = "; the matrix may be singular, or too hard for these preconditioners";
@@ -149,8 +150,12 @@ std::string explain_failure(const Settings& settings, const Matrix& a, const Out
     return fmt::format("the residual has stopped falling at {:.3g}{}", report.measure,
                        report.measure < 1e-10 ? "; raise --tolerance" : advice);
   }
+  // cg goes back to its best iterate.
+  const Attempt& last = outcome.attempts.back();
+  const Index discarded = last.method == Method::cg ? last.report.discarded_sweeps : 0;
+  const bool is_out_of_sweeps = report.sweeps + discarded >= settings.solve.max_sweeps;
   return fmt::format("the residual is not yet down to {}; raise {}", settings.solve.tolerance,
-                     report.sweeps >= settings.solve.max_sweeps ? "--max-sweeps" : "--max-seconds");
+                     is_out_of_sweeps ? "--max-sweeps" : "--max-seconds");
 }
 
 }  // namespace millrace::linear

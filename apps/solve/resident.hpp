@@ -26,7 +26,6 @@ struct Resident {
   Vector b;
   Vector x;
 
- private:
   /// Kokkos Kernels' preconditioners take no matrix of const values.
   template <class Range>
   static Kokkos::View<typename Range::value_type*, Kokkos::HostSpace> on_host(const Range& range) {

@@ -25,7 +25,8 @@ void add_relaxation_flags(CLI::App& app, sparse::Relaxation& relaxation) {
 }
 
 void add_stopping_flags(CLI::App& app, SolveOptions& options) {
-  app.add_option("--tolerance", options.tolerance, "Stop at this relative residual (default: 1e-8)")
+  app.add_option("--tolerance", options.tolerance,
+                 "Stop at this relative residual, also with rows over the diagonal (default: 1e-8)")
       ->option_text("T")
       ->check(apps::real_number(0, 1e300));
   app.add_option("--max-seconds", options.max_seconds, "Give up after so long, set-up included")

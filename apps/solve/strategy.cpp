@@ -1,5 +1,7 @@
 #include "solve/strategy.hpp"
 
+#include <algorithm>
+#include <cmath>
 #include <millrace/core/detail/stopwatch.hpp>
 #include <utility>
 
@@ -54,12 +56,21 @@ void add_attempt(Outcome& outcome, Attempt attempt, double began) {
   outcome.attempts.push_back(std::move(attempt));
 }
 
+/// A singular or very ill-conditioned matrix has a small residual far from the solution too.
+void compare_with_ones(Outcome& outcome, double tolerance) {
+  double error = 0;
+  for (const double value : outcome.x) error = std::max(error, std::abs(value - 1));
+  outcome.error = error;
+  // A loose tolerance asks for a rough x.
+  outcome.is_wrong = outcome.report.converged() && error > std::max(0.1, 1e4 * tolerance);
+  if (outcome.is_wrong) outcome.report.status = Status::limit;
+}
+
 }  // namespace
 
 Outcome solve_system(const Machine& machine, const System& system, const Settings& settings,
                      Schedule schedule) {
   const detail::Stopwatch watch;
-  const std::optional<System> scaled = without_penalties(system);
   Outcome outcome;
   outcome.schedule = schedule;
   outcome.x.resize(system.b.size());
@@ -74,19 +85,20 @@ Outcome solve_system(const Machine& machine, const System& system, const Setting
     const double began = watch.seconds();
     options.max_sweeps = settings.solve.max_sweeps - report.sweeps;
     options.max_seconds = settings.solve.max_seconds - began;
-    const Task task{scaled ? &*scaled : &system, outcome.x, relaxation, options};
+    const Task task{&system, outcome.x, relaxation, options};
     add_attempt(outcome, {run_method(machine, method, task), method, relaxation}, began);
     if (report.status != Status::diverged && !report.stalled) break;
   }
   report.seconds = watch.seconds();
 
-  report.measure = relative_residual(system, outcome.x);
-  outcome.scaled_residual = relative_residual(system, outcome.x, Rows::over_diagonal);
+  outcome.residuals = relative_residuals(system, outcome.x);
+  report.measure = outcome.residuals.measure();
   // Near the level of rounding, a method's own sums can show a tolerance that was not reached.
   if (report.converged() && report.measure > options.tolerance) {
     report.status = Status::limit;
     report.stalled = true;
   }
+  if (settings.rhs.empty()) compare_with_ones(outcome, options.tolerance);
   return outcome;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "solve/machine.hpp"
@@ -20,8 +21,12 @@ struct Outcome {
   std::vector<Attempt> attempts;
   /// Of all attempts together. Its measure is recomputed, and its times count the set-up.
   SolveReport report;
-  /// With each row over its diagonal entry.
-  double scaled_residual = 0;
+  /// The two parts of that measure.
+  Residuals residuals;
+  /// The largest error of an element of x, if b is A times ones.
+  std::optional<double> error;
+  /// Whether the tolerance was met, and yet that error shows that x is wrong.
+  bool is_wrong = false;
   double setup_seconds = 0;
   std::vector<double> x;
 };

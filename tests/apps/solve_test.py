@@ -40,6 +40,15 @@ def residual(a, x, b):
     return np.linalg.norm(b - a @ x) / np.linalg.norm(b)
 
 
+def scaled_residual(a, x, b):
+    return residual(a / a.diagonal()[:, None], x, b / a.diagonal())
+
+
+def floating(a):
+    """With a diagonal that makes each row sum to zero."""
+    return a - np.diag(a.sum(axis=1))
+
+
 def sor_sweep(a, x, b, rows, omega=1):
     for i in rows:
         x[i] += omega * (b[i] - a[i] @ x) / a[i, i]
@@ -52,6 +61,8 @@ class Methods(AppTest):
         x = np.load("x.npy")
         self.assertEqual((report["rows"], report["nonzeros"]), (len(a), np.count_nonzero(a)))
         self.assertAlmostEqual(report["residual"], residual(a, x, a.sum(axis=1)), delta=1e-13)
+        self.assertAlmostEqual(report["scaled_residual"], scaled_residual(a, x, a.sum(axis=1)), delta=1e-13)
+        self.assertAlmostEqual(report["error"], np.abs(x - 1).max())
         self.assertEqual(report["status"] == "converged", code == 0)
         return report, x
 
@@ -72,19 +83,39 @@ class Methods(AppTest):
         report, _ = self.solve(a)
         self.assertEqual([attempt["method"] for attempt in report["attempts"]], ["cg"])
 
-    def test_penalty_rows_do_not_hide_the_others(self):
-        a = grid(8)
-        a[range(8), range(8)] = 1e30
-        for flags in ["", "--method gs", "--method gmres"]:
-            with self.subTest(flags):
-                np.testing.assert_allclose(self.solve(a, flags)[1], 1, atol=1e-6)
+    def test_large_rows_do_not_hide_the_others(self):
+        for factor in [1e6, 1e12, 1e30, 1e100]:
+            penalised, scaled = grid(6), grid(6, wind=0.3)
+            penalised[range(6), range(6)] = factor
+            scaled[0] *= factor
+            for a, flags in [(penalised, ""), (penalised, "--method gs"), (penalised, "--method gmres"),
+                             (scaled, ""), (scaled, "--method gmres --l1")]:
+                with self.subTest(factor=factor, flags=flags, penalised=a is penalised):
+                    report, x = self.solve(a, flags)
+                    self.assertLessEqual(max(report["residual"], report["scaled_residual"]), 1e-8)
+                    self.assertFalse(report["fell_back"])
+                    np.testing.assert_allclose(x, 1, atol=1e-6)
 
-    def test_the_scaled_residual_shows_what_large_rows_hide(self):
-        a = grid(8)
-        a[0] *= 1e12
-        report, x = self.solve(a, "--method gs --tolerance 1e-2")
-        scaled = a / a.diagonal()[:, None]
-        self.assertAlmostEqual(report["scaled_residual"], residual(scaled, x, scaled.sum(axis=1)))
+    def test_a_singular_system_is_solved_only_if_b_is_in_the_range(self):
+        for wind, methods in [(0, ["auto", "gs", "cg", "gmres"]), (0.3, ["auto", "gs"])]:
+            a = floating(grid(5, wind=wind))
+            write("a.mtx", text_of(a))
+            b = a @ np.sqrt(np.arange(25))
+            np.save("inside.npy", b)
+            np.save("outside.npy", b + 1e-3)
+            for method in methods:
+                with self.subTest(wind=wind, method=method):
+                    self.report(f"a.mtx --rhs inside.npy --method {method} --output x.npy")
+                    self.assertLessEqual(residual(a, np.load("x.npy"), b), 1e-8)
+                    self.assert_refused([(f"a.mtx --rhs outside.npy --method {method} --output y.npy", 1,
+                                          "singular and b is not in its range")])
+            self.assert_refused([("a.mtx", 1, "the default b, which is A times ones, is zero")])
+
+    def test_a_small_residual_is_no_success_if_x_is_known_to_be_wrong(self):
+        a = np.eye(10)
+        a[1:, 1:] = floating(grid(3))
+        self.assertEqual(self.solve(a, code=3)[0]["error"], 1)
+        self.assertIn("x should be all ones", self.run_app("a.mtx", 3).stderr)
 
     def test_sweeps_are_those_of_the_textbook(self):
         a = grid(4, wind=0.3)
@@ -347,14 +378,17 @@ class ReferenceMatrices(AppTest):
             with self.subTest(name):
                 report = self.run_on(name)
                 self.assertEqual((report["rows"], report["nonzeros"]), (rows, nonzeros))
-                self.assertLessEqual(report["residual"], 1e-8)
+                self.assertLessEqual(max(report["residual"], report["scaled_residual"]), 1e-8)
+                self.assertLess(report["error"], 1e-3)
 
     def test_relaxation_takes_the_known_sweeps(self):
-        for name, method, sweeps in [("Trefethen_20b", "jacobi", 33), ("Trefethen_20b", "gs", 8),
-                                     ("LFAT5", "jacobi", 856), ("LFAT5", "gs", 306)]:
+        for name, method, sweeps in [("Trefethen_20b", "jacobi", 35), ("Trefethen_20b", "gs", 8),
+                                     ("LFAT5", "jacobi", 1270), ("LFAT5", "gs", 537)]:
             for schedule in ["plain", "tiled"]:
                 with self.subTest(name=name, method=method, schedule=schedule):
-                    self.assertEqual(self.run_on(name, f"--method {method} --schedule {schedule}")["sweeps"], sweeps)
+                    # Jacobi's scaled residual on LFAT5 rises on odd sweeps, and 1271 is above the tolerance again.
+                    allowed = [sweeps, 1272] if (sweeps, schedule) == (1270, "tiled") else [sweeps]
+                    self.assertIn(self.run_on(name, f"--method {method} --schedule {schedule}")["sweeps"], allowed)
 
     def test_divergence_is_reported_early_with_a_finite_residual(self):
         for name, method in [("bcsstk13", "jacobi"), ("ani1_nonsymm", "jacobi"), ("ani1_nonsymm", "gs"),

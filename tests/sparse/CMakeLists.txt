@@ -3,7 +3,7 @@ add_library(millrace_sparse_host_tests OBJECT
   ../support/injection.cpp ../support/shaky_device.cpp checks.cpp crs.cpp matrices.cpp serial.cpp
   async_test.cpp cg_test.cpp colouring_test.cpp digest_test.cpp divergence_test.cpp exact_test.cpp
   forms_test.cpp injection_test.cpp preconditioner_test.cpp refusal_test.cpp relaxation_test.cpp
-  stopping_test.cpp streaming_test.cpp update_test.cpp)
+  scaling_test.cpp singular_test.cpp stopping_test.cpp streaming_test.cpp update_test.cpp)
 millrace_host_only(millrace_sparse_host_tests)
 target_compile_features(millrace_sparse_host_tests PUBLIC cxx_std_20)
 target_compile_definitions(millrace_sparse_host_tests PUBLIC BOOST_PP_VARIADICS=1)
@@ -12,7 +12,7 @@ target_include_directories(millrace_sparse_host_tests
 target_link_libraries(millrace_sparse_host_tests PUBLIC Boost::unit_test_framework)
 
 millrace_program(millrace-sparse-tests
-  SOURCES ../main.cpp any_solver.cpp failing_arrays.cpp gmres.cpp krylov.cpp
+  SOURCES ../main.cpp any_solver.cpp failing_arrays.cpp gmres.cpp krylov.cpp started_chains.cpp
   LINK millrace::sparse millrace_sparse_host_tests)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
@@ -33,7 +33,7 @@ function(add_sparse_test name command)
 endfunction()
 
 foreach(suite IN ITEMS exact relaxations colouring stopping divergence async forms streaming
-                       refusals updates preconditioner cg injection)
+                       refusals updates preconditioner cg injection scaling singular)
   add_sparse_test(sparse_${suite} "millrace-sparse-tests;--run_test=sparse_${suite}")
 endforeach()
 add_sparse_test(sparse_exact_on_7_threads "millrace-sparse-tests;--run_test=sparse_exact"

@@ -120,6 +120,7 @@ struct AnySolver::State {
       assign(matrix.values, values);
       std::get<Held<T>>(solver)->update(matrix);
     };
+    overwrite = [matrix](const Crs& other) { assign_matrix(matrix, other); };
   }
 
   template <class Where>
@@ -192,6 +193,7 @@ struct AnySolver::State {
   Index rows = 0;
   std::variant<Held<double>, Held<float>> solver;
   std::function<void(const Values&)> refill;
+  std::function<void(const Crs&)> overwrite;
 };
 
 AnySolver::AnySolver(const Crs& a, const Relaxation& relaxation, const SetUp& set_up,
@@ -207,6 +209,7 @@ AnySolver::~AnySolver() = default;
 
 void AnySolver::update(const Crs& a) { state_->take(a); }
 void AnySolver::update_in_place(const Values& values) { state_->refill(values); }
+void AnySolver::overwrite(const Crs& a) { state_->overwrite(a); }
 
 SolveReport AnySolver::solve(const Values& b, Values& x, const SolveOptions& options) {
   SolveReport report;

@@ -74,6 +74,8 @@ class AnySolver {
   void update(const Crs& a);
   /// With the latest matrix, whose values are overwritten.
   void update_in_place(const Values& values);
+  /// Overwrites the arrays of the latest matrix, and does not tell the solver.
+  void overwrite(const Crs& a);
 
   SolveReport solve(const Values& b, Values& x, const SolveOptions& options = {});
   void advance(const Values& b, Values& x, Index sweeps);

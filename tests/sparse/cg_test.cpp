@@ -1,5 +1,7 @@
 // Conjugate gradients take the iterations of the book, and end with a true residual.
 
+#include <algorithm>
+#include <cmath>
 #include <stdexcept>
 
 #include "sparse/checks.hpp"
@@ -166,20 +168,48 @@ BOOST_AUTO_TEST_CASE(a_breakdown_is_divergence_and_leaves_x_as_it_was) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(
-    a_matrix_that_it_cannot_solve_ends_it_early_with_an_x_no_worse_than_the_start) {
-  Crs singular = chain(30, -1, 2, -1);
-  singular.values.front() = singular.values.back() = 1;
+BOOST_AUTO_TEST_CASE(a_matrix_that_it_cannot_solve_ends_it_early_with_the_best_iterate) {
+  // With the signs of every other unknown changed, no row sum shows that the matrix is singular.
+  Crs singular = floating_mesh(12, 11);
+  for (double& value : singular.values) value = std::abs(value);
   for (const Crs& a : {skew_graph(30), singular}) {
-    const Values b = combined(1, random_values(30), 1, Values(30, 1));
-    Values x = zeros(a);
-    const SolveReport report = cg_in(a, b, x, {.max_sweeps = 20'000}, {jacobi});
-    BOOST_TEST_CONTEXT(a.values.size() << " entries") {
+    const Values b =
+        combined(1, product(a, random_values(a.rows())), 1e-2, random_values(a.rows(), 2));
+    for_each_of({jacobi, {.sweep = Sweep::symmetric}}, [&](const Relaxation& relaxation) {
+      Values x = zeros(a);
+      const SolveReport report = cg_in(a, b, x, {.max_sweeps = 20'000}, {relaxation});
       BOOST_TEST((to_string(report.status) == "diverged" || report.stalled));
       BOOST_TEST(is_true(report, a, b, x));
-      BOOST_TEST(report.measure <= 1 + 1e-12);
-    }
+      for (Index count = 0; count < 40; count += 3) {
+        Values other = zeros(a);
+        cg_in(a, b, other, {.tolerance = 0, .max_sweeps = count}, {relaxation});
+        BOOST_TEST(report.measure <= (1 + 1e-6) * relative_residual(a, b, other));
+      }
+    });
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_limit_leaves_the_best_iterate_unless_that_is_the_start) {
+  const Crs a = chain(60, -1, 2, -1);
+  const Values b = random_values(a.rows());
+  Index steps_back = 0;
+  for (Index count = 1; count < 50; count += 4) {
+    double best = infinite;
+    const auto observer = [&](const Check& check) { best = std::min(best, check.measure); };
+    Values x = zeros(a);
+    const SolveReport report =
+        cg_in(a, b, x, {.max_sweeps = count, .observer = observer}, {jacobi});
+    BOOST_TEST(is_true(report, a, b, x));
+    BOOST_TEST(report.sweeps + report.discarded_sweeps == count);
+    BOOST_TEST(report.measure == best, tolerance(1e-9));
+    steps_back += report.discarded_sweeps;
+  }
+  BOOST_TEST(steps_back > 0);
+
+  Values x = zeros(a);
+  const SolveReport report = cg_in(a, Values(a.rows(), 1), x, {.max_sweeps = 3}, {jacobi});
+  BOOST_TEST(report.measure > 1);
+  BOOST_TEST(report.sweeps == 3);
 }
 
 BOOST_FIXTURE_TEST_CASE(wrong_input_is_refused_and_x_stays_as_it_was, Poisson) {

@@ -83,6 +83,20 @@ void AnyPreconditioner::compute(const Values& values) {
   state_->own.compute();
 }
 
+void AnyPreconditioner::overwrite(const Crs& a) { assign_matrix(state_->matrix, a); }
+void AnyPreconditioner::initialize() { state_->own.initialize(); }
+
+void AnyPreconditioner::initialize(const Crs& a) {
+  state_->matrix = matrix_with<Matrix<double>>(a);
+  state_->own.initialize(state_->matrix);
+}
+
+Index AnyPreconditioner::cg_iterations(const Values& b) const {
+  const Vector<const double> view_b = view_with<Vector<double>>("b", b);
+  const auto x = view_with<Vector<double>>("x", Values(b.size()));
+  return cg(state_->matrix, view_b, x, state_->own).sweeps;
+}
+
 bool AnyPreconditioner::is_ready() const {
   return state_->own.isInitialized() && state_->own.isComputed();
 }

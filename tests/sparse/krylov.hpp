@@ -38,6 +38,13 @@ class AnyPreconditioner {
                              const char* mode = "N") const;
   /// Overwrites the values of the matrix first.
   void compute(const Values& values);
+  /// Overwrites the arrays of the matrix, and does not tell the preconditioner.
+  void overwrite(const Crs& a);
+  void initialize();
+  /// With a matrix in other arrays.
+  void initialize(const Crs& a);
+  /// The iterations that `cg` needs with it.
+  [[nodiscard]] Index cg_iterations(const Values& b) const;
   [[nodiscard]] bool is_ready() const;
   [[nodiscard]] bool is_symmetric() const;
 

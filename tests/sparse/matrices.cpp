@@ -78,6 +78,27 @@ Crs mesh(Index nx, Index ny, double shift) {
   return {nx * ny, entries};
 }
 
+Crs floating_mesh(Index nx, Index ny, double wind) {
+  Entries entries = mesh(nx, ny).entries();
+  Values sums(nx * ny);
+  for (auto& [row, column, value] : entries) {
+    if (column == row + 1 && (row / ny) % 3 == 0) value -= wind;
+    if (column != row) sums[row] += value;
+  }
+  for (auto& [row, column, value] : entries) {
+    if (column == row) value = -sums[row];
+  }
+  return {nx * ny, entries};
+}
+
+Crs side_by_side(const Crs& first, const Crs& second) {
+  Entries entries = first.entries();
+  for (const auto& [row, column, value] : second.entries()) {
+    entries.push_back({first.rows() + row, first.rows() + column, value});
+  }
+  return {first.rows() + second.rows(), entries};
+}
+
 Crs chain(Index rows, double below, double diagonal, double above) {
   Entries entries;
   for (Index i = 0; i < rows; ++i) {

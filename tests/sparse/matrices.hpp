@@ -13,6 +13,13 @@ namespace millrace::sparse::test {
 /// The five-point Laplacian plus `shift` times the identity. `ny` is the bandwidth.
 Crs mesh(Index nx, Index ny, double shift = 0);
 
+/// The five-point Laplacian without boundary values, so that each row sums to zero. With a `wind`
+/// that turns, no factors on its rows make it symmetric.
+Crs floating_mesh(Index nx, Index ny, double wind = 0);
+
+/// Both, without an entry between them.
+Crs side_by_side(const Crs& first, const Crs& second);
+
 /// Tridiagonal, with these three values in each row.
 Crs chain(Index rows, double below, double diagonal, double above);
 

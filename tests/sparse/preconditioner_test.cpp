@@ -65,6 +65,35 @@ BOOST_AUTO_TEST_CASE(compute_takes_the_values_that_the_matrix_has_now) {
   BOOST_TEST(same_bits(m.apply(x, x), AnyPreconditioner(a).apply(x, x)));
 }
 
+BOOST_AUTO_TEST_CASE(apply_and_cg_take_them_too) {
+  const Crs a = mesh(7, 8, 4);
+  const Values x = random_values(a.rows());
+  AnyPreconditioner m(a);
+  Crs changed = a;
+  for (Index row = 0; row < a.rows(); row += 3) changed.values[a.position(row, row)] *= 100;
+  m.overwrite(changed);
+  BOOST_TEST(same_bits(m.apply(x, x), AnyPreconditioner(changed).apply(x, x)));
+  m.overwrite(a);
+  BOOST_TEST(m.cg_iterations(x) == AnyPreconditioner(a).cg_iterations(x));
+}
+
+BOOST_AUTO_TEST_CASE(initialize_takes_a_new_graph) {
+  const Crs a = renumbered(mesh(7, 8));
+  const Values x = random_values(a.rows());
+  AnyPreconditioner m(mesh(7, 8));
+  m.overwrite(a);
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { m.compute(a.values); }), "initialize()"));
+  m.initialize();
+  m.compute(a.values);
+  BOOST_TEST(same_bits(m.apply(x, x), AnyPreconditioner(a).apply(x, x)));
+
+  const Crs larger = mesh(9, 9);
+  const Values y = random_values(larger.rows());
+  m.initialize(larger);
+  m.compute(larger.values);
+  BOOST_TEST(same_bits(m.apply(y, y), AnyPreconditioner(larger).apply(y, y)));
+}
+
 BOOST_AUTO_TEST_CASE(it_needs_a_sweep_and_has_no_transpose) {
   const Crs a = mesh(3, 3);
   BOOST_CHECK_THROW(AnyPreconditioner(a, {.sweeps = 0}), ArgumentError);

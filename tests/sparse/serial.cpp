@@ -1,5 +1,6 @@
 #include "sparse/serial.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numeric>
 
@@ -40,7 +41,16 @@ double residual(const Crs& a, const Values& b, const Values& x) {
 }
 
 double relative_residual(const Crs& a, const Values& b, const Values& x) {
-  return residual(a, b, x) / norm(b);
+  Values diagonal = zeros(a);
+  for (const Entry& entry : a.entries()) {
+    if (entry.row == entry.column) diagonal[entry.row] += entry.value;
+  }
+  const auto scaled_norm = [&](Values v) {
+    for (Index i = 0; i < a.rows(); ++i) v[i] /= diagonal[i];
+    return norm(v);
+  };
+  const Values r = combined(1, b, -1, product(a, x));
+  return std::max(norm(r) / norm(b), scaled_norm(r) / scaled_norm(b));
 }
 
 SerialSweeps::SerialSweeps(const Crs& a, const Relaxation& relaxation,

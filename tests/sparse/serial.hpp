@@ -16,6 +16,7 @@ double dot(const Values& u, const Values& v);
 Values combined(double alpha, const Values& u, double beta, const Values& v);
 Values product(const Crs& a, const Values& x);
 double residual(const Crs& a, const Values& b, const Values& x);
+/// The larger of the plain one, and that with each row over its diagonal entry.
 double relative_residual(const Crs& a, const Values& b, const Values& x);
 
 class SerialSweeps {

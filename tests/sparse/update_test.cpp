@@ -1,6 +1,9 @@
 // A solver takes new values for its pattern, and is then as a fresh one.
 
+#include <cmath>
+
 #include "sparse/checks.hpp"
+#include "sparse/started_chains.hpp"
 
 namespace millrace::sparse::test {
 namespace {
@@ -52,6 +55,88 @@ BOOST_AUTO_TEST_CASE(each_schedule_solves_with_the_new_values) {
       BOOST_TEST(!report.fell_back);
     });
   });
+}
+
+BOOST_AUTO_TEST_CASE(a_change_of_one_bit_in_any_entry_is_taken_without_an_update) {
+  Random random(3);
+  for_each_of(all_patterns, [&](Pattern pattern) {
+    Crs a = scrambled(dominant(pattern, 150), random);
+    const Values b = random_values(a.rows());
+    const Relaxation relaxation = random_relaxation(random);
+    const Form form{.types = random.pick({Types::double_i32_i32, Types::double_i64_i64}),
+                    .matrix_on_host = random.one_in(2),
+                    .staging = random.pick({Staging::automatic, Staging::always})};
+    BOOST_TEST_CONTEXT(describe(relaxation) << ", " << describe(form)) {
+      AnySolver solver(a, relaxation, banded_tiles, form);
+      for (int change = 0; change < 4; ++change) {
+        double& value = a.values[random.between(0, std::ssize(a.values) - 1)];
+        value = change == 0 ? std::nextafter(value, infinite) : 1.25 * value;
+        solver.overwrite(a);
+        BOOST_TEST(same_bits(solver.advanced(b, b, 2),
+                             AnySolver(a, relaxation, banded_tiles, form).advanced(b, b, 2)));
+      }
+    }
+  });
+}
+
+BOOST_AUTO_TEST_CASE(each_call_and_schedule_uses_the_matrix_as_it_is_now) {
+  const Crs old = mesh(100, 4, 4);
+  const Values b = random_values(old.rows());
+  const Form streamed{
+      .matrix_on_host = true, .staging = Staging::always, .memory_limit = 2 * old.bytes()};
+  for (const Form& form : {Form{}, streamed}) {
+    for_each_of(all_schedules, [&](Schedule schedule) {
+      AnySolver solver(old, jacobi, {schedule, 64}, form);
+      // The last has another pattern.
+      for (const Crs& a : {scaled(old, 2), mesh(4, 100, 4)}) {
+        solver.overwrite(a);
+        Values x = zeros(a);
+        BOOST_TEST(has_solved(solver.solve(b, x, {1e-3, Measure::relative_residual, schedule}), a,
+                              b, x, 1e-3));
+      }
+      solver.overwrite(old);
+      Values y = b;
+      solver.apply(b, y, 2);
+      BOOST_TEST(near(y, SerialSweeps(old, jacobi).advance(b, zeros(old), 2)));
+    });
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_change_that_spoils_the_matrix_is_refused_at_the_next_call) {
+  const Crs a = mesh(6, 5, 1);
+  const Values b = random_values(a.rows());
+  AnySolver solver(a, gauss_seidel);
+  const Values expected = solver.advanced(b, b, 2);
+  const auto refusal = [&](const std::function<void(Crs&)>& spoil) {
+    Crs wrong = a;
+    spoil(wrong);
+    solver.overwrite(wrong);
+    return message_of<ArgumentError>([&] { (void)solver.advanced(b, b, 2); });
+  };
+  BOOST_TEST(mentions(refusal([](Crs& m) { m.values[m.position(7, 8)] = not_a_number; }), "row 7"));
+  BOOST_TEST(mentions(refusal([](Crs& m) { m.indices[m.position(7, 8)] = 1000; }), "row 7"));
+  BOOST_TEST(mentions(refusal([](Crs& m) { m.offsets[8] = 1'000'000; }), "row 7"));
+  solver.overwrite(a);
+  BOOST_TEST(same_bits(solver.advanced(b, b, 2), expected));
+}
+
+BOOST_AUTO_TEST_CASE(without_detection_only_an_update_takes_new_values) {
+  const Crs a = mesh(6, 5, 1);
+  const Values b = random_values(a.rows());
+  AnySolver solver(a, jacobi, {.detect_changes = false});
+  solver.overwrite(scaled(a, 2));
+  BOOST_TEST(near(solver.advanced(b, b, 2), SerialSweeps(a, jacobi).advance(b, b, 2)));
+  solver.update_in_place(scaled(a.values, 2));
+  BOOST_TEST(near(solver.advanced(b, b, 2), SerialSweeps(scaled(a, 2), jacobi).advance(b, b, 2)));
+}
+
+BOOST_AUTO_TEST_CASE(each_call_waits_for_the_started_chains_of_any_executor) {
+  const Crs a = mesh(50, 4, 4);
+  const Values b = random_values(a.rows());
+  for (const Call call : {Call::solve, Call::streamed_solve, Call::cg}) {
+    BOOST_TEST(relative_residual(scaled(a, 2), scaled(b, 4), solve_after_start(call, a, b)) <=
+               1e-8);
+  }
 }
 
 BOOST_AUTO_TEST_CASE(omega_and_symmetry_follow_the_values) {

@@ -56,6 +56,17 @@ M matrix_with(const Crs& a) {
            view_with<typename M::values_type>("values", a.values), graph);
 }
 
+/// `a` has as many rows and entries as `matrix`.
+template <class M>
+void assign_matrix(const M& matrix, const Crs& a) {
+  using Offsets = typename M::row_map_type::non_const_type;
+  // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): a user keeps the View that made them.
+  auto* offsets = const_cast<typename Offsets::value_type*>(matrix.graph.row_map.data());
+  assign(Offsets(offsets, a.offsets.size()), a.offsets);
+  assign(matrix.graph.entries, a.indices);
+  assign(matrix.values, a.values);
+}
+
 /// Runs `call`, and then `finish`, even if `call` throws.
 template <class Call, class Finish>
 void call_then(const Call& call, const Finish& finish) {

@@ -70,6 +70,27 @@ void check_finite(double largest_b, double largest_x) {
   if (!std::isfinite(largest_x)) throw ArgumentError("x has a value that is not finite");
 }
 
+void refuse_singular(const Imbalance& imbalance) {
+  const std::string rows =
+      imbalance.rows == imbalance.all_rows
+          ? "its rows"
+          : fmt::format("the {} rows that are connected to row {} (counted from 0)", imbalance.rows,
+                        imbalance.first_row);
+  const std::string cause =
+      imbalance.mean
+          ? fmt::format(
+                "{} add up to zero, so the mean of b over them must be 0, but it is {:.3g}. "
+                "Subtract that mean from b",
+                rows, *imbalance.mean)
+          : fmt::format("each of {} sums to zero, and the sources in b do not balance. Correct b",
+                        rows);
+  throw ArgumentError(
+      fmt::format("the matrix is singular and b is not in its range, so there is no solution: {}, "
+                  "or replace one "
+                  "of these rows by a fixed value",
+                  cause));
+}
+
 void check_sweeps(Index sweeps) {
   if (sweeps < 0) throw ArgumentError(fmt::format("sweeps must be at least 0, but is {}", sweeps));
 }

@@ -4,6 +4,7 @@
 /// The checks that need no kernel. Each throws ArgumentError.
 
 #include <millrace/solvers/sparse/detail/engine.hpp>
+#include <optional>
 
 namespace millrace::sparse::detail {
 
@@ -12,5 +13,16 @@ void check_shape(const Matrix& matrix);
 void check_same_size(const Matrix& old, const Matrix& matrix);
 void check_sweeps(Index sweeps);
 void check_finite(double largest_b, double largest_x);
+
+/// A singular group of rows, over which b is not in the matrix's range.
+struct Imbalance {
+  Index first_row = 0;
+  Index rows = 0;
+  Index all_rows = 0;
+  /// That of b over the group, if it would have to be zero.
+  std::optional<double> mean;
+};
+
+[[noreturn]] void refuse_singular(const Imbalance& imbalance);
 
 }  // namespace millrace::sparse::detail

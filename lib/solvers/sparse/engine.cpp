@@ -1,12 +1,17 @@
+#include <algorithm>
 #include <millrace/core/detail/describe.hpp>
+#include <millrace/runtime/detail/calls.hpp>
 #include <millrace/solvers/sparse/detail/engine.hpp>
 #include <millrace/solvers/sparse/detail/krylov.hpp>
+#include <optional>
 
 #include "runtime/executor_state.hpp"
 #include "runtime/tools.hpp"
 #include "solvers/residents.hpp"
 #include "solvers/sparse/checks.hpp"
 #include "solvers/sparse/iteration.hpp"
+#include "solvers/sparse/null_space.hpp"
+#include "solvers/sparse/snapshot.hpp"
 #include "solvers/sparse/vectors.hpp"
 
 namespace millrace::sparse::detail {
@@ -20,7 +25,7 @@ using millrace::detail::ToolRegion;
 Index stream_limit(const Context& context, const Matrix& matrix) {
   if (matrix.rows == 0 || millrace::detail::shares_memory(context)) return 0;
   Index bytes = 0;
-  for (const Storage* storage : {&matrix.offsets, &matrix.indices, &matrix.values}) {
+  for (const Storage* storage : matrix.arrays()) {
     if (!is_on_host(context, *storage)) return 0;
     bytes += storage->array.bytes();
   }
@@ -33,12 +38,18 @@ Index stream_limit(const Context& context, const Matrix& matrix) {
   return bytes > all / 4 * 3 ? all / 8 : 0;
 }
 
+auto exact_sweeps(Index sweeps) {
+  return [sweeps](Iteration& iteration, const StridedArray& /*b*/) {
+    iteration.advance(sweeps, Schedule::tiled);
+  };
+}
+
 }  // namespace
 
 class Engine::State {
  public:
   State(const Context& context, Matrix matrix, const Relaxation& relaxation, const SetUp& set_up)
-      : exec_(context), site_(context.instance), matrix_(std::move(matrix)) {
+      : context_(context), exec_(context), site_(context.instance), matrix_(std::move(matrix)) {
     check_options(relaxation, set_up);
     check_shape(matrix_);
     millrace::detail::wait_for_chains();
@@ -48,29 +59,63 @@ class Engine::State {
       exec_ = exec_.with({.memory_limit = static_cast<std::size_t>(request_.stream_bytes)});
       if (!site_.on_host()) site_ = Site();
     }
-    prepare(set_up.schedule);
+    set_up_for(set_up.schedule);
+  }
+
+  [[nodiscard]] std::unique_ptr<State> rebuilt(Matrix matrix) const {
+    return std::make_unique<State>(context_, std::move(matrix), request_.relaxation,
+                                   request_.set_up);
   }
 
   void update(Matrix matrix) {
     check_shape(matrix);
     check_same_size(matrix_, matrix);
-    with_matrix(matrix, [&](const MatrixAt& at) { iteration_->update(at); });
-    matrix_ = std::move(matrix);
+    millrace::detail::wait_for_chains();
+    take(matrix, [&](const MatrixAt& at) {
+      if (!iteration_->update(at)) {
+        throw ArgumentError(
+            "the matrix has another pattern than the solver was set up for; make a new Solver, or "
+            "call the Preconditioner's initialize()");
+      }
+      matrix_ = matrix;
+    });
+  }
+
+  /// Makes it ready for a call under `schedule`, with the matrix as it is now.
+  void prepare(Schedule schedule, bool may_have_changed = true) {
+    millrace::detail::wait_for_chains();
+    if (!is_streamed() && !arranges_alike(schedule, request_.set_up.schedule)) {
+      set_up_for(schedule);
+    } else if (may_have_changed && request_.set_up.detect_changes) {
+      take_changes();
+    }
+  }
+
+  /// It is found at the first solve, as sweeps alone have no use for it.
+  const NullSpace& null_space() {
+    if (null_space_) return *null_space_;
+    const Balance balance = iteration_->balance();
+    if (!balance.may_be_singular(is_float() ? epsilon_of<float> : epsilon_of<double>))
+      return null_space_.emplace();
+    with_matrix(matrix_, [&](const MatrixAt& at) {
+      null_space_ = is_float() ? NullSpace(site_, at.as<float>(), balance)
+                               : NullSpace(site_, at.as<double>(), balance);
+    });
+    return *null_space_;
   }
 
   /// Calls `work` between loading the vectors, and `x = alpha (its result) + beta x`.
   template <class Work>
-  void run(Schedule schedule, const Storage& b, const Storage& x, bool starts_at_x, double alpha,
-           double beta, const Work& work) {
+  void run(const Storage& b, const Storage& x, bool starts_at_x, double alpha, double beta,
+           const Work& work) {
     check_sizes(matrix_.rows, matrix_.rows, b.array.extents[0], x.array.extents[0]);
     const bool same = b.array == x.array;
     if (may_overlap(b.array, x.array) && (starts_at_x || !same)) {
       throw ArgumentError("b and x share memory");
     }
-    prepare(schedule);
     with_vectors(same ? x : b, x, [&](const StridedArray& own_b, const StridedArray& own_x) {
       iteration_->load(own_b, starts_at_x ? &own_x : nullptr);
-      work(*iteration_);
+      work(*iteration_, own_b);
       iteration_->store(own_x, alpha, beta);
     });
   }
@@ -81,22 +126,57 @@ class Engine::State {
   [[nodiscard]] bool is_streamed() const { return request_.stream_bytes > 0; }
   [[nodiscard]] bool is_float() const { return request_.value_bytes == sizeof(float); }
 
-  void prepare(Schedule schedule) {
-    if (iteration_ && (is_streamed() || arranges_alike(schedule, request_.set_up.schedule))) return;
+  /// Whether each reading of `matrix` needs an upload of all of it.
+  [[nodiscard]] bool is_uploaded(const Matrix& matrix) const {
+    const Context& context = exec_.context();
+    return !is_streamed() && !millrace::detail::shares_memory(context) &&
+           std::ranges::all_of(matrix.arrays(),
+                               [&](const Storage* array) { return is_on_host(context, *array); });
+  }
+
+  void set_up_for(Schedule schedule) {
+    take(matrix_, [&](const MatrixAt& at) { lay_out_for(schedule, at); });
+  }
+
+  void lay_out_for(Schedule schedule, const MatrixAt& at) {
     Request request = request_;
     request.set_up.schedule = is_streamed() ? Schedule::tiled : schedule;
-    with_matrix(matrix_, [&](const MatrixAt& at) {
-      iteration_ =
-          (is_float() ? make_iteration<float> : make_iteration<double>)(exec_, site_, at, request);
-    });
+    iteration_ =
+        (is_float() ? make_iteration<float> : make_iteration<double>)(exec_, site_, at, request);
     request_ = request;
+  }
+
+  void take_changes() {
+    // The user's kernels may still be writing to a host matrix.
+    if (is_streamed() || snapshot_) exec_.fence();
+    if (snapshot_ && is_uploaded(matrix_) && snapshot_->matches(matrix_)) return;
+    snapshot_.reset();
+    with_matrix(matrix_, [&](const MatrixAt& at) {
+      if (iteration_->holds(at)) return;
+      null_space_.reset();
+      if (!iteration_->update(at)) lay_out_for(request_.set_up.schedule, at);
+    });
+    take_snapshot();
+  }
+
+  /// Has `use` copy `matrix`, and forgets what was known of the one before.
+  template <class Use>
+  void take(const Matrix& matrix, const Use& use) {
+    snapshot_.reset();
+    null_space_.reset();
+    with_matrix(matrix, use);
+    take_snapshot();
+  }
+
+  void take_snapshot() {
+    if (request_.set_up.detect_changes && is_uploaded(matrix_)) snapshot_.emplace(matrix_);
   }
 
   template <class Use>
   void with_matrix(const Matrix& matrix, const Use& use) const {
     std::array arrays{matrix.offsets.array, matrix.indices.array, matrix.values.array};
     Residents residents(exec_.context());
-    for (const Storage* storage : {&matrix.offsets, &matrix.indices, &matrix.values}) {
+    for (const Storage* storage : matrix.arrays()) {
       if (!is_streamed()) {
         residents.add(*storage, Direction::to);
       } else if (!is_on_host(exec_.context(), *storage)) {
@@ -105,11 +185,7 @@ class Engine::State {
     }
     residents.settle();
     if (!is_streamed()) arrays = {residents.array(0), residents.array(1), residents.array(2)};
-    const auto integers = [](const StridedArray& array) {
-      return Integers{array.data, array.element_bytes == sizeof(Index)};
-    };
-    use(MatrixAt{{matrix.rows, arrays[1].extents[0], integers(arrays[0]), integers(arrays[1])},
-                 arrays[2].data});
+    use(MatrixAt(matrix.rows, arrays[0], arrays[1], arrays[2]));
     residents.finish();
   }
 
@@ -147,12 +223,16 @@ class Engine::State {
     (is_float() ? VectorKernels<float>::stream : VectorKernels<double>::stream)(exec_, from, to);
   }
 
+  /// The user's, without the limit that a stream adds to `exec_`.
+  Context context_;
   Executor exec_;
   /// The host, if the matrix is streamed.
   Site site_;
   Matrix matrix_;
   Request request_;
   std::unique_ptr<Iteration> iteration_;
+  std::optional<Snapshot> snapshot_;
+  std::optional<NullSpace> null_space_;
 };
 
 Engine::Engine(const Context& context, Matrix matrix, const Relaxation& relaxation,
@@ -164,18 +244,26 @@ Engine::~Engine() = default;
 
 void Engine::update(Matrix matrix) { state_->update(std::move(matrix)); }
 
+void Engine::rebuild(Matrix matrix) { state_ = state_->rebuilt(std::move(matrix)); }
+
 void Engine::advance(const Storage& b, const Storage& x, Index sweeps) {
   check_sweeps(sweeps);
   const ToolRegion region("advance", x.label);
-  state_->run(Schedule::tiled, b, x, true, 1, 0,
-              [&](Iteration& iteration) { iteration.advance(sweeps, Schedule::tiled); });
+  state_->prepare(Schedule::tiled);
+  state_->run(b, x, true, 1, 0, exact_sweeps(sweeps));
 }
 
 void Engine::apply(const Storage& b, const Storage& y, Index sweeps, double alpha, double beta) {
   check_sweeps(sweeps);
   const ToolRegion region("apply", y.label);
-  state_->run(Schedule::tiled, b, y, false, alpha, beta,
-              [&](Iteration& iteration) { iteration.advance(sweeps, Schedule::tiled); });
+  state_->prepare(Schedule::tiled);
+  state_->run(b, y, false, alpha, beta, exact_sweeps(sweeps));
+}
+
+void Engine::apply_unchecked(const Storage& b, const Storage& y, Index sweeps) {
+  const ToolRegion region("apply", y.label);
+  state_->prepare(Schedule::tiled, false);
+  state_->run(b, y, false, 1, 0, exact_sweeps(sweeps));
 }
 
 SolveReport Engine::solve(const Storage& b, const Storage& x, const SolveOptions& options) {
@@ -194,8 +282,11 @@ SolveReport Engine::solve(const Storage& b, const Storage& x, const SolveOptions
       throw;
     }
   };
-  state_->run(options.schedule, b, x, true, 1, 0, [&](Iteration& iteration) {
+  state_->prepare(options.schedule);
+  const NullSpace& null_space = state_->null_space();
+  state_->run(b, x, true, 1, 0, [&](Iteration& iteration, const StridedArray& own_b) {
     iteration.begin(options);
+    null_space.check_range(own_b, options);
     try {
       report = drive(iteration, watched);
     } catch (...) {

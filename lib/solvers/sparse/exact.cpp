@@ -1,5 +1,8 @@
 #include "solvers/sparse/exact.hpp"
 
+#include <millrace/solvers/sparse/detail/magnitudes.hpp>
+#include <numeric>
+
 #include "core/arithmetic.hpp"
 
 namespace millrace::sparse::detail {
@@ -89,17 +92,33 @@ void relax_share(const RelaxSlice<T>& relax, const Span& span, Index share, Inde
   }
 }
 
-template <class T>
+/// Stores the sum of `own` over the lanes of a slice.
+template <class Who>
+KOKKOS_FORCEINLINE_FUNCTION void store_sum([[maybe_unused]] const Who& who, double own,
+                                           double* place) {
+  if constexpr (std::same_as<Who, Alone>) {
+    *place = own;
+  } else {
+    double all = 0;
+    Kokkos::parallel_reduce(
+        Kokkos::ThreadVectorRange(who.team, lanes), [&](int /*lane*/, double& sum) { sum += own; },
+        all);
+    if (who.number == 0) *place = all;
+  }
+}
+
+template <class T, bool Scales>
 struct SquareResidual {
   System<T> system;
   const T* x;
-  double scale;
+  SquareTerm<T> term;
   double* squares;
+  double* scaled_squares;
 
   template <class Who>
   KOKKOS_FUNCTION void operator()(const Who& who, const Span& span, int number) const {
     const Slice slice(system.offsets, number);
-    double own = 0;
+    SquareSums own;
     sum_rows<double>(
         who, slice, 0, span.high(number), system.entries.from(slice.first_slot),
         [&](int at) { return x[at]; },
@@ -107,19 +126,13 @@ struct SquareResidual {
           const int at = (number * lanes) + lane;
           return system.b[at] - (static_cast<double>(system.diagonal[at]) * x[at]);
         },
-        [&](int /*lane*/, double rest, double sum) {
-          const double residual = (rest - sum) * scale;
-          own += residual * residual;
+        [&](int lane, double rest, double sum) {
+          const SquareSums row = term.of(rest - sum, (number * lanes) + lane);
+          own.plain += row.plain;
+          if (Scales) own.scaled += row.scaled;
         });
-    if constexpr (std::same_as<Who, Alone>) {
-      squares[number] = own;
-    } else {
-      double all = 0;
-      Kokkos::parallel_reduce(
-          Kokkos::ThreadVectorRange(who.team, lanes),
-          [&](int /*lane*/, double& sum) { sum += own; }, all);
-      if (who.number == 0) squares[number] = all;
-    }
+    store_sum(who, own.plain, squares + number);
+    if (Scales) store_sum(who, own.scaled, scaled_squares + number);
   }
 };
 
@@ -180,12 +193,20 @@ void ExactKernels<T>::wavefront(const Site& site, const System<T>& system, const
 template <class T>
 void ExactKernels<T>::square_residual(const Site& site, const System<T>& system, const Span& span,
                                       const T* x, const Squares& squares) {
+  const SquareTerm<T> term{nullptr, system.diagonal, 1 / squares.unit, 1 / squares.scaled_unit};
+  if (squares.scaled_of_slice == nullptr) {
+    return over_slices(site, "millrace::residual", span,
+                       SquareResidual<T, false>{system, x, term, squares.of_slice, nullptr});
+  }
   over_slices(site, "millrace::residual", span,
-              SquareResidual<T>{system, x, 1 / squares.unit, squares.of_slice});
+              SquareResidual<T, true>{system, x, term, squares.of_slice, squares.scaled_of_slice});
 }
 
-double Squares::norm(const Site& site, Index slices) const {
-  return std::sqrt(site.sum(slices, Element{of_slice}));
+Norms Squares::norms(const Site& site, Index slices) const {
+  const auto norm = [&](const double* squares) {
+    return squares != nullptr ? std::sqrt(site.sum(slices, Element{squares})) : 0;
+  };
+  return {norm(of_slice), norm(scaled_of_slice)};
 }
 
 template struct ExactKernels<float>;

@@ -3,6 +3,7 @@
 /// \file
 /// The kernels of exact sweeps and of the residual.
 
+#include <millrace/solvers/sparse/detail/krylov.hpp>
 #include <span>
 
 #include "solvers/sparse/system.hpp"
@@ -27,8 +28,11 @@ struct Iterates {
 struct Squares {
   double* of_slice = nullptr;
   double unit = 1;
+  /// The same with each row over its diagonal entry, if it is not null.
+  double* scaled_of_slice = nullptr;
+  double scaled_unit = 1;
 
-  [[nodiscard]] double norm(const Site& site, Index slices) const;
+  [[nodiscard]] Norms norms(const Site& site, Index slices) const;
 };
 
 template <class T>

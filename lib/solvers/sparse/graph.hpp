@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <millrace/core/detail/strided_array.hpp>
 
 #include "solvers/sparse/site.hpp"
 
@@ -40,6 +41,27 @@ struct Graph {
 template <class T>
 struct Crs : Graph {
   const T* values = nullptr;
+};
+
+/// The three arrays of a matrix, at a site.
+struct MatrixAt {
+  using StridedArray = millrace::detail::StridedArray;
+
+  Graph graph;
+  const void* values;
+
+  MatrixAt(Index rows, const StridedArray& offsets, const StridedArray& indices,
+           const StridedArray& numbers)
+      : graph{rows,
+              indices.extents[0],
+              {offsets.data, offsets.element_bytes == sizeof(Index)},
+              {indices.data, indices.element_bytes == sizeof(Index)}},
+        values(numbers.data) {}
+
+  template <class T>
+  [[nodiscard]] Crs<T> as() const {
+    return {graph, static_cast<const T*>(values)};
+  }
 };
 
 /// A graph that owns its arrays.

@@ -26,21 +26,26 @@ class TypedIteration final : public Iteration {
     take_values(matrix);
     b_ = vector();
     x_ = vector();
-    squares_ = site_.array<double>(layout().slices());
+    squares_ = site_.array<double>(2 * Index{layout().slices()});
     if (is_jacobi()) spare_ = vector();
     if (arranged_.scheme != Scheme::stream) return;
     stream_.emplace(exec, layout(), system(true), iterates(), squares(), course(true).sweep,
                     request.set_up.sweeps_per_pass);
   }
 
-  void update(const MatrixAt& matrix) override {
+  [[nodiscard]] bool holds(const MatrixAt& matrix) const override {
+    return is_filled_from(site_, layout(), crs(matrix), survey_.scattered, values_);
+  }
+
+  [[nodiscard]] bool update(const MatrixAt& matrix) override {
     const Survey found = survey(site_, crs(matrix));
-    if (matrix.graph.entries != entries_ || found.fingerprint != survey_.fingerprint) {
-      throw ArgumentError("the matrix has another pattern than the solver was set up for");
-    }
+    if (matrix.graph.entries != entries_ || found.fingerprint != survey_.fingerprint) return false;
     survey_ = found;
     take_values(matrix);
+    return true;
   }
+
+  [[nodiscard]] Balance balance() const override { return survey_.balance; }
 
   void load(const StridedArray& b, const StridedArray* x) override {
     Vectors::load(site_, layout(), b, x, b_.get(), x_.get());
@@ -60,10 +65,15 @@ class TypedIteration final : public Iteration {
     // The first residual may be far larger than b, and the squares of both must be in range.
     const double share = sizes.b.value > 0 ? 1e-120 : 1;
     b_unit_ = as_unit<T>(std::max(sizes.b.value, share * sizes.diagonal_times_x.value));
+    scaled_unit_ = as_unit<T>(std::max(sizes.b_over_diagonal.value, share * sizes.x.value));
     x_is_zero_ = sizes.x.value == 0;
     measure_ = options.measure;
     wants_squares_ = !measures_change();
-    b_norm_ = Vectors::norm(site_, rows(), b_.get(), b_unit_);
+    // With a constant diagonal, the two relative residuals are the same.
+    scales_ = measure_ == Measure::relative_residual && sizes.diagonal_varies.value > 0;
+    reference_ =
+        Vectors::norms(site_, rows(), b_.get(), values_.diagonal.get(), b_unit_, scaled_unit_);
+    if (!scales_) reference_.scaled = 0;
     if (!saved_) saved_ = vector();
     if (measures_change() && !spare_) spare_ = vector();
   }
@@ -101,18 +111,24 @@ class TypedIteration final : public Iteration {
     }
     if (!x_is_zero_ && !has_squares_)
       Exact::square_residual(site_, system(true), {0, rows()}, x_.get(), squares());
-    const double norm = norm_ = x_is_zero_ ? b_norm_ : squares().norm(site_, layout().slices());
-    if (measure_ == Measure::residual) return norm * b_unit_;
-    if (b_norm_ == 0) b_norm_ = norm;
-    return norm == 0 ? 0 : norm / b_norm_;
+    norms_ = x_is_zero_ ? reference_ : squares().norms(site_, layout().slices());
+    if (measure_ == Measure::residual) return norms_.plain * b_unit_;
+    if (reference_.plain == 0) reference_ = norms_;
+    return relative(norms_, reference_);
   }
 
   /// A change may take a sweep for each row to cross the matrix, as in upwind transport.
   Index plateau() override {
     const Sizes sizes = Vectors::sizes(site_, rows(), values_.diagonal.get(), b_.get(), x_.get());
-    const double largest = (sizes.b.value / b_unit_) + (sizes.diagonal_times_x.value / b_unit_);
+    // The part of the measure that decides it must be at the level of rounding.
+    const bool is_scaled =
+        relative({0, norms_.scaled}, reference_) > relative({norms_.plain, 0}, reference_);
+    const double largest =
+        is_scaled ? (sizes.b_over_diagonal.value / scaled_unit_) + (sizes.x.value / scaled_unit_)
+                  : (sizes.b.value / b_unit_) + (sizes.diagonal_times_x.value / b_unit_);
     const double rounding = std::numeric_limits<T>::epsilon() * std::sqrt(rows()) * largest;
-    return norm_ <= 16 / (2 - omega_) * rounding ? 0 : 2 * Index{rows()};
+    const double norm = is_scaled ? norms_.scaled : norms_.plain;
+    return norm <= 16 / (2 - omega_) * rounding ? 0 : 2 * Index{rows()};
   }
 
   void save() override { Vectors::copy(site_, rows(), x_.get(), saved_.get()); }
@@ -140,13 +156,14 @@ class TypedIteration final : public Iteration {
   }
 
  private:
-  static Crs<T> crs(const MatrixAt& matrix) {
-    return {matrix.graph, static_cast<const T*>(matrix.values)};
-  }
+  static Crs<T> crs(const MatrixAt& matrix) { return matrix.as<T>(); }
   [[nodiscard]] const Layout& layout() const { return arranged_.layout; }
   [[nodiscard]] int rows() const { return layout().rows; }
   [[nodiscard]] Array<T> vector() const { return site_.array<T>(rows()); }
-  [[nodiscard]] Squares squares() const { return {squares_.get(), b_unit_}; }
+  [[nodiscard]] Squares squares() const {
+    return {squares_.get(), b_unit_, scales_ ? squares_.get() + layout().slices() : nullptr,
+            scaled_unit_};
+  }
   [[nodiscard]] bool is_jacobi() const { return relaxation_.method == Method::jacobi; }
   [[nodiscard]] bool is_free() const {
     return arranged_.scheme == Scheme::free_blocks || arranged_.scheme == Scheme::free_tiles;
@@ -275,9 +292,13 @@ class TypedIteration final : public Iteration {
   /// About the sizes of x and of b. Numbers are taken over them, so that none leaves its range.
   T x_unit_ = 1;
   double b_unit_ = 1;
-  double b_norm_ = 0;
-  /// Of the latest residual.
-  double norm_ = 0;
+  double scaled_unit_ = 1;
+  /// Whether the measure needs the scaled residual. A stream is planned with room for it.
+  bool scales_ = true;
+  /// Those of b, or of the first residual if b is zero.
+  Norms reference_;
+  /// Those of the latest residual.
+  Norms norms_;
 };
 
 }  // namespace

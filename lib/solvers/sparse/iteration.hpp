@@ -10,18 +10,15 @@ namespace millrace::sparse::detail {
 
 using millrace::detail::StridedArray;
 
-/// The three arrays of a matrix, at a site.
-struct MatrixAt {
-  Graph graph;
-  const void* values;
-};
-
 /// A matrix that is laid out, with its vectors, as the driver and the engine see it.
 class Iteration : public Iterative {
  public:
-  /// Takes values with the pattern that it was made for.
-  /// \throws ArgumentError, and changes nothing, if they are wrong or have another.
-  virtual void update(const MatrixAt& matrix) = 0;
+  /// Whether its copy has exactly the pattern and the values of `matrix`.
+  [[nodiscard]] virtual bool holds(const MatrixAt& matrix) const = 0;
+  /// Takes values with the pattern that it was made for. With another, it returns false.
+  /// \throws ArgumentError, and changes nothing, if they are wrong.
+  [[nodiscard]] virtual bool update(const MatrixAt& matrix) = 0;
+  [[nodiscard]] virtual Balance balance() const = 0;
   /// Without `x`, it starts from zero.
   virtual void load(const StridedArray& b, const StridedArray* x) = 0;
   /// Readies it for the driver.

@@ -28,8 +28,12 @@ class ConjugateGradients {
   }
 
  private:
-  [[nodiscard]] Check check(double squared) const {
-    return {report_.sweeps, std::sqrt(squared) * scale_, watch_.seconds()};
+  [[nodiscard]] double measure(const Norms& norms) const {
+    return options_->measure == Measure::residual ? norms.plain * unit_
+                                                  : relative(norms, reference_);
+  }
+  [[nodiscard]] Check check(const Norms& norms) const {
+    return {report_.sweeps, measure(norms), watch_.seconds()};
   }
   [[nodiscard]] std::optional<Status> interruption() const {
     if (options_->stop.stop_requested()) return Status::cancelled;
@@ -41,20 +45,19 @@ class ConjugateGradients {
 
   /// Without rounding, a symmetric and definite matrix takes no more iterations than it has rows.
   [[nodiscard]] bool wanders() const {
-    return options_->tolerance > 0 && report_.sweeps > (4 * saved_.sweeps) + (10 * rows_) + 1000;
+    return options_->tolerance > 0 && report_.sweeps > (4 * halved_.sweeps) + (10 * rows_) + 1000;
   }
 
   std::optional<Status> start() {
     const double b = steps_->largest_b();
     check_finite(b, steps_->largest_x());
-    unit_ = steps_->unit(b);
-    const double squared = steps_->restart(unit_);
-    const double reference = b > 0 ? steps_->b_squared(unit_) : squared;
-    scale_ =
-        options_->measure == Measure::residual || reference == 0 ? unit_ : 1 / std::sqrt(reference);
-    keep(check(squared));
-    save();
-    if (!std::isfinite(squared)) return Status::diverged;
+    unit_ = steps_->choose_units(b);
+    const Norms first = steps_->restart();
+    reference_ = b > 0 ? steps_->norms_of_b() : first;
+    keep(check(first));
+    steps_->save();
+    halved_ = saved_ = report_.history.back();
+    if (!std::isfinite(saved_.measure)) return Status::diverged;
     if (report_.history.back().measure <= options_->tolerance) return Status::converged;
     return interruption();
   }
@@ -70,28 +73,59 @@ class ConjugateGradients {
       if (!std::isfinite(alpha) || alpha == 0) return give_up();
       last_rz = rz;
       ++report_.sweeps;
-      const Check carried = check(steps_->step(alpha, unit_));
+      const Check carried = check(steps_->update_residual(alpha));
       if (!(carried.measure < 1e10 * first) || wanders()) return give_up();
+      // While the measure falls, x needs no copy.
+      if (carried.measure >= report_.history.back().measure) save_if_best();
+      if (carried.measure > 1e3 * saved_.measure) may_have_drifted_ = true;
+      steps_->update_x(alpha);
       if (carried.measure <= aim || interruption()) break;
       keep(carried);
-      if (carried.measure < saved_.measure / 2) save();
+      if (carried.measure < halved_.measure / 2) halved_ = carried;
     }
-    const Check now = check(steps_->restart(unit_));
-    if (!std::isfinite(now.measure)) return give_up();
+    return end_cycle(first);
+  }
+
+  std::optional<Status> end_cycle(double first) {
+    const Check now = check(steps_->restart());
+    if (!std::isfinite(now.measure)) return return_to_best(Status::diverged);
     keep(now);
     if (now.measure <= options_->tolerance) return Status::converged;
-    if (const auto status = interruption()) return status;
+    saved_.measure = measure(steps_->residual_of_saved());
+    may_have_drifted_ = true;
+    save_if_best();
+    if (const auto status = interruption()) {
+      // The residual often rises at first, while the error falls. Short calls must still get on.
+      const bool keeps_latest = options_->tolerance == 0 || saved_.sweeps == 0;
+      return keeps_latest ? *status : return_to_best(*status);
+    }
     report_.stalled = options_->tolerance > 0 && now.measure > 0.75 * first;
-    return report_.stalled ? std::optional(Status::limit) : std::nullopt;
+    return report_.stalled ? std::optional(return_to_best(Status::limit)) : std::nullopt;
+  }
+
+  /// x must be that of the latest check.
+  void save_if_best() {
+    Check latest = report_.history.back();
+    if (latest.measure >= saved_.measure) return;
+    if (may_have_drifted_) latest.measure = measure(steps_->residual_of_x());
+    if (latest.measure < saved_.measure) {
+      steps_->save();
+      saved_ = latest;
+    }
   }
 
   Status give_up() {
+    save_if_best();
+    return return_to_best(Status::diverged);
+  }
+
+  Status return_to_best(Status status) {
     steps_->restore();
     report_.discarded_sweeps = report_.sweeps - saved_.sweeps;
     report_.sweeps = saved_.sweeps;
     report_.history.resize(report_.sweeps + 1);
-    report_.history.back().measure = check(steps_->restart(unit_)).measure;
-    return Status::diverged;
+    report_.history.back().measure = measure(steps_->residual_of_x());
+    return status;
   }
 
   void keep(const Check& check) {
@@ -99,23 +133,33 @@ class ConjugateGradients {
     if (options_->observer) options_->observer(check);
   }
 
-  void save() {
-    steps_->save();
-    saved_ = report_.history.back();
-  }
-
   CgSteps* steps_;
   Index rows_;
   const SolveOptions* options_;
   millrace::detail::Stopwatch watch_;
   SolveReport report_;
+  /// The best iterate that was followed by a worse one.
   Check saved_;
+  /// When the measure had last fallen by half.
+  Check halved_;
+  /// After a high peak or a restart, only a true residual shows that an iterate is better.
+  bool may_have_drifted_ = false;
+  Norms reference_;
+  /// That of the plain norm.
   double unit_ = 1;
-  /// From the norm of r to the measure.
-  double scale_ = 1;
 };
 
 }  // namespace
+
+double relative(const Norms& residual, const Norms& reference) {
+  const auto quotient = [](double norm, double unit) {
+    if (norm == 0) return 0.0;
+    return std::isnan(norm / unit) ? HUGE_VAL : norm / unit;
+  };
+  // D⁻¹ b may be too small for a double.
+  const double scaled = reference.scaled > 0 ? quotient(residual.scaled, reference.scaled) : 0;
+  return std::max(quotient(residual.plain, reference.plain), scaled);
+}
 
 SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options) {
   validate(options);

@@ -72,9 +72,9 @@ class Site {
     return result;
   }
 
-  template <class Term>
-  [[nodiscard]] double sum(Index count, const Term& term) const {
-    return visit([&](const auto& space) { return ordered_sum(space, count, term); });
+  template <class Sum = double, class Term>
+  [[nodiscard]] Sum sum(Index count, const Term& term) const {
+    return visit([&](const auto& space) { return ordered_sum<Sum>(space, count, term); });
   }
 
   /// Replaces `count` sizes by their starts, and puts the total, which it returns, after them.

@@ -67,6 +67,8 @@ class Visit {
     x_ = pass.window_on("x", x.from, layout.rows, row, pass.reach);
     next_x_ = pass.window_on("next x", is_jacobi_ ? x.to : nullptr, layout.rows, row, pass.reach);
     squares_ = pass.window_on("residual", pass.squares.of_slice, layout.slices(), std::identity{});
+    scaled_squares_ = pass.window_on("scaled residual", pass.squares.scaled_of_slice,
+                                     layout.slices(), std::identity{});
   }
 
   template <class Space>
@@ -93,9 +95,9 @@ class Visit {
       if (!span.empty()) take_segments(site, system, span, x.after(sweep));
     }
     if (pass_.squares.of_slice == nullptr) return;
-    ExactKernels<T>::square_residual(site, system, span_of(pass_.sweeps),
-                                     x.after(pass_.sweeps).from,
-                                     {data(squares_), pass_.squares.unit});
+    ExactKernels<T>::square_residual(
+        site, system, span_of(pass_.sweeps), x.after(pass_.sweeps).from,
+        {data(squares_), pass_.squares.unit, data(scaled_squares_), pass_.squares.scaled_unit});
   }
 
  private:
@@ -129,7 +131,7 @@ class Visit {
   Window<const int, 1> columns_;
   Window<const T, 1> values_, diagonal_, divisor_, b_;
   Window<T, 1> x_, next_x_;
-  Window<double, 1> squares_;
+  Window<double, 1> squares_, scaled_squares_;
 };
 
 namespace {

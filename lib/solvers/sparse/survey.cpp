@@ -28,6 +28,7 @@ struct Findings {
   /// Of the absolute values off the diagonal.
   double total = 0;
   Index fixed_rows = 0;
+  Balance balance;
 
   KOKKOS_FUNCTION void operator+=(const Findings& other) {
     flaw += other.flaw;
@@ -42,6 +43,7 @@ struct Findings {
     value_skew += other.value_skew;
     total += other.total;
     fixed_rows += other.fixed_rows;
+    balance += other.balance;
   }
 };
 
@@ -68,6 +70,7 @@ struct SurveyRow {
     if (begin < 0 || begin > end || end > a.entries) return note(Flaw::offsets);
     found.longest_row.add(end - begin);
     bool has_diagonal = false;
+    bool has_left_entry = false;
     T diagonal = 0;
     double others = 0;
     for (Index k = begin; k < end; ++k) {
@@ -81,6 +84,7 @@ struct SurveyRow {
         found.fingerprint += scramble(~static_cast<std::uint64_t>(row));
       } else if (fixed == nullptr || !fixed[column]) {
         others += value;
+        has_left_entry |= column < row && value != 0;
         add_entry(row, column, value, found);
       }
     }
@@ -90,6 +94,8 @@ struct SurveyRow {
     found.decay = static_cast<Index>(Kokkos::clamp(-others / diagonal, 0.0, 1.0) * decay_unit);
     found.largest_decay.add(found.decay);
     found.fixed_rows = found.total == 0 ? 1 : 0;
+    found.balance =
+        balance_of<T>(diagonal + others, Kokkos::abs(diagonal) + found.total, has_left_entry);
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void add_entry(int row, int column, double value,
@@ -153,7 +159,8 @@ Survey survey(const Site& site, const Crs<T>& a) {
           .scattered = 2 * found.far_entries > a.entries - a.rows,
           .longest_row = found.longest_row.value,
           .mean_decay = free.decay / decay_unit / std::max<Index>(a.rows - found.fixed_rows, 1),
-          .largest_decay = free.largest_decay.value / decay_unit};
+          .largest_decay = free.largest_decay.value / decay_unit,
+          .balance = found.balance};
 }
 
 template Survey survey(const Site&, const Crs<float>&);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "solvers/sparse/balance.hpp"
 #include "solvers/sparse/graph.hpp"
 
 namespace millrace::sparse::detail {
@@ -22,6 +23,7 @@ struct Survey {
   /// Of what a Jacobi sweep leaves of an error of ones, each from 0 to 1.
   double mean_decay = 0;
   double largest_decay = 0;
+  Balance balance;
 };
 
 /// \throws ArgumentError at the first row that no sweep could take.

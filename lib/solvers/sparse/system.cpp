@@ -3,6 +3,11 @@
 namespace millrace::sparse::detail {
 namespace {
 
+/// The slots of one row.
+struct Slots {
+  Index first, step, count;
+};
+
 template <class T>
 struct FillRow {
   Crs<T> a;
@@ -17,11 +22,6 @@ struct FillRow {
   T* diagonal;
   T* divisor;
   std::uint32_t* packed;
-
-  /// The slots of one row.
-  struct Slots {
-    Index first, step, count;
-  };
 
   [[nodiscard]] KOKKOS_FUNCTION Slots slots_of(int position) const {
     const Slice slice(offsets, position / lanes);
@@ -88,7 +88,66 @@ struct FillRow {
   }
 };
 
+/// Counts the rows that differ from their copies.
+template <class T>
+struct CompareRow {
+  Crs<T> a;
+  bool by_position;
+  const int* row_at;
+  const int* position_of;
+  const Index* offsets;
+  Entries<T> copy;
+  const T* diagonal;
+
+  KOKKOS_FUNCTION void operator()(Index number, Index& changed) const {
+    const int position = by_position ? static_cast<int>(number) : position_of[number];
+    if (!is_same(by_position ? row_at[number] : number, position)) ++changed;
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool is_same(Index row, int position) const {
+    const Slice slice(offsets, position / lanes);
+    const int lane = position % lanes;
+    Slots slots{slice.first_slot + lane, lanes, slice.width};
+    if (slice.ragged) {
+      const Entries<T> lengths = copy.from(slice.first_slot);
+      slots = {slice.first_slot + lanes, 1, lengths.length(lane)};
+      for (int before = 0; before < lane; ++before) slots.first += lengths.length(before);
+    }
+    const Index begin = a.offsets[row];
+    const Index end = a.offsets[row + 1];
+    if (begin < 0 || end > a.entries) return false;
+    const Index last = slots.first + (slots.count * slots.step);
+    Index slot = slots.first;
+    T own = 0;
+    for (Index k = begin; k < end; ++k) {
+      const Index column = a.columns[k];
+      if (column == row) {
+        own += a.values[k];
+        continue;
+      }
+      if (slot == last) return false;
+      const Entry<T> entry = copy[slot];
+      if (entry.value != a.values[k] || row_at[entry.column] != column) return false;
+      slot += slots.step;
+    }
+    return own == diagonal[position] && (slot == last || copy.columns[slot] == position);
+  }
+};
+
 }  // namespace
+
+template <class T>
+bool is_filled_from(const Site& site, const Layout& layout, const Crs<T>& a, bool by_position,
+                    const Values<T>& values) {
+  const CompareRow<T> compare{a,
+                              by_position,
+                              layout.row_at.get(),
+                              layout.position_of.get(),
+                              layout.offsets.get(),
+                              {values.columns.get(), values.entries.get()},
+                              values.diagonal.get()};
+  return site.reduce<Index>("millrace::compare", layout.rows, compare) == 0;
+}
 
 template <class T>
 void fill(const Site& site, const Layout& layout, const Crs<T>& a, const Filling& filling,
@@ -108,6 +167,10 @@ void fill(const Site& site, const Layout& layout, const Crs<T>& a, const Filling
   site.fence();
 }
 
+template bool is_filled_from(const Site&, const Layout&, const Crs<float>&, bool,
+                             const Values<float>&);
+template bool is_filled_from(const Site&, const Layout&, const Crs<double>&, bool,
+                             const Values<double>&);
 template void fill(const Site&, const Layout&, const Crs<float>&, const Filling&, Values<float>&);
 template void fill(const Site&, const Layout&, const Crs<double>&, const Filling&, Values<double>&);
 

@@ -32,6 +32,11 @@ template <class T>
 void fill(const Site& site, const Layout& layout, const Crs<T>& a, const Filling& filling,
           Values<T>& values);
 
+/// Whether `values` are what `fill` makes of `a`, whose offsets and columns may be anything.
+template <class T>
+bool is_filled_from(const Site& site, const Layout& layout, const Crs<T>& a, bool by_position,
+                    const Values<T>& values);
+
 /// The equations, as kernels see them. All is indexed by position.
 template <class T>
 struct System {

@@ -4,20 +4,6 @@
 #include <millrace/solvers/sparse/detail/magnitudes.hpp>
 
 namespace millrace::sparse::detail {
-namespace {
-
-template <class T>
-struct UsersVector {
-  T* data = nullptr;
-  Index stride = 0;
-
-  UsersVector() = default;
-  explicit UsersVector(const millrace::detail::StridedArray& array)
-      : data(reinterpret_cast<T*>(array.data)), stride(array.strides[0] / array.element_bytes) {}
-  KOKKOS_FUNCTION T& operator[](Index row) const { return data[row * stride]; }
-};
-
-}  // namespace
 
 template <class T>
 struct CopyElement {
@@ -79,12 +65,16 @@ Sizes VectorKernels<T>::sizes(const Site& site, Index rows, const T* diagonal, c
         sizes.x.add(size_of(x[at]));
         sizes.b_over_diagonal.add(size_of(b[at] / own));
         sizes.diagonal_times_x.add(size_of(own * x[at]));
+        sizes.diagonal_varies.add(size_of(own) != size_of(diagonal[0]) ? 1 : 0);
       });
 }
 
 template <class T>
-double VectorKernels<T>::norm(const Site& site, Index rows, const T* v, double unit) {
-  return std::sqrt(site.sum(rows, Product<T>{v, v, 1 / unit}));
+Norms VectorKernels<T>::norms(const Site& site, Index rows, const T* v, const T* diagonal,
+                              double unit, double scaled_unit) {
+  const auto sums =
+      site.sum<SquareSums>(rows, SquareTerm<T>{v, diagonal, 1 / unit, 1 / scaled_unit});
+  return {std::sqrt(sums.plain), std::sqrt(sums.scaled)};
 }
 
 template <class T>

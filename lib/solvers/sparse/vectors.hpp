@@ -2,10 +2,23 @@
 
 #include <millrace/core/detail/storage.hpp>
 #include <millrace/runtime/executor.hpp>
+#include <millrace/solvers/sparse/detail/krylov.hpp>
 
 #include "solvers/sparse/layout.hpp"
 
 namespace millrace::sparse::detail {
+
+/// A vector of the user's, with any stride, as kernels see it.
+template <class T>
+struct UsersVector {
+  T* data = nullptr;
+  Index stride = 0;
+
+  UsersVector() = default;
+  explicit UsersVector(const millrace::detail::StridedArray& array)
+      : data(reinterpret_cast<T*>(array.data)), stride(array.strides[0] / array.element_bytes) {}
+  KOKKOS_FUNCTION T& operator[](Index row) const { return data[row * stride]; }
+};
 
 /// The largest absolute values, which are infinite if a value is not finite.
 struct Sizes {
@@ -13,12 +26,15 @@ struct Sizes {
   Most<double> x;
   Most<double> b_over_diagonal;
   Most<double> diagonal_times_x;
+  /// 1 if two diagonal entries differ in size.
+  Most<int> diagonal_varies;
 
   KOKKOS_FUNCTION void operator+=(const Sizes& other) {
     b += other.b;
     x += other.x;
     b_over_diagonal += other.b_over_diagonal;
     diagonal_times_x += other.diagonal_times_x;
+    diagonal_varies += other.diagonal_varies;
   }
 };
 
@@ -39,8 +55,9 @@ struct VectorKernels {
                      const millrace::detail::Storage& to);
 
   static Sizes sizes(const Site& site, Index rows, const T* diagonal, const T* b, const T* x);
-  /// The 2-norm of `v / unit`.
-  static double norm(const Site& site, Index rows, const T* v, double unit);
+  /// Those of `v`, over the two units.
+  static Norms norms(const Site& site, Index rows, const T* v, const T* diagonal, double unit,
+                     double scaled_unit);
   static double largest_change(const Site& site, Index rows, const T* before, const T* after);
   static double summed_change(const Site& site, Index rows, const T* before, const T* after);
 };

@@ -2,19 +2,57 @@
 
 #include <KokkosBlas1_axpby.hpp>
 #include <KokkosSparse_spmv.hpp>
+#include <algorithm>
+#include <cmath>
+#include <millrace/runtime/detail/calls.hpp>
 #include <millrace/solvers/sparse/detail/krylov.hpp>
 #include <millrace/solvers/sparse/detail/magnitudes.hpp>
 #include <millrace/solvers/sparse/detail/ordered_sum.hpp>
 #include <millrace/solvers/sparse/preconditioner.hpp>
+#include <utility>
 
 namespace millrace::sparse {
 namespace detail {
 
+/// The largest of `v / divisors`, where either may be null for ones.
 template <class T>
 struct Largest {
   const T* v;
+  const T* divisors;
   KOKKOS_FUNCTION void operator()(Index i, double& most) const {
-    most = Kokkos::max(most, size_of(v[i]));
+    const double value = v != nullptr ? v[i] : 1;
+    most = Kokkos::max(most, size_of(divisors != nullptr ? value / divisors[i] : value));
+  }
+};
+
+/// A zero becomes infinity, which leaves its row out of the scaled residual.
+template <class M>
+struct TakeDiagonal {
+  using T = typename M::non_const_value_type;
+  M a;
+  T* diagonal;
+
+  KOKKOS_FUNCTION void operator()(Index row) const {
+    T sum = 0;
+    for (auto k = a.graph.row_map(row); k < a.graph.row_map(row + 1); ++k) {
+      if (a.graph.entries(k) == row) sum += a.values(k);
+    }
+    diagonal[row] = sum != 0 ? sum : static_cast<T>(HUGE_VAL);
+  }
+};
+
+/// r -= alpha q, and the squares of the new r.
+template <class T>
+struct UpdateResidual {
+  T* r;
+  const T* q;
+  T alpha;
+  SquareTerm<T> squares;
+
+  KOKKOS_FUNCTION SquareSums operator()(Index i) const {
+    const T value = r[i] - (alpha * q[i]);
+    r[i] = value;
+    return squares.of(value, i);
   }
 };
 
@@ -33,25 +71,42 @@ class TypedCgSteps final : public CgSteps {
       : a_(std::move(a)),
         b_(b, a_.numRows()),
         x_(x, a_.numRows()),
-        preconditioner_(&preconditioner) {}
+        preconditioner_(&preconditioner),
+        own_(dynamic_cast<const Preconditioner<M>*>(&preconditioner)) {
+    Kokkos::parallel_for("millrace::diagonal", rows(), TakeDiagonal<M>{a_, diagonal_.data()});
+  }
 
-  double largest_b() override { return largest(b_); }
-  double largest_x() override { return largest(x_); }
-  double unit(double size) override {
+  double largest_b() override { return largest(b_.data()); }
+  double largest_x() override { return largest(x_.data()); }
+
+  double choose_units(double largest_b) override {
     multiply(x_, r_);
     // The first residual may be far larger than b, and both must be in range.
-    const double share = size > 0 ? std::pow(std::numeric_limits<T>::min(), 0.4) : 1;
-    return as_unit<T>(std::max(size, share * largest(r_)));
+    const double share = largest_b > 0 ? std::pow(std::numeric_limits<T>::min(), 0.4) : 1;
+    const T* diagonal = diagonal_.data();
+    plain_unit_ = as_unit<T>(std::max(largest_b, share * largest(r_.data())));
+    scaled_unit_ =
+        as_unit<T>(std::max(largest(b_.data(), diagonal), share * largest(r_.data(), diagonal)));
+    // After penalty rows are solved, the residual is smaller by their factor. It starts as far
+    // above 1 as it will then be below.
+    const double factor = plain_unit_ / scaled_unit_ * largest(nullptr, diagonal);
+    unit_ = as_unit<T>(
+        std::ldexp(plain_unit_, -std::ilogb(std::fmin(std::fmax(factor, 1), 1e300)) / 2));
+    return plain_unit_;
   }
-  double b_squared(double unit) override { return dot(b_, b_, 1 / unit); }
 
-  double restart(double unit) override {
-    multiply(x_, r_);
-    KokkosBlas::axpby(space_, static_cast<T>(1 / unit), b_, static_cast<T>(-1 / unit), r_);
-    return dot(r_, r_);
-  }
+  Norms norms_of_b() override { return norms(squares(b_.data(), 1)); }
+  Norms restart() override { return residual(x_, r_); }
+  Norms residual_of_x() override { return residual(x_, z_); }
+  Norms residual_of_saved() override { return residual(saved_, z_); }
+
   double precondition() override {
-    preconditioner_->apply(r_, z_);
+    // The matrix cannot change during a solve, so only the first call need look for changes.
+    if (own_ != nullptr && std::exchange(has_preconditioned_, true)) {
+      own_->apply_unchecked(r_, z_);
+    } else {
+      preconditioner_->apply(r_, z_);
+    }
     return dot(r_, z_);
   }
   double turn(double beta) override {
@@ -59,11 +114,11 @@ class TypedCgSteps final : public CgSteps {
     multiply(p_, z_);
     return dot(p_, z_);
   }
-  double step(double alpha, double unit) override {
-    add(alpha * unit, p_, 1, x_);
-    add(-alpha, z_, 1, r_);
-    return dot(r_, r_);
+  Norms update_residual(double alpha) override {
+    return norms(
+        UpdateResidual<T>{r_.data(), z_.data(), static_cast<T>(alpha), squares(r_.data(), unit_)});
   }
+  void update_x(double alpha) override { add(alpha * unit_, p_, 1, x_); }
   void save() override { Kokkos::deep_copy(space_, saved_, x_); }
   void restore() override { Kokkos::deep_copy(space_, x_, saved_); }
 
@@ -77,14 +132,29 @@ class TypedCgSteps final : public CgSteps {
   void add(double alpha, const ConstVector& u, double beta, const Vector& v) const {
     KokkosBlas::axpby(space_, static_cast<T>(alpha), u, static_cast<T>(beta), v);
   }
-  [[nodiscard]] double dot(const ConstVector& u, const ConstVector& v, double factor = 1) const {
-    return ordered_sum(space_, a_.numRows(), Product<T>{u.data(), v.data(), factor});
+  [[nodiscard]] Range<Space> rows() const { return Range<Space>(space_, 0, a_.numRows()); }
+  [[nodiscard]] double dot(const ConstVector& u, const ConstVector& v) const {
+    return ordered_sum(space_, a_.numRows(), Product<T>{u.data(), v.data()});
   }
-  [[nodiscard]] double largest(const ConstVector& v) const {
+  [[nodiscard]] double largest(const T* v, const T* divisors = nullptr) const {
     double most = 0;
-    Kokkos::parallel_reduce("millrace::largest", Range<Space>(space_, 0, a_.numRows()),
-                            Largest<T>{v.data()}, Kokkos::Max<double>(most));
+    Kokkos::parallel_reduce("millrace::largest", rows(), Largest<T>{v, divisors},
+                            Kokkos::Max<double>(most));
     return std::max(most, 0.0);
+  }
+  /// For a vector that is kept over `unit`.
+  [[nodiscard]] SquareTerm<T> squares(const T* v, double unit) const {
+    return {v, diagonal_.data(), unit / plain_unit_, std::min(unit / scaled_unit_, 1e308)};
+  }
+  template <class Term>
+  [[nodiscard]] Norms norms(const Term& term) const {
+    const auto sums = ordered_sum<SquareSums>(space_, a_.numRows(), term);
+    return {std::sqrt(sums.plain), std::sqrt(sums.scaled)};
+  }
+  Norms residual(const ConstVector& x, const Vector& r) {
+    multiply(x, r);
+    add(1 / unit_, b_, -1 / unit_, r);
+    return norms(squares(r.data(), unit_));
   }
 
   Space space_;
@@ -92,12 +162,20 @@ class TypedCgSteps final : public CgSteps {
   ConstVector b_;
   Vector x_;
   const Base* preconditioner_;
+  /// The same, if it is one of ours.
+  const Preconditioner<M>* own_;
+  bool has_preconditioned_ = false;
   KokkosSparse::SPMVHandle<Space, M, ConstVector, Vector> handle_;
   Vector r_ = vector();
   /// It holds z, and then q.
   Vector z_ = vector();
   Vector p_ = vector();
   Vector saved_ = vector();
+  Vector diagonal_ = vector();
+  /// Those of r, and of its two norms.
+  double unit_ = 1;
+  double plain_unit_ = 1;
+  double scaled_unit_ = 1;
 };
 
 }  // namespace detail
@@ -105,8 +183,11 @@ class TypedCgSteps final : public CgSteps {
 /// Preconditioned conjugate gradients from `x` on, for a symmetric, definite matrix. Like Kokkos
 /// Kernels' `gmres`, it runs on the default instance of the matrix's space, where `b` and `x` must
 /// be. The report counts iterations as sweeps. `options` have no schedule and no chunk here.
+/// If it does not converge, `x` is the iterate with the lowest measure. A limit or a stop leaves
+/// the latest one instead if the tolerance is 0, or if none was better than the start.
 /// \throws ArgumentError, and changes nothing, if the sizes or options are wrong, the input is not
-/// finite, or `preconditioner` is a `Preconditioner` that is not symmetric.
+/// finite, the problem has no solution, or `preconditioner` is a `Preconditioner` that is not
+/// symmetric.
 template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
           writable_vector_of<typename M::non_const_value_type> X>
 [[nodiscard]] SolveReport cg(const M& a, const B& b, const X& x,
@@ -126,6 +207,11 @@ template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
   if (own != nullptr && !own->is_symmetric()) {
     throw ArgumentError("cg needs a symmetric preconditioner: use Sweep::symmetric, or Jacobi");
   }
+  millrace::detail::wait_for_chains();
+  using Space = typename M::execution_space;
+  Space().fence("millrace::cg");
+  detail::check_solvable(detail::erase(a), detail::erase(b), millrace::detail::runs_on_host<Space>,
+                         options);
   detail::TypedCgSteps<M> steps(a, b.data(), x.data(), preconditioner);
   return detail::run_cg(steps, a.numRows(), options);
 }

@@ -40,6 +40,9 @@ struct SetUp {
   Index tile_rows = 0;
   /// The sweeps for one read of the matrix. Under an exact schedule it never changes the result.
   Index sweeps_per_pass = 0;
+  /// Whether each call first compares the matrix with the solver's copy, and takes any changes.
+  /// That costs one or two sweeps. Without it, only `update` takes them.
+  bool detect_changes = true;
 };
 
 /// What set-up found and chose.

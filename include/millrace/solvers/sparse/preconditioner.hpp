@@ -4,9 +4,15 @@
 #include <millrace/solvers/sparse/solver.hpp>
 
 namespace millrace::sparse {
+namespace detail {
+
+template <crs_matrix M>
+class TypedCgSteps;
+
+}  // namespace detail
 
 /// A fixed number of exact sweeps from zero, for `cg` and for Kokkos Kernels' `gmres`.
-/// It is ready when it is made.
+/// It is ready when it is made, and follows changes of the matrix as a `Solver` does.
 template <crs_matrix M>
 class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M> {
   using T = typename M::non_const_value_type;
@@ -15,11 +21,12 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
  public:
   /// \throws ArgumentError as a `Solver` does, or if `sweeps` is below 1.
   Preconditioner(const Executor& exec, const M& a,
-                 const Relaxation& relaxation = {.sweep = Sweep::symmetric}, Index sweeps = 1)
+                 const Relaxation& relaxation = {.sweep = Sweep::symmetric}, Index sweeps = 1,
+                 const SetUp& set_up = {})
       : a_(a),
         sweeps_(sweeps),
         symmetric_(relaxation.method == Method::jacobi || relaxation.sweep == Sweep::symmetric),
-        solver_(exec, a, relaxation) {
+        engine_(exec.context(), detail::erase(a), relaxation, set_up) {
     if (sweeps < 1) throw ArgumentError("a preconditioner needs at least 1 sweep");
   }
 
@@ -29,27 +36,42 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
              const char* mode = "N", T alpha = 1, T beta = 0) const override {
     if (*mode != 'N' && *mode != 'n') throw ArgumentError("a preconditioner has no transpose");
     typename M::execution_space().fence("millrace::precondition");
-    solver_.apply(x, y, sweeps_, alpha, beta);
+    engine_.apply(detail::erase(x), detail::erase(y), sweeps_, alpha, beta);
   }
 
   /// Takes the values that the matrix has now.
-  void compute() override { solver_.update(a_); }
+  void compute() override { engine_.update(detail::erase(a_)); }
+
+  /// Sets up from the start, for the graph and the values that the matrix has now.
+  void initialize() override { engine_.rebuild(detail::erase(a_)); }
+  /// The same for a matrix in other arrays, of any size.
+  void initialize(const M& a) {
+    engine_.rebuild(detail::erase(a));
+    a_ = a;
+  }
 
   void setParameters() override {}
-  void initialize() override {}
   [[nodiscard]] bool isInitialized() const override { return true; }
   [[nodiscard]] bool isComputed() const override { return true; }
 
   /// Whether it is symmetric for a symmetric matrix, as `cg` needs.
   [[nodiscard]] bool is_symmetric() const { return symmetric_; }
-  [[nodiscard]] Summary summary() const { return solver_.summary(); }
+  [[nodiscard]] Summary summary() const { return engine_.summary(); }
 
  private:
+  friend class detail::TypedCgSteps<M>;
+
+  void apply_unchecked(const Kokkos::View<const T*, Where>& x,
+                       const Kokkos::View<T*, Where>& y) const {
+    typename M::execution_space().fence("millrace::precondition");
+    engine_.apply_unchecked(detail::erase(x), detail::erase(y), sweeps_);
+  }
+
   M a_;
   Index sweeps_;
   bool symmetric_;
   /// Its work vectors change in `apply`, which the interface makes const.
-  mutable Solver<T> solver_;
+  mutable detail::Engine engine_;
 };
 
 }  // namespace millrace::sparse

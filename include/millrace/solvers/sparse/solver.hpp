@@ -24,7 +24,8 @@ Matrix erase(const M& a) {
 /// A matrix that is set up for Jacobi, Gauss-Seidel or SOR, for any number of calls.
 ///
 /// The matrix and the vectors may each be on the host or on the device. Every call returns when it
-/// is done. Like a View, a solver must be gone before `Kokkos::finalize`.
+/// is done, and uses the values that the matrix has at that time. Like a View, a solver must be
+/// gone before `Kokkos::finalize`.
 template <scalar T>
 class Solver {
  public:
@@ -46,7 +47,8 @@ class Solver {
 
   /// Sweeps from `x` on, until one of `options` stops it. If it diverges, `x` is that of its best
   /// check.
-  /// \throws ArgumentError, and changes nothing, if they are wrong or the input is not finite.
+  /// \throws ArgumentError, and changes nothing, if they are wrong, the input is not finite, or
+  /// the matrix is singular and `b` is outside its range.
   template <vector_of<T> B, writable_vector_of<T> X>
   [[nodiscard]] SolveReport solve(const B& b, const X& x, const SolveOptions& options = {}) {
     return engine_.solve(detail::erase(b), detail::erase(x), options);
@@ -83,7 +85,8 @@ template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
 [[nodiscard]] SolveReport solve(const Executor& exec, const M& a, const B& b, const X& x,
                                 const Relaxation& relaxation = {},
                                 const SolveOptions& options = {}) {
-  return Solver(exec, a, relaxation, {.schedule = options.schedule}).solve(b, x, options);
+  const SetUp set_up{.schedule = options.schedule, .detect_changes = false};
+  return Solver(exec, a, relaxation, set_up).solve(b, x, options);
 }
 
 }  // namespace millrace::sparse

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <millrace/core/detail/storage.hpp>
 #include <millrace/runtime/detail/context.hpp>
@@ -18,6 +19,10 @@ struct Matrix {
   Storage offsets;
   Storage indices;
   Storage values;
+
+  [[nodiscard]] std::array<const Storage*, 3> arrays() const {
+    return {&offsets, &indices, &values};
+  }
 };
 
 /// All of a `Solver` that needs no user type.
@@ -29,8 +34,12 @@ class Engine {
   ~Engine();
 
   void update(Matrix matrix);
+  /// Sets up from the start, with the same options.
+  void rebuild(Matrix matrix);
   void advance(const Storage& b, const Storage& x, Index sweeps);
   void apply(const Storage& b, const Storage& y, Index sweeps, double alpha, double beta);
+  /// `y` is what the sweeps make of zero. It does not look for changes in the matrix.
+  void apply_unchecked(const Storage& b, const Storage& y, Index sweeps);
   SolveReport solve(const Storage& b, const Storage& x, const SolveOptions& options);
 
   [[nodiscard]] Summary summary() const;

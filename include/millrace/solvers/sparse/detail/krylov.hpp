@@ -1,10 +1,22 @@
 #pragma once
 
 #include <millrace/solvers/options.hpp>
+#include <millrace/solvers/sparse/detail/engine.hpp>
 
 namespace millrace::sparse::detail {
 
-/// The vector operations of conjugate gradients. The residual r is kept over a unit, so that no
+/// The 2-norms of a residual r and of D⁻¹ r, where D is the matrix's diagonal. Each is over a unit
+/// of its own, which stays the same during a solve.
+struct Norms {
+  double plain = 0;
+  double scaled = 0;
+};
+
+/// `Measure::relative_residual`. A few large rows can hide all others from the plain norm, so it is
+/// the larger of the two quotients. It is infinite if a norm is not a number.
+double relative(const Norms& residual, const Norms& reference);
+
+/// The vector operations of conjugate gradients. They keep the residual r over a unit, so that no
 /// product of two vectors leaves the range of doubles.
 class CgSteps {
  public:
@@ -13,23 +25,32 @@ class CgSteps {
   /// The largest absolute values in b and in x; infinite if one is not finite.
   [[nodiscard]] virtual double largest_b() = 0;
   [[nodiscard]] virtual double largest_x() = 0;
-  /// About the size of the residuals to come: that of b, or else that of A x.
-  [[nodiscard]] virtual double unit(double largest_b) = 0;
-  [[nodiscard]] virtual double b_squared(double unit) = 0;
-  /// r = (b - A x) / unit. Returns r·r.
-  virtual double restart(double unit) = 0;
+  /// Chooses the units, before any of the following. Returns that of `Norms::plain`.
+  virtual double choose_units(double largest_b) = 0;
+  [[nodiscard]] virtual Norms norms_of_b() = 0;
+  /// r = b - A x.
+  virtual Norms restart() = 0;
   /// z = M r. Returns r·z.
   virtual double precondition() = 0;
   /// p = z + beta p, and q = A p. Returns p·q.
   virtual double turn(double beta) = 0;
-  /// x += alpha unit p, and r -= alpha q. Returns r·r.
-  virtual double step(double alpha, double unit) = 0;
+  /// r -= alpha q.
+  virtual Norms update_residual(double alpha) = 0;
+  /// x += alpha p.
+  virtual void update_x(double alpha) = 0;
+  /// The true residual of x, or of the x that was saved. They overwrite z and q.
+  [[nodiscard]] virtual Norms residual_of_x() = 0;
+  [[nodiscard]] virtual Norms residual_of_saved() = 0;
   virtual void save() = 0;
   virtual void restore() = 0;
 };
 
 /// \throws ArgumentError unless the matrix is square, and the vectors have its size.
 void check_sizes(Index rows, Index columns, Index b, Index x);
+
+/// The arrays are read where they are: on the host, or on the default execution space.
+/// \throws ArgumentError if an option is wrong, or if `a` is singular and no x can meet `options`.
+void check_solvable(const Matrix& a, const Storage& b, bool on_host, const SolveOptions& options);
 
 SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options);
 

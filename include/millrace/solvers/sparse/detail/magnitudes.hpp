@@ -21,13 +21,39 @@ double as_unit(double size) {
   return std::clamp<double>(size, std::numeric_limits<T>::min(), std::numeric_limits<T>::max() / 4);
 }
 
-/// A term of the inner product of `factor u` and `factor v`.
+/// A term of the inner product of `u` and `v`.
 template <class T>
 struct Product {
   const T* u;
   const T* v;
-  double factor;
-  KOKKOS_FUNCTION double operator()(Index i) const { return (factor * u[i]) * (factor * v[i]); }
+  KOKKOS_FUNCTION double operator()(Index i) const { return static_cast<double>(u[i]) * v[i]; }
+};
+
+/// Two sums of squares, of a residual r and of D⁻¹ r, where D is the matrix's diagonal.
+struct SquareSums {
+  double plain = 0;
+  double scaled = 0;
+
+  KOKKOS_FUNCTION void operator+=(const SquareSums& other) {
+    plain += other.plain;
+    scaled += other.scaled;
+  }
+};
+
+/// The term of `SquareSums` for one row of `v`. The factors keep the squares in range.
+template <class T>
+struct SquareTerm {
+  const T* v;
+  const T* diagonal;
+  double plain_factor;
+  double scaled_factor;
+
+  [[nodiscard]] KOKKOS_FUNCTION SquareSums of(double value, Index i) const {
+    const double plain = value * plain_factor;
+    const double scaled = value / diagonal[i] * scaled_factor;
+    return {plain * plain, scaled * scaled};
+  }
+  KOKKOS_FUNCTION SquareSums operator()(Index i) const { return of(v[i], i); }
 };
 
 }  // namespace millrace::sparse::detail

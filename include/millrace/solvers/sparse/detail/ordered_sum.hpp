@@ -3,7 +3,6 @@
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <millrace/runtime/detail/spaces.hpp>
-#include <numeric>
 #include <vector>
 
 namespace millrace::sparse::detail {
@@ -11,20 +10,21 @@ namespace millrace::sparse::detail {
 template <class Space>
 using Range = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
 
-template <class Term>
+template <class Sum, class Term>
 struct AddTerm {
   Term term;
-  KOKKOS_FUNCTION void operator()(Index i, double& sum) const { sum += term(i); }
+  KOKKOS_FUNCTION void operator()(Index i, Sum& sum) const { sum += term(i); }
 };
 
 /// The sum of `term(0)` to `term(count - 1)`, with the same rounding on any number of threads.
-/// A host adds `batch` terms at a time.
-template <class Space, class Term>
-double ordered_sum(const Space& space, Index count, const Term& term, Index batch = 4096) {
+/// Each term is called once. A host adds `batch` terms at a time.
+template <class Sum = double, class Space, class Term>
+Sum ordered_sum(const Space& space, Index count, const Term& term, Index batch = 4096) {
+  Sum total{};
   if constexpr (millrace::detail::runs_on_host<Space>) {
-    std::vector<double> sums((count + batch - 1) / batch);
+    std::vector<Sum> sums((count + batch - 1) / batch);
     const auto add_batch = [&](Index number) {
-      double sum = 0;
+      Sum sum{};
       const Index end = std::min(count, (number + 1) * batch);
       for (Index i = number * batch; i < end; ++i) sum += term(i);
       sums[number] = sum;
@@ -35,13 +35,12 @@ double ordered_sum(const Space& space, Index count, const Term& term, Index batc
       Kokkos::parallel_for("millrace::sum", Range<Space>(space, 0, std::ssize(sums)), add_batch);
       space.fence("millrace::sum");
     }
-    return std::accumulate(sums.begin(), sums.end(), 0.0);
+    for (const Sum& sum : sums) total += sum;
   } else {
-    double sum = 0;
-    Kokkos::parallel_reduce("millrace::sum", Range<Space>(space, 0, count), AddTerm<Term>{term},
-                            sum);
-    return sum;
+    Kokkos::parallel_reduce("millrace::sum", Range<Space>(space, 0, count),
+                            AddTerm<Sum, Term>{term}, total);
   }
+  return total;
 }
 
 }  // namespace millrace::sparse::detail
