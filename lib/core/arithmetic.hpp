@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <cstdint>
+#include <cstring>
 #include <millrace/core/index.hpp>
 
 namespace millrace::detail {
@@ -15,6 +17,13 @@ inline Index address_of(const void* pointer) {
 
 inline std::byte* pointer_to(Index address) {
   return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
+}
+
+/// The bytes at `place` as a number, such as the value of a pointer of any type.
+inline Index word_at(const void* place) {
+  Index word = 0;
+  std::memcpy(&word, place, sizeof(word));
+  return word;
 }
 
 inline Index saturate(Index value) { return std::clamp(value, -huge, huge); }

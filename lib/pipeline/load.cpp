@@ -38,7 +38,6 @@ Load::Load(std::span<const NestedUse> uses, const Box& range, Device& device)
   resolve(expansion_, IfAbsent::create, draft_, device.backend());
   bytes_ = round_up(lay_out(draft_.fresh(), 0), allocation_alignment);
   for (Piece& piece : expansion_.pieces) {
-    piece.guarded = false;  // The host changes nothing while it runs a loop.
     piece.moves = piece.moves && piece.block != nullptr && piece.block->fresh;
   }
 }
@@ -77,11 +76,13 @@ void Load::stow(std::byte* memory) {
     if (!piece.moves) continue;
     if (piece.flow.fill || piece.role == Piece::Role::twinned) {
       shipment_.add(Channel::Way::up, expansion_, piece, draft_);
+    } else {
+      shipment_.up.add_unsent(expansion_, piece);
     }
     if (piece.flow.from) shipment_.add(Channel::Way::down, expansion_, piece, draft_);
   }
-  shipment_.up.seal({}, std::move(attached.images));
-  shipment_.down.seal();
+  shipment_.up.seal_upload(std::move(attached.images), draft_);
+  shipment_.down.seal_download({}, draft_);
 }
 
 void Load::bind(std::span<Binding> bindings) const {

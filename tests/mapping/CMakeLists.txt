@@ -1,3 +1,3 @@
-target_sources(millrace-tests PRIVATE builtin_test.cpp model_test.cpp refusal_test.cpp rules_test.cpp
-                                      timing_test.cpp twin_test.cpp)
-set(suites ${suites} rules builtin twins refusals timing model PARENT_SCOPE)
+target_sources(millrace-tests PRIVATE builtin_test.cpp members_test.cpp model_test.cpp refusal_test.cpp
+                                      rules_test.cpp swap_test.cpp timing_test.cpp twin_test.cpp)
+set(suites ${suites} rules builtin twins members swaps refusals timing model PARENT_SCOPE)

@@ -1,6 +1,7 @@
 // The mappers of Views and of the standard's containers.
 
 #include <memory_resource>
+#include <millrace/runtime/detail/mapped_query.hpp>
 
 #include "support/mapping.hpp"
 
@@ -214,6 +215,44 @@ BOOST_AUTO_TEST_CASE(parts_that_interleave_stay_apart_and_those_that_cross_merge
   BOOST_TEST(has_negated(matrix, [](Index i, Index j) {
     return ((i >= 1 && i < 3 && j == 1) != (i >= 2 && i < 4 && j >= 1 && j < 5)) != (j < 2);
   }));
+}
+
+BOOST_AUTO_TEST_CASE(what_lies_between_crossing_parts_is_absent) {
+  const auto matrix = numbered<Kokkos::LayoutRight>(6, 6);
+  const auto part = [&](std::pair<int, int> rows, std::pair<int, int> columns) {
+    return OnHost<double**, Kokkos::LayoutStride>(Kokkos::subview(matrix, rows, columns));
+  };
+  const auto is_mapped = [](const auto& view) {
+    return detail::is_mapped_anywhere(detail::ArrayTraits<decltype(view)>::describe(view).array);
+  };
+  const auto interior = part({1, 5}, {1, 5});
+  const auto middle = part({2, 4}, {2, 4});
+  {
+    const DataRegion older(exec, tofrom(middle));
+    const DataRegion border(exec, tofrom(part({0, 1}, {0, 6})), tofrom(part({5, 6}, {0, 6})),
+                            tofrom(part({0, 6}, {0, 1})), tofrom(part({0, 6}, {5, 6})));
+    BOOST_TEST(uploaded() == (4 + 24) * sizeof(double));
+    BOOST_TEST((is_present(exec, part({1, 4}, {5, 6})) && is_mapped(part({1, 4}, {4, 6}))));
+    BOOST_TEST((!is_present(exec, part({1, 2}, {1, 5})) && !is_mapped(part({1, 2}, {1, 5}))));
+    BOOST_CHECK_THROW(enter_data(exec, to(matrix)), OverlapError);
+    negate(border.device(part({1, 5}, {0, 1})));
+    negate(older.device(middle));
+  }
+  BOOST_TEST(!is_mapped(matrix));
+  {
+    const DataRegion border(exec, to(part({0, 1}, {0, 6})), to(part({0, 6}, {0, 1})));
+    for (int round = 0; round < 3; ++round) {
+      const DataRegion inner(exec, tofrom(interior));
+      negate(inner.device(interior));
+    }
+  }
+  BOOST_TEST(has_negated(matrix, [](Index i, Index j) {
+    return i >= 1 && i < 5 && j < 5 && !(i >= 2 && i < 4 && j >= 2 && j < 4);
+  }));
+
+  // Parts that cover an array between them make all of it present.
+  const DataRegion halves(exec, to(part({0, 6}, {0, 4})), to(part({0, 6}, {3, 6})));
+  BOOST_TEST(is_present(exec, matrix));
 }
 
 // kokkos 3044

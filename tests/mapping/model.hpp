@@ -9,6 +9,7 @@
 #include <millrace/core/index.hpp>
 #include <optional>
 #include <set>
+#include <utility>
 #include <vector>
 
 namespace millrace::test {
@@ -47,7 +48,9 @@ class TableModel {
     Closure recorded;
   };
 
-  explicit TableModel(Index cells) : host(cells), device(cells), owed_(cells) {}
+  /// The first `structs` cells are members of structs.
+  TableModel(Index structs, Index cells)
+      : host(cells), device(cells), copied_(structs), owed_(cells) {}
 
   /// No value is one that is not defined.
   std::vector<std::optional<double>> host;
@@ -78,7 +81,7 @@ class TableModel {
     std::vector<Cells> fresh;
     for (const Reached& r : reach) {
       const bool is_new = block_of(r.cells) == nullptr;
-      if (is_new ? copies || r.structs : always) for_each(r, [&](Index c) { device[c] = host[c]; });
+      if (is_new ? copies || r.structs : always) for_each(r, [&](Index c) { upload(c); });
       if (!is_new) continue;
       Cells merged = r.cells;
       std::erase_if(fresh, [&](const Cells& other) {
@@ -99,7 +102,7 @@ class TableModel {
     for (const Reached& r : reach) {
       if (!to_device && !r.returns) continue;
       for_each(r, [&](Index c) {
-        to_device ? device[c] = host[c] : host[c] = device[c];
+        to_device ? upload(c) : download(c);
         owed_[c] = false;
       });
     }
@@ -113,7 +116,7 @@ class TableModel {
       if (block == nullptr || !r.returns) continue;
       for_each(r, [&](Index c) {
         if (block->holders == 0 || always) {
-          host[c] = device[c];
+          download(c);
         } else if (!block->scratch) {
           owed_[c] = true;
         }
@@ -122,7 +125,7 @@ class TableModel {
     blocks_.remove_if([&](const Block& block) {
       if (block.holders > 0) return false;
       for_each({block.cells}, [&](Index c) {
-        if (owed_[c] && !discard) host[c] = device[c];
+        if (owed_[c] && !discard) download(c);
         owed_[c] = false;
         device[c].reset();
       });
@@ -131,12 +134,23 @@ class TableModel {
   }
 
  private:
+  void upload(Index c) {
+    device[c] = host[c];
+    if (c < std::ssize(copied_)) copied_[c] = host[c];
+  }
+  /// A member comes back only if the device has changed it.
+  void download(Index c) {
+    if (c < std::ssize(copied_) && std::exchange(copied_[c], device[c]) == device[c]) return;
+    host[c] = device[c];
+  }
+
   template <class Visit>
   static void for_each(const Reached& r, const Visit& visit) {
     for (Index c = r.cells.begin; c < r.cells.end; ++c) visit(c);
   }
 
   std::list<Block> blocks_;
+  std::vector<std::optional<double>> copied_;
   std::vector<bool> owed_;
 };
 

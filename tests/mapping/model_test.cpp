@@ -35,7 +35,7 @@ class GraphTrial {
         exec_(std::move(exec)),
         nodes_(random_.between(1, 14)),
         numbers_(random_.pick({10, 60, 500})),
-        model_(node_count() + std::ssize(numbers_)) {
+        model_(node_count(), node_count() + std::ssize(numbers_)) {
     // Each start has one length, so that a pointer tells which length belongs to it.
     const Index longest = random_.pick({2, 12, 150});
     for (Node& node : nodes_) {

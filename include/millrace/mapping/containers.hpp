@@ -6,10 +6,10 @@
 /// Those forms have the bytes of the originals in libstdc++ and libc++. So where memory is shared
 /// they need no copy, and in host code a mapped container still works as what it is.
 
-#include <algorithm>
 #include <array>
+#include <cstring>
+#include <limits>
 #include <memory>
-#include <millrace/core/error.hpp>
 #include <millrace/mapping/clauses.hpp>
 #include <millrace/mapping/detail/choice.hpp>
 #include <span>
@@ -72,26 +72,64 @@ struct mapper<std::vector<T, Allocator>> {
   }
 };
 
-/// Threads cannot write neighbouring bits, so its twin has a byte for each.
+namespace detail {
+
+/// One word of a `std::vector<bool>`.
+struct BoolWord {
+  std::size_t bits;
+};
+
+/// A `Vector` of bytes with the size of the `std::vector<bool>` whose place it takes.
+template <std::size_t Bytes>
+struct PaddedBytes : Vector<unsigned char> {
+  Kokkos::Array<char, Bytes - sizeof(Vector<unsigned char>)> unused;
+};
+
+}  // namespace detail
+
+/// Threads cannot write neighbouring bits, so a word's twin has a byte for each.
+template <>
+struct mapper<detail::BoolWord> {
+  static constexpr std::size_t bits = std::numeric_limits<std::size_t>::digits;
+  using device_type = Kokkos::Array<unsigned char, bits>;
+
+  static void pack_to(const detail::BoolWord& host, device_type& twin) {
+    std::size_t word = 0;
+    std::memcpy(&word, &host, sizeof(word));
+    for (std::size_t b = 0; b < bits; ++b) twin[b] = (word >> b) & 1U;
+  }
+  static void unpack_from(const device_type& twin, detail::BoolWord& host) {
+    std::size_t word = 0;
+    for (std::size_t b = 0; b < bits; ++b) word |= static_cast<std::size_t>(twin[b] != 0) << b;
+    std::memcpy(&host, &word, sizeof(word));
+  }
+};
+
+/// The twins belong to the vector's words, so they follow those through a swap.
 template <class Allocator>
 struct mapper<std::vector<bool, Allocator>> {
   using Host = std::vector<bool, Allocator>;
-  using device_type = std::vector<unsigned char>;
+  using device_type = std::conditional_t<sizeof(Host) == sizeof(Vector<unsigned char>),
+                                         Vector<unsigned char>, detail::PaddedBytes<sizeof(Host)>>;
+  static constexpr bool owns_array = true;
 
-  static device_type allocate(const Host& host) { return device_type(host.size()); }
-  static void pack_to(const Host& host, device_type& twin) {
-    check_size(host, twin);
-    std::copy(host.begin(), host.end(), twin.begin());
+  static auto describe(Host& host) {
+    // A reference to a bit is a pointer to its word and a mask.
+    static_assert(sizeof(typename Host::reference) == 2 * sizeof(void*));
+    detail::BoolWord* words = nullptr;
+    if (!host.empty()) {
+      const typename Host::reference first = host.front();
+      std::memcpy(static_cast<void*>(&words), static_cast<const void*>(&first), sizeof(void*));
+    }
+    constexpr std::size_t bits = mapper<detail::BoolWord>::bits;
+    return std::tuple{tofrom(+words, (host.size() + bits - 1) / bits)};
   }
-  static void unpack_from(const device_type& twin, Host& host) {
-    check_size(host, twin);
-    std::copy(twin.begin(), twin.end(), host.begin());
-  }
-
- private:
-  static void check_size(const Host& host, const device_type& twin) {
-    if (host.size() != twin.size())
-      throw ArgumentError("a std::vector<bool> was resized while it was mapped");
+  static Index packed_items(const Host& host) { return std::ssize(host); }
+  static device_type attach(const Host& host, const Placed& array) {
+    device_type form{};
+    form.first = static_cast<unsigned char*>(array.data);
+    form.last = form.end_of_storage = form.first + host.size();
+    return form;
   }
 };
 

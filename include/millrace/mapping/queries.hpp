@@ -63,7 +63,8 @@ template <Direction D, class Data, class Named>
   requires is_window<std::remove_cvref_t<Data>>
 auto device_form_of(const Context& context, const Scope* scope,
                     const Directed<D, Data, Named>& directed) {
-  return device_form_of(context, scope, on_array(directed));
+  constexpr bool returns = D == Direction::from || D == Direction::tofrom;
+  return device_form_of(context, scope, on_array<returns>(directed));
 }
 
 }  // namespace detail

@@ -4,6 +4,7 @@ target_sources(millrace_engine PRIVATE
   blocks.cpp
   call.cpp
   courier.cpp
+  coverage.cpp
   debt.cpp
   dense_index.cpp
   departure.cpp
@@ -16,12 +17,16 @@ target_sources(millrace_engine PRIVATE
   labels.cpp
   lengths.cpp
   manifest.cpp
+  pointer_index.cpp
   query.cpp
   ranges.cpp
   resolve.cpp
   scope.cpp
   shipment.cpp
+  snapshot.cpp
   table.cpp
   type.cpp
+  unlisted.cpp
   unscoped.cpp
-  update.cpp)
+  update.cpp
+  variables.cpp)

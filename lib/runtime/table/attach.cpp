@@ -13,7 +13,7 @@ Index device_address(const Expansion& expansion, const Link& link) {
   const Block* const block = target.block;
   Index address = target.host.begin;
   if (block != nullptr && block->kind == Block::Kind::dense) {
-    address += address_of(block->device) - block->host.begin;
+    address += block->shift();
   } else if (block != nullptr) {
     const StridedArray array = expansion.device_array(target);
     if (array.strides != expansion.host_array(target).strides && array.bounds().volume() > 1) {
@@ -25,12 +25,6 @@ Index device_address(const Expansion& expansion, const Link& link) {
     return 0;
   }
   return address - link.offset;
-}
-
-const Attachment* recorded(const Block& block, Index host) {
-  const std::span list = block.attachments();
-  const auto found = std::ranges::lower_bound(list, host, {}, &Attachment::host);
-  return found != list.end() && found->host == host ? &*found : nullptr;
 }
 
 void note(std::vector<Reshaped>& list, const Reshaped& reshaped) {
@@ -74,6 +68,8 @@ void tidy(Block& block) {
       // Attached on its own, it has left the lengths of its struct as they were.
       list[last].pending = next.pending;
       list[last].fingerprint = next.fingerprint;
+      list[last].target = next.target;
+      list[last].unlisted = false;
     }
   }
   list.resize(last + 1);
@@ -93,16 +89,26 @@ void write_form(const Expansion& expansion, const Link& link, std::byte* image) 
   link.type->attach(link.object, array, image);
 }
 
+Clause handle_clause(const Type& type, std::byte* object) {
+  return {.part = {.type = &type, .data = object, .section = {.count = 1}, .label = {}},
+          .label = {},
+          .keep = nullptr};
+}
+
+void write_host_form(const Clause& clause, std::byte* image) {
+  // An empty table gives the host's own addresses.
+  Blocks none;
+  Draft draft(none, nullptr);
+  const Expansion named = expand({&clause, 1}, {.deep = false, .shared = true}, draft);
+  write_form(named, named.roots.front().link, image);
+}
+
 Attached attach(Expansion& expansion, Draft& draft, bool updates) {
   Attached result;
   auto& words = result.images.words;
   words.reserve(expansion.links.size());
-  const std::uint64_t stamp = draft.new_stamp();
   const auto change = [&](Block& block, const Attachment& attachment) {
-    if (std::exchange(block.stamp, stamp) != stamp) {
-      draft.save_attachments(block);
-      result.images.blocks.push_back(&block);
-    }
+    result.images.open(block, draft);
     block.more().attachments.push_back(attachment);
   };
   // The lists of older blocks must stay sorted while they are searched.
@@ -119,7 +125,7 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
 
     const std::size_t first = words.size();
     words.resize(first + ceil_div(link.bytes, sizeof(words[0])));
-    const Attachment* const old = block.fresh ? nullptr : recorded(block, slot.begin);
+    const Attachment* const old = block.fresh ? nullptr : block.attachment_at(slot.begin);
     // A member that is named on its own keeps the form that its struct's mapper gave it.
     if (link.area == no_piece && link.is_handle() && old != nullptr && old->object == nullptr &&
         old->type != nullptr)
@@ -135,6 +141,11 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
       now.object = link.object;
     }
     now.type = link.type;
+    if (Block* const target =
+            link.target != no_piece ? expansion.pieces[link.target].block : nullptr) {
+      now.target = target->host.begin;
+      target->pointed_at = true;
+    }
     if (block.fresh) {
       if (block.attachments().empty())
         block.more().attachments.reserve(links_in_a_row(expansion, link));
@@ -145,7 +156,7 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
                           (old == nullptr || old->object == nullptr || old->pointee != now.pointee);
     const bool sent = link.flow.to && (updates || link.flow.always);
     if (reshaped && !sent) note(result.reshaped, {&block, link.object, link.type});
-    if (old == nullptr || reshaped || old->fingerprint != now.fingerprint) {
+    if (old == nullptr || reshaped || old->unlisted || old->fingerprint != now.fingerprint) {
       later.emplace_back(&block, now);
     } else {
       words.resize(first);
@@ -154,6 +165,22 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
   for (const auto& [block, attachment] : later) change(*block, attachment);
   for (Block* const block : result.images.blocks) tidy(*block);
   return result;
+}
+
+void detach(Attachment& attachment, Images& images) {
+  std::byte* const slot = pointer_to(attachment.host);
+  if (attachment.unlisted) return images.set(attachment, attachment.target);
+  attachment.target = 0;
+  const Type* const type = attachment.object == nullptr ? attachment.type : nullptr;
+  if (type == nullptr && attachment.bytes == sizeof(void*))
+    return images.set(attachment, word_at(slot));
+
+  attachment.pending = static_cast<std::uint32_t>(images.words.size() + 1);
+  images.words.resize(images.words.size() + ceil_div(attachment.bytes, sizeof(images.words[0])));
+  // What has another form on the device becomes empty there.
+  if (type != nullptr && !type->converts())
+    write_host_form(handle_clause(*type, slot), images.of(attachment));
+  attachment.fingerprint = fingerprint_of(images.of(attachment), attachment.bytes);
 }
 
 std::vector<Interval> unattached(const Expansion& expansion) {
@@ -166,7 +193,7 @@ std::vector<Interval> unattached(const Expansion& expansion) {
     const Index slot = address_of(link.slot);
     const std::span list = block->attachments();
     const Attachment* const old =
-        next < list.size() && list[next].host == slot ? &list[next] : recorded(*block, slot);
+        next < list.size() && list[next].host == slot ? &list[next] : block->attachment_at(slot);
     if (old == nullptr) found.push_back({slot, slot + link.bytes});
     next = old != nullptr ? old + 1 - list.data() : 0;
   }

@@ -1,5 +1,6 @@
 #include "runtime/table/block.hpp"
 
+#include <algorithm>
 #include <ranges>
 
 #include "core/arithmetic.hpp"
@@ -41,6 +42,12 @@ StridedArray in_elements_of(const StridedArray& array, StridedArray part) {
 }
 
 }  // namespace
+
+Attachment* Block::attachment_at(Index address) const {
+  const std::span list = attachments();
+  const auto found = std::ranges::lower_bound(list, address, {}, &Attachment::host);
+  return found != list.end() && found->host == address ? &*found : nullptr;
+}
 
 StridedArray Block::host_array() const {
   return kind == Kind::shaped ? extra->shapes->first

@@ -10,7 +10,9 @@
 
 #include "core/arithmetic.hpp"
 #include "runtime/host/recycled.hpp"
+#include "runtime/table/coverage.hpp"
 #include "runtime/table/debt.hpp"
+#include "runtime/table/snapshot.hpp"
 
 namespace millrace::detail {
 
@@ -21,7 +23,9 @@ using Naming = std::pair<const Label, std::size_t>;
 /// A pointer or a handle inside a block. Its two sides differ, so no copy may touch it.
 struct Attachment {
   Index host = 0;
-  std::uint32_t bytes = 0;
+  std::uint32_t bytes : 31 = 0;
+  /// A raw pointer that no mapper lists. It does come back, if the device has changed it.
+  bool unlisted : 1 = false;
   /// During a call: 1 + the word of `Images` at which its new device form starts, or else 0.
   std::uint32_t pending = 0;
   /// Tells one device form from another.
@@ -32,6 +36,8 @@ struct Attachment {
   std::uint64_t pointee = 0;
   std::byte* object = nullptr;
   const Type* type = nullptr;
+  /// Where the block that it leads to starts on the host, or 0. If it is unlisted, its host value.
+  Index target = 0;
 };
 
 /// Host storage and its copy on the device. It is small, as calls pass over millions many times.
@@ -56,8 +62,12 @@ struct Block {
     const Type* twinned = nullptr;
     /// A twin of what is inside a twin has the larger number.
     std::uint64_t serial = 0;
-    /// What the device held when it last agreed with the host. Only transfers touch the bytes.
-    std::shared_ptr<std::byte> snapshot;
+    /// As in the `Part` that brought the twins.
+    Index packed_items = 0;
+    /// What clauses have named of a dense block, unless that is all of it.
+    Coverage named;
+    /// Null unless the block has structs.
+    std::shared_ptr<StructSnapshot> snapshot;
     Debt debt;
     /// Members that were skipped and have not arrived since, and those that are `alloc`.
     Ranges missing;
@@ -88,6 +98,10 @@ struct Block {
   bool owed : 1 = false;
   /// It has come back with another container than the one that brought it.
   bool handed_on : 1 = false;
+  /// An attachment leads to it, or once did.
+  bool pointed_at : 1 = false;
+  /// Its attachments have changed, and `PointerIndex` has yet to read them.
+  bool unindexed : 1 = false;
 
   [[nodiscard]] const Label& label() const { return naming->first; }
   Extra& more() { return extra ? *extra : *(extra = std::make_unique<Extra>()); }
@@ -104,6 +118,12 @@ struct Block {
   [[nodiscard]] std::span<Attachment> attachments() const {
     return extra ? std::span(extra->attachments) : std::span<Attachment>();
   }
+  /// The attachment at a host address, or null.
+  [[nodiscard]] Attachment* attachment_at(Index address) const;
+  [[nodiscard]] bool has_gaps() const { return extra && !extra->named.empty(); }
+  [[nodiscard]] StructSnapshot* snapshot() const { return extra ? extra->snapshot.get() : nullptr; }
+  /// From a host address in a dense block to its device address.
+  [[nodiscard]] Index shift() const { return address_of(device) - host.begin; }
   [[nodiscard]] bool has_debt() const { return owed || (extra && !extra->debt.empty()); }
   [[nodiscard]] bool is_scratch(Interval part) const {
     return scratch || (extra && extra->scratch.meets(part));

@@ -5,6 +5,15 @@
 #include "core/arithmetic.hpp"
 
 namespace millrace::detail {
+namespace {
+
+/// For a block that is shaped, or has gaps.
+bool shares_a_byte(const Block& block, const StridedArray& array) {
+  return block.has_gaps() ? block.extra->named.overlaps(array)
+                          : may_overlap(block.extra->shapes->first, array);
+}
+
+}  // namespace
 
 Remains::~Remains() {
   // Inner twins go first, as they stand for parts of outer ones.
@@ -51,10 +60,11 @@ Blocks::Match Blocks::find_shaped(const StridedArray& array) {
   // What holds an array most often starts where that does, so the search goes backwards.
   for (auto entry = shaped_.upper_bound(range.begin); entry != first;) {
     Block* const block = (--entry)->second;
-    if (block->translate(array)) return {block, true};
+    if (block->translate(array) && (!block->has_gaps() || block->extra->named.contains(array)))
+      return {block, true};
   }
   for (auto entry = first; entry != end; ++entry) {
-    if (may_overlap(entry->second->host_array(), array)) return {entry->second, false};
+    if (shares_a_byte(*entry->second, array)) return {entry->second, false};
   }
   return {};
 }
@@ -68,9 +78,9 @@ bool Blocks::overlaps(const StridedArray& array) const {
     if (may_overlap(bytes_at(pointer_to(dense->host.begin), dense->host.size()), array))
       return true;
   }
-  return std::any_of(
-      shaped_.upper_bound(range.begin - longest_shaped_), shaped_.lower_bound(range.end),
-      [&](const auto& entry) { return may_overlap(entry.second->extra->shapes->first, array); });
+  return std::any_of(shaped_.upper_bound(range.begin - longest_shaped_),
+                     shaped_.lower_bound(range.end),
+                     [&](const auto& entry) { return shares_a_byte(*entry.second, array); });
 }
 
 Blocks::Match Blocks::find_twins(const Type& type, Interval range) {
@@ -104,9 +114,20 @@ Block& Blocks::add_shaped(const StridedArray& array, Order order) {
   Block& block = make(Block::Kind::shaped, array.addresses());
   block.more().shapes = std::make_unique<std::pair<StridedArray, StridedArray>>(
       array, dense_in(order, array, nullptr));
+  index_as_shaped(block);
+  return block;
+}
+
+Block& Blocks::add_dense(Interval range, Coverage named) {
+  Block& block = make(Block::Kind::dense, range);
+  block.more().named = std::move(named);
+  index_as_shaped(block);
+  return block;
+}
+
+void Blocks::index_as_shaped(Block& block) {
   longest_shaped_ = std::max(longest_shaped_, block.host.size());
   shaped_.emplace(block.host.begin, &block);
-  return block;
 }
 
 Block& Blocks::add_twinned(const Type& type, Interval range) {
@@ -126,7 +147,7 @@ void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
     if (count_ == 0) continue;
     if (block->naming != nullptr && --block->naming->second == 0)
       namings_.erase(namings_.find(block->label()));
-    if (block->kind == Block::Kind::dense) {
+    if (block->kind == Block::Kind::dense && !block->has_gaps()) {
       dense_.erase(*block);
     } else if (block->kind == Block::Kind::twinned) {
       twinned_.erase({block->extra->twinned, block->host.begin});

@@ -38,6 +38,7 @@ class Blocks {
   };
 
   [[nodiscard]] bool empty() const { return count_ == 0; }
+  [[nodiscard]] std::size_t size() const { return count_; }
 
   /// Fastest for ranges in rising order.
   Match find(Interval range);
@@ -50,6 +51,8 @@ class Blocks {
   /// Keeps `overlaps` out while dense or shaped blocks are added. Nothing may wait meanwhile.
   [[nodiscard]] std::unique_lock<std::mutex> lock_index() { return std::unique_lock(index_mutex_); }
 
+  /// What is not `named` of the range has room on the device, but is absent.
+  Block& add_dense(Interval range, Coverage named);
   Block& add_dense(Interval range);
   Block& add_shaped(const StridedArray& array, Order order);
   Block& add_twinned(const Type& type, Interval range);
@@ -76,6 +79,7 @@ class Blocks {
 
  private:
   Block& make(Block::Kind kind, Interval host);
+  void index_as_shaped(Block& block);
   Match find_shaped(const StridedArray& array);
 
   /// A shelf never grows, so blocks stay where they are. An unused one has an empty range.
@@ -86,7 +90,8 @@ class Blocks {
 
   mutable std::mutex index_mutex_;
   DenseIndex dense_;
-  /// Their ranges of addresses may interleave. None is longer than `longest_shaped_`.
+  /// Shaped blocks, and dense ones with gaps. Their ranges of addresses may interleave. None is
+  /// longer than `longest_shaped_`.
   std::multimap<Index, Block*> shaped_;
   Index longest_shaped_ = 0;
   std::map<std::pair<const Type*, Index>, Block*> twinned_;

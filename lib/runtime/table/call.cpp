@@ -72,14 +72,16 @@ void Call::send(const Expansion& expansion, const Piece& piece, bool updates) {
       flow.fill || piece.role == Piece::Role::twinned ||
       (flow.scratch && !block.scratch && piece.role == Piece::Role::area && !piece.optional);
   const bool whole = block.fresh ? fills : flow.to && (updates || flow.always);
-  if (whole && block.fresh && piece.form == Piece::Form::hull) {
+  if (whole && block.fresh && piece.form == Piece::Form::hull && !block.has_gaps()) {
     shipment().up.add(block, piece.host);
   } else if (whole) {
     shipment().add(Channel::Way::up, expansion, piece, draft_);
+  } else if (block.fresh) {
+    shipment().up.add_unsent(expansion, piece);
   }
   if (!block.extra || block.extra->missing.empty() || (updates && !whole)) return;
   for (const Interval& missing : block.extra->missing.within(piece.host)) {
-    if (flow.fill) shipment().up.add(block, missing);
+    flow.fill ? shipment().up.add(block, missing) : shipment().up.add_unsent(block, missing);
     arrived_.emplace_back(&block, missing);
   }
 }
@@ -102,9 +104,23 @@ std::vector<Interval> Call::send(Expansion& expansion, bool updates) {
     kept.push_back(length);
   }
   std::ranges::sort(kept, {}, &Interval::begin);
-  touch(attached.images.blocks);
-  shipment().up.seal({}, std::move(attached.images));
+  state_->pointers.attach_to_new_blocks(draft_, attached.images);
+  seal_upload(std::move(attached.images));
   return kept;
+}
+
+void Call::seal_upload(Images images) {
+  shipment().up.seal_upload(std::move(images), draft_);
+  touch(shipment().up.images().blocks);
+}
+
+void Call::erase(Recycled<Block*> blocks) {
+  dying_ = std::move(blocks);
+  // After a failed transfer no copy succeeds, and data must still be able to leave.
+  if (dying_.size() == state_->blocks.size() || table_->courier().has_failed()) return;
+  Images images;
+  state_->pointers.detach_from(dying_, draft_, images);
+  seal_upload(std::move(images));
 }
 
 std::vector<std::pair<Block*, Interval>> Call::stale_lengths_of(std::span<const Reshaped> structs) {
@@ -175,6 +191,9 @@ Token Call::finish(const std::function<void()>& commit) {
     draft_.commit();
     for (const auto& [block, range] : arrived_) block->extra->missing.remove(range);
     commit();
+    const Images& images = shipment().up.images();
+    state_->pointers.note(images.blocks, images.has_unlisted);
+    if (!dying_.empty()) state_->pointers.forget(dying_, state_->blocks);
     state_->blocks.erase(dying_, transfer_->remains);
   };
   if (wait_ == Wait::yes || (!moves && dying_.empty() && courier.done(busy_))) {
@@ -215,7 +234,6 @@ void Call::Transfer::run(const Context& context, ExecutorState& executor, Device
       Channel channel(way, device, *queues, records.timeline, records.statistics);
       manifest.submit(channel, records.tally);
       channel.flush();
-      manifest.finish();
     };
     for (const Interval& range : to_poison) {
       queues->upload->fill(pointer_to(range.begin), range.size(), poison);

@@ -35,7 +35,8 @@ class Call {
   void touch(Block& block);
   void touch(std::span<Block* const> blocks);
   /// The blocks are erased at the commit, and their memory is freed when kernels are done with it.
-  void erase(Recycled<Block*> blocks) { dying_ = std::move(blocks); }
+  /// The device's pointers to them are detached. The call must have no other upload.
+  void erase(Recycled<Block*> blocks);
 
   /// Moves the data, and calls `commit`. A call that does not wait commits first.
   /// The shipment must be sealed.
@@ -54,6 +55,7 @@ class Call {
   };
 
   void send(const Expansion& expansion, const Piece& piece, bool updates);
+  void seal_upload(Images images);
   std::vector<Checkpoint> earlier_work();
   /// Waits for the kernels and transfers before this call.
   void settle();

@@ -19,6 +19,11 @@ bool Courier::is_quiet() const {
   return finished_ == posted_ && !failure_;
 }
 
+bool Courier::has_failed() const {
+  const std::scoped_lock lock(mutex_);
+  return failure_ != nullptr;
+}
+
 std::future<void> Courier::post(std::function<void()> transfer) {
   const auto promise = std::make_shared<std::promise<void>>();
   std::future<void> future = promise->get_future();

@@ -24,6 +24,7 @@ class Courier {
   [[nodiscard]] bool done(Ticket ticket) const;
   /// Whether all transfers are done, and none has failed.
   [[nodiscard]] bool is_quiet() const;
+  [[nodiscard]] bool has_failed() const;
   std::future<void> post(std::function<void()> transfer);
 
   void wait_for(Ticket ticket) const;

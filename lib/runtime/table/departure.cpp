@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/table/variables.hpp"
+
 namespace millrace::detail {
 namespace {
 
@@ -19,10 +21,19 @@ std::set<Block*> swapped_for(std::set<Block*> taken, Table::State& state) {
   const auto look_into = [&](const Hold& hold, const Link& link) {
     if (!link.is_handle() || link.target == no_piece) return;
     const Piece& target = hold.record->pieces[link.target];
-    if (!target.owned || !taken.contains(target.block)) return;
+    // A link to twins leads past the piece of their originals.
+    const Piece* const parent =
+        target.parent != no_piece ? &hold.record->pieces[target.parent] : nullptr;
+    const bool is_twin = parent != nullptr && parent->role == Piece::Role::twinned;
+    if (!target.owned || !taken.contains((is_twin ? *parent : target).block)) return;
     for_each_part(*link.type, link.object, [&](const Part& part) {
       const Index first = address_of(part.data);
-      if (Block* const block = state.blocks.find(Interval{first, first + 1}).block)
+      Index array = first;
+      if (Block* const twins = state.blocks.find_twins(*part.type, {first, first + 1}).block) {
+        found.insert(twins);
+        array = address_of(twins->device);
+      }
+      if (Block* const block = state.blocks.find(Interval{array, array + 1}).block)
         found.insert(block);
     });
   };
@@ -60,7 +71,12 @@ void Departure::drop(std::span<Block* const> blocks, bool discard) {
 void Departure::current(const Expansion& expansion) {
   current_ = &expansion;
   Draft& draft = call_->draft();
-  const auto is_owned = [](const Piece& piece) { return piece.owned && piece.block != nullptr; };
+  // No debt is kept on scratch, so a member that was swapped for a View of that takes it over too.
+  const auto is_owned = [](const Piece& piece) {
+    return piece.block != nullptr &&
+           (piece.owned ||
+            (piece.block->scratch && piece.parent != no_piece && keeps_a_view(*piece.block)));
+  };
   if (std::ranges::any_of(expansion.pieces, is_owned)) {
     const std::uint64_t held = draft.new_stamp();
     for (Block* const block : dropped_) block->stamp = held;
@@ -111,7 +127,7 @@ void Departure::recorded(const Hold& hold, Wanted wanted) {
       Fate& fate = fates[id - root.first];
       if (piece.role == Piece::Role::span) {
         fate = of_parent;
-      } else if (block.stamp == reached_ || block.stamp == covered_) {
+      } else if (is_reached(&block)) {
         // A container may have shrunk.
         if (piece.owned) fate = Fate::superseded;
       } else if (block.handed_on) {
@@ -127,6 +143,43 @@ void Departure::recorded(const Hold& hold, Wanted wanted) {
                      "wrote has nowhere to go; leave before changing a container";
       }
       if (fate == Fate::there && is_wanted(piece) && block.stamp != covered_) want_back(piece);
+    }
+    check_views(record, root);
+  }
+}
+
+void Departure::check_views(Expansion& record, const Root& root) {
+  for (const Link& link :
+       std::span(record.links).subspan(root.first_link, root.end_link - root.first_link)) {
+    if (!link.is_handle() || link.target == no_piece || link.area == no_piece) continue;
+    const Piece& array = record.pieces[link.target];
+    if (array.block == nullptr || array.shape == 0 || is_reached(array.block) ||
+        !is_reached(record.pieces[link.area].block) ||
+        !(array.flow.may_return || array.block->has_debt())) {
+      continue;
+    }
+    for_each_part(*link.type, link.object, [&](const Part& part) {
+      if (part.storage != nullptr && call_->draft().find(part.storage->array).block == nullptr &&
+          was_reallocated(array.host.begin, address_of(part.storage->array.data))) {
+        complaint_ = resize_complaint(record, array);
+      }
+    });
+  }
+}
+
+void Departure::follow_variables(const Hold& hold) {
+  const VariableMoves moves = moves_of(hold, call_->state());
+  if (complaint_.empty()) complaint_ = moves.complaint;
+  for (const auto& [holder, id, root] : moves.wanted) {
+    const Expansion& record = *holder->record;
+    // The arrays that its elements owned may be gone if those have changed.
+    const bool deep = root != nullptr && holder->is_unchanged();
+    for (PieceId p = id; p < (root != nullptr ? root->end : id + 1); ++p) {
+      const Piece& piece = record.pieces[p];
+      const bool is_own = p == id || (piece.role == Piece::Role::span && piece.parent == id);
+      if (piece.block != nullptr && piece.moves && piece.flow.may_return && (deep || is_own)) {
+        want(record, piece, true);
+      }
     }
   }
 }
@@ -147,12 +200,12 @@ void Departure::pay_debt(Block& block) {
   const auto pay = [&](Interval range) {
     block.kind == Block::Kind::twinned
         ? shipment.add_twins(Channel::Way::down, block, range, call_->draft())
-        : shipment.down.add(block, range, true);
+        : shipment.down.add(block, range);
   };
   if (block.owed) return pay(block.host);
   for (const Interval& range : block.extra->debt.ranges().within(block.host)) pay(range);
   for (const StridedArray& section : block.extra->debt.sections()) {
-    shipment.down.add(block, section, true);
+    shipment.down.add(block, section);
   }
 }
 
@@ -170,7 +223,7 @@ Token Departure::finish(const std::function<void()>& commit) {
       current_ != nullptr ? unattached(*current_) : std::vector<Interval>();
   for (const auto& stale : call_->stale_lengths_of(reshaped)) kept.push_back(stale.second);
   std::ranges::sort(kept, {}, &Interval::begin);
-  call_->shipment().down.seal(kept);
+  call_->shipment().down.seal_download(kept, call_->draft());
 
   Recycled<Block*> dying;
   dying.reserve(dropped_.size());

@@ -31,6 +31,9 @@ class Departure {
   /// container has let go of since.
   void recorded(const Hold& hold, Wanted wanted);
 
+  /// Wants back the arrays that variables listed with `from` have been swapped for.
+  void follow_variables(const Hold& hold);
+
   /// What the device may have written, and has no host memory to go to; empty if nothing.
   [[nodiscard]] const std::string& complaint() const { return complaint_; }
 
@@ -38,6 +41,11 @@ class Departure {
 
  private:
   void want(const Expansion& expansion, const Piece& piece, bool always);
+  /// Complains if a View among the members of `root` was resized.
+  void check_views(Expansion& record, const Root& root);
+  [[nodiscard]] bool is_reached(const Block* block) const {
+    return block != nullptr && (block->stamp == reached_ || block->stamp == covered_);
+  }
   void pay_debt(Block& block);
 
   Call* call_;

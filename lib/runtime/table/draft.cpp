@@ -7,6 +7,13 @@ Draft::~Draft() {
   retract(0);
 }
 
+Block* Draft::find_pointee(Index address) {
+  if (address <= 0 || address >= huge) return nullptr;
+  if (Block* const block = find(Interval{address, address + 1}).block) return block;
+  Block* const before = find(Interval{address - 1, address}).block;
+  return before != nullptr && before->kind == Block::Kind::dense ? before : nullptr;
+}
+
 Blocks::Match Draft::find_twins(const Type& type, Interval range) {
   const Blocks::Match match = held_ != nullptr ? held_->find_twins(type, range) : Blocks::Match{};
   return match.block != nullptr ? match : own_->find_twins(type, range);

@@ -22,10 +22,15 @@ class Draft {
     const Blocks::Match match = held_ != nullptr ? held_->find(sought) : Blocks::Match{};
     return match.block != nullptr ? match : own_->find(sought);
   }
+  /// The block that a pointer points into, or else just past; null if there is none.
+  Block* find_pointee(Index address);
   Blocks::Match find_twins(const Type& type, Interval range);
 
   [[nodiscard]] auto lock_index() { return own_->lock_index(); }
   Block& add_dense(Interval range) { return born(own_->add_dense(range)); }
+  Block& add_dense(Interval range, Coverage named) {
+    return born(own_->add_dense(range, std::move(named)));
+  }
   Block& add_shaped(const StridedArray& array, Order order) {
     return born(own_->add_shaped(array, order));
   }

@@ -66,10 +66,7 @@ void Expander::add_object(const Type& type, std::byte* object, const Origin& ori
   own.fill = true;
   Index at = host.begin;
   for (const Interval& listed : std::span(listed_).subspan(base)) {
-    if (at < listed.begin) {
-      add_stretch(at, listed.begin, own,
-                  type.guarded ? Stretch::Kind::guarded : Stretch::Kind::data);
-    }
+    if (at < listed.begin) add_stretch(at, listed.begin, own, Stretch::Kind::data);
     at = std::max(at, listed.end);
   }
   listed_.resize(base);
@@ -121,7 +118,8 @@ bool Expander::is_simple(const Part& part, const Origin& outer) {
   const auto& [first, count, stride] = part.section;
   return part.kind == Part::Kind::pointer && part.type->kind == Type::Kind::plain &&
          part.data != nullptr && first == 0 && stride == 1 && count > 0 && count < sound &&
-         part.type->bytes < sound && !part.read_only && !outer.flow.shared && !outer.flow.optional;
+         part.type->bytes < sound && !part.read_only && !outer.flow.shared &&
+         !outer.flow.optional && !part.type->has_pointers && (count > 1 || !part.type->is_class);
 }
 
 void Expander::add_simple(const Part& part, const Type& owner, Interval host, const Origin& outer) {
@@ -177,11 +175,10 @@ void Expander::add_spans(PieceId id, const Piece& area) {
   for (Stretch* const next : in_order_) {
     Stretch& stretch = *next;
     if (area.read_only) stretch.flow.from = stretch.flow.may_return = false;
-    const bool guarded = stretch.kind == Stretch::Kind::guarded;
     const bool attachment = stretch.kind == Stretch::Kind::attachment;
     Piece* const last = last_span_ != no_piece ? &result.pieces[last_span_] : nullptr;
     if (last != nullptr && last->host.end == stretch.host.begin &&
-        (attachment || (last->guarded == guarded && last->flow.bits() == stretch.flow.bits()))) {
+        (attachment || last->flow.bits() == stretch.flow.bits())) {
       last->host.end = stretch.host.end;
     } else if (!attachment) {
       last_span_ = push(Piece{.host = stretch.host,
@@ -189,8 +186,7 @@ void Expander::add_spans(PieceId id, const Piece& area) {
                               .label = area.label,
                               .flow = stretch.flow,
                               .role = Piece::Role::span,
-                              .moves = true,
-                              .guarded = guarded});
+                              .moves = true});
     }
   }
   stretches_.clear();

@@ -10,7 +10,8 @@
 namespace millrace::detail {
 
 // NOLINTBEGIN(misc-no-recursion): as deep as types nest by value.
-PieceId Expander::add_twinned(Piece piece, const Type& type, bool is_root) {
+PieceId Expander::add_twinned(Piece piece, const Part& part, bool is_root) {
+  const Type& type = *part.type;
   if (piece.form != Piece::Form::run) {
     throw ArgumentError(result.labels.quoted(piece.label) +
                         " is strided, but objects that have twins must be contiguous");
@@ -19,7 +20,7 @@ PieceId Expander::add_twinned(Piece piece, const Type& type, bool is_root) {
   piece.moves = true;
   piece.shape = 0;
   if (piece.read_only) piece.flow.from = piece.flow.may_return = false;
-  piece.block = twins_for(piece, type);
+  piece.block = twins_for(piece, part);
   const PieceId id = push(piece);
   if (is_root) root_.top = id;
   if (piece.block == nullptr) return no_piece;
@@ -32,15 +33,17 @@ PieceId Expander::add_twinned(Piece piece, const Type& type, bool is_root) {
     if (how_->settle) how_->settle();
     type.stages->pack_to(pointer_to(piece.host.begin), twins, count);
   }
-  const Part part{
+  const Part inner{
       .kind = Part::Kind::pointer, .type = &twin, .data = twins, .section = {.count = count}};
-  return point(part, {id, piece.flow, piece.label}).target;
+  return point(inner, {id, piece.flow, piece.label, piece.owned}).target;
 }
 
-Block* Expander::twins_for(const Piece& piece, const Type& type) {
+Block* Expander::twins_for(const Piece& piece, const Part& part) {
+  const Type& type = *part.type;
   Interval range = piece.host;
   const Blocks::Match match = draft_->find_twins(type, range);
-  if (match.contains && (range.begin - match.block->host.begin) % type.bytes == 0) {
+  if (match.contains && (range.begin - match.block->host.begin) % type.bytes == 0 &&
+      part.packed_items <= match.block->extra->packed_items) {
     return match.block;
   }
   if (match.block != nullptr && match.block->fresh && !match.contains) {
@@ -67,6 +70,7 @@ Block* Expander::twins_for(const Piece& piece, const Type& type) {
   Block& block = draft_->add_twinned(type, range);
   block.device = static_cast<std::byte*>(twins.get());
   block.extra->owner = twins;
+  block.extra->packed_items = part.packed_items;
   draft_->name(block, result.labels.text(piece.label));
   block.shared = piece.flow.shared;
   block.scratch = piece.flow.scratch;

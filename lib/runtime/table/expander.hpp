@@ -39,7 +39,7 @@ class Expander {
   };
   /// A stretch of one object.
   struct Stretch {
-    enum class Kind : std::uint8_t { data, guarded, attachment };
+    enum class Kind : std::uint8_t { data, attachment };
     Interval host;
     Flow flow;
     Kind kind;
@@ -50,13 +50,14 @@ class Expander {
   PieceId push(const Piece& piece);
   /// The link to the array of a clause, with its pieces added.
   Link point(const Part& part, Origin origin);
+  static bool needs_snapshot(const Part& part, Index count);
   Piece piece_for(const Part& part, const Origin& origin);
   /// Data that is on the device stays in the mode that brought it there, whoever asks.
   void choose_mode(Piece& top, const Type& type);
   PieceId add_area(Piece piece, const Type& type, bool look_inside);
   /// Adds objects that have twins, and returns the area of those.
-  PieceId add_twinned(Piece piece, const Type& type, bool is_root);
-  Block* twins_for(const Piece& piece, const Type& type);
+  PieceId add_twinned(Piece piece, const Part& part, bool is_root);
+  Block* twins_for(const Piece& piece, const Part& part);
   Link open_handle(const Type& type, std::byte* handle, Origin origin);
   void look_into(Waiting waiting);
   /// Adds one object that lies in an area, of which the first `bytes` are its own.

@@ -43,7 +43,7 @@ std::string fault_of(const Part& part) {
 void Expander::add(const Clause& clause) {
   const Part& part = clause.part;
   clause_ = &clause;
-  root_ = {.first = next_piece(), .type = part.type};
+  root_ = {.clause = result.roots.size(), .first = next_piece(), .type = part.type};
   Origin origin{.flow = Flow{}.through(part)};
   origin.flow.may_return = true;
   const bool is_handle = part.kind == Part::Kind::member && part.type->kind == Type::Kind::handle;
@@ -86,7 +86,7 @@ Link Expander::point(const Part& part, Origin origin) {
   Piece piece = piece_for(part, origin);
   if (is_root) choose_mode(piece, type);
   if (type.kind == Type::Kind::twinned) {
-    link.target = add_twinned(piece, type, is_root);
+    link.target = add_twinned(piece, part, is_root);
     link.offset = part.section.first * type.reaches.front()().bytes;
     return link;
   }
@@ -99,8 +99,17 @@ Link Expander::point(const Part& part, Origin origin) {
   piece.optional = piece.optional || in_place;
   link.target = add_area(piece, type, !in_place);
   link.offset = part.section.first * type.bytes;
+  if (how_->creates && !in_place && needs_snapshot(part, count)) {
+    result.structs.push_back({link.target, &type});
+  }
   if (is_root) root_.top = link.target;
   return link;
+}
+
+bool Expander::needs_snapshot(const Part& part, Index count) {
+  const Type& type = *part.type;
+  if (type.kind != Type::Kind::plain) return type.kind == Type::Kind::described;
+  return type.has_pointers || (count == 1 && (type.is_class || part.kind == Part::Kind::member));
 }
 
 Piece Expander::piece_for(const Part& part, const Origin& origin) {

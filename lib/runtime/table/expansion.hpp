@@ -62,7 +62,7 @@ struct Piece {
     run,
     /// A strided array that needs a shaped block, unless a dense one holds it.
     strided,
-    /// A strided array in a dense block, gaps and all.
+    /// A strided array in a dense block, which has room for its gaps too.
     hull,
   };
 
@@ -79,8 +79,6 @@ struct Piece {
   Form form : 2 = Form::run;
   /// Whether its bytes are data to copy. Those of an area of structs are its spans'.
   bool moves : 1 = false;
-  /// Bytes that no clause lists, in a type that may own something through them.
-  bool guarded : 1 = false;
   bool owned : 1 = false;
   bool read_only : 1 = false;
   /// It is used in place unless a block holds it.
@@ -134,6 +132,8 @@ struct Link {
 
 /// One clause of the call.
 struct Root {
+  /// Its place among the clauses.
+  std::size_t clause = 0;
   /// Its pieces.
   PieceId first = 0;
   PieceId end = 0;
@@ -155,10 +155,18 @@ struct Gap {
   bool scratch;
 };
 
+/// An area that needs a `StructSnapshot`: structs with a mapper, data with pointers, or a single
+/// object.
+struct StructArea {
+  PieceId area;
+  const Type* type;
+};
+
 struct Expansion {
   Recycled<Piece> pieces;
   Recycled<Link> links;
   Recycled<Gap> gaps;
+  Recycled<StructArea> structs;
   std::vector<PieceShape> shapes;
   std::vector<Root> roots;
   Labels labels;

@@ -7,6 +7,15 @@
 
 namespace millrace::detail {
 
+/// The pointer in the View, window or span that a clause named, or the pointer that it named.
+struct ClauseVariable {
+  Index address;
+  /// When the hold was taken.
+  Index value;
+  /// Its place in `Hold::roots`.
+  std::size_t root;
+};
+
 /// One count on each of a set of blocks, with what was recorded when it was taken.
 struct Hold {
   Hold() = default;
@@ -44,6 +53,7 @@ struct Hold {
   Recycled<Block*> blocks;
   std::shared_ptr<Expansion> record;
   std::vector<Root> roots;
+  std::vector<ClauseVariable> variables;
   /// False once blocks were taken out, as the record then leaves out some of what is reached.
   bool complete = true;
 };

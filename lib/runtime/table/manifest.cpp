@@ -1,10 +1,10 @@
 #include "runtime/table/manifest.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <cstring>
 
 #include "runtime/table/sort_runs.hpp"
+#include "runtime/table/unlisted.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -12,39 +12,46 @@ namespace {
 /// A strided array of more rows is worth a transfer of its own.
 constexpr Index most_packed_rows = 256;
 
-bool has_snapshot(const Block& block) { return block.extra && block.extra->snapshot; }
-
 bool lacks(const Block& block, Interval host) {
   return block.extra && block.extra->missing.meets(host);
 }
 
+template <class Visit>
+void for_each_host_range(const StridedArray& array, const Visit& visit) {
+  for_each_run(Copy::between(array, array), [&](Index offset, Index, Index bytes) {
+    const Index begin = address_of(array.data) + offset;
+    visit(Interval{begin, begin + bytes});
+  });
+}
+
 }  // namespace
 
-void Manifest::add(Block& block, Interval host, bool guarded) {
-  if (guarded && up_ && block.fresh && !has_snapshot(block)) {
-    // Pages that only hold skipped members are never touched.
-    block.more().snapshot.reset(static_cast<std::byte*>(std::calloc(block.device_bytes(), 1)),
-                                std::free);
-    if (!has_snapshot(block)) throw std::bad_alloc();
-  }
-  if (guarded && !up_) guarded_bytes_ += host.size();
+void Manifest::add(Block& block, Interval host) {
   if (!up_ && lacks(block, host)) {
     for (const Interval& missing : block.extra->missing.within(host)) {
-      ranges_.push_back({{host.begin, missing.begin}, &block, guarded});
+      ranges_.push_back({{host.begin, missing.begin}, &block});
       host.begin = missing.end;
     }
   }
-  ranges_.push_back({host, &block, guarded});
+  ranges_.push_back({host, &block});
 }
 
-void Manifest::add(Block& block, const StridedArray& host, bool guarded) {
+void Manifest::add_unsent(const Block& block, Interval host) {
+  if (block.snapshot() == nullptr) return;
+  watched_.push_back({block.extra->snapshot, host, pointer_to(host.begin)});
+}
+
+void Manifest::add_unsent(const Expansion& expansion, const Piece& piece) {
+  const Block& block = *piece.block;
+  if (piece.shape == 0 || block.snapshot() == nullptr) return add_unsent(block, piece.host);
+  for_each_host_range(expansion.host_array(piece), [&](Interval host) { add_unsent(block, host); });
+}
+
+void Manifest::add(Block& block, const StridedArray& host) {
   if (std::exchange(last_strided_, host) == host) return;
-  if (!block.attachments().empty() || has_snapshot(block) || lacks(block, host.addresses())) {
-    for_each_run(Copy::between(host, host), [&](Index offset, Index, Index bytes) {
-      const Index begin = address_of(host.data) + offset;
-      add(block, {begin, begin + bytes}, guarded);
-    });
-    return;
+  if (!block.attachments().empty() || block.snapshot() != nullptr ||
+      lacks(block, host.addresses())) {
+    return for_each_host_range(host, [&](Interval range) { add(block, range); });
   }
   const StridedArray device = block.translate(host).value_or(host);
   const Copy copy = up_ ? Copy::in_source_order(device, host) : Copy::between(host, device);
@@ -63,7 +70,7 @@ void Manifest::add(Block& block, const StridedArray& host, bool guarded) {
 void Manifest::add(const Expansion& expansion, const Piece& piece) {
   Block& block = *piece.block;
   const bool is_run = piece.form == Piece::Form::run && block.kind == Block::Kind::dense;
-  if (is_run || piece.role == Piece::Role::span) return add(block, piece.host, piece.guarded);
+  if (is_run || piece.role == Piece::Role::span) return add(block, piece.host);
   const StridedArray host = expansion.host_array(piece);
   piece.shape != 0 ? add(block, host) : add(block, piece.host);
 }
@@ -83,79 +90,130 @@ void Manifest::recall(const Block& block) {
   recent_[0] = &*labels_.try_emplace(block.label(), first).first;
 }
 
-void Manifest::seal(std::span<const Interval> kept, Images images) {
+void Manifest::seal_upload(Images images, Draft& draft) {
   images_ = std::move(images);
-  sort_runs(ranges_, [](const Range& range) { return range.host.begin; });
-  landing_.resize(guarded_bytes_);
-  // An array's pointer cuts the range of its struct in two.
-  fragments_.reserve(fragments_.size() + (2 * (ranges_.size() + images_.words.size())));
+  tidy_ranges();
+  UnlistedPointers unlisted(images_, draft);
+  for (const Range& range : ranges_) {
+    if (range.block->snapshot() != nullptr) unlisted.search(*range.block, range.host);
+  }
+  unlisted.attach();
+  cut_ranges({}, draft);
+  for (Block* const block : images_.blocks) {
+    for (Attachment& attachment : block->attachments()) add_image(*block, attachment);
+  }
+}
 
+void Manifest::seal_download(std::span<const Interval> kept, Draft& draft) {
+  tidy_ranges();
+  Index watched_bytes = 0;
+  for (const Range& range : ranges_) {
+    if (range.block->snapshot() != nullptr) watched_bytes += range.host.size();
+  }
+  landing_.resize(watched_bytes);
+  cut_ranges(kept, draft);
+}
+
+void Manifest::tidy_ranges() {
+  sort_runs(ranges_, [](const Range& range) { return range.host.begin; });
   Index done = 0;
-  for (Range& range : ranges_) {
+  std::size_t count = 0;
+  for (Range range : ranges_) {
     range.host.begin = std::max(range.host.begin, done);
     if (range.host.size() == 0) continue;
     done = range.host.end;
+    ranges_[count++] = range;
+  }
+  ranges_.resize(count);
+}
+
+void Manifest::cut_ranges(std::span<const Interval> kept, Draft& draft) {
+  // An array's pointer cuts the range of its struct in two.
+  fragments_.reserve(fragments_.size() + (2 * (ranges_.size() + images_.words.size())));
+  for (const Range& range : ranges_) {
     while (!kept.empty() && kept.front().end <= range.host.begin) kept = kept.subspan(1);
     if (range.block->extra || !kept.empty()) {
-      add_around(range, kept);
+      add_around(range, kept, draft);
     } else {
       add_detour(*range.block, {pointer_to(range.host.begin),
                                 range.block->run_at(range.host.begin).first, range.host.size()});
     }
   }
-  for (Block* const block : images_.blocks) {
-    for (Attachment& attachment : block->attachments()) add_image(*block, attachment);
+  if (!returning_.empty()) {
+    for (const Range& range : ranges_) shifted_.push_back(Shifted::of(range.block));
+    std::ranges::sort(shifted_, {}, [](const Shifted& one) { return one.device.begin; });
   }
   ranges_ = Recycled<Range>();
 }
 
-void Manifest::add_around(const Range& range, std::span<const Interval> kept) {
+void Manifest::add_around(const Range& range, std::span<const Interval> kept, Draft& draft) {
+  const Block& block = *range.block;
+  const StructSnapshot* const snapshot = block.snapshot();
+  Index shift = 0;
+  if (snapshot != nullptr) {
+    std::byte* const bytes = up_ ? pointer_to(range.host.begin) : &landing_[landed_];
+    watched_.push_back({block.extra->snapshot, range.host, bytes});
+    shift = address_of(up_ ? snapshot->at(range.host.begin) : bytes) - range.host.begin;
+    if (!up_) landed_ += range.host.size();
+  }
   Index at = range.host.begin;
   const auto add_up_to = [&](Index end) {
     for (; !kept.empty() && kept.front().begin < end; kept = kept.subspan(1)) {
-      add_data(range, {at, kept.front().begin});
+      add_data(block, {at, kept.front().begin}, shift);
       at = std::max(at, kept.front().end);
     }
-    add_data(range, {at, end});
+    add_data(block, {at, end}, shift);
   };
-  const std::span attachments = range.block->attachments();
+  const std::span attachments = block.attachments();
   auto next = std::ranges::partition_point(
       attachments, [&](const Attachment& one) { return one.host + one.bytes < at; });
   // Images go in their turn, so that the fragments of a struct make one run on the device.
   for (; next != attachments.end() && next->host < range.host.end; ++next) {
+    if (!up_ && next->unlisted && range.host.contains({next->host, next->host + next->bytes})) {
+      returning_.push_back({pointer_to(next->host), snapshot->at(next->host),
+                            pointer_to(next->host + shift),
+                            Shifted::of(draft.find_pointee(next->target))});
+      continue;
+    }
     add_up_to(next->host);
-    if (up_) add_image(*range.block, *next);
+    if (up_) add_image(block, *next);
     at = std::max(at, next->host + next->bytes);
   }
   add_up_to(range.host.end);
 }
 
-void Manifest::add_data(const Range& range, Interval host) {
-  const Block& block = *range.block;
+void Manifest::add_data(const Block& block, Interval host, Index shift) {
   while (host.size() > 0) {
     const auto [device, unbroken] = block.run_at(host.begin);
-    Fragment fragment{pointer_to(host.begin), device, std::min(unbroken, host.size())};
-    host.begin += fragment.bytes;
-    if (has_snapshot(block)) {
-      const auto& snapshot = block.extra->snapshot;
-      if (snapshots_.empty() || snapshots_.back() != snapshot) snapshots_.push_back(snapshot);
-      std::byte* const landing = range.guarded && !up_ ? &landing_[landed_] : nullptr;
-      watched_.push_back(
-          {fragment.host, snapshot.get() + (device - block.device), landing, fragment.bytes});
-      if (landing != nullptr) {
-        fragment.host = landing;
-        landed_ += fragment.bytes;
-      }
-    }
-    add_detour(block, fragment);
+    const Index bytes = std::min(unbroken, host.size());
+    add_detour(block, {pointer_to(host.begin + shift), device, bytes});
+    host.begin += bytes;
   }
 }
 
 void Manifest::add_image(const Block& block, Attachment& attachment) {
   if (attachment.pending == 0) return;
-  add_detour(block,
-             {images_.of(attachment), block.run_at(attachment.host).first, attachment.bytes});
+  std::byte* const image = images_.of(attachment);
+  add_detour(block, {image, block.run_at(attachment.host).first, attachment.bytes});
+  if (attachment.unlisted) {
+    watched_.push_back(
+        {block.extra->snapshot, {attachment.host, attachment.host + attachment.bytes}, image});
+  }
   attachment.pending = 0;
+}
+
+Manifest::Shifted Manifest::Shifted::of(const Block* block) {
+  if (block == nullptr || block->kind != Block::Kind::dense) return {};
+  return {{block->host.begin + block->shift(), block->host.end + block->shift()}, block->shift()};
+}
+
+Index Manifest::host_address_of(const Returning& pointer) const {
+  const Index device = word_at(pointer.landed);
+  if (pointer.target.reaches(device)) return device - pointer.target.shift;
+  const auto after = std::ranges::upper_bound(shifted_, device, {},
+                                              [](const Shifted& one) { return one.device.begin; });
+  const bool is_known = after != shifted_.begin() && std::prev(after)->reaches(device);
+  return is_known ? device - std::prev(after)->shift : device;
 }
 
 bool Manifest::needs_ring() const {
@@ -165,6 +223,11 @@ bool Manifest::needs_ring() const {
 }
 
 void Manifest::submit(Channel& channel, Tally& tally, Index chunk) const {
+  // In a download, what does not travel is thus as if the device had left it alone.
+  for (const auto& [snapshot, host, bytes] : watched_) {
+    std::byte* const saved = snapshot->at(host.begin);
+    std::memcpy(up_ ? saved : bytes, up_ ? bytes : saved, host.size());
+  }
   if (needs_ring()) channel.prepare_for_pageable();
   for (const auto& [label, crossing] : labels_) {
     tell_tool(device_->backend(), crossing);
@@ -178,17 +241,13 @@ void Manifest::submit(Channel& channel, Tally& tally, Index chunk) const {
 }
 
 void Manifest::finish() const {
-  constexpr Index grain = sizeof(void*);
-  for (const auto& [host, snapshot, landing, bytes] : watched_) {
-    for (Index at = 0; landing != nullptr && at < bytes;) {
-      const Index length = std::min(grain - ((address_of(host) + at) % grain), bytes - at);
-      if (std::memcmp(landing + at, snapshot + at, length) != 0) {
-        std::memcpy(host + at, landing + at, length);
-      }
-      at += length;
-    }
-    std::memcpy(snapshot, landing != nullptr ? landing : host, bytes);
+  for (const Returning& pointer : returning_) {
+    if (word_at(pointer.landed) == word_at(pointer.snapshot)) continue;
+    const Index address = host_address_of(pointer);
+    std::memcpy(pointer.host, &address, sizeof(address));
+    std::memcpy(pointer.snapshot, pointer.landed, sizeof(address));
   }
+  for (const auto& [snapshot, host, bytes] : watched_) snapshot->merge(host, bytes);
 }
 
 }  // namespace millrace::detail

@@ -18,10 +18,13 @@ class Manifest {
         largest_packed_(device.shape().task_bytes) {}
 
   void reserve(std::size_t ranges) { ranges_.reserve(ranges); }
-  /// Each byte travels once, however often it is added. With `guarded`, a word comes back only if
-  /// the device has changed it.
-  void add(Block& block, Interval host, bool guarded = false);
-  void add(Block& block, const StridedArray& host, bool guarded = false);
+  /// Each byte travels once, however often it is added. Of a block with a snapshot, only what the
+  /// device has changed comes back.
+  void add(Block& block, Interval host);
+  void add(Block& block, const StridedArray& host);
+  /// For an upload: a piece of a new block that does not travel. Its snapshot is taken even so.
+  void add_unsent(const Expansion& expansion, const Piece& piece);
+  void add_unsent(const Block& block, Interval host);
   /// A piece that `moves`, and has a block.
   void add(const Expansion& expansion, const Piece& piece);
   /// Device bytes that go elsewhere than to their host bytes.
@@ -34,39 +37,69 @@ class Manifest {
     added.bytes = fragment.bytes;
   }
 
-  /// Leaves out the attachments and the sorted ranges `kept`. An upload sends `images` in the place
-  /// of the attachments that are pending.
-  void seal(std::span<const Interval> kept = {}, Images images = {});
+  /// Seals an upload. It leaves out the attachments, and sends `images` in the place of those that
+  /// are pending, to which it adds the unlisted pointers among its bytes.
+  /// \throws ArgumentError as `UnlistedPointers::search` does.
+  void seal_upload(Images images, Draft& draft);
+  /// Seals a download. It leaves out the listed pointers, and the sorted ranges `kept`.
+  void seal_download(std::span<const Interval> kept, Draft& draft);
 
-  [[nodiscard]] bool empty() const { return fragments_.empty() && copies_.empty(); }
+  [[nodiscard]] bool empty() const {
+    return fragments_.empty() && copies_.empty() && watched_.empty();
+  }
   [[nodiscard]] bool needs_ring() const;
+  /// Those of a sealed upload. Their blocks are valid until the call commits.
+  [[nodiscard]] const Images& images() const { return images_; }
 
   /// It must stay until the channel is done.
   void submit(Channel& channel, Tally& tally, Index chunk = 0) const;
-  /// Call it when the channel is done.
+  /// Call it when the channel of a download is done.
   void finish() const;
 
  private:
   struct Range {
     Interval host;
     Block* block;
-    bool guarded;
   };
   struct Large {
     Copy copy;
     Memory host;
     const std::string* label;
   };
-  /// Bytes of a block that has a snapshot. Guarded ones arrive at `landing`.
+  /// Bytes of a block that has a snapshot. An upload copies them from `bytes` to the snapshot, and
+  /// sends that. A download lands at `bytes`, and is then merged.
   struct Watched {
+    std::shared_ptr<const StructSnapshot> snapshot;
+    Interval host;
+    std::byte* bytes;
+  };
+  /// Where a dense block lies on the device, and how far that is from its host addresses.
+  struct Shifted {
+    Interval device;
+    Index shift = 0;
+
+    /// Empty for a block that is null or not dense.
+    static Shifted of(const Block* block);
+    [[nodiscard]] bool reaches(Index address) const {
+      return device.begin <= address && address <= device.end;
+    }
+  };
+  /// An unlisted pointer that comes back.
+  struct Returning {
     std::byte* host;
     std::byte* snapshot;
-    const std::byte* landing;
-    Index bytes;
+    const std::byte* landed;
+    /// It comes first, as its end may be the start of another block on the device.
+    Shifted target;
   };
 
-  void add_around(const Range& range, std::span<const Interval> kept);
-  void add_data(const Range& range, Interval host);
+  /// Sorts the ranges, and removes their overlaps.
+  void tidy_ranges();
+  void cut_ranges(std::span<const Interval> kept, Draft& draft);
+  void add_around(const Range& range, std::span<const Interval> kept, Draft& draft);
+  /// `shift` leads from its host addresses to the bytes that the channel reads or writes.
+  void add_data(const Block& block, Interval host, Index shift);
+  [[nodiscard]] Index host_address_of(const Returning& pointer) const;
   void add_image(const Block& block, Attachment& attachment);
   void add_large(const Block& block, Fragment fragment);
   void count(const Block& block, Index bytes) {
@@ -85,9 +118,10 @@ class Manifest {
   std::vector<Large> copies_;
   Images images_;
   Recycled<Watched> watched_;
-  std::vector<std::shared_ptr<std::byte>> snapshots_;
+  Recycled<Returning> returning_;
+  /// The other blocks that those pointers may lead to, by their device addresses.
+  std::vector<Shifted> shifted_;
   Recycled<std::byte> landing_;
-  Index guarded_bytes_ = 0;
   Index landed_ = 0;
   /// The bytes for each label with the addresses of its first block, and the two that were met
   /// last.

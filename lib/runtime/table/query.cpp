@@ -3,16 +3,6 @@
 #include "runtime/table/scope.hpp"
 
 namespace millrace::detail {
-namespace {
-
-/// The handle at `object`, as a clause.
-Clause handle_clause(const Type& type, std::byte* object) {
-  return {.part = {.type = &type, .data = object, .section = {.count = 1}, .label = {}},
-          .label = {},
-          .keep = nullptr};
-}
-
-}  // namespace
 
 bool is_present(const Context& context, const Clause& clause) {
   if (is_free(context, {&clause, 1})) return true;
@@ -31,14 +21,7 @@ void device_form(const Context& context, Clause clause, const Scope* scope, std:
     });
     if (entered != scope->clauses.end()) part.section = entered->part.section;
   }
-  if (is_free(context, {&clause, 1})) {
-    // Nothing is mapped, so an empty table gives the host's own addresses.
-    Blocks none;
-    Draft draft(none, nullptr);
-    const Expansion named = expand({&clause, 1}, {.deep = false, .shared = true}, draft);
-    write_form(named, named.roots.front().link, image);
-    return;
-  }
+  if (is_free(context, {&clause, 1})) return write_host_form(clause, image);
   Call call(context, Wait::yes);
   Expansion named = call.expand({&clause, 1}, {.deep = false}, IfAbsent::fail);
   if (part.kind == Part::Kind::member && part.type->kind == Type::Kind::twinned) {

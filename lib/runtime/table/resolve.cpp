@@ -68,9 +68,8 @@ class Resolver {
     const auto [block, contains] =
         piece.shape != 0 ? draft_->find(expansion_->host_array(piece)) : draft_->find(piece.host);
     if (block == nullptr) return false;
-    const Index shift = address_of(block->device) - block->host.begin;
     const bool aligned = block->fresh || block->kind != Block::Kind::dense ||
-                         shift % (Index{1} << piece.log_alignment) == 0;
+                         block->shift() % (Index{1} << piece.log_alignment) == 0;
     if (contains && aligned) {
       piece.block = block;
       if (block->fresh) align(*block, piece);
@@ -86,12 +85,8 @@ class Resolver {
 
   /// A pointer with no length follows the array that it points into, or just past.
   void look_up_empty(Piece& piece) {
-    for (const Index at : {piece.host.begin, piece.host.begin - 1}) {
-      Block* const block = draft_->find(Interval{at, at + 1}).block;
-      if (block == nullptr || block->kind != Block::Kind::dense) continue;
-      piece.block = block;
-      return;
-    }
+    Block* const block = draft_->find_pointee(piece.host.begin);
+    if (block != nullptr && block->kind == Block::Kind::dense) piece.block = block;
   }
 
   /// Plain data behind a raw pointer may be where the kernels run already. Devices hand out
@@ -120,9 +115,11 @@ class Resolver {
     const auto lock = draft_->lock_index();
     Recycled<Piece*> merging;
     Interval range;
+    bool has_hull = false;
     const auto close = [&] {
       if (merging.empty()) return;
-      Block& block = draft_->add_dense(range);
+      Block& block =
+          std::exchange(has_hull, false) ? add_hull(range, merging) : draft_->add_dense(range);
       // A block is named after a piece that is all of it, if there is one.
       const auto whole = std::ranges::find(merging, range, &Piece::host);
       if (whole != merging.end()) std::swap(*whole, merging.front());
@@ -138,10 +135,10 @@ class Resolver {
         strided.push_back(piece);
         continue;
       }
-      if (piece->form == Piece::Form::hull) check_gaps(*piece);
       if (piece->host.begin >= range.end) close();
       if (merging.empty()) range = piece->host;
       range.end = std::max(range.end, piece->host.end);
+      has_hull = has_hull || piece->form == Piece::Form::hull;
       merging.push_back(piece);
     }
     close();
@@ -165,12 +162,14 @@ class Resolver {
     return done;
   }
 
-  /// A hull takes the gaps between its elements too, where an older block may lie.
-  void check_gaps(const Piece& hull) {
-    const Block* const block = draft_->find(hull.host).block;
-    if (block == nullptr || block->fresh) return;
-    throw OverlapError(fmt::format("{} needs the gaps between its elements, where \"{}\" lies",
-                                   name(hull), *block->label()));
+  /// The gaps between the pieces take room on the device, but are not present.
+  Block& add_hull(Interval range, std::span<Piece* const> pieces) {
+    Coverage named;
+    for (const Piece* const piece : pieces) named.add(expansion_->host_array(*piece));
+    if (named.contains(bytes_at(pointer_to(range.begin), range.size()))) {
+      return draft_->add_dense(range);
+    }
+    return draft_->add_dense(range, std::move(named));
   }
 
   static void align(Block& block, const Piece& piece) {
@@ -196,6 +195,22 @@ class Resolver {
   bool on_device_ = false;
 };
 
+/// Gives a snapshot to each new block that has structs.
+void add_snapshots(Expansion& expansion) {
+  const auto host_of = [&](const StructArea& one) { return expansion.pieces[one.area].host; };
+  sort_runs(expansion.structs, [&](const StructArea& one) { return host_of(one).begin; });
+  for (const StructArea& one : expansion.structs) {
+    Block* const block = expansion.pieces[one.area].block;
+    if (block == nullptr || !block->fresh) continue;
+    // An element that is named besides its array does not make the array a struct.
+    const bool is_plain = one.type->kind == Type::Kind::plain && !one.type->has_pointers;
+    if (is_plain && host_of(one) != block->host) continue;
+    auto& snapshot = block->more().snapshot;
+    if (!snapshot) snapshot = std::make_shared<StructSnapshot>(block->host);
+    snapshot->add_structs({host_of(one), one.type});
+  }
+}
+
 /// Where `block` starts, if it is laid out from `at`.
 Index start_of(const Block& block, Index at) {
   const Index modulus = std::max(Index{1} << block.log_alignment, least_alignment);
@@ -209,6 +224,7 @@ Index start_of(const Block& block, Index at) {
 void resolve(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend) {
   sort_pieces(expansion);
   Resolver(expansion, if_absent, draft, backend).run();
+  if (if_absent == IfAbsent::create) add_snapshots(expansion);
 }
 
 Index lay_out(std::span<Block* const> blocks, Index start) {

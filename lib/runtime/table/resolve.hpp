@@ -15,7 +15,8 @@ enum class IfAbsent : std::uint8_t {
   ignore,
 };
 
-/// Gives each piece its block, and sorts them into `expansion.order`.
+/// Gives each piece its block, and sorts them into `expansion.order`. New blocks with structs get
+/// their snapshots.
 /// \throws OverlapError, AbsentError
 void resolve(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend);
 

@@ -4,6 +4,7 @@
 #include <millrace/core/error.hpp>
 
 #include "runtime/table/departure.hpp"
+#include "runtime/table/variables.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -33,6 +34,7 @@ std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
       departure.current(current);
     }
     departure.recorded(scope.hold, Departure::Wanted::as_entered);
+    departure.follow_variables(scope.hold);
   }
   if (how == Closing::whole && !departure.complaint().empty()) {
     throw ArgumentError(departure.complaint());
@@ -73,6 +75,7 @@ Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandl
   const auto record = std::make_shared<Expansion>(call.expand(clauses, {}, IfAbsent::create));
   call.send(*record, false);
   Hold hold(record, record->roots, call.draft().new_stamp());
+  hold.variables = find_variables(clauses, hold);
   call.touch(hold.blocks);
   return call.finish([&] {
     if (hold.blocks.empty()) return;

@@ -59,6 +59,7 @@ bool Shipment::pack_from(const Context& context) {
 }
 
 void Shipment::unpack_from() {
+  down.finish();
   for (const Twins& one : fetched_ | std::views::reverse) {
     one.type->stages->unpack_from(one.twins, one.host, one.count);
   }

@@ -22,6 +22,7 @@ class Shipment {
   // say whether there were any.
   bool unpack_to(const Context& context);
   bool pack_from(const Context& context);
+  /// Completes the download, also where there are no twins.
   void unpack_from();
 
   Manifest up;

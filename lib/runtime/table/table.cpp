@@ -83,6 +83,7 @@ void Table::close() noexcept {
   state->blocks.for_each([&](Block& block) { all.push_back(&block); });
   Remains remains(&heap_);
   state->blocks.erase(all, remains);
+  state->pointers = {};
   state->entries.clear();
   state->scopes.clear();
   state->closed = true;

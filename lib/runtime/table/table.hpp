@@ -8,6 +8,7 @@
 #include "runtime/ledger.hpp"
 #include "runtime/table/courier.hpp"
 #include "runtime/table/hold.hpp"
+#include "runtime/table/pointer_index.hpp"
 
 namespace millrace::detail {
 
@@ -39,6 +40,7 @@ class Table {
   /// What is behind the lock.
   struct State {
     Blocks blocks;
+    PointerIndex pointers;
     /// By the start of `top`.
     std::multimap<Index, Entry> entries;
     std::set<const Hold*> scopes;

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "runtime/table/departure.hpp"
+#include "runtime/table/variables.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -74,7 +75,7 @@ class Exit {
     }
     for (std::size_t r = 0; r < clauses_.size(); ++r) {
       const Root& root = named.roots[r];
-      if (top_of(named, root) != nullptr || leave_entry_of_handle(root, clauses_[r])) continue;
+      if (top_of(named, root) != nullptr || leave_entry_of_handle(named, r)) continue;
       // It says why, unless the data is empty or is used in place.
       call_.expand(clauses_.subspan(r, 1), {.deep = false}, IfAbsent::fail);
     }
@@ -166,15 +167,28 @@ class Exit {
     return true;
   }
 
-  /// A container that has let go of its array is known by its own address.
-  bool leave_entry_of_handle(const Root& root, const Clause& clause) {
+  /// A container that has let go of its array, or a View that was resized, is known by its own
+  /// address.
+  bool leave_entry_of_handle(const Expansion& named, std::size_t r) {
+    const Root& root = named.roots[r];
+    const Clause& clause = clauses_[r];
     if (!root.link.is_handle() || root.link.slot == nullptr) return false;
+    const bool is_container = root.link.object == root.link.slot;
     const auto entry = std::ranges::find_if(*entries_, [&](const auto& other) {
       const Link& link = other.second.hold.roots.front().link;
-      return link.slot == root.link.slot && link.type == root.link.type &&
-             link.object == link.slot && !left_.contains(&other.second);
+      if (link.slot != root.link.slot || link.type != root.link.type ||
+          left_.contains(&other.second))
+        return false;
+      return is_container || (root.top != no_piece &&
+                              was_reallocated(other.first, named.pieces[root.top].host.begin));
     });
     if (entry == entries_->end()) return false;
+    if (!is_container && is_returning(clause)) {
+      Expansion& record = *entry->second.hold.record;
+      throw ArgumentError(
+          resize_complaint(record, record.pieces[entry->second.hold.roots.front().top]) +
+          ", or use release");
+    }
     by_handle_ = true;
     leave(entry, !is_returning(clause), wanted_by(clause), clause.part.modifiers.erase);
     return true;
@@ -250,6 +264,7 @@ Token enter_unscoped(const Context& context, std::span<const Clause> clauses, Wa
     roots.reserve(group.roots.size());
     for (const std::size_t r : group.roots) roots.push_back(record->roots[r]);
     Hold hold(record, std::move(roots), call.draft().new_stamp());
+    hold.variables = find_variables(clauses, hold);
     call.touch(hold.blocks);
     entries.emplace(group.top.begin, Entry{std::move(hold), group.top, call.draft().new_stamp()});
   }

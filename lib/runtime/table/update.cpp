@@ -34,7 +34,7 @@ Token update(const Context& context, std::span<const Clause> clauses, Wait wait)
     call.touch(*piece.block);
     if (piece.flow.from) call.shipment().add(Channel::Way::down, expansion, piece, call.draft());
   }
-  call.shipment().down.seal(kept);
+  call.shipment().down.seal_download(kept, call.draft());
   return call.finish([&] {
     for (const Piece& piece : expansion.pieces) {
       if (travels(piece)) settle_debt(expansion, piece);

@@ -6,6 +6,7 @@
 #include <array>
 #include <millrace/core/concepts.hpp>
 #include <millrace/core/mapper.hpp>
+#include <millrace/mapping/detail/members.hpp>
 #include <millrace/runtime/detail/description.hpp>
 #include <utility>
 
@@ -111,9 +112,6 @@ struct MappedMember {
   operator T() const;  // NOLINT(google-explicit-constructor)
 };
 struct NoMember {};
-
-template <class T, class... Members>
-concept made_from = requires { T{Members{}...}; };
 
 template <class T, class... Before>
 consteval bool hides_a_mapper() {

@@ -60,11 +60,14 @@ struct Erased {
                              .bytes = sizeof(T),
                              .alignment = alignof(T),
                              .name = &typeid(T),
-                             .guarded = !bitwise_copyable<T>,
+                             .is_class = std::is_class_v<T>,
+                             .may_own = !bitwise_copyable<T>,
+                             .has_pointers = leading.has_pointer,
                              .differs = differs(),
                              .describe = describe,
                              .attach = attach,
                              .stages = &stages,
+                             .members = members(),
                              .reaches = reaches};
     return erased;
   }
@@ -76,6 +79,22 @@ struct Erased {
     if constexpr (kind == Type::Kind::twinned) return TwinStages<T, Mapper>::erase();
     return Stages{};
   }();
+
+  static constexpr LeadingMembers leading = [] {
+    if constexpr (kind == Type::Kind::plain || kind == Type::Kind::described) {
+      return leading_members<T>();
+    } else {
+      return LeadingMembers{};
+    }
+  }();
+
+  static constexpr decltype(Type::members) members() {
+    if constexpr (leading.count > 0) {
+      return member_map<T, leading.count>;
+    } else {
+      return nullptr;
+    }
+  }
 
   static constexpr bool differs() {
     if constexpr (requires { Mapper::same_bytes; }) return !Mapper::same_bytes;
@@ -104,7 +123,7 @@ struct Erased {
   }
 
   template <class Listed>
-  static void add(const Listed& listed, PartSink& sink) {
+  static void add(const Listed& listed, [[maybe_unused]] const T& object, PartSink& sink) {
     using Traits = ClauseTraits<Listed, Inner>;
     if constexpr (clause<Listed>) {
       using Member = std::remove_cv_t<typename Traits::element>;
@@ -121,6 +140,8 @@ struct Erased {
     }
     Traits::erase(listed, [&](Part& part) {
       if constexpr (requires { Mapper::owns_array; }) part.owned = Mapper::owns_array;
+      if constexpr (requires { &Mapper::packed_items; })
+        part.packed_items = Mapper::packed_items(object);
       if constexpr (clause<Listed>) {
         using Member = std::remove_cvref_t<decltype(listed.data)>;
         if constexpr (std::is_base_of_v<Member, T> && !std::same_as<Member, T>) {
@@ -133,8 +154,9 @@ struct Erased {
 
   static void describe([[maybe_unused]] std::byte* object, [[maybe_unused]] PartSink& sink) {
     if constexpr (lists) {
-      std::apply([&](const auto&... listed) { (add(listed, sink), ...); },
-                 Mapper::describe(*reinterpret_cast<T*>(object)));
+      T& typed = *reinterpret_cast<T*>(object);
+      std::apply([&](const auto&... listed) { (add(listed, typed, sink), ...); },
+                 Mapper::describe(typed));
     }
   }
 

@@ -9,6 +9,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/mapping/clauses.hpp>
 #include <millrace/mapping/detail/choice.hpp>
+#include <span>
 
 namespace millrace::detail {
 
@@ -178,16 +179,18 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
     clause.part.data = bytes_of(copy.get());
     clause.keep = copy;
     if (!std::is_lvalue_reference_v<Data>) clause.part.slot = nullptr;
+    if (clause.part.slot != nullptr) clause.variable = {clause.part.slot, sizeof(Object)};
   } else if constexpr (!is_object) {
     // An array stands for its elements, as a pointer does.
     if (clause.part.kind == Part::Kind::member) clause.part.slot = nullptr;
     clause.part.kind = Part::Kind::pointer;
+    if (clause.part.slot != nullptr) clause.variable = {clause.part.slot, sizeof(void*)};
   }
   return clause;
 }
 
 /// A clause on a window stands for this one, on its array.
-template <Direction D, class Data, class Named>
+template <bool Writable, Direction D, class Data, class Named>
 auto on_array(const Directed<D, Data, Named>& directed) {
   const auto& window = directed.data;
   const Storage& storage = window.declaration().storage;
@@ -195,14 +198,11 @@ auto on_array(const Directed<D, Data, Named>& directed) {
     throw ArgumentError(named("window", window.label()) +
                         " is not on plain host data; map the View or the container itself");
   }
-  // Data may come back through a `to` window, which after a swap stands for what a loop has
-  // written.
-  constexpr bool returns = D == Direction::from || D == Direction::tofrom;
-  if (returns && !storage.writable) {
+  if (Writable && !storage.writable) {
     throw ArgumentError(named("window", window.label()) + " is on const data; map it with `to`");
   }
   using Host = decltype(window.host());
-  using View = std::conditional_t<returns, typename Host::non_const_type, Host>;
+  using View = std::conditional_t<Writable, typename Host::non_const_type, Host>;
   return Directed<D, View, Named>{
       View(reinterpret_cast<typename View::pointer_type>(storage.array.data),
            window.host().layout()),
@@ -212,7 +212,18 @@ auto on_array(const Directed<D, Data, Named>& directed) {
 template <Direction D, class Data, class Named>
   requires is_window<std::remove_cvref_t<Data>>
 Clause clause_of(const Directed<D, Data, Named>& directed) {
-  Clause clause = clause_of(on_array(directed));
+  // Data may come back through any window, which after a swap stands for what a loop has written.
+  Clause clause;
+  if constexpr (D == Direction::from || D == Direction::tofrom ||
+                !std::is_const_v<typename std::remove_cvref_t<Data>::value_type>) {
+    clause = clause_of(on_array<true>(directed));
+  } else {
+    clause = directed.data.declaration().storage.writable ? clause_of(on_array<true>(directed))
+                                                          : clause_of(on_array<false>(directed));
+  }
+  if constexpr (std::is_lvalue_reference_v<Data>) {
+    clause.variable = std::as_bytes(std::span(std::addressof(directed.data), 1));
+  }
   const std::array both{clause.keep, directed.data.declaration().storage.owner};
   clause.keep = {std::make_shared<decltype(both)>(both), clause.keep.get()};
   return clause;

@@ -48,6 +48,8 @@ struct Part {
   Index slot_bytes = 0;
   Section section = {};
   const Storage* storage = nullptr;
+  /// How many items are packed into the elements, as bits are into words; 0 if none are.
+  Index packed_items = 0;
   std::string_view label = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
 };
 
@@ -71,6 +73,14 @@ struct Stages {
   void (*unpack_from)(const std::byte* twins, std::byte* host, Index count);
 };
 
+/// The values in a map of a struct's members, which has one byte for each byte of the struct.
+struct MemberMap {
+  /// Each byte of a number has this value plus the number's size.
+  static constexpr unsigned char number = 0xA0;
+  static constexpr unsigned char boolean = 1;
+  static constexpr unsigned char pointer = 0xB8;
+};
+
 /// A type under one mapper.
 struct Type {
   enum class Kind : std::uint8_t {
@@ -88,13 +98,18 @@ struct Type {
   Index bytes = 1;
   Index alignment = 1;
   const std::type_info* name = nullptr;
-  /// Members that its mapper does not list may own something.
-  bool guarded = false;
+  bool is_class = false;
+  /// It is not trivially copyable, so members that its mapper does not list may own something.
+  bool may_own = false;
+  /// It is a raw pointer, or its map of members has one.
+  bool has_pointers = false;
   /// Its host bytes are no valid device form, even where memory is shared.
   bool differs = false;
   void (*describe)(std::byte* object, PartSink& sink) = nullptr;
   void (*attach)(const std::byte* object, const StridedArray& device, std::byte* image) = nullptr;
   const Stages* stages = nullptr;
+  /// Returns its `MemberMap`. Null if the compiler cannot tell its members, as for private ones.
+  const unsigned char* (*members)() = nullptr;
   /// The types in its clauses.
   std::span<const TypeGetter> reaches;
 
@@ -113,6 +128,9 @@ struct Clause {
   std::shared_ptr<const void> keep;
   /// Only takes hold of what is on the device anyway, as a window does.
   bool optional = false;
+  /// The View, window, span or pointer that named the array, unless that was a temporary. It may
+  /// be gone before the array leaves the device.
+  std::span<const std::byte> variable = {};  // NOLINT(readability-redundant-member-init)
 };
 
 }  // namespace millrace::detail

@@ -1,0 +1,98 @@
+#pragma once
+
+/// \file
+/// Finds where the numbers and the pointers of an aggregate lie. It initialises one object from
+/// stand-ins, each of which fills its member with bytes that tell the member's kind.
+
+#include <cstring>
+#include <millrace/core/concepts.hpp>
+#include <millrace/runtime/detail/description.hpp>
+#include <new>
+#include <utility>
+
+namespace millrace::detail {
+
+template <class T>
+concept data_pointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
+
+/// Converts to any member but an aggregate, so that it reaches the members of that.
+struct MemberMarker {
+  template <class M>
+    requires((!std::is_aggregate_v<M> || std::is_empty_v<M>) &&
+             std::is_nothrow_default_constructible_v<M>)
+  operator M() && {  // NOLINT(google-explicit-constructor)
+    // An enumeration without a fixed underlying type cannot hold every value.
+    constexpr bool is_number = std::is_arithmetic_v<M> || requires {
+      requires std::is_enum_v<M>;
+      M{std::underlying_type_t<M>{}};
+    };
+    if constexpr (std::is_same_v<M, bool>) {
+      return true;
+    } else if constexpr (data_pointer<M> || (is_number && sizeof(M) <= sizeof(void*))) {
+      M value;
+      std::memset(static_cast<void*>(&value),
+                  data_pointer<M> ? MemberMap::pointer : MemberMap::number + sizeof(M), sizeof(M));
+      return value;
+    } else {
+      return M();
+    }
+  }
+};
+struct PointerMarker {
+  template <data_pointer M>
+  operator M() &&;  // NOLINT(google-explicit-constructor)
+};
+struct AnyMarker {
+  template <class M>
+  operator M() &&;  // NOLINT(google-explicit-constructor)
+};
+
+template <class T, class... Members>
+concept made_from = requires { T{Members{}...}; };
+
+/// The leading members of an aggregate that markers can initialise.
+struct LeadingMembers {
+  std::size_t count = 0;
+  bool has_pointer = false;
+};
+
+template <class T, class... Before>
+consteval LeadingMembers leading_members() {
+  constexpr std::size_t most_members = 64;
+  constexpr std::size_t most_bytes = 16384;
+  if constexpr (data_pointer<T>) {
+    return {1, true};
+  } else if constexpr (!std::is_aggregate_v<T> || std::is_union_v<T> || sizeof(T) > most_bytes) {
+    return {};
+  } else if constexpr (sizeof...(Before) < most_members && made_from<T, Before..., MemberMarker>) {
+    constexpr LeadingMembers found = leading_members<T, Before..., MemberMarker>();
+    constexpr bool is_pointer = made_from<T, Before..., PointerMarker>;
+    return {found.count, found.count > 0 && (found.has_pointer || is_pointer)};
+  } else if constexpr (bitwise_copyable<T> || !made_from<T, Before..., AnyMarker>) {
+    return {sizeof...(Before)};
+  } else {
+    return {};  // The constructors of the other members could do anything.
+  }
+}
+
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-braces"
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+#pragma GCC diagnostic ignored "-Wconversion"
+template <class T, std::size_t... Member>
+void mark_members(void* place, std::index_sequence<Member...> /*members*/) {
+  ::new (place) T{(static_cast<void>(Member), MemberMarker{})...};
+}
+#pragma GCC diagnostic pop
+
+/// The `MemberMap` of a pointer or an aggregate. Its object is never destroyed, as a destructor
+/// would take the marks for values.
+template <class T, std::size_t Count>
+const unsigned char* member_map() {
+  alignas(T) static unsigned char map[sizeof(T)];  // NOLINT(modernize-avoid-c-arrays)
+  [[maybe_unused]] static const bool marked =
+      (mark_members<T>(map, std::make_index_sequence<Count>{}), true);
+  return map;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,92 @@
+#include "runtime/table/pointer_index.hpp"
+
+#include <algorithm>
+
+namespace millrace::detail {
+
+void PointerIndex::note(std::span<Block* const> blocks, bool has_unlisted) {
+  has_unlisted_ = has_unlisted_ || has_unlisted;
+  for (Block* const block : blocks) {
+    if (!block->unindexed) noted_.push_back(block->host.begin);
+    block->unindexed = true;
+  }
+}
+
+template <class Finder>
+void PointerIndex::catch_up(Finder& finder) {
+  std::erase_if(noted_, [&](Index first) {
+    Block* const block = finder.find(Interval{first, first + 1}).block;
+    if (block == nullptr || !block->unindexed) return true;
+    // The call that has dropped its holders may still fail.
+    if (block->holders == 0) return false;
+    for (const Attachment& one : block->attachments()) {
+      if (one.target != 0) pointers_.emplace(one.target, one.host);
+    }
+    block->unindexed = false;
+    return true;
+  });
+}
+
+template <class Visit>
+void PointerIndex::for_each_into(Interval range, Draft& draft, const Visit& visit) {
+  for (auto entry = pointers_.lower_bound({range.begin, 0});
+       entry != pointers_.end() && entry->first <= range.end;) {
+    const auto [target, host] = *entry;
+    Block* const block = draft.find(Interval{host, host + 1}).block;
+    Attachment* const attachment = block != nullptr ? block->attachment_at(host) : nullptr;
+    if (attachment == nullptr || attachment->target != target) {
+      entry = pointers_.erase(entry);
+      continue;
+    }
+    if (block->holders > 0) visit(*block, *attachment);
+    ++entry;
+  }
+}
+
+void PointerIndex::attach_to_new_blocks(Draft& draft, Images& images) {
+  if (!has_unlisted_ || draft.fresh().empty()) return;
+  catch_up(draft);
+  for (Block* const target : draft.fresh()) {
+    if (target->kind != Block::Kind::dense) continue;
+    for_each_into(target->host, draft, [&](Block& block, Attachment& attachment) {
+      const bool is_translated = static_cast<Index>(attachment.fingerprint) != attachment.target;
+      if (!attachment.unlisted || is_translated || draft.find_pointee(attachment.target) != target)
+        return;
+      images.open(block, draft);
+      images.set(attachment, attachment.target + target->shift());
+      target->pointed_at = true;
+    });
+  }
+}
+
+void PointerIndex::detach_from(std::span<Block* const> dying, Draft& draft, Images& images) {
+  if (std::ranges::none_of(dying, [](const Block* block) { return block->pointed_at; })) return;
+  catch_up(draft);
+  if (pointers_.empty()) return;
+  for (const Block* const target : dying) {
+    if (!target->pointed_at) continue;
+    for_each_into(target->host, draft, [&](Block& block, Attachment& attachment) {
+      const Index shift = static_cast<Index>(attachment.fingerprint) - attachment.target;
+      if (attachment.unlisted ? shift != target->shift() : attachment.target != target->host.begin)
+        return;
+      images.open(block, draft);
+      detach(attachment, images);
+    });
+  }
+}
+
+void PointerIndex::forget(std::span<Block* const> dying, Blocks& blocks) {
+  if (dying.size() == blocks.size()) {
+    *this = {};
+    return;
+  }
+  for (Block* const block : dying) {
+    block->unindexed = false;
+    if (pointers_.empty()) continue;
+    for (const Attachment& one : block->attachments()) pointers_.erase({one.target, one.host});
+  }
+  // Most of what was noted is gone by then.
+  if (noted_.size() > 4 * blocks.size()) catch_up(blocks);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,100 @@
+#include "runtime/table/snapshot.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <cstring>
+
+#include "core/arithmetic.hpp"
+#include "runtime/host/recycled.hpp"
+
+namespace millrace::detail {
+namespace {
+
+constexpr Index widest_member = sizeof(std::uint64_t);
+
+bool same_bytes(const std::byte* a, const std::byte* b, Index bytes) {
+  return bytes == widest_member ? std::memcmp(a, b, widest_member) == 0
+                                : std::memcmp(a, b, bytes) == 0;
+}
+
+}  // namespace
+
+Index member_bytes(const Type& type, Index offset) {
+  if (type.members == nullptr) return 0;
+  const unsigned char mark = type.members()[offset];
+  if (mark == MemberMap::pointer) return widest_member;
+  if (mark == MemberMap::boolean) return 1;
+  const Index bytes = mark - MemberMap::number;
+  return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8 ? bytes : 0;
+}
+
+StructSnapshot::StructSnapshot(Interval host)
+    : host_(host), bytes_(static_cast<std::byte*>(take_recycled(host.size()))) {}
+
+StructSnapshot::~StructSnapshot() { recycle(bytes_, host_.size()); }
+
+void StructSnapshot::add_structs(const Array& array) {
+  if (!structs_.empty() && structs_.back().host.contains(array.host)) return;
+  if (!structs_.empty() && array.host.contains(structs_.back().host)) structs_.pop_back();
+  structs_.push_back(array);
+}
+
+std::span<const StructSnapshot::Array> StructSnapshot::structs_from(Index address) const {
+  const auto first = std::ranges::partition_point(
+      structs_, [&](const Array& array) { return array.host.end <= address; });
+  return {first, structs_.end()};
+}
+
+void StructSnapshot::merge(Interval host, const std::byte* device) const {
+  std::byte* const before = at(host.begin);
+  if (same_bytes(device, before, host.size())) return;
+  for (Index done = 0; done < host.size();) {
+    const Index address = host.begin + done;
+    const Index bytes =
+        std::min(widest_member - (address & (widest_member - 1)), host.size() - done);
+    if (!same_bytes(device + done, before + done, bytes)) {
+      if (!same_bytes(pointer_to(address), before + done, bytes)) {
+        merge_members({address, address + bytes}, device + done);
+      } else if (bytes == widest_member) {
+        std::memcpy(pointer_to(address), device + done, widest_member);
+      } else {
+        std::memcpy(pointer_to(address), device + done, bytes);
+      }
+    }
+    done += bytes;
+  }
+  std::memcpy(before, device, host.size());
+}
+
+void StructSnapshot::merge_members(Interval host, const std::byte* device) const {
+  const std::span arrays = structs_from(host.begin);
+  const Array* const array =
+      !arrays.empty() && arrays.front().host.contains(host) ? arrays.data() : nullptr;
+  const Index alignment =
+      array != nullptr ? std::min(array->type->alignment, widest_member) : widest_member;
+  const auto changed_on_device = [&](Index address) {
+    return device[address - host.begin] != *at(address);
+  };
+  std::array<bool, widest_member> from_device{};
+  for (Index address = host.begin; address < host.end; ++address) {
+    if (!changed_on_device(address)) continue;
+    Index bytes = 0;
+    if (array != nullptr) {
+      bytes = member_bytes(*array->type, (address - array->host.begin) % array->type->bytes);
+    }
+    // Where the members are unknown, a byte that both sides changed may be part of the widest one.
+    if (bytes == 0 || bytes > alignment) {
+      bytes = *pointer_to(address) != *at(address) ? alignment : 1;
+    }
+    const Index first = floor_div(address, bytes) * bytes;
+    for (Index b = std::max(first, host.begin); b < std::min(first + bytes, host.end); ++b) {
+      from_device[b - host.begin] = true;
+    }
+  }
+  for (Index b = 0; b < host.size(); ++b) {
+    if (from_device[b]) pointer_to(host.begin)[b] = device[b];
+  }
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,172 @@
+#include "runtime/table/variables.hpp"
+
+#include <fcntl.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cerrno>
+#include <cstring>
+#include <iterator>
+#include <optional>
+#include <utility>
+
+namespace millrace::detail {
+namespace {
+
+/// Copies from an address at which there may be no object, or no memory. False if that fails.
+bool read_anywhere(Index address, void* into, std::size_t bytes) {
+  const iovec local{into, bytes};
+  const iovec remote{pointer_to(address), bytes};
+  const auto read = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
+  if (read >= 0 || errno == EFAULT) return std::cmp_equal(read, bytes);
+
+  // Some containers forbid that call. The sanitizers would take `write` for a use of the memory.
+  std::array<int, 2> ends{};
+  if (pipe2(ends.data(), O_CLOEXEC) != 0) return false;
+  const bool done =
+      std::cmp_equal(syscall(SYS_write, ends[1], pointer_to(address), bytes), bytes) &&
+      std::cmp_equal(::read(ends[0], into, bytes), bytes);
+  for (const int end : ends) ::close(end);
+  return done;
+}
+
+/// The pointer that a variable holds now, or the one that it had if it cannot be read.
+Index pointer_in(const ClauseVariable& variable) {
+  Index value = 0;
+  return read_anywhere(variable.address, &value, sizeof(value)) ? value : variable.value;
+}
+
+const Piece& array_of(const Hold& hold, const ClauseVariable& variable) {
+  return hold.record->pieces[hold.roots[variable.root].top];
+}
+
+bool is_wanted_back(const Hold& hold, const ClauseVariable& variable) {
+  return array_of(hold, variable).flow.from;
+}
+
+template <class Visit>
+void for_each_hold(Table::State& state, const Visit& visit) {
+  for (const Hold* const hold : state.scopes) visit(*hold);
+  for (const auto& entry : state.entries) visit(entry.second.hold);
+}
+
+/// The arrays that `variable` has taken over from other variables or from members, if it now holds
+/// `value`. The other must have let go of its array, unless that is scratch.
+std::vector<VariableMoves::Array> taken_over(const ClauseVariable& variable, Index value,
+                                             Table::State& state) {
+  std::vector<VariableMoves::Array> found;
+  for_each_hold(state, [&](const Hold& hold) {
+    const auto& pieces = hold.record->pieces;
+    for (std::size_t r = 0; r < hold.roots.size(); ++r) {
+      const Root& root = hold.roots[r];
+      if (root.top == no_piece || pieces[root.top].block == nullptr) continue;
+      const auto other = std::ranges::find(hold.variables, r, &ClauseVariable::root);
+      const bool has_variable = other != hold.variables.end();
+      if (pieces[root.top].host.begin - root.link.offset != value ||
+          (has_variable && other->address == variable.address)) {
+        continue;
+      }
+      if (pieces[root.top].block->scratch || (has_variable && pointer_in(*other) != value)) {
+        found.push_back({&hold, root.top, &root});
+      }
+    }
+    hold.for_each_link([&](const Link& link) {
+      if (link.target == no_piece) return;
+      const Piece& target = pieces[link.target];
+      if (target.block == nullptr || !target.moves || target.owned ||
+          target.host.begin - link.offset != value) {
+        return;
+      }
+      std::vector<std::byte> bytes(link.bytes);
+      if (read_anywhere(address_of(link.slot), bytes.data(), bytes.size()) &&
+          fingerprint_of(bytes.data(), bytes.size()) != link.fingerprint) {
+        found.push_back({&hold, link.target, nullptr});
+      }
+    });
+  });
+  return found;
+}
+
+bool has_block(Index address, Table::State& state) {
+  return address > 0 && address < huge &&
+         state.blocks.find(Interval{address, address + 1}).block != nullptr;
+}
+
+/// The label in front of an allocation of Kokkos's.
+std::optional<std::string> label_before(Index data) {
+  struct Header {
+    const void* record;
+    std::array<char, 120> label;
+  } header{};
+  constexpr Index alignment = 64;
+  if (data <= 0 || data % alignment != 0 ||
+      !read_anywhere(data - Index{sizeof(header)}, &header, sizeof(header)) ||
+      header.record == nullptr) {
+    return std::nullopt;
+  }
+  return std::string(header.label.begin(), std::ranges::find(header.label, '\0'));
+}
+
+}  // namespace
+
+std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const Hold& hold) {
+  std::vector<ClauseVariable> variables;
+  for (std::size_t r = 0; r < hold.roots.size(); ++r) {
+    const Root& root = hold.roots[r];
+    if (root.top == no_piece || hold.record->pieces[root.top].block == nullptr) continue;
+    const Index value = hold.record->pieces[root.top].host.begin - root.link.offset;
+    const std::span bytes = clauses[root.clause].variable;
+    for (std::size_t at = 0; at + sizeof(value) <= bytes.size(); at += sizeof(value)) {
+      if (word_at(&bytes[at]) != value) continue;
+      variables.push_back({address_of(&bytes[at]), value, r});
+      break;
+    }
+  }
+  return variables;
+}
+
+bool was_reallocated(Index before, Index now) {
+  if (before == now) return false;
+  const std::optional<std::string> label = label_before(before);
+  return label && label == label_before(now);
+}
+
+std::string resize_complaint(Expansion& record, const Piece& piece) {
+  return record.labels.quoted(piece.label) +
+         " was resized or allocated anew while it was mapped, so what the device wrote has nowhere "
+         "to go; leave before changing a View";
+}
+
+VariableMoves moves_of(const Hold& leaving, Table::State& state) {
+  VariableMoves moves;
+  for (const ClauseVariable& variable : leaving.variables) {
+    const Index value = pointer_in(variable);
+    if (value == variable.value) continue;
+    const Root& root = leaving.roots[variable.root];
+    const Piece& top = array_of(leaving, variable);
+    if (is_wanted_back(leaving, variable)) {
+      std::ranges::copy(taken_over(variable, value, state), std::back_inserter(moves.wanted));
+    }
+    // Its own array may have gone to a variable of a region that stays.
+    for (const Hold* const hold : state.scopes) {
+      const auto has_it = [&](const ClauseVariable& other) {
+        return is_wanted_back(*hold, other) && other.value != variable.value &&
+               pointer_in(other) == variable.value;
+      };
+      if (hold != &leaving && std::ranges::any_of(hold->variables, has_it)) {
+        moves.wanted.push_back({&leaving, root.top, &root});
+      }
+    }
+    const bool is_view = root.link.is_handle() && top.shape != 0 && root.link.slot != nullptr;
+    if (is_view && (is_wanted_back(leaving, variable) || top.block->has_debt()) &&
+        !has_block(value, state) && was_reallocated(variable.value, value)) {
+      moves.complaint = resize_complaint(*leaving.record, top);
+    }
+  }
+  return moves;
+}
+
+}  // namespace millrace::detail

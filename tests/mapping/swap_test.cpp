@@ -1,0 +1,182 @@
+// Variables that are swapped or resized while their arrays are mapped.
+
+#include <optional>
+
+#include "support/mapping.hpp"
+
+namespace millrace::test {
+
+using HostLevel = Kokkos::View<double*, Kokkos::HostSpace>;
+
+struct Levels {
+  HostLevel now;
+};
+
+}  // namespace millrace::test
+
+template <>
+struct millrace::mapper<millrace::test::Levels> {
+  static auto describe(test::Levels& l) { return std::tuple{tofrom(l.now)}; }
+};
+
+namespace millrace::test {
+namespace {
+
+constexpr int swapped_cells = 70;
+
+template <class T>
+T* first_element(T* pointer) {
+  return pointer;
+}
+template <class Array>
+auto* first_element(const Array& array) {
+  return array.data();
+}
+
+/// Sets `next` to the negation of `now` on the device, and swaps the two.
+template <class Array>
+void negate_and_swap(const Executor& exec, Array& now, Array& next, int steps) {
+  for (int step = 0; step < steps; ++step) {
+    const auto* const in = first_element(device(exec, now));
+    auto* const out = first_element(device(exec, next));
+    for (const int i : {0, swapped_cells - 1}) poke(out + i, peek(in + i) == 0 ? 1 : 0);
+    using std::swap;
+    swap(now, next);
+  }
+}
+
+/// Under each way of holding both, `now` has its result in the end.
+template <class Array>
+void check_swaps(const Executor& exec, Array now, Array next) {
+  for (int way = 0; way < 10; ++way) {
+    const int steps = 2 + (way % 2);
+    now[0] = now[swapped_cells - 1] = next[0] = next[swapped_cells - 1] = {};
+    if (way / 2 == 0) {
+      const DataRegion region(exec, tofrom(now), alloc(next));
+      negate_and_swap(exec, now, next, steps);
+    } else if (way / 2 == 1) {
+      DataRegion region(exec, to(next), tofrom(now));
+      negate_and_swap(exec, now, next, steps);
+      region.close(nowait).wait();
+    } else if (way / 2 == 2) {
+      const DataRegion outer(exec, alloc(next));
+      const DataRegion inner(exec, tofrom(now));
+      negate_and_swap(exec, now, next, steps);
+    } else if (way / 2 == 3) {
+      const DataRegion outer(exec, tofrom(next));
+      const DataRegion inner(exec, tofrom(now));
+      negate_and_swap(exec, now, next, steps);
+    } else {
+      enter_data(exec, to(now), alloc(next));
+      negate_and_swap(exec, now, next, steps);
+      exit_data(exec, from(now), release(next));
+    }
+    BOOST_TEST((now[0] == steps % 2 && now[swapped_cells - 1] == steps % 2), "way " << way);
+  }
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(swaps, WithTable)
+
+BOOST_AUTO_TEST_CASE(every_kind_of_array_swaps_as_vectors_do) {
+  check_swaps(exec, std::vector<double>(swapped_cells), std::vector<double>(swapped_cells));
+  check_swaps(exec, HostLevel("now", swapped_cells), HostLevel("next", swapped_cells));
+  check_swaps(exec, Window<double, 1>("now", swapped_cells),
+              Window<double, 1>("next", swapped_cells));
+  check_swaps(exec, std::span(vec(swapped_cells).data, swapped_cells),
+              std::span(vec(swapped_cells).data, swapped_cells));
+  for (const Executor& where : {exec, Executor()}) {
+    check_swaps(where, std::vector<bool>(swapped_cells), std::vector<bool>(swapped_cells));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(so_do_pointers_members_and_views_of_an_inner_region) {
+  double* now = vec(swapped_cells).data;
+  double* next = vec(swapped_cells).data;
+  {
+    const DataRegion region(exec, tofrom(now, swapped_cells), alloc(next, swapped_cells));
+    negate_and_swap(exec, now, next, 1);
+  }
+  BOOST_TEST(now[0] == 1);
+
+  Levels levels{HostLevel("now", swapped_cells)};
+  HostLevel spare("spare", swapped_cells);
+  {
+    const DataRegion outer(exec, alloc(spare));
+    const DataRegion inner(exec, tofrom(levels));
+    negate_and_swap(exec, levels.now, spare, 1);
+  }
+  BOOST_TEST(levels.now(0) == 1);
+  {
+    const DataRegion outer(exec, tofrom(levels.now));
+    const DataRegion inner(exec, alloc(spare));
+    poke(outer.device(levels.now).data(), 0);
+    levels.now(0) = spare(0) = 5;
+    negate_and_swap(exec, levels.now, spare, 1);
+  }
+  BOOST_TEST(levels.now(0) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_view_may_end_or_be_reused_before_its_region_does) {
+  const std::vector views{HostLevel("a", 4), HostLevel("b", 4), HostLevel("c", 9)};
+  {
+    auto variable = std::make_unique<HostLevel>(views[0]);
+    std::optional<DataRegion> first(std::in_place, exec, tofrom(*variable));
+    *variable = views[1];
+    const DataRegion second(exec, to(*variable));
+    poke(device(exec, views[0]).data(), 1);
+    poke(device(exec, views[1]).data(), 2);
+    first.reset();
+
+    *variable = views[0];
+    const DataRegion replaced(exec, tofrom(*variable));
+    *variable = views[2];
+    auto gone = std::make_unique<HostLevel>(views[0]);
+    const DataRegion orphaned(exec, tofrom(*gone));
+    gone.reset();
+    poke(device(exec, views[0]).data() + 1, 3);
+  }
+  BOOST_TEST((views[0](0) == 1 && views[0](1) == 3 && views[1](0) == 0));
+}
+
+BOOST_AUTO_TEST_CASE(a_view_that_was_resized_is_reported) {
+  Levels levels{HostLevel("field", 10)};
+  const auto resized_under = [&](const auto& one) {
+    const HostLevel alias = levels.now;  // NOLINT(performance-*): it outlives the resize.
+    return message_of<ArgumentError>([&] {
+      const DataRegion region(exec, one);
+      Kokkos::resize(levels.now, levels.now.size() + 5);
+    });
+  };
+  BOOST_TEST(mentions(resized_under(tofrom(levels.now)), "\"field\" was resized"));
+  BOOST_TEST(mentions(resized_under(tofrom(levels)), "field\" was resized"));
+  BOOST_TEST(resized_under(to(levels.now)) == "nothing was thrown");
+  BOOST_TEST(resized_under(to(levels)) == "nothing was thrown");
+
+  enter_data(exec, to(levels.now));
+  Kokkos::resize(levels.now, 3);
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { exit_data(exec, from(levels.now)); }),
+                      "was resized"));
+  exit_data(exec, release(levels.now));
+}
+
+BOOST_AUTO_TEST_CASE(a_vector_of_bools_that_grew_within_its_last_word_is_reported) {
+  std::vector<std::vector<bool>> rows{{true, false}, {}};
+  {
+    const DataRegion region(exec, tofrom(rows));
+    const auto row = peek(region.device(rows).data());
+    BOOST_TEST((row.size() == 2 && peek(row.data()) == 1));
+    poke(row.data() + 1, 1);
+  }
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] {
+                        const DataRegion region(exec, tofrom(rows[0]));
+                        rows[0].push_back(true);
+                      }),
+                      "grown"));
+  BOOST_TEST((rows[0] == std::vector{true, true, true}));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test
