@@ -13,7 +13,8 @@ millrace_program(millrace-tests
           pipeline/property_test.cpp pipeline/chain_property_test.cpp
           pipeline/reduce_test.cpp pipeline/chain_test.cpp pipeline/start_test.cpp
           pipeline/algorithm_test.cpp pipeline/access_test.cpp pipeline/only_test.cpp
-          pipeline/window_test.cpp
+          pipeline/window_test.cpp pipeline/plain_access_test.cpp pipeline/scratch_test.cpp
+          pipeline/chain_planning_test.cpp
           runtime/channel_test.cpp runtime/executor_test.cpp
           steps/cg_test.cpp steps/hydro_test.cpp
   LINK millrace_host_tests millrace_form_tests millrace_test_tool)
@@ -55,7 +56,7 @@ set_target_properties(millrace-thread-tests PROPERTIES EXPORT_COMPILE_COMMANDS O
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 set(suites geometry channel executors planner windows loops reductions chain_property failures property
-           heap nested forms steps chains started
+           heap nested forms steps chains started plain_access scratch chain_planning
            algorithms accesses only_lists environment tools injection threads soak
            variables_reach_loops_without_an_executor finalize_writes_the_trace_of_the_process
            nothing_is_alive_after_finalize)

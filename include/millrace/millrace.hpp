@@ -20,6 +20,7 @@
 #include <millrace/pipeline/parallel_scan.hpp>
 #include <millrace/pipeline/plan_for.hpp>
 #include <millrace/pipeline/subview.hpp>
+#include <millrace/pipeline/unshared.hpp>
 #include <millrace/pipeline/window.hpp>
 #include <millrace/runtime/executor.hpp>
 #include <millrace/runtime/host_memory.hpp>

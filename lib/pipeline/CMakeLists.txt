@@ -2,6 +2,7 @@ target_sources(millrace_engine PRIVATE
   backfill.cpp
   binders.cpp
   bindings.cpp
+  cached_scratch.cpp
   chain.cpp
   claims.cpp
   course.cpp
@@ -11,6 +12,7 @@ target_sources(millrace_engine PRIVATE
   fault.cpp
   footprint.cpp
   held_addresses.cpp
+  held_scratch.cpp
   itinerary.cpp
   job.cpp
   job_array.cpp
@@ -23,12 +25,16 @@ target_sources(millrace_engine PRIVATE
   passes.cpp
   pattern.cpp
   pipeline.cpp
+  plain_access.cpp
   plan.cpp
   planner.cpp
   selection.cpp
+  shared_scratch.cpp
   slot.cpp
   stage.cpp
   sweep.cpp
   sweep_planner.cpp
   timetable.cpp
-  traffic.cpp)
+  traffic.cpp
+  uniform_scratch.cpp
+  write_guards.cpp)

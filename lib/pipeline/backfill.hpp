@@ -10,7 +10,7 @@
 
 namespace millrace::detail {
 
-/// Spares the upload of what a `from` window is likely to write before a later stage reads it.
+/// Spares the upload of what a write-only window is likely to write before a later stage reads it.
 ///
 /// The later stage must see host values wherever nothing was written, so the marks are inspected in
 /// between. If some are missing, the host's values are fetched after all, and from then on at once.

@@ -41,7 +41,8 @@ void Survey::note(const Use& use) {
   // Managed memory may hold structs that point at the host's.
   const Nesting& nesting = declaration.storage.nesting;
   const bool nested = nesting.type != nullptr;
-  const bool is_far = kind.on_host ? stages_on_host_ : placement == Placement::host || nested;
+  const bool is_far =
+      !use.aliased && (kind.on_host ? stages_on_host_ : placement == Placement::host || nested);
   must_stream_ = must_stream_ || is_far;
   must_lodge_ = must_lodge_ || anything_mapped() || (nesting.held && is_far) ||
                 (nested && nesting.type->converts());

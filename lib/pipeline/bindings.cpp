@@ -74,17 +74,20 @@ Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte
   if (load != nullptr) load->bind(bindings_.front());
   Index offset = plan.layout.first_fault;
   for (auto& of_stage : bindings_) {
-    for (Binding& binding : of_stage) {
+    for (int use = 0; Binding & binding : of_stage) {
+      binding.tag = tag_of(use++);
       binding.fault = reinterpret_cast<Fault*>(memory + offset);
       offset += plan.layout.fault_stride;
     }
   }
 }
 
-void Bindings::launch(int stage, std::span<Strayed> strayed) const {
+void Bindings::launch(int stage, std::span<Watch> watches) const {
   const Timetable& timetable = plan_->timetable;
   const std::vector<Interval> edges =
-      strayed.empty() ? std::vector<Interval>() : edges_of(stages_[stage], bindings_[stage]);
+      watches.empty() ? std::vector<Interval>() : edges_of(stages_[stage], bindings_[stage]);
+  std::uint32_t tags = 0;
+  for (const Binding& binding : bindings_[stage]) tags |= static_cast<std::uint32_t>(binding.tag);
   const Launching launching;
   Rebinder rebinder(stages_[stage].captured, bindings_[stage]);
   stages_[stage].loop->launch(rebinder,
@@ -92,21 +95,19 @@ void Bindings::launch(int stage, std::span<Strayed> strayed) const {
                                .scratch = memory_ + plan_->layout.scratch_offsets[stage],
                                .number = step_ - timetable.first_step(stage),
                                .last = timetable.range(stage, step_ + 1, timetable.steps()).empty(),
-                               .strayed = strayed,
+                               .watches = watches,
+                               .tags = Assigned{tags},
                                .edges = edges});
 }
 
 bool Bindings::is_launching() { return launches_under_way > 0; }
 
-std::optional<AccessError> Bindings::error(const std::byte* faults, Index stride) const {
-  for (int s = 0; s < std::ssize(stages_); ++s) {
-    const Stage& stage = stages_[s];
-    for (std::size_t u = 0; u < stage.uses.size(); ++u, faults += stride) {
-      const Fault& fault = *reinterpret_cast<const Fault*>(faults);
-      if (fault.raised != 0)
-        return access_error(stage, stage.uses[u], fault, range(s), bindings_[s][u]);
-      if (fault.fingerprint != 0) return write_error(stage, stage.uses[u]);
-    }
+std::optional<AccessError> Bindings::error(int stage, const std::byte* faults, Index stride) const {
+  const Stage& own = stages_[stage];
+  for (std::size_t u = 0; u < own.uses.size(); ++u, faults += stride) {
+    const Fault& fault = *reinterpret_cast<const Fault*>(faults);
+    if (fault.raised != 0)
+      return access_error(own, own.uses[u], fault, range(stage), bindings_[stage][u]);
   }
   return std::nullopt;
 }

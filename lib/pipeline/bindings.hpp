@@ -12,6 +12,11 @@
 
 namespace millrace::detail {
 
+/// The tag of a stage's use of this number. Only the first 32 have one.
+inline Assigned tag_of(int use) {
+  return Assigned{use < 32 ? 1U << static_cast<unsigned>(use) : 0U};
+}
+
 /// What every window of a job stands for during one step.
 class Bindings {
  public:
@@ -23,12 +28,14 @@ class Bindings {
     return bindings_[member.stage][member.use];
   }
   [[nodiscard]] bool has_work(int stage) const { return !range(stage).empty(); }
-  void launch(int stage, std::span<Strayed> strayed = {}) const;
+  void launch(int stage, std::span<Watch> watches = {}) const;
   /// Whether this thread is inside `launch`.
   static bool is_launching();
 
-  /// The first fault, if any. Those of all uses lie in order from `faults`, `stride` bytes apart.
-  [[nodiscard]] std::optional<AccessError> error(const std::byte* faults, Index stride) const;
+  /// The first bad index of a stage, if any. Those of its uses lie from `faults`, `stride` bytes
+  /// apart.
+  [[nodiscard]] std::optional<AccessError> error(int stage, const std::byte* faults,
+                                                 Index stride) const;
 
  private:
   [[nodiscard]] Box range(int stage) const {

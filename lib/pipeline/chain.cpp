@@ -28,6 +28,13 @@ class Bound {
     owned_.front()->instance().fence();
   }
 
+  /// Of the host's spaces, only those with a back end take launches from another thread.
+  [[nodiscard]] bool needs_this_thread() const {
+    if (owned_.empty()) return false;
+    const Instance instance = owned_.front()->instance();
+    return instance.on_host && instance.backend == BackendKind::none;
+  }
+
   [[nodiscard]] std::vector<Plan> plans() const {
     return owned_.empty() ? std::vector<Plan>()
                           : Itinerary(context_, loops_, Purpose::plan).plans();
@@ -45,26 +52,29 @@ class Bound {
 void run(const Context& executor, const Links& links, const std::stop_token& stop) {
   const Bound chain(executor, links);
   if (anything_started()) wait_for_turn(&executor, chain.loops());
+  executor.state->throw_kept_error();
   chain.run(stop);
 }
 
 Token start(const Context& executor, const Links& links, std::stop_token stop) {
-  if (tool_listens()) {
-    std::packaged_task<void()> at_once([&] { run(executor, links, stop); });
-    at_once();
-    return Token(at_once.get_future());
-  }
+  executor.state->throw_kept_error();
+  std::promise<void> at_once;
   try {
     // The token owns it, so that no View and no executor ends on the driver's thread.
     auto chain = std::make_shared<const Bound>(executor, links);
-    const auto work = [running = chain.get(), stop = std::move(stop)] { running->run(stop); };
-    auto done = start_in_order(executor.state->driver(), claims_of(chain->loops()), work);
-    return Token(std::move(done), std::move(chain));
-  } catch (const Error&) {
-    std::promise<void> failed;
-    failed.set_exception(std::current_exception());
-    return Token(failed.get_future());
+    // A callback that waited for a chain behind its own would never return.
+    if (!tool_listens() && !Worker::is_this_thread() && !chain->needs_this_thread()) {
+      const auto work = [running = chain.get(), stop = std::move(stop)] { running->run(stop); };
+      auto done = start_in_order(executor.state->driver(), claims_of(chain->loops()), work);
+      return Token(std::move(done), std::move(chain), executor.state);
+    }
+    if (anything_started()) wait_for_turn(&executor, chain->loops());
+    chain->run(stop);
+    at_once.set_value();
+  } catch (...) {
+    at_once.set_exception(std::current_exception());
   }
+  return Token(at_once.get_future(), nullptr, executor.state);
 }
 
 std::vector<Plan> plan(const Context& executor, const Links& links) {

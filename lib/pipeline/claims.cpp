@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/arithmetic.hpp"
 #include "pipeline/stage.hpp"
 #include "runtime/executor_state.hpp"
 
@@ -14,6 +15,13 @@ Claims claims_of(std::span<const Loop* const> loops) {
     std::ranges::copy(loop->destinations(), std::back_inserter(claims.writes));
     const Stage stage = stage_of(*loop);
     std::ranges::copy(offsets_of(stage), std::back_inserter(claims.reads));
+    // Two Views of one allocation hold the same address. A callback waits for tokens by itself.
+    if (!loop->kind().is_callback) {
+      for (const std::byte* address : loop->addresses(OwnMemory::skip)) {
+        if (is_host_address(address))
+          claims.writes.push_back(bytes_at(pointer_to(address_of(address)), 1));
+      }
+    }
     for (const Use& use : stage.uses) {
       if (!use.is_bound()) continue;
       const Storage& storage = use.declaration->storage;

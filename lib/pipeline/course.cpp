@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
+#include <set>
 
 #include "core/arithmetic.hpp"
 
@@ -15,6 +17,29 @@ Index turns_to(const Rule& rule, const Interval& place) {
   return saturating_product(distance / rule.stride, rule.divisor);
 }
 
+/// The same rule for turns of `scale` iterations, if it is steady in those.
+std::optional<Rule> scaled(std::optional<Rule> rule, Index scale) {
+  if (!rule || scale == 1) return rule;
+  if (rule->divisor % scale == 0) {
+    rule->divisor /= scale;
+    return rule;
+  }
+  if (scale % rule->divisor != 0) return std::nullopt;
+  const Index moves = scale / std::exchange(rule->divisor, 1);
+  Index& front = rule->stride > 0 ? rule->reach.end : rule->reach.begin;
+  front = saturate(front + saturating_product(rule->stride, moves - 1));
+  rule->stride = saturating_product(rule->stride, moves);
+  return rule;
+}
+
+/// The iterations of `rule` that keep up with one turn of `pace`, or 1 if no whole number does.
+Index scale_for(const Rule& rule, const Rule& pace) {
+  const Index scale =
+      saturating_product(pace.stride, rule.divisor) / saturating_product(rule.stride, pace.divisor);
+  const std::optional<Rule> faster = scale > 1 ? scaled(rule, scale) : std::nullopt;
+  return faster && faster->same_pace(pace) ? scale : 1;
+}
+
 class Navigator {
  public:
   Navigator(std::span<const Stage> stages, std::span<const JobArray> arrays, int lead, int cut)
@@ -22,7 +47,8 @@ class Navigator {
         course_{.lead = lead,
                 .cuts = std::vector(stages.size(), unknown),
                 .is_one_turn = std::vector(stages.size(), false),
-                .offsets = std::vector<Index>(stages.size())} {
+                .offsets = std::vector<Index>(stages.size()),
+                .scales = std::vector<Index>(stages.size(), 1)} {
     for (const JobArray& array : arrays) largest_first_.push_back(&array);
     std::ranges::sort(largest_first_, [](const JobArray* a, const JobArray* b) {
       return std::pair(b->total.volume(), a) < std::pair(a->total.volume(), b);
@@ -52,16 +78,23 @@ class Navigator {
 
   /// Lets `decide` try each stage that has no cut against each guide; true if any got one.
   bool spread(bool (Navigator::*decide)(const Guide&, const Member&)) {
+    const auto is_open = [&](const Member& member) {
+      return course_.cuts[member.stage] == unknown;
+    };
+    std::erase_if(largest_first_, [&](const JobArray* array) {
+      return std::ranges::none_of(array->members, is_open);
+    });
     bool decided = false;
     for (const JobArray* array : largest_first_) {
+      // Guides of one dimension and pace all decide the same stages.
+      std::set<std::array<Index, 3>> tried;
       for (const Member& known : array->members) {
-        for (int d = 0; d < array->frame.rank && course_.cuts[known.stage] != unknown; ++d) {
-          const auto rule = array->slide(known, d, course_.cuts[known.stage]);
-          if (!rule) continue;
+        for (int d = 0; d < array->frame.rank && !is_open(known); ++d) {
+          const auto rule = course_.slide(*array, known, d);
+          if (!rule || !tried.insert({d, rule->stride, rule->divisor}).second) continue;
           const Guide guide{*array, d, *rule, course_.offsets[known.stage]};
           for (const Member& other : array->members) {
-            if (course_.cuts[other.stage] == unknown)
-              decided = (this->*decide)(guide, other) || decided;
+            if (is_open(other)) decided = (this->*decide)(guide, other) || decided;
           }
         }
       }
@@ -71,11 +104,16 @@ class Navigator {
 
   bool go_along(const Guide& guide, const Member& member) {
     for (int index = 0; index < stages_[member.stage].iterations.rank; ++index) {
-      const auto rule = guide.array.slide(member, guide.dimension, index);
-      if (!rule || (!rule->same_pace(guide.rule) && is_thin(guide, member))) continue;
+      const auto own = guide.array.slide(member, guide.dimension, index);
+      if (!own) continue;
+      const Index scale = scale_for(*own, guide.rule);
+      const Rule rule = scaled(own, scale).value_or(*own);
+      const bool keeps_pace = rule.same_pace(guide.rule);
+      if (!keeps_pace && is_thin(guide, member)) continue;
       course_.cuts[member.stage] = index;
+      course_.scales[member.stage] = scale;
       course_.offsets[member.stage] =
-          guide.offset + (rule->same_pace(guide.rule) ? turns_to(guide.rule, rule->reach) : 0);
+          guide.offset + (keeps_pace ? turns_to(guide.rule, rule.reach) : 0);
       return true;
     }
     return false;
@@ -104,13 +142,26 @@ class Navigator {
 
 }  // namespace
 
+std::optional<Rule> Course::slide(const JobArray& array, const Member& member, int d) const {
+  return scaled(array.slide(member, d, cuts[member.stage]), scales[member.stage]);
+}
+
 std::vector<Course> courses(std::span<const Stage> stages, std::span<const JobArray> arrays) {
-  const auto lead = std::ranges::max_element(
-      stages, {}, [](const Stage& stage) { return stage.iterations.box.volume(); });
+  // Other stages can keep up with a lead, but cannot go slower. So the largest of each rank is
+  // tried.
+  const auto volume = [&](int stage) { return stages[stage].iterations.box.volume(); };
+  std::map<int, int, std::greater<>> leads;
+  Index largest = 0;
+  for (int s = 0; s < std::ssize(stages); ++s) {
+    int& lead = leads.try_emplace(stages[s].iterations.rank, s).first->second;
+    if (volume(s) > volume(lead)) lead = s;
+    largest = std::max(largest, volume(s));
+  }
   std::vector<Course> all;
-  all.reserve(lead->iterations.rank);
-  for (int cut = 0; cut < lead->iterations.rank; ++cut) {
-    all.push_back(Navigator(stages, arrays, static_cast<int>(lead - stages.begin()), cut).course());
+  for (const auto& [rank, lead] : leads) {
+    if (volume(lead) < ceil_div(largest, 16)) continue;
+    for (int cut = 0; cut < rank; ++cut)
+      all.push_back(Navigator(stages, arrays, lead, cut).course());
   }
   return all;
 }

@@ -5,7 +5,10 @@
 
 #include "pipeline/binders.hpp"
 #include "pipeline/direct.hpp"
+#include "pipeline/plain_access.hpp"
 #include "pipeline/sweep.hpp"
+#include "pipeline/uniform_scratch.hpp"
+#include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -28,7 +31,7 @@ bool has_late_offsets(std::span<const Stage> earlier, const Stage& stage) {
 /// Whether a stage can share no pass.
 bool stands_alone(const Stage& stage, bool in_place) {
   // Its windows do not tell what it touches: it has none, or pointers that may lead anywhere.
-  return std::ranges::none_of(stage.uses, &Use::is_bound) ||
+  return std::ranges::none_of(stage.uses, &Use::is_bound) || stage.holds_plain_memory ||
          std::ranges::any_of(stage.uses, has_structs) || stage.has_late_offsets ||
          // Kokkos itself gives the result of no iterations.
          (stage.loop->kind().has_result && stage.loop->iterations().box.empty()) ||
@@ -69,10 +72,15 @@ Itinerary::Itinerary(Context executor, std::span<const Loop* const> loops, Purpo
     std::ignore = loop->destinations();  // It checks them.
     Stage stage = stage_of(*loop);
     stage.has_late_offsets = has_late_offsets(stages_, stage);
+    stage.holds_plain_memory = loops.size() > 1 && holds_plain_memory(executor_, *loop);
     const bool alone =
         stands_alone(stage, instance_.on_host && executor_.options.staging != Staging::always);
     begins.push_back(std::exchange(ended, alone || loop->kind().has_result) || alone);
     stages_.push_back(std::move(stage));
+  }
+  expose_scratch(executor_, stages_);
+  for (Stage& stage : stages_) {
+    if (loops.size() == 1 || stage.holds_plain_memory) mark_aliases(executor_, stage);
   }
   passes_.list = {{0, 1}};
   if (stages_.size() > 1) find_passes(begins);
@@ -87,20 +95,33 @@ void Itinerary::find_passes(const std::vector<bool>& begins) {
   passes_ = divide(executor_, instance_, divided, begins);
   for (std::size_t s = 0; s < stages_.size(); ++s) {
     for (std::size_t u = 0; u < stages_[s].uses.size(); ++u) {
-      stages_[s].uses[u].direction = divided[s].uses[u].direction;
-      stages_[s].uses[u].held = divided[s].uses[u].held;
+      Use& use = stages_[s].uses[u];
+      const Declaration* const own = use.declaration;
+      use = divided[s].uses[u];
+      use.declaration = own;
     }
   }
   if (passes_.held_bytes == 0) return;
   if (executor_.options.memory_limit != 0) executor_.options.memory_limit -= passes_.held_bytes;
   if (purpose_ == Purpose::run) turn_ = take_turn(executor_);
-  scratch_.emplace(executor_, instance_, stages_, purpose_, Lodging::Only::held);
+  scratch_.emplace(executor_, instance_, stages_, passes_.held, purpose_);
 }
 
 Job Itinerary::lodge(const Interval& pass, std::optional<Lodging>& lodging) {
   const std::span stages = std::span(stages_).subspan(pass.begin, pass.size());
   if (must_lodge(executor_, stages)) lodging.emplace(executor_, instance_, stages, purpose_);
-  return {instance_, stages, {}};
+  refuse_mapped_aliases(stages.front());
+  Job job{instance_, stages, {}};
+  if (std::ranges::any_of(stages, has_scratch) && any_streams(job)) {
+    const std::shared_ptr<Device> device = executor_.state->device(instance_);
+    if (purpose_ == Purpose::run) {
+      executor_.instance.fence();
+      instance_.fence();
+    }
+    find_uniform_scratch(stages, residence_on(*device),
+                         purpose_ == Purpose::run ? &device->copy_threads() : nullptr);
+  }
+  return job;
 }
 
 bool Itinerary::any_streams(const Job& job) const {
@@ -119,13 +140,15 @@ void Itinerary::run(const std::stop_token& stop) {
       stream(executor_, job, passes_.held_bytes);
     } else if (pass.size() == 1 || !sweep(executor_, job)) {
       for (const Stage& stage : job.stages) run_in_place(executor_, stage);
+      // Host data is complete on return, as if it had been streamed.
+      if (std::ranges::any_of(job.stages.front().uses, &Use::aliased)) instance_.fence();
     }
     if (lodging)
       lodging->finish(maps_objects ? job.stages.back().loop->destinations()
                                    : std::vector<StridedArray>());
     refresh_mapped_results(executor_, *job.stages.back().loop);
   }
-  if (scratch_) scratch_->finish({});
+  if (scratch_) scratch_->finish();
 }
 
 std::vector<Plan> Itinerary::plans() {
@@ -141,6 +164,7 @@ std::vector<Plan> Itinerary::plans() {
     }
     Plan& summary = all.emplace_back(plan ? summarise(*plan) : Plan{});
     summary.label = label_of(job.stages);
+    summary.holds_plain_memory = job.stages.front().holds_plain_memory;
     summary.device_bytes += passes_.held_bytes;
     if (plan) summary.memory_limit += passes_.held_bytes;
   }

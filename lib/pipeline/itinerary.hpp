@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "pipeline/held_scratch.hpp"
 #include "pipeline/lodging.hpp"
 #include "pipeline/passes.hpp"
 #include "pipeline/plan.hpp"
@@ -26,6 +27,7 @@ class Itinerary {
   /// A pass must begin with each stage that `begins` one.
   void find_passes(const std::vector<bool>& begins);
   /// Points the stages of a pass at what the table has of their data, if `lodging` is needed.
+  /// Then finds which of their scratch need not be uploaded.
   Job lodge(const Interval& pass, std::optional<Lodging>& lodging);
   [[nodiscard]] bool any_streams(const Job& job) const;
 
@@ -37,7 +39,7 @@ class Itinerary {
   Passes passes_;
   /// Taken while scratch is held, so that the copies of an executor keep to its limit together.
   std::unique_lock<std::recursive_mutex> turn_;
-  std::optional<Lodging> scratch_;
+  std::optional<HeldScratch> scratch_;
 };
 
 }  // namespace millrace::detail

@@ -1,5 +1,6 @@
 #include "pipeline/job.hpp"
 
+#include "core/arithmetic.hpp"
 #include "pipeline/load_planner.hpp"
 #include "pipeline/pipeline.hpp"
 #include "runtime/executor_state.hpp"
@@ -9,13 +10,20 @@ namespace millrace::detail {
 IsResident residence_on(Device& device) {
   return [&device](const Use& use) {
     const Storage& storage = use.declaration->storage;
-    return use.held || storage.placement == Placement::mapped ||
+    return use.held || use.aliased || storage.placement == Placement::mapped ||
            device.backend().locate(storage.array) == Memory::device;
   };
 }
 
-DeviceSize size_of(Device& device, const Instance& instance) {
-  return {.memory_bytes = device.backend().memory_bytes(), .concurrency = instance.concurrency};
+DeviceSize size_of(Device& device, const Instance& instance, std::span<const Stage> stages) {
+  // Asking the driver takes longer than a short loop does.
+  const bool may_take_more = std::ssize(stages) > short_chain ||
+                             (stages.size() > 1 && std::ranges::any_of(stages, has_scratch));
+  return {.memory_bytes = device.backend().memory_bytes(),
+          .concurrency = instance.concurrency,
+          .spare_bytes = may_take_more ? as_index(device.backend().free_bytes() +
+                                                  device.buffers().idle_bytes())
+                                       : 0};
 }
 
 std::unique_lock<std::recursive_mutex> take_turn(const Context& context) {
@@ -26,7 +34,7 @@ std::unique_lock<std::recursive_mutex> take_turn(const Context& context) {
 JobPlan plan_stream(const Context& context, const Job& job) {
   const std::shared_ptr<Device> device = context.state->device(job.instance);
   const IsResident is_resident = residence_on(*device);
-  const DeviceSize size = size_of(*device, job.instance);
+  const DeviceSize size = size_of(*device, job.instance, job.stages);
   std::vector<NestedUse> nested = nested_uses(job.stages);
   return nested.empty() ? make_plan(job.stages, is_resident, context.options, size)
                         : plan_with_loads(job.stages, std::move(nested), is_resident,

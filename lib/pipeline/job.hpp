@@ -19,7 +19,7 @@ struct Job {
 
 /// Whether kernels on `device` use a window's data where it is.
 IsResident residence_on(Device& device);
-DeviceSize size_of(Device& device, const Instance& instance);
+DeviceSize size_of(Device& device, const Instance& instance, std::span<const Stage> stages);
 
 /// Waits until no other job of the executor runs. A loop inside a callback is part of its job.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn(const Context& context);

@@ -1,10 +1,12 @@
 #include "pipeline/job_array.hpp"
 
 #include <algorithm>
+#include <list>
 #include <numeric>
 
 #include "core/arithmetic.hpp"
 #include "pipeline/traffic.hpp"
+#include "pipeline/uniform_scratch.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -31,15 +33,28 @@ StridedArray flat_frame(std::span<const Member> members) {
   return frame;
 }
 
-/// Derives the frame and the boxes from the members.
+/// Whether `member` lies on the units of a flat `frame`, within its addresses.
+bool lies_in(const StridedArray& frame, const Member& member) {
+  const StridedArray part = touched_by(member);
+  const auto is_whole = [&](Index bytes) { return bytes % frame.element_bytes == 0; };
+  return frame.addresses().contains(part.addresses()) && is_whole(part.element_bytes) &&
+         is_whole(part.addresses().begin - frame.addresses().begin) &&
+         std::ranges::all_of(part.strides, is_whole);
+}
+
+/// Derives the frame and the boxes from the members. Those before number `known` are accounted for.
 // NOLINTNEXTLINE(misc-no-recursion): a flat frame never overlaps itself.
-void measure(JobArray& array) {
+void measure(JobArray& array, std::size_t known = 0) {
+  const std::span<Member> added = std::span(array.members).subspan(known);
   if (array.flat || array.resident) {
-    for (Member& member : array.members) member.pattern = member.pattern.unwrapped();
+    for (Member& member : added) member.pattern = member.pattern.unwrapped();
   }
-  array.frame = array.flat ? flat_frame(array.members) : array.members.front().pattern.array;
-  array.total = array.written = Box::none();
-  for (const Member& member : array.members) {
+  if (known == 0) {
+    array.frame = array.flat ? flat_frame(array.members) : array.members.front().pattern.array;
+    array.total = array.written = Box::none();
+  }
+  for (const Member& member : added) {
+    if (known > 0 && array.flat && !lies_in(array.frame, member)) return measure(array);
     const Box box = array.footprint(member, member.range);
     array.total = hull(array.total, box);
     if (member.direction != Direction::to) array.written = hull(array.written, box);
@@ -60,12 +75,21 @@ bool must_share(const JobArray& a, const JobArray& b, Readers readers) {
   return may_overlap(a.touched(), b.touched());
 }
 
-void absorb(JobArray& array, const JobArray& other) {
-  array.flat = array.flat || other.flat || array.frame != other.frame;
-  array.alignment = std::max(array.alignment, other.alignment);
-  if (array.label.empty()) array.label = other.label;
-  array.members.insert(array.members.end(), other.members.begin(), other.members.end());
-  measure(array);
+/// Merges an `earlier` array into `array`, in a time that grows only with the members of `array`.
+void absorb(JobArray& array, JobArray earlier) {
+  const bool keeps_frame = earlier.resident == array.resident &&
+                           (earlier.flat || (!array.flat && array.frame == earlier.frame));
+  const std::size_t known = earlier.members.size();
+  earlier.flat = earlier.flat || array.flat || earlier.frame != array.frame;
+  earlier.resident = array.resident;
+  earlier.alignment = std::max(array.alignment, earlier.alignment);
+  if (!array.label.empty()) earlier.label = array.label;
+  std::ranges::move(array.members, std::back_inserter(earlier.members));
+  array = std::move(earlier);
+  measure(array, keeps_frame ? known : 0);
+  const auto added = array.members.begin() + static_cast<Index>(known);
+  if (added[-1].stage > added->stage)
+    std::ranges::inplace_merge(array.members, added, {}, &Member::stage);
 }
 
 }  // namespace
@@ -74,9 +98,14 @@ bool JobArray::has(Direction direction) const {
   return std::ranges::find(members, direction, &Member::direction) != members.end();
 }
 
-bool JobArray::spans_stages() const {
-  return std::ranges::any_of(members,
-                             [&](const Member& one) { return one.stage != members.front().stage; });
+std::vector<std::span<const Member>> JobArray::by_stage() const {
+  std::vector<std::span<const Member>> parts;
+  for (auto first = members.begin(); first != members.end();) {
+    const auto end = std::find_if(first, members.end(),
+                                  [&](const Member& other) { return other.stage != first->stage; });
+    parts.emplace_back(std::exchange(first, end), end);
+  }
+  return parts;
 }
 
 StridedArray JobArray::touched() const {
@@ -163,7 +192,8 @@ std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident&
       array.resident = is_resident(use);
       array.alignment = static_cast<Index>(use.alignment);
       array.label = use.declaration->label();
-      array.members = {{s, u, use.direction, pattern, iterations.box, use.trusted, use.trails}};
+      array.members = {{s, u, use.direction, pattern, iterations.box, use.trusted, use.trails,
+                        use.write_only, use.no_init, uniform_box(use, iterations)}};
       measure(array);
     }
   }
@@ -171,18 +201,26 @@ std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident&
 }
 
 std::vector<JobArray> gather(std::span<const JobArray> separate, Readers readers) {
-  std::vector<JobArray> arrays;
+  std::list<JobArray> arrays;
+  // The addresses of each, which rule out most pairs quickly.
+  std::vector<std::pair<Interval, std::list<JobArray>::iterator>> places;
   for (JobArray array : separate) {
     // An array that grows may come to overlap one that it did not before.
-    const auto shares = [&](const JobArray& other) { return must_share(array, other, readers); };
-    for (auto other = std::ranges::find_if(arrays, shares); other != arrays.end();
-         other = std::ranges::find_if(arrays, shares)) {
-      absorb(array, *other);
-      arrays.erase(other);
+    for (;;) {
+      const Interval own = array.touched().addresses();
+      const auto other = std::ranges::find_if(places, [&](const auto& place) {
+        return place.first.overlaps(own) && must_share(array, *place.second, readers);
+      });
+      if (other == places.end()) {
+        places.emplace_back(own, arrays.insert(arrays.end(), std::move(array)));
+        break;
+      }
+      absorb(array, std::move(*other->second));
+      arrays.erase(other->second);
+      places.erase(other);
     }
-    arrays.push_back(std::move(array));
   }
-  return arrays;
+  return {std::move_iterator(arrays.begin()), std::move_iterator(arrays.end())};
 }
 
 }  // namespace millrace::detail

@@ -23,6 +23,10 @@ struct Member {
   Box range;
   bool trusted = false;
   bool trails = false;
+  bool write_only = false;
+  bool no_init = false;
+  /// For scratch, a part of its array where the host's elements all have one value.
+  Box uniform = Box::none();
 };
 
 /// A window over structs that have a mapper.
@@ -40,12 +44,13 @@ struct Traffic {
   BoxSet returned;
   /// Nothing reads the array, so marks tell what was written, and nothing is fetched.
   bool marked = false;
-  /// The part of `fetched` that the `from` window of member `promiser` meets first. It is fetched
+  /// The part of `fetched` that the write-only member `promiser` meets first. It is fetched
   /// only if that leaves some of it unwritten.
   BoxSet promised;
   int promiser = -1;
-  /// What a body could write, though it was declared only to read.
-  BoxSet guarded;
+  /// What the device sets to the one value that the host has in the `uniform` of member `filler`.
+  BoxSet filled;
+  int filler = -1;
 };
 
 /// Host storage with one sliding buffer, shared by the windows that could see each other's writes.
@@ -60,6 +65,7 @@ struct JobArray {
   bool resident = false;
   Index alignment = 1;
   std::string label;
+  /// In the order of their stages.
   std::vector<Member> members;
   /// What the whole job touches, and what it may write, in the frame.
   Box total = Box::none();
@@ -76,7 +82,9 @@ struct JobArray {
   [[nodiscard]] bool downloads() const { return !traffic.returned.empty(); }
   [[nodiscard]] bool travels() const { return uploads() || downloads(); }
   [[nodiscard]] bool has(Direction direction) const;
-  [[nodiscard]] bool spans_stages() const;
+  [[nodiscard]] bool spans_stages() const { return members.front().stage != members.back().stage; }
+  /// The members of each stage that has any.
+  [[nodiscard]] std::vector<std::span<const Member>> by_stage() const;
   /// Host memory that includes all that the job touches.
   [[nodiscard]] StridedArray touched() const;
 

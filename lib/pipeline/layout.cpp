@@ -13,17 +13,18 @@ Index slot_alignment(const JobArray& array, Index slot_bytes) {
   return slot_bytes >= 4096 ? allocation_alignment : array.alignment;
 }
 
-Buffer sized(const JobArray& array, const Indices& capacity, int slots) {
+Buffer sized(const JobArray& array, const Indices& capacity, int slots, bool streams) {
   const StridedArray slot = dense_like(array.frame, capacity, nullptr);
   // A flat slot is shifted, so that its addresses are aligned like the host's.
   const Index element_bytes = slot.bytes() + (array.flat ? array.alignment : 0);
-  const Index mark_bytes = array.has_marks() ? slot.bounds().volume() : 0;
+  const Index mark_bytes = streams && array.has_marks() ? slot.bounds().volume() : 0;
   const Index bytes = saturate(element_bytes + mark_bytes);
   return {.capacity = capacity,
           .slots = slots,
           .slot_bytes = round_up(bytes, slot_alignment(array, bytes)),
+          .has_marks = mark_bytes > 0,
           .marks_offset = element_bytes,
-          .spare = array.traffic.promiser >= 0};
+          .spare = streams && array.traffic.promiser >= 0};
 }
 
 Buffer buffer_for(const JobArray& array, const Timetable& timetable, int depth) {
@@ -33,10 +34,10 @@ Buffer buffer_for(const JobArray& array, const Timetable& timetable, int depth) 
     return {.slots = 1, .slot_bytes = huge};  // A step would hold one element in two places.
   }
   // Carrying needs a second slot to carry into.
-  Buffer sliding =
-      sized(array, bound.extents, std::max(array.travels() ? depth : 1, bound.overlaps ? 2 : 1));
+  const int slots = std::max(array.travels() ? depth : 1, bound.overlaps ? 2 : 1);
+  Buffer sliding = sized(array, bound.extents, slots, depth > 0);
   sliding.carries = bound.overlaps;
-  Buffer whole = sized(array, array.total.extents(), 1);
+  Buffer whole = sized(array, array.total.extents(), 1, depth > 0);
   whole.whole = true;
   return whole.bytes() <= sliding.bytes() ? whole : sliding;
 }
@@ -60,6 +61,7 @@ Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
   std::size_t dummy_bytes = 1;
   std::size_t dummy_alignment = alignof(Fault);
   for (const Stage& stage : stages) {
+    first_faults.push_back(faults);
     faults += std::ssize(stage.uses);
     for (const Use& use : stage.uses) {
       // A window over structs with a mapper has a real one stand in, however large.

@@ -20,6 +20,7 @@ struct Buffer {
   Index offset = 0;
   Index slot_bytes = 0;
   /// The marks of a slot follow its elements.
+  bool has_marks = false;
   Index marks_offset = 0;
   /// One more slot follows, for promised elements that had to be fetched after all.
   bool spare = false;
@@ -32,7 +33,8 @@ bool fits_within(const Indices& extents, const Indices& room);
 
 /// Where everything lies in the one block of device memory that a job uses.
 struct Layout {
-  /// `depth` is the number of slots for each array.
+  /// `depth` is the number of slots for each array that travels. It is 0 for a job in a CPU's
+  /// cache, which needs no marks.
   Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
          const Timetable& timetable, int depth);
 
@@ -44,7 +46,14 @@ struct Layout {
   Index first_fault = 0;
   Index fault_stride = 0;
   Index faults = 0;
+  /// For each stage, the number of its first Fault.
+  std::vector<Index> first_faults;
   Index bytes = 0;
+
+  /// The offset of the Fault of a use.
+  [[nodiscard]] Index fault_of(int stage, int use = 0) const {
+    return first_fault + ((first_faults[stage] + use) * fault_stride);
+  }
 };
 
 }  // namespace millrace::detail

@@ -26,6 +26,7 @@ Context default_context(const Loop& loop) {
 void run_on(const Context* executor, const Loop& loop) {
   const std::array loops{&loop};
   if (anything_started()) wait_for_turn(executor, loops);
+  if (executor != nullptr) executor->state->throw_kept_error();
   Survey survey(loop, executor);
   loop.show(survey);
   if (!survey.found_any()) return run_directly(executor, loop, nullptr, false);

@@ -1,176 +1,217 @@
 #include "pipeline/passes.hpp"
 
 #include <algorithm>
+#include <map>
+#include <numeric>
 
 #include "core/arithmetic.hpp"
+#include "pipeline/shared_scratch.hpp"
 #include "pipeline/sweep_planner.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
 namespace {
 
+/// A pass of no more steps loses a few milliseconds for each stage at most, so it is left whole.
+constexpr Index few_steps = 256;
+
+/// Whether launches and short copies, and not the bytes on the link, set the time of a pass.
+bool is_slow(const Estimate& pass) {
+  return pass.steps > few_steps && pass.cost > 1.5 * pass.link_bytes;
+}
+
 class Divider {
  public:
-  Divider(const Context& context, const Instance& instance, std::span<Stage> stages,
-          const std::vector<bool>& begins)
-      : context_(&context), instance_(&instance), stages_(stages) {
-    for (Index s = 0; s < std::ssize(stages); ++s) {
-      if (s == 0 || begins[s]) runs_.push_back({s, s});
-      ++runs_.back().end;
-      streams_.push_back(streams(context, stages[s]));
+  Divider(const Context& context, const Instance& instance, std::span<Stage> stages)
+      : options_(context.options),
+        instance_(&instance),
+        stages_(stages),
+        streaming_before_(count_streaming(context, stages)),
+        device_(streaming_before_.back() > 0 ? context.state->device(instance) : nullptr),
+        is_resident_(device_ ? residence_on(*device_) : nullptr),
+        size_(device_ ? size_of(*device_, instance, stages) : DeviceSize{}),
+        scratch_(stages, is_resident_) {}
+
+  Passes divide(const std::vector<bool>& begins) {
+    check_limit();
+    Passes passes;
+    for (Index first = 0, end = 1; first < std::ssize(stages_); ++end) {
+      if (end == std::ssize(stages_) || begins[end]) {
+        divide_run({std::exchange(first, end), end}, passes.list);
+      }
     }
-    if (!any_streams({0, std::ssize(stages)})) return;
-    device_ = context.state->device(instance);
-    is_resident_ = residence_on(*device_);
+    if (device_) hold_scratch(passes);
+    for (const Interval& pass : passes.list) {
+      scratch_.adapt(stages_.subspan(pass.begin, pass.size()), pass.begin);
+    }
+    return passes;
   }
-
-  /// Nothing if the limit is too small. Then `wanted` is the next limit that is worth trying.
-  std::optional<Passes> divide() {
-    passes_.list = runs_;
-    hold_shared_scratch();
-    const Index always_held = passes_.held_bytes;
-    // Scratch that passes share leaves less room, which may end further passes.
-    do {
-      if (const Index needed = largest_minimum(); device_ && needed > room(needed)) {
-        wanted_ = needed + passes_.held_bytes;
-        if (passes_.held_bytes > always_held) wanted_ = std::min(wanted_, always_held + unsplit_);
-        return std::nullopt;
-      }
-      passes_.list.clear();
-      for (const Interval& run : runs_) {
-        for (Index first = run.begin; first < run.end; first = passes_.list.back().end) {
-          passes_.list.push_back(longest_pass({first, run.end}));
-        }
-      }
-    } while (hold_shared_scratch());
-    return passes_;
-  }
-
-  [[nodiscard]] Index wanted() const { return wanted_; }
 
  private:
-  [[nodiscard]] std::span<Stage> part(const Interval& some) const {
+  static std::vector<Index> count_streaming(const Context& context, std::span<const Stage> stages) {
+    std::vector<Index> before{0};
+    for (const Stage& stage : stages) {
+      before.push_back(before.back() + (streams(context, stage) ? 1 : 0));
+    }
+    return before;
+  }
+
+  [[nodiscard]] bool any_streams(const Interval& some) const {
+    return streaming_before_[some.end] > streaming_before_[some.begin];
+  }
+  [[nodiscard]] std::span<const Stage> part(const Interval& some) const {
     return stages_.subspan(some.begin, some.size());
   }
-  [[nodiscard]] bool any_streams(const Interval& some) const {
-    return std::any_of(streams_.begin() + some.begin, streams_.begin() + some.end, std::identity{});
-  }
-  [[nodiscard]] bool has_scratch() const {
-    return std::ranges::any_of(stages_, [](const Stage& stage) {
-      return std::ranges::count(stage.uses, Direction::alloc, &Use::direction) > 0;
-    });
-  }
-  /// What a pass may use of the user's limit, or of the modest one.
-  [[nodiscard]] Index room(Index minimum = 0) const {
-    const Options& options = context_->options;
-    const Index limit = limit_for(minimum, options, size_of(*device_, *instance_));
-    return options.memory_limit != 0 ? limit - passes_.held_bytes : limit;
+  [[nodiscard]] std::vector<Stage> as_pass(const Interval& some) const {
+    std::vector<Stage> pass(stages_.begin() + some.begin, stages_.begin() + some.end);
+    scratch_.adapt(pass, some.begin);
+    return pass;
   }
 
-  /// Structs with mappers are left out: their size shows only when their own pass is planned.
-  [[nodiscard]] Index minimum(const Interval& some, Index space) const {
-    return any_streams(some) ? minimum_bytes(part(some), is_resident_, context_->options, space)
-                             : 0;
+  /// Of a stage alone. Structs with mappers are left out: their size shows only in their own pass.
+  [[nodiscard]] Index minimum(Index stage, Index room) const {
+    const Interval alone{stage, stage + 1};
+    if (!any_streams(alone) || stages_[stage].has_late_offsets) return 0;
+    return minimum_bytes(as_pass(alone), is_resident_, options_, room);
   }
 
-  [[nodiscard]] Index largest_minimum() const {
-    Index largest = 0;
-    for (Index s = 0; s < std::ssize(stages_) && device_; ++s) {
-      if (!stages_[s].has_late_offsets) largest = std::max(largest, minimum({s, s + 1}, room()));
+  /// Refuses a limit in which some stage does not fit even alone.
+  void check_limit() {
+    if (!device_) return;
+    const auto largest_minimum = [&](Index room) {
+      minima_.clear();
+      for (Index s = 0; s < std::ssize(stages_); ++s) minima_.push_back(minimum(s, room));
+      return std::ranges::max(minima_);
+    };
+    Index needed = largest_minimum(limit_for(0, options_, size_));
+    if (needed <= limit_for(needed, options_, size_)) return;
+    // With more room, range functions are asked about longer blocks, which may need more.
+    for (Index tried = 0; tried < needed;) {
+      tried = needed;
+      needed = std::max(needed, largest_minimum(tried));
     }
-    return largest;
+    throw limit_error(stages_, needed, limit_for(needed, options_, size_), options_);
+  }
+
+  const Estimate& estimate_of(const Interval& some) {
+    const auto [entry, is_new] = estimates_.try_emplace({some.begin, some.end});
+    if (is_new && any_streams(some) && !stages_[some.begin].has_late_offsets) {
+      entry->second = estimate(as_pass(some), is_resident_, options_, size_);
+    }
+    return entry->second;
+  }
+
+  [[nodiscard]] double cost_of(std::span<const Interval> passes) {
+    double cost = 0;
+    for (const Interval& pass : passes) cost += estimate_of(pass).cost;
+    return cost;
+  }
+
+  /// Whether its stages would run in place, one after another.
+  [[nodiscard]] bool stays_in_place(const Interval& some) const {
+    return !any_streams(some) && !may_gain_from_sweep(options_, *instance_, part(some));
   }
 
   [[nodiscard]] bool fits(const Interval& some) {
-    if (!any_streams(some))
-      return plan_sweep(context_->options, *instance_, part(some)).has_value();
-    const Index together = minimum(some, room());
-    if (std::ranges::count(runs_, some) > 0) unsplit_ = std::max(unsplit_, together);
-    if (together <= room() || context_->options.memory_limit != 0) return together <= room();
-    // The default limit grows for large layers, as it would for each loop, and for nothing else.
-    Index apart = 0;
-    for (Index s = some.begin; s < some.end; ++s) apart += minimum({s, s + 1}, 0);
-    return together <= room(2 * apart);
+    if (!any_streams(some)) {
+      return stays_in_place(some) || plan_sweep(options_, *instance_, as_pass(some)).has_value();
+    }
+    // The default limit grows for large layers, as it would for each loop.
+    const Index apart = std::reduce(minima_.begin() + some.begin, minima_.begin() + some.end);
+    return estimate_of(some).minimum <= limit_for(2 * apart, options_, size_, some.size());
   }
 
+  /// Tries lengths that double, so that the time grows with the pass and not with the chain.
   [[nodiscard]] Interval longest_pass(const Interval& rest) {
-    Interval some = rest;
-    if (some.size() > 1 && !fits(some)) {
-      some.end = some.begin + 1;
-      while (some.end + 1 < rest.end && fits({some.begin, some.end + 1})) ++some.end;
+    const auto fits_length = [&](Index length) { return fits({rest.begin, rest.begin + length}); };
+    Index fitting = 1;
+    Index tried = std::min<Index>(2, rest.size());
+    while (fitting < tried && fits_length(tried)) {
+      fitting = std::exchange(tried, std::min(2 * tried, rest.size()));
     }
-    return some;
+    const auto fits_more = [&](Index more) { return fits_length(fitting + more - 1); };
+    return {rest.begin, rest.begin + fitting + largest_fitting(tried - fitting + 1, fits_more) - 1};
   }
 
-  /// True if the device must now hold more.
-  bool hold_shared_scratch() {
-    if (passes_.list.size() == 1 || !has_scratch()) return false;
-    const Index before = passes_.held_bytes;
-    const IsResident is_resident = device_ ? is_resident_ : [](const Use&) { return false; };
-    for (const JobArray& array : gather(arrays_of(stages_, is_resident, 1), Readers::apart)) {
-      const auto within = [&](const Interval& pass) {
-        return std::ranges::all_of(array.members, [&](const Member& member) {
-          return pass.contains({member.stage, member.stage + 1});
-        });
+  /// Halves a slow pass for as long as that saves time.
+  // NOLINTNEXTLINE(misc-no-recursion): the depth is the logarithm of the number of stages.
+  [[nodiscard]] std::vector<Interval> fastest_passes(const Interval& pass) {
+    if (pass.size() == 1 || options_.chunk != 0 || !is_slow(estimate_of(pass))) return {pass};
+    const Index middle = std::midpoint(pass.begin, pass.end);
+    std::vector<Interval> parts = fastest_passes({pass.begin, middle});
+    const std::vector<Interval> later = fastest_passes({middle, pass.end});
+    // The stages that do not go together may lie elsewhere than at the middle.
+    const Interval joined{parts.back().begin, later.front().end};
+    const bool joins = fits(joined) &&
+                       estimate_of(joined).cost <= cost_of(std::array{parts.back(), later.front()});
+    if (joins) parts.back() = joined;
+    parts.insert(parts.end(), later.begin() + (joins ? 1 : 0), later.end());
+    const bool all_fit = std::ranges::all_of(
+        parts, [&](const Interval& some) { return some.size() == 1 || fits(some); });
+    return all_fit && cost_of(parts) < 0.8 * estimate_of(pass).cost ? parts : std::vector{pass};
+  }
+
+  /// Divides stages between which nothing but memory or speed can end a pass.
+  void divide_run(const Interval& run, std::vector<Interval>& passes) {
+    for (Index first = run.begin; first < run.end; first = passes.back().end) {
+      const bool whole = first == run.begin && (run.size() == 1 || fits(run));
+      for (const Interval& pass : fastest_passes(whole ? run : longest_pass({first, run.end}))) {
+        const Index length = stays_in_place(pass) ? 1 : pass.size();
+        for (Index s = pass.begin; s < pass.end; s += length) passes.push_back({s, s + length});
+      }
+    }
+  }
+
+  /// Holds as many of the scratch arrays that passes share as leave the passes room to run well.
+  void hold_scratch(Passes& passes) {
+    const std::vector<int> shared = scratch_.shared_by(passes.list);
+    const Index limit = as_index(options_.memory_limit);
+    const auto has_unknown_size = [](const Stage& stage) {
+      return stage.has_late_offsets || std::ranges::any_of(stage.uses, has_structs);
+    };
+    if (shared.empty() || (limit != 0 && std::ranges::any_of(stages_, has_unknown_size))) return;
+    const double unheld_cost = limit != 0 ? cost_of(passes.list) : 0;
+    const auto can_hold = [&](Index count) {
+      const Index bytes = scratch_.hold(std::span(shared).first(count));
+      if (limit == 0) return bytes <= size_.spare_bytes / 2;
+      if (bytes >= limit) return false;
+      options_.memory_limit = limit - bytes;
+      estimates_.clear();
+      const auto slows = [&](const Interval& pass) { return is_slow(estimate_of(pass)); };
+      const auto is_too_large = [&](const Interval& pass) {
+        return estimate_of(pass).minimum > limit - bytes;
       };
-      if (array.resident || !array.has(Direction::alloc) ||
-          std::ranges::any_of(passes_.list, within)) {
-        continue;
-      }
-      hold(array);
-    }
-    return passes_.held_bytes > before;
+      return std::ranges::none_of(passes.list, is_too_large) &&
+             (std::ranges::none_of(passes.list, slows) || cost_of(passes.list) <= unheld_cost);
+    };
+    const Index all = std::ssize(shared);
+    const Index count =
+        can_hold(all) ? all
+                      : largest_fitting(all + 1, [&](Index n) { return can_hold(n - 1); }) - 1;
+    passes.held_bytes = scratch_.hold(std::span(shared).first(count));
+    passes.held = scratch_.held();
   }
 
-  void hold(JobArray array) {
-    array.settle(std::vector(stages_.size(), -1), true);
-    for (const Member& member : array.members) {
-      Use& use = stages_[member.stage].uses[member.use];
-      if (!device_) {
-        // A CPU keeps it in the host's own array.
-        if (use.direction == Direction::alloc) use.direction = Direction::tofrom;
-        continue;
-      }
-      use.held = true;
-      if (use.direction == Direction::to && !array.uploads()) use.direction = Direction::alloc;
-    }
-    if (device_) passes_.held_bytes += array.touched().bytes();
-  }
-
-  const Context* context_;
+  Options options_;
   const Instance* instance_;
   std::span<Stage> stages_;
-  /// The stages that nothing but memory can divide.
-  std::vector<Interval> runs_;
-  std::vector<bool> streams_;
+  /// For each stage and for the end, how many stages before it stream.
+  std::vector<Index> streaming_before_;
   /// Null if nothing streams.
   std::shared_ptr<Device> device_;
   IsResident is_resident_;
-  Passes passes_;
-  /// The memory that it takes to divide no run.
-  Index unsplit_ = 0;
-  Index wanted_ = 0;
+  DeviceSize size_;
+  SharedScratch scratch_;
+  /// The least memory of each stage alone.
+  std::vector<Index> minima_;
+  std::map<std::pair<Index, Index>, Estimate> estimates_;
 };
 
 }  // namespace
 
 Passes divide(const Context& context, const Instance& instance, std::span<Stage> stages,
               const std::vector<bool>& begins) {
-  const std::vector<Stage> undivided(stages.begin(), stages.end());
-  Divider divider(context, instance, stages, begins);
-  if (const auto passes = divider.divide()) return *passes;
-
-  // What the stages need depends on where they are divided, so try until a limit does.
-  Index wanted = divider.wanted();
-  for (Context larger = context;;) {
-    larger.options.memory_limit = static_cast<std::size_t>(wanted);
-    std::vector<Stage> copies = undivided;
-    Divider again(larger, instance, copies, begins);
-    if (again.divide()) break;
-    wanted = std::max(wanted + 1, again.wanted());
-  }
-  const DeviceSize size = size_of(*context.state->device(instance), instance);
-  throw limit_error(stages, wanted, limit_for(wanted, context.options, size), context.options);
+  return Divider(context, instance, stages).divide(begins);
 }
 
 Survey survey_of(const Context& context, const Stage& stage) {

@@ -14,12 +14,14 @@ namespace millrace::detail {
 struct Passes {
   /// The stages that run as one job.
   std::vector<Interval> list;
-  /// The scratch that several passes share, which stays on the device as a whole.
+  /// The scratch that several passes share, and that stays on the device as a whole.
+  std::vector<JobArray> held;
   Index held_bytes = 0;
 };
 
-/// Makes each pass as long as fits the memory limit. None goes on into a stage that `begins` one.
-/// It marks the uses of shared scratch as `held`.
+/// Makes each pass as long as fits the memory limit, unless shorter ones are faster. None goes on
+/// into a stage that `begins` one. The uses of scratch that passes share become `held`, or are
+/// written back.
 /// \throws MemoryLimitError
 Passes divide(const Context& context, const Instance& instance, std::span<Stage> stages,
               const std::vector<bool>& begins);

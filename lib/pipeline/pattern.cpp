@@ -28,7 +28,8 @@ Rule rule_for(const Dimension& dimension, const Halo& halo, Index extent) {
           .divisor = saturate(dimension.mapping.divisor),
           .reach = {saturate(offset - saturate(halo.below)),
                     saturate(offset + std::abs(stride) + saturate(halo.above))},
-          .wraps = halo.wraps};
+          .wraps = halo.wraps,
+          .halo = {saturate(halo.below), saturate(halo.above)}};
 }
 
 }  // namespace
@@ -87,6 +88,16 @@ Pattern Pattern::unwrapped() const {
   Pattern plain = *this;
   for (int d = 0; d < array.rank; ++d) plain.unwrap(d);
   return plain;
+}
+
+Pattern Pattern::without_halo() const {
+  Pattern own = *this;
+  for (Rule& rule : own.rules) {
+    rule.reach = {rule.reach.begin + rule.halo[0], rule.reach.end - rule.halo[1]};
+    rule.halo = {};
+    rule.wraps = false;
+  }
+  return own;
 }
 
 }  // namespace millrace::detail

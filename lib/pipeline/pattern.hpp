@@ -19,6 +19,8 @@ struct Rule {
   bool wraps = false;
   /// If set, it says what is touched, and `reach` is only the halo.
   std::shared_ptr<const Envelope> envelope = nullptr;
+  /// How much of `reach` is the halo, at its lower and at its upper end.
+  std::array<Index, 2> halo = {};
 
   /// What the iterations of a non-empty `range` touch, unclipped.
   [[nodiscard]] Interval over(const Box& range) const;
@@ -49,6 +51,8 @@ struct Pattern {
   void unwrap(int d);
   /// The same pattern with every dimension that wraps taken whole.
   [[nodiscard]] Pattern unwrapped() const;
+  /// The elements that the iterations own.
+  [[nodiscard]] Pattern without_halo() const;
 };
 
 /// The blocks that a range function is first asked about.

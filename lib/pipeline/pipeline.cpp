@@ -5,6 +5,8 @@
 #include <thread>
 
 #include "core/arithmetic.hpp"
+#include "pipeline/fault.hpp"
+#include "pipeline/uniform_scratch.hpp"
 #include "runtime/tools.hpp"
 
 namespace millrace::detail {
@@ -46,6 +48,7 @@ Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, 
                              alignof(Fault))),
       memory_(device.buffers().take(plan.layout.bytes)),
       reports_(device.reports().take(round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
+      guards_(plan, job.stages.size(), memory_.get()),
       queues_(attached_queues(device, job.instance)),
       up_(Channel::Way::up, device, *queues_, records.timeline, records.statistics),
       down_(Channel::Way::down, device, *queues_, records.timeline, records.statistics) {
@@ -70,6 +73,7 @@ Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, 
 void Pipeline::run() {
   const Layout& layout = plan_->layout;
   queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
+  send_fill_values();
   Backoff backoff;
   while (retired_ < plan_->timetable.steps()) {
     if (job_->stop.stop_requested() && checked_ < plan_->timetable.steps()) {
@@ -143,7 +147,10 @@ bool Pipeline::admit() {
     if (now.fresh() && device_->backend().poisons_buffers()) {
       queues_->upload->fill(now.memory(), stream.buffer->slot_bytes, poison);
     }
-    upload(stream, now.uploads(stream.backfill.admit(now.arrivals(slot(stream, step - 1)))), step);
+    upload(stream,
+           now.uploads(stream.backfill.admit(
+               now.newly_held(stream.array->traffic.fetched, slot(stream, step - 1)))),
+           step);
   }
   admitted.uploaded = up_.ticket();
   if (device_->backend().poisons_buffers()) admitted.poisoned = queues_->upload->mark();
@@ -172,7 +179,6 @@ bool Pipeline::launch() {
     queues_->compute->launch(
         [this, load = now.load.get()] { load->shipment().pack_from(context_); });
   }
-  fingerprint(step);
   report(step);
   now.computed = queues_->compute->mark();
   ++launched_;
@@ -188,12 +194,34 @@ bool Pipeline::begin_launch(Index step) {
   prepare_slots(step);
   now.bindings =
       std::make_unique<const Bindings>(job_->stages, *plan_, memory_.get(), step, now.load.get());
-  fingerprint(step);
   if (now.load && now.load->shipment().has_twins()) {
     queues_->compute->launch(
         [this, load = now.load.get()] { load->shipment().unpack_to(context_); });
   }
   return true;
+}
+
+void Pipeline::send_fill_values() {
+  Index bytes = 0;
+  for (const Stream& stream : streams_) {
+    if (stream.array->traffic.filler >= 0) bytes += stream.array->frame.element_bytes;
+  }
+  if (bytes == 0) return;
+  fill_values_ = device_->reports().take(round_up(bytes, 1 << 16));
+  std::byte* pinned = fill_values_.get();
+  for (Stream& stream : streams_) {
+    const JobArray& array = *stream.array;
+    if (array.traffic.filler < 0) continue;
+    // The window's dummy element keeps it: only a fault, which ends the job, overwrites that.
+    const Member& filler = array.members[array.traffic.filler];
+    stream.fill_value =
+        memory_.get() + plan_->layout.fault_of(filler.stage, filler.use) + sizeof(Fault);
+    const Index size = array.frame.element_bytes;
+    std::copy_n(array.frame.section(filler.uniform).data, size, pinned);
+    queues_->compute->copy(
+        Copy::between(bytes_at(stream.fill_value, size), bytes_at(pinned, size)));
+    pinned += size;
+  }
 }
 
 void Pipeline::prepare_slots(Index step) {
@@ -207,7 +235,11 @@ void Pipeline::prepare_slots(Index step) {
     if (now.fresh() && now.marks() != nullptr) {
       compute.fill(now.marks(), now.mark_bytes(), std::byte{0});
     }
-    for (const Copy& copy : now.carries(slot(stream, step - 1))) {
+    const Slot before = slot(stream, step - 1);
+    for (const Box& box : now.newly_held(stream.array->traffic.filled, before)) {
+      compute.copy(broadcast(now.elements_of(box), stream.fill_value));
+    }
+    for (const Copy& copy : now.carries(before)) {
       timeline_->time(compute, Track::compute, {"millrace::carry", step}, copy.bytes(),
                       [&] { compute.copy(copy); });
       carried = true;
@@ -216,28 +248,18 @@ void Pipeline::prepare_slots(Index step) {
   if (carried) in_flight(step).carried = compute.mark();
 }
 
-void Pipeline::fingerprint(Index step) {
-  for (const Stream& stream : streams_) {
-    const JobArray& array = *stream.array;
-    if (array.traffic.guarded.empty()) continue;
-    // Taken before and after the stages, the two cancel unless something has changed.
-    const Member& member = *std::ranges::find_if(array.members, &Member::trusted);
-    Fault* const fault = in_flight(step).bindings->of(member).fault;
-    const Slot now = slot(stream, step);
-    for (const Box& box : array.traffic.guarded.within(now.held())) {
-      const StridedArray elements = now.elements_of(box);
-      queues_->compute->fingerprint(Copy::between(elements, elements), &fault->fingerprint);
-    }
-  }
-}
-
 void Pipeline::launch_stage(int stage, Index step) {
   const Bindings& bindings = *in_flight(step).bindings;
   Queue& compute = *queues_->compute;
+  const WriteGuards::Hash hash = [&](const StridedArray& elements, const Member& reader) {
+    compute.fingerprint(Copy::between(elements, elements), &bindings.of(reader).fault->fingerprint);
+  };
+  guards_.before(stage, step, hash);
   if (bindings.has_work(stage)) {
     timeline_->time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
                     [&] { compute.launch([&bindings, stage] { bindings.launch(stage); }); });
   }
+  guards_.after(stage, step, hash);
   for (std::size_t s = 0; s < streams_.size(); ++s) {
     Stream& stream = streams_[s];
     if (!stream.backfill.waits_for(stage)) continue;
@@ -300,12 +322,19 @@ bool Pipeline::check() {
 }
 
 void Pipeline::throw_on_fault(Index step) {
-  const auto error =
-      in_flight(step).bindings->error(reinterpret_cast<std::byte*>(faults_of(step)), sizeof(Fault));
-  if (!error) return;
-  // Finishing the chunks before makes the host's state the same in every run.
-  finish_checked();
-  throw AccessError(*error);
+  const Fault* faults = faults_of(step);
+  for (int s = 0; s < std::ssize(job_->stages); ++s) {
+    const Stage& stage = job_->stages[s];
+    auto error = in_flight(step).bindings->error(s, reinterpret_cast<const std::byte*>(faults),
+                                                 sizeof(Fault));
+    for (const Use& use : stage.uses) {
+      if (faults++->fingerprint != 0 && !error) error = write_error(stage, use);
+    }
+    if (!error) continue;
+    // Finishing the chunks before makes the host's state the same in every run.
+    finish_checked();
+    throw AccessError(*error);
+  }
 }
 
 void Pipeline::finish_checked() {

@@ -9,6 +9,7 @@
 #include "pipeline/load.hpp"
 #include "pipeline/planner.hpp"
 #include "pipeline/slot.hpp"
+#include "pipeline/write_guards.hpp"
 #include "runtime/channel.hpp"
 #include "runtime/records.hpp"
 
@@ -36,6 +37,8 @@ class Pipeline {
     const Buffer* buffer;
     Memory host;
     Backfill backfill;
+    /// On the device, the value of the elements that are filled.
+    std::byte* fill_value = nullptr;
   };
 
   /// A step that is admitted and not yet retired.
@@ -67,8 +70,9 @@ class Pipeline {
   std::unique_ptr<Load> stow_load(Index step);
   void upload(const Stream& stream, const std::vector<Copy>& copies, Index step);
   bool begin_launch(Index step);
+  /// Gives the device the one value of each scratch array that is filled.
+  void send_fill_values();
   void prepare_slots(Index step);
-  void fingerprint(Index step);
   void launch_stage(int stage, Index step);
   /// Moves the backfills on; true if none is under way.
   bool backfilled(Index step);
@@ -107,6 +111,8 @@ class Pipeline {
   // The channels and queues come last: they must fall silent before the rest goes.
   MemoryPool::Block memory_;
   MemoryPool::Block reports_;
+  MemoryPool::Block fill_values_;
+  WriteGuards guards_;
   Device::Lease queues_;
   Channel up_;
   Channel down_;

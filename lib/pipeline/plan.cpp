@@ -52,6 +52,7 @@ Plan detail::summarise(const JobPlan& plan) {
 std::ostream& operator<<(std::ostream& out, const Plan& plan) {
   using detail::format_bytes;
   out << detail::named("loop", plan.label);
+  if (plan.holds_plain_memory) out << " (alone in its pass, as it holds a View or a pointer)";
   if (plan.arrays.empty() && plan.chunks == 0) return out << " runs in place\n";
   out << fmt::format(": {} chunks of {} along index {}, {} buffers, {} of at most {}\n",
                      plan.chunks, plan.chunk, plan.cut, plan.buffers,

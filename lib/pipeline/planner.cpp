@@ -26,6 +26,9 @@ constexpr std::array<double, best_depth> slowdown_at_depth{2.5, 1.5, 1.05, 1};
 /// Of launching a team that returns at once.
 constexpr double idle_team_cost = 48;
 
+/// Of a byte that is carried from one slot to the next, within the device's memory.
+constexpr double carry_cost = 1.0 / 16;
+
 constexpr Index modest_limit = Index{256} << 20U;
 
 /// One way to group the windows and cut the loop, for which a chunk and a depth are sought.
@@ -33,7 +36,10 @@ class Cut {
  public:
   /// `arrays` are settled for `course`.
   Cut(std::span<const Stage> stages, std::vector<JobArray> arrays, const Course& course)
-      : stages_(stages), arrays_(std::move(arrays)), timetable_(stages, arrays_, course) {}
+      : stages_(stages),
+        arrays_(std::move(arrays)),
+        timetable_(stages, arrays_, course),
+        launch_cost_(launch_cost()) {}
 
   [[nodiscard]] Index bytes(Index chunk, int depth) const {
     return Layout(stages_, arrays_, at(chunk), depth).bytes;
@@ -53,7 +59,7 @@ class Cut {
     const Index length = timetable_.length();
     if (transfers == 0) return length;
     const double steps =
-        std::max(1.0, std::sqrt(sliding_bytes / ((transfers * transfer_cost) + launch_cost())));
+        std::max(1.0, std::sqrt(sliding_bytes / ((transfers * transfer_cost) + launch_cost_)));
 
     // Where an iteration is heavy, such a chunk would leave most of the device idle.
     const Box& box = lead().box;
@@ -74,7 +80,7 @@ class Cut {
   [[nodiscard]] double cost(Index chunk, int depth) const {
     const Timetable timetable = at(chunk);
     double link = 0;
-    double overhead = launch_cost() * static_cast<double>(timetable.steps());
+    double overhead = launch_cost_ * static_cast<double>(timetable.steps());
     for (const JobArray& array : arrays_) {
       if (!array.travels()) continue;
       const double ways = (array.uploads() ? 1 : 0) + (array.downloads() ? 1 : 0);
@@ -87,6 +93,18 @@ class Cut {
                           (transfer_cost * static_cast<double>(timetable.steps())));
     }
     return (link * slowdown_at_depth[std::min(depth, best_depth) - 1]) + overhead;
+  }
+
+  [[nodiscard]] Index steps(Index chunk) const { return at(chunk).steps(); }
+
+  [[nodiscard]] double link_bytes() const {
+    double bytes = 0;
+    for (const JobArray& array : arrays_) {
+      bytes +=
+          static_cast<double>(array.traffic.fetched.volume() + array.traffic.returned.volume()) *
+          static_cast<double>(array.frame.element_bytes);
+    }
+    return bytes;
   }
 
   [[nodiscard]] JobPlan plan(Index chunk, int depth, Index limit) const {
@@ -119,6 +137,16 @@ class Cut {
       const Index idle_teams = stage.iterations.league ? stage.iterations.box.volume() : 0;
       cost += transfer_cost + (idle_team_cost * static_cast<double>(idle_teams));
     }
+    if (stages_.size() == 1) return cost;
+    // What lies between the first stage and the last is carried in each step, however short that
+    // is.
+    const Timetable thinnest = at(1);
+    for (const JobArray& array : arrays_) {
+      const Index held = thinnest.slab(array).bounds().volume();
+      if (array.resident || !thinnest.bound(array).overlaps || 2 * held > array.total.volume())
+        continue;
+      cost += transfer_cost + (carry_cost * static_cast<double>(held * array.frame.element_bytes));
+    }
     return cost;
   }
 
@@ -130,6 +158,7 @@ class Cut {
   std::span<const Stage> stages_;
   std::vector<JobArray> arrays_;
   Timetable timetable_;
+  double launch_cost_;
 };
 
 /// Every way to run a job, and the memory of the smallest.
@@ -182,12 +211,39 @@ Cuts fine_cuts(std::span<const Stage> stages, const IsResident& is_resident, con
   }
 }
 
+struct Choice {
+  const Cut* cut;
+  Index chunk;
+  int depth;
+  double cost;
+};
+
+/// The fastest way within `limit`, which the smallest one fits.
+Choice choose(const Cuts& cuts, const Options& options, const DeviceSize& device, Index limit) {
+  const Index least_chunk = std::max<Index>(options.chunk, 1);
+  const int least_depth = std::max(options.buffers, 1);
+  const int most_depth = options.buffers != 0 ? options.buffers : best_depth;
+  std::vector<Choice> choices;
+  for (const Cut& cut : cuts.all) {
+    const Index wanted = options.chunk != 0 ? options.chunk : cut.ideal_chunk(device);
+    for (int depth = most_depth; depth >= least_depth; --depth) {
+      if (cut.bytes(least_chunk, depth) > limit) continue;
+      const Index chunk = options.chunk != 0 ? wanted : cut.largest_chunk(wanted, depth, limit);
+      choices.push_back({&cut, chunk, depth, cut.cost(chunk, depth)});
+      if (cut.bytes(wanted, depth) <= limit) break;  // Fewer buffers would gain nothing.
+    }
+  }
+  return std::ranges::min(choices, {}, &Choice::cost);
+}
+
 }  // namespace
 
-Index limit_for(Index minimum, const Options& options, const DeviceSize& device) {
+Index limit_for(Index minimum, const Options& options, const DeviceSize& device, Index stages) {
   if (options.memory_limit != 0) return as_index(options.memory_limit);
   const Index memory = as_index(device.memory_bytes);
-  const Index modest = std::min(modest_limit, memory / 8);
+  // Each stage adds a launch to every step, and lag to every buffer.
+  const Index grown = std::min(modest_limit / short_chain * stages, device.spare_bytes / 2);
+  const Index modest = std::min(std::max(modest_limit, grown), memory / 8);
   return minimum <= modest / 2 ? modest : std::min(minimum + modest, memory);
 }
 
@@ -214,32 +270,24 @@ Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident
 
 JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
                   const Options& options, const DeviceSize& device, std::optional<int> only_cut) {
-  const auto [cuts, minimum] =
-      fine_cuts(stages, is_resident, options, limit_for(0, options, device), only_cut);
-  const Index least_chunk = std::max<Index>(options.chunk, 1);
-  const int least_depth = std::max(options.buffers, 1);
-  const int most_depth = options.buffers != 0 ? options.buffers : best_depth;
-  const Index limit = limit_for(minimum, options, device);
-  if (minimum > limit) throw limit_error(stages, minimum, limit, options);
-
-  struct Choice {
-    const Cut* cut;
-    Index chunk;
-    int depth;
-    double cost;
-  };
-  std::vector<Choice> choices;
-  for (const Cut& cut : cuts) {
-    const Index wanted = options.chunk != 0 ? options.chunk : cut.ideal_chunk(device);
-    for (int depth = most_depth; depth >= least_depth; --depth) {
-      if (cut.bytes(least_chunk, depth) > limit) continue;
-      const Index chunk = options.chunk != 0 ? wanted : cut.largest_chunk(wanted, depth, limit);
-      choices.push_back({&cut, chunk, depth, cut.cost(chunk, depth)});
-      if (cut.bytes(wanted, depth) <= limit) break;  // Fewer buffers would gain nothing.
-    }
-  }
-  const Choice best = std::ranges::min(choices, {}, &Choice::cost);
+  const Index count = std::ssize(stages);
+  const Cuts cuts =
+      fine_cuts(stages, is_resident, options, limit_for(0, options, device, count), only_cut);
+  const Index limit = limit_for(cuts.minimum, options, device, count);
+  if (cuts.minimum > limit) throw limit_error(stages, cuts.minimum, limit, options);
+  const Choice best = choose(cuts, options, device, limit);
   return best.cut->plan(best.chunk, best.depth, limit);
+}
+
+Estimate estimate(std::span<const Stage> stages, const IsResident& is_resident,
+                  const Options& options, const DeviceSize& device) {
+  const Index count = std::ssize(stages);
+  const Cuts cuts =
+      fine_cuts(stages, is_resident, options, limit_for(0, options, device, count), std::nullopt);
+  const Index limit = limit_for(cuts.minimum, options, device, count);
+  if (cuts.minimum > limit) return {.minimum = cuts.minimum};
+  const Choice best = choose(cuts, options, device, limit);
+  return {cuts.minimum, best.cut->steps(best.chunk), best.cost, best.cut->link_bytes()};
 }
 
 }  // namespace millrace::detail

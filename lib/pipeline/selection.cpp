@@ -39,7 +39,9 @@ Use Selection::apply(Use use) const {
   }
   if (listed == Direction::alloc && !is_nested) {
     use.direction = listed;
+    use.no_init = entry->intent.no_init;
   } else if (use.direction == Direction::tofrom || use.direction == Direction::alloc) {
+    use.no_init = false;
     // The type lets the body read and write, so only the user's word spares the upload.
     const bool spared = listed == Direction::from && entry->intent.no_init && !is_nested;
     use.trusted = listed == Direction::to && !is_nested;

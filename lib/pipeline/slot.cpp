@@ -38,7 +38,7 @@ Slot::Slot(const JobArray& array, const Buffer& buffer, const Timetable& timetab
       origin_(buffer.whole ? array.total.corner() : held_.corner()),
       fresh_(!buffer.whole || step == 0),
       memory_(memory + buffer.offset + ((step + buffer.slots) % buffer.slots * buffer.slot_bytes)),
-      marks_(array.has_marks() ? memory_ + buffer.marks_offset : nullptr),
+      marks_(buffer.has_marks ? memory_ + buffer.marks_offset : nullptr),
       elements_(dense_like(array.frame, buffer.capacity, memory_)) {
   // The capacity is a bound worked out beforehand. Were it ever wrong, slots would overlap.
   if (!fits_within(held_.extents(), buffer.capacity)) {
@@ -58,8 +58,8 @@ Slot Slot::spare() const {
   return other;
 }
 
-BoxSet Slot::arrivals(const Slot& previous) const {
-  return array_->traffic.fetched.within(held_).without(previous.held_);
+BoxSet Slot::newly_held(const BoxSet& boxes, const Slot& previous) const {
+  return boxes.within(held_).without(previous.held_);
 }
 
 std::vector<Copy> Slot::uploads(const BoxSet& boxes) const {
@@ -97,7 +97,8 @@ Binding Slot::binding(const Member& member, const Box& range) const {
   if (own.empty()) return {};
   const StridedArray part = elements_of(array_->footprint(member, range));
   const Traffic& traffic = array_->traffic;
-  const bool marks = traffic.marked || &member - array_->members.data() == traffic.promiser;
+  const bool marks =
+      marks_ != nullptr && (traffic.marked || &member - array_->members.data() == traffic.promiser);
   Binding binding{.box = own,
                   .data = part.data,
                   .strides = array_->flat ? member.pattern.array.strides : part.strides,

@@ -25,8 +25,8 @@ class Slot {
   /// The same layout in the array's spare slot.
   [[nodiscard]] Slot spare() const;
 
-  /// What the host must supply, as no earlier step held it.
-  [[nodiscard]] BoxSet arrivals(const Slot& previous) const;
+  /// The part of `boxes` that this step holds, and no earlier one did.
+  [[nodiscard]] BoxSet newly_held(const BoxSet& boxes, const Slot& previous) const;
   /// From the host.
   [[nodiscard]] std::vector<Copy> uploads(const BoxSet& boxes) const;
   /// On the device: what the step before held too, and its marks.

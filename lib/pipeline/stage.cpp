@@ -26,6 +26,16 @@ void keep_only_final(Stage& stage) {
 
 }  // namespace
 
+bool has_scratch(const Stage& stage) {
+  return std::ranges::count(stage.uses, Direction::alloc, &Use::direction) > 0;
+}
+
+void write_back(Use& use) {
+  if (use.direction != Direction::alloc) return;
+  use.direction = use.write_only ? Direction::from : Direction::tofrom;
+  use.no_init = false;
+}
+
 Stage stage_of(const Loop& loop) {
   Stage stage{.label = loop.label(),
               .iterations = loop.iterations(),

@@ -23,12 +23,19 @@ struct Stage {
   bool only_final = false;
   /// An earlier stage may write its row offsets, so it cannot be planned before its turn.
   bool has_late_offsets = false;
+  /// Its body can reach memory without a window. This is only found out for the stages of a chain.
+  bool holds_plain_memory = false;
 };
 
 /// Whether it is a window over structs that have a mapper.
 inline bool has_structs(const Use& use) {
   return use.is_bound() && use.declaration->storage.nesting.type != nullptr;
 }
+
+bool has_scratch(const Stage& stage);
+
+/// If `use` is scratch, makes it an ordinary window, whose writes reach the host.
+void write_back(Use& use);
 
 Stage stage_of(const Loop& loop);
 

@@ -5,12 +5,13 @@
 #include <algorithm>
 #include <cstring>
 #include <millrace/core/detail/text.hpp>
-#include <utility>
 
 #include "core/arithmetic.hpp"
 #include "pipeline/bindings.hpp"
-#include "pipeline/slot.hpp"
-#include "runtime/host/strided_copy.hpp"
+#include "pipeline/cached_scratch.hpp"
+#include "pipeline/fault.hpp"
+#include "pipeline/write_guards.hpp"
+#include "runtime/host/strips.hpp"
 #include "runtime/records.hpp"
 
 namespace millrace::detail {
@@ -51,77 +52,87 @@ class Padded {
   void* start_;
 };
 
-/// Each thread copies about the columns that it works on.
-void copy_in_strips(const StridedArray& to, const StridedArray& from, Index threads) {
-  const Copy copy = Copy::between(to, from);
-  const Index elements = copy.elements();
-  const Index strip = std::max<Index>(512, ceil_div(to.extents[to.fastest_first()[0]], threads));
-#ifdef _OPENMP
-#pragma omp parallel for num_threads(threads) schedule(static, 1) if (elements > strip)
-#endif
-  for (Index first = 0; first < elements; first += strip) {
-    copy_on_host(copy, {first, std::min(first + strip, elements)}, nullptr, Stores::cached);
-  }
-}
+/// Runs the steps of a planned job.
+class Sweep {
+ public:
+  Sweep(const Job& job, const JobPlan& plan, std::byte* memory)
+      : job_(&job),
+        plan_(&plan),
+        memory_(memory),
+        watches_(job.instance.concurrency),
+        guards_(plan, job.stages.size(), memory),
+        scratch_(job, plan, memory) {}
 
-/// Moves what two steps share within their one slot.
-void carry(const Slot& now, const Slot& before, Index threads) {
-  const Box common = intersection(now.held(), before.held());
-  if (!now.fresh() || common.empty()) return;
-  const StridedArray to = now.elements_of(common);
-  StridedArray from = before.elements_of(common);
-  if (may_overlap(to, from)) {
-    const StridedArray aside = now.spare().elements_of(common);
-    copy_in_strips(aside, std::exchange(from, aside), threads);
-  }
-  copy_in_strips(to, from, threads);
-}
-
-/// \throws AccessError if the stage leaves its windows.
-void launch(const Job& job, const Layout& layout, std::byte* memory, const Bindings& bindings,
-            int stage, std::span<Strayed> words) {
-  bindings.launch(stage, words);
-  job.instance.fence();
-  const bool strayed =
-      std::ranges::any_of(words, [](Strayed word) { return word >= Strayed::outside; });
-  if (strayed) {
-    // The chunk is wrong anyway. Once more with checks, it tells where.
-    std::memset(memory, 0, layout.faults * layout.fault_stride);
-    bindings.launch(stage);
-    job.instance.fence();
-  }
-  if (const auto error = bindings.error(memory + layout.first_fault, layout.fault_stride)) {
-    throw AccessError(*error);
-  }
-  if (strayed)
-    throw AccessError(named("loop", job.stages[stage].label) + " left one of its windows");
-}
-
-void run_steps(const Context& context, const Job& job, const JobPlan& plan, std::byte* memory,
-               Records& records) {
-  const Layout& layout = plan.layout;
-  std::vector<Strayed> words(job.instance.concurrency);
-  for (Index step = 0; step < plan.timetable.steps(); ++step) {
-    if (job.stop.stop_requested()) throw cancellation(job.stages);
-    for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
-      if (plan.arrays[a].resident) continue;
-      const auto slot = [&](Index at) {
-        return Slot(plan.arrays[a], layout.buffers[a], plan.timetable, memory, at);
-      };
-      carry(slot(step), slot(step - 1), job.instance.concurrency);
+  void run(const Options& options, Records& records) {
+    for (Index step = 0; step < plan_->timetable.steps(); ++step) {
+      if (job_->stop.stop_requested()) throw cancellation(job_->stages);
+      scratch_.begin(step);
+      const Bindings bindings(job_->stages, *plan_, memory_, step, nullptr);
+      for (int s = 0; s < std::ssize(job_->stages); ++s) {
+        const auto begin = Clock::now();
+        run_stage(bindings, s, step);
+        if (!bindings.has_work(s)) continue;
+        records.timeline.add(Track::compute, {job_->stages[s].label, step}, 0, begin, Clock::now());
+      }
+      ++records.statistics.chunks;
+      report_progress(options, job_->stages, plan_->timetable, step);
     }
-    const Bindings bindings(job.stages, plan, memory, step, nullptr);
-    for (int s = 0; s < std::ssize(job.stages); ++s) {
-      if (!bindings.has_work(s)) continue;
-      const auto begin = Clock::now();
-      launch(job, layout, memory, bindings, s, words);
-      records.timeline.add(Track::compute, {job.stages[s].label, step}, 0, begin, Clock::now());
-    }
-    ++records.statistics.chunks;
-    report_progress(context.options, job.stages, plan.timetable, step);
+    deliver_results(job_->stages, plan_->layout, memory_);
   }
-  deliver_results(job.stages, layout, memory);
-}
+
+ private:
+  /// \throws AccessError if the stage leaves its windows, or writes what it may only read.
+  void run_stage(const Bindings& bindings, int stage, Index step) {
+    const auto hash = [&](const StridedArray& elements, const Member& reader) {
+      bindings.of(reader).fault->fingerprint ^=
+          hash_in_strips(elements, job_->instance.concurrency);
+    };
+    guards_.before(stage, step, hash);
+    if (bindings.has_work(stage)) {
+      launch(bindings, stage);
+      if (scratch_.fetch_skipped(stage, step, watches_)) launch(bindings, stage);
+    }
+    std::vector<const Member*> readers;
+    guards_.after(stage, step, [&](const StridedArray& elements, const Member& reader) {
+      hash(elements, reader);
+      readers.push_back(&reader);
+    });
+    for (const Member* reader : readers) {
+      const Stage& own = job_->stages[reader->stage];
+      if (bindings.of(*reader).fault->fingerprint != 0)
+        throw write_error(own, own.uses[reader->use]);
+    }
+  }
+
+  void launch(const Bindings& bindings, int stage) {
+    std::ranges::fill(watches_, Watch{});
+    bindings.launch(stage, watches_);
+    job_->instance.fence();
+    const Layout& layout = plan_->layout;
+    const bool strayed = std::ranges::any_of(
+        watches_, [](const Watch& watch) { return watch.strayed >= Strayed::outside; });
+    if (strayed) {
+      // The chunk is wrong anyway. Once more with checks, it tells where.
+      std::memset(memory_, 0, layout.faults * layout.fault_stride);
+      bindings.launch(stage);
+      job_->instance.fence();
+    }
+    if (const auto error =
+            bindings.error(stage, memory_ + layout.fault_of(stage), layout.fault_stride)) {
+      throw AccessError(*error);
+    }
+    if (strayed) {
+      throw AccessError(named("loop", job_->stages[stage].label) + " left one of its windows");
+    }
+  }
+
+  const Job* job_;
+  const JobPlan* plan_;
+  std::byte* memory_;
+  std::vector<Watch> watches_;
+  WriteGuards guards_;
+  CachedScratch scratch_;
+};
 
 }  // namespace
 
@@ -135,7 +146,7 @@ bool sweep(const Context& context, const Job& job) {
   records.statistics.peak_bytes = plan->layout.bytes;
   records.statistics.loops = job.stages.size();
   records.keep(*context.state, nullptr,
-               [&] { run_steps(context, job, *plan, memory.get(), records); });
+               [&] { Sweep(job, *plan, memory.get()).run(context.options, records); });
   return true;
 }
 

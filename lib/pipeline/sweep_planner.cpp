@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
-#include "pipeline/traffic.hpp"
 #include "runtime/host/cores.hpp"
 
 namespace millrace::detail {
@@ -76,12 +75,17 @@ double mean_run(const JobPlan& plan) {
 
 }  // namespace
 
+bool may_gain_from_sweep(const Options& options, const Instance& instance,
+                         std::span<const Stage> stages) {
+  return instance.backend == BackendKind::host &&
+         (options.chunk != 0 || bytes_of(stages) > last_cache_bytes());
+}
+
 std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instance,
                                   std::span<const Stage> stages) {
   const bool asked = options.chunk != 0;
-  if (instance.backend != BackendKind::host) return std::nullopt;
+  if (!may_gain_from_sweep(options, instance, stages)) return std::nullopt;
   if (!std::ranges::all_of(stages, fits_in_ints)) return std::nullopt;
-  if (!asked && bytes_of(stages) <= last_cache_bytes()) return std::nullopt;
   std::vector<JobArray> gathered = gather(
       arrays_of(
           stages,
@@ -90,9 +94,8 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
       Readers::share_if_alike);
   if (std::ranges::none_of(gathered, &JobArray::spans_stages)) return std::nullopt;
   for (JobArray& array : gathered) {
-    const Traffic traffic = traffic_of(array);
-    array.resident =
-        array.resident || !traffic.fetched.empty() || !traffic.returned.empty() || wraps(array);
+    array.resident = array.resident || !array.has(Direction::alloc) || array.flat || wraps(array) ||
+                     array.has(Direction::from) || array.has(Direction::tofrom);
   }
 
   const Index limit = limit_for(0, options, {.memory_bytes = huge});
@@ -102,13 +105,17 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
       std::min(limit / 2, std::clamp(last_cache_bytes() / 4, own / 2, own * 3 / 2));
   std::optional<JobPlan> best;
   for (const Course& course : courses(stages, gathered)) {
+    // A lead of lower rank serves only where the others cannot keep pace with the first.
+    if (best && course.lead != best->timetable.course().lead &&
+        working_set(best->timetable, best->arrays) <= budget)
+      break;
     std::vector<JobArray> arrays = gathered;
     for (JobArray& array : arrays) array.settle(course.cuts, true);
     Timetable timetable(stages, arrays, course);
     timetable.set_chunk(asked ? options.chunk
                               : chunk_for(timetable, arrays, stages[course.lead].iterations,
                                           instance.concurrency, budget));
-    Layout layout(stages, arrays, timetable, 1);
+    Layout layout(stages, arrays, timetable, 0);
     // All steps use one slot, which stays in the cache. Carrying seldom needs the other.
     for (Buffer& buffer : layout.buffers) {
       buffer.spare = buffer.slots > 1;

@@ -12,4 +12,8 @@ namespace millrace::detail {
 std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instance,
                                   std::span<const Stage> stages);
 
+/// False if the stages certainly run faster in place, as on a GPU or when all fits in the cache.
+bool may_gain_from_sweep(const Options& options, const Instance& instance,
+                         std::span<const Stage> stages);
+
 }  // namespace millrace::detail

@@ -2,16 +2,67 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <map>
 
 #include "core/arithmetic.hpp"
 
 namespace millrace::detail {
 namespace {
 
-bool conflict(const JobArray& array, const Member& a, const Member& b) {
-  return (a.direction != Direction::to || b.direction != Direction::to) &&
-         !intersection(array.footprint(a, a.range), array.footprint(b, b.range)).empty();
+/// Whether each element of the footprint of `member` is in that of one of its iterations.
+bool has_no_gaps(const JobArray& array, const Member& member) {
+  std::array<int, max_rank> followers = {};
+  return !array.flat && std::ranges::all_of(member.pattern.rules, [&](const Rule& rule) {
+    return !rule.envelope && (rule.stride == 0 || ++followers[rule.loop_index] == 1);
+  });
 }
+
+/// The members that an array has had in the stages so far.
+class History {
+ public:
+  explicit History(const JobArray& array) : array_(&array) {}
+
+  /// Calls `visit` with the members that `later` must stay behind. For each element those are the
+  /// ones since its last write, as that write stays behind the rest.
+  template <class Visit>
+  void for_each_conflict(const Member& later, const Visit& visit) const {
+    const bool writes = later.direction != Direction::to;
+    BoxSet open = writes ? BoxSet(footprint(later)) : written_.within(footprint(later));
+    const auto& stages = writes ? stages_ : writing_stages_;
+    for (auto stage = stages.rbegin(); stage != stages.rend() && !open.empty(); ++stage) {
+      for (const Member& earlier : *stage) {
+        const bool either_writes = writes || earlier.direction != Direction::to;
+        if (either_writes && !open.within(footprint(earlier)).empty()) visit(earlier);
+      }
+      for (const Member& earlier : *stage) {
+        if (earlier.direction != Direction::to && has_no_gaps(*array_, earlier)) {
+          open = open.without(footprint(earlier));
+        }
+      }
+    }
+  }
+
+  void add(std::span<const Member> of_stage) {
+    stages_.push_back(of_stage);
+    bool writes = false;
+    for (const Member& member : of_stage) {
+      if (member.direction == Direction::to) continue;
+      written_.add(footprint(member));
+      writes = true;
+    }
+    if (writes) writing_stages_.push_back(of_stage);
+  }
+
+ private:
+  [[nodiscard]] Box footprint(const Member& member) const {
+    return array_->footprint(member, member.range);
+  }
+
+  const JobArray* array_;
+  std::vector<std::span<const Member>> stages_;
+  std::vector<std::span<const Member>> writing_stages_;
+  BoxSet written_;
+};
 
 /// From the rear edge of `rear` to the front edge of `front`, in one iteration of both.
 Index width(const Rule& front, const Rule& rear) {
@@ -23,24 +74,36 @@ Index width(const Rule& front, const Rule& rear) {
 Timetable::Timetable(std::span<const Stage> stages, std::span<const JobArray> arrays, Course course)
     : course_(std::move(course)), lags_(course_.offsets) {
   for (const Stage& stage : stages) ranges_.push_back(stage.iterations.box);
+  std::vector<History> histories(arrays.begin(), arrays.end());
+  std::vector<std::vector<std::pair<std::size_t, std::span<const Member>>>> members(stages.size());
+  for (std::size_t a = 0; a < arrays.size(); ++a) {
+    for (const auto& some : arrays[a].by_stage()) members[some.front().stage].emplace_back(a, some);
+  }
   Box span = Box::none();
   for (int s = 0; s < std::ssize(stages); ++s) {
-    for (const JobArray& array : arrays) {
-      for (const Member& later : array.members) {
-        for (const Member& earlier : array.members) {
-          if (later.stage != s || earlier.stage >= s || !conflict(array, later, earlier)) continue;
+    for (const auto& [a, of_stage] : members[s]) {
+      const JobArray& array = arrays[a];
+      for (const Member& later : of_stage) {
+        histories[a].for_each_conflict(later, [&](const Member& earlier) {
           lags_[s] = std::max(lags_[s], lags_[earlier.stage] + lag_behind(array, later, earlier));
-        }
+        });
       }
+      histories[a].add(of_stage);
     }
     if (ranges_[s].empty()) continue;
-    const Interval turns = ranges_[s][course_.cuts[s]];
+    const Interval turns = turns_of(s);
     Box lagged;
     lagged[0] = {saturate(turns.begin + lags_[s]), saturate(turns.end + lags_[s])};
     span = hull(span, lagged);
   }
   span_ = span[0];
   set_chunk(length());
+}
+
+Interval Timetable::turns_of(int stage) const {
+  const Interval iterations = ranges_[stage][course_.cuts[stage]];
+  const Index scale = course_.scales[stage];
+  return {floor_div(iterations.begin, scale), ceil_div(iterations.end, scale)};
 }
 
 std::optional<Rule> Timetable::at_pace(const JobArray& array, const Member& member, int d,
@@ -50,19 +113,17 @@ std::optional<Rule> Timetable::at_pace(const JobArray& array, const Member& memb
                 .divisor = pace.divisor,
                 .reach = array.footprint(member, member.range)[d]};
   }
-  auto rule = array.slide(member, d, course_.cuts[member.stage]);
+  auto rule = course_.slide(array, member, d);
   return rule && rule->same_pace(pace) ? rule : std::nullopt;
 }
 
 Index Timetable::lag_behind(const JobArray& array, const Member& later,
                             const Member& earlier) const {
-  const int later_cut = course_.cuts[later.stage];
-  const int earlier_cut = course_.cuts[earlier.stage];
   // Waiting for the whole of the earlier stage is always enough.
-  Index lag = earlier.range[earlier_cut].end - 1 - later.range[later_cut].begin;
+  Index lag = turns_of(earlier.stage).end - 1 - turns_of(later.stage).begin;
   for (int d = 0; d < array.frame.rank; ++d) {
-    auto pace = array.slide(later, d, later_cut);
-    if (!pace) pace = array.slide(earlier, d, earlier_cut);
+    auto pace = course_.slide(array, later, d);
+    if (!pace) pace = course_.slide(array, earlier, d);
     if (!pace) continue;
     const auto behind = at_pace(array, later, d, *pace);
     const auto ahead = at_pace(array, earlier, d, *pace);
@@ -80,12 +141,16 @@ Index Timetable::steps() const { return ceil_div(length(), chunk_); }
 Box Timetable::range(int stage, Index first, Index end) const {
   Box part = ranges_[stage];
   const Index origin = span_.begin - lags_[stage];
+  const Index scale = course_.scales[stage];
   part[course_.cuts[stage]] = {origin + (first * chunk_), origin + (end * chunk_)};
+  if (Interval& side = part[course_.cuts[stage]]; scale > 1) {
+    side = {saturating_product(side.begin, scale), saturating_product(side.end, scale)};
+  }
   return intersection(part, ranges_[stage]);
 }
 
 Index Timetable::first_step(int stage) const {
-  return (ranges_[stage][course_.cuts[stage]].begin + lags_[stage] - span_.begin) / chunk_;
+  return (turns_of(stage).begin + lags_[stage] - span_.begin) / chunk_;
 }
 
 Box Timetable::held(const JobArray& array, Index first, Index end) const {
@@ -129,7 +194,7 @@ Timetable::Bound Timetable::steady_bound(const JobArray& array) const {
   for (int d = 0; d < array.frame.rank; ++d) {
     std::optional<Rule> pace;
     for (const Member& member : array.members) {
-      if (!pace) pace = array.slide(member, d, course_.cuts[member.stage]);
+      if (!pace) pace = course_.slide(array, member, d);
     }
     if (!pace) continue;
     std::vector<Rule> rules;
@@ -141,13 +206,25 @@ Timetable::Bound Timetable::steady_bound(const JobArray& array) const {
 
     const Index stride = std::abs(rules.front().stride);
     const Index divisor = rules.front().divisor;
+    // The edges in turn 0 of the members that are furthest ahead and behind, along the way that
+    // they move. Only members whose lags leave one remainder keep their distance.
+    std::map<Index, Interval> edges;
+    for (std::size_t m = 0; m < rules.size(); ++m) {
+      const Index lag = lags_[array.members[m].stage];
+      const Index behind = saturating_product(floor_div(lag, divisor), stride);
+      const Interval reach = rules[m].reach;
+      const Interval own = rules[m].stride > 0
+                               ? Interval{reach.begin - behind, reach.end - behind}
+                               : Interval{-reach.end - behind, -reach.begin - behind};
+      Interval& both =
+          edges.try_emplace(lag - (floor_div(lag, divisor) * divisor), own).first->second;
+      both = {std::min(both.begin, own.begin), std::max(both.end, own.end)};
+    }
     Index widest = 0;
-    for (std::size_t front = 0; front < rules.size(); ++front) {
-      for (std::size_t rear = 0; rear < rules.size(); ++rear) {
-        const Index apart =
-            chunk_ - 1 + lags_[array.members[rear].stage] - lags_[array.members[front].stage];
-        widest = std::max(widest, saturating_product(ceil_div(apart, divisor), stride) +
-                                      width(rules[front], rules[rear]));
+    for (const auto& [front_lag, front] : edges) {
+      for (const auto& [rear_lag, rear] : edges) {
+        const Index moves = ceil_div(chunk_ - 1 + rear_lag - front_lag, divisor);
+        widest = std::max(widest, saturating_product(moves, stride) + front.end - rear.begin);
       }
     }
     bound.extents[d] = std::min(bound.extents[d], widest);

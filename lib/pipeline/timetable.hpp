@@ -9,8 +9,8 @@ namespace millrace::detail {
 
 /// Which iterations each stage runs in each step, and what the arrays must hold for that.
 ///
-/// Each stage advances along its own cut, a chunk in each step. A stage lags behind the earlier
-/// ones until what it reads has been written, and what it overwrites has been read.
+/// Each stage advances along its own cut, a chunk of turns in each step. A stage lags behind the
+/// earlier ones until what it reads has been written, and what it overwrites has been read.
 class Timetable {
  public:
   /// The chunk starts as the whole length.
@@ -48,6 +48,8 @@ class Timetable {
   [[nodiscard]] StridedArray slab(const JobArray& array) const;
 
  private:
+  /// The turns in which `stage` has iterations, before its lag.
+  [[nodiscard]] Interval turns_of(int stage) const;
   [[nodiscard]] Index lag_behind(const JobArray& array, const Member& later,
                                  const Member& earlier) const;
   /// The rule of `member` in dimension `d`, if it keeps `pace`. A stage of one turn keeps any.

@@ -12,9 +12,11 @@ target_sources(millrace_engine PRIVATE
   host/host_memory.cpp
   host/recycled.cpp
   host/strided_copy.cpp
+  host/strips.cpp
   host/worker.cpp
   ledger.cpp
   memory_pool.cpp
   parcel.cpp
   process_trace.cpp
-  timeline.cpp)
+  timeline.cpp
+  token.cpp)

@@ -19,6 +19,8 @@ struct Claims {
   std::vector<StridedArray> writes;
   /// It follows pointers, which may lead anywhere.
   bool everything = false;
+
+  bool operator==(const Claims&) const = default;
 };
 
 /// Cheap enough for every launch.

@@ -72,6 +72,10 @@ class Backend {
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
+  /// What is not allocated now.
+  [[nodiscard]] virtual std::size_t free_bytes() const = 0;
+  /// Whether kernels can use ordinary host memory.
+  [[nodiscard]] virtual bool reaches_pageable() const = 0;
   /// What Kokkos calls the space that has such memory.
   [[nodiscard]] virtual const char* space_name(Memory kind) const = 0;
   /// Whether fresh buffers are filled with garbage, so that a missing copy shows.

@@ -32,11 +32,13 @@ Statistics Executor::statistics() const { return context_.state->statistics(); }
 void Executor::reset_statistics() const { context_.state->reset_statistics(); }
 
 void Executor::fence() const {
-  context_.state->driver().drain();
+  // A callback of a started chain would wait for its own chain.
+  if (!detail::Worker::is_this_thread()) context_.state->driver().drain();
   if (detail::anything_mapped() && context_.instance.backend != detail::BackendKind::none) {
     context_.state->device(context_.instance)->table().courier().wait_for_all();
   }
   context_.instance.fence();
+  context_.state->throw_kept_error();
 }
 
 void Executor::write_trace(std::ostream& out) const {

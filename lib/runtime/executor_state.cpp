@@ -3,9 +3,34 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iostream>
 #include <millrace/core/error.hpp>
+#include <utility>
 
 namespace millrace::detail {
+
+ExecutorState::~ExecutorState() {
+  if (!kept_error_) return;
+  std::cerr << "millrace: a started chain failed, and nothing waited for it\n";
+  try {
+    std::rethrow_exception(kept_error_);
+  } catch (const std::exception& error) {
+    std::cerr << error.what() << '\n';
+  } catch (...) {
+    std::cerr << "an unknown exception\n";
+  }
+}
+
+void ExecutorState::keep_error(std::exception_ptr error) noexcept {
+  const std::scoped_lock lock(records_mutex_);
+  if (!keeps_error_.exchange(true)) kept_error_ = std::move(error);
+}
+
+void ExecutorState::throw_kept_error() {
+  if (!keeps_error_ || Worker::is_this_thread()) return;
+  const std::scoped_lock lock(records_mutex_);
+  if (keeps_error_.exchange(false)) std::rethrow_exception(std::exchange(kept_error_, nullptr));
+}
 
 void ExecutorState::record(const Statistics& job, const Timeline* timeline) {
   const std::scoped_lock lock(records_mutex_);

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <exception>
 #include <iosfwd>
 #include <memory>
 #include <millrace/runtime/detail/context.hpp>
@@ -15,6 +17,10 @@ namespace millrace::detail {
 /// What the copies of an executor share.
 class ExecutorState {
  public:
+  ExecutorState() = default;
+  /// Writes an error that it still keeps to standard error.
+  ~ExecutorState();
+
   /// The device for a job on `instance`.
   [[nodiscard]] std::shared_ptr<Device> device(const Instance& instance) const {
     return own_device_ ? own_device_ : device_of(instance);
@@ -27,6 +33,11 @@ class ExecutorState {
   /// Drives the jobs that nobody waits on. Callbacks of the device could not: they may not launch.
   Worker& driver() { return driver_; }
 
+  /// Keeps the error of a started chain that nobody waited for, unless an earlier one is kept.
+  void keep_error(std::exception_ptr error) noexcept;
+  /// Throws that error, once. The executor's own callbacks leave it to the user's threads.
+  void throw_kept_error();
+
   void record(const Statistics& job, const Timeline* timeline = nullptr);
   [[nodiscard]] Statistics statistics() const;
   void reset_statistics();
@@ -36,6 +47,8 @@ class ExecutorState {
   std::shared_ptr<Device> own_device_;
   std::recursive_mutex turn_;
   mutable std::mutex records_mutex_;
+  std::exception_ptr kept_error_;
+  std::atomic<bool> keeps_error_ = false;
   Statistics statistics_;
   Timeline timeline_{true};
   Worker driver_;  // Last, as its jobs use the rest.

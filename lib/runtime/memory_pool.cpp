@@ -31,6 +31,13 @@ MemoryPool::Block MemoryPool::take(std::size_t bytes) {
   return Block(in_use_.back().data, GiveBack{this});
 }
 
+std::size_t MemoryPool::idle_bytes() {
+  const std::scoped_lock lock(mutex_);
+  std::size_t bytes = 0;
+  for (const Entry& entry : idle_) bytes += entry.bytes;
+  return bytes;
+}
+
 void MemoryPool::trim() {
   const std::scoped_lock lock(mutex_);
   free_idle();

@@ -29,6 +29,7 @@ class MemoryPool {
   /// \throws AllocationError
   Block take(std::size_t bytes);
 
+  [[nodiscard]] std::size_t idle_bytes();
   /// Frees the blocks that are not in use.
   void trim();
 

@@ -17,6 +17,8 @@ struct Shape {
   Index edge = 0;
   bool backwards = false;
   unsigned one_hole_in = 0;
+  /// One loop index runs over whole rows.
+  bool flat = false;
 
   /// Calls `visit` for each element around a point.
   template <class Visit>
@@ -41,6 +43,7 @@ struct Body {
   bool scatters;
 
   KOKKOS_FUNCTION void operator()(Index k) const {
+    if (shape.flat) return (*this)(k / shape.extents[1], k % shape.extents[1]);
     shape.along == 0 ? (*this)(k, shape.edge) : (*this)(shape.edge, k);
   }
   KOKKOS_FUNCTION void operator()(Index a, Index b) const {
@@ -74,16 +77,13 @@ class Case {
     for (auto& values : data_) {
       std::generate(values.begin(), values.end(), [&] { return random.between(0, 1 << 30); });
     }
+    if (random.one_in(2)) std::ranges::fill(data_[scratch], 7);
+    if (random.one_in(4)) data_[scratch].front() = 9;
     expected_ = data_;
-    // Scratch means something only once all of it is written.
-    has_scratch_ = random.one_in(2);
-    const Index stages = random.between(1, 6);
-    const Index scratch_stage = random.between(0, stages);
-    for (Index s = 0; s < stages; ++s) {
-      const Index grids = has_scratch_ && s > scratch_stage ? 4 : 3;
+    const Index grids = random.one_in(2) ? 4 : 3;
+    for (Index stages = random.between(1, 6); stages > 0; --stages) {
       const Index in = random.between(0, grids - 1);
-      const bool fills = has_scratch_ && s == scratch_stage;
-      add(in, fills ? scratch : (in + random.between(1, grids - 1)) % grids, fills);
+      add(in, (in + random.between(1, grids - 1)) % grids);
       if (random.one_in(12)) chain_ |= barrier();
     }
   }
@@ -103,17 +103,18 @@ class Case {
                                                     extents_[1], first_fastest_ ? extents_[0] : 1));
   }
 
-  void add(Index in, Index out, bool fills) {
+  void add(Index in, Index out) {
     Random& random = *random_;
-    const bool on_edge = !fills && random.one_in(3);
-    const bool scatters = !fills && random.one_in(4);
+    const bool on_edge = random.one_in(3);
+    const bool scatters = random.one_in(4);
     Shape shape{.extents = extents_,
                 .below = {random.between(0, 2), random.between(0, 1)},
                 .above = {random.between(0, 2), random.between(0, 1)},
                 .wraps = {wraps_[0] && random.one_in(2), wraps_[1] && random.one_in(2)},
                 .along = static_cast<int>(random.between(0, 1)),
                 .backwards = !on_edge && backwards_ != random.one_in(15),
-                .one_hole_in = fills ? 0U : random.pick({0U, 0U, 0U, 2U, 200U})};
+                .one_hole_in = random.pick({0U, 0U, 0U, 2U, 200U})};
+    shape.flat = !on_edge && random.one_in(5);
     shape.edge = random.one_in(2) ? 0 : extents_[1 - shape.along] - 1;
 
     Point lower{};
@@ -122,12 +123,15 @@ class Case {
     Access wide;
     std::vector<Halo> halos;
     for (int d = 0; d < 2; ++d) {
-      if (!fills) lower[d] = std::min(random.between(0, 2), extents_[d]);
-      if (!fills) upper[d] = std::max(lower[d], extents_[d] - random.between(0, 2));
+      lower[d] = std::min(random.between(0, 2), extents_[d]);
+      upper[d] = std::max(lower[d], extents_[d] - random.between(0, 2));
       const bool is_fixed = on_edge && d != shape.along;
-      const Dimension moving = d == 0 && shape.backwards
-                                   ? follow(0, {.stride = -1, .offset = extents_[0] - 1})
-                                   : follow(on_edge ? 0 : d);
+      const Index divisor = shape.flat ? extents_[1] : 1;
+      Dimension moving =
+          d == 0 && shape.backwards
+              ? follow(0, {.stride = -1, .offset = extents_[0] - 1, .divisor = divisor})
+              : follow(on_edge ? 0 : d, {.divisor = divisor});
+      if (shape.flat && d == 1) moving = whole();
       own.dims.push_back(is_fixed ? fixed(shape.edge, shape.edge + 1) : moving);
       wide.dims.push_back(
           is_fixed ? fixed(shape.edge - shape.below[d], shape.edge + 1 + shape.above[d]) : moving);
@@ -143,6 +147,12 @@ class Case {
     if (on_edge) {
       for (Index k = lower[shape.along]; k < upper[shape.along]; ++k) plain(k);
       chain_ |= for_each("edge", Line(lower[shape.along], upper[shape.along]), body);
+      return;
+    }
+    if (shape.flat) {
+      const Line cells(lower[0] * extents_[1], upper[0] * extents_[1]);
+      for (Index k = cells.begin(); k < cells.end(); ++k) plain(k);
+      chain_ |= for_each("flat", cells, body);
       return;
     }
     for (Index i = lower[0]; i < upper[0]; ++i) {
@@ -174,7 +184,6 @@ class Case {
   bool first_fastest_;
   bool backwards_;
   Kokkos::Array<bool, 2> wraps_;
-  bool has_scratch_ = false;
   std::vector<std::vector<unsigned>> data_;
   std::vector<std::vector<unsigned>> expected_;
   Chain<Line> chain_ = chunked(Line(0, 0));
@@ -217,7 +226,7 @@ BOOST_AUTO_TEST_CASE(streamed_chains_give_what_their_loops_give) {
     chunks += statistics.chunks;
     BOOST_REQUIRE(limit == 0 || statistics.peak_bytes <= limit);
     if (!chain.has_seams())
-      BOOST_REQUIRE(statistics.bytes_from_device <= passes * 3 * chain.grid_bytes());
+      BOOST_REQUIRE(statistics.bytes_from_device <= passes * 4 * chain.grid_bytes());
   }
   BOOST_TEST(chunks > sample.least_chunks(5));
 }

@@ -136,7 +136,6 @@ BOOST_AUTO_TEST_CASE(scratch_stays_on_the_device_across_a_barrier_and_within_the
   const Words expected = blurred(blurred(a, b), c, 2);
   const auto work = chunked(inside(a)) | for_each(blur_to_scratch(a, b)) | barrier() |
                     for_each(inside(a, 2), blur(b, c));
-  BOOST_CHECK_THROW(sync_wait(executor({.memory_limit = array_bytes / 2}), work), MemoryLimitError);
   const Executor exec = executor({.memory_limit = array_bytes + 8192});
   sync_wait(exec, work);
   BOOST_TEST((c == expected));

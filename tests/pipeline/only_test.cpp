@@ -57,6 +57,22 @@ BOOST_AUTO_TEST_CASE(a_write_under_to_is_an_error_and_is_not_just_lost) {
       "window \"a\" was written, but loop \"step\" lists it in `only` as `to`"));
 }
 
+BOOST_AUTO_TEST_CASE(so_it_is_in_a_chain_that_writes_the_array_elsewhere_and_in_a_cache) {
+  Fields writer = f;
+  writer.writes_a_at = 400;
+  for (const Executor& each : {exec, Executor({.chunk = 64})}) {
+    for (const Index writes_a_at : {-1, 500}) {
+      f.writes_a_at = writes_a_at;
+      const auto work = chunked(n) | for_each("reads", only(ahead, f.b), f) |
+                        for_each(only(window(f.a, {.halo = 1}), f.b), writer) |
+                        for_each(only(ahead, f.b), Fields{f.a, f.b, f.unused});
+      BOOST_TEST(
+          mentions(message_of<AccessError>([&] { sync_wait(each, work); }),
+                   writes_a_at < 0 ? "nothing was thrown" : "was written, but loop \"reads\""));
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_window_that_is_not_listed_is_named) {
   f.uses_unused_at = 500;
   BOOST_TEST(

@@ -100,6 +100,57 @@ BOOST_AUTO_TEST_CASE(errors_come_at_the_wait_and_later_chains_run) {
   BOOST_TEST((c == blurred(a, c)));
 }
 
+BOOST_AUTO_TEST_CASE(the_error_of_a_dropped_token_reaches_the_next_call_once) {
+  const Executor exec = staged(100);
+  const auto outside = chunked(Line(0, n)) | for_each(blur(a, b));
+  Token fine;
+  const std::vector<std::function<void()>> calls{
+      [&] { exec.fence(); }, [&] { fine.wait(); }, [&] { sync_wait(exec, blurring(a, c)); },
+      [&] { std::ignore = start(exec, blurring(a, c)); },
+      [&] { parallel_for_chunked(exec, inside(a), blur(a, c)); }};
+  for (const auto& next : calls) {
+    fine = start(exec, blurring(a, c));
+    Token overwritten = start(exec, outside);
+    overwritten = Token();
+    BOOST_CHECK_THROW(next(), AccessError);
+    BOOST_CHECK_NO_THROW(next());
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_executor_that_ends_first_prints_that_error) {
+  const CaughtErrors errors;
+  std::ignore = start(staged(100), chunked(Line(0, n)) | for_each("wide", blur(a, b)));
+  BOOST_TEST(mentions(errors.text.str(), "loop \"wide\" used"));
+}
+
+BOOST_AUTO_TEST_CASE(a_callback_may_fence_its_executor_and_start_a_chain_there) {
+  for (const Executor& exec : {staged(n / 2), Executor()}) {
+    c.assign(n, 8);
+    start(exec, chunked(n) | call([&, held = window(to(b))](const auto& /*chunk*/) {
+                  exec.fence();
+                  if (held.size() > 0) start(exec, blurring(a, c)).wait();
+                }))
+        .wait();
+    BOOST_TEST((c == blurred(a, Words(n, 8))));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_chain_waits_for_all_of_many_like_chains_on_another_executor) {
+  std::vector<Token> tokens;
+  tokens.reserve(100);
+  Words expected = a;
+  Words between = b;
+  for (int step = 0; step < 50; ++step) {
+    tokens.push_back(start(slow.with({.chunk = n}), blurring(a, b)));
+    tokens.push_back(start(slow.with({.chunk = n}), blurring(b, a)));
+    between = blurred(expected, between);
+    expected = blurred(between, expected);
+  }
+  const std::jthread opener = open_soon();
+  sync_wait(staged(), blurring(a, c));
+  BOOST_TEST((c == blurred(expected, c)));
+}
+
 BOOST_AUTO_TEST_CASE(a_stopped_chain_leaves_each_element_old_or_right) {
   const Words right = blurred(a, b);
   for (const Staging staging : {Staging::always, Staging::automatic}) {

@@ -202,7 +202,7 @@ inline void iterate(const Executor& exec, WindowSolver& s) {
 
 /// One iteration with `z` as scratch. Pass `rz` to `conclude` when it has run.
 inline Chain<int> chain_of(const WindowSolver& s, double& rz) {
-  const Iteration bodies(s, window(alloc(s.z)));
+  const Iteration bodies(s, window(alloc(s.z).no_init()));
   return chunked(s.grid.size()) | for_each("precondition", bodies.precondition) |
          for_each("turn", bodies.turn) | reduce("multiply", bodies.multiply, s.pw()) |
          reduce("descend", bodies.descend, rz);

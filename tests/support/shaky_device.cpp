@@ -111,6 +111,8 @@ class ShakyBackend final : public Backend {
         ballast_(on_host_ ? nullptr : pool_.take(ballast_bytes)) {}
 
   [[nodiscard]] std::size_t memory_bytes() const override { return real_->memory_bytes(); }
+  [[nodiscard]] std::size_t free_bytes() const override { return real_->free_bytes(); }
+  [[nodiscard]] bool reaches_pageable() const override { return real_->reaches_pageable(); }
   [[nodiscard]] const char* space_name(Memory kind) const override {
     return real_->space_name(kind);
   }

@@ -94,6 +94,8 @@ class Chunk {
 namespace detail {
 
 struct CallWork : NoResults {
+  static constexpr bool is_callback = true;
+
   template <class... Results>
   static CallWork work(const Results&... /*results*/) {
     static_assert(sizeof...(Results) == 0, "millrace: nothing follows the callback");

@@ -34,7 +34,7 @@ struct ForWork : NoResults {
   template <class Policy, class Body>
   static void launch(const Site<Policy, Body>& site, Binder& binder, const Portion& portion) {
     if constexpr (InChain && can_watch<Policy>) {
-      if (!portion.strayed.empty()) {
+      if (!portion.watches.empty()) {
         const Watched<Body, Policy> watched{binder.copy(site.body), portion};
         return Kokkos::parallel_for(site.label(), watched.threads(site.policy), watched);
       }

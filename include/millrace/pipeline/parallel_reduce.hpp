@@ -167,7 +167,7 @@ class ReduceWork {
     const std::tuple reducers{
         PartialReducer<RulesOf<I, Policy, Body>, typename Space::memory_space>{
             source<I, Policy>(bound), partial<I>(site, portion.scratch)}...};
-    const bool is_watched = InChain && can_watch<Policy> && !portion.strayed.empty();
+    const bool is_watched = InChain && can_watch<Policy> && !portion.watches.empty();
     if (portion.range.empty()) {
       // Only `final` has work to do.
     } else if (!is_watched) {

@@ -34,6 +34,9 @@ struct Plan {
   std::size_t memory_limit = 0;
   /// Empty if the loop runs in place.
   std::vector<Array> arrays;
+  /// It is a stage of a chain that shares no pass, as its body holds a View, a pointer or a
+  /// reference.
+  bool holds_plain_memory = false;
 };
 
 std::ostream& operator<<(std::ostream& out, const Plan& plan);

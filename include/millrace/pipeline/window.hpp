@@ -9,6 +9,7 @@
 #include <millrace/pipeline/access.hpp>
 #include <millrace/pipeline/detail/array_view.hpp>
 #include <millrace/pipeline/detail/handle.hpp>
+#include <millrace/pipeline/detail/plain_launch.hpp>
 #include <millrace/pipeline/write_only.hpp>
 #include <span>
 #include <string>
@@ -115,7 +116,7 @@ class Window {
     const auto [element, mark] =
         handle_.at(std::make_index_sequence<Rank>{}, static_cast<Index>(index)...);
     if constexpr (direction == Direction::from) {
-      return {detail::WriteTarget{}, element, mark};
+      return {detail::WriteTarget{}, element, mark, handle_.tag};
     } else {
       // There are marks only where the user has promised to write what the body uses.
       if (direction == Direction::tofrom && mark != nullptr) *mark = detail::Mark::set;
@@ -170,8 +171,13 @@ class Window {
   [[nodiscard]] detail::Use use() const {
     const detail::Declaration* const declared = handle_.declaration;
     const bool is_scratch = declared != nullptr && declared->intent.direction == Direction::alloc;
-    return {declared, is_scratch ? Direction::alloc : direction, Rank, sizeof(Stored),
-            alignof(Stored)};
+    return {.declaration = declared,
+            .direction = is_scratch ? Direction::alloc : direction,
+            .rank = Rank,
+            .element_bytes = sizeof(Stored),
+            .alignment = alignof(Stored),
+            .write_only = direction == Direction::from,
+            .no_init = is_scratch && declared->intent.no_init};
   }
   [[nodiscard]] const detail::Declaration& declaration() const {
     if (handle_.declaration == nullptr) throw ArgumentError("this window stands for no array");
@@ -189,7 +195,7 @@ class Window {
     if (detail::Binder* binder = detail::Binder::active()) {
       show(*binder);
     } else if (from_owner) {
-      handle_.declaration->retain();
+      detail::share(*handle_.declaration);
       handle_.owner = true;
     }
   }
@@ -299,8 +305,10 @@ template <window_source Data>
   constexpr Direction direction = is_const ? Direction::to : Direction::tofrom;
   if constexpr (detail::is_window<std::remove_cvref_t<Data>>) {
     using Source = detail::ArrayTraits<Data>;
-    const Direction own = data.use().direction == Direction::alloc ? Direction::alloc : direction;
-    return Window<typename Source::element, Source::rank>(Source::describe(data), access, {own});
+    const detail::Use use = data.use();
+    const detail::Intent own{use.direction == Direction::alloc ? Direction::alloc : direction,
+                             use.no_init};
+    return Window<typename Source::element, Source::rank>(Source::describe(data), access, own);
   } else {
     return window(Directed<direction, Data>{std::forward<Data>(data)}, access);
   }

@@ -2,6 +2,7 @@
 
 #include <Kokkos_Macros.hpp>
 #include <cstdint>
+#include <millrace/pipeline/detail/checks.hpp>
 #include <type_traits>
 
 namespace millrace {
@@ -25,8 +26,9 @@ template <class T>
   requires(!std::is_const_v<T>)
 class WriteOnly {
  public:
-  KOKKOS_FORCEINLINE_FUNCTION WriteOnly(detail::WriteTarget /*tag*/, T* element, detail::Mark* mark)
-      : element_(element), mark_(mark) {}
+  KOKKOS_FORCEINLINE_FUNCTION WriteOnly(detail::WriteTarget /*tag*/, T* element, detail::Mark* mark,
+                                        detail::Assigned bit)
+      : element_(element), mark_(mark), bit_(bit) {}
   WriteOnly(const WriteOnly&) = default;
   ~WriteOnly() = default;
 
@@ -36,6 +38,7 @@ class WriteOnly {
   KOKKOS_FORCEINLINE_FUNCTION void operator=(const T& value) && {
     *element_ = value;
     if (mark_ != nullptr) *mark_ = detail::Mark::set;
+    KOKKOS_IF_ON_HOST((detail::note_assignment(bit_);))
   }
 
   // The rest exists to explain itself.
@@ -69,6 +72,7 @@ class WriteOnly {
 
   T* element_;
   detail::Mark* mark_;
+  detail::Assigned bit_;
 };
 
 }  // namespace millrace

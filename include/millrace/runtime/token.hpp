@@ -6,27 +6,34 @@
 
 namespace millrace {
 
+namespace detail {
+class ExecutorState;
+}  // namespace detail
+
 /// As a first argument after the executor, it makes a call return a `Token` and not wait.
 inline constexpr struct NoWait {
 } nowait;
 
-/// Work that was started. It waits when destroyed or assigned to.
+/// Work that was started. It waits when destroyed or assigned to, and then leaves the error of a
+/// chain to its executor's next wait, fence, start or loop.
 class Token {
  public:
   /// A token for nothing.
   Token() = default;
   /// For the library's own use. `needs` stays alive until the work is done.
-  explicit Token(std::future<void> done, std::shared_ptr<const void> needs = nullptr)
-      : done_(std::move(done)), needs_(std::move(needs)) {}
+  explicit Token(std::future<void> done, std::shared_ptr<const void> needs = nullptr,
+                 std::shared_ptr<detail::ExecutorState> executor = nullptr)
+      : done_(std::move(done)), needs_(std::move(needs)), executor_(std::move(executor)) {}
 
   Token(Token&&) = default;
   Token& operator=(Token other) noexcept {
     std::swap(done_, other.done_);
     std::swap(needs_, other.needs_);
+    std::swap(executor_, other.executor_);
     return *this;
   }
   ~Token() {
-    if (done_.valid()) done_.wait();
+    if (done_.valid()) abandon();
   }
 
   /// Whether `wait` would return at once.
@@ -34,15 +41,16 @@ class Token {
     return !done_.valid() || done_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   }
 
-  /// Waits, and throws what the work threw.
-  void wait() {
-    const auto needs = std::move(needs_);
-    if (done_.valid()) done_.get();
-  }
+  /// Waits, and throws what the work threw, or else an error that another token left to the
+  /// executor.
+  void wait();
 
  private:
+  void abandon() noexcept;
+
   std::future<void> done_;
   std::shared_ptr<const void> needs_;
+  std::shared_ptr<detail::ExecutorState> executor_;
 };
 
 }  // namespace millrace

@@ -19,9 +19,19 @@ class CudaBackend final : public Backend {
     const DeviceScope scope(device_);
     std::size_t free_bytes = 0;
     check(cudaMemGetInfo(&free_bytes, &memory_bytes_), "asking for the device's size");
+    check(cudaDeviceGetAttribute(&pageable_access_, cudaDevAttrPageableMemoryAccess, device_),
+          "asking what the device can reach");
   }
 
   [[nodiscard]] std::size_t memory_bytes() const override { return memory_bytes_; }
+  [[nodiscard]] std::size_t free_bytes() const override {
+    const DeviceScope scope(device_);
+    std::size_t free = 0;
+    std::size_t all = 0;
+    check(cudaMemGetInfo(&free, &all), "asking for the device's free memory");
+    return free;
+  }
+  [[nodiscard]] bool reaches_pageable() const override { return pageable_access_ != 0; }
   [[nodiscard]] const char* space_name(Memory kind) const override {
     if (kind == Memory::pageable) return "Host";
     return kind == Memory::pinned ? "CudaHostPinned" : "Cuda";
@@ -87,6 +97,7 @@ class CudaBackend final : public Backend {
  private:
   int device_;
   std::size_t memory_bytes_ = 0;
+  int pageable_access_ = 0;
 };
 
 }  // namespace

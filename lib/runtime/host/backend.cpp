@@ -79,17 +79,7 @@ class HostQueue final : public Queue {
   }
 
   void fingerprint(const Copy& copy, std::uint64_t* sum) override {
-    post([copy, sum] {
-      for_each_row(copy, {0, copy.elements()}, [&](Index, Index from, Index, Index length) {
-        const Index run = copy.has_rows() ? length : 1;
-        for (Index i = 0; i < length; i += run) {
-          const std::byte* const first = copy.from + from + (i * copy.from_strides[0]);
-          const std::string_view bytes(reinterpret_cast<const char*>(first),
-                                       run * copy.element_bytes);
-          *sum ^= std::hash<std::string_view>{}(bytes) * ((2 * address_of(first)) + 1);
-        }
-      });
-    });
+    post([copy, sum] { *sum ^= hash_on_host(copy, {0, copy.elements()}); });
   }
 
   void launch(std::function<void()> kernels) override {
@@ -146,6 +136,8 @@ class HostQueue final : public Queue {
 class HostBackend final : public Backend {
  public:
   [[nodiscard]] std::size_t memory_bytes() const override { return host_memory_bytes(); }
+  [[nodiscard]] std::size_t free_bytes() const override { return memory_bytes(); }
+  [[nodiscard]] bool reaches_pageable() const override { return true; }
   [[nodiscard]] const char* space_name(Memory /*kind*/) const override { return "Host"; }
   [[nodiscard]] bool poisons_buffers() const override { return true; }
 

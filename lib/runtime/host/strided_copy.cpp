@@ -1,8 +1,10 @@
 #include "runtime/host/strided_copy.hpp"
 
 #include <algorithm>
+#include <array>
 #include <bit>
 #include <cstring>
+#include <numeric>
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -73,7 +75,34 @@ Index find_bit(const std::uint32_t* bits, Interval range, bool value) {
   return end;
 }
 
+/// Each step is a bijection of its word, so a change to a single word always shows.
+std::uint64_t hash_of(const std::byte* run, std::size_t bytes) {
+  const auto mix = [](std::uint64_t hash, std::uint64_t word) {
+    return std::rotl((hash ^ word) * 0x9E3779B97F4A7C15U, 29);
+  };
+  // Independent lanes hide the latency of the products.
+  using Lanes = std::array<std::uint64_t, 8>;
+  Lanes lanes{reinterpret_cast<std::uintptr_t>(run)};
+  const auto add = [&](const std::byte* some, std::size_t count) {
+    Lanes words{};
+    std::memcpy(words.data(), some, count);
+    std::ranges::transform(lanes, words, lanes.begin(), mix);
+  };
+  for (; bytes >= sizeof(Lanes); bytes -= sizeof(Lanes), run += sizeof(Lanes))
+    add(run, sizeof(Lanes));
+  add(run, bytes);
+  return std::accumulate(lanes.begin(), lanes.end(), std::uint64_t{0}, mix);
+}
+
 }  // namespace
+
+std::uint64_t hash_on_host(const Copy& copy, Interval part) {
+  std::uint64_t sum = 0;
+  for_each_run(copy, part, [&](Index /*to*/, Index from, Index bytes) {
+    sum ^= hash_of(copy.from + from, bytes);
+  });
+  return sum;
+}
 
 void copy_on_host(const Copy& copy, Interval part, const std::uint32_t* bits, Stores stores) {
   for_each_row(copy, part, [&](Index to_offset, Index from_offset, Index position, Index length) {

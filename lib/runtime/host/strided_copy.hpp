@@ -32,15 +32,21 @@ void for_each_row(const Copy& copy, Interval part, const Row& row) {
   }
 }
 
-/// Calls `visit(to_offset, from_offset, bytes)` for each stretch that is unbroken on both sides.
+/// Calls `visit(to_offset, from_offset, bytes)` for each stretch among the elements `part` that is
+/// unbroken on both sides.
 template <class Visit>
-void for_each_run(const Copy& copy, const Visit& visit) {
-  for_each_row(copy, {0, copy.elements()}, [&](Index to, Index from, Index, Index length) {
+void for_each_run(const Copy& copy, Interval part, const Visit& visit) {
+  for_each_row(copy, part, [&](Index to, Index from, Index, Index length) {
     if (copy.has_rows()) return visit(to, from, length * copy.element_bytes);
     for (Index i = 0; i < length; ++i) {
       visit(to + (i * copy.to_strides[0]), from + (i * copy.from_strides[0]), copy.element_bytes);
     }
   });
+}
+
+template <class Visit>
+void for_each_run(const Copy& copy, const Visit& visit) {
+  for_each_run(copy, {0, copy.elements()}, visit);
 }
 
 /// Whether a copy's writes go through the cache.
@@ -49,5 +55,8 @@ enum class Stores : std::uint8_t { cached, streaming };
 /// Copies the elements `part` of `copy` on this thread, and ignores its marks. If there are `bits`,
 /// as `Queue::pack_marks` writes them, it copies only the elements whose bit is set.
 void copy_on_host(const Copy& copy, Interval part, const std::uint32_t* bits, Stores stores);
+
+/// A hash of the elements `part` of the source of `copy`, and of their addresses.
+std::uint64_t hash_on_host(const Copy& copy, Interval part);
 
 }  // namespace millrace::detail

@@ -15,7 +15,8 @@ class FeedLoop final : public Loop {
               .may_hold_windows = true,
               .splits = 0,
               .has_result = false,
-              .has_final = false}),
+              .has_final = false,
+              .is_callback = true}),
         instance_(std::move(instance)),
         feed_(&feed) {
     for (const Feed::Array& array : feed.arrays) {
@@ -69,6 +70,7 @@ class FeedLoop final : public Loop {
   [[nodiscard]] Instance instance() const override { return instance_; }
   [[nodiscard]] bool runs_on(const Instance& /*instance*/) const override { return true; }
   [[nodiscard]] std::vector<StridedArray> destinations() const override { return {}; }
+  [[nodiscard]] Addresses addresses(OwnMemory /*own*/) const override { return {}; }
   [[nodiscard]] Scratch scratch() const override { return {}; }
   void call(const Box* /*part*/) const override {}
   void run_in_place(Binder& /*binder*/, const Box* /*part*/, bool /*narrow*/) const override {}

@@ -19,6 +19,9 @@ struct alignas(16) Fault {
 /// Its top bit is set once an index was outside its window. No array can alias this type.
 enum class Strayed : std::uint32_t { outside = 1U << 31U };
 
+/// A set of the write-only windows of one body, with a bit for each.
+enum class Assigned : std::uint32_t {};
+
 /// How far an index may be from the loop's own, and still be watched for free.
 inline constexpr std::uint32_t watch_margin = 4;
 
@@ -35,9 +38,14 @@ struct Binding {
   /// One byte for each element, laid out like them, or null if writes are not tracked.
   std::byte* marks = nullptr;
   Fault* fault = nullptr;
+  /// The bit that an assignment sets in a watched launch, if any.
+  Assigned tag = {};
   /// If set, the window stands for this array from now on, and the rest has no meaning.
   const Declaration* declaration = nullptr;
 };
+
+/// A part of what a window touches: none, all but its halo, or the whole of its array.
+enum class Uniform : std::uint8_t { nowhere, within_halo, everywhere };
 
 /// A window as its loop sees it. Copies of a window are the same use.
 struct Use {
@@ -56,6 +64,14 @@ struct Use {
   /// It is a `from` window whose loop writes all of it, and only what its other windows have left
   /// behind. So it needs no marks, and shares no buffer.
   bool trails = false;
+  /// Its type lets the body assign elements, and nothing else.
+  bool write_only = false;
+  /// It is scratch whose host values the user has promised not to read.
+  bool no_init = false;
+  /// The body also reaches its array through a View or a pointer, so it is used where it is.
+  bool aliased = false;
+  /// For scratch, where the host's elements all have one value.
+  Uniform uniform = Uniform::nowhere;
 
   [[nodiscard]] bool is_bound() const { return declaration != nullptr && !unlisted; }
   bool operator==(const Use&) const = default;

@@ -26,6 +26,8 @@ enum class Indexing : std::uint32_t {
 inline thread_local constinit Indexing host_indexing = Indexing::checked;
 /// What the watched accesses of this thread have noted.
 inline thread_local constinit Strayed host_strayed = {};
+/// The tags of the write-only windows that the watched iteration has assigned to.
+inline thread_local constinit Assigned host_assigned = {};
 
 /// The innermost index of a watched iteration, and one that stands for it in checks: where no
 /// window has an edge nearby, all iterations of a stretch are inside or outside alike.
@@ -53,10 +55,16 @@ template <class Wide>
                          (first + count - 1 - index)};
 }
 
+[[gnu::always_inline]] inline void note_assignment(Assigned tag) {
+  if (host_indexing != Indexing::watched) return;
+  host_assigned =
+      Assigned{static_cast<std::uint32_t>(host_assigned) | static_cast<std::uint32_t>(tag)};
+}
+
 #ifdef __CUDACC__
 // Device code has nothing like thread-local storage. This stays `checked`, but the compiler cannot
-// know, since a host may write to constant memory. `InPlace` tells it to assume another value, and
-// all it can conclude is to take another path, which is just as right there.
+// know, since a host may write to constant memory. `assume_unchecked` has it assume another
+// value, and so take another path, which is just as right for whole arrays.
 [[maybe_unused]] static __constant__ Indexing device_indexing = Indexing::checked;
 #endif
 
@@ -94,17 +102,33 @@ struct IndexingScope {
   ~IndexingScope() { host_indexing = Indexing::checked; }
 };
 
+/// Shows the optimiser that a call which it cannot see into leaves the way of indexing alone.
+struct KeptIndexing {
+  KeptIndexing() = default;
+  KeptIndexing(const KeptIndexing&) = delete;
+  KeptIndexing& operator=(const KeptIndexing&) = delete;
+  [[gnu::always_inline]] ~KeptIndexing() { host_indexing = how; }
+
+  Indexing how = host_indexing;
+};
+
+/// In device code, lets the compiler drop the checks of windows that stand for whole arrays.
+template <Indexing How = Indexing::direct>
+KOKKOS_FORCEINLINE_FUNCTION void assume_unchecked() {
+#ifdef MILLRACE_HINT_UNCHECKED
+  // nvcc uses an assumption only where the very same comparison is made.
+  __builtin_assume(indexing() != Indexing::checked);
+  __builtin_assume(How == Indexing::narrow ? indexing() == How : indexing() != Indexing::narrow);
+#endif
+}
+
 /// Runs a body whose windows all stand for whole arrays, without checks.
 template <class Body, Indexing How>
 struct InPlace : StandIn<Body> {
   // Flattened, because a body with checks looks too large to inline.
   template <class... Arguments>
   [[gnu::flatten]] KOKKOS_INLINE_FUNCTION void operator()(Arguments&&... arguments) const {
-#ifdef __CUDA_ARCH__
-    // nvcc uses an assumption only where the very same comparison is made.
-    __builtin_assume(indexing() != Indexing::checked);
-    __builtin_assume(How == Indexing::narrow ? indexing() == How : indexing() != Indexing::narrow);
-#endif
+    assume_unchecked<How>();
     KOKKOS_IF_ON_DEVICE((this->body(static_cast<Arguments&&>(arguments)...);))
     KOKKOS_IF_ON_HOST((const IndexingScope scope(Indexing::direct);
                        this->body(static_cast<Arguments&&>(arguments)...);))
@@ -116,7 +140,8 @@ template <int Rank>
 KOKKOS_FORCEINLINE_FUNCTION void* record_fault(Fault* fault,
                                                [[maybe_unused]] const Declaration* declaration,
                                                const Kokkos::Array<Index, Rank>& index) {
-  KOKKOS_IF_ON_HOST((return record_host_fault(fault, declaration, index.data(), Rank);))
+  KOKKOS_IF_ON_HOST(
+      (const KeptIndexing kept; return record_host_fault(fault, declaration, index.data(), Rank);))
   // clang-format off
   KOKKOS_IF_ON_DEVICE((
     if (Kokkos::atomic_exchange(&fault->raised, 1) == 0) {

@@ -46,6 +46,8 @@ struct Handle {
   Mark* marks = nullptr;
   Fault* fault = nullptr;
   const Declaration* declaration = nullptr;
+  /// What a watched assignment notes.
+  Assigned tag = {};
   /// Whether its elements have a mapper.
   bool nested = false;
   /// Whether this copy counts among the owners of `declaration`.
@@ -55,6 +57,7 @@ struct Handle {
     data = reinterpret_cast<T*>(binding.data);
     marks = reinterpret_cast<Mark*>(binding.marks);
     fault = binding.fault;
+    tag = binding.tag;
     for (int d = 0; d != PerDimension<Index, Rank>::length; ++d) {
       strides[d] = Stride{binding.strides[d] / static_cast<Index>(sizeof(T))};
       first[d] = binding.box[d].begin;
@@ -89,7 +92,7 @@ struct Handle {
     if ((Rank > 0 || count[0] > 0) && (... && is_below(Unsigned(index) - first[D], count[D]))) {
       return place((Index{0} + ... + ((index - first[D]) * stride(D))));
     }
-    KOKKOS_IF_ON_HOST((return stray_on_host(index...);))
+    KOKKOS_IF_ON_HOST((const KeptIndexing kept; return stray_on_host(index...);))
     KOKKOS_IF_ON_DEVICE((return stray({index...});))
   }
 
@@ -158,9 +161,8 @@ struct Handle {
     return offset >= 0 ? place(offset) : Place{dummy_for(index), nullptr};
   }
 
-  /// Pure for the reason that `record_host_fault` is.
   template <class... I>
-  [[nodiscard, gnu::noinline, gnu::pure, gnu::cold]] Place stray_on_host(I... index) const {
+  MILLRACE_HINT_PURE [[nodiscard, gnu::noinline, gnu::cold]] Place stray_on_host(I... index) const {
     return stray({index...});
   }
 };

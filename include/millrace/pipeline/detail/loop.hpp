@@ -3,6 +3,7 @@
 /// \file
 /// A loop as the engine sees it, with the types of its policy, body and results erased.
 
+#include <millrace/pipeline/detail/held_addresses.hpp>
 #include <millrace/pipeline/detail/selection.hpp>
 #include <millrace/pipeline/plan.hpp>
 #include <millrace/runtime/detail/context.hpp>
@@ -28,6 +29,13 @@ struct Scratch {
   std::size_t alignment = 1;
 };
 
+/// What one thread has noted in a watched launch.
+struct Watch {
+  Strayed strayed = {};
+  /// The tagged windows that some iteration did not assign to.
+  Assigned skipped = {};
+};
+
 /// One launch of a loop that runs in chunks.
 struct Portion {
   Box range;
@@ -35,8 +43,10 @@ struct Portion {
   /// How many launches came before.
   Index number = 0;
   bool last = false;
-  /// If it has a word for each thread, a launch may note stray indices there, and not stop them.
-  std::span<Strayed> strayed;
+  /// If it has one for each thread, a launch may note stray indices there, and not stop them.
+  std::span<Watch> watches;
+  /// The tags of all its windows.
+  Assigned tags = {};
   /// The indices within `watch_margin` of an edge of any window, in order.
   std::span<const Interval> edges;
 };
@@ -54,6 +64,8 @@ class Loop {
     bool has_result;
     /// Whether its body has a `final`, which a GPU runs even without iterations.
     bool has_final;
+    /// Whether its body is a host function that is called for each chunk.
+    bool is_callback;
   };
 
   /// `label` and `selection` must outlive it. Without a selection it uses all its windows.
@@ -78,6 +90,8 @@ class Loop {
 
   /// Shows the windows in its body to `binder`.
   virtual void show(Binder& binder) const = 0;
+  /// What its body holds besides windows that may lead to memory.
+  [[nodiscard]] virtual Addresses addresses(OwnMemory own) const = 0;
   /// The Kokkos call, over `part` if that is set.
   virtual void call(const Box* part) const = 0;
   /// The same without checks, for windows that `binder` leaves standing for whole arrays.

@@ -64,6 +64,9 @@ struct NoResults {
   [[nodiscard]] static std::vector<StridedArray> destinations(const auto& /*site*/) { return {}; }
 };
 
+template <class Work>
+concept calls_back = Work::is_callback;
+
 /// `Held` is a policy, or a reference to one, which spares a launch the copy of its instance.
 template <class Held, class Body, class Work>
 class TypedLoop final : public Loop {
@@ -80,7 +83,7 @@ class TypedLoop final : public Loop {
             const Work& work)
       : Loop(label, selection,
              {Traits::rank, runs_on_host<Space>, may_hold_windows, splits, Work::has_result,
-              Work::template has_final<Policy, Body>()}),
+              Work::template has_final<Policy, Body>(), calls_back<Work>}),
         policy_(std::forward<Held>(policy)),
         body_(&body),
         work_(&work) {}
@@ -97,6 +100,10 @@ class TypedLoop final : public Loop {
 
   void show([[maybe_unused]] Binder& binder) const override {
     if constexpr (may_hold_windows) binder.copy(*body_);
+  }
+
+  [[nodiscard]] Addresses addresses(OwnMemory own) const override {
+    return held_addresses(*body_, own);
   }
 
   void call(const Box* part) const override {

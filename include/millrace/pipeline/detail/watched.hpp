@@ -31,7 +31,7 @@ struct Watched {
   [[nodiscard]] auto threads(const Policy& policy) const {
     using Space = typename Policy::execution_space;
     return Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(policy.space(), 0,
-                                                                std::ssize(portion.strayed));
+                                                                std::ssize(portion.watches));
   }
 
  private:
@@ -39,6 +39,8 @@ struct Watched {
   static constexpr int innermost = PolicyTraits<Policy>::innermost;
 
   static constexpr Index shortest_strip = 512;
+
+  static std::uint32_t bits(Assigned tags) { return static_cast<std::uint32_t>(tags); }
 
   static Interval share(const Interval& all, Index thread, Index threads) {
     const Index length = (all.size() + threads - 1) / threads;
@@ -48,7 +50,7 @@ struct Watched {
   template <class... Values>
   void run_share(Index thread, Values&... values) const {
     // Long rows are shared by columns, so that a thread finds the rows before in its own cache.
-    const Index threads = std::ssize(portion.strayed);
+    const Index threads = std::ssize(portion.watches);
     Box box = portion.range;
     Interval mine = share({0, box.volume()}, thread, threads);
     if (box[innermost].size() >= threads * shortest_strip) {
@@ -57,6 +59,7 @@ struct Watched {
     }
     const Index end = mine.end;
     host_strayed = {};
+    Assigned always = portion.tags;
     for (Index next = mine.begin; next < end;) {
       Indices at{};
       Index rest = next;
@@ -66,14 +69,14 @@ struct Watched {
         rest /= box[d].size();
       }
       const Index length = std::min(end - next, box[innermost].end - at[innermost]);
-      run_row(at, at[innermost] + length, values...);
+      run_row(at, at[innermost] + length, always, values...);
       next += length;
     }
-    portion.strayed[thread] = host_strayed;
+    portion.watches[thread] = {host_strayed, Assigned{bits(portion.tags) & ~bits(always)}};
   }
 
   template <class... Values>
-  void run_row(Indices at, Index end, Values&... values) const {
+  void run_row(Indices at, Index end, Assigned& always, Values&... values) const {
     constexpr std::make_index_sequence<rank> dimensions;
     Index& next = at[innermost];
     for (auto edge = portion.edges.begin(); next < end;) {
@@ -81,23 +84,25 @@ struct Watched {
       const bool is_near = edge != portion.edges.end() && edge->begin <= next;
       const Index stop =
           edge == portion.edges.end() ? end : std::min(end, is_near ? edge->end : edge->begin);
-      is_near ? run<true>(dimensions, at, stop, values...)
-              : run<false>(dimensions, at, stop, values...);
+      is_near ? run<true>(dimensions, at, stop, always, values...)
+              : run<false>(dimensions, at, stop, always, values...);
       next = stop;
     }
   }
 
   template <bool NearEdge, std::size_t... D, class... Values>
   [[gnu::flatten]] void run(std::index_sequence<D...> /*dimensions*/, const Indices at, Index stop,
-                            Values&... values) const {
+                            Assigned& always, Values&... values) const {
     using I = typename Policy::index_type;
     using Tag = typename Policy::work_tag;
     // A body that takes an int is vectorised only if the loop counts in one.
     const auto begin = static_cast<int>(at[innermost]);
     const auto end = static_cast<int>(stop);
     auto strayed = static_cast<std::uint32_t>(host_strayed);
+    std::uint32_t assigned = bits(always);
     for (int i = begin; i < end; ++i) {
       host_strayed = {};
+      host_assigned = {};
       const IndexingScope scope(Indexing::watched);
       host_turn = static_cast<Turn>(i);
       host_proxy = static_cast<Turn>(NearEdge ? i : begin);
@@ -107,7 +112,9 @@ struct Watched {
         body(Tag{}, static_cast<I>(D == innermost ? i : at[D])..., values...);
       }
       strayed |= static_cast<std::uint32_t>(host_strayed);
+      assigned &= bits(host_assigned);
     }
+    always = Assigned{assigned};
     host_strayed = Strayed{strayed};
   }
 };

@@ -1,0 +1,26 @@
+#pragma once
+
+/// \file
+/// Memory that a body reaches without a window: through a View, a pointer, a reference or `this`.
+/// The planner knows nothing of such accesses, so it must not reorder or redirect them.
+
+#include <span>
+
+#include "pipeline/stage.hpp"
+
+namespace millrace::detail {
+
+/// Whether the body holds an address, outside its windows, of memory that it can read or write.
+bool holds_plain_memory(const Context& executor, const Loop& loop);
+
+/// Makes ordinary windows of the scratch that a stage might reach without a window.
+void expose_scratch(const Context& executor, std::span<Stage> stages);
+
+/// Marks as `aliased` the windows on host arrays that the body also reaches without a window.
+/// \throws ArgumentError if one of them cannot be used where it is.
+void mark_aliases(const Context& executor, Stage& stage);
+
+/// \throws ArgumentError if an aliased window has been pointed at a copy of its array.
+void refuse_mapped_aliases(const Stage& stage);
+
+}  // namespace millrace::detail
