@@ -136,26 +136,37 @@ class Visit {
 
 namespace {
 
-template <class T>
 struct FindReach {
-  System<T> system;
+  const Index* offsets;
+  const int* columns;
   Span all;
 
   KOKKOS_FUNCTION void operator()(int number, Most<int>& reach) const {
-    const Slice slice(system.offsets, number);
-    const auto note = [&](int column) {
-      reach.add(Kokkos::abs((column / lanes) - number));
-      return 0;
+    const Slice slice(offsets, number);
+    const int* first = columns + slice.first_slot;
+    const int rows = all.high(number);
+    int low = number * lanes;
+    int high = low;
+    const auto note = [&](const int* run, Index count) {
+      for (Index k = 0; k < count; ++k) {
+        low = run[k] < low ? run[k] : low;
+        high = run[k] > high ? run[k] : high;
+      }
     };
-    sum_rows<T>(
-        Alone{}, slice, 0, all.high(number), system.entries.from(slice.first_slot), note,
-        [](int lane) { return lane; }, [](int /*lane*/, int /*start*/, T /*sum*/) {});
+    if (slice.ragged) {
+      Index count = 0;
+      for (int lane = 0; lane < rows; ++lane) count += first[lane];
+      note(first + lanes, count);
+    } else {
+      for (Index k = 0; k < slice.width; ++k) note(first + (k * lanes), rows);
+    }
+    reach.add(number - (low / lanes));
+    reach.add((high / lanes) - number);
   }
 };
 
-template <class T>
-Index reach_of(const Layout& layout, const System<T>& system) {
-  const FindReach<T> find{system, {0, layout.rows}};
+Index reach_of(const Layout& layout, const int* columns) {
+  const FindReach find{layout.offsets.get(), columns, {0, layout.rows}};
   return Site().reduce<Most<int>>("millrace::reach", layout.slices(), find).value;
 }
 
@@ -170,7 +181,7 @@ Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
       site_(exec_.context().instance),
       layout_(&layout),
       sweep_(sweep),
-      reach_(reach_of(layout, system)) {
+      reach_(reach_of(layout, system.entries.columns)) {
   constexpr Index deepest = 16;
 
   const Index slice_bytes =

@@ -4,6 +4,8 @@
 #include <millrace/core/error.hpp>
 #include <string>
 
+#include "core/arithmetic.hpp"
+
 namespace millrace::sparse::detail {
 namespace {
 
@@ -15,15 +17,20 @@ constexpr double decay_unit = 1U << 24U;
 struct Findings {
   /// Largest for the first row that has one.
   Most<Index> flaw;
-  Most<int> bandwidth;
+  /// Of the entries within a sixteenth of the rows from the diagonal, and of the others.
+  Most<int> near_bandwidth;
+  Most<int> far_bandwidth;
+  /// Of those others.
   Most<int> cyclic_bandwidth;
   Most<Index> longest_row;
   Index far_entries = 0;
   Index decay = 0;
   Most<int> largest_decay;
-  std::uint64_t fingerprint = 0;
-  /// An entry and its mirror image cancel in these.
-  std::uint64_t pattern_skew = 0;
+  /// Sums of a random number for each entry on, above and below the diagonal.
+  std::uint64_t diagonals = 0;
+  std::uint64_t upper_pairs = 0;
+  std::uint64_t lower_pairs = 0;
+  /// An entry and its mirror image cancel in this.
   double value_skew = 0;
   /// Of the absolute values off the diagonal.
   double total = 0;
@@ -32,14 +39,16 @@ struct Findings {
 
   KOKKOS_FUNCTION void operator+=(const Findings& other) {
     flaw += other.flaw;
-    bandwidth += other.bandwidth;
+    near_bandwidth += other.near_bandwidth;
+    far_bandwidth += other.far_bandwidth;
     cyclic_bandwidth += other.cyclic_bandwidth;
     longest_row += other.longest_row;
     far_entries += other.far_entries;
     decay += other.decay;
     largest_decay += other.largest_decay;
-    fingerprint += other.fingerprint;
-    pattern_skew += other.pattern_skew;
+    diagonals += other.diagonals;
+    upper_pairs += other.upper_pairs;
+    lower_pairs += other.lower_pairs;
     value_skew += other.value_skew;
     total += other.total;
     fixed_rows += other.fixed_rows;
@@ -47,16 +56,20 @@ struct Findings {
   }
 };
 
-template <class T>
-struct SurveyRow {
+/// `Column` is the type of the column indices, whose test would slow the loop over the entries.
+template <class T, class Column>
+struct SurveyRows {
   Crs<T> a;
   /// If set, the rows that it marks are left out, with their columns.
-  const bool* fixed = nullptr;
+  const bool* fixed;
+  /// The rows of one iteration.
+  Index run;
 
-  KOKKOS_FUNCTION void operator()(Index row, Findings& all) const {
+  KOKKOS_FUNCTION void operator()(Index number, Findings& all) const {
     // These can stay in registers, as no store to them can change the matrix.
     Findings found;
-    read(row, found);
+    const Index end = Kokkos::min((number + 1) * run, a.rows);
+    for (Index row = number * run; row < end; ++row) read(row, found);
     all += found;
   }
 
@@ -69,53 +82,84 @@ struct SurveyRow {
     const Index end = a.offsets[row + 1];
     if (begin < 0 || begin > end || end > a.entries) return note(Flaw::offsets);
     found.longest_row.add(end - begin);
-    bool has_diagonal = false;
-    bool has_left_entry = false;
+    const auto* columns = static_cast<const Column*>(a.columns.data);
+    Index diagonals = 0;
     T diagonal = 0;
     double others = 0;
+    double left = 0;
+    double right = 0;
     for (Index k = begin; k < end; ++k) {
-      const Index column = a.columns[k];
+      if (columns[k] >= static_cast<std::uint64_t>(a.rows)) return note(Flaw::column);
+      const auto column = static_cast<Index>(columns[k]);
       const T value = a.values[k];
-      if (column < 0 || column >= a.rows) return note(Flaw::column);
-      if (!Kokkos::isfinite(value)) return note(Flaw::value);
       if (column == row) {
-        has_diagonal = true;
+        ++diagonals;
         diagonal += value;
-        found.fingerprint += scramble(~static_cast<std::uint64_t>(row));
       } else if (fixed == nullptr || !fixed[column]) {
+        const bool is_left = column < row;
         others += value;
-        has_left_entry |= column < row && value != 0;
-        add_entry(row, column, value, found);
+        const std::uint64_t pair =
+            add_entry(is_left ? column : row, is_left ? row - column : column - row,
+                      is_left ? -value : value, found);
+        if (is_left) {
+          left += Kokkos::abs(value);
+          found.lower_pairs += pair;
+        } else {
+          right += Kokkos::abs(value);
+          found.upper_pairs += pair;
+        }
       }
     }
-    if (!has_diagonal) return note(Flaw::no_diagonal);
+    const double size = left + right + Kokkos::abs(diagonal);
+    if (!Kokkos::isfinite(size) && (!Kokkos::isfinite(diagonal) || !are_finite(begin, end))) {
+      return note(Flaw::value);
+    }
+    if (diagonals == 0) return note(Flaw::no_diagonal);
     if (diagonal == 0) return note(Flaw::zero_diagonal);
-    if (!Kokkos::isfinite(diagonal)) return note(Flaw::value);
-    found.decay = static_cast<Index>(Kokkos::clamp(-others / diagonal, 0.0, 1.0) * decay_unit);
-    found.largest_decay.add(found.decay);
-    found.fixed_rows = found.total == 0 ? 1 : 0;
-    found.balance =
-        balance_of<T>(diagonal + others, Kokkos::abs(diagonal) + found.total, has_left_entry);
+    found.diagonals += diagonals * scramble(~static_cast<std::uint64_t>(row));
+    const auto decay = static_cast<Index>(Kokkos::clamp(-others / diagonal, 0.0, 1.0) * decay_unit);
+    found.decay += decay;
+    found.largest_decay.add(decay);
+    found.total += left + right;
+    found.fixed_rows += left + right == 0 ? 1 : 0;
+    found.balance += balance_of<T>(diagonal + others, size, left > 0);
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void add_entry(int row, int column, double value,
-                                             Findings& found) const {
-    const bool upper = row < column;
-    const int low = upper ? row : column;
-    const int distance = upper ? column - row : row - column;
-    const int cyclic = Kokkos::min<int>(distance, a.rows - distance);
-    found.bandwidth.add(distance);
-    found.cyclic_bandwidth.add(cyclic);
-    found.far_entries += cyclic > a.rows / 16 ? 1 : 0;
+  [[nodiscard]] KOKKOS_FUNCTION bool are_finite(Index begin, Index end) const {
+    for (Index k = begin; k < end; ++k) {
+      if (!Kokkos::isfinite(a.values[k])) return false;
+    }
+    return true;
+  }
+
+  /// Returns a random number for the entry's place, which its mirror image shares.
+  KOKKOS_FORCEINLINE_FUNCTION std::uint64_t add_entry(Index low, Index distance, double value,
+                                                      Findings& found) const {
+    if (distance > a.rows / 16) {
+      const Index cyclic = Kokkos::min(distance, a.rows - distance);
+      found.far_bandwidth.add(distance);
+      found.cyclic_bandwidth.add(cyclic);
+      found.far_entries += cyclic > a.rows / 16 ? 1 : 0;
+    } else {
+      found.near_bandwidth.add(distance);
+    }
     const std::uint64_t pair = scramble((static_cast<std::uint64_t>(low) << 32U) + distance);
-    found.fingerprint += upper ? pair : 3 * pair;
-    found.pattern_skew += upper ? pair : -pair;
     // The weight is a random number from 1 to 2.
     const auto weight = Kokkos::bit_cast<double>((pair >> 12U) + (std::uint64_t{0x3FF} << 52U));
-    found.value_skew += weight * (upper ? value : -value);
-    found.total += Kokkos::abs(value);
+    found.value_skew += weight * value;
+    return pair;
   }
 };
+
+template <class T>
+Findings read_rows(const Site& site, const Crs<T>& a, const bool* fixed = nullptr) {
+  const Index run = site.on_host() ? 256 : 1;
+  const Index runs = millrace::detail::ceil_div(a.rows, run);
+  constexpr const char* label = "millrace::survey";
+  if (a.columns.wide)
+    return site.reduce<Findings>(label, runs, SurveyRows<T, std::uint64_t>{a, fixed, run});
+  return site.reduce<Findings>(label, runs, SurveyRows<T, std::uint32_t>{a, fixed, run});
+}
 
 template <class T>
 struct MarkFixed {
@@ -134,7 +178,7 @@ struct MarkFixed {
 
 template <class T>
 Survey survey(const Site& site, const Crs<T>& a) {
-  const auto found = site.reduce<Findings>("millrace::survey", a.rows, SurveyRow<T>{a});
+  const auto found = read_rows(site, a);
   if (found.flaw.value > 0) {
     constexpr std::array flaws{"has offsets that fall, or that pass the end of the entries",
                                "has a column outside the matrix", "has a value that is not finite",
@@ -146,16 +190,16 @@ Survey survey(const Site& site, const Crs<T>& a) {
   if (found.fixed_rows > 0) {
     const Array<bool> fixed = site.array<bool>(a.rows);
     site.each("millrace::mark_fixed", a.rows, MarkFixed<T>{a, fixed.get()});
-    free = site.reduce<Findings>("millrace::survey", a.rows, SurveyRow<T>{a, fixed.get()});
+    free = read_rows(site, a, fixed.get());
   }
   // Errors of rounding add up as a random walk does.
   const double rounding = std::max<double>(1e-10, 16 * std::numeric_limits<T>::epsilon());
-  return {.fingerprint = found.fingerprint,
-          .symmetric_pattern = found.pattern_skew == 0,
+  return {.fingerprint = found.diagonals + found.upper_pairs + (3 * found.lower_pairs),
+          .symmetric_pattern = found.upper_pairs == found.lower_pairs,
           .symmetric = std::abs(free.value_skew) <=
                        rounding * free.total / std::sqrt(std::max<Index>(a.entries, 1)),
-          .bandwidth = found.bandwidth.value,
-          .cyclic_bandwidth = found.cyclic_bandwidth.value,
+          .bandwidth = std::max(found.near_bandwidth.value, found.far_bandwidth.value),
+          .cyclic_bandwidth = std::max(found.near_bandwidth.value, found.cyclic_bandwidth.value),
           .scattered = 2 * found.far_entries > a.entries - a.rows,
           .longest_row = found.longest_row.value,
           .mean_decay = free.decay / decay_unit / std::max<Index>(a.rows - found.fixed_rows, 1),
