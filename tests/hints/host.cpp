@@ -26,8 +26,21 @@ struct Rows {
   }
 };
 
-extern "C" [[gnu::noinline]] void in_place(
-    const detail::InPlace<Rows, detail::Indexing::direct>& body, int rows) {
+struct Nest {
+  Window<const double, 3> in;
+  Window<double, 2> sums;
+  int side;
+
+  void operator()(int i) const {
+    for (int j = 0; j < side; ++j) {
+      double sum = 0;
+      for (int k = 0; k < side; ++k) sum += in(i, k, j);
+      sums(i, j) += sum;
+    }
+  }
+};
+
+extern "C" void in_place(const detail::InPlace<Nest, detail::Indexing::direct>& body, int rows) {
   for (int i = 0; i < rows; ++i) body(i);
 }
 
