@@ -39,7 +39,6 @@ struct CudaShape {
   static constexpr int stages = patch_for<S>().stages;
   static constexpr int chains = patch_for<S>().chains;
   static constexpr int width = 32 * columns;
-  static constexpr int height = warps * rows;
 
   static_assert(columns >= S::reach_x && rows >= S::reach_y && levels % chains == 0);
   static_assert(!S::has_colours ||
@@ -54,12 +53,15 @@ struct CudaShape {
     T cell[columns];
   };
 
-  /// A block's shared memory.
+  /// The warps that this block was launched with.
+  __device__ __forceinline__ static int launched() { return warps > 1 ? blockDim.y : 1; }
+
+  /// One warp's part of a block's shared memory.
   struct Shared {
-    /// Rows arrive and leave here, so that a warp's loads and stores are contiguous.
-    Piece stage[warps][stages][rows][32];
-    /// The first and last rows of each warp, for even and odd planes.
-    Piece edge[2][S::reach_y > 0 ? levels : 1][warps][S::reach_y > 0 ? 2 * S::reach_y : 1]
+    /// Rows arrive and leave here, so that the warp's loads and stores are contiguous.
+    Piece stage[stages][rows][32];
+    /// Its first and last rows, for even and odd planes.
+    Piece edge[2][S::reach_y > 0 ? levels : 1][S::reach_y > 0 ? 2 * S::reach_y : 1]
               [S::reach_y > 0 ? 32 : 1];
   };
 };
@@ -81,7 +83,7 @@ class CudaTile {
  public:
   /// `corner` is the first cell that the block holds.
   __device__ __forceinline__ CudaTile(const S& stencil, const Pass& pass,
-                                      typename Form::Shared& shared, const Cells& own,
+                                      typename Form::Shared* shared, const Cells& own,
                                       const Cells& live, const PerAxis<int>& corner)
       : stencil_(stencil),
         pass_(pass),
@@ -163,7 +165,7 @@ class CudaTile {
   }
 
   __device__ __forceinline__ T* staged(int step, int r) const {
-    return shared_.stage[warp()][static_cast<unsigned>(step) % Form::stages][r][0].cell;
+    return shared_[warp()].stage[static_cast<unsigned>(step) % Form::stages][r][0].cell;
   }
 
   __device__ __forceinline__ void request(int step) const {
@@ -198,7 +200,7 @@ class CudaTile {
       for (int v = 0; v < columns; ++v) {
         piece.cell[v] = plane[e < ry ? ry + e : rows - ry + e][rx + v];
       }
-      shared_.edge[step & 1][level][warp()][e][lane()] = piece;
+      shared_[warp()].edge[step & 1][level][e][lane()] = piece;
     }
   }
 
@@ -206,8 +208,8 @@ class CudaTile {
   __device__ __forceinline__ void surround(int step, int level, Plane& plane) const {
 #pragma unroll
     for (int e = 0; e < 2 * ry; ++e) {
-      const int other = e < ry ? max(warp() - 1, 0) : min(warp() + 1, Form::warps - 1);
-      const Piece piece = shared_.edge[step & 1][level][other][e < ry ? ry + e : e - ry][lane()];
+      const int other = e < ry ? max(warp() - 1, 0) : min(warp() + 1, Form::launched() - 1);
+      const Piece piece = shared_[other].edge[step & 1][level][e < ry ? ry + e : e - ry][lane()];
 #pragma unroll
       for (int v = 0; v < columns; ++v) plane[e < ry ? e : rows + e][rx + v] = piece.cell[v];
     }
@@ -348,7 +350,7 @@ class CudaTile {
 
   const S& stencil_;
   const Pass& pass_;
-  typename Form::Shared& shared_;
+  typename Form::Shared* const shared_;
   const Cells own_;
   const Cells live_;
   const int first_y_;

@@ -11,7 +11,7 @@ struct Patch {
   /// The cells of a thread. Each is at least the radius, and even for red-black.
   int columns = 1;
   int rows = 1;
-  /// A warp spans x, and warps are stacked along y.
+  /// A warp spans x, and up to so many warps are stacked along y.
   int warps = 1;
   /// How many blocks shall fit on a multiprocessor, which bounds the registers of a thread.
   int blocks = 1;

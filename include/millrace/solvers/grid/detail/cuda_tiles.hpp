@@ -4,7 +4,9 @@
 /// The kernel that gives each block its time tile, and its launch.
 
 #include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <algorithm>
 #include <array>
+#include <limits>
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/grid/detail/cuda_block.hpp>
 
@@ -15,7 +17,7 @@ __global__ void __launch_bounds__(32 * CudaShape<S>::warps, CudaShape<S>::blocks
     time_tiles(const __grid_constant__ S stencil, const __grid_constant__ Pass pass) {
   using Form = CudaShape<S>;
   extern __shared__ __align__(16) char tile_memory[];  // NOLINT(modernize-avoid-c-arrays)
-  auto& shared = *reinterpret_cast<typename Form::Shared*>(tile_memory);
+  auto* const shared = reinterpret_cast<typename Form::Shared*>(tile_memory);
   const Domain& domain = pass.domain;
   const Cells tile = pass.tiling.cells(blockIdx.x);
   const Cells own = common(tile, pass.tiling.part);
@@ -29,7 +31,7 @@ __global__ void __launch_bounds__(32 * CudaShape<S>::warps, CudaShape<S>::blocks
   // While its registers fill, a block makes planes from before its first. It ends with a whole
   // period.
   const Cells held{{corner.z - Form::lag(Form::levels - 1), live.z.end + (3 * S::reach_z)},
-                   {corner.y, corner.y + Form::height},
+                   {corner.y, corner.y + (Form::launched() * Form::rows)},
                    {corner.x, corner.x + Form::width}};
   bool is_deep = pass.exact && pass.levels == Form::levels;
   bool reflects = false;
@@ -53,32 +55,43 @@ inline void check_cuda(cudaError_t status) {
   throw DeviceError(std::string("CUDA failed to launch time tiles: ") + cudaGetErrorString(status));
 }
 
-/// It has no levels on a device with too little shared memory.
+/// The shared memory that a block may have. Tests lower it, to get the tiles of a smaller card.
+inline std::size_t shared_memory_cap = std::numeric_limits<std::size_t>::max();
+
+/// It has as many warps as fit in the device's shared memory, and no levels if those are too few.
 template <class S, class Cuda>
 BlockShape cuda_block_shape(const Cuda& space) {
   using Form = CudaShape<S>;
-  constexpr std::size_t bytes = sizeof(typename Form::Shared);
+  constexpr std::size_t warp_bytes = sizeof(typename Form::Shared);
   const cudaDeviceProp& device = space.cuda_device_prop();
-  if (bytes > device.sharedMemPerBlockOptin) return {};
+  const std::size_t room = std::min(device.sharedMemPerBlockOptin, shared_memory_cap);
+  const int warps = static_cast<int>(std::min<std::size_t>(Form::warps, room / warp_bytes));
+  const int height = warps * Form::rows;
+  // With less than half of its rows as its own, a tile would hardly gain.
+  if (warps == 0 || height < 4 * Form::levels * S::reach_y) return {};
+  const std::size_t bytes = warps * warp_bytes;
   check_cuda(cudaSetDevice(space.cuda_device()));
   check_cuda(
       cudaFuncSetAttribute(time_tiles<S>, cudaFuncAttributeMaxDynamicSharedMemorySize, bytes));
   int blocks = 0;
-  check_cuda(cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, time_tiles<S>, 32 * Form::warps,
-                                                           bytes));
-  return {Form::levels, Form::width, Form::height, blocks * device.multiProcessorCount};
+  check_cuda(
+      cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, time_tiles<S>, 32 * warps, bytes));
+  return {Form::levels, Form::width, height, blocks * device.multiProcessorCount};
 }
 
 template <class S, class Cuda>
 void launch_cuda_tiles(const Cuda& space, const S& stencil, Pass pass) {
   using Form = CudaShape<S>;
   const Kokkos::Profiling::ScopedRegion region("millrace::tiles");
+  const Tiling& tiling = pass.tiling;
+  const int height =
+      tiling.tile.y + (2 * block_margin(tiling.overlap.y, S::reach_y, S::has_colours));
+  const int warps = (height + Form::rows - 1) / Form::rows;
   check_cuda(cudaSetDevice(space.cuda_device()));
   // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast): CUDA only copies it.
   std::array<void*, 2> arguments{const_cast<S*>(&stencil), &pass};
-  check_cuda(cudaLaunchKernel(time_tiles<S>, pass.tiling.size(), dim3(32, Form::warps),
-                              arguments.data(), sizeof(typename Form::Shared),
-                              space.cuda_stream()));
+  check_cuda(cudaLaunchKernel(time_tiles<S>, tiling.size(), dim3(32, warps), arguments.data(),
+                              warps * sizeof(typename Form::Shared), space.cuda_stream()));
 }
 
 }  // namespace millrace::detail::grid
