@@ -13,7 +13,7 @@ target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framewo
 
 millrace_program(millrace-solver-tests
   SOURCES ../main.cpp plane_test.cpp volume_test.cpp ordering_test.cpp methods.cpp
-          hooked_line.cpp laplace_test.cpp refusal_test.cpp
+          hooked_line.cpp laplace_test.cpp reads_test.cpp refusal_test.cpp
   LINK millrace_solver_host_tests millrace_test_tool)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Kokkos_ENABLE_CUDA)
@@ -30,7 +30,7 @@ endfunction()
 foreach(suite IN ITEMS exact_planes exact_volumes exact_orderings field_placement relaxations
                        grid_endings grid_measures grid_refusals laplace_lesson solve_driver
                        chunk_predictor streamed_stencils streamed_grids
-                       driver_bookmarks grid_bookmarks grid_injection)
+                       driver_bookmarks grid_bookmarks grid_injection stencil_reads)
   add_solver_test(${suite} ${suite})
 endforeach()
 foreach(threads IN ITEMS 1 3 7)

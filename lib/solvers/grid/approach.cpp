@@ -31,6 +31,7 @@ class Approach {
  public:
   Approach(Rig& rig, const Needs& needs)
       : rig_(&rig), needs_(needs), depth_(exchange_depth(rig, needs)) {
+    rig.choose_checks(false);
     bool is_bound = false;
     bool is_able = false;
     rig.team.together([&] {
@@ -58,8 +59,12 @@ class Approach {
   }
 
   [[nodiscard]] GridPlan plan() const {
-    if (!shape_) return {.depth = depth_, .device_bytes = static_cast<std::size_t>(bytes_)};
-    return {true, shape_->slab, shape_->depth, static_cast<std::size_t>(shape_->bytes())};
+    GridPlan plan{.depth = depth_, .device_bytes = static_cast<std::size_t>(bytes_)};
+    if (shape_)
+      plan = {true, shape_->slab, shape_->depth, static_cast<std::size_t>(shape_->bytes())};
+    plan.checks_windows = rig_->setting.checks_windows;
+    plan.holds_field = rig_->setting.holds_field;
+    return plan;
   }
 
   /// Where other data has taken the room, it streams, and without a limit in ever less memory.
@@ -110,6 +115,7 @@ class Approach {
 
   void stream() {
     Rig& rig = *rig_;
+    rig.choose_checks(true);
     Index room = 0;
     StreamShape shape;
     rig.team.together([&] {

@@ -31,6 +31,7 @@ class PartSweeper final : public Sweeper {
         halos_(rig, mover_, Halos::way_in_space(rig), layers_of(rig.part, rig.field.array),
                Halos::Shape::of_field(rig.part, rig.halo_for(depth))) {
     field_ = rig.settle(arrays_);
+    rig.refuse_held_field("the field is shared among ranks", &arrays_.declaration(0)->storage);
     const int halo = rig.halo_for(depth);
     for (int b = 0; b < needs.buffers(rig.setting); ++b)
       buffers_.push_back(reserve(field_.array, part_->held(halo)));
@@ -74,7 +75,7 @@ class PartSweeper final : public Sweeper {
   }
 
   void advance(Index sweeps, Schedule schedule) override {
-    if (!is_exact(schedule)) return drift(sweeps, schedule);
+    if (!is_exact(schedule) && !rig_->setting.needs_plain_sweeps()) return drift(sweeps, schedule);
     for (; sweeps > 0; sweeps -= depth_)
       exact_round(steps(std::min<Index>(sweeps, depth_), schedule));
   }

@@ -35,7 +35,7 @@ void run_call(Rig& rig, const Needs& needs, const std::optional<Goal>& goal,
   wait_for_chains();
   rig.start_call();
   const std::unique_ptr<Sweeper> sweeper = open_sweeper(rig, needs);
-  if (rig.check_input) refuse_flaws(rig, *sweeper);
+  refuse_flaws(rig, *sweeper);
   if (goal) refuse_imbalance(rig, *sweeper, *goal);
   try {
     work(*sweeper);

@@ -13,9 +13,12 @@
 namespace millrace::detail::grid {
 
 void refuse_flaws(Rig& rig, Sweeper& sweeper) {
+  const Windows::Checks checks = rig.windows().checks();
+  const bool inspects = checks == Windows::Checks::once || checks == Windows::Checks::once_by_layer;
+  if (!rig.check_input && !inspects) return;
   const Index found = tally_of(rig, sweeper, Probe::flaws).flaw;
   rig.team.together([&] { rig.windows().refuse_strays(); });
-  if (found == Tally::flawless) return;
+  if (found == Tally::flawless || !rig.check_input) return;
   const Part& part = rig.part;
   const Domain& domain = part.grid;
   const Index number = found / Tally::flaw_kinds;

@@ -9,6 +9,7 @@
 
 namespace millrace::detail::grid {
 
+/// Inspects the input, if the options or the windows call for that.
 /// \throws ArgumentError, which names the first flawed cell, or AccessError.
 void refuse_flaws(Rig& rig, Sweeper& sweeper);
 

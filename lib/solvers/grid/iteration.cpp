@@ -7,6 +7,8 @@ namespace millrace::detail::grid {
 
 Tally tally_of(Rig& rig, Sweeper& sweeper, Probe probe, double scale) {
   const Tally own = sweeper.measure(probe, scale);
+  // After a read outside a window, further sweeps would be in vain.
+  if (probe != Probe::flaws) rig.team.attempt([&] { rig.windows().refuse_strays(); });
   const Vote all = rig.team.join({own.largest, own.sum, own.flaw});
   return {all.largest, all.sum, all.least};
 }
@@ -63,7 +65,10 @@ double GridIteration::own_measure() {
   const StridedArray field = sweeper_->framed();
   sweeper_->wait();
   double own = 0;
-  rig_->team.together([&] { own = own_measure_(field); });
+  rig_->team.together([&] {
+    rig_->windows().refuse_strays();
+    own = own_measure_(field);
+  });
   // A sum cannot miss a NaN.
   const Vote all = rig_->team.join({.largest = own, .sum = std::isnan(own) ? own : 0});
   return all.largest + all.sum;

@@ -48,6 +48,7 @@ Tally Launcher::take(Probe probe) { return std::exchange(ledger(probe)->total, {
 
 TimeTiles Launcher::tiles_for(const Setting& setting, Index sweeps, bool exact) const {
   if (setting.in_order) return leaning_tiles(setting, sweeps, exact);
+  if (setting.needs_plain_sweeps()) return {};
   return setting.on_host ? host_tiles(setting, sweeps, exact)
                          : block_tiles(setting, block_, sweeps, exact);
 }
@@ -55,6 +56,7 @@ TimeTiles Launcher::tiles_for(const Setting& setting, Index sweeps, bool exact) 
 Pass Launcher::pass_of(const Setting& setting, const Tiling& tiling, const Values& in,
                        const Values& out) const {
   Pass pass{setting.domain, tiling, in, out};
+  pass.checks = setting.checks_windows;
   const auto companions = windows_->companions();
   pass.companions = std::min(static_cast<int>(companions.size()), Pass::most_companions);
   std::copy_n(companions.begin(), pass.companions, pass.companion);

@@ -1,5 +1,11 @@
 #include "solvers/grid/rig.hpp"
 
+#include <fmt/core.h>
+
+#include <millrace/core/detail/text.hpp>
+#include <millrace/core/error.hpp>
+#include <millrace/pipeline/detail/held_addresses.hpp>
+
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail::grid {
@@ -27,7 +33,10 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
   for (int d = 0; d < part.rank; ++d)
     setting.tile[axis_of(d, part.rank, kind.left)] = options.tile.at(d);
   team.together([&] {
-    windows_.emplace(*kernels, field, part, kind);
+    windows_.emplace(*kernels, field, part, kind, options);
+    held_addresses_ = kernels->held_addresses();
+    choose_checks(false);
+    setting.holds_field = update_holds(field);
     reports_ = chores->allocate_shared(Index{sizeof(Launcher::Ledgers)} + windows_->alarm_bytes());
     launcher_.emplace(*kernels, *chores, *windows_, part, *new (reports_.get()) Launcher::Ledgers);
   });
@@ -36,7 +45,32 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
   for (std::size_t w = 0; w < windows().size(); ++w) {
     if (windows().follows(w)) pattern = (31 * pattern) + windows().storage(w).array.element_bytes;
   }
-  team.require_same({{"which windows have the extents of their field", pattern}});
+  team.require_same({{"which windows have the extents of their field", pattern},
+                     {"the update", windows().checks()}});
+}
+
+bool Rig::update_holds(const Storage& array) const {
+  // A kernel on a device can ask a host View only for its extents.
+  if (array.placement == Placement::host && !context.instance.on_host) return false;
+  if (array.placement != Placement::mapped) return points_into(held_addresses_, array);
+  // The device's copy is no part of the View's allocation.
+  Storage copy;
+  copy.array = array.array;
+  return points_into(held_addresses_, copy);
+}
+
+void Rig::refuse_held_field(const char* reason, const Storage* copy) const {
+  if (!setting.holds_field && (copy == nullptr || !update_holds(*copy))) return;
+  throw ArgumentError(fmt::format(
+      "the update of {} holds a View or a pointer into the field's allocation, which would show "
+      "old values, as {}; read the field only through the Point, capture its extents as numbers, "
+      "and reach other parts of the allocation through windows",
+      named("field", field.label), reason));
+}
+
+void Rig::choose_checks(bool streams) {
+  windows().choose_checks(streams || !team.is_alone());
+  setting.checks_windows = windows().checks() == Windows::Checks::each_sweep;
 }
 
 void Rig::start_call() {

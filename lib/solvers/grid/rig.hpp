@@ -36,6 +36,14 @@ struct Rig {
   [[nodiscard]] Windows& windows() { return *windows_; }     // NOLINT(*-optional-access)
   [[nodiscard]] Launcher& launcher() { return *launcher_; }  // NOLINT(*-optional-access)
 
+  /// Whether the update may hold a View or a pointer into `array`, where kernels can follow it.
+  [[nodiscard]] bool update_holds(const Storage& array) const;
+  /// For a call that cannot keep the user's array up to date, because of `reason`.
+  /// \throws ArgumentError if the update holds that array, or this `copy` of it.
+  void refuse_held_field(const char* reason, const Storage* copy = nullptr) const;
+
+  /// Decides how the next call checks the indices of windows.
+  void choose_checks(bool streams);
   /// Clears what kernels have reported.
   void start_call();
   /// Has `arrays` hold the field and then the windows, and places those whole. Returns the field.
@@ -61,6 +69,7 @@ struct Rig {
   std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
 
  private:
+  std::vector<const std::byte*> held_addresses_;
   /// The ledgers, and then the windows' alarms.
   std::shared_ptr<void> reports_;
   std::optional<Windows> windows_;

@@ -126,7 +126,7 @@ void Slab::take_directly(const Step& step, const Layers& in, const Layers& out, 
     const Values to = values_at(part, out, shift);
     const int sweeps = std::max(1, step.levels / setting.levels_per_sweep());
     setting.sweeps_per_pass = sweeps;
-    rig_->windows().bind(turn);
+    rig_->windows().bind(shifted(piece, -shift), turn);
     if (setting.in_order) {
       launcher.in_order(setting, launcher.tiles_for(setting, 1, true), to, step.measured);
     } else if (step.levels == 1) {
@@ -141,11 +141,15 @@ void Slab::take_directly(const Step& step, const Layers& in, const Layers& out, 
 }
 
 void Slab::probe(Probe probe, const Layers& values, Span layers, double scale) const {
-  if (layers.size() <= 0) return;
   Windows& windows = rig_->windows();
-  probe == Probe::flaws ? windows.bind_for_inspection(layers) : windows.bind();
-  rig_->launcher().probe(setting_of(*rig_, values.span(), layers), probe,
-                         values_at(rig_->part, values, 0), scale);
+  const bool by_layer = probe == Probe::flaws && windows.checks() == Windows::Checks::once_by_layer;
+  const int step = by_layer ? 1 : layers.size();
+  for (int first = layers.begin; first < layers.end; first += step) {
+    const Span some{first, first + step};
+    windows.bind_for(probe, some);
+    rig_->launcher().probe(setting_of(*rig_, values.span(), some), probe,
+                           values_at(rig_->part, values, 0), scale);
+  }
 }
 
 void Slab::copy_borders(const Layers& from, const Layers& to, Span layers) const {

@@ -32,6 +32,7 @@ class StreamSweeper final : public Sweeper {
         copies_{layers_of(rig.part, rig.field.array)},
         halos_(rig, on_host_, Halos::Way::host, copies_[0],
                Halos::Shape::of_field(rig.part, shape.halo)) {
+    rig.refuse_held_field("the field streams");
     Windows& windows = rig.windows();
     std::vector<std::size_t> whole;
     for (std::size_t w = 0; w < windows.size(); ++w)
@@ -124,8 +125,10 @@ class StreamSweeper final : public Sweeper {
   }
 
  private:
-  /// Whether the update surely keeps within a slab, before it has been inspected.
-  [[nodiscard]] bool is_trusted() const { return rig_->kind.built_in || streamed_.empty(); }
+  /// Whether the update can do no harm with its windows before it has been inspected.
+  [[nodiscard]] bool is_trusted() const {
+    return rig_->kind.built_in || rig_->windows().size() == 0 || rig_->setting.checks_windows;
+  }
 
   [[nodiscard]] Layers window(std::size_t w) const {
     return layers_of(*part_, rig_->windows().storage(w).array);

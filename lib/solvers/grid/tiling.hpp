@@ -23,7 +23,14 @@ struct Setting {
   /// The user's bounds, or 0.
   int sweeps_per_pass = 0;
   PerAxis<int> tile = {};
+  /// Each sweep checks the indices of windows.
+  bool checks_windows = false;
+  /// The update may read the user's array of the field.
+  bool holds_field = false;
 
+  /// Whether the update may get only the values of a plain loop. Tiles also give it others, for
+  /// results that they discard, and so do asynchronous sweeps.
+  [[nodiscard]] bool needs_plain_sweeps() const { return checks_windows || holds_field; }
   [[nodiscard]] int length(int axis) const { return part[axis].end - origin[axis]; }
   [[nodiscard]] int levels_per_sweep() const { return colours ? 2 : 1; }
   [[nodiscard]] int rank() const {

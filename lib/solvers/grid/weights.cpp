@@ -10,6 +10,7 @@
 
 #include "solvers/grid/extremes.hpp"
 #include "solvers/grid/part.hpp"
+#include "solvers/residents.hpp"
 
 namespace millrace::detail::grid {
 namespace {
@@ -29,17 +30,36 @@ void check_term(const char* name, const ErasedProblem::Term& term, const Storage
                                   named("field", field.label), extents(field.array)));
 }
 
+/// Those of the device's copy, if a region holds the array.
+Extremes current_extremes(const Context& context, const Storage& storage) {
+  if (storage.placement != Placement::host || is_on_host(context, storage))
+    return inner_extremes(storage);
+  Residents held(context);
+  held.add(storage, Direction::to);
+  held.settle();
+  context.instance.fence();
+  Storage copy = storage;
+  copy.array = held.array(0);
+  if (!context.instance.on_host) copy.placement = Placement::device;
+  const Extremes found = inner_extremes(copy);
+  held.finish();
+  return found;
+}
+
 /// c over a. Where they vary it takes the least, which errs towards a large omega, where SOR loses
 /// least.
-double shift_of(Team& team, const ErasedProblem& problem) {
+double shift_of(const Context& context, Team& team, const ErasedProblem& problem) {
   const double* const c = std::get_if<double>(&problem.c);
   const double* const a = std::get_if<double>(&problem.a);
   if (c != nullptr && a != nullptr) return *c / *a;
-  const double least =
-      c != nullptr ? *c : -team.largest(-inner_extremes(std::get<Storage>(problem.c)).least);
+  const auto extremes = [&](const ErasedProblem::Term& term) {
+    Extremes found{};
+    team.together([&] { found = current_extremes(context, std::get<Storage>(term)); });
+    return found;
+  };
+  const double least = c != nullptr ? *c : -team.largest(-extremes(problem.c).least);
   if (least <= 0) return 0;
-  return least /
-         (a != nullptr ? *a : team.largest(inner_extremes(std::get<Storage>(problem.a)).largest));
+  return least / (a != nullptr ? *a : team.largest(extremes(problem.a).largest));
 }
 
 /// What theory says of Jacobi's iteration.
@@ -120,8 +140,9 @@ Weights checked_weights(const ErasedProblem& problem, std::optional<double> omeg
 
 }  // namespace
 
-Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<double> omega,
-               const Storage& field, bool left, const GridOptions& options) {
+Weights settle(const Context& context, const ErasedProblem& problem, Ordering ordering,
+               std::optional<double> omega, const Storage& field, bool left,
+               const GridOptions& options) {
   Team team(options.ranks);
   const Part part = part_of(team, field, {.ordering = ordering, .left = left}, options);
   Weights weights;
@@ -138,7 +159,8 @@ Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<do
                      {"the spacing", weights.scale[2]}});
   weights.omega =
       omega ? *omega
-            : best_omega(spectrum_of(problem, shift_of(team, problem), weights, part), ordering);
+            : best_omega(spectrum_of(problem, shift_of(context, team, problem), weights, part),
+                         ordering);
   return weights;
 }
 

@@ -14,12 +14,17 @@ class WholeSweeper final : public Sweeper {
   WholeSweeper(Rig& rig, const Needs& needs)
       : rig_(&rig), launcher_(&rig.launcher()), setting_(rig.setting), arrays_(rig.context) {
     const Layers field = rig.settle(arrays_);
-    rig.windows().bind();
+    const Storage& settled = arrays_.declaration(0)->storage;
+    if (setting_.in_order) rig.refuse_held_field("natural order takes cells in tiles", &settled);
+    if (field.array.data != rig.field.array.data)
+      rig.refuse_held_field("the sweeps work on a copy of the field");
+    setting_.holds_field = rig.update_holds(settled);
+    rig.windows().bind(rig.part.own);
 
     // The user's array is the first buffer, if kernels can use it.
     field_ = rig.part.values_of(field.array);
     for (int b = 0; b < needs.buffers(setting_); ++b) {
-      const bool is_field = b == 0 && field_.strides.x == 1;
+      const bool is_field = b == 0 && field_.strides.x == 1 && !setting_.holds_field;
       buffers_[b] = is_field ? field.array
                              : field.packed(field.span(), rig.buffer(b, field.array.bytes())).array;
       if (is_field) continue;
@@ -35,6 +40,7 @@ class WholeSweeper final : public Sweeper {
   }
 
   void advance(Index sweeps, Schedule schedule) override {
+    if (setting_.needs_plain_sweeps() && !is_exact(schedule)) schedule = Schedule::tiled;
     const bool exact = is_exact(schedule);
     TimeTiles tiles = tiles_for(huge, schedule);
     if (!exact && (setting_.in_order || tiles.levels == 0)) return drift(tiles, sweeps);
@@ -56,7 +62,10 @@ class WholeSweeper final : public Sweeper {
 
   [[nodiscard]] Tally measure(Probe probe, double scale) override {
     if (probe != Probe::changes) {
+      show_to_update();
+      rig_->windows().bind_for(probe, rig_->part.own);
       launcher_->probe(setting_, probe, current(), scale);
+      rig_->windows().bind(rig_->part.own);
     } else if (setting_.in_order) {
       launcher_->in_order(setting_, tiles_for(1, Schedule::plain), writable(), true);
     } else {
@@ -75,7 +84,7 @@ class WholeSweeper final : public Sweeper {
   }
 
   void close() override {
-    if (framed().data != field_.data) chores().copy(setting_.domain, current(), field_);
+    copy_to_field();
     wait();
     arrays_.finish();
   }
@@ -86,6 +95,14 @@ class WholeSweeper final : public Sweeper {
   [[nodiscard]] Values current() const { return values(rotation_.current()); }
   /// It has the field's fixed borders.
   [[nodiscard]] Values spare() const { return values(rotation_.spare()); }
+
+  void copy_to_field() {
+    if (framed().data != field_.data) chores().copy(setting_.domain, current(), field_);
+  }
+  /// An update that holds the user's array finds there what its Point has.
+  void show_to_update() {
+    if (setting_.holds_field) copy_to_field();
+  }
 
   /// The current values, for a change in place.
   Values writable() {
@@ -103,6 +120,7 @@ class WholeSweeper final : public Sweeper {
 
   void plain_sweep(bool measured) {
     for (int colour = 0; colour < setting_.levels_per_sweep(); ++colour) {
+      show_to_update();
       launcher_->level(setting_, current(), spare(), colour, measured);
       rotation_.turn();
     }
@@ -150,7 +168,7 @@ Index whole_bytes(const Rig& rig, const Needs& needs) {
   const StridedArray& field = rig.field.array;
   const StridedArray seen =
       rig.must_move(rig.field) ? dense_like(field, field.extents, nullptr) : field;
-  const bool is_buffer = rig.part.values_of(seen).strides.x == 1;
+  const bool is_buffer = rig.part.values_of(seen).strides.x == 1 && !rig.setting.holds_field;
   return (needs.buffers(rig.setting) - (is_buffer ? 1 : 0)) * field.bytes();
 }
 

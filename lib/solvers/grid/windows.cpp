@@ -27,7 +27,8 @@ bool is_local(const Declaration& window, const Storage& field, int radius) {
 
 }  // namespace
 
-Windows::Windows(Kernels& kernels, const Storage& field, const Part& part, const Kind& kind)
+Windows::Windows(Kernels& kernels, const Storage& field, const Part& part, const Kind& kind,
+                 const GridOptions& options)
     : kernels_(&kernels), field_(&field), part_(&part), kind_(kind) {
   Collector collector(uses_);
   kernels.bind(collector, nullptr);
@@ -44,17 +45,33 @@ Windows::Windows(Kernels& kernels, const Storage& field, const Part& part, const
                  round_up(static_cast<Index>(sizeof(Fault) + use.element_bytes), alignof(Fault)));
   }
   places_.resize(uses_.size());
+  if (uses_.empty() || kind.built_in || !options.check_windows) return;
+  // A rank also updates its neighbours' nearest layers, which its inspection does not see.
+  const bool may_fall_short = options.ranks.size() > 1 && std::ranges::count(follows_, false) > 0;
+  whole_checks_ =
+      !may_fall_short && kernels.has_fixed_indices() ? Checks::once : Checks::each_sweep;
 }
 
-Fault* Windows::fault(std::size_t w) const {
-  return reinterpret_cast<Fault*>(alarms_ + (w * fault_stride_));
+void Windows::choose_checks(bool cuts) {
+  checks_ = whole_checks_;
+  if (!cuts || checks_ != Checks::once || std::ranges::count(follows_, true) == 0) return;
+  // A launch for each thin layer would cost more than the checks of many sweeps.
+  const Index layer_cells = part_->grid.cells() / part_->axis().extent;
+  const bool is_wide = layer_cells >= (kind_.host_kernels ? 256 : 16384);
+  checks_ = is_wide ? Checks::once_by_layer : Checks::each_sweep;
 }
 
-int* Windows::strayed() const { return reinterpret_cast<int*>(fault(size())); }
-
-Index Windows::alarm_bytes() const {
-  return (std::ssize(uses_) * fault_stride_) + Index{sizeof(int)};
+Index Windows::set_bytes() const {
+  return (std::ssize(uses_) * fault_stride_) + Index{alignof(Fault)};
 }
+
+Fault* Windows::fault(std::size_t w, bool is_read) const {
+  return reinterpret_cast<Fault*>(alarms_ + (is_read ? 0 : set_bytes()) + (w * fault_stride_));
+}
+
+int* Windows::strayed(bool is_read) const { return reinterpret_cast<int*>(fault(size(), is_read)); }
+
+Index Windows::alarm_bytes() const { return 2 * set_bytes(); }
 
 void Windows::reset(std::byte* alarms) {
   alarms_ = alarms;
@@ -85,20 +102,10 @@ std::vector<Binding> Windows::bindings(int turn) {
   return all;
 }
 
-void Windows::bind(int turn) {
-  const std::vector<Binding> all = bindings(turn);
-  Rebinder rebinder(uses_, all);
-  kernels_->bind(rebinder, strayed());
-}
-
-void Windows::bind_for_inspection(Span layers) {
-  std::vector<Binding> all = bindings(0);
+void Windows::confine(std::vector<Binding>& all, Span read) const {
   const int d = part_->dimension();
   const int extent = part_->axis().extent;
-  Span read = layers.grown(part_->reach());
-  // A built-in update compares a border with the other end, which lies before it.
-  const bool looks_back = kind_.built_in && part_->axis().wraps() && read.begin == 0;
-  if (looks_back) read.begin = -2 * part_->reach();
+  const bool looks_back = read.begin < 0;
   for (std::size_t w = 0; w < size(); ++w) {
     if (places_[w].layers == nullptr) continue;
     Binding& binding = all[w];
@@ -107,8 +114,29 @@ void Windows::bind_for_inspection(Span layers) {
         looks_back ? Interval{extent + read.begin, extent} : Interval{read.begin, read.end};
     binding.wrapped[d] = looks_back ? read.end : 0;
   }
+}
+
+void Windows::apply(std::span<const Binding> all, int* strayed) {
   Rebinder rebinder(uses_, all);
-  kernels_->bind(rebinder, strayed());
+  kernels_->bind(rebinder, strayed);
+}
+
+void Windows::bind(Span layers, int turn) {
+  std::vector<Binding> all = bindings(turn);
+  if (checks_ == Checks::each_sweep) confine(all, layers.grown(part_->reach()));
+  apply(all, strayed());
+}
+
+void Windows::bind_for(Probe probe, Span layers) {
+  const bool is_extrapolated = probe == Probe::right_hand_side && !kind_.built_in;
+  if (probe != Probe::flaws && !is_extrapolated) return bind(layers);
+  std::vector<Binding> all = bindings(0);
+  Span read = layers.grown(part_->reach());
+  // A built-in update compares a border with the other end, which lies before it.
+  if (kind_.built_in && part_->axis().wraps() && read.begin == 0) read.begin = -2 * part_->reach();
+  confine(all, read);
+  for (std::size_t w = 0; w < size(); ++w) all[w].fault = fault(w, !is_extrapolated);
+  apply(all, strayed(!is_extrapolated));
 }
 
 void Windows::refuse_strays() const {

@@ -59,6 +59,9 @@ struct GridOptions {
   int depth = 0;
   /// With several, the field is this rank's part of the grid, and all ranks make each call.
   Ranks ranks = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
+  /// Whether each sweep checks the indices of windows, unless the compiler has proved that they do
+  /// not depend on the field. Such sweeps have no time tiles. If false, only `check_input` checks.
+  bool check_windows = true;
 };
 
 }  // namespace millrace

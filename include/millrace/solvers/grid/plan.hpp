@@ -16,6 +16,11 @@ struct GridPlan {
   Index depth = 0;
   /// The memory that it takes in the space, apart from what is there already.
   std::size_t device_bytes = 0;
+  /// Whether each sweep checks the indices of windows, and so has no time tiles.
+  bool checks_windows = false;
+  /// Whether the update may hold a View or a pointer into the field. Each sweep is then copied
+  /// there, and has no time tiles.
+  bool holds_field = false;
 };
 
 }  // namespace millrace

@@ -39,15 +39,31 @@ template <Ordering How = Ordering::red_black, elliptic_problem Problem>
   return {problem, 1.0};
 }
 
-/// The omega that `method` takes on `field`.
+namespace detail::grid {
+
+template <class Problem, Ordering How, class Field>
+Weights weights_of(const Executor& exec, const Relaxation<Problem, How>& method, const Field& field,
+                   const GridOptions& options) {
+  if (!method.omega) exec.fence();  // The choice reads the coefficients.
+  return settle(exec.context(), erase(method.problem), How, method.omega,
+                ArrayTraits<Field>::describe(field), is_left<Field>, options);
+}
+
+}  // namespace detail::grid
+
+/// The omega that `method` takes on `field` in a solver with this executor.
 /// \throws ArgumentError as a `GridSolver` would.
+template <class Problem, Ordering How, grid_field Field>
+[[nodiscard]] double omega_of(const Executor& exec, const Relaxation<Problem, How>& method,
+                              const Field& field, const GridOptions& options = {}) {
+  return detail::grid::weights_of(exec, method, field, options).omega;
+}
+
+/// The same with a default executor.
 template <class Problem, Ordering How, grid_field Field>
 [[nodiscard]] double omega_of(const Relaxation<Problem, How>& method, const Field& field,
                               const GridOptions& options = {}) {
-  return detail::grid::settle(detail::grid::erase(method.problem), How, method.omega,
-                              detail::ArrayTraits<Field>::describe(field),
-                              detail::grid::is_left<Field>, options)
-      .omega;
+  return omega_of(Executor(), method, field, options);
 }
 
 template <class Problem, Ordering How>
@@ -55,9 +71,7 @@ struct detail::grid::MethodTraits<Relaxation<Problem, How>> {
   template <class Field>
   static auto on(const Executor& exec, const Relaxation<Problem, How>& method, const Field& field,
                  const GridOptions& options) {
-    if (!method.omega) exec.fence();  // The choice reads the coefficients.
-    const Weights weights = settle(erase(method.problem), How, method.omega,
-                                   ArrayTraits<Field>::describe(field), is_left<Field>, options);
+    const Weights weights = weights_of(exec, method, field, options);
     const auto update =
         elliptic_update<typename Field::value_type, Field::rank()>(method.problem, weights);
     return Ordered<std::remove_const_t<decltype(update)>, How>{update};

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <millrace/pipeline/detail/held_addresses.hpp>
 #include <millrace/solvers/grid/detail/cell.hpp>
+#include <millrace/solvers/grid/detail/fixed_indices.hpp>
 #include <optional>
 #include <utility>
 
@@ -18,12 +20,24 @@ class BoundKernels : public Kernels {
     stencil_.emplace(binder.copy(S{update_, strayed}));
   }
 
+  [[nodiscard]] bool has_fixed_indices() const override {
+    if constexpr (S::is_built_in) {
+      return true;
+    } else {
+      return grid::has_fixed_indices(stencil());
+    }
+  }
+
+  [[nodiscard]] Addresses held_addresses() const override {
+    return S::is_built_in ? Addresses() : detail::held_addresses(update_);
+  }
+
   void inspect(const Pass& pass) const override {
     derived().walk("millrace::inspect", pass, FindFlaw{});
   }
 
   void add_up(const Pass& pass, const Terms& terms) const override {
-    if (terms.probe == Probe::residual) {
+    if (terms.probe == Probe::residual && !pass.checks) {
       derived().walk("millrace::residual", pass, SumResiduals{terms.scale});
     } else {
       derived().walk("millrace::sum_terms", pass, SumTerms<S>{terms});
@@ -32,11 +46,10 @@ class BoundKernels : public Kernels {
 
   void level([[maybe_unused]] const Pass& pass) const override {
     if constexpr (!S::is_in_order) {
-      if (pass.ledger != nullptr) {
-        derived().walk("millrace::sweep", pass, Relax<true>{pass.colour});
-      } else {
-        derived().walk("millrace::sweep", pass, Relax<false>{pass.colour});
+      if constexpr (!S::is_built_in) {
+        if (pass.checks) return relax<Indexing::checked>(pass);
       }
+      relax<Indexing::direct>(pass);
     }
   }
 
@@ -49,6 +62,15 @@ class BoundKernels : public Kernels {
   BoundKernels(Space space, Update update) : space_(std::move(space)), update_(std::move(update)) {}
 
   [[nodiscard]] const Derived& derived() const { return static_cast<const Derived&>(*this); }
+
+  template <Indexing How>
+  void relax(const Pass& pass) const {
+    if (pass.ledger != nullptr) {
+      derived().walk("millrace::sweep", pass, Relax<true, How>{pass.colour});
+    } else {
+      derived().walk("millrace::sweep", pass, Relax<false, How>{pass.colour});
+    }
+  }
 
   Space space_;
   Update update_;

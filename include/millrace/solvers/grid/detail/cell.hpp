@@ -28,16 +28,20 @@ KOKKOS_FORCEINLINE_FUNCTION typename S::Point point_at(const S& stencil, const D
 }
 
 /// Stores the next level.
-template <bool Measured>
+template <bool Measured, Indexing How = Indexing::direct>
 struct Relax {
   static constexpr bool tallies = Measured;
-  static constexpr Indexing indexing = Indexing::direct;
+  static constexpr Indexing indexing = How;
+  /// Whether a GPU's kernel is unrolled, which is faster to run and slower to compile.
+  static constexpr bool is_unrolled = How == Indexing::direct;
   int colour;
 
   template <bool Deep, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
                                       typename S::T* out, Index /*cell*/, Tally& tally) const {
-    const auto value = stencil.next(point, colour);
+    auto value = S::centre(point);
+    // A result that is discarded must not raise an error.
+    if (How != Indexing::checked || !S::rests(point, colour)) value = stencil.next(point, colour);
     if constexpr (Deep) {
       *out = value;
     } else {
@@ -53,6 +57,7 @@ struct Relax {
 struct SumResiduals {
   static constexpr bool tallies = true;
   static constexpr Indexing indexing = Indexing::direct;
+  static constexpr bool is_unrolled = true;
   double scale;
 
   template <bool Deep, class S>
@@ -63,19 +68,18 @@ struct SumResiduals {
   }
 };
 
-/// All terms but the plain residual, which has a leaner kernel of its own.
+/// Any terms. A residual without checks has the leaner kernel above.
 template <class S>
 struct SumTerms {
-  using Update = decltype(S::update);
   static constexpr bool tallies = true;
-  static constexpr Indexing indexing =
-      built_in_update<Update> ? Indexing::direct : Indexing::checked;
+  static constexpr Indexing indexing = S::is_built_in ? Indexing::direct : Indexing::checked;
+  static constexpr bool is_unrolled = false;
   Terms terms;
 
-  template <bool Deep, class Same>
-  KOKKOS_FORCEINLINE_FUNCTION void at(const Same& stencil, const typename S::Point& point,
+  template <bool Deep>
+  KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
                                       typename S::T* /*out*/, Index /*cell*/, Tally& tally) const {
-    if constexpr (built_in_update<Update>) {
+    if constexpr (S::is_built_in) {
       if (terms.probe == Probe::balance) {
         tally.add(Kokkos::abs(stencil.update.shift(point)), stencil.update.source(point));
         return;
@@ -89,9 +93,9 @@ struct SumTerms {
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double term_at(const S& stencil,
                                                            const typename S::Point& point) const {
     const RightHandSide<S> side(stencil, point, terms.unknowns);
-    if constexpr (!built_in_update<Update>) {
+    if constexpr (!S::is_built_in) {
       return terms.probe == Probe::residual ? stencil.residual(point) : side.extrapolated();
-    } else if constexpr (Update::built_in.divides) {
+    } else if constexpr (decltype(S::update)::built_in.divides) {
       const double term =
           terms.probe == Probe::scaled_residual ? stencil.residual(point) : side.exact();
       return terms.probe == Probe::right_hand_side ? term : term / stencil.update.diagonal(point);
@@ -104,6 +108,7 @@ struct SumTerms {
 struct FindFlaw {
   static constexpr bool tallies = true;
   static constexpr Indexing indexing = Indexing::checked;
+  static constexpr bool is_unrolled = true;
 
   template <bool Deep, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,

@@ -19,7 +19,8 @@ struct TeamLevel {
   static constexpr int lanes = 32;
   static constexpr int piece = 256;
   /// A thread loads so many cells before it stores one, or too few loads would be on their way.
-  static constexpr int together = std::clamp<int>(160 / sizeof(S::Point::values), 1, 4);
+  static constexpr int together =
+      Work::is_unrolled ? std::clamp<int>(160 / sizeof(S::Point::values), 1, 4) : 1;
 
   S stencil;
   Domain domain;
@@ -76,9 +77,9 @@ struct TeamLevel {
 };
 
 /// Levels that measure nothing. With more than one, a team waits for no other.
-template <class S>
+template <class S, class Work = Relax<false>>
 struct TeamLevels {
-  TeamLevel<S, Relax<false>> first;
+  TeamLevel<S, Work> first;
   int levels;
   bool drifts;
 
@@ -117,7 +118,7 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
       Kokkos::parallel_for("millrace::add_up", Kokkos::RangePolicy<Space>(this->space(), 0, 1),
                            AddUp{pass.ledger});
     } else {
-      Kokkos::parallel_for(label, teams(pass), TeamLevels<S>{level_of(pass, work), 1, false});
+      Kokkos::parallel_for(label, teams(pass), TeamLevels<S, Work>{level_of(pass, work), 1, false});
     }
   }
 

@@ -12,7 +12,7 @@ namespace millrace::detail::grid {
 ///
 /// Each cell waits for the one before it. So four rows go side by side, each a cell behind the
 /// last, which a star allows.
-template <class S>
+template <class S, Indexing How>
 class InOrder {
   using T = typename S::T;
   static constexpr int together = 4;
@@ -61,13 +61,13 @@ class InOrder {
             Tally& tally) const {
     const int z = z_of(plane, row);
     const int y = y_of(plane, row);
-    work_at<Deep>(stencil, pass_->domain, field, field.row<T>(z, y), z, y, x, Relax<true>{0},
+    work_at<Deep>(stencil, pass_->domain, field, field.row<T>(z, y), z, y, x, Relax<true, How>{0},
                   tally);
   }
 
   [[nodiscard]] MILLRACE_ROW_LOOP Tally side_by_side(const S& __restrict__ stencil, int plane,
                                                      int first, Span leads) const {
-    const IndexingScope scope(Indexing::direct);
+    const IndexingScope scope(How);
     const Values field = pass_->out;
     Tally tally;
     for (Index lead = leads.begin; lead < leads.end; ++lead) {
@@ -83,7 +83,7 @@ class InOrder {
 
   [[nodiscard]] MILLRACE_ROW_LOOP Tally one_by_one(const S& __restrict__ stencil, int plane,
                                                    Span rows, Span xs, Span leads) const {
-    const IndexingScope scope(Indexing::direct);
+    const IndexingScope scope(How);
     const Values field = pass_->out;
     const Span deep_rows = deep_[above].has(plane) ? deep_[across] : Span{};
     const Span deep_xs = xs.within(deep_.x);

@@ -71,24 +71,34 @@ class HostKernels final : public BoundKernels<HostKernels<S, Space>, S, Space> {
                 [[maybe_unused]] std::span<const Kernels::Group> groups,
                 [[maybe_unused]] std::span<Tally> changes) const override {
     if constexpr (S::is_in_order) {
-      run_tasks("millrace::in_order", this->space(), static_cast<int>(groups.size()), [&](int g) {
-        const Kernels::Group& group = groups[g];
-        const InOrder<S> sweep(this->stencil(), pass, group.deep);
-        for (Index done = 0; done < group.levels; done += pass.levels) {
-          for (int tile = group.tiles.begin; tile < group.tiles.end; ++tile) {
-            Cells cells = pass.tiling.cells(tile);
-            for (Index level = 0; level < std::min<Index>(pass.levels, group.levels - done);
-                 ++level) {
-              changes[g].join(sweep.relax(common(cells, group.own), level == 0));
-              for (int a = 0; a < 3; ++a) {
-                cells[a] = {cells[a].begin - pass.domain[a].reach,
-                            cells[a].end - pass.domain[a].reach};
-              }
+      if constexpr (!S::is_built_in) {
+        if (pass.checks) return run_in_order<Indexing::checked>(pass, groups, changes);
+      }
+      run_in_order<Indexing::direct>(pass, groups, changes);
+    }
+  }
+
+ private:
+  template <Indexing How>
+  void run_in_order(const Pass& pass, std::span<const Kernels::Group> groups,
+                    std::span<Tally> changes) const {
+    run_tasks("millrace::in_order", this->space(), static_cast<int>(groups.size()), [&](int g) {
+      const Kernels::Group& group = groups[g];
+      const InOrder<S, How> sweep(this->stencil(), pass, group.deep);
+      for (Index done = 0; done < group.levels; done += pass.levels) {
+        for (int tile = group.tiles.begin; tile < group.tiles.end; ++tile) {
+          Cells cells = pass.tiling.cells(tile);
+          for (Index level = 0; level < std::min<Index>(pass.levels, group.levels - done);
+               ++level) {
+            changes[g].join(sweep.relax(common(cells, group.own), level == 0));
+            for (int a = 0; a < 3; ++a) {
+              cells[a] = {cells[a].begin - pass.domain[a].reach,
+                          cells[a].end - pass.domain[a].reach};
             }
           }
         }
-      });
-    }
+      }
+    });
   }
 };
 

@@ -7,6 +7,7 @@
 #include <millrace/pipeline/detail/binding.hpp>
 #include <millrace/solvers/grid/detail/domain.hpp>
 #include <span>
+#include <vector>
 
 namespace millrace::detail::grid {
 
@@ -106,6 +107,8 @@ struct Pass {
   int colour = 0;
   /// Whether tiles give what one level after another would.
   bool exact = true;
+  /// Whether the indices of a user's windows are checked. Time tiles cannot do that.
+  bool checks = false;
   /// For kernels that tally. Fence before reading it.
   Ledger* ledger = nullptr;
   /// Tiles prefetch them.
@@ -169,9 +172,14 @@ class Kernels {
   /// `*strayed` if it reads outside its shape.
   virtual void bind(Binder& binder, int* strayed) = 0;
 
-  /// Tallies the first flaw in `pass.in`. Only this kernel checks the indices of windows.
+  /// Whether the update's indices into windows are known not to depend on the field's values.
+  [[nodiscard]] virtual bool has_fixed_indices() const = 0;
+  /// The addresses that the update holds outside its windows.
+  [[nodiscard]] virtual std::vector<const std::byte*> held_addresses() const = 0;
+
+  /// Tallies the first flaw in `pass.in`. It always checks the indices of windows.
   virtual void inspect(const Pass& pass) const = 0;
-  /// Tallies the `terms` of `pass.in`.
+  /// Tallies the `terms` of `pass.in`. A user's right-hand side always checks them too.
   virtual void add_up(const Pass& pass, const Terms& terms) const = 0;
 
   /// One level without tiles. With a ledger it tallies the largest change, and their sum.

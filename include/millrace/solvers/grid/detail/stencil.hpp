@@ -42,6 +42,7 @@ struct Stencil {
   static constexpr bool is_box = Point::shape == Shape::box && rank > 1;
   static constexpr bool has_colours = How == Ordering::red_black;
   static constexpr bool is_in_order = How == Ordering::natural;
+  static constexpr bool is_built_in = built_in_update<Update>;
   /// Arithmetic binds sooner, so fewer levels make a pass.
   static constexpr bool is_heavy =
       requires { requires built_in_update<Update> && Update::built_in.divides; };
@@ -53,13 +54,8 @@ struct Stencil {
   template <Indexing Windows = Indexing::direct, class Fetch>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Point gather(Index z, Index y, Index x,
                                                          const Fetch& fetch) const {
-#ifdef __CUDA_ARCH__
     // On a CPU, an IndexingScope says so.
-    if constexpr (Windows == Indexing::direct) {
-      __builtin_assume(indexing() != Indexing::checked);
-      __builtin_assume(indexing() != Indexing::narrow);
-    }
-#endif
+    if constexpr (Windows == Indexing::direct) assume_unchecked();
     const PerAxis<Index> at{z, y, x};
     Point point;
     point.i = at[axis_of(0, rank, Left)];
@@ -94,6 +90,11 @@ struct Stencil {
     } else {
       return next(point);
     }
+  }
+
+  /// Whether a level of this `colour` leaves the cell as it is.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION static bool rests(const Point& point, int colour) {
+    return has_colours && (point.i + point.j + point.k + colour) % 2 != 0;
   }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double residual(const Point& point) const {

@@ -27,9 +27,11 @@ struct Weights {
   std::array<int, 3> period = {};
 };
 
-/// With `left`, the field's first index is its fastest. All ranks call it.
+/// With `left`, the field's first index is its fastest. All ranks call it. Without `omega`, it
+/// reads the coefficients where kernels in `context` would.
 /// \throws ArgumentError
-Weights settle(const ErasedProblem& problem, Ordering ordering, std::optional<double> omega,
-               const Storage& field, bool left, const GridOptions& options);
+Weights settle(const Context& context, const ErasedProblem& problem, Ordering ordering,
+               std::optional<double> omega, const Storage& field, bool left,
+               const GridOptions& options);
 
 }  // namespace millrace::detail::grid
