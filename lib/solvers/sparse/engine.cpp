@@ -97,11 +97,12 @@ class Engine::State {
     const Balance balance = iteration_->balance();
     if (!balance.may_be_singular(is_float() ? epsilon_of<float> : epsilon_of<double>))
       return null_space_.emplace();
+    NullSpace found;
     with_matrix(matrix_, [&](const MatrixAt& at) {
-      null_space_ = is_float() ? NullSpace(site_, at.as<float>(), balance)
-                               : NullSpace(site_, at.as<double>(), balance);
+      found = is_float() ? NullSpace(site_, at.as<float>(), balance)
+                         : NullSpace(site_, at.as<double>(), balance);
     });
-    return *null_space_;
+    return null_space_.emplace(std::move(found));
   }
 
   /// Calls `work` between loading the vectors, and `x = alpha (its result) + beta x`.

@@ -218,16 +218,17 @@ class SingularBlock {
 /// Whether each of `rows` sums to zero, and has entries only in columns for which `is_own` holds.
 template <class IsOwn>
 bool is_singular(const HostMatrix& a, std::span<const int> rows, const IsOwn& is_own) {
-  return rows.size() > 1 && std::ranges::all_of(rows, [&](int row) {
-           double sum = 0;
-           double size = 0;
-           for (Index k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
-             if (a.values[k] != 0 && !is_own(a.columns[k])) return false;
-             sum += a.values[k];
-             size += std::abs(a.values[k]);
-           }
-           return cancels(sum, size, a.epsilon);
-         });
+  if (rows.size() < 2) return false;
+  return std::ranges::all_of(rows, [&](int row) {
+    double sum = 0;
+    double size = 0;
+    for (Index k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
+      if (a.values[k] != 0 && !is_own(a.columns[k])) return false;
+      sum += a.values[k];
+      size += std::abs(a.values[k]);
+    }
+    return cancels(sum, size, a.epsilon);
+  });
 }
 
 }  // namespace
