@@ -57,7 +57,7 @@ class ScanWork {
       launch(site, binder,
              {.range = site.loop.iterations().box,
               .scratch = memory.data(),
-              .strayed = {},
+              .watches = {},
               .edges = {}});
     } else {
       scan(site.label(), light<Body>(site.policy),
