@@ -126,6 +126,34 @@ BOOST_AUTO_TEST_CASE(twins_are_released_when_a_call_fails) {
   BOOST_TEST(stages == "apr");
 }
 
+BOOST_AUTO_TEST_CASE(objects_with_twins_that_were_swapped_need_an_update) {
+  Samples one{{1, 2}};
+  Samples other{{3, 4}};
+  DataRegion region(exec, tofrom(one), tofrom(other));
+  std::swap(one, other);
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { std::ignore = region.device(one); }),
+                      "was swapped"));
+  BOOST_CHECK_THROW(region.close(), ArgumentError);
+  update(exec, to(one), to(other));
+  region.close();
+  BOOST_TEST((one.values.front() == 3 && other.values.front() == 1));
+}
+
+BOOST_AUTO_TEST_CASE(data_with_twins_has_no_second_copy_that_is_written) {
+  std::vector<double> values = ramp(8);
+  std::vector<double> out(8);
+  {
+    const DataRegion region(exec, tofrom(values.data(), 8).with(AsFloat{}));
+    BOOST_CHECK_THROW(parallel_for_chunked(exec, 8, twice(values, out)), OverlapError);
+    BOOST_CHECK_THROW(enter_data(exec, to(values.data() + 7, 1)), OverlapError);
+  }
+  const DataRegion region(exec, to(values));
+  BOOST_CHECK_THROW(enter_data(exec, tofrom(values.data(), 8).with(AsFloat{})), OverlapError);
+  const DataRegion read_only(exec, to(values.data(), 8).with(AsFloat{}));
+  parallel_for_chunked(exec, 8, twice(values, out));
+  BOOST_TEST(out[7] == 14);
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::test

@@ -25,6 +25,7 @@ target_sources(millrace_engine PRIVATE
   shipment.cpp
   snapshot.cpp
   table.cpp
+  twin_checks.cpp
   type.cpp
   unlisted.cpp
   unscoped.cpp

@@ -124,7 +124,7 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
     Block& block = *match.block;
 
     const std::size_t first = words.size();
-    words.resize(first + ceil_div(link.bytes, sizeof(words[0])));
+    for (std::size_t at = 0; at < link.bytes; at += sizeof(words[0])) words.push_back(0);
     const Attachment* const old = block.fresh ? nullptr : block.attachment_at(slot.begin);
     // A member that is named on its own keeps the form that its struct's mapper gave it.
     if (link.area == no_piece && link.is_handle() && old != nullptr && old->object == nullptr &&

@@ -62,6 +62,10 @@ struct Block {
     const Type* twinned = nullptr;
     /// A twin of what is inside a twin has the larger number.
     std::uint64_t serial = 0;
+    /// The bytes of the objects when they last agreed with their twins. Null for mere values.
+    std::unique_ptr<std::vector<std::byte>> originals;
+    /// The clause that made the twins wants them back.
+    bool twins_return = false;
     /// As in the `Part` that brought the twins.
     Index packed_items = 0;
     /// What clauses have named of a dense block, unless that is all of it.

@@ -90,6 +90,19 @@ Blocks::Match Blocks::find_twins(const Type& type, Interval range) {
   return block.host.overlaps(range) ? Match{&block, block.host.contains(range)} : Match{};
 }
 
+std::vector<Block*> Blocks::twinned_blocks(Interval range) const {
+  std::vector<Block*> found;
+  for (auto first = twinned_.begin(); first != twinned_.end();) {
+    const Type* const type = first->first.first;
+    for (auto entry = twinned_.lower_bound({type, range.end});
+         entry != first && (--entry)->second->host.overlaps(range);) {
+      found.push_back(entry->second);
+    }
+    first = twinned_.upper_bound({type, huge});
+  }
+  return found;
+}
+
 Block& Blocks::make(Block::Kind kind, Interval host) {
   constexpr std::size_t smallest_shelf = 8;
   if (unused_.empty() &&

@@ -44,6 +44,8 @@ class Blocks {
   Match find(Interval range);
   Match find(const StridedArray& array);
   Match find_twins(const Type& type, Interval range);
+  /// Those of any type that overlap `range`.
+  [[nodiscard]] std::vector<Block*> twinned_blocks(Interval range) const;
 
   /// Whether a block shares a byte with `array`. Unlike the rest, it does not need the table's
   /// lock.

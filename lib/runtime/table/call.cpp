@@ -5,6 +5,7 @@
 
 #include "runtime/records.hpp"
 #include "runtime/table/lengths.hpp"
+#include "runtime/table/twin_checks.hpp"
 
 namespace millrace::detail {
 
@@ -55,6 +56,7 @@ Expansion Call::expand(std::span<const Clause> clauses, Expanding how, IfAbsent 
   how.settle = [this] { settle(); };
   Expansion expansion = detail::expand(clauses, how, draft_);
   resolve(expansion, if_absent, draft_, backend);
+  if (how.creates) check_one_copy(expansion, draft_);
   allocate(draft_.fresh(), table_->heap());
   // Data without a block is read on the host.
   const auto is_in_place = [&](const Root& root) {

@@ -25,6 +25,10 @@ class Draft {
   /// The block that a pointer points into, or else just past; null if there is none.
   Block* find_pointee(Index address);
   Blocks::Match find_twins(const Type& type, Interval range);
+  /// Among its own.
+  [[nodiscard]] std::vector<Block*> twinned_blocks(Interval range) const {
+    return own_->twinned_blocks(range);
+  }
 
   [[nodiscard]] auto lock_index() { return own_->lock_index(); }
   Block& add_dense(Interval range) { return born(own_->add_dense(range)); }

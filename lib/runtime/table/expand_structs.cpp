@@ -16,6 +16,16 @@ void make_room(Recycled<T>& list, std::size_t more) {
   if (list.size() + more > list.capacity()) list.reserve((2 * list.size()) + more);
 }
 
+/// An insertion sort. A struct has few members, which its mapper mostly lists in order.
+template <class T, class Address>
+void sort_members(std::span<T> members, const Address& address) {
+  for (std::size_t next = 1; next < members.size(); ++next) {
+    for (std::size_t at = next; at > 0 && address(members[at]) < address(members[at - 1]); --at) {
+      std::swap(members[at], members[at - 1]);
+    }
+  }
+}
+
 }  // namespace
 
 // NOLINTBEGIN(misc-no-recursion): as deep as types nest by value.
@@ -59,8 +69,7 @@ void Expander::add_object(const Type& type, std::byte* object, const Origin& ori
   }
   const std::size_t base = listed_.size();
   for_each_part(type, object, [&](const Part& part) { add_part(part, type, host, origin); });
-  std::sort(listed_.begin() + base, listed_.end(),
-            [](const Interval& a, const Interval& b) { return a.begin < b.begin; });
+  sort_members(std::span(listed_).subspan(base), [](const Interval& one) { return one.begin; });
   listed_.push_back({host.end, host.end});
   Flow own = origin.flow;
   own.fill = true;
@@ -171,7 +180,11 @@ void Expander::add_spans(PieceId id, const Piece& area) {
   // They stay where they are: to move what was just written field by field stalls the processor.
   in_order_.clear();
   for (Stretch& stretch : stretches_) in_order_.push_back(&stretch);
-  std::ranges::sort(in_order_, {}, [](const Stretch* stretch) { return stretch->host.begin; });
+  const auto address = [](const Stretch* stretch) { return stretch->host.begin; };
+  // The members of an array of structs inside a struct may be many.
+  constexpr std::size_t few = 16;
+  in_order_.size() <= few ? sort_members(std::span(in_order_), address)
+                          : static_cast<void>(std::ranges::sort(in_order_, {}, address));
   for (Stretch* const next : in_order_) {
     Stretch& stretch = *next;
     if (area.read_only) stretch.flow.from = stretch.flow.may_return = false;

@@ -6,6 +6,7 @@
 #include <millrace/core/error.hpp>
 
 #include "runtime/table/expander.hpp"
+#include "runtime/table/twin_checks.hpp"
 
 namespace millrace::detail {
 
@@ -32,6 +33,7 @@ PieceId Expander::add_twinned(Piece piece, const Part& part, bool is_root) {
   if (again || (piece.block->fresh && piece.flow.fill)) {
     if (how_->settle) how_->settle();
     type.stages->pack_to(pointer_to(piece.host.begin), twins, count);
+    remember_originals(*piece.block, piece.host);
   }
   const Part inner{
       .kind = Part::Kind::pointer, .type = &twin, .data = twins, .section = {.count = count}};
@@ -70,6 +72,11 @@ Block* Expander::twins_for(const Piece& piece, const Part& part) {
   Block& block = draft_->add_twinned(type, range);
   block.device = static_cast<std::byte*>(twins.get());
   block.extra->owner = twins;
+  block.extra->twins_return = piece.flow.from;
+  if (type.may_own || type.has_pointers) {
+    block.extra->originals =
+        std::make_unique<std::vector<std::byte>>(pointer_to(range.begin), pointer_to(range.end));
+  }
   block.extra->packed_items = part.packed_items;
   draft_->name(block, result.labels.text(piece.label));
   block.shared = piece.flow.shared;

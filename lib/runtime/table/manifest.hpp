@@ -28,7 +28,7 @@ class Manifest {
   /// A piece that `moves`, and has a block.
   void add(const Expansion& expansion, const Piece& piece);
   /// Device bytes that go elsewhere than to their host bytes.
-  void add_detour(const Block& block, const Fragment& fragment) {
+  [[gnu::always_inline]] void add_detour(const Block& block, const Fragment& fragment) {
     count(block, fragment.bytes);
     if (fragment.bytes > largest_packed_) return add_large(block, fragment);
     Fragment& added = fragments_.emplace_back();

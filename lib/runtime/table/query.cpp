@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "runtime/table/scope.hpp"
+#include "runtime/table/twin_checks.hpp"
 
 namespace millrace::detail {
 
@@ -25,9 +26,10 @@ void device_form(const Context& context, Clause clause, const Scope* scope, std:
   Call call(context, Wait::yes);
   Expansion named = call.expand({&clause, 1}, {.deep = false}, IfAbsent::fail);
   if (part.kind == Part::Kind::member && part.type->kind == Type::Kind::twinned) {
+    const Piece& top = named.pieces[named.roots.front().top];
+    check_not_swapped(*top.block, top.host, call.draft());
     // A twin that is a handle is given by value, as any other.
     if (const Type& twin = part.type->reaches.front()(); twin.kind == Type::Kind::handle) {
-      const Piece& top = named.pieces[named.roots.front().top];
       const Clause inner = handle_clause(twin, twin_at(*top.block, top.host.begin));
       named =
           call.expand({&inner, 1}, {.deep = false, .shared = top.block->shared}, IfAbsent::fail);

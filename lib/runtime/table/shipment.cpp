@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <ranges>
 
+#include "runtime/table/twin_checks.hpp"
+
 namespace millrace::detail {
 
 void Shipment::add(Channel::Way way, const Expansion& expansion, const Piece& piece, Draft& draft) {
@@ -12,6 +14,10 @@ void Shipment::add(Channel::Way way, const Expansion& expansion, const Piece& pi
 
 void Shipment::add_twins(Channel::Way way, const Block& block, Interval host, Draft& draft) {
   const Type& type = *block.extra->twinned;
+  if (way == Channel::Way::down) {
+    check_not_swapped(block, host, draft);
+    unpacked_.emplace_back(&block, host);
+  }
   std::byte* const twins = twin_at(block, host.begin);
   const Block* const mapped = draft.find(Interval{address_of(twins), address_of(twins) + 1}).block;
   (way == Channel::Way::up ? sent_ : fetched_)
@@ -63,6 +69,7 @@ void Shipment::unpack_from() {
   for (const Twins& one : fetched_ | std::views::reverse) {
     one.type->stages->unpack_from(one.twins, one.host, one.count);
   }
+  for (const auto& [block, host] : unpacked_) remember_originals(*block, host);
 }
 
 }  // namespace millrace::detail

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <utility>
 #include <vector>
 
 #include "runtime/table/manifest.hpp"
@@ -44,6 +45,8 @@ class Shipment {
 
   std::vector<Twins> sent_;
   std::vector<Twins> fetched_;
+  /// These blocks outlive the transfer, as a call that meets twins waits for it.
+  std::vector<std::pair<const Block*, Interval>> unpacked_;
 };
 
 }  // namespace millrace::detail

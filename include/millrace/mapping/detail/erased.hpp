@@ -81,7 +81,7 @@ struct Erased {
   }();
 
   static constexpr LeadingMembers leading = [] {
-    if constexpr (kind == Type::Kind::plain || kind == Type::Kind::described) {
+    if constexpr (kind != Type::Kind::handle) {
       return leading_members<T>();
     } else {
       return LeadingMembers{};
