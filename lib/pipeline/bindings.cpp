@@ -29,7 +29,10 @@ std::vector<Interval> edges_of(const Stage& stage, std::span<const Binding> bind
   std::vector<Index> points;
   for (std::size_t u = 0; u < bindings.size(); ++u) {
     for (int d = 0; d < stage.uses[u].rank; ++d) {
-      points.insert(points.end(), {bindings[u].box[d].begin, bindings[u].box[d].end});
+      const Declaration* const declaration = stage.uses[u].declaration;
+      const Index origin = declaration != nullptr ? declaration->storage.origin[d] : 0;
+      points.insert(points.end(),
+                    {bindings[u].box[d].begin + origin, bindings[u].box[d].end + origin});
     }
   }
   std::ranges::sort(points);

@@ -1,9 +1,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/pipeline/detail/declaration.hpp>
+#include <millrace/runtime/detail/dual_views.hpp>
+
+#include "core/arithmetic.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -55,6 +59,18 @@ std::string fault_of(const Storage& storage, const Access& access, bool written)
   return {};
 }
 
+/// Whether all indices, and their offsets from the element at index zero, fit in an int.
+bool is_narrow(const Storage& storage) {
+  const StridedArray& array = storage.array;
+  Index farthest = array.addresses().size();
+  for (int d = 0; d < array.rank; ++d) {
+    const Index stride = std::max(array.strides[d], array.element_bytes);
+    farthest =
+        saturate(farthest + saturating_product(std::abs(saturate(storage.origin[d])), stride));
+  }
+  return farthest <= array.element_bytes << 31U;
+}
+
 }  // namespace
 
 const Declaration* Declaration::make(Storage storage, const Access& access, const Intent& intent) {
@@ -64,8 +80,8 @@ const Declaration* Declaration::make(Storage storage, const Access& access, cons
   declaration->access = access;
   declaration->intent = intent;
   if (!fault.empty()) throw ArgumentError(named("window", declaration->label()) + " " + fault);
-  const StridedArray& array = declaration->storage.array;
-  declaration->narrow = array.addresses().size() <= array.element_bytes << 31U;
+  declaration->narrow = is_narrow(declaration->storage);
+  if (declaration->storage.dual) use_host_side(declaration->storage, false);
   // No loop can read the pointers in structs that are on the device.
   if (declaration->storage.placement == Placement::device) declaration->storage.nesting = {};
   for (const Dimension& dimension : access.dims) {

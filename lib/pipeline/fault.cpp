@@ -11,16 +11,22 @@
 namespace millrace::detail {
 namespace {
 
-std::string describe(const Box& box, int rank) {
+std::string describe(const Box& box, int rank, const Indices& origin = {}) {
   if (box.empty()) return "nothing";
   std::string text;
   for (int d = 0; d < rank; ++d) {
-    text += fmt::format("{}[{}, {})", d > 0 ? " x " : "", box[d].begin, box[d].end);
+    text += fmt::format("{}[{}, {})", d > 0 ? " x " : "", box[d].begin + origin[d],
+                        box[d].end + origin[d]);
   }
   return text;
 }
 
 std::string describe_use(const Declaration* declaration, std::span<const Index> index) {
+  // The window on a DynRankView adds zeros to the indices that it gets.
+  while (declaration != nullptr && std::ssize(index) > declaration->storage.array.rank &&
+         index.back() == 0) {
+    index = index.first(index.size() - 1);
+  }
   const std::string window =
       declaration != nullptr ? named("window", declaration->label()) : "an unbound window";
   return fmt::format("{} at ({})", window, fmt::join(index, ", "));
@@ -28,7 +34,8 @@ std::string describe_use(const Declaration* declaration, std::span<const Index> 
 
 std::string outside_array(const Declaration& declaration) {
   const StridedArray& array = declaration.storage.array;
-  return "outside the array, which is " + describe(array.bounds(), array.rank);
+  return "outside the array, which is " +
+         describe(array.bounds(), array.rank, declaration.storage.origin);
 }
 
 }  // namespace
@@ -44,17 +51,19 @@ AccessError access_error(const Stage& stage, const Use& use, const Fault& fault,
   if (stage.only_final && use.unlisted)
     return AccessError(what + ", but has no iteration for it to follow");
   if (use.unlisted) return AccessError(what + ", but its `only` does not list that");
-  const Indices& extents = use.declaration->storage.array.extents;
-  if (!std::ranges::equal(index, std::span(extents).first(index.size()),
-                          [](Index i, Index extent) { return i >= 0 && i < extent; })) {
-    return AccessError(what + ", " + outside_array(*use.declaration));
+  const Storage& storage = use.declaration->storage;
+  for (int d = 0; d < use.rank; ++d) {
+    if (index[d] < storage.origin[d] || index[d] >= storage.origin[d] + storage.array.extents[d]) {
+      return AccessError(what + ", " + outside_array(*use.declaration));
+    }
   }
   Box held = binding.box;
   for (int d = 0; d < use.rank; ++d) held[d].end += binding.wrapped[d];
   return AccessError(
       fmt::format("{}, but it holds {} for the iterations {}; widen its halo, or say in .dims how "
                   "it is indexed",
-                  what, describe(held, use.rank), describe(range, stage.iterations.rank)));
+                  what, describe(held, storage.array.rank, storage.origin),
+                  describe(range, stage.iterations.rank)));
 }
 
 AccessError write_error(const Stage& stage, const Use& use) {

@@ -59,6 +59,7 @@ void Lodging::lodge(Use& use, const StridedArray& array) {
   storage.array = array;
   storage.placement = Placement::mapped;
   storage.nesting = {};
+  storage.dual = nullptr;
   declarations_.push_back(
       adopt(Declaration::make(std::move(storage), use.declaration->access, {})));
   use.declaration = declarations_.back().get();

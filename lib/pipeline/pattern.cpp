@@ -55,6 +55,11 @@ Pattern::Pattern(const Declaration& declaration, const Iterations& iterations, I
     const Halo halo = halos.empty() ? Halo() : halos[halos.size() == 1 ? 0 : d];
     const Index extent = array.extents[d];
     Rule& rule = rules[d] = rule_for(dimension, halo, extent);
+    // The user's indices start at the origin, and a pattern's at zero.
+    if (dimension.kind == Dimension::Kind::follow || dimension.kind == Dimension::Kind::fixed) {
+      const Index origin = saturate(declaration.storage.origin[d]);
+      rule.reach = {saturate(rule.reach.begin - origin), saturate(rule.reach.end - origin)};
+    }
     if (dimension.function) {
       rule.envelope = std::make_shared<const Envelope>(*dimension.function,
                                                        iterations.box[rule.loop_index], blocks);

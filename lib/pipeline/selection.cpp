@@ -52,7 +52,8 @@ Use Selection::apply(Use use) const {
 
 const Selection::Entry* Selection::find(const Declaration& declaration) const {
   const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return entry.declaration->storage.array == declaration.storage.array;
+    return entry.declaration->storage.array == declaration.storage.array &&
+           entry.declaration->storage.origin == declaration.storage.origin;
   });
   return found != entries_.end() ? &*found : nullptr;
 }

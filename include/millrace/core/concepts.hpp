@@ -15,9 +15,36 @@ concept execution_space = Kokkos::is_execution_space<T>::value;
 template <class T>
 concept kokkos_view = Kokkos::is_view<std::remove_cvref_t<T>>::value;
 
+// The next three are known by their members, so that only their users include their headers.
+
+/// A `Kokkos::Experimental::OffsetView`.
+template <class T>
+concept offset_view = requires(const std::remove_cvref_t<T>& view) {
+  view.begins();
+  requires kokkos_view<decltype(view.view())>;
+};
+
+/// A `Kokkos::DualView`.
+template <class T>
+concept dual_view = requires(const std::remove_cvref_t<T>& view) {
+  view.need_sync_host();
+  requires kokkos_view<decltype(view.view_host())>;
+};
+
+/// A `Kokkos::DynRankView`.
+template <class T>
+concept dyn_rank_view = requires(const std::remove_cvref_t<T>& view) {
+  view.rank();
+  requires kokkos_view<decltype(view.ConstDownCast())>;
+};
+
+/// A View, or one of the containers that Kokkos builds on Views. Copies share their elements.
+template <class T>
+concept view_like = kokkos_view<T> || offset_view<T> || dual_view<T> || dyn_rank_view<T>;
+
 /// An mdspan, from any implementation, with a strided layout and plain references.
 template <class T>
-concept strided_mdspan = !kokkos_view<T> && requires(const std::remove_cvref_t<T>& span) {
+concept strided_mdspan = !view_like<T> && requires(const std::remove_cvref_t<T>& span) {
   requires std::remove_cvref_t<T>::is_always_strided();
   static_cast<typename std::remove_cvref_t<T>::element_type*>(span.data_handle());
   requires std::is_lvalue_reference_v<typename std::remove_cvref_t<T>::reference>;
@@ -25,12 +52,12 @@ concept strided_mdspan = !kokkos_view<T> && requires(const std::remove_cvref_t<T
 
 /// A `std::vector`, `std::span`, `std::array`, C array or the like.
 template <class T>
-concept contiguous_range = !kokkos_view<T> && !strided_mdspan<T> &&
+concept contiguous_range = !view_like<T> && !strided_mdspan<T> &&
                            std::ranges::contiguous_range<T> && std::ranges::sized_range<T>;
 
 /// Anything whose elements lie at regular strides in memory.
 template <class T>
-concept strided_data = kokkos_view<T> || strided_mdspan<T> || contiguous_range<T>;
+concept strided_data = view_like<T> || strided_mdspan<T> || contiguous_range<T>;
 
 /// A type that may travel as its bytes.
 template <class T>

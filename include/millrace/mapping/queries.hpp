@@ -46,7 +46,7 @@ auto device_form_of(const Context& context, const Scope* scope,
   constexpr bool by_value =
       std::same_as<std::remove_cvref_t<Data>, Object> && is_given_by_value<Object, Named>();
   using Form = std::conditional_t<by_value, device_t<Object, Named>, element_t<Element, Named>*>;
-  if constexpr (kokkos_view<Form>) {
+  if constexpr (view_like<Form>) {
     constexpr Placement placement = placement_of<typename Form::memory_space>();
     if (placement == (context.instance.on_host ? Placement::device : Placement::host)) {
       throw ArgumentError(std::string("a View in ") + Form::memory_space::name() +
@@ -63,6 +63,11 @@ template <Direction D, class Data, class Named>
   requires is_window<std::remove_cvref_t<Data>>
 auto device_form_of(const Context& context, const Scope* scope,
                     const Directed<D, Data, Named>& directed) {
+  if (directed.data.declaration().storage.origin != Indices{}) {
+    throw ArgumentError("a View would lose the first indices of " +
+                        named("window", directed.data.label()) +
+                        "; ask for the device form of its OffsetView");
+  }
   constexpr bool returns = D == Direction::from || D == Direction::tofrom;
   return device_form_of(context, scope, on_array<returns>(directed));
 }

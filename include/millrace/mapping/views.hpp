@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// The mappers of Views.
+/// The mappers of Views, and of the containers that Kokkos builds on them.
 
 #include <Kokkos_Core.hpp>
 #include <millrace/core/detail/describe.hpp>
@@ -55,11 +55,12 @@ struct ViewMapper {
       Kokkos::View<typename WithElements<typename View::data_type, Value, Element>::type, Layout,
                    Memory, typename View::memory_traits>>;
 
-  static auto describe(View& view) {
-    constexpr bool left = std::same_as<Layout, Kokkos::LayoutLeft>;
-    constexpr auto fastest = left ? Kokkos::Iterate::Left : Kokkos::Iterate::Right;
-    return std::tuple{tofrom(elements(view, same_bytes ? Kokkos::Iterate::Default : fastest))};
-  }
+  static constexpr Kokkos::Iterate order =
+      same_bytes ? Kokkos::Iterate::Default
+                 : (std::same_as<Layout, Kokkos::LayoutLeft> ? Kokkos::Iterate::Left
+                                                             : Kokkos::Iterate::Right);
+
+  static auto describe(View& view) { return std::tuple{tofrom(elements(view, order))}; }
 
   static device_type attach(const View& view, const Placed& array) {
     constexpr int rank = View::rank();
@@ -94,13 +95,70 @@ struct ViewMapper {
   }
 };
 
+/// The same kind of container, with other elements and the layout and the space of `View`.
+template <class Container, class Data, class View>
+struct WithView;
+template <template <class, class...> class Container, class Old, class... Properties, class Data,
+          class View>
+struct WithView<Container<Old, Properties...>, Data, View> {
+  using type = Container<Data, typename View::array_layout, typename View::memory_space,
+                         typename View::memory_traits>;
+};
+
+/// An OffsetView or a DynRankView stays one, around the device form of its View.
+template <class Container, class Layout, class Space>
+struct ContainerMapper {
+  using Inner = ViewMapper<plain_view_t<Container>, Layout, Space>;
+  using View = typename Inner::device_type;
+  using Data = std::conditional_t<offset_view<Container>, typename View::data_type,
+                                  typename View::value_type>;
+  using device_type = std::conditional_t<std::same_as<View, plain_view_t<Container>>, Container,
+                                         typename WithView<Container, Data, View>::type>;
+  static constexpr bool same_bytes = Inner::same_bytes;
+
+  static auto describe(Container& host) {
+    if constexpr (offset_view<Container>) {
+      return std::tuple{tofrom(elements(host, Inner::order))};
+    } else {
+      return std::tuple{tofrom(elements(host.ConstDownCast(), Inner::order))};
+    }
+  }
+
+  static device_type attach(const Container& host, const Placed& array) {
+    const View view = Inner::attach(plain_view(host), array);
+    if constexpr (offset_view<Container>) {
+      return device_type(view, host.begins());
+    } else {
+      if (host.data() == nullptr && host.rank() == 0) return {};
+      return device_type(typename device_type::view_type(view), std::size_t{host.rank()});
+    }
+  }
+};
+
+/// A DualView is mapped as its host side is, and the library keeps its flags.
+template <dual_view Dual, class Layout, class Space>
+struct ContainerMapper<Dual, Layout, Space> {
+  using Inner = ViewMapper<plain_view_t<Dual>, Layout, Space>;
+  using device_type = typename Inner::device_type;
+
+  static auto describe(Dual& host) { return std::tuple{tofrom(elements(host, Inner::order))}; }
+  static device_type attach(const Dual& host, const Placed& array) {
+    return Inner::attach(host.view_host(), array);
+  }
+};
+
+template <class Array, class Layout, class Space,
+          class Chosen = std::conditional_t<std::is_void_v<Layout>,
+                                            typename plain_view_t<Array>::array_layout, Layout>>
+using MapperOfViews = std::conditional_t<kokkos_view<Array>, ViewMapper<Array, Chosen, Space>,
+                                         ContainerMapper<Array, Chosen, Space>>;
+
 }  // namespace detail
 
 /// On the device it is a View of the default execution space, with the same layout and no gaps.
 /// A View that is in device memory stays as it is.
-template <kokkos_view View>
-struct mapper<View>
-    : detail::ViewMapper<View, typename View::array_layout, Kokkos::DefaultExecutionSpace> {};
+template <view_like View>
+struct mapper<View> : detail::MapperOfViews<View, void, Kokkos::DefaultExecutionSpace> {};
 
 /// A named mapper for Views: another `Layout` on the device, or with `void` the same, and for
 /// kernels on another space than the default.
@@ -108,9 +166,8 @@ template <class Layout, execution_space Space = Kokkos::DefaultExecutionSpace>
   requires(std::is_void_v<Layout> || std::same_as<Layout, Kokkos::LayoutLeft> ||
            std::same_as<Layout, Kokkos::LayoutRight>)
 struct ViewAs {
-  template <kokkos_view View>
-  using mapper_for = detail::ViewMapper<
-      View, std::conditional_t<std::is_void_v<Layout>, typename View::array_layout, Layout>, Space>;
+  template <view_like View>
+  using mapper_for = detail::MapperOfViews<View, Layout, Space>;
 };
 
 }  // namespace millrace

@@ -53,7 +53,7 @@ class Chunk {
   /// The index, in dimension `d` of the whole array, at which the window's View starts.
   template <class T, int Rank>
   [[nodiscard]] Index origin(const Window<T, Rank>& window, int d = 0) const {
-    return detail::touched_by(*loop_, window.use(), range_)[d].begin;
+    return detail::touched_by(*loop_, window.use(), range_)[d].begin + window.begin(d);
   }
 
  private:
@@ -68,14 +68,15 @@ class Chunk {
     Kokkos::Array<Index, Rank> corner{};
     detail::StridedArray array = detail::storage_at(handle.data, Rank).array;
     for (int d = 0; d != Rank; ++d) {
-      corner[d] = box[d].begin;
+      corner[d] = box[d].begin + handle.origin(d);
       all.lengths[d] = array.extents[d] = box[d].size();
       array.strides[d] = handle.stride(d) * array.element_bytes;
     }
     if (!box.empty()) {
-      all.offset = handle.offset_of(corner, all.lengths);
-      if (all.offset < 0) throw AccessError("a callback used " + name() + ", which is not bound");
-      array.data += all.offset * array.element_bytes;
+      if (!handle.locate(corner, all.lengths, all.offset)) {
+        throw AccessError("a callback used " + name() + ", which is not bound");
+      }
+      array.data = reinterpret_cast<std::byte*>(handle.data + all.offset);
       if (handle.marks != nullptr) {
         using Elements = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
         Kokkos::parallel_for("millrace::mark", Elements(space_, 0, box.volume()), all);

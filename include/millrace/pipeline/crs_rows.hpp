@@ -28,10 +28,12 @@ template <window_source Offsets>
                         detail::named("array", storage.label) +
                         " is in device memory; give it their host mirror");
   }
-  const auto entries = [array = storage.array, keep = storage.owner](Index begin, Index end) {
+  const auto entries = [array = storage.array, first = storage.origin[0], keep = storage.owner](
+                           Index begin, Index end) {
     const Index rows = array.extents[0] - 1;
     const auto offset = [&](Index row) {
-      const std::byte* at = array.data + (std::clamp<Index>(row, 0, rows) * array.strides[0]);
+      const std::byte* at =
+          array.data + (std::clamp<Index>(row - first, 0, rows) * array.strides[0]);
       return static_cast<Index>(*reinterpret_cast<const typename Traits::element*>(at));
     };
     return rows > 0 ? detail::Interval{offset(begin), offset(end)} : detail::Interval{};

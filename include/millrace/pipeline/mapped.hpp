@@ -29,7 +29,7 @@ namespace detail {
 /// A const View or span has mutable elements.
 template <class T>
 inline constexpr bool is_deeply_const =
-    std::is_const_v<T> && !kokkos_view<T> && !std::ranges::borrowed_range<std::remove_const_t<T>>;
+    std::is_const_v<T> && !view_like<T> && !std::ranges::borrowed_range<std::remove_const_t<T>>;
 
 }  // namespace detail
 

@@ -21,6 +21,7 @@ struct Slice {
 
   template <class Argument>
   KOKKOS_FORCEINLINE_FUNCTION void select(int d, [[maybe_unused]] const Argument& argument,
+                                          [[maybe_unused]] Index origin,
                                           [[maybe_unused]] Index extent) {
     kept[d] = !index_like<Argument>;
     if constexpr (index_like<Argument>) {
@@ -30,7 +31,7 @@ struct Slice {
       corner[d] = static_cast<Index>(argument.first);
       lengths[d] = Kokkos::max(Index{0}, static_cast<Index>(argument.second) - corner[d]);
     } else {
-      corner[d] = 0;
+      corner[d] = origin;
       lengths[d] = extent;
     }
     size *= lengths[d];
@@ -55,7 +56,7 @@ concept slice_argument =
     detail::index_like<T> || detail::index_pair<T> || std::same_as<T, Kokkos::ALL_t>;
 
 /// `Kokkos::subview` for a window in a loop's body. The result is a real View in `LayoutStride`,
-/// which is valid for the iteration. A streamed loop checks the slice, once.
+/// indexed from zero, which is valid for the iteration. A streamed loop checks the slice, once.
 template <class T, int Rank, slice_argument... Arguments>
   requires(sizeof...(Arguments) == Rank)
 [[nodiscard]] KOKKOS_INLINE_FUNCTION auto subview(const Window<T, Rank>& window,
@@ -66,16 +67,18 @@ template <class T, int Rank, slice_argument... Arguments>
   const auto& handle = window.handle();
   detail::Slice<Rank> slice;
   int next = 0;
-  ((slice.select(next, arguments, handle.extents[next]), ++next), ...);
+  ((slice.select(next, arguments, handle.origin(next), handle.extents[next]), ++next), ...);
 
   auto* data = handle.data;
   bool held = true;
   if (detail::indexing() != detail::Indexing::checked &&
       detail::indexing() != detail::Indexing::watched) {
-    for (int d = 0; d != Rank; ++d) data += slice.corner[d] * handle.stride(d);
+    Index offset = 0;
+    for (int d = 0; d != Rank; ++d) offset += slice.corner[d] * handle.stride(d);
+    data += offset;
   } else if (slice.size > 0) {
-    const Index offset = handle.offset_of(slice.corner, slice.lengths);
-    held = offset >= 0;
+    Index offset = 0;
+    held = handle.locate(slice.corner, slice.lengths, offset);
     data = held ? data + offset : handle.dummy_for(slice.outside(handle));
     for (Index n = 0; held && handle.marks != nullptr && n < slice.size; ++n) {
       handle.mark(offset, slice.lengths, n);
@@ -92,6 +95,14 @@ template <class T, int Rank, slice_argument... Arguments>
   using Data = detail::data_type<typename Window<T, Rank>::value_type, rank>;
   return Kokkos::View<Data, Kokkos::LayoutStride, Kokkos::AnonymousSpace,
                       Kokkos::MemoryTraits<Kokkos::Unmanaged>>(data, layout);
+}
+
+/// The same for a window on a DynRankView, with an argument for each dimension that it has.
+template <class T, slice_argument... Arguments>
+  requires(sizeof...(Arguments) < DynRankWindow<T>::most_dimensions)
+[[nodiscard]] KOKKOS_INLINE_FUNCTION auto subview(const DynRankWindow<T>& window,
+                                                  Arguments... arguments) {
+  return millrace::subview(window, arguments..., 0);
 }
 
 /// `Kokkos::subview` itself, so that one helper serves Views and windows.

@@ -11,6 +11,7 @@
 #include <millrace/pipeline/detail/handle.hpp>
 #include <millrace/pipeline/detail/plain_launch.hpp>
 #include <millrace/pipeline/write_only.hpp>
+#include <millrace/runtime/detail/dual_views.hpp>
 #include <span>
 #include <string>
 #include <utility>
@@ -136,6 +137,15 @@ class Window {
   }
   [[nodiscard]] KOKKOS_FUNCTION int extent_int(int d) const { return static_cast<int>(extent(d)); }
 
+  /// The first index of the whole array, which is 0 unless that is an OffsetView, and the index
+  /// past its last.
+  [[nodiscard]] KOKKOS_FUNCTION Index begin(int d) const {
+    return d < Rank ? handle_.origin(d) : 0;
+  }
+  [[nodiscard]] KOKKOS_FUNCTION Index end(int d) const {
+    return begin(d) + static_cast<Index>(extent(d));
+  }
+
   /// The number of elements in the whole array.
   [[nodiscard]] KOKKOS_FUNCTION std::size_t size() const {
     std::size_t product = 1;
@@ -147,7 +157,8 @@ class Window {
     return handle_.declaration != nullptr ? handle_.declaration->label() : "";
   }
 
-  /// The whole array as a host View. It keeps an array alive that the window made.
+  /// The whole array as a host View, indexed from zero. It keeps an array alive that the window
+  /// made.
   /// \throws ArgumentError if the array is in device memory, or has not that layout.
   template <strided_layout Layout = Kokkos::LayoutStride>
   [[nodiscard]] auto host() const {
@@ -202,6 +213,9 @@ class Window {
 
   [[gnu::noinline]] void show(detail::Binder& binder) {
     binder.accounts_for(this, sizeof(*this));
+    if (const auto* declared = handle_.declaration; declared != nullptr && declared->storage.dual) {
+      detail::use_host_side(declared->storage, direction != Direction::to);
+    }
     if (const detail::Binding* binding = binder.visit(use())) {
       binding->declaration != nullptr ? handle_.declare(binding->declaration)
                                       : handle_.bind(*binding);
@@ -211,17 +225,59 @@ class Window {
   Handle handle_;
 };
 
+/// A window on a DynRankView. Like that, it has 7 dimensions at most, and takes an index for each
+/// that it has.
+template <class T>
+class DynRankWindow : public Window<T, 7> {
+ public:
+  static constexpr int most_dimensions = 7;
+  using Base = Window<T, most_dimensions>;
+
+  DynRankWindow() = default;
+  /// For the library's own use.
+  DynRankWindow(detail::Storage storage, const Access& access, const detail::Intent& intent)
+      : Base(std::move(storage), access, intent) {}
+
+  template <detail::index_like... I>
+    requires(sizeof...(I) <= most_dimensions)
+  KOKKOS_FORCEINLINE_FUNCTION typename Base::reference_type operator()(I... index) const {
+    if constexpr (sizeof...(I) == most_dimensions) {
+      return Base::operator()(index...);
+    } else {
+      return (*this)(index..., 0);
+    }
+  }
+  template <detail::index_like I>
+  KOKKOS_FORCEINLINE_FUNCTION typename Base::reference_type operator[](I index) const {
+    return (*this)(index);
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION unsigned rank() const { return this->handle().array_rank; }
+};
+
 namespace detail {
 
 template <class T, int Rank>
 inline constexpr bool is_window<Window<T, Rank>> = true;
+template <class T>
+inline constexpr bool is_window<DynRankWindow<T>> = true;
+
+template <class Data>
+inline constexpr bool has_dynamic_rank = dyn_rank_view<Data>;
+template <class T>
+inline constexpr bool has_dynamic_rank<DynRankWindow<T>> = true;
+
+/// The type of a window on `Data`.
+template <class T, class Data>
+using WindowOn = std::conditional_t<has_dynamic_rank<std::remove_cvref_t<Data>>, DynRankWindow<T>,
+                                    Window<T, ArrayTraits<Data>::rank>>;
 
 template <class Data>
   requires is_window<std::remove_cvref_t<Data>>
 struct ArrayTraits<Data> {
   using Source = std::remove_cvref_t<Data>;
   using element = typename Source::value_type;
-  static constexpr int rank = static_cast<int>(Source::rank());
+  static constexpr int rank = std::remove_cvref_t<decltype(std::declval<Source>().handle())>::rank;
 
   static Storage describe(const Source& source) {
     Storage storage = source.declaration().storage;
@@ -232,7 +288,8 @@ struct ArrayTraits<Data> {
 
 }  // namespace detail
 
-/// What a window can stand for: a View, a contiguous range, an mdspan or another window.
+/// What a window can stand for: a View, an OffsetView, a DualView, a DynRankView, a contiguous
+/// range, an mdspan or another window.
 template <class Data>
 concept window_source = strided_data<Data> || detail::is_window<std::remove_cvref_t<Data>>;
 
@@ -247,8 +304,8 @@ template <Direction D, window_source Data, class Named>
   using Stored = std::remove_const_t<Element>;
   static_assert(D == Direction::to || !std::is_const_v<Element>,
                 "millrace: const data cannot be written; use `to`");
-  if constexpr (kokkos_view<Data>) {
-    static_assert(std::is_lvalue_reference_v<typename std::remove_cvref_t<Data>::reference_type>,
+  if constexpr (view_like<Data>) {
+    static_assert(std::is_lvalue_reference_v<typename detail::plain_view_t<Data>::reference_type>,
                   "millrace: a window would drop this View's Atomic trait; pass a plain View and "
                   "use Kokkos::atomic_add(&w(i), x) in the body");
   }
@@ -265,7 +322,7 @@ template <Direction D, window_source Data, class Named>
     if (storage.nesting.type == nullptr) storage.nesting.type = &Erased::type();
     // A body reads the pointers even of the structs that it fills, so none is write-only.
     using T = std::conditional_t<D == Direction::to, const Seen, Seen>;
-    return Window<T, Traits::rank>(std::move(storage), access, intent);
+    return detail::WindowOn<T, Data>(std::move(storage), access, intent);
   } else {
     static_assert(bitwise_copyable<Stored>,
                   "millrace: a window copies elements as bytes, so they must not own anything, "
@@ -276,7 +333,7 @@ template <Direction D, window_source Data, class Named>
     using T =
         std::conditional_t<D == Direction::to, const Stored,
                            std::conditional_t<D == Direction::from, WriteOnly<Stored>, Stored>>;
-    return Window<T, Traits::rank>(std::move(storage), access, intent);
+    return detail::WindowOn<T, Data>(std::move(storage), access, intent);
   }
 }
 
@@ -308,11 +365,23 @@ template <window_source Data>
     const detail::Use use = data.use();
     const detail::Intent own{use.direction == Direction::alloc ? Direction::alloc : direction,
                              use.no_init};
-    return Window<typename Source::element, Source::rank>(Source::describe(data), access, own);
+    return detail::WindowOn<typename Source::element, Data>(Source::describe(data), access, own);
   } else {
     return window(Directed<direction, Data>{std::forward<Data>(data)}, access);
   }
 }
+
+namespace detail {
+
+/// A `to` window that is indexed from zero, even on an OffsetView.
+template <window_source Data>
+auto window_from_zero(const Data& data, const Access& access) {
+  Storage storage = window(to(data)).declaration().storage;
+  storage.origin = {};
+  return decltype(window(to(data)))(std::move(storage), access, {Direction::to});
+}
+
+}  // namespace detail
 
 /// Exchanges the arrays of two windows. Each keeps its direction and its access.
 /// \throws ArgumentError, and changes nothing, if const data would become writable.
@@ -332,6 +401,11 @@ void swap(Window<T, Rank>& a, Window<U, Rank>& b) {  // NOLINT(*-noexcept-swap,*
 template <class T, int Rank>
 void swap(Window<T, Rank>& a, Window<T, Rank>& b) {  // NOLINT(*-noexcept-swap,*-exception-escape)
   swap<T, T, Rank>(a, b);
+}
+
+template <class T>
+void swap(DynRankWindow<T>& a, DynRankWindow<T>& b) {  // NOLINT(*-noexcept-swap,*-exception-escape)
+  swap<T, T, DynRankWindow<T>::most_dimensions>(a, b);
 }
 
 }  // namespace millrace

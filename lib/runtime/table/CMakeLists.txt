@@ -9,6 +9,7 @@ target_sources(millrace_engine PRIVATE
   dense_index.cpp
   departure.cpp
   draft.cpp
+  dual_views.cpp
   expand_structs.cpp
   expand_twins.cpp
   expansion.cpp

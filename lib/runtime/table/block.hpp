@@ -57,6 +57,7 @@ struct Block {
     Recycled<Attachment> attachments;
     /// Keeps a View alive, or is the twins.
     std::shared_ptr<const void> owner;
+    std::shared_ptr<DualFlags> dual;
     /// Both sides of a shaped block. The device's has no address.
     std::unique_ptr<std::pair<StridedArray, StridedArray>> shapes;
     const Type* twinned = nullptr;

@@ -8,6 +8,18 @@
 #include "runtime/table/twin_checks.hpp"
 
 namespace millrace::detail {
+namespace {
+
+/// Brings the host side of a DualView up to date, if it is about to be uploaded or used in place.
+void sync_host_side(DualFlags& flags, const Piece& piece, bool updates) {
+  const bool in_place = piece.block == nullptr;
+  if (in_place || piece.block->fresh || (piece.flow.to && (updates || piece.flow.always))) {
+    flags.sync_host();
+  }
+  if (in_place && piece.flow.from) flags.modify_host();
+}
+
+}  // namespace
 
 bool shares_memory(const Context& context) {
   return context.instance.on_host && context.options.staging != Staging::always;
@@ -98,6 +110,7 @@ std::vector<Interval> Call::send(Expansion& expansion, bool updates) {
   }
   expansion.in_order([&](PieceId id) {
     const Piece& piece = expansion.pieces[id];
+    if (DualFlags* const dual = expansion.dual_of(piece)) sync_host_side(*dual, piece, updates);
     if (piece.block != nullptr && piece.moves) send(expansion, piece, updates);
   });
   std::vector<Interval> kept;

@@ -197,6 +197,7 @@ void Departure::want(const Expansion& expansion, const Piece& piece, bool always
 void Departure::pay_debt(Block& block) {
   Shipment& shipment = call_->shipment();
   returning_.push_back(&block);
+  Shipment::mark_modified(block);
   const auto pay = [&](Interval range) {
     block.kind == Block::Kind::twinned
         ? shipment.add_twins(Channel::Way::down, block, range, call_->draft())

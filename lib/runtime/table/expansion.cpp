@@ -136,7 +136,7 @@ Piece Expander::piece_for(const Part& part, const Origin& origin) {
     array.extents[0] = count;
     piece.form = Piece::Form::hull;
   } else {
-    shape = {part.storage->array, part.order, part.storage->owner};
+    shape = {part.storage->array, part.order, part.storage->owner, part.storage->dual};
     const Copy packing = Copy::between(dense_in(part.order, array, nullptr), array);
     if (packing.rank > 1 || !packing.has_rows()) {
       piece.form = may_overlap_itself(array) ? Piece::Form::hull : Piece::Form::strided;

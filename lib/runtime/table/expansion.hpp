@@ -91,6 +91,7 @@ struct PieceShape {
   StridedArray array;
   Order order = Order::as_on_host;
   std::shared_ptr<const void> owner = nullptr;
+  std::shared_ptr<DualFlags> dual = nullptr;
 };
 
 /// Tells one value of a pointer or a handle from another. That of a pointer is its value.
@@ -183,6 +184,10 @@ struct Expansion {
     }
   }
 
+  /// The flags of the DualView that a piece stands for, or null.
+  [[nodiscard]] DualFlags* dual_of(const Piece& piece) const {
+    return piece.shape != 0 ? shapes[piece.shape - 1].dual.get() : nullptr;
+  }
   [[nodiscard]] StridedArray host_array(const Piece& piece) const;
   /// Where kernels find a resolved piece.
   [[nodiscard]] StridedArray device_array(const Piece& piece) const;

@@ -184,6 +184,8 @@ class Resolver {
     if (block.naming == nullptr) draft_->name(block, expansion_->labels.text(piece.label));
     if (piece.shape != 0 && expansion_->shapes[piece.shape - 1].owner) {
       block.more().owner = expansion_->shapes[piece.shape - 1].owner;
+      if (expansion_->dual_of(piece) != nullptr)
+        block.extra->dual = expansion_->shapes[piece.shape - 1].dual;
     }
   }
 

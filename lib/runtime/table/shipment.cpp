@@ -1,6 +1,7 @@
 #include "runtime/table/shipment.hpp"
 
 #include <algorithm>
+#include <millrace/runtime/detail/dual_views.hpp>
 #include <ranges>
 
 #include "runtime/table/twin_checks.hpp"
@@ -9,7 +10,13 @@ namespace millrace::detail {
 
 void Shipment::add(Channel::Way way, const Expansion& expansion, const Piece& piece, Draft& draft) {
   if (piece.role == Piece::Role::twinned) return add_twins(way, *piece.block, piece.host, draft);
+  if (way == Channel::Way::down) mark_modified(*piece.block, expansion.dual_of(piece));
   (way == Channel::Way::up ? up : down).add(expansion, piece);
+}
+
+void Shipment::mark_modified(const Block& block, DualFlags* named) {
+  DualFlags* const dual = block.extra && block.extra->dual ? block.extra->dual.get() : named;
+  if (dual != nullptr) return_to_host_side(*dual, *block.label());
 }
 
 void Shipment::add_twins(Channel::Way way, const Block& block, Interval host, Draft& draft) {

@@ -16,6 +16,8 @@ class Shipment {
   /// A piece that `moves`, and has a block.
   void add(Channel::Way way, const Expansion& expansion, const Piece& piece, Draft& draft);
   void add_twins(Channel::Way way, const Block& block, Interval host, Draft& draft);
+  /// Call it for a block of which something comes back, in case it is a DualView's host side.
+  static void mark_modified(const Block& block, DualFlags* named = nullptr);
 
   [[nodiscard]] bool has_twins() const { return !sent_.empty() || !fetched_.empty(); }
 

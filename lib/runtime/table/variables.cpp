@@ -65,10 +65,9 @@ std::vector<VariableMoves::Array> taken_over(const ClauseVariable& variable, Ind
       if (root.top == no_piece || pieces[root.top].block == nullptr) continue;
       const auto other = std::ranges::find(hold.variables, r, &ClauseVariable::root);
       const bool has_variable = other != hold.variables.end();
-      if (pieces[root.top].host.begin - root.link.offset != value ||
-          (has_variable && other->address == variable.address)) {
-        continue;
-      }
+      const Index had =
+          has_variable ? other->value : pieces[root.top].host.begin - root.link.offset;
+      if (had != value || (has_variable && other->address == variable.address)) continue;
       if (pieces[root.top].block->scratch || (has_variable && pointer_in(*other) != value)) {
         found.push_back({&hold, root.top, &root});
       }
@@ -120,8 +119,9 @@ std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, cons
     const Index value = hold.record->pieces[root.top].host.begin - root.link.offset;
     const std::span bytes = clauses[root.clause].variable;
     for (std::size_t at = 0; at + sizeof(value) <= bytes.size(); at += sizeof(value)) {
-      if (word_at(&bytes[at]) != value) continue;
-      variables.push_back({address_of(&bytes[at]), value, r});
+      // A window's pointer leads to index zero, where its array need not start.
+      if (word_at(&bytes[at]) != value && bytes.size() > sizeof(value)) continue;
+      variables.push_back({address_of(&bytes[at]), word_at(&bytes[at]), r});
       break;
     }
   }

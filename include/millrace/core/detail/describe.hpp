@@ -3,6 +3,9 @@
 #include <memory>
 #include <millrace/core/concepts.hpp>
 #include <millrace/core/detail/storage.hpp>
+#include <millrace/core/detail/text.hpp>
+#include <millrace/core/error.hpp>
+#include <utility>
 
 namespace millrace::detail {
 
@@ -63,6 +66,88 @@ struct ArrayTraits<Data> {
     storage.owner = std::make_shared<const View>(view);
     storage.owner_type = &typeid(View);
     storage.owner_bytes = sizeof(View);
+    return storage;
+  }
+};
+
+/// The View that a container of Kokkos's is built on. That of a DynRankView has rank 7.
+template <view_like Container>
+auto plain_view(const Container& container) {
+  if constexpr (offset_view<Container>) {
+    return container.view();
+  } else if constexpr (dual_view<Container>) {
+    return container.view_host();
+  } else if constexpr (dyn_rank_view<Container>) {
+    return container.ConstDownCast();
+  } else {
+    return container;
+  }
+}
+template <class Container>
+using plain_view_t = decltype(plain_view(std::declval<const std::remove_cvref_t<Container>&>()));
+
+template <offset_view Data>
+struct ArrayTraits<Data> : ArrayTraits<plain_view_t<Data>> {
+  static Storage describe(const std::remove_cvref_t<Data>& view) {
+    Storage storage = ArrayTraits<plain_view_t<Data>>::describe(view.view());
+    // One that was never allocated has no valid first index.
+    for (int d = 0; d != storage.array.rank && view.data() != nullptr; ++d) {
+      storage.origin[d] = view.begin(d);
+    }
+    return storage;
+  }
+};
+
+/// `rank` is the most that it can have, and its Storage has the rank that it does have.
+template <dyn_rank_view Data>
+struct ArrayTraits<Data> : ArrayTraits<plain_view_t<Data>> {
+  static Storage describe(const std::remove_cvref_t<Data>& view) {
+    Storage storage = ArrayTraits<plain_view_t<Data>>::describe(view.ConstDownCast());
+    StridedArray& array = storage.array;
+    // One that was never allocated has rank 0, and yet no element.
+    array.rank = view.data() == nullptr && view.rank() == 0 ? 1 : static_cast<int>(view.rank());
+    for (int d = array.rank; d != max_rank; ++d) {
+      array.extents[d] = 1;
+      array.strides[d] = 0;
+    }
+    return storage;
+  }
+};
+
+template <class Dual>
+class FlagsOf final : public DualFlags {
+ public:
+  explicit FlagsOf(Dual dual) : dual_(std::move(dual)) {}
+
+  [[nodiscard]] bool need_sync_host() const override { return dual_.need_sync_host(); }
+  void sync_host() override {
+    if constexpr (!is_const) {
+      dual_.sync_host();
+    } else if (need_sync_host()) {
+      throw ArgumentError(named("DualView", dual_.view_host().label()) +
+                          " was modified on the device, and has const elements; call sync_host "
+                          "on a writable copy first");
+    }
+  }
+  void modify_host() override {
+    if constexpr (!is_const) dual_.modify_host();
+  }
+
+ private:
+  static constexpr bool is_const = std::is_const_v<typename plain_view_t<Dual>::value_type>;
+  Dual dual_;
+};
+
+template <dual_view Data>
+struct ArrayTraits<Data> : ArrayTraits<plain_view_t<Data>> {
+  using Dual = std::remove_cvref_t<Data>;
+
+  static Storage describe(const Dual& dual) {
+    Storage storage = ArrayTraits<plain_view_t<Data>>::describe(dual.view_host());
+    storage.label = dual.view_device().label();
+    if (dual.view_device().data() != dual.view_host().data()) {
+      storage.dual = std::make_shared<FlagsOf<Dual>>(dual);
+    }
     return storage;
   }
 };

@@ -31,6 +31,21 @@ struct Nesting {
   Modifiers modifiers = {};
 };
 
+/// The flags of a DualView whose two sides have memory of their own. The library uses its host
+/// side.
+class DualFlags {
+ public:
+  DualFlags() = default;
+  DualFlags(const DualFlags&) = delete;
+  DualFlags& operator=(const DualFlags&) = delete;
+  virtual ~DualFlags() = default;
+
+  [[nodiscard]] virtual bool need_sync_host() const = 0;
+  /// \throws ArgumentError if that is needed, and the elements are const.
+  virtual void sync_host() = 0;
+  virtual void modify_host() = 0;
+};
+
 /// A user's array with its type erased.
 struct Storage {
   // Inline, these would be much of the code that a window costs to compile.
@@ -42,6 +57,8 @@ struct Storage {
   ~Storage();
 
   StridedArray array;
+  /// The user's index of its first element. All but windows and messages count from zero.
+  Indices origin = {};
   std::size_t alignment = 1;
   Placement placement = Placement::host;
   bool writable = false;
@@ -50,6 +67,8 @@ struct Storage {
   std::shared_ptr<const void> owner;
   const std::type_info* owner_type = nullptr;
   std::size_t owner_bytes = 0;
+  /// Null unless it is the host side of such a DualView.
+  std::shared_ptr<DualFlags> dual;
   Nesting nesting;
 };
 

@@ -153,7 +153,7 @@ struct ClauseTraits<Skipped<T>, Outer> {
 /// Whether copies of a handle stand for the same array.
 template <class T, class Named>
 inline constexpr bool is_reference_handle =
-    kind_of<T, Named> == Type::Kind::handle && (kokkos_view<T> || bitwise_copyable<T>);
+    kind_of<T, Named> == Type::Kind::handle && (view_like<T> || bitwise_copyable<T>);
 
 /// A clause of a region or an update.
 template <Direction D, class Data, class Named>
@@ -222,7 +222,7 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
                                                           : clause_of(on_array<false>(directed));
   }
   if constexpr (std::is_lvalue_reference_v<Data>) {
-    clause.variable = std::as_bytes(std::span(std::addressof(directed.data), 1));
+    clause.variable = std::as_bytes(std::span(&directed.data.handle().data, 1));
   }
   const std::array both{clause.keep, directed.data.declaration().storage.owner};
   clause.keep = {std::make_shared<decltype(both)>(both), clause.keep.get()};

@@ -33,7 +33,12 @@ using data_type = typename DataType<T, Rank>::type;
 
 /// A View that owns nothing.
 template <class View>
-View view_of(const StridedArray& array, const std::string& label) {
+View view_of(StridedArray array, const std::string& label) {
+  // A DynRankView has fewer dimensions than its View, and no strides for the rest.
+  array.rank = View::rank();
+  for (int d = 0; d != array.rank; ++d) {
+    if (array.extents[d] == 1 && array.strides[d] == 0) array.strides[d] = array.element_bytes;
+  }
   using Layout = typename View::array_layout;
   Layout layout;
   for (int d = 0; d != array.rank; ++d) layout.dimension[d] = array.extents[d];

@@ -26,6 +26,7 @@ struct Handle {
   // A type of its own, so that a store to an array of integers cannot alias a stride.
   enum class Stride : Index {};
 
+  static constexpr int rank = Rank;
   using Point = Kokkos::Array<Index, Rank>;
   struct Place {
     T* element;
@@ -33,45 +34,60 @@ struct Handle {
     Mark* mark;
   };
 
-  /// The element at `first`.
+  /// Where the element with all indices zero would be, so that no access subtracts `first`.
   T* data = nullptr;
   PerDimension<Stride, Rank> strides = {};
   /// The indices that may be used now.
   PerDimension<Index, Rank> first = {};
   PerDimension<Index, Rank> count = {};
-  /// So many more from 0, which follow the array's last index in memory.
-  PerDimension<Index, Rank> wrapped = {};
+  /// The array's first index, unless the dimension is among `wrapping`. Then it is how many indices
+  /// from the first follow the last in memory. Read it through `origin` and `wrapped`.
+  PerDimension<Index, Rank> origin_or_wrapped = {};
   /// Those of the whole array.
   PerDimension<Index, Rank> extents = {};
+  /// Indexed as `data` is.
   Mark* marks = nullptr;
   Fault* fault = nullptr;
   const Declaration* declaration = nullptr;
   /// What a watched assignment notes.
   Assigned tag = {};
+  /// A bit for each dimension.
+  std::uint8_t wrapping = 0;
+  /// The rank of the array, which for a DynRankView may be less than `Rank`.
+  std::uint8_t array_rank = 0;
   /// Whether its elements have a mapper.
   bool nested = false;
   /// Whether this copy counts among the owners of `declaration`.
   bool owner = false;
 
   [[gnu::noinline]] void bind(const Binding& binding) {
-    data = reinterpret_cast<T*>(binding.data);
-    marks = reinterpret_cast<Mark*>(binding.marks);
     fault = binding.fault;
     tag = binding.tag;
+    wrapping = 0;
+    Unsigned offset = 0;
     for (int d = 0; d != PerDimension<Index, Rank>::length; ++d) {
+      const Index own_origin = declaration != nullptr ? declaration->storage.origin[d] : 0;
       strides[d] = Stride{binding.strides[d] / static_cast<Index>(sizeof(T))};
-      first[d] = binding.box[d].begin;
+      first[d] = binding.box[d].begin + own_origin;
       count[d] = binding.box[d].size();
-      wrapped[d] = binding.wrapped[d];
+      origin_or_wrapped[d] = binding.wrapped[d] > 0 ? binding.wrapped[d] : own_origin;
+      if (binding.wrapped[d] > 0) {
+        wrapping |= 1U << static_cast<unsigned>(d);
+        extents[d] = binding.box[d].end;  // The period, also where ranks share the array.
+      }
+      offset += Unsigned(first[d]) * Unsigned(stride(d));
     }
+    data = before<T>(binding.data, offset);
+    marks = before<Mark>(binding.marks, offset);
   }
 
   /// Stands for the whole of the declared array, where it is.
   [[gnu::noinline]] void declare(const Declaration* declared) {
     const StridedArray& array = declared->storage.array;
+    declaration = declared;
     bind({.box = array.bounds(), .data = array.data, .strides = array.strides});
     extents = count;
-    declaration = declared;
+    array_rank = static_cast<std::uint8_t>(array.rank);
   }
 
   template <std::size_t... D, class... I>
@@ -90,7 +106,7 @@ struct Handle {
       return {data + (Index{0} + ... + (index * stride(D))), nullptr};
     }
     if ((Rank > 0 || count[0] > 0) && (... && is_below(Unsigned(index) - first[D], count[D]))) {
-      return place((Index{0} + ... + ((index - first[D]) * stride(D))));
+      return place((Index{0} + ... + (index * stride(D))));
     }
     KOKKOS_IF_ON_HOST((const KeptIndexing kept; return stray_on_host(index...);))
     KOKKOS_IF_ON_DEVICE((return stray({index...});))
@@ -100,19 +116,30 @@ struct Handle {
     return static_cast<Index>(strides[d]);
   }
 
-  /// The offset from `data` of a box that is not empty, or -1 unless it is held in one piece.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index offset_of(const Point& corner,
-                                                            const Point& lengths) const {
-    Index offset = 0;
+  /// The array's first index. Where indices wrap, those that are held end with the array.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index origin(int d) const {
+    return wraps(d) ? first[d] + count[d] - extents[d] : origin_or_wrapped[d];
+  }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index wrapped(int d) const {
+    return wraps(d) ? origin_or_wrapped[d] : 0;
+  }
+
+  /// Whether a box that is not empty is held in one piece. If so, it lies at `offset` from `data`.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool locate(const Point& corner, const Point& lengths,
+                                                        Index& offset) const {
     bool held = Rank > 0 || count[0] > 0;
+    offset = 0;
     for (int d = 0; d != Rank; ++d) {
-      const bool wraps = is_below(corner[d], wrapped[d]);
-      const Unsigned start = Unsigned(corner[d]) - (wraps ? 0 : first[d]);
-      const Index room = wraps ? wrapped[d] : count[d];
+      // An index that has wrapped lies one period further on.
+      const Unsigned from_first = Unsigned(corner[d]) - first[d];
+      const Unsigned past_last = from_first + extents[d] - count[d];
+      const bool has_wrapped = is_below(past_last, wrapped(d));
+      const Unsigned start = has_wrapped ? past_last : from_first;
+      const Index room = has_wrapped ? wrapped(d) : count[d];
       held = held && is_below(start, room) && lengths[d] <= room - static_cast<Index>(start);
-      offset += held ? (static_cast<Index>(start) + (wraps ? count[d] : 0)) * stride(d) : 0;
+      offset += held ? (corner[d] + (has_wrapped ? extents[d] : 0)) * stride(d) : 0;
     }
-    return held ? offset : -1;
+    return held;
   }
 
   /// Marks the `number`-th element of the box at `offset` as written.
@@ -129,7 +156,9 @@ struct Handle {
     void* dummy = record_fault<Rank>(fault, declaration, index);
     if constexpr (std::is_class_v<T> || std::is_pointer_v<T>) {
       // The dummy's pointers lead nowhere, so a real element stands in. Nothing is written back.
-      if (nested && dummy != nullptr && data != nullptr) return data;
+      Index offset = 0;
+      for (int d = 0; d != Rank; ++d) offset += first[d] * stride(d);
+      if (nested && dummy != nullptr && count[0] > 0) return data + offset;
     }
     return static_cast<T*>(dummy);
   }
@@ -141,6 +170,18 @@ struct Handle {
     return value < end;
   }
 
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool wraps(int d) const {
+    return (wrapping & (1U << static_cast<unsigned>(d))) != 0;
+  }
+
+  /// The address `offset` elements before `memory`, or null if that is null.
+  template <class Element>
+  static Element* before(std::byte* memory, Unsigned offset) {
+    const auto address = reinterpret_cast<std::uintptr_t>(memory) - (offset * sizeof(Element));
+    // NOLINTNEXTLINE(performance-no-int-to-ptr): it may lie outside the array.
+    return memory != nullptr ? reinterpret_cast<Element*>(address) : nullptr;
+  }
+
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place place(Index offset) const {
     return {data + offset, marks != nullptr ? marks + offset : nullptr};
   }
@@ -150,15 +191,15 @@ struct Handle {
   [[nodiscard]] T* watched(std::index_sequence<D...> /*dimensions*/, I... index) const {
     if (Rank == 0) watch(Index{0}, 0, count[0]);
     (watch(index, first[D], count[D]), ...);
-    return data + (Index{0} + ... + ((index - first[D]) * stride(D)));
+    return data + (Index{0} + ... + (index * stride(D)));
   }
 
   /// For an index that has wrapped around, or is wrong.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place stray(const Point& index) const {
     Point ones;
     for (int d = 0; d != Rank; ++d) ones[d] = 1;
-    const Index offset = offset_of(index, ones);
-    return offset >= 0 ? place(offset) : Place{dummy_for(index), nullptr};
+    Index offset = 0;
+    return locate(index, ones, offset) ? place(offset) : Place{dummy_for(index), nullptr};
   }
 
   template <class... I>

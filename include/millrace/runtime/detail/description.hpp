@@ -128,8 +128,8 @@ struct Clause {
   std::shared_ptr<const void> keep;
   /// Only takes hold of what is on the device anyway, as a window does.
   bool optional = false;
-  /// The View, window, span or pointer that named the array, unless that was a temporary. It may
-  /// be gone before the array leaves the device.
+  /// The View, span or pointer that named the array, or the pointer of a window, unless that was a
+  /// temporary. It may be gone before the array leaves the device.
   std::span<const std::byte> variable = {};  // NOLINT(readability-redundant-member-init)
 };
 

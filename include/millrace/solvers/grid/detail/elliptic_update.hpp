@@ -164,7 +164,7 @@ auto term_for(const Term& term) {
   } else {
     static_assert(std::same_as<typename Term::non_const_value_type, T> && Term::rank() == Rank,
                   "millrace: an array in a problem must have the field's value type and rank");
-    return window(to(term), {.halo = 1});
+    return window_from_zero(term, {.halo = 1});
   }
 }
 
