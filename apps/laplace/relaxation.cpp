@@ -39,7 +39,7 @@ void with_solver(apps::World& world, apps::Plane& field, const Equation& equatio
     use({omega, solve_from, usage});
   };
   const auto relax = [&](const auto& relaxation) {
-    run(relaxation, omega_of(relaxation, u, grid));
+    run(relaxation, omega_of(exec, relaxation, u, grid));
   };
 
   if (equation.f) {

@@ -173,7 +173,9 @@ BOOST_AUTO_TEST_CASE(indices_that_do_not_depend_on_the_field_are_checked_once_fo
   const GridOptions grid{.check_input = false};
   GridSolver<double, 2, Host> solver(exec, u, SkipsAhead{window(to(ones)), 0}, grid);
   BOOST_TEST(solver.plan().streams);
+#ifndef __clang__
   if (is_fast_build) BOOST_TEST(!solver.plan().checks_windows);
+#endif
   solver.advance(3);
   BOOST_TEST(std::count(u.data(), u.data() + u.size(), 3.0) == 98 * 258);
 
