@@ -188,7 +188,7 @@ Trial random_trial(Random& random, const StencilKind& kind, Size size, Index lay
   fill(random, trial);
   place(random, trial);
   choose_call(random, trial, size);
-  trial.grid.check_windows = !kind.has_windows || random.one_in(3);
+  trial.grid.check_reads = !kind.has_windows || random.one_in(3);
   return trial;
 }
 
@@ -214,7 +214,7 @@ std::string describe(const Trial& trial) {
   text << "from element " << trial.first << ", " << options.max_sweeps << " sweeps, "
        << trial.grid.sweeps_per_pass << " a pass, depth " << trial.grid.depth;
   if (!trial.grid.check_input) text << ", unchecked";
-  if (!trial.grid.check_windows) text << ", unchecked windows";
+  if (!trial.grid.check_reads) text << ", unchecked reads";
   if (trial.extra_halo > 0 || trial.array_extents) text << ", whole arrays";
   if (trial.placement.is_staged) text << ", staged under " << trial.placement.memory_limit;
   if (trial.placement.stalls) text << ", with stalls";

@@ -55,6 +55,16 @@ struct SkipsAhead {
 using DefaultMemory = Kokkos::DefaultExecutionSpace::memory_space;
 using ReadHostPlane = ViewOf<double, 2, Kokkos::LayoutRight, Kokkos::HostSpace>;
 
+/// `Reads::far_view` as a lambda on the host would have it, if it captured by reference.
+struct ReadsByReference {
+  const ReadHostPlane* view;
+
+  KOKKOS_FUNCTION double operator()(const Point<double, 2>& p) const {
+    const double mean = (p(-1, 0) + p(1, 0) + p(0, -1) + p(0, 1)) / 4;
+    return ((mean + (*view)(view->extent_int(0) - 1 - p.i, p.j)) / 2) + 1;
+  }
+};
+
 /// A field of zeros, and a table of ones.
 template <class Memory = DefaultMemory, class FieldMemory = Memory>
 struct Reading {
@@ -215,7 +225,7 @@ BOOST_AUTO_TEST_CASE(an_update_that_reads_its_field_through_a_view_gets_the_last
   for (const Index rows : {5, 200}) {
     Reading reading(Reads::far_view, rows);
     reading.update.view = reading.u;
-    GridSolver solver(exec, reading.u, reading.update, {.check_windows = false});
+    GridSolver solver(exec, reading.u, reading.update);
     BOOST_TEST(solver.plan().holds_field);
     solver.advance(7);
     BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
@@ -242,6 +252,19 @@ BOOST_AUTO_TEST_CASE(such_a_view_is_refused_where_it_cannot_show_the_last_sweep)
   BOOST_TEST(mentions(refusal({.memory_limit = 60'000, .staging = Staging::always}, method),
                       "the field streams; read the field only through the Point"));
   BOOST_TEST(difference(values_of(reading.u), reading.after(0)) == "");
+
+  // An update that holds the View and does not read it.
+  reading.update.reads = Reads::table;
+  advance<Host>(Executor(Host()), reading.u, natural_order(reading.update), 2,
+                {.check_reads = false});
+  BOOST_TEST(reading.u(1, 1) == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_reference_to_the_view_of_the_field_counts_as_the_view) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const Reading<Kokkos::HostSpace> reading(Reads::far_view, 40);
+  advance<Host>(Executor(Host()), reading.u, ReadsByReference{&reading.u}, 7);
+  BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
 }
 
 BOOST_AUTO_TEST_CASE(the_automatic_omega_reads_the_coefficients_that_a_region_holds) {

@@ -84,7 +84,7 @@ BOOST_AUTO_TEST_CASE(windows_stay_with_the_field_where_a_period_cuts_a_slab_shor
     Trial trial = simple_trial(stencil.kind, {side, side}, Border::periodic);
     trial.options.max_sweeps = trial.grid.depth = 8;
     trial.grid.sweeps_per_pass = 4;
-    trial.grid.check_windows = false;
+    trial.grid.check_reads = false;
     trial.placement = under(field_bytes(trial) * 3 / 2);
     BOOST_TEST(mismatch(trial, perform(stencil, trial), plain_loop(trial, 8)) == "");
   }

@@ -57,7 +57,7 @@ void require_one_grid(const Team& team, const Part& part, const Storage& field, 
                                 {"the update's order", kind.ordering},
                                 {"depth", options.depth},
                                 {"check_input", options.check_input},
-                                {"check_windows", options.check_windows}};
+                                {"check_reads", options.check_reads}};
   for (int a = 0; a < 3; ++a) {
     terms.insert(terms.end(),
                  {{"the borders", part.grid[a].low}, {"the borders", part.grid[a].high}});

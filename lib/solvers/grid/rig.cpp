@@ -34,7 +34,10 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
     setting.tile[axis_of(d, part.rank, kind.left)] = options.tile.at(d);
   team.together([&] {
     windows_.emplace(*kernels, field, part, kind, options);
-    held_addresses_ = kernels->held_addresses();
+    if (options.check_reads) held_addresses_ = kernels->held_addresses();
+    for (const std::byte*& address : held_addresses_) {
+      if (address == kind.view) address = field.array.data;
+    }
     choose_checks(false);
     setting.holds_field = update_holds(field);
     reports_ = chores->allocate_shared(Index{sizeof(Launcher::Ledgers)} + windows_->alarm_bytes());
@@ -63,8 +66,8 @@ void Rig::refuse_held_field(const char* reason, const Storage* copy) const {
   if (!setting.holds_field && (copy == nullptr || !update_holds(*copy))) return;
   throw ArgumentError(fmt::format(
       "the update of {} holds a View or a pointer into the field's allocation, which would show "
-      "old values, as {}; read the field only through the Point, capture its extents as numbers, "
-      "and reach other parts of the allocation through windows",
+      "old values, as {}; read the field only through the Point, and then either drop the View or "
+      "set GridOptions::check_reads to false",
       named("field", field.label), reason));
 }
 

@@ -45,7 +45,7 @@ Windows::Windows(Kernels& kernels, const Storage& field, const Part& part, const
                  round_up(static_cast<Index>(sizeof(Fault) + use.element_bytes), alignof(Fault)));
   }
   places_.resize(uses_.size());
-  if (uses_.empty() || kind.built_in || !options.check_windows) return;
+  if (uses_.empty() || kind.built_in || !options.check_reads) return;
   // A rank also updates its neighbours' nearest layers, which its inspection does not see.
   const bool may_fall_short = options.ranks.size() > 1 && std::ranges::count(follows_, false) > 0;
   whole_checks_ =

@@ -59,9 +59,10 @@ struct GridOptions {
   int depth = 0;
   /// With several, the field is this rank's part of the grid, and all ranks make each call.
   Ranks ranks = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
-  /// Whether each sweep checks the indices of windows, unless the compiler has proved that they do
-  /// not depend on the field. Such sweeps have no time tiles. If false, only `check_input` checks.
-  bool check_windows = true;
+  /// False is a promise that the update reads the field only through its Point, and reads each
+  /// window at the same indices in every sweep. Where the library cannot tell that by itself, it
+  /// otherwise takes checked sweeps without time tiles.
+  bool check_reads = true;
 };
 
 }  // namespace millrace

@@ -56,6 +56,7 @@ Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update
   using S = Stencil<Update, How, left>;
   using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
   Kind kind{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
+  kind.view = &field;
   if constexpr (built_in_update<Update>) {
     kind.diagonal_varies = Update::built_in.divides;
     kind.may_lack_solution = ordered.update.may_lack_solution();

@@ -29,6 +29,8 @@ struct Kind {
   bool diagonal_varies = false;
   /// Such an update may have no solution, unless a border is fixed.
   bool may_lack_solution = false;
+  /// The address of the user's View of the field, to which an update may refer.
+  const void* view = nullptr;
 };
 
 /// A user's measure of the field in the space's memory, with its borders filled.
