@@ -20,6 +20,8 @@ Index BoxSet::volume() const {
 
 void BoxSet::add(const Box& box) {
   if (box.empty()) return;
+  // Boxes that grow, one around the other, would otherwise leave a sliver each.
+  std::erase_if(boxes_, [&](const Box& own) { return intersection(own, box) == own; });
   BoxSet fresh;
   fresh.boxes_ = {box};
   std::ranges::copy(fresh.without(*this), std::back_inserter(boxes_));

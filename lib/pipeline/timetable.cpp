@@ -29,12 +29,13 @@ class History {
     const bool writes = later.direction != Direction::to;
     BoxSet open = writes ? BoxSet(footprint(later)) : written_.within(footprint(later));
     const auto& stages = writes ? stages_ : writing_stages_;
-    for (auto stage = stages.rbegin(); stage != stages.rend() && !open.empty(); ++stage) {
-      for (const Member& earlier : *stage) {
+    for (auto stage = stages.rbegin();
+         stage != stages.rend() && !open.within(stage->so_far).empty(); ++stage) {
+      for (const Member& earlier : stage->members) {
         const bool either_writes = writes || earlier.direction != Direction::to;
         if (either_writes && !open.within(footprint(earlier)).empty()) visit(earlier);
       }
-      for (const Member& earlier : *stage) {
+      for (const Member& earlier : stage->members) {
         if (earlier.direction != Direction::to && has_no_gaps(*array_, earlier)) {
           open = open.without(footprint(earlier));
         }
@@ -43,24 +44,32 @@ class History {
   }
 
   void add(std::span<const Member> of_stage) {
-    stages_.push_back(of_stage);
+    Entry entry{of_stage, stages_.empty() ? Box::none() : stages_.back().so_far};
     bool writes = false;
     for (const Member& member : of_stage) {
+      entry.so_far = hull(entry.so_far, footprint(member));
       if (member.direction == Direction::to) continue;
       written_.add(footprint(member));
       writes = true;
     }
-    if (writes) writing_stages_.push_back(of_stage);
+    stages_.push_back(entry);
+    if (writes) writing_stages_.push_back(entry);
   }
 
  private:
+  struct Entry {
+    std::span<const Member> members;
+    /// Around all that this stage and those before it touch.
+    Box so_far;
+  };
+
   [[nodiscard]] Box footprint(const Member& member) const {
     return array_->footprint(member, member.range);
   }
 
   const JobArray* array_;
-  std::vector<std::span<const Member>> stages_;
-  std::vector<std::span<const Member>> writing_stages_;
+  std::vector<Entry> stages_;
+  std::vector<Entry> writing_stages_;
   BoxSet written_;
 };
 
