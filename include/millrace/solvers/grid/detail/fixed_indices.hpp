@@ -31,7 +31,7 @@ template <class S>
 /// It never calls the update. It claims to be hot, or g++ would not inline all of the update.
 template <class S>
 [[gnu::noinline, gnu::flatten, gnu::hot]] bool has_fixed_indices(const S& stencil) {
-  struct {
+  struct {  // NOLINT(misc-const-correctness): the asm may write it.
     typename S::Point one;
     typename S::Point other;
     int control;
