@@ -1,6 +1,7 @@
 #include "pipeline/lodging.hpp"
 
 #include <algorithm>
+#include <millrace/runtime/detail/mapped_query.hpp>
 
 #include "pipeline/footprint.hpp"
 #include "pipeline/pattern.hpp"
@@ -84,7 +85,7 @@ void refresh_mapped_results(const Context& executor, const Loop& loop) {
       .instance = loop.instance(), .options = executor.options, .state = executor.state};
   if (shares_memory(context)) return;
   for (const StridedArray& result : loop.destinations()) {
-    if (result.bytes() == 0) continue;
+    if (!is_mapped_anywhere(result)) continue;
     Storage storage;
     storage.array = result;
     const SharedDeclaration declaration = adopt(Declaration::make(std::move(storage), {}, {}));
