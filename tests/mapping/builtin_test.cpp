@@ -2,8 +2,10 @@
 
 #include <memory_resource>
 #include <millrace/runtime/detail/mapped_query.hpp>
+#include <set>
 
 #include "support/mapping.hpp"
+#include "support/random.hpp"
 
 namespace millrace::test {
 
@@ -253,6 +255,45 @@ BOOST_AUTO_TEST_CASE(what_lies_between_crossing_parts_is_absent) {
   // Parts that cover an array between them make all of it present.
   const DataRegion halves(exec, to(part({0, 6}, {0, 4})), to(part({0, 6}, {3, 6})));
   BOOST_TEST(is_present(exec, matrix));
+}
+
+BOOST_AUTO_TEST_CASE(a_part_is_present_just_if_clauses_have_named_all_its_elements) {
+  const auto matrix = numbered<Kokkos::LayoutRight>(7, 7);
+  for (int seed = 0; seed < seeds(60); ++seed) {
+    Random random(seed);
+    const auto side = [&] {
+      const Index first = random.between(0, 6);
+      return std::pair(first, random.between(first + 1, 7));
+    };
+    const auto any_part = [&] {
+      return OnHost<double**, Kokkos::LayoutStride>(Kokkos::subview(matrix, side(), side()));
+    };
+    const auto numbers_in = [](const auto& part) {
+      std::set<double> numbers;
+      for (std::size_t n = 0; n < part.size(); ++n)
+        numbers.insert(part(n / part.extent(1), n % part.extent(1)));
+      return numbers;
+    };
+    const std::array parts{any_part(), any_part(), any_part()};
+    const DataRegion region(exec, to(parts[0]), to(parts[1]), to(parts[2]));
+    std::set<double> named;
+    for (const auto& part : parts) {
+      named.merge(numbers_in(part));
+      BOOST_TEST_REQUIRE(is_present(exec, part), "seed " << seed);
+    }
+    const auto is_right = [&](Index n) {
+      double* const element = matrix.data() + n;
+      if (!named.contains(*element)) return !is_present(exec, element);
+      return peek(region.device(element)) == *element;
+    };
+    BOOST_TEST_REQUIRE(wrong(49, is_right) == 0, "seed " << seed);
+    for (int query = 0; query < 20; ++query) {
+      const auto part = any_part();
+      BOOST_TEST_REQUIRE(
+          (!is_present(exec, part) || std::ranges::includes(named, numbers_in(part))),
+          "seed " << seed);
+    }
+  }
 }
 
 // kokkos 3044

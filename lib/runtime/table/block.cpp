@@ -56,13 +56,21 @@ StridedArray Block::host_array() const {
 
 std::optional<StridedArray> Block::translate(const StridedArray& part) const {
   if (!host.contains(part.addresses())) return std::nullopt;
-  const Index offset = address_of(part.data) - host.begin;
-  StridedArray result = part;
-  if (kind == Kind::dense) {
-    result.data = pointer_to(address_of(device) + offset);
-    return result;
+  if (kind == Kind::shaped) {
+    StridedArray on_device = extra->shapes->second;
+    on_device.data = device;
+    return same_part_of(part, extra->shapes->first, on_device);
   }
-  const auto& [on_host, on_device] = *extra->shapes;
+  StridedArray result = part;
+  result.data = pointer_to(address_of(part.data) + shift());
+  return result;
+}
+
+std::optional<StridedArray> same_part_of(const StridedArray& part, const StridedArray& on_host,
+                                         const StridedArray& on_device) {
+  if (!on_host.addresses().contains(part.addresses())) return std::nullopt;
+  const Index offset = address_of(part.data) - address_of(on_host.data);
+  StridedArray result = part;
   const StridedArray seen = in_elements_of(on_host, part);
   const Steps first(on_host, offset);
   Steps last = first;
@@ -79,7 +87,7 @@ std::optional<StridedArray> Block::translate(const StridedArray& part) const {
       !std::ranges::equal(last.along, on_host.extents, std::less{})) {
     return std::nullopt;
   }
-  result.data = pointer_to(address_of(device) + first.in(on_device));
+  result.data = pointer_to(address_of(on_device.data) + first.in(on_device));
   if (seen == part) {
     result.strides = strides;
   } else if (seen.extents[0] > 1 && strides[0] != seen.element_bytes) {

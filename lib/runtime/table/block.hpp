@@ -151,6 +151,11 @@ struct Block {
   [[nodiscard]] std::pair<std::byte*, Index> shaped_run_at(Index address) const;
 };
 
+/// The elements of `on_device` that correspond to `part` of `on_host`, if `part` lies in that at
+/// regular strides. No two elements of `on_host` may overlap.
+std::optional<StridedArray> same_part_of(const StridedArray& part, const StridedArray& on_host,
+                                         const StridedArray& on_device);
+
 /// The twin of the object at `address` in a twinned block.
 std::byte* twin_at(const Block& block, Index address);
 

@@ -1,10 +1,12 @@
 #include "runtime/table/coverage.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "core/arithmetic.hpp"
 #include "runtime/host/strided_copy.hpp"
+#include "runtime/table/block.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -24,7 +26,8 @@ bool Coverage::overlaps(const StridedArray& array) const {
 bool Coverage::contains(const StridedArray& array) const {
   const Interval range = array.addresses();
   const auto has_it_all = [&](const StridedArray& own) {
-    return own == array || (own.run_bytes() == own.bytes() && own.addresses().contains(range));
+    if (own.run_bytes() == own.bytes()) return own.addresses().contains(range);
+    return own == array || (!may_overlap_itself(own) && same_part_of(array, own, own));
   };
   if (std::ranges::any_of(arrays_, has_it_all)) return true;
 
@@ -39,21 +42,21 @@ bool Coverage::contains(const StridedArray& array) const {
   }
   if (bytes < array.bytes() && !may_overlap_itself(array)) return false;
 
-  // A bit for each grain of the range: set those that are sought, and clear those that are here.
-  std::vector<bool> lacking(range.size() / grain);
-  const auto paint = [&](const StridedArray& part, bool value) {
+  // A flag for each grain of the range: set those that are sought, and clear those that are here.
+  std::vector<char> lacking(range.size() / grain);
+  const auto paint = [&](const StridedArray& part, char value) {
     for_each_run(Copy::between(part, part), [&](Index offset, Index, Index length) {
       const Index begin = address_of(part.data) + offset;
-      const auto bit = [&](Index address) {
+      const auto flag = [&](Index address) {
         return lacking.begin() +
                ((std::clamp(address, range.begin, range.end) - range.begin) / grain);
       };
-      std::fill(bit(begin), bit(begin + length), value);
+      std::fill(flag(begin), flag(begin + length), value);
     });
   };
-  paint(array, true);
-  for (const StridedArray& own : near) paint(own, false);
-  return std::ranges::find(lacking, true) == lacking.end();
+  paint(array, 1);
+  for (const StridedArray& own : near) paint(own, 0);
+  return std::memchr(lacking.data(), 1, lacking.size()) == nullptr;
 }
 
 }  // namespace millrace::detail
