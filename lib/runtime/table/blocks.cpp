@@ -94,9 +94,10 @@ std::vector<Block*> Blocks::twinned_blocks(Interval range) const {
   std::vector<Block*> found;
   for (auto first = twinned_.begin(); first != twinned_.end();) {
     const Type* const type = first->first.first;
-    for (auto entry = twinned_.lower_bound({type, range.end});
-         entry != first && (--entry)->second->host.overlaps(range);) {
-      found.push_back(entry->second);
+    for (auto entry = twinned_.lower_bound({type, range.end}); entry != first;) {
+      Block* const block = (--entry)->second;
+      if (!block->host.overlaps(range)) break;
+      found.push_back(block);
     }
     first = twinned_.upper_bound({type, huge});
   }

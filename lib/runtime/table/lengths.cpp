@@ -7,7 +7,7 @@
 namespace millrace::detail {
 namespace {
 
-constexpr Index word = 4;
+constexpr Index length_bytes = 4;
 
 /// Adds the members whose bytes on the device may be anything.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as types nest by value.
@@ -45,16 +45,17 @@ std::vector<Interval> stale_lengths(const Reshaped& reshaped,
   const std::vector<Index> on_host = sections_of(type, copy);
 
   std::vector<Interval> stale;
-  for (Index at = 0; at + word <= std::ssize(on_device); at += word) {
-    const Interval host{address_of(reshaped.object) + at, address_of(reshaped.object) + at + word};
+  for (Index at = 0; at + length_bytes <= std::ssize(on_device); at += length_bytes) {
+    const Interval host{address_of(reshaped.object) + at,
+                        address_of(reshaped.object) + at + length_bytes};
     if (std::ranges::any_of(undefined,
                             [&](const Interval& member) { return member.overlaps(host); }) ||
-        std::memcmp(copy + at, &on_device[at], word) == 0) {
+        std::memcmp(copy + at, &on_device[at], length_bytes) == 0) {
       continue;
     }
-    std::memcpy(copy + at, &on_device[at], word);
+    std::memcpy(copy + at, &on_device[at], length_bytes);
     if (sections_of(type, copy) != on_host) stale.push_back(host);
-    std::memcpy(copy + at, reshaped.object + at, word);
+    std::memcpy(copy + at, reshaped.object + at, length_bytes);
   }
   return stale;
 }

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <millrace/core/error.hpp>
 
+#include "runtime/table/sort_runs.hpp"
+
 namespace millrace::detail {
 namespace {
 
@@ -103,9 +105,8 @@ void UnlistedPointers::attach() {
     Block& block = *first->first;
     images_->open(block, *draft_);
     auto& list = block.more().attachments;
-    const auto older = std::ssize(list);
     for (; first != found_.end() && first->first == &block; ++first) list.push_back(first->second);
-    std::ranges::inplace_merge(list, list.begin() + older, {}, &Attachment::host);
+    sort_runs(list, [](const Attachment& one) { return one.host; });
   }
 }
 
