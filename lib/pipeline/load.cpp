@@ -69,6 +69,7 @@ std::optional<std::string> Load::clash_with(const JobArray& array) {
 
 void Load::stow(std::byte* memory) {
   lay_out(draft_.fresh(), address_of(memory));
+  add_snapshots(expansion_);
   const Table::Lock table(device_->table());
   Attached attached = attach(expansion_, draft_, false);
   for (const PieceId id : expansion_.order) {

@@ -249,7 +249,7 @@ BOOST_AUTO_TEST_CASE(what_lies_between_crossing_parts_is_absent) {
     }
   }
   BOOST_TEST(has_negated(matrix, [](Index i, Index j) {
-    return i >= 1 && i < 5 && j < 5 && !(i >= 2 && i < 4 && j >= 2 && j < 4);
+    return i >= 1 && i < 5 && j < 5 && (i / 2 != 1 || j / 2 != 1);
   }));
 
   // Parts that cover an array between them make all of it present.

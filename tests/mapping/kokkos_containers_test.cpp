@@ -184,7 +184,7 @@ BOOST_FIXTURE_TEST_SUITE(kokkos_containers, WithTable)
 BOOST_AUTO_TEST_CASE(a_window_keeps_the_indices_of_an_offset_view) {
   for (int seed = 0; seed < seeds(24); ++seed) {
     Random random(seed);
-    const Index first = random.pick<Index>({-40, -1, 1, 7, Index{1} << 33U});
+    const auto first = random.pick<Index>({-40, -1, 1, 7, Index{1} << 33U});
     const Index left = random.between(-9, 9);
     const Index rows = random.between(2, 30);
     const OffsetPlane in = numbered_plane(first, left, rows, 5);

@@ -53,7 +53,7 @@ T peek(const T* on_device) {
 
 template <class T>
 void poke(T* on_device, const std::type_identity_t<T>& value) {
-  copy_bytes(on_device, &value, sizeof(T), true);
+  copy_bytes(static_cast<void*>(on_device), static_cast<const void*>(&value), sizeof(T), true);
 }
 
 struct AddToVec {

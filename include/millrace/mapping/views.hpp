@@ -55,10 +55,9 @@ struct ViewMapper {
       Kokkos::View<typename WithElements<typename View::data_type, Value, Element>::type, Layout,
                    Memory, typename View::memory_traits>>;
 
-  static constexpr Kokkos::Iterate order =
-      same_bytes ? Kokkos::Iterate::Default
-                 : (std::same_as<Layout, Kokkos::LayoutLeft> ? Kokkos::Iterate::Left
-                                                             : Kokkos::Iterate::Right);
+  static constexpr Kokkos::Iterate fastest_index =
+      std::same_as<Layout, Kokkos::LayoutLeft> ? Kokkos::Iterate::Left : Kokkos::Iterate::Right;
+  static constexpr Kokkos::Iterate order = same_bytes ? Kokkos::Iterate::Default : fastest_index;
 
   static auto describe(View& view) { return std::tuple{tofrom(elements(view, order))}; }
 

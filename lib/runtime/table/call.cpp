@@ -68,8 +68,11 @@ Expansion Call::expand(std::span<const Clause> clauses, Expanding how, IfAbsent 
   how.settle = [this] { settle(); };
   Expansion expansion = detail::expand(clauses, how, draft_);
   resolve(expansion, if_absent, draft_, backend);
-  if (how.creates) check_one_copy(expansion, draft_);
   allocate(draft_.fresh(), table_->heap());
+  if (how.creates) {
+    add_snapshots(expansion);
+    check_one_copy(expansion, draft_);
+  }
   // Data without a block is read on the host.
   const auto is_in_place = [&](const Root& root) {
     return root.top != no_piece && expansion.pieces[root.top].block == nullptr;

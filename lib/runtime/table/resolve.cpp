@@ -197,22 +197,6 @@ class Resolver {
   bool on_device_ = false;
 };
 
-/// Gives a snapshot to each new block that has structs.
-void add_snapshots(Expansion& expansion) {
-  const auto host_of = [&](const StructArea& one) { return expansion.pieces[one.area].host; };
-  sort_runs(expansion.structs, [&](const StructArea& one) { return host_of(one).begin; });
-  for (const StructArea& one : expansion.structs) {
-    Block* const block = expansion.pieces[one.area].block;
-    if (block == nullptr || !block->fresh) continue;
-    // An element that is named besides its array does not make the array a struct.
-    const bool is_plain = one.type->kind == Type::Kind::plain && !one.type->has_pointers;
-    if (is_plain && host_of(one) != block->host) continue;
-    auto& snapshot = block->more().snapshot;
-    if (!snapshot) snapshot = std::make_shared<StructSnapshot>(block->host);
-    snapshot->add_structs({host_of(one), one.type});
-  }
-}
-
 /// Where `block` starts, if it is laid out from `at`.
 Index start_of(const Block& block, Index at) {
   const Index modulus = std::max(Index{1} << block.log_alignment, least_alignment);
@@ -226,7 +210,21 @@ Index start_of(const Block& block, Index at) {
 void resolve(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend) {
   sort_pieces(expansion);
   Resolver(expansion, if_absent, draft, backend).run();
-  if (if_absent == IfAbsent::create) add_snapshots(expansion);
+}
+
+void add_snapshots(Expansion& expansion) {
+  const auto host_of = [&](const StructArea& one) { return expansion.pieces[one.area].host; };
+  sort_runs(expansion.structs, [&](const StructArea& one) { return host_of(one).begin; });
+  for (const StructArea& one : expansion.structs) {
+    Block* const block = expansion.pieces[one.area].block;
+    if (block == nullptr || !block->fresh) continue;
+    // An element that is named besides its array does not make the array a struct.
+    const bool is_plain = one.type->kind == Type::Kind::plain && !one.type->has_pointers;
+    if (is_plain && host_of(one) != block->host) continue;
+    auto& snapshot = block->more().snapshot;
+    if (!snapshot) snapshot = std::make_shared<StructSnapshot>(block->host);
+    snapshot->add_structs({host_of(one), one.type});
+  }
 }
 
 Index lay_out(std::span<Block* const> blocks, Index start) {

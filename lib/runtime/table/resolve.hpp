@@ -15,10 +15,12 @@ enum class IfAbsent : std::uint8_t {
   ignore,
 };
 
-/// Gives each piece its block, and sorts them into `expansion.order`. New blocks with structs get
-/// their snapshots.
+/// Gives each piece its block, and sorts them into `expansion.order`.
 /// \throws OverlapError, AbsentError
 void resolve(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend);
+
+/// Gives a snapshot to each new block that has structs. Call it once those are known to fit.
+void add_snapshots(Expansion& expansion);
 
 /// Lays `blocks` out one after another from `start`, and returns the end.
 Index lay_out(std::span<Block* const> blocks, Index start);

@@ -60,18 +60,16 @@ template <class T, class... Before>
 consteval LeadingMembers leading_members() {
   constexpr std::size_t most_members = 64;
   constexpr std::size_t most_bytes = 16384;
-  if constexpr (data_pointer<T>) {
-    return {1, true};
-  } else if constexpr (!std::is_aggregate_v<T> || std::is_union_v<T> || sizeof(T) > most_bytes) {
-    return {};
+  constexpr bool is_open = std::is_aggregate_v<T> && !std::is_union_v<T> && sizeof(T) <= most_bytes;
+  if constexpr (!is_open) {
+    return {data_pointer<T> ? 1U : 0U, data_pointer<T>};
   } else if constexpr (sizeof...(Before) < most_members && made_from<T, Before..., MemberMarker>) {
     constexpr LeadingMembers found = leading_members<T, Before..., MemberMarker>();
     constexpr bool is_pointer = made_from<T, Before..., PointerMarker>;
     return {found.count, found.count > 0 && (found.has_pointer || is_pointer)};
-  } else if constexpr (bitwise_copyable<T> || !made_from<T, Before..., AnyMarker>) {
-    return {sizeof...(Before)};
   } else {
-    return {};  // The constructors of the other members could do anything.
+    // The constructors of members without a marker could do anything.
+    return {bitwise_copyable<T> || !made_from<T, Before..., AnyMarker> ? sizeof...(Before) : 0};
   }
 }
 
