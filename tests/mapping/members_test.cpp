@@ -54,6 +54,8 @@ struct WithHead {
 struct TwoArrays {
   Vec raw;
   std::vector<double> owned;
+  Kokkos::View<double*, Kokkos::HostSpace> unused = {};  // NOLINT(*-redundant-member-init)
+  double* cursor = nullptr;
 };
 
 }  // namespace millrace::test
@@ -255,11 +257,14 @@ BOOST_AUTO_TEST_CASE(a_word_of_a_class_that_may_be_a_pointer_or_a_number_is_refu
 
 BOOST_AUTO_TEST_CASE(an_array_that_leaves_gives_its_pointers_the_hosts_address) {
   TwoArrays two{vec(100), ramp(100)};
+  two.cursor = &two.owned[5];
   Vec alias = two.raw;
   enter_data(exec, to(two), to(alias));
   TwoArrays* const d = device(exec, two);
   const auto owned_data = [&] { return peek(reinterpret_cast<double* const*>(&d->owned)); };
+  BOOST_TEST(peek(&d->cursor) == owned_data() + 5);
   exit_data(exec, nowait, from(two.owned)).wait();
+  BOOST_TEST(peek(&d->cursor) == two.cursor);
   BOOST_TEST(owned_data() == two.owned.data());
   BOOST_TEST(peek(&d->raw.data) == device(exec, two.raw.data));
   exit_data(exec, erase(two.raw.data, 100));

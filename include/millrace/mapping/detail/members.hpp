@@ -19,7 +19,7 @@ concept data_pointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_p
 struct MemberMarker {
   template <class M>
     requires((!std::is_aggregate_v<M> || std::is_empty_v<M>) &&
-             std::is_nothrow_default_constructible_v<M>)
+             (std::is_nothrow_default_constructible_v<M> || view_like<M>))
   operator M() && {  // NOLINT(google-explicit-constructor)
     // An enumeration without a fixed underlying type cannot hold every value.
     constexpr bool is_number = std::is_arithmetic_v<M> || requires {
