@@ -1,5 +1,6 @@
 // The code of README.md and of docs/{loops,windows,chains,mappers}.md.
 
+#include <Kokkos_OffsetView.hpp>
 #include <algorithm>
 #include <iostream>
 #include <list>
@@ -261,6 +262,34 @@ bool maps_points(const mr::Executor& exec) {
   return values[0] == 3 && values[1] == 2;
 }
 
+bool keeps_offsets(const mr::Executor& exec) {
+  Kokkos::Experimental::OffsetView<double*, Kokkos::HostSpace> u("u", {-1, n});  // with ghost cells
+  auto w = mr::window(mr::to(u), {.halo = 1});  // iteration 0 reads w(-1), w(0) and w(1)
+  u(-1) = u(n) = 1;
+  double sum = 0;
+  mr::parallel_reduce_chunked(
+      exec, n, KOKKOS_LAMBDA(int i, double& part) { part += w(i - 1) + w(i + 1); }, sum);
+  return sum == 2;
+}
+
+void advance(const Kokkos::View<const double*>& now, const Kokkos::View<double*>& next) {
+  Kokkos::parallel_for(now.size(), KOKKOS_LAMBDA(int i) { next(i) = now(i) + 1; });
+}
+
+bool swaps_in_a_region(const mr::Executor& exec) {
+  const int steps = 3;
+  Kokkos::View<double*, Kokkos::HostSpace> now("now", 10);
+  Kokkos::View<double*, Kokkos::HostSpace> next("next", 10);
+  {
+    mr::DataRegion region(exec, mr::tofrom(now), mr::alloc(next));
+    for (int step = 0; step < steps; ++step) {
+      advance(region.device(now), region.device(next));
+      std::swap(now, next);
+    }  // at the end of the region, `now` has the result for any number of steps
+  }
+  return now(9) == steps;
+}
+
 bool maps_a_twin(const mr::Executor& exec) {
   Samples samples{{1, 2}};
   mr::DataRegion region(exec, mr::tofrom(samples));
@@ -274,7 +303,8 @@ bool run() {
   const mr::Executor exec({.chunk = 256, .staging = mr::Staging::always});
   return smooths() && takes_options() && cuts_a_range() && calls_a_library(exec) &&
          runs_algorithms(exec) && updates_a_class(exec) && multiplies_rows(exec) && chains(exec) &&
-         maps_a_mesh(exec) && maps_points(exec) && maps_a_twin(exec);
+         maps_a_mesh(exec) && maps_points(exec) && keeps_offsets(exec) && swaps_in_a_region(exec) &&
+         maps_a_twin(exec);
 }
 
 }  // namespace
