@@ -44,9 +44,13 @@ class Collector final : public Binder {
  public:
   explicit Collector(std::vector<Use>& uses) : uses_(&uses) {}
   const Binding* visit(const Use& use) override;
+  void visit_unshared() override { met_unshared_ = true; }
+
+  [[nodiscard]] bool met_unshared() const { return met_unshared_; }
 
  private:
   std::vector<Use>* uses_;
+  bool met_unshared_ = false;
 };
 
 /// Leaves the windows as they are.

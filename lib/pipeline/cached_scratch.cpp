@@ -15,7 +15,8 @@ std::vector<bool> repeatable_stages(const Job& job, const JobPlan& plan) {
   std::vector<bool> repeatable;
   for (const Stage& stage : job.stages) {
     const Loop::Kind& kind = stage.loop->kind();
-    repeatable.push_back(!kind.has_result && !kind.is_callback && stage.scratch.bytes == 0);
+    repeatable.push_back(!kind.has_result && !kind.is_callback && stage.scratch.bytes == 0 &&
+                         !stage.holds_unshared);
   }
   const auto reads_only = [](const Member& member) { return member.direction == Direction::to; };
   for (const JobArray& array : plan.arrays) {

@@ -63,7 +63,7 @@ Token start(const Context& executor, const Links& links, std::stop_token stop) {
     // The token owns it, so that no View and no executor ends on the driver's thread.
     auto chain = std::make_shared<const Bound>(executor, links);
     // A callback that waited for a chain behind its own would never return.
-    if (!tool_listens() && !Worker::is_this_thread() && !chain->needs_this_thread()) {
+    if (!tool_listens() && !WorkScope::is_within(*executor.state) && !chain->needs_this_thread()) {
       const auto work = [running = chain.get(), stop = std::move(stop)] { running->run(stop); };
       auto done = start_in_order(executor.state->driver(), claims_of(chain->loops()), work);
       return Token(std::move(done), std::move(chain), executor.state);

@@ -7,6 +7,7 @@
 #include "core/arithmetic.hpp"
 #include "pipeline/fault.hpp"
 #include "pipeline/uniform_scratch.hpp"
+#include "runtime/executor_state.hpp"
 #include "runtime/tools.hpp"
 
 namespace millrace::detail {
@@ -256,8 +257,12 @@ void Pipeline::launch_stage(int stage, Index step) {
   };
   guards_.before(stage, step, hash);
   if (bindings.has_work(stage)) {
+    const auto kernels = [&bindings, stage, outer = WorkScope::innermost()] {
+      const WorkScope scope(nullptr, outer);
+      bindings.launch(stage);
+    };
     timeline_->time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
-                    [&] { compute.launch([&bindings, stage] { bindings.launch(stage); }); });
+                    [&] { compute.launch(kernels); });
   }
   guards_.after(stage, step, hash);
   for (std::size_t s = 0; s < streams_.size(); ++s) {

@@ -22,8 +22,7 @@ std::shared_ptr<Device> gpu_of(const Context& executor, const Loop& loop) {
 
 /// Whether a kernel can use a host array where it is. `gpu` is null on a CPU.
 bool reaches(Device* gpu, const StridedArray& array) {
-  return gpu == nullptr || gpu->backend().reaches_pageable() ||
-         gpu->backend().locate(array) != Memory::pageable;
+  return gpu == nullptr || gpu->backend().reaches(array);
 }
 
 bool is_on_host(const Use& use) {

@@ -45,6 +45,7 @@ Stage stage_of(const Loop& loop) {
               .captured = {}};
   Collector collector(stage.captured);
   loop.show(collector);
+  stage.holds_unshared = collector.met_unshared();
   for (const Use& use : stage.captured) stage.uses.push_back(loop.selected(use));
   // On the host, Kokkos can have the windows as they are, and decide whether to call it.
   const Loop::Kind& kind = loop.kind();

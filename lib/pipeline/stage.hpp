@@ -25,6 +25,7 @@ struct Stage {
   bool has_late_offsets = false;
   /// Its body can reach memory without a window. This is only found out for the stages of a chain.
   bool holds_plain_memory = false;
+  bool holds_unshared = false;
 };
 
 /// Whether it is a window over structs that have a mapper.

@@ -87,6 +87,11 @@ class Backend {
   virtual Memory locate(const StridedArray& array) = 0;
   virtual std::unique_ptr<Queue> make_queue(QueueRole role) = 0;
   virtual Checkpoint checkpoint(void* stream) = 0;
+
+  /// Whether kernels can use an array where it is.
+  [[nodiscard]] bool reaches(const StridedArray& array) {
+    return reaches_pageable() || locate(array) != Memory::pageable;
+  }
 };
 
 /// A NaN as a float or a double, and a large number as an integer.

@@ -32,8 +32,7 @@ Statistics Executor::statistics() const { return context_.state->statistics(); }
 void Executor::reset_statistics() const { context_.state->reset_statistics(); }
 
 void Executor::fence() const {
-  // A callback of a started chain would wait for its own chain.
-  if (!detail::Worker::is_this_thread()) context_.state->driver().drain();
+  if (!detail::WorkScope::is_within(*context_.state)) context_.state->driver().drain();
   if (detail::anything_mapped() && context_.instance.backend != detail::BackendKind::none) {
     context_.state->device(context_.instance)->table().courier().wait_for_all();
   }

@@ -8,6 +8,11 @@
 #include <utility>
 
 namespace millrace::detail {
+namespace {
+
+thread_local const WorkScope* innermost_scope = nullptr;
+
+}  // namespace
 
 ExecutorState::~ExecutorState() {
   if (!kept_error_) return;
@@ -57,6 +62,19 @@ void ExecutorState::reset_statistics() {
 void ExecutorState::write_trace(std::ostream& out) const {
   const std::scoped_lock lock(records_mutex_);
   timeline_.write(out);
+}
+
+WorkScope::WorkScope(const ExecutorState* executor, const WorkScope* outer)
+    : executor_(executor), outer_(outer), previous_(std::exchange(innermost_scope, this)) {}
+
+WorkScope::~WorkScope() { innermost_scope = previous_; }
+
+const WorkScope* WorkScope::innermost() { return innermost_scope; }
+
+bool WorkScope::is_within(const ExecutorState& executor) {
+  const WorkScope* scope = innermost_scope;
+  while (scope != nullptr && scope->executor_ != &executor) scope = scope->outer_;
+  return scope != nullptr;
 }
 
 void validate(const Options& options) {

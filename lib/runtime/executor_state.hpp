@@ -54,6 +54,25 @@ class ExecutorState {
   Worker driver_;  // Last, as its jobs use the rest.
 };
 
+/// Marks this thread as doing the work of an executor. A callback there must not wait for that
+/// executor's chains, as its own is among them.
+class WorkScope {
+ public:
+  /// `outer` is the scope of the thread that handed the work over, if that is another.
+  explicit WorkScope(const ExecutorState* executor, const WorkScope* outer = innermost());
+  WorkScope(const WorkScope&) = delete;
+  WorkScope& operator=(const WorkScope&) = delete;
+  ~WorkScope();
+
+  static const WorkScope* innermost();
+  static bool is_within(const ExecutorState& executor);
+
+ private:
+  const ExecutorState* executor_;
+  const WorkScope* outer_;
+  const WorkScope* previous_;
+};
+
 /// \throws ArgumentError if an option is out of range.
 void validate(const Options& options);
 

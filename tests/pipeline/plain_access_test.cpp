@@ -62,6 +62,23 @@ struct LookUp {
   KOKKOS_FUNCTION void operator()(Index i) const { words(i) += (*table)(i % 4); }
 };
 
+struct CountCalls {
+  Window<WriteOnly<unsigned>, 1> even;
+  Unshared<unsigned*> calls;
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    Kokkos::atomic_inc(*calls);
+    if (i % 2 == 0) even(i) = 1;
+  }
+};
+
+/// The passes of a chain of two lambdas on a CPU.
+inline std::size_t passes_of_host_lambdas(const Field& words) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const auto body = KOKKOS_LAMBDA(int i) { ++words(i); };
+  const auto work = chunked(Kokkos::RangePolicy<Host>(0, 1000)) | for_each(body) | for_each(body);
+  return plan_for(Executor(Host(), {.chunk = 99}), work).size();
+}
+
 /// A small size for each way to run in chunks, and one that a CPU's last cache cannot hold.
 std::vector<std::pair<Executor, Index>> ways() {
   const Index large = (detail::last_cache_bytes() / Index{sizeof(unsigned)} / 2) + 1000;
@@ -121,6 +138,17 @@ BOOST_AUTO_TEST_CASE(plain_values_and_unshared_views_leave_a_pass_whole) {
   BOOST_TEST(plan_for(staged(99), work).size() == 1U);
   sync_wait(staged(99), work);
   BOOST_TEST(out(6) == (31 * (5 + 2)) + 7 + 6U);
+  BOOST_TEST(passes_of_host_lambdas(out) == 1U);
+}
+
+BOOST_AUTO_TEST_CASE(a_stage_that_counts_through_an_unshared_pointer_runs_each_iteration_once) {
+  const Pinned calls("calls", 1);
+  Words scratch(1000);
+  Words out(1000);
+  sync_wait(Executor({.chunk = 99}),
+            chunked(1000) | for_each(CountCalls{window(alloc(scratch)), unshared(calls.data())}) |
+                for_each(inside(out), blur(scratch, out)));
+  BOOST_TEST(calls(0) == 1000U);
 }
 
 BOOST_AUTO_TEST_CASE(a_view_sees_what_a_window_on_its_array_writes) {

@@ -135,6 +135,17 @@ BOOST_AUTO_TEST_CASE(a_callback_may_fence_its_executor_and_start_a_chain_there) 
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_fence_in_a_callback_waits_for_the_chains_of_another_executor) {
+  const Token first = start(slow, blurring(a, b));
+  const std::jthread opener = open_soon();
+  start(Executor(), chunked(1) | call([&](const auto& /*chunk*/) {
+                      slow.fence();
+                      c = blurred(b, c);
+                    }))
+      .wait();
+  BOOST_TEST((c == twice_blurred));
+}
+
 BOOST_AUTO_TEST_CASE(a_chain_waits_for_all_of_many_like_chains_on_another_executor) {
   std::vector<Token> tokens;
   tokens.reserve(100);

@@ -107,7 +107,27 @@ struct Reading {
   Reader<Memory> update;
 };
 
+/// For each of two lambdas, whether each sweep checks its window. The second takes a slice.
+inline std::array<bool, 2> lambdas_check_windows() {
+  const Reading reading(Reads::table, 40);
+  const auto source = reading.update.source;
+  const auto fixed = KOKKOS_LAMBDA(Point<double, 2> p) { return p(1, 0) + source(p.i, p.j); };
+  const auto moving = KOKKOS_LAMBDA(Point<double, 2> p) {
+    return subview(source, static_cast<int>(p(0, 0)), Kokkos::ALL)(0);
+  };
+  return {GridSolver(Executor(), reading.u, fixed).plan().checks_windows,
+          GridSolver(Executor(), reading.u, moving).plan().checks_windows};
+}
+
 BOOST_AUTO_TEST_SUITE(stencil_reads)
+
+BOOST_AUTO_TEST_CASE(a_lambda_keeps_its_time_tiles_unless_an_index_depends_on_the_field) {
+  const auto [fixed, moving] = lambdas_check_windows();
+  BOOST_TEST(moving);
+#ifndef __clang__
+  if (is_fast_build) BOOST_TEST(!fixed);
+#endif
+}
 
 BOOST_AUTO_TEST_CASE(an_index_that_leaves_its_window_in_a_later_sweep_is_an_access_error) {
   for (const bool check_input : {true, false}) {

@@ -77,6 +77,10 @@ template <class T, int Rank, slice_argument... Arguments>
     for (int d = 0; d != Rank; ++d) offset += slice.corner[d] * handle.stride(d);
     data += offset;
   } else if (slice.size > 0) {
+    for (int d = 0; d != Rank && detail::indexing() == detail::Indexing::watched; ++d) {
+      detail::note_index(slice.corner[d], handle.first[d], handle.count[d]);
+      detail::note_index(slice.corner[d] + slice.lengths[d] - 1, handle.first[d], handle.count[d]);
+    }
     Index offset = 0;
     held = handle.locate(slice.corner, slice.lengths, offset);
     data = held ? data + offset : handle.dummy_for(slice.outside(handle));

@@ -23,8 +23,10 @@ class Unshared {
 
  private:
   void copied() const {
-    if (detail::Binder* binder = detail::Binder::active())
+    if (detail::Binder* binder = detail::Binder::active()) {
       binder->accounts_for(this, sizeof(*this));
+      binder->visit_unshared();
+    }
   }
 
   T value_;

@@ -53,8 +53,10 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
 }
 
 bool Rig::update_holds(const Storage& array) const {
-  // A kernel on a device can ask a host View only for its extents.
-  if (array.placement == Placement::host && !context.instance.on_host) return false;
+  // A kernel can ask a View of memory that it cannot reach only for its extents.
+  if (array.placement == Placement::host && !context.instance.on_host &&
+      (context.instance.backend == BackendKind::none || !device()->backend().reaches(array.array)))
+    return false;
   if (array.placement != Placement::mapped) return points_into(held_addresses_, array);
   // The device's copy is no part of the View's allocation.
   Storage copy;

@@ -84,6 +84,8 @@ class Binder {
   virtual const Binding* visit(const Use& use) = 0;
   /// Learns that the addresses in a part of the copy, such as a window, need no further care.
   virtual void accounts_for(const void* /*object*/, std::size_t /*bytes*/) {}
+  /// Meets an `Unshared`, through which the functor may write.
+  virtual void visit_unshared() {}
 
   /// A copy of `functor` whose windows were visited. They own nothing, so `functor` must outlive
   /// them, and kernels copy them for free.

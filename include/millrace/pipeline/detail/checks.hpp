@@ -19,7 +19,7 @@ enum class Indexing : std::uint32_t {
   direct,
   /// Direct, for offsets that fit in an int. A GPU needs four instructions for a wider product.
   narrow,
-  /// On a CPU: goes to any index, and notes without a branch whether that was outside.
+  /// Goes to any index, and notes without a branch whether that was outside.
   watched,
 };
 
@@ -35,7 +35,39 @@ enum class Turn : int {};
 inline thread_local constinit Turn host_turn = {};
 inline thread_local constinit Turn host_proxy = {};
 
-/// Notes whether an index is outside a window. It is a template because elsewhere nvcc answers
+[[gnu::always_inline]] inline void note_assignment(Assigned tag) {
+  if (host_indexing != Indexing::watched) return;
+  host_assigned =
+      Assigned{static_cast<std::uint32_t>(host_assigned) | static_cast<std::uint32_t>(tag)};
+}
+
+#ifdef __CUDACC__
+// Device code has nothing like thread-local storage. This stays `checked`, but the compiler cannot
+// know, since a host may write to constant memory. `assume_unchecked` has it assume another
+// value, and so take another path, which is just as right for whole arrays.
+[[maybe_unused]] static __constant__ Indexing device_indexing = Indexing::checked;
+/// No kernel that runs is watched, so only the optimiser ever sees this change.
+[[maybe_unused]] static __device__ Strayed device_strayed;
+#endif
+
+/// What the watched accesses have noted.
+KOKKOS_FORCEINLINE_FUNCTION Strayed& watch_notes() {
+#ifdef __CUDA_ARCH__
+  return device_strayed;
+#else
+  return host_strayed;
+#endif
+}
+
+/// Notes whether an index is outside a window, where one of its distances from the two ends is
+/// negative. Narrow words fill more lanes.
+KOKKOS_FORCEINLINE_FUNCTION void note_index(std::uint32_t index, std::uint32_t first,
+                                            std::uint32_t count) {
+  watch_notes() = Strayed{static_cast<std::uint32_t>(watch_notes()) | (index - first) |
+                          (first + count - 1 - index)};
+}
+
+/// The same in the loop of a watched launch. It is a template because elsewhere nvcc answers
 /// `__builtin_constant_p` itself, before the host's optimiser can.
 template <class Wide>
 [[gnu::always_inline]] inline void watch(Wide wide, std::uint32_t first, std::uint32_t count) {
@@ -50,23 +82,8 @@ template <class Wide>
   if (__builtin_constant_p(offset) != 0 && offset + watch_margin <= 2 * watch_margin) {
     index = static_cast<std::uint32_t>(host_proxy) + offset;
   }
-  // Outside, one of the distances from the two ends is negative. Narrow words fill more lanes.
-  host_strayed = Strayed{static_cast<std::uint32_t>(host_strayed) | (index - first) |
-                         (first + count - 1 - index)};
+  note_index(index, first, count);
 }
-
-[[gnu::always_inline]] inline void note_assignment(Assigned tag) {
-  if (host_indexing != Indexing::watched) return;
-  host_assigned =
-      Assigned{static_cast<std::uint32_t>(host_assigned) | static_cast<std::uint32_t>(tag)};
-}
-
-#ifdef __CUDACC__
-// Device code has nothing like thread-local storage. This stays `checked`, but the compiler cannot
-// know, since a host may write to constant memory. `assume_unchecked` has it assume another
-// value, and so take another path, which is just as right for whole arrays.
-[[maybe_unused]] static __constant__ Indexing device_indexing = Indexing::checked;
-#endif
 
 KOKKOS_FORCEINLINE_FUNCTION Indexing indexing() {
 #ifdef __CUDA_ARCH__
@@ -119,6 +136,7 @@ KOKKOS_FORCEINLINE_FUNCTION void assume_unchecked() {
   // nvcc uses an assumption only where the very same comparison is made.
   __builtin_assume(indexing() != Indexing::checked);
   __builtin_assume(How == Indexing::narrow ? indexing() == How : indexing() != Indexing::narrow);
+  __builtin_assume(How == Indexing::watched ? indexing() == How : indexing() != Indexing::watched);
 #endif
 }
 

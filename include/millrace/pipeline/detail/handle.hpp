@@ -103,6 +103,9 @@ struct Handle {
     }
 #endif
     if (indexing() != Indexing::checked) {
+#ifdef __CUDA_ARCH__
+      if (indexing() == Indexing::watched) (note_index(index, first[D], count[D]), ...);
+#endif
       return {data + (Index{0} + ... + (index * stride(D))), nullptr};
     }
     if ((Rank > 0 || count[0] > 0) && (... && is_below(Unsigned(index) - first[D], count[D]))) {

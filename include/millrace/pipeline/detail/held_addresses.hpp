@@ -33,7 +33,8 @@ class AddressSearch final : public Binder {
   std::vector<Interval> skipped_;
 };
 
-/// The words of `functor`, outside its windows, that may be addresses. Large integers are among them.
+/// The words of `functor`, outside its windows, that may be addresses. Large integers are among
+/// them.
 template <class Functor>
 Addresses held_addresses(const Functor& functor, OwnMemory own = OwnMemory::skip) {
   if constexpr (alignof(Functor) < alignof(void*)) {
@@ -41,15 +42,22 @@ Addresses held_addresses(const Functor& functor, OwnMemory own = OwnMemory::skip
   } else {
     // Padding may hold what is left of an old pointer, so the copy's is cleared.
     AddressSearch search;
+#ifdef __CUDACC_EXTENDED_LAMBDA__
+    // nvcc wraps a lambda in its captures, and then a pointer to a second copy of them.
+    constexpr bool is_wrapped = __nv_is_extended_host_device_lambda_closure_type(Functor);
+#else
+    constexpr bool is_wrapped = false;
+#endif
+    constexpr std::size_t bytes = sizeof(Functor) - (is_wrapped ? sizeof(void*) : 0);
 #if __has_builtin(__builtin_clear_padding)
     Functor copy = search.copy(functor);
     __builtin_clear_padding(&copy);
-    return search.find(std::addressof(functor), &copy, sizeof(Functor), own);
+    return search.find(std::addressof(functor), &copy, bytes, own);
 #else
     alignas(Functor) std::byte zeros[sizeof(Functor)] = {};  // NOLINT(modernize-avoid-c-arrays)
     const std::unique_ptr<Functor, void (*)(Functor*)> copy(
         ::new (zeros) Functor(search.copy(functor)), [](Functor* made) { made->~Functor(); });
-    return search.find(std::addressof(functor), zeros, sizeof(Functor), own);
+    return search.find(std::addressof(functor), zeros, bytes, own);
 #endif
   }
 }

@@ -7,7 +7,7 @@
 #include <millrace/solvers/grid/detail/bound_kernels.hpp>
 #include <millrace/solvers/grid/detail/chores.hpp>
 #ifdef KOKKOS_ENABLE_CUDA
-#include <millrace/solvers/grid/detail/cuda_tiles.hpp>
+#include <millrace/solvers/grid/detail/cuda_fixed_indices.hpp>
 #endif
 
 namespace millrace::detail::grid {
@@ -121,6 +121,15 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
       Kokkos::parallel_for(label, teams(pass), TeamLevels<S, Work>{level_of(pass, work), 1, false});
     }
   }
+
+#ifdef KOKKOS_ENABLE_CUDA
+  [[nodiscard]] bool has_fixed_indices() const override {
+    if constexpr (std::same_as<Space, Kokkos::Cuda> && !S::is_built_in) {
+      if (has_fixed_indices_on<S>(this->space())) return true;
+    }
+    return BoundKernels<DeviceKernels, S, Space>::has_fixed_indices();
+  }
+#endif
 
   void drift(const Pass& pass) const override {
     Kokkos::parallel_for("millrace::async", teams(pass),
