@@ -6,12 +6,15 @@
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 
+#include "pipeline/stage.hpp"
 #include "runtime/table/table.hpp"
 
 namespace millrace::detail {
 
 const Binding* Survey::visit(const Use& use) {
-  note(loop_->selected(use));
+  const Use selected = loop_->selected(use);
+  note(selected);
+  mark_dual_view(selected);
   return nullptr;
 }
 

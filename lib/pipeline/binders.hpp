@@ -18,8 +18,9 @@ class Survey final : public Binder {
         stages_on_host_(loop.kind().on_host && executor != nullptr &&
                         executor->options.staging == Staging::always) {}
 
+  /// For a loop that is about to run.
   const Binding* visit(const Use& use) override;
-  /// The same for a use that the loop's `only` has had its say on.
+  /// For a use that the loop's `only` has had its say on.
   /// \throws ArgumentError if the window does not suit the loop.
   void note(const Use& use);
 

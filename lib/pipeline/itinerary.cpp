@@ -131,6 +131,7 @@ bool Itinerary::any_streams(const Job& job) const {
 
 void Itinerary::run(const std::stop_token& stop) {
   const WorkScope scope(executor_.state.get());
+  for (const Stage& stage : stages_) std::ranges::for_each(stage.uses, mark_dual_view);
   for (const Interval& pass : passes_.list) {
     if (stop.stop_requested()) throw cancellation(std::span(stages_).subspan(pass.begin));
     const bool maps_objects = std::ranges::any_of(stages_[pass.begin].uses, has_structs);

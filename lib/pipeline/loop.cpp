@@ -8,8 +8,10 @@
 #include "pipeline/claims.hpp"
 #include "pipeline/direct.hpp"
 #include "pipeline/itinerary.hpp"
+#include "pipeline/lodging.hpp"
 #include "runtime/environment.hpp"
 #include "runtime/executor_state.hpp"
+#include "runtime/table/table.hpp"
 #include "runtime/tools.hpp"
 
 namespace millrace::detail {
@@ -29,7 +31,11 @@ void run_on(const Context* executor, const Loop& loop) {
   if (executor != nullptr) executor->state->throw_kept_error();
   Survey survey(loop, executor);
   loop.show(survey);
-  if (!survey.found_any()) return run_directly(executor, loop, nullptr, false);
+  if (!survey.found_any()) {
+    run_directly(executor, loop, nullptr, false);
+    if (!loop.kind().has_result || !anything_mapped()) return;
+    return refresh_mapped_results(executor != nullptr ? *executor : default_context(loop), loop);
+  }
   if (!survey.must_stream() && !survey.must_lodge()) {
     Borrower borrower;
     return run_directly(executor, loop, &borrower, survey.all_narrow());

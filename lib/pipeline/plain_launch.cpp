@@ -29,7 +29,7 @@ bool kokkos_copies_a_body() {
 }  // namespace
 
 void share(const Declaration& declaration) {
-  if (is_mapped_anywhere(declaration.storage.array) && kokkos_copies_a_body()) {
+  if (is_mapped_and_reachable(declaration.storage.array) && kokkos_copies_a_body()) {
     throw ArgumentError("a plain Kokkos loop holds " + named("window", declaration.label()) +
                         " while its array is mapped, and would miss the device's copy; call "
                         "parallel_for_chunked, or capture region.device(window) for the device's "

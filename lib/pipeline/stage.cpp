@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
+#include <millrace/runtime/detail/dual_views.hpp>
 
 #include "core/arithmetic.hpp"
 #include "pipeline/binders.hpp"
@@ -25,6 +26,12 @@ void keep_only_final(Stage& stage) {
 }
 
 }  // namespace
+
+void mark_dual_view(const Use& use) {
+  if (use.is_bound() && use.direction != Direction::to && use.declaration->storage.dual) {
+    use_host_side(use.declaration->storage, true);
+  }
+}
 
 bool has_scratch(const Stage& stage) {
   return std::ranges::count(stage.uses, Direction::alloc, &Use::direction) > 0;

@@ -33,6 +33,9 @@ inline bool has_structs(const Use& use) {
   return use.is_bound() && use.declaration->storage.nesting.type != nullptr;
 }
 
+/// Tells a DualView that a loop is about to write its host side, if `use` does that.
+void mark_dual_view(const Use& use);
+
 bool has_scratch(const Stage& stage);
 
 /// If `use` is scratch, makes it an ordinary window, whose writes reach the host.

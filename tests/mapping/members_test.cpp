@@ -157,6 +157,19 @@ BOOST_AUTO_TEST_CASE(so_do_those_of_a_struct_without_a_mapper_and_of_a_class) {
   BOOST_TEST((scalar == 2 && opaque.name.size() == 39));
 }
 
+BOOST_AUTO_TEST_CASE(an_update_of_a_number_fetches_it_even_if_the_device_wrote_the_same_again) {
+  Mixed mixed{.field = vec(1)};
+  int flag = 0;
+  const DataRegion region(exec, tofrom(mixed), tofrom(flag));
+  for (int step = 0; step < 3; ++step) {
+    poke(region.device(flag), 1);
+    poke(&region.device(mixed)->time, 2);
+    update(exec, from(flag), from(mixed.time));
+    BOOST_TEST(std::exchange(flag, 0) == 1);
+    BOOST_TEST(std::exchange(mixed.time, 0) == 2);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_member_that_was_not_uploaded_comes_back_even_as_zero) {
   Mixed mixed{.field = vec(1), .total = 9};
   {
@@ -171,7 +184,9 @@ BOOST_AUTO_TEST_CASE(the_result_of_a_reduction_outlasts_the_copy_back) {
   {
     const DataRegion region(exec, tofrom(mixed));
     poke(&region.device(mixed)->total, 0);
+    poke(&region.device(mixed)->time, -1);
     parallel_reduce_chunked(exec, 10, SumField{region.device(mixed)}, mixed.time);
+    BOOST_TEST(peek(&region.device(mixed)->time) == 45);
   }
   BOOST_TEST(mixed.time == 45);
 }

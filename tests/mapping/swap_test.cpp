@@ -161,6 +161,17 @@ BOOST_AUTO_TEST_CASE(a_view_that_was_resized_is_reported) {
   exit_data(exec, release(levels.now));
 }
 
+BOOST_AUTO_TEST_CASE(views_of_one_label_that_pass_through_one_variable_were_not_resized) {
+  const std::array blocks{HostLevel("block", 10), HostLevel("block", 10)};
+  HostLevel variable = blocks[0];
+  DataRegion first(exec, tofrom(variable));
+  poke(first.device(variable).data(), 3);
+  variable = blocks[1];
+  DataRegion(exec, tofrom(variable)).close();
+  first.close();
+  BOOST_TEST(blocks[0](0) == 3);
+}
+
 BOOST_AUTO_TEST_CASE(a_vector_of_bools_that_grew_within_its_last_word_is_reported) {
   std::vector<std::vector<bool>> rows{{true, false}, {}};
   {

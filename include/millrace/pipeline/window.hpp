@@ -214,7 +214,7 @@ class Window {
   [[gnu::noinline]] void show(detail::Binder& binder) {
     binder.accounts_for(this, sizeof(*this));
     if (const auto* declared = handle_.declaration; declared != nullptr && declared->storage.dual) {
-      detail::use_host_side(declared->storage, direction != Direction::to);
+      detail::use_host_side(declared->storage, false);
     }
     if (const detail::Binding* binding = binder.visit(use())) {
       binding->declaration != nullptr ? handle_.declare(binding->declaration)

@@ -85,6 +85,8 @@ Link Expander::point(const Part& part, Origin origin) {
 
   Piece piece = piece_for(part, origin);
   if (is_root) choose_mode(piece, type);
+  piece.is_number = how_->updates && is_root && count == 1 && type.kind == Type::Kind::plain &&
+                    !type.is_class && !type.has_pointers;
   if (type.kind == Type::Kind::twinned) {
     link.target = add_twinned(piece, part, is_root);
     link.offset = part.section.first * type.reaches.front()().bytes;

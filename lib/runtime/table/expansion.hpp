@@ -83,6 +83,8 @@ struct Piece {
   bool read_only : 1 = false;
   /// It is used in place unless a block holds it.
   bool optional : 1 = false;
+  /// An update names this one number, so it overwrites the host's, even with an old value.
+  bool is_number : 1 = false;
   std::uint8_t log_alignment = 0;
 };
 

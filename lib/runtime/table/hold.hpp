@@ -14,6 +14,8 @@ struct ClauseVariable {
   Index value;
   /// Its place in `Hold::roots`.
   std::size_t root;
+  /// The value of a later variable at the same address, as when a loop declares one in each turn.
+  mutable Index successor = 0;
 };
 
 /// One count on each of a set of blocks, with what was recorded when it was taken.

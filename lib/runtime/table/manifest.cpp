@@ -69,6 +69,9 @@ void Manifest::add(Block& block, const StridedArray& host) {
 
 void Manifest::add(const Expansion& expansion, const Piece& piece) {
   Block& block = *piece.block;
+  if (!up_ && piece.is_number && block.snapshot() != nullptr) {
+    overwritten_.push_back({block.extra->snapshot, piece.host, pointer_to(piece.host.begin)});
+  }
   const bool is_run = piece.form == Piece::Form::run && block.kind == Block::Kind::dense;
   if (is_run || piece.role == Piece::Role::span) return add(block, piece.host);
   const StridedArray host = expansion.host_array(piece);
@@ -246,6 +249,10 @@ void Manifest::finish() const {
     const Index address = host_address_of(pointer);
     std::memcpy(pointer.host, &address, sizeof(address));
     std::memcpy(pointer.snapshot, pointer.landed, sizeof(address));
+  }
+  // Against such a snapshot, whatever differs counts as a change on the device.
+  for (const auto& [snapshot, host, bytes] : overwritten_) {
+    std::memcpy(snapshot->at(host.begin), bytes, host.size());
   }
   for (const auto& [snapshot, host, bytes] : watched_) snapshot->merge(host, bytes);
 }

@@ -118,6 +118,8 @@ class Manifest {
   std::vector<Large> copies_;
   Images images_;
   Recycled<Watched> watched_;
+  /// The numbers among them that come back whatever the host has made of them.
+  Recycled<Watched> overwritten_;
   Recycled<Returning> returning_;
   /// The other blocks that those pointers may lead to, by their device addresses.
   std::vector<Shifted> shifted_;

@@ -17,16 +17,22 @@ constinit Table* first_table = nullptr;
 
 bool anything_mapped() { return tables_in_use.load(std::memory_order_acquire) != 0; }
 
-bool is_mapped_anywhere(const StridedArray& array) {
+bool Table::any_holds(const StridedArray& array, bool only_if_reachable) {
   if (tables_in_use.load(std::memory_order_relaxed) == 0 || array.bounds().empty()) return false;
   const std::scoped_lock lock(list_mutex);
   for (const Table* table = first_table; table != nullptr; table = table->next_) {
-    if (table->state_.blocks.overlaps(array)) return true;
+    if (table->state_.blocks.overlaps(array) &&
+        (!only_if_reachable || table->backend_->reaches(array)))
+      return true;
   }
   return false;
 }
 
-Table::Table(Backend& backend) : heap_(backend) {
+bool is_mapped_anywhere(const StridedArray& array) { return Table::any_holds(array, false); }
+
+bool is_mapped_and_reachable(const StridedArray& array) { return Table::any_holds(array, true); }
+
+Table::Table(Backend& backend) : backend_(&backend), heap_(backend) {
   const std::scoped_lock lock(list_mutex);
   next_ = std::exchange(first_table, this);
 }

@@ -69,12 +69,14 @@ class Table {
   /// Adds what is present to the rows of its labels.
   void count_present(Rows& rows);
 
- private:
-  friend bool is_mapped_anywhere(const StridedArray& array);
+  /// For the queries of `mapped_query.hpp`.
+  static bool any_holds(const StridedArray& array, bool only_if_reachable);
 
+ private:
   /// Whether nothing is mapped or on its way. It needs the lock.
   [[nodiscard]] bool is_idle() const;
 
+  Backend* backend_;
   Heap heap_;
   std::mutex mutex_;
   std::atomic<std::thread::id> locker_;

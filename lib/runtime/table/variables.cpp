@@ -143,6 +143,12 @@ std::string resize_complaint(Expansion& record, const Piece& piece) {
 VariableMoves moves_of(const Hold& leaving, Table::State& state) {
   VariableMoves moves;
   for (const ClauseVariable& variable : leaving.variables) {
+    for (const Hold* const hold : state.scopes) {
+      for (const ClauseVariable& other : hold->variables) {
+        if (hold != &leaving && other.address == variable.address && other.successor == 0)
+          other.successor = variable.value;
+      }
+    }
     const Index value = pointer_in(variable);
     if (value == variable.value) continue;
     const Root& root = leaving.roots[variable.root];
@@ -162,7 +168,8 @@ VariableMoves moves_of(const Hold& leaving, Table::State& state) {
     }
     const bool is_view = root.link.is_handle() && top.shape != 0 && root.link.slot != nullptr;
     if (is_view && (is_wanted_back(leaving, variable) || top.block->has_debt()) &&
-        !has_block(value, state) && was_reallocated(variable.value, value)) {
+        !has_block(value, state) && value != variable.successor &&
+        was_reallocated(variable.value, value)) {
       moves.complaint = resize_complaint(*leaving.record, top);
     }
   }

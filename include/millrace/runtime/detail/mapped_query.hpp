@@ -11,4 +11,7 @@ namespace millrace::detail {
 /// from inside a kernel or a mapper, as it waits for no transfer and for no code of the user's.
 bool is_mapped_anywhere(const StridedArray& array);
 
+/// The same, but only for a device whose kernels could also use the host's copy.
+bool is_mapped_and_reachable(const StridedArray& array);
+
 }  // namespace millrace::detail
