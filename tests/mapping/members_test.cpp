@@ -51,6 +51,12 @@ struct WithHead {
   static auto describe(Opaque& o) { return std::tuple{tofrom(o.cells), tofrom(o.head, 0)}; }
 };
 
+struct WithCounters {
+  static auto describe(Opaque& o) {
+    return std::tuple{tofrom(o.cells), tofrom(o.step), tofrom(o.hits)};
+  }
+};
+
 struct TwoArrays {
   Vec raw;
   std::vector<double> owned;
@@ -155,6 +161,19 @@ BOOST_AUTO_TEST_CASE(so_do_those_of_a_struct_without_a_mapper_and_of_a_class) {
   }
   BOOST_TEST((settings.step == 5 && settings.hits == 7 && opaque.step == 5 && opaque.hits == 7));
   BOOST_TEST((scalar == 2 && opaque.name.size() == 39));
+}
+
+BOOST_AUTO_TEST_CASE(the_device_wins_a_whole_member_of_a_class_if_the_mapper_lists_it) {
+  for (const int on_host : {256, 2}) {
+    Opaque opaque(vec(3));
+    {
+      const DataRegion region(exec, tofrom(opaque).with(WithCounters{}));
+      poke(&region.device<WithCounters>(opaque)->step, 1);
+      opaque.step = on_host;
+      opaque.hits = 5;
+    }
+    BOOST_TEST((opaque.step == 1 && opaque.hits == 5));
+  }
 }
 
 BOOST_AUTO_TEST_CASE(an_update_of_a_number_fetches_it_even_if_the_device_wrote_the_same_again) {

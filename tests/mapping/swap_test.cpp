@@ -1,5 +1,7 @@
 // Variables that are swapped or resized while their arrays are mapped.
 
+#include <algorithm>
+#include <array>
 #include <optional>
 
 #include "support/mapping.hpp"
@@ -12,11 +14,26 @@ struct Levels {
   HostLevel now;
 };
 
+/// Arrays of each kind, and more of them behind a pointer.
+struct Buffers {
+  Vec now, next;
+  std::vector<double> vector_now, vector_next;
+  Levels levels;
+  Buffers* inner = nullptr;
+};
+
 }  // namespace millrace::test
 
 template <>
 struct millrace::mapper<millrace::test::Levels> {
   static auto describe(test::Levels& l) { return std::tuple{tofrom(l.now)}; }
+};
+template <>
+struct millrace::mapper<millrace::test::Buffers> {
+  static auto describe(test::Buffers& b) {
+    return std::tuple{tofrom(b.now),        alloc(b.next),    tofrom(b.vector_now),
+                      alloc(b.vector_next), tofrom(b.levels), tofrom(b.inner)};
+  }
 };
 
 namespace millrace::test {
@@ -31,6 +48,11 @@ T* first_element(T* pointer) {
 template <class Array>
 auto* first_element(const Array& array) {
   return array.data();
+}
+
+/// The array of a vector that lies on the device.
+double* array_in(const std::vector<double>* on_device) {
+  return peek(reinterpret_cast<double* const*>(on_device));
 }
 
 /// Sets `next` to the negation of `now` on the device, and swaps the two.
@@ -116,6 +138,87 @@ BOOST_AUTO_TEST_CASE(so_do_pointers_members_and_views_of_an_inner_region) {
     negate_and_swap(exec, levels.now, spare, 1);
   }
   BOOST_TEST(levels.now(0) == 1);
+}
+
+BOOST_AUTO_TEST_CASE(asking_for_a_struct_attaches_the_members_that_the_host_has_swapped) {
+  Buffers inner{vec(2), vec(3), ramp(2), ramp(3), {}, nullptr};
+  Buffers outer{vec(4), vec(5), ramp(4), ramp(5), {}, &inner};
+  for (Buffers* const swapped : {&outer, &inner}) {
+    {
+      const DataRegion region(exec, tofrom(outer));
+      for (int step = 0; step < 3; ++step) {
+        Buffers* d = region.device(outer);
+        if (swapped == &inner) d = peek(&d->inner);
+        BOOST_TEST(peek(&d->now.len) == swapped->now.len);
+        poke(peek(&d->next.data), peek(peek(&d->now.data)) + 1);
+        poke(array_in(&d->vector_next), peek(array_in(&d->vector_now)) + 1);
+        std::swap(swapped->now, swapped->next);
+        std::swap(swapped->vector_now, swapped->vector_next);
+      }
+      static_cast<void>(region.device(outer));
+      const std::size_t traffic = uploaded() + downloaded();
+      static_cast<void>(region.device(outer));
+      BOOST_TEST(uploaded() + downloaded() == traffic);
+    }
+    BOOST_TEST(swapped->now.data[0] == 3);
+    BOOST_TEST(swapped->vector_now[0] == ramp(1)[0] + 3);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(whole_structs_may_be_swapped_between_steps) {
+  Vec now = vec(4);
+  Vec next = vec(4);
+  Levels first{HostLevel("first", 4)};
+  Levels second{HostLevel("second", 4)};
+  {
+    const DataRegion region(exec, tofrom(now), alloc(next), tofrom(first), tofrom(second));
+    const double* const second_array = region.device(second.now).data();
+    for (int step = 0; step < 3; ++step) {
+      poke(peek(region.device(next)).data, peek(peek(region.device(now)).data) + 1);
+      std::swap(now, next);
+    }
+    std::swap(first, second);
+    // The device form of a View has its pointer where the View has it.
+    std::array<const double*, sizeof(Levels) / sizeof(void*)> words{};
+    copy_bytes(static_cast<void*>(words.data()), region.device(first), sizeof(words), false);
+    BOOST_TEST(std::ranges::count(words, second_array) == 1);
+  }
+  BOOST_TEST(now.data[0] == 3);
+}
+
+BOOST_AUTO_TEST_CASE(asking_for_a_struct_whose_array_was_replaced_by_an_absent_one_throws) {
+  Vec v = vec(4);
+  const DataRegion region(exec, to(v));
+  v = vec(6);
+  BOOST_TEST(mentions(message_of<AbsentError>([&] { static_cast<void>(region.device(v)); }),
+                      "map it first"));
+  const DataRegion replacement(exec, to(v.data, v.len));
+  const Vec seen = peek(region.device(v));
+  BOOST_TEST((seen.len == 6 && seen.data == replacement.device(v.data)));
+}
+
+BOOST_AUTO_TEST_CASE(vectors_that_are_named_by_their_data_may_be_swapped_if_both_come_back) {
+  std::vector<double> now(swapped_cells);
+  std::vector<double> next(swapped_cells);
+  {
+    const DataRegion region(exec, tofrom(now.data(), now.size()), tofrom(next.data(), next.size()));
+    negate_and_swap(exec, now, next, 3);
+  }
+  BOOST_TEST(now[0] == 1);
+}
+
+BOOST_AUTO_TEST_CASE(a_window_that_was_made_anew_on_its_resized_view_is_reported) {
+  HostLevel view("field", 10);
+  Window<double, 1> cells = window(view);
+  const auto resized_under = [&](const auto& one) {
+    return message_of<ArgumentError>([&] {
+      const DataRegion region(exec, one);
+      Kokkos::resize(view, view.size() + 5);
+      cells = window(view);
+    });
+  };
+  BOOST_TEST(mentions(resized_under(tofrom(cells)), "\"field\" was resized"));
+  BOOST_TEST(resized_under(to(cells)) == "nothing was thrown");
 }
 
 BOOST_AUTO_TEST_CASE(a_view_may_end_or_be_reused_before_its_region_does) {

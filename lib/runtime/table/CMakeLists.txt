@@ -3,6 +3,7 @@ target_sources(millrace_engine PRIVATE
   block.cpp
   blocks.cpp
   call.cpp
+  changed_pointers.cpp
   courier.cpp
   coverage.cpp
   debt.cpp

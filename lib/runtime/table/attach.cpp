@@ -125,7 +125,7 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
 
     const std::size_t first = words.size();
     for (std::size_t at = 0; at < link.bytes; at += sizeof(words[0])) words.push_back(0);
-    const Attachment* const old = block.fresh ? nullptr : block.attachment_at(slot.begin);
+    Attachment* const old = block.fresh ? nullptr : block.attachment_at(slot.begin);
     // A member that is named on its own keeps the form that its struct's mapper gave it.
     if (link.area == no_piece && link.is_handle() && old != nullptr && old->object == nullptr &&
         old->type != nullptr)
@@ -136,10 +136,8 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
         .bytes = link.bytes,
         .pending = static_cast<std::uint32_t>(first + 1),
         .fingerprint = fingerprint_of(reinterpret_cast<std::byte*>(&words[first]), link.bytes)};
-    if (link.type != nullptr && !link.is_handle()) {
-      now.pointee = link.fingerprint;
-      now.object = link.object;
-    }
+    if (link.type != nullptr) now.pointee = link.fingerprint;
+    if (link.type != nullptr && !link.is_handle()) now.object = link.object;
     now.type = link.type;
     if (Block* const target =
             link.target != no_piece ? expansion.pieces[link.target].block : nullptr) {
@@ -160,6 +158,8 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
       later.emplace_back(&block, now);
     } else {
       words.resize(first);
+      // A handle may change on the host and keep its device form.
+      if (link.is_handle() && old->object == nullptr) old->pointee = now.pointee;
     }
   }
   for (const auto& [block, attachment] : later) change(*block, attachment);

@@ -32,7 +32,7 @@ struct Attachment {
   std::uint64_t fingerprint = 0;
   /// For a raw pointer: its host value when its struct's lengths last went with it, and that
   /// struct.
-  /// For a handle, just its type.
+  /// For a handle: the fingerprint of its host bytes, and its type.
   std::uint64_t pointee = 0;
   std::byte* object = nullptr;
   const Type* type = nullptr;

@@ -1,9 +1,35 @@
 #include <algorithm>
 
+#include "runtime/table/changed_pointers.hpp"
 #include "runtime/table/scope.hpp"
 #include "runtime/table/twin_checks.hpp"
 
 namespace millrace::detail {
+namespace {
+
+/// Also returns the pointers in the data that kernels would find out of date.
+ChangedPointers write_mapped_form(const Context& context, const Clause& clause, std::byte* image) {
+  const Part& part = clause.part;
+  Call call(context, Wait::yes);
+  Expansion named = call.expand({&clause, 1}, {.deep = false}, IfAbsent::fail);
+  if (part.kind == Part::Kind::member && part.type->kind == Type::Kind::twinned) {
+    const Piece& top = named.pieces[named.roots.front().top];
+    check_not_swapped(*top.block, top.host, call.draft());
+    // A twin that is a handle is given by value, as any other.
+    if (const Type& twin = part.type->reaches.front()(); twin.kind == Type::Kind::handle) {
+      const Clause inner = handle_clause(twin, twin_at(*top.block, top.host.begin));
+      named =
+          call.expand({&inner, 1}, {.deep = false, .shared = top.block->shared}, IfAbsent::fail);
+    }
+  }
+  write_form(named, named.roots.front().link, image);
+  const PieceId top = named.roots.front().top;
+  const Block* const block = top != no_piece ? named.pieces[top].block : nullptr;
+  if (block == nullptr || block->attachments().empty()) return {};
+  return find_changed_pointers(named.pieces[top].host, call.draft());
+}
+
+}  // namespace
 
 bool is_present(const Context& context, const Clause& clause) {
   if (is_free(context, {&clause, 1})) return true;
@@ -23,19 +49,8 @@ void device_form(const Context& context, Clause clause, const Scope* scope, std:
     if (entered != scope->clauses.end()) part.section = entered->part.section;
   }
   if (is_free(context, {&clause, 1})) return write_host_form(clause, image);
-  Call call(context, Wait::yes);
-  Expansion named = call.expand({&clause, 1}, {.deep = false}, IfAbsent::fail);
-  if (part.kind == Part::Kind::member && part.type->kind == Type::Kind::twinned) {
-    const Piece& top = named.pieces[named.roots.front().top];
-    check_not_swapped(*top.block, top.host, call.draft());
-    // A twin that is a handle is given by value, as any other.
-    if (const Type& twin = part.type->reaches.front()(); twin.kind == Type::Kind::handle) {
-      const Clause inner = handle_clause(twin, twin_at(*top.block, top.host.begin));
-      named =
-          call.expand({&inner, 1}, {.deep = false, .shared = top.block->shared}, IfAbsent::fail);
-    }
-  }
-  write_form(named, named.roots.front().link, image);
+  const ChangedPointers changed = write_mapped_form(context, clause, image);
+  if (!changed.owners.empty()) attach_changed_pointers(context, changed);
 }
 
 }  // namespace millrace::detail

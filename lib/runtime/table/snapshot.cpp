@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.hpp"
 #include "runtime/host/recycled.hpp"
+#include "runtime/table/expansion.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -27,6 +28,22 @@ Index member_bytes(const Type& type, Index offset) {
   if (mark == MemberMap::boolean) return 1;
   const Index bytes = mark - MemberMap::number;
   return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8 ? bytes : 0;
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): as deep as types nest by value.
+Index listed_number_bytes(const Type& type, std::byte* object, Index offset) {
+  if (type.kind != Type::Kind::described) {
+    if (type.kind != Type::Kind::plain || type.has_pointers) return 0;
+    return type.is_class ? member_bytes(type, offset) : type.bytes;
+  }
+  Index bytes = 0;
+  for_each_part(type, object, [&](const Part& part) {  // NOLINT(misc-no-recursion)
+    const Index in_member = address_of(object) + offset - address_of(part.slot);
+    if (part.kind != Part::Kind::member || in_member < 0 || in_member >= part.slot_bytes) return;
+    const Index in_element = in_member % part.type->bytes;
+    bytes = listed_number_bytes(*part.type, part.data + (in_member - in_element), in_element);
+  });
+  return bytes;
 }
 
 StructSnapshot::StructSnapshot(Interval host)
@@ -76,13 +93,17 @@ void StructSnapshot::merge_members(Interval host, const std::byte* device) const
   const auto changed_on_device = [&](Index address) {
     return device[address - host.begin] != *at(address);
   };
+  const auto known_bytes = [&](Index address) -> Index {
+    if (array == nullptr) return 0;
+    const Type& type = *array->type;
+    const Index offset = (address - array->host.begin) % type.bytes;
+    const Index bytes = member_bytes(type, offset);
+    return bytes != 0 ? bytes : listed_number_bytes(type, pointer_to(address - offset), offset);
+  };
   std::array<bool, widest_member> from_device{};
   for (Index address = host.begin; address < host.end; ++address) {
-    if (!changed_on_device(address)) continue;
-    Index bytes = 0;
-    if (array != nullptr) {
-      bytes = member_bytes(*array->type, (address - array->host.begin) % array->type->bytes);
-    }
+    if (from_device[address - host.begin] || !changed_on_device(address)) continue;
+    Index bytes = known_bytes(address);
     // Where the members are unknown, a byte that both sides changed may be part of the widest one.
     if (bytes == 0 || bytes > alignment) {
       bytes = *pointer_to(address) != *at(address) ? alignment : 1;

@@ -48,4 +48,7 @@ class StructSnapshot {
 /// The size of the number or pointer that has the byte at `offset` in a `type`; 0 if it is unknown.
 Index member_bytes(const Type& type, Index offset);
 
+/// The same for a number that the mapper of `object` lists, by itself or as a part of a member.
+Index listed_number_bytes(const Type& type, std::byte* object, Index offset);
+
 }  // namespace millrace::detail

@@ -17,22 +17,6 @@ bool looks_like_an_address(Index value) {
   return value >= Index{1} << 32U && value < Index{1} << 56U;
 }
 
-/// Whether the mapper of `object` lists a plain member of one word or less at `address`, or an
-/// array of such. That cannot be a pointer.
-// NOLINTNEXTLINE(misc-no-recursion): as deep as types nest by value.
-bool lists_a_number(const Type& type, std::byte* object, Index address) {
-  if (type.kind != Type::Kind::described) {
-    return type.kind == Type::Kind::plain && !type.is_class && !type.has_pointers;
-  }
-  bool found = false;
-  for_each_part(type, object, [&](const Part& part) {  // NOLINT(misc-no-recursion)
-    const Index offset = address - address_of(part.slot);
-    if (part.kind != Part::Kind::member || offset < 0 || offset >= part.slot_bytes) return;
-    found = lists_a_number(*part.type, part.data + (offset - (offset % part.type->bytes)), address);
-  });
-  return found;
-}
-
 }  // namespace
 
 void UnlistedPointers::search(Block& block, Interval host) {
@@ -77,7 +61,7 @@ bool UnlistedPointers::is_taken_for_a_pointer(const Word& word) {
   // A string or a list points into itself.
   if (target == nullptr || (target == word.block && word.type->may_own)) return false;
   if (member_bytes(*word.type, word.offset) != 0 ||
-      lists_a_number(*word.type, pointer_to(word.address - word.offset), word.address)) {
+      listed_number_bytes(*word.type, pointer_to(word.address - word.offset), word.offset) != 0) {
     return false;
   }
   if (value != target->host.begin && value != target->host.end) refuse(word, *target);

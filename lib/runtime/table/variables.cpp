@@ -166,7 +166,7 @@ VariableMoves moves_of(const Hold& leaving, Table::State& state) {
         moves.wanted.push_back({&leaving, root.top, &root});
       }
     }
-    const bool is_view = root.link.is_handle() && top.shape != 0 && root.link.slot != nullptr;
+    const bool is_view = root.link.is_handle() && top.shape != 0;
     if (is_view && (is_wanted_back(leaving, variable) || top.block->has_debt()) &&
         !has_block(value, state) && value != variable.successor &&
         was_reallocated(variable.value, value)) {
