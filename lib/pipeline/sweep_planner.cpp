@@ -49,15 +49,19 @@ Index working_set(const Timetable& timetable, std::span<const JobArray> arrays) 
   return sum;
 }
 
-/// The largest chunk whose working set fits in `budget`, or else one with a turn for each thread.
+/// The largest chunk whose working set fits in `budget`, and that has a turn for each thread. If
+/// even the least one takes most of that, it gets half of the budget more, or launches would take
+/// over.
 Index chunk_for(Timetable timetable, std::span<const JobArray> arrays, const Iterations& lead,
                 Index threads, Index budget) {
   const Index layer = lead.box.volume() / lead.box[timetable.cut()].size();
   const Index unit = ceil_div(threads, layer);
-  const auto fits = [&](Index units) {
+  const auto bytes = [&](Index units) {
     timetable.set_chunk(units * unit);
-    return working_set(timetable, arrays) <= budget;
+    return working_set(timetable, arrays);
   };
+  const Index room = std::max(budget, bytes(1) + (budget / 2));
+  const auto fits = [&](Index units) { return bytes(units) <= room; };
   return largest_fitting(ceil_div(timetable.length(), unit) + 1, fits) * unit;
 }
 
@@ -71,6 +75,15 @@ double mean_run(const JobPlan& plan) {
     runs += static_cast<double>(slab.bytes()) / static_cast<double>(slab.run_bytes());
   }
   return bytes / runs;
+}
+
+/// Whether a plan for arrays of `bytes` is likely to beat its loops in place.
+bool gains(const JobPlan& plan, Index bytes, Index budget) {
+  constexpr Index least_step_bytes = 64 << 10U;
+  constexpr double least_run_bytes = 256;
+  return working_set(plan.timetable, plan.arrays) <=
+             std::max(budget, last_cache_bytes() / 2) + (budget / 2) &&
+         plan.timetable.steps() <= bytes / least_step_bytes && mean_run(plan) >= least_run_bytes;
 }
 
 }  // namespace
@@ -121,9 +134,8 @@ std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instan
       buffer.spare = buffer.slots > 1;
       buffer.slots -= buffer.spare ? 1 : 0;
     }
-    const bool gains = working_set(timetable, arrays) <= std::max(budget, last_cache_bytes() / 2);
-    if (layout.bytes > limit || !(asked || gains)) continue;
     JobPlan plan{std::move(arrays), timetable, 1, layout, static_cast<std::size_t>(limit), {}};
+    if (layout.bytes > limit || !(asked || gains(plan, bytes_of(stages), budget))) continue;
     if (!best || mean_run(plan) > mean_run(*best)) best = std::move(plan);
   }
   return best;

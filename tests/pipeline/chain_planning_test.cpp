@@ -1,5 +1,8 @@
 // Long chains get plans with few launches.
 
+#include <cmath>
+
+#include "runtime/host/cores.hpp"
 #include "support/blur.hpp"
 
 namespace millrace::test::chain_planning_tests {
@@ -101,6 +104,20 @@ BOOST_AUTO_TEST_CASE(a_limit_that_barely_holds_a_pass_gives_more_passes_and_not_
     BOOST_TEST(plans.size() > 1U);
     BOOST_TEST(chunks / std::ssize(plans) < 500);
   }
+}
+
+BOOST_AUTO_TEST_CASE(a_cpu_takes_no_thin_chunks_because_one_array_must_be_held_whole) {
+  // Three such fields exceed the last cache, and one takes less than half of it.
+  const auto side = static_cast<Index>(std::sqrt(detail::last_cache_bytes() / 10));
+  Step step(side, 3, 2);
+  const auto flat = window(to(step.field(0)), {.dims = flat_index(side)});
+  const auto work =
+      chunked(Cells({1, 1}, {side - 1, side - 1})) |
+      for_each(
+          Smooth{window(to(step.field(0)), {.dims = {whole(), whole()}}), window(step.field(1))}) |
+      for_each(Smooth{window(to(step.field(1)), {.halo = 1}), window(step.field(2))}) |
+      reduce(Line(0, side * side), FlatSum{flat, side}, step.sum);
+  for (const Plan& plan : plan_for(Executor(), work)) BOOST_TEST(plan.chunks < side / 4);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

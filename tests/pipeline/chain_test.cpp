@@ -186,7 +186,7 @@ BOOST_AUTO_TEST_CASE(without_staging_scratch_takes_a_few_chunks_too) {
   BOOST_TEST((d == thrice_blurred));
   BOOST_TEST((b == Words(n, 7)));
   BOOST_TEST(exec.statistics().chunks == 40U);
-  BOOST_TEST(exec.statistics().peak_bytes < (on_host ? 10000U : 30000U));
+  BOOST_TEST(exec.statistics().peak_bytes < (on_host ? 10000U : 50000U));
 }
 
 BOOST_AUTO_TEST_CASE(threads_share_long_rows) {
