@@ -237,6 +237,13 @@ BOOST_FIXTURE_TEST_CASE(wrong_input_is_refused_and_x_stays_as_it_was, Poisson) {
   BOOST_TEST(mentions(refusal(b, start, {}, {.is_none = true}), "square"));
 }
 
+BOOST_AUTO_TEST_CASE(arrays_that_a_region_holds_are_refused) {
+  for (const Held held : {Held::values, Held::b, Held::x}) {
+    const std::string message = message_of<ArgumentError>([&] { cg_in_region(held, mesh(3, 4)); });
+    BOOST_TEST(mentions(message, "call cg outside the region"));
+  }
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::sparse::test

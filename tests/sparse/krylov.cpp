@@ -1,5 +1,6 @@
 #include "sparse/krylov.hpp"
 
+#include <millrace/millrace.hpp>
 #include <millrace/sparse.hpp>
 
 #include "sparse/views.hpp"
@@ -102,5 +103,21 @@ bool AnyPreconditioner::is_ready() const {
 }
 
 bool AnyPreconditioner::is_symmetric() const { return state_->own.is_symmetric(); }
+
+void cg_in_region(Held held, const Crs& a) {
+  const auto matrix = matrix_with<Matrix<double, int, int, OnHost>>(a);
+  const auto b = view_with<Vector<double, OnHost>>("b", Values(a.rows(), 1));
+  const auto x = view_with<Vector<double, OnHost>>("x", Values(a.rows()));
+  Vector<double, OnHost> array = held == Held::b ? b : x;
+  if (held == Held::values) array = matrix.values;
+  const Executor exec(Options{.staging = Staging::always});
+  const DataRegion region(exec, tofrom(array));
+#ifdef KOKKOS_ENABLE_CUDA
+  // Kokkos Kernels may have been built for the GPU only.
+  detail::check_unmapped(detail::erase(matrix), detail::erase(b), detail::erase(x));
+#else
+  (void)cg(matrix, b, x, Identity<double>());
+#endif
+}
 
 }  // namespace millrace::sparse::test

@@ -3,6 +3,7 @@
 /// \file
 /// `cg`, `gmres` and the `Preconditioner` behind plain calls, so that each is compiled once.
 
+#include <cstdint>
 #include <memory>
 #include <millrace/solvers/sparse/options.hpp>
 
@@ -52,5 +53,10 @@ class AnyPreconditioner {
   struct State;
   std::unique_ptr<State> state_;
 };
+
+enum class Held : std::uint8_t { values, b, x };
+
+/// Solves on the host, while a region holds a copy of one array.
+void cg_in_region(Held held, const Crs& a);
 
 }  // namespace millrace::sparse::test

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <cmath>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
+#include <millrace/runtime/detail/mapped_query.hpp>
 #include <millrace/solvers/sparse/detail/krylov.hpp>
 
 namespace millrace::sparse::detail {
@@ -89,6 +91,18 @@ void refuse_singular(const Imbalance& imbalance) {
                   "or replace one "
                   "of these rows by a fixed value",
                   cause));
+}
+
+void check_unmapped(const Matrix& a, const Storage& b, const Storage& x) {
+  for (const Storage* storage : {&x, &b, &a.values, &a.indices, &a.offsets}) {
+    if (storage->placement != millrace::detail::Placement::host ||
+        !millrace::detail::is_mapped_anywhere(storage->array))
+      continue;
+    throw ArgumentError(fmt::format(
+        "cg would use the host's copy of {}, but a region or enter_data holds another; call cg "
+        "outside the region, or use sparse::solve, which works on mapped data",
+        millrace::detail::named("array", storage->label)));
+  }
 }
 
 void check_sweeps(Index sweeps) {

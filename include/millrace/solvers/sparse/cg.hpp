@@ -186,8 +186,8 @@ class TypedCgSteps final : public CgSteps {
 /// If it does not converge, `x` is the iterate with the lowest measure. A limit or a stop leaves
 /// the latest one instead if the tolerance is 0, or if none was better than the start.
 /// \throws ArgumentError, and changes nothing, if the sizes or options are wrong, the input is not
-/// finite, the problem has no solution, or `preconditioner` is a `Preconditioner` that is not
-/// symmetric.
+/// finite, a region holds a copy of it, the problem has no solution, or `preconditioner` is a
+/// `Preconditioner` that is not symmetric.
 template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
           writable_vector_of<typename M::non_const_value_type> X>
 [[nodiscard]] SolveReport cg(const M& a, const B& b, const X& x,
@@ -208,6 +208,7 @@ template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
     throw ArgumentError("cg needs a symmetric preconditioner: use Sweep::symmetric, or Jacobi");
   }
   millrace::detail::wait_for_chains();
+  detail::check_unmapped(detail::erase(a), detail::erase(b), detail::erase(x));
   using Space = typename M::execution_space;
   Space().fence("millrace::cg");
   detail::check_solvable(detail::erase(a), detail::erase(b), millrace::detail::runs_on_host<Space>,

@@ -48,6 +48,10 @@ class CgSteps {
 /// \throws ArgumentError unless the matrix is square, and the vectors have its size.
 void check_sizes(Index rows, Index columns, Index b, Index x);
 
+/// \throws ArgumentError if one of the arrays is mapped, so that the host's copy may be out of
+/// date.
+void check_unmapped(const Matrix& a, const Storage& b, const Storage& x);
+
 /// The arrays are read where they are: on the host, or on the default execution space.
 /// \throws ArgumentError if an option is wrong, or if `a` is singular and no x can meet `options`.
 void check_solvable(const Matrix& a, const Storage& b, bool on_host, const SolveOptions& options);
