@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <millrace/core/detail/stopwatch.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/driver.hpp>
@@ -98,8 +99,19 @@ class Driver {
     bookmark_->overshoots = overshoots_;
   }
 
-  [[nodiscard]] Check take_check() const {
-    return {report_.sweeps, method_->measure(), earlier_seconds_ + watch_.seconds()};
+  [[nodiscard]] Check take_check() {
+    const double measure = method_->measure();
+    if (const double factor = method_->change_of_unit(); factor != 1) rescale_checks(factor);
+    return {report_.sweeps, measure, earlier_seconds_ + watch_.seconds()};
+  }
+
+  void rescale_checks(double factor) {
+    const auto rescale = [&](Check& check) {
+      check.measure = std::min(check.measure * factor, std::numeric_limits<double>::max());
+    };
+    std::ranges::for_each(report_.history, rescale);
+    rescale(record_);
+    beyond_.reset();
   }
 
   std::optional<Status> start() {

@@ -124,6 +124,58 @@ BOOST_AUTO_TEST_CASE(the_residual_of_a_linear_stencil_is_over_that_at_zero_from_
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_stencil_reaches_its_solution_from_a_start_that_hides_b_in_rounding) {
+  for (const Stencil& stencil : {plane_star(), plane_star_of_radius_4()}) {
+    Trial trial = simple_trial(stencil.kind, {9, 8});
+    trial.solves = true;
+    trial.options.tolerance = stencil.kind.is_float ? 1e-5 : 1e-8;
+    const double unit = change_of(trial, levelled(trial, 0));
+    for (const double start : {stencil.kind.is_float ? 0x1p24 : 0x1p52, 0x1p100}) {
+      for (const Schedule schedule : {Schedule::plain, Schedule::tiled}) {
+        BOOST_TEST_CONTEXT(stencil.kind << ", from " << start << ", " << name_of(schedule)) {
+          trial.field = levelled(trial, start);
+          trial.options.schedule = schedule;
+          const SolveReport report = perform(stencil, trial).report;
+          BOOST_TEST(report.converged());
+          BOOST_TEST(change_of(trial, plain_loop(trial, report.sweeps)) / unit <
+                     2 * trial.options.tolerance);
+        }
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_stencil_without_b_converges_relative_to_its_first_residual) {
+  const Stencil stencil = plane_star_with_windows();
+  Trial trial = simple_trial(stencil.kind, {9, 8});
+  trial.solves = true;
+  std::ranges::fill(trial.source, 0);
+  std::ranges::fill(trial.field, 0);
+  trial.field = levelled(trial, 1e4);
+  const SolveReport report = perform(stencil, trial).report;
+  BOOST_TEST(report.converged());
+  BOOST_TEST(report.measure ==
+                 change_of(trial, plain_loop(trial, report.sweeps)) / change_of(trial, trial.field),
+             boost::test_tools::tolerance(1e-6));
+}
+
+BOOST_AUTO_TEST_CASE(a_solve_without_b_or_a_fixed_border_converges_again_from_its_result) {
+  for (const Method method : {Method::red_black_2d, Method::red_black_variable_3d}) {
+    for (const Border border : {Border::reflecting, Border::periodic}) {
+      BOOST_TEST_CONTEXT(method << ", " << static_cast<int>(border)) {
+        System system = closed(method, border, 0);
+        std::ranges::fill(system.f, 0);
+        std::vector<double> u = system.solution;
+        for (double& value : u) value += 3;
+        for (int call = 0; call < 2; ++call) BOOST_TEST(relax(system, u, {}).converged());
+        BOOST_TEST(relax(system, u, {}).sweeps == 0);
+        const std::vector<Index> cells = system.unknowns();
+        for (const Index cell : cells) BOOST_TEST(std::abs(u[cell] - u[cells.front()]) < 1e-8);
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_problem_without_a_solution_is_refused_with_the_mean_of_f) {
   const auto check = [](const System& system, Measure measure) {
     std::vector<double> u = system.start;

@@ -20,6 +20,8 @@ struct Bookmark {
   double unit = 0;
   /// The same for the residual over the diagonal. If it is 0, a solve that needs it finds it again.
   double scaled_unit = 0;
+  /// How often `unit` was lowered, as a later field gave a better estimate for a user's stencil.
+  int unit_revisions = 0;
 };
 
 }  // namespace millrace

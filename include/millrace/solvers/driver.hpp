@@ -32,6 +32,8 @@ class Iterative {
   /// Waits for them.
   virtual void wait() = 0;
   [[nodiscard]] virtual double measure() = 0;
+  /// By how much earlier measures must be multiplied, if the latest one has changed their unit.
+  [[nodiscard]] virtual double change_of_unit() const { return 1; }
   /// Keeps the present state, in place of the one kept before.
   virtual void save() = 0;
   /// Goes back to that state, which stays kept.

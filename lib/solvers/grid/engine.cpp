@@ -87,6 +87,7 @@ SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure
        {"max_sweeps", options.max_sweeps},
        {"the bookmark", goes_on ? bookmark->history.size() : 0},
        {"the bookmark", bookmark != nullptr && bookmark->scaled_unit != 0},
+       {"the bookmark", bookmark != nullptr ? bookmark->unit_revisions : 0},
        {"the bookmark", goes_on ? bookmark->history.back().sweeps : 0},
        {"the bookmark", bookmark != nullptr && bookmark->beyond ? bookmark->beyond->sweeps : 0}});
   SolveOptions in_step = options;
@@ -111,7 +112,7 @@ SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure
   }
   SolveReport report;
   run_call(*rig_, needs, goal, [&](Sweeper& sweeper) {
-    GridIteration iteration(*rig_, sweeper, options.measure, measure, units);
+    GridIteration iteration(*rig_, sweeper, options, measure, units);
     report = drive(iteration, in_step, bookmark);
   });
   return report;

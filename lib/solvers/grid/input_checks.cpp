@@ -39,10 +39,7 @@ void refuse_flaws(Rig& rig, Sweeper& sweeper) {
 }
 
 bool may_lack_solution(Rig& rig) {
-  for (int a = 0; a < 3; ++a) {
-    const Axis& axis = rig.part.grid[a];
-    if (axis.reach > 0 && (axis.low == Border::fixed || axis.high == Border::fixed)) return false;
-  }
+  if (has_fixed_border(rig.part.grid)) return false;
   // A number for f may differ from rank to rank.
   return rig.kind.built_in && rig.team.any(rig.kind.may_lack_solution);
 }
@@ -52,8 +49,7 @@ bool may_lack_solution(Rig& rig) {
 void refuse_imbalance(Rig& rig, Sweeper& sweeper, const Goal& goal) {
   const Tally balance = tally_of(rig, sweeper, Probe::balance);
   if (balance.largest != 0 || balance.sum == 0 || !std::isfinite(balance.sum)) return;
-  const Cells unknowns = rig.part.grid.unknowns();
-  const double count = 1.0 * unknowns.z.size() * unknowns.y.size() * unknowns.x.size();
+  const double count = count_of_unknowns(rig.part.grid);
   const double least_residual = std::abs(balance.sum) / std::sqrt(count);
   if (goal.measure == Measure::residual && least_residual <= goal.tolerance) return;
 

@@ -2,8 +2,36 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 namespace millrace::detail::grid {
+namespace {
+
+/// `tally` is that of `probe`.
+double norm_from(const Tally& tally, Rig& rig, Sweeper& sweeper, Probe probe) {
+  const double largest = tally.largest;
+  if (largest == 0 || !std::isfinite(largest) || (largest > 1e-100 && largest < 1e100)) {
+    return std::sqrt(tally.sum);
+  }
+  // The squares would vanish or overflow.
+  const double scale = largest < 1 ? 0x1p600 : 0x1p-600;
+  return std::sqrt(tally_of(rig, sweeper, probe, scale).sum) / scale;
+}
+
+}  // namespace
+
+bool has_fixed_border(const Domain& domain) {
+  for (int a = 0; a < 3; ++a) {
+    const Axis& axis = domain[a];
+    if (axis.reach > 0 && (axis.low == Border::fixed || axis.high == Border::fixed)) return true;
+  }
+  return false;
+}
+
+double count_of_unknowns(const Domain& domain) {
+  const Cells unknowns = domain.unknowns();
+  return 1.0 * unknowns.z.size() * unknowns.y.size() * unknowns.x.size();
+}
 
 Tally tally_of(Rig& rig, Sweeper& sweeper, Probe probe, double scale) {
   const Tally own = sweeper.measure(probe, scale);
@@ -14,14 +42,7 @@ Tally tally_of(Rig& rig, Sweeper& sweeper, Probe probe, double scale) {
 }
 
 double norm_of(Rig& rig, Sweeper& sweeper, Probe probe) {
-  const Tally tally = tally_of(rig, sweeper, probe);
-  const double largest = tally.largest;
-  if (largest == 0 || !std::isfinite(largest) || (largest > 1e-100 && largest < 1e100)) {
-    return std::sqrt(tally.sum);
-  }
-  // The squares would vanish or overflow.
-  const double scale = largest < 1 ? 0x1p600 : 0x1p-600;
-  return std::sqrt(tally_of(rig, sweeper, probe, scale).sum) / scale;
+  return norm_from(tally_of(rig, sweeper, probe), rig, sweeper, probe);
 }
 
 Iterative::Traits GridIteration::traits(Schedule schedule) const {
@@ -40,6 +61,7 @@ bool GridIteration::measures_change() const {
 }
 
 double GridIteration::measure() {
+  change_of_unit_ = 1;
   if (own_measure_) return own_measure();
   if (measures_change()) {
     const Tally changes = tally_of(*rig_, *sweeper_, Probe::changes);
@@ -48,6 +70,17 @@ double GridIteration::measure() {
   }
   const double norm = norm_of(*rig_, *sweeper_, Probe::residual);
   if (measure_ == Measure::residual || norm == 0) return norm;
+  if (!rig_->kind.built_in) revise_unit(norm);
+  const double ratio = relative_residual(norm);
+  // Without b, the unit is the first residual. After a start at a solution, rounding keeps the
+  // residual from falling by the tolerance again.
+  if (tolerance_ > 0 && ratio > tolerance_ && may_solve_with_constant()) {
+    return distance_from_constant_solution(norm).value_or(ratio);
+  }
+  return ratio;
+}
+
+double GridIteration::relative_residual(double norm) {
   const double plain = relative(norm, bookmark_->unit, Probe::right_hand_side, 1);
   if (!rig_->kind.diagonal_varies) return plain;
   const double scaled = relative(norm_of(*rig_, *sweeper_, Probe::scaled_residual),
@@ -59,6 +92,46 @@ double GridIteration::relative(double norm, double& unit, Probe side, double oth
   if (unit == 0) unit = norm_of(*rig_, *sweeper_, side);
   if (unit == 0 || !std::isfinite(unit)) unit = norm / otherwise;
   return norm == 0 ? 0 : norm / unit;
+}
+
+// In a field far above the solution, rounding hides b, or an update that is not linear distorts it.
+void GridIteration::revise_unit(double norm) {
+  // If b is 0, its estimate may shrink with the field without end.
+  constexpr int most_revisions = 2;
+  double& unit = bookmark_->unit;
+  if (unit == 0 || !(norm / unit <= tolerance_) || bookmark_->unit_revisions >= most_revisions)
+    return;
+  double estimate = norm_of(*rig_, *sweeper_, Probe::right_hand_side);
+  // The field may still be too far away for an estimate.
+  if (estimate < norm) estimate = std::fmax(estimate, norm_of(*rig_, *sweeper_, Probe::borders));
+  if (estimate > 0 && estimate < unit / 2 && norm / estimate > tolerance_) {
+    change_of_unit_ = unit / estimate;
+    unit = estimate;
+    ++bookmark_->unit_revisions;
+  }
+}
+
+bool GridIteration::may_solve_with_constant() {
+  if (has_fixed_border(rig_->part.grid)) return false;
+  if (!is_homogeneous_) {
+    is_homogeneous_ = tally_of(*rig_, *sweeper_, Probe::right_hand_side).largest == 0;
+  }
+  return *is_homogeneous_;
+}
+
+std::optional<double> GridIteration::distance_from_constant_solution(double norm) {
+  const Tally values = tally_of(*rig_, *sweeper_, Probe::field);
+  const double size = norm_from(values, *rig_, *sweeper_, Probe::field);
+  const double spread =
+      std::abs((values.largest / size * std::sqrt(count_of_unknowns(rig_->part.grid))) - 1);
+  if (!(spread <= tolerance_)) return std::nullopt;
+  const double epsilon = rig_->setting.element_bytes == sizeof(float)
+                             ? std::numeric_limits<float>::epsilon()
+                             : std::numeric_limits<double>::epsilon();
+  const double change =
+      rig_->kind.built_in ? norm_of(*rig_, *sweeper_, Probe::scaled_residual) : norm;
+  // Over-relaxation amplifies the errors of rounding several times.
+  return change <= 8 * epsilon * size ? std::optional(spread) : std::nullopt;
 }
 
 double GridIteration::own_measure() {

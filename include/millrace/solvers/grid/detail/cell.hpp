@@ -92,15 +92,15 @@ struct SumTerms {
  private:
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double term_at(const S& stencil,
                                                            const typename S::Point& point) const {
+    if (terms.probe == Probe::field) return S::centre(point);
     const RightHandSide<S> side(stencil, point, terms.unknowns);
     if constexpr (!S::is_built_in) {
+      if (terms.probe == Probe::borders) return side.from_borders();
       return terms.probe == Probe::residual ? stencil.residual(point) : side.extrapolated();
-    } else if constexpr (decltype(S::update)::built_in.divides) {
+    } else {
       const double term =
           terms.probe == Probe::scaled_residual ? stencil.residual(point) : side.exact();
       return terms.probe == Probe::right_hand_side ? term : term / stencil.update.diagonal(point);
-    } else {
-      return side.exact();
     }
   }
 };

@@ -38,9 +38,13 @@ enum class Probe : std::uint8_t {
   residual,
   /// The residual of a field whose unknowns are zero.
   right_hand_side,
-  /// The last two over the diagonal, for a built-in update whose diagonal varies.
+  /// The last two over the diagonal, for a built-in update.
   scaled_residual,
   scaled_right_hand_side,
+  /// The cell's value.
+  field,
+  /// For a user's update, what the fixed borders add to a mean of the neighbours.
+  borders,
   /// For a built-in update, the largest magnitude of c, and the sum of f.
   balance,
 };

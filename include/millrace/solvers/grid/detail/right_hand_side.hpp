@@ -48,6 +48,15 @@ class RightHandSide {
     return Kokkos::abs(at_zero) > noise ? at_zero : 0;
   }
 
+  /// What it would be if the update were the mean of the neighbours.
+  [[nodiscard]] KOKKOS_FUNCTION double from_borders() const {
+    double sum = 0;
+    for (int slot = 0; slot < Point::size; ++slot) {
+      if (!is_unknown(slot)) sum += point_->values[slot];
+    }
+    return sum / (Point::size - 1.0);
+  }
+
  private:
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool is_unknown(int slot) const {
     const PerAxis<Index> index{point_->i, point_->j, point_->k};
