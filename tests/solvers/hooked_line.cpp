@@ -1,4 +1,4 @@
-// A stencil that lets a test act in the middle of a sweep.
+// Lines on the host: one that lets a test act in the middle of a sweep, and one that is not linear.
 
 #include "solvers/weighted.hpp"
 
@@ -18,6 +18,20 @@ Stencil hooked_line(const std::function<void()>& hook) {
           [&hook](const Trial& trial, std::vector<double>& memory, const Use& use) {
             use_on_field<double, 1, Kokkos::LayoutRight, Kokkos::DefaultHostExecutionSpace>(
                 trial, memory, Hooked{&hook}, use);
+          }};
+}
+
+struct RootMeanSquare {
+  KOKKOS_FUNCTION double operator()(const Point<double, 1>& p) const {
+    return Kokkos::sqrt(((p(-1) * p(-1)) + (p(1) * p(1))) / 2);
+  }
+};
+
+Stencil root_mean_square_line() {
+  return {kind_of<Weighted<Point<double, 1>>>(),
+          [](const Trial& trial, std::vector<double>& memory, const Use& use) {
+            use_on_field<double, 1, Kokkos::LayoutRight, Kokkos::DefaultHostExecutionSpace>(
+                trial, memory, RootMeanSquare{}, use);
           }};
 }
 

@@ -145,6 +145,28 @@ BOOST_AUTO_TEST_CASE(a_stencil_reaches_its_solution_from_a_start_that_hides_b_in
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_stencil_that_is_not_linear_neither_stalls_nor_stops_early_from_afar) {
+  const Stencil stencil = root_mean_square_line();
+  Trial trial = simple_trial(stencil.kind, {8});
+  trial.solves = true;
+  trial.options.tolerance = 1e-11;
+  // The squares of the solution are linear.
+  std::vector<double> solution(trial.field.size());
+  for (std::size_t i = 0; i < solution.size(); ++i)
+    solution[i] = std::sqrt(1.0 + static_cast<double>(i));
+  for (const double start : {1e3, 1e6, 1e10}) {
+    BOOST_TEST_CONTEXT("from " << start) {
+      trial.field = solution;
+      std::fill(trial.field.begin() + 1, trial.field.end() - 1, start);
+      const Outcome outcome = perform(stencil, trial);
+      BOOST_TEST(outcome.report.converged());
+      BOOST_TEST(largest_distance(outcome.memory, laid_out(trial, solution)) < 1e-9);
+      // It does not go on until rounding ends all change.
+      BOOST_TEST(outcome.report.measure > 1e-12);
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_stencil_without_b_converges_relative_to_its_first_residual) {
   const Stencil stencil = plane_star_with_windows();
   Trial trial = simple_trial(stencil.kind, {9, 8});

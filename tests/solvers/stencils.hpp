@@ -25,6 +25,8 @@ Stencil natural_volume();
 Stencil laplace_stencil();
 /// A line on the host that converges quickly. Each update calls `hook`, which must outlive it.
 Stencil hooked_line(const std::function<void()>& hook);
+/// A line on the host, where each cell becomes the root mean square of its neighbours.
+Stencil root_mean_square_line();
 
 /// Those that the plain loop knows.
 inline std::vector<Stencil> all_stencils() {

@@ -70,7 +70,13 @@ double GridIteration::measure() {
   }
   const double norm = norm_of(*rig_, *sweeper_, Probe::residual);
   if (measure_ == Measure::residual || norm == 0) return norm;
-  if (!rig_->kind.built_in) revise_unit(norm);
+  if (!rig_->kind.built_in) {
+    if (bookmark_->unit == 0) {
+      bookmark_->unit = first_unit(norm);
+    } else {
+      revise_unit(norm);
+    }
+  }
   const double ratio = relative_residual(norm);
   // Without b, the unit is the first residual. After a start at a solution, rounding keeps the
   // residual from falling by the tolerance again.
@@ -94,13 +100,22 @@ double GridIteration::relative(double norm, double& unit, Probe side, double oth
   return norm == 0 ? 0 : norm / unit;
 }
 
+double GridIteration::first_unit(double norm) {
+  const double estimate = norm_of(*rig_, *sweeper_, Probe::right_hand_side);
+  if (estimate == 0 || !std::isfinite(estimate)) return norm;
+  if (norm <= 8 * estimate) return estimate;
+  // Far from the solution, the estimate can be so small that rounding would keep the tolerance out
+  // of reach. One that is too large is revised later.
+  const double borders = norm_of(*rig_, *sweeper_, Probe::borders);
+  return borders > 8 * estimate ? std::min(borders, norm) : estimate;
+}
+
 // In a field far above the solution, rounding hides b, or an update that is not linear distorts it.
 void GridIteration::revise_unit(double norm) {
   // If b is 0, its estimate may shrink with the field without end.
   constexpr int most_revisions = 2;
   double& unit = bookmark_->unit;
-  if (unit == 0 || !(norm / unit <= tolerance_) || bookmark_->unit_revisions >= most_revisions)
-    return;
+  if (!(norm / unit <= tolerance_) || bookmark_->unit_revisions >= most_revisions) return;
   double estimate = norm_of(*rig_, *sweeper_, Probe::right_hand_side);
   // The field may still be too far away for an estimate.
   if (estimate < norm) estimate = std::fmax(estimate, norm_of(*rig_, *sweeper_, Probe::borders));

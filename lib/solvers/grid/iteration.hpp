@@ -47,6 +47,8 @@ class GridIteration final : public Iterative {
   [[nodiscard]] double relative(double norm, double& unit, Probe side, double otherwise);
   /// The relative residual, from the `norm` of the residual.
   [[nodiscard]] double relative_residual(double norm);
+  /// That of a user's stencil, from the `norm` of its first residual.
+  [[nodiscard]] double first_unit(double norm);
   /// Lowers the unit of a user's stencil if `norm` meets the tolerance only because it is too
   /// large.
   void revise_unit(double norm);
