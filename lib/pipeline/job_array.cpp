@@ -88,8 +88,12 @@ void absorb(JobArray& array, JobArray earlier) {
   array = std::move(earlier);
   measure(array, keeps_frame ? known : 0);
   const auto added = array.members.begin() + static_cast<Index>(known);
-  if (added[-1].stage > added->stage)
-    std::ranges::inplace_merge(array.members, added, {}, &Member::stage);
+  if (added[-1].stage <= added->stage) return;
+  // With the library of g++ 12, clang warns of std::inplace_merge.
+  std::vector<Member> merged;
+  std::ranges::merge(array.members.begin(), added, added, array.members.end(),
+                     std::back_inserter(merged), {}, &Member::stage, &Member::stage);
+  array.members = std::move(merged);
 }
 
 }  // namespace

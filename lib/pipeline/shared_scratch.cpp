@@ -25,7 +25,8 @@ std::vector<int> SharedScratch::shared_by(std::span<const Interval> passes) cons
     const auto pass = std::ranges::upper_bound(passes, stages.begin, {}, &Interval::end);
     if (!pass->contains(stages)) shared.push_back(e);
   }
-  std::ranges::stable_sort(shared, {}, [&](int e) { return entries_[e].array.touched().bytes(); });
+  std::ranges::sort(shared, {},
+                    [&](int e) { return std::pair(entries_[e].array.touched().bytes(), e); });
   return shared;
 }
 
