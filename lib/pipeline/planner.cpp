@@ -211,7 +211,7 @@ Cuts fine_cuts(std::span<const Stage> stages, const IsResident& is_resident, con
   }
 }
 
-struct Choice {
+struct ChunkChoice {
   const Cut* cut;
   Index chunk;
   int depth;
@@ -219,11 +219,12 @@ struct Choice {
 };
 
 /// The fastest way within `limit`, which the smallest one fits.
-Choice choose(const Cuts& cuts, const Options& options, const DeviceSize& device, Index limit) {
+ChunkChoice choose(const Cuts& cuts, const Options& options, const DeviceSize& device,
+                   Index limit) {
   const Index least_chunk = std::max<Index>(options.chunk, 1);
   const int least_depth = std::max(options.buffers, 1);
   const int most_depth = options.buffers != 0 ? options.buffers : best_depth;
-  std::vector<Choice> choices;
+  std::vector<ChunkChoice> choices;
   for (const Cut& cut : cuts.all) {
     const Index wanted = options.chunk != 0 ? options.chunk : cut.ideal_chunk(device);
     for (int depth = most_depth; depth >= least_depth; --depth) {
@@ -233,7 +234,7 @@ Choice choose(const Cuts& cuts, const Options& options, const DeviceSize& device
       if (cut.bytes(wanted, depth) <= limit) break;  // Fewer buffers would gain nothing.
     }
   }
-  return std::ranges::min(choices, {}, &Choice::cost);
+  return std::ranges::min(choices, {}, &ChunkChoice::cost);
 }
 
 }  // namespace
@@ -275,7 +276,7 @@ JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
       fine_cuts(stages, is_resident, options, limit_for(0, options, device, count), only_cut);
   const Index limit = limit_for(cuts.minimum, options, device, count);
   if (cuts.minimum > limit) throw limit_error(stages, cuts.minimum, limit, options);
-  const Choice best = choose(cuts, options, device, limit);
+  const ChunkChoice best = choose(cuts, options, device, limit);
   return best.cut->plan(best.chunk, best.depth, limit);
 }
 
@@ -286,7 +287,7 @@ Estimate estimate(std::span<const Stage> stages, const IsResident& is_resident,
       fine_cuts(stages, is_resident, options, limit_for(0, options, device, count), std::nullopt);
   const Index limit = limit_for(cuts.minimum, options, device, count);
   if (cuts.minimum > limit) return {.minimum = cuts.minimum};
-  const Choice best = choose(cuts, options, device, limit);
+  const ChunkChoice best = choose(cuts, options, device, limit);
   return {cuts.minimum, best.cut->steps(best.chunk), best.cost, best.cut->link_bytes()};
 }
 

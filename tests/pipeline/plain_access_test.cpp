@@ -10,7 +10,7 @@ namespace millrace::test::plain_access_tests {
 using Pinned = Kokkos::View<unsigned*, Kokkos::SharedHostPinnedSpace>;
 using Field = Window<unsigned, 1>;
 
-Pinned numbered(Index n) {
+static Pinned numbered(Index n) {
   Pinned view("numbered", n);
   std::iota(view.data(), view.data() + n, 0U);
   return view;
@@ -72,7 +72,7 @@ struct CountCalls {
 };
 
 /// The passes of a chain of two lambdas on a CPU.
-inline std::size_t passes_of_host_lambdas(const Field& words) {
+static std::size_t passes_of_host_lambdas(const Field& words) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   const auto body = KOKKOS_LAMBDA(int i) { ++words(i); };
   const auto work = chunked(Kokkos::RangePolicy<Host>(0, 1000)) | for_each(body) | for_each(body);
@@ -80,7 +80,7 @@ inline std::size_t passes_of_host_lambdas(const Field& words) {
 }
 
 /// A small size for each way to run in chunks, and one that a CPU's last cache cannot hold.
-std::vector<std::pair<Executor, Index>> ways() {
+static std::vector<std::pair<Executor, Index>> ways() {
   const Index large = (detail::last_cache_bytes() / Index{sizeof(unsigned)} / 2) + 1000;
   return {
       {Executor(), 1000}, {Executor({.chunk = 99}), 1000}, {staged(99), 1000}, {Executor(), large}};

@@ -15,7 +15,7 @@ struct Accumulate {
   KOKKOS_FUNCTION void operator()(Index i) const { sum(i) = in(i) + (overwrites ? 0 : sum(i)); }
 };
 
-Words accumulated(const Words& in, Words sum) {
+static Words accumulated(const Words& in, Words sum) {
   for (Index i = 1; i < std::ssize(in) - 1; ++i) sum[i] += in[i];
   return sum;
 }

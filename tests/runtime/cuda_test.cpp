@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(a_host_loop_stages_on_the_host_and_refuses_device_memory) {
 BOOST_AUTO_TEST_CASE(a_launch_runs_on_its_device_and_restores_only_one_that_the_thread_had) {
   int count = 0;
   BOOST_REQUIRE(cudaGetDeviceCount(&count) == cudaSuccess);
-  const int own = Kokkos::Cuda().cuda_device();
+  const int own = Kokkos::device_id();
   const int other = (own + 1) % count;
   BOOST_REQUIRE(cudaSetDevice(own) == cudaSuccess);
   const std::vector<int> restored{own, other, own};

@@ -108,7 +108,7 @@ struct Reading {
 };
 
 /// For each of two lambdas, whether each sweep checks its window. The second takes a slice.
-inline std::array<bool, 2> lambdas_check_windows() {
+static std::array<bool, 2> lambdas_check_windows() {
   const Reading reading(Reads::table, 40);
   const auto source = reading.update.source;
   const auto fixed = KOKKOS_LAMBDA(Point<double, 2> p) { return p(1, 0) + source(p.i, p.j); };
