@@ -8,6 +8,10 @@
 
 #include "core/arithmetic.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
 namespace millrace::detail {
 namespace {
 
@@ -73,6 +77,15 @@ bool points_into(std::span<const std::byte* const> addresses, const Storage& sto
 }
 
 bool is_host_address(const std::byte* address) {
+#ifdef __SANITIZE_ADDRESS__
+  // The sanitizer's shadow memory holds no user data, and most pairs of ints look like its
+  // addresses.
+  std::size_t scale = 0;
+  std::size_t shadow = 0;
+  __asan_get_shadow_mapping(&scale, &shadow);
+  const auto stack = static_cast<std::size_t>(address_of(__builtin_frame_address(0)));
+  if (static_cast<std::size_t>(address_of(address)) - shadow < stack >> scale) return false;
+#endif
   // A pointer may lie just outside its array: at its end, or before it for indices from 1.
   static const Index page = sysconf(_SC_PAGESIZE);
   const Index own = floor_div(address_of(address), page) * page;

@@ -16,7 +16,9 @@ class HeldScratch {
   HeldScratch(const Context& executor, const Instance& instance, std::span<Stage> stages,
               std::span<const JobArray> arrays, Purpose purpose);
 
-  void finish() { lodging_->finish({}); }
+  void finish() {
+    if (lodging_) lodging_->finish({});
+  }
 
  private:
   std::optional<Lodging> lodging_;

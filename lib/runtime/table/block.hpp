@@ -93,6 +93,8 @@ struct Block {
   /// `device` and `host.begin` are congruent modulo this power of two.
   std::uint8_t log_alignment : 4 = 0;
   Kind kind : 2 = Kind::dense;
+  /// A loop reads `kind` without the table's lock, so the flags below must be in another byte.
+  std::uint8_t : 0;
   /// It was made by the call under way.
   bool fresh : 1 = true;
   /// It was made where memory is shared, so what it points at may be used in place.
