@@ -1,28 +1,13 @@
 #pragma once
 
 #include <array>
-#include <millrace/core/index.hpp>
+#include <millrace/core/detail/interval.hpp>
 #include <vector>
 
 namespace millrace::detail {
 
 /// One value for each dimension.
 using Indices = std::array<Index, max_rank>;
-
-/// The indices from `begin` up to, but not including, `end`.
-struct Interval {
-  Index begin = 0;
-  Index end = 0;
-
-  [[nodiscard]] Index size() const { return end > begin ? end - begin : 0; }
-  [[nodiscard]] bool contains(const Interval& other) const {
-    return begin <= other.begin && other.end <= end;
-  }
-  [[nodiscard]] bool overlaps(const Interval& other) const {
-    return begin < other.end && other.begin < end;
-  }
-  bool operator==(const Interval&) const = default;
-};
 
 /// A product of intervals. Those beyond the rank hold one index, so a box need not know its rank.
 struct Box {

@@ -5,15 +5,8 @@
 /// slowest in memory to the fastest. One of rank 2 has a single y, and one of rank 1 a single z
 /// too.
 
-#include <millrace/core/index.hpp>
+#include <millrace/core/detail/interval.hpp>
 #include <millrace/solvers/grid/options.hpp>
-
-/// For what kernels share with the engine, which knows nothing of Kokkos.
-#if defined(__CUDACC__) || defined(__HIPCC__)
-#define MILLRACE_ANYWHERE __host__ __device__ inline
-#else
-#define MILLRACE_ANYWHERE inline
-#endif
 
 namespace millrace::detail::grid {
 
@@ -24,16 +17,16 @@ struct PerAxis {
   T y;
   T x;
 
-  MILLRACE_ANYWHERE constexpr T& operator[](int axis) {
+  MILLRACE_HOST_DEVICE constexpr T& operator[](int axis) {
     return axis == 0 ? z : (axis == 1 ? y : x);  // NOLINT(*-nested-conditional-operator)
   }
-  MILLRACE_ANYWHERE constexpr const T& operator[](int axis) const {
+  MILLRACE_HOST_DEVICE constexpr const T& operator[](int axis) const {
     return axis == 0 ? z : (axis == 1 ? y : x);  // NOLINT(*-nested-conditional-operator)
   }
 };
 
 /// The axis of a field's dimension `d`. With `left`, its first index is the fastest.
-MILLRACE_ANYWHERE constexpr int axis_of(int d, int rank, bool left) {
+MILLRACE_HOST_DEVICE constexpr int axis_of(int d, int rank, bool left) {
   const int from_fastest = left ? d : rank - 1 - d;
   return rank == 2 && from_fastest == 1 ? 0 : 2 - from_fastest;
 }
@@ -42,19 +35,19 @@ struct Span {
   int begin;
   int end;
 
-  [[nodiscard]] MILLRACE_ANYWHERE int size() const { return end - begin; }
-  [[nodiscard]] MILLRACE_ANYWHERE bool has(int i) const { return begin <= i && i < end; }
-  [[nodiscard]] MILLRACE_ANYWHERE bool has(Span other) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE int size() const { return end - begin; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE bool has(int i) const { return begin <= i && i < end; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE bool has(Span other) const {
     return begin <= other.begin && other.end <= end;
   }
-  [[nodiscard]] MILLRACE_ANYWHERE Span grown(int by) const { return {begin - by, end + by}; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE Span grown(int by) const { return {begin - by, end + by}; }
   /// The common part. If there is none, its size is 0.
-  [[nodiscard]] MILLRACE_ANYWHERE Span within(Span other) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Span within(Span other) const {
     const int first = begin > other.begin ? begin : other.begin;
     const int last = end < other.end ? end : other.end;
     return {first, last > first ? last : first};
   }
-  [[nodiscard]] MILLRACE_ANYWHERE int nearest(int i) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE int nearest(int i) const {
     const int below_end = i < end ? i : end - 1;
     return below_end > begin ? below_end : begin;
   }
@@ -62,7 +55,7 @@ struct Span {
 
 using Cells = PerAxis<Span>;
 
-MILLRACE_ANYWHERE Cells common(const Cells& a, const Cells& b) {
+MILLRACE_HOST_DEVICE Cells common(const Cells& a, const Cells& b) {
   return {a.z.within(b.z), a.y.within(b.y), a.x.within(b.x)};
 }
 
@@ -77,27 +70,27 @@ struct Axis {
   /// has a fixed border where it was cut out.
   int first = 0;
 
-  [[nodiscard]] MILLRACE_ANYWHERE Span all() const { return {first, extent}; }
-  [[nodiscard]] MILLRACE_ANYWHERE Span unknowns() const { return all().grown(-reach); }
-  [[nodiscard]] MILLRACE_ANYWHERE bool wraps() const { return low == Border::periodic; }
-  [[nodiscard]] MILLRACE_ANYWHERE bool reflects() const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Span all() const { return {first, extent}; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE Span unknowns() const { return all().grown(-reach); }
+  [[nodiscard]] MILLRACE_HOST_DEVICE bool wraps() const { return low == Border::periodic; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE bool reflects() const {
     return low == Border::reflecting || high == Border::reflecting;
   }
 
   /// The unknowns whose neighbours all lie where their indices say.
-  [[nodiscard]] MILLRACE_ANYWHERE Span deep() const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Span deep() const {
     return {first + (low == Border::fixed ? reach : 2 * reach),
             extent - (high == Border::fixed ? reach : 2 * reach)};
   }
 
   /// The cells that a tile updates, if it takes `overlap` more than its `own` on each side. Along a
   /// periodic axis they go on past the ends.
-  [[nodiscard]] MILLRACE_ANYWHERE Span live(Span own, int overlap) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Span live(Span own, int overlap) const {
     return wraps() ? own.grown(overlap) : own.grown(overlap).within(unknowns());
   }
 
   /// The cell that holds the value of cell `i`: an unknown, or one beyond a fixed end.
-  [[nodiscard]] MILLRACE_ANYWHERE int source(int i) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE int source(int i) const {
     const auto [begin, end] = unknowns();
     while (true) {
       if (i < begin && low != Border::fixed) {
@@ -112,21 +105,21 @@ struct Axis {
 };
 
 struct Domain : PerAxis<Axis> {
-  [[nodiscard]] MILLRACE_ANYWHERE Cells unknowns() const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Cells unknowns() const {
     return {z.unknowns(), y.unknowns(), x.unknowns()};
   }
-  [[nodiscard]] MILLRACE_ANYWHERE Cells deep() const { return {z.deep(), y.deep(), x.deep()}; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE Cells deep() const { return {z.deep(), y.deep(), x.deep()}; }
   /// Those of `own` that neither read cells outside it, nor are read from there.
-  [[nodiscard]] MILLRACE_ANYWHERE Cells deep(const Cells& own) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Cells deep(const Cells& own) const {
     return {own.z.grown(-z.reach), own.y.grown(-y.reach), own.x.grown(-x.reach)};
   }
-  [[nodiscard]] MILLRACE_ANYWHERE bool is_fixed() const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE bool is_fixed() const {
     return !(z.wraps() || y.wraps() || x.wraps() || z.reflects() || y.reflects() || x.reflects());
   }
-  [[nodiscard]] MILLRACE_ANYWHERE Index cells() const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Index cells() const {
     return Index{z.all().size()} * y.all().size() * x.all().size();
   }
-  [[nodiscard]] MILLRACE_ANYWHERE Index number_of(Index at_z, Index at_y, Index at_x) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Index number_of(Index at_z, Index at_y, Index at_x) const {
     return (((at_z * y.extent) + at_y) * x.extent) + at_x;
   }
 };
@@ -137,7 +130,7 @@ struct Values {
   PerAxis<Index> strides = {};
 
   template <class T>
-  [[nodiscard]] MILLRACE_ANYWHERE T* row(int z, int y) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE T* row(int z, int y) const {
     return static_cast<T*>(data) + (z * strides.z) + (y * strides.y);
   }
 };
@@ -152,21 +145,21 @@ struct Tiling {
   PerAxis<int> origin = {};
   Cells part = {};
 
-  [[nodiscard]] MILLRACE_ANYWHERE int size() const { return count.z * count.y * count.x; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE int size() const { return count.z * count.y * count.x; }
 
   /// Those of a tile, which may reach past the part.
-  [[nodiscard]] MILLRACE_ANYWHERE Cells cells(int number) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Cells cells(int number) const {
     const int z = origin.z + (number / count.x / count.y * tile.z);
     const int y = origin.y + (number / count.x % count.y * tile.y);
     const int x = origin.x + (number % count.x * tile.x);
     return {{z, z + tile.z}, {y, y + tile.y}, {x, x + tile.x}};
   }
-  [[nodiscard]] MILLRACE_ANYWHERE Cells own(int number) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Cells own(int number) const {
     return common(cells(number), part);
   }
 };
 
-MILLRACE_ANYWHERE bool is_empty(const Cells& cells) {
+MILLRACE_HOST_DEVICE bool is_empty(const Cells& cells) {
   return cells.z.size() <= 0 || cells.y.size() <= 0 || cells.x.size() <= 0;
 }
 

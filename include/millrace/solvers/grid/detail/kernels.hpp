@@ -70,12 +70,12 @@ struct Tally {
   /// The number of the first flawed cell, times `flaw_kinds`, plus its flaw.
   Index flaw = flawless;
 
-  MILLRACE_ANYWHERE void add(double size, double term) {
+  MILLRACE_HOST_DEVICE void add(double size, double term) {
     largest = size > largest ? size : largest;
     sum += term;
   }
-  MILLRACE_ANYWHERE void add_flaw(Index key) { flaw = key < flaw ? key : flaw; }
-  MILLRACE_ANYWHERE void join(const Tally& other) {
+  MILLRACE_HOST_DEVICE void add_flaw(Index key) { flaw = key < flaw ? key : flaw; }
+  MILLRACE_HOST_DEVICE void join(const Tally& other) {
     add(other.largest, other.sum);
     add_flaw(other.flaw);
   }
@@ -93,7 +93,7 @@ struct Companion {
   /// In bytes.
   PerAxis<Index> strides = {};
 
-  [[nodiscard]] MILLRACE_ANYWHERE const char* at(int z, int y, int x) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE const char* at(int z, int y, int x) const {
     return data + (z * strides.z) + (y * strides.y) + (x * strides.x);
   }
 };
@@ -134,7 +134,7 @@ struct BlockShape {
 };
 
 /// The cells that such a block holds on each side of its tile. Colours need an even corner.
-MILLRACE_ANYWHERE int block_margin(int overlap, int reach, bool colours) {
+MILLRACE_HOST_DEVICE int block_margin(int overlap, int reach, bool colours) {
   return overlap + reach + (colours ? (overlap + reach) % 2 : 0);
 }
 
