@@ -6,7 +6,7 @@ endforeach()
 target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
-add_library(millrace mapping/data_region.cpp pipeline/plain_launch.cpp runtime/executor.cpp runtime/spaces.cpp
+add_library(millrace mapping/data_region.cpp pipeline/plain_launch.cpp runtime/executor.cpp runtime/runtime.cpp
                      runtime/tools.cpp solvers/grid/extremes.cpp
                      $<TARGET_OBJECTS:millrace_engine>)
 add_library(millrace::millrace ALIAS millrace)

@@ -65,7 +65,8 @@ Token start(const Context& executor, const Links& links, std::stop_token stop) {
     // A callback that waited for a chain behind its own would never return.
     if (!tool_listens() && !WorkScope::is_within(*executor.state) && !chain->needs_this_thread()) {
       const auto work = [running = chain.get(), stop = std::move(stop)] { running->run(stop); };
-      auto done = start_in_order(executor.state->driver(), claims_of(chain->loops()), work);
+      auto done =
+          runtime().pending_chains.start(executor.state->driver(), claims_of(chain->loops()), work);
       return Token(std::move(done), std::move(chain), executor.state);
     }
     if (anything_started()) wait_for_turn(&executor, chain->loops());

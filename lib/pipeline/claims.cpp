@@ -35,7 +35,7 @@ Claims claims_of(std::span<const Loop* const> loops) {
 void wait_for_turn(const Context* executor, std::span<const Loop* const> loops) {
   if (Worker::is_this_thread()) return;
   if (executor != nullptr) executor->state->driver().drain();
-  wait_for_started(claims_of(loops));
+  runtime().pending_chains.wait_for(claims_of(loops));
 }
 
 }  // namespace millrace::detail

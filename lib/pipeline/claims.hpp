@@ -3,7 +3,7 @@
 #include <millrace/pipeline/detail/loop.hpp>
 #include <span>
 
-#include "runtime/agenda.hpp"
+#include "runtime/runtime.hpp"
 
 namespace millrace::detail {
 

@@ -9,7 +9,6 @@
 #include "pipeline/direct.hpp"
 #include "pipeline/itinerary.hpp"
 #include "pipeline/lodging.hpp"
-#include "runtime/environment.hpp"
 #include "runtime/executor_state.hpp"
 #include "runtime/table/table.hpp"
 #include "runtime/tools.hpp"

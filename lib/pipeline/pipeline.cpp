@@ -51,8 +51,8 @@ Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, 
       reports_(device.reports().take(round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
       guards_(plan, job.stages.size(), memory_.get()),
       queues_(attached_queues(device, job.instance)),
-      up_(Channel::Way::up, device, *queues_, records.timeline, records.statistics),
-      down_(Channel::Way::down, device, *queues_, records.timeline, records.statistics) {
+      up_(Channel::Way::up, device.staging(), *queues_, records.timeline, records.statistics),
+      down_(Channel::Way::down, device.staging(), *queues_, records.timeline, records.statistics) {
   for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
     const JobArray& array = plan.arrays[a];
     if (array.resident) continue;

@@ -4,9 +4,8 @@
 #include <millrace/pipeline/detail/plain_launch.hpp>
 #include <millrace/runtime/detail/mapped_query.hpp>
 #include <mutex>
-#include <utility>
 
-#include "runtime/finalize.hpp"
+#include "runtime/runtime.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -14,16 +13,14 @@ namespace {
 /// Kokkos turns reference counting off on a thread while that copies a body for a launch.
 bool kokkos_copies_a_body() {
   using Counted = Kokkos::View<char, Kokkos::HostSpace>;
-  static std::mutex mutex;
-  static Counted* probe = nullptr;
-  const std::scoped_lock lock(mutex);
-  if (probe == nullptr) {
-    // NOLINTBEGIN(cppcoreguidelines-owning-memory): it must end with Kokkos, not with the statics.
-    probe = new Counted(Kokkos::view_alloc("millrace::probe", Kokkos::WithoutInitializing));
-    at_finalize([] { delete std::exchange(probe, nullptr); });
-    // NOLINTEND(cppcoreguidelines-owning-memory)
+  auto& probe = runtime().launch_probe;
+  const std::scoped_lock lock(probe.mutex);
+  if (!probe.view) {
+    probe.view = std::make_shared<Counted>(
+        Kokkos::view_alloc("millrace::probe", Kokkos::WithoutInitializing));
+    runtime().at_finalize([] { runtime().launch_probe.view.reset(); });
   }
-  return Counted(*probe).use_count() < 2;
+  return Counted(*static_cast<Counted*>(probe.view.get())).use_count() < 2;
 }
 
 }  // namespace

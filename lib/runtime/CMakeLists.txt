@@ -1,5 +1,6 @@
 target_sources(millrace_engine PRIVATE
   agenda.cpp
+  block_cache.cpp
   channel.cpp
   copy.cpp
   device.cpp
@@ -9,8 +10,6 @@ target_sources(millrace_engine PRIVATE
   host/cgroup.cpp
   host/copy_threads.cpp
   host/cores.cpp
-  host/host_memory.cpp
-  host/recycled.cpp
   host/strided_copy.cpp
   host/strips.cpp
   host/worker.cpp
@@ -18,5 +17,4 @@ target_sources(millrace_engine PRIVATE
   memory_pool.cpp
   parcel.cpp
   process_trace.cpp
-  timeline.cpp
-  token.cpp)
+  timeline.cpp)

@@ -1,11 +1,10 @@
+// Orders work after the asynchronous chains, of any executor, that use the same host memory.
 #pragma once
 
-/// \file
-/// The chains of all executors that were started and have not ended. Work that shares host memory
-/// with one of them waits for it.
-
-#include <functional>
+#include <atomic>
 #include <future>
+#include <list>
+#include <map>
 #include <millrace/core/detail/strided_array.hpp>
 #include <vector>
 
@@ -13,23 +12,43 @@
 
 namespace millrace::detail {
 
-/// The memory that some work may read and write.
+/// The memory that some work may read and write. Two sets conflict if one writes what the other
+/// uses.
 struct Claims {
   std::vector<StridedArray> reads;
   std::vector<StridedArray> writes;
-  /// It follows pointers, which may lead anywhere.
+  /// The work follows pointers, which may lead anywhere.
   bool everything = false;
 
   bool operator==(const Claims&) const = default;
 };
 
-/// Cheap enough for every launch.
-bool anything_started();
+/// The chains that were started and have not yet finished.
+class DependencyTracker {
+ public:
+  [[nodiscard]] bool empty() const { return count_ == 0; }
 
-/// Has `driver` run `work`, after all started work that `claims` clash with.
-std::future<void> start_in_order(Worker& driver, Claims claims, std::function<void()> work);
+  /// Has `worker` run `work`, after all pending chains that conflict with `accesses`.
+  std::future<void> start(Worker& worker, Claims accesses, std::function<void()> work);
 
-/// Waits for the started work that `claims` clash with. That work's own callbacks never wait.
-void wait_for_started(const Claims& claims);
+  /// Waits for the chains that conflict with `accesses`. A chain's own callbacks never wait.
+  void wait_for(const Claims& accesses);
+
+ private:
+  struct PendingChain {
+    Claims accesses;
+    std::promise<void> end;
+    std::shared_future<void> ended = end.get_future();
+  };
+
+  /// The latest conflicting chain of each worker but `own`. The caller holds the lock.
+  std::vector<std::shared_future<void>> conflicts(const Claims& accesses, const Worker* own);
+  void finish(const Worker* worker, PendingChain& chain);
+
+  std::mutex mutex_;
+  /// Each worker's chains, in order. A chain replaces an earlier one with the same accesses.
+  std::map<const Worker*, std::list<std::shared_ptr<PendingChain>>> chains_;
+  std::atomic<int> count_ = 0;
+};
 
 }  // namespace millrace::detail

@@ -99,6 +99,7 @@ inline constexpr std::byte poison{0xFF};
 
 inline constexpr Index allocation_alignment = 256;
 
-std::unique_ptr<Backend> make_host_backend();
+/// While `launch_on_caller` returns true, its queues launch kernels on the thread that asks.
+std::unique_ptr<Backend> make_host_backend(bool (*launch_on_caller)() = nullptr);
 
 }  // namespace millrace::detail

@@ -6,27 +6,27 @@
 
 namespace millrace::detail {
 
-Channel::Channel(Way way, Device& device, const Queues& queues, Timeline& timeline,
+Channel::Channel(Way direction, StagingArea& staging, const Queues& queues, Timeline& timeline,
                  Statistics& statistics)
-    : way_(way),
-      device_(&device),
-      queue_(way == Way::up ? queues.upload.get() : queues.download.get()),
-      marks_queue_(queues.marks.get()),
+    : direction_(direction),
+      staging_(&staging),
+      queue_(direction == Way::up ? queues.upload.get() : queues.download.get()),
+      mask_queue_(queues.marks.get()),
       timeline_(&timeline),
       statistics_(&statistics) {}
 
 Channel::~Channel() {
   queue_->drain();
-  marks_queue_->drain();
+  mask_queue_->drain();
   for (const Piece& piece : pieces_) {
-    while (!copied(piece)) {
-      if (!device_->copy_threads().help()) std::this_thread::yield();
+    while (!host_copy_done(piece)) {
+      if (!staging_->copy_threads.help()) std::this_thread::yield();
     }
   }
 }
 
 void Channel::prepare_for_pageable() {
-  if (!ring_) ring_ = device_->rings().take(device_->shape().ring_bytes);
+  if (!ring_) ring_ = staging_->rings.take(staging_->config.ring_bytes);
 }
 
 void Channel::submit(const Copy& copy, Memory host, const Activity& activity) {
@@ -34,44 +34,43 @@ void Channel::submit(const Copy& copy, Memory host, const Activity& activity) {
     pieces_.push_back({.copy = copy, .activity = activity});
     return;
   }
-  for (const Copy& part : copy.split(device_->shape().piece_bytes)) {
+  for (const Copy& part : copy.split(staging_->config.piece_bytes)) {
     pieces_.push_back({.copy = part, .activity = activity, .staged = true});
   }
 }
 
-void Channel::submit(std::span<const Fragment> fragments, const Activity& activity) {
-  while (!fragments.empty()) {
-    const auto parcel =
-        std::make_shared<const Parcel>(fragments, way_ == Way::up, device_->shape());
-    fragments = fragments.subspan(parcel->fragments());
-    pieces_.push_back({.parcel = parcel, .activity = activity, .staged = true});
-    poll();  // The threads pack one parcel while the next is laid out.
+void Channel::submit(std::span<const Fragment> copies, const Activity& activity) {
+  while (!copies.empty()) {
+    const auto batch = std::make_shared<const Parcel>(copies, direction_ == Way::up, *staging_);
+    copies = copies.subspan(batch->size());
+    pieces_.push_back({.batch = batch, .activity = activity, .staged = true});
+    poll();  // The threads pack one batch while the next is laid out.
   }
 }
 
 void Channel::flush() {
   while (!done(ticket())) {
-    if (!poll() && !device_->copy_threads().help()) std::this_thread::yield();
+    if (!poll() && !staging_->copy_threads.help()) std::this_thread::yield();
   }
 }
 
 bool Channel::poll() {
-  const bool up = way_ == Way::up;
-  const auto crossed = [&](const Piece& piece) {
-    return queue_->reached(piece.crossed) && marks_queue_->reached(piece.bits_crossed);
+  const bool up = direction_ == Way::up;
+  const auto transferred = [&](const Piece& piece) {
+    return queue_->reached(piece.event) && mask_queue_->reached(piece.bits_event);
   };
   bool moved = false;
 
   for (; started_ < pieces_.size() && reserve_ring(pieces_[started_]); ++started_, moved = true) {
-    up ? copy_on_threads(pieces_[started_]) : cross(pieces_[started_]);
+    up ? copy_on_threads(pieces_[started_]) : enqueue_copy(pieces_[started_]);
   }
   for (; in_second_ < started_; ++in_second_, moved = true) {
     Piece& piece = pieces_[in_second_];
-    if (!(up ? copied(piece) : crossed(piece))) break;
-    up ? cross(piece) : copy_on_threads(piece);
+    if (!(up ? host_copy_done(piece) : transferred(piece))) break;
+    up ? enqueue_copy(piece) : copy_on_threads(piece);
   }
   for (; in_second_ > 0; --in_second_, --started_, moved = true) {
-    if (!(up ? crossed(pieces_.front()) : copied(pieces_.front()))) break;
+    if (!(up ? transferred(pieces_.front()) : host_copy_done(pieces_.front()))) break;
     finish(pieces_.front());
     pieces_.pop_front();
   }
@@ -80,9 +79,9 @@ bool Channel::poll() {
 
 bool Channel::reserve_ring(Piece& piece) {
   if (!piece.staged) return true;
-  const Index ring_bytes = device_->shape().ring_bytes;
-  const Index element_bytes = round_up(
-      piece.parcel ? piece.parcel->ring_bytes() : piece.copy.bytes(), allocation_alignment);
+  const Index ring_bytes = staging_->config.ring_bytes;
+  const Index element_bytes =
+      round_up(piece.batch ? piece.batch->ring_bytes() : piece.copy.bytes(), allocation_alignment);
   const Index bit_bytes = piece.copy.marks == nullptr ? 0 : ceil_div(piece.copy.elements(), 8);
   const Index bytes = element_bytes + round_up(bit_bytes, allocation_alignment);
 
@@ -95,47 +94,46 @@ bool Channel::reserve_ring(Piece& piece) {
   return true;
 }
 
-void Channel::cross(Piece& piece) {
-  const bool up = way_ == Way::up;
+void Channel::enqueue_copy(Piece& piece) {
+  const bool up = direction_ == Way::up;
   timeline_->time(*queue_, up ? Track::upload : Track::download, piece.activity, piece.bytes(),
                   [&] {
-                    if (piece.parcel) return piece.parcel->cross(*queue_, piece.elements);
+                    if (piece.batch) return piece.batch->enqueue(*queue_, piece.elements);
                     if (!piece.staged) return queue_->copy(piece.copy);
                     queue_->copy(up ? piece.copy.unpacking(piece.elements)
                                     : piece.copy.packing(piece.elements));
                   });
-  piece.crossed = queue_->mark();
+  piece.event = queue_->mark();
   if (piece.bits == nullptr) return;
-  marks_queue_->pack_marks(piece.copy, piece.bits);
-  piece.bits_crossed = marks_queue_->mark();
+  mask_queue_->pack_marks(piece.copy, piece.bits);
+  piece.bits_event = mask_queue_->mark();
 }
 
 void Channel::copy_on_threads(Piece& piece) {
   if (!piece.staged) return;
-  CopyThreads& threads = device_->copy_threads();
-  if (piece.parcel) {
-    piece.host_copy = threads.submit(
-        piece.parcel->tasks(), [parcel = piece.parcel.get(), ring = piece.elements](Index task) {
-          parcel->copy_on_host(task, ring);
-        });
+  CopyThreads& threads = staging_->copy_threads;
+  if (piece.batch) {
+    piece.host_copy =
+        threads.submit(piece.batch->tasks(), [batch = piece.batch.get(), ring = piece.elements](
+                                                 Index task) { batch->copy_on_host(task, ring); });
     return;
   }
   // The link reads the ring straight from the cache. The user's array would only push it out.
   piece.host_copy =
-      way_ == Way::up
+      direction_ == Way::up
           ? threads.submit(piece.copy.packing(piece.elements), nullptr, Stores::cached)
           : threads.submit(piece.copy.unpacking(piece.elements), piece.bits, Stores::streaming);
 }
 
 void Channel::finish(const Piece& piece) {
   const Index bytes = piece.bytes();
-  (way_ == Way::up ? statistics_->bytes_to_device : statistics_->bytes_from_device) += bytes;
+  (direction_ == Way::up ? statistics_->bytes_to_device : statistics_->bytes_from_device) += bytes;
   ++statistics_->transfers;
   ++finished_;
   if (!piece.staged) return;
   statistics_->bytes_staged += bytes;
   ring_tail_ = piece.ring_end;
-  timeline_->add(way_ == Way::up ? Track::pack : Track::unpack, piece.activity, bytes,
+  timeline_->add(direction_ == Way::up ? Track::pack : Track::unpack, piece.activity, bytes,
                  piece.host_copy->begin, piece.host_copy->end);
 }
 

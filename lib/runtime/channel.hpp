@@ -1,17 +1,14 @@
 #pragma once
 
-#include <cstdint>
 #include <deque>
-#include <memory>
 #include <millrace/runtime/statistics.hpp>
 
-#include "runtime/device.hpp"
 #include "runtime/parcel.hpp"
 #include "runtime/timeline.hpp"
 
 namespace millrace::detail {
 
-/// One direction of the link: the only way that data moves between host and device.
+/// One direction of the link: the only direction that data moves between host and device.
 ///
 /// Pinned memory crosses in one transfer. Pageable memory crosses in pieces, each in two phases
 /// with a stop in a pinned ring: pack then upload, or download then unpack. Nothing blocks; the
@@ -22,7 +19,7 @@ class Channel {
   /// Stands for all that was submitted up to some point.
   using Ticket = std::uint64_t;
 
-  Channel(Way way, Device& device, const Queues& queues, Timeline& timeline,
+  Channel(Way direction, StagingArea& staging, const Queues& queues, Timeline& timeline,
           Statistics& statistics);
   Channel(const Channel&) = delete;
   Channel& operator=(const Channel&) = delete;
@@ -35,8 +32,8 @@ class Channel {
   /// `host` says what the host's side of `copy` is.
   void submit(const Copy& copy, Memory host, const Activity& activity);
 
-  /// Sends small fragments packed. They must stay until they are done.
-  void submit(std::span<const Fragment> fragments, const Activity& activity);
+  /// Sends small copies packed. They must stay until they are done.
+  void submit(std::span<const Fragment> copies, const Activity& activity);
 
   [[nodiscard]] Ticket ticket() const { return finished_ + pieces_.size(); }
   [[nodiscard]] bool done(Ticket ticket) const { return finished_ >= ticket; }
@@ -50,30 +47,32 @@ class Channel {
   struct Piece {
     /// One of the two.
     Copy copy = {};
-    std::shared_ptr<const Parcel> parcel = nullptr;
+    std::shared_ptr<const Parcel> batch = nullptr;
     Activity activity;
     bool staged = false;
     /// Its place in the ring: the elements, and after them the bits of a marked copy.
     std::byte* elements = nullptr;
     std::uint32_t* bits = nullptr;
     Index ring_end = 0;
-    Queue::Mark crossed = 0;
-    Queue::Mark bits_crossed = 0;
+    Queue::Mark event = 0;
+    Queue::Mark bits_event = 0;
     std::shared_ptr<const CopyThreads::Batch> host_copy = nullptr;
 
-    [[nodiscard]] Index bytes() const { return parcel ? parcel->bytes() : copy.bytes(); }
+    [[nodiscard]] Index bytes() const { return batch ? batch->bytes() : copy.bytes(); }
   };
 
   bool reserve_ring(Piece& piece);
-  void cross(Piece& piece);
+  void enqueue_copy(Piece& piece);
   void copy_on_threads(Piece& piece);
-  static bool copied(const Piece& piece) { return !piece.host_copy || piece.host_copy->done; }
+  static bool host_copy_done(const Piece& piece) {
+    return !piece.host_copy || piece.host_copy->done;
+  }
   void finish(const Piece& piece);
 
-  Way way_;
-  Device* device_;
+  Way direction_;
+  StagingArea* staging_;
   Queue* queue_;
-  Queue* marks_queue_;
+  Queue* mask_queue_;
   Timeline* timeline_;
   Statistics* statistics_;
 

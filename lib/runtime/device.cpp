@@ -2,27 +2,19 @@
 
 #include <algorithm>
 
-#include "runtime/table/table.hpp"
+#include "runtime/runtime.hpp"
 
 namespace millrace::detail {
 
-void Queues::drain() const noexcept {
-  upload->drain();
-  compute->drain();
-  download->drain();
-  marks->drain();
-}
-
-Device::Device(std::unique_ptr<Backend> backend, const StagingShape& shape)
+Device::Device(std::unique_ptr<Backend> backend, const StagingShape& config)
     : backend_(std::move(backend)),
-      shape_(shape),
       buffers_(*backend_, Memory::device, "millrace::buffers"),
-      rings_(*backend_, Memory::pinned, "millrace::ring"),
-      reports_(*backend_, Memory::pinned, "millrace::reports"),
-      copy_threads_(shape.threads, shape.task_bytes),
-      table_(std::make_unique<Table>(*backend_)) {}
-
-Device::~Device() = default;
+      staging_{.config = config,
+               .rings = {*backend_, Memory::pinned, "millrace::ring"},
+               .copy_threads = {config.threads, config.task_bytes},
+               .host_memory = &runtime().block_cache},
+      status_buffers_(*backend_, Memory::pinned, "millrace::reports"),
+      table_(make_table(*backend_)) {}
 
 Device::Lease Device::lease_queues() {
   const std::scoped_lock lock(mutex_);
@@ -33,21 +25,22 @@ Device::Lease Device::lease_queues() {
                             .marks = backend_->make_queue(QueueRole::download)});
   }
   leased_queues_.splice(leased_queues_.end(), idle_queues_, idle_queues_.begin());
-  return Lease(&leased_queues_.back(), GiveBack{this});
+  return Lease(&leased_queues_.back(), EndLease{this});
 }
 
 void Device::trim() {
   buffers_.trim();
-  rings_.trim();
-  reports_.trim();
-  table_->heap().trim();
+  staging_.rings.trim();
+  status_buffers_.trim();
+  trim_table(*table_);
 }
 
-void Device::give_back(const Queues* queues) noexcept {
+void Device::EndLease::operator()(Queues* queues) const noexcept {
   queues->drain();
-  const std::scoped_lock lock(mutex_);
-  const auto lease = std::ranges::find(leased_queues_, queues, [](Queues& q) { return &q; });
-  idle_queues_.splice(idle_queues_.begin(), leased_queues_, lease);
+  const std::scoped_lock lock(device->mutex_);
+  std::list<Queues>& leased = device->leased_queues_;
+  const auto lease = std::ranges::find(leased, queues, [](Queues& q) { return &q; });
+  device->idle_queues_.splice(device->idle_queues_.begin(), leased, lease);
 }
 
 }  // namespace millrace::detail

@@ -4,12 +4,9 @@
 #include <unistd.h>
 
 #include <charconv>
-#include <cstdlib>
 #include <filesystem>
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/sizes.hpp>
-
-#include "runtime/process_trace.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -69,15 +66,6 @@ Environment parse_environment(const std::function<std::string(const char*)>& val
   read(found.memory_limit, "MILLRACE_MEMORY_LIMIT", parse_size, "a size such as 64MiB");
   read(found.buffers, "MILLRACE_BUFFERS", parse_buffers, "a whole number of at least 1");
   read(found.staging, "MILLRACE_STAGING", parse_staging, "always, as_needed or automatic");
-  return found;
-}
-
-Environment adopt_environment() {
-  Environment found = parse_environment([](const char* name) -> std::string {
-    const char* const value = std::getenv(name);  // NOLINT(concurrency-mt-unsafe): we set none.
-    return value != nullptr ? value : "";
-  });
-  if (!found.trace_file.empty()) start_process_trace(found.trace_file);
   return found;
 }
 

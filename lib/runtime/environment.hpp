@@ -28,16 +28,4 @@ struct Environment {
 /// \throws ArgumentError
 Environment parse_environment(const std::function<std::string(const char*)>& value_of);
 
-/// Parses that of the process, and starts its trace.
-/// \throws ArgumentError
-Environment adopt_environment();
-
-/// That of the process, as it was at the first call that succeeded. Cheap enough for every launch.
-/// \throws ArgumentError
-inline const Environment& environment() {
-  // Never destroyed: a loop may run after the destructors of statics have.
-  static const auto* const adopted = new Environment(adopt_environment());
-  return *adopted;
-}
-
 }  // namespace millrace::detail

@@ -1,9 +1,8 @@
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/executor.hpp>
+#include <millrace/runtime/token.hpp>
 
-#include "runtime/environment.hpp"
 #include "runtime/executor_state.hpp"
-#include "runtime/table/table.hpp"
 
 namespace millrace {
 
@@ -34,7 +33,7 @@ void Executor::reset_statistics() const { context_.state->reset_statistics(); }
 void Executor::fence() const {
   if (!detail::WorkScope::is_within(*context_.state)) context_.state->driver().drain();
   if (detail::anything_mapped() && context_.instance.backend != detail::BackendKind::none) {
-    context_.state->device(context_.instance)->table().courier().wait_for_all();
+    detail::wait_for_async_transfers(context_.state->device(context_.instance)->table());
   }
   context_.instance.fence();
   context_.state->throw_kept_error();
@@ -52,7 +51,7 @@ Report report(const Executor& exec) {
   if (context.instance.backend == detail::BackendKind::none) return {};
   const auto device = context.state->device(context.instance);
   detail::Rows rows = device->ledger().rows();
-  device->table().count_present(rows);
+  detail::add_present_data(device->table(), rows);
   return detail::report_of(rows);
 }
 
@@ -60,6 +59,24 @@ void reset_report(const Executor& exec) {
   const detail::Context& context = exec.context();
   if (context.instance.backend == detail::BackendKind::none) return;
   context.state->device(context.instance)->ledger().clear();
+}
+
+void release_cached_memory() { detail::runtime().trim(); }
+
+void Token::wait() {
+  const auto executor = std::move(executor_);
+  const auto keep_alive = std::move(keep_alive_);
+  if (done_.valid()) done_.get();
+  if (executor) executor->throw_kept_error();
+}
+
+void Token::wait_without_throwing() noexcept {
+  try {
+    done_.get();
+  } catch (const CancelledError&) {  // NOLINT(bugprone-empty-catch): the user has asked for it.
+  } catch (...) {
+    if (executor_) executor_->keep_error(std::current_exception());
+  }
 }
 
 }  // namespace millrace

@@ -15,10 +15,10 @@ thread_local const WorkScope* innermost_scope = nullptr;
 }  // namespace
 
 ExecutorState::~ExecutorState() {
-  if (!kept_error_) return;
+  if (!deferred_error_) return;
   std::cerr << "millrace: a started chain failed, and nothing waited for it\n";
   try {
-    std::rethrow_exception(kept_error_);
+    std::rethrow_exception(deferred_error_);
   } catch (const std::exception& error) {
     std::cerr << error.what() << '\n';
   } catch (...) {
@@ -27,18 +27,19 @@ ExecutorState::~ExecutorState() {
 }
 
 void ExecutorState::keep_error(std::exception_ptr error) noexcept {
-  const std::scoped_lock lock(records_mutex_);
-  if (!keeps_error_.exchange(true)) kept_error_ = std::move(error);
+  const std::scoped_lock lock(results_mutex_);
+  if (!has_deferred_error_.exchange(true)) deferred_error_ = std::move(error);
 }
 
 void ExecutorState::throw_kept_error() {
-  if (!keeps_error_ || Worker::is_this_thread()) return;
-  const std::scoped_lock lock(records_mutex_);
-  if (keeps_error_.exchange(false)) std::rethrow_exception(std::exchange(kept_error_, nullptr));
+  if (!has_deferred_error_ || Worker::is_this_thread()) return;
+  const std::scoped_lock lock(results_mutex_);
+  if (has_deferred_error_.exchange(false))
+    std::rethrow_exception(std::exchange(deferred_error_, nullptr));
 }
 
 void ExecutorState::record(const Statistics& job, const Timeline* timeline) {
-  const std::scoped_lock lock(records_mutex_);
+  const std::scoped_lock lock(results_mutex_);
   statistics_.bytes_to_device += job.bytes_to_device;
   statistics_.bytes_from_device += job.bytes_from_device;
   statistics_.peak_bytes = std::max(statistics_.peak_bytes, job.peak_bytes);
@@ -50,17 +51,17 @@ void ExecutorState::record(const Statistics& job, const Timeline* timeline) {
 }
 
 Statistics ExecutorState::statistics() const {
-  const std::scoped_lock lock(records_mutex_);
+  const std::scoped_lock lock(results_mutex_);
   return statistics_;
 }
 
 void ExecutorState::reset_statistics() {
-  const std::scoped_lock lock(records_mutex_);
+  const std::scoped_lock lock(results_mutex_);
   statistics_ = {};
 }
 
 void ExecutorState::write_trace(std::ostream& out) const {
-  const std::scoped_lock lock(records_mutex_);
+  const std::scoped_lock lock(results_mutex_);
   timeline_.write(out);
 }
 

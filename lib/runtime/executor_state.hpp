@@ -1,16 +1,11 @@
 #pragma once
 
-#include <atomic>
 #include <exception>
 #include <iosfwd>
-#include <memory>
 #include <millrace/runtime/detail/context.hpp>
 #include <millrace/runtime/statistics.hpp>
-#include <mutex>
 
-#include "runtime/device.hpp"
-#include "runtime/host/worker.hpp"
-#include "runtime/timeline.hpp"
+#include "runtime/runtime.hpp"
 
 namespace millrace::detail {
 
@@ -23,15 +18,15 @@ class ExecutorState {
 
   /// The device for a job on `instance`.
   [[nodiscard]] std::shared_ptr<Device> device(const Instance& instance) const {
-    return own_device_ ? own_device_ : device_of(instance);
+    return own_device_ ? own_device_ : runtime().device(instance);
   }
   /// Replaces the shared device, as tests do with one that stalls or fails.
   void use_device(std::shared_ptr<Device> device) { own_device_ = std::move(device); }
 
   /// Held while a job runs. Recursive, as a progress callback may run a loop.
-  std::recursive_mutex& turn() { return turn_; }
+  std::recursive_mutex& turn() { return job_mutex_; }
   /// Drives the jobs that nobody waits on. Callbacks of the device could not: they may not launch.
-  Worker& driver() { return driver_; }
+  Worker& driver() { return async_worker_; }
 
   /// Keeps the error of a started chain that nobody waited for, unless an earlier one is kept.
   void keep_error(std::exception_ptr error) noexcept;
@@ -45,13 +40,13 @@ class ExecutorState {
 
  private:
   std::shared_ptr<Device> own_device_;
-  std::recursive_mutex turn_;
-  mutable std::mutex records_mutex_;
-  std::exception_ptr kept_error_;
-  std::atomic<bool> keeps_error_ = false;
+  std::recursive_mutex job_mutex_;
+  mutable std::mutex results_mutex_;
+  std::exception_ptr deferred_error_;
+  std::atomic<bool> has_deferred_error_ = false;
   Statistics statistics_;
   Timeline timeline_{true};
-  Worker driver_;  // Last, as its jobs use the rest.
+  Worker async_worker_;  // Last, as its jobs use the rest.
 };
 
 /// Marks this thread as doing the work of an executor. A callback there must not wait for that

@@ -28,7 +28,7 @@ MemoryPool::Block MemoryPool::take(std::size_t bytes) {
     }
     in_use_.splice(in_use_.end(), fresh);
   }
-  return Block(in_use_.back().data, GiveBack{this});
+  return Block(in_use_.back().data, Deleter{this});
 }
 
 std::size_t MemoryPool::idle_bytes() {
@@ -43,7 +43,7 @@ void MemoryPool::trim() {
   free_idle();
 }
 
-void MemoryPool::give_back(const std::byte* data) noexcept {
+void MemoryPool::deallocate(const std::byte* data) noexcept {
   const std::scoped_lock lock(mutex_);
   idle_.splice(idle_.end(), in_use_, std::ranges::find(in_use_, data, &Entry::data));
 }

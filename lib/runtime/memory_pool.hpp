@@ -13,11 +13,11 @@ namespace millrace::detail {
 /// It never holds more blocks than were in use at once.
 class MemoryPool {
  public:
-  struct GiveBack {
+  struct Deleter {
     MemoryPool* pool = nullptr;
-    void operator()(std::byte* data) const noexcept { pool->give_back(data); }
+    void operator()(std::byte* data) const noexcept { pool->deallocate(data); }
   };
-  using Block = std::unique_ptr<std::byte, GiveBack>;
+  using Block = std::unique_ptr<std::byte, Deleter>;
 
   /// Kokkos Tools see its blocks under `label`.
   MemoryPool(Backend& backend, Memory kind, const char* label)
@@ -39,7 +39,7 @@ class MemoryPool {
     std::size_t bytes = 0;
   };
 
-  void give_back(const std::byte* data) noexcept;
+  void deallocate(const std::byte* data) noexcept;
   void free_idle() noexcept;
 
   Backend* backend_;

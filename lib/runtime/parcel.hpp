@@ -1,11 +1,8 @@
 #pragma once
 
-#include <cstdint>
-#include <span>
 #include <vector>
 
-#include "runtime/device.hpp"
-#include "runtime/host/recycled.hpp"
+#include "runtime/staging_area.hpp"
 
 namespace millrace::detail {
 
@@ -23,9 +20,9 @@ struct Fragment {
 class Parcel {
  public:
   /// Takes the leading fragments that fit in a piece. None may be larger than a task.
-  Parcel(std::span<const Fragment> fragments, bool up, const StagingShape& shape);
+  Parcel(std::span<const Fragment> copies, bool up, const StagingArea& staging);
 
-  [[nodiscard]] std::size_t fragments() const { return offsets_.size(); }
+  [[nodiscard]] std::size_t size() const { return offsets_.size(); }
   /// Those of the fragments.
   [[nodiscard]] Index bytes() const { return bytes_; }
   [[nodiscard]] Index ring_bytes() const { return list_offset_ + list_bytes_; }
@@ -33,14 +30,14 @@ class Parcel {
   [[nodiscard]] Index tasks() const { return std::ssize(task_starts_) - 1; }
   /// Packs or unpacks a share of the fragments.
   void copy_on_host(Index task, std::byte* ring) const;
-  void cross(Queue& queue, std::byte* ring) const;
+  void enqueue(Queue& queue, std::byte* ring) const;
 
  private:
-  const Fragment* fragments_;
+  const Fragment* copies_;
   bool up_;
-  Recycled<std::uint32_t> offsets_;
+  std::pmr::vector<std::uint32_t> offsets_;
   std::vector<std::size_t> task_starts_;
-  std::vector<Run> runs_;
+  std::vector<Run> ranges_;
   Index bytes_ = 0;
   Index list_offset_ = 0;
   Index list_bytes_ = 0;

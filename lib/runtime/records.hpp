@@ -1,7 +1,6 @@
 #pragma once
 
 #include "runtime/executor_state.hpp"
-#include "runtime/process_trace.hpp"
 
 namespace millrace::detail {
 
@@ -13,18 +12,18 @@ struct Records {
   /// `device` is null for work that moves nothing.
   template <class Work>
   void keep(ExecutorState& executor, Device* device, const Work& work) {
-    const auto hand_over = [&] {
+    const auto record = [&] {
       executor.record(statistics, trace_ ? &timeline : nullptr);
-      add_to_process_trace(timeline);
+      runtime().trace.add(timeline);
       if (device != nullptr) device->ledger().add(tally);
     };
     try {
       work();
     } catch (...) {
-      hand_over();
+      record();
       throw;
     }
-    hand_over();
+    record();
   }
 
   Statistics statistics;

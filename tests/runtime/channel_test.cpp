@@ -1,4 +1,5 @@
 #include "runtime/channel.hpp"
+#include "runtime/runtime.hpp"
 
 #include <cstring>
 
@@ -21,7 +22,7 @@ void transfer(detail::Device& device, Channel::Way way, const Copy& copy, Memory
   const auto queues = device.lease_queues();
   detail::Timeline timeline(false);
   Statistics statistics;
-  Channel channel(way, device, *queues, timeline, statistics);
+  Channel channel(way, device.staging(), *queues, timeline, statistics);
   channel.prepare_for_pageable();
   channel.submit(copy, host, {});
   while (!channel.done(channel.ticket())) {

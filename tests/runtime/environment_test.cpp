@@ -1,6 +1,7 @@
 // Defaults from the MILLRACE_ variables.
 
 #include "runtime/environment.hpp"
+#include "runtime/runtime.hpp"
 
 #include <unistd.h>
 

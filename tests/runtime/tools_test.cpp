@@ -138,7 +138,7 @@ BOOST_AUTO_TEST_CASE(nothing_is_alive_after_finalize, *boost::unit_test::disable
   {
     const ForTools user;
     for (const Operation operation : sound_operations) user.run(operation);
-    device = detail::device_of(user.exec.instance);
+    device = detail::runtime().device(user.exec.instance);
   }
   BOOST_TEST(!tool.alive.empty());
   finalize_kokkos();

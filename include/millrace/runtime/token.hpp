@@ -20,20 +20,22 @@ class Token {
  public:
   /// A token for nothing.
   Token() = default;
-  /// For the library's own use. `needs` stays alive until the work is done.
-  explicit Token(std::future<void> done, std::shared_ptr<const void> needs = nullptr,
+  /// For the library's own use. `keep_alive` stays alive until the work is done.
+  explicit Token(std::future<void> done, std::shared_ptr<const void> keep_alive = nullptr,
                  std::shared_ptr<detail::ExecutorState> executor = nullptr)
-      : done_(std::move(done)), needs_(std::move(needs)), executor_(std::move(executor)) {}
+      : done_(std::move(done)),
+        keep_alive_(std::move(keep_alive)),
+        executor_(std::move(executor)) {}
 
   Token(Token&&) = default;
   Token& operator=(Token other) noexcept {
     std::swap(done_, other.done_);
-    std::swap(needs_, other.needs_);
+    std::swap(keep_alive_, other.keep_alive_);
     std::swap(executor_, other.executor_);
     return *this;
   }
   ~Token() {
-    if (done_.valid()) abandon();
+    if (done_.valid()) wait_without_throwing();
   }
 
   /// Whether `wait` would return at once.
@@ -46,10 +48,10 @@ class Token {
   void wait();
 
  private:
-  void abandon() noexcept;
+  void wait_without_throwing() noexcept;
 
   std::future<void> done_;
-  std::shared_ptr<const void> needs_;
+  std::shared_ptr<const void> keep_alive_;
   std::shared_ptr<detail::ExecutorState> executor_;
 };
 

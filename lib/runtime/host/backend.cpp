@@ -7,32 +7,31 @@
 #include <exception>
 #include <millrace/runtime/host_memory.hpp>
 #include <new>
-#include <string_view>
 
 #include "core/arithmetic.hpp"
 #include "runtime/host/strided_copy.hpp"
 #include "runtime/host/worker.hpp"
-#include "runtime/tools.hpp"
 
 namespace millrace::detail {
 namespace {
 
-/// Calls `visit(to_offset, from_offset, position, marked)` for each element, in order.
+/// Calls `visit(to_offset, from_offset, position, written)` for each element, in order.
 template <class Visit>
-void for_each_mark(const Copy& copy, const Visit& visit) {
-  const Index mark_stride = copy.from_strides[0] / copy.element_bytes;
+void for_each_mask_entry(const Copy& copy, const Visit& visit) {
+  const Index mask_stride = copy.from_strides[0] / copy.element_bytes;
   for_each_row(copy, {0, copy.elements()}, [&](Index to, Index from, Index position, Index length) {
-    const std::byte* marks = copy.marks + (from / copy.element_bytes);
+    const std::byte* mask = copy.marks + (from / copy.element_bytes);
     for (Index i = 0; i < length; ++i) {
       visit(to + (i * copy.to_strides[0]), from + (i * copy.from_strides[0]), position + i,
-            marks[i * mark_stride] != std::byte{0});
+            mask[i * mask_stride] != std::byte{0});
     }
   });
 }
 
 class HostQueue final : public Queue {
  public:
-  explicit HostQueue(QueueRole role) : role_(role) {}
+  HostQueue(QueueRole role, bool (*launch_on_caller)())
+      : role_(role), launch_on_caller_(launch_on_caller) {}
 
   void attach(void* /*stream*/) override {}
 
@@ -42,8 +41,8 @@ class HostQueue final : public Queue {
         copy_on_host(copy, {0, copy.elements()}, nullptr, Stores::cached);
         return;
       }
-      for_each_mark(copy, [&](Index to, Index from, Index /*position*/, bool marked) {
-        if (marked) std::memcpy(copy.to + to, copy.from + from, copy.element_bytes);
+      for_each_mask_entry(copy, [&](Index to, Index from, Index /*position*/, bool written) {
+        if (written) std::memcpy(copy.to + to, copy.from + from, copy.element_bytes);
       });
     });
   }
@@ -64,7 +63,7 @@ class HostQueue final : public Queue {
   void find_unmarked(const Copy& copy, std::byte* flag) override {
     post([copy, flag] {
       bool all = true;
-      for_each_mark(copy, [&](Index, Index, Index, bool marked) { all = all && marked; });
+      for_each_mask_entry(copy, [&](Index, Index, Index, bool written) { all = all && written; });
       if (!all) *flag = std::byte{1};
     });
   }
@@ -72,8 +71,8 @@ class HostQueue final : public Queue {
   void pack_marks(const Copy& copy, std::uint32_t* bits) override {
     post([copy, bits] {
       std::fill_n(bits, ceil_div(copy.elements(), 32), 0U);
-      for_each_mark(copy, [&](Index, Index, Index position, bool marked) {
-        if (marked) bits[position / 32] |= 1U << static_cast<unsigned>(position % 32);
+      for_each_mask_entry(copy, [&](Index, Index, Index position, bool written) {
+        if (written) bits[position / 32] |= 1U << static_cast<unsigned>(position % 32);
       });
     });
   }
@@ -83,7 +82,7 @@ class HostQueue final : public Queue {
   }
 
   void launch(std::function<void()> kernels) override {
-    if (!tool_listens()) return post(std::move(kernels));
+    if (launch_on_caller_ == nullptr || !launch_on_caller_()) return post(std::move(kernels));
     worker_.drain();
     attempt(kernels);
   }
@@ -93,19 +92,19 @@ class HostQueue final : public Queue {
   }
 
   Mark mark() override {
-    post([this] { ++reached_; });
-    return ++marked_;
+    post([this] { ++completed_; });
+    return ++recorded_;
   }
 
-  bool reached(Mark mark) override {
-    if (reached_ >= mark) return true;
+  bool reached(Mark event) override {
+    if (completed_ >= event) return true;
     if (failed_) std::rethrow_exception(failure_);
     return false;
   }
 
   void drain() noexcept override {
     worker_.drain();
-    reached_ = marked_;
+    completed_ = recorded_;
     failure_ = nullptr;
     failed_ = false;
   }
@@ -126,8 +125,9 @@ class HostQueue final : public Queue {
   }
 
   QueueRole role_;
-  Mark marked_ = 0;
-  std::atomic<Mark> reached_ = 0;
+  bool (*launch_on_caller_)();
+  Mark recorded_ = 0;
+  std::atomic<Mark> completed_ = 0;
   std::atomic<bool> failed_ = false;
   std::exception_ptr failure_;
   Worker worker_;
@@ -135,6 +135,8 @@ class HostQueue final : public Queue {
 
 class HostBackend final : public Backend {
  public:
+  explicit HostBackend(bool (*launch_on_caller)()) : launch_on_caller_(launch_on_caller) {}
+
   [[nodiscard]] std::size_t memory_bytes() const override { return host_memory_bytes(); }
   [[nodiscard]] std::size_t free_bytes() const override { return memory_bytes(); }
   [[nodiscard]] bool reaches_pageable() const override { return true; }
@@ -151,17 +153,20 @@ class HostBackend final : public Backend {
 
   Memory locate(const StridedArray& /*array*/) override { return Memory::pageable; }
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
-    return std::make_unique<HostQueue>(role);
+    return std::make_unique<HostQueue>(role, launch_on_caller_);
   }
   /// A launch on the host returns when it is done.
   Checkpoint checkpoint(void* /*stream*/) override { return nullptr; }
 
  private:
   static constexpr std::align_val_t alignment{allocation_alignment};
+  bool (*launch_on_caller_)();
 };
 
 }  // namespace
 
-std::unique_ptr<Backend> make_host_backend() { return std::make_unique<HostBackend>(); }
+std::unique_ptr<Backend> make_host_backend(bool (*launch_on_caller)()) {
+  return std::make_unique<HostBackend>(launch_on_caller);
+}
 
 }  // namespace millrace::detail

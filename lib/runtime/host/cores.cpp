@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <millrace/runtime/host_memory.hpp>
 #include <thread>
 #include <vector>
 
@@ -71,3 +72,8 @@ Index last_cache_bytes() {
 }
 
 }  // namespace millrace::detail
+
+std::size_t millrace::host_memory_bytes() {
+  const auto installed = static_cast<double>(sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE));
+  return static_cast<std::size_t>(std::min(installed, detail::cgroup_limits().memory_bytes));
+}

@@ -9,7 +9,6 @@ namespace millrace::detail {
 /// which costs more than mapping a million structs does. These keep a bounded few for reuse.
 void* take_recycled(std::size_t bytes);
 void recycle(void* data, std::size_t bytes) noexcept;
-void free_recycled() noexcept;
 
 template <class T>
 struct Recycler {

@@ -249,7 +249,7 @@ void Call::Transfer::run(const Context& context, ExecutorState& executor, Device
     const Device::Lease queues = device.lease_queues();
     const auto carry = [&](Channel::Way way, const Manifest& manifest) {
       if (manifest.empty()) return;
-      Channel channel(way, device, *queues, records.timeline, records.statistics);
+      Channel channel(way, device.staging(), *queues, records.timeline, records.statistics);
       manifest.submit(channel, records.tally);
       channel.flush();
     };

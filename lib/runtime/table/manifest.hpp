@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "runtime/channel.hpp"
+#include "runtime/device.hpp"
 #include "runtime/table/attach.hpp"
 #include "runtime/tools.hpp"
 

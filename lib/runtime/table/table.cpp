@@ -1,31 +1,26 @@
 #include "runtime/table/table.hpp"
 
+#include <algorithm>
 #include <iostream>
 #include <millrace/core/error.hpp>
 #include <utility>
 
 namespace millrace::detail {
-namespace {
 
-constinit std::atomic<int> tables_in_use = 0;
-
-/// The list of all tables. It has no destructor, as a device may outlive other static objects.
-constinit std::mutex list_mutex;
-constinit Table* first_table = nullptr;
-
-}  // namespace
-
-bool anything_mapped() { return tables_in_use.load(std::memory_order_acquire) != 0; }
+std::shared_ptr<Table> make_table(Backend& backend) { return std::make_shared<Table>(backend); }
+void trim_table(Table& table) { table.heap().trim(); }
+void close_table(Table& table) noexcept { table.close(); }
+void wait_for_async_transfers(Table& table) { table.courier().wait_for_all(); }
+void add_present_data(Table& table, Rows& rows) { table.count_present(rows); }
 
 bool Table::any_holds(const StridedArray& array, bool only_if_reachable) {
-  if (tables_in_use.load(std::memory_order_relaxed) == 0 || array.bounds().empty()) return false;
-  const std::scoped_lock lock(list_mutex);
-  for (const Table* table = first_table; table != nullptr; table = table->next_) {
-    if (table->state_.blocks.overlaps(array) &&
-        (!only_if_reachable || table->backend_->reaches(array)))
-      return true;
-  }
-  return false;
+  auto& tables = runtime().tables;
+  if (tables.in_use.load(std::memory_order_relaxed) == 0 || array.bounds().empty()) return false;
+  const std::scoped_lock lock(tables.mutex);
+  return std::ranges::any_of(tables.all, [&](const Table* table) {
+    return table->state_.blocks.overlaps(array) &&
+           (!only_if_reachable || table->backend_->reaches(array));
+  });
 }
 
 bool is_mapped_anywhere(const StridedArray& array) { return Table::any_holds(array, false); }
@@ -33,16 +28,14 @@ bool is_mapped_anywhere(const StridedArray& array) { return Table::any_holds(arr
 bool is_mapped_and_reachable(const StridedArray& array) { return Table::any_holds(array, true); }
 
 Table::Table(Backend& backend) : backend_(&backend), heap_(backend) {
-  const std::scoped_lock lock(list_mutex);
-  next_ = std::exchange(first_table, this);
+  const std::scoped_lock lock(runtime().tables.mutex);
+  runtime().tables.all.push_back(this);
 }
 
 Table::~Table() {
   close();
-  const std::scoped_lock lock(list_mutex);
-  Table** link = &first_table;
-  while (*link != this) link = &(*link)->next_;
-  *link = next_;
+  const std::scoped_lock lock(runtime().tables.mutex);
+  std::erase(runtime().tables.all, this);
 }
 
 Table::Lock::Lock(Table& table) : table_(&table) {
@@ -58,7 +51,7 @@ Table::Lock::Lock(Table& table) : table_(&table) {
 
 Table::Lock::~Lock() {
   const bool in_use = !table_->is_idle();
-  if (in_use != std::exchange(table_->in_use_, in_use)) tables_in_use += in_use ? 1 : -1;
+  if (in_use != std::exchange(table_->in_use_, in_use)) runtime().tables.in_use += in_use ? 1 : -1;
   if (!in_use) table_->state_.loops.clear();
   table_->locker_ = std::thread::id();
   table_->mutex_.unlock();

@@ -5,15 +5,12 @@
 #include <mutex>
 #include <set>
 
-#include "runtime/ledger.hpp"
+#include "runtime/runtime.hpp"
 #include "runtime/table/courier.hpp"
 #include "runtime/table/hold.hpp"
 #include "runtime/table/pointer_index.hpp"
 
 namespace millrace::detail {
-
-/// Whether any device may have mapped data. Every loop with a window asks.
-bool anything_mapped();
 
 /// A hold that `enter_data` took. Its roots overlap, and together cover `top`.
 struct Entry {
@@ -83,8 +80,6 @@ class Table {
   State state_;
   /// Whether it counts in `anything_mapped`.
   bool in_use_ = false;
-  /// In the list of all tables.
-  Table* next_ = nullptr;
   Courier courier_;
 };
 

@@ -1,0 +1,81 @@
+// The one object that holds the library's mutable process-wide state.
+#pragma once
+
+#include <atomic>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "runtime/agenda.hpp"
+#include "runtime/block_cache.hpp"
+#include "runtime/device.hpp"
+#include "runtime/environment.hpp"
+#include "runtime/process_trace.hpp"
+
+namespace millrace::detail {
+
+/// Any thread may use it. Whatever needs Kokkos or a device is released by `Kokkos::finalize`, in
+/// the reverse order of creation.
+class Runtime {
+ public:
+  /// The MILLRACE_ variables. The first call that succeeds reads them, and starts the trace.
+  /// \throws ArgumentError if a variable is malformed, or the trace file cannot be written.
+  const Environment& environment() {
+    if (!has_environment_.load(std::memory_order_acquire)) read_environment();
+    return environment_;
+  }
+
+  /// The device of `instance`. It is created on first use, and lasts until `Kokkos::finalize`.
+  std::shared_ptr<Device> device(const Instance& instance);
+  /// Frees the idle memory of all devices, and that of the block cache.
+  void trim();
+
+  /// Has `Kokkos::finalize` call `hook`, before the hooks that were added earlier.
+  void at_finalize(std::function<void()> hook);
+
+  DependencyTracker pending_chains;
+  ProcessTrace trace;
+  BlockCache block_cache;
+
+  /// The present tables of all devices. Each table enters and counts itself here.
+  struct {
+    std::mutex mutex;
+    std::vector<const Table*> all;
+    /// How many of them have mapped data, or transfers in flight.
+    std::atomic<int> in_use = 0;
+  } tables;
+
+  /// A View whose reference count shows whether Kokkos is copying a loop body for a launch.
+  struct {
+    std::mutex mutex;
+    std::shared_ptr<void> view;
+  } launch_probe;
+
+ private:
+  void read_environment();
+
+  std::mutex environment_mutex_;
+  std::atomic<bool> has_environment_ = false;
+  Environment environment_;
+  std::mutex devices_mutex_;
+  std::map<std::pair<BackendKind, int>, std::shared_ptr<Device>> devices_;
+  std::mutex hooks_mutex_;  // Kokkos has no lock for its hooks.
+};
+
+/// It is never destroyed, as loops, regions and `Kokkos::finalize` may outlive static objects.
+inline Runtime& runtime() {
+  static auto* const the_runtime = new Runtime;
+  return *the_runtime;
+}
+
+// Every launch makes these checks, so they take no lock.
+inline const Environment& environment() { return runtime().environment(); }
+inline bool anything_started() { return !runtime().pending_chains.empty(); }
+inline bool anything_mapped() { return runtime().tables.in_use != 0; }
+inline bool process_is_traced() { return runtime().trace.is_active(); }
+
+/// Creates a back end for the device of `instance`.
+/// \throws ArgumentError if millrace has none for that execution space.
+std::unique_ptr<Backend> make_backend(const Instance& instance);
+
+}  // namespace millrace::detail
