@@ -107,9 +107,9 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
   Attached result;
   auto& words = result.images.words;
   words.reserve(expansion.links.size());
-  const auto change = [&](Block& block, const Attachment& attachment) {
+  const auto add_to = [&](Block& block) -> Attachment& {
     result.images.open(block, draft);
-    block.more().attachments.push_back(attachment);
+    return block.more().attachments.emplace_back();
   };
   // The lists of older blocks must stay sorted while they are searched.
   std::vector<std::pair<Block*, Attachment>> later;
@@ -131,11 +131,14 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
         old->type != nullptr)
       link.type = old->type;
     write_form(expansion, link, reinterpret_cast<std::byte*>(&words[first]));
-    Attachment now{
-        .host = slot.begin,
-        .bytes = link.bytes,
-        .pending = static_cast<std::uint32_t>(first + 1),
-        .fingerprint = fingerprint_of(reinterpret_cast<std::byte*>(&words[first]), link.bytes)};
+    if (block.fresh && block.attachments().empty())
+      block.more().attachments.reserve(links_in_a_row(expansion, link));
+    // It is filled where it will stay, as to copy what was just written stalls the processor.
+    Attachment& now = block.fresh ? add_to(block) : later.emplace_back(&block, Attachment{}).second;
+    now.host = slot.begin;
+    now.bytes = link.bytes;
+    now.pending = static_cast<std::uint32_t>(first + 1);
+    now.fingerprint = fingerprint_of(reinterpret_cast<std::byte*>(&words[first]), link.bytes);
     if (link.type != nullptr) now.pointee = link.fingerprint;
     if (link.type != nullptr && !link.is_handle()) now.object = link.object;
     now.type = link.type;
@@ -144,25 +147,19 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
       now.target = target->host.begin;
       target->pointed_at = true;
     }
-    if (block.fresh) {
-      if (block.attachments().empty())
-        block.more().attachments.reserve(links_in_a_row(expansion, link));
-      change(block, now);
-      continue;
-    }
+    if (block.fresh) continue;
     const bool reshaped = now.object != nullptr &&
                           (old == nullptr || old->object == nullptr || old->pointee != now.pointee);
     const bool sent = link.flow.to && (updates || link.flow.always);
     if (reshaped && !sent) note(result.reshaped, {&block, link.object, link.type});
-    if (old == nullptr || reshaped || old->unlisted || old->fingerprint != now.fingerprint) {
-      later.emplace_back(&block, now);
-    } else {
-      words.resize(first);
-      // A handle may change on the host and keep its device form.
-      if (link.is_handle() && old->object == nullptr) old->pointee = now.pointee;
-    }
+    if (old == nullptr || reshaped || old->unlisted || old->fingerprint != now.fingerprint)
+      continue;
+    words.resize(first);
+    // A handle may change on the host and keep its device form.
+    if (link.is_handle() && old->object == nullptr) old->pointee = now.pointee;
+    later.pop_back();
   }
-  for (const auto& [block, attachment] : later) change(*block, attachment);
+  for (const auto& [block, attachment] : later) add_to(*block) = attachment;
   for (Block* const block : result.images.blocks) tidy(*block);
   return result;
 }

@@ -20,9 +20,12 @@ void make_room(Recycled<T>& list, std::size_t more) {
 template <class T, class Address>
 void sort_members(std::span<T> members, const Address& address) {
   for (std::size_t next = 1; next < members.size(); ++next) {
-    for (std::size_t at = next; at > 0 && address(members[at]) < address(members[at - 1]); --at) {
-      std::swap(members[at], members[at - 1]);
-    }
+    if (address(members[next - 1]) <= address(members[next])) continue;
+    // Swaps would load two new entries at once, which stalls the processor.
+    const T moved = members[next];
+    std::size_t at = next;
+    for (; at > 0 && address(moved) < address(members[at - 1]); --at) members[at] = members[at - 1];
+    members[at] = moved;
   }
 }
 
