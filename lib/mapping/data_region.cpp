@@ -1,3 +1,4 @@
+// The members of `DataRegion`, and the queries whether an executor shares the host's memory.
 #include <iostream>
 #include <millrace/mapping/data_region.hpp>
 

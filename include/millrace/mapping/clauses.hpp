@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// The clauses that only mapping has, beside `to`, `from`, `tofrom` and `alloc`.
+/// The clauses that only mapping uses: `skip`, `elements`, `present`, `release` and `erase`.
 
 #include <millrace/core/concepts.hpp>
 #include <millrace/core/detail/strided_array.hpp>
@@ -28,17 +28,17 @@ inline constexpr bool is_clause<Directed<D, Data, Named>> = true;
 
 }  // namespace detail
 
-/// What `to`, `from`, `tofrom`, `alloc`, `present`, `release` and `erase` return.
+/// The result of `to`, `from`, `tofrom`, `alloc`, `present`, `release` or `erase`.
 template <class T>
 concept clause = detail::is_clause<std::remove_cvref_t<T>>;
 
-/// In a mapper: `member` travels in neither direction, and kernels must not read it.
+/// In a mapper: `member` is copied in neither direction, and kernels must not read it.
 template <class T>
 [[nodiscard]] detail::Skipped<T> skip(T& member) {
   return {std::addressof(member)};
 }
 
-/// In the mapper of a handle: the elements of a View or an mdspan. The device holds them without
+/// In a mapper with `attach`: the elements of a View or an mdspan. The device stores them without
 /// gaps, with the fastest index on the `Left` or the `Right`, or by default in the host's order.
 template <strided_data Array>
 [[nodiscard]] detail::Elements<Array> elements(const Array& array,
@@ -48,7 +48,7 @@ template <strided_data Array>
   return {&array, fastest == Kokkos::Iterate::Left ? Order::left : Order::right};
 }
 
-/// Holds data that must be on the device already, and copies nothing.
+/// Keeps data mapped that must already be on the device, and copies nothing.
 template <class Data, class... Extent>
   requires clause_extent<Extent...>
 [[nodiscard]] auto present(Data&& data, Extent... extent) {

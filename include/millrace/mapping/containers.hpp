@@ -1,10 +1,10 @@
 #pragma once
 
 /// \file
-/// The mappers of the standard's containers, and their device forms.
+/// The mappers of the standard containers, and the types that kernels see in their place.
 ///
-/// Those forms have the bytes of the originals in libstdc++ and libc++. So where memory is shared
-/// they need no copy, and in host code a mapped container still works as what it is.
+/// Those types have the same bytes as the originals in libstdc++ and libc++. So they need no copy
+/// where memory is shared, and a mapped container still works normally in host code.
 
 #include <array>
 #include <cstring>
@@ -19,7 +19,7 @@
 namespace millrace {
 namespace detail {
 
-/// What `Vector` and `Span` share. As with a View, a const one has mutable elements.
+/// The interface common to `Vector` and `Span`. As with a View, a const one has mutable elements.
 template <class T, class Derived>
 struct Range {  // NOLINT(bugprone-crtp-constructor-accessibility): its heirs are aggregates.
   using value_type = std::remove_cv_t<T>;
@@ -79,7 +79,7 @@ struct BoolWord {
   std::size_t bits;
 };
 
-/// A `Vector` of bytes with the size of the `std::vector<bool>` whose place it takes.
+/// A `Vector` of bytes, padded to the size of the `std::vector<bool>` that it replaces.
 template <std::size_t Bytes>
 struct PaddedBytes : Vector<unsigned char> {
   Kokkos::Array<char, Bytes - sizeof(Vector<unsigned char>)> unused;
@@ -87,7 +87,7 @@ struct PaddedBytes : Vector<unsigned char> {
 
 }  // namespace detail
 
-/// Threads cannot write neighbouring bits, so a word's twin has a byte for each.
+/// Threads cannot safely write neighbouring bits, so the twin of a word has one byte for each bit.
 template <>
 struct mapper<detail::BoolWord> {
   static constexpr std::size_t bits = std::numeric_limits<std::size_t>::digits;
@@ -105,7 +105,7 @@ struct mapper<detail::BoolWord> {
   }
 };
 
-/// The twins belong to the vector's words, so they follow those through a swap.
+/// The twins belong to the vector's words, not to the vector, so they follow a swap.
 template <class Allocator>
 struct mapper<std::vector<bool, Allocator>> {
   using Host = std::vector<bool, Allocator>;
@@ -114,7 +114,7 @@ struct mapper<std::vector<bool, Allocator>> {
   static constexpr bool owns_array = true;
 
   static auto describe(Host& host) {
-    // A reference to a bit is a pointer to its word and a mask.
+    // A reference to a bit consists of a pointer to its word and a mask.
     static_assert(sizeof(typename Host::reference) == 2 * sizeof(void*));
     detail::BoolWord* words = nullptr;
     if (!host.empty()) {
@@ -168,7 +168,7 @@ struct mapper<std::unique_ptr<T, Deleter>> {
   }
 };
 
-/// In an array of pointers to a type with a mapper, each leads to one object, or is null.
+/// In an array of pointers to a type with a mapper, each points to one object or is null.
 template <has_mapper T>
 struct mapper<T*> {
   using device_type = detail::element_t<T>*;
@@ -192,7 +192,7 @@ struct mapper<T[N]> {
   static auto describe(T (&host)[N]) { return std::tuple{tofrom(host)}; }
 };
 
-/// It is listed with a length, and is a pointer on the device.
+/// A `std::unique_ptr` to an array is listed with a length, and is a raw pointer on the device.
 template <class T>
 struct detail::DeviceType<std::unique_ptr<T[]>, void> {
   using type = element_t<T>*;

@@ -1,25 +1,28 @@
 #pragma once
 
+/// \file
+/// `DataRegion`, which maps data to the device for the length of a scope.
+
 #include <exception>
 #include <millrace/mapping/queries.hpp>
 #include <millrace/runtime/token.hpp>
 
 namespace millrace {
 
-/// Holds data on the device for a scope, with all that its mappers reach.
+/// Keeps data on the device, with everything that its mappers reach, until the region ends.
 ///
-/// The host data must stay alive, and the region must end before `Kokkos::finalize`. Without a
-/// name it would end at once, so compilers warn of that.
+/// The host data must stay alive, and the region must end before `Kokkos::finalize`. An unnamed
+/// region would end at once, so compilers warn about one.
 class DataRegion {
  public:
-  /// Returns when the data is there.
+  /// Maps the data, and returns when it is on the device.
   /// \throws Error, or a class derived from it, and has then changed nothing.
   template <clause... Clauses>
   [[nodiscard]] explicit DataRegion(const Executor& exec, const Clauses&... clauses)
       : DataRegion(exec, {detail::clause_of(clauses)...}, detail::Wait::yes) {}
 
-  /// Returns when the addresses are known. Chunked loops wait for the data by themselves. Before
-  /// other kernels use it, or the host changes it, call `wait`.
+  /// Returns as soon as the device addresses are known. Chunked loops wait for the data themselves.
+  /// Call `wait` before other kernels use the data or the host changes it.
   template <clause... Clauses>
   [[nodiscard]] DataRegion(const Executor& exec, NoWait /*tag*/, const Clauses&... clauses)
       : DataRegion(exec, {detail::clause_of(clauses)...}, detail::Wait::no) {}
@@ -27,8 +30,8 @@ class DataRegion {
   DataRegion(DataRegion&&) noexcept = default;
   DataRegion& operator=(DataRegion&&) = delete;
 
-  /// Ends the region, unless it is closed. What cannot be copied back is released all the same, and
-  /// then it throws; while another exception is under way, it prints the error.
+  /// Ends the region, unless it is closed. Data that cannot be copied back is still released, and
+  /// the destructor then throws, or prints the error if another exception is in flight.
   ~DataRegion() noexcept(false);
 
   void wait() { arrival_.wait(); }
@@ -36,10 +39,10 @@ class DataRegion {
   /// Ends the region early.
   /// \throws Error, or a class derived from it, and the region is then still open.
   void close();
-  /// The host may use the data after the wait.
+  /// Ends the region without waiting. The host may use the data after waiting for the token.
   [[nodiscard]] Token close(NoWait /*tag*/);
 
-  /// As `millrace::device`. It also knows the section that the region has of a pointer.
+  /// Works like `millrace::device`, and also knows the section that the region maps of a pointer.
   template <class Named = void, class Data>
     requires std::is_object_v<std::remove_reference_t<Data>>
   [[nodiscard]] auto device(Data&& data) const {

@@ -1,14 +1,17 @@
 #pragma once
 
+/// \file
+/// `on_device`, with which a kernel reads the members of a mapped struct.
+
 #include <Kokkos_Core.hpp>
 #include <cstring>
 #include <millrace/mapping/detail/choice.hpp>
 
 namespace millrace {
 
-/// In a kernel, a member of a mapped struct in its device form: a `Vector` for a `std::vector`, a
-/// View of the device's space for a host View, or the twin of what has one. Other members are
-/// returned as they are. Name the mapper if the member was listed with a named one.
+/// Returns a member of a mapped struct in its device form: a `Vector` for a `std::vector`, a View
+/// in the device's space for a host View, or the twin of an object that has one. Other members are
+/// returned as they are. If the member was listed with a named mapper, pass that as `Named`.
 template <class Named = void, class T>
   requires(!std::is_pointer_v<T>)
 KOKKOS_INLINE_FUNCTION auto& on_device(T& member) {
@@ -21,7 +24,7 @@ KOKKOS_INLINE_FUNCTION auto& on_device(T& member) {
   }
 }
 
-/// The same for the elements behind a pointer.
+/// Returns a pointer member as a pointer to the device form of its elements.
 template <class Named = void, class T>
 KOKKOS_INLINE_FUNCTION auto* on_device(T* const& pointer) {
   return reinterpret_cast<detail::element_t<T, Named>*>(pointer);

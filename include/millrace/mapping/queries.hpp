@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// What is on the device, and where.
+/// Queries whether data is on the device, and how kernels refer to it.
 
 #include <millrace/mapping/containers.hpp>
 #include <millrace/mapping/detail/erased.hpp>
@@ -12,7 +12,7 @@
 namespace millrace {
 namespace detail {
 
-/// A clause as it is, or one for data without a direction. A lone pointer means one element.
+/// Returns a clause unchanged, and wraps other data in `alloc`. A bare pointer means one element.
 template <class Named, class Data>
 auto to_ask_about(Data&& data) {
   if constexpr (clause<Data>) {
@@ -28,7 +28,7 @@ auto to_ask_about(Data&& data) {
   }
 }
 
-/// Whether `T`, or else its twin, is a handle.
+/// Whether `T`, or else its twin, is container-like, so that `device` returns it by value.
 template <class T, class Named>
 consteval bool is_given_by_value() {
   if constexpr (kind_of<T, Named> == Type::Kind::twinned) {
@@ -74,9 +74,9 @@ auto device_form_of(const Context& context, const Scope* scope,
 
 }  // namespace detail
 
-/// Whether `data` is on the device of `exec`, which it always is where memory is shared. Give an
-/// object, or a clause for a section. It does not ask about what the object owns, and waits for no
-/// transfer that was started with `nowait`.
+/// Whether `data` is on the device of `exec`, which it always is where memory is shared. Pass an
+/// object, or a clause for a section. The query ignores the arrays that the object owns, and does
+/// not wait for transfers that were started with `nowait`.
 template <class Named = void, class Data>
   requires std::is_object_v<std::remove_reference_t<Data>>
 [[nodiscard]] bool is_present(const Executor& exec, Data&& data) {
@@ -84,9 +84,9 @@ template <class Named = void, class Data>
       exec.context(), detail::clause_of(detail::to_ask_about<Named>(std::forward<Data>(data))));
 }
 
-/// What kernels use for `data`, as long as that is mapped: a pointer for an object, an array or a
+/// Returns what kernels use for `data` while it is mapped: a pointer for an object, an array or a
 /// pointer, and the device form for a View, a window or a container.
-/// \throws AbsentError
+/// \throws AbsentError if `data` is not mapped.
 template <class Named = void, class Data>
   requires std::is_object_v<std::remove_reference_t<Data>>
 [[nodiscard]] auto device(const Executor& exec, Data&& data) {
@@ -94,10 +94,10 @@ template <class Named = void, class Data>
                                 detail::to_ask_about<Named>(std::forward<Data>(data)));
 }
 
-/// Whether kernels on `exec` use host data where it is, so that mapping costs nothing.
+/// Whether kernels on `exec` use host data in place, so that mapping costs nothing.
 [[nodiscard]] bool shares_memory(const Executor& exec);
 
-/// For code that hands host pointers to kernels without mapping them.
+/// Guards code that passes host pointers to kernels without mapping them.
 /// \throws ArgumentError unless `shares_memory(exec)`.
 void require_shared_memory(const Executor& exec);
 

@@ -1,11 +1,11 @@
 #pragma once
 
 /// \file
-/// Mapping without a scope, and updates.
+/// `enter_data`, `exit_data` and `update`, which map and copy data without a scope.
 ///
-/// Each call comes after the work on the executor's instance, and returns when its copies are done.
-/// With `nowait` it returns a token, and the host must leave the data alone until that is waited
-/// for. A call that throws has changed nothing.
+/// Each call is ordered after the work on the executor's instance, and returns when its copies are
+/// done. With `nowait` it returns a token, and the host must not touch the data before waiting for
+/// that token. A call that throws has changed nothing.
 
 #include <millrace/mapping/queries.hpp>
 #include <millrace/runtime/token.hpp>
@@ -36,7 +36,7 @@ Token update_all(const Executor& exec, Wait wait, const Directed<D, Data, Named>
 
 }  // namespace detail
 
-/// Holds data on the device until its `exit_data`.
+/// Maps data, and keeps it on the device until the matching `exit_data`.
 template <clause... Clauses>
 void enter_data(const Executor& exec, const Clauses&... clauses) {
   detail::enter_all(exec, detail::Wait::yes, clauses...).wait();
@@ -57,7 +57,7 @@ template <clause... Clauses>
 }
 
 /// Copies mapped data `to` or `from` the device: an object, a member or a section. Pointers that
-/// the host has changed are attached anew.
+/// the host has changed are attached again.
 template <clause... Clauses>
 void update(const Executor& exec, const Clauses&... clauses) {
   detail::update_all(exec, detail::Wait::yes, clauses...).wait();

@@ -15,7 +15,7 @@
 namespace millrace {
 namespace detail {
 
-/// A View's data type, such as `From*[3]`, with `To` for its elements.
+/// Replaces the element type `From` with `To` in a View's data type, such as `From*[3]`.
 template <class Data, class From, class To>
 struct WithElements {
   using type = To;
@@ -32,7 +32,7 @@ struct WithElements<Data[N], From, To> {
 };
 // NOLINTEND(modernize-avoid-c-arrays)
 
-/// A View has the same bytes in every memory space.
+/// A View object has the same bytes in every memory space, so only a new layout needs conversion.
 template <class View, class Layout, class Space>
 struct ViewMapper {
   using Value = typename View::value_type;
@@ -76,7 +76,7 @@ struct ViewMapper {
       }
     }
     if constexpr (rank > 1 && !std::same_as<Layout, Kokkos::LayoutStride>) {
-      // It has padding if it is part of a larger array on the device.
+      // The View has padding if it is part of a larger array on the device.
       const int fastest = std::same_as<Layout, Kokkos::LayoutLeft> ? 0 : rank - 1;
       const int next = fastest == 0 ? 1 : rank - 2;
       if (strides[next] > view.extent(fastest)) layout.stride = strides[next];
@@ -94,7 +94,7 @@ struct ViewMapper {
   }
 };
 
-/// The same kind of container, with other elements and the layout and the space of `View`.
+/// The same container template with the data type `Data`, and the layout and space of `View`.
 template <class Container, class Data, class View>
 struct WithView;
 template <template <class, class...> class Container, class Old, class... Properties, class Data,
@@ -104,7 +104,7 @@ struct WithView<Container<Old, Properties...>, Data, View> {
                          typename View::memory_traits>;
 };
 
-/// An OffsetView or a DynRankView stays one, around the device form of its View.
+/// An OffsetView or a DynRankView keeps its kind, and wraps the device form of its View.
 template <class Container, class Layout, class Space>
 struct ContainerMapper {
   using Inner = ViewMapper<plain_view_t<Container>, Layout, Space>;
@@ -134,7 +134,7 @@ struct ContainerMapper {
   }
 };
 
-/// A DualView is mapped as its host side is, and the library keeps its flags.
+/// A DualView is mapped like its host View, and the library maintains its modification flags.
 template <dual_view Dual, class Layout, class Space>
 struct ContainerMapper<Dual, Layout, Space> {
   using Inner = ViewMapper<plain_view_t<Dual>, Layout, Space>;
@@ -154,13 +154,13 @@ using MapperOfViews = std::conditional_t<kokkos_view<Array>, ViewMapper<Array, C
 
 }  // namespace detail
 
-/// On the device it is a View of the default execution space, with the same layout and no gaps.
-/// A View that is in device memory stays as it is.
+/// On the device, a View becomes a View of the default execution space, with the same layout and no
+/// gaps. A View that is already in device memory stays as it is.
 template <view_like View>
 struct mapper<View> : detail::MapperOfViews<View, void, Kokkos::DefaultExecutionSpace> {};
 
-/// A named mapper for Views: another `Layout` on the device, or with `void` the same, and for
-/// kernels on another space than the default.
+/// A named mapper for Views. It selects the `Layout` on the device (`void` keeps the host's), and
+/// the execution space whose kernels use the View.
 template <class Layout, execution_space Space = Kokkos::DefaultExecutionSpace>
   requires(std::is_void_v<Layout> || std::same_as<Layout, Kokkos::LayoutLeft> ||
            std::same_as<Layout, Kokkos::LayoutRight>)

@@ -1,3 +1,4 @@
+// Computes the device values of pointers and containers, and records them in their blocks.
 #include "runtime/table/attach.hpp"
 
 #include <algorithm>
@@ -37,7 +38,7 @@ void prefetch_target(const Expansion& expansion, const Link& now) {
   if (target != no_piece) __builtin_prefetch(expansion.pieces[target].block);
 }
 
-/// How many links from `first` on lie in its area.
+/// Returns how many consecutive fields, from `first` on, lie in the same allocation.
 std::size_t links_in_a_row(const Expansion& expansion, const Link& first) {
   const Link* const end = std::to_address(expansion.links.end());
   if (first.area == no_piece) return 1;
@@ -45,7 +46,7 @@ std::size_t links_in_a_row(const Expansion& expansion, const Link& first) {
          &first;
 }
 
-/// Sorts the attachments of a block. Of those at one address, the last stays.
+/// Sorts the attachments of a block. Where several have one address, the newest is kept.
 void tidy(Block& block) {
   auto& list = block.extra->attachments;
   if (std::ranges::adjacent_find(list, std::greater_equal{}, &Attachment::host) == list.end())
@@ -65,7 +66,7 @@ void tidy(Block& block) {
     } else if (next.type != nullptr) {
       list[last] = next;
     } else {
-      // Attached on its own, it has left the lengths of its struct as they were.
+      // The pointer was attached without its struct, so the struct's lengths were not uploaded.
       list[last].pending = next.pending;
       list[last].fingerprint = next.fingerprint;
       list[last].target = next.target;
@@ -96,7 +97,7 @@ Clause handle_clause(const Type& type, std::byte* object) {
 }
 
 void write_host_form(const Clause& clause, std::byte* image) {
-  // An empty table gives the host's own addresses.
+  // With no blocks, every pointer keeps its host address.
   Blocks none;
   Draft draft(none, nullptr);
   const Expansion named = expand({&clause, 1}, {.deep = false, .shared = true}, draft);
@@ -111,7 +112,7 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
     result.images.open(block, draft);
     return block.more().attachments.emplace_back();
   };
-  // The lists of older blocks must stay sorted while they are searched.
+  // Changes to existing blocks are deferred, as their attachments must stay sorted for the search.
   std::vector<std::pair<Block*, Attachment>> later;
 
   for (Link& link : expansion.links) {
@@ -126,14 +127,14 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
     const std::size_t first = words.size();
     for (std::size_t at = 0; at < link.bytes; at += sizeof(words[0])) words.push_back(0);
     Attachment* const old = block.fresh ? nullptr : block.attachment_at(slot.begin);
-    // A member that is named on its own keeps the form that its struct's mapper gave it.
+    // A member that is named on its own keeps the device form that its struct's mapper gave it.
     if (link.area == no_piece && link.is_handle() && old != nullptr && old->object == nullptr &&
         old->type != nullptr)
       link.type = old->type;
     write_form(expansion, link, reinterpret_cast<std::byte*>(&words[first]));
     if (block.fresh && block.attachments().empty())
       block.more().attachments.reserve(links_in_a_row(expansion, link));
-    // It is filled where it will stay, as to copy what was just written stalls the processor.
+    // Fill the attachment in place, because copying what was just written stalls the processor.
     Attachment& now = block.fresh ? add_to(block) : later.emplace_back(&block, Attachment{}).second;
     now.host = slot.begin;
     now.bytes = link.bytes;
@@ -155,7 +156,7 @@ Attached attach(Expansion& expansion, Draft& draft, bool updates) {
     if (old == nullptr || reshaped || old->unlisted || old->fingerprint != now.fingerprint)
       continue;
     words.resize(first);
-    // A handle may change on the host and keep its device form.
+    // A container may change on the host and still have the same device form.
     if (link.is_handle() && old->object == nullptr) old->pointee = now.pointee;
     later.pop_back();
   }
@@ -174,7 +175,7 @@ void detach(Attachment& attachment, Images& images) {
 
   attachment.pending = static_cast<std::uint32_t>(images.words.size() + 1);
   images.words.resize(images.words.size() + ceil_div(attachment.bytes, sizeof(images.words[0])));
-  // What has another form on the device becomes empty there.
+  // A container that needs conversion has no valid host form, so it is zeroed on the device.
   if (type != nullptr && !type->converts())
     write_host_form(handle_clause(*type, slot), images.of(attachment));
   attachment.fingerprint = fingerprint_of(images.of(attachment), attachment.bytes);
@@ -186,7 +187,7 @@ std::vector<Interval> unattached(const Expansion& expansion) {
   for (const Link& link : expansion.links) {
     const Block* const block = link.area != no_piece ? expansion.pieces[link.area].block : nullptr;
     if (block == nullptr) continue;
-    // In an array of structs, the links come in the order of the list.
+    // In an array of structs, the fields come in the same order as the attachments.
     const Index slot = address_of(link.slot);
     const std::span list = block->attachments();
     const Attachment* const old =

@@ -1,3 +1,4 @@
+// Attaches pointers: gives each pointer or container in mapped data its value for the device.
 #pragma once
 
 #include <cstdint>
@@ -8,33 +9,33 @@
 
 namespace millrace::detail {
 
-/// Writes the device's form of a resolved link: `link.bytes` bytes.
+/// Writes the `field.bytes` bytes that a pointer or container has on the device. Resolve first.
 void write_form(const Expansion& expansion, const Link& link, std::byte* image);
 
-/// Writes the device form that a clause has where memory is shared and nothing is mapped.
+/// Writes the device form of a clause for the case that memory is shared and nothing is mapped.
 void write_host_form(const Clause& clause, std::byte* image);
 
-/// The handle at `object`, as a clause.
+/// Makes a clause for the single object at `object`, usually a container.
 Clause handle_clause(const Type& type, std::byte* object);
 
-/// The device forms that a call must send.
+/// The device values of the pointers and containers that one operation must upload.
 struct Images {
   Recycled<std::uint64_t> words;
-  /// The blocks with attachments that are `pending`.
+  /// The blocks that have `pending` attachments.
   Recycled<Block*> blocks;
-  /// The stamp of those blocks.
+  /// The stamp that marks the blocks in `blocks`.
   std::uint64_t stamp = 0;
-  /// Whether some attachment is unlisted.
+  /// Whether some pending attachment is a pointer that no mapper lists.
   bool has_unlisted = false;
 
-  /// Call it before any change to the attachments of `block`.
+  /// Lists `block` and saves its attachments for a rollback. Call it before changing them.
   void open(Block& block, Draft& draft) {
     if (stamp == 0) stamp = draft.new_stamp();
     if (std::exchange(block.stamp, stamp) == stamp) return;
     draft.save_attachments(block);
     blocks.push_back(&block);
   }
-  /// Makes `value` the pending device form of a raw pointer.
+  /// Makes `value` the pending device value of a raw pointer.
   void set(Attachment& attachment, Index value) {
     words.push_back(value);
     attachment.pending = static_cast<std::uint32_t>(words.size());
@@ -46,8 +47,8 @@ struct Images {
   }
 };
 
-/// A struct in which the host has changed a pointer. Whatever the direction, its lengths must go
-/// with its pointers.
+/// A struct in which the host has changed a pointer. The struct's length members must follow the
+/// pointer to the device, whatever the direction of the clause.
 struct Reshaped {
   Block* block;
   std::byte* object;
@@ -61,17 +62,17 @@ struct Attached {
   std::vector<Reshaped> reshaped;
 };
 
-/// Records the links that are new or have changed, in the blocks that hold them.
-/// `updates` says that `to` sends a struct's own bytes anyway.
+/// Records each new or changed pointer field as an attachment of the block that contains it. With
+/// `updates`, a `to` clause uploads the struct's other members, and so its lengths, anyway.
 Attached attach(Expansion& expansion, Draft& draft, bool updates);
 
-/// Gives an attachment whose array leaves the device the host's address of that array, so that it
-/// cannot lead into whatever takes the array's place.
+/// Resets a pointer whose array leaves the device to the array's host address, so that it cannot
+/// point into whatever is allocated there next.
 void detach(Attachment& attachment, Images& images);
 
-/// For leaving, which attaches nothing: the links that no block knows of.
+/// Returns the host ranges of the pointer fields that have no attachment, for a download to skip.
 std::vector<Interval> unattached(const Expansion& expansion);
-/// Adds the structs of `block` whose pointers are not those that were attached.
+/// Adds to `found` the structs of `block` whose pointers have changed since they were attached.
 void find_reshaped(Block& block, std::vector<Reshaped>& found);
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// Translates host addresses and sections of a mapped block to device addresses.
 #include "runtime/table/block.hpp"
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 namespace millrace::detail {
 namespace {
 
-/// A distance in a strided array, as steps along each dimension and the bytes that are left.
+/// A byte offset in a strided array, split into an index in each dimension and a remainder.
 struct Steps {
   Indices along = {};
   Index rest = 0;
@@ -29,7 +30,7 @@ struct Steps {
   }
 };
 
-/// Sees a run of whole elements of `array` as those elements, whatever its own type.
+/// Reinterprets a contiguous `part` as elements of the size of those of `array`, if it can.
 StridedArray in_elements_of(const StridedArray& array, StridedArray part) {
   const Index bytes = part.bytes();
   if (part.element_bytes == array.element_bytes || part.run_bytes() != bytes) return part;

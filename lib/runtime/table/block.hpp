@@ -1,3 +1,4 @@
+// One entry of the present table: a range of host memory and its copy on the device.
 #pragma once
 
 #include <cstdint>
@@ -17,64 +18,64 @@
 namespace millrace::detail {
 
 using Label = std::shared_ptr<const std::string>;
-/// A label, and how many blocks have it. A `Label` in each would cost it two atomic operations.
+/// A label and how many blocks use it. A `Label` in each block would cost two atomic operations.
 using Naming = std::pair<const Label, std::size_t>;
 
-/// A pointer or a handle inside a block. Its two sides differ, so no copy may touch it.
+/// A pointer or container in a block. Its host and device bytes differ, so data copies skip it.
 struct Attachment {
   Index host = 0;
   std::uint32_t bytes : 31 = 0;
-  /// A raw pointer that no mapper lists. It does come back, if the device has changed it.
+  /// It is a raw pointer that no mapper lists. It is copied back if the device has changed it.
   bool unlisted : 1 = false;
-  /// During a call: 1 + the word of `Images` at which its new device form starts, or else 0.
+  /// 1 + the index of its new value in `DevicePointerValues::words`, or 0 if none awaits upload.
   std::uint32_t pending = 0;
-  /// Tells one device form from another.
+  /// The `fingerprint_of` its device value.
   std::uint64_t fingerprint = 0;
-  /// For a raw pointer: its host value when its struct's lengths last went with it, and that
-  /// struct.
-  /// For a handle: the fingerprint of its host bytes, and its type.
+  /// For a raw pointer, `pointee` is its host value when the lengths of its struct were last
+  /// uploaded, and `object` and `type` are that struct. For a container, `pointee` is the
+  /// fingerprint of its host bytes, `object` is null, and `type` is the container's.
   std::uint64_t pointee = 0;
   std::byte* object = nullptr;
   const Type* type = nullptr;
-  /// Where the block that it leads to starts on the host, or 0. If it is unlisted, its host value.
+  /// The host start of the block that it points into, or 0. If it is unlisted, its host value.
   Index target = 0;
 };
 
-/// Host storage and its copy on the device. It is small, as calls pass over millions many times.
+/// Keep this struct small: one operation may loop over millions of blocks several times.
 struct Block {
   enum class Kind : std::uint8_t {
-    /// A range of bytes, the same on both sides.
+    /// A contiguous range of bytes, laid out alike on the host and the device.
     dense,
-    /// The elements of a strided array, without the gaps or in another order.
+    /// A strided host array, whose device copy has no gaps or another order of dimensions.
     shaped,
-    /// Objects with twins. `device` is the first twin, in host memory that is mapped in turn.
+    /// Objects that have twins. `device` is the first twin, in host memory that is itself mapped.
     twinned,
   };
 
-  /// What most blocks do without.
+  /// The members that most blocks do not need.
   struct Extra {
     /// Sorted by address.
     Recycled<Attachment> attachments;
-    /// Keeps a View alive, or is the twins.
+    /// Keeps alive the allocation of a View, or the twins of a twinned block.
     std::shared_ptr<const void> owner;
     std::shared_ptr<DualFlags> dual;
-    /// Both sides of a shaped block. The device's has no address.
+    /// The host and device layouts of a strided block. The device layout has a null address.
     std::unique_ptr<std::pair<StridedArray, StridedArray>> shapes;
     const Type* twinned = nullptr;
-    /// A twin of what is inside a twin has the larger number.
+    /// Orders twinned blocks: the twins of a twin's members have a larger number than that twin.
     std::uint64_t serial = 0;
-    /// The bytes of the objects when they last agreed with their twins. Null for mere values.
+    /// The objects' bytes at the last conversion, to detect swaps. Null if they own no memory.
     std::unique_ptr<std::vector<std::byte>> originals;
-    /// The clause that made the twins wants them back.
+    /// The clause that created the twins copies them back.
     bool twins_return = false;
-    /// As in the `Part` that brought the twins.
+    /// The `packed_items` of the clause that created the twins.
     Index packed_items = 0;
-    /// What clauses have named of a dense block, unless that is all of it.
+    /// The bytes of a dense block that clauses have named. It is empty if they named all.
     Coverage named;
     /// Null unless the block has structs.
     std::shared_ptr<StructSnapshot> snapshot;
     Debt debt;
-    /// Members that were skipped and have not arrived since, and those that are `alloc`.
+    /// The members that were skipped and not uploaded since, and the members listed with `alloc`.
     Ranges missing;
     Ranges scratch;
   };
@@ -83,31 +84,31 @@ struct Block {
   std::byte* device = nullptr;
   Naming* naming = nullptr;
   std::unique_ptr<Extra> extra;
-  /// The latest transfer of it that was not waited for.
+  /// The ticket of the latest asynchronous transfer of this block.
   std::uint64_t busy = 0;
-  /// Lets a pass over many references meet each block once.
+  /// Marks the block as visited, so that a loop over many references handles it only once.
   std::uint64_t stamp = 0;
   std::int32_t holders = 0;
-  /// The bytes of the heap before `device` that are its own.
+  /// The alignment padding before `device`, which is freed with the block.
   std::uint16_t padding = 0;
   /// `device` and `host.begin` are congruent modulo this power of two.
   std::uint8_t log_alignment : 4 = 0;
   Kind kind : 2 = Kind::dense;
-  /// A loop reads `kind` without the table's lock, so the flags below must be in another byte.
+  /// Loops read `kind` without the table's lock, so the flags below must be in another byte.
   std::uint8_t : 0;
-  /// It was made by the call under way.
+  /// The block was created by the operation in progress.
   bool fresh : 1 = true;
-  /// It was made where memory is shared, so what it points at may be used in place.
+  /// The block was created where memory is shared, so the arrays it points to may be used in place.
   bool shared : 1 = false;
-  /// It was made by `alloc`, so its contents are not the host's business.
+  /// The block was created by `alloc`, so no write-back is ever left pending for it.
   bool scratch : 1 = false;
-  /// All of it is owed to the host, which `extra->debt` then need not say.
+  /// The whole block awaits a write-back, whatever `extra->writeback` contains.
   bool owed : 1 = false;
-  /// It has come back with another container than the one that brought it.
+  /// After a swap, the block was copied back through another container than the one that mapped it.
   bool handed_on : 1 = false;
-  /// An attachment leads to it, or once did.
+  /// Some attachment points, or once pointed, into this block.
   bool pointed_at : 1 = false;
-  /// Its attachments have changed, and `PointerIndex` has yet to read them.
+  /// The attachments have changed since `PointerIndex` last read them.
   bool unindexed : 1 = false;
 
   [[nodiscard]] const Label& label() const { return naming->first; }
@@ -117,7 +118,7 @@ struct Block {
     if (kind == Kind::dense) return host.size();
     return kind == Kind::shaped ? extra->shapes->second.bytes() : 0;
   }
-  /// Its part of the heap, padding included; empty until it is laid out.
+  /// The block's range in the device heap, with its padding. It is empty until `device` is set.
   [[nodiscard]] Interval memory() const {
     if (device == nullptr || kind == Kind::twinned) return {};
     return {address_of(device) - padding, address_of(device) + device_bytes()};
@@ -125,11 +126,11 @@ struct Block {
   [[nodiscard]] std::span<Attachment> attachments() const {
     return extra ? std::span(extra->attachments) : std::span<Attachment>();
   }
-  /// The attachment at a host address, or null.
+  /// Returns the attachment at a host address, or null.
   [[nodiscard]] Attachment* attachment_at(Index address) const;
   [[nodiscard]] bool has_gaps() const { return extra && !extra->named.empty(); }
   [[nodiscard]] StructSnapshot* snapshot() const { return extra ? extra->snapshot.get() : nullptr; }
-  /// From a host address in a dense block to its device address.
+  /// The device address minus the host address, for any byte of a dense block.
   [[nodiscard]] Index shift() const { return address_of(device) - host.begin; }
   [[nodiscard]] bool has_debt() const { return owed || (extra && !extra->debt.empty()); }
   [[nodiscard]] bool is_scratch(Interval part) const {
@@ -139,11 +140,12 @@ struct Block {
     owed = false;
     if (extra) extra->debt = {};
   }
-  /// The host bytes that it stands for.
+  /// Returns the host bytes that the block maps.
   [[nodiscard]] StridedArray host_array() const;
-  /// The device's side of `part`, if that lies in the block at regular strides.
+  /// Returns the device copy of the host array `part`, if that lies in the block at regular
+  /// strides.
   [[nodiscard]] std::optional<StridedArray> translate(const StridedArray& part) const;
-  /// The device's side of a byte in the block, and how many host bytes go on unbroken from there.
+  /// Returns the device address of a host byte, and how many bytes from it are contiguous on both.
   [[nodiscard]] std::pair<std::byte*, Index> run_at(Index address) const {
     if (kind != Kind::dense) return shaped_run_at(address);
     return {device + (address - host.begin), host.end - address};
@@ -153,12 +155,12 @@ struct Block {
   [[nodiscard]] std::pair<std::byte*, Index> shaped_run_at(Index address) const;
 };
 
-/// The elements of `on_device` that correspond to `part` of `on_host`, if `part` lies in that at
-/// regular strides. No two elements of `on_host` may overlap.
+/// Returns the elements of `on_device` that correspond to the section `part` of `on_host`, if
+/// `part` lies in `on_host` at regular strides. No two elements of `on_host` may overlap.
 std::optional<StridedArray> same_part_of(const StridedArray& part, const StridedArray& on_host,
                                          const StridedArray& on_device);
 
-/// The twin of the object at `address` in a twinned block.
+/// Returns the twin of the object at `address` in a twinned block.
 std::byte* twin_at(const Block& block, Index address);
 
 }  // namespace millrace::detail

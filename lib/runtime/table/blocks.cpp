@@ -1,3 +1,4 @@
+// Adds, finds and erases the blocks of a `BlockMap`.
 #include "runtime/table/blocks.hpp"
 
 #include <algorithm>
@@ -7,7 +8,7 @@
 namespace millrace::detail {
 namespace {
 
-/// For a block that is shaped, or has gaps.
+/// The block must be strided or have gaps.
 bool shares_a_byte(const Block& block, const StridedArray& array) {
   return block.has_gaps() ? block.extra->named.overlaps(array)
                           : may_overlap(block.extra->shapes->first, array);
@@ -16,7 +17,7 @@ bool shares_a_byte(const Block& block, const StridedArray& array) {
 }  // namespace
 
 Remains::~Remains() {
-  // Inner twins go first, as they stand for parts of outer ones.
+  // Inner twins are destroyed first, because they stand for members of outer twins.
   std::ranges::sort(owners_, {}, [](const auto& owner) { return owner.first; });
   while (!owners_.empty()) owners_.pop_back();
   for (const Interval& range : memory_) heap_->give_back(range);
@@ -57,7 +58,7 @@ Blocks::Match Blocks::find_shaped(const StridedArray& array) {
   const Interval range = array.addresses();
   const auto first = shaped_.upper_bound(range.begin - longest_shaped_);
   const auto end = shaped_.lower_bound(range.end);
-  // What holds an array most often starts where that does, so the search goes backwards.
+  // The block that contains an array usually starts where the array does, so search backwards.
   for (auto entry = shaped_.upper_bound(range.begin); entry != first;) {
     Block* const block = (--entry)->second;
     if (block->translate(array) && (!block->has_gaps() || block->extra->named.contains(array)))
@@ -173,7 +174,7 @@ void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
     *block = Block();
   }
   if (count_ > 0) {
-    // Reversed, so that they are used again in the same order.
+    // The order is reversed so that the blocks are reused in their original order.
     unused_.insert(unused_.end(), blocks.rbegin(), blocks.rend());
   } else {
     namings_.clear();

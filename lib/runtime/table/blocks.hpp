@@ -1,3 +1,4 @@
+// Owns the mapped blocks, and finds them by host address.
 #pragma once
 
 #include <map>
@@ -10,10 +11,10 @@
 
 namespace millrace::detail {
 
-/// What is left of erased blocks until their last transfer is done.
+/// Keeps the memory of erased blocks until their last transfer is done. The destructor frees it.
 class Remains {
  public:
-  /// `heap` is null if the blocks' memory is not a heap's.
+  /// `heap` is null if the blocks' device memory does not come from a heap.
   explicit Remains(Heap* heap = nullptr) : heap_(heap) {}
   Remains(Remains&&) = default;
   Remains& operator=(Remains&&) = delete;
@@ -27,12 +28,12 @@ class Remains {
   std::vector<std::pair<std::uint64_t, std::shared_ptr<const void>>> owners_;
 };
 
-/// Blocks by their host addresses. No two of them share a byte, except that twinned ones are apart
-/// from the rest.
+/// No two blocks share a host byte, except that twinned blocks are indexed separately and may
+/// overlap the others.
 class Blocks {
  public:
   struct Match {
-    /// One that shares bytes with what was sought, or null.
+    /// A block that overlaps the range that was looked up, or null.
     Block* block = nullptr;
     bool contains = false;
   };
@@ -40,25 +41,24 @@ class Blocks {
   [[nodiscard]] bool empty() const { return count_ == 0; }
   [[nodiscard]] std::size_t size() const { return count_; }
 
-  /// Fastest for ranges in rising order.
+  /// Lookups are fastest when successive ranges have rising addresses.
   Match find(Interval range);
   Match find(const StridedArray& array);
   Match find_twins(const Type& type, Interval range);
-  /// Those of any type that overlap `range`.
+  /// Returns the twinned blocks of any type that overlap `range`.
   [[nodiscard]] std::vector<Block*> twinned_blocks(Interval range) const;
 
-  /// Whether a block shares a byte with `array`. Unlike the rest, it does not need the table's
-  /// lock.
+  /// Whether a block shares a byte with `array`. Only this function works without the table's lock.
   [[nodiscard]] bool overlaps(const StridedArray& array) const;
-  /// Keeps `overlaps` out while dense or shaped blocks are added. Nothing may wait meanwhile.
+  /// Blocks `overlaps` while dense or strided blocks are added. Do not wait with this lock taken.
   [[nodiscard]] std::unique_lock<std::mutex> lock_index() { return std::unique_lock(index_mutex_); }
 
-  /// What is not `named` of the range has room on the device, but is absent.
+  /// The bytes of `range` outside `named` get device memory, but do not count as present.
   Block& add_dense(Interval range, Coverage named);
   Block& add_dense(Interval range);
   Block& add_shaped(const StridedArray& array, Order order);
   Block& add_twinned(const Type& type, Interval range);
-  /// Once for each block.
+  /// Call it once for each block.
   void name(Block& block, const Label& label) {
     block.naming = &*namings_.try_emplace(label).first;
     ++block.naming->second;
@@ -84,7 +84,7 @@ class Blocks {
   void index_as_shaped(Block& block);
   Match find_shaped(const StridedArray& array);
 
-  /// A shelf never grows, so blocks stay where they are. An unused one has an empty range.
+  /// These vectors never reallocate, so blocks do not move. An unused block has an empty range.
   std::vector<Recycled<Block>> shelves_;
   Recycled<Block*> unused_;
   std::size_t count_ = 0;
@@ -92,8 +92,8 @@ class Blocks {
 
   mutable std::mutex index_mutex_;
   DenseIndex dense_;
-  /// Shaped blocks, and dense ones with gaps. Their ranges of addresses may interleave. None is
-  /// longer than `longest_shaped_`.
+  /// The strided blocks and the dense blocks with gaps, by first address. Their ranges may
+  /// interleave. None is longer than `longest_strided_`.
   std::multimap<Index, Block*> shaped_;
   Index longest_shaped_ = 0;
   std::map<std::pair<const Type*, Index>, Block*> twinned_;

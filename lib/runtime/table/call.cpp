@@ -1,3 +1,4 @@
+// Plans the uploads of a mapping operation, and runs or queues its transfers.
 #include "runtime/table/call.hpp"
 
 #include <algorithm>
@@ -73,7 +74,7 @@ Expansion Call::expand(std::span<const Clause> clauses, Expanding how, IfAbsent 
     add_snapshots(expansion);
     check_one_copy(expansion, draft_);
   }
-  // Data without a block is read on the host.
+  // Data without a block is used in place, so an earlier download into it must finish first.
   const auto is_in_place = [&](const Root& root) {
     return root.top != no_piece && expansion.pieces[root.top].block == nullptr;
   };
@@ -84,7 +85,7 @@ Expansion Call::expand(std::span<const Clause> clauses, Expanding how, IfAbsent 
 void Call::send(const Expansion& expansion, const Piece& piece, bool updates) {
   Block& block = *piece.block;
   const Flow flow = piece.flow;
-  // Whatever a later holder may find in the block must be the host's, unless it was `alloc`.
+  // A later region may read any part of the block, so all of it is uploaded unless it is `alloc`.
   const bool fills =
       flow.fill || piece.role == Piece::Role::twinned ||
       (flow.scratch && !block.scratch && piece.role == Piece::Role::area && !piece.optional);
@@ -134,7 +135,7 @@ void Call::seal_upload(Images images) {
 
 void Call::erase(Recycled<Block*> blocks) {
   dying_ = std::move(blocks);
-  // After a failed transfer no copy succeeds, and data must still be able to leave.
+  // After a failed transfer no copy succeeds, but it must still be possible to unmap data.
   if (dying_.size() == state_->blocks.size() || table_->courier().has_failed()) return;
   Images images;
   state_->pointers.detach_from(dying_, draft_, images);
@@ -164,7 +165,7 @@ std::vector<std::pair<Block*, Interval>> Call::stale_lengths_of(std::span<const 
 
 void Call::touch(Block& block) {
   busy_ = std::max(busy_, block.busy);
-  // The stages of twins are the user's code, which runs on the user's thread.
+  // The hooks of twins are the user's code, which must run on the user's thread.
   if (block.kind == Block::Kind::twinned) wait_ = Wait::yes;
   if (wait_ == Wait::no) touched_.push_back(&block);
 }
@@ -222,7 +223,7 @@ Token Call::finish(const std::function<void()>& commit) {
     return {};
   }
 
-  // Pinned memory that runs out must show now, while the call can still fail as a whole.
+  // Running out of pinned memory must show now, while the operation can still be rolled back.
   if (courier.done(courier.latest()) &&
       (shipment().up.needs_ring() || shipment().down.needs_ring())) {
     device_->rings().take(device_->shape().ring_bytes);

@@ -1,3 +1,4 @@
+// One operation on mapped data, such as entering a region, leaving it, or an update.
 #pragma once
 
 #include <functional>
@@ -10,7 +11,7 @@
 
 namespace millrace::detail {
 
-/// One call on a table: it has the lock, gathers what must move, and then moves it and commits.
+/// It locks the present table, plans the copies, runs them, and commits the changes to the table.
 class Call {
  public:
   Call(const Context& context, std::shared_ptr<Device> device, Wait wait);
@@ -21,29 +22,30 @@ class Call {
   Shipment& shipment() { return transfer_->shipment; }
   [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
 
-  /// The resolved expansion. With `IfAbsent::create`, its new blocks have their memory.
+  /// Flattens and resolves `clauses`. With `IfAbsent::create`, it also allocates the new blocks.
   Expansion expand(std::span<const Clause> clauses, Expanding how, IfAbsent if_absent);
 
-  /// Plans the uploads: of what is new or `always`, or with `updates` of all that is `to`, and of
-  /// the pointers. Returns the bytes that must not come back.
+  /// Plans the upload of the pointers and of the data that is new or `always`; with `updates`, of
+  /// all data that is `to`. Returns the sorted host ranges that a download must not overwrite.
   std::vector<Interval> send(Expansion& expansion, bool updates);
 
-  /// Asks the device for the structs, and returns their stale lengths.
+  /// Downloads the structs, and returns their length members that differ from the host's.
   std::vector<std::pair<Block*, Interval>> stale_lengths_of(std::span<const Reshaped> structs);
 
-  /// The call comes after the transfers of `block`, and later calls on it come after this one.
+  /// Orders this operation after the transfers of `block`, and later ones on `block` after this
+  /// one.
   void touch(Block& block);
   void touch(std::span<Block* const> blocks);
-  /// The blocks are erased at the commit, and their memory is freed when kernels are done with it.
-  /// The device's pointers to them are detached. The call must have no other upload.
+  /// Erases the blocks at the commit, and frees their memory once kernels are done with it. It
+  /// detaches the device pointers into them, which must be this operation's only upload.
   void erase(Recycled<Block*> blocks);
 
-  /// Moves the data, and calls `commit`. A call that does not wait commits first.
-  /// The shipment must be sealed.
+  /// Runs the copies, whose lists must be finalised, and then calls `commit`. An operation that
+  /// does not wait commits first, and queues the copies.
   Token finish(const std::function<void()>& commit);
 
  private:
-  /// All that a transfer needs after the lock is gone.
+  /// Everything that an asynchronous transfer needs after the table is unlocked.
   struct Transfer {
     explicit Transfer(Device& device) : shipment(device), remains(&device.table().heap()) {}
     void run(const Context& context, ExecutorState& executor, Device& device);
@@ -57,7 +59,7 @@ class Call {
   void send(const Expansion& expansion, const Piece& piece, bool updates);
   void seal_upload(Images images);
   std::vector<Checkpoint> earlier_work();
-  /// Waits for the kernels and transfers before this call.
+  /// Waits for the kernels and transfers that were started before this operation.
   void settle();
 
   const Context* context_;
@@ -69,16 +71,16 @@ class Call {
   std::shared_ptr<Transfer> transfer_;
   Recycled<Block*> touched_;
   Recycled<Block*> dying_;
-  /// Skipped members that this call brings.
+  /// Members that were skipped earlier, and that this operation makes present.
   std::vector<std::pair<Block*, Interval>> arrived_;
   Courier::Ticket busy_ = 0;
   bool settled_ = false;
 };
 
-/// Whether a call has nothing to do, as its data is used where it is. It checks the clauses then.
+/// Whether kernels use all the data in place, so that nothing is mapped. If so, checks the clauses.
 bool is_free(const Context& context, std::span<const Clause> clauses);
 
-/// What names a call to a tool. It is empty if no clause has a label.
+/// Returns the label that names an operation for Kokkos Tools. It is empty if no clause has one.
 std::string_view first_label(std::span<const Clause> clauses);
 
 /// \throws ArgumentError for `release` and `erase`.

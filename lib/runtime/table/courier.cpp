@@ -1,3 +1,4 @@
+// Runs asynchronous transfers on a worker thread, and tracks their completion and failure.
 #include "runtime/table/courier.hpp"
 
 #include <utility>
@@ -31,7 +32,7 @@ std::future<void> Courier::post(std::function<void()> transfer) {
   worker_.post([this, promise, transfer = std::move(transfer)]() mutable {
     std::exception_ptr failure;
     try {
-      // What the transfer holds is gone by the time that anyone sees it done.
+      // Destroy what the transfer owns before any other thread can see that it is done.
       const auto running = std::exchange(transfer, nullptr);
       check();
       running();

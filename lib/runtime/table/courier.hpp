@@ -1,3 +1,4 @@
+// The queue that runs a device's `nowait` transfers, in order, on a thread of its own.
 #pragma once
 
 #include <condition_variable>
@@ -11,15 +12,13 @@
 
 namespace millrace::detail {
 
-/// Runs the transfers of a device that nobody waits for, in order.
-///
-/// The table has changed by then, as if they had succeeded. So after a failure nothing on the
-/// device can be trusted, and all later transfers fail alike until `forget_failure`.
+/// The present table is updated before a transfer runs, as if it had succeeded. After a failure no
+/// device data can be trusted, so all later transfers fail in the same way until `clear_failure`.
 class Courier {
  public:
   using Ticket = std::uint64_t;
 
-  /// The ticket of the latest transfer. They count from 1.
+  /// Returns the ticket of the latest transfer. Tickets count from 1.
   [[nodiscard]] Ticket latest() const;
   [[nodiscard]] bool done(Ticket ticket) const;
   /// Whether all transfers are done, and none has failed.
@@ -30,7 +29,7 @@ class Courier {
   void wait_for(Ticket ticket) const;
   void wait_for_all() const { wait_for(latest()); }
 
-  /// Throws the failure, if there was one.
+  /// Throws the exception of the transfer that failed, if any did.
   void check() const;
   void forget_failure();
 

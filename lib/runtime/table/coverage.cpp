@@ -1,3 +1,4 @@
+// Tests whether a union of strided arrays overlaps or contains another array.
 #include "runtime/table/coverage.hpp"
 
 #include <algorithm>
@@ -11,7 +12,7 @@
 namespace millrace::detail {
 namespace {
 
-/// The largest size that divides `grain`, and all distances from `origin` to the elements' ends.
+/// Returns the largest divisor of `grain` that divides the offset of every element boundary too.
 Index common_grain(Index grain, const StridedArray& array, Index origin) {
   grain = std::gcd(std::gcd(grain, array.element_bytes), address_of(array.data) - origin);
   return std::accumulate(array.strides.begin(), array.strides.end(), grain, std::gcd<Index, Index>);
@@ -42,7 +43,7 @@ bool Coverage::contains(const StridedArray& array) const {
   }
   if (bytes < array.bytes() && !may_overlap_itself(array)) return false;
 
-  // A flag for each grain of the range: set those that are sought, and clear those that are here.
+  // Keep a flag for each grain of the range. Set those of `array`, then clear those of the union.
   std::vector<char> lacking(range.size() / grain);
   const auto paint = [&](const StridedArray& part, char value) {
     for_each_run(Copy::between(part, part), [&](Index offset, Index, Index length) {

@@ -1,3 +1,4 @@
+// The union of the bytes of several strided arrays, which may overlap.
 #pragma once
 
 #include <millrace/core/detail/strided_array.hpp>
@@ -5,15 +6,14 @@
 
 namespace millrace::detail {
 
-/// The bytes of several arrays, which may overlap.
 class Coverage {
  public:
   void add(const StridedArray& array) { arrays_.push_back(array); }
 
   [[nodiscard]] bool empty() const { return arrays_.empty(); }
-  /// False only if it has no byte of `array`.
+  /// It may return true without a common byte, but never returns false if there is one.
   [[nodiscard]] bool overlaps(const StridedArray& array) const;
-  /// Whether it has every byte of `array`.
+  /// Whether every byte of `array` is in the union.
   [[nodiscard]] bool contains(const StridedArray& array) const;
 
  private:

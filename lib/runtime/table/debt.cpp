@@ -1,3 +1,4 @@
+// Adds and removes the strided sections of a pending write-back.
 #include "runtime/table/debt.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// The parts of a mapped block that still have to be copied back to the host.
 #pragma once
 
 #include <millrace/core/detail/strided_array.hpp>
@@ -7,12 +8,12 @@
 
 namespace millrace::detail {
 
-/// The parts of a block that a holder wanted back, but left to the last one to copy.
+/// If a region ends while another still maps the data, the copy waits until the last one ends.
 class Debt {
  public:
   void add(Interval range) { ranges_.add(range); }
   void add(const StridedArray& section);
-  /// Forgets what a copy has made the same on both sides.
+  /// Removes the bytes that a copy has made equal on the host and the device.
   void settle(const StridedArray& copied);
 
   [[nodiscard]] bool empty() const { return ranges_.empty() && sections_.empty(); }

@@ -1,3 +1,4 @@
+// Searches and updates the sorted pages of a `DenseIndex`.
 #include "runtime/table/dense_index.hpp"
 
 #include <algorithm>
@@ -7,7 +8,7 @@ namespace millrace::detail {
 namespace {
 
 constexpr std::size_t page_size = 256;
-/// The key of the last page, which thus takes whatever is appended.
+/// The key of the last page, so that every appended block falls into that page.
 constexpr Index last_key = std::numeric_limits<Index>::max();
 
 }  // namespace

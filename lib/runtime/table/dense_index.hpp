@@ -1,3 +1,4 @@
+// An index of disjoint blocks by host address.
 #pragma once
 
 #include <map>
@@ -7,15 +8,16 @@
 
 namespace millrace::detail {
 
-/// Disjoint blocks in the order of their addresses. They lie in sorted pages, as a tree node for
-/// each would cost more than all else that mapping a small array does.
+/// The entries lie in sorted pages, because a tree node for each block would cost more than all the
+/// other work of mapping a small array.
 class DenseIndex {
  public:
   [[nodiscard]] bool empty() const { return pages_.empty(); }
 
-  /// The first block that ends after `address`, or null. Fastest for addresses in rising order.
+  /// Returns the first block that ends after `address`, or null. It is fastest for rising
+  /// addresses.
   Block* first_ending_after(Index address);
-  /// The same for any thread, as it does not remember where it looked.
+  /// Does the same search without moving the cursor, so that another thread may call it.
   [[nodiscard]] const Block* peek_first_ending_after(Index address) const;
   void insert(Block& block);
   void erase(const Block& block);
@@ -26,10 +28,10 @@ class DenseIndex {
     Index end;
     Block* block;
   };
-  /// None is empty. A page's key is at least its last end, and before the ends of later pages.
+  /// No page is empty. A page's key is at least its last `end`, and below those of later pages.
   using Pages = std::map<Index, std::vector<Entry>>;
 
-  /// Moves the finger to the first entry that ends after `address`; false if there is none.
+  /// Moves the cursor to the first entry that ends after `address`. Returns false if there is none.
   bool seek(Index address);
 
   Pages pages_;

@@ -1,3 +1,4 @@
+// Decides what is copied back when data is unmapped, also after containers were swapped or resized.
 #include "runtime/table/departure.hpp"
 
 #include <algorithm>
@@ -15,13 +16,13 @@ bool keeps_a_view(const Block& block) {
   return block.kind != Block::Kind::twinned && block.extra && block.extra->owner;
 }
 
-/// The blocks that other holders' containers have now, in the place of those in `taken`.
+/// Returns the blocks now in the containers of other references that first had the blocks `taken`.
 std::set<Block*> swapped_for(std::set<Block*> taken, Table::State& state) {
   std::set<Block*> found;
   const auto look_into = [&](const Hold& hold, const Link& link) {
     if (!link.is_handle() || link.target == no_piece) return;
     const Piece& target = hold.record->pieces[link.target];
-    // A link to twins leads past the piece of their originals.
+    // A field that points to twins skips the item of their originals, which is the target's parent.
     const Piece* const parent =
         target.parent != no_piece ? &hold.record->pieces[target.parent] : nullptr;
     const bool is_twin = parent != nullptr && parent->role == Piece::Role::twinned;
@@ -37,7 +38,7 @@ std::set<Block*> swapped_for(std::set<Block*> taken, Table::State& state) {
         found.insert(block);
     });
   };
-  // Three containers may have passed their arrays round.
+  // Repeat until nothing is added, as three or more containers may have rotated their arrays.
   for (std::size_t before = 0; std::exchange(before, taken.size()) != taken.size();) {
     for (const Hold* const hold : state.scopes) {
       for (const Root& root : hold->roots) look_into(*hold, root.link);
@@ -71,7 +72,7 @@ void Departure::drop(std::span<Block* const> blocks, bool discard) {
 void Departure::current(const Expansion& expansion) {
   current_ = &expansion;
   Draft& draft = call_->draft();
-  // No debt is kept on scratch, so a member that was swapped for a View of that takes it over too.
+  // Scratch has no pending write-back, so a member swapped with a scratch View takes that over too.
   const auto is_owned = [](const Piece& piece) {
     return piece.block != nullptr &&
            (piece.owned ||
@@ -95,7 +96,7 @@ void Departure::current(const Expansion& expansion) {
     if (piece.block->stamp != covered_) {
       piece.block->stamp = wanted && is_all_of_its_block(piece) ? covered_ : reached_;
     }
-    // Once its container has left, nobody knows how long an array lives.
+    // A swapped array is copied now, as its lifetime is unknown once its container is unmapped.
     if (wanted) want(expansion, piece, piece.flow.always || taken_over_.contains(piece.block));
   }
 }
@@ -128,7 +129,7 @@ void Departure::recorded(const Hold& hold, Wanted wanted) {
       if (piece.role == Piece::Role::span) {
         fate = of_parent;
       } else if (is_reached(&block)) {
-        // A container may have shrunk.
+        // The container may have shrunk, so only its current range is copied.
         if (piece.owned) fate = Fate::superseded;
       } else if (block.handed_on) {
         fate = Fate::superseded;
@@ -172,7 +173,7 @@ void Departure::follow_variables(const Hold& hold) {
   if (complaint_.empty()) complaint_ = moves.complaint;
   for (const auto& [holder, id, root] : moves.wanted) {
     const Expansion& record = *holder->record;
-    // The arrays that its elements owned may be gone if those have changed.
+    // If the elements have changed, the arrays that they owned may have been freed.
     const bool deep = root != nullptr && holder->is_unchanged();
     for (PieceId p = id; p < (root != nullptr ? root->end : id + 1); ++p) {
       const Piece& piece = record.pieces[p];

@@ -1,3 +1,4 @@
+// Decrements reference counts when a region ends or on `exit_data`, and plans the copies back.
 #pragma once
 
 #include <set>
@@ -8,8 +9,8 @@
 
 namespace millrace::detail {
 
-/// The part of a call that drops counts: it copies back what loses its last holder, and leaves a
-/// debt on what does not. Unless it is finished, it puts the counts back.
+/// Data is copied back when its count reaches zero; until then its write-back stays pending. The
+/// destructor restores the counts unless `finish` has committed.
 class Departure {
  public:
   explicit Departure(Call& call) : call_(&call) {}
@@ -17,31 +18,32 @@ class Departure {
   Departure& operator=(const Departure&) = delete;
   ~Departure();
 
-  /// Drops one count of each block. With `discard`, no debt of theirs is paid.
+  /// Decrements the count of each block. With `discard`, their pending write-backs are not copied.
   void drop(std::span<Block* const> blocks, bool discard);
 
   [[nodiscard]] bool has_debts() const { return !paying_.empty(); }
 
-  /// Wants back what the clauses reach now. It must stay until the end, and come before `recorded`.
+  /// Requests the download of what the clauses reach now. Call it before `request_recorded`, and
+  /// keep `flat` alive until `finish` returns.
   void current(const Expansion& expansion);
 
-  /// Which pieces of a record are wanted back. `recorded` does not take `none`.
+  /// Which recorded items to copy back. `request_recorded` does not accept `none`.
   enum class Wanted : std::uint8_t { as_entered, none, all, all_always };
-  /// Wants back what was reached on entering. If `current` was called, it leaves out what a
-  /// container has let go of since.
+  /// Requests the download of what the clauses reached on entry. After `request_current`, it omits
+  /// the arrays that their containers have since released.
   void recorded(const Hold& hold, Wanted wanted);
 
-  /// Wants back the arrays that variables listed with `from` have been swapped for.
+  /// Requests the download of the arrays that swaps have moved into variables listed with `from`.
   void follow_variables(const Hold& hold);
 
-  /// What the device may have written, and has no host memory to go to; empty if nothing.
+  /// Names data that the device may have written but whose host memory is gone. Empty if none is.
   [[nodiscard]] const std::string& complaint() const { return complaint_; }
 
   Token finish(const std::function<void()>& commit);
 
  private:
   void want(const Expansion& expansion, const Piece& piece, bool always);
-  /// Complains if a View among the members of `root` was resized.
+  /// Sets the error message if a View among the members of `root` was resized.
   void check_views(Expansion& record, const Root& root);
   [[nodiscard]] bool is_reached(const Block* block) const {
     return block != nullptr && (block->stamp == reached_ || block->stamp == covered_);
@@ -51,15 +53,15 @@ class Departure {
   Call* call_;
   Recycled<Block*> dropped_;
   Recycled<Block*> paying_;
-  /// Those with attachments, of which something comes back.
+  /// The blocks that are copied back at least in part, and whose pointers may have changed.
   Recycled<Block*> returning_;
   const Expansion* current_ = nullptr;
-  /// The stamps of blocks that `current` reaches, wants back in full, and has lost.
+  /// The stamps for blocks that `current_` reaches, copies back in full, and no longer reaches.
   std::uint64_t reached_ = 0;
   std::uint64_t covered_ = 0;
   std::uint64_t lost_ = 0;
-  /// Where containers were swapped with those of other holders: the arrays that these now have, and
-  /// those that the others have.
+  /// After swaps with containers of other regions: the arrays that this operation's containers have
+  /// received, and the arrays that they have given to the others.
   std::set<Block*> taken_over_;
   std::set<Block*> given_away_;
   Recycled<std::pair<const Expansion*, const Piece*>> owed_;

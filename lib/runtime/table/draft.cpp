@@ -1,3 +1,4 @@
+// Looks up blocks during a `Transaction`, and commits it or rolls it back.
 #include "runtime/table/draft.hpp"
 
 namespace millrace::detail {

@@ -1,3 +1,4 @@
+// The changes of one operation to a `BlockMap`, which are rolled back unless they are committed.
 #pragma once
 
 #include <span>
@@ -8,10 +9,9 @@
 
 namespace millrace::detail {
 
-/// The changes of one call to a set of blocks. Unless they are committed, they are undone.
 class Draft {
  public:
-  /// New blocks go to `own`. Those in `held` are found too, and never changed.
+  /// New blocks are added to `own`. Lookups also find the blocks of `outer`, which never change.
   Draft(Blocks& own, Heap* heap, Blocks* held = nullptr) : own_(&own), heap_(heap), held_(held) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
@@ -22,10 +22,10 @@ class Draft {
     const Blocks::Match match = held_ != nullptr ? held_->find(sought) : Blocks::Match{};
     return match.block != nullptr ? match : own_->find(sought);
   }
-  /// The block that a pointer points into, or else just past; null if there is none.
+  /// Returns the block that a pointer points into, or else just past, or else null.
   Block* find_pointee(Index address);
   Blocks::Match find_twins(const Type& type, Interval range);
-  /// Among its own.
+  /// Searches only `own`, not `outer`.
   [[nodiscard]] std::vector<Block*> twinned_blocks(Interval range) const {
     return own_->twinned_blocks(range);
   }
@@ -43,15 +43,15 @@ class Draft {
   }
   void name(Block& block, const Label& label) { own_->name(block, label); }
 
-  /// The new blocks, in the order they were added.
+  /// Returns the new blocks, in the order in which they were added.
   [[nodiscard]] std::span<Block* const> fresh() const { return fresh_; }
-  /// Erases all but the first `keep` of them.
+  /// Erases all new blocks except the first `keep`.
   void retract(std::size_t keep);
 
   [[nodiscard]] bool may_change(const Block& block) const {
     return block.fresh || held_ == nullptr;
   }
-  /// Call it once, before the attachments of a block change.
+  /// Saves the attachments of `block` for a rollback. Call it once, before they change.
   void save_attachments(Block& block);
   [[nodiscard]] std::uint64_t new_stamp() { return own_->new_stamp(); }
 

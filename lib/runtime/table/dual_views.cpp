@@ -1,3 +1,4 @@
+// Keeps the modification flags of a DualView correct when its host side is mapped or has a window.
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/dual_views.hpp>

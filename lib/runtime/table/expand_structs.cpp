@@ -1,4 +1,4 @@
-// Turns structs into spans and links.
+// Flattens the members of structs into ranges of bytes to copy and pointer fields to attach.
 
 #include <fmt/core.h>
 
@@ -16,7 +16,7 @@ void make_room(Recycled<T>& list, std::size_t more) {
   if (list.size() + more > list.capacity()) list.reserve((2 * list.size()) + more);
 }
 
-/// An insertion sort. A struct has few members, which its mapper mostly lists in order.
+/// Sorts by insertion, because a struct has few members and its mapper usually lists them in order.
 template <class T, class Address>
 void sort_members(std::span<T> members, const Address& address) {
   for (std::size_t next = 1; next < members.size(); ++next) {
@@ -45,7 +45,7 @@ void Expander::look_into(Waiting waiting) {
     for (Index at = area.host.begin; at < area.host.end; at += type.bytes) {
       look_at(at);
       if (at != area.host.begin) continue;
-      // The others will mostly have as many links, and each of those leads to a piece.
+      // The other elements probably have as many fields as the first, and each field adds an item.
       const std::size_t to_come = (result.links.size() - links) * (area.host.size() / type.bytes);
       make_room(result.links, to_come);
       make_room(result.pieces, to_come);
@@ -65,7 +65,7 @@ void Expander::add_object(const Type& type, std::byte* object, const Origin& ori
     return add_link(open_handle(type, object, origin), object, origin);
   }
   if (type.kind == Type::Kind::twinned) {
-    // The struct holds a pointer to the twin in its place.
+    // On the device, a pointer to the twin takes the place of this member.
     Link link = point({.type = &type, .data = object, .section = {.count = 1}}, origin);
     link.bytes = static_cast<std::uint32_t>(host.size());
     return add_link(link, object, origin);
@@ -180,11 +180,11 @@ void Expander::add_link(Link link, std::byte* slot, const Origin& origin) {
 }
 
 void Expander::add_spans(PieceId id, const Piece& area) {
-  // They stay where they are: to move what was just written field by field stalls the processor.
+  // Sort pointers, because moving structs just written member by member stalls the processor.
   in_order_.clear();
   for (Stretch& stretch : stretches_) in_order_.push_back(&stretch);
   const auto address = [](const Stretch* stretch) { return stretch->host.begin; };
-  // The members of an array of structs inside a struct may be many.
+  // A member that is an array of structs can add many ranges.
   constexpr std::size_t few = 16;
   in_order_.size() <= few ? sort_members(std::span(in_order_), address)
                           : static_cast<void>(std::ranges::sort(in_order_, {}, address));

@@ -1,4 +1,4 @@
-// Finds or makes the twins of objects.
+// Flattens objects that have twins (converted copies for the device), and creates those twins.
 
 #include <fmt/core.h>
 

@@ -1,3 +1,4 @@
+// The state of one run of `flatten`, which flatten.cpp, structs.cpp and twins.cpp implement.
 #pragma once
 
 #include <vector>
@@ -9,11 +10,9 @@ namespace millrace::detail {
 
 inline constexpr Labels::Id no_label = std::numeric_limits<Labels::Id>::max();
 
-/// Ranges of objects whose twins must lie together, as an earlier attempt has found.
+/// Overlapping ranges of objects, found by an earlier attempt, that must share one array of twins.
 using TwinRanges = std::vector<std::pair<const Type*, Interval>>;
 
-/// Builds an expansion. Arrays are in expansion.cpp, the insides of structs in expand_structs.cpp,
-/// and twins in expand_twins.cpp.
 class Expander {
  public:
   Expander(const Expanding& how, Draft& draft, TwinRanges& twin_ranges)
@@ -22,11 +21,11 @@ class Expander {
   void add(const Clause& clause);
 
   Expansion result;
-  /// Two ranges of twins that this call made overlap, so it must start again.
+  /// Two arrays of twins made by this attempt overlap, so flattening must start again.
   bool must_restart = false;
 
  private:
-  /// Where a clause is met.
+  /// What a nested clause inherits from the clauses that lead to it.
   struct Origin {
     PieceId area = no_piece;
     Flow flow;
@@ -37,7 +36,7 @@ class Expander {
     PieceId area;
     const Type* type;
   };
-  /// A stretch of one object.
+  /// A range of bytes inside the object that is being flattened.
   struct Stretch {
     enum class Kind : std::uint8_t { data, attachment };
     Interval host;
@@ -48,29 +47,30 @@ class Expander {
   [[nodiscard]] PieceId next_piece() const { return static_cast<PieceId>(result.pieces.size()); }
 
   PieceId push(const Piece& piece);
-  /// The link to the array of a clause, with its pieces added.
+  /// Adds the items for the array of a clause, and returns a pointer field that leads to it.
   Link point(const Part& part, Origin origin);
   static bool needs_snapshot(const Part& part, Index count);
   Piece piece_for(const Part& part, const Origin& origin);
-  /// Data that is on the device stays in the mode that brought it there, whoever asks.
+  /// Sets `top.flags.shared`. Data that is present keeps the mode that it was first mapped in.
   void choose_mode(Piece& top, const Type& type);
   PieceId add_area(Piece piece, const Type& type, bool look_inside);
-  /// Adds objects that have twins, and returns the area of those.
+  /// Adds objects that have twins, and returns the item for the allocation of the twins.
   PieceId add_twinned(Piece piece, const Part& part, bool is_root);
   Block* twins_for(const Piece& piece, const Part& part);
   Link open_handle(const Type& type, std::byte* handle, Origin origin);
   void look_into(Waiting waiting);
-  /// Adds one object that lies in an area, of which the first `bytes` are its own.
+  /// Adds the members of one object. Only its first `bytes` bytes belong to it, as for a base
+  /// class.
   void add_object(const Type& type, std::byte* object, const Origin& origin, Index bytes = huge);
   void add_part(const Part& part, const Type& owner, Interval host, const Origin& outer);
-  /// Whether it is a pointer to a plain array of a sound length, as most clauses are.
+  /// Whether the clause is a pointer to a plain array of a valid length, which is the common case.
   static bool is_simple(const Part& part, const Origin& outer);
-  /// What `point` and `add_link` do, with none of their other cases.
+  /// The fast path for such a clause. It does the work of `add_target` and `add_field`.
   void add_simple(const Part& part, const Type& owner, Interval host, const Origin& outer);
   void add_stretch(Index begin, Index end, Flow flow, Stretch::Kind kind);
   void add_link(Link link, std::byte* slot, const Origin& origin);
-  /// Turns the stretches of one object into spans. A span goes on over attachments and into the
-  /// next object, so that an array of structs has few.
+  /// Turns the member ranges of one object into `struct_bytes` items. An item extends over
+  /// attachments and into the next object, so that an array of structs needs few of them.
   void add_spans(PieceId id, const Piece& area);
 
   const Expanding* how_;
@@ -80,7 +80,7 @@ class Expander {
   Root root_;
   Recycled<Waiting> waiting_;
   Seen seen_;
-  /// What the mappers of the objects under way have listed, innermost last.
+  /// The members that the mappers of the objects in progress have listed, innermost object last.
   std::vector<Interval> listed_;
   std::vector<Stretch> stretches_;
   std::vector<Stretch*> in_order_;

@@ -1,3 +1,4 @@
+// Flattens the top-level clauses, and the arrays and containers that any clause names.
 #include "runtime/table/expansion.hpp"
 
 #include <fmt/core.h>
@@ -13,10 +14,10 @@
 namespace millrace::detail {
 namespace {
 
-/// No array is as long as the address space of today's machines.
+/// No real array is as long as the 48-bit address space.
 constexpr Index longest_array = Index{1} << 48U;
 
-/// What is wrong with the array of a clause; empty if nothing.
+/// Returns what is wrong with the array of a clause, or an empty string.
 std::string fault_of(const Part& part) {
   if (part.storage != nullptr) {
     const StridedArray& array = part.storage->array;
@@ -133,7 +134,7 @@ Piece Expander::piece_for(const Part& part, const Origin& origin) {
   piece.shape = static_cast<std::uint32_t>(result.shapes.size());
   StridedArray& array = shape.array;
   if (part.storage == nullptr) {
-    // The device indexes the pointer as the host does, so the gaps need room too.
+    // Kernels index the pointer as the host does, so the gaps need device memory too.
     array = {pointer_to(begin), type.bytes, 1, array.extents, {stride * type.bytes}};
     array.extents[0] = count;
     piece.form = Piece::Form::hull;
@@ -155,7 +156,7 @@ void Expander::choose_mode(Piece& top, const Type& type) {
                                              : draft_->find(result.host_array(top)).block;
   }
   top.flow.shared = block != nullptr ? block->shared : how_->shared;
-  // A window's structs bring what they own, unless they are streamed.
+  // A window's structs are mapped here only if memory is shared and they need conversion.
   top.optional = clause_->optional && !(top.flow.shared && type.converts());
   top.flow.optional = top.optional && block == nullptr;
 }

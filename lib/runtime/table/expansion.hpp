@@ -1,7 +1,5 @@
+// Flattens clauses: applies mappers recursively, to get flat lists of host ranges and of pointers.
 #pragma once
-
-/// \file
-/// Clauses with all their mappers applied: flat lists of storage, of bytes, and of pointers.
 
 #include <bit>
 #include <cstdint>
@@ -17,78 +15,78 @@
 
 namespace millrace::detail {
 
-/// A place in `Expansion::pieces`.
+/// An index into `FlattenedClauses::items`.
 using PieceId = std::uint32_t;
 inline constexpr PieceId no_piece = std::numeric_limits<PieceId>::max();
 
-/// How far ahead a pass asks for what it will need, where data was allocated in no order.
+/// How many entries ahead a loop prefetches, for data that was allocated in no particular order.
 inline constexpr std::ptrdiff_t prefetch_distance = 16;
 
-/// What the clauses from a root down to some data say about it.
+/// The combined directions and modifiers of the clauses on the path from a root to some data.
 struct Flow {
-  // These hold if they hold at every level.
+  // These four are set if every clause on the path sets them.
   bool to : 1 = true;
   bool from : 1 = true;
-  /// Uploaded when its block is new. `from` does that too, as no region can see writes.
+  /// `from` sets this too, because a region cannot tell which elements kernels will write.
   bool fill : 1 = true;
-  /// `from`, as far as the mappers go.
+  /// Like `from`, but it ignores the root clause and counts only the mappers' clauses.
   bool may_return : 1 = true;
-  // These hold if they hold at any level.
+  // The rest are set if any clause on the path sets them.
   bool always : 1 = false;
   bool present : 1 = false;
-  /// Memory is shared, so only what needs another form gets a block.
+  /// Memory is shared, so only data that needs another form on the device gets a block.
   bool shared : 1 = false;
-  /// Nothing gets a block.
+  /// No new block is created.
   bool optional : 1 = false;
   bool scratch : 1 = false;
-  /// So that its bits can be compared.
+  /// Fills the padding, so that `bits` can be compared.
   std::uint8_t unused : 7 = 0;
 
   [[nodiscard]] std::uint16_t bits() const { return std::bit_cast<std::uint16_t>(*this); }
   [[nodiscard]] Flow through(const Part& part) const;
 };
 
-/// Host bytes that a call is about.
+/// A range of host bytes that an operation maps or copies.
 struct Piece {
   enum class Role : std::uint8_t {
-    /// Storage that must be on the device.
+    /// An array or object that must be present on the device.
     area,
-    /// Some of the bytes of an area of structs. Attachments in it are left out later.
+    /// Members to copy, within an allocation of structs. The copy skips attachments among them.
     span,
     /// Objects that have twins.
     twinned,
   };
   enum class Form : std::uint8_t {
     run,
-    /// A strided array that needs a shaped block, unless a dense one holds it.
+    /// A strided array that gets a strided block, unless a dense block contains it.
     strided,
-    /// A strided array in a dense block, which has room for its gaps too.
+    /// A strided array in a dense block, which also has room for the gaps.
     hull,
   };
 
   Interval host = {};
-  /// Null for what is used in place, or is absent.
+  /// It is null if the data is used in place or is absent.
   Block* block = nullptr;
-  /// The area that holds a span, or that points to an area.
+  /// The allocation that contains these struct bytes, or that points to this allocation.
   PieceId parent = no_piece;
-  /// 1 + its place in `Expansion::shapes`, or 0.
+  /// 1 + an index into `FlattenedClauses::shapes`, or 0 for a plain range.
   std::uint32_t shape = 0;
   Labels::Id label = 0;
   Flow flow = {};
   Role role = Role::area;
   Form form : 2 = Form::run;
-  /// Whether its bytes are data to copy. Those of an area of structs are its spans'.
+  /// Whether the range is copied. For an allocation of structs, its `struct_bytes` items are.
   bool moves : 1 = false;
   bool owned : 1 = false;
   bool read_only : 1 = false;
-  /// It is used in place unless a block holds it.
+  /// The data is used in place unless it is already in a block.
   bool optional : 1 = false;
-  /// An update names this one number, so it overwrites the host's, even with an old value.
+  /// An update names this single number, so a download overwrites it even if the host changed it.
   bool is_number : 1 = false;
   std::uint8_t log_alignment = 0;
 };
 
-/// What a piece that is a View, or a strided section, knows besides.
+/// The layout and the owner of an item that is a View or a strided section.
 struct PieceShape {
   StridedArray array;
   Order order = Order::as_on_host;
@@ -96,7 +94,7 @@ struct PieceShape {
   std::shared_ptr<DualFlags> dual = nullptr;
 };
 
-/// Tells one value of a pointer or a handle from another. That of a pointer is its value.
+/// Identifies the value of a pointer or a container: the word itself, or a hash of other sizes.
 inline std::uint64_t fingerprint_of(const std::byte* data, std::size_t bytes) {
   std::uint64_t value = 0;
   if (bytes != sizeof(value))
@@ -105,60 +103,61 @@ inline std::uint64_t fingerprint_of(const std::byte* data, std::size_t bytes) {
   return value;
 }
 
-/// A pointer or a handle, which needs a device form.
+/// A pointer or a container-like object, which needs a different value on the device.
 struct Link {
-  /// Where it lies on the host; null for a temporary.
+  /// The host address of the field. It is null for a temporary.
   std::byte* slot = nullptr;
-  /// A handle itself, or else the struct whose mapper lists the pointer, if there is one.
+  /// The container itself, or else the struct whose mapper lists the pointer, if there is one.
   std::byte* object = nullptr;
   const Type* type = nullptr;
-  /// How far the target lies behind where the pointer points.
+  /// The bytes from the address in the pointer to the start of the target item.
   Index offset = 0;
-  /// Of its host bytes, when it was met.
+  /// The fingerprint of the host bytes when the field was flattened.
   std::uint64_t fingerprint = 0;
   std::uint32_t bytes = 0;
-  /// The area that holds the slot, if that is known.
+  /// The allocation that contains the field, if that is known.
   PieceId area = no_piece;
   PieceId target = no_piece;
-  /// The flow of the struct around it.
+  /// The flags of the enclosing struct.
   Flow flow = {};
 
   [[nodiscard]] bool is_handle() const {
     return type != nullptr && type->kind == Type::Kind::handle;
   }
-  /// The bytes of a handle that `differs` need not tell of its array, so it never counts as such.
+  /// A container whose type `differs` always counts as changed, as its bytes may not show its
+  /// array.
   [[nodiscard]] bool is_unchanged() const {
     if (is_handle()) return !type->differs && fingerprint == fingerprint_of(object, bytes);
     return fingerprint == fingerprint_of(slot, bytes);
   }
 };
 
-/// One clause of the call.
+/// One clause that the user passed, with the ranges of items and fields that it reaches.
 struct Root {
-  /// Its place among the clauses.
+  /// The index of the clause.
   std::size_t clause = 0;
-  /// Its pieces.
+  /// Its items are those in [first, end).
   PieceId first = 0;
   PieceId end = 0;
-  /// Its links, but for `link`.
+  /// Its nested pointer fields, which do not include `field`.
   std::size_t first_link = 0;
   std::size_t end_link = 0;
-  /// What it names itself; none if that is empty.
+  /// The item that the clause itself names. It may be `no_item` for empty data.
   PieceId top = no_piece;
-  /// Leads to `top`, or to the twins of that.
+  /// Points to `top`, or to the twins of `top`.
   Link link = {};
   const Type* type = nullptr;
 };
 
-/// A member that does not travel with its struct.
+/// A member that is not copied with its struct.
 struct Gap {
   Interval host;
   PieceId area;
-  /// It is `alloc`. Otherwise it is skipped.
+  /// The mapper lists it with `alloc`, not with `skip`.
   bool scratch;
 };
 
-/// An area that needs a `StructSnapshot`: structs with a mapper, data with pointers, or a single
+/// An allocation that needs a `StructSnapshot`: described structs, data with pointers, or one
 /// object.
 struct StructArea {
   PieceId area;
@@ -173,10 +172,10 @@ struct Expansion {
   std::vector<PieceShape> shapes;
   std::vector<Root> roots;
   Labels labels;
-  /// The pieces by address, once they are resolved.
+  /// The indices of the items in order of host address. `resolve` fills it.
   Recycled<PieceId> order;
 
-  /// Visits the place of each piece, by address.
+  /// Calls `visit` with the index of each item, in order of host address.
   template <class Visit>
   void in_order(const Visit& visit) const {
     for (std::ptrdiff_t at = 0; at < std::ssize(order); ++at) {
@@ -186,41 +185,40 @@ struct Expansion {
     }
   }
 
-  /// The flags of the DualView that a piece stands for, or null.
+  /// Returns the flags of the DualView that an item stands for, or null.
   [[nodiscard]] DualFlags* dual_of(const Piece& piece) const {
     return piece.shape != 0 ? shapes[piece.shape - 1].dual.get() : nullptr;
   }
   [[nodiscard]] StridedArray host_array(const Piece& piece) const;
-  /// Where kernels find a resolved piece.
+  /// Returns the array through which kernels access a resolved item.
   [[nodiscard]] StridedArray device_array(const Piece& piece) const;
 };
 
-/// How far an expansion goes, and what it may do.
 struct Expanding {
-  /// Whether to look into the objects that the clauses name.
+  /// Whether to apply mappers to the members of the objects that the clauses name.
   bool deep = true;
-  /// Whether to make the twins that are missing.
+  /// Whether the operation maps new data, so that missing twins are created.
   bool creates = false;
-  /// Whether `to` packs twins that exist.
+  /// Whether a `to` clause converts objects again whose twins already exist.
   bool updates = false;
-  /// Takes a bad length for an empty array. Leaving must work whatever the host has done since.
+  /// Treats a bad length as an empty array, as unmapping must work whatever the host has done.
   bool lenient = false;
-  /// The executor shares the host's memory. For data with a block, it is the block that tells.
+  /// The executor shares the host's memory. Data that has a block follows `MappedBlock::shared`.
   bool shared = false;
-  /// A larger array cannot fit, and its length is not to be trusted.
+  /// A larger array of structs cannot fit on the device, so its elements are not read.
   Index most_bytes = huge;
-  /// Called before data other than lengths and pointers is read.
+  /// It is called before any host data other than lengths and pointers is read.
   std::function<void()> settle = nullptr;
 };
 
-/// Applies the mappers, breadth first, so that no chain of pointers can overflow the stack.
+/// Applies the mappers breadth first, so that a long chain of pointers cannot overflow the stack.
 /// \throws ArgumentError for a bad length or pointer.
 Expansion expand(std::span<const Clause> clauses, const Expanding& how, Draft& draft);
 
 /// \throws ArgumentError if the clause itself has a bad length or pointer.
 void check_section(const Clause& clause);
 
-/// Calls `visit(part)` for each clause in the mapper of `object`.
+/// Calls `visit` with each clause that the mapper of `type` lists for `object`.
 template <class Visit>
 void for_each_part(const Type& type, std::byte* object, const Visit& visit) {
   struct Sink final : PartSink {

@@ -1,3 +1,4 @@
+// A best-fit allocator over large device allocations, which keeps some idle ones for reuse.
 #include "runtime/table/heap.hpp"
 
 #include "core/arithmetic.hpp"
@@ -6,11 +7,11 @@
 namespace millrace::detail {
 namespace {
 
-/// What a GPU's driver reserves for the smallest allocation anyway.
+/// A GPU driver reserves this much even for the smallest allocation.
 constexpr Index granule = Index{2} << 20U;
-/// Unused at the end of each allocation, so that no free range and no copy runs into the next.
+/// This much stays unused at the end of an allocation, so no range or copy merges with the next.
 constexpr Index margin = allocation_alignment;
-/// Up to this part of the device stays allocated for later regions.
+/// Idle allocations are kept for later regions, up to the device's memory divided by this.
 constexpr Index idle_share = 16;
 constexpr const char* heap_label = "millrace::mapped";
 
@@ -25,7 +26,7 @@ Interval Heap::take(Index bytes) {
   if (fit != by_size_.end() && fit->second % allocation_alignment != 0) {
     fit = by_size_.lower_bound({bytes + allocation_alignment, 0});
   }
-  // A small block would keep a large idle allocation from ever being freed.
+  // Do not put a small block in a large idle allocation, which could then never be freed.
   const bool reuse =
       fit != by_size_.end() && (fit->first / 4 <= bytes + granule || !is_idle(range_of(fit)));
   Interval free;
@@ -90,7 +91,7 @@ bool Heap::is_idle(Interval free) const {
 }
 
 void Heap::free_idle(Index keep) {
-  // The largest first.
+  // The largest allocations are freed first.
   for (auto above = by_size_.end(); idle_bytes_ > keep;) {
     const auto [size, begin] = *std::prev(above);
     if (!is_idle({begin, begin + size})) {

@@ -1,3 +1,4 @@
+// The allocator of device memory for mapped data.
 #pragma once
 
 #include <map>
@@ -8,8 +9,8 @@
 
 namespace millrace::detail {
 
-/// Device memory for mapped data. What is taken in one piece may be given back in many, as blocks
-/// that arrive together can leave apart. Addresses are plain numbers here.
+/// A range that was allocated at once may be freed in parts, because blocks that are mapped
+/// together can be unmapped separately. Device addresses are plain integers here.
 class Heap {
  public:
   explicit Heap(Backend& backend) : backend_(&backend) {}
@@ -17,11 +18,11 @@ class Heap {
   Heap& operator=(const Heap&) = delete;
   ~Heap() { trim(); }
 
-  /// Exactly `bytes`, aligned to `allocation_alignment`; empty if the device has no room.
+  /// Returns exactly `bytes`, aligned to `allocation_alignment`, or nothing if the device is full.
   Interval take(Index bytes);
   void give_back(Interval range);
 
-  /// Frees the allocations that are not in use.
+  /// Returns to the back end the allocations that are entirely unused.
   void trim();
 
  private:
@@ -32,10 +33,10 @@ class Heap {
 
   Backend* backend_;
   std::mutex mutex_;
-  /// The usable part of each allocation, and the free ranges in them: from begin to end.
+  /// The usable part of each back-end allocation, and the free ranges in them, as begin -> end.
   std::map<Index, Index> allocations_;
   std::map<Index, Index> free_;
-  /// The same ranges as size and begin.
+  /// The free ranges again, as (size, begin).
   std::set<std::pair<Index, Index>> by_size_;
   Index idle_bytes_ = 0;
 };

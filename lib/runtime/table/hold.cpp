@@ -13,7 +13,7 @@ Hold::Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, st
 }
 
 bool Hold::is_unchanged() const {
-  // A link comes before those in its array, so none is read in an array that is gone.
+  // A field precedes the fields in its array, so the test stops before it reads a freed array.
   bool unchanged = complete;
   for_each_link([&](const Link& link) { unchanged = unchanged && link.is_unchanged(); });
   return unchanged;

@@ -1,3 +1,4 @@
+// A counted reference to a set of mapped blocks, with a record of the clauses that mapped them.
 #pragma once
 
 #include <memory>
@@ -7,25 +8,23 @@
 
 namespace millrace::detail {
 
-/// The pointer in the View, window or span that a clause named, or the pointer that it named.
+/// The data pointer inside the View, window, span or pointer variable that a clause named.
 struct ClauseVariable {
   Index address;
-  /// When the hold was taken.
+  /// The pointer's value when the data was mapped.
   Index value;
-  /// Its place in `Hold::roots`.
+  /// An index into `MappingRef::roots`.
   std::size_t root;
-  /// The value of a later variable at the same address, as when a loop declares one in each turn.
+  /// The value of a later variable at the same address, as when each loop iteration declares one.
   mutable Index successor = 0;
 };
 
-/// One count on each of a set of blocks, with what was recorded when it was taken.
 struct Hold {
   Hold() = default;
-  /// For some of the roots of `expansion`. `stamp` is a new one. It leaves the counts to the
-  /// caller.
+  /// Collects the blocks that `own_roots` reach, using a new `stamp`. The caller counts them up.
   Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, std::uint64_t stamp);
 
-  /// Visits those that have a block, by address if it can, which is kindest to the cache.
+  /// Visits the items that have a block, in order of address where possible, which suits the cache.
   template <class Visit>
   void for_each_piece(const Visit& visit) const {
     const auto visit_if_held = [&](PieceId id) {
@@ -47,16 +46,16 @@ struct Hold {
     }
   }
 
-  /// Whether every pointer and handle in the mapped data is as it was, so that the record still
-  /// holds. The handles that the clauses named are not among them, as they may be gone.
+  /// Whether all pointers and containers inside the mapped data are unchanged, so that `record` is
+  /// still valid. It does not read the containers that the clauses named, which may be gone.
   [[nodiscard]] bool is_unchanged() const;
 
-  /// No block twice.
+  /// Each block occurs once.
   Recycled<Block*> blocks;
   std::shared_ptr<Expansion> record;
   std::vector<Root> roots;
   std::vector<ClauseVariable> variables;
-  /// False once blocks were taken out, as the record then leaves out some of what is reached.
+  /// It is false once blocks were unmapped separately, as `record` then omits some reachable data.
   bool complete = true;
 };
 

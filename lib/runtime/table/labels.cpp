@@ -1,3 +1,4 @@
+// Numbers the labels of mapped data, and builds their text.
 #include "runtime/table/labels.hpp"
 
 #include <cxxabi.h>

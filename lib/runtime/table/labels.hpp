@@ -1,3 +1,4 @@
+// The labels of mapped data, for error messages, reports and Kokkos Tools.
 #pragma once
 
 #include <cstdint>
@@ -11,19 +12,19 @@
 
 namespace millrace::detail {
 
-/// The name of a type as it is written.
+/// Returns the demangled name of a type.
 std::string name_of(const Type& type);
 
-/// The labels of one call, by number. A text is made only if someone asks for it.
+/// The labels of one operation, by number. The text of a label is built only on demand.
 ///
-/// What a clause names has the clause's label, or its type. What that owns has `root/member`, where
-/// a member without a label is known by its struct's type and its offset, as in `Vec+8`.
+/// Data that a clause names gets the clause's label, or else its type's name. Data that it owns
+/// gets `root/member`, where an unlabelled member is named by its struct and offset, as in `Vec+8`.
 class Labels {
  public:
   using Id = std::uint32_t;
 
   Id root(std::string_view label, const Type& type, Index count);
-  /// Below a member with a label, those without one share it.
+  /// An unlabelled member of a labelled member shares the label of that parent.
   Id member(Id parent, std::string_view label, const Type* owner, Index offset);
   [[nodiscard]] bool is_named_member(Id id) const {
     return entries_[id].root != id && !entries_[id].name.empty();
@@ -38,13 +39,13 @@ class Labels {
     Id root;
     std::string name;
     const Type* type;
-    /// The count of a root, or the offset of a member.
+    /// The element count of a root, or the byte offset of a member.
     Index number;
     Label text = nullptr;
   };
 
   std::vector<Entry> entries_;
-  /// The members of the latest root.
+  /// The labelled and the unlabelled members of the latest root.
   std::map<std::string, Id, std::less<>> named_;
   std::vector<Id> unnamed_;
 };

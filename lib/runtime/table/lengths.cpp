@@ -1,3 +1,4 @@
+// Finds the length members of a struct by changing one word at a time and calling its mapper.
 #include "runtime/table/lengths.hpp"
 
 #include <algorithm>
@@ -9,7 +10,7 @@ namespace {
 
 constexpr Index length_bytes = 4;
 
-/// Adds the members whose bytes on the device may be anything.
+/// Adds to `found` the members whose device bytes cannot be compared with the host's.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as types nest by value.
 void find_undefined(const Type& type, std::byte* object, std::vector<Interval>& found) {
   for_each_part(type, object, [&](const Part& part) {  // NOLINT(misc-no-recursion)

@@ -1,3 +1,4 @@
+// Finds which members of a struct are the lengths of its arrays.
 #pragma once
 
 #include <span>
@@ -7,10 +8,9 @@
 
 namespace millrace::detail {
 
-/// The words of a reshaped struct that its mapper takes lengths from, among those where
-/// `on_device`, the device's bytes of it, differ from the host's.
-///
-/// A length may be any expression, so it tries each such word on a copy of the struct.
+/// Returns the 4-byte words of a struct that its mapper computes lengths from, and in which the
+/// struct's device bytes, `on_device`, differ from the host's. A length may be any expression, so
+/// each differing word is tried on a copy of the struct.
 std::vector<Interval> stale_lengths(const Reshaped& reshaped, std::span<const std::byte> on_device);
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// Turns the host ranges of a `CopyList` into small packed copies and large direct ones.
 #include "runtime/table/manifest.hpp"
 
 #include <algorithm>
@@ -9,7 +10,7 @@
 namespace millrace::detail {
 namespace {
 
-/// A strided array of more rows is worth a transfer of its own.
+/// A strided array with more rows than this gets a transfer of its own.
 constexpr Index most_packed_rows = 256;
 
 bool lacks(const Block& block, Interval host) {
@@ -131,7 +132,7 @@ void Manifest::tidy_ranges() {
 }
 
 void Manifest::cut_ranges(std::span<const Interval> kept, Draft& draft) {
-  // An array's pointer cuts the range of its struct in two.
+  // Each pointer cuts the range of its struct in two.
   fragments_.reserve(fragments_.size() + (2 * (ranges_.size() + images_.words.size())));
   for (const Range& range : ranges_) {
     while (!kept.empty() && kept.front().end <= range.host.begin) kept = kept.subspan(1);
@@ -170,7 +171,7 @@ void Manifest::add_around(const Range& range, std::span<const Interval> kept, Dr
   const std::span attachments = block.attachments();
   auto next = std::ranges::partition_point(
       attachments, [&](const Attachment& one) { return one.host + one.bytes < at; });
-  // Images go in their turn, so that the fragments of a struct make one run on the device.
+  // Pointer values are added in address order, so a struct's copies are contiguous on the device.
   for (; next != attachments.end() && next->host < range.host.end; ++next) {
     if (!up_ && next->unlisted && range.host.contains({next->host, next->host + next->bytes})) {
       returning_.push_back({pointer_to(next->host), snapshot->at(next->host),
@@ -226,7 +227,7 @@ bool Manifest::needs_ring() const {
 }
 
 void Manifest::submit(Channel& channel, Tally& tally, Index chunk) const {
-  // In a download, what does not travel is thus as if the device had left it alone.
+  // A download starts from the snapshot, so bytes that it skips look unchanged to the merge.
   for (const auto& [snapshot, host, bytes] : watched_) {
     std::byte* const saved = snapshot->at(host.begin);
     std::memcpy(up_ ? saved : bytes, up_ ? bytes : saved, host.size());
@@ -250,7 +251,7 @@ void Manifest::finish() const {
     std::memcpy(pointer.host, &address, sizeof(address));
     std::memcpy(pointer.snapshot, pointer.landed, sizeof(address));
   }
-  // Against such a snapshot, whatever differs counts as a change on the device.
+  // With the host's value in the snapshot, any other value counts as a change by the device.
   for (const auto& [snapshot, host, bytes] : overwritten_) {
     std::memcpy(snapshot->at(host.begin), bytes, host.size());
   }

@@ -1,3 +1,4 @@
+// The list of copies that one operation makes in one direction.
 #pragma once
 
 #include <span>
@@ -10,7 +11,7 @@
 
 namespace millrace::detail {
 
-/// The copies of one call in one direction. Once sealed, it no longer refers to any block.
+/// Add the ranges, finalise the list, and submit it. The copies then no longer refer to any block.
 class Manifest {
  public:
   Manifest(Channel::Way way, Device& device)
@@ -19,16 +20,16 @@ class Manifest {
         largest_packed_(device.shape().task_bytes) {}
 
   void reserve(std::size_t ranges) { ranges_.reserve(ranges); }
-  /// Each byte travels once, however often it is added. Of a block with a snapshot, only what the
-  /// device has changed comes back.
+  /// Each byte is copied once, however often it is added. For a block with a snapshot, a download
+  /// writes only the members that the device has changed.
   void add(Block& block, Interval host);
   void add(Block& block, const StridedArray& host);
-  /// For an upload: a piece of a new block that does not travel. Its snapshot is taken even so.
+  /// Takes the snapshot of a part of a new block that is not uploaded.
   void add_unsent(const Expansion& expansion, const Piece& piece);
   void add_unsent(const Block& block, Interval host);
-  /// A piece that `moves`, and has a block.
+  /// The item must have data and a block.
   void add(const Expansion& expansion, const Piece& piece);
-  /// Device bytes that go elsewhere than to their host bytes.
+  /// Adds a copy between any host address and device bytes of `block`.
   [[gnu::always_inline]] void add_detour(const Block& block, const Fragment& fragment) {
     count(block, fragment.bytes);
     if (fragment.bytes > largest_packed_) return add_large(block, fragment);
@@ -38,23 +39,23 @@ class Manifest {
     added.bytes = fragment.bytes;
   }
 
-  /// Seals an upload. It leaves out the attachments, and sends `images` in the place of those that
-  /// are pending, to which it adds the unlisted pointers among its bytes.
+  /// Cuts the attachments out of the ranges, and uploads `values` for those that are pending. It
+  /// also finds and translates the unlisted pointers in the ranges.
   /// \throws ArgumentError as `UnlistedPointers::search` does.
   void seal_upload(Images images, Draft& draft);
-  /// Seals a download. It leaves out the listed pointers, and the sorted ranges `kept`.
+  /// Cuts the listed pointers and the sorted host ranges `kept` out of the ranges.
   void seal_download(std::span<const Interval> kept, Draft& draft);
 
   [[nodiscard]] bool empty() const {
     return fragments_.empty() && copies_.empty() && watched_.empty();
   }
   [[nodiscard]] bool needs_ring() const;
-  /// Those of a sealed upload. Their blocks are valid until the call commits.
+  /// The pointer values of a finalised upload. Their blocks are valid until the operation commits.
   [[nodiscard]] const Images& images() const { return images_; }
 
-  /// It must stay until the channel is done.
+  /// The list must stay alive until the channel has finished.
   void submit(Channel& channel, Tally& tally, Index chunk = 0) const;
-  /// Call it when the channel of a download is done.
+  /// Merges downloaded structs into the host's. Call it when the channel has finished.
   void finish() const;
 
  private:
@@ -67,38 +68,37 @@ class Manifest {
     Memory host;
     const std::string* label;
   };
-  /// Bytes of a block that has a snapshot. An upload copies them from `bytes` to the snapshot, and
-  /// sends that. A download lands at `bytes`, and is then merged.
+  /// A range of a block that has a snapshot. An upload copies `bytes` into the snapshot and sends
+  /// that. A download arrives at `bytes`, and is then merged into the host's structs.
   struct Watched {
     std::shared_ptr<const StructSnapshot> snapshot;
     Interval host;
     std::byte* bytes;
   };
-  /// Where a dense block lies on the device, and how far that is from its host addresses.
+  /// The device range of a dense block, and its device address minus its host address.
   struct Shifted {
     Interval device;
     Index shift = 0;
 
-    /// Empty for a block that is null or not dense.
+    /// Returns an empty range for a block that is null or not dense.
     static Shifted of(const Block* block);
     [[nodiscard]] bool reaches(Index address) const {
       return device.begin <= address && address <= device.end;
     }
   };
-  /// An unlisted pointer that comes back.
+  /// An unlisted pointer in a download, which must be translated back to a host address.
   struct Returning {
     std::byte* host;
     std::byte* snapshot;
     const std::byte* landed;
-    /// It comes first, as its end may be the start of another block on the device.
+    /// The block it pointed into. It is tried first, as its end may be another block's start.
     Shifted target;
   };
 
-  /// Sorts the ranges, and removes their overlaps.
   void tidy_ranges();
   void cut_ranges(std::span<const Interval> kept, Draft& draft);
   void add_around(const Range& range, std::span<const Interval> kept, Draft& draft);
-  /// `shift` leads from its host addresses to the bytes that the channel reads or writes.
+  /// The channel reads or writes the bytes at the addresses of `host` plus `shift`.
   void add_data(const Block& block, Interval host, Index shift);
   [[nodiscard]] Index host_address_of(const Returning& pointer) const;
   void add_image(const Block& block, Attachment& attachment);
@@ -119,15 +119,14 @@ class Manifest {
   std::vector<Large> copies_;
   Images images_;
   Recycled<Watched> watched_;
-  /// The numbers among them that come back whatever the host has made of them.
+  /// The numbers among those ranges that a download overwrites even if the host has changed them.
   Recycled<Watched> overwritten_;
   Recycled<Returning> returning_;
-  /// The other blocks that those pointers may lead to, by their device addresses.
+  /// The other blocks that the downloaded pointers may point into, sorted by device address.
   std::vector<Shifted> shifted_;
   Recycled<std::byte> landing_;
   Index landed_ = 0;
-  /// The bytes for each label with the addresses of its first block, and the two that were met
-  /// last.
+  /// The byte count and the first block's addresses for each label, and the last two labels used.
   std::map<Label, Crossing> labels_;
   std::array<std::pair<const Label, Crossing>*, 2> recent_ = {};
 };

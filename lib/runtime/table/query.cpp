@@ -1,3 +1,4 @@
+// Implements `is_present` and `device`, which ask whether and where data is on the device.
 #include <algorithm>
 
 #include "runtime/table/changed_pointers.hpp"
@@ -7,7 +8,7 @@
 namespace millrace::detail {
 namespace {
 
-/// Also returns the pointers in the data that kernels would find out of date.
+/// Writes the device form of mapped data. Returns the pointers in it that are stale on the device.
 ChangedPointers write_mapped_form(const Context& context, const Clause& clause, std::byte* image) {
   const Part& part = clause.part;
   Call call(context, Wait::yes);
@@ -15,7 +16,7 @@ ChangedPointers write_mapped_form(const Context& context, const Clause& clause, 
   if (part.kind == Part::Kind::member && part.type->kind == Type::Kind::twinned) {
     const Piece& top = named.pieces[named.roots.front().top];
     check_not_swapped(*top.block, top.host, call.draft());
-    // A twin that is a handle is given by value, as any other.
+    // A twin that is a container is returned by value, like any other container.
     if (const Type& twin = part.type->reaches.front()(); twin.kind == Type::Kind::handle) {
       const Clause inner = handle_clause(twin, twin_at(*top.block, top.host.begin));
       named =

@@ -1,3 +1,4 @@
+// Adds, removes and looks up the intervals of an `IntervalSet`.
 #include "runtime/table/ranges.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// A set of integers, such as addresses, stored as disjoint half-open intervals.
 #pragma once
 
 #include <map>
@@ -6,7 +7,6 @@
 
 namespace millrace::detail {
 
-/// A set of addresses.
 class Ranges {
  public:
   void add(Interval range);
@@ -14,11 +14,11 @@ class Ranges {
 
   [[nodiscard]] bool empty() const { return ends_.empty(); }
   [[nodiscard]] bool meets(Interval range) const;
-  /// Its parts inside `range`, in order.
+  /// Returns the parts of the set that lie inside `range`, in order.
   [[nodiscard]] std::vector<Interval> within(Interval range) const;
 
  private:
-  /// Disjoint ranges, from begin to end.
+  /// Maps the begin of each interval to its end.
   using Ends = std::map<Index, Index>;
 
   [[nodiscard]] Ends::const_iterator first_ending_after(Index address) const;

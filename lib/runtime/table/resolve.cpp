@@ -1,3 +1,5 @@
+// Matches flattened items with mapped blocks, merges the absent ones into new blocks, and lays
+// those out in device memory.
 #include "runtime/table/resolve.hpp"
 
 #include <fmt/core.h>
@@ -11,11 +13,11 @@
 namespace millrace::detail {
 namespace {
 
-/// Whatever is later found inside a block is aligned on the device, if it asks for no more.
+/// Host and device addresses agree modulo this, so members that are mapped later are aligned too.
 constexpr Index least_alignment = 16;
-/// From this size a block starts on a whole line, as kernels stream through it.
+/// A block of at least this size starts on a cache line, because kernels stream through it.
 constexpr Index lined_bytes = 4096;
-/// From this size a block is taken from the heap alone, so that it can be freed alone.
+/// A block of at least this size gets its own range of the heap, so that it can be freed alone.
 constexpr Index lone_bytes = Index{4} << 20U;
 constexpr Index most_together = Index{64} << 20U;
 
@@ -63,7 +65,7 @@ class Resolver {
  private:
   std::string name(const Piece& piece) { return expansion_->labels.quoted(piece.label); }
 
-  /// False if no block shares a byte with it.
+  /// Sets the item's block if one contains it. Returns false if no block overlaps it.
   bool look_up(Piece& piece) {
     const auto [block, contains] =
         piece.shape != 0 ? draft_->find(expansion_->host_array(piece)) : draft_->find(piece.host);
@@ -83,14 +85,14 @@ class Resolver {
     return true;
   }
 
-  /// A pointer with no length follows the array that it points into, or just past.
+  /// A pointer of length 0 gets the block that it points into, or just past.
   void look_up_empty(Piece& piece) {
     Block* const block = draft_->find_pointee(piece.host.begin);
     if (block != nullptr && block->kind == Block::Kind::dense) piece.block = block;
   }
 
-  /// Plain data behind a raw pointer may be where the kernels run already. Devices hand out
-  /// addresses in large pages, so one question serves for many small arrays.
+  /// Whether a raw pointer already points to device memory. Devices allocate addresses in large
+  /// pages, so one query of the back end serves many small arrays.
   bool is_device_memory(Piece& piece) {
     if (!piece.moves) return false;
     if (const Index page = piece.host.begin >> 21U; page != last_page_) {
@@ -109,7 +111,8 @@ class Resolver {
     }
   }
 
-  /// False if strided arrays had to become hulls, to merge with what they overlap.
+  /// Creates blocks for the items. Returns false if a strided item overlaps another, and was
+  /// changed to `with_gaps` so that the two merge; the caller then rolls back and tries again.
   bool create(std::span<Piece* const> absent) {
     if (absent.empty()) return true;
     const auto lock = draft_->lock_index();
@@ -120,7 +123,7 @@ class Resolver {
       if (merging.empty()) return;
       Block& block =
           std::exchange(has_hull, false) ? add_hull(range, merging) : draft_->add_dense(range);
-      // A block is named after a piece that is all of it, if there is one.
+      // A block takes its label from an item that covers all of it, if there is one.
       const auto whole = std::ranges::find(merging, range, &Piece::host);
       if (whole != merging.end()) std::swap(*whole, merging.front());
       for (Piece* const piece : merging) adopt(block, *piece);
@@ -143,7 +146,7 @@ class Resolver {
     }
     close();
 
-    // The largest first, as they may hold others.
+    // The largest arrays come first, because they may contain others.
     std::ranges::sort(strided, std::greater{}, [&](const Piece* piece) {
       const PieceShape& shape = expansion_->shapes[piece->shape - 1];
       return std::pair(shape.array.bytes(), shape.order);
@@ -162,7 +165,7 @@ class Resolver {
     return done;
   }
 
-  /// The gaps between the pieces take room on the device, but are not present.
+  /// Adds a block in which the gaps between the items take device memory, but are not present.
   Block& add_hull(Interval range, std::span<Piece* const> pieces) {
     Coverage named;
     for (const Piece* const piece : pieces) named.add(expansion_->host_array(*piece));
@@ -197,7 +200,7 @@ class Resolver {
   bool on_device_ = false;
 };
 
-/// Where `block` starts, if it is laid out from `at`.
+/// Returns the first suitably aligned device address for `block` at or after `at`.
 Index start_of(const Block& block, Index at) {
   const Index modulus = std::max(Index{1} << block.log_alignment, least_alignment);
   if (block.device_bytes() >= lined_bytes) at += -at & (allocation_alignment - 1);
@@ -218,7 +221,7 @@ void add_snapshots(Expansion& expansion) {
   for (const StructArea& one : expansion.structs) {
     Block* const block = expansion.pieces[one.area].block;
     if (block == nullptr || !block->fresh) continue;
-    // An element that is named besides its array does not make the array a struct.
+    // A clause for one element of a plain array does not make the whole array need a snapshot.
     const bool is_plain = one.type->kind == Type::Kind::plain && !one.type->has_pointers;
     if (is_plain && host_of(one) != block->host) continue;
     auto& snapshot = block->more().snapshot;

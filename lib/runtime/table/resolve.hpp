@@ -1,3 +1,4 @@
+// Finds or creates the block for each flattened item, and gives new blocks their device memory.
 #pragma once
 
 #include <cstdint>
@@ -6,26 +7,27 @@
 
 namespace millrace::detail {
 
-/// What becomes of data that no block holds.
+/// What `resolve` does with data that is not in any block.
 enum class IfAbsent : std::uint8_t {
-  /// It gets a new block, together with all that overlaps it.
+  /// The data gets a new block, which it shares with all items that overlap it.
   create,
   fail,
-  /// It keeps a null block, as does data that is only partly held.
+  /// The item keeps a null block, as does an item that is only partly present.
   ignore,
 };
 
-/// Gives each piece its block, and sorts them into `expansion.order`.
+/// Sets the block of each item, and sorts the items by address into `flat.order`.
 /// \throws OverlapError, AbsentError
 void resolve(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend);
 
-/// Gives a snapshot to each new block that has structs. Call it once those are known to fit.
+/// Gives a snapshot to each new block that has structs. Call it once the blocks are known to fit.
 void add_snapshots(Expansion& expansion);
 
-/// Lays `blocks` out one after another from `start`, and returns the end.
+/// Gives `blocks` consecutive device addresses from `start`, and returns the end address.
 Index lay_out(std::span<Block* const> blocks, Index start);
 
-/// Gives new blocks their memory: small ones together, large ones apart.
+/// Allocates device memory for new blocks. Small blocks share a range, and large ones get their
+/// own.
 /// \throws AllocationError
 void allocate(std::span<Block* const> blocks, Heap& heap);
 

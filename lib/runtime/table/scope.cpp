@@ -1,3 +1,4 @@
+// Maps data when a region or a loop begins, and unmaps it when that ends.
 #include "runtime/table/scope.hpp"
 
 #include <algorithm>
@@ -11,7 +12,7 @@ namespace {
 
 enum class Closing : std::uint8_t { whole, salvage, discard };
 
-/// Returns the complaint, if there is one and `how` lets it pass.
+/// Returns the message for data that could not be copied back. `Closing::whole` throws it instead.
 std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
   const ToolRegion region("exit", first_label(scope.clauses));
   Call call(scope.context, scope.device, wait);

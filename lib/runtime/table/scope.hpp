@@ -1,3 +1,4 @@
+// The reference to mapped data that a `DataRegion` or a running loop owns.
 #pragma once
 
 #include <vector>
@@ -10,15 +11,15 @@ struct Scope {
   Scope() = default;
   Scope(const Scope&) = delete;
   Scope& operator=(const Scope&) = delete;
-  /// Drops the hold, if it still has it, and copies nothing.
+  /// Drops the reference if the scope is still open, and copies nothing back.
   ~Scope();
 
-  /// Notes that the kernels now on the instance of `context` use the data.
+  /// Records that the kernels now queued on the instance of `context` use the data.
   void note_launch() const;
 
   Context context;
   std::shared_ptr<Device> device;
-  /// To see on leaving what has changed. Empty if nothing can.
+  /// They are flattened again on leaving, to find what the host has changed. Empty if nothing can.
   std::vector<Clause> clauses;
   Hold hold;
 };

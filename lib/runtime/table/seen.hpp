@@ -9,20 +9,20 @@
 
 namespace millrace::detail {
 
-/// The arrays of structs that an expansion has looked into. It is flat, because the nodes of a
-/// standard set would double the time for a linked list.
+/// The arrays of structs that have been flattened, which stops cycles. It is an open-addressing
+/// hash set, because the nodes of a standard set would double the time to map a linked list.
 class Seen {
  public:
   struct Key {
     Interval host;
     const Type* type = nullptr;
-    /// Whatever else makes one visit differ from another.
+    /// Encodes the size and the flags, as a visit with others does not count as a repeat.
     Index manner = 0;
 
     bool operator==(const Key&) const = default;
   };
 
-  /// False if it was there already.
+  /// Returns false if the key was already in the set.
   bool add(const Key& key) {
     if (2 * count_ >= keys_.size()) {
       for (const Key& old :
@@ -52,7 +52,7 @@ class Seen {
     }
   }
 
-  /// Its size is a power of two.
+  /// The size is a power of two.
   Recycled<Key> keys_;
   std::size_t count_ = 0;
 };

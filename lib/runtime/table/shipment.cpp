@@ -1,3 +1,4 @@
+// Sorts items into uploads and downloads, and runs the mappers' hooks on arrays of twins.
 #include "runtime/table/shipment.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Everything that one operation transfers: uploads, downloads, and the conversions of twins.
 #pragma once
 
 #include <utility>
@@ -7,25 +8,24 @@
 
 namespace millrace::detail {
 
-/// All that moves for a set of pieces: the copies both ways, and the stages of twins around them.
 class Shipment {
  public:
   explicit Shipment(Device& device)
       : up(Channel::Way::up, device), down(Channel::Way::down, device) {}
 
-  /// A piece that `moves`, and has a block.
+  /// The item must have data and a block.
   void add(Channel::Way way, const Expansion& expansion, const Piece& piece, Draft& draft);
   void add_twins(Channel::Way way, const Block& block, Interval host, Draft& draft);
-  /// Call it for a block of which something comes back, in case it is a DualView's host side.
+  /// If a block that is copied back is the host side of a DualView, marks that side as modified.
   static void mark_modified(const Block& block, DualFlags* named = nullptr);
 
   [[nodiscard]] bool has_twins() const { return !sent_.empty() || !fetched_.empty(); }
 
-  // The stages that the twins have, in the order of a round trip. The first two launch kernels, and
-  // say whether there were any.
+  // These run the mappers' hooks of the same names, in this order. The first two may launch
+  // kernels, and return whether any hook ran.
   bool unpack_to(const Context& context);
   bool pack_from(const Context& context);
-  /// Completes the download, also where there are no twins.
+  /// It also completes the download, so call it even if there are no twins.
   void unpack_from();
 
   Manifest up;
@@ -33,7 +33,7 @@ class Shipment {
 
  private:
   struct Twins {
-    /// Twins inside twins have larger ones.
+    /// The twins of a twin's members have a larger number than that twin.
     std::uint64_t serial;
     std::byte* host;
     Index count;
@@ -42,12 +42,12 @@ class Shipment {
     const Type* type;
   };
 
-  /// Sorts them outermost first, and merges those that overlap.
+  /// Sorts the arrays of twins outermost first, and merges those that overlap.
   static void tidy(std::vector<Twins>& list);
 
   std::vector<Twins> sent_;
   std::vector<Twins> fetched_;
-  /// These blocks outlive the transfer, as a call that meets twins waits for it.
+  /// These blocks outlive the transfer, because an operation on twins always waits for it.
   std::vector<std::pair<const Block*, Interval>> unpacked_;
 };
 

@@ -1,3 +1,4 @@
+// A stable sort by address, in linear time.
 #pragma once
 
 #include <algorithm>
@@ -12,8 +13,8 @@
 
 namespace millrace::detail {
 
-/// A stable sort by address, in time linear in the length. Data that was allocated in order is
-/// nearly sorted already, in a few rising runs, and those are only merged.
+/// Data that was allocated in order forms a few rising runs, which are merged. Otherwise a short
+/// list gets an insertion sort, and a long one a radix sort.
 template <class T, class Address>
 void sort_runs(Recycled<T>& items, const Address& address) {
   constexpr int most_merges = 4;

@@ -1,3 +1,4 @@
+// Locks and closes a present table, and answers queries over the tables of all devices.
 #include "runtime/table/table.hpp"
 
 #include <algorithm>
@@ -45,7 +46,7 @@ Table::Lock::Lock(Table& table) : table_(&table) {
   }
   table.mutex_.lock();
   table.locker_ = std::this_thread::get_id();
-  // The last transfer may have failed since. With nothing left on the device, that spoils nothing.
+  // The last transfer may have failed. With nothing left on the device, that failure does no harm.
   if (table.is_idle()) table.courier_.forget_failure();
 }
 

@@ -1,3 +1,4 @@
+// The present table: which host data is mapped to one device, and which regions refer to it.
 #pragma once
 
 #include <map>
@@ -12,15 +13,14 @@
 
 namespace millrace::detail {
 
-/// A hold that `enter_data` took. Its roots overlap, and together cover `top`.
+/// The reference that `enter_data` creates. Its roots overlap, and together cover `top`.
 struct Entry {
   Hold hold;
   Interval top;
-  /// Later entries have larger ones.
+  /// Later references have larger numbers.
   std::uint64_t serial = 0;
 };
 
-/// The mapped data of one device.
 class Table {
  public:
   explicit Table(Backend& backend);
@@ -28,29 +28,29 @@ class Table {
   Table& operator=(const Table&) = delete;
   ~Table();
 
-  /// Reports what is still mapped, and frees it.
+  /// Prints the data that is still mapped, and frees it.
   void close() noexcept;
 
   Heap& heap() { return heap_; }
   Courier& courier() { return courier_; }
 
-  /// What is behind the lock.
+  /// The state that `Lock` protects.
   struct State {
     Blocks blocks;
     PointerIndex pointers;
-    /// By the start of `top`.
+    /// The key is the start of `top`.
     std::multimap<Index, Entry> entries;
     std::set<const Hold*> scopes;
-    /// For each stream, the latest loop on mapped data that may still run.
+    /// For each stream, an event after the latest loop on mapped data that may still be running.
     std::map<void*, Checkpoint> loops;
-    /// The latest transfer that writes host memory whose block is gone.
+    /// The latest transfer that writes to host memory whose block has been erased.
     Courier::Ticket last_exit = 0;
     bool closed = false;
   };
 
   class Lock {
    public:
-    /// \throws ArgumentError if this thread holds it already, as in a mapper's stage.
+    /// \throws ArgumentError if this thread already has the lock, as it does inside a mapper.
     explicit Lock(Table& table);
     Lock(const Lock&) = delete;
     Lock& operator=(const Lock&) = delete;
@@ -63,14 +63,14 @@ class Table {
     Table* table_;
   };
 
-  /// Adds what is present to the rows of its labels.
+  /// Adds the bytes and the number of the present blocks to the rows of their labels.
   void count_present(Rows& rows);
 
-  /// For the queries of `mapped_query.hpp`.
+  /// Implements the queries of mapped_query.hpp, over all tables.
   static bool any_holds(const StridedArray& array, bool only_if_reachable);
 
  private:
-  /// Whether nothing is mapped or on its way. It needs the lock.
+  /// Whether nothing is mapped and no transfer is running. The caller must have the lock.
   [[nodiscard]] bool is_idle() const;
 
   Backend* backend_;
@@ -78,7 +78,7 @@ class Table {
   std::mutex mutex_;
   std::atomic<std::thread::id> locker_;
   State state_;
-  /// Whether it counts in `anything_mapped`.
+  /// Whether this table is counted by `anything_mapped`.
   bool in_use_ = false;
   Courier courier_;
 };

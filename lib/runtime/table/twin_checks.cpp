@@ -1,3 +1,4 @@
+// Detects swapped objects that have twins, and host data that would have two device copies.
 #include "runtime/table/twin_checks.hpp"
 
 #include <fmt/core.h>
@@ -36,7 +37,7 @@ void check_not_swapped(const Block& block, Interval host, Draft& draft) {
   std::set<std::string_view> changed;
   for (Index at = host.begin; at < host.end; at += type.bytes) {
     const std::string_view now = bytes_in(pointer_to(at), type);
-    // All empty containers are alike.
+    // Ignore objects of zero bytes only, because all empty containers look alike.
     if (now != bytes_in(block.extra->originals->data() + (at - block.host.begin), type) &&
         now.find_first_not_of('\0') != std::string_view::npos) {
       changed.insert(now);
@@ -61,7 +62,7 @@ void check_one_copy(Expansion& expansion, Draft& draft) {
     const Piece& top = expansion.pieces[root.top];
     if (!top.moves) continue;
     if (top.role == Piece::Role::twinned) {
-      // A struct's block has a pointer in the place of a member with a twin.
+      // A struct's block has only a pointer in place of a twinned member, so it is no second copy.
       const Block* const plain = draft.find(top.host).block;
       if (plain != nullptr && plain->snapshot() == nullptr && top.flow.from) {
         refuse_two_copies(expansion.labels.quoted(top.label), *plain);

@@ -1,21 +1,19 @@
+// Checks on twins. A twin is a converted copy of the object at one host address, so it does not
+// follow a swap, and does not see writes to a plain copy of the same object.
 #pragma once
-
-/// \file
-/// A twin is a copy of the object at one address. These refuse the uses that would miss that.
 
 #include "runtime/table/expansion.hpp"
 
 namespace millrace::detail {
 
-/// Keeps the bytes of some objects of a twinned block, if those tell which memory each object has.
+/// Saves the bytes of the objects in `host` for `check_not_swapped`, if they can own memory.
 void remember_originals(const Block& block, Interval host);
 
-/// \throws ArgumentError if one of these objects now has the bytes that another had, as after a
-/// swap.
+/// \throws ArgumentError if an object in `host` now has the bytes of another, as after a swap.
 void check_not_swapped(const Block& block, Interval host, Draft& draft);
 
-/// \throws OverlapError if a root names the same host data both as it is and through twins, and one
-/// of the two copies may come back.
+/// \throws OverlapError if a clause maps host data that is also mapped the other way, plainly or
+/// through twins, and one of the two device copies may be copied back.
 void check_one_copy(Expansion& expansion, Draft& draft);
 
 }  // namespace millrace::detail

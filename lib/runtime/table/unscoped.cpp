@@ -1,4 +1,5 @@
-// enter_data and exit_data. Each object that enters has an entry, which its exit finds again.
+// Implements `enter_data` and `exit_data`. Each object that enters gets an entry in the present
+// table, an `UnscopedRef`, which `exit_data` looks up by address.
 
 #include <algorithm>
 #include <millrace/core/error.hpp>
@@ -17,7 +18,7 @@ const Piece* top_of(const Expansion& expansion, const Root& root) {
   return top != nullptr && top->block != nullptr && top->host.size() > 0 ? top : nullptr;
 }
 
-/// Roots that overlap count as one, so that a call moves the count of what it names once.
+/// Roots that overlap, and so share one reference: a call changes each object's count only once.
 struct Group {
   Interval top;
   const Block* block;
@@ -47,7 +48,7 @@ std::vector<Group> groups_of(const Expansion& expansion) {
   return groups;
 }
 
-/// Takes blocks out of a hold, and out of its record.
+/// Removes blocks from a reference and from its record.
 void take_out(Hold& hold, const std::set<Block*>& blocks) {
   hold.complete = false;
   std::erase_if(hold.blocks, [&](Block* block) { return blocks.contains(block); });
@@ -76,7 +77,7 @@ class Exit {
     for (std::size_t r = 0; r < clauses_.size(); ++r) {
       const Root& root = named.roots[r];
       if (top_of(named, root) != nullptr || leave_entry_of_handle(named, r)) continue;
-      // It says why, unless the data is empty or is used in place.
+      // This throws the error that says why, unless the data is empty or is used in place.
       call_.expand(clauses_.subspan(r, 1), {.deep = false}, IfAbsent::fail);
     }
     for (const Leaving& one : leaving_) departure_.drop(one.entry->second.hold.blocks, one.discard);
@@ -84,7 +85,7 @@ class Exit {
 
     std::vector<Clause> returning;
     std::ranges::copy_if(clauses_, std::back_inserter(returning), is_returning);
-    // Mostly each clause has an entry of its own, whose record says it all.
+    // Usually each clause has its own unchanged entry, and the clauses need no flattening again.
     const auto is_recorded = [](const Leaving& one) {
       return one.wanted != Departure::Wanted::none && one.entry->second.hold.is_unchanged();
     };
@@ -132,14 +133,15 @@ class Exit {
     if (erase) erased_.insert(entry->second.hold.blocks.begin(), entry->second.hold.blocks.end());
   }
 
-  /// Leaves the latest entry of just this data, or else of data that overlaps it; `erase` all.
+  /// Leaves the latest entry for exactly this data, or else one that overlaps it. `erase` leaves
+  /// all of them. Returns false if there is none.
   bool leave_entries_at(const Group& group, const Expansion& named) {
     const Root& root = named.roots[group.roots.front()];
     std::vector<Entries::iterator> found;
     for (auto entry = entries_->lower_bound(group.block->host.begin);
          entry != entries_->end() && entry->first < group.top.end; ++entry) {
       const Hold& hold = entry->second.hold;
-      // A section stands for its plain array, but a member does not stand for its struct.
+      // Naming a section unmaps its plain array, but naming a member does not unmap its struct.
       const bool names_it = hold.roots.front().type->kind == Type::Kind::plain
                                 ? group.top.overlaps(entry->second.top)
                                 : group.top.contains(entry->second.top);
@@ -167,8 +169,7 @@ class Exit {
     return true;
   }
 
-  /// A container that has let go of its array, or a View that was resized, is known by its own
-  /// address.
+  /// Leaves the entry of a reallocated container or a resized View, found by the object's address.
   bool leave_entry_of_handle(const Expansion& named, std::size_t r) {
     const Root& root = named.roots[r];
     const Clause& clause = clauses_[r];
@@ -194,8 +195,8 @@ class Exit {
     return true;
   }
 
-  /// What entered as a part of something else is taken out of the latest entry that has it, if it
-  /// is a whole block. What is erased is taken out of all.
+  /// Unmaps whole blocks that were mapped as part of another object. Each is removed from the
+  /// latest entry that has it, or with `erase` from all.
   void leave_parts() {
     std::set<Block*> once;
     std::set<Block*> paying;
@@ -241,7 +242,7 @@ class Exit {
   Departure departure_;
   std::vector<Leaving> leaving_;
   std::set<const Entry*> left_;
-  /// Those of which a clause has named a section only.
+  /// The blocks of which a clause has named only a section.
   std::set<const Block*> left_by_section_;
   bool by_handle_ = false;
   std::vector<Clause> without_entry_;

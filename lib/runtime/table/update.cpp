@@ -1,9 +1,10 @@
+// Implements `update`, which copies data that is already mapped to or from the device.
 #include "runtime/table/call.hpp"
 
 namespace millrace::detail {
 namespace {
 
-/// Both sides of a piece agree now, so the host's may change again.
+/// Cancels the write-back of an item that was just copied, so that later host writes survive.
 void settle_debt(const Expansion& expansion, const Piece& piece) {
   Block& block = *piece.block;
   if (!block.has_debt()) return;

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// Which mapper applies to a type, of what kind it is, and what kernels then see.
+/// Selects the mapper of a type, and derives the mapper's kind and the type that kernels see.
 
 #include <array>
 #include <millrace/core/concepts.hpp>
@@ -36,7 +36,7 @@ struct Choice {
   using Candidate = typename Specific<Named, T>::type;
   static constexpr bool is_named = describes<Candidate, T> || makes_twins<Candidate, T>;
   using Mapper = std::conditional_t<is_named, Candidate, mapper<T>>;
-  /// A named mapper that is not for this type is for its elements.
+  /// A named mapper that does not apply to `T` is passed on to the elements of `T`.
   using Inner = std::conditional_t<is_named, void, Named>;
 
   static constexpr Type::Kind kind = [] {
@@ -49,7 +49,7 @@ struct Choice {
 template <class T, class Named = void>
 inline constexpr Type::Kind kind_of = Choice<std::remove_cv_t<T>, Named>::kind;
 
-/// Sees through C arrays and `std::array`s.
+/// The element type and total element count of nested C arrays and `std::array`s.
 template <class T>
 struct Flat {
   using element = T;
@@ -73,8 +73,8 @@ struct DeviceType;
 template <class From, class To>
 using const_as = std::conditional_t<std::is_const_v<From>, const To, To>;
 
-/// What kernels see of a `T` in an array. A handle with a device form of another size stays as it
-/// is, for `on_device` to read.
+/// The type that kernels see for a `T` in an array. A container whose device form has another size
+/// keeps its host type, and kernels read it through `on_device`.
 template <class T, class Named = void,
           class Form = typename DeviceType<std::remove_cv_t<T>, Named>::type>
 using element_t = const_as<
@@ -100,8 +100,8 @@ struct DeviceType<std::array<T, N>, void> {
       Kokkos::Array<std::conditional_t<kind_of<T> == Type::Kind::twinned, T, element_t<T>>, N>;
 };
 
-// An aggregate without a mapper travels as its bytes, which is wrong if a member or a base has one.
-// Initialising it from these stand-ins finds such a member, among the first few.
+// An aggregate without a mapper is copied as bytes, which is wrong if a member or base has one.
+// `hides_a_mapper` finds that among the first 32 members, by initialising from these types.
 struct AnyMember {
   template <class T>
     requires(!std::is_aggregate_v<T> || has_mapper<T>)
@@ -133,11 +133,11 @@ namespace millrace {
 template <class T, class Named = void>
 using device_t = typename detail::DeviceType<std::remove_cv_t<T>, Named>::type;
 
-/// Where the device holds the array of a handle. `attach` makes the handle's device form from it.
+/// The device location of a container's array, from which `attach` makes the device form.
 struct Placed {
-  /// The first element; null if there is none.
+  /// The first element, or null if there is none.
   void* data = nullptr;
-  /// In bytes, for an array that was described with `elements`.
+  /// The strides in bytes, for an array that was described with `elements`.
   std::array<Index, max_rank> strides = {};
 };
 

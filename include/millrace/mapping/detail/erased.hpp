@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// Erases types with their mappers.
+/// Builds the `TypeDescriptor` of a type and its mapper, and checks the mapper at compile time.
 
 #include <cstring>
 #include <millrace/mapping/detail/parts.hpp>
@@ -10,7 +10,7 @@
 
 namespace millrace::detail {
 
-/// The bytes of a base without its tail padding, where a derived class may put members.
+/// Returns the size of `Base` without the tail padding in which a derived class may put members.
 template <class Base, std::size_t Spare = alignof(Base) - 1>
 consteval std::size_t bytes_as_base() {
   if constexpr (std::is_empty_v<Base>) {

@@ -1,8 +1,8 @@
 #pragma once
 
 /// \file
-/// Finds where the numbers and the pointers of an aggregate lie. It initialises one object from
-/// stand-ins, each of which fills its member with bytes that tell the member's kind.
+/// Finds where the numbers and the pointers of an aggregate lie. One object is initialised from
+/// markers, each of which fills its member with bytes that tell the member's kind.
 
 #include <cstring>
 #include <millrace/core/concepts.hpp>
@@ -15,7 +15,7 @@ namespace millrace::detail {
 template <class T>
 concept data_pointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
 
-/// Converts to any member but an aggregate, so that it reaches the members of that.
+/// Converts to any type except a non-empty aggregate, so brace elision reaches nested members.
 struct MemberMarker {
   template <class M>
     requires((!std::is_aggregate_v<M> || std::is_empty_v<M>) &&
@@ -50,7 +50,7 @@ struct AnyMarker {
 template <class T, class... Members>
 concept made_from = requires { T{Members{}...}; };
 
-/// The leading members of an aggregate that markers can initialise.
+/// Describes the leading members of an aggregate that markers can initialise.
 struct LeadingMembers {
   std::size_t count = 0;
   bool has_pointer = false;
@@ -68,7 +68,7 @@ consteval LeadingMembers leading_members() {
     constexpr bool is_pointer = made_from<T, Before..., PointerMarker>;
     return {found.count, found.count > 0 && (found.has_pointer || is_pointer)};
   } else {
-    // The constructors of members without a marker could do anything.
+    // The remaining members would be default-constructed, which could have any side effect.
     return {bitwise_copyable<T> || !made_from<T, Before..., AnyMarker> ? sizeof...(Before) : 0};
   }
 }
@@ -83,8 +83,8 @@ void mark_members(void* place, std::index_sequence<Member...> /*members*/) {
 }
 #pragma GCC diagnostic pop
 
-/// The `MemberMap` of a pointer or an aggregate. Its object is never destroyed, as a destructor
-/// would take the marks for values.
+/// Returns the member map of a pointer or an aggregate. The marked object is never destroyed,
+/// because its destructor would treat the marker bytes as real values.
 template <class T, std::size_t Count>
 const unsigned char* member_map() {
   alignas(T) static unsigned char map[sizeof(T)];  // NOLINT(modernize-avoid-c-arrays)

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// Erases clauses.
+/// Converts typed clauses, such as `to(p, n)`, into `ClauseDescriptor`s.
 
 #include <memory>
 #include <millrace/core/detail/describe.hpp>
@@ -19,8 +19,8 @@ std::byte* bytes_of(T* pointer) {
   return const_cast<std::byte*>(reinterpret_cast<const std::byte*>(pointer));
 }
 
-/// For the data of a clause: the `element` type that it has, whether a struct's mapper may list it,
-/// and `locate`, which fills in where it is. `Data` is a reference type for an lvalue.
+/// Traits of a clause's data: its `element` type, whether a struct's mapper may list it, and
+/// `locate`, which stores its address in a descriptor. `Data` is a reference type for an lvalue.
 template <class Data>
 struct Target {
   using Object = std::remove_reference_t<Data>;
@@ -85,7 +85,7 @@ struct Target<Sectioned<Whole>> {
   }
 };
 
-/// A pointer without a count leads to one object, or is null.
+/// A pointer without a count points to one object, or is null.
 template <class Data>
   requires std::is_pointer_v<std::remove_cvref_t<Data>>
 struct Target<Data> : Target<Sectioned<Data>> {
@@ -102,7 +102,7 @@ struct Target<Elements<Array>> {
   static constexpr bool in_struct = false;
 };
 
-/// For a clause: its `element` type and the named `Mapper` for that, given the one from outside.
+/// The `element` type of a clause and its named `Mapper`, which defaults to the enclosing `Outer`.
 template <class Clause, class Outer>
 struct ClauseTraits;
 
@@ -113,7 +113,7 @@ struct ClauseTraits<Directed<D, Data, Named>, Outer> {
   using Erasure = Erased<std::remove_cv_t<element>, Mapper>;
   static constexpr bool in_struct = Target<Data>::in_struct;
 
-  /// Calls `use(part)`.
+  /// Calls `use` with the descriptor of the clause, which is valid only during that call.
   template <class Use>
   static void erase(const Directed<D, Data, Named>& clause, const Use& use) {
     Part part{.direction = D,
@@ -150,12 +150,12 @@ struct ClauseTraits<Skipped<T>, Outer> {
   }
 };
 
-/// Whether copies of a handle stand for the same array.
+/// Whether copies of a container-like `T` refer to the same array, as copies of a View do.
 template <class T, class Named>
 inline constexpr bool is_reference_handle =
     kind_of<T, Named> == Type::Kind::handle && (view_like<T> || bitwise_copyable<T>);
 
-/// A clause of a region or an update.
+/// Erases a clause that the user passed to a region or an update.
 template <Direction D, class Data, class Named>
 Clause clause_of(const Directed<D, Data, Named>& directed) {
   using Traits = ClauseTraits<Directed<D, Data, Named>, void>;
@@ -181,7 +181,7 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
     if (!std::is_lvalue_reference_v<Data>) clause.part.slot = nullptr;
     if (clause.part.slot != nullptr) clause.variable = {clause.part.slot, sizeof(Object)};
   } else if constexpr (!is_object) {
-    // An array stands for its elements, as a pointer does.
+    // An array is mapped like a pointer to its elements.
     if (clause.part.kind == Part::Kind::member) clause.part.slot = nullptr;
     clause.part.kind = Part::Kind::pointer;
     if (clause.part.slot != nullptr) clause.variable = {clause.part.slot, sizeof(void*)};
@@ -189,7 +189,7 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
   return clause;
 }
 
-/// A clause on a window stands for this one, on its array.
+/// Converts a clause on a window into the same clause on a View of the window's host array.
 template <bool Writable, Direction D, class Data, class Named>
 auto on_array(const Directed<D, Data, Named>& directed) {
   const auto& window = directed.data;
@@ -212,7 +212,7 @@ auto on_array(const Directed<D, Data, Named>& directed) {
 template <Direction D, class Data, class Named>
   requires is_window<std::remove_cvref_t<Data>>
 Clause clause_of(const Directed<D, Data, Named>& directed) {
-  // Data may come back through any window, which after a swap stands for what a loop has written.
+  // Even a read-only window may be copied back, as a swap can give it an array that was written.
   Clause clause;
   if constexpr (D == Direction::from || D == Direction::tofrom ||
                 !std::is_const_v<typename std::remove_cvref_t<Data>::value_type>) {

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// Builds the `ConversionHooks` of a mapper that converts each object to a twin of another type.
+
 #include <memory>
 #include <millrace/mapping/detail/choice.hpp>
 #include <millrace/runtime/executor.hpp>
@@ -7,7 +10,6 @@
 
 namespace millrace::detail {
 
-/// Erases the stages of a mapper that gives each `T` a twin.
 template <class T, class Mapper>
 struct TwinStages {
   using Twin = typename Mapper::device_type;
@@ -19,7 +21,7 @@ struct TwinStages {
       "T&)` too; leave it empty if nothing comes back");
   static_assert(kind_of<Twin> != Type::Kind::twinned, "millrace: a twin cannot have a twin");
 
-  /// Room for the twins, and those that are made so far.
+  /// Storage for `room` twins, of which the first `made` are constructed.
   struct Array {
     explicit Array(Index count) : room(count), twins(std::allocator<Twin>().allocate(room)) {}
     Array(const Array&) = delete;

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// Types, mappers and clauses with their types erased, as the table of mapped data reads them.
+/// Type-erased descriptions of mappers and clauses, which the compiled mapping code reads.
 
 #include <atomic>
 #include <memory>
@@ -17,10 +17,10 @@ namespace millrace::detail {
 struct Context;
 struct Type;
 
-/// Types refer to each other through functions, as they may be recursive.
+/// Descriptors refer to each other through functions, because a type may be recursive.
 using TypeGetter = const Type& (*)();
 
-/// One clause.
+/// One type-erased clause, such as `to(p, n)`, from a user's call or from a mapper.
 struct Part {
   enum class Kind : std::uint8_t {
     /// `section.count` objects at `data`, inside the object that is described.
@@ -35,25 +35,25 @@ struct Part {
   Kind kind = Kind::member;
   Direction direction = Direction::tofrom;
   Modifiers modifiers = {};
-  /// The objects are const, though what they own need not be.
+  /// The objects are const, although the arrays that they own need not be.
   bool read_only = false;
-  /// A container frees the array when it lets go of it.
+  /// The array belongs to a container, which frees it when it no longer refers to it.
   bool owned = false;
   Order order = Order::as_on_host;
   const Type* type = nullptr;
   std::byte* data = nullptr;
-  /// Where the pointer or the member lies; null for a temporary.
+  /// The host address of the pointer or the member itself. It is null for a temporary.
   std::byte* slot = nullptr;
-  /// The bytes that it takes there.
+  /// The size of the pointer or the member at `slot`.
   Index slot_bytes = 0;
   Section section = {};
   const Storage* storage = nullptr;
-  /// How many items are packed into the elements, as bits are into words; 0 if none are.
+  /// The number of values packed into the elements, as in a `std::vector<bool>`, or else 0.
   Index packed_items = 0;
   std::string_view label = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
 };
 
-/// Takes the clauses of one object, each valid during the call only.
+/// Receives the clauses that a mapper lists for one object. Each is valid only during `add`.
 class PartSink {
  public:
   virtual void add(const Part& part) = 0;
@@ -62,18 +62,18 @@ class PartSink {
   ~PartSink() = default;
 };
 
-/// How arrays of objects become their twins, and back.
+/// A mapper's functions that convert arrays of objects to twins (their device type) and back.
 struct Stages {
-  /// Points at the first twin. The last owner releases them.
+  /// Returns a pointer to the first twin. Destroying its last copy releases the twins.
   std::shared_ptr<void> (*allocate)(const std::byte* host, Index count);
   void (*pack_to)(const std::byte* host, std::byte* twins, Index count);
-  /// These two may be null.
+  /// `unpack_to` and `pack_from` are null if the mapper does not define them.
   void (*unpack_to)(const Context& context, const std::byte* twins, std::byte* device, Index count);
   void (*pack_from)(const Context& context, const std::byte* twins, std::byte* device, Index count);
   void (*unpack_from)(const std::byte* twins, std::byte* host, Index count);
 };
 
-/// The values in a map of a struct's members, which has one byte for each byte of the struct.
+/// The byte values of a member map, which tells for each byte of a struct what member is there.
 struct MemberMap {
   /// Each byte of a number has this value plus the number's size.
   static constexpr unsigned char number = 0xA0;
@@ -81,16 +81,16 @@ struct MemberMap {
   static constexpr unsigned char pointer = 0xB8;
 };
 
-/// A type under one mapper.
+/// A type together with the mapper that applies to it.
 struct Type {
   enum class Kind : std::uint8_t {
-    /// Travels as its bytes.
+    /// A type without a mapper, which is copied byte for byte.
     plain,
     /// A struct whose mapper lists members.
     described,
-    /// Stands for one array, as a vector does. `attach` makes its device form.
+    /// A container-like type that refers to one array. `attach` makes its device form.
     handle,
-    /// Has a twin of another type, the one element of `reaches`, which is mapped in its place.
+    /// A type that is converted to a twin, which is mapped instead. `reaches[0]` is its type.
     twinned,
   };
 
@@ -99,37 +99,37 @@ struct Type {
   Index alignment = 1;
   const std::type_info* name = nullptr;
   bool is_class = false;
-  /// It is not trivially copyable, so members that its mapper does not list may own something.
+  /// The type is not trivially copyable, so members that its mapper omits may own memory.
   bool may_own = false;
-  /// It is a raw pointer, or its map of members has one.
+  /// The type is a raw pointer, or its member map shows one.
   bool has_pointers = false;
-  /// Its host bytes are no valid device form, even where memory is shared.
+  /// The host bytes are not a valid device form, even where memory is shared.
   bool differs = false;
   void (*describe)(std::byte* object, PartSink& sink) = nullptr;
   void (*attach)(const std::byte* object, const StridedArray& device, std::byte* image) = nullptr;
   const Stages* stages = nullptr;
-  /// Returns its `MemberMap`. Null if the compiler cannot tell its members, as for private ones.
+  /// Returns the member map. It is null if the members cannot be found, as when they are private.
   const unsigned char* (*members)() = nullptr;
-  /// The types in its clauses.
+  /// The types of the clauses that the mapper lists.
   std::span<const TypeGetter> reaches;
 
-  /// Whether it, or any type that it leads to, `differs`.
+  /// Whether `differs` is set for this type or for any type that it reaches.
   [[nodiscard]] bool converts() const;
 
   enum class Known : std::uint8_t { not_yet, no, yes };
   mutable std::atomic<Known> known_to_convert = Known::not_yet;
 };
 
-/// A clause of a region, an update or a loop, with all that it refers to.
+/// A clause of a region, an update or a loop, which keeps alive what its descriptor refers to.
 struct Clause {
   Part part;
   std::string label;
-  /// Keeps `part.storage` alive, or the copy of a handle at `part.data`.
+  /// Keeps alive `descriptor.storage`, or the copy of a container-like object at `descriptor.data`.
   std::shared_ptr<const void> keep;
-  /// Only takes hold of what is on the device anyway, as a window does.
+  /// The clause maps nothing new, and only refers to data that is present. Windows work this way.
   bool optional = false;
-  /// The View, span or pointer that named the array, or the pointer of a window, unless that was a
-  /// temporary. It may be gone before the array leaves the device.
+  /// The bytes of the View, span, pointer or window pointer that named the array; empty for a
+  /// temporary. The variable may be destroyed while the array is still mapped.
   std::span<const std::byte> variable = {};  // NOLINT(readability-redundant-member-init)
 };
 
