@@ -57,9 +57,9 @@ class PartSweeper final : public Sweeper {
     halos_.send(buffers_[0]);
     halos_.fill(buffers_[0]);
     // All get the borders, and near their ends real values, which tiles read but do not need.
-    const Span all = buffers_[0].span();
+    const IntInterval all = buffers_[0].span();
     const int near = (3 * rig_->halo_for(depth_)) + (part_->rank == 1 ? widest_block : 2);
-    const Span middle = all.grown(-near).within(all);
+    const IntInterval middle = all.grown(-near).within(all);
     attempt([&] {
       for (const Layers& buffer : std::span(buffers_).subspan(1)) {
         mover_.copy(buffer, buffers_[0], all.within({all.begin, middle.begin}));
@@ -132,7 +132,7 @@ class PartSweeper final : public Sweeper {
   [[nodiscard]] const Layers& current() const { return buffers_[rotation_.current()]; }
   [[nodiscard]] const Layers& spare() const { return buffers_[rotation_.spare()]; }
 
-  Layers reserve(const StridedArray& model, Span span) {
+  Layers reserve(const StridedArray& model, IntInterval span) {
     const Layers layers = layers_of(*part_, model);
     return layers.packed(span, rig_->buffer(reserved_++, span.size() * layers.layer_bytes()));
   }
@@ -175,9 +175,9 @@ class PartSweeper final : public Sweeper {
     fill_halo(*buffers.front(), exact);
     attempt([&] {
       for (std::size_t s = 0; s < steps.size(); ++s) {
-        const Span all = part_->widened(steps[s].to_come);
-        Span done = part_->widened(-steps[s].lag);
-        if (done.size() <= 0) done = {all.end, all.end};
+        const IntInterval all = part_->widened(steps[s].to_come);
+        IntInterval done = part_->widened(-steps[s].lag);
+        if (done.empty()) done = {all.end, all.end};
         slab_.take(steps[s], *buffers[s], *buffers[s + 1], {all.begin, done.begin});
         slab_.take(steps[s], *buffers[s], *buffers[s + 1], {done.end, all.end});
       }

@@ -23,10 +23,10 @@ struct Feed {
     bool is_written = false;
   };
 
-  Span iterations;
+  IntInterval iterations;
   std::vector<Array> arrays;
   /// Launches the work of some iterations, given what they touch of each array on the device.
-  std::function<void(Span, std::span<const Layers>)> visit;
+  std::function<void(IntInterval, std::span<const Layers>)> visit;
 };
 
 /// `held_bytes` count towards the executor's peak.

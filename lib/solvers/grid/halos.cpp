@@ -51,15 +51,15 @@ Halos::Halos(Rig& rig, const Mover& mover, Way way, const Layers& model, const S
     memory_ = (way == Way::device ? rig.device()->buffers() : rig.device()->reports()).take(bytes);
   }
   auto* next = static_cast<std::byte*>(memory_.get());
-  const auto box = [&](Span layers) {
+  const auto box = [&](IntInterval layers) {
     const Layers made = model.packed(layers, next);
     next += message_of(made).size();
     return made;
   };
   for (const Side side : both_sides) {
     const int edge = side == low ? shape.own.begin : shape.own.end;
-    const Span below{edge - shape.taken[side], edge};
-    const Span above{edge, edge + shape.taken[side]};
+    const IntInterval below{edge - shape.taken[side], edge};
+    const IntInterval above{edge, edge + shape.taken[side]};
     if (shape.taken[side] == 0) continue;
     links_[side].outbox = box(side == low ? above : below);
     for (Layers& inbox : links_[side].inboxes) inbox = box(side == low ? below : above);

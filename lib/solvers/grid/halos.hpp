@@ -19,7 +19,7 @@ class Halos {
 
   /// The layers that an array has itself, and how many it takes from each side.
   struct Shape {
-    Span own;
+    IntInterval own;
     std::array<int, 2> taken;
 
     /// For the field, with a halo so deep.
@@ -27,7 +27,9 @@ class Halos {
     /// A window's own borders lie between the two sides of a seam.
     static Shape of_window(const Part& part, int halo);
 
-    [[nodiscard]] Span all() const { return {own.begin - taken[low], own.end + taken[high]}; }
+    [[nodiscard]] IntInterval all() const {
+      return {own.begin - taken[low], own.end + taken[high]};
+    }
     [[nodiscard]] Index bytes(Index layer_bytes) const;
   };
 

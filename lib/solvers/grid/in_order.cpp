@@ -42,7 +42,7 @@ void run_bands(const Kernels& kernels, const Pass& pass, const Tiling& bands, in
   for (int part = 0; part < bands.size(); ++part) {
     const Cells own = bands.own(part);
     const int last = own.z.end - 1 + ((pass.levels - 1) * domain.z.reach);
-    const Span layers{own.z.begin / tiling.tile.z, (last / tiling.tile.z) + 1};
+    const IntInterval layers{own.z.begin / tiling.tile.z, (last / tiling.tile.z) + 1};
     groups.push_back({own, domain.deep(own), {layers.begin * layer, layers.end * layer}, sweeps});
   }
   run_groups(kernels, pass, groups);

@@ -5,7 +5,7 @@
 
 namespace millrace::detail::grid {
 
-Layers Layers::operator[](Span some) const {
+Layers Layers::operator[](IntInterval some) const {
   Layers part{array, dimension, some.begin};
   part.array.data += (Index{some.begin} - first) * array.strides[dimension];
   part.array.extents[dimension] = some.size();
@@ -18,7 +18,7 @@ StridedArray Layers::from_zero() const {
   return all;
 }
 
-Layers Layers::packed(Span others, void* data) const {
+Layers Layers::packed(IntInterval others, void* data) const {
   StridedArray shape = array;
   shape.extents[dimension] = others.size();
   const Order order = dimension == 0 ? Order::right : Order::left;
@@ -37,12 +37,12 @@ void Mover::copy(const StridedArray& to, const StridedArray& from) const {
   copy_on_host(copy, {0, copy.elements()}, nullptr, Stores::cached);
 }
 
-void Mover::copy(const Layers& to, const Layers& from, Span some) const {
-  if (some.size() > 0) copy(to[some].array, from[some].array);
+void Mover::copy(const Layers& to, const Layers& from, IntInterval some) const {
+  if (!some.empty()) copy(to[some].array, from[some].array);
 }
 
-void Mover::repeat(const Layers& layers, int model, Span some) const {
-  if (some.size() <= 0) return;
+void Mover::repeat(const Layers& layers, int model, IntInterval some) const {
+  if (some.empty()) return;
   StridedArray copies = layers[{model, model + 1}].array;
   copies.extents[layers.dimension] = some.size();
   copies.strides[layers.dimension] = 0;

@@ -13,15 +13,15 @@ struct Layers {
   int dimension = 0;
   int first = 0;
 
-  [[nodiscard]] Span span() const {
+  [[nodiscard]] IntInterval span() const {
     return {first, first + static_cast<int>(array.extents[dimension])};
   }
   /// Some that it holds.
-  [[nodiscard]] Layers operator[](Span some) const;
+  [[nodiscard]] Layers operator[](IntInterval some) const;
   /// The array as if it began with layer 0.
   [[nodiscard]] StridedArray from_zero() const;
   /// Other layers of this shape at `data`, without gaps and one after another.
-  [[nodiscard]] Layers packed(Span others, void* data) const;
+  [[nodiscard]] Layers packed(IntInterval others, void* data) const;
   [[nodiscard]] Index layer_bytes() const { return array.bytes() / array.extents[dimension]; }
 };
 
@@ -39,9 +39,9 @@ class Mover {
 
   void copy(const StridedArray& to, const StridedArray& from) const;
   /// The layers `some`, if there are any.
-  void copy(const Layers& to, const Layers& from, Span some) const;
+  void copy(const Layers& to, const Layers& from, IntInterval some) const;
   /// Fills `some` of the layers with copies of the one numbered `model`.
-  void repeat(const Layers& layers, int model, Span some) const;
+  void repeat(const Layers& layers, int model, IntInterval some) const;
   /// Lets `layers` begin at `first`, and keeps those from there up to `end`.
   void slide(Layers& layers, int first, int end) const;
   /// Waits for the copies, and for the kernels.

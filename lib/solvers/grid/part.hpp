@@ -24,7 +24,7 @@ struct Part {
   /// The field's first index is its fastest.
   bool left = false;
   /// Its unknowns, and the fewest layers of them on any rank.
-  Span own = {};
+  IntInterval own = {};
   int thinnest = 0;
   /// The ranks beyond its ends. Around a period that may be this one.
   std::array<int, 2> neighbour = {nobody, nobody};
@@ -37,16 +37,16 @@ struct Part {
   [[nodiscard]] bool has(Side side) const { return neighbour[side] != nobody; }
 
   /// Its unknowns, and so many more layers towards each neighbour.
-  [[nodiscard]] Span widened(int by) const {
+  [[nodiscard]] IntInterval widened(int by) const {
     return {own.begin - (has(low) ? by : 0), own.end + (has(high) ? by : 0)};
   }
   /// The same with the border where there is no neighbour.
-  [[nodiscard]] Span held(int halo) const {
+  [[nodiscard]] IntInterval held(int halo) const {
     return {own.begin - (has(low) ? halo : reach()), own.end + (has(high) ? halo : reach())};
   }
   /// Whether a period closes at that end.
   [[nodiscard]] bool has_seam(Side side) const {
-    const Span all = axis().unknowns();
+    const IntInterval all = axis().unknowns();
     return axis().wraps() && (side == low ? own.begin == all.begin : own.end == all.end);
   }
 

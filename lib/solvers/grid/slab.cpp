@@ -8,12 +8,12 @@ namespace millrace::detail::grid {
 namespace {
 
 /// For `layers` in a buffer that has those `held`. Both have the grid's own numbers.
-Setting setting_of(const Rig& rig, Span held, Span layers) {
+Setting setting_of(const Rig& rig, IntInterval held, IntInterval layers) {
   const int cut = rig.part.cut();
   Setting setting = rig.setting;
   Axis& axis = setting.domain[cut];
   const Axis grid = axis;
-  const Span unknowns = grid.unknowns();
+  const IntInterval unknowns = grid.unknowns();
   held = held.within(grid.all());
   // A piece of a reflecting border has no values to stand on.
   if (grid.low == Border::reflecting && held.begin > 0)
@@ -30,7 +30,7 @@ Setting setting_of(const Rig& rig, Span held, Span layers) {
   return setting;
 }
 
-Span shifted(Span span, int by) { return {span.begin + by, span.end + by}; }
+IntInterval shifted(IntInterval span, int by) { return {span.begin + by, span.end + by}; }
 
 /// As kernels see the layers that lie `shift` from the grid's own.
 Values values_at(const Part& part, Layers layers, int shift) {
@@ -77,18 +77,19 @@ std::vector<Step> steps_for(const Rig& rig, int levels, Index sweeps, bool measu
   return steps;
 }
 
-void Slab::take(const Step& step, const Layers& in, const Layers& out, Span layers) const {
+void Slab::take(const Step& step, const Layers& in, const Layers& out, IntInterval layers) const {
   const Axis& axis = rig_->part.axis();
   if (step.measured) {
     // The changes in a halo are for its owner to tally.
-    const Span own = rig_->part.own;
+    const IntInterval own = rig_->part.own;
     take_directly({.colour = step.colour}, in, out, layers.within({layers.begin, own.begin}));
     take_directly({.colour = step.colour}, in, out, layers.within({own.end, layers.end}));
     layers = layers.within(own);
   } else if (axis.wraps() && step.levels > 1) {
     for (const int seam : {axis.unknowns().begin, axis.unknowns().end}) {
-      const Span near = Span{seam, seam}.grown(step.levels * axis.reach).within(layers);
-      if (near.size() == 0) continue;
+      const IntInterval near =
+          IntInterval{seam, seam}.grown(step.levels * axis.reach).within(layers);
+      if (near.empty()) continue;
       take_directly(step, in, out, {layers.begin, near.begin});
       take_across(step, in, out, near);
       layers.begin = near.end;
@@ -99,9 +100,10 @@ void Slab::take(const Step& step, const Layers& in, const Layers& out, Span laye
 
 // A tile cannot span the seam of a period, where the indices that an update sees jump. So the
 // layers near it take one level at a time.
-void Slab::take_across(const Step& step, const Layers& in, const Layers& out, Span layers) const {
+void Slab::take_across(const Step& step, const Layers& in, const Layers& out,
+                       IntInterval layers) const {
   const int reach = rig_->part.reach();
-  const Span cone = layers.grown(step.levels * reach);
+  const IntInterval cone = layers.grown(step.levels * reach);
   const std::array between{in.packed(cone, scratch_.array.data),
                            in.packed(cone, scratch_.array.data + (scratch_.array.bytes() / 2))};
   for (const Layers& buffer : between) mover_->copy(buffer, in, cone);
@@ -112,15 +114,16 @@ void Slab::take_across(const Step& step, const Layers& in, const Layers& out, Sp
   }
 }
 
-void Slab::take_directly(const Step& step, const Layers& in, const Layers& out, Span layers) const {
+void Slab::take_directly(const Step& step, const Layers& in, const Layers& out,
+                         IntInterval layers) const {
   const Part& part = rig_->part;
   Launcher& launcher = rig_->launcher();
-  const Span unknowns = part.axis().unknowns();
+  const IntInterval unknowns = part.axis().unknowns();
   for (const int turn : {-1, 0, 1}) {
     if (turn != 0 && !part.axis().wraps()) continue;
     const int shift = turn * unknowns.size();
-    const Span piece = layers.within(shifted(unknowns, shift));
-    if (piece.size() == 0) continue;
+    const IntInterval piece = layers.within(shifted(unknowns, shift));
+    if (piece.empty()) continue;
     Setting setting = setting_of(*rig_, shifted(in.span(), -shift), shifted(piece, -shift));
     const Values from = values_at(part, in, shift);
     const Values to = values_at(part, out, shift);
@@ -140,20 +143,20 @@ void Slab::take_directly(const Step& step, const Layers& in, const Layers& out, 
   }
 }
 
-void Slab::probe(Probe probe, const Layers& values, Span layers, double scale) const {
+void Slab::probe(Probe probe, const Layers& values, IntInterval layers, double scale) const {
   Windows& windows = rig_->windows();
   const bool by_layer = probe == Probe::flaws && windows.checks() == Windows::Checks::once_by_layer;
   const int step = by_layer ? 1 : layers.size();
   for (int first = layers.begin; first < layers.end; first += step) {
-    const Span some{first, first + step};
+    const IntInterval some{first, first + step};
     windows.bind_for(probe, some);
     rig_->launcher().probe(setting_of(*rig_, values.span(), some), probe,
                            values_at(rig_->part, values, 0), scale);
   }
 }
 
-void Slab::copy_borders(const Layers& from, const Layers& to, Span layers) const {
-  if (layers.size() <= 0) return;
+void Slab::copy_borders(const Layers& from, const Layers& to, IntInterval layers) const {
+  if (layers.empty()) return;
   const Part& part = rig_->part;
   Domain sides;
   for (int a = 0; a < 3; ++a)
@@ -161,7 +164,7 @@ void Slab::copy_borders(const Layers& from, const Layers& to, Span layers) const
   sides[part.cut()] = {.extent = layers.size()};
   const Values target = part.values_of(to[layers].array);
   if (part.rank > 1) rig_->chores->frame(sides, part.values_of(from[layers].array), target);
-  const Span all = part.held(0);
+  const IntInterval all = part.held(0);
   mover_->copy(to, from, layers.within({all.begin, part.own.begin}));
   mover_->copy(to, from, layers.within({part.own.end, all.end}));
 }

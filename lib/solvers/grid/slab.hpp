@@ -35,15 +35,16 @@ class Slab {
       : rig_(&rig), mover_(&mover), scratch_(scratch) {}
 
   /// `in` holds all that `layers` depend on. In natural order it is `out`.
-  void take(const Step& step, const Layers& in, const Layers& out, Span layers) const;
-  void probe(Probe probe, const Layers& values, Span layers, double scale) const;
+  void take(const Step& step, const Layers& in, const Layers& out, IntInterval layers) const;
+  void probe(Probe probe, const Layers& values, IntInterval layers, double scale) const;
 
   /// Copies the cells of `layers` that are no unknowns.
-  void copy_borders(const Layers& from, const Layers& to, Span layers) const;
+  void copy_borders(const Layers& from, const Layers& to, IntInterval layers) const;
 
  private:
-  void take_across(const Step& step, const Layers& in, const Layers& out, Span layers) const;
-  void take_directly(const Step& step, const Layers& in, const Layers& out, Span layers) const;
+  void take_across(const Step& step, const Layers& in, const Layers& out, IntInterval layers) const;
+  void take_directly(const Step& step, const Layers& in, const Layers& out,
+                     IntInterval layers) const;
 
   Rig* rig_;
   const Mover* mover_;

@@ -112,7 +112,7 @@ class StreamSweeper final : public Sweeper {
     wait();
     const Layers& field = copies_[0];
     if (rotation_.current() != 0) {
-      const Span all = part_->held(0);
+      const IntInterval all = part_->held(0);
       CopyThreads& threads = device_->copy_threads();
       const auto batch = threads.submit(Copy::between(field[all].array, copies_[1][all].array),
                                         nullptr, Stores::streaming);

@@ -50,7 +50,7 @@ void Trip::run(std::span<const Stretch> stretches, const Layers& target) {
                      .chunk = shape_->piece,
                      .buffers = shape_->slots,
                      .trace = context.options.trace};
-  const Span result = part_->held(0);
+  const IntInterval result = part_->held(0);
   const int delay = lag_ + (writes() ? shape_->slab : 0);
 
   for (const Stretch& stretch : stretches) {
@@ -67,14 +67,14 @@ void Trip::run(std::span<const Stretch> stretches, const Layers& target) {
     }
     if (writes())
       feed.arrays.push_back({rig_->field.label, target[result], result.begin + delay, 0, true});
-    feed.visit = [&](Span front, std::span<const Layers> pieces) {
+    feed.visit = [&](IntInterval front, std::span<const Layers> pieces) {
       visit(front, pieces, is_last && front.end == feed.iterations.end);
     };
     grid::run(context, feed, held_bytes);
   }
 }
 
-void Trip::visit(Span front, std::span<const Layers> pieces, bool is_last) {
+void Trip::visit(IntInterval front, std::span<const Layers> pieces, bool is_last) {
   if (front.begin == worked_) make_room_for_arrivals();
   take_in(pieces);
   if (writes()) mover_->copy(pieces.back(), buffers_[1], pieces.back().span());
@@ -94,22 +94,22 @@ void Trip::make_room_for_arrivals() {
 
 void Trip::take_in(std::span<const Layers> pieces) {
   for (std::size_t w = 0; w < windows_.size(); ++w) {
-    const Span span = pieces[w + 1].span();
+    const IntInterval span = pieces[w + 1].span();
     mover_->copy(windows_[w], pieces[w + 1], span.within({windows_arrived_, span.end}));
   }
   if (!windows_.empty() && pieces[1].span().size() > 0) windows_arrived_ = pieces[1].span().end;
 
-  const Span fresh = pieces.front().span();
+  const IntInterval fresh = pieces.front().span();
   mover_->copy(buffers_[0], pieces.front(), fresh);
   if (fresh.size() > 0) arrived_ = fresh.end;
 }
 
-void Trip::prepare_second_buffer(Span front) {
+void Trip::prepare_second_buffer(IntInterval front) {
   if (front.end + part_->reach() > buffers_[1].span().end) {
     const int still_to_leave = front.end - shape_->slab - lag_;
     mover_->slide(buffers_[1], std::min(front.begin - back_, still_to_leave), prepared_);
   }
-  const Span fresh{std::exchange(prepared_, arrived_), arrived_};
+  const IntInterval fresh{std::exchange(prepared_, arrived_), arrived_};
   const int model = part_->has(low) ? buffers_[0].first : part_->own.begin;
   if (!primed_ && arrived_ > model) prime(model);
   if (writes()) slab_.copy_borders(buffers_[0], buffers_[1], fresh);
@@ -118,7 +118,7 @@ void Trip::prepare_second_buffer(Span front) {
 // Tiles call the update on layers that have yet to come. It must at least get real values there.
 void Trip::prime(int model) {
   primed_ = true;
-  const Span all = buffers_[0].span();
+  const IntInterval all = buffers_[0].span();
   mover_->repeat(buffers_[0], model, {arrived_, all.end});
   if (writes()) mover_->copy(buffers_[1], buffers_[0], all);
   for (const Layers& window : windows_) {
@@ -127,15 +127,15 @@ void Trip::prime(int model) {
   }
 }
 
-void Trip::work(Span front) const {
+void Trip::work(IntInterval front) const {
   const int probed = orders_.probes.empty() ? 0 : part_->reach();
-  const auto behind = [&](int lag) { return Span{front.begin - lag, front.end - lag}; };
+  const auto behind = [&](int lag) { return IntInterval{front.begin - lag, front.end - lag}; };
   // A tile may read the windows wherever its input has layers. They slide with the first buffer,
   // which the second does not keep up with once a slab has been short.
   const std::array inputs{buffers_[0], buffers_[1][buffers_[1].span().within(buffers_[0].span())]};
   std::size_t turns = 0;
   for (const Step& step : orders_.steps) {
-    const Span layers = behind(step.lag).within(part_->widened(step.to_come + probed));
+    const IntInterval layers = behind(step.lag).within(part_->widened(step.to_come + probed));
     slab_.take(step, inputs[turns % 2], buffers_[1 - (turns % 2)], layers);
     ++turns;
   }

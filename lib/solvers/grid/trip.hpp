@@ -43,12 +43,12 @@ class Trip {
  private:
   Layers carve(const StridedArray& model, int layers);
   [[nodiscard]] bool writes() const { return !orders_.steps.empty(); }
-  void visit(Span front, std::span<const Layers> pieces, bool is_last);
+  void visit(IntInterval front, std::span<const Layers> pieces, bool is_last);
   void make_room_for_arrivals();
   void take_in(std::span<const Layers> pieces);
-  void prepare_second_buffer(Span front);
+  void prepare_second_buffer(IntInterval front);
   void prime(int model);
-  void work(Span front) const;
+  void work(IntInterval front) const;
 
   Rig* rig_;
   const Part* part_;

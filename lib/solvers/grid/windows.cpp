@@ -102,7 +102,7 @@ std::vector<Binding> Windows::bindings(int turn) {
   return all;
 }
 
-void Windows::confine(std::vector<Binding>& all, Span read) const {
+void Windows::confine(std::vector<Binding>& all, IntInterval read) const {
   const int d = part_->dimension();
   const int extent = part_->axis().extent;
   const bool looks_back = read.begin < 0;
@@ -121,17 +121,17 @@ void Windows::apply(std::span<const Binding> all, int* strayed) {
   kernels_->bind(rebinder, strayed);
 }
 
-void Windows::bind(Span layers, int turn) {
+void Windows::bind(IntInterval layers, int turn) {
   std::vector<Binding> all = bindings(turn);
   if (checks_ == Checks::each_sweep) confine(all, layers.grown(part_->reach()));
   apply(all, strayed());
 }
 
-void Windows::bind_for(Probe probe, Span layers) {
+void Windows::bind_for(Probe probe, IntInterval layers) {
   const bool is_extrapolated = probe == Probe::right_hand_side && !kind_.built_in;
   if (probe != Probe::flaws && !is_extrapolated) return bind(layers);
   std::vector<Binding> all = bindings(0);
-  Span read = layers.grown(part_->reach());
+  IntInterval read = layers.grown(part_->reach());
   // A built-in update compares a border with the other end, which lies before it.
   if (kind_.built_in && part_->axis().wraps() && read.begin == 0) read.begin = -2 * part_->reach();
   confine(all, read);

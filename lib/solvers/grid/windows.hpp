@@ -48,9 +48,9 @@ class Windows {
   void place(std::size_t w, const Layers& layers);
   /// Points the kernels at them, for a pass over `layers`. These have the grid's own numbers, and
   /// lie `turn` periods from there. A checked pass notes any index that they do not account for.
-  void bind(Span layers, int turn = 0);
+  void bind(IntInterval layers, int turn = 0);
   /// The same for a probe.
-  void bind_for(Probe probe, Span layers);
+  void bind_for(Probe probe, IntInterval layers);
 
   /// Those that tiles prefetch, as they are bound.
   [[nodiscard]] std::span<const Companion> companions() const { return companions_; }
@@ -67,7 +67,7 @@ class Windows {
 
   [[nodiscard]] std::vector<Binding> bindings(int turn);
   /// Lets each window that is cut reach only the layers `read`.
-  void confine(std::vector<Binding>& all, Span read) const;
+  void confine(std::vector<Binding>& all, IntInterval read) const;
   void apply(std::span<const Binding> all, int* strayed);
   /// Each set of alarms has so many bytes.
   [[nodiscard]] Index set_bytes() const;

@@ -32,7 +32,7 @@ struct CopyCells {
     const int z = row / domain.y.extent;
     const int y = row % domain.y.extent;
     const int first = team.league_rank() % pieces() * piece;
-    const Span xs = Span{first, first + piece}.within(domain.x.all());
+    const IntInterval xs = IntInterval{first, first + piece}.within(domain.x.all());
     const auto cells = Kokkos::TeamVectorRange(team, xs.begin, xs.end);
     T* const target = to.row<T>(z, y);
     const Index to_step = to.strides.x;

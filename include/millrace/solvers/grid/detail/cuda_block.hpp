@@ -98,7 +98,7 @@ class CudaTile {
     for (int v = 0; v < columns; ++v) {
       read_x_[v] = inside(domain.x, first_x_ + (32 * v) + lane(), domain.x.all());
       index_x_[v] = inside(domain.x, x_of(v), domain.x.unknowns());
-      live_planes_[v] = live.x.has(x_of(v)) ? live.z.size() : 0;
+      live_planes_[v] = live.x.contains(x_of(v)) ? live.z.size() : 0;
       // Opaque, or the compiler would trade the one comparison for predicates that it must spill.
       if (Kind != Rim::none) asm("" : "+r"(live_planes_[v]));
     }
@@ -149,18 +149,18 @@ class CudaTile {
   }
 
   /// The index in `valid` that stands for `i`.
-  __device__ __forceinline__ static int inside(const Axis& axis, int i, Span valid) {
+  __device__ __forceinline__ static int inside(const Axis& axis, int i, IntInterval valid) {
     if (Kind == Rim::none) return i;
     return axis.wraps() ? axis.source(i) : valid.nearest(i);
   }
 
   /// The same without a loop. Planes that matter are at most once around.
-  __device__ __forceinline__ int inside_z(int z, Span valid) const {
+  __device__ __forceinline__ int inside_z(int z, IntInterval valid) const {
     if (rz == 0) return 0;
     if (Kind == Rim::none) return z;
     const Axis& axis = pass_.domain.z;
-    const Span unknowns = axis.unknowns();
-    const int turn = axis.wraps() ? unknowns.size() : 0;
+    const IntInterval unknowns = axis.unknowns();
+    const int turn = axis.wraps() ? unknowns.end - unknowns.begin : 0;
     return valid.nearest(z + (z < unknowns.begin ? turn : 0) - (z >= unknowns.end ? turn : 0));
   }
 
@@ -239,7 +239,7 @@ class CudaTile {
   __device__ __forceinline__ static T mirrored(const Axis& axis, int i, int offset, const At& at) {
     T value = at(offset);
     if constexpr (Kind == Rim::mirrors) {
-      const Span unknowns = axis.unknowns();
+      const IntInterval unknowns = axis.unknowns();
       const int below = axis.low == Border::reflecting ? i - unknowns.begin : Reach;
       const int above = axis.high == Border::reflecting ? unknowns.end - 1 - i : Reach;
 #pragma unroll
@@ -260,7 +260,7 @@ class CudaTile {
     for (int r = 0; r < rows; ++r) {
       const int y = first_y_ + r;
       const int index_y = Kind == Rim::none ? y : domain.y.unknowns().nearest(read_y_[r]);
-      const bool rests = level >= pass_.levels || (ry > 0 && !live_.y.has(y));
+      const bool rests = level >= pass_.levels || (ry > 0 && !live_.y.contains(y));
       const unsigned place = rests ? ~0U : z - live_.z.begin;
 #pragma unroll
       for (int v = 0; v < columns; ++v) {
@@ -332,18 +332,18 @@ class CudaTile {
 
   __device__ __forceinline__ void store(int step, const Piece (&cells)[rows]) const {
     const int z = first_z_ + step - Form::lag(Form::levels - 1);
-    if (!own_.z.has(z)) return;
+    if (!own_.z.contains(z)) return;
 #pragma unroll
     for (int r = 0; r < rows; ++r) reinterpret_cast<Piece*>(staged(step, r))[lane()] = cells[r];
     __syncwarp();
 #pragma unroll
     for (int r = 0; r < rows; ++r) {
-      if (ry > 0 && !own_.y.has(first_y_ + r)) continue;
+      if (ry > 0 && !own_.y.contains(first_y_ + r)) continue;
       T* const row = pass_.out.row<T>(z, ry > 0 ? first_y_ + r : 0) + first_x_ + lane();
 #pragma unroll
       for (int v = 0; v < columns; ++v) {
         const T value = staged(step, r)[(32 * v) + lane()];
-        if (own_.x.has(first_x_ + (32 * v) + lane())) row[32 * v] = value;
+        if (own_.x.contains(first_x_ + (32 * v) + lane())) row[32 * v] = value;
       }
     }
   }

@@ -37,7 +37,7 @@ __global__ void __launch_bounds__(32 * CudaShape<S>::warps, CudaShape<S>::blocks
   bool reflects = false;
 #pragma unroll
   for (int a = 0; a < 3; ++a) {
-    const bool is_clear = domain[a].unknowns().has(held[a]);
+    const bool is_clear = domain[a].unknowns().contains(held[a]);
     is_deep = is_deep && is_clear;
     reflects = reflects || (domain[a].reflects() && !is_clear);
   }

@@ -52,12 +52,12 @@ struct TeamLevel {
       const int z = cells.z.begin + (item / pieces / cells.y.size());
       const int y = cells.y.begin + (item / pieces % cells.y.size());
       const int first = cells.x.begin + (item % pieces * piece);
-      const Span xs = Span{first, first + piece}.within(cells.x);
-      const Span middle = deep.z.has(z) && deep.y.has(y) ? deep.x : Span{};
+      const IntInterval xs = IntInterval{first, first + piece}.within(cells.x);
+      const IntInterval middle = deep.z.contains(z) && deep.y.contains(y) ? deep.x : IntInterval{};
       auto* const row = to.row<typename S::T>(z, y);
       for (int x = first + (team.team_rank() % width); x < xs.end; x += width) {
         if (const int last = x + ((together - 1) * width);
-            together > 1 && last < xs.end && middle.has(Span{x, last + 1})) {
+            together > 1 && last < xs.end && middle.contains(IntInterval{x, last + 1})) {
           typename S::Point points[together];  // NOLINT(modernize-avoid-c-arrays)
           for (int n = 0; n < together; ++n)
             points[n] = point_at<true, Work>(stencil, domain, from, z, y, x + (n * width));
@@ -66,7 +66,7 @@ struct TeamLevel {
             how.template at<true>(stencil, points[n], row + at, domain.number_of(z, y, at), tally);
           }
           x = last;
-        } else if (middle.has(x)) {
+        } else if (middle.contains(x)) {
           work_at<true>(stencil, domain, from, row, z, y, x, how, tally);
         } else {
           work_at<false>(stencil, domain, from, row, z, y, x, how, tally);

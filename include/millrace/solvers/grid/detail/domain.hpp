@@ -31,29 +31,7 @@ MILLRACE_HOST_DEVICE constexpr int axis_of(int d, int rank, bool left) {
   return rank == 2 && from_fastest == 1 ? 0 : 2 - from_fastest;
 }
 
-struct Span {
-  int begin;
-  int end;
-
-  [[nodiscard]] MILLRACE_HOST_DEVICE int size() const { return end - begin; }
-  [[nodiscard]] MILLRACE_HOST_DEVICE bool has(int i) const { return begin <= i && i < end; }
-  [[nodiscard]] MILLRACE_HOST_DEVICE bool has(Span other) const {
-    return begin <= other.begin && other.end <= end;
-  }
-  [[nodiscard]] MILLRACE_HOST_DEVICE Span grown(int by) const { return {begin - by, end + by}; }
-  /// The common part. If there is none, its size is 0.
-  [[nodiscard]] MILLRACE_HOST_DEVICE Span within(Span other) const {
-    const int first = begin > other.begin ? begin : other.begin;
-    const int last = end < other.end ? end : other.end;
-    return {first, last > first ? last : first};
-  }
-  [[nodiscard]] MILLRACE_HOST_DEVICE int nearest(int i) const {
-    const int below_end = i < end ? i : end - 1;
-    return below_end > begin ? below_end : begin;
-  }
-};
-
-using Cells = PerAxis<Span>;
+using Cells = PerAxis<IntInterval>;
 
 MILLRACE_HOST_DEVICE Cells common(const Cells& a, const Cells& b) {
   return {a.z.within(b.z), a.y.within(b.y), a.x.within(b.x)};
@@ -70,22 +48,22 @@ struct Axis {
   /// has a fixed border where it was cut out.
   int first = 0;
 
-  [[nodiscard]] MILLRACE_HOST_DEVICE Span all() const { return {first, extent}; }
-  [[nodiscard]] MILLRACE_HOST_DEVICE Span unknowns() const { return all().grown(-reach); }
+  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval all() const { return {first, extent}; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval unknowns() const { return all().grown(-reach); }
   [[nodiscard]] MILLRACE_HOST_DEVICE bool wraps() const { return low == Border::periodic; }
   [[nodiscard]] MILLRACE_HOST_DEVICE bool reflects() const {
     return low == Border::reflecting || high == Border::reflecting;
   }
 
   /// The unknowns whose neighbours all lie where their indices say.
-  [[nodiscard]] MILLRACE_HOST_DEVICE Span deep() const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval deep() const {
     return {first + (low == Border::fixed ? reach : 2 * reach),
             extent - (high == Border::fixed ? reach : 2 * reach)};
   }
 
   /// The cells that a tile updates, if it takes `overlap` more than its `own` on each side. Along a
   /// periodic axis they go on past the ends.
-  [[nodiscard]] MILLRACE_HOST_DEVICE Span live(Span own, int overlap) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval live(IntInterval own, int overlap) const {
     return wraps() ? own.grown(overlap) : own.grown(overlap).within(unknowns());
   }
 
@@ -160,7 +138,7 @@ struct Tiling {
 };
 
 MILLRACE_HOST_DEVICE bool is_empty(const Cells& cells) {
-  return cells.z.size() <= 0 || cells.y.size() <= 0 || cells.x.size() <= 0;
+  return cells.z.empty() || cells.y.empty() || cells.x.empty();
 }
 
 }  // namespace millrace::detail::grid

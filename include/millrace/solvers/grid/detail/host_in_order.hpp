@@ -27,21 +27,22 @@ class InOrder {
   /// Returns the changes.
   [[nodiscard]] Tally relax(const Cells& cells, bool is_first_visit) const {
     Tally tally;
-    const Span rows = cells[across];
+    const IntInterval rows = cells[across];
     for (int plane = cells[above].begin; plane < cells[above].end; ++plane) {
       for (int first = rows.begin; first < rows.end; first += together) {
-        const Span group = Span{first, first + together}.within(rows);
+        const IntInterval group = IntInterval{first, first + together}.within(rows);
         // A tile's rows are too short for the hardware to see them coming.
-        const Span next = Span{group.end, group.end + together + 1}.within(rows.grown(1));
+        const IntInterval next =
+            IntInterval{group.end, group.end + together + 1}.within(rows.grown(1));
         for (int row = next.begin; is_first_visit && row < next.end; ++row) {
           prefetch_row<T>(*pass_, pass_->out, z_of(plane, row), y_of(plane, row), cells.x);
         }
         // Where the first row is, while all four are at deep cells.
-        const Span leads{cells.x.begin, cells.x.end + group.size() - 1};
-        const Span deep_xs = cells.x.within(deep_.x);
-        Span steady{deep_xs.begin + together - 1, deep_xs.end};
-        if (!deep_[above].has(plane) || group.within(deep_[across]).size() < together ||
-            steady.size() <= 0) {
+        const IntInterval leads{cells.x.begin, cells.x.end + group.size() - 1};
+        const IntInterval deep_xs = cells.x.within(deep_.x);
+        IntInterval steady{deep_xs.begin + together - 1, deep_xs.end};
+        if (!deep_[above].contains(plane) || group.within(deep_[across]).size() < together ||
+            steady.empty()) {
           steady = {leads.end, leads.end};
         }
         tally.join(one_by_one(*stencil_, plane, group, cells.x, {leads.begin, steady.begin}));
@@ -66,7 +67,7 @@ class InOrder {
   }
 
   [[nodiscard]] MILLRACE_ROW_LOOP Tally side_by_side(const S& __restrict__ stencil, int plane,
-                                                     int first, Span leads) const {
+                                                     int first, IntInterval leads) const {
     const IndexingScope scope(How);
     const Values field = pass_->out;
     Tally tally;
@@ -82,18 +83,19 @@ class InOrder {
   }
 
   [[nodiscard]] MILLRACE_ROW_LOOP Tally one_by_one(const S& __restrict__ stencil, int plane,
-                                                   Span rows, Span xs, Span leads) const {
+                                                   IntInterval rows, IntInterval xs,
+                                                   IntInterval leads) const {
     const IndexingScope scope(How);
     const Values field = pass_->out;
-    const Span deep_rows = deep_[above].has(plane) ? deep_[across] : Span{};
-    const Span deep_xs = xs.within(deep_.x);
+    const IntInterval deep_rows = deep_[above].contains(plane) ? deep_[across] : IntInterval{};
+    const IntInterval deep_xs = xs.within(deep_.x);
     Tally tally;
     for (int lead = leads.begin; lead < leads.end; ++lead) {
       for (int row = rows.begin; row < rows.end; ++row) {
         const int x = lead - (row - rows.begin);
-        if (deep_rows.has(row) && deep_xs.has(x)) {
+        if (deep_rows.contains(row) && deep_xs.contains(x)) {
           cell<true>(stencil, field, plane, row, x, tally);
-        } else if (xs.has(x)) {
+        } else if (xs.contains(x)) {
           cell<false>(stencil, field, plane, row, x, tally);
         }
       }

@@ -27,8 +27,8 @@ class HostLevels {
     Tally tally;
     for (int z = cells.z.begin; z < cells.z.end; ++z) {
       for (int y = cells.y.begin; y < cells.y.end; ++y) {
-        Span middle = cells.x.within(deep.x);
-        if (!deep.z.has(z) || !deep.y.has(y) || middle.size() == 0) {
+        IntInterval middle = cells.x.within(deep.x);
+        if (!deep.z.contains(z) || !deep.y.contains(y) || middle.empty()) {
           middle = {cells.x.end, cells.x.end};
         }
         T* const row = out.row<T>(z, y);
@@ -42,7 +42,7 @@ class HostLevels {
 
  private:
   template <class Work>
-  MILLRACE_ROW_LOOP Tally deep_row(Values in, T* __restrict__ out, int z, int y, Span xs,
+  MILLRACE_ROW_LOOP Tally deep_row(Values in, T* __restrict__ out, int z, int y, IntInterval xs,
                                    Work work) const {
     const IndexingScope scope(Work::indexing);
     Tally tally;
@@ -54,8 +54,8 @@ class HostLevels {
   }
 
   template <class Work>
-  [[gnu::noinline]] void shallow(const Values& in, T* out, int z, int y, Span xs, const Work& work,
-                                 Tally& tally) const {
+  [[gnu::noinline]] void shallow(const Values& in, T* out, int z, int y, IntInterval xs,
+                                 const Work& work, Tally& tally) const {
     for (int x = xs.begin; x < xs.end; ++x) {
       work_at<false>(*stencil_, domain_, in, out, z, y, x, work, tally);
     }

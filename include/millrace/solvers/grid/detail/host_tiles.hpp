@@ -55,7 +55,7 @@ class HostTiles {
 
     const int last = own_.z.end + (pass_.levels * S::reach_z);
     for (int front = held_.z.begin; front < last; front += rings_.batch) {
-      const Span batch{front, front + rings_.batch};
+      const IntInterval batch{front, front + rings_.batch};
       for (int z = front; z < std::min(batch.end, held_.z.end); ++z) load(z);
       for (int level = 1; level <= pass_.levels; ++level) advance(*stencil_, level, batch);
     }
@@ -73,7 +73,7 @@ class HostTiles {
 
   /// Cells along x that are side by side in the field too.
   struct Run {
-    Span xs;
+    IntInterval xs;
     int source;
   };
 
@@ -111,12 +111,12 @@ class HostTiles {
       const int source = axis.source(i);
       const int local = axis.wraps() ? i : source;
       places.push_back({.offset = (local - held_[a].begin) % slots * stride,
-                        .odd = live_[a].has(local) ? rings_.plane : 0,
+                        .odd = live_[a].contains(local) ? rings_.plane : 0,
                         .source = source});
     }
   }
 
-  void list_runs(Span xs, std::vector<Run>& runs) const {
+  void list_runs(IntInterval xs, std::vector<Run>& runs) const {
     const Axis& axis = pass_.domain.x;
     runs.clear();
     for (int x = xs.begin; x < xs.end; x = runs.back().xs.end) {
@@ -143,7 +143,7 @@ class HostTiles {
     const Axis& axis = pass_.domain.x;
     for (int d = 1; d <= S::reach_x; ++d) {
       for (const int x : {live_.x.begin - d, live_.x.end - 1 + d}) {
-        if (!axis.unknowns().has(x)) cells[offset_of(x)] = cells[offset_of(axis.source(x))];
+        if (!axis.unknowns().contains(x)) cells[offset_of(x)] = cells[offset_of(axis.source(x))];
       }
     }
   }
@@ -187,20 +187,24 @@ class HostTiles {
   }
 
   /// Takes a level through the planes that trail `batch`.
-  MILLRACE_ROW_LOOP void advance(const S& __restrict__ stencil, int level, Span batch) const {
+  MILLRACE_ROW_LOOP void advance(const S& __restrict__ stencil, int level,
+                                 IntInterval batch) const {
     const IndexingScope scope(Indexing::direct);
     const int trail = level * S::reach_z;
     const int to_come = pass_.levels - level;
-    const Span zs = Span{batch.begin - trail, batch.end - trail}
-                        .within(own_.z.grown(to_come * S::reach_z))
-                        .within(live_.z);
-    const Span ys = S::rank < 3 ? Span{0, 1} : own_.y.grown(to_come * S::reach_y).within(live_.y);
+    const IntInterval zs = IntInterval{batch.begin - trail, batch.end - trail}
+                               .within(own_.z.grown(to_come * S::reach_z))
+                               .within(live_.z);
+    const IntInterval ys =
+        S::rank < 3 ? IntInterval{0, 1} : own_.y.grown(to_come * S::reach_y).within(live_.y);
     const int start = held_.x.begin + ((level - 1) * share_);
-    const Span ahead = Span{start, start + share_}.within(held_.x).within(pass_.domain.x.all());
+    const IntInterval ahead =
+        IntInterval{start, start + share_}.within(held_.x).within(pass_.domain.x.all());
     const Run all_own{own_.x, own_.x.begin};
 
     for (int y = ys.begin; y < ys.end;) {
-      const int count = S::rank == 3 && regular_.has(y) ? std::min(ys.end, regular_.end) - y : 1;
+      const int count =
+          S::rank == 3 && regular_.contains(y) ? std::min(ys.end, regular_.end) - y : 1;
       for (const Run& run : to_come > 0 ? std::span(live_runs_) : std::span(&all_own, 1)) {
         Strip strips[step][Rings::longest_batch];  // NOLINT(modernize-avoid-c-arrays)
         for (int n = 0; n < std::min(step, count); ++n) {
@@ -258,7 +262,7 @@ class HostTiles {
   }
 
   /// What rows need once their level is made.
-  void finish(int level, int z, Span ys) const {
+  void finish(int level, int z, IntInterval ys) const {
     const bool is_last = level == pass_.levels;
     if (is_last ? !S::has_colours : !pass_.domain.x.reflects()) return;
     for (int y = ys.begin; y < ys.end; ++y) {
@@ -274,7 +278,7 @@ class HostTiles {
 
   /// Each level asks for its share of the rows that the next batch reads and writes in memory, so
   /// that they arrive while it computes.
-  void prefetch(const Strip& strip, int n, Span xs) const {
+  void prefetch(const Strip& strip, int n, IntInterval xs) const {
     const int y = static_cast<int>(strip.first.y) + n;
     prefetch_row<T>(pass_, pass_.in, strip.next_in, y, xs);
     prefetch_cells(pass_.out.row<T>(strip.next_out, own_.y.nearest(y)), xs);
@@ -289,7 +293,7 @@ class HostTiles {
   Cells live_ = {};
   Cells held_ = {};
   /// The rows whose neighbours lie a pitch away.
-  Span regular_ = {};
+  IntInterval regular_ = {};
   /// The cells of a row that each level prefetches.
   int share_ = 0;
   std::vector<Place> planes_;

@@ -202,7 +202,7 @@ class Kernels {
     /// Where no other worker can interfere.
     Cells deep;
     /// Tile numbers.
-    Span tiles;
+    IntInterval tiles;
     /// It goes through them `pass.levels` at a time.
     Index levels = 1;
   };

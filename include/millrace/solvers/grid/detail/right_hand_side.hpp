@@ -62,8 +62,8 @@ class RightHandSide {
     const PerAxis<Index> index{point_->i, point_->j, point_->k};
     bool is_inside = true;
     for (int d = 0; d < S::rank; ++d) {
-      is_inside =
-          is_inside && (*unknowns_)[d].has(static_cast<int>(index[d]) + Point::offset_of(slot, d));
+      is_inside = is_inside &&
+                  (*unknowns_)[d].contains(static_cast<int>(index[d]) + Point::offset_of(slot, d));
     }
     return is_inside;
   }
