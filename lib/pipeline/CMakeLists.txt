@@ -8,7 +8,6 @@ target_sources(millrace_engine PRIVATE
   course.cpp
   declaration.cpp
   direct.cpp
-  envelope.cpp
   fault.cpp
   footprint.cpp
   held_addresses.cpp

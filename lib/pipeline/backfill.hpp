@@ -1,3 +1,4 @@
+// Skips the upload of elements that a write-only window assigns before a later stage reads them.
 #pragma once
 
 #include <deque>
@@ -10,46 +11,46 @@
 
 namespace millrace::detail {
 
-/// Spares the upload of what a write-only window is likely to write before a later stage reads it.
-///
-/// The later stage must see host values wherever nothing was written, so the marks are inspected in
-/// between. If some are missing, the host's values are fetched after all, and from then on at once.
+/// The later stage must see the host's value wherever nothing was assigned, so the write mask is
+/// checked between the two stages. If it has gaps, the skipped elements are uploaded after all, and
+/// later steps skip nothing.
 class Backfill {
  public:
   using Fetch = std::function<void(const std::vector<Copy>&)>;
 
-  explicit Backfill(const JobArray& array) : array_(&array) {}
+  explicit Backfill(const JobArray& group) : group_(&group) {}
 
-  /// The part of the next step's `arrivals` that must be uploaded now.
+  /// Returns the part of `arrivals`, the elements new to the next step, that cannot be skipped.
   BoxSet admit(const BoxSet& arrivals);
 
-  /// Whether `inspect` must follow the launch of `stage`, in every step.
+  /// Whether `check_write_mask` must follow the launch of `stage` in every step.
   [[nodiscard]] bool waits_for(int stage) const {
-    return array_->traffic.promiser >= 0 && promiser().stage == stage;
+    return group_->traffic.promiser >= 0 && writer().stage == stage;
   }
-  /// `to_come` are the stage's iterations after this step. `flag` is pinned.
+  /// Starts the check. `to_come` is the stage's later iterations. `flag` is in pinned memory.
   void inspect(const Slot& slot, const Box& to_come, Queue& compute, std::byte* flag);
 
-  /// Moves on where it can; true if the next stage may be launched.
-  bool poll(Queue& compute, const Channel& up, const Fetch& fetch);
+  /// Advances the check and any late upload. Returns true once the next stage may be launched.
+  bool poll(Queue& compute, const Channel& up, const Fetch& upload);
 
  private:
-  [[nodiscard]] const Member& promiser() const { return array_->members[array_->traffic.promiser]; }
-  /// Of the written elements of `box`, to the spare slot.
+  [[nodiscard]] const Member& writer() const { return group_->members[group_->traffic.promiser]; }
+  /// The copy of the assigned elements of `box` over the host's values in the spare slot.
   [[nodiscard]] Copy written(const Box& box) const;
 
-  const JobArray* array_;
-  bool trusts_ = true;
-  /// What was not uploaded: for each step that waits for its launch, and of the steps before those.
+  const JobArray* group_;
+  bool skips_uploads_ = true;
+  /// The skipped elements of each step that has not been launched yet.
   std::deque<BoxSet> skipped_;
-  BoxSet open_;
+  /// Skipped elements of earlier steps that the writer may still assign.
+  BoxSet pending_;
 
-  /// What the promiser is done with, while that is inspected or fetched.
-  BoxSet due_;
+  /// Skipped elements that the writer has passed, while they are being checked or uploaded.
+  BoxSet to_check_;
   std::unique_ptr<const Slot> slot_;
   const std::byte* flag_ = nullptr;
-  Queue::Mark inspected_ = 0;
-  std::optional<Channel::Ticket> fetched_;
+  Queue::Mark checked_ = 0;
+  std::optional<Channel::Ticket> uploaded_;
 };
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// The visitors that check, list and rebind the windows in a loop's body.
 #include "pipeline/binders.hpp"
 
 #include <fmt/core.h>
@@ -21,34 +22,33 @@ const Binding* Survey::visit(const Use& use) {
 void Survey::note(const Use& use) {
   const Loop::Kind& kind = loop_->kind();
   found_any_ = true;
-  must_lodge_ = must_lodge_ || (kind.has_result && anything_mapped());
-  all_narrow_ = all_narrow_ && (use.declaration == nullptr || use.declaration->narrow);
-  // An unbound window has no say, except that staging promises to report its use.
+  needs_mapping_ = needs_mapping_ || (kind.has_result && anything_mapped());
+  offsets_fit_int_ = offsets_fit_int_ && (use.declaration == nullptr || use.declaration->narrow);
+  // A window without an array does not count, except that `Staging::always` must report its use.
   if (!use.is_bound()) {
     must_stream_ = must_stream_ || stages_on_host_;
     return;
   }
-  const Declaration& declaration = *use.declaration;
-  const Placement placement = declaration.storage.placement;
-  if (declaration.loop_rank > kind.rank) {
+  const Declaration& spec = *use.declaration;
+  const Placement placement = spec.storage.placement;
+  if (spec.loop_rank > kind.rank) {
     throw ArgumentError(fmt::format("{} follows loop index {}, but {} has rank {}",
-                                    named("window", declaration.label()), declaration.loop_rank - 1,
+                                    named("window", spec.label()), spec.loop_rank - 1,
                                     named("loop", loop_->label()), kind.rank));
   }
   if (kind.on_host && placement == Placement::device) {
     throw ArgumentError(fmt::format("{} is in device memory, but {} runs on the host",
-                                    named("window", declaration.label()),
-                                    named("loop", loop_->label())));
+                                    named("window", spec.label()), named("loop", loop_->label())));
   }
   if (placement == Placement::mapped || placement == Placement::device) return;
-  // Managed memory may hold structs that point at the host's.
-  const Nesting& nesting = declaration.storage.nesting;
+  // Structs in managed memory are streamed too, because they may point at host memory.
+  const Nesting& nesting = spec.storage.nesting;
   const bool nested = nesting.type != nullptr;
-  const bool is_far =
+  const bool needs_copy =
       !use.aliased && (kind.on_host ? stages_on_host_ : placement == Placement::host || nested);
-  must_stream_ = must_stream_ || is_far;
-  must_lodge_ = must_lodge_ || anything_mapped() || (nesting.held && is_far) ||
-                (nested && nesting.type->converts());
+  must_stream_ = must_stream_ || needs_copy;
+  needs_mapping_ = needs_mapping_ || anything_mapped() || (nesting.held && needs_copy) ||
+                   (nested && nesting.type->converts());
 }
 
 const Binding* Collector::visit(const Use& use) {

@@ -1,7 +1,5 @@
+// The visitors that check, list and rebind the windows in a loop's body while it is copied.
 #pragma once
-
-/// \file
-/// The things that a loop does with the windows in its body.
 
 #include <millrace/pipeline/detail/loop.hpp>
 #include <span>
@@ -9,7 +7,7 @@
 
 namespace millrace::detail {
 
-/// Decides whether a loop must stream. It allocates nothing, as every launch pays for it.
+/// Decides whether a loop must stream. It allocates nothing, because every launch runs it.
 class Survey final : public Binder {
  public:
   /// `executor` is null for the default options.
@@ -18,43 +16,42 @@ class Survey final : public Binder {
         stages_on_host_(loop.kind().on_host && executor != nullptr &&
                         executor->options.staging == Staging::always) {}
 
-  /// For a loop that is about to run.
+  /// Adds a window of a loop that is about to run, and tells its DualView of any write.
   const Binding* visit(const Use& use) override;
-  /// For a use that the loop's `only` has had its say on.
+  /// Adds a window to which the loop's `only` has been applied already.
   /// \throws ArgumentError if the window does not suit the loop.
   void note(const Use& use);
 
   [[nodiscard]] bool found_any() const { return found_any_; }
   [[nodiscard]] bool must_stream() const { return must_stream_; }
-  /// Whether the device's table may have some of the data, or must get it.
-  [[nodiscard]] bool must_lodge() const { return must_lodge_; }
-  /// Whether all offsets into the arrays fit in an int.
-  [[nodiscard]] bool all_narrow() const { return all_narrow_; }
+  /// Whether the present table may hold some of the data, or some must be mapped for the loop.
+  [[nodiscard]] bool must_lodge() const { return needs_mapping_; }
+  [[nodiscard]] bool all_narrow() const { return offsets_fit_int_; }
 
  private:
   const Loop* loop_;
   bool stages_on_host_;
   bool found_any_ = false;
   bool must_stream_ = false;
-  bool must_lodge_ = false;
-  bool all_narrow_ = true;
+  bool needs_mapping_ = false;
+  bool offsets_fit_int_ = true;
 };
 
-/// Lists the windows.
+/// Lists the distinct windows.
 class Collector final : public Binder {
  public:
   explicit Collector(std::vector<Use>& uses) : uses_(&uses) {}
   const Binding* visit(const Use& use) override;
-  void visit_unshared() override { met_unshared_ = true; }
+  void visit_unshared() override { found_unshared_ = true; }
 
-  [[nodiscard]] bool met_unshared() const { return met_unshared_; }
+  [[nodiscard]] bool met_unshared() const { return found_unshared_; }
 
  private:
   std::vector<Use>* uses_;
-  bool met_unshared_ = false;
+  bool found_unshared_ = false;
 };
 
-/// Leaves the windows as they are.
+/// Leaves the windows pointing where they do, so that the copy only sheds its reference counts.
 class Borrower final : public Binder {
  public:
   const Binding* visit(const Use& /*use*/) override { return nullptr; }

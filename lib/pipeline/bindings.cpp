@@ -1,3 +1,4 @@
+// Points a job's windows at the memory of one step, and launches the stages.
 #include "pipeline/bindings.hpp"
 
 #include <algorithm>
@@ -9,28 +10,30 @@
 namespace millrace::detail {
 namespace {
 
-thread_local int launches_under_way = 0;
+thread_local int launch_depth = 0;
 
-struct Launching {
-  Launching() { ++launches_under_way; }
-  Launching(const Launching&) = delete;
-  Launching& operator=(const Launching&) = delete;
-  ~Launching() { --launches_under_way; }
+struct LaunchScope {
+  LaunchScope() { ++launch_depth; }
+  LaunchScope(const LaunchScope&) = delete;
+  LaunchScope& operator=(const LaunchScope&) = delete;
+  ~LaunchScope() { --launch_depth; }
 };
 
-/// No index is allowed, but a watched one goes to the array all the same.
-Binding holding_nothing(const Use& use) {
+/// A binding that allows no index. It keeps the array's address, since an access with a deferred
+/// check goes ahead even if it is out of bounds.
+Binding empty_binding(const Use& use) {
   if (use.declaration == nullptr || use.declaration->storage.nesting.type != nullptr) return {};
   const StridedArray& array = use.declaration->storage.array;
   return {.data = array.data, .strides = array.strides};
 }
 
+/// The sorted, merged ranges of indices that lie near the edge of any of the stage's windows.
 std::vector<Interval> edges_of(const Stage& stage, std::span<const Binding> bindings) {
   std::vector<Index> points;
   for (std::size_t u = 0; u < bindings.size(); ++u) {
     for (int d = 0; d < stage.uses[u].rank; ++d) {
-      const Declaration* const declaration = stage.uses[u].declaration;
-      const Index origin = declaration != nullptr ? declaration->storage.origin[d] : 0;
+      const Declaration* const spec = stage.uses[u].declaration;
+      const Index origin = spec != nullptr ? spec->storage.origin[d] : 0;
       points.insert(points.end(),
                     {bindings[u].box[d].begin + origin, bindings[u].box[d].end + origin});
     }
@@ -48,24 +51,25 @@ std::vector<Interval> edges_of(const Stage& stage, std::span<const Binding> bind
 }  // namespace
 
 Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte* memory,
-                   Index step, const Load* load)
+                   Index step, const Load* nested)
     : stages_(stages), plan_(&plan), memory_(memory), step_(step) {
   for (const Stage& stage : stages) {
     auto& of_stage = bindings_.emplace_back();
-    for (const Use& use : stage.uses) of_stage.push_back(holding_nothing(use));
+    for (const Use& use : stage.uses) of_stage.push_back(empty_binding(use));
   }
-  for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
-    const JobArray& array = plan.arrays[a];
-    if (!array.resident) {
-      const Slot slot(array, plan.layout.buffers[a], plan.timetable, memory, step);
-      for (const Member& member : array.members) {
+  for (std::size_t g = 0; g < plan.arrays.size(); ++g) {
+    const JobArray& group = plan.arrays[g];
+    if (!group.resident) {
+      const Slot slot(group, plan.layout.buffers[g], plan.timetable, memory, step);
+      for (const Member& member : group.members) {
         const Binding binding = slot.binding(member, range(member.stage));
         if (!binding.box.empty()) bindings_[member.stage][member.use] = binding;
       }
       continue;
     }
-    for (const Member& member : array.members) {
-      // A single stage may use all of it, as in place. Lags hold only for what was declared.
+    for (const Member& member : group.members) {
+      // A single stage may use the whole array, as it could in place. Fused stages may not, because
+      // their lags cover only the accesses that they declare.
       const StridedArray& own = member.pattern.array;
       const Box box =
           stages.size() == 1 ? own.bounds() : member.pattern.footprint(range(member.stage));
@@ -74,7 +78,7 @@ Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte
           .box = box, .data = own.section(box).data, .strides = own.strides};
     }
   }
-  if (load != nullptr) load->bind(bindings_.front());
+  if (nested != nullptr) nested->bind(bindings_.front());
   Index offset = plan.layout.first_fault;
   for (auto& of_stage : bindings_) {
     for (int use = 0; Binding & binding : of_stage) {
@@ -85,25 +89,25 @@ Bindings::Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte
   }
 }
 
-void Bindings::launch(int stage, std::span<Watch> watches) const {
-  const Timetable& timetable = plan_->timetable;
+void Bindings::launch(int stage, std::span<Watch> checks) const {
+  const Timetable& schedule = plan_->timetable;
   const std::vector<Interval> edges =
-      watches.empty() ? std::vector<Interval>() : edges_of(stages_[stage], bindings_[stage]);
+      checks.empty() ? std::vector<Interval>() : edges_of(stages_[stage], bindings_[stage]);
   std::uint32_t tags = 0;
   for (const Binding& binding : bindings_[stage]) tags |= static_cast<std::uint32_t>(binding.tag);
-  const Launching launching;
+  const LaunchScope scope;
   Rebinder rebinder(stages_[stage].captured, bindings_[stage]);
   stages_[stage].loop->launch(rebinder,
                               {.range = stages_[stage].only_final ? Box::none() : range(stage),
                                .scratch = memory_ + plan_->layout.scratch_offsets[stage],
-                               .number = step_ - timetable.first_step(stage),
-                               .last = timetable.range(stage, step_ + 1, timetable.steps()).empty(),
-                               .watches = watches,
+                               .number = step_ - schedule.first_step(stage),
+                               .last = schedule.range(stage, step_ + 1, schedule.steps()).empty(),
+                               .watches = checks,
                                .tags = Assigned{tags},
                                .edges = edges});
 }
 
-bool Bindings::is_launching() { return launches_under_way > 0; }
+bool Bindings::is_launching() { return launch_depth > 0; }
 
 std::optional<AccessError> Bindings::error(int stage, const std::byte* faults, Index stride) const {
   const Stage& own = stages_[stage];
@@ -116,11 +120,11 @@ std::optional<AccessError> Bindings::error(int stage, const std::byte* faults, I
 }
 
 void report_progress(const Options& options, std::span<const Stage> stages,
-                     const Timetable& timetable, Index step) {
+                     const Timetable& schedule, Index step) {
   if (!options.progress) return;
   Progress progress{.label = stages.front().label};
   for (int s = 0; s < std::ssize(stages); ++s) {
-    progress.done += timetable.range(s, 0, step + 1).volume();
+    progress.done += schedule.range(s, 0, step + 1).volume();
     progress.total += stages[s].iterations.box.volume();
   }
   options.progress(progress);

@@ -1,7 +1,5 @@
+// The work in one step of a planned job that streaming and cache blocking have in common.
 #pragma once
-
-/// \file
-/// What a planned job does in each step, whether it streams or stays in a CPU's cache.
 
 #include <optional>
 #include <span>
@@ -12,28 +10,28 @@
 
 namespace millrace::detail {
 
-/// The tag of a stage's use of this number. Only the first 32 have one.
+/// The bit that stands for window number `use` of a stage. Only the first 32 windows have one.
 inline Assigned tag_of(int use) {
   return Assigned{use < 32 ? 1U << static_cast<unsigned>(use) : 0U};
 }
 
-/// What every window of a job stands for during one step.
+/// The memory that each window of a job points at during one step.
 class Bindings {
  public:
-  /// `memory` is the job's block. `load` is null unless the job has windows over structs.
+  /// `memory` is the job's allocation. `nested` is null unless the job has windows over structs.
   Bindings(std::span<const Stage> stages, const JobPlan& plan, std::byte* memory, Index step,
-           const Load* load);
+           const Load* nested);
 
   [[nodiscard]] const Binding& of(const Member& member) const {
     return bindings_[member.stage][member.use];
   }
   [[nodiscard]] bool has_work(int stage) const { return !range(stage).empty(); }
-  void launch(int stage, std::span<Watch> watches = {}) const;
+  void launch(int stage, std::span<Watch> checks = {}) const;
   /// Whether this thread is inside `launch`.
   static bool is_launching();
 
-  /// The first bad index of a stage, if any. Those of its uses lie from `faults`, `stride` bytes
-  /// apart.
+  /// The error for a stage's first access out of bounds, if it made one. The fault records of its
+  /// windows start at `faults` and lie `stride` bytes apart.
   [[nodiscard]] std::optional<AccessError> error(int stage, const std::byte* faults,
                                                  Index stride) const;
 
@@ -46,13 +44,13 @@ class Bindings {
   const JobPlan* plan_;
   std::byte* memory_;
   Index step_;
-  /// For each use of each stage.
+  /// Indexed by stage, then by window.
   std::vector<std::vector<Binding>> bindings_;
 };
 
-/// Tells the user, if asked to, that all up to `step` is done.
+/// Calls the user's progress callback, if there is one, once the steps up to `step` are complete.
 void report_progress(const Options& options, std::span<const Stage> stages,
-                     const Timetable& timetable, Index step);
+                     const Timetable& schedule, Index step);
 
 void deliver_results(std::span<const Stage> stages, const Layout& layout, std::byte* memory);
 

@@ -1,3 +1,4 @@
+// Fills the buffers of scratch arrays, step by step, in a cache-blocked job on a CPU.
 #include "pipeline/cached_scratch.hpp"
 
 #include <algorithm>
@@ -9,8 +10,7 @@
 namespace millrace::detail {
 namespace {
 
-/// For each stage, whether a second launch of a chunk does no harm: it reads nothing that it
-/// writes.
+/// For each stage, whether a chunk can safely run twice: the stage reads nothing that it writes.
 std::vector<bool> repeatable_stages(const Job& job, const JobPlan& plan) {
   std::vector<bool> repeatable;
   for (const Stage& stage : job.stages) {
@@ -19,8 +19,8 @@ std::vector<bool> repeatable_stages(const Job& job, const JobPlan& plan) {
                          !stage.holds_unshared);
   }
   const auto reads_only = [](const Member& member) { return member.direction == Direction::to; };
-  for (const JobArray& array : plan.arrays) {
-    for (const std::span<const Member> of_stage : array.by_stage()) {
+  for (const JobArray& group : plan.arrays) {
+    for (const std::span<const Member> of_stage : group.by_stage()) {
       if (!std::ranges::all_of(of_stage, reads_only) &&
           !std::ranges::all_of(of_stage, &Member::write_only)) {
         repeatable[of_stage.front().stage] = false;
@@ -30,21 +30,21 @@ std::vector<bool> repeatable_stages(const Job& job, const JobPlan& plan) {
   return repeatable;
 }
 
-/// Whether each iteration has one element of its own. Then all are written if each iteration
-/// writes.
-bool is_one_to_one(const JobArray& array, const Member& member) {
-  const auto has_one_element = [](const Rule& rule) {
-    return rule.reach.size() == 1 && rule.divisor == 1 && !rule.envelope;
+/// Whether each iteration has exactly one element of its own. All elements are then assigned if
+/// every iteration assigns.
+bool is_one_to_one(const JobArray& group, const Member& member) {
+  const auto has_one_element = [](const Rule& dim) {
+    return dim.reach.size() == 1 && dim.divisor == 1 && !dim.envelope;
   };
   std::array<int, max_rank> followers = {};
-  for (const Rule& rule : member.pattern.rules) {
-    if (rule.stride != 0 && ++followers[rule.loop_index] > 1) return false;
+  for (const Rule& dim : member.pattern.rules) {
+    if (dim.stride != 0 && ++followers[dim.loop_index] > 1) return false;
   }
   return std::ranges::all_of(member.pattern.rules, has_one_element) &&
-         array.footprint(member, member.range).volume() == member.range.volume();
+         group.footprint(member).volume() == member.range.volume();
 }
 
-/// Moves what two steps share within their one slot.
+/// Moves the elements that two consecutive steps share to their new place in the same slot.
 void carry(const Slot& now, const Slot& before, Index threads) {
   const Box common = intersection(now.held(), before.held());
   if (!now.fresh() || common.empty()) return;
@@ -63,58 +63,57 @@ CachedScratch::CachedScratch(const Job& job, const JobPlan& plan, std::byte* mem
     : plan_(&plan),
       memory_(memory),
       threads_(job.instance.concurrency),
-      trusted_(job.stages.size()) {
+      skipped_(job.stages.size()) {
   const std::vector<bool> repeatable = repeatable_stages(job, plan);
-  for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
-    const JobArray& array = plan.arrays[a];
-    BoxSet& fetched = fetched_.emplace_back(array.traffic.fetched);
-    if (array.traffic.promiser < 0) continue;
-    const Member& promiser = array.members[array.traffic.promiser];
-    if (repeatable[promiser.stage] && tag_of(promiser.use) != Assigned{} &&
-        is_one_to_one(array, promiser)) {
-      fetched = fetched.without(array.traffic.promised);
-      trusted_[promiser.stage].push_back(a);
+  for (std::size_t g = 0; g < plan.arrays.size(); ++g) {
+    const JobArray& group = plan.arrays[g];
+    BoxSet& loaded = loaded_.emplace_back(group.traffic.fetched);
+    if (group.traffic.promiser < 0) continue;
+    const Member& writer = group.members[group.traffic.promiser];
+    if (repeatable[writer.stage] && tag_of(writer.use) != Assigned{} &&
+        is_one_to_one(group, writer)) {
+      loaded = loaded.without(group.traffic.promised);
+      skipped_[writer.stage].push_back(g);
     }
   }
 }
 
 void CachedScratch::begin(Index step) {
-  for (std::size_t a = 0; a < plan_->arrays.size(); ++a) {
-    if (plan_->arrays[a].resident) continue;
-    const Slot now = slot(a, step);
-    const Slot before = slot(a, step - 1);
+  for (std::size_t g = 0; g < plan_->arrays.size(); ++g) {
+    if (plan_->arrays[g].resident) continue;
+    const Slot now = slot(g, step);
+    const Slot before = slot(g, step - 1);
     carry(now, before, threads_);
-    fetch(a, now, now.newly_held(fetched_[a], before));
+    load(g, now, now.newly_held(loaded_[g], before));
   }
 }
 
-bool CachedScratch::fetch_skipped(int stage, Index step, std::span<const Watch> watches) {
-  const Timetable& timetable = plan_->timetable;
-  const auto mend = [&](std::size_t a) {
-    const JobArray& array = plan_->arrays[a];
-    const Member& promiser = array.members[array.traffic.promiser];
-    const auto has_skipped = [tag = tag_of(promiser.use)](const Watch& watch) {
-      return (static_cast<std::uint32_t>(watch.skipped) & static_cast<std::uint32_t>(tag)) != 0;
+bool CachedScratch::fetch_skipped(int stage, Index step, std::span<const Watch> checks) {
+  const Timetable& schedule = plan_->timetable;
+  const auto load_if_missed = [&](std::size_t g) {
+    const JobArray& group = plan_->arrays[g];
+    const Member& writer = group.members[group.traffic.promiser];
+    const auto has_skipped = [tag = tag_of(writer.use)](const Watch& check) {
+      return (static_cast<std::uint32_t>(check.skipped) & static_cast<std::uint32_t>(tag)) != 0;
     };
-    if (std::ranges::none_of(watches, has_skipped)) return false;
-    // From now on all is fetched, beginning with what the buffer holds for this chunk and later
-    // ones.
-    const Slot now = slot(a, step);
-    const Box to_come = array.footprint(promiser, timetable.range(stage, step, timetable.steps()));
-    fetch(a, now, array.traffic.promised.within(intersection(to_come, now.held())));
-    fetched_[a] = array.traffic.fetched;
+    if (std::ranges::none_of(checks, has_skipped)) return false;
+    // Skip nothing from now on, and load what the buffer holds for this chunk and later ones.
+    const Slot now = slot(g, step);
+    const Box to_come = group.footprint(writer, schedule.range(stage, step, schedule.steps()));
+    load(g, now, group.traffic.promised.within(intersection(to_come, now.held())));
+    loaded_[g] = group.traffic.fetched;
     return true;
   };
-  return std::erase_if(trusted_[stage], mend) > 0;
+  return std::erase_if(skipped_[stage], load_if_missed) > 0;
 }
 
-Slot CachedScratch::slot(std::size_t array, Index step) const {
-  return {plan_->arrays[array], plan_->layout.buffers[array], plan_->timetable, memory_, step};
+Slot CachedScratch::slot(std::size_t group, Index step) const {
+  return {plan_->arrays[group], plan_->layout.buffers[group], plan_->timetable, memory_, step};
 }
 
-void CachedScratch::fetch(std::size_t array, const Slot& slot, const BoxSet& boxes) const {
+void CachedScratch::load(std::size_t group, const Slot& slot, const BoxSet& boxes) const {
   for (const Box& box : boxes) {
-    copy_in_strips(slot.elements_of(box), plan_->arrays[array].frame.section(box), threads_);
+    copy_in_strips(slot.elements_of(box), plan_->arrays[group].frame.section(box), threads_);
   }
 }
 

@@ -1,3 +1,4 @@
+// Fills the buffers of scratch arrays, step by step, in a cache-blocked job on a CPU.
 #pragma once
 
 #include <span>
@@ -8,33 +9,31 @@
 
 namespace millrace::detail {
 
-/// Keeps the buffers of a job's scratch filled while a CPU runs it in its cache.
-///
-/// An element enters a buffer with the host's value. Reading those is spared where a stage is
-/// likely to assign them all, and can simply run again if it turns out to skip one.
+/// An element enters its buffer with the value from the user's array. That load is skipped if a
+/// stage is likely to assign every element, and can run again should it miss one.
 class CachedScratch {
  public:
-  /// `memory` is the job's block.
+  /// `memory` is the job's allocation.
   CachedScratch(const Job& job, const JobPlan& plan, std::byte* memory);
 
-  /// Carries over what the step before held too, and fetches what is new.
+  /// Keeps the elements that the previous step shares with this one, and loads the new ones.
   void begin(Index step);
 
-  /// If the `watches` of its launch show that `stage` has skipped elements that were not fetched,
-  /// fetches them, and returns true: the stage must then run again.
-  [[nodiscard]] bool fetch_skipped(int stage, Index step, std::span<const Watch> watches);
+  /// If `watches` show that `stage` left elements unassigned whose load was skipped, loads them and
+  /// returns true. The stage must then run again.
+  [[nodiscard]] bool fetch_skipped(int stage, Index step, std::span<const Watch> checks);
 
  private:
-  [[nodiscard]] Slot slot(std::size_t array, Index step) const;
-  void fetch(std::size_t array, const Slot& slot, const BoxSet& boxes) const;
+  [[nodiscard]] Slot slot(std::size_t group, Index step) const;
+  void load(std::size_t group, const Slot& slot, const BoxSet& boxes) const;
 
   const JobPlan* plan_;
   std::byte* memory_;
   Index threads_;
-  /// For each array, what is fetched as it enters the buffer.
-  std::vector<BoxSet> fetched_;
-  /// For each stage, the arrays whose promised elements it is trusted to assign.
-  std::vector<std::vector<std::size_t>> trusted_;
+  /// For each alias group, the elements that are loaded as they enter the buffer.
+  std::vector<BoxSet> loaded_;
+  /// For each stage, the alias groups whose load is skipped because it should assign them.
+  std::vector<std::vector<std::size_t>> skipped_;
 };
 
 }  // namespace millrace::detail

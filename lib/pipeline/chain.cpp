@@ -1,5 +1,4 @@
-// Where a chain enters the engine.
-
+// The entry points for a chain of loops: run it now, start it asynchronously, or plan it.
 #include <millrace/pipeline/detail/chain.hpp>
 
 #include "pipeline/claims.hpp"
@@ -10,12 +9,13 @@
 namespace millrace::detail {
 namespace {
 
-/// The loops of a chain on one executor, with all that they need.
-class Bound {
+/// The loops of a chain, made for one executor. It keeps alive everything that they refer to.
+class BoundChain {
  public:
-  Bound(const Context& context, Links links) : context_(context), links_(std::move(links)) {
-    for (const auto& link : links_) {
-      loops_.push_back(link ? owned_.emplace_back(link->loop(context)).get() : nullptr);
+  BoundChain(const Context& context, Links factories)
+      : context_(context), factories_(std::move(factories)) {
+    for (const auto& factory : factories_) {
+      loops_.push_back(factory ? owned_.emplace_back(factory->loop(context)).get() : nullptr);
     }
   }
 
@@ -28,7 +28,7 @@ class Bound {
     owned_.front()->instance().fence();
   }
 
-  /// Of the host's spaces, only those with a back end take launches from another thread.
+  /// A host execution space without a back end cannot take launches from another thread.
   [[nodiscard]] bool needs_this_thread() const {
     if (owned_.empty()) return false;
     const Instance instance = owned_.front()->instance();
@@ -42,27 +42,27 @@ class Bound {
 
  private:
   Context context_;
-  Links links_;
+  Links factories_;
   std::vector<std::unique_ptr<const Loop>> owned_;
   std::vector<const Loop*> loops_;
 };
 
 }  // namespace
 
-void run(const Context& executor, const Links& links, const std::stop_token& stop) {
-  const Bound chain(executor, links);
+void run(const Context& executor, const Links& factories, const std::stop_token& stop) {
+  const BoundChain chain(executor, factories);
   if (anything_started()) wait_for_turn(&executor, chain.loops());
   executor.state->throw_kept_error();
   chain.run(stop);
 }
 
-Token start(const Context& executor, const Links& links, std::stop_token stop) {
+Token start(const Context& executor, const Links& factories, std::stop_token stop) {
   executor.state->throw_kept_error();
   std::promise<void> at_once;
   try {
-    // The token owns it, so that no View and no executor ends on the driver's thread.
-    auto chain = std::make_shared<const Bound>(executor, links);
-    // A callback that waited for a chain behind its own would never return.
+    // The token owns the chain, so that no View or executor is destroyed on the worker thread.
+    auto chain = std::make_shared<const BoundChain>(executor, factories);
+    // Inside a callback the chain runs at once: queued behind the caller's own, it would deadlock.
     if (!tool_listens() && !WorkScope::is_within(*executor.state) && !chain->needs_this_thread()) {
       const auto work = [running = chain.get(), stop = std::move(stop)] { running->run(stop); };
       auto done =
@@ -78,8 +78,8 @@ Token start(const Context& executor, const Links& links, std::stop_token stop) {
   return Token(at_once.get_future(), nullptr, executor.state);
 }
 
-std::vector<Plan> plan(const Context& executor, const Links& links) {
-  return Bound(executor, links).plans();
+std::vector<Plan> plan(const Context& executor, const Links& factories) {
+  return BoundChain(executor, factories).plans();
 }
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// Orders a loop or a chain after the asynchronous chains that it depends on.
 #include "pipeline/claims.hpp"
 
 #include <algorithm>
@@ -9,27 +10,28 @@
 namespace millrace::detail {
 
 Claims claims_of(std::span<const Loop* const> loops) {
-  Claims claims;
+  Claims accesses;
   for (const Loop* loop : loops) {
     if (loop == nullptr) continue;
-    std::ranges::copy(loop->destinations(), std::back_inserter(claims.writes));
+    std::ranges::copy(loop->destinations(), std::back_inserter(accesses.writes));
     const Stage stage = stage_of(*loop);
-    std::ranges::copy(offsets_of(stage), std::back_inserter(claims.reads));
-    // Two Views of one allocation hold the same address. A callback waits for tokens by itself.
+    std::ranges::copy(offsets_of(stage), std::back_inserter(accesses.reads));
+    // A captured address counts as written, and two Views of one allocation capture the same one.
+    // Callbacks are exempt, because they wait for tokens themselves.
     if (!loop->kind().is_callback) {
       for (const std::byte* address : loop->addresses(OwnMemory::skip)) {
         if (is_host_address(address))
-          claims.writes.push_back(bytes_at(pointer_to(address_of(address)), 1));
+          accesses.writes.push_back(bytes_at(pointer_to(address_of(address)), 1));
       }
     }
     for (const Use& use : stage.uses) {
       if (!use.is_bound()) continue;
       const Storage& storage = use.declaration->storage;
-      (use.direction != Direction::to ? claims.writes : claims.reads).push_back(storage.array);
-      claims.everything = claims.everything || has_structs(use);
+      (use.direction != Direction::to ? accesses.writes : accesses.reads).push_back(storage.array);
+      accesses.everything = accesses.everything || has_structs(use);
     }
   }
-  return claims;
+  return accesses;
 }
 
 void wait_for_turn(const Context* executor, std::span<const Loop* const> loops) {

@@ -1,3 +1,4 @@
+// Orders a loop or a chain after the asynchronous chains that it depends on.
 #pragma once
 
 #include <millrace/pipeline/detail/loop.hpp>
@@ -7,10 +8,10 @@
 
 namespace millrace::detail {
 
-/// The host memory that loops may touch.
+/// The host memory that `loops` may read and write.
 Claims claims_of(std::span<const Loop* const> loops);
 
-/// Waits for the chains that were started on `executor`, or share memory with `loops`.
+/// Waits for the chains that were started on `executor`, or that share memory with `loops`.
 void wait_for_turn(const Context* executor, std::span<const Loop* const> loops);
 
 }  // namespace millrace::detail

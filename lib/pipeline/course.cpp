@@ -1,3 +1,4 @@
+// Chooses the loop index along which each stage of a fused job is split into chunks.
 #include "pipeline/course.hpp"
 
 #include <algorithm>
@@ -10,91 +11,88 @@
 namespace millrace::detail {
 namespace {
 
-/// The turns that it takes `rule` to move from its own middle to that of `place`.
-Index turns_to(const Rule& rule, const Interval& place) {
-  const Index distance =
-      ((place.begin + place.end) / 2) - ((rule.reach.begin + rule.reach.end) / 2);
-  return saturating_product(distance / rule.stride, rule.divisor);
+/// The number of layers after which the middle of what `dim` touches is at the middle of `place`.
+Index layers_to(const Rule& dim, const Interval& place) {
+  const Index distance = ((place.begin + place.end) / 2) - ((dim.reach.begin + dim.reach.end) / 2);
+  return saturating_product(distance / dim.stride, dim.divisor);
 }
 
-/// The same rule for turns of `scale` iterations, if it is steady in those.
-std::optional<Rule> scaled(std::optional<Rule> rule, Index scale) {
-  if (!rule || scale == 1) return rule;
-  if (rule->divisor % scale == 0) {
-    rule->divisor /= scale;
-    return rule;
+/// Restates `dim` for layers of `scale` iterations. Empty if it then has no constant speed.
+std::optional<Rule> scaled(std::optional<Rule> dim, Index scale) {
+  if (!dim || scale == 1) return dim;
+  if (dim->divisor % scale == 0) {
+    dim->divisor /= scale;
+    return dim;
   }
-  if (scale % rule->divisor != 0) return std::nullopt;
-  const Index moves = scale / std::exchange(rule->divisor, 1);
-  Index& front = rule->stride > 0 ? rule->reach.end : rule->reach.begin;
-  front = saturate(front + saturating_product(rule->stride, moves - 1));
-  rule->stride = saturating_product(rule->stride, moves);
-  return rule;
+  if (scale % dim->divisor != 0) return std::nullopt;
+  const Index moves = scale / std::exchange(dim->divisor, 1);
+  Index& front = dim->stride > 0 ? dim->reach.end : dim->reach.begin;
+  front = saturate(front + saturating_product(dim->stride, moves - 1));
+  dim->stride = saturating_product(dim->stride, moves);
+  return dim;
 }
 
-/// The iterations of `rule` that keep up with one turn of `pace`, or 1 if no whole number does.
-Index scale_for(const Rule& rule, const Rule& pace) {
+/// How many iterations of `dim` move as far as one layer of `speed`; 1 if no whole number does.
+Index scale_for(const Rule& dim, const Rule& speed) {
   const Index scale =
-      saturating_product(pace.stride, rule.divisor) / saturating_product(rule.stride, pace.divisor);
-  const std::optional<Rule> faster = scale > 1 ? scaled(rule, scale) : std::nullopt;
-  return faster && faster->same_pace(pace) ? scale : 1;
+      saturating_product(speed.stride, dim.divisor) / saturating_product(dim.stride, speed.divisor);
+  const std::optional<Rule> faster = scale > 1 ? scaled(dim, scale) : std::nullopt;
+  return faster && faster->same_pace(speed) ? scale : 1;
 }
 
-class Navigator {
+/// Given the split index of the lead stage, derives those of the others from the arrays they share.
+class AxisMatcher {
  public:
-  Navigator(std::span<const Stage> stages, std::span<const JobArray> arrays, int lead, int cut)
+  AxisMatcher(std::span<const Stage> stages, std::span<const JobArray> groups, int lead, int split)
       : stages_(stages),
-        course_{.lead = lead,
-                .cuts = std::vector(stages.size(), unknown),
-                .is_one_turn = std::vector(stages.size(), false),
-                .offsets = std::vector<Index>(stages.size()),
-                .scales = std::vector<Index>(stages.size(), 1)} {
-    for (const JobArray& array : arrays) largest_first_.push_back(&array);
+        axes_{.lead = lead,
+              .cuts = std::vector(stages.size(), unknown),
+              .is_one_turn = std::vector(stages.size(), false),
+              .offsets = std::vector<Index>(stages.size()),
+              .scales = std::vector<Index>(stages.size(), 1)} {
+    for (const JobArray& group : groups) largest_first_.push_back(&group);
     std::ranges::sort(largest_first_, [](const JobArray* a, const JobArray* b) {
       return std::pair(b->total.volume(), a) < std::pair(a->total.volume(), b);
     });
-    course_.cuts[lead] = cut;
+    axes_.cuts[lead] = split;
     for (int s = 0; s < std::ssize(stages); ++s) {
-      while (course_.cuts[s] == unknown &&
-             (spread(&Navigator::go_along) || spread(&Navigator::go_across))) {
+      while (axes_.cuts[s] == unknown &&
+             (propagate(&AxisMatcher::split_along) || propagate(&AxisMatcher::run_whole))) {
       }
-      if (course_.cuts[s] == unknown)
-        course_.cuts[s] = std::min(cut, stages[s].iterations.rank - 1);
+      if (axes_.cuts[s] == unknown) axes_.cuts[s] = std::min(split, stages[s].iterations.rank - 1);
     }
   }
 
-  [[nodiscard]] const Course& course() const { return course_; }
+  [[nodiscard]] const Course& axes() const { return axes_; }
 
  private:
   static constexpr int unknown = -1;
 
-  /// A member whose stage has its cut, and how it moves through one dimension of its array.
-  struct Guide {
-    const JobArray& array;
+  /// How a stage whose split index is known moves through one dimension of an alias group.
+  struct AxisConstraint {
+    const JobArray& group;
     int dimension;
-    Rule rule;
+    Rule dim;
     Index offset;
   };
 
-  /// Lets `decide` try each stage that has no cut against each guide; true if any got one.
-  bool spread(bool (Navigator::*decide)(const Guide&, const Member&)) {
-    const auto is_open = [&](const Member& member) {
-      return course_.cuts[member.stage] == unknown;
-    };
-    std::erase_if(largest_first_, [&](const JobArray* array) {
-      return std::ranges::none_of(array->members, is_open);
+  /// Applies `decide` to each undecided stage and each constraint. True if it decided any stage.
+  bool propagate(bool (AxisMatcher::*decide)(const AxisConstraint&, const Member&)) {
+    const auto is_open = [&](const Member& member) { return axes_.cuts[member.stage] == unknown; };
+    std::erase_if(largest_first_, [&](const JobArray* group) {
+      return std::ranges::none_of(group->members, is_open);
     });
     bool decided = false;
-    for (const JobArray* array : largest_first_) {
-      // Guides of one dimension and pace all decide the same stages.
+    for (const JobArray* group : largest_first_) {
+      // Constraints with the same dimension and speed would decide the same stages.
       std::set<std::array<Index, 3>> tried;
-      for (const Member& known : array->members) {
-        for (int d = 0; d < array->frame.rank && !is_open(known); ++d) {
-          const auto rule = course_.slide(*array, known, d);
-          if (!rule || !tried.insert({d, rule->stride, rule->divisor}).second) continue;
-          const Guide guide{*array, d, *rule, course_.offsets[known.stage]};
-          for (const Member& other : array->members) {
-            if (is_open(other)) decided = (this->*decide)(guide, other) || decided;
+      for (const Member& known : group->members) {
+        for (int d = 0; d < group->frame.rank && !is_open(known); ++d) {
+          const auto dim = axes_.slide(*group, known, d);
+          if (!dim || !tried.insert({d, dim->stride, dim->divisor}).second) continue;
+          const AxisConstraint constraint{*group, d, *dim, axes_.offsets[known.stage]};
+          for (const Member& other : group->members) {
+            if (is_open(other)) decided = (this->*decide)(constraint, other) || decided;
           }
         }
       }
@@ -102,53 +100,57 @@ class Navigator {
     return decided;
   }
 
-  bool go_along(const Guide& guide, const Member& member) {
+  /// Splits the member's stage along the index that moves through the constrained dimension.
+  bool split_along(const AxisConstraint& constraint, const Member& member) {
     for (int index = 0; index < stages_[member.stage].iterations.rank; ++index) {
-      const auto own = guide.array.slide(member, guide.dimension, index);
+      const auto own = constraint.group.slide(member, constraint.dimension, index);
       if (!own) continue;
-      const Index scale = scale_for(*own, guide.rule);
-      const Rule rule = scaled(own, scale).value_or(*own);
-      const bool keeps_pace = rule.same_pace(guide.rule);
-      if (!keeps_pace && is_thin(guide, member)) continue;
-      course_.cuts[member.stage] = index;
-      course_.scales[member.stage] = scale;
-      course_.offsets[member.stage] =
-          guide.offset + (keeps_pace ? turns_to(guide.rule, rule.reach) : 0);
+      const Index scale = scale_for(*own, constraint.dim);
+      const Rule dim = scaled(own, scale).value_or(*own);
+      const bool keeps_speed = dim.same_pace(constraint.dim);
+      if (!keeps_speed && is_thin(constraint, member)) continue;
+      axes_.cuts[member.stage] = index;
+      axes_.scales[member.stage] = scale;
+      axes_.offsets[member.stage] =
+          constraint.offset + (keeps_speed ? layers_to(constraint.dim, dim.reach) : 0);
       return true;
     }
     return false;
   }
 
-  bool go_across(const Guide& guide, const Member& member) {
+  /// Runs the member's stage whole if it touches only a thin part of the constrained dimension.
+  bool run_whole(const AxisConstraint& constraint, const Member& member) {
     const int rank = stages_[member.stage].iterations.rank;
-    if (!is_thin(guide, member) || rank == max_rank) return false;
-    course_.cuts[member.stage] = rank;
-    course_.is_one_turn[member.stage] = true;
-    course_.offsets[member.stage] = guide.offset + turns_to(guide.rule, place_of(guide, member));
+    if (!is_thin(constraint, member) || rank == max_rank) return false;
+    axes_.cuts[member.stage] = rank;
+    axes_.is_one_turn[member.stage] = true;
+    axes_.offsets[member.stage] =
+        constraint.offset + layers_to(constraint.dim, place_of(constraint, member));
     return true;
   }
 
-  static Interval place_of(const Guide& guide, const Member& member) {
-    return guide.array.footprint(member, member.range)[guide.dimension];
+  static Interval place_of(const AxisConstraint& constraint, const Member& member) {
+    return constraint.group.footprint(member)[constraint.dimension];
   }
-  static bool is_thin(const Guide& guide, const Member& member) {
-    return place_of(guide, member).size() <= guide.array.total[guide.dimension].size() / 4;
+  static bool is_thin(const AxisConstraint& constraint, const Member& member) {
+    return place_of(constraint, member).size() <=
+           constraint.group.total[constraint.dimension].size() / 4;
   }
 
   std::span<const Stage> stages_;
   std::vector<const JobArray*> largest_first_;
-  Course course_;
+  Course axes_;
 };
 
 }  // namespace
 
-std::optional<Rule> Course::slide(const JobArray& array, const Member& member, int d) const {
-  return scaled(array.slide(member, d, cuts[member.stage]), scales[member.stage]);
+std::optional<Rule> Course::slide(const JobArray& group, const Member& member, int d) const {
+  return scaled(group.slide(member, d, cuts[member.stage]), scales[member.stage]);
 }
 
-std::vector<Course> courses(std::span<const Stage> stages, std::span<const JobArray> arrays) {
-  // Other stages can keep up with a lead, but cannot go slower. So the largest of each rank is
-  // tried.
+std::vector<Course> courses(std::span<const Stage> stages, std::span<const JobArray> groups) {
+  // Other stages can speed up to match the lead but cannot slow down, so the largest stage of each
+  // rank is tried as the lead.
   const auto volume = [&](int stage) { return stages[stage].iterations.box.volume(); };
   std::map<int, int, std::greater<>> leads;
   Index largest = 0;
@@ -160,8 +162,8 @@ std::vector<Course> courses(std::span<const Stage> stages, std::span<const JobAr
   std::vector<Course> all;
   for (const auto& [rank, lead] : leads) {
     if (volume(lead) < ceil_div(largest, 16)) continue;
-    for (int cut = 0; cut < rank; ++cut)
-      all.push_back(Navigator(stages, arrays, lead, cut).course());
+    for (int split = 0; split < rank; ++split)
+      all.push_back(AxisMatcher(stages, groups, lead, split).axes());
   }
   return all;
 }

@@ -1,3 +1,4 @@
+// Chooses the loop index along which each stage of a fused job is split into chunks.
 #pragma once
 
 #include <span>
@@ -7,26 +8,27 @@
 
 namespace millrace::detail {
 
-/// The way that the stages of a job take through their arrays.
+/// The stages advance together in *layers*. A layer is one value of a stage's split index, such as
+/// one plane of a 3D loop, or several values if the stage has a scale.
 struct Course {
-  /// The stage whose chunk users see. It is one of those with the most iterations.
+  /// The stage whose split index and chunk size users see. It is the largest one of its rank.
   int lead = 0;
-  /// For each stage, the loop index that is cut.
+  /// For each stage, the loop index that is split.
   std::vector<int> cuts;
-  /// A stage that works across the way, as on the first or last row, runs all at once. Its cut is
-  /// the index after its last, which has the one turn 0.
+  /// A stage that does not move along the split dimension, such as a boundary loop on row 0, runs
+  /// whole in one step. Its split index equals its rank, and so has the single value 0.
   std::vector<bool> is_one_turn;
-  /// The lags that put all stages at the same place in the arrays that they share.
+  /// For each stage, the lag in layers that aligns it with the others in the arrays they share.
   std::vector<Index> offsets;
-  /// For each stage, the iterations along its cut that make one turn. A loop over a flat index
-  /// takes a whole row in the turn in which a nest of loops advances its outer index by one.
+  /// For each stage, the values of its split index in one layer. A loop over a flattened index
+  /// needs a whole row to keep up with one value of the outer index of a 2D loop.
   std::vector<Index> scales;
 
-  /// How `member` moves through dimension `d` of its array in each turn, if it does so steadily.
-  [[nodiscard]] std::optional<Rule> slide(const JobArray& array, const Member& member, int d) const;
+  /// How `member` moves through dimension `d` of its group per layer, if its speed is constant.
+  [[nodiscard]] std::optional<Rule> slide(const JobArray& group, const Member& member, int d) const;
 };
 
-/// One for each index of each stage that could lead. The others go along as their arrays say.
-std::vector<Course> courses(std::span<const Stage> stages, std::span<const JobArray> arrays);
+/// One candidate for each loop index of each stage that could be the lead.
+std::vector<Course> courses(std::span<const Stage> stages, std::span<const JobArray> groups);
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// Validates the array and the access of a new window, and counts references to its `WindowSpec`.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -12,8 +13,8 @@
 namespace millrace::detail {
 namespace {
 
-/// What is wrong with a dimension; empty if nothing.
-std::string fault_of(const Dimension& dimension) {
+/// What is wrong with a dimension, for an error message. Empty if it is valid.
+std::string problem_with(const Dimension& dimension) {
   if (dimension.kind == Dimension::Kind::fixed && dimension.end < dimension.begin) {
     return fmt::format("has the fixed range [{}, {}), which ends before it begins", dimension.begin,
                        dimension.end);
@@ -32,7 +33,7 @@ std::string fault_of(const Dimension& dimension) {
   return {};
 }
 
-std::string fault_of(const Storage& storage, const Access& access, bool written) {
+std::string problem_with(const Storage& storage, const Access& access, bool written) {
   const StridedArray& array = storage.array;
   if (written && !storage.writable) return "would write to const data";
   if (array.data == nullptr && !array.bounds().empty()) return "has elements at a null pointer";
@@ -53,8 +54,8 @@ std::string fault_of(const Storage& storage, const Access& access, bool written)
     return "has a negative halo; shift a window with follow(index, {.offset = n})";
   }
   for (std::size_t d = 0; d < access.dims.size(); ++d) {
-    const std::string fault = fault_of(access.dims[d]);
-    if (!fault.empty()) return fmt::format("in dimension {} {}", d, fault);
+    const std::string problem = problem_with(access.dims[d]);
+    if (!problem.empty()) return fmt::format("in dimension {} {}", d, problem);
   }
   return {};
 }
@@ -73,22 +74,22 @@ bool is_narrow(const Storage& storage) {
 
 }  // namespace
 
-const Declaration* Declaration::make(Storage storage, const Access& access, const Intent& intent) {
-  const std::string fault = fault_of(storage, access, intent.direction != Direction::to);
-  auto declaration = std::make_unique<Declaration>();
-  declaration->storage = std::move(storage);
-  declaration->access = access;
-  declaration->intent = intent;
-  if (!fault.empty()) throw ArgumentError(named("window", declaration->label()) + " " + fault);
-  declaration->narrow = is_narrow(declaration->storage);
-  if (declaration->storage.dual) use_host_side(declaration->storage, false);
-  // No loop can read the pointers in structs that are on the device.
-  if (declaration->storage.placement == Placement::device) declaration->storage.nesting = {};
+const Declaration* Declaration::make(Storage storage, const Access& access, const Intent& mode) {
+  const std::string problem = problem_with(storage, access, mode.direction != Direction::to);
+  auto spec = std::make_unique<Declaration>();
+  spec->storage = std::move(storage);
+  spec->access = access;
+  spec->intent = mode;
+  if (!problem.empty()) throw ArgumentError(named("window", spec->label()) + " " + problem);
+  spec->narrow = is_narrow(spec->storage);
+  if (spec->storage.dual) use_host_side(spec->storage, false);
+  // The host cannot read the pointers in structs that are in device memory, so no mapper applies.
+  if (spec->storage.placement == Placement::device) spec->storage.nesting = {};
   for (const Dimension& dimension : access.dims) {
     if (dimension.kind != Dimension::Kind::follow) continue;
-    declaration->loop_rank = std::max(declaration->loop_rank, dimension.loop_index + 1);
+    spec->loop_rank = std::max(spec->loop_rank, dimension.loop_index + 1);
   }
-  return declaration.release();
+  return spec.release();
 }
 
 void Declaration::retain() const noexcept { owners.fetch_add(1, std::memory_order_relaxed); }
@@ -97,8 +98,8 @@ void Declaration::release() const noexcept {
   if (owners.fetch_sub(1, std::memory_order_acq_rel) == 1) delete this;
 }
 
-SharedDeclaration adopt(const Declaration* declaration) {
-  return {declaration, [](const Declaration* owned) { owned->release(); }};
+SharedDeclaration adopt(const Declaration* spec) {
+  return {spec, [](const Declaration* owned) { owned->release(); }};
 }
 
 }  // namespace millrace::detail

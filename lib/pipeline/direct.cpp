@@ -1,3 +1,4 @@
+// Runs a loop on its data where that is, as an ordinary Kokkos call.
 #include "pipeline/direct.hpp"
 
 #include <algorithm>
@@ -8,11 +9,12 @@
 namespace millrace::detail {
 namespace {
 
-/// For an executor that wants a timeline or progress. `launch` gets parts, or null for all.
+/// Runs a loop and records a timeline or reports progress, for which it may split the loop into
+/// parts. `launch` takes the part to run, or null for the whole loop.
 template <class Launch>
 void run_observed(const Context& context, const Instance& instance, const Loop& loop,
                   const Launch& launch) {
-  // Parts are large enough that the wait after each costs next to nothing.
+  // Parts are so large that the fence after each costs next to nothing.
   constexpr Index least_part = Index{1} << 24U;
   const Options& options = context.options;
   const Iterations iterations = loop.iterations();
@@ -23,8 +25,8 @@ void run_observed(const Context& context, const Instance& instance, const Loop& 
   const Index step =
       std::max<Index>(1, round_up(ceil_div(all[index].size(), parts), iterations.grain[index]));
 
-  Records records(options.trace);
-  records.keep(*context.state, nullptr, [&] {
+  Records metrics(options.trace);
+  metrics.keep(*context.state, nullptr, [&] {
     instance.fence();
     Progress progress{.label = loop.label(), .total = all.volume()};
     Box part = all;
@@ -34,7 +36,7 @@ void run_observed(const Context& context, const Instance& instance, const Loop& 
       const auto begin = Clock::now();
       launch(part == all ? nullptr : &part);
       instance.fence();
-      records.timeline.add(Track::compute, {loop.label(), number++}, 0, begin, Clock::now());
+      metrics.timeline.add(Track::compute, {loop.label(), number++}, 0, begin, Clock::now());
       progress.done += part.volume();
       if (options.progress) options.progress(progress);
       part[index].begin = part[index].end;
@@ -44,9 +46,9 @@ void run_observed(const Context& context, const Instance& instance, const Loop& 
 
 }  // namespace
 
-void run_directly(const Context* executor, const Loop& loop, Binder* binder, bool narrow) {
+void run_directly(const Context* executor, const Loop& loop, Binder* visitor, bool narrow) {
   const auto launch = [&](const Box* part) {
-    binder != nullptr ? loop.run_in_place(*binder, part, narrow) : loop.call(part);
+    visitor != nullptr ? loop.run_in_place(*visitor, part, narrow) : loop.call(part);
   };
   if (executor == nullptr) return launch(nullptr);
   const bool observed =

@@ -1,14 +1,12 @@
+// Runs a loop on its data where that is, as an ordinary Kokkos call.
 #pragma once
-
-/// \file
-/// Loops that run as one Kokkos call.
 
 #include <millrace/pipeline/detail/loop.hpp>
 
 namespace millrace::detail {
 
-/// Runs `loop` in order with the executor's instance, and under its eyes. Without a `binder` it is
-/// the plain call. With one it runs in place, on what that points its windows at.
-void run_directly(const Context* executor, const Loop& loop, Binder* binder, bool narrow);
+/// Runs `loop` in order with the work on the executor's instance. If there is a `visitor`, the body
+/// is copied under it and runs without bounds checks. `narrow` says that all offsets fit in an int.
+void run_directly(const Context* executor, const Loop& loop, Binder* visitor, bool narrow);
 
 }  // namespace millrace::detail

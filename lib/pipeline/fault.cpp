@@ -1,3 +1,4 @@
+// Records accesses outside a window on the host, and words the errors for bad accesses.
 #include "pipeline/fault.hpp"
 
 #include <fmt/format.h>
@@ -21,21 +22,18 @@ std::string describe(const Box& box, int rank, const Indices& origin = {}) {
   return text;
 }
 
-std::string describe_use(const Declaration* declaration, std::span<const Index> index) {
-  // The window on a DynRankView adds zeros to the indices that it gets.
-  while (declaration != nullptr && std::ssize(index) > declaration->storage.array.rank &&
-         index.back() == 0) {
+std::string describe_use(const Declaration* spec, std::span<const Index> index) {
+  // A window on a DynRankView pads its indices with zeros, which the user never wrote.
+  while (spec != nullptr && std::ssize(index) > spec->storage.array.rank && index.back() == 0) {
     index = index.first(index.size() - 1);
   }
-  const std::string window =
-      declaration != nullptr ? named("window", declaration->label()) : "an unbound window";
+  const std::string window = spec != nullptr ? named("window", spec->label()) : "an unbound window";
   return fmt::format("{} at ({})", window, fmt::join(index, ", "));
 }
 
-std::string outside_array(const Declaration& declaration) {
-  const StridedArray& array = declaration.storage.array;
-  return "outside the array, which is " +
-         describe(array.bounds(), array.rank, declaration.storage.origin);
+std::string outside_array(const Declaration& spec) {
+  const StridedArray& array = spec.storage.array;
+  return "outside the array, which is " + describe(array.bounds(), array.rank, spec.storage.origin);
 }
 
 }  // namespace
@@ -57,12 +55,12 @@ AccessError access_error(const Stage& stage, const Use& use, const Fault& fault,
       return AccessError(what + ", " + outside_array(*use.declaration));
     }
   }
-  Box held = binding.box;
-  for (int d = 0; d < use.rank; ++d) held[d].end += binding.wrapped[d];
+  Box available = binding.box;
+  for (int d = 0; d < use.rank; ++d) available[d].end += binding.wrapped[d];
   return AccessError(
       fmt::format("{}, but it holds {} for the iterations {}; widen its halo, or say in .dims how "
                   "it is indexed",
-                  what, describe(held, storage.array.rank, storage.origin),
+                  what, describe(available, storage.array.rank, storage.origin),
                   describe(range, stage.iterations.rank)));
 }
 
@@ -72,16 +70,17 @@ AccessError write_error(const Stage& stage, const Use& use) {
       named("window", use.declaration->label()), named("loop", stage.label)));
 }
 
-void* record_host_fault(Fault* fault, const Declaration* declaration, const Index* index,
+void* record_host_fault(Fault* fault, const Declaration* spec, const Index* index,
                         int rank) noexcept {
   const std::span<const Index> indices(index, rank);
   if (fault == nullptr) {
-    // As for a View's bounds check: this may be inside a kernel, where nothing can be thrown.
-    fmt::print(stderr, "millrace: used {}{}\n", describe_use(declaration, indices),
-               declaration != nullptr ? ", " + outside_array(*declaration) : "");
+    // This may be inside a kernel, where nothing can be thrown, so abort as a View's check does.
+    fmt::print(stderr, "millrace: used {}{}\n", describe_use(spec, indices),
+               spec != nullptr ? ", " + outside_array(*spec) : "");
     std::abort();
   }
-  // An integer dummy reads as 1, since a CPU traps on division by 0, and larger indices stray.
+  // An integer dummy element reads as 1: a CPU traps on division by 0, and a larger value used as
+  // an index could be out of bounds again.
   std::atomic_ref(*reinterpret_cast<unsigned char*>(fault + 1)).store(1);
   if (std::atomic_ref(fault->raised).exchange(1) == 0) {
     std::ranges::copy(indices, std::data(fault->index));

@@ -1,3 +1,4 @@
+// The errors for a loop that accessed a window out of bounds, or wrote to one declared read-only.
 #pragma once
 
 #include <millrace/core/error.hpp>
@@ -6,11 +7,11 @@
 
 namespace millrace::detail {
 
-/// Explains a fault of `use` in the chunk `range` of `stage`, where it stood for `binding`.
+/// The error for `fault`, which happened in the iterations `range` while `use` had `binding`.
 AccessError access_error(const Stage& stage, const Use& use, const Fault& fault, const Box& range,
                          const Binding& binding);
 
-/// For elements that have changed under a `trusted` use.
+/// The error for a write through a window that `only` lists as `to`.
 AccessError write_error(const Stage& stage, const Use& use);
 
 }  // namespace millrace::detail

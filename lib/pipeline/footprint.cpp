@@ -1,3 +1,4 @@
+// Turns part of a window into a map clause, and finds the device's copy of that part.
 #include "pipeline/footprint.hpp"
 
 #include "runtime/table/attach.hpp"
@@ -27,13 +28,13 @@ Clause clause_for(const Use& use, const Box& box) {
           .keep = kept};
 }
 
-StridedArray device_array(const Expansion& expansion, const Root& root, const Clause& clause) {
+StridedArray device_array(const Expansion& flattened, const Root& root, const Clause& clause) {
   const Type& type = *clause.part.type;
-  if (type.kind != Type::Kind::twinned) return expansion.device_array(expansion.pieces[root.top]);
+  if (type.kind != Type::Kind::twinned) return flattened.device_array(flattened.pieces[root.top]);
   StridedArray twins = clause.part.storage->array;
   twins.element_bytes = type.reaches.front()().bytes;
   for (Index& stride : twins.strides) stride = stride / type.bytes * twins.element_bytes;
-  write_form(expansion, root.link, reinterpret_cast<std::byte*>(&twins.data));
+  write_form(flattened, root.link, reinterpret_cast<std::byte*>(&twins.data));
   return twins;
 }
 

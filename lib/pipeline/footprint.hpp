@@ -1,7 +1,5 @@
+// Turns part of a window into a map clause, and finds the device's copy of that part.
 #pragma once
-
-/// \file
-/// The part of a window that some iterations touch, in the terms of the table of mapped data.
 
 #include <millrace/pipeline/detail/binding.hpp>
 
@@ -12,7 +10,7 @@ namespace millrace::detail {
 /// A clause for the non-empty `box` of a window's array.
 Clause clause_for(const Use& use, const Box& box);
 
-/// Where the device has what such a clause names.
-StridedArray device_array(const Expansion& expansion, const Root& root, const Clause& clause);
+/// The device's copy of the elements in such a clause, once the clause has been mapped.
+StridedArray device_array(const Expansion& flattened, const Root& root, const Clause& clause);
 
 }  // namespace millrace::detail

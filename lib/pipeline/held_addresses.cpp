@@ -1,3 +1,4 @@
+// Searches the bytes of a loop's body for addresses that it has captured outside its windows.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -27,6 +28,7 @@ Index word_at(const void* object, Index offset) {
 /// integers, and all doubles above 1e-303.
 bool may_be_address(Index word) { return word >= Index{1} << 16U && word < Index{1} << 56U; }
 
+/// Whether `word` equals an extent or a stride of `array`, as some words of a View do.
 bool describes_shape(Index word, const StridedArray& array) {
   return std::ranges::count(array.extents, word) > 0 ||
          std::ranges::count(array.strides, saturating_product(word, array.element_bytes)) > 0;
@@ -78,8 +80,7 @@ bool points_into(std::span<const std::byte* const> addresses, const Storage& sto
 
 bool is_host_address(const std::byte* address) {
 #ifdef __SANITIZE_ADDRESS__
-  // The sanitizer's shadow memory holds no user data, and most pairs of ints look like its
-  // addresses.
+  // The sanitizer's shadow memory holds no user data, but most pairs of ints seem to point there.
   std::size_t scale = 0;
   std::size_t shadow = 0;
   __asan_get_shadow_mapping(&scale, &shadow);

@@ -1,3 +1,4 @@
+// Keeps the scratch arrays that several passes of a chain share on the device between them.
 #pragma once
 
 #include <optional>
@@ -8,20 +9,18 @@
 
 namespace millrace::detail {
 
-/// Keeps the scratch that several passes share on the device, for as long as their chain runs. It
-/// starts with the host's values.
 class HeldScratch {
  public:
-  /// Points the uses of `stages` that are members of `arrays` at the device.
+  /// Gives the device copies of `groups` with the host's values, and points their windows at them.
   HeldScratch(const Context& executor, const Instance& instance, std::span<Stage> stages,
-              std::span<const JobArray> arrays, Purpose purpose);
+              std::span<const JobArray> groups, Purpose mode);
 
   void finish() {
-    if (lodging_) lodging_->finish({});
+    if (mapping_) mapping_->finish({});
   }
 
  private:
-  std::optional<Lodging> lodging_;
+  std::optional<Lodging> mapping_;
 };
 
 }  // namespace millrace::detail

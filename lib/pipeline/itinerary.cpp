@@ -1,3 +1,4 @@
+// Groups a sequence of loops into passes, and runs each streamed, cache-blocked or in place.
 #include "pipeline/itinerary.hpp"
 
 #include <algorithm>
@@ -15,8 +16,8 @@ namespace {
 
 bool is_written(const Use& use) { return use.is_bound() && use.direction != Direction::to; }
 
-/// Whether one of `earlier` may write offsets that the planner reads for `stage`.
-bool has_late_offsets(std::span<const Stage> earlier, const Stage& stage) {
+/// Whether one of the `earlier` stages may write the CRS row offsets needed to plan `stage`.
+bool may_write_row_offsets(std::span<const Stage> earlier, const Stage& stage) {
   for (const StridedArray& offsets : offsets_of(stage)) {
     const auto writes_them = [&](const Use& use) {
       return is_written(use) && may_overlap(use.declaration->storage.array, offsets);
@@ -28,24 +29,24 @@ bool has_late_offsets(std::span<const Stage> earlier, const Stage& stage) {
   return false;
 }
 
-/// Whether a stage can share no pass.
-bool stands_alone(const Stage& stage, bool in_place) {
-  // Its windows do not tell what it touches: it has none, or pointers that may lead anywhere.
+/// Whether a stage cannot be fused with any other.
+bool cannot_fuse(const Stage& stage, bool in_place) {
+  // Its windows do not tell what it touches: it has none, or has pointers that may lead anywhere.
   return std::ranges::none_of(stage.uses, &Use::is_bound) || stage.holds_plain_memory ||
          std::ranges::any_of(stage.uses, has_structs) || stage.has_late_offsets ||
-         // Kokkos itself gives the result of no iterations.
+         // The result of a reduction without iterations is left to Kokkos.
          (stage.loop->kind().has_result && stage.loop->iterations().box.empty()) ||
-         // Some teams of a league would all fall to one thread.
+         // On a CPU, the teams of one chunk of a league would all go to the same thread.
          (stage.iterations.league && in_place);
 }
 
-bool must_lodge(const Context& executor, std::span<const Stage> stages) {
+bool needs_mapping(const Context& executor, std::span<const Stage> stages) {
   bool any = false;
   for (const Stage& stage : stages) any = survey_of(executor, stage).must_lodge() || any;
   return any;
 }
 
-void run_in_place(const Context& executor, const Stage& stage) {
+void run_stage_in_place(const Context& executor, const Stage& stage) {
   if (stage.uses.empty()) return run_directly(&executor, *stage.loop, nullptr, false);
   std::vector<Binding> bindings;
   bindings.reserve(stage.uses.size());
@@ -56,8 +57,8 @@ void run_in_place(const Context& executor, const Stage& stage) {
 
 }  // namespace
 
-Itinerary::Itinerary(Context executor, std::span<const Loop* const> loops, Purpose purpose)
-    : executor_(std::move(executor)), purpose_(purpose) {
+Itinerary::Itinerary(Context executor, std::span<const Loop* const> loops, Purpose mode)
+    : executor_(std::move(executor)), mode_(mode) {
   std::vector<bool> begins;
   bool ended = true;
   for (const Loop* loop : loops) {
@@ -71,10 +72,10 @@ Itinerary::Itinerary(Context executor, std::span<const Loop* const> loops, Purpo
     }
     std::ignore = loop->destinations();  // It checks them.
     Stage stage = stage_of(*loop);
-    stage.has_late_offsets = has_late_offsets(stages_, stage);
+    stage.has_late_offsets = may_write_row_offsets(stages_, stage);
     stage.holds_plain_memory = loops.size() > 1 && holds_plain_memory(executor_, *loop);
     const bool alone =
-        stands_alone(stage, instance_.on_host && executor_.options.staging != Staging::always);
+        cannot_fuse(stage, instance_.on_host && executor_.options.staging != Staging::always);
     begins.push_back(std::exchange(ended, alone || loop->kind().has_result) || alone);
     stages_.push_back(std::move(stage));
   }
@@ -87,11 +88,11 @@ Itinerary::Itinerary(Context executor, std::span<const Loop* const> loops, Purpo
 }
 
 void Itinerary::find_passes(const std::vector<bool>& begins) {
-  // Each pass takes hold of its data only when it runs. Here it matters where that will be.
+  // A pass maps its data only when it runs, so a dry run predicts what will be on the device.
   std::vector<Stage> divided = stages_;
-  std::optional<Lodging> foreseen;
-  if (must_lodge(executor_, divided))
-    foreseen.emplace(executor_, instance_, divided, Purpose::plan);
+  std::optional<Lodging> predicted;
+  if (needs_mapping(executor_, divided))
+    predicted.emplace(executor_, instance_, divided, Purpose::plan);
   passes_ = divide(executor_, instance_, divided, begins);
   for (std::size_t s = 0; s < stages_.size(); ++s) {
     for (std::size_t u = 0; u < stages_[s].uses.size(); ++u) {
@@ -103,23 +104,23 @@ void Itinerary::find_passes(const std::vector<bool>& begins) {
   }
   if (passes_.held_bytes == 0) return;
   if (executor_.options.memory_limit != 0) executor_.options.memory_limit -= passes_.held_bytes;
-  if (purpose_ == Purpose::run) turn_ = take_turn(executor_);
-  scratch_.emplace(executor_, instance_, stages_, passes_.held, purpose_);
+  if (mode_ == Purpose::run) lock_ = take_turn(executor_);
+  scratch_.emplace(executor_, instance_, stages_, passes_.held, mode_);
 }
 
-Job Itinerary::lodge(const Interval& pass, std::optional<Lodging>& lodging) {
+Job Itinerary::make_job(const Interval& pass, std::optional<Lodging>& mapping) {
   const std::span stages = std::span(stages_).subspan(pass.begin, pass.size());
-  if (must_lodge(executor_, stages)) lodging.emplace(executor_, instance_, stages, purpose_);
+  if (needs_mapping(executor_, stages)) mapping.emplace(executor_, instance_, stages, mode_);
   refuse_mapped_aliases(stages.front());
   Job job{instance_, stages, {}};
   if (std::ranges::any_of(stages, has_scratch) && any_streams(job)) {
     const std::shared_ptr<Device> device = executor_.state->device(instance_);
-    if (purpose_ == Purpose::run) {
+    if (mode_ == Purpose::run) {
       executor_.instance.fence();
       instance_.fence();
     }
     find_uniform_scratch(stages, residence_on(*device),
-                         purpose_ == Purpose::run ? &device->copy_threads() : nullptr);
+                         mode_ == Purpose::run ? &device->copy_threads() : nullptr);
   }
   return job;
 }
@@ -135,18 +136,18 @@ void Itinerary::run(const std::stop_token& stop) {
   for (const Interval& pass : passes_.list) {
     if (stop.stop_requested()) throw cancellation(std::span(stages_).subspan(pass.begin));
     const bool maps_objects = std::ranges::any_of(stages_[pass.begin].uses, has_structs);
-    std::optional<Lodging> lodging;
-    Job job = lodge(pass, lodging);
+    std::optional<Lodging> mapping;
+    Job job = make_job(pass, mapping);
     job.stop = stop;
     if (any_streams(job)) {
       stream(executor_, job, passes_.held_bytes);
     } else if (pass.size() == 1 || !sweep(executor_, job)) {
-      for (const Stage& stage : job.stages) run_in_place(executor_, stage);
+      for (const Stage& stage : job.stages) run_stage_in_place(executor_, stage);
       // Host data is complete on return, as if it had been streamed.
       if (std::ranges::any_of(job.stages.front().uses, &Use::aliased)) instance_.fence();
     }
-    if (lodging)
-      lodging->finish(maps_objects ? job.stages.back().loop->destinations()
+    if (mapping)
+      mapping->finish(maps_objects ? job.stages.back().loop->destinations()
                                    : std::vector<StridedArray>());
     refresh_mapped_results(executor_, *job.stages.back().loop);
   }
@@ -156,8 +157,8 @@ void Itinerary::run(const std::stop_token& stop) {
 std::vector<Plan> Itinerary::plans() {
   std::vector<Plan> all;
   for (const Interval& pass : passes_.list) {
-    std::optional<Lodging> lodging;
-    const Job job = lodge(pass, lodging);
+    std::optional<Lodging> mapping;
+    const Job job = make_job(pass, mapping);
     std::optional<JobPlan> plan;
     if (any_streams(job)) {
       plan = plan_stream(executor_, job);

@@ -1,3 +1,4 @@
+// Groups a sequence of loops into passes, and runs each streamed, cache-blocked or in place.
 #pragma once
 
 #include <mutex>
@@ -12,33 +13,33 @@
 
 namespace millrace::detail {
 
-/// One run of a loop or a chain: its stages, their data in the table, and their passes.
+/// One run of a loop or a chain. A *pass* is a range of consecutive loops that are fused.
 class Itinerary {
  public:
-  /// A null loop is a barrier, and at least one is not null.
+  /// A null loop is a barrier. At least one loop is not null.
   /// \throws ArgumentError, MemoryLimitError
-  Itinerary(Context executor, std::span<const Loop* const> loops, Purpose purpose);
+  Itinerary(Context executor, std::span<const Loop* const> loops, Purpose mode);
 
-  /// Call one of the two, once.
+  /// Call either `run` or `plans`, once.
   void run(const std::stop_token& stop);
   [[nodiscard]] std::vector<Plan> plans();
 
  private:
-  /// A pass must begin with each stage that `begins` one.
+  /// Each stage whose entry in `begins` is true starts a new pass.
   void find_passes(const std::vector<bool>& begins);
-  /// Points the stages of a pass at what the table has of their data, if `lodging` is needed.
-  /// Then finds which of their scratch need not be uploaded.
-  Job lodge(const Interval& pass, std::optional<Lodging>& lodging);
+  /// Makes the job for a pass. Sets `mapping` if any of its data is or must be mapped, and finds
+  /// the scratch arrays that need no upload.
+  Job make_job(const Interval& pass, std::optional<Lodging>& mapping);
   [[nodiscard]] bool any_streams(const Job& job) const;
 
-  /// Its limit is what the shared scratch leaves to each pass.
+  /// Its memory limit is reduced by the scratch that stays on the device.
   Context executor_;
-  Purpose purpose_;
+  Purpose mode_;
   Instance instance_;
   std::vector<Stage> stages_;
   Passes passes_;
-  /// Taken while scratch is held, so that the copies of an executor keep to its limit together.
-  std::unique_lock<std::recursive_mutex> turn_;
+  /// Locked while scratch is on the device, so that the executor's jobs keep to its limit together.
+  std::unique_lock<std::recursive_mutex> lock_;
   std::optional<HeldScratch> scratch_;
 };
 

@@ -1,7 +1,8 @@
+// Plans a fused job for its device, and streams it.
 #include "pipeline/job.hpp"
 
 #include "core/arithmetic.hpp"
-#include "pipeline/load_planner.hpp"
+#include "pipeline/load.hpp"
 #include "pipeline/pipeline.hpp"
 #include "runtime/executor_state.hpp"
 
@@ -16,7 +17,7 @@ IsResident residence_on(Device& device) {
 }
 
 DeviceSize size_of(Device& device, const Instance& instance, std::span<const Stage> stages) {
-  // Asking the driver takes longer than a short loop does.
+  // Asking the driver for the free memory takes longer than a short loop does.
   const bool may_take_more = std::ssize(stages) > short_chain ||
                              (stages.size() > 1 && std::ranges::any_of(stages, has_scratch));
   return {.memory_bytes = device.backend().memory_bytes(),
@@ -41,18 +42,18 @@ JobPlan plan_stream(const Context& context, const Job& job) {
                                           context.options, size, *device);
 }
 
-void stream(const Context& context, const Job& job, Index held_bytes) {
-  const auto turn = take_turn(context);
-  // Host threads read the arrays, so it is the host that must wait for earlier work.
+void stream(const Context& context, const Job& job, Index kept_bytes) {
+  const auto lock = take_turn(context);
+  // Host threads read the arrays, so the host itself must wait for earlier work.
   context.instance.fence();
   job.instance.fence();
   const JobPlan plan = plan_stream(context, job);
   const std::shared_ptr<Device> device = context.state->device(job.instance);
-  Records records(context.options.trace);
-  records.keep(*context.state, device.get(), [&] {
-    Pipeline pipeline(job, plan, context.options, *device, records);
-    records.statistics.peak_bytes = plan.layout.bytes + held_bytes;
-    records.statistics.loops = job.stages.size();
+  Records metrics(context.options.trace);
+  metrics.keep(*context.state, device.get(), [&] {
+    Pipeline pipeline(job, plan, context.options, *device, metrics);
+    metrics.statistics.peak_bytes = plan.layout.bytes + kept_bytes;
+    metrics.statistics.loops = job.stages.size();
     pipeline.run();
   });
 }

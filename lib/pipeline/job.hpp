@@ -1,3 +1,4 @@
+// A job of fused loops, and the functions that plan it for a device and stream it.
 #pragma once
 
 #include <millrace/runtime/detail/context.hpp>
@@ -10,23 +11,24 @@
 
 namespace millrace::detail {
 
-/// Stages that give what they would give one after another, though each chunk passes through all.
+/// Loops that run interleaved, chunk by chunk, with the same results as one after another.
 struct Job {
   Instance instance;
   std::span<const Stage> stages;
   std::stop_token stop;
 };
 
-/// Whether kernels on `device` use a window's data where it is.
+/// A predicate for whether kernels on `device` use a window's data where it is.
 IsResident residence_on(Device& device);
 DeviceSize size_of(Device& device, const Instance& instance, std::span<const Stage> stages);
 
-/// Waits until no other job of the executor runs. A loop inside a callback is part of its job.
+/// Waits until no other job of the executor runs. A loop inside a callback takes no lock, because
+/// it belongs to the job that made the call.
 [[nodiscard]] std::unique_lock<std::recursive_mutex> take_turn(const Context& context);
 
 [[nodiscard]] JobPlan plan_stream(const Context& context, const Job& job);
 
-/// Drives a job on this thread. `held_bytes` of the device count towards its peak besides its own.
-void stream(const Context& context, const Job& job, Index held_bytes);
+/// Streams a job from this thread. `resident_bytes` are added to its peak memory in the statistics.
+void stream(const Context& context, const Job& job, Index kept_bytes);
 
 }  // namespace millrace::detail

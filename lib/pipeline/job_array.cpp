@@ -1,3 +1,4 @@
+// Merges the windows of a job that overlap in memory into groups that share a buffer.
 #include "pipeline/job_array.hpp"
 
 #include <algorithm>
@@ -5,7 +6,6 @@
 #include <numeric>
 
 #include "core/arithmetic.hpp"
-#include "pipeline/traffic.hpp"
 #include "pipeline/uniform_scratch.hpp"
 
 namespace millrace::detail {
@@ -15,7 +15,7 @@ StridedArray touched_by(const Member& member) {
   return member.pattern.array.section(member.pattern.footprint(member.range));
 }
 
-/// The addresses of all members, in the largest unit that divides every element, stride and gap.
+/// A 1D frame over all members, in the largest unit that divides every element, stride and offset.
 StridedArray flat_frame(std::span<const Member> members) {
   StridedArray lowest = touched_by(members.front());
   Index end = 0;
@@ -33,7 +33,7 @@ StridedArray flat_frame(std::span<const Member> members) {
   return frame;
 }
 
-/// Whether `member` lies on the units of a flat `frame`, within its addresses.
+/// Whether `member` lies within a flat `frame`, and is aligned to its unit.
 bool lies_in(const StridedArray& frame, const Member& member) {
   const StridedArray part = touched_by(member);
   const auto is_whole = [&](Index bytes) { return bytes % frame.element_bytes == 0; };
@@ -42,27 +42,27 @@ bool lies_in(const StridedArray& frame, const Member& member) {
          std::ranges::all_of(part.strides, is_whole);
 }
 
-/// Derives the frame and the boxes from the members. Those before number `known` are accounted for.
-// NOLINTNEXTLINE(misc-no-recursion): a flat frame never overlaps itself.
-void measure(JobArray& array, std::size_t known = 0) {
-  const std::span<Member> added = std::span(array.members).subspan(known);
-  if (array.flat || array.resident) {
+/// Updates the group's frame and boxes. The first `known` members are included in them already.
+/// NOLINTNEXTLINE(misc-no-recursion): a flat frame never overlaps itself.
+void update_bounds(JobArray& group, std::size_t known = 0) {
+  const std::span<Member> added = std::span(group.members).subspan(known);
+  if (group.flat || group.resident) {
     for (Member& member : added) member.pattern = member.pattern.unwrapped();
   }
   if (known == 0) {
-    array.frame = array.flat ? flat_frame(array.members) : array.members.front().pattern.array;
-    array.total = array.written = Box::none();
+    group.frame = group.flat ? flat_frame(group.members) : group.members.front().pattern.array;
+    group.total = group.written = Box::none();
   }
   for (const Member& member : added) {
-    if (known > 0 && array.flat && !lies_in(array.frame, member)) return measure(array);
-    const Box box = array.footprint(member, member.range);
-    array.total = hull(array.total, box);
-    if (member.direction != Direction::to) array.written = hull(array.written, box);
+    if (known > 0 && group.flat && !lies_in(group.frame, member)) return update_bounds(group);
+    const Box box = group.footprint(member);
+    group.total = hull(group.total, box);
+    if (member.direction != Direction::to) group.written = hull(group.written, box);
   }
-  // Where two indices mean one element, a write must show at both.
-  if (array.is_written() && may_overlap_itself(array.touched())) {
-    array.flat = true;
-    measure(array);
+  // If two indices name one element, a write must show at both, so the buffer mirrors addresses.
+  if (group.is_written() && may_overlap_itself(group.touched())) {
+    group.flat = true;
+    update_bounds(group);
   }
 }
 
@@ -75,25 +75,25 @@ bool must_share(const JobArray& a, const JobArray& b, Readers readers) {
   return may_overlap(a.touched(), b.touched());
 }
 
-/// Merges an `earlier` array into `array`, in a time that grows only with the members of `array`.
-void absorb(JobArray& array, JobArray earlier) {
-  const bool keeps_frame = earlier.resident == array.resident &&
-                           (earlier.flat || (!array.flat && array.frame == earlier.frame));
+/// Merges `earlier` into `group`, in a time that grows only with the members of `group`.
+void merge_into(JobArray& group, JobArray earlier) {
+  const bool keeps_frame = earlier.resident == group.resident &&
+                           (earlier.flat || (!group.flat && group.frame == earlier.frame));
   const std::size_t known = earlier.members.size();
-  earlier.flat = earlier.flat || array.flat || earlier.frame != array.frame;
-  earlier.resident = array.resident;
-  earlier.alignment = std::max(array.alignment, earlier.alignment);
-  if (!array.label.empty()) earlier.label = array.label;
-  std::ranges::move(array.members, std::back_inserter(earlier.members));
-  array = std::move(earlier);
-  measure(array, keeps_frame ? known : 0);
-  const auto added = array.members.begin() + static_cast<Index>(known);
+  earlier.flat = earlier.flat || group.flat || earlier.frame != group.frame;
+  earlier.resident = group.resident;
+  earlier.alignment = std::max(group.alignment, earlier.alignment);
+  if (!group.label.empty()) earlier.label = group.label;
+  std::ranges::move(group.members, std::back_inserter(earlier.members));
+  group = std::move(earlier);
+  update_bounds(group, keeps_frame ? known : 0);
+  const auto added = group.members.begin() + static_cast<Index>(known);
   if (added[-1].stage <= added->stage) return;
   // With the library of g++ 12, clang warns of std::inplace_merge.
   std::vector<Member> merged;
-  std::ranges::merge(array.members.begin(), added, added, array.members.end(),
+  std::ranges::merge(group.members.begin(), added, added, group.members.end(),
                      std::back_inserter(merged), {}, &Member::stage, &Member::stage);
-  array.members = std::move(merged);
+  group.members = std::move(merged);
 }
 
 }  // namespace
@@ -121,15 +121,16 @@ StridedArray JobArray::touched() const {
   return frame.section(box);
 }
 
-void JobArray::settle(std::span<const int> cuts, bool never_periodic) {
-  // Lags know nothing of periods, and scratch has no way back through the host.
+void JobArray::settle(std::span<const int> splits, bool never_periodic) {
+  // An element that is met twice returns to the host in between. Scratch cannot do that, and the
+  // lags between stages do not allow for it.
   const bool can_meet_twice =
       !is_written() || !(never_periodic || has(Direction::alloc) || spans_stages());
   for (int d = 0; d < frame.rank; ++d) {
     const auto wraps = [d](const Member& member) { return member.pattern.rules[d].wraps; };
     if (total[d].size() < frame.extents[d] || std::ranges::none_of(members, wraps)) continue;
     const bool slides = std::ranges::all_of(members, [&](const Member& member) {
-      return member.pattern.rules[d].follows(cuts[member.stage]);
+      return member.pattern.rules[d].follows(splits[member.stage]);
     });
     const bool meets_twice = total[d].size() > frame.extents[d];
     if (slides && (can_meet_twice || !meets_twice)) {
@@ -138,7 +139,7 @@ void JobArray::settle(std::span<const int> cuts, bool never_periodic) {
       for (Member& member : members) member.pattern.unwrap(d);
     }
   }
-  measure(*this);
+  update_bounds(*this);
   traffic = resident ? Traffic{} : traffic_of(*this);
 }
 
@@ -153,28 +154,29 @@ Box JobArray::footprint(const Member& member, const Box& range) const {
   return box;
 }
 
-std::optional<Rule> JobArray::slide(const Member& member, int d, int cut) const {
+std::optional<Rule> JobArray::slide(const Member& member, int d, int split) const {
   const Pattern& pattern = member.pattern;
   if (!flat)
-    return pattern.rules[d].moves_with(cut) ? std::optional(pattern.rules[d]) : std::nullopt;
+    return pattern.rules[d].moves_with(split) ? std::optional(pattern.rules[d]) : std::nullopt;
 
-  // An address is a sum over the dimensions, and so is its rule if the moving ones keep step.
-  // If they go opposite ways, a chunk's box spans more addresses than its iterations do.
+  // An address is a sum over the dimensions, and so is its motion, provided that the moving
+  // dimensions have the same divisor and direction. Otherwise a chunk's box spans more addresses
+  // than its iterations do.
   const Index unit = frame.element_bytes;
   const Index start = (pattern.array.addresses().begin - frame.addresses().begin) / unit;
   const Box all = pattern.footprint(member.range);
-  Rule sum{.loop_index = cut, .reach = {start, start + (pattern.array.element_bytes / unit)}};
+  Rule sum{.loop_index = split, .reach = {start, start + (pattern.array.element_bytes / unit)}};
   for (int own = 0; own < pattern.array.rank; ++own) {
-    const Rule& rule = pattern.rules[own];
+    const Rule& dim = pattern.rules[own];
     const Index step = pattern.array.strides[own] / unit;
-    const bool moves = rule.moves_with(cut);
+    const bool moves = dim.moves_with(split);
     if (moves) {
-      const bool in_step = rule.divisor == sum.divisor && (rule.stride > 0) == (sum.stride > 0);
+      const bool in_step = dim.divisor == sum.divisor && (dim.stride > 0) == (sum.stride > 0);
       if (sum.stride != 0 && !in_step) return std::nullopt;
-      sum.divisor = rule.divisor;
-      sum.stride = saturate(sum.stride + saturating_product(rule.stride, step));
+      sum.divisor = dim.divisor;
+      sum.stride = saturate(sum.stride + saturating_product(dim.stride, step));
     }
-    const Interval reach = moves ? rule.reach : all[own];
+    const Interval reach = moves ? dim.reach : all[own];
     sum.reach = {saturate(sum.reach.begin + saturating_product(reach.begin, step)),
                  saturate(sum.reach.end + saturating_product(reach.end - 1, step))};
   }
@@ -183,7 +185,7 @@ std::optional<Rule> JobArray::slide(const Member& member, int d, int cut) const 
 
 std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident& is_resident,
                                 Index blocks) {
-  std::vector<JobArray> arrays;
+  std::vector<JobArray> groups;
   for (int s = 0; s < std::ssize(stages); ++s) {
     const Iterations& iterations = stages[s].iterations;
     for (int u = 0; u < std::ssize(stages[s].uses); ++u) {
@@ -192,39 +194,39 @@ std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident&
       const Pattern pattern(*use.declaration, iterations, blocks);
       if (pattern.footprint(iterations.box).empty()) continue;
 
-      JobArray& array = arrays.emplace_back();
-      array.resident = is_resident(use);
-      array.alignment = static_cast<Index>(use.alignment);
-      array.label = use.declaration->label();
-      array.members = {{s, u, use.direction, pattern, iterations.box, use.trusted, use.trails,
+      JobArray& group = groups.emplace_back();
+      group.resident = is_resident(use);
+      group.alignment = static_cast<Index>(use.alignment);
+      group.label = use.declaration->label();
+      group.members = {{s, u, use.direction, pattern, iterations.box, use.trusted, use.trails,
                         use.write_only, use.no_init, uniform_box(use, iterations)}};
-      measure(array);
+      update_bounds(group);
     }
   }
-  return arrays;
+  return groups;
 }
 
 std::vector<JobArray> gather(std::span<const JobArray> separate, Readers readers) {
-  std::list<JobArray> arrays;
-  // The addresses of each, which rule out most pairs quickly.
+  std::list<JobArray> groups;
+  // The address range of each group, which rules out most pairs quickly.
   std::vector<std::pair<Interval, std::list<JobArray>::iterator>> places;
-  for (JobArray array : separate) {
-    // An array that grows may come to overlap one that it did not before.
+  for (JobArray group : separate) {
+    // A group that has grown may overlap one that it did not overlap before.
     for (;;) {
-      const Interval own = array.touched().addresses();
+      const Interval own = group.touched().addresses();
       const auto other = std::ranges::find_if(places, [&](const auto& place) {
-        return place.first.overlaps(own) && must_share(array, *place.second, readers);
+        return place.first.overlaps(own) && must_share(group, *place.second, readers);
       });
       if (other == places.end()) {
-        places.emplace_back(own, arrays.insert(arrays.end(), std::move(array)));
+        places.emplace_back(own, groups.insert(groups.end(), std::move(group)));
         break;
       }
-      absorb(array, std::move(*other->second));
-      arrays.erase(other->second);
+      merge_into(group, std::move(*other->second));
+      groups.erase(other->second);
       places.erase(other);
     }
   }
-  return {std::move_iterator(arrays.begin()), std::move_iterator(arrays.end())};
+  return {std::move_iterator(groups.begin()), std::move_iterator(groups.end())};
 }
 
 }  // namespace millrace::detail

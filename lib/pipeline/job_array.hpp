@@ -1,3 +1,4 @@
+// Merges the windows of a job that overlap in memory into groups that share a buffer.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +14,7 @@
 
 namespace millrace::detail {
 
-/// One use of an array by one stage.
+/// One window of one stage (a loop of the job), as a member of an alias group.
 struct Member {
   int stage = 0;
   int use = 0;
@@ -25,43 +26,42 @@ struct Member {
   bool trails = false;
   bool write_only = false;
   bool no_init = false;
-  /// For scratch, a part of its array where the host's elements all have one value.
+  /// For scratch, a part of its array in which all host elements have the same value.
   Box uniform = Box::none();
 };
 
 /// A window over structs that have a mapper.
 struct NestedUse {
-  /// Its place among the uses of the job's one stage.
+  /// Its index among the windows of the job's only stage.
   int number;
   Use use;
   Pattern pattern;
 };
 
-/// The parts of an array's frame that cross the link.
+/// The parts of an alias group's frame that are copied between host and device.
 struct Traffic {
-  /// What the device needs from the host, and what the host gets back.
   BoxSet fetched;
   BoxSet returned;
-  /// Nothing reads the array, so marks tell what was written, and nothing is fetched.
+  /// Nothing reads the array, so nothing is uploaded, and a write mask selects what to download.
   bool marked = false;
-  /// The part of `fetched` that the write-only member `promiser` meets first. It is fetched
-  /// only if that leaves some of it unwritten.
+  /// The part of `upload` that the write-only member `first_writer` touches first. It is uploaded
+  /// only if that member leaves some of it unassigned.
   BoxSet promised;
   int promiser = -1;
-  /// What the device sets to the one value that the host has in the `uniform` of member `filler`.
+  /// Scratch that the device fills with the `uniform` value of member `fill_source`.
   BoxSet filled;
   int filler = -1;
 };
 
-/// Host storage with one sliding buffer, shared by the windows that could see each other's writes.
+/// Windows that could see each other's writes, and so share one sliding buffer on the device.
 ///
-/// Windows of one shape share that shape as their frame. Where shapes differ, the frame is *flat*:
-/// the range of addresses that they span, which the buffer mirrors, gaps and all. Where a member
-/// wraps, boxes go on past the ends of the frame.
+/// The *frame* is the host array in whose indices the group's boxes are given. Windows of one shape
+/// have that shape as their frame. Otherwise the frame is *flat*: the 1D range of addresses that
+/// they span, gaps included. If a member is periodic, boxes may extend past the frame's ends.
 struct JobArray {
   StridedArray frame;
   bool flat = false;
-  /// Already where the kernels run. It only takes part in ordering stages.
+  /// The data is already where the kernels run. The group then only orders the stages.
   bool resident = false;
   Index alignment = 1;
   std::string label;
@@ -70,10 +70,10 @@ struct JobArray {
   /// What the whole job touches, and what it may write, in the frame.
   Box total = Box::none();
   Box written = Box::none();
-  /// It is written, and the job meets some elements twice, a period apart. Those must have gone
-  /// back to the host before they come again.
+  /// The job writes the group and meets some elements twice, a period apart. Those must be
+  /// downloaded before they are uploaded again.
   bool periodic = false;
-  /// Empty until it is settled.
+  /// Empty until `plan_transfers` is called.
   Traffic traffic;
 
   [[nodiscard]] bool is_written() const { return !written.empty(); }
@@ -88,30 +88,37 @@ struct JobArray {
   /// Host memory that includes all that the job touches.
   [[nodiscard]] StridedArray touched() const;
 
-  /// Takes whole each wrapping dimension that cannot slide along the stages' `cuts`, or with
-  /// `never_periodic` would be written twice. Then works out the traffic.
-  void settle(std::span<const int> cuts, bool never_periodic);
+  /// Computes `transfers`. First it widens to its full extent each periodic dimension that cannot
+  /// slide along the stages' split indices, or with `never_periodic` would be written twice.
+  void settle(std::span<const int> splits, bool never_periodic);
 
   /// What `member` touches in the iterations of `range`, in the frame.
   [[nodiscard]] Box footprint(const Member& member, const Box& range) const;
+  /// What `member` touches in the whole job.
+  [[nodiscard]] Box footprint(const Member& member) const {
+    return footprint(member, member.range);
+  }
 
-  /// A rule that bounds `member` in dimension `d` of the frame, if that moves with index `cut`.
-  [[nodiscard]] std::optional<Rule> slide(const Member& member, int d, int cut) const;
+  /// A bound on how `member` moves through dimension `d` of the frame with loop index `split`.
+  [[nodiscard]] std::optional<Rule> slide(const Member& member, int d, int split) const;
 };
 
 /// Whether a window's data is already where the kernels run.
 using IsResident = std::function<bool(const Use&)>;
 
-/// What becomes of windows that overlap but only read. Sharing saves uploads, and costs memory if
-/// they read far apart.
+/// Whether windows that overlap but only read share a buffer. Sharing saves uploads, but costs
+/// memory if they read far apart. `share_if_alike` requires the same frame.
 enum class Readers : std::uint8_t { share, share_if_alike, apart };
 
-/// An array for each window of each stage. Windows that touch nothing get none, nor do those over
-/// structs with mappers, which travel as a `Load`.
+/// One group for each window of each stage, except for windows that touch nothing, and those over
+/// structs with mappers, which travel in a `NestedChunk`. `blocks` is passed to `AccessPattern`.
 std::vector<JobArray> arrays_of(std::span<const Stage> stages, const IsResident& is_resident,
                                 Index blocks);
 
-/// Merges the arrays that must or shall share a buffer.
+/// Merges the groups that must share a buffer, and those that `readers` says should.
 std::vector<JobArray> gather(std::span<const JobArray> separate, Readers readers);
+
+/// What must be copied between host and device if `group` is streamed.
+Traffic traffic_of(const JobArray& group);
 
 }  // namespace millrace::detail

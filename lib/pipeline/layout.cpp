@@ -1,3 +1,4 @@
+// Sizes a job's buffers, and lays them out in one allocation.
 #include "pipeline/layout.hpp"
 
 #include <algorithm>
@@ -8,36 +9,36 @@
 namespace millrace::detail {
 namespace {
 
-/// Large slots are aligned for the link and the caches; small ones must not waste a small limit.
-Index slot_alignment(const JobArray& array, Index slot_bytes) {
-  return slot_bytes >= 4096 ? allocation_alignment : array.alignment;
+/// Large slots are aligned for transfers and caches. Small ones must not waste a small limit.
+Index slot_alignment(const JobArray& group, Index slot_bytes) {
+  return slot_bytes >= 4096 ? allocation_alignment : group.alignment;
 }
 
-Buffer sized(const JobArray& array, const Indices& capacity, int slots, bool streams) {
-  const StridedArray slot = dense_like(array.frame, capacity, nullptr);
-  // A flat slot is shifted, so that its addresses are aligned like the host's.
-  const Index element_bytes = slot.bytes() + (array.flat ? array.alignment : 0);
-  const Index mark_bytes = streams && array.has_marks() ? slot.bounds().volume() : 0;
-  const Index bytes = saturate(element_bytes + mark_bytes);
+Buffer sized(const JobArray& group, const Indices& capacity, int slots, bool streams) {
+  const StridedArray slot = dense_like(group.frame, capacity, nullptr);
+  // A flat slot needs room to shift, so that its addresses are aligned like the host's.
+  const Index element_bytes = slot.bytes() + (group.flat ? group.alignment : 0);
+  const Index mask_bytes = streams && group.has_marks() ? slot.bounds().volume() : 0;
+  const Index bytes = saturate(element_bytes + mask_bytes);
   return {.capacity = capacity,
           .slots = slots,
-          .slot_bytes = round_up(bytes, slot_alignment(array, bytes)),
-          .has_marks = mark_bytes > 0,
+          .slot_bytes = round_up(bytes, slot_alignment(group, bytes)),
+          .has_marks = mask_bytes > 0,
           .marks_offset = element_bytes,
-          .spare = streams && array.traffic.promiser >= 0};
+          .spare = streams && group.traffic.promiser >= 0};
 }
 
-Buffer buffer_for(const JobArray& array, const Timetable& timetable, int depth) {
-  if (array.resident) return {};
-  const Timetable::Bound bound = timetable.bound(array);
-  if (array.periodic && !fits_within(bound.extents, array.frame.extents)) {
-    return {.slots = 1, .slot_bytes = huge};  // A step would hold one element in two places.
+Buffer ring_for(const JobArray& group, const Timetable& schedule, int depth) {
+  if (group.resident) return {};
+  const Timetable::Bound bound = schedule.bound(group);
+  if (group.periodic && !fits_within(bound.extents, group.frame.extents)) {
+    return {.slots = 1, .slot_bytes = huge};  // A step would need one element twice.
   }
-  // Carrying needs a second slot to carry into.
-  const int slots = std::max(array.travels() ? depth : 1, bound.overlaps ? 2 : 1);
-  Buffer sliding = sized(array, bound.extents, slots, depth > 0);
+  // Elements that two steps share are copied from one slot to the next, which takes two slots.
+  const int slots = std::max(group.travels() ? depth : 1, bound.overlaps ? 2 : 1);
+  Buffer sliding = sized(group, bound.extents, slots, depth > 0);
   sliding.carries = bound.overlaps;
-  Buffer whole = sized(array, array.total.extents(), 1, depth > 0);
+  Buffer whole = sized(group, group.total.extents(), 1, depth > 0);
   whole.whole = true;
   return whole.bytes() <= sliding.bytes() ? whole : sliding;
 }
@@ -50,8 +51,8 @@ bool fits_within(const Indices& extents, const Indices& room) {
 
 Index Buffer::bytes() const { return saturating_product(slots + (spare ? 1 : 0), slot_bytes); }
 
-Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
-               const Timetable& timetable, int depth) {
+Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> groups,
+               const Timetable& schedule, int depth) {
   const auto reserve = [&](Index size, Index alignment) {
     const Index offset = round_up(bytes, alignment);
     bytes = saturate(offset + size);
@@ -64,7 +65,7 @@ Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
     first_faults.push_back(faults);
     faults += std::ssize(stage.uses);
     for (const Use& use : stage.uses) {
-      // A window over structs with a mapper has a real one stand in, however large.
+      // The dummy is capped, since a large struct with a mapper uses a real element in its place.
       dummy_bytes = std::max(dummy_bytes, std::min<std::size_t>(use.element_bytes, 1U << 16U));
       dummy_alignment = std::max(dummy_alignment, use.alignment);
     }
@@ -80,9 +81,9 @@ Layout::Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
     scratch_offsets.push_back(reserve(static_cast<Index>(stage.scratch.bytes),
                                       static_cast<Index>(stage.scratch.alignment)));
   }
-  for (const JobArray& array : arrays) {
-    Buffer& buffer = buffers.emplace_back(buffer_for(array, timetable, depth));
-    buffer.offset = reserve(buffer.bytes(), slot_alignment(array, buffer.slot_bytes));
+  for (const JobArray& group : groups) {
+    Buffer& ring = buffers.emplace_back(ring_for(group, schedule, depth));
+    ring.offset = reserve(ring.bytes(), slot_alignment(group, ring.slot_bytes));
   }
 }
 

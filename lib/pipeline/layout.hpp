@@ -1,3 +1,4 @@
+// Sizes a job's buffers, and lays them out in one allocation.
 #pragma once
 
 #include <span>
@@ -7,22 +8,22 @@
 
 namespace millrace::detail {
 
-/// An array's part of a job's device memory: slots that the steps use in turn.
+/// The buffer of one alias group: a ring of equal slots, of which each step uses the next.
 struct Buffer {
   /// The extents of a slot.
   Indices capacity = {};
-  /// None for a resident array.
+  /// Zero for a resident group.
   int slots = 0;
   /// One slot holds all that the job touches, so nothing is carried over and no slot is reused.
   bool whole = false;
-  /// Whether elements may have to be carried from one slot to the next.
+  /// Whether consecutive steps may share elements, which are then carried from slot to slot.
   bool carries = false;
   Index offset = 0;
   Index slot_bytes = 0;
-  /// The marks of a slot follow its elements.
+  /// A slot's write mask, with one byte for each element, follows its elements.
   bool has_marks = false;
   Index marks_offset = 0;
-  /// One more slot follows, for promised elements that had to be fetched after all.
+  /// One more slot follows the ring, for late uploads, or on a CPU for overlapping moves.
   bool spare = false;
 
   [[nodiscard]] Index bytes() const;
@@ -31,26 +32,25 @@ struct Buffer {
 /// Whether no extent is larger than that of `room`.
 bool fits_within(const Indices& extents, const Indices& room);
 
-/// Where everything lies in the one block of device memory that a job uses.
+/// The offsets of everything in a job's allocation.
 struct Layout {
-  /// `depth` is the number of slots for each array that travels. It is 0 for a job in a CPU's
-  /// cache, which needs no marks.
-  Layout(std::span<const Stage> stages, std::span<const JobArray> arrays,
-         const Timetable& timetable, int depth);
+  /// `depth` is the number of slots for each group that is transferred. It is 0 for a cache-blocked
+  /// job, which needs no write masks.
+  Layout(std::span<const Stage> stages, std::span<const JobArray> groups, const Timetable& schedule,
+         int depth);
 
-  /// One for each array.
+  /// One for each alias group.
   std::vector<Buffer> buffers;
-  /// One for each stage.
+  /// For each stage, where its reduction or scan keeps its running value.
   std::vector<Index> scratch_offsets;
-  /// The uses of all stages have a Fault and a dummy element each, in order. They come first.
+  /// The allocation starts with a `BoundsFault` and a dummy element for each window of each stage.
   Index first_fault = 0;
   Index fault_stride = 0;
   Index faults = 0;
-  /// For each stage, the number of its first Fault.
+  /// For each stage, the index of its first fault record.
   std::vector<Index> first_faults;
   Index bytes = 0;
 
-  /// The offset of the Fault of a use.
   [[nodiscard]] Index fault_of(int stage, int use = 0) const {
     return first_fault + ((first_faults[stage] + use) * fault_stride);
   }

@@ -1,36 +1,37 @@
+// Plans and makes deep copies, chunk by chunk, for windows over structs with mappers.
 #pragma once
 
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "pipeline/timetable.hpp"
+#include "pipeline/planner.hpp"
 #include "runtime/table/shipment.hpp"
 
 namespace millrace::detail {
 
-/// A stage that has any is a job of its own.
+/// The windows over structs with mappers. A stage that has any is never fused.
 std::vector<NestedUse> nested_uses(std::span<const Stage> stages);
 
-/// The structs that some iterations touch, with all that they own and the device's table has not.
+/// The structs that a range of iterations touches, and all that they own that is not mapped yet.
 ///
-/// It is complete in itself, as pointers could not follow data from slot to slot. So what two steps
-/// share travels with both, and a step must wait for one that writes what it holds.
+/// A chunk is self-contained, because pointers could not follow data from slot to slot. So data
+/// that two steps share is copied for both, and a step must wait for an earlier one that writes it.
 class Load {
  public:
   Load(std::span<const NestedUse> uses, const Box& range, Device& device);
 
-  /// The device memory that it takes.
+  /// The device memory that the chunk needs.
   [[nodiscard]] Index bytes() const { return bytes_; }
 
-  /// Whether it holds something that `earlier` writes.
+  /// Whether this chunk contains something that `earlier` writes.
   bool depends_on(const Load& earlier);
-  /// The label of what it shares with `array`, if either writes that.
-  std::optional<std::string> clash_with(const JobArray& array);
+  /// The label of any data that this chunk shares with `group`, if either of them writes it.
+  std::optional<std::string> clash_with(const JobArray& group);
 
-  /// Gives it its place, and plans its copies.
+  /// Assigns device addresses from `memory` on, and plans the copies.
   void stow(std::byte* memory);
-  Shipment& shipment() { return shipment_; }
+  Shipment& shipment() { return transfers_; }
   void bind(std::span<Binding> bindings) const;
 
  private:
@@ -38,10 +39,17 @@ class Load {
   std::vector<std::pair<int, Box>> windows_;
   std::vector<Clause> clauses_;
   Blocks blocks_;
-  Draft draft_;
-  Expansion expansion_;
+  Draft transaction_;
+  Expansion flattened_;
   Index bytes_ = 0;
-  Shipment shipment_;
+  Shipment transfers_;
 };
+
+/// Like `make_plan`, for a job with windows over structs. What those own may have any size, so this
+/// tries chunk sizes on the data itself, and thus finds any bad length before anything is copied.
+/// \throws MemoryLimitError, ArgumentError
+JobPlan plan_with_loads(std::span<const Stage> stages, std::vector<NestedUse> uses,
+                        const IsResident& is_resident, const Options& options,
+                        const DeviceSize& size, Device& device);
 
 }  // namespace millrace::detail

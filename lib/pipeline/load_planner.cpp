@@ -1,5 +1,4 @@
-#include "pipeline/load_planner.hpp"
-
+// Finds a chunk size that fits the memory limit, for a loop over structs with mappers.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -7,56 +6,58 @@
 #include <millrace/core/detail/text.hpp>
 #include <ranges>
 
+#include "pipeline/load.hpp"
+
 namespace millrace::detail {
 namespace {
 
-/// The host lays out one load while another crosses the link and a third is computed.
-constexpr int load_depth = 3;
-/// Of a step, in the bytes that the link would carry in the same time.
+/// The host lays out one chunk while a second is transferred and a third is computed.
+constexpr int default_depth = 3;
+/// The fixed cost of a step, as the bytes that could be transferred in the same time.
 constexpr double step_cost = 256 << 10U;
-constexpr Index sample_turns = 64;
+constexpr Index sample_layers = 64;
 
-/// The loop index that the slowest moving dimension of a window follows.
-int cut_for(std::span<const NestedUse> uses) {
+/// The loop index that the outermost moving dimension of a window follows.
+int split_for(std::span<const NestedUse> uses) {
   for (const NestedUse& nested : uses) {
     const auto order = nested.pattern.array.fastest_first();
     for (const int d : order | std::views::reverse) {
-      const Rule& rule = nested.pattern.rules[d];
-      if (rule.follows(rule.loop_index) && nested.pattern.array.extents[d] > 1)
-        return rule.loop_index;
+      const Rule& dim = nested.pattern.rules[d];
+      if (dim.follows(dim.loop_index) && nested.pattern.array.extents[d] > 1) return dim.loop_index;
     }
   }
   return 0;
 }
 
-class LoadPlanner {
+class NestedPlanner {
  public:
-  LoadPlanner(std::span<const Stage> stages, std::vector<NestedUse> uses,
-              const IsResident& is_resident, const Options& options, const DeviceSize& size,
-              Device& device)
+  NestedPlanner(std::span<const Stage> stages, std::vector<NestedUse> uses,
+                const IsResident& is_resident, const Options& options, const DeviceSize& size,
+                Device& device)
       : stages_(stages),
         uses_(std::move(uses)),
         is_resident_(&is_resident),
         options_(&options),
         size_(size),
         device_(&device),
-        cut_(cut_for(uses_)),
+        split_(split_for(uses_)),
         limit_(limit_for(0, options, size)) {}
 
   JobPlan plan() {
     const Index least_chunk = std::max<Index>(options_->chunk, 1);
     const int least_depth = std::max(options_->buffers, 1);
     const Index wanted = options_->chunk != 0 ? options_->chunk : ideal_chunk();
-    int depth = options_->buffers != 0 ? options_->buffers : load_depth;
+    int depth = options_->buffers != 0 ? options_->buffers : default_depth;
     bool knows_minimum = false;
     for (Index chunk = wanted;;) {
       JobPlan plan = plain_plan(chunk, depth);
       const Index needed = measure(plan);
       if (needed <= limit_) {
-        // Where one large struct all but fills the slots, fewer of them allow far fewer steps.
-        const bool starved = chunk < wanted / 8 && plan.loads.total_bytes / plan.timetable.steps() <
-                                                       plan.loads.slot_bytes / 8;
-        if (!starved || depth == least_depth) return plan;
+        // If one large struct sets the size of the slots, fewer slots allow far fewer steps.
+        const bool underused =
+            chunk < wanted / 8 &&
+            plan.loads.total_bytes / plan.timetable.steps() < plan.loads.slot_bytes / 8;
+        if (!underused || depth == least_depth) return plan;
         --depth;
         chunk = wanted;
         continue;
@@ -81,10 +82,10 @@ class LoadPlanner {
   }
 
  private:
-  /// For the other windows alone.
+  /// The plan for the loop's other windows alone.
   [[nodiscard]] JobPlan plain_plan(Index chunk, int depth) const {
     return make_plan(stages_, *is_resident_,
-                     {.memory_limit = huge, .chunk = chunk, .buffers = depth}, size_, cut_);
+                     {.memory_limit = huge, .chunk = chunk, .buffers = depth}, size_, split_);
   }
 
   static Index bytes_with(const JobPlan& plan, Index slot_bytes) {
@@ -92,7 +93,7 @@ class LoadPlanner {
   }
 
   Index ideal_chunk() {
-    const Timetable sample = plain_plan(sample_turns, 1).timetable;
+    const Timetable sample = plain_plan(sample_layers, 1).timetable;
     const auto each =
         static_cast<double>(Load(uses_, sample.range(0, 0, 1), *device_).bytes() + 1) /
         static_cast<double>(sample.chunk());
@@ -100,33 +101,33 @@ class LoadPlanner {
     const auto balanced = static_cast<Index>(std::sqrt(length * step_cost / each));
     const bool moves = std::ranges::any_of(uses_, [&](const NestedUse& nested) {
       return std::ranges::any_of(nested.pattern.rules,
-                                 [&](const Rule& rule) { return rule.follows(cut_); });
+                                 [&](const Rule& dim) { return dim.follows(split_); });
     });
     const Index plain = plain_plan(0, 0).timetable.chunk();
     return moves ? std::clamp<Index>(balanced, 1, plain) : plain;
   }
 
-  /// Completes `plan`, and returns its bytes. It stops at the first step that does not fit.
+  /// Completes `plan`, and returns the memory it needs. Stops at the first step that does not fit.
   Index measure(JobPlan& plan) {
-    const Timetable& timetable = plan.timetable;
+    const Timetable& schedule = plan.timetable;
     LoadSlots slots{.uses = uses_, .offset = bytes_with(plan, 0)};
     // The step that did not fit last time is the most likely to fail again.
-    const Index first = worst_turn_ / timetable.chunk();
-    for (Index tried = 0; tried < timetable.steps(); ++tried) {
-      const Index step = (first + tried) % timetable.steps();
-      Load load(uses_, timetable.range(0, step, step + 1), *device_);
-      slots.slot_bytes = std::max(slots.slot_bytes, load.bytes());
-      slots.total_bytes += load.bytes();
+    const Index first = worst_layer_ / schedule.chunk();
+    for (Index tried = 0; tried < schedule.steps(); ++tried) {
+      const Index step = (first + tried) % schedule.steps();
+      Load nested(uses_, schedule.range(0, step, step + 1), *device_);
+      slots.slot_bytes = std::max(slots.slot_bytes, nested.bytes());
+      slots.total_bytes += nested.bytes();
       if (bytes_with(plan, slots.slot_bytes) > limit_) {
-        worst_turn_ = step * timetable.chunk();
+        worst_layer_ = step * schedule.chunk();
         return bytes_with(plan, slots.slot_bytes);
       }
-      for (const JobArray& array : plan.arrays) {
-        if (const auto label = array.resident ? std::nullopt : load.clash_with(array)) {
+      for (const JobArray& group : plan.arrays) {
+        if (const auto label = group.resident ? std::nullopt : nested.clash_with(group)) {
           throw ArgumentError(fmt::format(
               "{} shares memory with \"{}\" in {}, and one of them is written; reach it in one "
               "way only, or hold it in a DataRegion",
-              named("window", array.label), *label, named("loop", stages_.front().label)));
+              named("window", group.label), *label, named("loop", stages_.front().label)));
         }
       }
     }
@@ -136,15 +137,15 @@ class LoadPlanner {
     return plan.layout.bytes;
   }
 
-  /// The largest load among `steps`, or `known` if that is larger. No step needs more than a range
-  /// around it, which spares most of them where sizes are uneven, or where all is linked.
-  // NOLINTNEXTLINE(misc-no-recursion): each level has a 64th of the steps.
-  Index largest_step(const Timetable& timetable, Interval steps, Index known) {
-    const Index bytes = Load(uses_, timetable.range(0, steps.begin, steps.end), *device_).bytes();
+  /// The bytes of the largest of `steps`, or `known` if that is larger. No step needs more than a
+  /// range that contains it, which prunes the search if sizes are uneven or everything is linked.
+  /// NOLINTNEXTLINE(misc-no-recursion): each level has a 64th of the steps.
+  Index largest_step(const Timetable& schedule, Interval steps, Index known) {
+    const Index bytes = Load(uses_, schedule.range(0, steps.begin, steps.end), *device_).bytes();
     if (steps.size() <= 1) return std::max(known, bytes);
     const Index part = ceil_div(steps.size(), 64);
     for (Index first = steps.begin; first < steps.end && known < bytes; first += part) {
-      known = largest_step(timetable, {first, std::min(first + part, steps.end)}, known);
+      known = largest_step(schedule, {first, std::min(first + part, steps.end)}, known);
     }
     return known;
   }
@@ -155,9 +156,9 @@ class LoadPlanner {
   const Options* options_;
   DeviceSize size_;
   Device* device_;
-  int cut_;
+  int split_;
   Index limit_;
-  Index worst_turn_ = 0;
+  Index worst_layer_ = 0;
 };
 
 }  // namespace
@@ -165,7 +166,7 @@ class LoadPlanner {
 JobPlan plan_with_loads(std::span<const Stage> stages, std::vector<NestedUse> uses,
                         const IsResident& is_resident, const Options& options,
                         const DeviceSize& size, Device& device) {
-  return LoadPlanner(stages, std::move(uses), is_resident, options, size, device).plan();
+  return NestedPlanner(stages, std::move(uses), is_resident, options, size, device).plan();
 }
 
 }  // namespace millrace::detail

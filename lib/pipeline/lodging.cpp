@@ -1,3 +1,4 @@
+// Keeps the data of some loops mapped while they run, and points their windows at the device.
 #include "pipeline/lodging.hpp"
 
 #include <algorithm>
@@ -10,31 +11,32 @@
 namespace millrace::detail {
 
 Lodging::Lodging(const Context& executor, const Instance& instance, std::span<Stage> stages,
-                 Purpose purpose, Only only) {
+                 Purpose mode, Only windows) {
   const Context context{.instance = instance, .options = executor.options, .state = executor.state};
   std::vector<std::pair<Use*, Box>> sought;
   std::vector<Clause> clauses;
   for (Stage& stage : stages) {
     for (Use& use : stage.uses) {
-      if (!use.is_bound() || (only == Only::held && !use.held)) continue;
+      if (!use.is_bound() || (windows == Only::held && !use.held)) continue;
       const Storage& storage = use.declaration->storage;
       if (storage.placement == Placement::device || storage.placement == Placement::mapped)
         continue;
       const Box box =
           Pattern(*use.declaration, stage.iterations).unwrapped().footprint(stage.iterations.box);
       if (box.empty()) continue;
-      const bool held = use.held || storage.nesting.held;
+      const bool must_map = use.held || storage.nesting.held;
       Clause clause = clause_for(use, box);
-      if (purpose == Purpose::plan) {
-        if (held || (anything_mapped() && is_present(context, clause))) lodge(use, storage.array);
+      if (mode == Purpose::plan) {
+        if (must_map || (anything_mapped() && is_present(context, clause)))
+          redirect(use, storage.array);
         continue;
       }
-      clause.optional = !held;
+      clause.optional = !must_map;
       clauses.push_back(std::move(clause));
       sought.emplace_back(&use, box);
     }
   }
-  if (purpose == Purpose::plan) return;
+  if (mode == Purpose::plan) return;
 
   order(executor.instance, instance);
   open_scope(context, clauses, scope_, Wait::yes).wait();
@@ -44,26 +46,25 @@ Lodging::Lodging(const Context& executor, const Instance& instance, std::span<St
   for (std::size_t c = 0; c < clauses.size(); ++c) {
     const Root& root = record.roots[c];
     if (record.pieces[root.top].block == nullptr) continue;
-    // The window keeps its indices, whatever part of its array the device has.
+    // The window keeps its indices, whichever part of its array is on the device.
     const auto& [use, box] = sought[c];
     StridedArray array = device_array(record, root, clauses[c]);
     Index first = address_of(array.data);
     for (int d = 0; d < array.rank; ++d) first -= box[d].begin * array.strides[d];
     array.data = pointer_to(first);
     array.extents = use->declaration->storage.array.extents;
-    lodge(*use, array);
+    redirect(*use, array);
   }
 }
 
-void Lodging::lodge(Use& use, const StridedArray& array) {
+void Lodging::redirect(Use& use, const StridedArray& array) {
   Storage storage = use.declaration->storage;
   storage.array = array;
   storage.placement = Placement::mapped;
   storage.nesting = {};
   storage.dual = nullptr;
-  declarations_.push_back(
-      adopt(Declaration::make(std::move(storage), use.declaration->access, {})));
-  use.declaration = declarations_.back().get();
+  specs_.push_back(adopt(Declaration::make(std::move(storage), use.declaration->access, {})));
+  use.declaration = specs_.back().get();
 }
 
 void Lodging::finish(std::span<const StridedArray> results) {
@@ -88,8 +89,8 @@ void refresh_mapped_results(const Context& executor, const Loop& loop) {
     if (!is_mapped_anywhere(result)) continue;
     Storage storage;
     storage.array = result;
-    const SharedDeclaration declaration = adopt(Declaration::make(std::move(storage), {}, {}));
-    const std::array clauses{clause_for({.declaration = declaration.get()}, result.bounds())};
+    const SharedDeclaration spec = adopt(Declaration::make(std::move(storage), {}, {}));
+    const std::array clauses{clause_for({.declaration = spec.get()}, result.bounds())};
     if (is_present(context, clauses.front())) update(context, clauses, Wait::yes).wait();
   }
 }

@@ -1,5 +1,4 @@
-// Checks of the arrays that loops and algorithms hand out, or put results in.
-
+// Checks the arrays that loops and algorithms hand out as Views, or put results in.
 #include <fmt/core.h>
 
 #include <algorithm>

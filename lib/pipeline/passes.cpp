@@ -1,3 +1,4 @@
+// Decides which consecutive stages of a chain are fused into one pass over the data.
 #include "pipeline/passes.hpp"
 
 #include <algorithm>
@@ -12,17 +13,17 @@
 namespace millrace::detail {
 namespace {
 
-/// A pass of no more steps loses a few milliseconds for each stage at most, so it is left whole.
+/// A pass with at most this many steps loses only milliseconds per stage, so it is never halved.
 constexpr Index few_steps = 256;
 
-/// Whether launches and short copies, and not the bytes on the link, set the time of a pass.
+/// Whether launches and short copies, rather than the bytes transferred, dominate a pass's time.
 bool is_slow(const Estimate& pass) {
   return pass.steps > few_steps && pass.cost > 1.5 * pass.link_bytes;
 }
 
-class Divider {
+class FusionPartitioner {
  public:
-  Divider(const Context& context, const Instance& instance, std::span<Stage> stages)
+  FusionPartitioner(const Context& context, const Instance& instance, std::span<Stage> stages)
       : options_(context.options),
         instance_(&instance),
         stages_(stages),
@@ -40,7 +41,7 @@ class Divider {
         divide_run({std::exchange(first, end), end}, passes.list);
       }
     }
-    if (device_) hold_scratch(passes);
+    if (device_) keep_scratch_on_device(passes);
     for (const Interval& pass : passes.list) {
       scratch_.adapt(stages_.subspan(pass.begin, pass.size()), pass.begin);
     }
@@ -68,14 +69,14 @@ class Divider {
     return pass;
   }
 
-  /// Of a stage alone. Structs with mappers are left out: their size shows only in their own pass.
+  /// The least memory for a stage alone. It omits structs with mappers, which are sized only later.
   [[nodiscard]] Index minimum(Index stage, Index room) const {
     const Interval alone{stage, stage + 1};
     if (!any_streams(alone) || stages_[stage].has_late_offsets) return 0;
     return minimum_bytes(as_pass(alone), is_resident_, options_, room);
   }
 
-  /// Refuses a limit in which some stage does not fit even alone.
+  /// Throws if some stage does not fit the memory limit even alone.
   void check_limit() {
     if (!device_) return;
     const auto largest_minimum = [&](Index room) {
@@ -85,7 +86,7 @@ class Divider {
     };
     Index needed = largest_minimum(limit_for(0, options_, size_));
     if (needed <= limit_for(needed, options_, size_)) return;
-    // With more room, range functions are asked about longer blocks, which may need more.
+    // With more room, range functions are sampled in longer blocks, which may need more memory.
     for (Index tried = 0; tried < needed;) {
       tried = needed;
       needed = std::max(needed, largest_minimum(tried));
@@ -107,7 +108,7 @@ class Divider {
     return cost;
   }
 
-  /// Whether its stages would run in place, one after another.
+  /// Whether these stages would run in place, one after another.
   [[nodiscard]] bool stays_in_place(const Interval& some) const {
     return !any_streams(some) && !may_gain_from_sweep(options_, *instance_, part(some));
   }
@@ -121,7 +122,7 @@ class Divider {
     return estimate_of(some).minimum <= limit_for(2 * apart, options_, size_, some.size());
   }
 
-  /// Tries lengths that double, so that the time grows with the pass and not with the chain.
+  /// Tries lengths that double, so that the time depends on the pass's length and not the chain's.
   [[nodiscard]] Interval longest_pass(const Interval& rest) {
     const auto fits_length = [&](Index length) { return fits({rest.begin, rest.begin + length}); };
     Index fitting = 1;
@@ -140,7 +141,7 @@ class Divider {
     const Index middle = std::midpoint(pass.begin, pass.end);
     std::vector<Interval> parts = fastest_passes({pass.begin, middle});
     const std::vector<Interval> later = fastest_passes({middle, pass.end});
-    // The stages that do not go together may lie elsewhere than at the middle.
+    // The stages that fuse badly may not meet at the middle, so try to rejoin the parts there.
     const Interval joined{parts.back().begin, later.front().end};
     const bool joins = fits(joined) &&
                        estimate_of(joined).cost <= cost_of(std::array{parts.back(), later.front()});
@@ -151,7 +152,7 @@ class Divider {
     return all_fit && cost_of(parts) < 0.8 * estimate_of(pass).cost ? parts : std::vector{pass};
   }
 
-  /// Divides stages between which nothing but memory or speed can end a pass.
+  /// Divides a range of stages in which only memory or speed can end a pass.
   void divide_run(const Interval& run, std::vector<Interval>& passes) {
     for (Index first = run.begin; first < run.end; first = passes.back().end) {
       const bool whole = first == run.begin && (run.size() == 1 || fits(run));
@@ -162,16 +163,16 @@ class Divider {
     }
   }
 
-  /// Holds as many of the scratch arrays that passes share as leave the passes room to run well.
-  void hold_scratch(Passes& passes) {
+  /// Keeps as many shared scratch arrays on the device as leave the passes room to run well.
+  void keep_scratch_on_device(Passes& passes) {
     const std::vector<int> shared = scratch_.shared_by(passes.list);
     const Index limit = as_index(options_.memory_limit);
     const auto has_unknown_size = [](const Stage& stage) {
       return stage.has_late_offsets || std::ranges::any_of(stage.uses, has_structs);
     };
     if (shared.empty() || (limit != 0 && std::ranges::any_of(stages_, has_unknown_size))) return;
-    const double unheld_cost = limit != 0 ? cost_of(passes.list) : 0;
-    const auto can_hold = [&](Index count) {
+    const double cost_without = limit != 0 ? cost_of(passes.list) : 0;
+    const auto can_keep = [&](Index count) {
       const Index bytes = scratch_.hold(std::span(shared).first(count));
       if (limit == 0) return bytes <= size_.spare_bytes / 2;
       if (bytes >= limit) return false;
@@ -182,12 +183,12 @@ class Divider {
         return estimate_of(pass).minimum > limit - bytes;
       };
       return std::ranges::none_of(passes.list, is_too_large) &&
-             (std::ranges::none_of(passes.list, slows) || cost_of(passes.list) <= unheld_cost);
+             (std::ranges::none_of(passes.list, slows) || cost_of(passes.list) <= cost_without);
     };
     const Index all = std::ssize(shared);
     const Index count =
-        can_hold(all) ? all
-                      : largest_fitting(all + 1, [&](Index n) { return can_hold(n - 1); }) - 1;
+        can_keep(all) ? all
+                      : largest_fitting(all + 1, [&](Index n) { return can_keep(n - 1); }) - 1;
     passes.held_bytes = scratch_.hold(std::span(shared).first(count));
     passes.held = scratch_.held();
   }
@@ -202,7 +203,7 @@ class Divider {
   IsResident is_resident_;
   DeviceSize size_;
   SharedScratch scratch_;
-  /// The least memory of each stage alone.
+  /// The least memory that each stage needs alone.
   std::vector<Index> minima_;
   std::map<std::pair<Index, Index>, Estimate> estimates_;
 };
@@ -211,13 +212,13 @@ class Divider {
 
 Passes divide(const Context& context, const Instance& instance, std::span<Stage> stages,
               const std::vector<bool>& begins) {
-  return Divider(context, instance, stages).divide(begins);
+  return FusionPartitioner(context, instance, stages).divide(begins);
 }
 
 Survey survey_of(const Context& context, const Stage& stage) {
-  Survey survey(*stage.loop, &context);
-  for (const Use& use : stage.uses) survey.note(use);
-  return survey;
+  Survey placement(*stage.loop, &context);
+  for (const Use& use : stage.uses) placement.note(use);
+  return placement;
 }
 
 bool streams(const Context& context, const Stage& stage) {

@@ -1,7 +1,5 @@
+// Decides which consecutive stages of a chain are fused into one pass over the data.
 #pragma once
-
-/// \file
-/// Which stages of a chain run together.
 
 #include <span>
 #include <vector>
@@ -12,16 +10,16 @@
 namespace millrace::detail {
 
 struct Passes {
-  /// The stages that run as one job.
+  /// The range of stages in each pass.
   std::vector<Interval> list;
-  /// The scratch that several passes share, and that stays on the device as a whole.
+  /// The scratch arrays that several passes share, and that stay whole on the device.
   std::vector<JobArray> held;
   Index held_bytes = 0;
 };
 
-/// Makes each pass as long as fits the memory limit, unless shorter ones are faster. None goes on
-/// into a stage that `begins` one. The uses of scratch that passes share become `held`, or are
-/// written back.
+/// Makes each pass as long as the memory limit allows, unless shorter ones are faster. A stage
+/// whose entry in `begins` is true starts a new pass. Windows on scratch that passes share become
+/// `kept_on_device`, or are written back to the host.
 /// \throws MemoryLimitError
 Passes divide(const Context& context, const Instance& instance, std::span<Stage> stages,
               const std::vector<bool>& begins);

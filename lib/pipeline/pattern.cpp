@@ -1,14 +1,16 @@
+// Works out which elements of a window's array a range of loop iterations touches.
 #include "pipeline/pattern.hpp"
 
 #include <algorithm>
 #include <cstdlib>
+#include <numeric>
 
 #include "core/arithmetic.hpp"
 
 namespace millrace::detail {
 namespace {
 
-Rule rule_for(const Dimension& dimension, const Halo& halo, Index extent) {
+Rule access_for(const Dimension& dimension, const Halo& halo, Index extent) {
   if (dimension.kind == Dimension::Kind::whole) return {.reach = {0, extent}};
   if (dimension.kind == Dimension::Kind::fixed) {
     return {.reach = {saturate(dimension.begin), saturate(dimension.end)}, .wraps = halo.wraps};
@@ -32,42 +34,65 @@ Rule rule_for(const Dimension& dimension, const Halo& halo, Index extent) {
           .halo = {saturate(halo.below), saturate(halo.above)}};
 }
 
+Interval hull_of(const Interval& a, const Interval& b) {
+  if (a.size() == 0) return b;
+  if (b.size() == 0) return a;
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
+
 }  // namespace
 
+Envelope::Envelope(const RangeFunction& function, const Interval& iterations, Index blocks)
+    : first_(iterations.begin), block_(ceil_div(iterations.size(), blocks)) {
+  for (Index begin = iterations.begin; begin < iterations.end; begin += block_) {
+    const Interval touched = function.of(begin, std::min(begin + block_, iterations.end));
+    so_far_.push_back({saturate(touched.begin), saturate(touched.end)});
+  }
+  to_come_ = so_far_;
+  std::partial_sum(so_far_.begin(), so_far_.end(), so_far_.begin(), hull_of);
+  std::partial_sum(to_come_.rbegin(), to_come_.rend(), to_come_.rbegin(), hull_of);
+}
+
+Interval Envelope::over(const Interval& iterations) const {
+  const Interval& from_first = to_come_[(iterations.begin - first_) / block_];
+  const Interval& to_last = so_far_[(iterations.end - 1 - first_) / block_];
+  return {std::max(from_first.begin, to_last.begin), std::min(from_first.end, to_last.end)};
+}
+
 Interval Rule::over(const Box& range) const {
-  const Interval turns = range[loop_index];
+  const Interval iterations = range[loop_index];
   if (envelope) {
-    const Interval own = envelope->over(turns);
+    const Interval own = envelope->over(iterations);
     return own.size() > 0 ? Interval{own.begin + reach.begin, own.end + reach.end} : Interval{};
   }
-  const Index first = saturating_product(floor_div(turns.begin, divisor), stride);
-  const Index last = saturating_product(floor_div(turns.end - 1, divisor), stride);
+  const Index first = saturating_product(floor_div(iterations.begin, divisor), stride);
+  const Index last = saturating_product(floor_div(iterations.end - 1, divisor), stride);
   return {std::min(first, last) + reach.begin, std::max(first, last) + reach.end};
 }
 
-Pattern::Pattern(const Declaration& declaration, const Iterations& iterations, Index blocks)
-    : array(declaration.storage.array) {
-  const auto& dims = declaration.access.dims;
-  const auto& halos = declaration.access.halo.list();
+Pattern::Pattern(const Declaration& spec, const Iterations& iterations, Index blocks)
+    : array(spec.storage.array) {
+  const auto& declared = spec.access.dims;
+  const auto& halos = spec.access.halo.list();
   for (int d = 0; d < array.rank && !iterations.box.empty(); ++d) {
     const Dimension by_default = d < iterations.rank ? follow(d) : whole();
-    const Dimension& dimension = d < std::ssize(dims) ? dims[d] : by_default;
+    const Dimension& dimension = d < std::ssize(declared) ? declared[d] : by_default;
     const Halo halo = halos.empty() ? Halo() : halos[halos.size() == 1 ? 0 : d];
     const Index extent = array.extents[d];
-    Rule& rule = rules[d] = rule_for(dimension, halo, extent);
+    Rule& dim = rules[d] = access_for(dimension, halo, extent);
     // The user's indices start at the origin, and a pattern's at zero.
     if (dimension.kind == Dimension::Kind::follow || dimension.kind == Dimension::Kind::fixed) {
-      const Index origin = saturate(declaration.storage.origin[d]);
-      rule.reach = {saturate(rule.reach.begin - origin), saturate(rule.reach.end - origin)};
+      const Index origin = saturate(spec.storage.origin[d]);
+      dim.reach = {saturate(dim.reach.begin - origin), saturate(dim.reach.end - origin)};
     }
     if (dimension.function) {
-      rule.envelope = std::make_shared<const Envelope>(*dimension.function,
-                                                       iterations.box[rule.loop_index], blocks);
+      dim.envelope = std::make_shared<const Envelope>(*dimension.function,
+                                                      iterations.box[dim.loop_index], blocks);
     }
-    if (!rule.wraps) continue;
-    const Interval all = rule.over(iterations.box);
-    rule.wraps = all.size() > 0 && !Interval{0, extent}.contains(all);
-    // Several times around, it is better to keep all than to bring each element again.
+    if (!dim.wraps) continue;
+    const Interval all = dim.over(iterations.box);
+    dim.wraps = all.size() > 0 && !Interval{0, extent}.contains(all);
+    // If the loop goes around the period more than twice, keeping all beats uploading it again.
     if (all.size() > 2 * extent) unwrap(d);
   }
 }
@@ -97,10 +122,10 @@ Pattern Pattern::unwrapped() const {
 
 Pattern Pattern::without_halo() const {
   Pattern own = *this;
-  for (Rule& rule : own.rules) {
-    rule.reach = {rule.reach.begin + rule.halo[0], rule.reach.end - rule.halo[1]};
-    rule.halo = {};
-    rule.wraps = false;
+  for (Rule& dim : own.rules) {
+    dim.reach = {dim.reach.begin + dim.halo[0], dim.reach.end - dim.halo[1]};
+    dim.halo = {};
+    dim.wraps = false;
   }
   return own;
 }

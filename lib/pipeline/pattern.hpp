@@ -1,32 +1,54 @@
+// Works out which elements of a window's array a range of loop iterations touches.
 #pragma once
 
 #include <array>
 #include <memory>
+#include <millrace/pipeline/access.hpp>
 #include <millrace/pipeline/detail/loop.hpp>
-
-#include "pipeline/envelope.hpp"
+#include <vector>
 
 namespace millrace::detail {
 
-/// One dimension of an access: iteration i touches `reach`, moved by `(i / divisor) * stride`.
+/// A table of a user's range function, which bounds what any range of iterations touches.
+///
+/// The planner assumes that a larger range of iterations never touches less. These bounds have that
+/// property for any function, and are tight for a monotonic one.
+class Envelope {
+ public:
+  /// Calls `function` once for each of at most `blocks` equal parts of the non-empty `iterations`.
+  Envelope(const RangeFunction& function, const Interval& iterations, Index blocks);
+
+  [[nodiscard]] Index block() const { return block_; }
+  /// An interval that contains every index that `iterations` touch.
+  [[nodiscard]] Interval over(const Interval& iterations) const;
+
+ private:
+  Index first_;
+  Index block_;
+  /// For each block, the hull of what is touched up to it, and of what is touched from it on.
+  std::vector<Interval> so_far_;
+  std::vector<Interval> to_come_;
+};
+
+/// The access in one dimension: iteration i touches `reach`, shifted by `(i / divisor) * stride`.
 struct Rule {
   int loop_index = 0;
-  /// Zero for a dimension that does not move, or has an envelope.
+  /// Zero for a dimension that does not move, or that has `bounds`.
   Index stride = 0;
   Index divisor = 1;
   Interval reach = {0, 1};
-  /// Indices past either end of the array stand for those a period away.
+  /// The dimension is periodic: an index past either end stands for the one a period away.
   bool wraps = false;
-  /// If set, it says what is touched, and `reach` is only the halo.
+  /// Set for a range function. It then gives what is touched, and `reach` is only the halo.
   std::shared_ptr<const Envelope> envelope = nullptr;
   /// How much of `reach` is the halo, at its lower and at its upper end.
   std::array<Index, 2> halo = {};
 
-  /// What the iterations of a non-empty `range` touch, unclipped.
+  /// What the iterations of a non-empty `range` touch, not clipped to the array.
   [[nodiscard]] Interval over(const Box& range) const;
-  /// Whether it moves at a steady pace.
+  /// Whether it moves with loop index `index` at a constant speed.
   [[nodiscard]] bool moves_with(int index) const { return stride != 0 && loop_index == index; }
-  /// Whether it moves at any pace.
+  /// Whether it moves with loop index `index` at all.
   [[nodiscard]] bool follows(int index) const {
     return (stride != 0 || envelope) && loop_index == index;
   }
@@ -35,27 +57,26 @@ struct Rule {
   }
 };
 
-/// A window's access with the defaults filled in for one loop.
+/// A window's access in one loop, with the defaults filled in and indices counted from zero.
 struct Pattern {
   StridedArray array;
   std::array<Rule, max_rank> rules;
 
-  /// A range function is asked about so many `blocks` of the iterations. A rule wraps only if the
-  /// iterations take it past an end.
-  Pattern(const Declaration& declaration, const Iterations& iterations, Index blocks = 1);
+  /// A range function is sampled in `blocks` blocks of iterations. A periodic dimension `wraps`
+  /// only if the iterations take it past an end.
+  Pattern(const Declaration& spec, const Iterations& iterations, Index blocks = 1);
 
-  /// What some of the iterations may touch, clipped to the array where it does not wrap.
+  /// What the iterations of `range` may touch, clipped to the array in dimensions that do not wrap.
   [[nodiscard]] Box footprint(const Box& range) const;
 
-  /// Takes dimension `d` whole, if it wraps.
+  /// If dimension `d` wraps, makes every iteration touch all of it instead.
   void unwrap(int d);
-  /// The same pattern with every dimension that wraps taken whole.
+  /// A copy with `unwrap` applied to every dimension.
   [[nodiscard]] Pattern unwrapped() const;
-  /// The elements that the iterations own.
   [[nodiscard]] Pattern without_halo() const;
 };
 
-/// The blocks that a range function is first asked about.
+/// The number of blocks in which the planner first samples a range function.
 inline constexpr Index usual_blocks = 512;
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// Streams a planned job through the device, overlapping uploads, kernels and downloads.
 #include "pipeline/pipeline.hpp"
 
 #include <algorithm>
@@ -13,7 +14,7 @@
 namespace millrace::detail {
 namespace {
 
-/// Polls flat out while things happen, and ever more slowly during a long kernel.
+/// Polls without pause while there is progress, and ever more slowly during a long kernel.
 class Backoff {
  public:
   void reset() { since_ = Clock::now(); }
@@ -36,30 +37,30 @@ Device::Lease attached_queues(Device& device, const Instance& instance) {
 }  // namespace
 
 Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, Device& device,
-                   Records& records)
+                   Records& metrics)
     : job_(&job),
       plan_(&plan),
       options_(&options),
       device_(&device),
-      timeline_(&records.timeline),
-      statistics_(&records.statistics),
-      tally_(&records.tally),
+      timeline_(&metrics.timeline),
+      statistics_(&metrics.statistics),
+      transfer_stats_(&metrics.tally),
       most_in_flight_(2 * Index{plan.depth}),
       report_bytes_(round_up((plan.layout.faults * Index{sizeof(Fault)}) + std::ssize(plan.arrays),
                              alignof(Fault))),
       memory_(device.buffers().take(plan.layout.bytes)),
       reports_(device.reports().take(round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
-      guards_(plan, job.stages.size(), memory_.get()),
+      checksums_(plan, job.stages.size(), memory_.get()),
       queues_(attached_queues(device, job.instance)),
-      up_(Channel::Way::up, device.staging(), *queues_, records.timeline, records.statistics),
-      down_(Channel::Way::down, device.staging(), *queues_, records.timeline, records.statistics) {
-  for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
-    const JobArray& array = plan.arrays[a];
-    if (array.resident) continue;
-    const Memory host = device.backend().locate(array.touched());
-    streams_.push_back({&array, &plan.layout.buffers[a], host, Backfill(array)});
-    if (host != Memory::pinned && array.uploads()) up_.prepare_for_pageable();
-    if (host != Memory::pinned && array.downloads()) down_.prepare_for_pageable();
+      up_(Channel::Way::up, device.staging(), *queues_, metrics.timeline, metrics.statistics),
+      down_(Channel::Way::down, device.staging(), *queues_, metrics.timeline, metrics.statistics) {
+  for (std::size_t g = 0; g < plan.arrays.size(); ++g) {
+    const JobArray& group = plan.arrays[g];
+    if (group.resident) continue;
+    const Memory host = device.backend().locate(group.touched());
+    arrays_.push_back({&group, &plan.layout.buffers[g], host, Backfill(group)});
+    if (host != Memory::pinned && group.uploads()) up_.prepare_for_pageable();
+    if (host != Memory::pinned && group.downloads()) down_.prepare_for_pageable();
   }
   for (const NestedUse& nested : plan.loads.uses) {
     up_.prepare_for_pageable();
@@ -81,7 +82,7 @@ void Pipeline::run() {
       finish_checked();
       throw cancellation(job_->stages);
     }
-    // From the end of the pipeline to its start, as each turn may free what an earlier one needs.
+    // Later phases go first, because each may free something that an earlier phase waits for.
     const std::array moved{check(), down_.poll(), retire(), launch(), admit(), up_.poll()};
     if (std::ranges::any_of(moved, std::identity{}) || device_->copy_threads().help()) {
       backoff.reset();
@@ -92,65 +93,65 @@ void Pipeline::run() {
   deliver_results(job_->stages, layout, memory_.get());
 }
 
-bool Pipeline::slot_is_free(const Stream& stream, Index step) {
-  const Index last_user = step - stream.buffer->slots;
-  if (stream.buffer->whole || last_user < 0 || !stream.array->travels()) return true;
-  if (last_user >= (stream.array->downloads() ? retired_ : checked_)) return false;
-  // The step after it reads the slot too, to carry elements over. The compute queue keeps its own
-  // order, so only an upload must wait for that.
+bool Pipeline::slot_is_free(const StreamedArray& streamed, Index step) {
+  const Index last_user = step - streamed.ring->slots;
+  if (streamed.ring->whole || last_user < 0 || !streamed.group->travels()) return true;
+  if (last_user >= (streamed.group->downloads() ? retired_ : checked_)) return false;
+  // The step after `last_user` also reads the slot, to carry elements over. The compute queue runs
+  // in order, so only an upload must wait for that.
   const Index reader = last_user + 1;
-  if (!stream.buffer->carries || !stream.array->uploads() || reader < checked_) return true;
+  if (!streamed.ring->carries || !streamed.group->uploads() || reader < checked_) return true;
   return reader < launched_ && queues_->compute->reached(in_flight(reader).carried);
 }
 
-bool Pipeline::meets_again(const Stream& stream, Index step) const {
-  const JobArray& array = *stream.array;
-  if (!array.periodic) return false;
+bool Pipeline::overlaps_previous_period(const StreamedArray& streamed, Index step) const {
+  const JobArray& group = *streamed.group;
+  if (!group.periodic) return false;
   Box all = Box::none();
-  for (Index s = retired_; s <= step; ++s) all = hull(all, plan_->timetable.held(array, s));
-  return !fits_within(all.extents(), array.frame.extents);
+  for (Index s = retired_; s <= step; ++s) all = hull(all, plan_->timetable.held(group, s));
+  return !fits_within(all.extents(), group.frame.extents);
 }
 
-std::unique_ptr<Load> Pipeline::stow_load(Index step) {
+std::unique_ptr<Load> Pipeline::place_nested_chunk(Index step) {
   const LoadSlots& slots = plan_->loads;
-  if (step - retired_ >= (loads_take_turns_ ? 1 : plan_->depth)) return nullptr;
-  auto load =
+  if (step - retired_ >= (serialize_nested_ ? 1 : plan_->depth)) return nullptr;
+  auto nested =
       std::make_unique<Load>(slots.uses, plan_->timetable.range(0, step, step + 1), *device_);
-  if (std::ranges::any_of(steps_,
-                          [&](const Step& earlier) { return load->depends_on(*earlier.load); })) {
-    loads_take_turns_ = true;
+  if (std::ranges::any_of(
+          steps_, [&](const Step& earlier) { return nested->depends_on(*earlier.nested); })) {
+    serialize_nested_ = true;
     return nullptr;
   }
-  if (load->bytes() > slots.slot_bytes) {
+  if (nested->bytes() > slots.slot_bytes) {
     throw ArgumentError("a streamed struct has come to own more than it did when the loop began");
   }
   std::byte* const memory = memory_.get() + slots.offset + (step % plan_->depth * slots.slot_bytes);
   if (device_->backend().poisons_buffers()) queues_->upload->fill(memory, slots.slot_bytes, poison);
-  load->stow(memory);
-  return load;
+  nested->stow(memory);
+  return nested;
 }
 
 bool Pipeline::admit() {
   const Index step = admitted_;
   if (step == plan_->timetable.steps() || step - retired_ == most_in_flight_) return false;
-  for (const Stream& stream : streams_) {
-    if (stream.array->uploads() && !slot_is_free(stream, step)) return false;
-    if (meets_again(stream, step)) return false;
+  for (const StreamedArray& streamed : arrays_) {
+    if (streamed.group->uploads() && !slot_is_free(streamed, step)) return false;
+    if (overlaps_previous_period(streamed, step)) return false;
   }
-  std::unique_ptr<Load> load = plan_->loads.uses.empty() ? nullptr : stow_load(step);
-  if (!load && !plan_->loads.uses.empty()) return false;
+  std::unique_ptr<Load> nested = plan_->loads.uses.empty() ? nullptr : place_nested_chunk(step);
+  if (!nested && !plan_->loads.uses.empty()) return false;
   Step& admitted = steps_.emplace_back();
-  admitted.load = std::move(load);
-  if (admitted.load) admitted.load->shipment().up.submit(up_, *tally_, step);
-  for (Stream& stream : streams_) {
-    if (!stream.array->uploads()) continue;
-    const Slot now = slot(stream, step);
+  admitted.nested = std::move(nested);
+  if (admitted.nested) admitted.nested->shipment().up.submit(up_, *transfer_stats_, step);
+  for (StreamedArray& streamed : arrays_) {
+    if (!streamed.group->uploads()) continue;
+    const Slot now = slot(streamed, step);
     if (now.fresh() && device_->backend().poisons_buffers()) {
-      queues_->upload->fill(now.memory(), stream.buffer->slot_bytes, poison);
+      queues_->upload->fill(now.memory(), streamed.ring->slot_bytes, poison);
     }
-    upload(stream,
-           now.uploads(stream.backfill.admit(
-               now.newly_held(stream.array->traffic.fetched, slot(stream, step - 1)))),
+    upload(streamed,
+           now.uploads(streamed.deferred.admit(
+               now.newly_held(streamed.group->traffic.fetched, slot(streamed, step - 1)))),
            step);
   }
   admitted.uploaded = up_.ticket();
@@ -159,11 +160,11 @@ bool Pipeline::admit() {
   return true;
 }
 
-void Pipeline::upload(const Stream& stream, const std::vector<Copy>& copies, Index step) {
+void Pipeline::upload(const StreamedArray& streamed, const std::vector<Copy>& copies, Index step) {
   for (const Copy& copy : copies) {
-    tell_tool(device_->backend(), {stream.array->label, true, copy.from, copy.to, copy.bytes()});
-    up_.submit(copy, stream.host, {stream.array->label, step});
-    tally_->add(stream.array->label, true, copy.bytes());
+    tell_tool(device_->backend(), {streamed.group->label, true, copy.from, copy.to, copy.bytes()});
+    up_.submit(copy, streamed.host, {streamed.group->label, step});
+    transfer_stats_->add(streamed.group->label, true, copy.bytes());
   }
 }
 
@@ -171,16 +172,16 @@ bool Pipeline::launch() {
   const Index step = launched_;
   if (step == admitted_) return false;
   Step& now = in_flight(step);
-  if (!(now.bindings ? backfilled(step) : begin_launch(step))) return false;
+  if (!(now.bindings ? poll_deferred_uploads(step) : begin_launch(step))) return false;
   while (now.next_stage < std::ssize(job_->stages)) {
     launch_stage(now.next_stage++, step);
-    if (!backfilled(step)) return true;
+    if (!poll_deferred_uploads(step)) return true;
   }
-  if (now.load && now.load->shipment().has_twins()) {
+  if (now.nested && now.nested->shipment().has_twins()) {
     queues_->compute->launch(
-        [this, load = now.load.get()] { load->shipment().pack_from(context_); });
+        [this, nested = now.nested.get()] { nested->shipment().pack_from(context_); });
   }
-  report(step);
+  enqueue_report(step);
   now.computed = queues_->compute->mark();
   ++launched_;
   return true;
@@ -189,38 +190,38 @@ bool Pipeline::launch() {
 bool Pipeline::begin_launch(Index step) {
   Step& now = in_flight(step);
   if (!up_.done(now.uploaded) || !queues_->upload->reached(now.poisoned)) return false;
-  for (const Stream& stream : streams_) {
-    if (!stream.array->uploads() && !slot_is_free(stream, step)) return false;
+  for (const StreamedArray& streamed : arrays_) {
+    if (!streamed.group->uploads() && !slot_is_free(streamed, step)) return false;
   }
   prepare_slots(step);
   now.bindings =
-      std::make_unique<const Bindings>(job_->stages, *plan_, memory_.get(), step, now.load.get());
-  if (now.load && now.load->shipment().has_twins()) {
+      std::make_unique<const Bindings>(job_->stages, *plan_, memory_.get(), step, now.nested.get());
+  if (now.nested && now.nested->shipment().has_twins()) {
     queues_->compute->launch(
-        [this, load = now.load.get()] { load->shipment().unpack_to(context_); });
+        [this, nested = now.nested.get()] { nested->shipment().unpack_to(context_); });
   }
   return true;
 }
 
 void Pipeline::send_fill_values() {
   Index bytes = 0;
-  for (const Stream& stream : streams_) {
-    if (stream.array->traffic.filler >= 0) bytes += stream.array->frame.element_bytes;
+  for (const StreamedArray& streamed : arrays_) {
+    if (streamed.group->traffic.filler >= 0) bytes += streamed.group->frame.element_bytes;
   }
   if (bytes == 0) return;
   fill_values_ = device_->reports().take(round_up(bytes, 1 << 16));
   std::byte* pinned = fill_values_.get();
-  for (Stream& stream : streams_) {
-    const JobArray& array = *stream.array;
-    if (array.traffic.filler < 0) continue;
-    // The window's dummy element keeps it: only a fault, which ends the job, overwrites that.
-    const Member& filler = array.members[array.traffic.filler];
-    stream.fill_value =
+  for (StreamedArray& streamed : arrays_) {
+    const JobArray& group = *streamed.group;
+    if (group.traffic.filler < 0) continue;
+    // The window's dummy element stores the value. Only a fault, which ends the job, overwrites it.
+    const Member& filler = group.members[group.traffic.filler];
+    streamed.fill_value =
         memory_.get() + plan_->layout.fault_of(filler.stage, filler.use) + sizeof(Fault);
-    const Index size = array.frame.element_bytes;
-    std::copy_n(array.frame.section(filler.uniform).data, size, pinned);
+    const Index size = group.frame.element_bytes;
+    std::copy_n(group.frame.section(filler.uniform).data, size, pinned);
     queues_->compute->copy(
-        Copy::between(bytes_at(stream.fill_value, size), bytes_at(pinned, size)));
+        Copy::between(bytes_at(streamed.fill_value, size), bytes_at(pinned, size)));
     pinned += size;
   }
 }
@@ -228,17 +229,17 @@ void Pipeline::send_fill_values() {
 void Pipeline::prepare_slots(Index step) {
   Queue& compute = *queues_->compute;
   bool carried = false;
-  for (const Stream& stream : streams_) {
-    const Slot now = slot(stream, step);
-    if (now.fresh() && !stream.array->uploads() && device_->backend().poisons_buffers()) {
-      compute.fill(now.memory(), stream.buffer->slot_bytes, poison);
+  for (const StreamedArray& streamed : arrays_) {
+    const Slot now = slot(streamed, step);
+    if (now.fresh() && !streamed.group->uploads() && device_->backend().poisons_buffers()) {
+      compute.fill(now.memory(), streamed.ring->slot_bytes, poison);
     }
     if (now.fresh() && now.marks() != nullptr) {
       compute.fill(now.marks(), now.mark_bytes(), std::byte{0});
     }
-    const Slot before = slot(stream, step - 1);
-    for (const Box& box : now.newly_held(stream.array->traffic.filled, before)) {
-      compute.copy(broadcast(now.elements_of(box), stream.fill_value));
+    const Slot before = slot(streamed, step - 1);
+    for (const Box& box : now.newly_held(streamed.group->traffic.filled, before)) {
+      compute.copy(broadcast(now.elements_of(box), streamed.fill_value));
     }
     for (const Copy& copy : now.carries(before)) {
       timeline_->time(compute, Track::compute, {"millrace::carry", step}, copy.bytes(),
@@ -255,7 +256,7 @@ void Pipeline::launch_stage(int stage, Index step) {
   const WriteGuards::Hash hash = [&](const StridedArray& elements, const Member& reader) {
     compute.fingerprint(Copy::between(elements, elements), &bindings.of(reader).fault->fingerprint);
   };
-  guards_.before(stage, step, hash);
+  checksums_.before(stage, step, hash);
   if (bindings.has_work(stage)) {
     const auto kernels = [&bindings, stage, outer = WorkScope::innermost()] {
       const WorkScope scope(nullptr, outer);
@@ -264,36 +265,37 @@ void Pipeline::launch_stage(int stage, Index step) {
     timeline_->time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
                     [&] { compute.launch(kernels); });
   }
-  guards_.after(stage, step, hash);
-  for (std::size_t s = 0; s < streams_.size(); ++s) {
-    Stream& stream = streams_[s];
-    if (!stream.backfill.waits_for(stage)) continue;
-    const Timetable& timetable = plan_->timetable;
-    stream.backfill.inspect(slot(stream, step), timetable.range(stage, step + 1, timetable.steps()),
-                            compute, unmarked_of(step) + s);
+  checksums_.after(stage, step, hash);
+  for (std::size_t s = 0; s < arrays_.size(); ++s) {
+    StreamedArray& streamed = arrays_[s];
+    if (!streamed.deferred.waits_for(stage)) continue;
+    const Timetable& schedule = plan_->timetable;
+    streamed.deferred.inspect(slot(streamed, step),
+                              schedule.range(stage, step + 1, schedule.steps()), compute,
+                              unwritten_flags_of(step) + s);
   }
 }
 
-bool Pipeline::backfilled(Index step) {
+bool Pipeline::poll_deferred_uploads(Index step) {
   bool all = true;
-  for (Stream& stream : streams_) {
-    const auto fetch = [&](const std::vector<Copy>& copies) { upload(stream, copies, step); };
-    all = stream.backfill.poll(*queues_->compute, up_, fetch) && all;
+  for (StreamedArray& streamed : arrays_) {
+    const auto fetch = [&](const std::vector<Copy>& copies) { upload(streamed, copies, step); };
+    all = streamed.deferred.poll(*queues_->compute, up_, fetch) && all;
   }
   return all;
 }
 
-void Pipeline::report(Index step) {
+void Pipeline::enqueue_report(Index step) {
   Queue& compute = *queues_->compute;
-  std::byte* unmarked = unmarked_of(step);
-  for (const Stream& stream : streams_) {
+  std::byte* unwritten = unwritten_flags_of(step);
+  for (const StreamedArray& streamed : arrays_) {
     const auto& downloads = in_flight(step).downloads.emplace_back(
-        slot(stream, step).downloads(slot(stream, step + 1)));
-    *unmarked = std::byte{0};
+        slot(streamed, step).downloads(slot(streamed, step + 1)));
+    *unwritten = std::byte{0};
     for (const Copy& copy : downloads) {
-      if (copy.marks != nullptr) compute.find_unmarked(copy, unmarked);
+      if (copy.marks != nullptr) compute.find_unmarked(copy, unwritten);
     }
-    ++unmarked;
+    ++unwritten;
   }
   const Layout& layout = plan_->layout;
   if (layout.faults == 0) return;
@@ -310,17 +312,18 @@ bool Pipeline::check() {
   const Index step = checked_;
   if (step == launched_ || !queues_->compute->reached(in_flight(step).computed)) return false;
   throw_on_fault(step);
-  for (std::size_t s = 0; s < streams_.size(); ++s) {
-    const bool all_marked = unmarked_of(step)[s] == std::byte{0};
+  for (std::size_t s = 0; s < arrays_.size(); ++s) {
+    const bool all_written = unwritten_flags_of(step)[s] == std::byte{0};
     for (Copy& copy : in_flight(step).downloads[s]) {
-      if (all_marked) copy.marks = nullptr;
-      const std::string_view label = streams_[s].array->label;
+      if (all_written) copy.marks = nullptr;
+      const std::string_view label = arrays_[s].group->label;
       tell_tool(device_->backend(), {label, false, copy.to, copy.from, copy.bytes()});
-      down_.submit(copy, streams_[s].host, {label, step});
-      tally_->add(label, false, copy.bytes());
+      down_.submit(copy, arrays_[s].host, {label, step});
+      transfer_stats_->add(label, false, copy.bytes());
     }
   }
-  if (const auto& load = in_flight(step).load) load->shipment().down.submit(down_, *tally_, step);
+  if (const auto& nested = in_flight(step).nested)
+    nested->shipment().down.submit(down_, *transfer_stats_, step);
   in_flight(step).downloaded = down_.ticket();
   ++checked_;
   return true;
@@ -336,7 +339,7 @@ void Pipeline::throw_on_fault(Index step) {
       if (faults++->fingerprint != 0 && !error) error = write_error(stage, use);
     }
     if (!error) continue;
-    // Finishing the chunks before makes the host's state the same in every run.
+    // Completing the earlier chunks leaves the host's data the same in every run.
     finish_checked();
     throw AccessError(*error);
   }
@@ -345,28 +348,28 @@ void Pipeline::throw_on_fault(Index step) {
 void Pipeline::finish_checked() {
   down_.flush();
   for (Index step = retired_; step < checked_; ++step) {
-    if (const auto& load = in_flight(step).load) load->shipment().unpack_from();
+    if (const auto& nested = in_flight(step).nested) nested->shipment().unpack_from();
   }
 }
 
 bool Pipeline::retire() {
   if (retired_ == checked_ || !down_.done(steps_.front().downloaded)) return false;
-  if (steps_.front().load) steps_.front().load->shipment().unpack_from();
+  if (steps_.front().nested) steps_.front().nested->shipment().unpack_from();
   steps_.pop_front();
   ++statistics_->chunks;
   report_progress(*options_, job_->stages, plan_->timetable, retired_++);
   return true;
 }
 
-Slot Pipeline::slot(const Stream& stream, Index step) const {
-  return {*stream.array, *stream.buffer, plan_->timetable, memory_.get(), step};
+Slot Pipeline::slot(const StreamedArray& streamed, Index step) const {
+  return {*streamed.group, *streamed.ring, plan_->timetable, memory_.get(), step};
 }
 
 Fault* Pipeline::faults_of(Index step) const {
   return reinterpret_cast<Fault*>(reports_.get() + (step % most_in_flight_ * report_bytes_));
 }
 
-std::byte* Pipeline::unmarked_of(Index step) const {
+std::byte* Pipeline::unwritten_flags_of(Index step) const {
   return reinterpret_cast<std::byte*>(faults_of(step) + plan_->layout.faults);
 }
 

@@ -1,3 +1,4 @@
+// Streams a planned job through the device, overlapping uploads, kernels and downloads.
 #pragma once
 
 #include <deque>
@@ -15,29 +16,27 @@
 
 namespace millrace::detail {
 
-/// Runs one planned job.
-///
-/// Each step is admitted (its uploads start), launched, checked (its downloads start) and retired.
-/// The thread in `run` takes every such turn itself, once it has seen the work before it complete.
-/// So nothing reaches the host until its kernels are known to have made no fault.
+/// A job runs in *steps*, each of which takes one chunk through all its loops. A step has four
+/// phases: it is admitted (uploads start), launched, checked (downloads start) and retired. The
+/// thread in `run` starts each phase once it has seen the one before complete, so no data reaches
+/// the host until its kernels are known to have stayed within their windows.
 class Pipeline {
  public:
-  /// Gets all memory and queues, and moves nothing yet.
+  /// Acquires all memory and queues, but copies nothing yet.
   /// \throws AllocationError
   Pipeline(const Job& job, const JobPlan& plan, const Options& options, Device& device,
-           Records& records);
+           Records& metrics);
 
-  /// If it throws, the destructor waits for what is still in flight.
+  /// If this throws, the destructor waits for the work that is still in flight.
   void run();
 
  private:
-  /// A streamed array.
-  struct Stream {
-    const JobArray* array;
-    const Buffer* buffer;
+  struct StreamedArray {
+    const JobArray* group;
+    const Buffer* ring;
     Memory host;
-    Backfill backfill;
-    /// On the device, the value of the elements that are filled.
+    Backfill deferred;
+    /// The device's copy of the value with which uniform scratch is filled.
     std::byte* fill_value = nullptr;
   };
 
@@ -48,44 +47,47 @@ class Pipeline {
     Queue::Mark carried = 0;
     Queue::Mark computed = 0;
     Channel::Ticket downloaded = 0;
-    /// For each stream.
+    /// For each streamed array.
     std::vector<std::vector<Copy>> downloads;
-    /// Set when its launch begins, which takes several turns if a backfill must be waited for.
+    /// Set when the launch begins. A launch pauses at `next_stage` for a deferred upload.
     std::unique_ptr<const Bindings> bindings;
     int next_stage = 0;
     /// Null unless the job has windows over structs with mappers.
-    std::unique_ptr<Load> load;
+    std::unique_ptr<Load> nested;
   };
 
-  // Each takes the next step one turn further if it is ready, and says whether it did.
+  // Each runs its phase for the next step if that is ready, and returns whether it did anything.
   bool admit();
   bool launch();
   bool check();
   bool retire();
 
-  bool slot_is_free(const Stream& stream, Index step);
-  /// Whether the step would meet elements that an earlier one has yet to return.
-  [[nodiscard]] bool meets_again(const Stream& stream, Index step) const;
-  /// Null if the step must wait.
-  std::unique_ptr<Load> stow_load(Index step);
-  void upload(const Stream& stream, const std::vector<Copy>& copies, Index step);
+  bool slot_is_free(const StreamedArray& streamed, Index step);
+  /// Whether a periodic array would wrap around to elements that are still to be downloaded.
+  [[nodiscard]] bool overlaps_previous_period(const StreamedArray& streamed, Index step) const;
+  /// Lays out the step's structs in their slot. Returns null if the step must wait.
+  std::unique_ptr<Load> place_nested_chunk(Index step);
+  void upload(const StreamedArray& streamed, const std::vector<Copy>& copies, Index step);
   bool begin_launch(Index step);
-  /// Gives the device the one value of each scratch array that is filled.
+  /// Uploads the one value of each uniform scratch array.
   void send_fill_values();
+  /// Clears the write masks, fills uniform scratch, and carries over what the last step shares.
   void prepare_slots(Index step);
   void launch_stage(int stage, Index step);
-  /// Moves the backfills on; true if none is under way.
-  bool backfilled(Index step);
-  void report(Index step);
+  /// Advances the deferred uploads. Returns true if none is under way.
+  bool poll_deferred_uploads(Index step);
+  /// Lists the step's downloads, and has the device write the step's report.
+  void enqueue_report(Index step);
   void throw_on_fault(Index step);
-  /// Completes the steps that are known to be right, so that the job can end early.
+  /// Completes the steps that have passed their check, so that the job can end early.
   void finish_checked();
 
   Step& in_flight(Index step) { return steps_[step - retired_]; }
-  [[nodiscard]] Slot slot(const Stream& stream, Index step) const;
-  /// A step's report: a copy of every Fault, then for each stream whether it has unmarked elements.
+  [[nodiscard]] Slot slot(const StreamedArray& streamed, Index step) const;
+  /// A step's report, in pinned memory, is a copy of every fault record, and then a byte for each
+  /// streamed array that says whether its downloads include unassigned elements.
   [[nodiscard]] Fault* faults_of(Index step) const;
-  [[nodiscard]] std::byte* unmarked_of(Index step) const;
+  [[nodiscard]] std::byte* unwritten_flags_of(Index step) const;
 
   const Job* job_;
   const JobPlan* plan_;
@@ -93,26 +95,26 @@ class Pipeline {
   Device* device_;
   Timeline* timeline_;
   Statistics* statistics_;
-  Tally* tally_;
-  /// For the stages of twins.
+  Tally* transfer_stats_;
+  /// For the hooks of mappers that convert a struct to another type for the device.
   Context context_;
 
   Index most_in_flight_;
   Index report_bytes_;
-  std::vector<Stream> streams_;
+  std::vector<StreamedArray> arrays_;
   std::deque<Step> steps_;
   Index admitted_ = 0;
   Index launched_ = 0;
   Index checked_ = 0;
   Index retired_ = 0;
-  /// A load has needed what an earlier one wrote, so the rest are likely to.
-  bool loads_take_turns_ = false;
+  /// Set once a nested chunk has depended on an earlier one, since the rest are then likely to.
+  bool serialize_nested_ = false;
 
-  // The channels and queues come last: they must fall silent before the rest goes.
+  // The queues and channels come last, so that they drain before the memory is freed.
   MemoryPool::Block memory_;
   MemoryPool::Block reports_;
   MemoryPool::Block fill_values_;
-  WriteGuards guards_;
+  WriteGuards checksums_;
   Device::Lease queues_;
   Channel up_;
   Channel down_;

@@ -1,3 +1,4 @@
+// Keeps a loop correct when its body also reaches memory without a window.
 #include "pipeline/plain_access.hpp"
 
 #include <fmt/core.h>
@@ -13,7 +14,7 @@ namespace {
 
 bool is_host_code(const Loop& loop) { return loop.kind().on_host || loop.kind().is_callback; }
 
-/// The back end of a loop on a GPU, or null.
+/// The device of a loop on a GPU, or null.
 std::shared_ptr<Device> gpu_of(const Context& executor, const Loop& loop) {
   if (loop.kind().on_host) return nullptr;
   const Instance instance = loop.instance();
@@ -21,7 +22,7 @@ std::shared_ptr<Device> gpu_of(const Context& executor, const Loop& loop) {
 }
 
 /// Whether a kernel can use a host array where it is. `gpu` is null on a CPU.
-bool reaches(Device* gpu, const StridedArray& array) {
+bool can_access(Device* gpu, const StridedArray& array) {
   return gpu == nullptr || gpu->backend().reaches(array);
 }
 
@@ -43,7 +44,7 @@ ArgumentError alias_error(const Stage& stage, const Use& use, const char* obstac
                   named("loop", stage.label), named("window", use.declaration->label()), obstacle));
 }
 
-/// Windows that overlap an aliased one must see its writes, so they stay in place too.
+/// Windows that overlap an aliased one must see its writes, so they are used in place too.
 void spread_aliases(Stage& stage) {
   const auto overlaps_an_alias = [&](const Use& use) {
     return !use.aliased && is_on_host(use) &&
@@ -68,7 +69,7 @@ bool holds_plain_memory(const Context& executor, const Loop& loop) {
   return std::ranges::any_of(addresses, [&](const std::byte* address) {
     const StridedArray byte = bytes_at(pointer_to(address_of(address)), 1);
     if (gpu && gpu->backend().locate(byte) != Memory::pageable) return true;
-    return (on_host || reaches(gpu.get(), byte)) && is_host_address(address);
+    return (on_host || can_access(gpu.get(), byte)) && is_host_address(address);
   });
 }
 
@@ -80,7 +81,7 @@ void expose_scratch(const Context& executor, std::span<Stage> stages) {
   const std::shared_ptr<Device> gpu = gpu_of(executor, *stages.front().loop);
   for (Stage& stage : stages) {
     for (Use& use : stage.uses) {
-      if (use.is_bound() && (from_host || reaches(gpu.get(), use.declaration->storage.array))) {
+      if (use.is_bound() && (from_host || can_access(gpu.get(), use.declaration->storage.array))) {
         write_back(use);
       }
     }
@@ -95,7 +96,7 @@ void mark_aliases(const Context& executor, Stage& stage) {
   for (Use& use : stage.uses) {
     if (!is_on_host(use)) continue;
     const Storage& storage = use.declaration->storage;
-    if (storage.array.bytes() == 0 || !reaches(gpu.get(), storage.array)) continue;
+    if (storage.array.bytes() == 0 || !can_access(gpu.get(), storage.array)) continue;
     use.aliased = points_into(addresses, storage) ||
                   (gpu && std::ranges::any_of(addresses, [&](const std::byte* address) {
                      return shares_pinned_memory(gpu->backend(), address, storage.array);

@@ -1,8 +1,6 @@
+// Keeps a loop correct when its body also reaches memory through a View, a pointer, a reference or
+// `this`. The planner cannot see such accesses, so it must not reorder or redirect them.
 #pragma once
-
-/// \file
-/// Memory that a body reaches without a window: through a View, a pointer, a reference or `this`.
-/// The planner knows nothing of such accesses, so it must not reorder or redirect them.
 
 #include <span>
 
@@ -13,7 +11,7 @@ namespace millrace::detail {
 /// Whether the body holds an address, outside its windows, of memory that it can read or write.
 bool holds_plain_memory(const Context& executor, const Loop& loop);
 
-/// Makes ordinary windows of the scratch that a stage might reach without a window.
+/// Turns scratch into ordinary windows if some stage might reach it without a window.
 void expose_scratch(const Context& executor, std::span<Stage> stages);
 
 /// Marks as `aliased` the windows on host arrays that the body also reaches without a window.

@@ -1,3 +1,4 @@
+// Refuses a plain Kokkos loop that captures a window while the window's array is mapped.
 #include <Kokkos_Core.hpp>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
@@ -10,7 +11,7 @@
 namespace millrace::detail {
 namespace {
 
-/// Kokkos turns reference counting off on a thread while that copies a body for a launch.
+/// Kokkos turns reference counting off on a thread while it copies a body for a launch.
 bool kokkos_copies_a_body() {
   using Counted = Kokkos::View<char, Kokkos::HostSpace>;
   auto& probe = runtime().launch_probe;
@@ -25,14 +26,14 @@ bool kokkos_copies_a_body() {
 
 }  // namespace
 
-void share(const Declaration& declaration) {
-  if (is_mapped_and_reachable(declaration.storage.array) && kokkos_copies_a_body()) {
-    throw ArgumentError("a plain Kokkos loop holds " + named("window", declaration.label()) +
+void share(const Declaration& spec) {
+  if (is_mapped_and_reachable(spec.storage.array) && kokkos_copies_a_body()) {
+    throw ArgumentError("a plain Kokkos loop holds " + named("window", spec.label()) +
                         " while its array is mapped, and would miss the device's copy; call "
                         "parallel_for_chunked, or capture region.device(window) for the device's "
                         "copy or window.host() for the host's");
   }
-  declaration.retain();
+  spec.retain();
 }
 
 }  // namespace millrace::detail

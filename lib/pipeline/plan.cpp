@@ -1,3 +1,4 @@
+// Turns the planner's result into the `Plan` that users see, and prints that.
 #include "pipeline/plan.hpp"
 
 #include <fmt/core.h>
@@ -20,31 +21,31 @@ Plan detail::summarise(const JobPlan& plan) {
                .device_bytes = static_cast<std::size_t>(plan.layout.bytes),
                .memory_limit = plan.memory_limit,
                .arrays = {}};
-  for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
-    const JobArray& array = plan.arrays[a];
-    const Buffer& buffer = plan.layout.buffers[a];
-    if (array.resident) continue;
-    const Traffic& traffic = array.traffic;
-    const Index up = traffic.fetched.volume() - traffic.promised.volume();
+  for (std::size_t g = 0; g < plan.arrays.size(); ++g) {
+    const JobArray& group = plan.arrays[g];
+    const Buffer& ring = plan.layout.buffers[g];
+    if (group.resident) continue;
+    const Traffic& transfers = group.traffic;
+    const Index up = transfers.fetched.volume() - transfers.promised.volume();
     const Direction if_written = up > 0 ? Direction::tofrom : Direction::from;
     const Direction if_not = up > 0 ? Direction::to : Direction::alloc;
-    const Index moved = std::max(up, traffic.returned.volume());
+    const Index moved = std::max(up, transfers.returned.volume());
     summary.arrays.push_back(
-        {.label = array.label,
-         .direction = array.downloads() ? if_written : if_not,
-         .bytes = static_cast<std::size_t>(saturating_product(moved, array.frame.element_bytes)),
-         .buffers = buffer.slots + (buffer.spare ? 1 : 0),
-         .device_bytes = static_cast<std::size_t>(buffer.bytes())});
+        {.label = group.label,
+         .direction = group.downloads() ? if_written : if_not,
+         .bytes = static_cast<std::size_t>(saturating_product(moved, group.frame.element_bytes)),
+         .buffers = ring.slots + (ring.spare ? 1 : 0),
+         .device_bytes = static_cast<std::size_t>(ring.bytes())});
   }
-  if (const LoadSlots& loads = plan.loads; !loads.uses.empty()) {
+  if (const LoadSlots& slots = plan.loads; !slots.uses.empty()) {
     const auto is_written = [](const NestedUse& one) { return one.use.direction != Direction::to; };
     summary.arrays.push_back(
-        {.label = loads.uses.front().use.declaration->label(),
+        {.label = slots.uses.front().use.declaration->label(),
          .direction =
-             std::ranges::any_of(loads.uses, is_written) ? Direction::tofrom : Direction::to,
-         .bytes = static_cast<std::size_t>(loads.total_bytes),
+             std::ranges::any_of(slots.uses, is_written) ? Direction::tofrom : Direction::to,
+         .bytes = static_cast<std::size_t>(slots.total_bytes),
          .buffers = plan.depth,
-         .device_bytes = static_cast<std::size_t>(plan.depth * loads.slot_bytes)});
+         .device_bytes = static_cast<std::size_t>(plan.depth * slots.slot_bytes)});
   }
   return summary;
 }

@@ -1,3 +1,4 @@
+// Turns the planner's result into the `Plan` that users see.
 #pragma once
 
 #include <millrace/pipeline/plan.hpp>
@@ -6,7 +7,7 @@
 
 namespace millrace::detail {
 
-/// What users see of a plan, but for its label.
+/// The caller fills in the label.
 Plan summarise(const JobPlan& plan);
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// Plans how a job streams: the loop index to split, the chunk size and the number of buffers.
 #pragma once
 
 #include <cstddef>
@@ -13,21 +14,21 @@ namespace millrace::detail {
 
 struct DeviceSize {
   std::size_t memory_bytes = 0;
-  /// The threads that it takes to fill the device.
+  /// The number of threads that fills the device.
   Index concurrency = 1;
-  /// The memory that nothing else uses. Only a long chain, or one with scratch, needs to know.
+  /// The free device memory. It is only filled in for a long chain, or for one with scratch.
   Index spare_bytes = 0;
 };
 
-/// The default limit grows with the stages of a pass that has more than these.
+/// The default memory limit grows with the stages of a pass that has more than this many.
 inline constexpr Index short_chain = 8;
 
-/// What the best plan of a job is like.
+/// The size and cost of a job's best plan.
 struct Estimate {
-  /// The device memory of the smallest plan. If that exceeds the limit, the rest is zero.
+  /// The device memory of the smallest plan. If that exceeds the limit, the other fields are zero.
   Index minimum = 0;
   Index steps = 0;
-  /// Its time, as the bytes that the link would carry meanwhile, and those that it does carry.
+  /// The time, as the bytes that could be transferred meanwhile, and the bytes that really are.
   double cost = 0;
   double link_bytes = 0;
 };
@@ -37,11 +38,11 @@ struct LoadSlots {
   std::vector<NestedUse> uses;
   Index offset = 0;
   Index slot_bytes = 0;
-  /// Of the loads of all steps.
+  /// Summed over all steps.
   Index total_bytes = 0;
 };
 
-/// All that is decided before a job runs.
+/// Everything that is decided before a job runs. `depth` is the number of slots in each ring.
 struct JobPlan {
   std::vector<JobArray> arrays;
   Timetable timetable;
@@ -51,24 +52,24 @@ struct JobPlan {
   LoadSlots loads;
 };
 
-/// Chooses the index to cut, the chunk and the number of buffers. A pure function.
+/// A pure function of its arguments. `only_split` fixes the loop index to split.
 /// \throws MemoryLimitError
 JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
                   const Options& options, const DeviceSize& device,
-                  std::optional<int> only_cut = std::nullopt);
+                  std::optional<int> only_split = std::nullopt);
 
 Estimate estimate(std::span<const Stage> stages, const IsResident& is_resident,
                   const Options& options, const DeviceSize& device);
 
-/// The device memory of the smallest plan, or any figure up to `room` if there is a plan for that.
+/// The device memory of the smallest plan, or that of any plan that fits in `room`.
 Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident,
                     const Options& options, Index room);
 
-/// The user's limit, or a modest one. That grows for a job of many `stages`, and for one whose
-/// smallest plan needs most of it.
+/// The user's memory limit, or the default. The default grows for a job of many `stages`, and for
+/// one whose smallest plan, of `minimum` bytes, needs more than half of it.
 Index limit_for(Index minimum, const Options& options, const DeviceSize& device, Index stages = 1);
 
-/// Says that `subject`, or a job, needs more than `limit`.
+/// The error which says that `subject`, or a job, needs more than `limit`.
 MemoryLimitError limit_error(const std::string& subject, Index minimum, Index limit,
                              const Options& options);
 MemoryLimitError limit_error(std::span<const Stage> stages, Index minimum, Index limit,

@@ -1,3 +1,4 @@
+// Applies a loop's `only(...)` list to the windows in its body.
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
@@ -5,23 +6,23 @@
 
 namespace millrace::detail {
 
-void Selection::add(const Declaration& declaration, const Intent& intent) {
+void Selection::add(const Declaration& spec, const Intent& mode) {
   const auto refuse = [&](const char* reason) {
-    throw ArgumentError(named("window", declaration.label()) + reason);
+    throw ArgumentError(named("window", spec.label()) + reason);
   };
-  if (declaration.storage.array.bytes() > 0 && find(declaration) != nullptr) {
+  if (spec.storage.array.bytes() > 0 && find(spec) != nullptr) {
     refuse(
         " is listed twice in `only`; list its array once, as `tofrom` if it is read and written");
   }
-  if (intent.direction != Direction::to && !declaration.storage.writable) {
+  if (mode.direction != Direction::to && !spec.storage.writable) {
     refuse(" would write to const data");
   }
-  declaration.retain();
-  entries_.push_back({adopt(&declaration), intent});
+  spec.retain();
+  entries_.push_back({adopt(&spec), mode});
 }
 
 Use Selection::apply(Use use) const {
-  // A handle is no window, and has no entry.
+  // An `mr::mapped` object is not a window, and has no entry.
   if (use.declaration == nullptr || use.declaration->storage.nesting.held) return use;
   // Empty arrays cannot be told apart, and have nothing to stream.
   const bool is_empty = use.declaration->storage.array.bytes() == 0;
@@ -42,7 +43,7 @@ Use Selection::apply(Use use) const {
     use.no_init = entry->intent.no_init;
   } else if (use.direction == Direction::tofrom || use.direction == Direction::alloc) {
     use.no_init = false;
-    // The type lets the body read and write, so only the user's word spares the upload.
+    // The type lets the body read and write, so only the user's promise can skip the upload.
     const bool spared = listed == Direction::from && entry->intent.no_init && !is_nested;
     use.trusted = listed == Direction::to && !is_nested;
     use.direction = spared || use.trusted ? listed : Direction::tofrom;
@@ -50,10 +51,10 @@ Use Selection::apply(Use use) const {
   return use;
 }
 
-const Selection::Entry* Selection::find(const Declaration& declaration) const {
+const Selection::Entry* Selection::find(const Declaration& spec) const {
   const auto found = std::ranges::find_if(entries_, [&](const Entry& entry) {
-    return entry.declaration->storage.array == declaration.storage.array &&
-           entry.declaration->storage.origin == declaration.storage.origin;
+    return entry.declaration->storage.array == spec.storage.array &&
+           entry.declaration->storage.origin == spec.storage.origin;
   });
   return found != entries_.end() ? &*found : nullptr;
 }

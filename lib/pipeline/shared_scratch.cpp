@@ -1,3 +1,4 @@
+// Tracks which passes of a chain use each scratch array, and where it lives between them.
 #include "pipeline/shared_scratch.hpp"
 
 #include <algorithm>
@@ -8,13 +9,13 @@ SharedScratch::SharedScratch(std::span<const Stage> stages, const IsResident& is
     : streams_(is_resident != nullptr), stage_count_(stages.size()), uses_(stages.size()) {
   if (std::ranges::none_of(stages, has_scratch)) return;
   const IsResident stays = streams_ ? is_resident : [](const Use& /*use*/) { return false; };
-  for (JobArray& array : gather(arrays_of(stages, stays, 1), Readers::apart)) {
-    if (array.resident || !array.has(Direction::alloc)) continue;
-    for (const Member& member : array.members) {
+  for (JobArray& group : gather(arrays_of(stages, stays, 1), Readers::apart)) {
+    if (group.resident || !group.has(Direction::alloc)) continue;
+    for (const Member& member : group.members) {
       uses_[member.stage].emplace_back(member.use, entries_.size());
     }
-    const Interval span{array.members.front().stage, array.members.back().stage + 1};
-    entries_.push_back({.array = std::move(array), .stages = span});
+    const Interval span{group.members.front().stage, group.members.back().stage + 1};
+    entries_.push_back({.group = std::move(group), .stages = span});
   }
 }
 
@@ -26,26 +27,26 @@ std::vector<int> SharedScratch::shared_by(std::span<const Interval> passes) cons
     if (!pass->contains(stages)) shared.push_back(e);
   }
   std::ranges::sort(shared, {},
-                    [&](int e) { return std::pair(entries_[e].array.touched().bytes(), e); });
+                    [&](int e) { return std::pair(entries_[e].group.touched().bytes(), e); });
   return shared;
 }
 
-Index SharedScratch::hold(std::span<const int> arrays) {
-  for (Entry& entry : entries_) entry.held = false;
+Index SharedScratch::hold(std::span<const int> groups) {
+  for (Entry& entry : entries_) entry.kept = false;
   Index bytes = 0;
-  for (const int e : arrays) {
-    entries_[e].held = true;
-    bytes += entries_[e].array.touched().bytes();
+  for (const int e : groups) {
+    entries_[e].kept = true;
+    bytes += entries_[e].group.touched().bytes();
   }
   return bytes;
 }
 
 std::vector<JobArray> SharedScratch::held() const {
-  std::vector<JobArray> arrays;
+  std::vector<JobArray> groups;
   for (const Entry& entry : entries_) {
-    if (entry.held) arrays.emplace_back(entry.array).settle(std::vector(stage_count_, -1), true);
+    if (entry.kept) groups.emplace_back(entry.group).settle(std::vector(stage_count_, -1), true);
   }
-  return arrays;
+  return groups;
 }
 
 void SharedScratch::adapt(std::span<Stage> stages, Index first) const {
@@ -55,10 +56,10 @@ void SharedScratch::adapt(std::span<Stage> stages, Index first) const {
       const Entry& entry = entries_[e];
       if (pass.contains(entry.stages)) continue;
       Use& use = stages[s - first].uses[number];
-      use.held = entry.held;
+      use.held = entry.kept;
       use.no_init = false;
-      // A CPU keeps it in the host's own array. After its last pass, nobody needs it.
-      if (!entry.held && (!streams_ || entry.stages.end > pass.end)) write_back(use);
+      // Without streaming it lives in the user's array. Otherwise its last pass need not save it.
+      if (!entry.kept && (!streams_ || entry.stages.end > pass.end)) write_back(use);
     }
   }
 }

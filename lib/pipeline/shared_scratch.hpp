@@ -1,3 +1,4 @@
+// Tracks which passes of a chain use each scratch array, and where it lives between them.
 #pragma once
 
 #include <span>
@@ -7,35 +8,34 @@
 
 namespace millrace::detail {
 
-/// The scratch arrays of a chain, and what becomes of one that several passes use: the device holds
-/// all of it, or it returns to the host between them.
+/// Scratch that several passes use either stays whole on the device, or returns to the host.
 class SharedScratch {
  public:
   /// `is_resident` is empty if nothing streams.
   SharedScratch(std::span<const Stage> stages, const IsResident& is_resident);
 
-  /// The numbers of the arrays that more than one of `passes` uses, the smallest array first.
+  /// The indices of the arrays that more than one of `passes` uses, the smallest array first.
   [[nodiscard]] std::vector<int> shared_by(std::span<const Interval> passes) const;
 
-  /// Has the device hold these arrays and no others, and returns their bytes.
-  Index hold(std::span<const int> arrays);
+  /// Keeps exactly these arrays on the device, and returns their total size in bytes.
+  Index hold(std::span<const int> groups);
   [[nodiscard]] std::vector<JobArray> held() const;
 
-  /// Adapts `stages` to running as a pass. They are those of the chain from number `first` on.
+  /// Adjusts the scratch windows of a pass, whose `stages` start at index `first` of the chain.
   void adapt(std::span<Stage> stages, Index first) const;
 
  private:
   struct Entry {
-    JobArray array;
+    JobArray group;
     /// From its first stage to its last.
     Interval stages;
-    bool held = false;
+    bool kept = false;
   };
 
   bool streams_;
   std::size_t stage_count_;
   std::vector<Entry> entries_;
-  /// For each stage, its uses of scratch arrays, as the numbers of the use and of the entry.
+  /// For each stage, its windows on scratch, as pairs of a window's index and an entry's index.
   std::vector<std::vector<std::pair<int, int>>> uses_;
 };
 

@@ -1,3 +1,4 @@
+// Computes one streamed array's device addresses and copies for one step.
 #include "pipeline/slot.hpp"
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 namespace millrace::detail {
 namespace {
 
-/// Cuts boxes where they wrap around `frame`, and calls `visit(piece, its memory on the host)`.
+/// Splits boxes where they wrap around `frame`, and calls `visit(piece, its host memory)` for each.
 template <class Visit>
 void for_each_piece(const BoxSet& boxes, const StridedArray& frame, const Visit& visit) {
   std::vector<Box> pending(boxes.begin(), boxes.end());
@@ -30,24 +31,24 @@ void for_each_piece(const BoxSet& boxes, const StridedArray& frame, const Visit&
 
 }  // namespace
 
-Slot::Slot(const JobArray& array, const Buffer& buffer, const Timetable& timetable,
-           std::byte* memory, Index step)
-    : array_(&array),
-      spare_(memory + buffer.offset + (buffer.slots * buffer.slot_bytes)),
-      held_(timetable.held(array, step)),
-      origin_(buffer.whole ? array.total.corner() : held_.corner()),
-      fresh_(!buffer.whole || step == 0),
-      memory_(memory + buffer.offset + ((step + buffer.slots) % buffer.slots * buffer.slot_bytes)),
-      marks_(buffer.has_marks ? memory_ + buffer.marks_offset : nullptr),
-      elements_(dense_like(array.frame, buffer.capacity, memory_)) {
-  // The capacity is a bound worked out beforehand. Were it ever wrong, slots would overlap.
-  if (!fits_within(held_.extents(), buffer.capacity)) {
+Slot::Slot(const JobArray& group, const Buffer& ring, const Timetable& schedule, std::byte* memory,
+           Index step)
+    : group_(&group),
+      spare_(memory + ring.offset + (ring.slots * ring.slot_bytes)),
+      live_(schedule.held(group, step)),
+      origin_(ring.whole ? group.total.corner() : live_.corner()),
+      fresh_(!ring.whole || step == 0),
+      memory_(memory + ring.offset + ((step + ring.slots) % ring.slots * ring.slot_bytes)),
+      mask_(ring.has_marks ? memory_ + ring.marks_offset : nullptr),
+      elements_(dense_like(group.frame, ring.capacity, memory_)) {
+  // The planner computed the capacity as a bound. If that were ever wrong, slots would overlap.
+  if (!fits_within(live_.extents(), ring.capacity)) {
     throw Error(
         "internal error: a chunk does not fit the buffer planned for it; please report this");
   }
-  if (array.flat) {
-    const Index address = array.frame.addresses().begin + (origin_[0] * array.frame.element_bytes);
-    elements_.data += address % array.alignment;
+  if (group.flat) {
+    const Index address = group.frame.addresses().begin + (origin_[0] * group.frame.element_bytes);
+    elements_.data += address % group.alignment;
   }
 }
 
@@ -59,50 +60,50 @@ Slot Slot::spare() const {
 }
 
 BoxSet Slot::newly_held(const BoxSet& boxes, const Slot& previous) const {
-  return boxes.within(held_).without(previous.held_);
+  return boxes.within(live_).without(previous.live_);
 }
 
 std::vector<Copy> Slot::uploads(const BoxSet& boxes) const {
   std::vector<Copy> copies;
-  for_each_piece(boxes, array_->frame, [&](const Box& piece, const StridedArray& host) {
+  for_each_piece(boxes, group_->frame, [&](const Box& piece, const StridedArray& host) {
     copies.push_back(Copy::between(elements_of(piece), host));
   });
   return copies;
 }
 
 std::vector<Copy> Slot::carries(const Slot& previous) const {
-  const Box common = intersection(held_, previous.held_);
+  const Box common = intersection(live_, previous.live_);
   if (!fresh_ || common.empty()) return {};
   const StridedArray to = elements_of(common);
   const StridedArray from = previous.elements_of(common);
   std::vector copies{Copy::between(to, from)};
-  if (marks_ != nullptr) copies.push_back(Copy::between(marks_of(to), previous.marks_of(from)));
+  if (mask_ != nullptr) copies.push_back(Copy::between(marks_of(to), previous.marks_of(from)));
   return copies;
 }
 
 std::vector<Copy> Slot::downloads(const Slot& next) const {
   std::vector<Copy> copies;
-  const Traffic& traffic = array_->traffic;
-  for_each_piece(
-      traffic.returned.within(held_).without(next.held_), array_->frame,
-      [&](const Box& piece, const StridedArray& host) {
-        const StridedArray from = elements_of(piece);
-        copies.push_back(Copy::between(host, from, traffic.marked ? marks_of(from).data : nullptr));
-      });
+  const Traffic& transfers = group_->traffic;
+  for_each_piece(transfers.returned.within(live_).without(next.live_), group_->frame,
+                 [&](const Box& piece, const StridedArray& host) {
+                   const StridedArray from = elements_of(piece);
+                   copies.push_back(
+                       Copy::between(host, from, transfers.marked ? marks_of(from).data : nullptr));
+                 });
   return copies;
 }
 
 Binding Slot::binding(const Member& member, const Box& range) const {
   const Box own = member.pattern.footprint(range);
   if (own.empty()) return {};
-  const StridedArray part = elements_of(array_->footprint(member, range));
-  const Traffic& traffic = array_->traffic;
-  const bool marks =
-      marks_ != nullptr && (traffic.marked || &member - array_->members.data() == traffic.promiser);
+  const StridedArray part = elements_of(group_->footprint(member, range));
+  const Traffic& transfers = group_->traffic;
+  const bool masked = mask_ != nullptr &&
+                      (transfers.marked || &member - group_->members.data() == transfers.promiser);
   Binding binding{.box = own,
                   .data = part.data,
-                  .strides = array_->flat ? member.pattern.array.strides : part.strides,
-                  .marks = marks ? marks_of(part).data : nullptr};
+                  .strides = group_->flat ? member.pattern.array.strides : part.strides,
+                  .marks = masked ? marks_of(part).data : nullptr};
   for (int d = 0; d < member.pattern.array.rank; ++d) {
     const Index period = member.pattern.array.extents[d];
     const Index first = own[d].begin - (floor_div(own[d].begin, period) * period);
@@ -121,11 +122,11 @@ StridedArray Slot::elements_of(Box box) const {
 }
 
 StridedArray Slot::marks_of(const StridedArray& elements) const {
-  StridedArray marks = elements;
-  marks.data = marks_ + ((elements.data - elements_.data) / elements.element_bytes);
-  marks.element_bytes = 1;
-  for (Index& stride : marks.strides) stride /= elements.element_bytes;
-  return marks;
+  StridedArray mask = elements;
+  mask.data = mask_ + ((elements.data - elements_.data) / elements.element_bytes);
+  mask.element_bytes = 1;
+  for (Index& stride : mask.strides) stride /= elements.element_bytes;
+  return mask;
 }
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// Computes one streamed array's device addresses and copies for one step.
 #pragma once
 
 #include <vector>
@@ -7,48 +8,48 @@
 
 namespace millrace::detail {
 
-/// The addresses of one streamed array during one step, and the copies that the step needs.
+/// The part of an alias group's ring of buffers that one step uses. Boxes are in the group's frame.
 class Slot {
  public:
-  /// `memory` is the job's block.
-  Slot(const JobArray& array, const Buffer& buffer, const Timetable& timetable, std::byte* memory,
+  /// `memory` is the job's allocation.
+  Slot(const JobArray& group, const Buffer& ring, const Timetable& schedule, std::byte* memory,
        Index step);
 
   /// Whether the step starts on memory that holds nothing yet.
   [[nodiscard]] bool fresh() const { return fresh_; }
   [[nodiscard]] std::byte* memory() const { return memory_; }
   /// Null unless writes are tracked.
-  [[nodiscard]] std::byte* marks() const { return marks_; }
+  [[nodiscard]] std::byte* marks() const { return mask_; }
   [[nodiscard]] Index mark_bytes() const { return elements_.bounds().volume(); }
 
-  [[nodiscard]] const Box& held() const { return held_; }
-  /// The same layout in the array's spare slot.
+  /// The elements that are in the slot during this step.
+  [[nodiscard]] const Box& held() const { return live_; }
+  /// The same layout in the ring's spare slot.
   [[nodiscard]] Slot spare() const;
 
-  /// The part of `boxes` that this step holds, and no earlier one did.
+  /// The part of `boxes` that is in the slot in this step, and was not in the previous one.
   [[nodiscard]] BoxSet newly_held(const BoxSet& boxes, const Slot& previous) const;
-  /// From the host.
   [[nodiscard]] std::vector<Copy> uploads(const BoxSet& boxes) const;
-  /// On the device: what the step before held too, and its marks.
+  /// The copies on the device of what the previous step shares with this one, and of its mask.
   [[nodiscard]] std::vector<Copy> carries(const Slot& previous) const;
-  /// To the host: what may have been written, and no later step holds.
+  /// The copies to the host of what may have been written, and no later step needs.
   [[nodiscard]] std::vector<Copy> downloads(const Slot& next) const;
 
-  /// What the window of `member` stands for in the iterations `range`.
+  /// The memory that the window of `member` points at in the iterations `range`.
   [[nodiscard]] Binding binding(const Member& member, const Box& range) const;
 
-  /// A box of the frame, as it lies in this slot.
+  /// Where the elements of `box` lie in this slot.
   [[nodiscard]] StridedArray elements_of(Box box) const;
   [[nodiscard]] StridedArray marks_of(const StridedArray& elements) const;
 
  private:
-  const JobArray* array_;
+  const JobArray* group_;
   std::byte* spare_;
-  Box held_;
+  Box live_;
   Indices origin_;
   bool fresh_;
   std::byte* memory_;
-  std::byte* marks_;
+  std::byte* mask_;
   StridedArray elements_;
 };
 

@@ -1,3 +1,4 @@
+// Builds a `Stage` from a loop, and answers questions about its windows.
 #include "pipeline/stage.hpp"
 
 #include <fmt/core.h>
@@ -10,10 +11,9 @@
 #include "pipeline/binders.hpp"
 
 namespace millrace::detail {
-
 namespace {
 
-/// Leaves bound the windows that need no iteration to mean something.
+/// Sets up an empty reduction to run only `final`, with the windows that follow no loop index.
 void keep_only_final(Stage& stage) {
   for (Use& use : stage.uses) {
     if (!use.is_bound()) continue;
@@ -54,7 +54,7 @@ Stage stage_of(const Loop& loop) {
   loop.show(collector);
   stage.holds_unshared = collector.met_unshared();
   for (const Use& use : stage.captured) stage.uses.push_back(loop.selected(use));
-  // On the host, Kokkos can have the windows as they are, and decide whether to call it.
+  // On the host, Kokkos gets the windows as they are, and decides itself whether to call `final`.
   const Loop::Kind& kind = loop.kind();
   if (stage.iterations.box.empty() && kind.has_final && !kind.on_host) keep_only_final(stage);
   return stage;

@@ -1,3 +1,4 @@
+// A stage: one loop of a job or a chain, with the windows in its body listed.
 #pragma once
 
 #include <millrace/core/error.hpp>
@@ -8,32 +9,32 @@
 
 namespace millrace::detail {
 
-/// A loop with its windows listed.
 struct Stage {
   std::string label;
   Iterations iterations;
-  /// As the job treats them: `only` and the table of mapped data have had their say.
+  /// The windows as the job treats them, after `only` and any mapping of their data are applied.
   std::vector<Use> uses;
   Scratch scratch;
-  /// Planning needs neither of these two.
+  /// The planner needs neither `loop` nor `captured`.
   const Loop* loop = nullptr;
-  /// The same windows as the body shows them.
+  /// The same windows as `uses`, as the body holds them.
   std::vector<Use> captured;
   /// The loop has no iterations. The stage has one, in which only the body's `final` runs.
   bool only_final = false;
-  /// An earlier stage may write its row offsets, so it cannot be planned before its turn.
+  /// An earlier stage may write its CRS row offsets, so it cannot be planned until that has run.
   bool has_late_offsets = false;
-  /// Its body can reach memory without a window. This is only found out for the stages of a chain.
+  /// Its body can reach memory without a window. This is only determined for stages of a chain.
   bool holds_plain_memory = false;
+  /// Its body holds an `mr::unshared` value, through which it may write.
   bool holds_unshared = false;
 };
 
-/// Whether it is a window over structs that have a mapper.
+/// Whether `use` is a window over structs that have a mapper.
 inline bool has_structs(const Use& use) {
   return use.is_bound() && use.declaration->storage.nesting.type != nullptr;
 }
 
-/// Tells a DualView that a loop is about to write its host side, if `use` does that.
+/// If `use` writes the host side of a DualView, marks that side as modified.
 void mark_dual_view(const Use& use);
 
 bool has_scratch(const Stage& stage);
@@ -43,10 +44,10 @@ void write_back(Use& use);
 
 Stage stage_of(const Loop& loop);
 
-/// The offsets of CRS rows, which the planner reads.
+/// The CRS row offsets that the planner reads to find what the stage's windows touch.
 std::vector<StridedArray> offsets_of(const Stage& stage);
 
-/// `flux | update`, or `flux | 7 more | update`.
+/// A label for several stages, such as `flux | update` or `flux | 7 more | update`.
 std::string label_of(std::span<const Stage> stages);
 
 CancelledError cancellation(std::span<const Stage> stages);

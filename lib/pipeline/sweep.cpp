@@ -1,3 +1,4 @@
+// Runs fused loops on a CPU, in chunks that stay in the cache.
 #include "pipeline/sweep.hpp"
 
 #include <sys/mman.h>
@@ -17,17 +18,18 @@
 namespace millrace::detail {
 namespace {
 
-/// A job's memory, in so much address space that any index within a scratch array lands in it.
-class Padded {
+/// A job's memory, padded with enough address space that any index within a scratch array lands
+/// inside it. An access with a deferred check goes ahead even if it is outside the chunk.
+class GuardedArena {
  public:
-  explicit Padded(const JobPlan& plan) {
-    for (std::size_t a = 0; a < plan.arrays.size(); ++a) {
-      const JobArray& array = plan.arrays[a];
-      if (array.resident) continue;
-      for (const Member& member : array.members) {
+  explicit GuardedArena(const JobPlan& plan) {
+    for (std::size_t g = 0; g < plan.arrays.size(); ++g) {
+      const JobArray& group = plan.arrays[g];
+      if (group.resident) continue;
+      for (const Member& member : group.members) {
         StridedArray all = member.pattern.array;
-        if (!array.flat)
-          all.strides = dense_like(all, plan.layout.buffers[a].capacity, nullptr).strides;
+        if (!group.flat)
+          all.strides = dense_like(all, plan.layout.buffers[g].capacity, nullptr).strides;
         padding_ = std::max(padding_, round_up(all.addresses().size(), allocation_alignment));
       }
     }
@@ -35,13 +37,13 @@ class Padded {
     start_ = mmap(nullptr, bytes_, PROT_READ | PROT_WRITE,
                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
   }
-  Padded(const Padded&) = delete;
-  Padded& operator=(const Padded&) = delete;
-  ~Padded() {
+  GuardedArena(const GuardedArena&) = delete;
+  GuardedArena& operator=(const GuardedArena&) = delete;
+  ~GuardedArena() {
     if (start_ != MAP_FAILED) munmap(start_, bytes_);
   }
 
-  /// Zeros, or null if the system has refused.
+  /// The zero-filled memory, or null if the system refused to map it.
   [[nodiscard]] std::byte* get() const {
     return start_ != MAP_FAILED ? static_cast<std::byte*>(start_) + padding_ : nullptr;
   }
@@ -52,18 +54,17 @@ class Padded {
   void* start_;
 };
 
-/// Runs the steps of a planned job.
-class Sweep {
+class CacheBlockedRunner {
  public:
-  Sweep(const Job& job, const JobPlan& plan, std::byte* memory)
+  CacheBlockedRunner(const Job& job, const JobPlan& plan, std::byte* memory)
       : job_(&job),
         plan_(&plan),
         memory_(memory),
-        watches_(job.instance.concurrency),
-        guards_(plan, job.stages.size(), memory),
+        checks_(job.instance.concurrency),
+        checksums_(plan, job.stages.size(), memory),
         scratch_(job, plan, memory) {}
 
-  void run(const Options& options, Records& records) {
+  void run(const Options& options, Records& metrics) {
     for (Index step = 0; step < plan_->timetable.steps(); ++step) {
       if (job_->stop.stop_requested()) throw cancellation(job_->stages);
       scratch_.begin(step);
@@ -72,28 +73,28 @@ class Sweep {
         const auto begin = Clock::now();
         run_stage(bindings, s, step);
         if (!bindings.has_work(s)) continue;
-        records.timeline.add(Track::compute, {job_->stages[s].label, step}, 0, begin, Clock::now());
+        metrics.timeline.add(Track::compute, {job_->stages[s].label, step}, 0, begin, Clock::now());
       }
-      ++records.statistics.chunks;
+      ++metrics.statistics.chunks;
       report_progress(options, job_->stages, plan_->timetable, step);
     }
     deliver_results(job_->stages, plan_->layout, memory_);
   }
 
  private:
-  /// \throws AccessError if the stage leaves its windows, or writes what it may only read.
+  /// \throws AccessError if the stage accesses outside its windows, or writes what is read-only.
   void run_stage(const Bindings& bindings, int stage, Index step) {
     const auto hash = [&](const StridedArray& elements, const Member& reader) {
       bindings.of(reader).fault->fingerprint ^=
           hash_in_strips(elements, job_->instance.concurrency);
     };
-    guards_.before(stage, step, hash);
+    checksums_.before(stage, step, hash);
     if (bindings.has_work(stage)) {
       launch(bindings, stage);
-      if (scratch_.fetch_skipped(stage, step, watches_)) launch(bindings, stage);
+      if (scratch_.fetch_skipped(stage, step, checks_)) launch(bindings, stage);
     }
     std::vector<const Member*> readers;
-    guards_.after(stage, step, [&](const StridedArray& elements, const Member& reader) {
+    checksums_.after(stage, step, [&](const StridedArray& elements, const Member& reader) {
       hash(elements, reader);
       readers.push_back(&reader);
     });
@@ -105,14 +106,14 @@ class Sweep {
   }
 
   void launch(const Bindings& bindings, int stage) {
-    std::ranges::fill(watches_, Watch{});
-    bindings.launch(stage, watches_);
+    std::ranges::fill(checks_, Watch{});
+    bindings.launch(stage, checks_);
     job_->instance.fence();
     const Layout& layout = plan_->layout;
-    const bool strayed = std::ranges::any_of(
-        watches_, [](const Watch& watch) { return watch.strayed >= Strayed::outside; });
-    if (strayed) {
-      // The chunk is wrong anyway. Once more with checks, it tells where.
+    const bool out_of_bounds = std::ranges::any_of(
+        checks_, [](const Watch& check) { return check.strayed >= Strayed::outside; });
+    if (out_of_bounds) {
+      // The chunk is wrong anyway, so run it again with immediate checks to find the bad index.
       std::memset(memory_, 0, layout.faults * layout.fault_stride);
       bindings.launch(stage);
       job_->instance.fence();
@@ -121,7 +122,7 @@ class Sweep {
             bindings.error(stage, memory_ + layout.fault_of(stage), layout.fault_stride)) {
       throw AccessError(*error);
     }
-    if (strayed) {
+    if (out_of_bounds) {
       throw AccessError(named("loop", job_->stages[stage].label) + " left one of its windows");
     }
   }
@@ -129,8 +130,8 @@ class Sweep {
   const Job* job_;
   const JobPlan* plan_;
   std::byte* memory_;
-  std::vector<Watch> watches_;
-  WriteGuards guards_;
+  std::vector<Watch> checks_;
+  WriteGuards checksums_;
   CachedScratch scratch_;
 };
 
@@ -139,14 +140,14 @@ class Sweep {
 bool sweep(const Context& context, const Job& job) {
   const std::optional<JobPlan> plan = plan_sweep(context.options, job.instance, job.stages);
   if (!plan) return false;
-  const Padded memory(*plan);
+  const GuardedArena memory(*plan);
   if (memory.get() == nullptr) return false;
   context.instance.fence();
-  Records records(context.options.trace);
-  records.statistics.peak_bytes = plan->layout.bytes;
-  records.statistics.loops = job.stages.size();
-  records.keep(*context.state, nullptr,
-               [&] { Sweep(job, *plan, memory.get()).run(context.options, records); });
+  Records metrics(context.options.trace);
+  metrics.statistics.peak_bytes = plan->layout.bytes;
+  metrics.statistics.loops = job.stages.size();
+  metrics.keep(*context.state, nullptr,
+               [&] { CacheBlockedRunner(job, *plan, memory.get()).run(context.options, metrics); });
   return true;
 }
 

@@ -1,3 +1,4 @@
+// Chooses the split index and the chunk size that keep fused loops in a CPU's cache.
 #pragma once
 
 #include <millrace/runtime/detail/instance.hpp>
@@ -7,8 +8,7 @@
 
 namespace millrace::detail {
 
-/// The plan for a pass that stays in a CPU's cache.
-/// Nothing if the stages would gain nothing, or their scratch does not fit the limit.
+/// Empty if the stages would gain nothing, or if their scratch does not fit the memory limit.
 std::optional<JobPlan> plan_sweep(const Options& options, const Instance& instance,
                                   std::span<const Stage> stages);
 

@@ -1,3 +1,4 @@
+// Computes the lags between fused loops (time skewing), and the buffer sizes that follow.
 #include "pipeline/timetable.hpp"
 
 #include <algorithm>
@@ -9,21 +10,21 @@
 namespace millrace::detail {
 namespace {
 
-/// Whether each element of the footprint of `member` is in that of one of its iterations.
-bool has_no_gaps(const JobArray& array, const Member& member) {
+/// Whether each element in the bounding box of `member` is touched by one of its iterations.
+bool has_no_gaps(const JobArray& group, const Member& member) {
   std::array<int, max_rank> followers = {};
-  return !array.flat && std::ranges::all_of(member.pattern.rules, [&](const Rule& rule) {
-    return !rule.envelope && (rule.stride == 0 || ++followers[rule.loop_index] == 1);
+  return !group.flat && std::ranges::all_of(member.pattern.rules, [&](const Rule& dim) {
+    return !dim.envelope && (dim.stride == 0 || ++followers[dim.loop_index] == 1);
   });
 }
 
-/// The members that an array has had in the stages so far.
-class History {
+/// The accesses to one alias group by the stages that have been scheduled so far.
+class AccessHistory {
  public:
-  explicit History(const JobArray& array) : array_(&array) {}
+  explicit AccessHistory(const JobArray& group) : group_(&group) {}
 
-  /// Calls `visit` with the members that `later` must stay behind. For each element those are the
-  /// ones since its last write, as that write stays behind the rest.
+  /// Calls `visit` with each member that `later` must stay behind. For each element, the search
+  /// ends at its last write, since that write already stays behind all earlier accesses.
   template <class Visit>
   void for_each_conflict(const Member& later, const Visit& visit) const {
     const bool writes = later.direction != Direction::to;
@@ -36,7 +37,7 @@ class History {
         if (either_writes && !open.within(footprint(earlier)).empty()) visit(earlier);
       }
       for (const Member& earlier : stage->members) {
-        if (earlier.direction != Direction::to && has_no_gaps(*array_, earlier)) {
+        if (earlier.direction != Direction::to && has_no_gaps(*group_, earlier)) {
           open = open.without(footprint(earlier));
         }
       }
@@ -59,86 +60,83 @@ class History {
  private:
   struct Entry {
     std::span<const Member> members;
-    /// Around all that this stage and those before it touch.
+    /// The hull of all that this stage and those before it touch.
     Box so_far;
   };
 
-  [[nodiscard]] Box footprint(const Member& member) const {
-    return array_->footprint(member, member.range);
-  }
+  [[nodiscard]] Box footprint(const Member& member) const { return group_->footprint(member); }
 
-  const JobArray* array_;
+  const JobArray* group_;
   std::vector<Entry> stages_;
   std::vector<Entry> writing_stages_;
   BoxSet written_;
 };
 
-/// From the rear edge of `rear` to the front edge of `front`, in one iteration of both.
+/// The distance from the trailing edge of `rear` to the leading edge of `front`, in the same layer.
 Index width(const Rule& front, const Rule& rear) {
   return front.stride > 0 ? front.reach.end - rear.reach.begin : rear.reach.end - front.reach.begin;
 }
 
 }  // namespace
 
-Timetable::Timetable(std::span<const Stage> stages, std::span<const JobArray> arrays, Course course)
-    : course_(std::move(course)), lags_(course_.offsets) {
+Timetable::Timetable(std::span<const Stage> stages, std::span<const JobArray> groups, Course axes)
+    : axes_(std::move(axes)), lags_(axes_.offsets) {
   for (const Stage& stage : stages) ranges_.push_back(stage.iterations.box);
-  std::vector<History> histories(arrays.begin(), arrays.end());
+  std::vector<AccessHistory> histories(groups.begin(), groups.end());
   std::vector<std::vector<std::pair<std::size_t, std::span<const Member>>>> members(stages.size());
-  for (std::size_t a = 0; a < arrays.size(); ++a) {
-    for (const auto& some : arrays[a].by_stage()) members[some.front().stage].emplace_back(a, some);
+  for (std::size_t g = 0; g < groups.size(); ++g) {
+    for (const auto& some : groups[g].by_stage()) members[some.front().stage].emplace_back(g, some);
   }
   Box span = Box::none();
   for (int s = 0; s < std::ssize(stages); ++s) {
-    for (const auto& [a, of_stage] : members[s]) {
-      const JobArray& array = arrays[a];
+    for (const auto& [g, of_stage] : members[s]) {
+      const JobArray& group = groups[g];
       for (const Member& later : of_stage) {
-        histories[a].for_each_conflict(later, [&](const Member& earlier) {
-          lags_[s] = std::max(lags_[s], lags_[earlier.stage] + lag_behind(array, later, earlier));
+        histories[g].for_each_conflict(later, [&](const Member& earlier) {
+          lags_[s] = std::max(lags_[s], lags_[earlier.stage] + lag_behind(group, later, earlier));
         });
       }
-      histories[a].add(of_stage);
+      histories[g].add(of_stage);
     }
     if (ranges_[s].empty()) continue;
-    const Interval turns = turns_of(s);
+    const Interval layers = layers_of(s);
     Box lagged;
-    lagged[0] = {saturate(turns.begin + lags_[s]), saturate(turns.end + lags_[s])};
+    lagged[0] = {saturate(layers.begin + lags_[s]), saturate(layers.end + lags_[s])};
     span = hull(span, lagged);
   }
   span_ = span[0];
   set_chunk(length());
 }
 
-Interval Timetable::turns_of(int stage) const {
-  const Interval iterations = ranges_[stage][course_.cuts[stage]];
-  const Index scale = course_.scales[stage];
+Interval Timetable::layers_of(int stage) const {
+  const Interval iterations = ranges_[stage][axes_.cuts[stage]];
+  const Index scale = axes_.scales[stage];
   return {floor_div(iterations.begin, scale), ceil_div(iterations.end, scale)};
 }
 
-std::optional<Rule> Timetable::at_pace(const JobArray& array, const Member& member, int d,
-                                       const Rule& pace) const {
-  if (course_.is_one_turn[member.stage]) {
-    return Rule{.stride = pace.stride,
-                .divisor = pace.divisor,
-                .reach = array.footprint(member, member.range)[d]};
+std::optional<Rule> Timetable::at_speed(const JobArray& group, const Member& member, int d,
+                                        const Rule& speed) const {
+  if (axes_.is_one_turn[member.stage]) {
+    return Rule{
+        .stride = speed.stride, .divisor = speed.divisor, .reach = group.footprint(member)[d]};
   }
-  auto rule = course_.slide(array, member, d);
-  return rule && rule->same_pace(pace) ? rule : std::nullopt;
+  auto dim = axes_.slide(group, member, d);
+  return dim && dim->same_pace(speed) ? dim : std::nullopt;
 }
 
-Index Timetable::lag_behind(const JobArray& array, const Member& later,
+Index Timetable::lag_behind(const JobArray& group, const Member& later,
                             const Member& earlier) const {
   // Waiting for the whole of the earlier stage is always enough.
-  Index lag = turns_of(earlier.stage).end - 1 - turns_of(later.stage).begin;
-  for (int d = 0; d < array.frame.rank; ++d) {
-    auto pace = course_.slide(array, later, d);
-    if (!pace) pace = course_.slide(array, earlier, d);
-    if (!pace) continue;
-    const auto behind = at_pace(array, later, d, *pace);
-    const auto ahead = at_pace(array, earlier, d, *pace);
+  Index lag = layers_of(earlier.stage).end - 1 - layers_of(later.stage).begin;
+  for (int d = 0; d < group.frame.rank; ++d) {
+    auto speed = axes_.slide(group, later, d);
+    if (!speed) speed = axes_.slide(group, earlier, d);
+    if (!speed) continue;
+    const auto behind = at_speed(group, later, d, *speed);
+    const auto ahead = at_speed(group, earlier, d, *speed);
     if (!behind || !ahead) continue;
-    const Index moves = ceil_div(width(*behind, *ahead), std::abs(pace->stride));
-    lag = std::min(lag, saturating_product(moves, pace->divisor) - 1);
+    const Index moves = ceil_div(width(*behind, *ahead), std::abs(speed->stride));
+    lag = std::min(lag, saturating_product(moves, speed->divisor) - 1);
   }
   return lag;
 }
@@ -150,79 +148,79 @@ Index Timetable::steps() const { return ceil_div(length(), chunk_); }
 Box Timetable::range(int stage, Index first, Index end) const {
   Box part = ranges_[stage];
   const Index origin = span_.begin - lags_[stage];
-  const Index scale = course_.scales[stage];
-  part[course_.cuts[stage]] = {origin + (first * chunk_), origin + (end * chunk_)};
-  if (Interval& side = part[course_.cuts[stage]]; scale > 1) {
+  const Index scale = axes_.scales[stage];
+  part[axes_.cuts[stage]] = {origin + (first * chunk_), origin + (end * chunk_)};
+  if (Interval& side = part[axes_.cuts[stage]]; scale > 1) {
     side = {saturating_product(side.begin, scale), saturating_product(side.end, scale)};
   }
   return intersection(part, ranges_[stage]);
 }
 
 Index Timetable::first_step(int stage) const {
-  return (turns_of(stage).begin + lags_[stage] - span_.begin) / chunk_;
+  return (layers_of(stage).begin + lags_[stage] - span_.begin) / chunk_;
 }
 
-Box Timetable::held(const JobArray& array, Index first, Index end) const {
+Box Timetable::held(const JobArray& group, Index first, Index end) const {
   Box so_far = Box::none();
   Box to_come = Box::none();
-  for (const Member& member : array.members) {
-    so_far = hull(so_far, array.footprint(member, range(member.stage, 0, end)));
-    to_come = hull(to_come, array.footprint(member, range(member.stage, first, steps())));
+  for (const Member& member : group.members) {
+    so_far = hull(so_far, group.footprint(member, range(member.stage, 0, end)));
+    to_come = hull(to_come, group.footprint(member, range(member.stage, first, steps())));
   }
   return intersection(so_far, to_come);
 }
 
-Timetable::Bound Timetable::bound(const JobArray& array) const {
+Timetable::Bound Timetable::bound(const JobArray& group) const {
   Index block = 0;
-  for (const Member& member : array.members) {
-    for (const Rule& rule : member.pattern.rules) {
-      if (rule.envelope && rule.follows(course_.cuts[member.stage])) {
-        block = std::max(block, rule.envelope->block());
+  for (const Member& member : group.members) {
+    for (const Rule& dim : member.pattern.rules) {
+      if (dim.envelope && dim.follows(axes_.cuts[member.stage])) {
+        block = std::max(block, dim.envelope->block());
       }
     }
   }
-  if (block == 0) return steady_bound(array);
-  // Steps within a block are alike, so they are visited together.
+  if (block == 0) return steady_bound(group);
+  // Range functions are sampled by block, so the steps within a block are bounded together.
   const Index together = std::max<Index>(1, block / chunk_);
   Bound bound{.extents = {1, 1, 1, 1, 1, 1, 1, 1}, .overlaps = true};
   for (Index step = 0; step < steps(); step += together) {
-    const Indices extents = held(array, step, step + together).extents();
+    const Indices extents = held(group, step, step + together).extents();
     std::ranges::transform(extents, bound.extents, bound.extents.begin(), std::ranges::max);
   }
   return bound;
 }
 
-StridedArray Timetable::slab(const JobArray& array) const {
-  StridedArray part = array.frame;
-  part.extents = bound(array).extents;
+StridedArray Timetable::slab(const JobArray& group) const {
+  StridedArray part = group.frame;
+  part.extents = bound(group).extents;
   return part;
 }
 
-Timetable::Bound Timetable::steady_bound(const JobArray& array) const {
-  Bound bound{.extents = array.total.extents(), .overlaps = true};
-  for (int d = 0; d < array.frame.rank; ++d) {
-    std::optional<Rule> pace;
-    for (const Member& member : array.members) {
-      if (!pace) pace = course_.slide(array, member, d);
+Timetable::Bound Timetable::steady_bound(const JobArray& group) const {
+  Bound bound{.extents = group.total.extents(), .overlaps = true};
+  for (int d = 0; d < group.frame.rank; ++d) {
+    std::optional<Rule> speed;
+    for (const Member& member : group.members) {
+      if (!speed) speed = axes_.slide(group, member, d);
     }
-    if (!pace) continue;
-    std::vector<Rule> rules;
-    for (const Member& member : array.members) {
-      if (const auto rule = at_pace(array, member, d, *pace)) rules.push_back(*rule);
+    if (!speed) continue;
+    std::vector<Rule> dims;
+    for (const Member& member : group.members) {
+      if (const auto dim = at_speed(group, member, d, *speed)) dims.push_back(*dim);
     }
-    // Members that stand still, or move at different paces, may need everything at once.
-    if (rules.size() != array.members.size()) continue;
+    // If a member stands still or has another speed, the whole dimension may be needed at once.
+    if (dims.size() != group.members.size()) continue;
 
-    const Index stride = std::abs(rules.front().stride);
-    const Index divisor = rules.front().divisor;
-    // The edges in turn 0 of the members that are furthest ahead and behind, along the way that
-    // they move. Only members whose lags leave one remainder keep their distance.
+    const Index stride = std::abs(dims.front().stride);
+    const Index divisor = dims.front().divisor;
+    // Find the leading and trailing edges in layer 0, measured in the direction of motion. Members
+    // keep their distance only if their lags are equal modulo the divisor, so group them by that.
     std::map<Index, Interval> edges;
-    for (std::size_t m = 0; m < rules.size(); ++m) {
-      const Index lag = lags_[array.members[m].stage];
+    for (std::size_t m = 0; m < dims.size(); ++m) {
+      const Index lag = lags_[group.members[m].stage];
       const Index behind = saturating_product(floor_div(lag, divisor), stride);
-      const Interval reach = rules[m].reach;
-      const Interval own = rules[m].stride > 0
+      const Interval reach = dims[m].reach;
+      const Interval own = dims[m].stride > 0
                                ? Interval{reach.begin - behind, reach.end - behind}
                                : Interval{-reach.end - behind, -reach.begin - behind};
       Interval& both =

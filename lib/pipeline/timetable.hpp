@@ -1,3 +1,4 @@
+// Says which iterations each fused loop runs in each step, and which elements are live then.
 #pragma once
 
 #include <span>
@@ -7,19 +8,17 @@
 
 namespace millrace::detail {
 
-/// Which iterations each stage runs in each step, and what the arrays must hold for that.
-///
-/// Each stage advances along its own cut, a chunk of turns in each step. A stage lags behind the
-/// earlier ones until what it reads has been written, and what it overwrites has been read.
+/// In each step, every stage advances by one chunk of layers (see `SplitAxes`). A stage lags behind
+/// the earlier ones until what it reads has been written, and what it overwrites has been read.
 class Timetable {
  public:
-  /// The chunk starts as the whole length.
-  Timetable(std::span<const Stage> stages, std::span<const JobArray> arrays, Course course);
+  /// The chunk starts as the whole length, which gives one step.
+  Timetable(std::span<const Stage> stages, std::span<const JobArray> groups, Course axes);
 
-  [[nodiscard]] const Course& course() const { return course_; }
-  /// That of the leading stage.
-  [[nodiscard]] int cut() const { return course_.cuts[course_.lead]; }
-  /// The distance that the steps cover, lags included.
+  [[nodiscard]] const Course& course() const { return axes_; }
+  /// The split index of the lead stage.
+  [[nodiscard]] int cut() const { return axes_.cuts[axes_.lead]; }
+  /// The number of layers that the steps cover, lags included.
   [[nodiscard]] Index length() const { return span_.size(); }
   [[nodiscard]] Index chunk() const { return chunk_; }
   void set_chunk(Index chunk);
@@ -28,38 +27,39 @@ class Timetable {
   /// The iterations of `stage` in the steps from `first` up to `end`.
   [[nodiscard]] Box range(int stage, Index first, Index end) const;
 
-  /// The first step in which `stage` has any.
+  /// The first step in which `stage` has iterations.
   [[nodiscard]] Index first_step(int stage) const;
 
-  /// What is on the device during `step`: all that was touched by then and will be from then on.
-  /// So an element is held for one unbroken run of steps, and crosses the link once each way.
-  [[nodiscard]] Box held(const JobArray& array, Index step) const {
-    return held(array, step, step + 1);
+  /// What is on the device during `step`: all that has been touched by then and will be touched
+  /// from then on. So an element is live for consecutive steps, and is copied once each way.
+  [[nodiscard]] Box held(const JobArray& group, Index step) const {
+    return held(group, step, step + 1);
   }
 
-  /// A bound on `held`, found without visiting the steps unless a member has an envelope.
+  /// A bound on the size of `live_box`. Only a range function makes it visit the steps.
   struct Bound {
     Indices extents;
     /// Whether consecutive steps may hold the same element.
     bool overlaps;
   };
-  [[nodiscard]] Bound bound(const JobArray& array) const;
-  /// The shape on the host of that bound.
-  [[nodiscard]] StridedArray slab(const JobArray& array) const;
+  [[nodiscard]] Bound bound(const JobArray& group) const;
+  /// A host array with the extents of that bound and the strides of the group's frame.
+  [[nodiscard]] StridedArray slab(const JobArray& group) const;
 
  private:
-  /// The turns in which `stage` has iterations, before its lag.
-  [[nodiscard]] Interval turns_of(int stage) const;
-  [[nodiscard]] Index lag_behind(const JobArray& array, const Member& later,
+  /// The layers in which `stage` has iterations, before its lag is added.
+  [[nodiscard]] Interval layers_of(int stage) const;
+  /// The lag, in layers, that keeps the accesses of `later` behind those of `earlier`.
+  [[nodiscard]] Index lag_behind(const JobArray& group, const Member& later,
                                  const Member& earlier) const;
-  /// The rule of `member` in dimension `d`, if it keeps `pace`. A stage of one turn keeps any.
-  [[nodiscard]] std::optional<Rule> at_pace(const JobArray& array, const Member& member, int d,
-                                            const Rule& pace) const;
-  /// What is held in any of the steps from `first` up to `end`.
-  [[nodiscard]] Box held(const JobArray& array, Index first, Index end) const;
-  [[nodiscard]] Bound steady_bound(const JobArray& array) const;
+  /// How `member` moves in dimension `d`, if at `speed`. A stage that runs whole matches any speed.
+  [[nodiscard]] std::optional<Rule> at_speed(const JobArray& group, const Member& member, int d,
+                                             const Rule& speed) const;
+  /// What is live in any of the steps from `first` up to `end`.
+  [[nodiscard]] Box held(const JobArray& group, Index first, Index end) const;
+  [[nodiscard]] Bound steady_bound(const JobArray& group) const;
 
-  Course course_;
+  Course axes_;
   std::vector<Box> ranges_;
   std::vector<Index> lags_;
   Interval span_;

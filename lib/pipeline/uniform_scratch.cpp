@@ -1,3 +1,4 @@
+// Finds scratch arrays with one value throughout, which the device can fill without an upload.
 #include "pipeline/uniform_scratch.hpp"
 
 #include <algorithm>

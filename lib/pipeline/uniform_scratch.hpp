@@ -1,9 +1,6 @@
+// Avoids the upload of scratch. A body may read scratch before writing it, and must then see the
+// host's values. But most scratch still has one value throughout, which the device can fill in.
 #pragma once
-
-/// \file
-/// Scratch has the host's values until a stage writes it, and a body that can read an element may
-/// do so first. Yet most scratch holds one value throughout, as it did when it was allocated. The
-/// device then fills in that value, and nothing is uploaded.
 
 #include <span>
 
@@ -13,18 +10,18 @@
 
 namespace millrace::detail {
 
-/// Whether all elements of a host array that is not empty have the same bytes.
+/// Whether all elements of a non-empty host array have the same bytes.
 bool is_uniform(const StridedArray& array, CopyThreads& threads);
 
-/// Sets `uniform` for each scratch array of a pass whose first window there could read it. Without
-/// `threads` it reads nothing, and takes all to be uniform.
+/// Sets `uniform` for each scratch array whose first window in `stages` could read it. If `threads`
+/// is null, as in a dry run, it reads no data and assumes that every array is uniform.
 void find_uniform_scratch(std::span<Stage> stages, const IsResident& is_resident,
                           CopyThreads* threads);
 
-/// The part of its array that the `uniform` of a use means.
+/// The part of the window's array that `use.uniform` names.
 Box uniform_box(const Use& use, const Iterations& iterations);
 
-/// Sets all `elements` to the one at `value`.
+/// A copy that sets all `elements` to the one element at `value`.
 Copy broadcast(const StridedArray& elements, std::byte* value);
 
 }  // namespace millrace::detail
