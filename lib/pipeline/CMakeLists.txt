@@ -11,7 +11,6 @@ target_sources(millrace_engine PRIVATE
   fault.cpp
   footprint.cpp
   held_addresses.cpp
-  held_scratch.cpp
   itinerary.cpp
   job.cpp
   job_array.cpp

@@ -33,14 +33,8 @@ std::vector<bool> repeatable_stages(const Job& job, const JobPlan& plan) {
 /// Whether each iteration has exactly one element of its own. All elements are then assigned if
 /// every iteration assigns.
 bool is_one_to_one(const JobArray& group, const Member& member) {
-  const auto has_one_element = [](const Rule& dim) {
-    return dim.reach.size() == 1 && dim.divisor == 1 && !dim.envelope;
-  };
-  std::array<int, max_rank> followers = {};
-  for (const Rule& dim : member.pattern.rules) {
-    if (dim.stride != 0 && ++followers[dim.loop_index] > 1) return false;
-  }
-  return std::ranges::all_of(member.pattern.rules, has_one_element) &&
+  const auto is_single = [](const Rule& dim) { return dim.reach.size() == 1 && dim.divisor == 1; };
+  return member.pattern.has_no_gaps() && std::ranges::all_of(member.pattern.rules, is_single) &&
          group.footprint(member).volume() == member.range.volume();
 }
 

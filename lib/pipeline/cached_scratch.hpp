@@ -19,7 +19,7 @@ class CachedScratch {
   /// Keeps the elements that the previous step shares with this one, and loads the new ones.
   void begin(Index step);
 
-  /// If `watches` show that `stage` left elements unassigned whose load was skipped, loads them and
+  /// If `checks` show that `stage` left elements unassigned whose load was skipped, loads them and
   /// returns true. The stage must then run again.
   [[nodiscard]] bool fetch_skipped(int stage, Index step, std::span<const Watch> checks);
 

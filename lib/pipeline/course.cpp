@@ -132,6 +132,7 @@ class AxisMatcher {
   static Interval place_of(const AxisConstraint& constraint, const Member& member) {
     return constraint.group.footprint(member)[constraint.dimension];
   }
+  /// Whether the member touches at most a quarter of the constrained dimension.
   static bool is_thin(const AxisConstraint& constraint, const Member& member) {
     return place_of(constraint, member).size() <=
            constraint.group.total[constraint.dimension].size() / 4;

@@ -7,7 +7,8 @@
 #include "pipeline/binders.hpp"
 #include "pipeline/direct.hpp"
 #include "pipeline/plain_access.hpp"
-#include "pipeline/sweep.hpp"
+#include "pipeline/shared_scratch.hpp"
+#include "pipeline/sweep_planner.hpp"
 #include "pipeline/uniform_scratch.hpp"
 #include "runtime/executor_state.hpp"
 
@@ -105,7 +106,7 @@ void Itinerary::find_passes(const std::vector<bool>& begins) {
   if (passes_.held_bytes == 0) return;
   if (executor_.options.memory_limit != 0) executor_.options.memory_limit -= passes_.held_bytes;
   if (mode_ == Purpose::run) lock_ = take_turn(executor_);
-  scratch_.emplace(executor_, instance_, stages_, passes_.held, mode_);
+  scratch_ = map_shared_scratch(executor_, instance_, stages_, passes_.held, mode_);
 }
 
 Job Itinerary::make_job(const Interval& pass, std::optional<Lodging>& mapping) {
@@ -151,7 +152,7 @@ void Itinerary::run(const std::stop_token& stop) {
                                    : std::vector<StridedArray>());
     refresh_mapped_results(executor_, *job.stages.back().loop);
   }
-  if (scratch_) scratch_->finish();
+  if (scratch_) scratch_->finish({});
 }
 
 std::vector<Plan> Itinerary::plans() {

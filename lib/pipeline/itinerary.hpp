@@ -6,7 +6,6 @@
 #include <span>
 #include <vector>
 
-#include "pipeline/held_scratch.hpp"
 #include "pipeline/lodging.hpp"
 #include "pipeline/passes.hpp"
 #include "pipeline/plan.hpp"
@@ -40,7 +39,7 @@ class Itinerary {
   Passes passes_;
   /// Locked while scratch is on the device, so that the executor's jobs keep to its limit together.
   std::unique_lock<std::recursive_mutex> lock_;
-  std::optional<HeldScratch> scratch_;
+  std::unique_ptr<Lodging> scratch_;
 };
 
 }  // namespace millrace::detail

@@ -1,4 +1,4 @@
-// A job of fused loops, and the functions that plan it for a device and stream it.
+// A job of fused loops, and its two ways to run: streamed, or cache-blocked on a CPU.
 #pragma once
 
 #include <millrace/runtime/detail/context.hpp>
@@ -28,7 +28,11 @@ DeviceSize size_of(Device& device, const Instance& instance, std::span<const Sta
 
 [[nodiscard]] JobPlan plan_stream(const Context& context, const Job& job);
 
-/// Streams a job from this thread. `resident_bytes` are added to its peak memory in the statistics.
+/// Streams a job from this thread. `kept_bytes` are added to its peak memory in the statistics.
 void stream(const Context& context, const Job& job, Index kept_bytes);
+
+/// Runs a job on a CPU, in chunks that stay in the cache. Returns false, and runs nothing, if there
+/// is no plan for that.
+bool sweep(const Context& context, const Job& job);
 
 }  // namespace millrace::detail

@@ -110,6 +110,13 @@ Box Pattern::footprint(const Box& range) const {
   return box;
 }
 
+bool Pattern::has_no_gaps() const {
+  std::array<int, max_rank> followers = {};
+  return std::ranges::all_of(rules, [&](const Rule& dim) {
+    return !dim.envelope && (dim.stride == 0 || ++followers[dim.loop_index] == 1);
+  });
+}
+
 void Pattern::unwrap(int d) {
   if (rules[d].wraps) rules[d] = {.reach = {0, array.extents[d]}};
 }

@@ -69,6 +69,9 @@ struct Pattern {
   /// What the iterations of `range` may touch, clipped to the array in dimensions that do not wrap.
   [[nodiscard]] Box footprint(const Box& range) const;
 
+  /// Whether every element of a footprint is touched by one of the iterations.
+  [[nodiscard]] bool has_no_gaps() const;
+
   /// If dimension `d` wraps, makes every iteration touch all of it instead.
   void unwrap(int d);
   /// A copy with `unwrap` applied to every dimension.

@@ -42,9 +42,7 @@ Pipeline::Pipeline(const Job& job, const JobPlan& plan, const Options& options, 
       plan_(&plan),
       options_(&options),
       device_(&device),
-      timeline_(&metrics.timeline),
-      statistics_(&metrics.statistics),
-      transfer_stats_(&metrics.tally),
+      metrics_(&metrics),
       most_in_flight_(2 * Index{plan.depth}),
       report_bytes_(round_up((plan.layout.faults * Index{sizeof(Fault)}) + std::ssize(plan.arrays),
                              alignof(Fault))),
@@ -93,19 +91,19 @@ void Pipeline::run() {
   deliver_results(job_->stages, layout, memory_.get());
 }
 
-bool Pipeline::slot_is_free(const StreamedArray& streamed, Index step) {
-  const Index last_user = step - streamed.ring->slots;
-  if (streamed.ring->whole || last_user < 0 || !streamed.group->travels()) return true;
-  if (last_user >= (streamed.group->downloads() ? retired_ : checked_)) return false;
+bool Pipeline::slot_is_free(const StreamedArray& array, Index step) {
+  const Index last_user = step - array.ring->slots;
+  if (array.ring->whole || last_user < 0 || !array.group->travels()) return true;
+  if (last_user >= (array.group->downloads() ? retired_ : checked_)) return false;
   // The step after `last_user` also reads the slot, to carry elements over. The compute queue runs
   // in order, so only an upload must wait for that.
   const Index reader = last_user + 1;
-  if (!streamed.ring->carries || !streamed.group->uploads() || reader < checked_) return true;
+  if (!array.ring->carries || !array.group->uploads() || reader < checked_) return true;
   return reader < launched_ && queues_->compute->reached(in_flight(reader).carried);
 }
 
-bool Pipeline::overlaps_previous_period(const StreamedArray& streamed, Index step) const {
-  const JobArray& group = *streamed.group;
+bool Pipeline::overlaps_previous_period(const StreamedArray& array, Index step) const {
+  const JobArray& group = *array.group;
   if (!group.periodic) return false;
   Box all = Box::none();
   for (Index s = retired_; s <= step; ++s) all = hull(all, plan_->timetable.held(group, s));
@@ -134,24 +132,24 @@ std::unique_ptr<Load> Pipeline::place_nested_chunk(Index step) {
 bool Pipeline::admit() {
   const Index step = admitted_;
   if (step == plan_->timetable.steps() || step - retired_ == most_in_flight_) return false;
-  for (const StreamedArray& streamed : arrays_) {
-    if (streamed.group->uploads() && !slot_is_free(streamed, step)) return false;
-    if (overlaps_previous_period(streamed, step)) return false;
+  for (const StreamedArray& array : arrays_) {
+    if (array.group->uploads() && !slot_is_free(array, step)) return false;
+    if (overlaps_previous_period(array, step)) return false;
   }
   std::unique_ptr<Load> nested = plan_->loads.uses.empty() ? nullptr : place_nested_chunk(step);
   if (!nested && !plan_->loads.uses.empty()) return false;
   Step& admitted = steps_.emplace_back();
   admitted.nested = std::move(nested);
-  if (admitted.nested) admitted.nested->shipment().up.submit(up_, *transfer_stats_, step);
-  for (StreamedArray& streamed : arrays_) {
-    if (!streamed.group->uploads()) continue;
-    const Slot now = slot(streamed, step);
+  if (admitted.nested) admitted.nested->shipment().up.submit(up_, metrics_->tally, step);
+  for (StreamedArray& array : arrays_) {
+    if (!array.group->uploads()) continue;
+    const Slot now = slot(array, step);
     if (now.fresh() && device_->backend().poisons_buffers()) {
-      queues_->upload->fill(now.memory(), streamed.ring->slot_bytes, poison);
+      queues_->upload->fill(now.memory(), array.ring->slot_bytes, poison);
     }
-    upload(streamed,
-           now.uploads(streamed.deferred.admit(
-               now.newly_held(streamed.group->traffic.fetched, slot(streamed, step - 1)))),
+    upload(array,
+           now.uploads(array.deferred.admit(
+               now.newly_held(array.group->traffic.fetched, slot(array, step - 1)))),
            step);
   }
   admitted.uploaded = up_.ticket();
@@ -160,11 +158,11 @@ bool Pipeline::admit() {
   return true;
 }
 
-void Pipeline::upload(const StreamedArray& streamed, const std::vector<Copy>& copies, Index step) {
+void Pipeline::upload(const StreamedArray& array, const std::vector<Copy>& copies, Index step) {
   for (const Copy& copy : copies) {
-    tell_tool(device_->backend(), {streamed.group->label, true, copy.from, copy.to, copy.bytes()});
-    up_.submit(copy, streamed.host, {streamed.group->label, step});
-    transfer_stats_->add(streamed.group->label, true, copy.bytes());
+    tell_tool(device_->backend(), {array.group->label, true, copy.from, copy.to, copy.bytes()});
+    up_.submit(copy, array.host, {array.group->label, step});
+    metrics_->tally.add(array.group->label, true, copy.bytes());
   }
 }
 
@@ -190,8 +188,8 @@ bool Pipeline::launch() {
 bool Pipeline::begin_launch(Index step) {
   Step& now = in_flight(step);
   if (!up_.done(now.uploaded) || !queues_->upload->reached(now.poisoned)) return false;
-  for (const StreamedArray& streamed : arrays_) {
-    if (!streamed.group->uploads() && !slot_is_free(streamed, step)) return false;
+  for (const StreamedArray& array : arrays_) {
+    if (!array.group->uploads() && !slot_is_free(array, step)) return false;
   }
   prepare_slots(step);
   now.bindings =
@@ -205,23 +203,22 @@ bool Pipeline::begin_launch(Index step) {
 
 void Pipeline::send_fill_values() {
   Index bytes = 0;
-  for (const StreamedArray& streamed : arrays_) {
-    if (streamed.group->traffic.filler >= 0) bytes += streamed.group->frame.element_bytes;
+  for (const StreamedArray& array : arrays_) {
+    if (array.group->traffic.filler >= 0) bytes += array.group->frame.element_bytes;
   }
   if (bytes == 0) return;
   fill_values_ = device_->reports().take(round_up(bytes, 1 << 16));
   std::byte* pinned = fill_values_.get();
-  for (StreamedArray& streamed : arrays_) {
-    const JobArray& group = *streamed.group;
+  for (StreamedArray& array : arrays_) {
+    const JobArray& group = *array.group;
     if (group.traffic.filler < 0) continue;
     // The window's dummy element stores the value. Only a fault, which ends the job, overwrites it.
     const Member& filler = group.members[group.traffic.filler];
-    streamed.fill_value =
+    array.fill_value =
         memory_.get() + plan_->layout.fault_of(filler.stage, filler.use) + sizeof(Fault);
     const Index size = group.frame.element_bytes;
     std::copy_n(group.frame.section(filler.uniform).data, size, pinned);
-    queues_->compute->copy(
-        Copy::between(bytes_at(streamed.fill_value, size), bytes_at(pinned, size)));
+    queues_->compute->copy(Copy::between(bytes_at(array.fill_value, size), bytes_at(pinned, size)));
     pinned += size;
   }
 }
@@ -229,21 +226,21 @@ void Pipeline::send_fill_values() {
 void Pipeline::prepare_slots(Index step) {
   Queue& compute = *queues_->compute;
   bool carried = false;
-  for (const StreamedArray& streamed : arrays_) {
-    const Slot now = slot(streamed, step);
-    if (now.fresh() && !streamed.group->uploads() && device_->backend().poisons_buffers()) {
-      compute.fill(now.memory(), streamed.ring->slot_bytes, poison);
+  for (const StreamedArray& array : arrays_) {
+    const Slot now = slot(array, step);
+    if (now.fresh() && !array.group->uploads() && device_->backend().poisons_buffers()) {
+      compute.fill(now.memory(), array.ring->slot_bytes, poison);
     }
     if (now.fresh() && now.marks() != nullptr) {
       compute.fill(now.marks(), now.mark_bytes(), std::byte{0});
     }
-    const Slot before = slot(streamed, step - 1);
-    for (const Box& box : now.newly_held(streamed.group->traffic.filled, before)) {
-      compute.copy(broadcast(now.elements_of(box), streamed.fill_value));
+    const Slot before = slot(array, step - 1);
+    for (const Box& box : now.newly_held(array.group->traffic.filled, before)) {
+      compute.copy(broadcast(now.elements_of(box), array.fill_value));
     }
     for (const Copy& copy : now.carries(before)) {
-      timeline_->time(compute, Track::compute, {"millrace::carry", step}, copy.bytes(),
-                      [&] { compute.copy(copy); });
+      metrics_->timeline.time(compute, Track::compute, {"millrace::carry", step}, copy.bytes(),
+                              [&] { compute.copy(copy); });
       carried = true;
     }
   }
@@ -262,25 +259,24 @@ void Pipeline::launch_stage(int stage, Index step) {
       const WorkScope scope(nullptr, outer);
       bindings.launch(stage);
     };
-    timeline_->time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
-                    [&] { compute.launch(kernels); });
+    metrics_->timeline.time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
+                            [&] { compute.launch(kernels); });
   }
   checksums_.after(stage, step, hash);
   for (std::size_t s = 0; s < arrays_.size(); ++s) {
-    StreamedArray& streamed = arrays_[s];
-    if (!streamed.deferred.waits_for(stage)) continue;
+    StreamedArray& array = arrays_[s];
+    if (!array.deferred.waits_for(stage)) continue;
     const Timetable& schedule = plan_->timetable;
-    streamed.deferred.inspect(slot(streamed, step),
-                              schedule.range(stage, step + 1, schedule.steps()), compute,
-                              unwritten_flags_of(step) + s);
+    array.deferred.inspect(slot(array, step), schedule.range(stage, step + 1, schedule.steps()),
+                           compute, unwritten_flags_of(step) + s);
   }
 }
 
 bool Pipeline::poll_deferred_uploads(Index step) {
   bool all = true;
-  for (StreamedArray& streamed : arrays_) {
-    const auto fetch = [&](const std::vector<Copy>& copies) { upload(streamed, copies, step); };
-    all = streamed.deferred.poll(*queues_->compute, up_, fetch) && all;
+  for (StreamedArray& array : arrays_) {
+    const auto send = [&](const std::vector<Copy>& copies) { upload(array, copies, step); };
+    all = array.deferred.poll(*queues_->compute, up_, send) && all;
   }
   return all;
 }
@@ -288,9 +284,9 @@ bool Pipeline::poll_deferred_uploads(Index step) {
 void Pipeline::enqueue_report(Index step) {
   Queue& compute = *queues_->compute;
   std::byte* unwritten = unwritten_flags_of(step);
-  for (const StreamedArray& streamed : arrays_) {
-    const auto& downloads = in_flight(step).downloads.emplace_back(
-        slot(streamed, step).downloads(slot(streamed, step + 1)));
+  for (const StreamedArray& array : arrays_) {
+    const auto& downloads =
+        in_flight(step).downloads.emplace_back(slot(array, step).downloads(slot(array, step + 1)));
     *unwritten = std::byte{0};
     for (const Copy& copy : downloads) {
       if (copy.marks != nullptr) compute.find_unmarked(copy, unwritten);
@@ -319,11 +315,11 @@ bool Pipeline::check() {
       const std::string_view label = arrays_[s].group->label;
       tell_tool(device_->backend(), {label, false, copy.to, copy.from, copy.bytes()});
       down_.submit(copy, arrays_[s].host, {label, step});
-      transfer_stats_->add(label, false, copy.bytes());
+      metrics_->tally.add(label, false, copy.bytes());
     }
   }
   if (const auto& nested = in_flight(step).nested)
-    nested->shipment().down.submit(down_, *transfer_stats_, step);
+    nested->shipment().down.submit(down_, metrics_->tally, step);
   in_flight(step).downloaded = down_.ticket();
   ++checked_;
   return true;
@@ -356,13 +352,13 @@ bool Pipeline::retire() {
   if (retired_ == checked_ || !down_.done(steps_.front().downloaded)) return false;
   if (steps_.front().nested) steps_.front().nested->shipment().unpack_from();
   steps_.pop_front();
-  ++statistics_->chunks;
+  ++metrics_->statistics.chunks;
   report_progress(*options_, job_->stages, plan_->timetable, retired_++);
   return true;
 }
 
-Slot Pipeline::slot(const StreamedArray& streamed, Index step) const {
-  return {*streamed.group, *streamed.ring, plan_->timetable, memory_.get(), step};
+Slot Pipeline::slot(const StreamedArray& array, Index step) const {
+  return {*array.group, *array.ring, plan_->timetable, memory_.get(), step};
 }
 
 Fault* Pipeline::faults_of(Index step) const {

@@ -62,12 +62,12 @@ class Pipeline {
   bool check();
   bool retire();
 
-  bool slot_is_free(const StreamedArray& streamed, Index step);
+  bool slot_is_free(const StreamedArray& array, Index step);
   /// Whether a periodic array would wrap around to elements that are still to be downloaded.
-  [[nodiscard]] bool overlaps_previous_period(const StreamedArray& streamed, Index step) const;
+  [[nodiscard]] bool overlaps_previous_period(const StreamedArray& array, Index step) const;
   /// Lays out the step's structs in their slot. Returns null if the step must wait.
   std::unique_ptr<Load> place_nested_chunk(Index step);
-  void upload(const StreamedArray& streamed, const std::vector<Copy>& copies, Index step);
+  void upload(const StreamedArray& array, const std::vector<Copy>& copies, Index step);
   bool begin_launch(Index step);
   /// Uploads the one value of each uniform scratch array.
   void send_fill_values();
@@ -83,7 +83,7 @@ class Pipeline {
   void finish_checked();
 
   Step& in_flight(Index step) { return steps_[step - retired_]; }
-  [[nodiscard]] Slot slot(const StreamedArray& streamed, Index step) const;
+  [[nodiscard]] Slot slot(const StreamedArray& array, Index step) const;
   /// A step's report, in pinned memory, is a copy of every fault record, and then a byte for each
   /// streamed array that says whether its downloads include unassigned elements.
   [[nodiscard]] Fault* faults_of(Index step) const;
@@ -93,9 +93,7 @@ class Pipeline {
   const JobPlan* plan_;
   const Options* options_;
   Device* device_;
-  Timeline* timeline_;
-  Statistics* statistics_;
-  Tally* transfer_stats_;
+  Records* metrics_;
   /// For the hooks of mappers that convert a struct to another type for the device.
   Context context_;
 

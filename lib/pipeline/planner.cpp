@@ -65,10 +65,9 @@ class SplitCandidate {
 
     // If each layer has few iterations, such a chunk would leave most of the device idle.
     const Box& box = lead().box;
-    const Index layer_iterations =
+    const Index per_layer =
         std::max<Index>(1, box.volume() / std::max<Index>(1, box[index()].size()));
-    const Index to_fill_device =
-        std::min(ceil_div(device.concurrency, layer_iterations), length / 8);
+    const Index to_fill_device = std::min(ceil_div(device.concurrency, per_layer), length / 8);
     return std::max(ceil_div(length, static_cast<Index>(steps)), to_fill_device);
   }
 

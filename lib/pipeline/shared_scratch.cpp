@@ -1,9 +1,42 @@
-// Tracks which passes of a chain use each scratch array, and where it lives between them.
+// Keeps the scratch arrays that several passes of a chain share alive between those passes.
 #include "pipeline/shared_scratch.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <thread>
+
+#include "pipeline/uniform_scratch.hpp"
+#include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
+namespace {
+
+/// Fills the device's copy of a group with the one value that all its elements have on the host.
+void fill_on_device(Device& device, const Instance& instance, std::span<const Stage> stages,
+                    const JobArray& group) {
+  const StridedArray host = group.touched();
+  const MemoryPool::Block value = device.reports().take(Index{1} << 16U);
+  std::memcpy(value.get(), host.data, host.element_bytes);
+  const Device::Lease queues = device.lease_queues();
+  Queue& compute = *queues->compute;
+  compute.attach(instance.stream);
+  BoxSet filled;
+  for (const Member& member : group.members) {
+    const StridedArray& copy = stages[member.stage].uses[member.use].declaration->storage.array;
+    const BoxSet rest = BoxSet(member.pattern.unwrapped().footprint(member.range)).without(filled);
+    for (const Box& box : rest) {
+      // Only the first element reads the value from the host. The others copy it on the device.
+      const StridedArray elements = copy.section(box);
+      const StridedArray first = elements.section({});
+      compute.copy(broadcast(first, value.get()));
+      compute.copy(broadcast(elements, first.data));
+    }
+    filled.add(rest);
+  }
+  for (const Queue::Mark end = compute.mark(); !compute.reached(end);) std::this_thread::yield();
+}
+
+}  // namespace
 
 SharedScratch::SharedScratch(std::span<const Stage> stages, const IsResident& is_resident)
     : streams_(is_resident != nullptr), stage_count_(stages.size()), uses_(stages.size()) {
@@ -62,6 +95,39 @@ void SharedScratch::adapt(std::span<Stage> stages, Index first) const {
       if (!entry.kept && (!streams_ || entry.stages.end > pass.end)) write_back(use);
     }
   }
+}
+
+std::unique_ptr<Lodging> map_shared_scratch(const Context& executor, const Instance& instance,
+                                            std::span<Stage> stages,
+                                            std::span<const JobArray> groups, Purpose mode) {
+  const std::shared_ptr<Device> device = executor.state->device(instance);
+  const bool runs = mode == Purpose::run;
+  if (runs) {
+    executor.instance.fence();
+    instance.fence();
+  }
+  // In these copies of the stages, a direction says only whether to upload and download.
+  std::vector<Stage> clauses(stages.begin(), stages.end());
+  std::vector<const JobArray*> uniform;
+  for (const JobArray& group : groups) {
+    const bool fills = runs && group.uploads() && !group.flat &&
+                       is_uniform(group.touched(), device->copy_threads());
+    if (fills) uniform.push_back(&group);
+    for (const Member& member : group.members) {
+      Direction& direction = clauses[member.stage].uses[member.use].direction;
+      if (direction != Direction::to && direction != Direction::alloc) continue;
+      direction = group.uploads() && !fills ? Direction::to : Direction::alloc;
+    }
+  }
+  auto mapping = std::make_unique<Lodging>(executor, instance, clauses, mode, Lodging::Only::held);
+  for (const JobArray& group : groups) {
+    for (const Member& member : group.members) {
+      stages[member.stage].uses[member.use].declaration =
+          clauses[member.stage].uses[member.use].declaration;
+    }
+  }
+  for (const JobArray* group : uniform) fill_on_device(*device, instance, stages, *group);
+  return mapping;
 }
 
 }  // namespace millrace::detail

@@ -1,10 +1,12 @@
-// Tracks which passes of a chain use each scratch array, and where it lives between them.
+// Keeps the scratch arrays that several passes of a chain share alive between those passes.
 #pragma once
 
+#include <memory>
 #include <span>
 #include <vector>
 
 #include "pipeline/job_array.hpp"
+#include "pipeline/lodging.hpp"
 
 namespace millrace::detail {
 
@@ -38,5 +40,10 @@ class SharedScratch {
   /// For each stage, its windows on scratch, as pairs of a window's index and an entry's index.
   std::vector<std::vector<std::pair<int, int>>> uses_;
 };
+
+/// Gives the device copies of `groups` with the host's values, and points their windows at them.
+std::unique_ptr<Lodging> map_shared_scratch(const Context& executor, const Instance& instance,
+                                            std::span<Stage> stages,
+                                            std::span<const JobArray> groups, Purpose mode);
 
 }  // namespace millrace::detail

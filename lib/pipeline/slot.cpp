@@ -84,12 +84,11 @@ std::vector<Copy> Slot::carries(const Slot& previous) const {
 std::vector<Copy> Slot::downloads(const Slot& next) const {
   std::vector<Copy> copies;
   const Traffic& transfers = group_->traffic;
-  for_each_piece(transfers.returned.within(live_).without(next.live_), group_->frame,
-                 [&](const Box& piece, const StridedArray& host) {
-                   const StridedArray from = elements_of(piece);
-                   copies.push_back(
-                       Copy::between(host, from, transfers.marked ? marks_of(from).data : nullptr));
-                 });
+  const BoxSet leaving = transfers.returned.within(live_).without(next.live_);
+  for_each_piece(leaving, group_->frame, [&](const Box& piece, const StridedArray& host) {
+    const StridedArray from = elements_of(piece);
+    copies.push_back(Copy::between(host, from, transfers.marked ? marks_of(from).data : nullptr));
+  });
   return copies;
 }
 

@@ -1,6 +1,5 @@
-// Runs fused loops on a CPU, in chunks that stay in the cache.
-#include "pipeline/sweep.hpp"
-
+// Runs fused loops on a CPU, in chunks that stay in the cache. Arrays are used where they are, and
+// only scratch gets a buffer. Indices are still checked, as the lags rely on what windows declare.
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -11,6 +10,8 @@
 #include "pipeline/bindings.hpp"
 #include "pipeline/cached_scratch.hpp"
 #include "pipeline/fault.hpp"
+#include "pipeline/job.hpp"
+#include "pipeline/sweep_planner.hpp"
 #include "pipeline/write_guards.hpp"
 #include "runtime/host/strips.hpp"
 #include "runtime/records.hpp"

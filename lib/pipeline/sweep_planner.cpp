@@ -13,15 +13,15 @@ namespace {
 
 /// A quick estimate of the arrays' total size, so that small chains do not pay for planning.
 Index bytes_of(std::span<const Stage> stages) {
-  std::map<const std::byte*, Index> groups;
+  std::map<const std::byte*, Index> arrays;
   for (const Stage& stage : stages) {
     for (const Use& use : stage.uses) {
       if (use.is_bound())
-        groups[use.declaration->storage.array.data] = use.declaration->storage.array.bytes();
+        arrays[use.declaration->storage.array.data] = use.declaration->storage.array.bytes();
     }
   }
   Index sum = 0;
-  for (const auto& group : groups) sum += group.second;
+  for (const auto& array : arrays) sum += array.second;
   return sum;
 }
 

@@ -10,14 +10,6 @@
 namespace millrace::detail {
 namespace {
 
-/// Whether each element in the bounding box of `member` is touched by one of its iterations.
-bool has_no_gaps(const JobArray& group, const Member& member) {
-  std::array<int, max_rank> followers = {};
-  return !group.flat && std::ranges::all_of(member.pattern.rules, [&](const Rule& dim) {
-    return !dim.envelope && (dim.stride == 0 || ++followers[dim.loop_index] == 1);
-  });
-}
-
 /// The accesses to one alias group by the stages that have been scheduled so far.
 class AccessHistory {
  public:
@@ -37,7 +29,7 @@ class AccessHistory {
         if (either_writes && !open.within(footprint(earlier)).empty()) visit(earlier);
       }
       for (const Member& earlier : stage->members) {
-        if (earlier.direction != Direction::to && has_no_gaps(*group_, earlier)) {
+        if (earlier.direction != Direction::to && !group_->flat && earlier.pattern.has_no_gaps()) {
           open = open.without(footprint(earlier));
         }
       }

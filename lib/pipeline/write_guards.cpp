@@ -37,8 +37,8 @@ void WriteGuards::add(std::size_t group) {
   }
 }
 
-void WriteGuards::hash_all(const std::vector<std::size_t>& guards, Index step,
-                           const Hash& hash) const {
+void WriteGuards::apply(const std::vector<std::size_t>& guards, Index step,
+                        const Hash& hash) const {
   const Timetable& schedule = plan_->timetable;
   for (const std::size_t g : guards) {
     const Guard& guard = guards_[g];

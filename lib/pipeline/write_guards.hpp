@@ -18,12 +18,8 @@ class WriteGuards {
   /// `memory` is the job's allocation.
   WriteGuards(const JobPlan& plan, std::size_t stages, std::byte* memory);
 
-  void before(int stage, Index step, const Hash& hash) const {
-    hash_all(opened_[stage], step, hash);
-  }
-  void after(int stage, Index step, const Hash& hash) const {
-    hash_all(closed_[stage], step, hash);
-  }
+  void before(int stage, Index step, const Hash& hash) const { apply(opened_[stage], step, hash); }
+  void after(int stage, Index step, const Hash& hash) const { apply(closed_[stage], step, hash); }
 
  private:
   struct Guard {
@@ -34,7 +30,7 @@ class WriteGuards {
   };
 
   void add(std::size_t group);
-  void hash_all(const std::vector<std::size_t>& guards, Index step, const Hash& hash) const;
+  void apply(const std::vector<std::size_t>& guards, Index step, const Hash& hash) const;
 
   const JobPlan* plan_;
   std::byte* memory_;
