@@ -1,4 +1,44 @@
+# The tests of the library, of the apps and of the package.
 find_package(Boost CONFIG REQUIRED COMPONENTS unit_test_framework)
+
+set(suite_label library)
+set(suite_timeout 600)
+# Idle OpenMP threads would otherwise spin on the cores that the queues need.
+set(suite_environment OMP_PROC_BIND=false OMP_WAIT_POLICY=passive)
+
+# Makes a test of each top-level suite or test case of a Boost.Test program, whenever ctest starts.
+# That includes the disabled ones, which need a process of their own and so run only by name.
+# EXCEPT takes regular expressions for the names of those that other tests run in a special way.
+function(discover_suites target)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" EXCEPT)
+  list(JOIN arg_EXCEPT "|" except)
+  set(stem "${CMAKE_CURRENT_BINARY_DIR}/${target}-suites")
+  file(GENERATE OUTPUT "${stem}-$<CONFIG>.cmake" CONTENT "\
+set(program [[$<TARGET_FILE:${target}>]])
+set(except [[${except}]])
+set(label ${suite_label})
+set(timeout ${suite_timeout})
+set(environment [[${suite_environment}]])
+set(cmake [[${CMAKE_COMMAND}]])
+include([[${CMAKE_CURRENT_FUNCTION_LIST_DIR}/discover_suites.cmake]])
+")
+  get_property(is_multi_config GLOBAL PROPERTY GENERATOR_IS_MULTI_CONFIG)
+  set(config "${CMAKE_BUILD_TYPE}")
+  if(is_multi_config)
+    set(config "\${CTEST_CONFIGURATION_TYPE}")
+  endif()
+  file(WRITE "${stem}.cmake" "include(\"${stem}-${config}.cmake\")\n")
+  set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${stem}.cmake")
+endfunction()
+
+# Adds a test with the settings of a discovered suite, and with further variables in its environment.
+function(add_library_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "COMMAND;ENVIRONMENT")
+  add_test(NAME ${name} COMMAND ${arg_COMMAND})
+  set(environment ${suite_environment} ${arg_ENVIRONMENT})
+  set_tests_properties(${name} PROPERTIES LABELS ${suite_label} TIMEOUT ${suite_timeout}
+                       ENVIRONMENT "${environment}")
+endfunction()
 
 # Files without kernels do not link Kokkos, so nvcc is spared them.
 add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_test.cpp
@@ -30,7 +70,8 @@ add_library(millrace_form_tests OBJECT forms/call_forms.cpp forms/for_forms.cpp 
             support/operations.cpp)
 target_link_libraries(millrace_form_tests PRIVATE millrace::millrace millrace_host_tests)
 millrace_warnings(millrace_form_tests)
-# They have hundreds of kernels, and hardly any data. nvcc takes only one such flag.
+# The call forms have hundreds of kernels and hardly any data, so optimising them fully does not pay.
+# nvcc accepts only one -O flag.
 if(NOT Kokkos_ENABLE_CUDA)
   target_compile_options(millrace_form_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 endif()
@@ -45,40 +86,29 @@ target_include_directories(millrace_test_tool PRIVATE .)
 target_link_libraries(millrace_test_tool PRIVATE millrace::millrace)
 millrace_warnings(millrace_test_tool)
 
-# As little as scripts/tsan needs.
+# The smallest program that holds the tests which scripts/tsan runs.
 add_executable(millrace-thread-tests EXCLUDE_FROM_ALL main.cpp runtime/threads_test.cpp
                                                       support/operations.cpp)
 target_include_directories(millrace-thread-tests PRIVATE . "${PROJECT_SOURCE_DIR}/lib")
 target_link_libraries(millrace-thread-tests PRIVATE millrace::millrace Boost::unit_test_framework)
 set_target_properties(millrace-thread-tests PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 
-# It must see Boost.Test first, with its own macros set.
+# main.cpp defines macros that must come before the first inclusion of Boost.Test.
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-set(suites geometry channel executors planner windows loops reductions chain_property failures property
-           heap nested forms steps chains started plain_access scratch chain_planning
-           algorithms accesses only_lists environment tools injection threads soak
-           variables_reach_loops_without_an_executor finalize_writes_the_trace_of_the_process
-           nothing_is_alive_after_finalize)
-list(APPEND suites cgroups)
 add_subdirectory(mapping)
+
+set(fills_the_card a_loop_takes_more_data_than_the_card_has_free)
+discover_suites(millrace-tests EXCEPT soak ${fills_the_card})
+# Waking an OpenMP team would take most of this test's time, and the thread caches of glibc would
+# count as memory in use.
+add_library_test(soak COMMAND millrace-tests --run_test=soak
+                 ENVIRONMENT OMP_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 if(Kokkos_ENABLE_CUDA)
   target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
-  list(APPEND suites cuda a_crashing_kernel_is_a_device_error
-                     a_loop_takes_more_data_than_the_card_has_free)
+  add_library_test(${fills_the_card} COMMAND millrace-tests --run_test=${fills_the_card})
+  set_property(TEST ${fills_the_card} PROPERTY RUN_SERIAL TRUE)
 endif()
-# Idle OpenMP threads would otherwise spin on the cores that the queues need.
-foreach(suite IN LISTS suites)
-  add_test(NAME ${suite} COMMAND millrace-tests --run_test=${suite})
-  set_tests_properties(${suite} PROPERTIES LABELS library TIMEOUT 600
-                       ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive")
-endforeach()
-if(Kokkos_ENABLE_CUDA)
-  set_property(TEST a_loop_takes_more_data_than_the_card_has_free PROPERTY RUN_SERIAL TRUE)
-endif()
-# Waking a team would take most of its time, and the caches of glibc would blur its count.
-set_property(TEST soak APPEND PROPERTY ENVIRONMENT OMP_NUM_THREADS=1
-                                                   GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 
 # There may be more ranks than cores, and Open MPI leaks.
 set(launch_environment
@@ -91,7 +121,7 @@ if(TARGET millrace::sparse)
   add_subdirectory(sparse)
 endif()
 
-# One compilation meets all wrong lines, each of which states the message that it expects.
+# misuse.cpp has lines that must not compile, each with the message that it expects.
 set(misuse_copy "${CMAKE_CURRENT_BINARY_DIR}/misuse.cpp")
 file(TOUCH "${misuse_copy}")
 add_library(misuse OBJECT EXCLUDE_FROM_ALL "${misuse_copy}")

@@ -57,6 +57,7 @@ class Checkpoints(GridTest):
         Path("run.ckpt").unlink(missing_ok=True)
         process = self.start(f"{flags} {OFTEN} --output out.npy")
         self.wait_for(process, lambda: saved_count() >= count)
+        # The random delay orders nothing. It varies the point at which the run is killed.
         time.sleep(delay)
         if in_write:
             self.wait_for(process, is_writing)

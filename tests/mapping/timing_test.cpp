@@ -1,25 +1,18 @@
 // Calls that do not wait, and calls from several threads.
 
-#include <future>
 #include <thread>
 
 #include "runtime/table/table.hpp"
+#include "support/gate.hpp"
 #include "support/mapping.hpp"
 
 namespace millrace::test {
 
-/// Keeps the transfers that nobody waits for from starting, until it is opened.
-class Gate {
- public:
-  explicit Gate(detail::Device& device)
-      : passed_(device.table().courier().post(
-            [opened = open_.get_future().share()] { opened.wait(); })) {}
-
-  void open() { open_.set_value(); }
-
- private:
-  std::promise<void> open_;
-  std::future<void> passed_;
+/// Keeps a device's asynchronous transfers from starting, until it is opened.
+struct TransferGate : Gate {
+  explicit TransferGate(detail::Device& device) {
+    std::ignore = device.table().courier().post([signal = opened()] { signal.wait(); });
+  }
 };
 
 BOOST_FIXTURE_TEST_SUITE(timing, WithTable)
@@ -29,7 +22,7 @@ BOOST_AUTO_TEST_CASE(calls_return_before_their_copies_and_keep_their_order) {
   Vec v = vec(1000);
   DataRegion(exec, tofrom(v)).close();
   exec.reset_statistics();
-  Gate gate(shaky.device());
+  TransferGate gate(shaky.device());
   const Token entered = enter_data(exec, nowait, alloc(v));
   const Token updated = update(exec, nowait, to(v));
   BOOST_TEST(is_present(exec, v));
@@ -49,14 +42,11 @@ BOOST_AUTO_TEST_CASE(a_loop_waits_for_its_own_data_and_for_no_other) {
   std::vector<double> out(500);
   std::vector<double> late = ramp(500);
   DataRegion early(exec, to(in), from(out));
-  Gate gate(shaky.device());
+  TransferGate gate(shaky.device());
   DataRegion region(exec, nowait, tofrom(late));
   parallel_for_chunked(exec, 500, twice(in, out));
 
-  const std::jthread opener([&] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    gate.open();
-  });
+  const std::jthread opener = gate.open_when_all_threads_wait();
   parallel_for_chunked(exec, 500, twice(late, out));
   const Token closed = early.close(nowait);
   region.wait();
@@ -70,12 +60,9 @@ BOOST_AUTO_TEST_CASE(a_streamed_loop_waits_for_data_that_is_on_its_way_back) {
   std::vector<double> out(100);
   DataRegion region(exec, tofrom(in));
   poke(region.device(in).data() + 7, 7);
-  Gate gate(shaky.device());
+  TransferGate gate(shaky.device());
   const Token closed = region.close(nowait);
-  const std::jthread opener([&] {
-    std::this_thread::sleep_for(std::chrono::milliseconds(20));
-    gate.open();
-  });
+  const std::jthread opener = gate.open_when_all_threads_wait();
   parallel_for_chunked(exec, 100, twice(in, out));
   BOOST_TEST(out[7] == 14);
 }

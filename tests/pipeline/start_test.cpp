@@ -1,9 +1,9 @@
 // Chains that nobody waits on, and chains that are stopped.
 
-#include <future>
 #include <thread>
 
 #include "support/blur.hpp"
+#include "support/gate.hpp"
 
 namespace millrace::test::start_tests {
 
@@ -15,23 +15,15 @@ struct Gated {
   Words c = Words(n, 8);
   Words twice_blurred = blurred(blurred(a, b), c);
 
-  std::promise<void> gate;
+  Gate gate;
   /// Its chains get through one chunk, and then wait for the gate.
   Executor slow{{.chunk = 100,
                  .buffers = 1,
                  .staging = Staging::always,
-                 .progress = [open = gate.get_future().share()](const Progress&) { open.wait(); }}};
+                 .progress = [open = gate.opened()](const Progress&) { open.wait(); }}};
 
   static Chain<Line> blurring(const Words& in, Words& out) {
     return chunked(inside(in)) | for_each("blur", blur(in, out));
-  }
-
-  /// Opens the gate after a time in which work that does not wait would have run.
-  std::jthread open_soon() {
-    return std::jthread([this] {
-      std::this_thread::sleep_for(std::chrono::milliseconds(30));
-      gate.set_value();
-    });
   }
 };
 
@@ -41,7 +33,7 @@ BOOST_AUTO_TEST_CASE(a_chain_on_another_executor_waits_for_what_it_reads) {
   const Token first = start(slow, blurring(a, b));
   Token second = start(staged(), blurring(b, c));
   BOOST_TEST(!second.ready());
-  const std::jthread opener = open_soon();
+  const std::jthread opener = gate.open_when_all_threads_wait();
   second.wait();
   BOOST_TEST((c == twice_blurred));
 }
@@ -49,7 +41,7 @@ BOOST_AUTO_TEST_CASE(a_chain_on_another_executor_waits_for_what_it_reads) {
 BOOST_AUTO_TEST_CASE(a_loop_waits_to_overwrite_what_a_chain_reads) {
   const Words expected = blurred(a, b);
   Token token = start(slow, blurring(a, b));
-  const std::jthread opener = open_soon();
+  const std::jthread opener = gate.open_when_all_threads_wait();
   parallel_for_chunked(inside(a), blur(c, a));
   token.wait();
   BOOST_TEST((b == expected));
@@ -57,7 +49,7 @@ BOOST_AUTO_TEST_CASE(a_loop_waits_to_overwrite_what_a_chain_reads) {
 
 BOOST_AUTO_TEST_CASE(a_region_waits_for_a_chain) {
   const Token token = start(slow, blurring(a, b));
-  const std::jthread opener = open_soon();
+  const std::jthread opener = gate.open_when_all_threads_wait();
   const DataRegion region(staged(), to(b));
   parallel_for_chunked(staged(), inside(b), blur(b, c));
   BOOST_TEST((c == twice_blurred));
@@ -67,7 +59,7 @@ BOOST_AUTO_TEST_CASE(work_that_only_shares_an_input_does_not_wait) {
   const Token token = start(slow, blurring(a, b));
   sync_wait(staged(), blurring(a, c));
   BOOST_TEST(!token.ready());
-  gate.set_value();
+  gate.open();
   BOOST_TEST((c == blurred(a, c)));
 }
 
@@ -82,7 +74,7 @@ BOOST_AUTO_TEST_CASE(a_token_holds_the_views_and_waits_when_destroyed) {
           start(slow.with({}),
                 chunked(inside(a)) | for_each(Blur{window(to(in), {.halo = 1}), window(from(b))}));
     }
-    gate.set_value();
+    gate.open();
   }
   BOOST_TEST((b == expected));
 }
@@ -137,7 +129,7 @@ BOOST_AUTO_TEST_CASE(a_callback_may_fence_its_executor_and_start_a_chain_there) 
 
 BOOST_AUTO_TEST_CASE(a_fence_in_a_callback_waits_for_the_chains_of_another_executor) {
   const Token first = start(slow, blurring(a, b));
-  const std::jthread opener = open_soon();
+  const std::jthread opener = gate.open_when_all_threads_wait();
   start(Executor(), chunked(1) | call([&](const auto& /*chunk*/) {
                       slow.fence();
                       c = blurred(b, c);
@@ -157,7 +149,7 @@ BOOST_AUTO_TEST_CASE(a_chain_waits_for_all_of_many_like_chains_on_another_execut
     between = blurred(expected, between);
     expected = blurred(between, expected);
   }
-  const std::jthread opener = open_soon();
+  const std::jthread opener = gate.open_when_all_threads_wait();
   sync_wait(staged(), blurring(a, c));
   BOOST_TEST((c == blurred(expected, c)));
 }
@@ -188,7 +180,7 @@ BOOST_AUTO_TEST_CASE(a_chain_that_is_stopped_before_its_turn_does_nothing) {
   const Token first = start(slow, blurring(a, b));
   Token second = start(slow, blurring(b, c), stop.get_token());
   stop.request_stop();
-  gate.set_value();
+  gate.open();
   BOOST_CHECK_THROW(second.wait(), CancelledError);
   BOOST_TEST((c == Words(n, 8)));
 }

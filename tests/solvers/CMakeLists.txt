@@ -1,4 +1,5 @@
-# The solvers' tests are a program of their own, as they compare bits and so need contraction off.
+# The tests of the solvers' driver and of the grid solvers. They are a program of their own, because
+# they compare bits and so must be compiled without fused multiply-adds.
 add_library(millrace_solver_host_tests OBJECT
   ../support/injection.cpp ../support/shaky_device.cpp any_solver.cpp limits.cpp plain_loop.cpp system.cpp
   bookmark_test.cpp driver_test.cpp injection_test.cpp measure_test.cpp relaxation_test.cpp
@@ -8,7 +9,8 @@ target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
 target_compile_definitions(millrace_solver_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 target_include_directories(millrace_solver_host_tests
-                           PUBLIC .. "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
+                           PUBLIC "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/include"
+                                  "${PROJECT_SOURCE_DIR}/lib")
 target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framework)
 
 millrace_program(millrace-solver-tests
@@ -20,22 +22,11 @@ if(Kokkos_ENABLE_CUDA)
   target_compile_options(millrace-solver-tests PRIVATE --fmad=false)
 endif()
 
-# Further arguments are set in the test's environment.
-function(add_solver_test name suites)
-  add_test(NAME ${name} COMMAND millrace-solver-tests --run_test=${suites})
-  set_tests_properties(${name} PROPERTIES LABELS library TIMEOUT 600
-                       ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive;${ARGN}")
-endfunction()
-
-foreach(suite IN ITEMS exact_planes exact_volumes exact_orderings field_placement relaxations
-                       grid_endings grid_measures grid_refusals laplace_lesson solve_driver
-                       chunk_predictor streamed_stencils streamed_grids
-                       driver_bookmarks grid_bookmarks grid_injection stencil_reads)
-  add_solver_test(${suite} ${suite})
-endforeach()
+# The suites on ranks run under mpiexec, below. A new one needs only a name that starts with ranks_.
+discover_suites(millrace-solver-tests EXCEPT "ranks_.*" laplace_on_ranks)
 foreach(threads IN ITEMS 1 3 7)
-  add_solver_test(exact_on_${threads}_threads "exact_*" OMP_NUM_THREADS=${threads}
-                  MILLRACE_TEST_EFFORT=0.2)
+  add_library_test(exact_on_${threads}_threads COMMAND millrace-solver-tests "--run_test=exact_*"
+                   ENVIRONMENT OMP_NUM_THREADS=${threads} MILLRACE_TEST_EFFORT=0.2)
 endforeach()
 
 if(NOT TARGET millrace::mpi)

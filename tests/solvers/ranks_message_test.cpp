@@ -1,9 +1,11 @@
 // What ranks send, to whom, and what they wait for.
 
+#include <semaphore.h>
+
 #include <atomic>
-#include <chrono>
+#include <cerrno>
+#include <ctime>
 #include <millrace/core/error.hpp>
-#include <thread>
 
 #include "solvers/parts.hpp"
 #include "solvers/schedules.hpp"
@@ -32,37 +34,38 @@ void check_sweeps_on(const Ranks& ranks, Index sweeps) {
   BOOST_TEST(difference(swept(system.own, sweeps), system.after(sweeps)) == "");
 }
 
-/// A number in memory that all ranks share, so that they can watch each other without MPI.
-class SharedCount {
+/// A semaphore in memory that all ranks share, so that one can signal another without MPI.
+class SharedSignal {
  public:
-  SharedCount() {
-    MPI_Aint bytes = sizeof(Index);
+  explicit SharedSignal(int rank) {
+    MPI_Aint bytes = sizeof(sem_t);
     int unit = 1;
     void* memory = nullptr;
     MPI_Win_allocate_shared(bytes, unit, MPI_INFO_NULL, MPI_COMM_WORLD, static_cast<void*>(&memory),
                             &window_);
     MPI_Win_shared_query(window_, 0, &bytes, &unit, static_cast<void*>(&memory));
-    count_ = static_cast<Index*>(memory);
-    get() = 0;
+    semaphore_ = static_cast<sem_t*>(memory);
+    if (rank == 0) sem_init(semaphore_, /*pshared=*/1, 0);
     MPI_Barrier(MPI_COMM_WORLD);
   }
-  SharedCount(const SharedCount&) = delete;
-  SharedCount& operator=(const SharedCount&) = delete;
-  ~SharedCount() { MPI_Win_free(&window_); }
+  SharedSignal(const SharedSignal&) = delete;
+  SharedSignal& operator=(const SharedSignal&) = delete;
+  ~SharedSignal() { MPI_Win_free(&window_); }
 
-  [[nodiscard]] std::atomic_ref<Index> get() const { return std::atomic_ref(*count_); }
+  void send() const { sem_post(semaphore_); }
 
-  /// It gives up in the end, so that a fault is no hang.
-  [[nodiscard]] bool reaches(Index goal) const {
-    for (int naps = 0; naps < 20'000 && get() < goal; ++naps) {
-      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  /// Returns false if no signal comes within 20 seconds, so that a faulty solver does not hang.
+  [[nodiscard]] bool wait() const {
+    const timespec deadline{.tv_sec = std::time(nullptr) + 20, .tv_nsec = 0};
+    while (sem_timedwait(semaphore_, &deadline) != 0) {
+      if (errno != EINTR) return false;
     }
-    return get() >= goal;
+    return true;
   }
 
  private:
   MPI_Win window_ = MPI_WIN_NULL;
-  Index* count_ = nullptr;
+  sem_t* semaphore_ = nullptr;
 };
 
 }  // namespace
@@ -135,13 +138,14 @@ BOOST_AUTO_TEST_CASE(an_asynchronous_rank_sweeps_on_while_its_neighbour_is_held_
   constexpr Index chunk = 20;
   for (const Schedule schedule : async_schedules) {
     BOOST_TEST_CONTEXT(name_of(schedule)) {
-      const SharedCount updates_of_second;
+      const SharedSignal second_is_far_ahead(rank);
+      std::atomic<Index> updates = 0;
       std::atomic<bool> is_held = rank == 0;
       bool was_overtaken = false;
       const std::function<void()> hook = [&] {
-        if (rank == 1) ++updates_of_second.get();
-        // Far more than one chunk takes, however much its tiles overlap.
-        if (is_held.exchange(false)) was_overtaken = updates_of_second.reaches(50 * chunk * cells);
+        // These are far more updates than one chunk takes, however much its tiles overlap.
+        if (rank == 1 && ++updates == 50 * chunk * cells) second_is_far_ahead.send();
+        if (is_held.exchange(false)) was_overtaken = second_is_far_ahead.wait();
       };
       const Stencil stencil = hooked_line(hook);
       Trial trial = simple_trial(stencil.kind, {cells}, Border::periodic);

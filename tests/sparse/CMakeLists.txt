@@ -1,4 +1,5 @@
-# The cases and their oracle see no Kokkos. Only the program's own sources do.
+# The tests of the sparse solvers. The test cases and their serial reference do not include Kokkos,
+# and are compiled apart from the few files that do.
 add_library(millrace_sparse_host_tests OBJECT
   ../support/injection.cpp ../support/shaky_device.cpp checks.cpp crs.cpp matrices.cpp serial.cpp
   async_test.cpp cg_test.cpp colouring_test.cpp digest_test.cpp divergence_test.cpp exact_test.cpp
@@ -8,7 +9,8 @@ millrace_host_only(millrace_sparse_host_tests)
 target_compile_features(millrace_sparse_host_tests PUBLIC cxx_std_20)
 target_compile_definitions(millrace_sparse_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 target_include_directories(millrace_sparse_host_tests
-                           PUBLIC .. "${PROJECT_SOURCE_DIR}/include" "${PROJECT_SOURCE_DIR}/lib")
+                           PUBLIC "${PROJECT_SOURCE_DIR}/tests" "${PROJECT_SOURCE_DIR}/include"
+                                  "${PROJECT_SOURCE_DIR}/lib")
 target_link_libraries(millrace_sparse_host_tests PUBLIC Boost::unit_test_framework)
 
 millrace_program(millrace-sparse-tests
@@ -16,7 +18,7 @@ millrace_program(millrace-sparse-tests
   LINK millrace::sparse millrace_sparse_host_tests)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
-# The time goes into the library, which is optimised in full. nvcc takes only one such flag.
+# These tests spend their time in the library, which is fully optimised. nvcc accepts only one -O flag.
 if(NOT Kokkos_ENABLE_CUDA)
   target_compile_options(millrace_sparse_host_tests PUBLIC $<$<CONFIG:Release>:-O1>)
 endif()
@@ -25,18 +27,8 @@ if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=[^ ]*undefined")
   target_compile_options(millrace-sparse-tests PRIVATE -fno-sanitize=vptr)
 endif()
 
-# Further arguments are set in the test's environment.
-function(add_sparse_test name command)
-  add_test(NAME ${name} COMMAND ${command})
-  set_tests_properties(${name} PROPERTIES LABELS library TIMEOUT 600
-                       ENVIRONMENT "OMP_PROC_BIND=false;OMP_WAIT_POLICY=passive;${ARGN}")
-endfunction()
-
-foreach(suite IN ITEMS exact relaxations colouring stopping divergence async forms streaming
-                       refusals updates preconditioner cg injection scaling singular)
-  add_sparse_test(sparse_${suite} "millrace-sparse-tests;--run_test=sparse_${suite}")
-endforeach()
-add_sparse_test(sparse_exact_on_7_threads "millrace-sparse-tests;--run_test=sparse_exact"
-                OMP_NUM_THREADS=7 MILLRACE_TEST_EFFORT=0.2)
-add_sparse_test(sparse_digests "${CMAKE_COMMAND};-DPROGRAM=$<TARGET_FILE:millrace-sparse-tests>;-P;\
-${CMAKE_CURRENT_SOURCE_DIR}/same_digests.cmake")
+discover_suites(millrace-sparse-tests EXCEPT sparse_digests)
+add_library_test(sparse_exact_on_7_threads COMMAND millrace-sparse-tests --run_test=sparse_exact
+                 ENVIRONMENT OMP_NUM_THREADS=7 MILLRACE_TEST_EFFORT=0.2)
+add_library_test(sparse_digests COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:millrace-sparse-tests>
+                                        -P "${CMAKE_CURRENT_SOURCE_DIR}/same_digests.cmake")

@@ -1,11 +1,11 @@
 #include "sparse/started_chains.hpp"
 
-#include <chrono>
 #include <millrace/millrace.hpp>
 #include <millrace/sparse.hpp>
 #include <thread>
 
 #include "sparse/views.hpp"
+#include "support/gate.hpp"
 
 namespace millrace::sparse::test {
 
@@ -17,10 +17,9 @@ struct MultiplyElement {
 
 namespace {
 
-struct Linger {
-  void operator()(const Chunk<>& /*chunk*/) const {
-    std::this_thread::sleep_for(std::chrono::milliseconds(30));
-  }
+struct WaitForGate {
+  std::shared_future<void> opened;
+  void operator()(const Chunk<>& /*chunk*/) const { opened.wait(); }
 };
 
 template <class Where, class Solve>
@@ -29,9 +28,11 @@ Values while_started(const Matrix<double, int, int, Where>& a, const Values& b,
   const auto view_b = view_with<Vector<double, Where>>("b", b);
   const auto x = view_with<Vector<double, Where>>("x", Values(b.size()));
   const Executor other;
-  Token first = start(other, chunked(1) | call(Linger{}));
+  millrace::test::Gate gate;
+  Token first = start(other, chunked(1) | call(WaitForGate{gate.opened()}));
   Token second = start(other, chunked(a.nnz()) | for_each(MultiplyElement{window(a.values), 2}));
   Token third = start(other, chunked(a.numRows()) | for_each(MultiplyElement{window(view_b), 4}));
+  const std::jthread opener = gate.open_when_all_threads_wait();
   (void)solve(view_b, x);
   for (Token* token : {&first, &second, &third}) token->wait();
   return values_of(x);
