@@ -1,4 +1,4 @@
-# Read by ctest, not by CMake: asks a Boost.Test program for its suites, and adds a test for each.
+# Adds a test for each suite of a Boost.Test program. ctest reads this file each time that it starts.
 # `discover_suites` in CMakeLists.txt sets the variables `program`, `except`, `label`, `timeout`,
 # `environment` and `cmake`, and includes this file.
 

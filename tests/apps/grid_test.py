@@ -73,13 +73,13 @@ class GridTest(AppTest):
         return process
 
     def finish(self, process, code=0):
-        """Its standard output and error."""
+        """Returns the standard output and error of the process."""
         out, err = process.communicate(timeout=300)
         self.assertEqual(process.returncode, code, err)
         return out, err
 
     def wait_for(self, process, condition):
-        """Returns whether it came true before the process ended."""
+        """Returns whether the condition came true before the process ended."""
         deadline = time.monotonic() + 120
         while process.poll() is None:
             if condition():

@@ -130,7 +130,7 @@ class Methods(AppTest):
         np.testing.assert_allclose(x, 0.7 * b / 4, atol=1e-15)
 
     def test_sor_applies_omega_row_by_row(self):
-        """pyamg 410."""
+        """The case of pyamg's issue 410."""
         write("a.mtx", text_of(np.array([[4, -1, -6, 0], [-5, -4, 10, 8], [0, 9, 4, -2], [1, 0, -7, 5]])))
         np.save("b.npy", [2.0, 21, -12, -6])
         self.report("a.mtx --rhs b.npy --method sor --omega 0.5 --max-sweeps 1 --output x.npy", 3)

@@ -136,9 +136,9 @@ class Stencil(AppTest):
         Path("out.npy").write_text("precious")
         flags = "--size 40 40 40 --steps 100000000 --staged --output out.npy".split()
         with subprocess.Popen([APP, *flags]) as app:
-            while len(os.listdir()) == 1 and app.poll() is None:
+            # The app sizes its temporary file only after it has set its signal handlers.
+            while app.poll() is None and not any(file.stat().st_size for file in Path().glob(".millrace-*")):
                 time.sleep(0.01)
-            time.sleep(0.2)
             app.terminate()
         self.assertEqual(app.returncode, -signal.SIGTERM)
         self.assertEqual(os.listdir(), ["out.npy"])

@@ -1,3 +1,4 @@
+// Tests the difference of boxes and the overlap of strided arrays, point by point.
 #include <boost/test/unit_test.hpp>
 #include <map>
 #include <set>
@@ -40,7 +41,7 @@ StridedArray random_array(Random& random, std::byte* memory) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(geometry)
+BOOST_AUTO_TEST_SUITE(box_geometry)
 
 BOOST_AUTO_TEST_CASE(a_difference_covers_each_remaining_point_once) {
   Random random(1);

@@ -1,12 +1,10 @@
-/// \file
-/// Host callbacks that get each chunk's Views.
-
+// Call forms of `call_chunked`: host callbacks that get each chunk's Views.
 #include "forms/table.hpp"
 
 namespace millrace::test::forms {
 namespace {
 
-/// Like a library's kernels, these two see Views that are indexed from zero.
+/// These two functors see Views that are indexed from zero, as a library's kernels would.
 template <class Source, class Target>
 struct Differences {
   Source a;
@@ -38,12 +36,12 @@ Kokkos::RangePolicy<> rows_of(const auto& chunk) {
   return {chunk.space(), chunk.begin(), chunk.end()};
 }
 
-template <class Way>
-void callback_with_a_halo(Way& way) {
-  const int n = way.size();
-  const auto a = way.in(shape(n + 3), {.halo = Halo(2, 1)});
-  const auto b = way.out(shape(n + 3));
-  way.call(Kokkos::RangePolicy<>(2, n + 2), {{}, {2}, {n + 2}}, [a, b](const auto& chunk) {
+template <class Runner>
+void callback_with_a_halo(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in(shape(n + 3), {.halo = Halo(2, 1)});
+  const auto b = runner.out(shape(n + 3));
+  runner.call(Kokkos::RangePolicy<>(2, n + 2), {{}, {2}, {n + 2}}, [a, b](const auto& chunk) {
     const auto source = chunk.view(a);
     const auto target = chunk.template overwrite<Kokkos::LayoutRight>(b);
     using Kernel = Differences<decltype(source), decltype(target)>;
@@ -51,13 +49,13 @@ void callback_with_a_halo(Way& way) {
   });
 }
 
-/// It goes by a pointer and a leading dimension, as cuBLAS does.
-template <class Way>
-void callback_on_blocks_of_a_matrix(Way& way) {
-  const int n = way.size();
-  const auto a = way.in_out(shape<Kokkos::LayoutLeft>(135, n + 2));
+/// The callback uses a pointer and a leading dimension, as cuBLAS does.
+template <class Runner>
+void callback_on_blocks_of_a_matrix(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in_out(shape<Kokkos::LayoutLeft>(135, n + 2));
   const Kokkos::MDRangePolicy<Kokkos::Rank<2>> range({3, 1}, {133, n + 1});
-  way.call(range, {{}, {3, 1}, {133, n + 1}}, [a](const auto& chunk) {
+  runner.call(range, {{}, {3, 1}, {133, n + 1}}, [a](const auto& chunk) {
     const auto block = chunk.template view<Kokkos::LayoutLeft>(a);
     Kokkos::parallel_for(rows_of(chunk),
                          AddIndices<decltype(block)>{block, chunk.origin(a, 0), chunk.origin(a, 1),

@@ -1,6 +1,4 @@
-/// \file
-/// The ranges and policies of `parallel_for`.
-
+// Call forms of `parallel_for_chunked`: each kind of range and policy.
 #include "forms/table.hpp"
 
 namespace millrace::test::forms {
@@ -10,23 +8,23 @@ using Kokkos::Iterate;
 
 struct Chosen {};
 
-/// It holds a managed View too, and leaves some of its output unwritten.
-template <class Way>
-void count_without_label(Way& way) {
-  const int n = way.size();
-  const auto a = way.in(shape(n));
-  const auto b = way.out(shape(n));
-  const auto weights = way.device_view(7);
-  way.parallel_for(
+/// The body also holds a managed View, and leaves some of its output unwritten.
+template <class Runner>
+void count_without_label(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in(shape(n));
+  const auto b = runner.out(shape(n));
+  const auto weights = runner.device_view(7);
+  runner.parallel_for(
       n, KOKKOS_LAMBDA(int i) {
         if (i % 5 != 3) b[i] = (a[i] * weights(i % 7)) + a.extent_int(0) - i;
       });
 }
 
-template <class Way>
+template <class Runner>
 struct Shifted {
   static constexpr int shift = 100;
-  InOut<Way> a;
+  InOut<Runner> a;
 
   KOKKOS_FUNCTION void operator()(int i) const { a(i + shift) = 0; }
   template <class I>
@@ -35,27 +33,27 @@ struct Shifted {
   }
 };
 
-/// It starts below zero, and its body can tell the type of its index.
-template <class Way>
-void range_with_every_trait(Way& way) {
+/// The range starts below zero, and the body can tell the type of its index.
+template <class Runner>
+void range_with_every_trait(Runner& runner) {
   using Policy =
       Kokkos::RangePolicy<Space, Chosen, Kokkos::IndexType<int>, Kokkos::LaunchBounds<128, 1>,
                           Kokkos::Schedule<Kokkos::Dynamic>>;
-  constexpr int shift = Shifted<Way>::shift;
-  const int n = way.size();
-  const auto a = way.in_out(shape(n + 9), {.dims = {follow(0, {.offset = shift})}});
-  way.parallel_for("traits", Policy(Space{}, 4 - shift, n + 4 - shift, Kokkos::ChunkSize(64)),
-                   Shifted<Way>{a});
+  constexpr int shift = Shifted<Runner>::shift;
+  const int n = runner.size();
+  const auto a = runner.in_out(shape(n + 9), {.dims = {follow(0, {.offset = shift})}});
+  runner.parallel_for("traits", Policy(Space{}, 4 - shift, n + 4 - shift, Kokkos::ChunkSize(64)),
+                      Shifted<Runner>{a});
 }
 
-/// Its tiles divide neither the range nor a chunk, and its arrays differ in layout.
-template <class Way>
-void rank_2_stencil(Way& way) {
+/// The tiles divide neither the range nor a chunk, and the arrays differ in layout.
+template <class Runner>
+void rank_2_stencil(Runner& runner) {
   using Policy = Kokkos::MDRangePolicy<Kokkos::Rank<2, Iterate::Left, Iterate::Right>>;
-  const int n = way.size();
-  const auto u = way.in(shape<Kokkos::LayoutLeft>(n + 2, 132), {.halo = 1});
-  const auto v = way.out(shape(n + 2, 132));
-  way.parallel_for(
+  const int n = runner.size();
+  const auto u = runner.in(shape<Kokkos::LayoutLeft>(n + 2, 132), {.halo = 1});
+  const auto v = runner.out(shape(n + 2, 132));
+  runner.parallel_for(
       "stencil", Policy({1, 1}, {n + 1, 131}, {4, 8}), KOKKOS_LAMBDA(int i, int j) {
         v(i, j) = u(i - 1, j) + (2 * u(i + 1, j)) + (3 * u(i, j - 1)) + (4 * u(i, j + 1));
       });
@@ -75,55 +73,55 @@ struct Stamp {
   KOKKOS_FUNCTION void operator()(Chosen /*tag*/, int i, int j, int k) const { (*this)(i, j, k); }
 };
 
-template <class Way, class Policy, class Array>
-void stamp(Way& way, const Policy& policy, const Array& a) {
-  way.parallel_for(policy, Stamp<Array>{a});
+template <class Runner, class Policy, class Array>
+void stamp(Runner& runner, const Policy& policy, const Array& a) {
+  runner.parallel_for(policy, Stamp<Array>{a});
 }
 
-template <class Way>
-void rank_3_with_every_trait(Way& way) {
+template <class Runner>
+void rank_3_with_every_trait(Runner& runner) {
   using Policy = Kokkos::MDRangePolicy<Kokkos::Rank<3, Iterate::Right, Iterate::Left>, Chosen,
                                        Kokkos::IndexType<int>, Kokkos::LaunchBounds<128, 1>>;
-  const int n = way.size();
-  stamp(way, Policy({0, 2, 1}, {n, 27, 29}, {2, 4, 8}), way.in_out(shape(n, 28, 29)));
+  const int n = runner.size();
+  stamp(runner, Policy({0, 2, 1}, {n, 27, 29}, {2, 4, 8}), runner.in_out(shape(n, 28, 29)));
 }
 
-template <class Way>
-void rank_4_with_default_tiles(Way& way) {
+template <class Runner>
+void rank_4_with_default_tiles(Runner& runner) {
   using Policy = Kokkos::MDRangePolicy<Kokkos::Rank<4>>;
-  const int n = way.size();
-  stamp(way, Policy({1, 0, 0, 0}, {n, 9, 8, 10}), way.in_out(shape(n, 9, 8, 10)));
+  const int n = runner.size();
+  stamp(runner, Policy({1, 0, 0, 0}, {n, 9, 8, 10}), runner.in_out(shape(n, 9, 8, 10)));
 }
 
-template <class Way>
-void rank_5_from_the_left(Way& way) {
+template <class Runner>
+void rank_5_from_the_left(Runner& runner) {
   using Policy = Kokkos::MDRangePolicy<Kokkos::Rank<5, Iterate::Left, Iterate::Left>>;
-  const int n = way.size();
-  stamp(way, Policy({0, 1, 0, 0, 2}, {7, 5, 4, 5, n}, {4, 2, 2, 1, 3}),
-        way.in_out(shape<Kokkos::LayoutLeft>(7, 5, 4, 5, n)));
+  const int n = runner.size();
+  stamp(runner, Policy({0, 1, 0, 0, 2}, {7, 5, 4, 5, n}, {4, 2, 2, 1, 3}),
+        runner.in_out(shape<Kokkos::LayoutLeft>(7, 5, 4, 5, n)));
 }
 
-template <class Way>
-void rank_6_from_the_right(Way& way) {
+template <class Runner>
+void rank_6_from_the_right(Runner& runner) {
   using Policy = Kokkos::MDRangePolicy<Kokkos::Rank<6, Iterate::Right, Iterate::Right>>;
-  const int n = way.size();
-  stamp(way, Policy({0, 0, 0, 1, 0, 0}, {n, 4, 3, 4, 3, 5}, {3, 2, 1, 2, 2, 4}),
-        way.in_out(shape(n, 4, 3, 4, 3, 5)));
+  const int n = runner.size();
+  stamp(runner, Policy({0, 0, 0, 1, 0, 0}, {n, 4, 3, 4, 3, 5}, {3, 2, 1, 2, 2, 4}),
+        runner.in_out(shape(n, 4, 3, 4, 3, 5)));
 }
 
 constexpr int team_width = 64;
 constexpr int team_row_bytes = team_width * sizeof(Number);
 
 /// Each team takes its row through scratch of both levels.
-template <class Way>
-void teams_with_scratch_from_the_policy(Way& way) {
-  const int n = way.size();
-  const auto a = way.in(shape(n, team_width));
-  const auto b = way.out(shape(n, 8));
+template <class Runner>
+void teams_with_scratch_from_the_policy(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in(shape(n, team_width));
+  const auto b = runner.out(shape(n, 8));
   Kokkos::TeamPolicy<> policy(n, Kokkos::AUTO, 4);
   policy.set_scratch_size(0, Kokkos::PerTeam(team_row_bytes));
   policy.set_scratch_size(1, Kokkos::PerTeam(team_row_bytes));
-  way.parallel_for(
+  runner.parallel_for(
       "teams", policy, KOKKOS_LAMBDA(const Team& team) {
         const int i = team.league_rank();
         auto* const near = static_cast<Number*>(team.team_scratch(0).get_shmem(+team_row_bytes));
@@ -143,9 +141,9 @@ void teams_with_scratch_from_the_policy(Way& way) {
       });
 }
 
-template <class Way>
+template <class Runner>
 struct ReversedPrefixes {
-  InOut<Way, 2> a;
+  InOut<Runner, 2> a;
 
   [[nodiscard]] static std::size_t team_shmem_size(int /*team_size*/) { return team_row_bytes; }
 
@@ -162,12 +160,12 @@ struct ReversedPrefixes {
   }
 };
 
-template <class Way>
-void teams_with_scratch_from_the_functor(Way& way) {
+template <class Runner>
+void teams_with_scratch_from_the_functor(Runner& runner) {
   using Policy = Kokkos::TeamPolicy<Chosen, Kokkos::LaunchBounds<128, 1>>;
-  const int n = way.size();
-  way.parallel_for(Policy(n, team_threads),
-                   ReversedPrefixes<Way>{way.in_out(shape(n, team_width))});
+  const int n = runner.size();
+  runner.parallel_for(Policy(n, team_threads),
+                      ReversedPrefixes<Runner>{runner.in_out(shape(n, team_width))});
 }
 
 }  // namespace

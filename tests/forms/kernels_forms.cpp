@@ -1,6 +1,4 @@
-/// \file
-/// Kokkos Kernels, on slices of windows and on chunks.
-
+// Call forms that use Kokkos Kernels, on slices of windows and on chunks.
 #include <KokkosBatched_Gemm_Decl.hpp>
 #include <KokkosBlas1_scal.hpp>
 
@@ -9,16 +7,16 @@
 namespace millrace::test::forms {
 namespace {
 
-template <class Way>
-void batched_product_of_slices(Way& way) {
+template <class Runner>
+void batched_product_of_slices(Runner& runner) {
   using KokkosBatched::Trans;
   using Gemm = KokkosBatched::SerialGemm<Trans::NoTranspose, Trans::Transpose,
                                          KokkosBatched::Algo::Gemm::Unblocked>;
-  const int n = way.size();
-  const auto a = way.in(shape(n, 3, 4));
-  const auto b = way.in(shape<Kokkos::LayoutLeft>(n, 2, 4));
-  const auto c = way.in_out(shape(n, 3, 2));
-  way.parallel_for(
+  const int n = runner.size();
+  const auto a = runner.in(shape(n, 3, 4));
+  const auto b = runner.in(shape<Kokkos::LayoutLeft>(n, 2, 4));
+  const auto c = runner.in_out(shape(n, 3, 2));
+  runner.parallel_for(
       "batched", n, KOKKOS_LAMBDA(int i) {
         Gemm::invoke(Number{2}, millrace::subview(a, i, Kokkos::ALL, Kokkos::ALL),
                      millrace::subview(b, i, Kokkos::ALL, Kokkos::ALL), Number{3},
@@ -26,13 +24,13 @@ void batched_product_of_slices(Way& way) {
       });
 }
 
-template <class Way>
-void blas_on_chunks(Way& way) {
+template <class Runner>
+void blas_on_chunks(Runner& runner) {
   using Kokkos::LayoutRight;
-  const int n = way.size();
-  const auto x = way.in(shape(n));
-  const auto y = way.out(shape(n));
-  way.call(n, {{}, {0}, {n}}, [x, y](const auto& chunk) {
+  const int n = runner.size();
+  const auto x = runner.in(shape(n));
+  const auto y = runner.out(shape(n));
+  runner.call(n, {{}, {0}, {n}}, [x, y](const auto& chunk) {
     KokkosBlas::scal(chunk.space(), chunk.template overwrite<LayoutRight>(y), Number{3},
                      chunk.template view<LayoutRight>(x));
   });

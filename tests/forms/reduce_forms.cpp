@@ -1,6 +1,4 @@
-/// \file
-/// The results, reducers and rules of `parallel_reduce`.
-
+// Call forms of `parallel_reduce_chunked`: results, reducers, `init`, `join` and `final`.
 #include "forms/reducers.hpp"
 #include "forms/table.hpp"
 
@@ -9,40 +7,42 @@ namespace {
 
 struct Marked {};
 
-/// Its body holds a managed View too.
-template <class Way>
-void sum_without_label(Way& way) {
-  const auto a = way.in(shape(way.size()));
-  const auto weights = way.device_view(7);
+/// The body also holds a managed View.
+template <class Runner>
+void sum_without_label(Runner& runner) {
+  const auto a = runner.in(shape(runner.size()));
+  const auto weights = runner.device_view(7);
   Number total = -1;
-  way.parallel_reduce(
+  runner.parallel_reduce(
       a.size(), KOKKOS_LAMBDA(std::size_t i, Number& sum) { sum += a(i) * weights(i % 7); }, total);
-  way.note(total);
+  runner.note(total);
 }
 
-template <class Way>
-void custom_reducer(Way& way) {
-  const auto a = way.in(shape(way.size()));
+template <class Runner>
+void custom_reducer(Runner& runner) {
+  const auto a = runner.in(shape(runner.size()));
   Number result = -1;
   const ModularProduct product{&result, 1'000'003};
-  way.parallel_reduce(
-      way.size(), KOKKOS_LAMBDA(int i, Number& value) { product.join(value, a(i) + 51); }, product);
+  runner.parallel_reduce(
+      runner.size(), KOKKOS_LAMBDA(int i, Number& value) { product.join(value, a(i) + 51); },
+      product);
   Kokkos::fence();
-  way.note(result);
+  runner.note(result);
 }
 
-/// No two values are equal, so their place is certain. Kokkos calls no `final` for several results.
-template <class Way>
-void several_results(Way& way) {
+/// No two values are equal, so the location of an extreme is unique. Kokkos calls no `final` when
+/// there are several results.
+template <class Runner>
+void several_results(Runner& runner) {
   using Where = Kokkos::MaxLoc<Number, int>;
-  const int n = way.size();
-  const auto a = way.in(shape(n));
+  const int n = runner.size();
+  const auto a = runner.in(shape(n));
   int positive = -1;
   Where::value_type largest{};
   Number residue = -1;
   const ModularProduct product{&residue, 1'000'003};
   Number total = -1;
-  way.parallel_reduce(
+  runner.parallel_reduce(
       "several", Kokkos::RangePolicy<>(0, n),
       KOKKOS_LAMBDA(int i, int& count, Where::value_type& most, Number& factors, Number& sum) {
         const Number value = (a(i) * n) + ((i + (n / 2)) % n);
@@ -54,18 +54,18 @@ void several_results(Way& way) {
       positive, Where(largest), product, PlainOnHost<0>(&total));
   Kokkos::fence();
   for (const Number result : Numbers{positive, largest.val, largest.loc, residue, total})
-    way.note(result);
+    runner.note(result);
 }
 
-/// It writes an array too. Its minimum is far from zero, which a sum would start from.
-template <class Way>
-void reducer_into_a_device_view(Way& way) {
+/// The body also writes an array. The minimum is far from zero, which a sum would start from.
+template <class Runner>
+void reducer_into_a_device_view(Runner& runner) {
   using Policy = Kokkos::MDRangePolicy<Kokkos::Rank<2>>;
-  const int n = way.size();
-  const auto u = way.in(shape(n + 1, 130), {.halo = Halo(1, 0)});
-  const auto v = way.out(shape(n + 1, 130));
-  const Kokkos::View<Number, Space> result(way.device_view(1).data());
-  way.parallel_reduce(
+  const int n = runner.size();
+  const auto u = runner.in(shape(n + 1, 130), {.halo = Halo(1, 0)});
+  const auto v = runner.out(shape(n + 1, 130));
+  const Kokkos::View<Number, Space> result(runner.device_view(1).data());
+  runner.parallel_reduce(
       "sweep", Policy({1, 1}, {n + 1, 130}, {4, 16}),
       KOKKOS_LAMBDA(int i, int j, Number& least) {
         const Number value = (u(i - 1, j) * u(i, j - 1) * u(i, j)) + 1'000'000;
@@ -80,11 +80,11 @@ struct Largest {
   Number count;
 };
 
-/// The rules without a tag are not for this loop.
-template <class Way>
+/// This loop has a work tag, so it must not use the functor's untagged reduction methods.
+template <class Runner>
 struct CountedMaximum {
   using value_type = Largest;
-  In<Way> a;
+  In<Runner> a;
   Number identity = tagged_identity();
 
   KOKKOS_FUNCTION void operator()(Marked tag, unsigned i, Largest& most) const {
@@ -101,23 +101,23 @@ struct CountedMaximum {
   KOKKOS_FUNCTION static void final(Largest& most) { most = {}; }
 };
 
-template <class Way>
-void tagged_init_join_and_final(Way& way) {
+template <class Runner>
+void tagged_init_join_and_final(Runner& runner) {
   using Policy =
       Kokkos::RangePolicy<Marked, Kokkos::IndexType<unsigned>, Kokkos::LaunchBounds<128, 1>>;
-  const int n = way.size();
+  const int n = runner.size();
   Largest result{};
-  way.parallel_reduce("counted", Policy(3, n + 3), CountedMaximum<Way>{way.in(shape(n + 5))},
-                      result);
-  way.note(result.value);
-  way.note(result.count);
+  runner.parallel_reduce("counted", Policy(3, n + 3),
+                         CountedMaximum<Runner>{runner.in(shape(n + 5))}, result);
+  runner.note(result.value);
+  runner.note(result.count);
 }
 
-template <class Way>
+template <class Runner>
 struct AddedByFinal {
-  In<Way> a;
+  In<Runner> a;
   Plain<0> in_a_view;
-  InOut<Way, 0> in_a_window;
+  InOut<Runner, 0> in_a_window;
 
   KOKKOS_FUNCTION void operator()(int i, Number& sum) const { sum += a(i) * i; }
   KOKKOS_FUNCTION void final(Number& sum) const {
@@ -126,19 +126,20 @@ struct AddedByFinal {
   }
 };
 
-template <class Way>
-void final_without_a_result(Way& way) {
-  const int n = way.size();
-  way.parallel_reduce(n, AddedByFinal<Way>{way.in(shape(n)), Plain<0>(way.device_view(1).data()),
-                                           way.in_out(shape())});
+template <class Runner>
+void final_without_a_result(Runner& runner) {
+  const int n = runner.size();
+  runner.parallel_reduce(
+      n, AddedByFinal<Runner>{runner.in(shape(n)), Plain<0>(runner.device_view(1).data()),
+                              runner.in_out(shape())});
 }
 
 constexpr int column_count = 5;
 
-template <class Way>
+template <class Runner>
 struct ColumnMaxima {
   using value_type = Number[];  // NOLINT(*-avoid-c-arrays)
-  In<Way, 2> a;
+  In<Runner, 2> a;
   int value_count = column_count;
 
   KOKKOS_FUNCTION void operator()(int i, Number* most) const {
@@ -156,36 +157,36 @@ struct ColumnMaxima {
 };
 
 /// The element after each host result must stay as it is.
-template <class Way>
-void array_results(Way& way) {
-  const int n = way.size();
-  const ColumnMaxima<Way> body{way.in(shape(n, column_count))};
+template <class Runner>
+void array_results(Runner& runner) {
+  const int n = runner.size();
+  const ColumnMaxima<Runner> body{runner.in(shape(n, column_count))};
 
   Number in_array[column_count] = {};  // NOLINT(*-avoid-c-arrays)
-  way.parallel_reduce("array", n, body, in_array);
-  for (const Number result : in_array) way.note(result);
+  runner.parallel_reduce("array", n, body, in_array);
+  for (const Number result : in_array) runner.note(result);
 
   Numbers behind_pointer(column_count + 1, -1);
-  if (way.is_oracle()) {
+  if (runner.is_oracle()) {
     std::copy_n(in_array, column_count, behind_pointer.begin());
   } else {
-    way.reduce_chunked("pointer", n, body, behind_pointer.data());
+    runner.reduce_chunked("pointer", n, body, behind_pointer.data());
   }
-  for (const Number result : behind_pointer) way.note(result);
+  for (const Number result : behind_pointer) runner.note(result);
 
   Numbers in_view(column_count + 1, -1);
-  way.parallel_reduce("host View", n, body, PlainOnHost<1>(in_view.data(), column_count));
+  runner.parallel_reduce("host View", n, body, PlainOnHost<1>(in_view.data(), column_count));
   Kokkos::fence();
-  for (const Number result : in_view) way.note(result);
+  for (const Number result : in_view) runner.note(result);
 
-  way.parallel_reduce("device View", n, body, way.device_view(column_count));
+  runner.parallel_reduce("device View", n, body, runner.device_view(column_count));
 }
 
 /// On CUDA, Kokkos sizes its shared memory by the functor's value, and not by the reducer's.
-template <class Way>
+template <class Runner>
 struct SetBits {
   using value_type = Bitmaps::value_type;
-  In<Way, 2> a;
+  In<Runner, 2> a;
   int value_count = column_count;
 
   KOKKOS_FUNCTION void operator()(const Team& team, Number* bits) const {
@@ -196,17 +197,18 @@ struct SetBits {
   }
 };
 
-template <class Way>
-void teams_with_an_array_valued_reducer(Way& way) {
-  const int n = way.size();
-  way.parallel_reduce(Kokkos::TeamPolicy<>(n, team_threads), SetBits<Way>{way.in(shape(n, 64))},
-                      Bitmaps{Plain<1>(way.device_view(column_count).data(), column_count)});
+template <class Runner>
+void teams_with_an_array_valued_reducer(Runner& runner) {
+  const int n = runner.size();
+  runner.parallel_reduce(Kokkos::TeamPolicy<>(n, team_threads),
+                         SetBits<Runner>{runner.in(shape(n, 64))},
+                         Bitmaps{Plain<1>(runner.device_view(column_count).data(), column_count)});
 }
 
-template <class Way>
+template <class Runner>
 struct RowProducts {
   static constexpr int width = 64;
-  In<Way, 2> a;
+  In<Runner, 2> a;
 
   [[nodiscard]] static std::size_t team_shmem_size(int /*team_size*/) {
     return width * sizeof(Number);
@@ -225,13 +227,14 @@ struct RowProducts {
   KOKKOS_FUNCTION static void final(Marked /*tag*/, Number& total) { total = (2 * total) + 1; }
 };
 
-template <class Way>
-void teams_with_scratch_and_final(Way& way) {
-  const int n = way.size();
+template <class Runner>
+void teams_with_scratch_and_final(Runner& runner) {
+  const int n = runner.size();
   Number total = -1;
-  way.parallel_reduce("teams", Kokkos::TeamPolicy<Marked>(n, Kokkos::AUTO),
-                      RowProducts<Way>{way.in(shape(n, RowProducts<Way>::width))}, total);
-  way.note(total);
+  runner.parallel_reduce("teams", Kokkos::TeamPolicy<Marked>(n, Kokkos::AUTO),
+                         RowProducts<Runner>{runner.in(shape(n, RowProducts<Runner>::width))},
+                         total);
+  runner.note(total);
 }
 
 }  // namespace

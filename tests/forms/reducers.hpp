@@ -1,7 +1,5 @@
+// Reducers as a user would write them, for the call forms of reductions.
 #pragma once
-
-/// \file
-/// Reducers as a user writes them.
 
 #include "forms/way.hpp"
 

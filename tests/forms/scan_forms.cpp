@@ -1,6 +1,4 @@
-/// \file
-/// The joins, values and totals of `parallel_scan`.
-
+// Call forms of `parallel_scan_chunked`: joins, value types and totals.
 #include "forms/table.hpp"
 
 namespace millrace::test::forms {
@@ -8,41 +6,41 @@ namespace {
 
 struct Running {};
 
-/// Only its body's signature tells the type of the value. It holds a managed View too.
-template <class Way>
-void exclusive_without_label_or_total(Way& way) {
-  const int n = way.size();
-  const auto a = way.in(shape(n));
-  const auto b = way.out(shape(n));
-  const auto weights = way.device_view(7);
-  way.parallel_scan(
+/// Only the body's signature gives the type of the value. The body also holds a managed View.
+template <class Runner>
+void exclusive_without_label_or_total(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in(shape(n));
+  const auto b = runner.out(shape(n));
+  const auto weights = runner.device_view(7);
+  runner.parallel_scan(
       n, KOKKOS_LAMBDA(int i, Number& sum, bool final) {
         if (final) b(i) = sum;
         sum += a(i) * weights(i % 7);
       });
 }
 
-/// It overwrites what it reads, and starts at an offset.
-template <class Way>
-void inclusive_with_a_total(Way& way) {
+/// The scan overwrites what it reads, and starts at an offset.
+template <class Runner>
+void inclusive_with_a_total(Runner& runner) {
   using Policy = Kokkos::RangePolicy<Kokkos::IndexType<int>, Kokkos::LaunchBounds<128, 1>>;
-  const int n = way.size();
-  const auto a = way.in_out(shape(n + 9));
+  const int n = runner.size();
+  const auto a = runner.in_out(shape(n + 9));
   Number total = -1;
-  way.parallel_scan(
+  runner.parallel_scan(
       "inclusive", Policy(5, n + 5),
       KOKKOS_LAMBDA(int i, Number& sum, bool final) {
         sum += a(i);
         if (final) a(i) = sum;
       },
       total);
-  way.note(total);
+  runner.note(total);
 }
 
-template <class Way>
+template <class Runner>
 struct RunningMaximum {
-  In<Way> a;
-  Out<Way> b;
+  In<Runner> a;
+  Out<Runner> b;
   Number identity = tagged_identity();
 
   KOKKOS_FUNCTION void operator()(Running tag, int i, Number& most, bool final) const {
@@ -55,20 +53,20 @@ struct RunningMaximum {
   }
 };
 
-template <class Way>
-void tagged_with_totals_in_views(Way& way) {
-  const int n = way.size();
+template <class Runner>
+void tagged_with_totals_in_views(Runner& runner) {
+  const int n = runner.size();
   const Kokkos::RangePolicy<Running> range(0, n);
-  const RunningMaximum<Way> body{way.in(shape(n)), way.out(shape(n))};
+  const RunningMaximum<Runner> body{runner.in(shape(n)), runner.out(shape(n))};
 
-  const Plain<0> on_device(way.device_view(1).data());
-  way.parallel_scan("device View", range, body, on_device);
+  const Plain<0> on_device(runner.device_view(1).data());
+  runner.parallel_scan("device View", range, body, on_device);
 
   Number total = -1;
   const PlainOnHost<0> on_the_host(&total);
-  way.parallel_scan(range, body, on_the_host);
+  runner.parallel_scan(range, body, on_the_host);
   Kokkos::fence();
-  way.note(total);
+  runner.note(total);
 }
 
 /// x -> scale * x + shift, modulo a prime.
@@ -78,10 +76,10 @@ struct Affine {
 };
 
 /// Solves a linear recurrence by composing its steps.
-template <class Way>
+template <class Runner>
 struct Recurrence {
   static constexpr Number prime = 1'000'003;
-  InOut<Way> x;
+  InOut<Runner> x;
 
   KOKKOS_FUNCTION void operator()(int i, Affine& steps, bool final) const {
     join(steps, {x(i) + 51, i});
@@ -93,19 +91,19 @@ struct Recurrence {
   }
 };
 
-template <class Way>
-void join_that_does_not_commute(Way& way) {
+template <class Runner>
+void join_that_does_not_commute(Runner& runner) {
   Affine total{};
-  way.parallel_scan("recurrence", way.size(), Recurrence<Way>{way.in_out(shape(way.size()))},
-                    total);
-  way.note(total.scale);
-  way.note(total.shift);
+  runner.parallel_scan("recurrence", runner.size(),
+                       Recurrence<Runner>{runner.in_out(shape(runner.size()))}, total);
+  runner.note(total.scale);
+  runner.note(total.shift);
 }
 
-template <class Way>
+template <class Runner>
 struct ColumnPrefixes {
   using value_type = Number[];  // NOLINT(*-avoid-c-arrays)
-  InOut<Way, 2> a;
+  InOut<Runner, 2> a;
   int value_count = a.extent_int(1);
 
   KOKKOS_FUNCTION void operator()(int i, Number* sums, bool final) const {
@@ -116,9 +114,10 @@ struct ColumnPrefixes {
   }
 };
 
-template <class Way>
-void array_valued_scan(Way& way) {
-  way.parallel_scan("columns", way.size(), ColumnPrefixes<Way>{way.in_out(shape(way.size(), 3))});
+template <class Runner>
+void array_valued_scan(Runner& runner) {
+  runner.parallel_scan("columns", runner.size(),
+                       ColumnPrefixes<Runner>{runner.in_out(shape(runner.size(), 3))});
 }
 
 }  // namespace

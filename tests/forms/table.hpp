@@ -1,7 +1,6 @@
+// The table of call forms. A call form is one way to call a Kokkos loop. It is written once, as a
+// function template over a `FormRunner`, and runs both on Views and on windows.
 #pragma once
-
-/// \file
-/// The table of call forms. A row is a function template over a way, and a size to run it at.
 
 #include "forms/way.hpp"
 
@@ -14,10 +13,10 @@ using Team = Kokkos::TeamPolicy<>::member_type;
 inline constexpr int team_threads = detail::runs_on_host<Space> ? 1 : 64;
 
 struct Cut {
-  /// What the form gets as `size()`. With zero, its loops are empty.
+  /// The value of `size()` in the form. With zero, the form's loops are empty.
   int size = 20'001;
-  /// It gives three chunks or more along any index. The default leaves a last chunk of one
-  /// iteration.
+  /// A chunk size that gives three chunks or more along any index. The default leaves a last chunk
+  /// of one iteration.
   Index chunk = 2500;
 };
 inline constexpr Cut empty_range{.size = 0};
@@ -31,7 +30,7 @@ struct Form {
   bool owns_arrays = false;
 };
 
-/// The first three fields of a row.
+/// Expands to the first three fields of a `Form`.
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the name is a template's.
 #define MILLRACE_FORM(name) #name, name<OnViews>, name<OnWindows>
 

@@ -1,3 +1,4 @@
+// Tests that each call form gives the values that Kokkos gives, streamed and in place.
 #include "forms/table.hpp"
 
 #include "support/loops.hpp"
@@ -19,11 +20,11 @@ std::vector<Form> table() {
   return rows;
 }
 
-template <class Way>
-Outcome outcome_of(void (*form)(Way&), const Setting& setting, int size) {
-  Way way(setting, size);
-  form(way);
-  return way.finish();
+template <class Runner>
+Outcome outcome_of(void (*form)(Runner&), const Setting& setting, int size) {
+  Runner runner(setting, size);
+  form(runner);
+  return runner.finish();
 }
 
 boost::test_tools::predicate_result agree(const Numbers& found, const Numbers& expected) {
@@ -37,8 +38,8 @@ boost::test_tools::predicate_result agree(const Numbers& found, const Numbers& e
 }
 
 /// Checks that `run` gives the values that Kokkos gives, and returns what each loop did.
-template <class Way>
-std::vector<Statistics> compare(const Form& form, void (*run)(Way&), const Setting& setting) {
+template <class Runner>
+std::vector<Statistics> compare(const Form& form, void (*run)(Runner&), const Setting& setting) {
   const Outcome expected =
       outcome_of(form.on_views, {.is_oracle = true, .resident = true}, form.cut.size);
   Outcome found;
@@ -72,11 +73,8 @@ void check_streamed(const Form& form, const Options& options) {
 }
 
 }  // namespace
-}  // namespace millrace::test::forms
 
-namespace millrace::test {
-
-BOOST_AUTO_TEST_SUITE(forms)
+BOOST_AUTO_TEST_SUITE(loop_call_forms)
 
 BOOST_AUTO_TEST_CASE(each_form_streams_in_chunks_of_a_given_size) {
   for_each_form([](const Form& form) {
@@ -115,4 +113,4 @@ BOOST_AUTO_TEST_CASE(each_form_without_windows_is_the_kokkos_call) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-}  // namespace millrace::test
+}  // namespace millrace::test::forms

@@ -1,3 +1,4 @@
+// Keeps the arrays and the executor for one run of a call form, and collects the outcome.
 #include "forms/trial.hpp"
 
 #include <random>

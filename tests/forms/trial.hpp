@@ -1,7 +1,5 @@
+// One run of one call form: its arrays, its executor, and its outcome.
 #pragma once
-
-/// \file
-/// One run of one form: its arrays, its executor, and what came of it.
 
 #include <deque>
 #include <millrace/millrace.hpp>
@@ -29,7 +27,7 @@ struct Setting {
 };
 
 struct Outcome {
-  /// The noted results, and then each array.
+  /// The results that were passed to `note`, and then each array.
   std::vector<Numbers> values;
   /// One for each loop that had an executor.
   std::vector<Statistics> loops;
@@ -69,7 +67,7 @@ class Trial {
  private:
   struct Array {
     Numbers host;
-    /// If it is allocated, it has the current values.
+    /// If this View is allocated, it has the current values, and `host` does not.
     Kokkos::View<Number*> device;
   };
   Array& add(Numbers values, bool on_device);

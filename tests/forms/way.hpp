@@ -1,7 +1,5 @@
+// The interface through which one text of a call form runs under Kokkos and under millrace.
 #pragma once
-
-/// \file
-/// What a form is written against, so that one text serves for Kokkos and for millrace.
 
 #include "forms/trial.hpp"
 
@@ -25,7 +23,7 @@ Shape<sizeof...(Extent), Layout> shape(Extent... extents) {
   return {Layout(extents...), (Index{1} * ... * extents)};
 }
 
-/// What a `Chunk` is to windows, this is to Views.
+/// Stands in for a `Chunk` when a form runs on Views. Its Views are the whole arrays.
 struct WholeChunk {
   Space instance;
   std::array<Index, 2> lower;
@@ -87,7 +85,7 @@ class BasicWay : public Trial {
     reduce_chunked(std::forward<Arguments>(arguments)...);
   }
 
-  /// For a result that only some versions of Kokkos take.
+  /// Always calls millrace, for a kind of result that only some versions of Kokkos accept.
   template <class... Arguments>
   void reduce_chunked(Arguments&&... arguments) {
     run([&](const auto&... exec) {
@@ -150,11 +148,11 @@ using OnViews = BasicWay<false>;
 using OnWindows = BasicWay<true>;
 
 /// The types that `in`, `out` and `in_out` return.
-template <class Way, int Rank = 1, class Layout = Kokkos::LayoutRight>
-using In = typename Way::template Array<const Number, Rank, Layout>;
-template <class Way, int Rank = 1, class Layout = Kokkos::LayoutRight>
-using Out = typename Way::template Array<WriteOnly<Number>, Rank, Layout>;
-template <class Way, int Rank = 1, class Layout = Kokkos::LayoutRight>
-using InOut = typename Way::template Array<Number, Rank, Layout>;
+template <class Runner, int Rank = 1, class Layout = Kokkos::LayoutRight>
+using In = typename Runner::template Array<const Number, Rank, Layout>;
+template <class Runner, int Rank = 1, class Layout = Kokkos::LayoutRight>
+using Out = typename Runner::template Array<WriteOnly<Number>, Rank, Layout>;
+template <class Runner, int Rank = 1, class Layout = Kokkos::LayoutRight>
+using InOut = typename Runner::template Array<Number, Rank, Layout>;
 
 }  // namespace millrace::test::forms

@@ -1,6 +1,4 @@
-/// \file
-/// What bodies do with windows, and the ways to declare what they touch.
-
+// Call forms for what bodies do with windows, and for each way to declare their accesses.
 #include "forms/table.hpp"
 
 namespace millrace::test::forms {
@@ -8,13 +6,13 @@ namespace {
 
 using Grid = Kokkos::MDRangePolicy<Kokkos::Rank<2>>;
 
-template <class Way>
-void atomic_scatter_and_histogram(Way& way) {
-  const int n = way.size();
-  const auto a = way.in(shape(n));
-  const auto near = way.in_out(shape(n + 4), {.halo = Halo(0, 4)});
-  const auto bins = way.in_out(shape(101), {.dims = {whole()}});
-  way.parallel_for(
+template <class Runner>
+void atomic_scatter_and_histogram(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in(shape(n));
+  const auto near = runner.in_out(shape(n + 4), {.halo = Halo(0, 4)});
+  const auto bins = runner.in_out(shape(101), {.dims = {whole()}});
+  runner.parallel_for(
       "atomics", n, KOKKOS_LAMBDA(int i) {
         Kokkos::atomic_add(&near(i + ((a(i) + 50) % 5)), i);
         Kokkos::atomic_inc(&bins[a(i) + 50]);
@@ -28,34 +26,34 @@ KOKKOS_FUNCTION Number weighted_sum(const Vector& vector) {
   return sum;
 }
 
-template <class Way>
-KOKKOS_FUNCTION Number corner(const In<Way, 3, Kokkos::LayoutLeft>& block, int i) {
+template <class Runner>
+KOKKOS_FUNCTION Number corner(const In<Runner, 3, Kokkos::LayoutLeft>& block, int i) {
   return block(i, block.extent(1) - 1, block.extent(2) - 1) + static_cast<Number>(block.size());
 }
 
-/// One slice runs across the index that is cut, and one is written.
-template <class Way>
-void slices_and_helpers(Way& way) {
-  const int n = way.size();
-  const auto a = way.in(shape<Kokkos::LayoutLeft>(n + 2, 3, 6), {.halo = Halo(0, 2)});
-  const auto b = way.in_out(shape(n, 5));
-  way.parallel_for(
+/// One slice runs across the split dimension, and one is written.
+template <class Runner>
+void slices_and_helpers(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in(shape<Kokkos::LayoutLeft>(n + 2, 3, 6), {.halo = Halo(0, 2)});
+  const auto b = runner.in_out(shape(n, 5));
+  runner.parallel_for(
       "slices", n, KOKKOS_LAMBDA(int i) {
         const auto block = millrace::subview(a, i, Kokkos::ALL, Kokkos::pair(2, 5));
         const auto result = millrace::subview(b, i, Kokkos::pair(1, 4));
         result(0) += weighted_sum(millrace::subview(block, 1, Kokkos::ALL));
         result(1) = weighted_sum(millrace::subview(a, Kokkos::pair(i, i + 3), 2, 4));
-        result(2) = corner<Way>(a, i);
+        result(2) = corner<Runner>(a, i);
       });
 }
 
-template <class Way>
-void swap_between_steps(Way& way) {
-  const int n = way.size();
-  auto now = way.in(shape(n + 2), {.halo = 1});
-  auto next = way.out(shape(n + 2));
+template <class Runner>
+void swap_between_steps(Runner& runner) {
+  const int n = runner.size();
+  auto now = runner.in(shape(n + 2), {.halo = 1});
+  auto next = runner.out(shape(n + 2));
   for (int step = 0; step < 3; ++step) {
-    way.parallel_for(
+    runner.parallel_for(
         "step", Kokkos::RangePolicy<>(1, n + 1),
         KOKKOS_LAMBDA(int i) { next(i) = now(i - 1) - now(i) + (2 * now(i + 1)); });
     using std::swap;
@@ -63,61 +61,61 @@ void swap_between_steps(Way& way) {
   }
 }
 
-/// Its arrays have no halo of their own, and each loop leaves one of them out.
-template <class Way>
+/// The windows have no halo of their own, and each loop leaves one of them out.
+template <class Runner>
 struct Fluid {
-  InOut<Way> density;
-  InOut<Way> pressure;
-  InOut<Way> energy;
+  InOut<Runner> density;
+  InOut<Runner> pressure;
+  InOut<Runner> energy;
   Number gamma = 3;
 
   [[nodiscard]] KOKKOS_FUNCTION Number gradient(int i) const { return density(i + 1) - density(i); }
 
-  void compress(Way& way) const {
+  void compress(Runner& runner) const {
     const auto body = KOKKOS_CLASS_LAMBDA(int i) {
       if (i % 7 != 0) pressure(i) = gamma * gradient(i);
     };
-    if constexpr (Way::has_windows) {
+    if constexpr (Runner::has_windows) {
       const Only used = only(window(to(density), {.halo = Halo(0, 1)}), from(pressure).no_init());
-      way.parallel_for("compress", way.size(), used, body);
+      runner.parallel_for("compress", runner.size(), used, body);
     } else {
-      way.parallel_for("compress", way.size(), body);
+      runner.parallel_for("compress", runner.size(), body);
     }
   }
 
-  Number heat(Way& way) const {
+  Number heat(Runner& runner) const {
     const auto body = KOKKOS_CLASS_LAMBDA(int i, Number& sum) { sum += energy(i) += pressure(i); };
     Number total = 0;
-    if constexpr (Way::has_windows) {
-      way.parallel_reduce(way.size(), only(to(pressure), energy), body, total);
+    if constexpr (Runner::has_windows) {
+      runner.parallel_reduce(runner.size(), only(to(pressure), energy), body, total);
     } else {
-      way.parallel_reduce(way.size(), body, total);
+      runner.parallel_reduce(runner.size(), body, total);
     }
     return total;
   }
 };
 
-template <class Way>
-void class_members_with_only(Way& way) {
-  const auto cells = shape(way.size() + 1);
-  const Fluid<Way> fluid{way.in_out(cells), way.in_out(cells), way.in_out(cells)};
-  fluid.compress(way);
-  way.note(fluid.heat(way));
+template <class Runner>
+void class_members_with_only(Runner& runner) {
+  const auto cells = shape(runner.size() + 1);
+  const Fluid<Runner> fluid{runner.in_out(cells), runner.in_out(cells), runner.in_out(cells)};
+  fluid.compress(runner);
+  runner.note(fluid.heat(runner));
 }
 
-template <class Way>
-void window_in_place_of_a_view_type(Way& way) {
-  using Field = std::conditional_t<Way::has_windows, Window<Number, 2>, Kokkos::View<Number**>>;
-  const int n = way.size();
+template <class Runner>
+void window_in_place_of_a_view_type(Runner& runner) {
+  using Field = std::conditional_t<Runner::has_windows, Window<Number, 2>, Kokkos::View<Number**>>;
+  const int n = runner.size();
   const Field field("field", n, 130);
-  way.parallel_for(
+  runner.parallel_for(
       "fill", n, KOKKOS_LAMBDA(int i) {
         for (int j = 1; j < field.extent_int(1); ++j) field(i, j) += field(i, j - 1) + i + j;
       });
   const auto note_all = [&](const auto& on_the_host) {
-    for (int k = 0; k < n * 130; ++k) way.note(on_the_host(k / 130, k % 130));
+    for (int k = 0; k < n * 130; ++k) runner.note(on_the_host(k / 130, k % 130));
   };
-  if constexpr (Way::has_windows) {
+  if constexpr (Runner::has_windows) {
     note_all(field);
     note_all(field.host());
   } else {
@@ -139,16 +137,16 @@ Numbers row_offsets(int rows) {
 }
 
 /// The matrix has about nine times the bytes of the limit.
-template <class Way>
-void sparse_product(Way& way) {
-  const int n = way.size();
+template <class Runner>
+void sparse_product(Runner& runner) {
+  const int n = runner.size();
   const Numbers offsets = row_offsets(n);
-  const auto rows = way.in(offsets, {.halo = Halo(0, 1)});
-  const auto column = way.in(shape(offsets.back()), {.dims = {crs_rows(offsets)}});
-  const auto value = way.in(shape(offsets.back()), {.dims = {crs_rows(offsets)}});
-  const auto x = way.in(shape(101), {.dims = {whole()}});
-  const auto y = way.out(shape(n));
-  way.parallel_for(
+  const auto rows = runner.in(offsets, {.halo = Halo(0, 1)});
+  const auto column = runner.in(shape(offsets.back()), {.dims = {crs_rows(offsets)}});
+  const auto value = runner.in(shape(offsets.back()), {.dims = {crs_rows(offsets)}});
+  const auto x = runner.in(shape(101), {.dims = {whole()}});
+  const auto y = runner.out(shape(n));
+  runner.parallel_for(
       "product", n, KOKKOS_LAMBDA(int i) {
         Number sum = 0;
         for (Index k = rows(i); k < rows(i + 1); ++k) sum += value(k) * x(column(k) + 50);
@@ -156,24 +154,24 @@ void sparse_product(Way& way) {
       });
 }
 
-template <class Way>
-void transposed_access(Way& way) {
-  const int n = way.size();
-  const auto a = way.in(shape(130, n), {.dims = transposed()});
-  const auto b = way.out(shape(n, 130));
-  way.parallel_for(
+template <class Runner>
+void transposed_access(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in(shape(130, n), {.dims = transposed()});
+  const auto b = runner.out(shape(n, 130));
+  runner.parallel_for(
       "transpose", Grid({0, 0}, {n, 130}), KOKKOS_LAMBDA(int i, int j) { b(i, j) = a(j, i); });
 }
 
 /// Chunks end in the middle of rows.
-template <class Way>
-void flat_index_into_rows(Way& way) {
-  const int n = way.size();
+template <class Runner>
+void flat_index_into_rows(Runner& runner) {
+  const int n = runner.size();
   const int width = 113;
-  const auto a = way.in(shape<Kokkos::LayoutLeft>((n / width) + 2, width),
-                        {.halo = Halo(0, 1), .dims = flat_index(width)});
-  const auto b = way.out(shape((n / width) + 1, width), {.dims = flat_index(width)});
-  way.parallel_for(
+  const auto a = runner.in(shape<Kokkos::LayoutLeft>((n / width) + 2, width),
+                           {.halo = Halo(0, 1), .dims = flat_index(width)});
+  const auto b = runner.out(shape((n / width) + 1, width), {.dims = flat_index(width)});
+  runner.parallel_for(
       "flat", n, KOKKOS_LAMBDA(int k) {
         const int i = k / width;
         const int j = k % width;
@@ -183,10 +181,10 @@ void flat_index_into_rows(Way& way) {
 
 KOKKOS_FUNCTION Index curved(Index i) { return i + (i * i / 20'000); }
 
-/// It reads forwards and writes backwards, both at a pace that changes.
-template <class Way>
-void range_functions(Way& way) {
-  const int n = way.size();
+/// The loop reads forwards and writes backwards, both at a pace that changes.
+template <class Runner>
+void range_functions(Runner& runner) {
+  const int n = runner.size();
   const Index last = curved(n);
   const auto forwards = [](Index begin, Index end) {
     return std::pair(curved(begin), curved(end));
@@ -194,19 +192,19 @@ void range_functions(Way& way) {
   const auto backwards = [last](Index begin, Index end) {
     return std::pair(last + 1 - curved(end), last + 1 - curved(begin));
   };
-  const auto a = way.in(shape(last), {.dims = {follow(0, forwards)}});
-  const auto b = way.out(shape(last + 1), {.dims = {follow(0, backwards)}});
-  way.parallel_for(
+  const auto a = runner.in(shape(last), {.dims = {follow(0, forwards)}});
+  const auto b = runner.out(shape(last + 1), {.dims = {follow(0, backwards)}});
+  runner.parallel_for(
       "curved", n, KOKKOS_LAMBDA(int i) { b(last - curved(i)) = a(curved(i + 1) - 1); });
 }
 
-template <class Way>
-void halo_that_wraps(Way& way) {
-  const int n = way.size();
+template <class Runner>
+void halo_that_wraps(Runner& runner) {
+  const int n = runner.size();
   const int m = 130;
-  const auto a = way.in(shape(n, m), {.halo = {wrap(2, 1), wrap(1)}});
-  const auto b = way.in_out(shape(n, m), {.halo = {wrap(0, 1), 0}});
-  way.parallel_for(
+  const auto a = runner.in(shape(n, m), {.halo = {wrap(2, 1), wrap(1)}});
+  const auto b = runner.in_out(shape(n, m), {.halo = {wrap(0, 1), 0}});
+  runner.parallel_for(
       "periodic", Grid({0, 0}, {n, m}), KOKKOS_LAMBDA(int i, int j) {
         const Number flux = a((i + n - 2) % n, (j + 1) % m) * a((i + 1) % n, (j + m - 1) % m);
         Kokkos::atomic_add(&b((i + 1) % n, j), flux);
@@ -214,11 +212,11 @@ void halo_that_wraps(Way& way) {
       });
 }
 
-template <class Way>
-void ends_of_rows(Way& way) {
-  const int n = way.size();
-  const auto a = way.in_out(shape(n, 12), {.dims = {follow(0), ends(2)}});
-  way.parallel_for(
+template <class Runner>
+void ends_of_rows(Runner& runner) {
+  const int n = runner.size();
+  const auto a = runner.in_out(shape(n, 12), {.dims = {follow(0), ends(2)}});
+  runner.parallel_for(
       "border", n, KOKKOS_LAMBDA(int i) {
         a(i, 0) = a(i, 10);
         a(i, 11) += a(i, 1);

@@ -1,6 +1,4 @@
-// libFuzzer's entries, for the reader that MILLRACE_READER names. scripts/fuzz builds and runs
-// them.
-
+// libFuzzer's entry points for the file reader that MILLRACE_READER names. See scripts/fuzz.
 #include <algorithm>
 #include <cstdint>
 #include <cstdlib>
@@ -12,7 +10,7 @@
 namespace millrace::test {
 namespace {
 
-/// It also writes the reader's seeds into the working folder.
+/// Returns the chosen reader, and writes its valid sample files into the working folder.
 const FuzzedReader& start_fuzzing() {
   const char* name = std::getenv("MILLRACE_READER");  // NOLINT(concurrency-mt-unsafe)
   const auto& readers = fuzzed_readers();

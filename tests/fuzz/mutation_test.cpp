@@ -1,5 +1,4 @@
-// Gives each reader its seeds with random damage. A crash or a broken promise fails the test.
-
+// Tests that the apps' file readers survive randomly damaged copies of valid files.
 #include <fmt/format.h>
 
 #include <exception>

@@ -1,3 +1,4 @@
+// Calls each of the apps' file readers on arbitrary bytes, and checks what it returns.
 #include "fuzz/readers.hpp"
 
 #include <sys/mman.h>
@@ -22,7 +23,7 @@
 namespace millrace::test {
 namespace {
 
-/// What it throws is no `runtime_error`, and so is not taken for a refusal.
+/// Throws unless `holds`. The exception is no `runtime_error`, so it is not taken for a refusal.
 void promise(bool holds, const char* what) {
   if (!holds) throw std::logic_error(std::string("a reader broke its promise of ") + what);
 }
@@ -44,7 +45,7 @@ bool is_accepted(const std::string& name, const std::function<void()>& read) {
   }
 }
 
-/// A file without a place on a disk.
+/// A file that exists only in memory.
 class MemoryFile {
  public:
   explicit MemoryFile(std::string_view bytes) : file_(memfd_create("fuzzed", 0)) {
@@ -128,7 +129,7 @@ bool reads_checkpoint(std::string_view bytes, std::string_view app) {
   });
 }
 
-/// Mends the header's checksum, so that damage reaches the checks behind it.
+/// Corrects the header's checksum, so that damage reaches the checks behind it.
 std::string resealed(std::string_view bytes) {
   constexpr std::size_t preamble = 64;
   std::string file(bytes);

@@ -1,3 +1,4 @@
+// The apps' file readers behind one interface, for fuzzing.
 #pragma once
 
 #include <string>

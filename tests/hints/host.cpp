@@ -1,6 +1,5 @@
 // For .ci/check-hints: an optimised build must record every bad index, although the function that
 // does so is declared pure, and must leave no such call in a loop that runs in place.
-
 #include <array>
 #include <cstdio>
 #include <millrace/pipeline/subview.hpp>
@@ -62,7 +61,7 @@ class Probe final : public detail::Binder {
 
  private:
   std::array<double, std::size_t{side} * side> values_ = {};
-  /// The second is the dummy element.
+  /// The second element is the dummy that an access out of bounds gets.
   std::array<Fault, 2> fault_ = {};
   Binding binding_{.box = {},
                    .data = reinterpret_cast<std::byte*>(values_.data()),

@@ -1,5 +1,4 @@
-// The mappers of Views and of the standard's containers.
-
+// Tests the built-in mappers of Views and of the standard containers.
 #include <memory_resource>
 #include <millrace/runtime/detail/mapped_query.hpp>
 #include <set>
@@ -84,7 +83,7 @@ bool has_negated(const View& view, const Negated& negated) {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(builtin, WithTable)
+BOOST_FIXTURE_TEST_SUITE(builtin_mappers, WithTable)
 
 BOOST_AUTO_TEST_CASE(a_struct_of_containers_makes_the_round_trip_staged_or_not) {
   for (const Executor& where : {exec, Executor()}) {
@@ -162,7 +161,7 @@ BOOST_AUTO_TEST_CASE(containers_on_their_own_give_their_device_forms) {
   BOOST_TEST((rows == decltype(rows){{{1, 0}}, {}, {{3, 6}, {5, 10}}}));
 }
 
-// kokkos 2603 and 3806
+// The case of Kokkos's issues 2603 and 3806.
 BOOST_AUTO_TEST_CASE(exactly_the_elements_of_a_plane_or_a_corner_move) {
   const OnHost<double***> volume("volume", 30, 20, 40);
   {
@@ -186,14 +185,14 @@ BOOST_AUTO_TEST_CASE(exactly_the_elements_of_a_plane_or_a_corner_move) {
   BOOST_TEST(has_negated(matrix, in_corner));
   BOOST_TEST((uploaded() == 200 && downloaded() == 200));
 
-  // Inside a mapped matrix it has that one's strides.
+  // A part of a matrix that is already mapped has the strides of that matrix.
   const DataRegion region(exec, to(matrix));
   negate(region.device(corner));
   update(exec, from(corner));
   BOOST_TEST(has_negated(matrix, [](Index, Index) { return false; }));
 }
 
-BOOST_AUTO_TEST_CASE(parts_that_interleave_stay_apart_and_those_that_cross_merge) {
+BOOST_AUTO_TEST_CASE(subviews_that_interleave_stay_apart_and_those_that_cross_merge) {
   const auto matrix = numbered<Kokkos::LayoutRight>(6, 6);
   const auto part = [&](std::pair<int, int> rows, std::pair<int, int> columns) {
     return OnHost<double**, Kokkos::LayoutStride>(Kokkos::subview(matrix, rows, columns));
@@ -219,7 +218,7 @@ BOOST_AUTO_TEST_CASE(parts_that_interleave_stay_apart_and_those_that_cross_merge
   }));
 }
 
-BOOST_AUTO_TEST_CASE(what_lies_between_crossing_parts_is_absent) {
+BOOST_AUTO_TEST_CASE(what_lies_between_crossing_subviews_is_absent) {
   const auto matrix = numbered<Kokkos::LayoutRight>(6, 6);
   const auto part = [&](std::pair<int, int> rows, std::pair<int, int> columns) {
     return OnHost<double**, Kokkos::LayoutStride>(Kokkos::subview(matrix, rows, columns));
@@ -257,7 +256,7 @@ BOOST_AUTO_TEST_CASE(what_lies_between_crossing_parts_is_absent) {
   BOOST_TEST(is_present(exec, matrix));
 }
 
-BOOST_AUTO_TEST_CASE(a_part_is_present_just_if_clauses_have_named_all_its_elements) {
+BOOST_AUTO_TEST_CASE(a_subview_is_present_exactly_if_clauses_have_named_all_its_elements) {
   const auto matrix = numbered<Kokkos::LayoutRight>(7, 7);
   for (int seed = 0; seed < seeds(60); ++seed) {
     Random random(seed);
@@ -296,7 +295,7 @@ BOOST_AUTO_TEST_CASE(a_part_is_present_just_if_clauses_have_named_all_its_elemen
   }
 }
 
-// kokkos 3044
+// The case of Kokkos's issue 3044.
 BOOST_AUTO_TEST_CASE(a_change_of_layout_keeps_every_index) {
   using AsLeft = ViewAs<Kokkos::LayoutLeft>;
   for (const Executor& where : {exec, Executor()}) {
@@ -315,7 +314,7 @@ BOOST_AUTO_TEST_CASE(a_change_of_layout_keeps_every_index) {
   }
 }
 
-// kokkos 1026 and 7092
+// The case of Kokkos's issues 1026 and 7092.
 BOOST_AUTO_TEST_CASE(a_ragged_view_of_views_makes_the_round_trip_and_is_freed_once) {
   using Row = OnHost<double*>;
   const OnHost<Row*> rows(Kokkos::view_alloc("rows", Kokkos::SequentialHostInit), 40);

@@ -1,5 +1,4 @@
-// OffsetView, DynRankView and DualView, as the data of windows and of regions.
-
+// Tests OffsetView, DynRankView and DualView as the data of windows and of data regions.
 #include <Kokkos_DualView.hpp>
 #include <Kokkos_DynRankView.hpp>
 #include <Kokkos_OffsetView.hpp>
@@ -17,7 +16,7 @@ using AnyRank = Kokkos::DynRankView<double, Kokkos::HostSpace>;
 using SignedRange = Kokkos::RangePolicy<Kokkos::IndexType<Index>>;
 using SignedPlane = Kokkos::MDRangePolicy<Kokkos::Rank<2>, Kokkos::IndexType<Index>>;
 
-/// Kokkos's DualView has one array on a CPU. This one has two everywhere, with the same flags.
+/// Kokkos's DualView has one array on a CPU. This stand-in has two everywhere, with the same flags.
 class TwoSided {
  public:
   using Side = Kokkos::View<double*, Kokkos::HostSpace>;
@@ -210,7 +209,7 @@ BOOST_AUTO_TEST_CASE(a_window_keeps_the_indices_of_an_offset_view) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_chain_lags_by_those_indices_in_the_cache_and_streamed) {
+BOOST_AUTO_TEST_CASE(a_chain_lags_by_the_indices_of_offset_views_in_the_cache_and_streamed) {
   constexpr Index n = 3000;
   for (const Executor& where : {exec.with({.chunk = 170}), Executor({.chunk = 170})}) {
     const OffsetRow in = numbered_row("in", -500, n + 500);
@@ -227,7 +226,7 @@ BOOST_AUTO_TEST_CASE(a_chain_lags_by_those_indices_in_the_cache_and_streamed) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(so_do_errors_chunks_and_swaps) {
+BOOST_AUTO_TEST_CASE(errors_chunks_and_swaps_keep_the_indices_of_an_offset_view) {
   const OffsetRow in = numbered_row("in", -5, 10);
   const OffsetRow out = numbered_row("out", -6, 12);
   const auto refusal = [&](Index begin, Index end) {

@@ -1,5 +1,4 @@
-// The members of a struct that no mapper lists, and the pointers of one whose arrays leave.
-
+// Tests struct members that no mapper lists, and pointers whose arrays are unmapped first.
 #include <cstdint>
 #include <optional>
 #include <string>
@@ -35,7 +34,7 @@ struct Tape {
   std::uintptr_t number = 0;
 };
 
-/// The compiler cannot tell its members.
+/// A class whose members the library cannot enumerate at compile time.
 class Opaque {
  public:
   explicit Opaque(Vec v, double* p = nullptr) : cells(v), head(p) {}
@@ -107,7 +106,7 @@ struct SumField {
   KOKKOS_FUNCTION void operator()(Index i, double& sum) const { sum += mixed->field.data[i]; }
 };
 
-BOOST_FIXTURE_TEST_SUITE(members, WithTable)
+BOOST_FIXTURE_TEST_SUITE(mapped_struct_members, WithTable)
 
 BOOST_AUTO_TEST_CASE(each_member_ends_with_the_value_of_the_side_that_changed_it) {
   for (int seed = 0; seed < seeds(60); ++seed) {
@@ -147,7 +146,8 @@ BOOST_AUTO_TEST_CASE(each_member_ends_with_the_value_of_the_side_that_changed_it
   }
 }
 
-BOOST_AUTO_TEST_CASE(so_do_those_of_a_struct_without_a_mapper_and_of_a_class) {
+BOOST_AUTO_TEST_CASE(
+    members_of_a_class_or_a_struct_without_a_mapper_keep_the_changes_of_both_sides) {
   Counters settings;
   Opaque opaque(vec(3));
   double scalar = 1;
@@ -289,7 +289,7 @@ BOOST_AUTO_TEST_CASE(a_word_of_a_class_that_may_be_a_pointer_or_a_number_is_refu
   BOOST_TEST(peek(&listed.device<WithHead>(inside)->head) == region.device(cells.data) + 4);
 }
 
-BOOST_AUTO_TEST_CASE(an_array_that_leaves_gives_its_pointers_the_hosts_address) {
+BOOST_AUTO_TEST_CASE(unmapping_an_array_gives_its_pointers_the_host_address) {
   TwoArrays two{vec(100), ramp(100)};
   two.cursor = &two.owned[5];
   Vec alias = two.raw;
@@ -314,7 +314,7 @@ BOOST_AUTO_TEST_CASE(an_array_that_leaves_gives_its_pointers_the_hosts_address) 
   exit_data(exec, release(two), release(alias));
 }
 
-BOOST_AUTO_TEST_CASE(so_does_one_whose_struct_stays_for_another_holder) {
+BOOST_AUTO_TEST_CASE(a_pointer_gets_the_host_address_when_another_region_keeps_only_its_struct) {
   Vec v = vec(10);
   DataRegion deep(exec, to(v));
   const DataRegion only_the_length(exec, to(v.len));

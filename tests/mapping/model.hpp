@@ -1,8 +1,6 @@
+// A reference model of the table of mapped data, written from the documented rules. It has no
+// addresses: all data is a row of numbered cells, each with a host value and a device value.
 #pragma once
-
-/// \file
-/// A model of the table of mapped data, written from its rules and knowing nothing of addresses.
-/// All data is a row of numbered cells, each with one value on the host and one on the device.
 
 #include <algorithm>
 #include <list>
@@ -52,7 +50,7 @@ class TableModel {
   TableModel(Index structs, Index cells)
       : host(cells), device(cells), copied_(structs), owed_(cells) {}
 
-  /// No value is one that is not defined.
+  /// An empty optional stands for an undefined value.
   std::vector<std::optional<double>> host;
   std::vector<std::optional<double>> device;
 
@@ -108,7 +106,7 @@ class TableModel {
     }
   }
 
-  /// Drops a count of each of `dropped`, and wants `wanted` back.
+  /// Drops one reference to each of `dropped`, and asks for `wanted` to be copied back.
   void leave(const std::vector<Block*>& dropped, const Closure& wanted, bool always, bool discard) {
     for (Block* block : dropped) --block->holders;
     for (const Reached& r : wanted) {

@@ -1,5 +1,4 @@
-// Random graphs and random calls, against the model.
-
+// Tests random mapping calls on random pointer graphs against a reference model of the table.
 #include "mapping/model.hpp"
 
 #include "support/mapping.hpp"
@@ -55,7 +54,7 @@ class GraphTrial {
     for (Index c = 0; c < std::ssize(model_.host); ++c) write_on_host(c);
   }
 
-  /// What went wrong; empty if nothing.
+  /// Returns a description of what went wrong, or an empty string.
   std::string run(int steps) {
     for (int step = 0; step < steps || !regions_.empty() || !entries_.empty(); ++step) {
       const Index choice = step < steps ? random_.between(0, 11) : random_.between(2, 3);
@@ -114,7 +113,7 @@ class GraphTrial {
     return found;
   }
 
-  /// A holder of an empty array holds the block that it points into, or just past.
+  /// A reference to an empty array counts for the block that its pointer is in, or just past.
   void hold_empty_arrays(TableModel::Holder& holder) {
     const auto hold = [&](Index at, Cells row) {
       for (const Index c : {at, at - 1}) {
@@ -173,7 +172,7 @@ class GraphTrial {
     compare_pointers(reached);
   }
 
-  /// What was recorded and is still held, and what is reached now.
+  /// The cells that were recorded on entry and are still mapped, and those that `root` reaches now.
   Closure wanted_back(const TableModel::Holder& holder, Node& root) {
     Closure wanted = reach(root);
     for (const Reached& r : holder.recorded) {
@@ -219,7 +218,7 @@ class GraphTrial {
     return blocks;
   }
 
-  /// Erasing the root of another entry would leave the rest of that with no name to exit by.
+  /// Erasing the root of another entry would leave no object through which that entry could exit.
   bool may_erase(const Node& root) {
     const std::set<TableModel::Block*> blocks = entered_with(root);
     return std::none_of(entries_.begin(), entries_.end(), [&](const Entry& entry) {
@@ -331,7 +330,7 @@ class GraphTrial {
   std::string fault_;
 };
 
-BOOST_FIXTURE_TEST_SUITE(model, WithTable)
+BOOST_FIXTURE_TEST_SUITE(mapping_against_model, WithTable)
 
 BOOST_AUTO_TEST_CASE(random_calls_on_random_graphs_do_what_the_model_does) {
   for (int seed = 0; seed < seeds(200); ++seed) {

@@ -1,5 +1,4 @@
-// A call that fails says why, and changes nothing.
-
+// Tests that a mapping call that fails says why, and changes nothing.
 #include "support/mapping.hpp"
 
 namespace millrace::test {
@@ -13,7 +12,7 @@ struct TwoEnds {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(refusals, WithTable)
+BOOST_FIXTURE_TEST_SUITE(mapping_refusals, WithTable)
 
 BOOST_AUTO_TEST_CASE(a_range_may_not_extend_a_block_or_span_two) {
   const Vec all = vec(30);
@@ -114,7 +113,7 @@ BOOST_AUTO_TEST_CASE(a_failure_at_any_point_leaves_the_table_as_it_was) {
   BOOST_TEST(shaky->live_allocations == 0);
 }
 
-BOOST_AUTO_TEST_CASE(a_region_that_cannot_copy_back_says_so_and_lets_go) {
+BOOST_AUTO_TEST_CASE(a_region_that_cannot_copy_back_says_so_and_unmaps_its_data) {
   Vec v = vec(5);
   const auto fail_at_the_end = [&](bool throwing) {
     const DataRegion region(exec, tofrom(v));

@@ -1,5 +1,4 @@
-// The rules of docs/mappers.md, one by one.
-
+// Tests the mapping rules of docs/mappers.md, one by one.
 #include <sstream>
 
 #include "support/mapping.hpp"
@@ -94,7 +93,7 @@ struct mapper<test::Slice> {
 
 namespace millrace::test {
 
-BOOST_FIXTURE_TEST_SUITE(rules, WithTable)
+BOOST_FIXTURE_TEST_SUITE(mapping_rules, WithTable)
 
 BOOST_AUTO_TEST_CASE(a_region_maps_through_pointers_keeps_scratch_and_skips) {
   Vec x = vec(1000);
@@ -122,7 +121,7 @@ BOOST_AUTO_TEST_CASE(a_region_maps_through_pointers_keeps_scratch_and_skips) {
   BOOST_TEST(uploaded() == 8000U + (2 * sizeof(Vec)) + sizeof(Vec*));
 }
 
-BOOST_AUTO_TEST_CASE(data_goes_in_when_new_and_out_with_its_last_holder) {
+BOOST_AUTO_TEST_CASE(data_is_uploaded_when_first_mapped_and_downloaded_with_its_last_reference) {
   Vec v = vec(10);
   {
     const DataRegion outer(exec, tofrom(v));
@@ -138,7 +137,7 @@ BOOST_AUTO_TEST_CASE(data_goes_in_when_new_and_out_with_its_last_holder) {
   BOOST_TEST(counts_from(v, 1));
 }
 
-BOOST_AUTO_TEST_CASE(always_copies_whoever_else_holds_the_data) {
+BOOST_AUTO_TEST_CASE(the_always_modifier_copies_data_that_is_already_mapped) {
   Vec v = vec(10);
   const DataRegion outer(exec, alloc(v));
   {
@@ -148,7 +147,7 @@ BOOST_AUTO_TEST_CASE(always_copies_whoever_else_holds_the_data) {
   BOOST_TEST(counts_from(v, 1));
 }
 
-BOOST_AUTO_TEST_CASE(what_an_earlier_holder_wanted_back_comes_with_the_last) {
+BOOST_AUTO_TEST_CASE(a_write_back_waits_for_the_last_reference) {
   Vec v = vec(10);
   Vec scratch = vec(10);
   {
@@ -162,7 +161,7 @@ BOOST_AUTO_TEST_CASE(what_an_earlier_holder_wanted_back_comes_with_the_last) {
   BOOST_TEST(counts_from(v, 1));
   BOOST_TEST(counts_from(scratch, 0));
 
-  // An update settles it, so the host may go its own way again.
+  // An update does the pending write-back, so later changes on the host are kept.
   {
     const DataRegion outer(exec, to(v));
     DataRegion(exec, tofrom(v)).close();
@@ -172,7 +171,7 @@ BOOST_AUTO_TEST_CASE(what_an_earlier_holder_wanted_back_comes_with_the_last) {
   BOOST_TEST(v.data[3] == -1);
 }
 
-BOOST_AUTO_TEST_CASE(scoped_and_unscoped_holders_count_apart) {
+BOOST_AUTO_TEST_CASE(scoped_and_unscoped_references_count_apart) {
   Vec v = vec(4);
   enter_data(exec, to(v), to(v.data, 4), to(v));
   exit_data(exec, release(v), release(v.data, 2));
@@ -291,7 +290,7 @@ BOOST_AUTO_TEST_CASE(updating_a_parent_spares_pointers_and_what_goes_the_other_w
   BOOST_TEST(peek(&d->own) == 30);
   BOOST_TEST(peek(peek(&d->in.data) + 1) == 40);
 
-  // Not even a mapper that knows nothing of the pointer, or a copy of raw bytes, touches it.
+  // Neither a mapper that does not list the pointer nor a copy of raw bytes overwrites it.
   double* const on_host_before = w.in.data;
   update(exec, to(w.in).with(Shallow{}), from(reinterpret_cast<char*>(&w.in), sizeof(Vec)));
   BOOST_TEST(peek(&d->in.data) == region.device(w.in.data));
@@ -333,7 +332,7 @@ BOOST_AUTO_TEST_CASE(a_section_keeps_its_indices) {
              }) == 0);
 }
 
-// llvm 142511
+// The case of LLVM's issue 142511.
 BOOST_AUTO_TEST_CASE(arrays_apply_the_mapper_of_each_member_of_each_element) {
   std::vector<Cell> cells(300);
   for (Cell& cell : cells) cell = {1, {vec(3), vec(20)}};
@@ -352,7 +351,7 @@ BOOST_AUTO_TEST_CASE(arrays_apply_the_mapper_of_each_member_of_each_element) {
              }) == 0);
 }
 
-// llvm 156461
+// The case of LLVM's issue 156461.
 BOOST_AUTO_TEST_CASE(a_base_class_keeps_its_array_and_its_direction) {
   Heir heir;
   heir.inherited = vec(4, 10);
@@ -442,7 +441,7 @@ BOOST_AUTO_TEST_CASE(skipped_members_and_gaps_are_never_taken_for_data) {
   BOOST_TEST(counts_from(row, 0));
 }
 
-BOOST_AUTO_TEST_CASE(a_part_that_exits_leaves_its_siblings_mapped) {
+BOOST_AUTO_TEST_CASE(a_member_that_exits_leaves_its_siblings_mapped) {
   Cell cell{1, {vec(3), vec(3)}};
   enter_data(exec, to(cell));
   for (Vec& face : cell.faces) add_to(device(exec, face), 1);
@@ -458,7 +457,7 @@ BOOST_AUTO_TEST_CASE(a_part_that_exits_leaves_its_siblings_mapped) {
   exit_data(exec, release(row.data, 10));
 }
 
-BOOST_AUTO_TEST_CASE(a_debt_is_settled_by_a_section_and_is_owed_without_an_upload) {
+BOOST_AUTO_TEST_CASE(a_pending_write_back_skips_an_updated_section_and_needs_no_upload) {
   Ways w{vec(5), vec(1), vec(5)};
   {
     const DataRegion outer(exec, to(w));
@@ -472,7 +471,7 @@ BOOST_AUTO_TEST_CASE(a_debt_is_settled_by_a_section_and_is_owed_without_an_uploa
   BOOST_TEST((*w.out.data == 9 && w.both.data[1] == 2 && w.both.data[2] == -1));
 }
 
-BOOST_AUTO_TEST_CASE(a_struct_wants_back_an_array_that_only_another_holder_keeps) {
+BOOST_AUTO_TEST_CASE(exiting_a_struct_writes_back_an_array_that_only_another_reference_keeps) {
   Vec v = vec(4);
   {
     const DataRegion region(exec, to(v.data, 4));

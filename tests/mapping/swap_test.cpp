@@ -1,5 +1,4 @@
-// Variables that are swapped or resized while their arrays are mapped.
-
+// Tests variables that are swapped or resized while their arrays are mapped.
 #include <algorithm>
 #include <array>
 #include <optional>
@@ -67,7 +66,7 @@ void negate_and_swap(const Executor& exec, Array& now, Array& next, int steps) {
   }
 }
 
-/// Under each way of holding both, `now` has its result in the end.
+/// Checks that `now` has the result in the end, for each way to map the two arrays.
 template <class Array>
 void check_swaps(const Executor& exec, Array now, Array next) {
   for (int way = 0; way < 10; ++way) {
@@ -99,7 +98,7 @@ void check_swaps(const Executor& exec, Array now, Array next) {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(swaps, WithTable)
+BOOST_FIXTURE_TEST_SUITE(swaps_of_mapped_arrays, WithTable)
 
 BOOST_AUTO_TEST_CASE(every_kind_of_array_swaps_as_vectors_do) {
   check_swaps(exec, std::vector<double>(swapped_cells), std::vector<double>(swapped_cells));
@@ -113,7 +112,7 @@ BOOST_AUTO_TEST_CASE(every_kind_of_array_swaps_as_vectors_do) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(so_do_pointers_members_and_views_of_an_inner_region) {
+BOOST_AUTO_TEST_CASE(pointers_members_and_views_of_an_inner_region_swap_as_vectors_do) {
   double* now = vec(swapped_cells).data;
   double* next = vec(swapped_cells).data;
   {

@@ -1,5 +1,4 @@
-// Calls that do not wait, and calls from several threads.
-
+// Tests mapping calls with `nowait`, and mapping calls from several threads.
 #include <thread>
 
 #include "runtime/table/table.hpp"
@@ -15,9 +14,9 @@ struct TransferGate : Gate {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(timing, WithTable)
+BOOST_FIXTURE_TEST_SUITE(mapping_concurrency, WithTable)
 
-BOOST_AUTO_TEST_CASE(calls_return_before_their_copies_and_keep_their_order) {
+BOOST_AUTO_TEST_CASE(nowait_calls_return_before_their_copies_and_keep_their_order) {
   shaky->stalls = false;
   Vec v = vec(1000);
   DataRegion(exec, tofrom(v)).close();

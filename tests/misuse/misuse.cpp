@@ -1,6 +1,5 @@
 // Lines that must not compile, each after the message that it must get. A message is given once for
 // each type, so those that share one use different types.
-
 #include <millrace/millrace.hpp>
 #include <millrace/solvers.hpp>
 #include <string>

@@ -1,5 +1,5 @@
-// `ranks_of` leaves MPI's thread level as it was. MPI starts only once, so this is a program.
-
+// Tests that `ranks_of` leaves MPI's thread level as it was. MPI can start only once, so this test
+// is a program of its own.
 #include <iostream>
 #include <millrace/mpi.hpp>
 

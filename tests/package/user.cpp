@@ -1,5 +1,4 @@
 // A user's program: a chunked loop, a mapper and a solve, each against its known result.
-
 #include <cstdlib>
 #include <iostream>
 #include <millrace/millrace.hpp>

@@ -1,5 +1,4 @@
-// What wrapping halos, range functions, slices and callbacks move, and what they refuse.
-
+// Tests what periodic halos, range functions, slices and callbacks transfer, and what they refuse.
 #include "support/loops.hpp"
 
 namespace millrace::test::access_tests {
@@ -39,7 +38,7 @@ struct FillColumn {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(accesses, OnShakyDevice)
+BOOST_FIXTURE_TEST_SUITE(window_accesses, OnShakyDevice)
 
 BOOST_AUTO_TEST_CASE(a_scatter_around_a_ring_streams_and_only_its_seam_moves_twice) {
   shaky->stalls = true;

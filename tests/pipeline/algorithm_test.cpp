@@ -1,5 +1,4 @@
-// The algorithms on ranges, against the standard's, and the view of chunks.
-
+// Tests the algorithms on ranges against those of the standard library, and the view of chunks.
 #include <span>
 
 #include "support/loops.hpp"
@@ -35,7 +34,7 @@ struct Numbers {
   std::vector<Executor> executors{staged(333), staged(0, 8 << 10), Executor()};
 };
 
-BOOST_FIXTURE_TEST_SUITE(algorithms, Numbers)
+BOOST_FIXTURE_TEST_SUITE(range_algorithms, Numbers)
 
 BOOST_AUTO_TEST_CASE(transform_maps_one_range_or_two) {
   for (const Executor& exec : executors) {

@@ -1,5 +1,4 @@
-// Long chains get plans with few launches.
-
+// Tests that the planner gives long chains few kernel launches.
 #include <cmath>
 
 #include "runtime/host/cores.hpp"

@@ -1,5 +1,4 @@
-// Random chains on grids, against their loops run one after another by plain C++.
-
+// Tests random chains on grids against their loops run one after another in plain C++.
 #include "pipeline/sample.hpp"
 #include "support/loops.hpp"
 
@@ -8,7 +7,7 @@ namespace millrace::test::random_chains {
 using Grid = Kokkos::View<unsigned**, Kokkos::LayoutStride, Kokkos::HostSpace>;
 using Point = Kokkos::Array<Index, 2>;
 
-/// What one stage does, in terms that owe nothing to the library.
+/// What one stage does, described without the library's types.
 struct Shape {
   Point extents, below, above;
   Kokkos::Array<bool, 2> wraps;
@@ -231,7 +230,7 @@ BOOST_AUTO_TEST_CASE(streamed_chains_give_what_their_loops_give) {
   BOOST_TEST(chunks > sample.least_chunks(5));
 }
 
-BOOST_AUTO_TEST_CASE(so_do_chains_without_staging_which_a_cpu_runs_in_its_cache) {
+BOOST_AUTO_TEST_CASE(cache_blocked_chains_give_what_their_loops_give) {
   std::size_t chunks = 0;
   const Sample sample;
   for (int seed = 0; seed < sample.size; ++seed) {

@@ -1,3 +1,4 @@
+// Tests what chains of loops compute, and which arrays they transfer.
 #include "support/blur.hpp"
 
 namespace millrace::test::chain_tests {
@@ -74,9 +75,9 @@ struct CopyChunk {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(chains, Arrays)
+BOOST_FIXTURE_TEST_SUITE(loop_chains, Arrays)
 
-BOOST_AUTO_TEST_CASE(a_chain_is_lazy_and_scratch_never_travels) {
+BOOST_AUTO_TEST_CASE(a_chain_is_lazy_and_scratch_is_never_transferred) {
   const Executor exec = executor({.memory_limit = 16 << 10});
   const auto work = through_scratch();
   BOOST_TEST(d[5] == 9U);
@@ -239,7 +240,7 @@ BOOST_AUTO_TEST_CASE(a_result_in_a_mapped_object_is_kept_and_seen_by_later_stage
   BOOST_TEST((b == Words(n, 8 + (8 * n))));
 }
 
-BOOST_AUTO_TEST_CASE(so_is_one_that_a_region_holds) {
+BOOST_AUTO_TEST_CASE(a_result_in_a_data_region_is_kept_and_seen_by_later_stages) {
   const Kokkos::View<unsigned, Kokkos::HostSpace> result("result");
   {
     const Executor exec = executor();

@@ -1,5 +1,5 @@
-// Bad input and failing devices: a clear error, nothing in flight, nothing leaked, nothing wrong.
-
+// Tests that bad input or a failing device gives a loop a clear error, and leaves no work in
+// flight, no leak and no wrong value.
 #include "support/loops.hpp"
 
 namespace millrace::test {
@@ -23,7 +23,7 @@ void divide_by_next(const Executor& exec, const Window<int, 1>& w) {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(failures, OnShakyDevice)
+BOOST_FIXTURE_TEST_SUITE(loop_failures, OnShakyDevice)
 
 BOOST_AUTO_TEST_CASE(an_access_outside_the_window_is_named_and_nothing_more_is_written) {
   const std::vector in = ramp(1000);

@@ -1,5 +1,4 @@
-// What parallel_for_chunked promises, case by case.
-
+// Tests what `parallel_for_chunked` promises, case by case.
 #include "support/loops.hpp"
 
 namespace millrace::test {
@@ -118,9 +117,9 @@ Grid numbered(int rows, int columns) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(loops)
+BOOST_AUTO_TEST_SUITE(chunked_for)
 
-BOOST_AUTO_TEST_CASE(each_element_crosses_once_and_from_uploads_nothing) {
+BOOST_AUTO_TEST_CASE(each_element_is_transferred_once_and_from_uploads_nothing) {
   const Index n = 100003;
   const std::vector in = ramp(n);
   std::vector out(n, -1.0);
@@ -285,7 +284,7 @@ BOOST_FIXTURE_TEST_CASE(resident_and_streamed_windows_mix, OnShakyDevice) {
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(pinned_memory_skips_the_ring, OnShakyDevice) {
+BOOST_FIXTURE_TEST_CASE(pinned_memory_skips_the_staging_ring, OnShakyDevice) {
   const Kokkos::View<double*, Kokkos::SharedHostPinnedSpace> data("data", 200);
   std::iota(data.data(), data.data() + 200, 0.0);
   shaky->user_memory = detail::Memory::pinned;

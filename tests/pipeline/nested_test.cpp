@@ -1,5 +1,5 @@
-// Chunked loops over mapped data: handles, windows on what is present, and streamed structs.
-
+// Tests chunked loops over mapped data: `mapped` objects, windows on data that is present, and
+// streamed structs that own arrays.
 #include "support/random.hpp"
 #include "support/twins.hpp"
 
@@ -39,7 +39,7 @@ struct AddFromHandle {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(nested, WithTable)
+BOOST_FIXTURE_TEST_SUITE(loops_on_mapped_data, WithTable)
 
 BOOST_AUTO_TEST_CASE(a_clause_on_a_window_names_its_array) {
   std::vector<double> first = ramp(40);
@@ -159,7 +159,7 @@ BOOST_AUTO_TEST_CASE(a_window_follows_a_change_of_layout) {
              }) == 0);
 }
 
-// Cabana 120
+// The case of Cabana's issue 120.
 BOOST_AUTO_TEST_CASE(structs_stream_with_what_they_own_within_the_limit) {
   constexpr Index n = 1003;
   std::vector<Vec> vecs(n);

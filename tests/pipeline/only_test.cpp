@@ -1,3 +1,4 @@
+// Tests `only(...)`, which lists the windows that a loop uses and their directions.
 #include "support/loops.hpp"
 
 namespace millrace::test::only_tests {
@@ -5,7 +6,7 @@ namespace millrace::test::only_tests {
 constexpr Index n = 1000;
 constexpr std::size_t field_bytes = n * sizeof(double);
 
-/// `b(i) = a(i + 1)` for even `i`, and what else it is told to.
+/// Sets `b(i) = a(i + 1)` for even `i`. Its other members make it break its declared accesses.
 struct Fields {
   Window<double, 1> a{"a", n + 1};
   Window<double, 1> b{"b", n};
@@ -44,7 +45,7 @@ BOOST_AUTO_TEST_CASE(a_readable_window_under_from_is_uploaded_too) {
   BOOST_TEST(exec.statistics().bytes_from_device == field_bytes);
 }
 
-BOOST_AUTO_TEST_CASE(no_init_spares_that_and_keeps_what_is_not_used) {
+BOOST_AUTO_TEST_CASE(no_init_spares_the_upload_and_keeps_what_is_not_used) {
   parallel_for_chunked(exec, n, only(ahead, from(f.b).no_init()), f);
   BOOST_TEST(errors() == 0);
   BOOST_TEST(exec.statistics().bytes_to_device == field_bytes + sizeof(double));
@@ -57,7 +58,7 @@ BOOST_AUTO_TEST_CASE(a_write_under_to_is_an_error_and_is_not_just_lost) {
       "window \"a\" was written, but loop \"step\" lists it in `only` as `to`"));
 }
 
-BOOST_AUTO_TEST_CASE(so_it_is_in_a_chain_that_writes_the_array_elsewhere_and_in_a_cache) {
+BOOST_AUTO_TEST_CASE(a_write_under_to_is_an_error_also_if_another_stage_may_write_the_array) {
   Fields writer = f;
   writer.writes_a_at = 400;
   for (const Executor& each : {exec, Executor({.chunk = 64})}) {

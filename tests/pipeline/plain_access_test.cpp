@@ -1,12 +1,11 @@
-// Bodies that reach memory without a window: through a View, a pointer or `this`.
-
+// Tests bodies that reach memory without a window: through a View, a pointer or `this`.
 #include "pipeline/sample.hpp"
 #include "runtime/host/cores.hpp"
 #include "support/blur.hpp"
 
 namespace millrace::test::plain_access_tests {
 
-/// Kernels and the host can both use it, and a window on it streams.
+/// Memory that both kernels and the host can use, and on which a window streams.
 using Pinned = Kokkos::View<unsigned*, Kokkos::SharedHostPinnedSpace>;
 using Field = Window<unsigned, 1>;
 
@@ -20,7 +19,7 @@ template <class In, class Out>
 struct Neighbours {
   In in;
   Out out;
-  /// Padding follows it.
+  /// The struct has padding after this member.
   bool doubles = false;
   double unused = 0.5;
 
@@ -71,7 +70,7 @@ struct CountCalls {
   }
 };
 
-/// The passes of a chain of two lambdas on a CPU.
+/// The number of fused passes that a chain of two lambdas takes on a CPU.
 static std::size_t passes_of_host_lambdas(const Field& words) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   const auto body = KOKKOS_LAMBDA(int i) { ++words(i); };
@@ -86,7 +85,7 @@ static std::vector<std::pair<Executor, Index>> ways() {
       {Executor(), 1000}, {Executor({.chunk = 99}), 1000}, {staged(99), 1000}, {Executor(), large}};
 }
 
-BOOST_AUTO_TEST_SUITE(plain_access)
+BOOST_AUTO_TEST_SUITE(access_without_windows)
 
 BOOST_AUTO_TEST_CASE(stages_may_share_a_view) {
   for (const auto& [exec, n] : ways()) {
@@ -161,7 +160,7 @@ BOOST_AUTO_TEST_CASE(a_view_sees_what_a_window_on_its_array_writes) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(the_two_are_refused_while_the_array_is_mapped) {
+BOOST_AUTO_TEST_CASE(a_view_beside_a_window_is_refused_while_their_array_is_mapped) {
   const Pinned all = numbered(1000);
   const Executor exec = staged();
   const DataRegion region(exec, tofrom(all));

@@ -1,3 +1,4 @@
+// Tests the planner's choice of split index, chunk size and buffers, on shapes without data.
 #include "pipeline/planner.hpp"
 
 #include <boost/test/unit_test.hpp>
@@ -73,20 +74,20 @@ Shapes stencil(Index n, bool first_fastest) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(planner)
+BOOST_AUTO_TEST_SUITE(loop_planner)
 
-BOOST_AUTO_TEST_CASE(it_cuts_the_index_that_is_slowest_in_memory) {
+BOOST_AUTO_TEST_CASE(a_plan_splits_the_index_that_is_slowest_in_memory) {
   BOOST_TEST(stencil(512, false).plan().cut == 0);
   BOOST_TEST(stencil(512, true).plan().cut == 2);
 }
 
-BOOST_AUTO_TEST_CASE(it_gives_up_a_buffer_rather_than_cut_through_planes) {
+BOOST_AUTO_TEST_CASE(a_plan_gives_up_a_buffer_rather_than_split_planes) {
   const Plan plan = stencil(1024, false).plan({.memory_limit = 128 * mebibyte});
   BOOST_TEST(plan.cut == 0);
   BOOST_TEST(plan.buffers == 3);
 }
 
-BOOST_AUTO_TEST_CASE(it_cuts_another_index_if_a_plane_does_not_fit) {
+BOOST_AUTO_TEST_CASE(a_plan_splits_another_index_if_a_plane_does_not_fit) {
   const Plan plan = Shapes{4, 4096, 4096}
                         .add(0, Direction::tofrom, {4, 4096, 4096})
                         .plan({.memory_limit = 16 * mebibyte});
@@ -94,7 +95,7 @@ BOOST_AUTO_TEST_CASE(it_cuts_another_index_if_a_plane_does_not_fit) {
   BOOST_TEST(plan.device_bytes <= 16 * mebibyte);
 }
 
-BOOST_AUTO_TEST_CASE(the_default_is_modest_and_overlaps_for_a_terabyte) {
+BOOST_AUTO_TEST_CASE(the_default_limit_is_modest_and_overlaps_copies_for_a_terabyte) {
   const Index n = Index{1} << 37U;
   const Plan plan = Shapes{n}.add(0, Direction::to, {n}).add(1, Direction::from, {n}).plan();
   BOOST_TEST(plan.device_bytes <= 256 * mebibyte);
@@ -102,7 +103,7 @@ BOOST_AUTO_TEST_CASE(the_default_is_modest_and_overlaps_for_a_terabyte) {
   BOOST_TEST(plan.chunk * plan.chunks >= n);
 }
 
-BOOST_AUTO_TEST_CASE(the_default_grows_for_a_large_table_but_not_past_the_device) {
+BOOST_AUTO_TEST_CASE(the_default_limit_grows_for_a_large_table_but_not_past_the_device) {
   const auto gather = [](Index table) {
     return Shapes{1 << 28}
         .add(0, Direction::to, {table}, {.dims = {whole()}})
@@ -123,7 +124,7 @@ BOOST_AUTO_TEST_CASE(the_stated_minimum_is_exact) {
     --options.memory_limit;
     BOOST_CHECK_THROW(std::ignore = shapes.plan(options), MemoryLimitError);
   }
-  // Two slots of three planes, and one plane with a mark for each element.
+  // Two slots of three planes, and one plane with a written flag for each element.
   BOOST_TEST(shapes.minimum() < (((6 * 8) + 9) * 100 * 100) + 2048U);
 }
 

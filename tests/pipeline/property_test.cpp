@@ -1,5 +1,4 @@
-// Random loops against the plain Kokkos loop, on queues that stall at random.
-
+// Tests random loops against the plain Kokkos loop, on queues that stall at random.
 #include <cstring>
 
 #include "pipeline/random_access.hpp"
@@ -177,7 +176,7 @@ struct RandomLoops : OnShakyDevice {
     return 0;
   }
 
-  /// Compares all bytes, so those in gaps and those that no iteration writes too.
+  /// Compares all bytes, including those in gaps and those that no iteration writes.
   bool agrees_with_kokkos(int seed) {
     Random random(seed);
     const Case loop(random);
@@ -207,7 +206,8 @@ struct RandomLoops : OnShakyDevice {
     const Statistics statistics = exec.statistics();
     chunks += statistics.chunks;
     BOOST_REQUIRE(limit == 0 || statistics.peak_bytes <= limit);
-    // No element crosses twice, but for two readers that are kept apart; `out` is not uploaded.
+    // No element is copied twice, except for two readers with separate buffers. `out` is not
+    // uploaded.
     const auto sums = static_cast<std::size_t>(loop.bytes - loop.sum.offset);
     BOOST_REQUIRE(statistics.bytes_to_device <= (2 * loop.in.bytes) + loop.update.bytes + sums);
     BOOST_REQUIRE(statistics.bytes_from_device <= loop.out.bytes + loop.update.bytes + sums);
@@ -215,7 +215,7 @@ struct RandomLoops : OnShakyDevice {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(property, RandomLoops)
+BOOST_FIXTURE_TEST_SUITE(loop_property, RandomLoops)
 
 BOOST_AUTO_TEST_CASE(random_loops_give_the_plain_result) {
   shaky->stalls = true;
@@ -230,7 +230,7 @@ BOOST_AUTO_TEST_CASE(random_loops_give_the_plain_result) {
   BOOST_TEST(chunks > sample.least_chunks(4));
 }
 
-BOOST_AUTO_TEST_CASE(they_do_not_if_a_wait_is_removed) {
+BOOST_AUTO_TEST_CASE(random_loops_detect_a_missing_wait_for_a_transfer) {
   for (const QueueRole queue : {QueueRole::upload, QueueRole::download}) {
     shaky->lying_queue = shaky->slow_queue = queue;
     int seed = 0;

@@ -1,7 +1,5 @@
+// Random access patterns for property tests, with a model of them that does not use the library.
 #pragma once
-
-/// \file
-/// Random accesses, with a statement of their meaning that does not use the library's.
 
 #include <Kokkos_Core.hpp>
 #include <array>

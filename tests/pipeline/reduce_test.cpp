@@ -1,10 +1,11 @@
+// Tests `parallel_reduce_chunked`, streamed and in place.
 #include <cmath>
 
 #include "support/loops.hpp"
 
 namespace millrace::test {
 
-/// Its default value is not zero.
+/// A value type whose default value is not zero.
 struct Seeded {
   long value = 5;
   KOKKOS_FUNCTION void operator+=(const Seeded& other) { value += other.value; }
@@ -106,7 +107,7 @@ std::vector<double> wave(Index n) {
 
 }  // namespace
 
-/// The same data streamed, and where the kernels run.
+/// A fixture with the same data twice: on the host, to be streamed, and where the kernels run.
 struct BothWays {
   std::vector<double> host = wave(5000);
   Kokkos::View<double*> resident = Kokkos::create_mirror_view_and_copy(
@@ -116,7 +117,7 @@ struct BothWays {
                                                 {Executor(), window(to(resident))}};
 };
 
-BOOST_FIXTURE_TEST_SUITE(reductions, BothWays)
+BOOST_FIXTURE_TEST_SUITE(chunked_reduce, BothWays)
 
 BOOST_AUTO_TEST_CASE(a_sum_agrees_up_to_rounding_and_repeats_exactly) {
   const long double exact = std::accumulate(host.begin(), host.end(), 0.0L);
@@ -147,7 +148,7 @@ BOOST_AUTO_TEST_CASE(reducers_work_alone_and_together) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_functor_s_rules_apply_and_final_runs_once) {
+BOOST_AUTO_TEST_CASE(the_init_and_join_of_a_functor_apply_and_final_runs_once) {
   for (const auto& [exec, values] : ways) {
     double result = 0;
     const double most = *std::max_element(host.begin(), host.end());
@@ -183,7 +184,7 @@ BOOST_AUTO_TEST_CASE(an_empty_range_gives_the_identity) {
   BOOST_TEST(sum == 0);
 }
 
-BOOST_AUTO_TEST_CASE(a_failed_reduction_leaves_its_result) {
+BOOST_AUTO_TEST_CASE(a_failed_reduction_leaves_its_result_unchanged) {
   double sum = 5;
   BOOST_CHECK_THROW(parallel_reduce_chunked(staged(1000), 5001, Sum{window(to(host))}, sum),
                     AccessError);

@@ -1,5 +1,4 @@
-// Scratch has the host's values until a stage writes it, and travels only if it must.
-
+// Tests that scratch has the host's values until a stage writes it, and is copied only if needed.
 #include "runtime/host/cores.hpp"
 #include "support/blur.hpp"
 
@@ -33,7 +32,7 @@ struct Arrays {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(scratch, Arrays)
+BOOST_FIXTURE_TEST_SUITE(scratch_arrays, Arrays)
 
 BOOST_AUTO_TEST_CASE(borders_and_skipped_elements_have_the_host_values_below_and_above_the_cache) {
   const Index large = (detail::last_cache_bytes() / Index{sizeof(unsigned)} / 2) + 1000;
@@ -52,7 +51,7 @@ BOOST_AUTO_TEST_CASE(borders_and_skipped_elements_have_the_host_values_below_and
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_stage_may_read_it_first_and_only_values_that_differ_are_uploaded) {
+BOOST_AUTO_TEST_CASE(a_stage_may_read_scratch_first_and_only_values_that_differ_are_uploaded) {
   Words bordered(n, 7);
   bordered.front() = bordered.back() = 9;
   Words one_differs(n, 7);
@@ -80,7 +79,7 @@ BOOST_AUTO_TEST_CASE(no_init_spares_the_upload_whatever_the_host_holds) {
   BOOST_TEST(exec.statistics().bytes_to_device == array_bytes);
 }
 
-BOOST_AUTO_TEST_CASE(between_passes_it_stays_on_the_device_if_it_fits_and_else_on_the_host) {
+BOOST_AUTO_TEST_CASE(between_passes_scratch_stays_on_the_device_if_it_fits_and_else_on_the_host) {
   for (const Words& values : {Words(n, 7), ramp<unsigned>(n)}) {
     for (const std::size_t limit : {2 * array_bytes, array_bytes / 2}) {
       Words between = values;

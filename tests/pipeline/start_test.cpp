@@ -1,5 +1,4 @@
-// Chains that nobody waits on, and chains that are stopped.
-
+// Tests chains that run in the background after `start`: their order, errors and cancellation.
 #include <thread>
 
 #include "support/blur.hpp"
@@ -27,7 +26,7 @@ struct Gated {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(started, Gated)
+BOOST_FIXTURE_TEST_SUITE(started_chains, Gated)
 
 BOOST_AUTO_TEST_CASE(a_chain_on_another_executor_waits_for_what_it_reads) {
   const Token first = start(slow, blurring(a, b));
@@ -109,7 +108,7 @@ BOOST_AUTO_TEST_CASE(the_error_of_a_dropped_token_reaches_the_next_call_once) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(an_executor_that_ends_first_prints_that_error) {
+BOOST_AUTO_TEST_CASE(an_executor_that_ends_prints_the_error_of_a_dropped_token) {
   const CaughtErrors errors;
   std::ignore = start(staged(100), chunked(Line(0, n)) | for_each("wide", blur(a, b)));
   BOOST_TEST(mentions(errors.text.str(), "loop \"wide\" used"));
@@ -174,7 +173,7 @@ BOOST_AUTO_TEST_CASE(a_stopped_chain_leaves_each_element_old_or_right) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_chain_that_is_stopped_before_its_turn_does_nothing) {
+BOOST_AUTO_TEST_CASE(a_chain_that_is_stopped_before_it_begins_does_nothing) {
   // NOLINTNEXTLINE(misc-const-correctness): the standard's request_stop is not const.
   std::stop_source stop;
   const Token first = start(slow, blurring(a, b));

@@ -1,5 +1,4 @@
-// What a window can stand for, and how it is declared.
-
+// Tests which kinds of array a window can stand for, and how a window is declared.
 #include <sys/mman.h>
 
 #include <array>
@@ -82,7 +81,7 @@ void mark_bytes(const Executor& exec, std::span<unsigned char> bytes, Index firs
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(windows)
+BOOST_AUTO_TEST_SUITE(window_declarations)
 
 BOOST_AUTO_TEST_CASE(directions_are_types) {
   std::vector<int> values(3);

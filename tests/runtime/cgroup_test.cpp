@@ -1,5 +1,4 @@
-// The limits of control groups, read from made-up file systems.
-
+// Tests how the limits of control groups are read, on made-up file systems.
 #include "runtime/host/cgroup.hpp"
 
 #include <unistd.h>
@@ -37,7 +36,7 @@ constexpr const char* unified_mount = "30 24 0:26 / /cg rw shared:4 - cgroup2 cg
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(cgroups)
+BOOST_AUTO_TEST_SUITE(cgroup_limits)
 
 BOOST_AUTO_TEST_CASE(in_version_2_the_tightest_ancestor_binds_and_no_sibling_does) {
   const auto limits = limits_with({{"proc/self/cgroup", "0::/job/step:0/task"},

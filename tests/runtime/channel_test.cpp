@@ -1,3 +1,4 @@
+// Tests that a transfer channel copies exactly the requested elements of random strided arrays.
 #include "runtime/channel.hpp"
 #include "runtime/runtime.hpp"
 
@@ -39,9 +40,9 @@ StridedArray row_of(std::byte* data, Index bytes) {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(channel, OnShakyDevice)
+BOOST_FIXTURE_TEST_SUITE(transfer_channels, OnShakyDevice)
 
-BOOST_AUTO_TEST_CASE(exactly_the_marked_elements_make_the_round_trip) {
+BOOST_AUTO_TEST_CASE(exactly_the_elements_flagged_as_written_make_the_round_trip) {
   detail::Device& device = shaky.device();
   const auto device_memory = device.buffers().take(2 * room);
   const auto host_memory = device.reports().take(3 * room);

@@ -1,5 +1,4 @@
-// What only a GPU can show.
-
+// Tests what only a GPU can show: pinned and managed memory, the current device, and crashes.
 #include <cuda_runtime_api.h>
 #include <sys/mman.h>
 
@@ -34,7 +33,7 @@ std::vector<int> devices_around_a_launch(int device) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(cuda)
+BOOST_AUTO_TEST_SUITE(cuda_backend)
 
 BOOST_AUTO_TEST_CASE(registered_memory_is_pinned_only_where_all_of_an_array_is) {
   const std::size_t n = 1 << 16;
@@ -106,7 +105,7 @@ BOOST_AUTO_TEST_CASE(a_launch_runs_on_its_device_and_restores_only_one_that_the_
 
 BOOST_AUTO_TEST_SUITE_END()
 
-// It leaves other tests no room, so it runs only by name.
+// This test leaves no device memory for others, so it runs only by name.
 BOOST_AUTO_TEST_CASE(a_loop_takes_more_data_than_the_card_has_free, *boost::unit_test::disabled()) {
   constexpr std::size_t left = std::size_t{1} << 30U;
   std::size_t free_bytes = 0;

@@ -1,5 +1,4 @@
-// Defaults from the MILLRACE_ variables.
-
+// Tests the defaults that the MILLRACE_ environment variables give.
 #include "runtime/environment.hpp"
 #include "runtime/runtime.hpp"
 
@@ -28,7 +27,7 @@ void set_variable(const char* name, const char* value) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(environment)
+BOOST_AUTO_TEST_SUITE(environment_variables)
 
 BOOST_AUTO_TEST_CASE(without_variables_all_is_left_to_the_planner) {
   const detail::Environment none = with_variables({});
@@ -86,7 +85,8 @@ BOOST_AUTO_TEST_SUITE_END()
 
 // The variables are read once, so each of these needs a process of its own, and runs only by name.
 
-BOOST_AUTO_TEST_CASE(variables_reach_loops_without_an_executor, *boost::unit_test::disabled()) {
+BOOST_AUTO_TEST_CASE(environment_variables_reach_loops_without_an_executor,
+                     *boost::unit_test::disabled()) {
   set_variable("MILLRACE_BUFFERS", "many");
   BOOST_TEST(mentions(attempt_without_executor(100).error, "MILLRACE_BUFFERS"));
   BOOST_CHECK_THROW(new_executor({}), ArgumentError);

@@ -1,3 +1,4 @@
+// Tests an executor's caches, execution space instances, options, progress reports and traces.
 #define BOOST_BIND_GLOBAL_PLACEHOLDERS  // Silences the JSON parser of Boost 1.74.
 #include <boost/property_tree/json_parser.hpp>
 #include <map>
@@ -49,7 +50,7 @@ std::map<std::string, std::vector<boost::property_tree::ptree>> spans_of(const E
 
 BOOST_AUTO_TEST_SUITE(executors)
 
-BOOST_FIXTURE_TEST_CASE(nothing_is_allocated_once_warm, OnShakyDevice) {
+BOOST_FIXTURE_TEST_CASE(a_repeated_loop_allocates_nothing, OnShakyDevice) {
   const std::vector in = ramp(5000);
   std::vector<double> out(5000);
   parallel_for_chunked(executor({.chunk = 500}), 5000, twice(in, out));
@@ -130,7 +131,7 @@ BOOST_AUTO_TEST_CASE(a_long_loop_in_place_reports_progress_too) {
   BOOST_TEST(spans_of(exec)["kernels"].size() == 2U);
 }
 
-BOOST_AUTO_TEST_CASE(a_trace_is_json_with_a_span_for_each_station_of_each_chunk) {
+BOOST_AUTO_TEST_CASE(a_trace_is_json_with_a_span_on_each_track_for_each_chunk) {
   const std::vector in = ramp(3000);
   std::vector<double> out(3000);
   const std::string label = "a \"quoted\"\\ label\n\xc3\xa9";

@@ -1,3 +1,4 @@
+// Tests the heap of device memory for mapped data, and sorting by address.
 #include "runtime/table/heap.hpp"
 
 #include <boost/test/unit_test.hpp>
@@ -8,13 +9,13 @@
 
 namespace millrace::test {
 
-BOOST_AUTO_TEST_SUITE(heap)
+BOOST_AUTO_TEST_SUITE(device_heap)
 
 BOOST_AUTO_TEST_CASE(ranges_never_overlap_and_all_memory_comes_back) {
   detail::Instance host;
   host.backend = detail::BackendKind::host;
-  ShakyDevice shaky(host);
-  detail::Heap heap(shaky.device().backend());
+  ShakyDevice injector(host);
+  detail::Heap heap(injector.device().backend());
   Random random(1);
   std::vector<detail::Interval> taken;
   for (int step = 0; step < 3000 || !taken.empty(); ++step) {
@@ -34,9 +35,9 @@ BOOST_AUTO_TEST_CASE(ranges_never_overlap_and_all_memory_comes_back) {
       taken.pop_back();
     }
   }
-  BOOST_TEST(shaky->allocations < 100);
+  BOOST_TEST(injector->allocations < 100);
   heap.trim();
-  BOOST_TEST(shaky->live_allocations == 0);
+  BOOST_TEST(injector->live_allocations == 0);
 }
 
 BOOST_AUTO_TEST_CASE(sorting_by_address_is_stable_for_any_number_of_runs) {

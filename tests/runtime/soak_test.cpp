@@ -1,5 +1,4 @@
-// A long run of small operations, in which no kind of memory may grow.
-
+// Tests that no kind of memory grows during a long run of small operations.
 #include <malloc.h>
 
 #include <cstring>
@@ -24,8 +23,9 @@ std::size_t heap_bytes_in_use() {
 #endif
 }
 
-/// What glibc caches for each thread counts as in use. ctest switches that off, and then the least
-/// leak in any one operation adds more than this. A GPU's driver has caches of its own.
+/// The growth of the heap that is tolerated. What glibc caches for each thread counts as in use.
+/// ctest switches that cache off, and then the least leak in any one operation exceeds this. A
+/// GPU's driver has caches of its own.
 std::size_t heap_noise(const detail::Instance& instance) {
   const char* const tunables = std::getenv("GLIBC_TUNABLES");  // NOLINT(concurrency-mt-unsafe)
   const bool is_exact = tunables != nullptr && std::strstr(tunables, "tcache_count=0") != nullptr;
@@ -40,9 +40,9 @@ BOOST_AUTO_TEST_CASE(memory_stays_flat_over_many_mixed_operations) {
   const Options staged{.staging = Staging::always};
   detail::Context exec = new_executor(staged);
   const detail::Context usual = new_executor({});
-  ShakyDevice shaky(exec.instance);
-  shaky.serve(exec);
-  shaky.serve(usual);
+  ShakyDevice injector(exec.instance);
+  injector.serve(exec);
+  injector.serve(usual);
   const CaughtErrors caught;
   Random random(1);
   Index wrong = 0;
@@ -50,13 +50,13 @@ BOOST_AUTO_TEST_CASE(memory_stays_flat_over_many_mixed_operations) {
     for (Index done = 0; done < operations; ++done) {
       const Index size = random.between(20, most_elements);
       const Operation operation = sound_operations.at(done % sound_operations.size());
-      if (random.one_in(500)) shaky.serve(exec = new_executor(staged));
+      if (random.one_in(500)) injector.serve(exec = new_executor(staged));
       if (random.one_in(40)) {
         wrong += attempt(Operation::stray, exec, size).error.empty() ? 1 : 0;
       } else if (random.one_in(40)) {
-        shaky->failing_call = shaky->calls + random.between(0, 10);
+        injector->failing_call = injector->calls + random.between(0, 10);
         wrong += attempt(operation, exec, size).is_old_or_right() ? 0 : 1;
-        shaky->failing_call = -1;
+        injector->failing_call = -1;
       } else {
         wrong += attempt(operation, random.one_in(6) ? exec : usual, size).succeeded() ? 0 : 1;
       }
@@ -65,10 +65,10 @@ BOOST_AUTO_TEST_CASE(memory_stays_flat_over_many_mixed_operations) {
 
   mix(500, 60);
   const std::size_t heap = heap_bytes_in_use();
-  const Index allocations = shaky->allocations;
+  const Index allocations = injector->allocations;
   mix(is_fast_build ? 100000 : 2000, 40);
   BOOST_TEST(wrong == 0);
-  BOOST_TEST(shaky->allocations == allocations);
+  BOOST_TEST(injector->allocations == allocations);
   BOOST_TEST(heap_bytes_in_use() < heap + heap_noise(exec.instance));
 }
 

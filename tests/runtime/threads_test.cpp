@@ -1,5 +1,4 @@
-// Several host threads at once. scripts/tsan runs these under ThreadSanitizer.
-
+// Tests calls from several host threads at once. scripts/tsan runs it under ThreadSanitizer.
 #include <boost/test/unit_test.hpp>
 #include <latch>
 #include <thread>
@@ -13,7 +12,8 @@ namespace {
 
 constexpr int user_threads = 4;
 
-/// A thread for each executor takes all operations in an order of its own, and now and then fails.
+/// Starts a thread for each executor. Each runs all operations in its own order, and now and then a
+/// loop that fails.
 void use_at_once(const std::vector<detail::Context>& executors) {
   // Kokkos notes what it learns of a CUDA kernel at its first launch, without a lock.
   if (!executors.front().instance.on_host) {
@@ -30,8 +30,8 @@ void use_at_once(const std::vector<detail::Context>& executors) {
     for (int round = 0; round < rounds; ++round) {
       random.shuffle(operations.begin(), operations.end());
       for (const Operation operation : operations) {
-        const Aftermath aftermath = attempt(operation, exec, random.between(50, 900));
-        if (!aftermath.succeeded()) complaints[thread] += name_of(operation) + aftermath.error;
+        const Aftermath outcome = attempt(operation, exec, random.between(50, 900));
+        if (!outcome.succeeded()) complaints[thread] += name_of(operation) + outcome.error;
         if (random.one_in(4)) look_after(exec);
       }
       if (!attempt_without_executor(100).succeeded()) complaints[thread] += "alone";
@@ -56,13 +56,13 @@ std::vector<detail::Context> separate_executors(const Options& options) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(threads)
+BOOST_AUTO_TEST_SUITE(host_threads)
 
 BOOST_AUTO_TEST_CASE(many_executors_share_the_device) {
   use_at_once(separate_executors({.chunk = 200, .staging = Staging::always}));
 }
 
-BOOST_AUTO_TEST_CASE(they_share_its_copy_threads_too) {
+BOOST_AUTO_TEST_CASE(many_executors_share_the_copy_threads_of_the_device) {
   const std::vector executors = separate_executors({.chunk = 200, .staging = Staging::always});
   const auto device = std::make_shared<detail::Device>(
       detail::make_backend(executors.front().instance),
@@ -79,7 +79,7 @@ BOOST_AUTO_TEST_CASE(threads_share_one_executor_and_keep_to_its_limit) {
   BOOST_TEST(exec.state->statistics().peak_bytes <= 16384U);
 }
 
-BOOST_AUTO_TEST_CASE(some_may_stage_while_others_do_not) {
+BOOST_AUTO_TEST_CASE(some_executors_may_stage_while_others_do_not) {
   std::vector executors = separate_executors({});
   executors.front() = new_executor({.staging = Staging::always});
   use_at_once(executors);

@@ -1,5 +1,4 @@
-// What Kokkos Tools see of the library.
-
+// Tests the events that the library reports to Kokkos Tools.
 #include "runtime/executor_state.hpp"
 #include "support/messages.hpp"
 #include "support/operations.hpp"
@@ -33,7 +32,7 @@ struct ForTools {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(tools, ForTools)
+BOOST_FIXTURE_TEST_SUITE(kokkos_tools, ForTools)
 
 BOOST_AUTO_TEST_CASE(kernels_have_labels_and_run_on_the_caller_s_instance) {
   for (const Operation operation : sound_operations) {
@@ -77,7 +76,7 @@ BOOST_AUTO_TEST_CASE(a_window_s_transfers_are_deep_copies_with_its_label_and_siz
   BOOST_TEST(tool.copied[download_of("out")] == 198 * sizeof(unsigned));
 }
 
-BOOST_AUTO_TEST_CASE(so_are_those_of_structs_though_they_travel_packed) {
+BOOST_AUTO_TEST_CASE(packed_transfers_of_structs_are_deep_copies_with_their_label_and_size) {
   for (const Operation operation : {Operation::nowait, Operation::update, Operation::structs}) {
     BOOST_TEST_INFO_SCOPE(operation);
     exec.state->reset_statistics();
@@ -111,19 +110,19 @@ BOOST_AUTO_TEST_CASE(device_and_pinned_memory_is_allocated_and_freed_under_label
 }
 
 BOOST_AUTO_TEST_CASE(events_nest_and_come_from_the_caller_s_thread_even_when_the_device_fails) {
-  ShakyDevice shaky(exec.instance);
-  shaky.serve(exec);
+  ShakyDevice injector(exec.instance);
+  injector.serve(exec);
   const CaughtErrors caught;
   for (const Operation operation : sound_operations) {
     const Tool tool;
-    for (Index point = 0; shaky->calls > shaky->failing_call; point += 1 + (point / 4)) {
-      shaky->failing_call = shaky->calls + point;
+    for (Index point = 0; injector->calls > injector->failing_call; point += 1 + (point / 4)) {
+      injector->failing_call = injector->calls + point;
       attempt(operation, exec, 200);
-      shaky.device().trim();
+      injector.device().trim();
     }
-    shaky->failing_call = -1;
+    injector->failing_call = -1;
     BOOST_TEST(mentions(attempt(Operation::stray, exec, 200).error, "outside the array"));
-    shaky.device().trim();
+    injector.device().trim();
     for (const std::string& offence : tool.offences) BOOST_ERROR(operation << ": " << offence);
     BOOST_TEST((tool.open.empty() && tool.alive.empty()), operation);
   }
@@ -131,7 +130,7 @@ BOOST_AUTO_TEST_CASE(events_nest_and_come_from_the_caller_s_thread_even_when_the
 
 BOOST_AUTO_TEST_SUITE_END()
 
-// It needs a process of its own, and so runs only by name.
+// This test finalises Kokkos, so it needs a process of its own and runs only by name.
 BOOST_AUTO_TEST_CASE(nothing_is_alive_after_finalize, *boost::unit_test::disabled()) {
   const Tool tool;
   std::weak_ptr<detail::Device> device;

@@ -1,3 +1,4 @@
+// Gives the executor of a grid solver a fault-injecting device, if the test asks for one.
 #include "solvers/any_solver.hpp"
 
 #include "support/injection.hpp"
@@ -7,10 +8,10 @@ namespace millrace::test::solvers {
 detail::Context shaken(const detail::Context& executor, const Placement& placement) {
   if (placement.injection != nullptr) return placement.injection->executor_for(executor);
   if (!placement.stalls && placement.failing_call < 0) return executor;
-  ShakyDevice shaky(executor.instance);
-  shaky->stalls = placement.stalls;
-  shaky->failing_call = placement.failing_call;
-  shaky.serve(executor);
+  ShakyDevice injector(executor.instance);
+  injector->stalls = placement.stalls;
+  injector->failing_call = placement.failing_call;
+  injector.serve(executor);
   return executor;
 }
 

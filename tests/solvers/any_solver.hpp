@@ -1,7 +1,5 @@
+// A type-erased grid solver, so that each stencil is compiled once for all tests.
 #pragma once
-
-/// \file
-/// A grid solver without its types, so that each stencil is compiled once for all tests.
 
 #include <functional>
 #include <millrace/runtime/detail/context.hpp>
@@ -17,25 +15,25 @@ class Injection;
 
 namespace millrace::test::solvers {
 
-/// By default the field lies in the space's memory.
+/// Where the field is, and how the device misbehaves. By default the field is in device memory.
 struct Placement {
-  /// It lies on the host, and the executor has `Staging::always`.
+  /// Whether the field is on the host, with an executor that has `Staging::always`.
   bool is_staged = false;
   std::size_t memory_limit = 0;
-  /// As those of `Shaking`.
+  /// These two set the members of `FaultState` with the same names.
   bool stalls = false;
   Index failing_call = -1;
   Injection* injection = nullptr;
 };
 
-/// The executor, with a shaky device if `placement` asks for one.
+/// Returns the executor, with a fault-injecting device if `placement` asks for one.
 detail::Context shaken(const detail::Context& executor, const Placement& placement);
 
 inline constexpr Placement staged_whole{.is_staged = true, .memory_limit = std::size_t{1} << 40};
 
 inline Placement under(std::size_t limit) { return {.is_staged = true, .memory_limit = limit}; }
 
-/// A user's measure, of a copy of the field.
+/// A user's measure of convergence, which gets a copy of the field.
 using FieldMeasure = std::function<double(const std::vector<double>&)>;
 
 class AnySolver {
@@ -47,7 +45,7 @@ class AnySolver {
   virtual SolveReport solve(const SolveOptions& options, const FieldMeasure& measure) = 0;
   virtual SolveReport resume(const SolveOptions& options, Bookmark& bookmark) = 0;
   [[nodiscard]] virtual GridPlan plan(std::optional<Schedule> schedule) = 0;
-  /// Those of its executor, which has done nothing else.
+  /// The statistics of the solver's executor, which has done nothing else.
   [[nodiscard]] virtual Statistics statistics() const = 0;
 };
 

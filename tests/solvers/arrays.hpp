@@ -1,7 +1,5 @@
+// Copies between Views and the grid tests' vectors, whose last index is the fastest.
 #pragma once
-
-/// \file
-/// Between the oracles' vectors, whose last index is the fastest, and Views.
 
 #include <Kokkos_Core.hpp>
 
@@ -44,7 +42,7 @@ void for_elements(const View& view, const Visit& visit) {
   }
 }
 
-/// The bytes that `view` spans. They spare the compiler `deep_copy`'s kernels for each type.
+/// The bytes that `view` spans. Copying bytes saves compiling `deep_copy`'s kernels for each type.
 template <class View>
 auto bytes_of(const View& view) {
   using Bytes = Kokkos::View<char*, typename View::memory_space>;

@@ -1,5 +1,4 @@
-// A grid solve that is resumed from its field and its bookmark ends as an unbroken one does.
-
+// Tests that a grid solve resumed from its field and its bookmark ends as an unbroken one does.
 #include <atomic>
 #include <boost/test/unit_test.hpp>
 #include <millrace/core/error.hpp>
@@ -59,7 +58,7 @@ BOOST_AUTO_TEST_CASE(a_streamed_solve_in_pieces_equals_an_unbroken_one) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(without_a_source_the_relative_residual_stays_over_the_very_first) {
+BOOST_AUTO_TEST_CASE(without_a_source_the_residual_stays_relative_to_the_very_first) {
   System system = manufacture(Method::red_black_2d);
   std::fill(system.f.begin(), system.f.end(), 0);
   std::fill(system.start.begin(), system.start.end(), 0);

@@ -1,5 +1,4 @@
-// The driver and the predictor, on measures that are given as functions of the sweep.
-
+// Tests the solvers' driver and predictor, on measures that are given as functions of the sweep.
 #include <boost/test/unit_test.hpp>
 #include <cmath>
 #include <millrace/core/error.hpp>
@@ -16,7 +15,7 @@ namespace {
 
 using Curve = std::function<double(double)>;
 
-/// Its state is the number of its sweeps.
+/// A method whose measure is a given function of the number of sweeps, which is all its state.
 struct Scripted final : Iterative {
   struct State {
     Index sweeps = 0;
@@ -32,7 +31,7 @@ struct Scripted final : Iterative {
   State state;
   State saved{.sweeps = -1};
   Index work = 0;
-  /// The sweeps of all checks, with those that were taken back.
+  /// The sweep count at each check, including the checks that were rolled back.
   std::vector<Index> checks;
 
   explicit Scripted(Curve measures, const Traits& traits = {.sweeps_per_pass = 8, .check_cost = 12})
@@ -86,7 +85,7 @@ SolveReport driven(Scripted& method, const SolveOptions& options) {
 double geometric(double k) { return std::pow(0.99, k); }
 double harmonic(double k) { return 45 / (k + 1); }
 double wobbling(double k) { return harmonic(k) * (std::fmod(k, 2) == 0 ? 1.002 : 1); }
-/// As optimal SOR's residual.
+/// Rises and then falls, as the residual of optimal SOR does.
 double humped(double k) { return (1 + (2 * k)) * std::pow(0.99, k); }
 double terraced(double k) { return geometric(std::min(k, 100.0) + std::max(0.0, k - 1500)); }
 double cliff(double k) { return k < 777 ? 1 - (1e-6 * k) : 0; }
@@ -104,7 +103,7 @@ struct Decline {
   }
 };
 
-/// Once they are below their tolerance, they stay there.
+/// Measures that stay below their tolerance once they have reached it.
 constexpr std::array declines{Decline{"geometric", geometric, 1e-8},
                               Decline{"harmonic", harmonic, 0.02},
                               Decline{"humped", humped, 1e-8},
@@ -281,7 +280,7 @@ BOOST_AUTO_TEST_CASE(growth_and_measures_that_are_not_finite_are_divergence) {
 }
 
 BOOST_AUTO_TEST_CASE(asynchronous_sweeps_that_fail_give_way_to_exact_ones_from_their_best_state) {
-  // Each does no harm for 200 sweeps. Then the measure is NaN, grows, or stays.
+  // In each case the first 200 sweeps do no harm. Then the measure is NaN, grows, or stays level.
   const std::array<Curve, 3> harms{[](double k) { return k <= 200 ? 1 : std::nan(""); },
                                    [](double k) { return std::pow(1.05, std::max(0.0, k - 200)); },
                                    [](double k) { return 1 / geometric(std::max(0.0, k - 200)); }};
@@ -387,7 +386,7 @@ BOOST_AUTO_TEST_CASE(a_solve_of_one_chunk_a_call_takes_the_steps_of_an_unbroken_
   });
 }
 
-BOOST_AUTO_TEST_CASE(a_stop_takes_back_the_unfinished_chunk) {
+BOOST_AUTO_TEST_CASE(a_stop_rolls_back_the_unfinished_chunk) {
   for_exact_solves([](Scripted method, SolveOptions options) {
     Scripted unbroken = method;
     const SolveReport expected = drive(unbroken, options);
@@ -441,7 +440,7 @@ BOOST_AUTO_TEST_SUITE_END()
 
 BOOST_AUTO_TEST_SUITE(chunk_predictor)
 
-BOOST_AUTO_TEST_CASE(near_the_end_of_a_geometric_decay_it_aims_at_the_tolerance) {
+BOOST_AUTO_TEST_CASE(near_the_end_of_a_geometric_decay_a_chunk_aims_at_the_tolerance) {
   const auto history = history_of(geometric, {0, 400, 800, 1200, 1600});
   const Index left = declines[0].first_converged() - 1600;
   const Index careful = predict_chunk(history, 1e-8, {.check = 10, .repeats_overshoot = true});
@@ -450,7 +449,7 @@ BOOST_AUTO_TEST_CASE(near_the_end_of_a_geometric_decay_it_aims_at_the_tolerance)
   BOOST_TEST(std::abs(predict_chunk(history, 1e-8, {.check = 10}) - left) < left / 4);
 }
 
-BOOST_AUTO_TEST_CASE(it_sees_that_a_harmonic_decay_is_slower_than_a_geometric_one) {
+BOOST_AUTO_TEST_CASE(a_harmonic_decay_is_predicted_to_be_slower_than_a_geometric_one) {
   // A geometric fit of the last two checks says 597, and 1449 remain.
   const auto history = history_of(harmonic, {50, 100, 200, 400, 800});
   const Index chunk = predict_chunk(history, 0.02, {.check = 10, .repeats_overshoot = true});

@@ -1,7 +1,5 @@
+// Wraps a `GridSolver` in the type-erased interface `AnySolver`.
 #pragma once
-
-/// \file
-/// Makes an `AnySolver` of a solver.
 
 #include <millrace/solvers.hpp>
 
@@ -50,7 +48,7 @@ void use_solver(const Placement& placement, const Field& field, const Method& me
   use(solver);
 }
 
-/// Calls `run`, and then `values` gets those of `view`, even if it throws.
+/// Calls `run`, and then copies `view` into `values`, even if `run` throws.
 template <class View, class Run>
 void reading_back(const View& view, std::vector<double>& values, const Run& run) {
   try {

@@ -1,5 +1,4 @@
-// Lines on the host: one that lets a test act in the middle of a sweep, and one that is not linear.
-
+// Two 1D stencils on the host: one calls a test's hook during a sweep, and one is not linear.
 #include "solvers/weighted.hpp"
 
 namespace millrace::test::solvers {

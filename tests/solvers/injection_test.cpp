@@ -1,5 +1,4 @@
-// A failure at each allocation and each operation of a queue in turn, for a grid on the host.
-
+// Tests grid solves of host fields with a failure at each allocation and queue operation in turn.
 #include "support/injection.hpp"
 
 #include "solvers/limits.hpp"
@@ -23,20 +22,20 @@ void fail_each_step_of_a_solve(bool streams, Schedule schedule, Failing how) {
   system.placement = streams ? streamed(plain, schedule).placement : staged_whole;
   system.placement.injection = &injection;
   injection.fail_at_each_point(how, [&] {
-    Aftermath aftermath = expected;
-    aftermath.note_error_of([&] {
-      relax(system, aftermath.after,
+    Aftermath outcome = expected;
+    outcome.note_error_of([&] {
+      relax(system, outcome.after,
             {.tolerance = 0, .schedule = schedule, .chunk = 2, .max_sweeps = sweeps});
     });
-    return aftermath;
+    return outcome;
   });
 }
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(grid_injection)
+BOOST_AUTO_TEST_SUITE(grid_fault_injection)
 
-BOOST_AUTO_TEST_CASE(a_field_that_is_held_whole_keeps_old_or_right_values) {
+BOOST_AUTO_TEST_CASE(a_resident_field_keeps_old_or_right_values) {
   for (const Failing how : all_failings) fail_each_step_of_a_solve(false, Schedule::tiled, how);
 }
 

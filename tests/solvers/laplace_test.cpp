@@ -1,5 +1,4 @@
-// The Laplace problem of Pawsey's GPU lesson, and others with numbers for coefficients.
-
+// Tests the Laplace problem of Pawsey's GPU lesson, and others with constant coefficients.
 #include <boost/test/unit_test.hpp>
 #include <millrace/solvers.hpp>
 
@@ -53,7 +52,7 @@ BOOST_AUTO_TEST_CASE(the_full_plate_stops_at_sweep_2247) {
   check_full_plate(run.report, sum_of_unknowns(run.field));
 }
 
-BOOST_AUTO_TEST_CASE(the_full_plate_stops_there_when_it_streams) {
+BOOST_AUTO_TEST_CASE(the_full_plate_stops_at_sweep_2247_when_it_streams) {
   if (!is_fast_build) return;
   Trial plate = plate_of(full_plate);
   plate.placement = under(24 << 20);

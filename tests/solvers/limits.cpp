@@ -1,3 +1,4 @@
+// Finds the memory limits under which a grid streams, and checks that a solve kept to its limit.
 #include "solvers/limits.hpp"
 
 #include <boost/test/unit_test.hpp>

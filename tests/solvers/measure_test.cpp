@@ -1,5 +1,4 @@
-// A solve says "converged" only near a solution, and refuses a problem that has none.
-
+// Tests that a grid solve converges only near a solution, and refuses a problem that has none.
 #include <boost/test/unit_test.hpp>
 #include <cmath>
 #include <millrace/core/error.hpp>
@@ -38,7 +37,7 @@ std::vector<double> levelled(const Trial& trial, double value) {
   return field;
 }
 
-/// With no fixed border, and the mean of f raised to `mean`.
+/// A system without a fixed border, in which the mean of f is raised to `mean`.
 System closed(Method method, Border border, double mean, const Triple& unknowns = {6, 4, 4}) {
   System system = manufacture(method, {.unknowns = unknowns, .borders = border});
   for (double& value : system.f) value += mean;
@@ -68,7 +67,7 @@ BOOST_AUTO_TEST_CASE(large_rows_do_not_hide_the_others) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_streamed_field_takes_both_residuals_in_one_trip) {
+BOOST_AUTO_TEST_CASE(a_streamed_field_takes_both_residuals_in_one_streamed_pass) {
   const System whole =
       with_large_rows(oblong(Method::red_black_variable_3d, 150), LargeRows::pinned_cell);
   const auto solve = [&](Measure measure, SolveReport& report) {
@@ -103,7 +102,7 @@ BOOST_AUTO_TEST_CASE(a_bookmark_that_lacks_the_scaled_unit_goes_on_as_one_that_h
   BOOST_TEST(difference(u, expected) == "");
 }
 
-BOOST_AUTO_TEST_CASE(the_residual_of_a_linear_stencil_is_over_that_at_zero_from_any_start) {
+BOOST_AUTO_TEST_CASE(the_residual_of_a_linear_stencil_is_relative_to_that_at_zero_from_any_start) {
   for (const Stencil& stencil : {plane_star(), plane_star_with_windows()}) {
     for (const Borders& borders : {Borders(Border::fixed), Borders(Border::reflecting),
                                    Borders{Border::periodic, Border::fixed}}) {

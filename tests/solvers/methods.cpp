@@ -1,5 +1,4 @@
-// The built-in methods that the tests use.
-
+// Instantiates the built-in relaxation methods that the grid tests use.
 #include <millrace/solvers.hpp>
 
 #include "solvers/erased.hpp"

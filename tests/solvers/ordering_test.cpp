@@ -1,5 +1,4 @@
-// Red-black and natural order equal the plain loop.
-
+// Tests that sweeps in red-black and in natural order give the bits of a serial loop.
 #include "solvers/weighted.hpp"
 
 namespace millrace::test::solvers {
@@ -23,19 +22,19 @@ Stencil natural_volume() {
 
 BOOST_AUTO_TEST_SUITE(exact_orderings)
 
-BOOST_AUTO_TEST_CASE(red_black_in_a_plane_with_windows_in_layout_left) {
+BOOST_AUTO_TEST_CASE(red_black_in_a_plane_with_windows_in_layout_left_equals_the_plain_loop) {
   check_against_plain_loop(red_black_plane_with_windows());
 }
 
-BOOST_AUTO_TEST_CASE(red_black_in_a_volume_of_floats) {
+BOOST_AUTO_TEST_CASE(red_black_in_a_volume_of_floats_equals_the_plain_loop) {
   check_against_plain_loop(red_black_volume());
 }
 
-BOOST_AUTO_TEST_CASE(natural_order_in_a_plane_with_radius_2) {
+BOOST_AUTO_TEST_CASE(natural_order_in_a_plane_with_radius_2_equals_the_plain_loop) {
   check_against_plain_loop(natural_plane());
 }
 
-BOOST_AUTO_TEST_CASE(natural_order_in_a_volume_in_layout_left) {
+BOOST_AUTO_TEST_CASE(natural_order_in_a_volume_in_layout_left_equals_the_plain_loop) {
   check_against_plain_loop(natural_volume());
 }
 

@@ -1,3 +1,4 @@
+// Cuts the layers of one MPI rank out of a whole grid problem.
 #include "solvers/parts.hpp"
 
 #include <cmath>

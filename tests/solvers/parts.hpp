@@ -1,7 +1,5 @@
+// One MPI rank's layers of a grid problem that every rank knows in full.
 #pragma once
-
-/// \file
-/// A rank's part of a problem that each rank knows whole.
 
 #include "solvers/system.hpp"
 
@@ -9,29 +7,29 @@ namespace millrace::test::solvers {
 
 /// Some layers of unknowns, with a border on both sides.
 struct Part {
-  /// Those of the whole field.
+  /// The extents of the whole field.
   Triple extents;
   int cut;
   int radius;
   Ranks::Share share;
 
   [[nodiscard]] Triple own_extents() const;
-  /// Its layers of a whole array.
+  /// Copies these layers out of a whole array.
   [[nodiscard]] std::vector<double> of(const std::vector<double>& whole) const;
-  /// The same with NaN in the borders that belong to other ranks, and with `wraps` in both.
+  /// Like `of`, with NaN in the borders that belong to other ranks, or in both borders if `wraps`.
   [[nodiscard]] std::vector<double> input_of(const std::vector<double>& whole, bool wraps) const;
 };
 
-/// The share of `rank`, if the ranks have so many layers each.
+/// The share of `rank`, given the number of layers of each rank.
 Ranks::Share share_of(const std::vector<Index>& layers, int rank);
-/// Each rank has more than the one before it.
+/// This rank's share, in a split where each rank has more layers than the one before it.
 Ranks::Share uneven_share(const Ranks& ranks, Index layers);
 
 Part part_of(const Trial& whole, const Ranks::Share& share);
 Part part_of(const System& whole, const Ranks::Share& share);
 
-/// `random` places the field in its block. Windows are cut too, unless the trial has
-/// `array_extents`.
+/// Restricts a problem to some layers. `random` places the field in its block. Windows are
+/// restricted too, unless the trial has `array_extents`.
 Trial cut_out(const Trial& whole, const Part& part, const Ranks& ranks, Random& random);
 System cut_out(const System& whole, const Part& part, const Ranks& ranks);
 

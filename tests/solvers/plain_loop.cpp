@@ -1,3 +1,4 @@
+// Makes random grid problems, sweeps them with a serial loop, and compares a solver's results.
 #include "solvers/plain_loop.hpp"
 
 #include <bit>

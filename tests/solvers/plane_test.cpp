@@ -1,5 +1,4 @@
-// Simultaneous sweeps in one and two dimensions equal the plain loop, wherever the field lies.
-
+// Tests that simultaneous sweeps in 1D and 2D give the bits of a serial loop, in any memory space.
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -40,19 +39,23 @@ Stencil plane_star_of_radius_4() { return stencil_of<Weighted<Point<float, 2, 4>
 
 BOOST_AUTO_TEST_SUITE(exact_planes)
 
-BOOST_AUTO_TEST_CASE(a_line_of_radius_2) { check_against_plain_loop(line_of_radius_2()); }
+BOOST_AUTO_TEST_CASE(a_line_of_radius_2_equals_the_plain_loop) {
+  check_against_plain_loop(line_of_radius_2());
+}
 
-BOOST_AUTO_TEST_CASE(a_star_of_radius_1) { check_against_plain_loop(plane_star()); }
+BOOST_AUTO_TEST_CASE(a_star_of_radius_1_equals_the_plain_loop) {
+  check_against_plain_loop(plane_star());
+}
 
-BOOST_AUTO_TEST_CASE(a_box_of_floats_with_views_in_layout_left) {
+BOOST_AUTO_TEST_CASE(a_box_of_floats_with_views_in_layout_left_equals_the_plain_loop) {
   check_against_plain_loop(plane_box_with_views());
 }
 
-BOOST_AUTO_TEST_CASE(a_star_of_radius_2_with_windows) {
+BOOST_AUTO_TEST_CASE(a_star_of_radius_2_with_windows_equals_the_plain_loop) {
   check_against_plain_loop(plane_star_with_windows());
 }
 
-BOOST_AUTO_TEST_CASE(a_star_of_floats_of_radius_4) {
+BOOST_AUTO_TEST_CASE(a_star_of_floats_of_radius_4_equals_the_plain_loop) {
   check_against_plain_loop(plane_star_of_radius_4());
 }
 

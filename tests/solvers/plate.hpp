@@ -1,7 +1,5 @@
+// The Laplace problem of Pawsey's GPU lesson, a heated plate, with its known result.
 #pragma once
-
-/// \file
-/// The Laplace problem of Pawsey's GPU lesson.
 
 #include <boost/test/unit_test.hpp>
 #include <numeric>
@@ -14,7 +12,7 @@ inline constexpr Index full_plate = 2048;
 inline constexpr StencilKind plate_kind{2,     1,     false, false,
                                         false, false, false, Ordering::simultaneous};
 
-/// With `n` unknowns a side. The field fills its block.
+/// A plate with `n` unknowns on each side. The field fills its block of memory.
 inline Trial plate_of(Index n) {
   const Index side = n + 2;
   Trial trial{.kind = plate_kind,
@@ -31,7 +29,7 @@ inline Trial plate_of(Index n) {
   return trial;
 }
 
-/// Of some rows of the full plate, with a border around them.
+/// The sum of the unknowns in some rows of the full plate. `rows` has a border around them.
 inline double sum_of_unknowns(const std::vector<double>& rows) {
   constexpr Index side = full_plate + 2;
   double sum = 0;

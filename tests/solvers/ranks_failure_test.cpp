@@ -1,5 +1,4 @@
-// What goes wrong on one rank is an error on all, and the ranks work again afterwards.
-
+// Tests that a failure on one MPI rank is an error on all, and that all work again afterwards.
 #include <cmath>
 #include <millrace/core/error.hpp>
 
@@ -111,7 +110,7 @@ BOOST_AUTO_TEST_CASE(a_device_that_fails_on_one_rank_ends_the_solve_on_all) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_flaw_is_named_on_all_ranks_as_one_process_names_it) {
+BOOST_AUTO_TEST_CASE(an_input_error_is_named_on_all_ranks_as_one_process_names_it) {
   for (const Method method : all_methods) {
     const System good = oblong(method, 400, Border::periodic);
     const std::vector<Index> unknowns = good.unknowns();

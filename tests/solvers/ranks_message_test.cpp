@@ -1,5 +1,4 @@
-// What ranks send, to whom, and what they wait for.
-
+// Tests which messages the MPI ranks of a grid solve send, and what they wait for.
 #include <semaphore.h>
 
 #include <atomic>

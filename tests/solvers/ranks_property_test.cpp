@@ -1,5 +1,4 @@
-// Each rank's part equals those layers of the plain loop, however uneven the parts are.
-
+// Tests that each MPI rank gets its layers of a serial loop's result, however uneven the split.
 #include <numeric>
 
 #include "solvers/limits.hpp"
@@ -11,34 +10,34 @@
 namespace millrace::test::solvers {
 namespace {
 
-enum class Lodging : std::uint8_t { resident, staged, streamed };
+enum class FieldStorage : std::uint8_t { resident, staged, streamed };
 
 std::vector<Index> random_layers(Random& random, const StencilKind& kind, int ranks,
-                                 Lodging lodging) {
+                                 FieldStorage storage) {
   const Index least = kind.radius * (kind.ordering == Ordering::red_black ? 2 : 1);
   const Index longest = kind.rank == 1 ? 200 : 30 * kind.radius;
   std::vector<Index> layers(ranks);
   for (Index& count : layers) {
-    count = lodging == Lodging::streamed && !random.one_in(4)
+    count = storage == FieldStorage::streamed && !random.one_in(4)
                 ? random.between(longest, 2 * longest)
                 : least + random.between(0, random.pick<Index>({0, 3, 12, longest}));
   }
   return layers;
 }
 
-void check_parts(const World& world, int count, Lodging lodging, bool exact) {
+void check_parts(const World& world, int count, FieldStorage storage, bool exact) {
   bool has_streamed = false;
   for (const Stencil& stencil : all_stencils()) {
     const StencilKind& kind = stencil.kind;
-    if (lodging == Lodging::streamed && kind.ordering == Ordering::natural) continue;
+    if (storage == FieldStorage::streamed && kind.ordering == Ordering::natural) continue;
     check_seeds(kind, count, [&](Random& by_seed) {
-      Random random(by_seed.between(0, 1 << 30) + (8 * static_cast<int>(lodging)) + world.size);
-      const std::vector<Index> layers = random_layers(random, kind, world.size, lodging);
+      Random random(by_seed.between(0, 1 << 30) + (8 * static_cast<int>(storage)) + world.size);
+      const std::vector<Index> layers = random_layers(random, kind, world.size, storage);
       Trial whole = random_trial(random, kind, Size::thin,
                                  std::accumulate(layers.begin(), layers.end(), Index{0}));
       whole.grid.depth = random_depth(random);
       if (kind.has_windows && random.one_in(5)) whole.array_extents = whole.extents;
-      if (lodging == Lodging::streamed) shorten(whole);
+      if (storage == FieldStorage::streamed) shorten(whole);
       if (!exact) make_asynchronous(random, whole);
 
       Random by_rank(random.between(0, 1 << 30) + world.rank);
@@ -48,11 +47,11 @@ void check_parts(const World& world, int count, Lodging lodging, bool exact) {
       SolveReport report;
       std::string wrong = fault_in(own, [&] {
         bool must_stream = false;
-        if (lodging != Lodging::resident) own.placement = staged_whole;
-        if (lodging == Lodging::streamed) {
+        if (storage != FieldStorage::resident) own.placement = staged_whole;
+        if (storage == FieldStorage::streamed) {
           const Limits limits = limits_of(stencil, own);
           if (!by_rank.one_in(5)) own.placement = under(limits.pick(by_rank));
-          // If one part streams, all do.
+          // If one rank streams, all do.
           must_stream = on_any_rank(limits.must_stream(own.placement));
         }
         own.placement.stalls = exact && own.placement.is_staged && by_rank.one_in(8);
@@ -70,7 +69,7 @@ void check_parts(const World& world, int count, Lodging lodging, bool exact) {
       return where + ": " + (wrong.empty() ? "another rank is wrong" : wrong);
     });
   }
-  if (count > 0) BOOST_TEST(on_any_rank(has_streamed) == (lodging == Lodging::streamed));
+  if (count > 0) BOOST_TEST(on_any_rank(has_streamed) == (storage == FieldStorage::streamed));
 }
 
 }  // namespace
@@ -78,20 +77,20 @@ void check_parts(const World& world, int count, Lodging lodging, bool exact) {
 BOOST_FIXTURE_TEST_SUITE(ranks_stencils, World, *boost::unit_test::disabled())
 
 BOOST_AUTO_TEST_CASE(resident_parts_have_the_bits_of_the_plain_loop) {
-  check_parts(*this, seeds(is_fast_build ? 24 : 4), Lodging::resident, true);
+  check_parts(*this, seeds(is_fast_build ? 24 : 4), FieldStorage::resident, true);
 }
 
 BOOST_AUTO_TEST_CASE(staged_parts_have_the_bits_of_the_plain_loop) {
-  check_parts(*this, seeds(is_fast_build ? 6 : 1), Lodging::staged, true);
+  check_parts(*this, seeds(is_fast_build ? 6 : 1), FieldStorage::staged, true);
 }
 
 BOOST_AUTO_TEST_CASE(streamed_parts_have_the_bits_of_the_plain_loop_within_each_limit) {
-  check_parts(*this, seeds(is_fast_build ? 3 : 1), Lodging::streamed, true);
+  check_parts(*this, seeds(is_fast_build ? 3 : 1), FieldStorage::streamed, true);
 }
 
 BOOST_AUTO_TEST_CASE(asynchronous_schedules_reach_the_fixed_point) {
-  check_parts(*this, seeds(is_fast_build ? 3 : 1), Lodging::resident, false);
-  check_parts(*this, seeds(1), Lodging::staged, false);
+  check_parts(*this, seeds(is_fast_build ? 3 : 1), FieldStorage::resident, false);
+  check_parts(*this, seeds(1), FieldStorage::staged, false);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -1,5 +1,4 @@
-// Solves on ranks end as those of one process do.
-
+// Tests that grid solves on MPI ranks end as those of one process do.
 #include <cmath>
 #include <millrace/core/error.hpp>
 

@@ -1,5 +1,4 @@
-// What an update reads beside its Point is right, or an error.
-
+// Tests that what a stencil reads apart from its `Point` is either right or an error.
 #include <millrace/solvers.hpp>
 
 #include "solvers/arrays.hpp"
@@ -10,13 +9,13 @@
 namespace millrace::test::solvers {
 
 enum class Reads : std::uint8_t {
-  /// It adds the entry of the table that the cell's value names.
+  /// The update adds the entry of the table that the cell's value selects.
   table,
-  /// It diffuses at the rate in the table, whose entries start at the value 300.
+  /// The update diffuses at the rate in the table, whose entries start at the value 300.
   rate,
-  /// It adds the source of the opposite row, once the cell's value is positive.
+  /// The update adds the source of the opposite row, once the cell's value is positive.
   far_source,
-  /// It takes in the opposite row of a View.
+  /// The update reads the opposite row of a View.
   far_view,
 };
 
@@ -27,7 +26,7 @@ struct Reader {
   Window<const double, 1> table;
   Window<const double, 2> source;
   ViewOf<const double, 2, Kokkos::LayoutRight, Memory> view;
-  /// It counts the values that `rate` has no entry for.
+  /// Counts the values for which `rate` has no entry.
   Kokkos::View<int*, Memory> misses;
 
   KOKKOS_FUNCTION double operator()(const Point<double, 2>& p) const {
@@ -143,7 +142,7 @@ BOOST_AUTO_TEST_CASE(an_index_that_leaves_its_window_in_a_later_sweep_is_an_acce
   }
 }
 
-BOOST_AUTO_TEST_CASE(such_an_index_ends_a_solve_at_its_next_check) {
+BOOST_AUTO_TEST_CASE(an_index_that_leaves_its_window_ends_a_solve_at_its_next_check) {
   for (const Schedule schedule : all_schedules) {
     for (const Measure measure : all_measures) {
       BOOST_TEST_CONTEXT(name_of(schedule) << ", " << name_of(measure)) {
@@ -258,7 +257,7 @@ BOOST_AUTO_TEST_CASE(an_update_that_reads_its_field_through_a_view_gets_the_last
   }
 }
 
-BOOST_AUTO_TEST_CASE(such_a_view_is_refused_where_it_cannot_show_the_last_sweep) {
+BOOST_AUTO_TEST_CASE(a_view_of_the_field_is_refused_where_it_cannot_show_the_last_sweep) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   Reading<Kokkos::HostSpace> reading(Reads::far_view, 600);
   reading.update.view = reading.u;

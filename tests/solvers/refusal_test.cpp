@@ -1,5 +1,4 @@
-// Wrong input gets a clear error, and the field stays as it was.
-
+// Tests that a grid solver refuses wrong input with a clear error, and leaves the field as it was.
 #include <cmath>
 #include <millrace/solvers.hpp>
 
@@ -147,7 +146,7 @@ BOOST_FIXTURE_TEST_CASE(a_field_needs_an_unknown_in_each_dimension, SmallPlane) 
   BOOST_TEST(mentions(refusal(Plane(), {window(to(twos))}), "0 cells"));
 }
 
-BOOST_FIXTURE_TEST_CASE(time_does_not_run_backwards, SmallPlane) {
+BOOST_FIXTURE_TEST_CASE(a_negative_number_of_sweeps_is_refused, SmallPlane) {
   BOOST_TEST(mentions(refusal(u, {window(to(twos))}, -1), "-1 sweeps"));
 }
 

@@ -1,5 +1,4 @@
-// Jacobi, Gauss-Seidel and SOR find known solutions, and say truly how near they came.
-
+// Tests that Jacobi, Gauss-Seidel and SOR find known solutions on grids, and report true measures.
 #include <boost/test/unit_test.hpp>
 #include <cmath>
 #include <numbers>
@@ -60,7 +59,7 @@ double young(double jacobi_radius) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(relaxations)
+BOOST_AUTO_TEST_SUITE(grid_relaxations)
 
 BOOST_AUTO_TEST_CASE(each_method_solves_poisson_under_each_schedule) {
   for_methods_and(all_schedules, [](Method method, Schedule schedule) {
@@ -177,7 +176,7 @@ BOOST_AUTO_TEST_CASE(residuals_whose_squares_leave_the_range_of_doubles_are_meas
   }
 }
 
-BOOST_AUTO_TEST_CASE(without_a_source_the_relative_residual_is_over_the_first_one) {
+BOOST_AUTO_TEST_CASE(without_a_source_the_residual_is_relative_to_the_first_one) {
   System system = manufacture(Method::red_black_2d, {.unknowns = modest});
   std::fill(system.f.begin(), system.f.end(), 0);
   std::vector<double> u(system.f.size());
@@ -258,7 +257,7 @@ BOOST_AUTO_TEST_CASE(automatic_omega_is_nearly_as_fast_as_any) {
 
 BOOST_AUTO_TEST_SUITE_END()
 
-BOOST_AUTO_TEST_SUITE(grid_endings)
+BOOST_AUTO_TEST_SUITE(grid_stopping)
 
 BOOST_AUTO_TEST_CASE(divergence_is_reported_and_tiled_keeps_a_finite_field) {
   for_methods_and(all_schedules, [](Method method, Schedule schedule) {

@@ -1,3 +1,4 @@
+// Helps to compare the reports of two solves.
 #pragma once
 
 #include <millrace/solvers/options.hpp>

@@ -1,3 +1,4 @@
+// Lists of the solvers' schedules and measures for tests to loop over, and their names.
 #pragma once
 
 #include <array>

@@ -1,7 +1,5 @@
+// The stencils that the grid tests share. Each is defined beside its test on a resident field.
 #pragma once
-
-/// \file
-/// The compiled stencils. Each is defined beside its test on a resident field.
 
 #include "solvers/plain_loop.hpp"
 
@@ -28,7 +26,7 @@ Stencil hooked_line(const std::function<void()>& hook);
 /// A line on the host, where each cell becomes the root mean square of its neighbours.
 Stencil root_mean_square_line();
 
-/// Those that the plain loop knows.
+/// The stencils that the plain loop can compute.
 inline std::vector<Stencil> all_stencils() {
   return {line_of_radius_2(),
           plane_star(),

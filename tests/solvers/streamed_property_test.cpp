@@ -1,5 +1,4 @@
-// Streamed fields equal the plain loop, under any limit from the least.
-
+// Tests that streamed fields get the values of a serial loop, under any memory limit that works.
 #include <boost/test/unit_test.hpp>
 
 #include "solvers/limits.hpp"
@@ -11,7 +10,7 @@ namespace {
 Trial long_trial(Random& random, const StencilKind& kind, Size size) {
   if (size == Size::large) return random_trial(random, kind, size);
   const Index usual = kind.rank == 1 ? 200 : 30 * kind.radius;
-  // In a short one, the halo of a slab reaches both ends.
+  // In a short field, the halo of a slab reaches both ends.
   const Index layers =
       random.one_in(6) ? random.between(1, usual) : random.between(usual, 3 * usual);
   Trial trial = random_trial(random, kind, size, layers);
@@ -53,7 +52,7 @@ BOOST_AUTO_TEST_CASE(exact_schedules_give_the_bits_of_the_plain_loop_within_the_
   check_streamed(seeds(is_fast_build ? 20 : 5), Size::thin, true);
 }
 
-BOOST_AUTO_TEST_CASE(slabs_of_several_tiles_give_those_bits_too) {
+BOOST_AUTO_TEST_CASE(slabs_of_several_tiles_give_the_bits_of_the_plain_loop) {
   check_streamed(seeds(is_fast_build ? 1 : 0), Size::large, true);
 }
 

@@ -1,5 +1,4 @@
-// When a field streams, what that moves, and how it ends.
-
+// Tests when a grid solver streams its field, how many bytes that moves, and how such solves end.
 #include <cmath>
 #include <millrace/core/error.hpp>
 
@@ -90,7 +89,7 @@ BOOST_AUTO_TEST_CASE(windows_stay_with_the_field_where_a_period_cuts_a_slab_shor
   }
 }
 
-BOOST_AUTO_TEST_CASE(natural_order_runs_whole) {
+BOOST_AUTO_TEST_CASE(a_field_in_natural_order_is_not_streamed) {
   const Stencil stencil = natural_plane();
   Trial trial = tall_trial(stencil, 3);
   trial.placement = under(field_bytes(trial) / 2);
@@ -110,7 +109,7 @@ BOOST_AUTO_TEST_CASE(an_own_measure_sees_the_whole_field) {
   BOOST_TEST(report.measure == error(u));
 }
 
-BOOST_AUTO_TEST_CASE(a_trip_moves_the_field_once_each_way_for_depth_sweeps) {
+BOOST_AUTO_TEST_CASE(a_streamed_pass_moves_the_field_once_each_way_for_depth_sweeps) {
   const Stencil stencil = plane_star();
   for (const int depth : {1, 5, 12}) {
     BOOST_TEST_CONTEXT("depth " << depth) {
@@ -129,7 +128,7 @@ BOOST_AUTO_TEST_CASE(a_trip_moves_the_field_once_each_way_for_depth_sweeps) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_check_takes_no_trip_of_its_own) {
+BOOST_AUTO_TEST_CASE(a_check_takes_no_streamed_pass_of_its_own) {
   const Stencil stencil = plane_star();
   constexpr int chunks = 10;
   Trial trial = tall_trial(stencil, 0);
@@ -192,7 +191,7 @@ BOOST_AUTO_TEST_CASE(built_in_methods_stop_where_resident_ones_do_with_their_bit
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_flaw_has_the_message_of_a_resident_field_and_changes_nothing) {
+BOOST_AUTO_TEST_CASE(an_input_error_has_the_message_of_a_resident_field_and_changes_nothing) {
   for (const Method method : streaming_methods) {
     const System good = oblong(method, 150, Border::periodic);
     const Placement placement = streamed(good, Schedule::tiled).placement;

@@ -1,3 +1,4 @@
+// Makes elliptic problems with a known solution, and computes their residuals serially.
 #include "solvers/system.hpp"
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 namespace millrace::test::solvers {
 namespace {
 
-/// Makes f suit the solution.
+/// Sets f so that the chosen solution solves the system.
 void fit_source(System& system) {
   system.f.assign(system.solution.size(), 0);
   const std::vector<double> missing = system.residuals(system.solution);

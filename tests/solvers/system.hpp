@@ -1,8 +1,6 @@
+// Elliptic problems with a known solution, their residuals by the textbook formula, and the
+// built-in methods behind one call, so that each method is compiled once.
 #pragma once
-
-/// \file
-/// Elliptic problems with a known solution, their residuals by the book, and the built-in methods
-/// behind one call, so that each is compiled once.
 
 #include <optional>
 #include <ostream>
@@ -25,7 +23,7 @@ inline constexpr std::array all_methods{Method::jacobi_2d, Method::red_black_2d,
 
 std::ostream& operator<<(std::ostream& out, Method method);
 
-/// The dimension along which slabs and parts are cut.
+/// The dimension along which the field is split into slabs and among MPI ranks.
 int cut_of(Method method);
 
 /// -div(a grad u) + c u = f. A method for constant coefficients takes those of the first cell.
@@ -49,7 +47,7 @@ struct System {
     return (((i * extents[1]) + j) * extents[2]) + k;
   }
   [[nodiscard]] std::vector<Index> unknowns() const;
-  /// At each unknown, and over its diagonal if `scaled`.
+  /// The residual at each unknown, divided by its diagonal entry if `scaled`.
   [[nodiscard]] std::vector<double> residuals(const std::vector<double>& u,
                                               bool scaled = false) const;
   [[nodiscard]] double residual_norm(const std::vector<double>& u, bool scaled = false) const;
@@ -58,7 +56,7 @@ struct System {
 };
 
 struct Recipe {
-  /// Those beyond the method's rank are ignored.
+  /// Extents beyond the method's rank are ignored.
   Triple unknowns = {13, 10, 7};
   Borders borders = Border::fixed;
   std::array<double, 3> spacing = {1, 1, 1};
@@ -71,7 +69,8 @@ struct Recipe {
 /// The solution is random, and f is made to suit it.
 System manufacture(Method method, const Recipe& recipe = {});
 
-/// A Helmholtz problem with so many layers along the cut, whose ends are `ends`, and few across.
+/// A Helmholtz problem that is narrow, and has so many layers along the split dimension. `ends` is
+/// the kind of border at both ends of that dimension.
 System oblong(Method method, Index layers, const Sides& ends = Border::fixed);
 
 enum class LargeRows : std::uint8_t {
@@ -81,11 +80,12 @@ enum class LargeRows : std::uint8_t {
   conducting_side,
 };
 
-/// The same solution, with some rows 10^12 times the others. The coefficients must vary.
+/// A system with the same solution, in which some rows are 10^12 times the others. The coefficients
+/// must vary.
 System with_large_rows(System system, LargeRows rows);
 
-/// Lends a solver. With an omega of 1 it has `gauss_seidel` in place of `sor`. `u` gets the field,
-/// even if this throws.
+/// Calls back with a solver, which uses `gauss_seidel` in place of `sor` if omega is 1. `u` gets
+/// the field, even if the callback throws.
 void with_solver(const System& system, std::vector<double>& u, std::optional<double> omega,
                  const Use& use);
 
@@ -93,7 +93,7 @@ void with_solver(const System& system, std::vector<double>& u, std::optional<dou
 SolveReport relax(const System& system, std::vector<double>& u, const SolveOptions& options = {},
                   std::optional<double> omega = {}, const FieldMeasure& measure = nullptr);
 
-/// The same in calls of one chunk each, with a new solver and the last call's bookmark.
+/// The same solve in calls of one sweep chunk each. Each has a new solver and the last bookmark.
 SolveReport relax_in_pieces(const System& system, std::vector<double>& u, SolveOptions options);
 
 /// The field after so many sweeps from the start.

@@ -1,5 +1,4 @@
-// Simultaneous sweeps in three dimensions equal the plain loop.
-
+// Tests that simultaneous sweeps in three dimensions give the bits of a serial loop.
 #include "solvers/weighted.hpp"
 #include "support/messages.hpp"
 #include "support/tool.hpp"
@@ -22,17 +21,19 @@ Stencil portable_red_black() {
 
 BOOST_AUTO_TEST_SUITE(exact_volumes)
 
-BOOST_AUTO_TEST_CASE(a_star_of_radius_1_with_views) {
+BOOST_AUTO_TEST_CASE(a_star_of_radius_1_with_views_equals_the_plain_loop) {
   check_against_plain_loop(volume_star_with_views());
 }
 
-BOOST_AUTO_TEST_CASE(a_box_of_radius_1) { check_against_plain_loop(volume_box()); }
+BOOST_AUTO_TEST_CASE(a_box_of_radius_1_equals_the_plain_loop) {
+  check_against_plain_loop(volume_box());
+}
 
-BOOST_AUTO_TEST_CASE(a_star_of_floats_of_radius_2_in_layout_left) {
+BOOST_AUTO_TEST_CASE(a_star_of_floats_of_radius_2_in_layout_left_equals_the_plain_loop) {
   check_against_plain_loop(volume_star_of_radius_2());
 }
 
-BOOST_AUTO_TEST_CASE(the_portable_kernels_in_red_black_order) {
+BOOST_AUTO_TEST_CASE(the_portable_kernels_in_red_black_order_equal_the_plain_loop) {
   check_against_plain_loop(portable_red_black());
 }
 

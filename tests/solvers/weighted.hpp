@@ -1,7 +1,5 @@
+// The weighted stencils of the property tests, and the code that runs a `Trial` with one.
 #pragma once
-
-/// \file
-/// The stencils of the property tests, and how a trial runs them.
 
 #include <boost/test/unit_test.hpp>
 #include <millrace/solvers.hpp>
@@ -13,7 +11,7 @@ namespace millrace::test::solvers {
 
 struct NoArrays {};
 
-/// Each neighbour has a weight of its own. `Array` is a View, a window or `NoArrays`.
+/// A stencil with a weight for each neighbour. `Array` is a View, a window or `NoArrays`.
 template <class Cell, class Array = NoArrays>
 struct Weighted {
   using T = typename Cell::value_type;
@@ -145,7 +143,7 @@ void on_field(const Trial& trial, std::vector<double>& memory, const Run& run) {
   });
 }
 
-/// Lends a solver with `method`, on a field that lies where `trial` wants it.
+/// Calls back with a solver for `method`, on a field that is where `trial` wants it.
 template <class T, int Rank, class Layout, class On, class Method>
 void use_on_field(const Trial& trial, std::vector<double>& memory, const Method& method,
                   const Use& use) {
@@ -168,7 +166,7 @@ Stencil stencil_of() {
           }};
 }
 
-/// An engine with the calls of a `GridSolver`.
+/// The solver's implementation class, with the calls of a `GridSolver`.
 template <class T, int Rank>
 struct BareEngine : detail::grid::Engine {
   explicit BareEngine(Engine engine) : Engine(std::move(engine)) {}
@@ -186,7 +184,7 @@ struct BareEngine : detail::grid::Engine {
   }
 };
 
-/// With the kernels that a GPU without tuned ones gets, on the host.
+/// A stencil that runs on the host with the portable kernels, which a GPU without tuned ones gets.
 template <class Update, Ordering How>
 Stencil portable_stencil_of() {
   using On = Kokkos::DefaultHostExecutionSpace;

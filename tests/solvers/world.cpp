@@ -1,3 +1,4 @@
+// Starts MPI at its first use, and ends it after the last test or when a test aborts.
 #include "solvers/world.hpp"
 
 #include <iostream>
@@ -27,7 +28,7 @@ struct MpiEnding : boost::unit_test::test_observer {
     if (is_mpi_running()) MPI_Finalize();
   }
 
-  /// The other ranks would wait for this one forever.
+  /// Aborts the job, since the other ranks would wait for this one forever.
   void test_unit_aborted(const boost::unit_test::test_unit& /*test*/) override {
     if (!is_mpi_running()) return;
     std::cout.flush();

@@ -1,3 +1,4 @@
+// Instantiates the sparse solver for each set of types and memory spaces that the tests use.
 #include "sparse/any_solver.hpp"
 
 #include <cmath>
@@ -14,7 +15,7 @@ namespace millrace::sparse::test {
 
 bool has_device() { return !millrace::detail::runs_on_host<Kokkos::DefaultExecutionSpace>; }
 
-/// A vector in one of the places.
+/// A vector in the memory that a `Place` names.
 template <class T>
 class Placed {
  public:
@@ -106,7 +107,7 @@ struct AnySolver::State {
                                : Executor(options);
   }
 
-  /// A first call sets up, and later ones update.
+  /// The first call sets the solver up, and later calls update it.
   template <class M>
   void take_as(const Crs& a) {
     using T = typename M::value_type;
@@ -164,7 +165,7 @@ struct AnySolver::State {
     });
   }
 
-  /// Likewise, with Views of the first and the last rows of `memory`.
+  /// Calls `use` with the solver, and Views of the first and the last rows of `memory`.
   template <class T, class Use>
   void together(Solver<T>& typed, Values& memory, const Use& use) const {
     Placed<T> placed(exec, form.x, "x", memory);

@@ -1,8 +1,5 @@
+// A sparse `Solver` with types and memory spaces chosen at run time, so that it is compiled once.
 #pragma once
-
-/// \file
-/// A `Solver` whose types and memory spaces are chosen at run time, so that Kokkos is compiled
-/// once.
 
 #include <array>
 #include <memory>
@@ -18,7 +15,7 @@ class Injection;
 
 namespace millrace::sparse::test {
 
-/// Of the values, the indices and the offsets. Kokkos Kernels has no unsigned indices.
+/// The types of the values, the indices and the offsets. Kokkos Kernels has no unsigned indices.
 enum class Types : std::uint8_t {
   double_i32_i32,
   double_i32_u64,
@@ -35,7 +32,7 @@ enum class Place : std::uint8_t {
   host,
   strided_on_device,
   strided_on_host,
-  /// A region holds it for the call, and its values on the host are NaN meanwhile.
+  /// A data region maps the vector during the call, and its host values are NaN meanwhile.
   region,
 };
 inline constexpr std::array all_places{Place::device, Place::host, Place::strided_on_device,
@@ -46,9 +43,9 @@ struct Form {
   bool matrix_on_host = false;
   Place b = Place::device;
   Place x = Place::device;
-  /// All data must then be on the host.
+  /// Running on the host needs all data to be on the host.
   bool runs_on_host = false;
-  /// A vector in a region makes it `always`.
+  /// A vector in a data region forces `Staging::always`.
   Staging staging = Staging::automatic;
   std::size_t memory_limit = 0;
   millrace::test::Injection* injection = nullptr;
@@ -70,9 +67,9 @@ class AnySolver {
                      const Form& form = {});
   ~AnySolver();
 
-  /// With a matrix in other arrays.
+  /// Calls `update` with a matrix in new arrays.
   void update(const Crs& a);
-  /// With the latest matrix, whose values are overwritten.
+  /// Overwrites the values of the latest matrix, and calls `update` with it.
   void update_in_place(const Values& values);
   /// Overwrites the arrays of the latest matrix, and does not tell the solver.
   void overwrite(const Crs& a);

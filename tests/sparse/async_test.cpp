@@ -1,5 +1,4 @@
-// Asynchronous schedules reach a true residual. Their sweeps vary from run to run.
-
+// Tests that the sparse solver's asynchronous schedules reach a true residual.
 #include "sparse/checks.hpp"
 
 namespace millrace::sparse::test {
@@ -20,7 +19,7 @@ SolveReport solve_with(const Crs& a, const Relaxation& relaxation, const SetUp& 
 
 BOOST_AUTO_TEST_SUITE(sparse_async)
 
-BOOST_AUTO_TEST_CASE(they_solve_a_dominant_matrix_of_any_pattern_without_falling_back) {
+BOOST_AUTO_TEST_CASE(a_dominant_matrix_of_any_pattern_is_solved_without_falling_back) {
   Random random(1);
   for_each_of(all_patterns, [&](Pattern pattern) {
     const Crs a = scrambled(dominant(pattern, is_fast_build ? 1500 : 150), random);
@@ -33,7 +32,7 @@ BOOST_AUTO_TEST_CASE(they_solve_a_dominant_matrix_of_any_pattern_without_falling
   });
 }
 
-BOOST_AUTO_TEST_CASE(they_solve_rows_of_thousands_of_entries) {
+BOOST_AUTO_TEST_CASE(rows_of_thousands_of_entries_are_solved) {
   for_each_of(std::array{Pattern::arrow, Pattern::power_law}, [](Pattern pattern) {
     const Crs a = dominant(pattern, is_fast_build ? 30'000 : 2100);
     for_each_of(async_schedules, [&](Schedule schedule) {
@@ -42,7 +41,7 @@ BOOST_AUTO_TEST_CASE(they_solve_rows_of_thousands_of_entries) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(they_solve_a_renumbered_mesh_beyond_the_cache,
+BOOST_AUTO_TEST_CASE(a_renumbered_mesh_beyond_the_cache_is_solved,
                      *boost::unit_test::enable_if<is_fast_build>()) {
   const Crs a = renumbered(mesh(370, 370, 4));
   for_each_of(async_schedules, [&](Schedule schedule) {
@@ -90,7 +89,7 @@ BOOST_AUTO_TEST_CASE(tiles_that_diverge_fall_back_to_exact_sweeps) {
   BOOST_TEST(solve_with(skew_graph(200), damped, {Schedule::async_tiled, 8, 32}).fell_back);
 }
 
-BOOST_AUTO_TEST_CASE(sor_with_an_estimated_omega_gets_there_with_or_without_falling_back) {
+BOOST_AUTO_TEST_CASE(sor_with_an_estimated_omega_converges_with_or_without_falling_back) {
   constexpr Index side = is_fast_build ? 32 : 12;
   for_each_of(async_schedules, [](Schedule schedule) {
     for (const Index sweeps_per_pass : {0, 1, 8}) {

@@ -1,5 +1,4 @@
-// Conjugate gradients take the iterations of the book, and end with a true residual.
-
+// Tests that conjugate gradients take the textbook's iterations, and end with a true residual.
 #include <algorithm>
 #include <cmath>
 #include <stdexcept>
@@ -24,7 +23,7 @@ struct Poisson {
   }
 };
 
-BOOST_FIXTURE_TEST_CASE(its_iterates_are_those_of_a_serial_loop, Poisson) {
+BOOST_FIXTURE_TEST_CASE(the_iterates_are_those_of_a_serial_loop, Poisson) {
   for_each_of({jacobi,
                {.sweep = Sweep::symmetric, .order = Order::natural},
                {Method::sor, 1.25, Sweep::symmetric, Order::multicolour}},
@@ -41,7 +40,7 @@ BOOST_FIXTURE_TEST_CASE(its_iterates_are_those_of_a_serial_loop, Poisson) {
               });
 }
 
-BOOST_FIXTURE_TEST_CASE(it_stops_at_the_first_iteration_that_meets_the_tolerance, Poisson) {
+BOOST_FIXTURE_TEST_CASE(cg_stops_at_the_first_iteration_that_meets_the_tolerance, Poisson) {
   Values x = start;
   BOOST_TEST(!cg_in(a, b, x, {.max_sweeps = iterations({}) - 1}).converged());
   BOOST_TEST(relative_residual(a, b, x) > 1e-8);
@@ -54,12 +53,12 @@ BOOST_FIXTURE_TEST_CASE(symmetric_sweeps_need_fewer_iterations_than_jacobi, Pois
   BOOST_TEST(iterations({.sweeps = 3}) < with_one);
 }
 
-BOOST_FIXTURE_TEST_CASE(it_takes_a_preconditioner_of_the_users_own, Poisson) {
+BOOST_FIXTURE_TEST_CASE(cg_takes_a_preconditioner_of_the_users_own, Poisson) {
   // The diagonal is constant, so that Jacobi only scales.
   BOOST_TEST(iterations({.is_none = true}) == iterations({jacobi}));
 }
 
-BOOST_FIXTURE_TEST_CASE(it_solves_a_negative_definite_matrix, Poisson) {
+BOOST_FIXTURE_TEST_CASE(cg_solves_a_negative_definite_matrix, Poisson) {
   const Index positive = iterations({});
   a = scaled(a, -1);
   b = scaled(b, -1);
@@ -67,7 +66,7 @@ BOOST_FIXTURE_TEST_CASE(it_solves_a_negative_definite_matrix, Poisson) {
   BOOST_TEST(iterations({.is_none = true}) > positive);
 }
 
-BOOST_FIXTURE_TEST_CASE(it_can_stop_at_an_absolute_residual, Poisson) {
+BOOST_FIXTURE_TEST_CASE(cg_can_stop_at_an_absolute_residual, Poisson) {
   b = scaled(b, 1000);
   Values x = start;
   const SolveReport report = cg_in(a, b, x, {.tolerance = 1e-3, .measure = Measure::residual});
@@ -76,7 +75,7 @@ BOOST_FIXTURE_TEST_CASE(it_can_stop_at_an_absolute_residual, Poisson) {
   BOOST_TEST(report.measure == residual(a, b, x), tolerance(1e-6));
 }
 
-BOOST_FIXTURE_TEST_CASE(scales_whose_squares_are_no_doubles_do_no_harm, Poisson) {
+BOOST_FIXTURE_TEST_CASE(scales_whose_squares_leave_the_range_of_doubles_do_no_harm, Poisson) {
   Values x = zeros(a);
   const Index usual = cg_in(a, b, x).sweeps;
   for (const double scale : {1e-200, 1e200}) {
@@ -109,7 +108,7 @@ BOOST_FIXTURE_TEST_CASE(without_a_right_hand_side_the_first_residual_is_the_unit
   BOOST_TEST(same_bits(x, zeros(a)));
 }
 
-BOOST_AUTO_TEST_CASE(an_exact_solution_ends_it_whatever_the_tolerance) {
+BOOST_AUTO_TEST_CASE(an_exact_solution_ends_cg_whatever_the_tolerance) {
   Values x;
   BOOST_TEST(cg_in(Crs(), {}, x).converged());
   x = {7};
@@ -132,7 +131,7 @@ BOOST_FIXTURE_TEST_CASE(floats_converge_above_their_floor_and_stall_at_it, Poiss
   BOOST_TEST(report.measure > truth / 10);
 }
 
-BOOST_FIXTURE_TEST_CASE(time_a_stop_token_and_an_observer_can_end_it, Poisson) {
+BOOST_FIXTURE_TEST_CASE(time_a_stop_token_and_an_observer_can_end_cg, Poisson) {
   Values x = start;
   SolveReport report = cg_in(a, b, x, {.max_seconds = 0});
   BOOST_TEST(to_string(report.status) == "limit");
@@ -168,7 +167,7 @@ BOOST_AUTO_TEST_CASE(a_breakdown_is_divergence_and_leaves_x_as_it_was) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_matrix_that_it_cannot_solve_ends_it_early_with_the_best_iterate) {
+BOOST_AUTO_TEST_CASE(a_matrix_that_cg_cannot_solve_ends_it_early_with_the_best_iterate) {
   // With the signs of every other unknown changed, no row sum shows that the matrix is singular.
   Crs singular = floating_mesh(12, 11);
   for (double& value : singular.values) value = std::abs(value);

@@ -1,3 +1,4 @@
+// Lists and names the options that the sparse tests loop over, and compares their results.
 #include "sparse/checks.hpp"
 
 #include <bit>

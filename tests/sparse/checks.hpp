@@ -1,7 +1,5 @@
+// What the sparse tests share: options to loop over, their names, and comparisons of results.
 #pragma once
-
-/// \file
-/// What the cases share: choices to go through, their names, and comparisons.
 
 #include <boost/test/unit_test.hpp>
 #include <functional>
@@ -62,13 +60,13 @@ SerialSweeps oracle_of(const AnySolver& solver, const Crs& a, Relaxation relaxat
 Verdict same_bits(const Values& found, const Values& expected);
 /// Whether no element differs by more than `error` times the largest expected one.
 Verdict near(const Values& found, const Values& expected, double error = 1e-13);
-/// What rounding may add to a few sweeps.
+/// The relative error that rounding may add in a few sweeps.
 double rounding_of(const Form& form);
 bool is_finite(const Values& values);
 
 /// Whether the report's relative residual is that of `x`.
 Verdict is_true(const SolveReport& report, const Crs& a, const Values& b, const Values& x);
-/// Whether it is also at most `goal`, and the report says so.
+/// Whether the solve converged, and its reported residual is true and at most `goal`.
 Verdict has_solved(const SolveReport& report, const Crs& a, const Values& b, const Values& x,
                    double goal = 1e-8);
 

@@ -1,5 +1,4 @@
-// Colourings are right for any pattern, and repeat exactly.
-
+// Tests that the colouring of a matrix is valid for any pattern, and the same in every run.
 #include <set>
 
 #include "sparse/checks.hpp"

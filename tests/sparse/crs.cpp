@@ -1,3 +1,4 @@
+// Builds and transforms the host matrices and vectors of the sparse tests.
 #include "sparse/crs.hpp"
 
 #include <map>

@@ -1,5 +1,4 @@
 // Prints digests of exact results, which same_digests.cmake compares between thread counts.
-
 #include <iostream>
 #include <string_view>
 
@@ -9,7 +8,7 @@
 namespace millrace::sparse::test {
 namespace {
 
-/// Enough for several batches of a sum, where the build can afford them.
+/// Enough rows for several batches of a sum, in a build that is fast enough for them.
 constexpr Index digest_rows = is_fast_build ? 9000 : 300;
 
 template <class T>
@@ -27,7 +26,7 @@ void print_digest(const std::string& what, const SolveReport& report, const Valu
 
 BOOST_AUTO_TEST_SUITE(sparse_digests)
 
-BOOST_AUTO_TEST_CASE(of_relaxations) {
+BOOST_AUTO_TEST_CASE(print_the_digests_of_relaxations) {
   constexpr std::array patterns{Pattern::cyclic_band, Pattern::power_law};
   for_each_of(patterns, [](Pattern pattern) {
     const Crs a = dominant(pattern, digest_rows);
@@ -47,7 +46,7 @@ BOOST_AUTO_TEST_CASE(of_relaxations) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(of_an_estimated_omega_resident_and_streamed) {
+BOOST_AUTO_TEST_CASE(print_the_digests_of_an_estimated_omega_resident_and_streamed) {
   const Crs a = renumbered(mesh(digest_rows / 5, 5, 1));
   const Values b = random_values(a.rows());
   for (const std::size_t limit : {std::size_t{0}, a.bytes() / 2}) {
@@ -60,7 +59,7 @@ BOOST_AUTO_TEST_CASE(of_an_estimated_omega_resident_and_streamed) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(of_conjugate_gradients) {
+BOOST_AUTO_TEST_CASE(print_the_digests_of_conjugate_gradients) {
   const Crs a = renumbered(mesh(digest_rows / 30, 30, 1));
   const Values b = random_values(a.rows());
   Values x = zeros(a);

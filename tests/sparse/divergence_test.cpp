@@ -1,5 +1,4 @@
-// A diverging solve ends early, and the caller keeps the best finite iterate.
-
+// Tests that a diverging sparse solve ends early, and leaves the caller the best finite iterate.
 #include "sparse/checks.hpp"
 
 namespace millrace::sparse::test {

@@ -1,11 +1,10 @@
-// Exact sweeps give the values of a serial loop, and the same bits however they are tiled.
-
+// Tests that exact sparse sweeps give a serial loop's values, with the same bits for any tiling.
 #include "sparse/checks.hpp"
 
 namespace millrace::sparse::test {
 namespace {
 
-/// Too few to converge, which would hide a wrong order.
+/// Too few sweeps to converge, since convergence would hide a wrong order.
 constexpr Index few_sweeps = 3;
 
 SetUp random_set_up(Random& random) {

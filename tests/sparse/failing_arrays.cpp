@@ -1,3 +1,4 @@
+// Makes the sparse solver's allocations fail, by throwing from a Kokkos Tools callback.
 #include "sparse/failing_arrays.hpp"
 
 #include <Kokkos_Core.hpp>
@@ -11,7 +12,7 @@ std::function<bool()>& array_fails() {
   return fails;
 }
 
-/// A tool hears of an allocation that is done, so it must give that back before it throws.
+/// Kokkos tells a tool of an allocation after making it, so this frees the memory before it throws.
 void refuse_array(Kokkos::Tools::SpaceHandle space, const char* label, const void* data,
                   std::uint64_t bytes) {
   if (std::string_view(label) != "millrace::sparse" || !array_fails()()) return;

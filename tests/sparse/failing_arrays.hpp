@@ -1,3 +1,4 @@
+// Lets a test make the sparse solver's allocations fail.
 #pragma once
 
 #include <functional>

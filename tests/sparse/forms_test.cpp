@@ -1,5 +1,4 @@
-// Matrices and vectors may have any of the types, and be anywhere.
-
+// Tests the sparse solver with each supported type and memory space of matrices and vectors.
 #include "sparse/checks.hpp"
 
 namespace millrace::sparse::test {
@@ -39,7 +38,7 @@ void check_each_call(const Form& form, const Relaxation& relaxation, Schedule sc
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(sparse_forms)
+BOOST_AUTO_TEST_SUITE(sparse_types_and_spaces)
 
 BOOST_AUTO_TEST_CASE(each_type_works_under_each_schedule) {
   for (const Types types : all_types) {

@@ -1,3 +1,4 @@
+// Runs the GMRES of Kokkos Kernels with millrace's preconditioner.
 #include <KokkosKernels_Handle.hpp>
 #include <KokkosSparse_gmres.hpp>
 #include <millrace/solvers/sparse/preconditioner.hpp>

@@ -1,5 +1,4 @@
-// A failure at each allocation and each operation of a queue in turn, in set-up and in a solve.
-
+// Tests sparse set-up and solves with a failure at each allocation and queue operation in turn.
 #include "support/injection.hpp"
 
 #include "sparse/checks.hpp"
@@ -28,13 +27,13 @@ void fail_each_step(const Crs& a, const Relaxation& relaxation, Form form, Faili
   const FailingArrays arrays([&] { return injection.next_fails(); });
   std::optional<AnySolver> solver;
   injection.fail_at_each_point(how, [&] {
-    Aftermath aftermath = expected;
-    aftermath.note_error_of([&] {
+    Aftermath outcome = expected;
+    outcome.note_error_of([&] {
       if (!solver) solver.emplace(a, relaxation, SetUp{}, form);
-      solver->solve(b, aftermath.after, options);
+      solver->solve(b, outcome.after, options);
       solver.reset();
     });
-    return aftermath;
+    return outcome;
   });
 }
 
@@ -43,14 +42,14 @@ constexpr Form staged{
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(sparse_injection)
+BOOST_AUTO_TEST_SUITE(sparse_fault_injection)
 
 BOOST_AUTO_TEST_CASE(a_resident_solve_leaves_old_or_right_values_and_a_working_solver) {
   for (const Failing how : millrace::test::all_failings)
     fail_each_step(mesh(20, 6, 2), gauss_seidel, staged, how);
 }
 
-BOOST_AUTO_TEST_CASE(so_does_a_streamed_one) {
+BOOST_AUTO_TEST_CASE(a_streamed_solve_leaves_old_or_right_values_and_a_working_solver) {
   const Crs a = mesh(40, 6, 2);
   Form form = staged;
   form.memory_limit = 2 * a.bytes();

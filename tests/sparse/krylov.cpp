@@ -1,3 +1,4 @@
+// Instantiates `cg` and `Preconditioner` for the sparse tests.
 #include "sparse/krylov.hpp"
 
 #include <millrace/millrace.hpp>

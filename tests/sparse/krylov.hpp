@@ -1,7 +1,5 @@
+// `cg`, `gmres` and `Preconditioner` behind plain calls, so that each is compiled once.
 #pragma once
-
-/// \file
-/// `cg`, `gmres` and the `Preconditioner` behind plain calls, so that each is compiled once.
 
 #include <cstdint>
 #include <memory>
@@ -14,18 +12,18 @@ namespace millrace::sparse::test {
 struct Preconditioning {
   Relaxation relaxation = {.sweep = Sweep::symmetric};
   Index sweeps = 1;
-  /// Nothing for `gmres`, and for `cg` an identity that is not the library's.
+  /// If set, `gmres` gets no preconditioner, and `cg` gets an identity that is not the library's.
   bool is_none = false;
 };
 
-/// In floats or doubles. `x` is written back, even if it throws.
+/// Runs `cg` in floats or doubles. `x` is written back, even if `cg` throws.
 template <class T = double>
 SolveReport cg_in(const Crs& a, const Values& b, Values& x, const SolveOptions& options = {},
                   const Preconditioning& preconditioning = {});
 void cg_with_gaps_in_x(const Crs& a);
 void cg_with_x_as_b(const Crs& a);
 
-/// That of Kokkos Kernels. Returns its iterations.
+/// Runs the GMRES of Kokkos Kernels, and returns its number of iterations.
 Index gmres_iterations(const Crs& a, const Values& b, Values& x, double tolerance,
                        const Preconditioning& preconditioning);
 
@@ -42,9 +40,9 @@ class AnyPreconditioner {
   /// Overwrites the arrays of the matrix, and does not tell the preconditioner.
   void overwrite(const Crs& a);
   void initialize();
-  /// With a matrix in other arrays.
+  /// Calls `initialize` with a matrix in new arrays.
   void initialize(const Crs& a);
-  /// The iterations that `cg` needs with it.
+  /// The iterations that `cg` needs with this preconditioner.
   [[nodiscard]] Index cg_iterations(const Values& b) const;
   [[nodiscard]] bool is_ready() const;
   [[nodiscard]] bool is_symmetric() const;

@@ -1,3 +1,4 @@
+// Generates the test matrices: meshes, chains and random patterns.
 #include "sparse/matrices.hpp"
 
 #include <cmath>

@@ -1,7 +1,5 @@
+// Test matrices of many patterns. Their values are exact as floats.
 #pragma once
-
-/// \file
-/// Matrices of many shapes. Their values are exact as floats.
 
 #include <array>
 #include <ostream>
@@ -17,7 +15,7 @@ Crs mesh(Index nx, Index ny, double shift = 0);
 /// that turns, no factors on its rows make it symmetric.
 Crs floating_mesh(Index nx, Index ny, double wind = 0);
 
-/// Both, without an entry between them.
+/// The block-diagonal matrix with these two blocks.
 Crs side_by_side(const Crs& first, const Crs& second);
 
 /// Tridiagonal, with these three values in each row.

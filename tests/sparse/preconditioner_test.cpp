@@ -1,5 +1,4 @@
-// The preconditioner is a fixed linear map, which Kokkos Kernels' GMRES accepts.
-
+// Tests that the preconditioner is a fixed linear map, which the GMRES of Kokkos Kernels accepts.
 #include <cmath>
 
 #include "sparse/checks.hpp"
@@ -9,7 +8,7 @@ namespace millrace::sparse::test {
 
 BOOST_AUTO_TEST_SUITE(sparse_preconditioner)
 
-BOOST_AUTO_TEST_CASE(it_is_so_many_sweeps_from_zero) {
+BOOST_AUTO_TEST_CASE(apply_equals_so_many_sweeps_from_zero) {
   const Crs a = dominant(Pattern::unsymmetric, 70);
   const Values x = random_values(a.rows());
   for_each_of(some_relaxations(), [&](const Relaxation& relaxation) {
@@ -22,7 +21,8 @@ BOOST_AUTO_TEST_CASE(it_is_so_many_sweeps_from_zero) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(alpha_scales_it_and_beta_scales_y_whose_values_do_not_matter_if_beta_is_0) {
+BOOST_AUTO_TEST_CASE(
+    alpha_scales_the_result_and_beta_scales_y_whose_values_do_not_matter_if_beta_is_0) {
   const Crs a = mesh(7, 8);
   const Values x = random_values(a.rows());
   const Values y = random_values(a.rows(), 2);
@@ -33,7 +33,7 @@ BOOST_AUTO_TEST_CASE(alpha_scales_it_and_beta_scales_y_whose_values_do_not_matte
   BOOST_TEST(same_bits(m.apply(x, Values(a.rows(), not_a_number)), z));
 }
 
-BOOST_AUTO_TEST_CASE(it_is_linear_and_remembers_no_earlier_call) {
+BOOST_AUTO_TEST_CASE(apply_is_linear_and_remembers_no_earlier_call) {
   const Crs a = dominant(Pattern::power_law, 90);
   const Values u = random_values(a.rows());
   const Values v = random_values(a.rows(), 2);
@@ -46,7 +46,7 @@ BOOST_AUTO_TEST_CASE(it_is_linear_and_remembers_no_earlier_call) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(it_is_symmetric_exactly_when_it_says_so) {
+BOOST_AUTO_TEST_CASE(a_preconditioner_is_symmetric_exactly_when_it_says_so) {
   const Crs a = renumbered(cliques(12));
   const Values u = random_values(a.rows());
   const Values v = random_values(a.rows(), 2);
@@ -65,7 +65,7 @@ BOOST_AUTO_TEST_CASE(compute_takes_the_values_that_the_matrix_has_now) {
   BOOST_TEST(same_bits(m.apply(x, x), AnyPreconditioner(a).apply(x, x)));
 }
 
-BOOST_AUTO_TEST_CASE(apply_and_cg_take_them_too) {
+BOOST_AUTO_TEST_CASE(apply_and_cg_take_the_values_that_the_matrix_has_now) {
   const Crs a = mesh(7, 8, 4);
   const Values x = random_values(a.rows());
   AnyPreconditioner m(a);
@@ -94,16 +94,16 @@ BOOST_AUTO_TEST_CASE(initialize_takes_a_new_graph) {
   BOOST_TEST(same_bits(m.apply(y, y), AnyPreconditioner(larger).apply(y, y)));
 }
 
-BOOST_AUTO_TEST_CASE(it_needs_a_sweep_and_has_no_transpose) {
+BOOST_AUTO_TEST_CASE(a_preconditioner_needs_a_sweep_and_has_no_transpose) {
   const Crs a = mesh(3, 3);
   BOOST_CHECK_THROW(AnyPreconditioner(a, {.sweeps = 0}), ArgumentError);
   const AnyPreconditioner m(a);
   BOOST_CHECK_THROW((void)m.apply(zeros(a), zeros(a), 1, 0, "T"), ArgumentError);
 }
 
-BOOST_AUTO_TEST_CASE(gmres_reaches_a_true_residual_in_fewer_iterations_with_it) {
+BOOST_AUTO_TEST_CASE(preconditioned_gmres_reaches_a_true_residual_in_fewer_iterations) {
   Crs a = mesh(14, 14);
-  // Convection.
+  // A convection term makes the matrix unsymmetric.
   for (Index i = 14; i < a.rows(); ++i) {
     a.values[a.position(i, i - 14)] = -1.5;
     a.values[a.position(i - 14, i)] = -0.5;

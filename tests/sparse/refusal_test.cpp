@@ -1,5 +1,4 @@
-// Wrong input gets a clear error, and nothing changes.
-
+// Tests that the sparse solver refuses wrong input with a clear error, and changes nothing.
 #include <cctype>
 
 #include "sparse/checks.hpp"
@@ -7,7 +6,7 @@
 namespace millrace::sparse::test {
 namespace {
 
-/// The same whether the matrix would be resident or streamed.
+/// The message that refuses `a`. It must be the same for a resident and for a streamed matrix.
 std::string refusal_of(const Crs& a, Types types = Types::double_i32_i32) {
   std::string message =
       message_of<ArgumentError>([&] { const AnySolver solver(a, {}, {}, {.types = types}); });
@@ -24,7 +23,7 @@ std::string refusal_of(const Relaxation& relaxation, const SetUp& set_up = {}) {
   return message_of<ArgumentError>([&] { const AnySolver solver(mesh(3, 3), relaxation, set_up); });
 }
 
-/// So that "row 3" is not found in "row 35".
+/// Whether the message names exactly this row, so that "row 35" does not pass for "row 3".
 Verdict names_row(const std::string& message, Index row) {
   const std::string name = "row " + std::to_string(row);
   Verdict verdict = mentions(message, name);

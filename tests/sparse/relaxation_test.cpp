@@ -1,5 +1,4 @@
-// What the options of a relaxation mean: omega, l1, the direction and the order.
-
+// Tests what the options of a sparse relaxation mean: omega, l1, the direction and the order.
 #include <cmath>
 #include <numbers>
 

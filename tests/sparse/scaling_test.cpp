@@ -1,5 +1,4 @@
-// A few large rows do not hide the others from the relative residual.
-
+// Tests that a few rows with large entries do not hide the others from the relative residual.
 #include <cmath>
 
 #include "sparse/checks.hpp"
@@ -40,7 +39,7 @@ BOOST_AUTO_TEST_CASE(each_schedule_solves_the_rows_beside_a_penalty) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(so_does_cg) {
+BOOST_AUTO_TEST_CASE(cg_solves_the_rows_beside_a_penalty) {
   for (const int exponent : {20, 40, 60, 100, 300, 900}) {
     const Penalised problem(exponent);
     for_each_of({jacobi, {.sweep = Sweep::symmetric}}, [&](const Relaxation& relaxation) {
@@ -54,7 +53,7 @@ BOOST_AUTO_TEST_CASE(so_does_cg) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(floats_do_too) {
+BOOST_AUTO_TEST_CASE(solves_in_floats_reach_the_rows_beside_a_penalty) {
   const Penalised problem(100);
   const SolveOptions options{.tolerance = 1e-5};
   Values x = zeros(problem.a);
@@ -67,7 +66,7 @@ BOOST_AUTO_TEST_CASE(floats_do_too) {
   BOOST_TEST(near(x, problem.ones, 1e-3));
 }
 
-BOOST_AUTO_TEST_CASE(a_streamed_matrix_does_too) {
+BOOST_AUTO_TEST_CASE(a_streamed_solve_reaches_the_rows_beside_a_penalty) {
   Crs a = mesh(100, 4, 4);
   a.values[a.position(7, 7)] = 0x1p100;
   const Values ones(a.rows(), 1);

@@ -1,3 +1,4 @@
+// Serial products, residuals, sweeps and conjugate gradients, as the textbook gives them.
 #include "sparse/serial.hpp"
 
 #include <algorithm>

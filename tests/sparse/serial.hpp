@@ -1,7 +1,5 @@
+// The reference for the sparse tests: serial textbook loops that share no code with the solvers.
 #pragma once
-
-/// \file
-/// The oracle: serial loops by the book, which share no code with the solvers.
 
 #include <millrace/solvers/sparse/options.hpp>
 
@@ -16,12 +14,14 @@ double dot(const Values& u, const Values& v);
 Values combined(double alpha, const Values& u, double beta, const Values& v);
 Values product(const Crs& a, const Values& x);
 double residual(const Crs& a, const Values& b, const Values& x);
-/// The larger of the plain one, and that with each row over its diagonal entry.
+/// The larger of two relative residuals: the plain one, and the one with each row divided by its
+/// diagonal entry.
 double relative_residual(const Crs& a, const Values& b, const Values& x);
 
 class SerialSweeps {
  public:
-  /// Without `colours` the order is natural, whatever `relaxation` says. No omega counts as 1.
+  /// Without `colours` the order is natural, whatever `relaxation` says. An unset omega counts as
+  /// 1.
   SerialSweeps(const Crs& a, const Relaxation& relaxation, const std::vector<int>& colours = {});
 
   [[nodiscard]] Values advance(const Values& b, Values x, Index sweeps) const;
@@ -32,7 +32,7 @@ class SerialSweeps {
   Crs a_;
   Relaxation relaxation_;
   Values divisors_;
-  /// The rows, as one sweep takes them.
+  /// The rows in the order of one sweep.
   std::vector<Index> visits_;
 };
 

@@ -1,5 +1,4 @@
-// A singular problem is refused before any sweep if it has no solution, and is solved if it has.
-
+// Tests that a singular system is solved if it has a solution, and is otherwise refused at once.
 #include "sparse/checks.hpp"
 #include "sparse/krylov.hpp"
 
@@ -155,7 +154,7 @@ BOOST_AUTO_TEST_CASE(one_boundary_value_makes_the_matrix_regular_until_it_is_tak
   }
 }
 
-BOOST_AUTO_TEST_CASE(cg_does_the_same) {
+BOOST_AUTO_TEST_CASE(cg_solves_b_in_the_range_and_refuses_b_outside_it) {
   const Crs a = side_by_side(mesh(4, 4), renumbered(floating_mesh(9, 8)));
   Values b = in_range(a);
   Values x = zeros(a);

@@ -1,3 +1,4 @@
+// Runs a sparse solve while chains on another executor have yet to write its input.
 #include "sparse/started_chains.hpp"
 
 #include <millrace/millrace.hpp>

@@ -1,3 +1,4 @@
+// Provides a sparse solve whose input is still to be written by chains on another executor.
 #pragma once
 
 #include <cstdint>
@@ -8,8 +9,8 @@ namespace millrace::sparse::test {
 
 enum class Call : std::uint8_t { solve, streamed_solve, cg };
 
-/// Sets up for `a`. Then it starts a slow chain on another executor, which doubles the matrix and
-/// multiplies `b` by 4, and solves without waiting for it. Returns x.
+/// Sets up a solver for `a`, and starts chains on another executor that double the matrix and
+/// multiply `b` by 4. It then calls the solver while those chains are held back, and returns x.
 Values solve_after_start(Call call, const Crs& a, const Values& b);
 
 }  // namespace millrace::sparse::test

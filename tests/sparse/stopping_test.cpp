@@ -1,5 +1,4 @@
-// A solve stops where its options say, and reports a true measure of what it returns.
-
+// Tests that a sparse solve stops where its options say, and reports the true measure of its x.
 #include <cmath>
 #include <stdexcept>
 
@@ -135,7 +134,7 @@ BOOST_FIXTURE_TEST_CASE(a_solution_is_left_as_it_is, SmallMesh) {
   });
 }
 
-BOOST_FIXTURE_TEST_CASE(scales_whose_squares_are_no_doubles_do_no_harm, SmallMesh) {
+BOOST_FIXTURE_TEST_CASE(scales_whose_squares_leave_the_range_of_doubles_do_no_harm, SmallMesh) {
   for (const double scale : {1e-200, 1e200}) {
     for (const auto& [of_a, of_b] : {std::pair{1.0, scale}, {scale, 1.0}, {scale, scale}}) {
       const Crs far_a = scaled(a, of_a);

@@ -1,5 +1,4 @@
-// A host matrix that is larger than the memory limit goes through the device in pieces.
-
+// Tests sparse solves of a host matrix that exceeds the memory limit, and so is streamed.
 #include "sparse/checks.hpp"
 
 namespace millrace::sparse::test {
@@ -23,7 +22,7 @@ Verdict has_streamed(const AnySolver& solver, std::size_t limit) {
   return verdict;
 }
 
-/// What the error says that is due when one byte must do. Set-up or the call may throw it.
+/// The minimum that the error states under a limit of one byte. Set-up or the call may throw it.
 std::size_t least_limit(const Crs& a, const Relaxation& relaxation, Schedule schedule) {
   const Values start = random_values(a.rows());
   Values x = start;
@@ -203,9 +202,9 @@ BOOST_AUTO_TEST_CASE(the_minimum_of_a_memory_limit_error_is_enough_under_each_sc
   });
 }
 
-BOOST_AUTO_TEST_CASE(it_is_enough_both_ways_where_the_planner_takes_several_slices_as_one,
+BOOST_AUTO_TEST_CASE(the_stated_minimum_is_enough_both_ways_where_the_planner_groups_slices,
                      *boost::unit_test::precondition([](auto) { return is_fast_build; })) {
-  // In pairs from the last slice, each heavy one is with another; from the first, none is.
+  // If slices are paired from the last, the heavy ones pair up. If paired from the first, none do.
   constexpr Index rows = Index{65537} * 32;
   Entries entries;
   for (Index row = 0; row < rows; ++row) {

@@ -1,5 +1,4 @@
-// A solver takes new values for its pattern, and is then as a fresh one.
-
+// Tests that a sparse solver given new values for its pattern behaves like a fresh solver.
 #include <cmath>
 
 #include "sparse/checks.hpp"

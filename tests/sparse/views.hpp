@@ -1,7 +1,5 @@
+// Copies between the sparse tests' vectors and matrices and those of Kokkos.
 #pragma once
-
-/// \file
-/// Between the tests' vectors and matrices, and those of Kokkos.
 
 #include <KokkosSparse_CrsMatrix.hpp>
 
@@ -19,7 +17,7 @@ using Vector = Kokkos::View<T*, Where>;
 template <class T, class Column = int, class Offset = int, class Where = OnDevice>
 using Matrix = KokkosSparse::CrsMatrix<T, Column, Where, void, Offset>;
 
-/// Bytes spare the compiler `deep_copy`'s kernels for each type.
+/// Copying bytes saves compiling `deep_copy`'s kernels for each type.
 template <class Memory, class T>
 auto bytes_at(T* data, std::size_t count) {
   return Kokkos::View<char*, Memory>(reinterpret_cast<char*>(data), count * sizeof(T));

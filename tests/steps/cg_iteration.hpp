@@ -1,8 +1,6 @@
+// Preconditioned conjugate gradients for an implicit step of heat conduction. The arrays are flat
+// and padded, each loop runs over all their elements, and its body skips the border.
 #pragma once
-
-/// \file
-/// Preconditioned conjugate gradients for an implicit step of heat conduction. The arrays are flat
-/// and padded, each loop runs over all their elements, and its body skips the border.
 
 #include <Kokkos_Core.hpp>
 #include <cmath>
@@ -103,7 +101,7 @@ using Vector = Kokkos::View<double*>;
 using ViewSolver = Solver<Vector, Kokkos::View<double>>;
 using WindowSolver = Solver<Window<double, 1>, Window<double, 0>>;
 
-/// What the border of each array holds, but for `p`, where it is the boundary condition.
+/// The value in the border of each array except `p`, whose border is the boundary condition.
 inline constexpr double padding = -0.125;
 
 inline double right_side(int k) { return 1 + std::sin(0.01 * k) + (0.1 * (k % 7)); }

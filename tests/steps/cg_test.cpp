@@ -1,5 +1,4 @@
-// A CG iteration gives what its plain version gives, and moves only what it needs.
-
+// Tests that a chunked CG iteration gives the plain Kokkos result, and moves only what it needs.
 #include <vector>
 
 #include "steps/cg_iteration.hpp"
@@ -16,7 +15,7 @@ using stepping::values_of;
 
 constexpr Padded plate{150, 101};
 constexpr int iterations = 5;
-/// Less than one of the eight arrays.
+/// A memory limit below the size of one of the eight arrays.
 constexpr std::size_t limit = 96 << 10;
 
 /// Sums differ in their order, and every element depends on them. The borders are compared too.
@@ -30,7 +29,7 @@ void check_state(const WindowSolver& s) {
   BOOST_CHECK_EQUAL(differences(values_of(s.w), values_of(plain.w), 1e-12), 0);
 }
 
-/// An array that goes up and down so many times, whole.
+/// The budget of an array that is uploaded and downloaded whole, so many times each.
 Budget whole_array(const char* label, Index up, Index down) {
   const Index n = plate.size();
   return {label, {up * n, up * n}, {down * n, down * n}};
@@ -48,8 +47,7 @@ void iterate_in_chains(const Executor& exec, WindowSolver& s) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(steps)
-BOOST_AUTO_TEST_SUITE(conjugate_gradients)
+BOOST_AUTO_TEST_SUITE(cg_miniapp)
 
 BOOST_AUTO_TEST_CASE(chunked_loops_give_the_plain_iterations_which_solve_the_system) {
   WindowSolver s = problem(plate);
@@ -109,7 +107,6 @@ BOOST_AUTO_TEST_CASE(a_chain_gives_the_plain_iterations_in_chunks_shorter_and_lo
   }
 }
 
-BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::test::cg

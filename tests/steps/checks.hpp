@@ -1,7 +1,5 @@
+// Compares a mini-app's time step with its plain Kokkos version, and its transfers with a budget.
 #pragma once
-
-/// \file
-/// How a time step is held against its plain version and its budget.
 
 #include <algorithm>
 #include <cmath>

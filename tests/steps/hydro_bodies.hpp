@@ -1,8 +1,6 @@
+// The loop bodies of the hydrodynamics mini-app: a Lagrangian step for an ideal gas, and the remap
+// to the fixed grid. They work on Views and on windows.
 #pragma once
-
-/// \file
-/// The loop bodies of a Lagrangian step for an ideal gas, and of the remap to the fixed grid.
-/// They serve Views and windows alike.
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>

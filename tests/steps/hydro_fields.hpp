@@ -1,7 +1,5 @@
+// The arrays of the hydrodynamics mini-app on a staggered, stretched grid, and their first values.
 #pragma once
-
-/// \file
-/// The arrays of a gas on a staggered, stretched grid, and their first values.
 
 #include <Kokkos_Core.hpp>
 #include <array>
@@ -29,9 +27,9 @@ template <class FieldType, class Line, class Scalar>
 struct Fields {
   using Field = FieldType;
 
-  /// What there is for each axis.
+  /// The arrays that exist once for each axis.
   struct Axis {
-    /// Of each cell, and from its middle to that of the cell before.
+    /// The width of each cell, and the distance from its middle to that of the cell before.
     Line width, gap;
     /// On nodes: the component along this axis, and the same after the acceleration.
     Field velocity, new_velocity;

@@ -1,11 +1,9 @@
+// One step of hydrodynamics in a box with reflecting walls, and three ways to run it:
+//
+//     step(views, mesh, KokkosLoops{});
+//     step(windows, mesh, ChunkedLoops{exec});
+//     sync_wait(exec, chain_of(windows, mesh));
 #pragma once
-
-/// \file
-/// One step of hydrodynamics in a box with reflecting walls, and three ways to run it:
-///
-///     step(views, mesh, KokkosLoops{});
-///     step(windows, mesh, ChunkedLoops{exec});
-///     sync_wait(exec, chain_of(windows, mesh));
 
 #include <Kokkos_Core.hpp>
 #include <array>
@@ -120,7 +118,7 @@ struct Stages {
   }
 };
 
-/// Each run of it takes one step.
+/// A chain that takes one time step each time that it runs.
 inline Chain<Side> chain_of(const WindowFields& f, const Mesh& mesh) {
   Stages stages;
   step(f, mesh, stages);

@@ -1,5 +1,4 @@
-// A hydrodynamics step gives what its plain version gives, and moves only what it needs.
-
+// Tests that a chunked hydrodynamics step gives the plain result, and moves only what it needs.
 #include <array>
 #include <string>
 #include <vector>
@@ -19,10 +18,10 @@ using stepping::values_of;
 
 constexpr Mesh box{136, 120};
 constexpr int step_count = 3;
-/// Less than five of the thirty fields.
+/// A memory limit below the size of five of the thirty fields.
 constexpr std::size_t limit = 640 << 10;
 
-/// What outlasts a step.
+/// The fields that one step hands to the next.
 using State = std::vector<std::vector<double>>;
 
 template <class F>
@@ -64,7 +63,7 @@ Index strips(const Stagger& at) {
   return (depth(0) * (box[1] + at[1])) + (depth(1) * (box[0] + at[0] + (2 * ghosts)));
 }
 
-/// How often a field crosses the link in a step.
+/// How often a field is uploaded and downloaded in a step.
 struct Crossings {
   int up = 0;
   int down = 0;
@@ -115,7 +114,7 @@ std::vector<Need> needs() {
   return all;
 }
 
-/// Exact, but for one crossing of the ghost layers each way.
+/// The budgets are exact, but allow one more copy of the ghost layers each way.
 std::vector<Budget> budgets(bool chained) {
   std::vector<Budget> all;
   for (const Need& need : needs()) {
@@ -178,8 +177,7 @@ void check_walls(const WindowFields& f) {
 
 }  // namespace
 
-BOOST_AUTO_TEST_SUITE(steps)
-BOOST_AUTO_TEST_SUITE(hydrodynamics)
+BOOST_AUTO_TEST_SUITE(hydro_miniapp)
 
 BOOST_AUTO_TEST_CASE(chunked_loops_give_the_plain_step_which_conserves_mass_and_energy) {
   const WindowFields f = blast(box);
@@ -258,7 +256,6 @@ BOOST_AUTO_TEST_CASE(chained_boundary_loops_move_the_perimeter_once) {
   check_traffic(exec, budget, 1);
 }
 
-BOOST_AUTO_TEST_SUITE_END()
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::test::hydro

@@ -1,7 +1,5 @@
+// Declares which fields each loop of the hydrodynamics mini-app reads and writes.
 #pragma once
-
-/// \file
-/// What each loop of the hydrodynamics step touches.
 
 #include <algorithm>
 #include <cstdint>

@@ -1,3 +1,4 @@
+// Records the user's data around a call that may fail, to check that no value became wrong.
 #pragma once
 
 #include <algorithm>
@@ -7,14 +8,14 @@
 
 namespace millrace::test {
 
-/// What a call has left of the user's data: its elements, results, lengths and pointers.
+/// The user's data before and after a call: its elements, results, lengths and pointers.
 struct Aftermath {
   using Values = std::vector<double>;
 
   /// The message of the `Error` that was thrown, if any.
   std::string error;
   Values before;
-  /// Right values that a call in place passes through.
+  /// Correct intermediate values, which a call that runs in place may leave behind.
   std::vector<Values> between;
   Values right;
   Values after;

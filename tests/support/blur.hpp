@@ -1,7 +1,5 @@
+// The three-point loop that the tests of chains are built from, and its serial reference.
 #pragma once
-
-/// \file
-/// The stages that the tests of chains are made of, and what they compute.
 
 #include "support/loops.hpp"
 
@@ -34,7 +32,7 @@ inline Line inside(const Words& words, Index border = 1) {
   return {border, std::ssize(words) - border};
 }
 
-/// `out` after that loop, by plain C++.
+/// The values of `out` after a `Blur` loop, computed in plain C++.
 inline Words blurred(const Words& in, Words out, Index border = 1, Index hole = 0) {
   for (Index i = border; i < std::ssize(in) - border; ++i) {
     if (hole == 0 || i % hole != 0) out[i] = (in[i - 1] * 961) + (in[i] * 31) + in[i + 1];

@@ -1,3 +1,4 @@
+// Repeats a call with a failure at each point in turn, and checks what each failure leaves.
 #include "support/injection.hpp"
 
 #include "support/messages.hpp"
@@ -16,34 +17,34 @@ void Injection::fail_at_each_point(Failing how, const std::function<Aftermath()>
   const Aftermath first = attempt();
   BOOST_TEST_REQUIRE(first.succeeded(), first.error);
   if (!shaky_) throw std::logic_error("the attempt has its own executor");
-  ShakyDevice& shaky = *shaky_;
-  shaky.device().trim();
-  shaky->failing = how;
+  ShakyDevice& injector = *shaky_;
+  injector.device().trim();
+  injector->failing = how;
   const CaughtErrors caught;
   Index errors = 0;
   for (Index point = 0;; ++point) {
     BOOST_TEST_INFO_SCOPE("failing in way " << static_cast<int>(how) << " at " << point);
-    shaky->failing_call = shaky->calls + point;
-    const Aftermath aftermath = attempt();
-    const bool was_reached = shaky->calls > shaky->failing_call;
-    shaky->failing_call = -1;
+    injector->failing_call = injector->calls + point;
+    const Aftermath outcome = attempt();
+    const bool was_reached = injector->calls > injector->failing_call;
+    injector->failing_call = -1;
 
-    if (aftermath.error.empty()) {
-      BOOST_TEST_REQUIRE(aftermath.succeeded());
+    if (outcome.error.empty()) {
+      BOOST_TEST_REQUIRE(outcome.succeeded());
     } else {
       ++errors;
-      const bool lacks_memory = aftermath.error.starts_with("millrace: could not allocate");
-      BOOST_TEST_REQUIRE((lacks_memory || aftermath.error == "millrace: an injected failure"),
-                         aftermath.error);
-      BOOST_TEST_REQUIRE(aftermath.is_old_or_right());
-      if (lacks_memory) BOOST_TEST((aftermath.after == aftermath.before));
+      const bool lacks_memory = outcome.error.starts_with("millrace: could not allocate");
+      BOOST_TEST_REQUIRE((lacks_memory || outcome.error == "millrace: an injected failure"),
+                         outcome.error);
+      BOOST_TEST_REQUIRE(outcome.is_old_or_right());
+      if (lacks_memory) BOOST_TEST((outcome.after == outcome.before));
     }
-    BOOST_TEST_REQUIRE(shaky->undrained == 0);
+    BOOST_TEST_REQUIRE(injector->undrained == 0);
 
     const Aftermath next = attempt();
     BOOST_TEST_REQUIRE(next.succeeded(), next.error);
-    shaky.device().trim();
-    BOOST_TEST_REQUIRE(shaky->live_allocations == 0);
+    injector.device().trim();
+    BOOST_TEST_REQUIRE(injector->live_allocations == 0);
     if (!was_reached) break;
   }
   BOOST_TEST(errors > 4);

@@ -1,3 +1,4 @@
+// Makes each allocation and each queue operation of a call fail in turn.
 #pragma once
 
 #include <functional>
@@ -8,17 +9,18 @@
 
 namespace millrace::test {
 
-/// Makes each allocation and each operation of a queue fail in turn, all on one executor.
+/// Runs all attempts on one executor, to show that the executor works again after each failure.
 class Injection {
  public:
-  /// The first executor gets a shaky device, and is then given in place of all later ones.
+  /// Gives the first executor a fault-injecting device, and returns it in place of all later ones.
   const detail::Context& executor_for(const detail::Context& made);
 
-  /// Counts a call that does not go through the device.
+  /// Counts a call that does not go through the device, and returns whether that call is to fail.
   bool next_fails() { return shaky_ && (*shaky_)->next_fails(); }
 
-  /// Each failure must leave old or right values, no work in flight, no memory taken, and an
-  /// executor on which the next `attempt` succeeds. It uses `executor_for`, and new data each time.
+  /// Each failure must leave old or right values, no work in flight, no memory allocated, and an
+  /// executor on which the next attempt succeeds. `attempt` must use `executor_for`, and new data
+  /// each time.
   void fail_at_each_point(Failing how, const std::function<Aftermath()>& attempt);
 
  private:

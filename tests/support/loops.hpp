@@ -1,7 +1,5 @@
+// Executors, a fixture and a simple loop body that the tests of loops share.
 #pragma once
-
-/// \file
-/// What the tests of loops share.
 
 #include <boost/test/unit_test.hpp>
 #include <millrace/millrace.hpp>
@@ -22,7 +20,7 @@ inline Executor staged(Index chunk = 0, std::size_t memory_limit = 0) {
   return Executor({.memory_limit = memory_limit, .chunk = chunk, .staging = Staging::always});
 }
 
-/// A fixture whose executors use a shaky device.
+/// A fixture whose executors use a fault-injecting device.
 struct OnShakyDevice {
   ShakyDevice shaky{detail::erase(Space{})};
 

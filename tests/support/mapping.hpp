@@ -1,7 +1,5 @@
+// Mapped types, access to device memory and a fixture that the tests of mapping share.
 #pragma once
-
-/// \file
-/// What the tests of mapping share.
 
 #include <list>
 #include <vector>
@@ -83,7 +81,7 @@ struct WithTable : OnShakyDevice {
   [[nodiscard]] std::size_t uploaded() const { return exec.statistics().bytes_to_device; }
   [[nodiscard]] std::size_t downloaded() const { return exec.statistics().bytes_from_device; }
 
-  /// Over new storage that holds `first`, `first + 1` and so on.
+  /// A `Vec` over new storage that holds `first`, `first + 1` and so on.
   Vec vec(std::size_t len, double first = 0) {
     std::vector<double>& values = storage_.emplace_back(len);
     std::iota(values.begin(), values.end(), first);

@@ -1,3 +1,4 @@
+// Helps to check the messages of exceptions, and what is printed to standard error.
 #pragma once
 
 #include <boost/test/unit_test.hpp>
@@ -25,7 +26,7 @@ inline boost::test_tools::predicate_result mentions(const std::string& text,
   return result;
 }
 
-/// Catches standard error.
+/// Captures what is written to `std::cerr` during its lifetime.
 struct CaughtErrors {
   std::ostringstream text;
   std::streambuf* before = std::cerr.rdbuf(text.rdbuf());

@@ -1,3 +1,4 @@
+// Runs one small use of each part of the library, and computes its expected result serially.
 #include "support/operations.hpp"
 
 #include <sstream>
@@ -21,10 +22,10 @@ namespace {
 constexpr Index skipped_every = 7;
 
 /// All that an operation may write.
-struct Belongings {
-  explicit Belongings(Index size)
+struct UserData {
+  explicit UserData(Index size)
       : in(ramp<unsigned>(size)), middle(size, 5), out(size, 6), owned(ramp(size)) {
-    // Some are empty, and the last is large enough to travel by itself.
+    // Some arrays are empty, and the last is large enough to be copied without packing.
     Index first = 0;
     for (std::size_t len = 0; first < size / 4; len = (len + 5) % 12) {
       structs.push_back({len, owned.data() + first});
@@ -53,7 +54,7 @@ struct Belongings {
   std::vector<Vec> structs;
 };
 
-void do_plainly(Operation operation, Belongings& data) {
+void run_serially(Operation operation, UserData& data) {
   switch (operation) {
     case Operation::loop:
     case Operation::stray:
@@ -77,7 +78,7 @@ Line inside_on(const Executor& exec, const Words& words, Index border) {
   return {exec.space(), border, std::ssize(words) - border};
 }
 
-void do_on_arrays(Operation operation, const Executor& exec, Belongings& data) {
+void do_on_arrays(Operation operation, const Executor& exec, UserData& data) {
   const std::string label = name_of(operation);
   if (operation == Operation::reduction) {
     return parallel_reduce_chunked(exec, label, inside_on(exec, data.in, 0),
@@ -123,17 +124,17 @@ void do_on_structs(Operation operation, const Executor& exec, std::vector<Vec>& 
   }
 }
 
-Aftermath aftermath_of(Operation operation, Index size,
-                       const std::function<void(Belongings&)>& run) {
-  Belongings data(size);
-  Belongings plain(size);
-  do_plainly(operation, plain);
-  Aftermath aftermath;
-  aftermath.before = data.values();
-  aftermath.right = plain.values();
-  aftermath.note_error_of([&] { run(data); });
-  aftermath.after = data.values();
-  return aftermath;
+Aftermath record_outcome(Operation operation, Index size,
+                         const std::function<void(UserData&)>& run) {
+  UserData data(size);
+  UserData plain(size);
+  run_serially(operation, plain);
+  Aftermath outcome;
+  outcome.before = data.values();
+  outcome.right = plain.values();
+  outcome.note_error_of([&] { run(data); });
+  outcome.after = data.values();
+  return outcome;
 }
 
 }  // namespace
@@ -150,7 +151,7 @@ std::ostream& operator<<(std::ostream& out, Operation operation) {
 
 Aftermath attempt(Operation operation, const detail::Context& executor, Index size) {
   const Executor exec(executor);
-  return aftermath_of(operation, size, [&](Belongings& data) {
+  return record_outcome(operation, size, [&](UserData& data) {
     if (operation >= Operation::region && operation <= Operation::structs) {
       return do_on_structs(operation, exec, data.structs);
     }
@@ -159,7 +160,7 @@ Aftermath attempt(Operation operation, const detail::Context& executor, Index si
 }
 
 Aftermath attempt_without_executor(Index size) {
-  return aftermath_of(Operation::loop, size, [](Belongings& data) {
+  return record_outcome(Operation::loop, size, [](UserData& data) {
     parallel_for_chunked("alone", inside(data.in), blur(data.in, data.out, skipped_every));
   });
 }

@@ -1,7 +1,5 @@
+// One small use of each part of the library, compiled once for the tests that try them all.
 #pragma once
-
-/// \file
-/// One small use of each part of the library, compiled once for the tests that try them all.
 
 #include <array>
 #include <cstdint>
@@ -13,12 +11,13 @@
 
 namespace millrace::test {
 
-/// Each has its name as the label of its loops.
+/// Each operation labels its loops with its `name_of`.
 enum class Operation : std::uint8_t {
-  /// From the window "in", with a halo, to "out", of which it skips some elements.
+  /// A loop from the window "in", with a halo, to "out", of which it skips some elements.
   loop,
   reduction,
-  /// Two passes with scratch between them, an array that is written and then read, and a result.
+  /// A chain of two fused passes with scratch between them, an array that is written and then read,
+  /// and a result. `started` runs the same chain through `start`.
   chain,
   started,
   /// A loop in a region over "structs" that own arrays, and over a table that all calls share.
@@ -27,9 +26,9 @@ enum class Operation : std::uint8_t {
   nowait,
   /// A loop between two updates.
   update,
-  /// Those structs through a window.
+  /// A loop that streams those structs through a window.
   structs,
-  /// A loop that leaves its window half way, and must not run in place.
+  /// A loop that reads outside its window from half way on. It must not run in place.
   stray,
 };
 

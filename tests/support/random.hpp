@@ -1,3 +1,4 @@
+// Seeded random choices for property tests, and the number of seeds that they try.
 #pragma once
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Strided arrays with random layouts, and a way to visit their elements.
 #pragma once
 
 #include <array>

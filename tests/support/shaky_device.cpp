@@ -1,3 +1,4 @@
+// Wraps a real back end and its queues so that they stall and fail as a test asks.
 #include "support/shaky_device.hpp"
 
 #include <millrace/core/error.hpp>
@@ -18,35 +19,36 @@ using detail::QueueRole;
 /// A GPU takes about a tenth of a millisecond to fill this.
 constexpr Index ballast_bytes = Index{256} << 20U;
 
-class ShakyQueue final : public Queue {
+class FaultInjectingQueue final : public Queue {
  public:
-  ShakyQueue(std::unique_ptr<Queue> real, QueueRole role, Shaking& shaking, std::byte* ballast)
-      : real_(std::move(real)), role_(role), shaking_(&shaking), ballast_(ballast) {}
+  FaultInjectingQueue(std::unique_ptr<Queue> real, QueueRole role, Shaking& faults,
+                      std::byte* ballast)
+      : real_(std::move(real)), role_(role), faults_(&faults), ballast_(ballast) {}
 
   void attach(void* stream) override {
     real_->attach(stream);
-    if (ballast_ != nullptr) failures_at_attach_ = shaking_->stream_failures;
+    if (ballast_ != nullptr) failures_at_attach_ = faults_->stream_failures;
   }
   void copy(const Copy& copy) override {
-    if (shake()) real_->copy(copy);
+    if (inject_faults()) real_->copy(copy);
   }
   void copy_runs(std::span<const detail::Run> runs, std::byte* packed) override {
-    if (shake()) real_->copy_runs(runs, packed);
+    if (inject_faults()) real_->copy_runs(runs, packed);
   }
   void fill(std::byte* data, Index bytes, std::byte value) override {
-    if (shake()) real_->fill(data, bytes, value);
+    if (inject_faults()) real_->fill(data, bytes, value);
   }
   void find_unmarked(const Copy& copy, std::byte* flag) override {
-    if (shake()) real_->find_unmarked(copy, flag);
+    if (inject_faults()) real_->find_unmarked(copy, flag);
   }
   void pack_marks(const Copy& copy, std::uint32_t* bits) override {
-    if (shake()) real_->pack_marks(copy, bits);
+    if (inject_faults()) real_->pack_marks(copy, bits);
   }
   void fingerprint(const Copy& copy, std::uint64_t* sum) override {
-    if (shake()) real_->fingerprint(copy, sum);
+    if (inject_faults()) real_->fingerprint(copy, sum);
   }
   void launch(std::function<void()> kernels) override {
-    if (shake()) real_->launch(std::move(kernels));
+    if (inject_faults()) real_->launch(std::move(kernels));
   }
   void stamp(detail::Clock::time_point* time) override { real_->stamp(time); }
   Mark mark() override {
@@ -56,32 +58,32 @@ class ShakyQueue final : public Queue {
   }
   bool reached(Mark mark) override {
     if (has_failed() && mark > last_good_) throw DeviceError("an injected failure");
-    return shaking_->lying_queue == role_ || real_->reached(mark);
+    return faults_->lying_queue == role_ || real_->reached(mark);
   }
   void drain() noexcept override {
     real_->drain();
     failed_ = false;
     failures_at_attach_.reset();
-    shaking_->undrained -= std::exchange(undrained_, 0);
+    faults_->undrained -= std::exchange(undrained_, 0);
   }
 
  private:
-  /// On a GPU, compute queues stand for one stream, and so each hears of the failure of any.
+  /// On a GPU, all compute queues share one stream, so each sees the failure of any.
   [[nodiscard]] bool has_failed() const {
-    return failed_ || (failures_at_attach_ && *failures_at_attach_ != shaking_->stream_failures);
+    return failed_ || (failures_at_attach_ && *failures_at_attach_ != faults_->stream_failures);
   }
 
-  /// Whether the operation is to be carried out.
-  bool shake() {
-    if (shaking_->next_fails()) {
-      if (shaking_->failing != Failing::later) throw DeviceError("an injected failure");
+  /// Injects a failure or a random stall, and returns whether the operation is to be carried out.
+  bool inject_faults() {
+    if (faults_->next_fails()) {
+      if (faults_->failing != Failing::later) throw DeviceError("an injected failure");
       failed_ = true;
-      if (role_ == QueueRole::compute) ++shaking_->stream_failures;
+      if (role_ == QueueRole::compute) ++faults_->stream_failures;
     }
     ++undrained_;
-    ++shaking_->undrained;
-    if (shaking_->slow_queue == role_ || (shaking_->stalls && shaking_->random.one_in(6))) {
-      const Index percent = shaking_->random.between(1, 100);
+    ++faults_->undrained;
+    if (faults_->slow_queue == role_ || (faults_->stalls && faults_->random.one_in(6))) {
+      const Index percent = faults_->random.between(1, 100);
       if (ballast_ != nullptr) {
         real_->fill(ballast_, ballast_bytes / 100 * percent, std::byte{0});
       } else {
@@ -93,7 +95,7 @@ class ShakyQueue final : public Queue {
 
   std::unique_ptr<Queue> real_;
   QueueRole role_;
-  Shaking* shaking_;
+  Shaking* faults_;
   std::byte* ballast_;
   Index undrained_ = 0;
   bool failed_ = false;
@@ -101,11 +103,11 @@ class ShakyQueue final : public Queue {
   Mark last_good_ = 0;
 };
 
-class ShakyBackend final : public Backend {
+class FaultInjectingBackend final : public Backend {
  public:
-  ShakyBackend(const detail::Instance& instance, std::shared_ptr<Shaking> shaking)
+  FaultInjectingBackend(const detail::Instance& instance, std::shared_ptr<Shaking> faults)
       : real_(detail::make_backend(instance)),
-        shaking_(std::move(shaking)),
+        faults_(std::move(faults)),
         on_host_(instance.backend == detail::BackendKind::host),
         pool_(*real_, Memory::device, "ballast"),
         ballast_(on_host_ ? nullptr : pool_.take(ballast_bytes)) {}
@@ -116,32 +118,33 @@ class ShakyBackend final : public Backend {
   [[nodiscard]] const char* space_name(Memory kind) const override {
     return real_->space_name(kind);
   }
-  [[nodiscard]] bool poisons_buffers() const override { return on_host_ || shaking_->stalls; }
+  [[nodiscard]] bool poisons_buffers() const override { return on_host_ || faults_->stalls; }
 
   std::byte* allocate(Memory kind, std::size_t bytes) override {
-    if (shaking_->next_fails()) return nullptr;
+    if (faults_->next_fails()) return nullptr;
     std::byte* data = real_->allocate(kind, bytes);
-    shaking_->allocations += data != nullptr ? 1 : 0;
-    shaking_->live_allocations += data != nullptr ? 1 : 0;
+    faults_->allocations += data != nullptr ? 1 : 0;
+    faults_->live_allocations += data != nullptr ? 1 : 0;
     return data;
   }
   void release(Memory kind, std::byte* data, std::size_t bytes) noexcept override {
-    --shaking_->live_allocations;
+    --faults_->live_allocations;
     real_->release(kind, data, bytes);
   }
 
   Memory locate(const detail::StridedArray& array) override {
     if (!on_host_) return real_->locate(array);
-    return array.data == shaking_->resident ? Memory::device : shaking_->user_memory;
+    return array.data == faults_->resident ? Memory::device : faults_->user_memory;
   }
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
-    return std::make_unique<ShakyQueue>(real_->make_queue(role), role, *shaking_, ballast_.get());
+    return std::make_unique<FaultInjectingQueue>(real_->make_queue(role), role, *faults_,
+                                                 ballast_.get());
   }
   detail::Checkpoint checkpoint(void* stream) override { return real_->checkpoint(stream); }
 
  private:
   std::unique_ptr<Backend> real_;
-  std::shared_ptr<Shaking> shaking_;
+  std::shared_ptr<Shaking> faults_;
   bool on_host_;
   detail::MemoryPool pool_;
   detail::MemoryPool::Block ballast_;
@@ -151,7 +154,7 @@ class ShakyBackend final : public Backend {
 
 ShakyDevice::ShakyDevice(const detail::Instance& instance)
     : device_(std::make_shared<detail::Device>(
-          std::make_unique<ShakyBackend>(instance, shaking_),
+          std::make_unique<FaultInjectingBackend>(instance, shaking_),
           detail::StagingShape{
               .ring_bytes = 8192, .piece_bytes = 2048, .task_bytes = 700, .threads = 2})) {}
 

@@ -1,3 +1,4 @@
+// A device that stalls at random and fails at a chosen call, for tests of ordering and of errors.
 #pragma once
 
 #include <array>
@@ -14,24 +15,25 @@ namespace millrace::test {
 enum class Failing : std::uint8_t {
   /// The call throws, or gives no memory.
   at_once,
-  /// A queue takes the call, drops it and all that follow, and throws when it is asked about them.
+  /// A queue accepts the call, drops it and all that follow, and throws when it is polled for them.
   later,
-  /// As `at_once`, and so do all later calls.
+  /// Like `at_once`, and all later calls fail too.
   for_good,
 };
 inline constexpr std::array all_failings{Failing::at_once, Failing::later, Failing::for_good};
 
-/// How a shaky device misbehaves, and what it has seen. It may be changed between loops.
+/// How a fault-injecting device misbehaves, and what it has counted. Tests may change it between
+/// loops.
 struct Shaking {
   Random random{0};
-  /// Whether queues stall at random, and one that always does.
+  /// Whether queues stall at random, and which queue stalls at every operation.
   bool stalls = false;
   std::optional<detail::QueueRole> slow_queue;
   /// A queue that claims to be done at once, as if the engine did not wait for it.
   std::optional<detail::QueueRole> lying_queue;
-  /// On the host back end, what all user memory passes for. A GPU tells the truth.
+  /// The kind of memory that the host back end reports for user data. A GPU reports the true kind.
   detail::Memory user_memory = detail::Memory::pageable;
-  /// On the host back end, an array that passes for device memory.
+  /// An array that the host back end reports as device memory.
   const void* resident = nullptr;
   /// The allocation or queue operation of this number fails.
   Index failing_call = -1;
@@ -42,10 +44,10 @@ struct Shaking {
   Index live_allocations = 0;
   /// Queue operations since the queue was last drained.
   Index undrained = 0;
-  /// Those of compute queues that fail later.
+  /// The number of deferred failures on compute queues.
   Index stream_failures = 0;
 
-  /// Counts a call.
+  /// Counts a call, and returns whether it is to fail.
   bool next_fails() {
     const Index call = calls++;
     return call == failing_call ||
@@ -53,8 +55,8 @@ struct Shaking {
   }
 };
 
-/// The real back end behind a wrapper that stalls and fails, with a tiny ring and several threads,
-/// so that small arrays take every path.
+/// The real back end behind a wrapper that stalls and fails. Its staging ring is tiny and it has
+/// several copy threads, so that small arrays take every path.
 class ShakyDevice {
  public:
   explicit ShakyDevice(const detail::Instance& instance);

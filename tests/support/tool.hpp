@@ -1,3 +1,4 @@
+// Records the events that a Kokkos tool would see.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +11,8 @@
 
 namespace millrace::test {
 
-/// What Kokkos Tools see while this lives. Like most tools, it has no lock. There is one at a time.
+/// Records the events during its lifetime. Like most tools it has no lock. Only one may exist at a
+/// time.
 struct Tool {
   Tool();
   Tool(const Tool&) = delete;
@@ -22,14 +24,15 @@ struct Tool {
   /// What Kokkos calls the memory of the default space.
   static std::string device_space();
 
-  /// Each as the names of the regions around it and its own, with " > " between them.
+  /// Each region's name after those of the regions around it, with " > " between them.
   std::set<std::string> regions;
   std::set<std::string> kernels;
   std::set<std::uint32_t> instances;
   std::vector<std::string> global_fences;
   /// The bytes for each "space:label <- space:label".
   std::map<std::string, std::size_t> copied;
-  /// Only those whose label starts with "millrace": the space of each label, and what is not freed.
+  /// For allocations whose label starts with "millrace": each label's space, and those not yet
+  /// freed.
   std::map<std::string, std::string> allocated;
   std::map<const void*, std::pair<std::string, std::size_t>> alive;
 

@@ -1,7 +1,5 @@
+// Mappers that give an object a twin, which is another type on the device, and log their stages.
 #pragma once
-
-/// \file
-/// Mappers that replace stages.
 
 #include <list>
 #include <string>
@@ -10,7 +8,8 @@
 
 namespace millrace::test {
 
-/// A list becomes an array. All six stages leave their letter.
+/// Its twin has an array in place of the list. Each of the mapper's six stages appends a letter to
+/// `stages`.
 struct Samples {
   std::list<double> values;
   std::string* stages = nullptr;
