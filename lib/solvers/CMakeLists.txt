@@ -5,7 +5,6 @@ target_sources(millrace_engine PRIVATE
   grid/engine.cpp
   grid/feed.cpp
   grid/halos.cpp
-  grid/in_order.cpp
   grid/input_checks.cpp
   grid/iteration.cpp
   grid/launcher.cpp

@@ -1,3 +1,4 @@
+// Maps whole arrays to the device for one call of a solver.
 #include "solvers/residents.hpp"
 
 #include <algorithm>
@@ -13,11 +14,11 @@ void Residents::add(const Storage& storage, Direction direction) {
     throw ArgumentError(named("array", storage.label) +
                         " is in device memory, but its solver runs on the host");
   }
-  declarations_.push_back(adopt(Declaration::make(storage, {}, {direction})));
+  specs_.push_back(adopt(Declaration::make(storage, {}, {direction})));
   const StridedArray& array = storage.array;
   Stage& stage = stages_.emplace_back();
   stage.iterations = {.rank = std::max(array.rank, 1), .box = array.bounds()};
-  stage.uses.push_back({.declaration = declarations_.back().get(),
+  stage.uses.push_back({.declaration = specs_.back().get(),
                         .direction = direction,
                         .rank = array.rank,
                         .element_bytes = static_cast<std::size_t>(array.element_bytes),
@@ -27,14 +28,14 @@ void Residents::add(const Storage& storage, Direction direction) {
 
 void Residents::settle() {
   wait_for_chains();
-  const auto is_held = [](const Stage& stage) { return stage.uses.front().held; };
-  if (std::ranges::any_of(stages_, is_held)) {
-    lodging_.emplace(context_, context_.instance, stages_, Purpose::run, Lodging::Only::held);
+  const auto is_pinned = [](const Stage& stage) { return stage.uses.front().held; };
+  if (std::ranges::any_of(stages_, is_pinned)) {
+    mapping_.emplace(context_, context_.instance, stages_, Purpose::run, Lodging::Only::held);
   }
 }
 
 void Residents::finish() {
-  if (lodging_) lodging_->finish({});
+  if (mapping_) mapping_->finish({});
 }
 
 bool is_on_host(const Context& context, const Storage& storage) {

@@ -1,3 +1,4 @@
+// Keeps whole arrays in the execution space's memory during one call of a solver.
 #pragma once
 
 #include <optional>
@@ -7,15 +8,14 @@
 
 namespace millrace::detail {
 
-/// Has some whole arrays in the space's memory for one call of a solver. What is there already is
-/// used where it is. If it is destroyed unfinished, nothing is copied back.
+/// An array that is already in that memory is used in place. Only `finish` copies results back.
 class Residents {
  public:
   explicit Residents(Context context) : context_(std::move(context)) {}
 
-  /// \throws ArgumentError if the array does not suit the space.
+  /// \throws ArgumentError if the array is in device memory and the solver runs on the host.
   void add(const Storage& storage, Direction direction);
-  /// Moves those that were added.
+  /// Copies the added arrays to the device, where that is needed.
   void settle();
 
   [[nodiscard]] std::size_t size() const { return stages_.size(); }
@@ -30,13 +30,13 @@ class Residents {
 
  private:
   Context context_;
-  std::vector<SharedDeclaration> declarations_;
-  /// One for each array, which covers all of it.
+  std::vector<SharedDeclaration> specs_;
+  /// The mapping code takes loop stages, so each array gets a stage that covers all of it.
   std::vector<Stage> stages_;
-  std::optional<Lodging> lodging_;
+  std::optional<Lodging> mapping_;
 };
 
-/// Whether an array is in host memory, and no region holds it.
+/// Whether an array is in host memory, and no data region has mapped it.
 bool is_on_host(const Context& context, const Storage& storage);
 
 }  // namespace millrace::detail

@@ -1,82 +1,82 @@
+// The calls of a `GridSolver`: each checks its arguments, chooses a strategy and runs it.
 #include <fmt/core.h>
 
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/calls.hpp>
 
 #include "runtime/tools.hpp"
-#include "solvers/grid/approach.hpp"
 #include "solvers/grid/input_checks.hpp"
 #include "solvers/grid/iteration.hpp"
 
 namespace millrace::detail::grid {
 namespace {
 
-Needs needs_of(Schedule schedule, bool has_bookmark) {
+Needs requirements_for(Schedule schedule, bool has_bookmark) {
   return {
       .schedule = schedule,
       .saves = schedule != Schedule::plain && (schedule != Schedule::tiled_norec || has_bookmark)};
 }
 
-/// Those of `GridIteration::measure`.
-void add_probes(Needs& needs, Measure measure, const Kind& kind, const Bookmark& bookmark) {
+/// Lists the diagnostics that `GridIteration::measure` will ask for.
+void add_diagnostics(Needs& needs, Measure measure, const Kind& info, const Bookmark& bookmark) {
   if (measure != Measure::residual && measure != Measure::relative_residual) return;
   needs.each_check.push_back(Probe::residual);
   if (measure == Measure::residual) return;
   if (bookmark.unit == 0) needs.first_check.push_back(Probe::right_hand_side);
-  if (!kind.diagonal_varies) return;
+  if (!info.diagonal_varies) return;
   needs.each_check.push_back(Probe::scaled_residual);
   if (bookmark.scaled_unit == 0) needs.first_check.push_back(Probe::scaled_right_hand_side);
 }
 
-/// With a `goal`, it first makes sure that there is a solution. If `work` throws, the field is left
-/// with its latest sweep.
-void run_call(Rig& rig, const Needs& needs, const std::optional<Goal>& goal,
+/// Checks the input, and runs `work`. With a `goal`, it also checks that there is a solution. If
+/// `work` throws, the field gets the result of the latest sweep, unless that is unusable.
+void run_call(Rig& state, const Needs& needs, const std::optional<Goal>& goal,
               const std::function<void(Sweeper&)>& work) {
   wait_for_chains();
-  rig.start_call();
-  const std::unique_ptr<Sweeper> sweeper = open_sweeper(rig, needs);
-  refuse_flaws(rig, *sweeper);
-  if (goal) refuse_imbalance(rig, *sweeper, *goal);
+  state.start_call();
+  const std::unique_ptr<Sweeper> strategy = open_sweeper(state, needs);
+  refuse_flaws(state, *strategy);
+  if (goal) refuse_imbalance(state, *strategy, *goal);
   try {
-    work(*sweeper);
+    work(*strategy);
   } catch (...) {
-    if (!rig.team.is_spoiled(std::current_exception())) sweeper->close();
+    if (!state.team.is_spoiled(std::current_exception())) strategy->close();
     throw;
   }
-  sweeper->close();
-  rig.team.together([&] { rig.windows().refuse_strays(); });
+  strategy->close();
+  state.team.together([&] { state.windows().refuse_strays(); });
 }
 
 }  // namespace
 
-Engine::Engine(Context context, Storage field, const Kind& kind, const GridOptions& options,
-               std::unique_ptr<Kernels> kernels, std::unique_ptr<Chores> chores)
-    : rig_(std::make_unique<Rig>(std::move(context), std::move(field), kind, options,
-                                 std::move(kernels), std::move(chores))) {}
+Engine::Engine(Context context, Storage field, const Kind& info, const GridOptions& options,
+               std::unique_ptr<Kernels> kernels, std::unique_ptr<Chores> field_ops)
+    : state_(std::make_unique<Rig>(std::move(context), std::move(field), info, options,
+                                   std::move(kernels), std::move(field_ops))) {}
 
 Engine::Engine(Engine&&) noexcept = default;
 Engine& Engine::operator=(Engine&&) noexcept = default;
 Engine::~Engine() = default;
 
 void Engine::advance(Index sweeps) {
-  rig_->team.require_same({{"the call", 0}, {"the number of sweeps", sweeps}});
+  state_->team.require_same({{"the call", 0}, {"the number of sweeps", sweeps}});
   if (sweeps < 0) throw ArgumentError(fmt::format("cannot advance by {} sweeps", sweeps));
-  const ToolRegion region("advance", rig_->field.label);
-  run_call(*rig_, {}, {}, [&](Sweeper& sweeper) { sweeper.advance(sweeps, Schedule::tiled); });
+  const ToolRegion region("advance", state_->field.label);
+  run_call(*state_, {}, {}, [&](Sweeper& strategy) { strategy.advance(sweeps, Schedule::tiled); });
 }
 
 SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure,
                           Bookmark* bookmark) {
-  Team& team = rig_->team;
-  const bool goes_on = bookmark != nullptr && !bookmark->history.empty();
-  team.together([&] {
+  Team& group = state_->team;
+  const bool resumes = bookmark != nullptr && !bookmark->history.empty();
+  group.together([&] {
     validate(options);
-    if (goes_on && options.measure == Measure::relative_residual && bookmark->unit == 0 &&
+    if (resumes && options.measure == Measure::relative_residual && bookmark->unit == 0 &&
         bookmark->history.back().measure != 0) {
       throw ArgumentError("this bookmark has no unit, so it is not that of a relative residual");
     }
   });
-  team.require_same(
+  group.require_same(
       {{"the call", 1 + (measure ? 1 : 0) + (bookmark != nullptr ? 2 : 0)},
        {"tolerance", options.tolerance},
        {"measure", options.measure},
@@ -85,43 +85,43 @@ SolveReport Engine::solve(const SolveOptions& options, const OwnMeasure& measure
        {"first_chunk", options.first_chunk},
        {"least_chunk", options.least_chunk},
        {"max_sweeps", options.max_sweeps},
-       {"the bookmark", goes_on ? bookmark->history.size() : 0},
+       {"the bookmark", resumes ? bookmark->history.size() : 0},
        {"the bookmark", bookmark != nullptr && bookmark->scaled_unit != 0},
        {"the bookmark", bookmark != nullptr ? bookmark->unit_revisions : 0},
-       {"the bookmark", goes_on ? bookmark->history.back().sweeps : 0},
+       {"the bookmark", resumes ? bookmark->history.back().sweeps : 0},
        {"the bookmark", bookmark != nullptr && bookmark->beyond ? bookmark->beyond->sweeps : 0}});
-  SolveOptions in_step = options;
-  if (team.any(options.observer != nullptr)) {
-    in_step.observer = [&](const Check& check) {
-      team.together([&] {
+  SolveOptions synchronised = options;
+  if (group.any(options.observer != nullptr)) {
+    synchronised.observer = [&](const Check& check) {
+      group.together([&] {
         if (options.observer) options.observer(check);
       });
     };
   }
-  const ToolRegion region("solve", rig_->field.label);
+  const ToolRegion region("solve", state_->field.label);
   Bookmark unkept;
   Bookmark& units = bookmark != nullptr ? *bookmark : unkept;
-  Needs needs = needs_of(options.schedule, bookmark != nullptr);
+  Needs needs = requirements_for(options.schedule, bookmark != nullptr);
   needs.framed = measure != nullptr;
-  if (!measure) add_probes(needs, options.measure, rig_->kind, units);
+  if (!measure) add_diagnostics(needs, options.measure, state_->kind, units);
   std::optional<Goal> goal;
   // With a tolerance of 0, the caller wants all sweeps and expects no solution.
-  if (!goes_on && options.tolerance > 0 && may_lack_solution(*rig_)) {
+  if (!resumes && options.tolerance > 0 && may_lack_solution(*state_)) {
     goal = {options.tolerance, measure ? std::nullopt : std::optional(options.measure)};
     needs.first_check.push_back(Probe::balance);
   }
   SolveReport report;
-  run_call(*rig_, needs, goal, [&](Sweeper& sweeper) {
-    GridIteration iteration(*rig_, sweeper, options, measure, units);
-    report = drive(iteration, in_step, bookmark);
+  run_call(*state_, needs, goal, [&](Sweeper& strategy) {
+    GridIteration iteration(*state_, strategy, options, measure, units);
+    report = drive(iteration, synchronised, bookmark);
   });
   return report;
 }
 
 GridPlan Engine::plan(std::optional<Schedule> schedule) {
-  rig_->team.require_same(
+  state_->team.require_same(
       {{"the call", -1}, {"schedule", schedule ? static_cast<int>(*schedule) : -1}});
-  return plan_call(*rig_, schedule ? needs_of(*schedule, false) : Needs{});
+  return plan_call(*state_, schedule ? requirements_for(*schedule, false) : Needs{});
 }
 
 }  // namespace millrace::detail::grid

@@ -1,3 +1,4 @@
+// The Kokkos kernel that finds the least and the largest value of an array.
 #include "solvers/grid/extremes.hpp"
 
 #include <Kokkos_Core.hpp>
@@ -5,7 +6,7 @@
 namespace millrace::detail::grid {
 namespace {
 
-struct FindExtremes {
+struct FindMinMax {
   const std::byte* data;
   bool is_float;
   Kokkos::Array<Index, 3> extents;
@@ -39,7 +40,7 @@ Extremes inner_extremes(const Storage& storage) {
   Box box = storage.array.bounds();
   for (int d = 0; d < storage.array.rank; ++d) box[d] = {1, box[d].end - 1};
   const StridedArray inner = storage.array.section(box);
-  FindExtremes find{inner.data, inner.element_bytes == sizeof(float), {1, 1, 1}, {}};
+  FindMinMax find{inner.data, inner.element_bytes == sizeof(float), {1, 1, 1}, {}};
   const auto order = inner.fastest_first();
   for (int d = 0; d < inner.rank; ++d) {
     find.extents[d] = inner.extents[order[d]];

@@ -1,3 +1,4 @@
+// The least and the largest value of an array of coefficients, for the choice of omega.
 #pragma once
 
 #include <millrace/core/detail/storage.hpp>
@@ -9,7 +10,7 @@ struct Extremes {
   double largest;
 };
 
-/// Those of an array of floats or doubles, without its outermost layer, where it lies.
+/// Reads an array of floats or doubles in its own memory space, and skips its outermost layer.
 Extremes inner_extremes(const Storage& storage);
 
 }  // namespace millrace::detail::grid

@@ -1,3 +1,4 @@
+// Presents a `Feed` to the streaming engine as a loop.
 #include "solvers/grid/feed.hpp"
 
 #include "pipeline/job.hpp"

@@ -1,3 +1,4 @@
+// Streams the layers of host arrays through the device, and calls back for each piece.
 #pragma once
 
 #include <functional>

@@ -1,3 +1,4 @@
+// Packs, sends, receives and unpacks the halos of one array.
 #include "solvers/grid/halos.hpp"
 
 #include "core/arithmetic.hpp"
@@ -13,23 +14,24 @@ std::span<std::byte> message_of(const Layers& box) {
 
 }  // namespace
 
-Halos::Way Halos::way_in_space(const Rig& rig) {
-  if (!rig.is_far()) return Way::host;
+Halos::Way Halos::way_in_space(const Rig& state) {
+  if (!state.is_far()) return Way::host;
   const bool direct =
-      !rig.context.instance.on_host && rig.team.ranks().peers()->takes_device_memory;
+      !state.context.instance.on_host && state.team.ranks().peers()->takes_device_memory;
   return direct ? Way::device : Way::staged;
 }
 
-Halos::Shape Halos::Shape::of_field(const Part& part, int halo) {
-  return {part.held(0), {part.has(low) ? halo : 0, part.has(high) ? halo : 0}};
+Halos::Shape Halos::Shape::of_field(const Part& subdomain, int halo) {
+  return {subdomain.held(0), {subdomain.has(low) ? halo : 0, subdomain.has(high) ? halo : 0}};
 }
 
-Halos::Shape Halos::Shape::of_window(const Part& part, int halo) {
-  Shape shape = of_field(part, halo);
-  shape.own = part.own.grown(part.reach());
-  if (part.has(low) && !part.has_seam(low)) shape.own.begin = part.own.begin;
-  if (part.has(high) && !part.has_seam(high)) shape.own.end = part.own.end;
-  for (const Side side : both_sides) shape.taken[side] += part.has_seam(side) ? part.reach() : 0;
+Halos::Shape Halos::Shape::of_window(const Part& subdomain, int halo) {
+  Shape shape = of_field(subdomain, halo);
+  shape.own = subdomain.own.grown(subdomain.reach());
+  if (subdomain.has(low) && !subdomain.has_seam(low)) shape.own.begin = subdomain.own.begin;
+  if (subdomain.has(high) && !subdomain.has_seam(high)) shape.own.end = subdomain.own.end;
+  for (const Side side : both_sides)
+    shape.taken[side] += subdomain.has_seam(side) ? subdomain.reach() : 0;
   return shape;
 }
 
@@ -38,17 +40,19 @@ Index Halos::Shape::bytes(Index layer_bytes) const {
               round_up(taken[high] * layer_bytes, message_unit));
 }
 
-Halos::Halos(Rig& rig, const Mover& mover, Way way, const Layers& model, const Shape& shape)
-    : rig_(&rig),
-      mover_(&mover),
-      way_(way),
-      peers_(rig.team.is_alone() ? nullptr : rig.team.ranks().peers()) {
+Halos::Halos(Rig& state, const Mover& copier, Way transport, const Layers& model,
+             const Shape& shape)
+    : state_(&state),
+      copier_(&copier),
+      transport_(transport),
+      communicator_(state.team.is_alone() ? nullptr : state.team.ranks().peers()) {
   const auto bytes = static_cast<std::size_t>(shape.bytes(model.layer_bytes()));
   if (bytes == 0) return;
-  if (way == Way::host) {
+  if (transport == Way::host) {
     memory_ = std::make_unique<std::byte[]>(bytes);  // NOLINT(modernize-avoid-c-arrays)
   } else {
-    memory_ = (way == Way::device ? rig.device()->buffers() : rig.device()->reports()).take(bytes);
+    memory_ = (transport == Way::device ? state.device()->buffers() : state.device()->reports())
+                  .take(bytes);
   }
   auto* next = static_cast<std::byte*>(memory_.get());
   const auto box = [&](IntInterval layers) {
@@ -61,111 +65,119 @@ Halos::Halos(Rig& rig, const Mover& mover, Way way, const Layers& model, const S
     const IntInterval below{edge - shape.taken[side], edge};
     const IntInterval above{edge, edge + shape.taken[side]};
     if (shape.taken[side] == 0) continue;
-    links_[side].outbox = box(side == low ? above : below);
-    for (Layers& inbox : links_[side].inboxes) inbox = box(side == low ? below : above);
+    neighbours_[side].outbox = box(side == low ? above : below);
+    for (Layers& inbox : neighbours_[side].inboxes) inbox = box(side == low ? below : above);
   }
-  if (peers_ != nullptr) return;
+  if (communicator_ != nullptr) return;
   for (const Side side : both_sides) {
-    for (Layers& inbox : links_[side].inboxes)
-      inbox.array.data = links_[opposite(side)].outbox.array.data;
+    for (Layers& inbox : neighbours_[side].inboxes)
+      inbox.array.data = neighbours_[opposite(side)].outbox.array.data;
   }
 }
 
 void Halos::post(const Layers& array, const std::array<bool, 2>& sides) {
-  rig_->team.attempt([&] {
+  state_->team.attempt([&] {
     for (const Side side : both_sides) {
-      if (sides[side]) mover_->copy(links_[side].outbox, array, links_[side].outbox.span());
+      if (sides[side])
+        copier_->copy(neighbours_[side].outbox, array, neighbours_[side].outbox.span());
     }
-    // From here on, no kernel reads an inbox either.
-    mover_->fence();
+    // After this fence, no kernel reads an inbox either.
+    copier_->fence();
   });
   for (const Side side : both_sides) {
-    if (!sides[side] || peers_ == nullptr) continue;
-    Link& link = links_[side];
-    link.sending = peers_->send(rig_->part.neighbour[side], side, message_of(link.outbox));
-    ++link.sent;
-    if (way_ == Way::staged) peers_->traffic.bytes_staged += message_of(link.outbox).size();
+    if (!sides[side] || communicator_ == nullptr) continue;
+    Neighbour& neighbour = neighbours_[side];
+    neighbour.sending =
+        communicator_->send(state_->part.neighbour[side], side, message_of(neighbour.outbox));
+    ++neighbour.sent;
+    if (transport_ == Way::staged)
+      communicator_->traffic.bytes_staged += message_of(neighbour.outbox).size();
   }
 }
 
 void Halos::listen(Side side) {
-  Link& link = links_[side];
-  if (link.receiving) return;
-  link.receiving = peers_->receive(rig_->part.neighbour[side], opposite(side),
-                                   message_of(link.inboxes[(link.received + 1) % 2]));
+  Neighbour& neighbour = neighbours_[side];
+  if (neighbour.receiving) return;
+  neighbour.receiving =
+      communicator_->receive(state_->part.neighbour[side], opposite(side),
+                             message_of(neighbour.inboxes[(neighbour.received + 1) % 2]));
 }
 
 void Halos::send(const Layers& array) {
-  const Part& part = rig_->part;
+  const Part& subdomain = state_->part;
+  await_both();
+  for (Neighbour& neighbour : neighbours_) neighbour.sending.reset();
+  post(array, {subdomain.has(low), subdomain.has(high)});
   for (const Side side : both_sides) {
-    if (part.has(side)) await(side);
-  }
-  for (Link& link : links_) link.sending.reset();
-  post(array, {part.has(low), part.has(high)});
-  for (const Side side : both_sides) {
-    if (!part.has(side) || peers_ == nullptr) continue;
-    if (++links_[side].expected > links_[side].received) listen(side);
+    if (!subdomain.has(side) || communicator_ == nullptr) continue;
+    if (++neighbours_[side].expected > neighbours_[side].received) listen(side);
   }
 }
 
 const Layers& Halos::latest(Side side) const {
-  return links_[side].inboxes[links_[side].received % 2];
+  return neighbours_[side].inboxes[neighbours_[side].received % 2];
 }
 
 const Layers& Halos::await(Side side, int ahead) {
-  for (Link& link = links_[side]; link.received < link.expected + ahead; ++link.received) {
+  for (Neighbour& neighbour = neighbours_[side]; neighbour.received < neighbour.expected + ahead;
+       ++neighbour.received) {
     listen(side);
-    link.receiving.reset();
+    neighbour.receiving.reset();
   }
   return latest(side);
 }
 
 void Halos::poll() {
-  for (const Link& link : links_) {
-    if (link.receiving) std::ignore = link.receiving->is_done();
+  for (const Neighbour& neighbour : neighbours_) {
+    if (neighbour.receiving) std::ignore = neighbour.receiving->is_done();
   }
 }
 
 void Halos::unpack(const Layers& array) {
-  rig_->team.attempt([&] {
+  state_->team.attempt([&] {
     for (const Side side : both_sides) {
-      if (rig_->part.has(side)) mover_->copy(array, latest(side), latest(side).span());
+      if (state_->part.has(side)) copier_->copy(array, latest(side), latest(side).span());
     }
   });
 }
 
-void Halos::fill(const Layers& array) {
+void Halos::await_both() {
   for (const Side side : both_sides) {
-    if (rig_->part.has(side)) await(side);
+    if (state_->part.has(side)) await(side);
   }
+}
+
+void Halos::fill(const Layers& array) {
+  await_both();
   unpack(array);
 }
 
 void Halos::offer(const Layers& array) {
   const auto is_free = [&](Side side) {
-    return rig_->part.has(side) && (!links_[side].sending || links_[side].sending->is_done());
+    return state_->part.has(side) &&
+           (!neighbours_[side].sending || neighbours_[side].sending->is_done());
   };
   post(array, {is_free(low), is_free(high)});
   for (const Side side : both_sides) {
-    if (rig_->part.has(side)) listen(side);
+    if (state_->part.has(side)) listen(side);
   }
 }
 
 void Halos::fill_with_latest(const Layers& array) {
-  for (Link& link : links_) {
-    if (!link.receiving || !link.receiving->is_done()) continue;
-    link.receiving.reset();
-    ++link.received;
+  for (Neighbour& neighbour : neighbours_) {
+    if (!neighbour.receiving || !neighbour.receiving->is_done()) continue;
+    neighbour.receiving.reset();
+    ++neighbour.received;
   }
   unpack(array);
 }
 
 void Halos::settle() {
-  rig_->team.attempt([&] { mover_->fence(); });
-  const auto sent = rig_->team.gather(std::array{links_[low].sent, links_[high].sent});
+  state_->team.attempt([&] { copier_->fence(); });
+  const auto sent = state_->team.gather(std::array{neighbours_[low].sent, neighbours_[high].sent});
   for (const Side side : both_sides) {
-    if (!rig_->part.has(side)) continue;
-    links_[side].expected = sent[rig_->part.neighbour[side]][opposite(side)];
+    if (!state_->part.has(side)) continue;
+    neighbours_[side].expected = sent[state_->part.neighbour[side]][opposite(side)];
     await(side);
   }
 }

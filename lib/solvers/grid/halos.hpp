@@ -1,3 +1,4 @@
+// The exchange of an array's edge layers with the two neighbouring MPI ranks.
 #pragma once
 
 #include <array>
@@ -6,26 +7,24 @@
 
 namespace millrace::detail::grid {
 
-/// The messages that carry the edges of one array to the neighbours. Alone around a period, a
-/// process is its own neighbour.
-///
-/// A rank that has failed an `attempt` goes on sending, so that none waits for it in vain.
+/// A single process with a periodic border is its own neighbour. A rank whose kernels have failed
+/// keeps sending, so that no other rank waits forever.
 class Halos {
  public:
-  /// Where the array lies, and so its messages.
+  /// Where the messages lie. `staged` is pinned host memory, for an MPI that cannot read the
+  /// device's.
   enum class Way : std::uint8_t { host, device, staged };
-  /// The way of arrays in the memory of the space.
-  static Way way_in_space(const Rig& rig);
+  /// The transport for arrays in the execution space's memory.
+  static Way way_in_space(const Rig& state);
 
-  /// The layers that an array has itself, and how many it takes from each side.
+  /// The layers that an array owns, and the width of its halo on each side.
   struct Shape {
     IntInterval own;
     std::array<int, 2> taken;
 
-    /// For the field, with a halo so deep.
-    static Shape of_field(const Part& part, int halo);
-    /// A window's own borders lie between the two sides of a seam.
-    static Shape of_window(const Part& part, int halo);
+    static Shape of_field(const Part& subdomain, int halo);
+    /// Where a periodic axis wraps, a window keeps its own border layers between the two ends.
+    static Shape of_window(const Part& subdomain, int halo);
 
     [[nodiscard]] IntInterval all() const {
       return {own.begin - taken[low], own.end + taken[high]};
@@ -33,35 +32,36 @@ class Halos {
     [[nodiscard]] Index bytes(Index layer_bytes) const;
   };
 
-  /// `model` has the shape of a layer. `mover` must suit the `way`.
-  Halos(Rig& rig, const Mover& mover, Way way, const Layers& model, const Shape& shape);
+  /// `model` gives the shape of a layer. `copier` must be able to access the messages' memory.
+  Halos(Rig& state, const Mover& copier, Way transport, const Layers& model, const Shape& shape);
   Halos(const Halos&) = delete;
   Halos& operator=(const Halos&) = delete;
 
   /// Starts an exchange.
   void send(const Layers& array);
-  /// Waits for the exchange that was started last, or `ahead` of that, and returns what it brought.
+  /// Waits for the latest exchange, or the one `ahead` after it, and returns the received layers.
   const Layers& await(Side side, int ahead = 0);
-  /// Lets the messages move on.
+  void await_both();
+  /// Lets MPI make progress.
   void poll();
-  /// Waits for both sides, and copies what they brought into `array`.
+  /// Waits for both neighbours, and copies their layers into `array`.
   void fill(const Layers& array);
 
-  // Between `fill` and `settle`, each rank may go at its own pace.
+  // For asynchronous schedules: between `fill` and `drain`, each rank may go at its own pace.
 
-  /// Sends to the neighbours that have taken the last message.
+  /// Sends to each neighbour for which the previous send has completed.
   void offer(const Layers& array);
-  /// Copies into `array` the latest that has come.
+  /// Copies the latest layers that have arrived into `array`, without waiting.
   void fill_with_latest(const Layers& array);
-  /// Takes the messages that are still on their way. All ranks call it.
+  /// Receives the messages that are still in flight. All ranks must call it.
   void settle();
 
  private:
-  struct Link {
+  struct Neighbour {
     Layers outbox;
-    /// The latest message stays while the next one arrives.
+    /// Two buffers, so that the latest message stays readable while the next one arrives.
     std::array<Layers, 2> inboxes;
-    /// Messages so far.
+    /// Counts of messages.
     Index sent = 0;
     Index expected = 0;
     Index received = 0;
@@ -74,13 +74,13 @@ class Halos {
   void unpack(const Layers& array);
   [[nodiscard]] const Layers& latest(Side side) const;
 
-  Rig* rig_;
-  const Mover* mover_;
-  Way way_;
-  Peers* peers_;
+  Rig* state_;
+  const Mover* copier_;
+  Way transport_;
+  Peers* communicator_;
   std::shared_ptr<void> memory_;
-  /// After the memory, as they wait for their messages when they go.
-  std::array<Link, 2> links_;
+  /// Declared after `memory_`, because their destructors wait for messages that use it.
+  std::array<Neighbour, 2> neighbours_;
 };
 
 }  // namespace millrace::detail::grid

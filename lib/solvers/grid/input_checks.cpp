@@ -1,3 +1,4 @@
+// Finds input that is not finite, and singular problems that have no solution.
 #include "solvers/grid/input_checks.hpp"
 
 #include <fmt/format.h>
@@ -12,21 +13,22 @@
 
 namespace millrace::detail::grid {
 
-void refuse_flaws(Rig& rig, Sweeper& sweeper) {
-  const Windows::Checks checks = rig.windows().checks();
+void refuse_flaws(Rig& state, Sweeper& strategy) {
+  const Windows::Checks checks = state.windows().checks();
   const bool inspects = checks == Windows::Checks::once || checks == Windows::Checks::once_by_layer;
-  if (!rig.check_input && !inspects) return;
-  const Index found = tally_of(rig, sweeper, Probe::flaws).flaw;
-  rig.team.together([&] { rig.windows().refuse_strays(); });
-  if (found == Tally::flawless || !rig.check_input) return;
-  const Part& part = rig.part;
-  const Domain& domain = part.grid;
+  if (!state.check_input && !inspects) return;
+  const Index found = tally_of(state, strategy, Probe::flaws).flaw;
+  state.team.together([&] { state.windows().refuse_strays(); });
+  if (found == Tally::flawless || !state.check_input) return;
+  const Part& subdomain = state.part;
+  const Domain& domain = subdomain.grid;
   const Index number = found / Tally::flaw_kinds;
   const PerAxis<Index> cell{number / domain.x.extent / domain.y.extent,
                             number / domain.x.extent % domain.y.extent, number % domain.x.extent};
-  std::vector<Index> indices(part.rank);
-  for (int d = 0; d < part.rank; ++d) indices[d] = cell[axis_of(d, part.rank, part.left)];
-  constexpr std::array complaints{
+  std::vector<Index> indices(subdomain.rank);
+  for (int d = 0; d < subdomain.rank; ++d)
+    indices[d] = cell[axis_of(d, subdomain.rank, subdomain.left)];
+  constexpr std::array messages{
       "the value is not finite",
       "the value of a neighbour is not finite",
       "the right-hand side or a coefficient is not finite",
@@ -34,36 +36,38 @@ void refuse_flaws(Rig& rig, Sweeper& sweeper) {
       "the diagonal is zero",
       "the update gives a value that is not finite"};
   throw ArgumentError(fmt::format("at ({}) of {}, {}", fmt::join(indices, ", "),
-                                  named("field", rig.field.label),
-                                  complaints.at(found % Tally::flaw_kinds)));
+                                  named("field", state.field.label),
+                                  messages.at(found % Tally::flaw_kinds)));
 }
 
-bool may_lack_solution(Rig& rig) {
-  if (has_fixed_border(rig.part.grid)) return false;
+bool may_lack_solution(Rig& state) {
+  if (has_fixed_border(state.part.grid)) return false;
   // A number for f may differ from rank to rank.
-  return rig.kind.built_in && rig.team.any(rig.kind.may_lack_solution);
+  return state.kind.built_in && state.team.any(state.kind.may_lack_solution);
 }
 
-// What flows out of one cell flows into another, so the residuals of any field add up to the sum
-// of f. Their norm is least where they all equal its mean.
-void refuse_imbalance(Rig& rig, Sweeper& sweeper, const Goal& goal) {
-  const Tally balance = tally_of(rig, sweeper, Probe::balance);
+// The flux out of one cell enters another, so the residuals of any field add up to the sum of f.
+// Their norm is least when they all equal the mean of f.
+void refuse_imbalance(Rig& state, Sweeper& strategy, const Goal& goal) {
+  const Tally balance = tally_of(state, strategy, Probe::balance);
   if (balance.largest != 0 || balance.sum == 0 || !std::isfinite(balance.sum)) return;
-  const double count = count_of_unknowns(rig.part.grid);
+  const double count = count_of_unknowns(state.part.grid);
   const double least_residual = std::abs(balance.sum) / std::sqrt(count);
   if (goal.measure == Measure::residual && least_residual <= goal.tolerance) return;
 
-  // A small change does not show that there is a solution, so other measures get the default.
+  // A small change does not show that there is a solution, so other measures use the default
+  // tolerance.
   double share = SolveOptions{}.tolerance;
   if (goal.measure == Measure::relative_residual) share = goal.tolerance;
   if (goal.measure == Measure::residual) share = 0;
-  const double rounding = rig.setting.element_bytes == sizeof(float) ? 2e-6 : 1e-12;
-  if (least_residual <= std::max(share, rounding) * norm_of(rig, sweeper, Probe::right_hand_side))
+  const double rounding = state.setting.element_bytes == sizeof(float) ? 2e-6 : 1e-12;
+  if (least_residual <=
+      std::max(share, rounding) * norm_of(state, strategy, Probe::right_hand_side))
     return;
   throw ArgumentError(fmt::format(
       "the problem on {} has no solution: with c = 0 and no fixed border, the mean of f over the "
       "unknowns must be 0, but it is {:.6g}; subtract it from f, or make a border fixed",
-      named("field", rig.field.label), balance.sum / count));
+      named("field", state.field.label), balance.sum / count));
 }
 
 }  // namespace millrace::detail::grid

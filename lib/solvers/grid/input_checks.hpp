@@ -1,7 +1,5 @@
+// The checks of a call's input, before it changes the field. All ranks must call them.
 #pragma once
-
-/// \file
-/// What a call looks for in its input, before it changes the field. All ranks call these.
 
 #include <optional>
 
@@ -9,22 +7,22 @@
 
 namespace millrace::detail::grid {
 
-/// Inspects the input, if the options or the windows call for that.
-/// \throws ArgumentError, which names the first flawed cell, or AccessError.
-void refuse_flaws(Rig& rig, Sweeper& sweeper);
+/// Checks the values and the indices into windows, if the options or the windows require that.
+/// \throws ArgumentError, which names the first bad cell, or AccessError.
+void refuse_flaws(Rig& state, Sweeper& strategy);
 
 /// Whether the problem is a built-in one that has no fixed border, and whose c may be zero.
-bool may_lack_solution(Rig& rig);
+bool may_lack_solution(Rig& state);
 
 /// What a solve must reach.
 struct Goal {
   double tolerance = 0;
-  /// Empty for a user's own.
+  /// It is empty if the user gives a measure of their own.
   std::optional<Measure> measure;
 };
 
-/// For a problem that `may_lack_solution`.
-/// \throws ArgumentError if c is zero, and the mean of f is too far from zero for `goal`.
-void refuse_imbalance(Rig& rig, Sweeper& sweeper, const Goal& goal);
+/// \throws ArgumentError if c is zero, and the mean of f is too far from zero to reach `goal`. Call
+/// this only if `may_lack_solution` is true.
+void refuse_imbalance(Rig& state, Sweeper& strategy, const Goal& goal);
 
 }  // namespace millrace::detail::grid

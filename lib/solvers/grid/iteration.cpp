@@ -1,3 +1,4 @@
+// Computes the measures of convergence on a grid, over all ranks.
 #include "solvers/grid/iteration.hpp"
 
 #include <algorithm>
@@ -7,15 +8,15 @@
 namespace millrace::detail::grid {
 namespace {
 
-/// `tally` is that of `probe`.
-double norm_from(const Tally& tally, Rig& rig, Sweeper& sweeper, Probe probe) {
-  const double largest = tally.largest;
+/// The 2-norm from `stats`, which are those of `diagnostic`. It may have to reduce again.
+double norm_from(const Tally& stats, Rig& state, Sweeper& strategy, Probe diagnostic) {
+  const double largest = stats.largest;
   if (largest == 0 || !std::isfinite(largest) || (largest > 1e-100 && largest < 1e100)) {
-    return std::sqrt(tally.sum);
+    return std::sqrt(stats.sum);
   }
-  // The squares would vanish or overflow.
+  // The squares would underflow or overflow.
   const double scale = largest < 1 ? 0x1p600 : 0x1p-600;
-  return std::sqrt(tally_of(rig, sweeper, probe, scale).sum) / scale;
+  return std::sqrt(tally_of(state, strategy, diagnostic, scale).sum) / scale;
 }
 
 }  // namespace
@@ -33,21 +34,21 @@ double count_of_unknowns(const Domain& domain) {
   return 1.0 * unknowns.z.size() * unknowns.y.size() * unknowns.x.size();
 }
 
-Tally tally_of(Rig& rig, Sweeper& sweeper, Probe probe, double scale) {
-  const Tally own = sweeper.measure(probe, scale);
-  // After a read outside a window, further sweeps would be in vain.
-  if (probe != Probe::flaws) rig.team.attempt([&] { rig.windows().refuse_strays(); });
-  const Vote all = rig.team.join({own.largest, own.sum, own.flaw});
+Tally tally_of(Rig& state, Sweeper& strategy, Probe diagnostic, double scale) {
+  const Tally own = strategy.measure(diagnostic, scale);
+  // After a read outside a window, further sweeps would be wasted.
+  if (diagnostic != Probe::flaws) state.team.attempt([&] { state.windows().refuse_strays(); });
+  const Vote all = state.team.join({own.largest, own.sum, own.flaw});
   return {all.largest, all.sum, all.least};
 }
 
-double norm_of(Rig& rig, Sweeper& sweeper, Probe probe) {
-  return norm_from(tally_of(rig, sweeper, probe), rig, sweeper, probe);
+double norm_of(Rig& state, Sweeper& strategy, Probe diagnostic) {
+  return norm_from(tally_of(state, strategy, diagnostic), state, strategy, diagnostic);
 }
 
 Iterative::Traits GridIteration::traits(Schedule schedule) const {
-  const Domain& domain = rig_->part.grid;
-  const Sweeper::Pace pace = sweeper_->pace(schedule);
+  const Domain& domain = state_->part.grid;
+  const Sweeper::Pace pace = strategy_->pace(schedule);
   return {.measure_sweeps = measures_change(),
           .sweeps_per_pass = pace.sweeps_per_pass,
           .check_cost = pace.check_cost,
@@ -64,13 +65,13 @@ double GridIteration::measure() {
   change_of_unit_ = 1;
   if (own_measure_) return own_measure();
   if (measures_change()) {
-    const Tally changes = tally_of(*rig_, *sweeper_, Probe::changes);
+    const Tally changes = tally_of(*state_, *strategy_, Probe::changes);
     const bool is_largest = measure_ == Measure::largest_change && !std::isnan(changes.sum);
     return is_largest ? changes.largest : changes.sum;
   }
-  const double norm = norm_of(*rig_, *sweeper_, Probe::residual);
+  const double norm = norm_of(*state_, *strategy_, Probe::residual);
   if (measure_ == Measure::residual || norm == 0) return norm;
-  if (!rig_->kind.built_in) {
+  if (!state_->kind.built_in) {
     if (bookmark_->unit == 0) {
       bookmark_->unit = first_unit(norm);
     } else {
@@ -78,8 +79,8 @@ double GridIteration::measure() {
     }
   }
   const double ratio = relative_residual(norm);
-  // Without b, the unit is the first residual. After a start at a solution, rounding keeps the
-  // residual from falling by the tolerance again.
+  // If b is 0, the residual is relative to the first one. When the field starts at a solution,
+  // rounding keeps the residual from falling by the tolerance again.
   if (tolerance_ > 0 && ratio > tolerance_ && may_solve_with_constant()) {
     return distance_from_constant_solution(norm).value_or(ratio);
   }
@@ -88,25 +89,25 @@ double GridIteration::measure() {
 
 double GridIteration::relative_residual(double norm) {
   const double plain = relative(norm, bookmark_->unit, Probe::right_hand_side, 1);
-  if (!rig_->kind.diagonal_varies) return plain;
-  const double scaled = relative(norm_of(*rig_, *sweeper_, Probe::scaled_residual),
+  if (!state_->kind.diagonal_varies) return plain;
+  const double scaled = relative(norm_of(*state_, *strategy_, Probe::scaled_residual),
                                  bookmark_->scaled_unit, Probe::scaled_right_hand_side, plain);
   return std::isnan(scaled) ? scaled : std::max(plain, scaled);
 }
 
 double GridIteration::relative(double norm, double& unit, Probe side, double otherwise) {
-  if (unit == 0) unit = norm_of(*rig_, *sweeper_, side);
+  if (unit == 0) unit = norm_of(*state_, *strategy_, side);
   if (unit == 0 || !std::isfinite(unit)) unit = norm / otherwise;
   return norm == 0 ? 0 : norm / unit;
 }
 
 double GridIteration::first_unit(double norm) {
-  const double estimate = norm_of(*rig_, *sweeper_, Probe::right_hand_side);
+  const double estimate = norm_of(*state_, *strategy_, Probe::right_hand_side);
   if (estimate == 0 || !std::isfinite(estimate)) return norm;
   if (norm <= 8 * estimate) return estimate;
   // Far from the solution, the estimate can be so small that rounding would keep the tolerance out
   // of reach. One that is too large is revised later.
-  const double borders = norm_of(*rig_, *sweeper_, Probe::borders);
+  const double borders = norm_of(*state_, *strategy_, Probe::borders);
   return borders > 8 * estimate ? std::min(borders, norm) : estimate;
 }
 
@@ -116,9 +117,9 @@ void GridIteration::revise_unit(double norm) {
   constexpr int most_revisions = 2;
   double& unit = bookmark_->unit;
   if (!(norm / unit <= tolerance_) || bookmark_->unit_revisions >= most_revisions) return;
-  double estimate = norm_of(*rig_, *sweeper_, Probe::right_hand_side);
+  double estimate = norm_of(*state_, *strategy_, Probe::right_hand_side);
   // The field may still be too far away for an estimate.
-  if (estimate < norm) estimate = std::fmax(estimate, norm_of(*rig_, *sweeper_, Probe::borders));
+  if (estimate < norm) estimate = std::fmax(estimate, norm_of(*state_, *strategy_, Probe::borders));
   if (estimate > 0 && estimate < unit / 2 && norm / estimate > tolerance_) {
     change_of_unit_ = unit / estimate;
     unit = estimate;
@@ -127,38 +128,38 @@ void GridIteration::revise_unit(double norm) {
 }
 
 bool GridIteration::may_solve_with_constant() {
-  if (has_fixed_border(rig_->part.grid)) return false;
+  if (has_fixed_border(state_->part.grid)) return false;
   if (!is_homogeneous_) {
-    is_homogeneous_ = tally_of(*rig_, *sweeper_, Probe::right_hand_side).largest == 0;
+    is_homogeneous_ = tally_of(*state_, *strategy_, Probe::right_hand_side).largest == 0;
   }
   return *is_homogeneous_;
 }
 
 std::optional<double> GridIteration::distance_from_constant_solution(double norm) {
-  const Tally values = tally_of(*rig_, *sweeper_, Probe::field);
-  const double size = norm_from(values, *rig_, *sweeper_, Probe::field);
+  const Tally values = tally_of(*state_, *strategy_, Probe::field);
+  const double size = norm_from(values, *state_, *strategy_, Probe::field);
   const double spread =
-      std::abs((values.largest / size * std::sqrt(count_of_unknowns(rig_->part.grid))) - 1);
+      std::abs((values.largest / size * std::sqrt(count_of_unknowns(state_->part.grid))) - 1);
   if (!(spread <= tolerance_)) return std::nullopt;
-  const double epsilon = rig_->setting.element_bytes == sizeof(float)
+  const double epsilon = state_->setting.element_bytes == sizeof(float)
                              ? std::numeric_limits<float>::epsilon()
                              : std::numeric_limits<double>::epsilon();
   const double change =
-      rig_->kind.built_in ? norm_of(*rig_, *sweeper_, Probe::scaled_residual) : norm;
+      state_->kind.built_in ? norm_of(*state_, *strategy_, Probe::scaled_residual) : norm;
   // Over-relaxation amplifies the errors of rounding several times.
   return change <= 8 * epsilon * size ? std::optional(spread) : std::nullopt;
 }
 
 double GridIteration::own_measure() {
-  const StridedArray field = sweeper_->framed();
-  sweeper_->wait();
+  const StridedArray field = strategy_->framed();
+  strategy_->wait();
   double own = 0;
-  rig_->team.together([&] {
-    rig_->windows().refuse_strays();
+  state_->team.together([&] {
+    state_->windows().refuse_strays();
     own = own_measure_(field);
   });
   // A sum cannot miss a NaN.
-  const Vote all = rig_->team.join({.largest = own, .sum = std::isnan(own) ? own : 0});
+  const Vote all = state_->team.join({.largest = own, .sum = std::isnan(own) ? own : 0});
   return all.largest + all.sum;
 }
 

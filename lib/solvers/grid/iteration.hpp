@@ -1,3 +1,4 @@
+// Adapts a grid solver to `Iterative`, the interface that the convergence driver runs.
 #pragma once
 
 #include <millrace/solvers/driver.hpp>
@@ -10,57 +11,57 @@ namespace millrace::detail::grid {
 bool has_fixed_border(const Domain& domain);
 double count_of_unknowns(const Domain& domain);
 
-/// That of all ranks.
-Tally tally_of(Rig& rig, Sweeper& sweeper, Probe probe, double scale = 1);
-/// The 2-norm of the terms of all ranks.
-double norm_of(Rig& rig, Sweeper& sweeper, Probe probe);
+/// Reduces a diagnostic over all ranks.
+Tally tally_of(Rig& state, Sweeper& strategy, Probe diagnostic, double scale = 1);
+/// The 2-norm of a diagnostic's terms over all ranks.
+double norm_of(Rig& state, Sweeper& strategy, Probe diagnostic);
 
-/// A grid as the driver sees it.
+/// The *unit* of a relative residual is its denominator, normally the norm of the right-hand side
+/// b.
 class GridIteration final : public Iterative {
  public:
-  /// `own_measure`, if set, stands in for that of `options`. The first relative residual sets those
-  /// units of `bookmark` that are 0.
-  GridIteration(Rig& rig, Sweeper& sweeper, const SolveOptions& options, OwnMeasure own_measure,
+  /// `own_measure`, if set, replaces the measure in `options`. The first relative residual sets
+  /// those units of `bookmark` that are 0.
+  GridIteration(Rig& state, Sweeper& strategy, const SolveOptions& options, OwnMeasure own_measure,
                 Bookmark& bookmark)
-      : rig_(&rig),
-        sweeper_(&sweeper),
+      : state_(&state),
+        strategy_(&strategy),
         measure_(options.measure),
         tolerance_(options.tolerance),
         own_measure_(std::move(own_measure)),
         bookmark_(&bookmark) {}
 
   [[nodiscard]] Traits traits(Schedule schedule) const override;
-  void advance(Index sweeps, Schedule schedule) override { sweeper_->advance(sweeps, schedule); }
-  void wait() override { sweeper_->wait(); }
-  void save() override { sweeper_->save(); }
-  void restore() override { sweeper_->restore(); }
+  void advance(Index sweeps, Schedule schedule) override { strategy_->advance(sweeps, schedule); }
+  void wait() override { strategy_->wait(); }
+  void save() override { strategy_->save(); }
+  void restore() override { strategy_->restore(); }
   [[nodiscard]] double measure() override;
   [[nodiscard]] double change_of_unit() const override { return change_of_unit_; }
   [[nodiscard]] int agree(int number) override {
-    return static_cast<int>(rig_->team.largest(number));
+    return static_cast<int>(state_->team.largest(number));
   }
 
  private:
   [[nodiscard]] bool measures_change() const;
-  /// `norm` over `unit`. A unit of 0 is first set to the norm of `side`, or if that is 0 too, so
-  /// that the ratio is `otherwise`.
+  /// Returns `norm / unit`. A unit of 0 is first set to the norm of `side`. If that is 0 or not
+  /// finite, the unit is set so that the ratio is `otherwise`.
   [[nodiscard]] double relative(double norm, double& unit, Probe side, double otherwise);
-  /// The relative residual, from the `norm` of the residual.
   [[nodiscard]] double relative_residual(double norm);
-  /// That of a user's stencil, from the `norm` of its first residual.
+  /// The first unit for a user's stencil. Here and below, `norm` is that of the residual.
   [[nodiscard]] double first_unit(double norm);
-  /// Lowers the unit of a user's stencil if `norm` meets the tolerance only because it is too
+  /// Lowers the unit of a user's stencil if the tolerance is met only because the unit is too
   /// large.
   void revise_unit(double norm);
   /// Whether b is 0 and no border is fixed, so that any constant may be a solution.
   [[nodiscard]] bool may_solve_with_constant();
-  /// By what share the field's largest magnitude exceeds its root mean square, if that is within
-  /// the tolerance and the residual, whose norm is `norm`, is only rounding.
+  /// The fraction by which the field's largest magnitude exceeds its root mean square. It is empty
+  /// unless that is within the tolerance and the residual is only rounding error.
   [[nodiscard]] std::optional<double> distance_from_constant_solution(double norm);
   [[nodiscard]] double own_measure();
 
-  Rig* rig_;
-  Sweeper* sweeper_;
+  Rig* state_;
+  Sweeper* strategy_;
   Measure measure_;
   double tolerance_;
   OwnMeasure own_measure_;

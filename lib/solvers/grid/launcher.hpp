@@ -1,3 +1,4 @@
+// Launches the grid kernels on the region of a `TilingConfig`, and collects their reductions.
 #pragma once
 
 #include <array>
@@ -7,56 +8,58 @@
 
 namespace millrace::detail::grid {
 
-/// Memory of the space that is kept from call to call.
+/// Memory of the execution space that is kept from call to call.
 class Reserve {
  public:
-  /// Not initialised. It may move if it has to grow.
-  void* at_least(Index bytes, const Chores& chores, bool on_host);
+  /// Returns uninitialised memory. If the buffer has to grow, its contents are lost.
+  void* at_least(Index bytes, const Chores& field_ops, bool on_host);
 
  private:
   std::shared_ptr<void> memory_;
   Index bytes_ = 0;
 };
 
-/// Makes passes for the kernels, on the domain and the part of a `Setting`, and keeps their
-/// tallies.
 class Launcher {
  public:
-  /// One for each probe, where kernels and the host can reach them.
+  /// One for each `Diagnostic`, in memory that both kernels and the host can access.
   using Ledgers = std::array<Ledger, probe_count>;
 
-  Launcher(const Kernels& kernels, const Chores& chores, const Windows& windows, const Part& part,
-           Ledgers& ledgers);
+  Launcher(const Kernels& kernels, const Chores& field_ops, const Windows& windows,
+           const Part& subdomain, Ledgers& accumulators);
 
-  /// With no levels, there are none.
-  [[nodiscard]] TimeTiles tiles_for(const Setting& setting, Index sweeps, bool exact) const;
-  [[nodiscard]] Pass pass_of(const Setting& setting, const Tiling& tiling, const Values& in,
+  /// The result has no substeps if time tiles cannot be used.
+  [[nodiscard]] TimeTiles tiles_for(const Setting& config, Index sweeps, bool exact) const;
+  [[nodiscard]] Pass pass_of(const Setting& config, const Tiling& tiling, const Values& in,
                              const Values& out) const;
 
-  void tiles(const Setting& setting, const TimeTiles& tiles, const Values& in, const Values& out,
+  void tiles(const Setting& config, const TimeTiles& tiles, const Values& in, const Values& out,
              bool exact);
-  void level(const Setting& setting, const Values& in, const Values& out, int colour,
+  void level(const Setting& config, const Values& in, const Values& out, int colour,
              bool measured) const;
-  /// In place.
-  void in_order(const Setting& setting, const TimeTiles& tiles, const Values& field,
+  /// Sweeps `field` in place.
+  void in_order(const Setting& config, const TimeTiles& tiles, const Values& field,
                 bool measured) const;
-  /// Any but `changes`. Terms are times `scale`.
-  void probe(const Setting& setting, Probe probe, const Values& values, double scale) const;
+  /// Reduces any diagnostic but `changes`. Each term is multiplied by `scale`.
+  void probe(const Setting& config, Probe diagnostic, const Values& values, double scale) const;
 
-  /// All that was tallied since it was last taken. Fence first.
-  Tally take(Probe probe);
+  /// Returns what kernels have accumulated for a diagnostic, and resets it. Fence first.
+  Tally take(Probe diagnostic);
 
  private:
-  [[nodiscard]] Ledger* ledger(Probe probe) const;
+  [[nodiscard]] Ledger* accumulator_of(Probe diagnostic) const;
 
   const Kernels* kernels_;
-  const Chores* chores_;
+  const Chores* field_ops_;
   const Windows* windows_;
-  /// As in `Terms`.
+  /// The value of `Terms::unknowns`.
   Cells unknowns_;
   BlockShape block_;
-  Ledgers* ledgers_;
+  Ledgers* accumulators_;
   Reserve rings_;
 };
+
+/// Asynchronous lexicographic sweeps. Each thread takes one of `bands` through all `sweeps`, tile
+/// by tile, and waits for no other.
+void run_bands(const Kernels& kernels, const Pass& args, const Tiling& bands, int sweeps);
 
 }  // namespace millrace::detail::grid

@@ -1,3 +1,4 @@
+// Index arithmetic on slabs, and copies between them.
 #include "solvers/grid/layers.hpp"
 
 #include "core/arithmetic.hpp"
@@ -6,10 +7,10 @@
 namespace millrace::detail::grid {
 
 Layers Layers::operator[](IntInterval some) const {
-  Layers part{array, dimension, some.begin};
-  part.array.data += (Index{some.begin} - first) * array.strides[dimension];
-  part.array.extents[dimension] = some.size();
-  return part;
+  Layers view{array, dimension, some.begin};
+  view.array.data += (Index{some.begin} - first) * array.strides[dimension];
+  view.array.extents[dimension] = some.size();
+  return view;
 }
 
 StridedArray Layers::from_zero() const {
@@ -54,7 +55,7 @@ void Mover::slide(Layers& layers, int first, int end) const {
   const int by = first - before.first;
   if (by <= 0) return;
   layers.first = first;
-  // No piece overlaps its new place.
+  // Copying `by` layers at a time keeps each source apart from its destination.
   for (int begin = first; begin < end; begin += by) {
     copy(layers, before, {begin, std::min(begin + by, end)});
   }

@@ -1,3 +1,4 @@
+// Views of consecutive layers of a grid, and copies between them.
 #pragma once
 
 #include <millrace/runtime/detail/context.hpp>
@@ -7,7 +8,7 @@
 
 namespace millrace::detail::grid {
 
-/// An array that holds some layers of a grid, from the one numbered `first` on.
+/// An array whose indices along `dimension` are the grid's layers from `first` on.
 struct Layers {
   StridedArray array;
   int dimension = 0;
@@ -16,40 +17,40 @@ struct Layers {
   [[nodiscard]] IntInterval span() const {
     return {first, first + static_cast<int>(array.extents[dimension])};
   }
-  /// Some that it holds.
+  /// A view of `some` of these layers.
   [[nodiscard]] Layers operator[](IntInterval some) const;
-  /// The array as if it began with layer 0.
+  /// The array with its pointer moved, so that the grid's own layer numbers index it.
   [[nodiscard]] StridedArray from_zero() const;
-  /// Other layers of this shape at `data`, without gaps and one after another.
+  /// A contiguous slab at `data`, with layers of the same shape and the numbers `others`.
   [[nodiscard]] Layers packed(IntInterval others, void* data) const;
   [[nodiscard]] Index layer_bytes() const { return array.bytes() / array.extents[dimension]; }
 };
 
-/// The layers in this rank's array, with the border around them.
-inline Layers layers_of(const Part& part, const StridedArray& array) {
-  return {array, part.dimension(), part.own.begin - part.reach()};
+/// Views one of this rank's arrays, with its border, under the layer numbers of the whole grid.
+inline Layers layers_of(const Part& subdomain, const StridedArray& array) {
+  return {array, subdomain.dimension(), subdomain.own.begin - subdomain.reach()};
 }
 
-/// Copies within the memory that kernels reach, in order with them.
+/// Copies within the execution space's memory, in order with the kernels on its instance.
 class Mover {
  public:
-  /// For memory of the host alone.
+  /// A default copier works on host memory, on the calling thread.
   Mover() = default;
   Mover(const Instance& instance, Device& device);
 
   void copy(const StridedArray& to, const StridedArray& from) const;
-  /// The layers `some`, if there are any.
+  /// Copies the layers `some`, which may be empty.
   void copy(const Layers& to, const Layers& from, IntInterval some) const;
   /// Fills `some` of the layers with copies of the one numbered `model`.
   void repeat(const Layers& layers, int model, IntInterval some) const;
-  /// Lets `layers` begin at `first`, and keeps those from there up to `end`.
+  /// Shifts the contents so that `layers` begins at `first`. Layers from `end` on are lost.
   void slide(Layers& layers, int first, int end) const;
   /// Waits for the copies, and for the kernels.
   void fence() const;
 
  private:
   const Instance* instance_ = nullptr;
-  /// Null on the host.
+  /// It is null on the host.
   Device::Lease queues_;
 };
 

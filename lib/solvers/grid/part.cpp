@@ -1,3 +1,4 @@
+// Checks a field against its options and against the other ranks, and finds its subdomain.
 #include "solvers/grid/part.hpp"
 
 #include <fmt/core.h>
@@ -10,10 +11,10 @@
 namespace millrace::detail::grid {
 namespace {
 
-/// Indices are ints, and tiles reach past the ends.
+/// The largest extent. Indices are ints, and tiles extend past the ends of the grid.
 constexpr Index longest = 2'000'000'000;
 
-Domain domain_of(const Storage& field, const Kind& kind, const GridOptions& options) {
+Domain domain_of(const Storage& field, const Kind& info, const GridOptions& options) {
   const StridedArray& array = field.array;
   const std::string name = named("field", field.label);
   const std::vector<Sides>& borders = options.borders.dimensions;
@@ -27,17 +28,17 @@ Domain domain_of(const Storage& field, const Kind& kind, const GridOptions& opti
   Domain domain;
   for (int d = 0; d < array.rank; ++d) {
     const Index extent = array.extents[d];
-    if (extent <= 2 * kind.radius || extent > longest) {
+    if (extent <= 2 * info.radius || extent > longest) {
       throw ArgumentError(
           fmt::format("{} has {} cells in dimension {}; with a border of {} on each side, it needs "
                       "from {} to {}",
-                      name, extent, d, kind.radius, (2 * kind.radius) + 1, longest));
+                      name, extent, d, info.radius, (2 * info.radius) + 1, longest));
     }
     const Sides& sides = borders[borders.size() == 1 ? 0 : d];
     if ((sides.low == Border::periodic) != (sides.high == Border::periodic)) {
       throw ArgumentError(fmt::format("dimension {} of {} is periodic at only one end", d, name));
     }
-    domain[axis_of(d, array.rank, kind.left)] = {static_cast<int>(extent), kind.radius, sides.low,
+    domain[axis_of(d, array.rank, info.left)] = {static_cast<int>(extent), info.radius, sides.low,
                                                  sides.high};
   }
   if (Index{domain.z.extent} * domain.y.extent > longest) {
@@ -48,45 +49,46 @@ Domain domain_of(const Storage& field, const Kind& kind, const GridOptions& opti
   return domain;
 }
 
-void require_one_grid(const Team& team, const Part& part, const Storage& field, const Kind& kind,
-                      const GridOptions& options) {
+void require_one_grid(const Team& group, const Part& subdomain, const Storage& field,
+                      const Kind& info, const GridOptions& options) {
   std::vector<Team::Term> terms{{"the field's value type", field.array.element_bytes},
-                                {"the field's rank", part.rank},
-                                {"the field's layout", part.left},
-                                {"the update's radius", kind.radius},
-                                {"the update's order", kind.ordering},
+                                {"the field's rank", subdomain.rank},
+                                {"the field's layout", subdomain.left},
+                                {"the update's radius", info.radius},
+                                {"the update's order", info.ordering},
                                 {"depth", options.depth},
                                 {"check_input", options.check_input},
                                 {"check_reads", options.check_reads}};
   for (int a = 0; a < 3; ++a) {
     terms.insert(terms.end(),
-                 {{"the borders", part.grid[a].low}, {"the borders", part.grid[a].high}});
-    if (a != part.cut()) terms.emplace_back("all extents but the slowest", part.grid[a].extent);
+                 {{"the borders", subdomain.grid[a].low}, {"the borders", subdomain.grid[a].high}});
+    if (a != subdomain.cut())
+      terms.emplace_back("all extents but the slowest", subdomain.grid[a].extent);
   }
-  team.require_same(terms);
+  group.require_same(terms);
 }
 
-/// Puts the part among those of the other ranks.
-void place(const Team& team, Part& part, const Kind& kind) {
-  const int own = team.ranks().rank();
-  const std::vector<int> sizes = team.gather(part.own.size());
+/// Finds the extent of the whole grid, and this rank's position in it.
+void place(const Team& group, Part& subdomain, const Kind& info) {
+  const int own = group.ranks().rank();
+  const std::vector<int> sizes = group.gather(subdomain.own.size());
   const auto thinnest = std::ranges::min_element(sizes);
-  // A sweep must find all that it reads on the next rank.
-  const int least = kind.radius * (kind.ordering == Ordering::red_black ? 2 : 1);
+  // All that one sweep reads must lie on the adjacent ranks.
+  const int least = info.radius * (info.ordering == Ordering::red_black ? 2 : 1);
   if (*thinnest < least) {
     throw ArgumentError(
         fmt::format("each rank needs at least {} layers of unknowns, but rank {} has {}", least,
                     thinnest - sizes.begin(), *thinnest));
   }
-  const Index extent = std::accumulate(sizes.begin(), sizes.end(), Index{2} * kind.radius);
+  const Index extent = std::accumulate(sizes.begin(), sizes.end(), Index{2} * info.radius);
   if (extent > longest) {
     throw ArgumentError(
         fmt::format("the ranks have {} layers in all, but a grid may have {}", extent, longest));
   }
   const int before = std::accumulate(sizes.begin(), sizes.begin() + own, 0);
-  part.grid[part.cut()].extent = static_cast<int>(extent);
-  part.own = {part.own.begin + before, part.own.end + before};
-  part.thinnest = *thinnest;
+  subdomain.grid[subdomain.cut()].extent = static_cast<int>(extent);
+  subdomain.own = {subdomain.own.begin + before, subdomain.own.end + before};
+  subdomain.thinnest = *thinnest;
 }
 
 }  // namespace
@@ -97,20 +99,20 @@ PerAxis<Index> Part::strides_of(const StridedArray& array, Index unit) const {
   return strides;
 }
 
-Part part_of(Team& team, const Storage& field, const Kind& kind, const GridOptions& options) {
-  Part part{.grid = {}, .rank = field.array.rank, .left = kind.left};
-  team.together([&] { part.grid = domain_of(field, kind, options); });
-  part.own = part.axis().unknowns();
-  part.thinnest = part.own.size();
-  if (!team.is_alone()) {
-    require_one_grid(team, part, field, kind, options);
-    place(team, part, kind);
+Part part_of(Team& group, const Storage& field, const Kind& info, const GridOptions& options) {
+  Part subdomain{.grid = {}, .rank = field.array.rank, .left = info.left};
+  group.together([&] { subdomain.grid = domain_of(field, info, options); });
+  subdomain.own = subdomain.axis().unknowns();
+  subdomain.thinnest = subdomain.own.size();
+  if (!group.is_alone()) {
+    require_one_grid(group, subdomain, field, info, options);
+    place(group, subdomain, info);
   }
-  const int own = team.ranks().rank();
-  const int size = team.ranks().size();
-  if (part.axis().wraps() || own > 0) part.neighbour[low] = (own + size - 1) % size;
-  if (part.axis().wraps() || own < size - 1) part.neighbour[high] = (own + 1) % size;
-  return part;
+  const int own = group.ranks().rank();
+  const int size = group.ranks().size();
+  if (subdomain.axis().wraps() || own > 0) subdomain.neighbour[low] = (own + size - 1) % size;
+  if (subdomain.axis().wraps() || own < size - 1) subdomain.neighbour[high] = (own + 1) % size;
+  return subdomain;
 }
 
 }  // namespace millrace::detail::grid

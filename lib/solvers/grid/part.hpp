@@ -1,3 +1,4 @@
+// The share of a grid that one MPI rank owns. A single process owns all of it.
 #pragma once
 
 #include <array>
@@ -11,22 +12,20 @@ namespace millrace::detail::grid {
 enum Side : std::uint8_t { low, high };
 inline constexpr std::array both_sides{low, high};
 
-/// The layers of a grid that this process has. A layer is all cells with one index along the
-/// slowest axis.
-///
-/// Around a period, the numbers of layers go on past the ends of the grid.
+/// A range of layers. A layer is all cells with one index along the slowest axis. If that axis is
+/// periodic, the numbers of halo layers continue past the ends of the grid.
 struct Part {
   static constexpr int nobody = -1;
 
-  /// That of all ranks.
+  /// The whole grid, and its number of dimensions.
   Domain grid;
   int rank = 1;
   /// The field's first index is its fastest.
   bool left = false;
-  /// Its unknowns, and the fewest layers of them on any rank.
+  /// This rank's layers of unknowns, and the fewest such layers on any rank.
   IntInterval own = {};
   int thinnest = 0;
-  /// The ranks beyond its ends. Around a period that may be this one.
+  /// The MPI ranks at the two ends. With a periodic border, one may be this rank itself.
   std::array<int, 2> neighbour = {nobody, nobody};
 
   /// The dimension and the axis along which layers are counted.
@@ -36,30 +35,30 @@ struct Part {
   [[nodiscard]] int reach() const { return axis().reach; }
   [[nodiscard]] bool has(Side side) const { return neighbour[side] != nobody; }
 
-  /// Its unknowns, and so many more layers towards each neighbour.
+  /// This rank's unknowns, and `by` more layers towards each neighbour.
   [[nodiscard]] IntInterval widened(int by) const {
     return {own.begin - (has(low) ? by : 0), own.end + (has(high) ? by : 0)};
   }
-  /// The same with the border where there is no neighbour.
+  /// The unknowns, with `halo` layers towards each neighbour and the border where there is none.
   [[nodiscard]] IntInterval held(int halo) const {
     return {own.begin - (has(low) ? halo : reach()), own.end + (has(high) ? halo : reach())};
   }
-  /// Whether a period closes at that end.
+  /// Whether that end is a seam: the place where a periodic axis wraps around.
   [[nodiscard]] bool has_seam(Side side) const {
     const IntInterval all = axis().unknowns();
     return axis().wraps() && (side == low ? own.begin == all.begin : own.end == all.end);
   }
 
-  /// In units of so many bytes.
+  /// The strides of `array` along z, y and x, in multiples of `unit` bytes.
   [[nodiscard]] PerAxis<Index> strides_of(const StridedArray& array, Index unit) const;
   [[nodiscard]] Values values_of(const StridedArray& array) const {
     return {array.data, strides_of(array, array.element_bytes)};
   }
 };
 
-/// All ranks call it.
+/// All ranks must call this.
 /// \throws ArgumentError if the field and the options do not suit each other, or those of another
 /// rank.
-Part part_of(Team& team, const Storage& field, const Kind& kind, const GridOptions& options);
+Part part_of(Team& group, const Storage& field, const Kind& info, const GridOptions& options);
 
 }  // namespace millrace::detail::grid

@@ -1,3 +1,4 @@
+// Sets up a solver's state, and checks that its update does not alias the field.
 #include "solvers/grid/rig.hpp"
 
 #include <fmt/core.h>
@@ -11,14 +12,14 @@
 namespace millrace::detail::grid {
 
 Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& options,
-         std::unique_ptr<Kernels> typed_kernels, std::unique_ptr<Chores> typed_chores)
+         std::unique_ptr<Kernels> typed_kernels, std::unique_ptr<Chores> typed_ops)
     : context(std::move(executor)),
       field(std::move(array)),
       kind(types),
       check_input(options.check_input),
       depth(options.depth),
       kernels(std::move(typed_kernels)),
-      chores(std::move(typed_chores)),
+      chores(std::move(typed_ops)),
       team(options.ranks),
       part(part_of(team, field, kind, options)),
       setting{.domain = part.grid,
@@ -43,7 +44,7 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
     reports_ = chores->allocate_shared(Index{sizeof(Launcher::Ledgers)} + windows_->alarm_bytes());
     launcher_.emplace(*kernels, *chores, *windows_, part, *new (reports_.get()) Launcher::Ledgers);
   });
-  // Each window that is cut has messages of its own.
+  // Each window that is split with the field has its own messages, so the ranks must agree on them.
   std::uint32_t pattern = 0;
   for (std::size_t w = 0; w < windows().size(); ++w) {
     if (windows().follows(w)) pattern = (31 * pattern) + windows().storage(w).array.element_bytes;
@@ -53,7 +54,7 @@ Rig::Rig(Context executor, Storage array, const Kind& types, const GridOptions& 
 }
 
 bool Rig::update_holds(const Storage& array) const {
-  // A kernel can ask a View of memory that it cannot reach only for its extents.
+  // If kernels cannot access a View's memory, they can use only its extents.
   if (array.placement == Placement::host && !context.instance.on_host &&
       (context.instance.backend == BackendKind::none || !device()->backend().reaches(array.array)))
     return false;
@@ -80,9 +81,9 @@ void Rig::choose_checks(bool streams) {
 
 void Rig::start_call() {
   static_assert(sizeof(Launcher::Ledgers) % alignof(Fault) == 0);
-  auto* const ledgers = static_cast<Launcher::Ledgers*>(reports_.get());
-  *ledgers = {};
-  windows().reset(reinterpret_cast<std::byte*>(ledgers + 1));
+  auto* const accumulators = static_cast<Launcher::Ledgers*>(reports_.get());
+  *accumulators = {};
+  windows().reset(reinterpret_cast<std::byte*>(accumulators + 1));
 }
 
 Layers Rig::settle(Residents& arrays) {

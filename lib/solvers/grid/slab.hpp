@@ -1,3 +1,4 @@
+// Runs the kernels on slabs: buffers that hold only some consecutive layers of the grid.
 #pragma once
 
 #include <vector>
@@ -6,48 +7,50 @@
 
 namespace millrace::detail::grid {
 
-/// One pass of several that go to and fro between two buffers.
+/// One tiled pass in a sequence of passes that alternate between two buffers.
 struct Step {
-  /// With more than one, it takes time tiles.
+  /// More than one substep means time tiles.
   int levels = 1;
   int colour = 0;
   bool measured = false;
-  /// By how many layers it must trail the values that the first step reads. It then finds all that
-  /// it reads, and overwrites nothing that the step before still needs.
+  /// The layers by which this pass must lag behind the input of the first. All that it reads is
+  /// then ready, and it overwrites nothing that the pass before still needs.
   int lag = 0;
-  /// How far beyond a layer's own the later steps read.
+  /// The layers that this pass must compute beyond the final result, because later passes read
+  /// them.
   int to_come = 0;
 };
 
-/// The most levels that a pass over this rank's layers takes.
-int pass_levels(Rig& rig, int depth);
+/// The most substeps that one pass over this rank's layers can fuse, within `depth` sweeps.
+int pass_levels(Rig& state, int depth);
 
-/// The layers of scratch that passes of so many levels need.
-int scratch_layers(const Part& part, int levels);
+/// The layers of scratch memory that passes of this many substeps need at a periodic seam.
+int scratch_layers(const Part& subdomain, int levels);
 
-/// The steps for so many sweeps, and then for a `measured` one.
-std::vector<Step> steps_for(const Rig& rig, int levels, Index sweeps, bool measured);
+/// The passes for `sweeps` sweeps. With `measured`, one more sweep follows and reduces its changes.
+std::vector<Step> steps_for(const Rig& state, int levels, Index sweeps, bool measured);
 
-/// Runs the kernels on some layers of buffers that hold only a piece of the grid.
 class Slab {
  public:
-  Slab(Rig& rig, const Mover& mover, const Layers& scratch)
-      : rig_(&rig), mover_(&mover), scratch_(scratch) {}
+  Slab(Rig& state, const Mover& copier, const Layers& scratch)
+      : state_(&state), copier_(&copier), scratch_(scratch) {}
 
-  /// `in` holds all that `layers` depend on. In natural order it is `out`.
-  void take(const Step& step, const Layers& in, const Layers& out, IntInterval layers) const;
-  void probe(Probe probe, const Layers& values, IntInterval layers, double scale) const;
+  /// Computes `layers` of `out`. `in` must hold all that they depend on. Lexicographic sweeps work
+  /// in place, so `in` is then `out`.
+  void take(const Step& fused, const Layers& in, const Layers& out, IntInterval layers) const;
+  void probe(Probe diagnostic, const Layers& values, IntInterval layers, double scale) const;
 
-  /// Copies the cells of `layers` that are no unknowns.
+  /// Copies the ghost cells in `layers`.
   void copy_borders(const Layers& from, const Layers& to, IntInterval layers) const;
 
  private:
-  void take_across(const Step& step, const Layers& in, const Layers& out, IntInterval layers) const;
-  void take_directly(const Step& step, const Layers& in, const Layers& out,
+  void run_across_seam(const Step& fused, const Layers& in, const Layers& out,
+                       IntInterval layers) const;
+  void run_by_period(const Step& fused, const Layers& in, const Layers& out,
                      IntInterval layers) const;
 
-  Rig* rig_;
-  const Mover* mover_;
+  Rig* state_;
+  const Mover* copier_;
   Layers scratch_;
 };
 

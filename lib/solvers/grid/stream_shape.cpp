@@ -1,3 +1,4 @@
+// The cost model that chooses the depth and the slab size of a streamed field.
 #include "solvers/grid/stream_shape.hpp"
 
 #include <algorithm>
@@ -11,35 +12,36 @@ namespace {
 
 constexpr int most_pieces = 16;
 
-/// Sizes and weighs the shapes of one stream.
-class Shaper {
+/// Computes the memory and estimates the time of candidate plans.
+class StreamingCostModel {
  public:
-  explicit Shaper(Rig& rig) : rig_(&rig), part_(&rig.part), each_(rig.setting.levels_per_sweep()) {
-    layer_bytes_ = layers_of(*part_, rig.field.array).layer_bytes();
-    const Windows& windows = rig.windows();
+  explicit StreamingCostModel(Rig& state)
+      : state_(&state), subdomain_(&state.part), per_sweep_(state.setting.levels_per_sweep()) {
+    layer_bytes_ = layers_of(*subdomain_, state.field.array).layer_bytes();
+    const Windows& windows = state.windows();
     for (std::size_t w = 0; w < windows.size(); ++w) {
       const Storage& storage = windows.storage(w);
-      if (is_streamed(rig, w)) {
-        window_bytes_.push_back(layers_of(*part_, storage.array).layer_bytes());
-      } else if (rig.must_move(storage)) {
+      if (is_streamed(state, w)) {
+        window_bytes_.push_back(layers_of(*subdomain_, storage.array).layer_bytes());
+      } else if (state.must_move(storage)) {
         whole_bytes_ += storage.array.bytes();
       }
     }
     // Measured on Hopper with PCIe 5, from pageable memory. A wrong guess costs only speed.
-    levels_ = pass_levels(rig, 256);
-    pass_ = std::max(1, levels_ / each_);
-    const double passes = part_->rank == 3 ? 25 : 52;
-    link_sweeps_ = (rig.setting.on_host ? 2 : passes) * levels_ / each_;
+    substeps_ = pass_levels(state, 256);
+    pass_ = std::max(1, substeps_ / per_sweep_);
+    const double passes = subdomain_->rank == 3 ? 25 : 52;
+    link_sweeps_ = (state.setting.on_host ? 2 : passes) * substeps_ / per_sweep_;
   }
 
-  /// The sweeps that a neighbour has the layers for.
+  /// The most sweeps whose halo a neighbour can supply.
   [[nodiscard]] int room() const {
-    return part_->has(low) || part_->has(high) ? rig_->halo_room() : INT32_MAX;
+    return subdomain_->has(low) || subdomain_->has(high) ? state_->halo_room() : INT32_MAX;
   }
 
-  /// Those worth trying, from the least.
+  /// The depths that are worth trying, in rising order.
   [[nodiscard]] std::vector<int> depths() const {
-    const int wanted = rig_->depth > 0 ? rig_->depth : static_cast<int>(3 * link_sweeps_);
+    const int wanted = state_->depth > 0 ? state_->depth : static_cast<int>(3 * link_sweeps_);
     const int most = std::max(1, std::min({wanted, room() - 1, 1 << 14}));
     std::vector<int> all;
     for (int depth = 1; depth < most;
@@ -50,41 +52,43 @@ class Shaper {
   }
 
   [[nodiscard]] StreamShape sized(int depth, int piece, int pieces, int slots) const {
-    const int reach = part_->reach();
-    StreamShape shape{.depth = depth,
-                      .levels = std::min(levels_, depth * each_),
-                      .folds = depth < room(),
-                      .slab = pieces * piece,
-                      .piece = piece,
-                      .slots = slots};
-    shape.halo = rig_->halo_for(depth + (shape.folds ? 1 : 0));
-    // How far back a trip with its measure reads, and a margin at each end.
-    shape.held = shape.slab + (reach * (((depth + 1) * each_) + shape.levels + 2));
-    shape.check_cost = std::min<double>(depth, link_sweeps_) / 2 + 1;
+    const int reach = subdomain_->reach();
+    StreamShape plan{.depth = depth,
+                     .levels = std::min(substeps_, depth * per_sweep_),
+                     .folds = depth < room(),
+                     .slab = pieces * piece,
+                     .piece = piece,
+                     .slots = slots};
+    plan.halo = state_->halo_for(depth + (plan.folds ? 1 : 0));
+    // A buffer holds a slab, the layers behind it that a trip and its check read, and a margin.
+    plan.held = plan.slab + (reach * (((depth + 1) * per_sweep_) + plan.levels + 2));
+    plan.check_cost = std::min<double>(depth, link_sweeps_) / 2 + 1;
 
     const auto padded = [](Index bytes) { return round_up(bytes, allocation_alignment); };
-    // The pipeline also has a fault, a dummy element and some padding for each array.
+    // For each array, the pipeline also allocates a fault record, a dummy element and some padding.
     const auto in_pipeline = [&](Index layer, Index layers, Index buffers, Index element) {
       return (buffers * padded(layers * layer)) + (3 * allocation_alignment) + element;
     };
-    shape.whole_bytes = whole_bytes_;
-    shape.work_bytes = (2 * padded(shape.held * layer_bytes_)) +
-                       padded(scratch_layers(*part_, shape.levels) * layer_bytes_);
-    shape.slot_bytes = 2 * in_pipeline(layer_bytes_, piece, slots, 0);
+    plan.whole_bytes = whole_bytes_;
+    plan.work_bytes = (2 * padded(plan.held * layer_bytes_)) +
+                      padded(scratch_layers(*subdomain_, plan.levels) * layer_bytes_);
+    plan.slot_bytes = 2 * in_pipeline(layer_bytes_, piece, slots, 0);
     for (const Index layer : window_bytes_) {
-      shape.work_bytes += padded((shape.held + window_margin(*part_)) * layer);
-      shape.slot_bytes +=
+      plan.work_bytes += padded((plan.held + window_margin(*subdomain_)) * layer);
+      plan.slot_bytes +=
           in_pipeline(layer, piece + (2 * reach), std::max(slots, 2), 3 * layer / cells());
     }
-    return shape;
+    return plan;
   }
 
-  /// With the largest slab that fits, and that leaves the pipeline enough steps.
+  /// The plan with the largest slab that fits in `limit`, and still gives the pipeline enough
+  /// steps.
   [[nodiscard]] std::optional<StreamShape> fitted(int depth, int pieces, int slots,
                                                   Index limit) const {
-    const Index chunk = rig_->context.options.chunk;
-    const Index steps = std::clamp<Index>(part_->own.size() * cells() >> 24U, 4, 32);
-    const Index thickest = std::min(ceil_div(part_->own.size(), steps), chunk > 0 ? chunk : huge);
+    const Index chunk = state_->context.options.chunk;
+    const Index steps = std::clamp<Index>(subdomain_->own.size() * cells() >> 24U, 4, 32);
+    const Index thickest =
+        std::min(ceil_div(subdomain_->own.size(), steps), chunk > 0 ? chunk : huge);
     const auto with = [&](Index piece) {
       return sized(depth, static_cast<int>(piece), pieces, slots);
     };
@@ -93,63 +97,64 @@ class Shaper {
     return with(largest_fitting((thickest / pieces) + 1, fits));
   }
 
-  /// The time of a sweep, over that on a resident grid.
-  [[nodiscard]] double cost(const StreamShape& shape) const {
-    // Each pass over a slab starts and ends with idle threads, and its tiles with layers that they
-    // do not keep. The buffers also slide for each slab.
-    const double idle_layers = (rig_->setting.on_host ? 1e4 : 2e6) / static_cast<double>(cells());
-    const double waste = (4.0 * shape.levels * part_->reach()) + idle_layers;
-    const double compute = (1 + (waste / shape.slab)) * std::max(1.0, 1.0 * pass_ / shape.depth);
-    const double link = (1 + (idle_layers / 40 / shape.piece)) * link_sweeps_ / shape.depth;
-    // The passes keep one buffer from the link, which has only the others to work on meanwhile.
-    const double hidden = static_cast<double>((shape.slots - 1) * shape.piece) / shape.slab;
+  /// The estimated time of a sweep, relative to a sweep over a grid that stays on the device.
+  [[nodiscard]] double cost(const StreamShape& plan) const {
+    // Each pass over a slab starts and ends with idle threads, and its tiles compute layers that
+    // they discard. The buffers must also be shifted for each slab.
+    const double idle_layers = (state_->setting.on_host ? 1e4 : 2e6) / static_cast<double>(cells());
+    const double waste = (4.0 * plan.levels * subdomain_->reach()) + idle_layers;
+    const double compute = (1 + (waste / plan.slab)) * std::max(1.0, 1.0 * pass_ / plan.depth);
+    const double link = (1 + (idle_layers / 40 / plan.piece)) * link_sweeps_ / plan.depth;
+    // During the passes one buffer is in use, so only transfers into the others overlap with them.
+    const double hidden = static_cast<double>((plan.slots - 1) * plan.piece) / plan.slab;
     return std::max(link, compute + ((1 - hidden) * link)) + (0.1 * std::min(compute, link));
   }
 
  private:
-  /// In a layer.
-  [[nodiscard]] Index cells() const { return layer_bytes_ / rig_->setting.element_bytes; }
+  /// The number of cells in a layer.
+  [[nodiscard]] Index cells() const { return layer_bytes_ / state_->setting.element_bytes; }
 
-  Rig* rig_;
-  const Part* part_;
-  int each_;
-  /// Of a layer.
+  Rig* state_;
+  const Part* subdomain_;
+  int per_sweep_;
+  /// The bytes in one layer of the field, and of each streamed window.
   Index layer_bytes_ = 0;
   std::vector<Index> window_bytes_;
   Index whole_bytes_ = 0;
-  /// Those of a full pass, and the sweeps that take as long as a trip over the link.
-  int levels_ = 1;
+  /// The substeps and sweeps of a full pass, and the sweeps that take as long as a trip's
+  /// transfers.
+  int substeps_ = 1;
   int pass_ = 1;
   double link_sweeps_ = 1;
 };
 
 }  // namespace
 
-bool is_streamed(Rig& rig, std::size_t window) {
-  return rig.windows().follows(window) && rig.must_move(rig.windows().storage(window));
+bool is_streamed(Rig& state, std::size_t window) {
+  return state.windows().follows(window) && state.must_move(state.windows().storage(window));
 }
 
-bool can_stream(Rig& rig) {
-  if (rig.setting.in_order || !rig.must_move(rig.field)) return false;
-  for (std::size_t w = 0; w < rig.windows().size() && !rig.team.is_alone(); ++w) {
-    if (rig.windows().follows(w) && !is_streamed(rig, w)) return false;
+bool can_stream(Rig& state) {
+  if (state.setting.in_order || !state.must_move(state.field)) return false;
+  for (std::size_t w = 0; w < state.windows().size() && !state.team.is_alone(); ++w) {
+    if (state.windows().follows(w) && !is_streamed(state, w)) return false;
   }
-  return Shaper(rig).room() > 0;
+  return StreamingCostModel(state).room() > 0;
 }
 
-Index least_stream_bytes(Rig& rig) { return Shaper(rig).sized(1, 1, 1, 1).bytes(); }
+Index least_stream_bytes(Rig& state) { return StreamingCostModel(state).sized(1, 1, 1, 1).bytes(); }
 
-StreamShape shape_stream(Rig& rig, Index limit, std::optional<int> depth) {
-  const Shaper shaper(rig);
-  std::vector<StreamShape> shapes;
-  for (const int tried : depth ? std::vector{*depth} : shaper.depths()) {
+StreamShape shape_stream(Rig& state, Index limit, std::optional<int> depth) {
+  const StreamingCostModel model(state);
+  std::vector<StreamShape> plans;
+  for (const int tried : depth ? std::vector{*depth} : model.depths()) {
     for (int pieces = 1; pieces <= most_pieces; ++pieces) {
       for (const int slots : {pieces, pieces + 1}) {
-        if (const auto shape = shaper.fitted(tried, pieces, slots, limit)) shapes.push_back(*shape);
+        if (const auto plan = model.fitted(tried, pieces, slots, limit)) plans.push_back(*plan);
       }
     }
   }
-  return std::ranges::min(shapes, {}, [&](const StreamShape& shape) { return shaper.cost(shape); });
+  return std::ranges::min(plans, {}, [&](const StreamShape& plan) { return model.cost(plan); });
 }
 
 }  // namespace millrace::detail::grid

@@ -1,3 +1,4 @@
+// Plans the streaming of a field that is too large for the device.
 #pragma once
 
 #include <optional>
@@ -6,44 +7,45 @@
 
 namespace millrace::detail::grid {
 
-/// How a field goes through the device.
+/// A *trip* takes the whole field from the host through the device once, and runs many sweeps.
 struct StreamShape {
-  /// The most sweeps in a trip, and the most levels in one of its passes.
+  /// The most sweeps in a trip, and the most substeps in one of its tiled passes.
   int depth = 1;
   int levels = 1;
-  /// Whether a trip of that depth has room for a measure too.
+  /// Whether a trip of that depth can include a convergence check.
   bool folds = true;
-  /// The layers that a trip takes from a neighbour.
+  /// The layers that a trip needs from a neighbouring rank.
   int halo = 0;
-  /// The layers that a pass takes at a time. They cross the link in whole pieces.
+  /// The layers that a pass computes at a time, and the layers in one transfer, which divide them.
   int slab = 1;
   int piece = 1;
   /// The pipeline's buffers for a piece, in each direction.
   int slots = 1;
-  /// The layers in each of the two buffers that sweeps go to and fro between.
+  /// The layers in each of the two buffers that the passes alternate between.
   int held = 0;
   /// The device memory of the windows that stay whole, of the buffers that sweeps use, and of the
   /// pipeline.
   Index whole_bytes = 0;
   Index work_bytes = 0;
   Index slot_bytes = 0;
-  /// In sweeps.
+  /// The time of a convergence check, in sweeps.
   double check_cost = 1;
 
   [[nodiscard]] Index bytes() const { return whole_bytes + work_bytes + slot_bytes; }
 };
 
 /// How many more layers a window's buffer has than the field's.
-inline int window_margin(const Part& part) { return 5 * part.reach(); }
+inline int window_margin(const Part& subdomain) { return 5 * subdomain.reach(); }
 
 /// Whether a window goes through the device with the field.
-bool is_streamed(Rig& rig, std::size_t window);
+bool is_streamed(Rig& state, std::size_t window);
 
-/// Whether there is any shape for this rank.
-bool can_stream(Rig& rig);
-Index least_stream_bytes(Rig& rig);
+/// Whether this rank can stream its field at all.
+bool can_stream(Rig& state);
+Index least_stream_bytes(Rig& state);
 
-/// The fastest within `limit`, which is at least `least_stream_bytes`, with this `depth` or any.
-StreamShape shape_stream(Rig& rig, Index limit, std::optional<int> depth = {});
+/// The fastest plan within `limit` bytes, which must be at least `least_stream_bytes`. If `depth`
+/// is given, the plan has that depth.
+StreamShape shape_stream(Rig& state, Index limit, std::optional<int> depth = {});
 
 }  // namespace millrace::detail::grid

@@ -1,3 +1,5 @@
+// The interface of the three ways to sweep a grid (resident, distributed and streamed), and the
+// choice between them.
 #pragma once
 
 #include <millrace/solvers/options.hpp>
@@ -7,22 +9,22 @@
 
 namespace millrace::detail::grid {
 
-/// What a call will ask of its sweeper.
+/// What a call will ask of its strategy.
 struct Needs {
   Schedule schedule = Schedule::tiled;
   bool saves = false;
   // NOLINTBEGIN(readability-redundant-member-init): g++ wants them.
-  /// The probes of each check, and those that only the first takes. A streamed field takes them
-  /// in one trip.
+  /// The diagnostics of every convergence check, and those that only the first needs. A streamed
+  /// field computes them in one trip.
   std::vector<Probe> each_check = {};
   std::vector<Probe> first_check = {};
   // NOLINTEND(readability-redundant-member-init)
-  /// A user's measure will want the field in one piece.
+  /// A user's measure will need the whole field in the execution space's memory.
   bool framed = false;
 
-  /// The arrays that a field in the space's memory moves between.
-  [[nodiscard]] int buffers(const Setting& setting) const {
-    return (setting.in_order ? 1 : 2) + (saves ? 1 : 0);
+  /// The number of buffers that a field needs if it is not streamed.
+  [[nodiscard]] int buffers(const Setting& config) const {
+    return (config.in_order ? 1 : 2) + (saves ? 1 : 0);
   }
 };
 
@@ -30,15 +32,15 @@ inline bool is_tiled(Schedule schedule) {
   return schedule != Schedule::plain && schedule != Schedule::async;
 }
 
-/// Holds a field and sweeps over it, for one call. Making one gets its memory, and neither changes
-/// the field nor waits for another rank. All else is called by all ranks alike.
+/// Holds a field and sweeps over it during one call. A constructor only acquires memory: it neither
+/// changes the field nor waits for another rank. All ranks must call the other members alike.
 class Sweeper {
  public:
-  /// These are the same on all ranks.
+  /// These must be the same on all ranks.
   struct Pace {
-    /// Whole multiples of so many sweeps run fastest.
+    /// Multiples of this many sweeps run fastest.
     Index sweeps_per_pass = 1;
-    /// The time of a check, in sweeps.
+    /// The time of a convergence check, in sweeps.
     double check_cost = 1;
   };
 
@@ -46,32 +48,32 @@ class Sweeper {
 
   virtual void open() {}
   [[nodiscard]] virtual Pace pace(Schedule schedule) const = 0;
-  /// It need not even start the sweeps.
+  /// The sweeps may be deferred until `wait`, or until their result is needed.
   virtual void advance(Index sweeps, Schedule schedule) = 0;
   virtual void wait() = 0;
-  /// That of this rank's unknowns. Terms are times `scale`.
-  [[nodiscard]] virtual Tally measure(Probe probe, double scale) = 0;
+  /// Reduces a diagnostic over this rank's unknowns. Each term is multiplied by `scale`.
+  [[nodiscard]] virtual Tally measure(Probe diagnostic, double scale) = 0;
   virtual void save() = 0;
   virtual void restore() = 0;
-  /// This rank's values in the space's memory, with their borders filled.
+  /// This rank's values in the execution space's memory, with their ghost cells filled.
   [[nodiscard]] virtual StridedArray framed() = 0;
-  /// Brings them to the field.
+  /// Writes the current values to the user's field.
   virtual void close() = 0;
 };
 
-/// Which of up to three buffers is current, and which is a checkpoint. That is a buffer that is
-/// left alone, so saving and restoring move nothing.
+/// Tracks which of up to three buffers is current, and which holds the saved values. The saved
+/// buffer is never written, so saving and restoring copy nothing.
 class Rotation {
  public:
   [[nodiscard]] int current() const { return current_; }
   [[nodiscard]] bool is_saved() const { return current_ == saved_; }
-  /// One that is neither.
+  /// A buffer that is neither current nor saved.
   [[nodiscard]] int spare() const {
     int number = 0;
     while (number == current_ || number == saved_) ++number;
     return number;
   }
-  /// Makes that one current.
+  /// Makes the spare buffer current.
   void turn() { current_ = spare(); }
   void save() { saved_ = current_; }
   void restore() { current_ = saved_; }
@@ -81,17 +83,22 @@ class Rotation {
   int saved_ = -1;
 };
 
-/// For a whole grid in the space's memory.
-std::unique_ptr<Sweeper> whole_sweeper(Rig& rig, const Needs& needs);
-/// The memory that it takes beside the arrays.
-Index whole_bytes(const Rig& rig, const Needs& needs);
+/// For a whole grid in the execution space's memory.
+std::unique_ptr<Sweeper> whole_sweeper(Rig& state, const Needs& needs);
+/// The memory that this strategy needs in addition to the user's arrays.
+Index whole_bytes(const Rig& state, const Needs& needs);
 
-/// For a rank's part in the space's memory, with `depth` sweeps between exchanges.
-std::unique_ptr<Sweeper> part_sweeper(Rig& rig, const Needs& needs, int depth);
-Index part_bytes(Rig& rig, const Needs& needs, int depth);
+/// For one rank's subdomain in that memory, with `depth` sweeps between exchanges of halos.
+std::unique_ptr<Sweeper> part_sweeper(Rig& state, const Needs& needs, int depth);
+Index part_bytes(Rig& state, const Needs& needs, int depth);
 
 struct StreamShape;
 /// For a field that stays on the host.
-std::unique_ptr<Sweeper> stream_sweeper(Rig& rig, const Needs& needs, const StreamShape& shape);
+std::unique_ptr<Sweeper> stream_sweeper(Rig& state, const Needs& needs, const StreamShape& shape);
+
+/// These choose the strategy for a call. All ranks must call them, and get the same choice.
+/// \throws MemoryLimitError, and from `open_strategy` also AllocationError or ArgumentError.
+GridPlan plan_call(Rig& state, const Needs& needs);
+std::unique_ptr<Sweeper> open_sweeper(Rig& state, const Needs& needs);
 
 }  // namespace millrace::detail::grid

@@ -1,3 +1,4 @@
+// The heuristics that size tiles for the caches of a CPU and the blocks of a GPU.
 #include "solvers/grid/tiling.hpp"
 
 #include <algorithm>
@@ -13,43 +14,40 @@ namespace {
 
 int parts_of(Index length, Index part) { return static_cast<int>(ceil_div(length, part)); }
 
-Tiling cut(const Setting& setting, const PerAxis<int>& tile, const PerAxis<int>& overlap = {}) {
-  Tiling tiling{.tile = tile,
-                .count = {},
-                .overlap = overlap,
-                .origin = setting.origin,
-                .part = setting.part};
-  for (int a = 0; a < 3; ++a) tiling.count[a] = parts_of(setting.length(a), tile[a]);
+Tiling cut(const Setting& config, const PerAxis<int>& tile, const PerAxis<int>& overlap = {}) {
+  Tiling tiling{
+      .tile = tile, .count = {}, .overlap = overlap, .origin = config.origin, .part = config.part};
+  for (int a = 0; a < 3; ++a) tiling.count[a] = parts_of(config.length(a), tile[a]);
   return tiling;
 }
 
-/// The side of equal tiles, as few as `most` allows.
+/// The side of the fewest equal tiles that cover `length`, if none may be longer than `most`.
 int even_side(int length, Index most) {
   return parts_of(length, parts_of(length, std::max<Index>(most, 1)));
 }
 
 int bounded(int value, int bound) { return bound > 0 ? std::min(value, bound) : value; }
 
-/// The whole sweeps that a pass takes, in levels, if it has room for `most`.
-int levels_for(const Setting& setting, int most, Index sweeps) {
-  const int each = setting.levels_per_sweep();
+/// The substeps in a pass: whole sweeps, within `most` substeps and `sweeps` sweeps.
+int substeps_for(const Setting& config, int most, Index sweeps) {
+  const int each = config.levels_per_sweep();
   return each *
-         static_cast<int>(std::min<Index>(bounded(most / each, setting.sweeps_per_pass), sweeps));
+         static_cast<int>(std::min<Index>(bounded(most / each, config.sweeps_per_pass), sweeps));
 }
 
-/// An exact tile updates all that its cells depend on. An asynchronous one takes a part of that,
-/// from which nearly all of the influence comes.
+/// An exact tile computes all cells that its own depend on. An asynchronous one overlaps by a third
+/// of that, from which nearly all of the influence comes.
 PerAxis<int> overlap_for(const Domain& domain, int levels, bool exact) {
-  const int deep = exact ? levels - 1 : (levels - 1) / 3;
-  return {deep * domain.z.reach, deep * domain.y.reach, deep * domain.x.reach};
+  const int depth = exact ? levels - 1 : (levels - 1) / 3;
+  return {depth * domain.z.reach, depth * domain.y.reach, depth * domain.x.reach};
 }
 
-/// The planes in a tile, such that `slots` workers soonest finish `columns` columns of tiles. Each
-/// tile costs `start` planes more than it has, and part of the last round is idle.
-int planes_for(const Setting& setting, Index columns, Index slots, int start) {
+/// The tile length along z with which `slots` workers finish `columns` columns of tiles soonest.
+/// Each tile costs `start` extra planes, and some workers are idle in the last round.
+int planes_for(const Setting& config, Index columns, Index slots, int start) {
   // Short tiles also keep a GPU's neighbouring blocks in step, so that they share its cache.
-  const double idle = !setting.on_host && setting.rank() == 3 ? 4 : 0.5;
-  const int length = setting.length(0);
+  const double idle = !config.on_host && config.rank() == 3 ? 4 : 0.5;
+  const int length = config.length(0);
   int best = length;
   double least = std::numeric_limits<double>::infinity();
   for (Index rounds = 1; rounds <= 64; ++rounds) {
@@ -59,31 +57,33 @@ int planes_for(const Setting& setting, Index columns, Index slots, int start) {
     if (time < least) best = planes;
     least = std::min(least, time);
   }
-  return bounded(best, setting.tile.z);
+  return bounded(best, config.tile.z);
 }
 
-/// Around an odd period, two cells of one colour meet, which tiles do not expect.
-bool has_seam(const Setting& setting) {
+/// Whether a periodic axis has an odd length. Two cells of one colour then touch, which tiles
+/// cannot handle.
+bool has_odd_period(const Setting& config) {
   const auto is_odd = [](const Axis& axis) {
     return axis.wraps() && axis.unknowns().size() % 2 != 0;
   };
-  const Domain& domain = setting.domain;
-  return setting.colours && (is_odd(domain.z) || is_odd(domain.y) || is_odd(domain.x));
+  const Domain& domain = config.domain;
+  return config.colours && (is_odd(domain.z) || is_odd(domain.y) || is_odd(domain.x));
 }
 
-/// Below about four overlaps, a tile's rim costs more than its levels save.
-int host_levels(const Setting& setting) {
-  // Arithmetic soon binds a box in 3D.
-  const std::array deepest{64, 24, setting.is_box ? 2 : 6};
-  const Domain& domain = setting.domain;
+/// The substeps of a CPU's time tile. If a tile's side is less than about four overlaps, the
+/// redundant work costs more than the tile saves.
+int host_substeps(const Setting& config) {
+  // A box stencil in 3D is soon limited by arithmetic.
+  const std::array deepest{64, 24, config.is_box ? 2 : 6};
+  const Domain& domain = config.domain;
   const int radius = domain.x.reach;
-  if (setting.sweeps_per_pass > 0)
-    return std::min(setting.sweeps_per_pass, 256) * setting.levels_per_sweep();
-  const Index share = domain.cells() / setting.concurrency;
-  const auto side = static_cast<int>(std::pow(share, 1.0 / setting.rank()));
-  int levels = std::max(2, std::min(deepest.at(setting.rank() - 1), side / 8) / radius);
+  if (config.sweeps_per_pass > 0)
+    return std::min(config.sweeps_per_pass, 256) * config.levels_per_sweep();
+  const Index share = domain.cells() / config.concurrency;
+  const auto side = static_cast<int>(std::pow(share, 1.0 / config.rank()));
+  int levels = std::max(2, std::min(deepest.at(config.rank() - 1), side / 8) / radius);
   for (int a = 0; a < 3; ++a) {
-    // Around a period a tile has a rim, however few its own cells are.
+    // Along a periodic axis, a tile has an overlap even if it spans the whole axis.
     if (domain[a].wraps()) levels = std::min(levels, domain[a].unknowns().size() / (4 * radius));
   }
   return levels;
@@ -91,124 +91,127 @@ int host_levels(const Setting& setting) {
 
 }  // namespace
 
-Tiling level_tiling(const Setting& setting) {
-  const Domain& domain = setting.domain;
+Tiling level_tiling(const Setting& config) {
+  const Domain& domain = config.domain;
   const Index cells =
-      setting.on_host ? std::clamp<Index>(domain.cells() / 256, 2048, 1 << 17) : 4096;
-  const Index widest = setting.on_host ? 4096 : 256;
+      config.on_host ? std::clamp<Index>(domain.cells() / 256, 2048, 1 << 17) : 4096;
+  const Index widest = config.on_host ? 4096 : 256;
   const int x =
-      static_cast<int>(std::min<Index>(domain.x.extent, setting.rank() == 1 ? cells : widest));
+      static_cast<int>(std::min<Index>(domain.x.extent, config.rank() == 1 ? cells : widest));
   const int y = std::clamp(static_cast<int>(cells / x), 1,
-                           std::min(domain.y.extent, setting.on_host ? 16 : 8));
-  return cut(setting, {parts_of(cells, Index{x} * y), y, x});
+                           std::min(domain.y.extent, config.on_host ? 16 : 8));
+  return cut(config, {parts_of(cells, Index{x} * y), y, x});
 }
 
-Tiling bands(const Setting& setting) {
+Tiling bands(const Setting& config) {
   // A multiprocessor has at most 2048 threads, and room for four teams.
-  Index parts = setting.on_host ? setting.concurrency
-                                : std::max<Index>(1, setting.concurrency / (2 * team_threads));
+  Index parts = config.on_host ? config.concurrency
+                               : std::max<Index>(1, config.concurrency / (2 * team_threads));
   PerAxis<int> tile = {};
   for (int a = 0; a < 3; ++a) {
-    const Axis& axis = setting.domain[a];
-    // Most cells of a band shall be deep in it.
+    const Axis& axis = config.domain[a];
+    // Most cells of a band should be interior to it.
     const int least = a == 2 ? 256 : std::max(1, 8 * axis.reach);
-    tile[a] = std::max(parts_of(setting.length(a), parts), least);
-    parts /= parts_of(setting.length(a), tile[a]);
+    tile[a] = std::max(parts_of(config.length(a), parts), least);
+    parts /= parts_of(config.length(a), tile[a]);
   }
-  return cut(setting, tile);
+  return cut(config, tile);
 }
 
-TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact) {
-  const Domain& domain = setting.domain;
-  const int rank = setting.rank();
-  if (has_seam(setting)) return {};
-  const int levels = levels_for(setting, host_levels(setting), sweeps);
+TimeTiles host_tiles(const Setting& config, Index sweeps, bool exact) {
+  const Domain& domain = config.domain;
+  const int rank = config.rank();
+  if (has_odd_period(config)) return {};
+  const int levels = substeps_for(config, host_substeps(config), sweeps);
   if (levels < 2) return {};
   const PerAxis<int> overlap = overlap_for(domain, levels, exact);
-  const int line = static_cast<int>(64 / setting.element_bytes);
+  const int line = static_cast<int>(64 / config.element_bytes);
 
   Rings rings{.batch = rank == 2 ? Rings::longest_batch : 1};
   rings.planes = rings.batch + ((levels + 1) * domain.z.reach);
-  // The rows that a level works on at once stay in the first cache.
-  const Index first_cache = first_cache_bytes() / setting.element_bytes;
+  // The rows that one substep works on at once must stay in the L1 cache.
+  const Index first_cache = first_cache_bytes() / config.element_bytes;
   const std::array widths{first_cache / 3, first_cache * 5 / 48, first_cache * 3 / 64};
   const Index widest = std::max<Index>(widths.at(rank - 1) - (2 * overlap.x), 4 * overlap.x);
-  PerAxis<int> tile = {1, 1, even_side(setting.length(2), widest)};
-  // Rows of whole vectors.
-  tile.x = static_cast<int>(round_up(tile.x + (2 * overlap.x), line * setting.levels_per_sweep())) -
+  PerAxis<int> tile = {1, 1, even_side(config.length(2), widest)};
+  // A row with its overlap is a whole number of cache lines.
+  tile.x = static_cast<int>(round_up(tile.x + (2 * overlap.x), line * config.levels_per_sweep())) -
            (2 * overlap.x);
-  tile.x = bounded(tile.x, setting.tile.x);
-  // An odd number of lines keeps rows from meeting in the cache's sets.
-  rings.pitch = line * ((parts_of(tile.x + (2 * overlap.x), line * setting.levels_per_sweep()) +
+  tile.x = bounded(tile.x, config.tile.x);
+  // An odd number of cache lines keeps rows from mapping to the same cache sets.
+  rings.pitch = line * ((parts_of(tile.x + (2 * overlap.x), line * config.levels_per_sweep()) +
                          (2 * parts_of(domain.x.reach, line))) |
                         1);
 
-  const int rim = 2 * (overlap.y + domain.y.reach);
+  const int margin = 2 * (overlap.y + domain.y.reach);
   if (rank == 3) {
-    // The other half is for what passes through, and for the core's other thread.
-    const Index room = own_cache_bytes() / 2 / setting.element_bytes;
+    // The other half of the cache is for data that streams through, and for the core's other
+    // thread.
+    const Index room = own_cache_bytes() / 2 / config.element_bytes;
     const Index rows = room / (Index{2} * rings.planes * rings.pitch);
     tile.y =
-        bounded(even_side(setting.length(1), std::max<Index>(rows - rim, rim)), setting.tile.y);
+        bounded(even_side(config.length(1), std::max<Index>(rows - margin, margin)), config.tile.y);
   }
-  rings.plane = Index{rings.pitch} * ((tile.y + rim) | 1);
+  rings.plane = Index{rings.pitch} * ((tile.y + margin) | 1);
 
-  const Tiling columns = cut(setting, tile);
-  tile.z = planes_for(setting, Index{columns.count.x} * columns.count.y, setting.concurrency,
+  const Tiling columns = cut(config, tile);
+  tile.z = planes_for(config, Index{columns.count.x} * columns.count.y, config.concurrency,
                       overlap.z + domain.z.reach);
-  const Tiling tiling = cut(setting, tile, overlap);
-  rings.workers = static_cast<int>(std::min<Index>(setting.concurrency, tiling.size()));
+  const Tiling tiling = cut(config, tile, overlap);
+  rings.workers = static_cast<int>(std::min<Index>(config.concurrency, tiling.size()));
   return {levels, tiling, rings};
 }
 
-TimeTiles block_tiles(const Setting& setting, const BlockShape& block, Index sweeps, bool exact) {
-  const Domain& domain = setting.domain;
-  if (has_seam(setting)) return {};
+TimeTiles block_tiles(const Setting& config, const BlockShape& block, Index sweeps, bool exact) {
+  const Domain& domain = config.domain;
+  if (has_odd_period(config)) return {};
   int most = block.levels;
   for (int a = 0; a < 3; ++a) {
-    // A block reflects only once, and goes around z only once.
+    // A block can reflect an index only once, and wrap around z only once.
     const Axis& axis = domain[a];
     const int unknowns = axis.unknowns().size();
     if (axis.reflects() && unknowns < axis.reach) return {};
     if (axis.wraps() && a == 0) most = std::min(most, unknowns / axis.reach);
   }
-  const int levels = levels_for(setting, most, sweeps);
+  const int levels = substeps_for(config, most, sweeps);
   if (levels < 2) return {};
 
   const PerAxis<int> overlap = overlap_for(domain, levels, exact);
-  const auto side = [&](int a, int held) {
-    const int margin = block_margin(overlap[a], domain[a].reach, setting.colours);
-    const int own = bounded(held - (2 * margin), setting.tile[a]);
-    return setting.colours ? own + (own % 2) : own;
+  const auto side = [&](int a, int loaded) {
+    const int margin = block_margin(overlap[a], domain[a].reach, config.colours);
+    const int own = bounded(loaded - (2 * margin), config.tile[a]);
+    return config.colours ? own + (own % 2) : own;
   };
-  PerAxis<int> tile = {1, setting.rank() == 3 ? side(1, block.height) : 1, side(2, block.width)};
-  const Tiling columns = cut(setting, tile);
-  tile.z = planes_for(setting, Index{columns.count.x} * columns.count.y, block.resident,
+  PerAxis<int> tile = {1, config.rank() == 3 ? side(1, block.height) : 1, side(2, block.width)};
+  const Tiling columns = cut(config, tile);
+  tile.z = planes_for(config, Index{columns.count.x} * columns.count.y, block.resident,
                       overlap.z + ((block.levels + 1) * domain.z.reach) + 2);
-  return {levels, cut(setting, tile, overlap), {}};
+  return {levels, cut(config, tile, overlap), {}};
 }
 
-TimeTiles leaning_tiles(const Setting& setting, Index sweeps, bool exact) {
-  const Domain& domain = setting.domain;
-  const int rank = setting.rank();
-  // Around a period, each sweep starts where the one before has ended.
+TimeTiles leaning_tiles(const Setting& config, Index sweeps, bool exact) {
+  const Domain& domain = config.domain;
+  const int rank = config.rank();
+  // With a periodic border, a sweep depends on the end of the one before, so sweeps cannot be
+  // fused.
   const bool wraps = domain.z.wraps() || domain.y.wraps() || domain.x.wraps();
   // Bands do not overlap, so each further sweep on old neighbours slows the convergence.
   int deepest = rank == 3 ? 4 : 16;
   if (!exact) deepest = 2;
-  if (setting.sweeps_per_pass > 0) deepest = 256;
-  const int levels = levels_for(setting, exact && wraps ? 1 : deepest, sweeps);
+  if (config.sweeps_per_pass > 0) deepest = 256;
+  const int levels = substeps_for(config, exact && wraps ? 1 : deepest, sweeps);
 
-  Tiling tiling{.origin = setting.origin, .part = setting.part};
+  Tiling tiling{.origin = config.origin, .part = config.part};
   for (int a = 0; a < 3; ++a) {
-    const int length = setting.length(a) + ((levels - 1) * domain[a].reach);
-    // A diagonal of tiles has work for all threads. The sides do not depend on their number.
+    const int length = config.length(a) + ((levels - 1) * domain[a].reach);
+    // A diagonal of tiles should have work for all threads, but the sides must not depend on their
+    // number.
     const std::array sides{4096, std::clamp(length / 64, 32, 192), std::clamp(length / 64, 4, 8)};
     int side = sides.at(rank - 1);
     if (a == 2 && rank == 3) side = length;
     // Within a band, no diagonal needs many tiles, and long rows stream better.
     if (!exact && rank == 2) side = a == 2 ? 2048 : 8;
-    tiling.tile[a] = bounded(side, setting.tile[a]);
+    tiling.tile[a] = bounded(side, config.tile[a]);
     tiling.count[a] = parts_of(length, tiling.tile[a]);
   }
   return {levels, tiling, {}};

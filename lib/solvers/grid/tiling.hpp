@@ -1,16 +1,14 @@
+// Chooses the sizes of tiles, as pure functions of the domain, the options and the machine.
 #pragma once
-
-/// \file
-/// Chooses tiles. These are pure functions of the domain, the options and the machine.
 
 #include <millrace/solvers/grid/detail/kernels.hpp>
 
 namespace millrace::detail::grid {
 
-/// What a tiling is chosen for.
+/// The grid, the stencil and the machine that tiles are chosen for.
 struct Setting {
   Domain domain;
-  /// The unknowns that the tiles deliver, and where the first tile starts.
+  /// The unknowns that the tiles must compute, and where the first tile starts.
   Cells part;
   PerAxis<int> origin = {};
   Index element_bytes = 8;
@@ -18,9 +16,8 @@ struct Setting {
   bool colours = false;
   bool in_order = false;
   bool on_host = true;
-  /// The threads of the space.
   Index concurrency = 1;
-  /// The user's bounds, or 0.
+  /// The user's bounds from `GridOptions`, or 0.
   int sweeps_per_pass = 0;
   PerAxis<int> tile = {};
   /// Each sweep checks the indices of windows.
@@ -28,8 +25,9 @@ struct Setting {
   /// The update may read the user's array of the field.
   bool holds_field = false;
 
-  /// Whether the update may get only the values of a plain loop. Tiles also give it others, for
-  /// results that they discard, and so do asynchronous sweeps.
+  /// Whether the update may see only the values that a plain loop would give it. Time tiles also
+  /// call it on other values and discard the results, and asynchronous sweeps call it on stale
+  /// ones.
   [[nodiscard]] bool needs_plain_sweeps() const { return checks_windows || holds_field; }
   [[nodiscard]] int length(int axis) const { return part[axis].end - origin[axis]; }
   [[nodiscard]] int levels_per_sweep() const { return colours ? 2 : 1; }
@@ -38,25 +36,26 @@ struct Setting {
   }
 };
 
-/// The shape of a full pass. With no levels, there are no time tiles.
+/// The tiles of one pass. If `substeps` is 0, time tiles cannot be used.
 struct TimeTiles {
   int levels = 0;
   Tiling tiling;
-  /// Without their data.
+  /// The caller sets `rings.data`.
   Rings rings;
 };
 
-/// For one level at a time. It does not depend on the number of threads.
-Tiling level_tiling(const Setting& setting);
+/// Tiles for one substep at a time. They do not depend on the number of threads.
+Tiling level_tiling(const Setting& config);
 
 /// One tile for each thread of a CPU, or for each team that a GPU runs at once.
-Tiling bands(const Setting& setting);
+Tiling bands(const Setting& config);
 
-/// These two take at most `sweeps` in a pass.
-TimeTiles host_tiles(const Setting& setting, Index sweeps, bool exact);
-TimeTiles block_tiles(const Setting& setting, const BlockShape& block, Index sweeps, bool exact);
+/// Time tiles of at most `sweeps` sweeps, for a CPU and for a GPU.
+TimeTiles host_tiles(const Setting& config, Index sweeps, bool exact);
+TimeTiles block_tiles(const Setting& config, const BlockShape& block, Index sweeps, bool exact);
 
-/// For natural order. They lean back with each level, so they cover more than the domain.
-TimeTiles leaning_tiles(const Setting& setting, Index sweeps, bool exact);
+/// Tiles for lexicographic sweeps. Each substep moves them back, so they cover more than the
+/// domain.
+TimeTiles leaning_tiles(const Setting& config, Index sweeps, bool exact);
 
 }  // namespace millrace::detail::grid

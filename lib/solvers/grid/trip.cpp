@@ -1,3 +1,4 @@
+// Slides two device buffers along a streamed field, and runs the passes of one trip in them.
 #include "solvers/grid/trip.hpp"
 
 #include <algorithm>
@@ -7,22 +8,23 @@
 
 namespace millrace::detail::grid {
 
-Trip::Trip(Rig& rig, const StreamShape& shape, const Mover& mover, std::byte* memory,
+Trip::Trip(Rig& state, const StreamShape& shape, const Mover& copier, std::byte* memory,
            std::span<const std::size_t> streamed, Orders orders)
-    : rig_(&rig),
-      part_(&rig.part),
+    : state_(&state),
+      subdomain_(&state.part),
       shape_(&shape),
-      mover_(&mover),
+      copier_(&copier),
       streamed_(streamed),
       orders_(std::move(orders)),
       free_memory_(memory),
-      slab_(rig, mover, carve(rig.field.array, scratch_layers(rig.part, shape.levels))),
-      buffers_{carve(rig.field.array, shape.held), carve(rig.field.array, shape.held)} {
+      slab_(state, copier, carve(state.field.array, scratch_layers(state.part, shape.levels))),
+      buffers_{carve(state.field.array, shape.held), carve(state.field.array, shape.held)} {
   for (const std::size_t w : streamed) {
-    windows_.push_back(carve(rig.windows().storage(w).array, shape.held + window_margin(*part_)));
-    rig.windows().place(w, windows_.back());
+    windows_.push_back(
+        carve(state.windows().storage(w).array, shape.held + window_margin(*subdomain_)));
+    state.windows().place(w, windows_.back());
   }
-  const int reach = part_->reach();
+  const int reach = subdomain_->reach();
   const Step last = writes() ? orders_.steps.back() : Step{.levels = 0};
   const int last_read = last.lag + (last.levels * reach);
   const int probed = orders_.probes.empty() ? 0 : reach;
@@ -32,7 +34,7 @@ Trip::Trip(Rig& rig, const StreamShape& shape, const Mover& mover, std::byte* me
 }
 
 Layers Trip::carve(const StridedArray& model, int layers) {
-  const Layers all = layers_of(*part_, model);
+  const Layers all = layers_of(*subdomain_, model);
   const Layers carved = all.packed({0, layers}, free_memory_);
   free_memory_ += round_up(layers * all.layer_bytes(), allocation_alignment);
   return carved;
@@ -44,29 +46,29 @@ void Trip::run(std::span<const Stretch> stretches, const Layers& target) {
   for (std::size_t w = 0; w < windows_.size(); ++w)
     windows_arrived_ = windows_[w].first = first.windows[w].first;
 
-  Context context = rig_->context;
+  Context context = state_->context;
   const Index held_bytes = shape_->whole_bytes + shape_->work_bytes;
   context.options = {.memory_limit = static_cast<std::size_t>(shape_->slot_bytes),
                      .chunk = shape_->piece,
                      .buffers = shape_->slots,
                      .trace = context.options.trace};
-  const IntInterval result = part_->held(0);
+  const IntInterval result = subdomain_->held(0);
   const int delay = lag_ + (writes() ? shape_->slab : 0);
 
   for (const Stretch& stretch : stretches) {
     const int start = stretch.field.first;
     Feed feed{.iterations = stretch.field.span(),
-              .arrays = {{rig_->field.label, stretch.field, start}},
+              .arrays = {{state_->field.label, stretch.field, start}},
               .visit = {}};
     const bool is_last = &stretch == &stretches.back();
     if (is_last) feed.iterations.end = result.end + delay;
     for (std::size_t w = 0; w < windows_.size(); ++w) {
       // At a seam, a window has its two borders beside the field's layers.
-      feed.arrays.push_back(
-          {rig_->windows().label(streamed_[w]), stretch.windows[w], start, 2 * part_->reach()});
+      feed.arrays.push_back({state_->windows().label(streamed_[w]), stretch.windows[w], start,
+                             2 * subdomain_->reach()});
     }
     if (writes())
-      feed.arrays.push_back({rig_->field.label, target[result], result.begin + delay, 0, true});
+      feed.arrays.push_back({state_->field.label, target[result], result.begin + delay, 0, true});
     feed.visit = [&](IntInterval front, std::span<const Layers> pieces) {
       visit(front, pieces, is_last && front.end == feed.iterations.end);
     };
@@ -77,7 +79,7 @@ void Trip::run(std::span<const Stretch> stretches, const Layers& target) {
 void Trip::visit(IntInterval front, std::span<const Layers> pieces, bool is_last) {
   if (front.begin == worked_) make_room_for_arrivals();
   take_in(pieces);
-  if (writes()) mover_->copy(pieces.back(), buffers_[1], pieces.back().span());
+  if (writes()) copier_->copy(pieces.back(), buffers_[1], pieces.back().span());
   if (front.end + shape_->piece <= worked_ + shape_->slab && !is_last) return;
   front.begin = std::exchange(worked_, front.end);
   prepare_second_buffer(front);
@@ -85,32 +87,32 @@ void Trip::visit(IntInterval front, std::span<const Layers> pieces, bool is_last
 }
 
 void Trip::make_room_for_arrivals() {
-  const int reach = part_->reach();
+  const int reach = subdomain_->reach();
   if (worked_ + shape_->slab + reach <= buffers_[0].span().end) return;
-  mover_->slide(buffers_[0], worked_ - back_, arrived_);
+  copier_->slide(buffers_[0], worked_ - back_, arrived_);
   for (Layers& window : windows_)
-    mover_->slide(window, worked_ - back_ - (2 * reach), windows_arrived_);
+    copier_->slide(window, worked_ - back_ - (2 * reach), windows_arrived_);
 }
 
 void Trip::take_in(std::span<const Layers> pieces) {
   for (std::size_t w = 0; w < windows_.size(); ++w) {
     const IntInterval span = pieces[w + 1].span();
-    mover_->copy(windows_[w], pieces[w + 1], span.within({windows_arrived_, span.end}));
+    copier_->copy(windows_[w], pieces[w + 1], span.within({windows_arrived_, span.end}));
   }
   if (!windows_.empty() && pieces[1].span().size() > 0) windows_arrived_ = pieces[1].span().end;
 
   const IntInterval fresh = pieces.front().span();
-  mover_->copy(buffers_[0], pieces.front(), fresh);
+  copier_->copy(buffers_[0], pieces.front(), fresh);
   if (fresh.size() > 0) arrived_ = fresh.end;
 }
 
 void Trip::prepare_second_buffer(IntInterval front) {
-  if (front.end + part_->reach() > buffers_[1].span().end) {
+  if (front.end + subdomain_->reach() > buffers_[1].span().end) {
     const int still_to_leave = front.end - shape_->slab - lag_;
-    mover_->slide(buffers_[1], std::min(front.begin - back_, still_to_leave), prepared_);
+    copier_->slide(buffers_[1], std::min(front.begin - back_, still_to_leave), prepared_);
   }
   const IntInterval fresh{std::exchange(prepared_, arrived_), arrived_};
-  const int model = part_->has(low) ? buffers_[0].first : part_->own.begin;
+  const int model = subdomain_->has(low) ? buffers_[0].first : subdomain_->own.begin;
   if (!primed_ && arrived_ > model) prime(model);
   if (writes()) slab_.copy_borders(buffers_[0], buffers_[1], fresh);
 }
@@ -119,30 +121,31 @@ void Trip::prepare_second_buffer(IntInterval front) {
 void Trip::prime(int model) {
   primed_ = true;
   const IntInterval all = buffers_[0].span();
-  mover_->repeat(buffers_[0], model, {arrived_, all.end});
-  if (writes()) mover_->copy(buffers_[1], buffers_[0], all);
+  copier_->repeat(buffers_[0], model, {arrived_, all.end});
+  if (writes()) copier_->copy(buffers_[1], buffers_[0], all);
   for (const Layers& window : windows_) {
-    mover_->repeat(window, window.first + (model - all.begin),
-                   {windows_arrived_, window.span().end});
+    copier_->repeat(window, window.first + (model - all.begin),
+                    {windows_arrived_, window.span().end});
   }
 }
 
 void Trip::work(IntInterval front) const {
-  const int probed = orders_.probes.empty() ? 0 : part_->reach();
+  const int probed = orders_.probes.empty() ? 0 : subdomain_->reach();
   const auto behind = [&](int lag) { return IntInterval{front.begin - lag, front.end - lag}; };
   // A tile may read the windows wherever its input has layers. They slide with the first buffer,
   // which the second does not keep up with once a slab has been short.
   const std::array inputs{buffers_[0], buffers_[1][buffers_[1].span().within(buffers_[0].span())]};
   std::size_t turns = 0;
   for (const Step& step : orders_.steps) {
-    const IntInterval layers = behind(step.lag).within(part_->widened(step.to_come + probed));
+    const IntInterval layers = behind(step.lag).within(subdomain_->widened(step.to_come + probed));
     slab_.take(step, inputs[turns % 2], buffers_[1 - (turns % 2)], layers);
     ++turns;
   }
   if (writes() && turns % 2 == 0)
-    mover_->copy(buffers_[1], buffers_[0], behind(lag_).within(part_->own));
-  for (const Probe probe : orders_.probes)
-    slab_.probe(probe, buffers_[turns % 2], behind(lag_).within(part_->own), orders_.scale);
+    copier_->copy(buffers_[1], buffers_[0], behind(lag_).within(subdomain_->own));
+  for (const Probe diagnostic : orders_.probes)
+    slab_.probe(diagnostic, buffers_[turns % 2], behind(lag_).within(subdomain_->own),
+                orders_.scale);
 }
 
 }  // namespace millrace::detail::grid

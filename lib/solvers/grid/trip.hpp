@@ -1,3 +1,4 @@
+// One trip of a streamed field from the host through the device and back.
 #pragma once
 
 #include <deque>
@@ -32,7 +33,7 @@ class Trip {
   };
 
   /// `memory` has the shape's `work_bytes`. `streamed` are the numbers of those windows.
-  Trip(Rig& rig, const StreamShape& shape, const Mover& mover, std::byte* memory,
+  Trip(Rig& state, const StreamShape& shape, const Mover& copier, std::byte* memory,
        std::span<const std::size_t> streamed, Orders orders);
   Trip(const Trip&) = delete;
   Trip& operator=(const Trip&) = delete;
@@ -50,10 +51,10 @@ class Trip {
   void prime(int model);
   void work(IntInterval front) const;
 
-  Rig* rig_;
-  const Part* part_;
+  Rig* state_;
+  const Part* subdomain_;
   const StreamShape* shape_;
-  const Mover* mover_;
+  const Mover* copier_;
   std::span<const std::size_t> streamed_;
   Orders orders_;
   std::byte* free_memory_;

@@ -1,3 +1,4 @@
+// Checks an elliptic problem against its field, and chooses omega from Jacobi's spectrum.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -30,63 +31,63 @@ void check_term(const char* name, const ErasedProblem::Term& term, const Storage
                                   named("field", field.label), extents(field.array)));
 }
 
-/// Those of the device's copy, if a region holds the array.
-Extremes current_extremes(const Context& context, const Storage& storage) {
+/// If a data region has mapped the array, this reads the device's copy.
+Extremes current_min_max(const Context& context, const Storage& storage) {
   if (storage.placement != Placement::host || is_on_host(context, storage))
     return inner_extremes(storage);
-  Residents held(context);
-  held.add(storage, Direction::to);
-  held.settle();
+  Residents copies(context);
+  copies.add(storage, Direction::to);
+  copies.settle();
   context.instance.fence();
   Storage copy = storage;
-  copy.array = held.array(0);
+  copy.array = copies.array(0);
   if (!context.instance.on_host) copy.placement = Placement::device;
   const Extremes found = inner_extremes(copy);
-  held.finish();
+  copies.finish();
   return found;
 }
 
-/// c over a. Where they vary it takes the least, which errs towards a large omega, where SOR loses
-/// least.
-double shift_of(const Context& context, Team& team, const ErasedProblem& problem) {
+/// The ratio c / a. Where they vary, this takes the least ratio. That errs towards a large omega,
+/// which slows SOR less than a small one.
+double shift_of(const Context& context, Team& group, const ErasedProblem& problem) {
   const double* const c = std::get_if<double>(&problem.c);
   const double* const a = std::get_if<double>(&problem.a);
   if (c != nullptr && a != nullptr) return *c / *a;
-  const auto extremes = [&](const ErasedProblem::Term& term) {
+  const auto min_max = [&](const ErasedProblem::Term& term) {
     Extremes found{};
-    team.together([&] { found = current_extremes(context, std::get<Storage>(term)); });
+    group.together([&] { found = current_min_max(context, std::get<Storage>(term)); });
     return found;
   };
-  const double least = c != nullptr ? *c : -team.largest(-extremes(problem.c).least);
+  const double least = c != nullptr ? *c : -group.largest(-min_max(problem.c).least);
   if (least <= 0) return 0;
-  return least / (a != nullptr ? *a : team.largest(extremes(problem.a).largest));
+  return least / (a != nullptr ? *a : group.largest(min_max(problem.a).largest));
 }
 
-/// What theory says of Jacobi's iteration.
+/// Estimates of the spectrum of Jacobi's iteration, for constant coefficients.
 struct Spectrum {
   /// The largest eigenvalue, apart from that of a singular problem's constant mode.
   double radius = 0;
   bool is_singular = false;
-  /// The share of the diagonal that joins two cells of one colour, around an odd period.
+  /// The share of the diagonal that couples two cells of one colour across an odd period.
   double seams = 0;
   /// The share that reflecting borders give back to the cells beside them, which damps SOR.
   double mirrors = 0;
 };
 
-Spectrum spectrum_of(const ErasedProblem& problem, double shift, const Weights& weights,
-                     const Part& part) {
-  const int rank = part.rank;
+Spectrum spectrum_of(const ErasedProblem& problem, double shift, const Weights& parameters,
+                     const Part& subdomain) {
+  const int rank = subdomain.rank;
   double diagonal = shift;
-  for (int d = 0; d < rank; ++d) diagonal += 2 * weights.scale[d];
+  for (int d = 0; d < rank; ++d) diagonal += 2 * parameters.scale[d];
 
   Spectrum spectrum;
   // How far the eigenvalues of the smoothest mode, and of the next one, are below 1.
   double gap = shift / diagonal;
   double next_gap = 1;
   for (int d = 0; d < rank; ++d) {
-    const Axis& axis = part.grid[axis_of(d, rank, part.left)];
+    const Axis& axis = subdomain.grid[axis_of(d, rank, subdomain.left)];
     const double n = axis.unknowns().size();
-    const double share = 2 * weights.scale[d] / diagonal;
+    const double share = 2 * parameters.scale[d] / diagonal;
     const auto gap_at = [&](double half_waves) {
       return share * (1 - std::cos(std::numbers::pi * half_waves));
     };
@@ -106,18 +107,18 @@ Spectrum spectrum_of(const ErasedProblem& problem, double shift, const Weights& 
 double best_omega(const Spectrum& spectrum, Ordering ordering) {
   const double radius = spectrum.radius;
   if (std::isnan(radius) || radius < 0 || radius >= 1) return 1;
-  // With omega = 1, a singular problem's chequered mode would never fade.
+  // With omega = 1, a singular problem's chequerboard mode would never decay.
   if (ordering == Ordering::simultaneous) return spectrum.is_singular ? 2 / (3 - radius) : 1;
   const double damping = std::sqrt(1 - (radius * radius));
   const double best = 2 / (1 + std::max(damping - spectrum.mirrors, damping / 3));
-  // Neighbours that change at once converge only below this bound.
+  // Neighbours that are updated at the same time converge only below this bound.
   const bool clashes = ordering == Ordering::red_black && spectrum.seams > 0;
   return clashes ? std::clamp(1.95 / (1 + spectrum.seams), 1.0, best) : best;
 }
 
-/// All but omega.
-Weights checked_weights(const ErasedProblem& problem, std::optional<double> omega,
-                        const Storage& field, const Part& part) {
+/// Checks the problem, and computes all parameters but omega.
+Weights checked_parameters(const ErasedProblem& problem, std::optional<double> omega,
+                           const Storage& field, const Part& subdomain) {
   check_term("right-hand side", problem.f, field);
   check_term("shift", problem.c, field);
   check_term("conductivity", problem.a, field);
@@ -125,17 +126,17 @@ Weights checked_weights(const ErasedProblem& problem, std::optional<double> omeg
     throw ArgumentError(fmt::format("omega must lie between 0 and 2, but is {}", *omega));
   }
   const int rank = field.array.rank;
-  Weights weights;
+  Weights parameters;
   for (int d = 0; d < rank; ++d) {
     const double h = problem.spacing[d];
-    weights.scale[d] = 1 / (h * h);
-    if (h <= 0 || !std::isnormal(weights.scale[d])) {
+    parameters.scale[d] = 1 / (h * h);
+    if (h <= 0 || !std::isnormal(parameters.scale[d])) {
       throw ArgumentError(fmt::format("a spacing must be positive and finite, but is {}", h));
     }
-    const Axis& axis = part.grid[axis_of(d, rank, part.left)];
-    weights.period[d] = axis.wraps() ? axis.unknowns().size() : 0;
+    const Axis& axis = subdomain.grid[axis_of(d, rank, subdomain.left)];
+    parameters.period[d] = axis.wraps() ? axis.unknowns().size() : 0;
   }
-  return weights;
+  return parameters;
 }
 
 }  // namespace
@@ -143,25 +144,25 @@ Weights checked_weights(const ErasedProblem& problem, std::optional<double> omeg
 Weights settle(const Context& context, const ErasedProblem& problem, Ordering ordering,
                std::optional<double> omega, const Storage& field, bool left,
                const GridOptions& options) {
-  Team team(options.ranks);
-  const Part part = part_of(team, field, {.ordering = ordering, .left = left}, options);
-  Weights weights;
-  team.together([&] { weights = checked_weights(problem, omega, field, part); });
+  Team group(options.ranks);
+  const Part subdomain = part_of(group, field, {.ordering = ordering, .left = left}, options);
+  Weights parameters;
+  group.together([&] { parameters = checked_parameters(problem, omega, field, subdomain); });
   const auto number = [](const ErasedProblem::Term& term) {
     const double* const value = std::get_if<double>(&term);
     return value != nullptr ? *value : std::numeric_limits<double>::infinity();
   };
-  team.require_same({{"omega", omega.value_or(0)},
-                     {"the shift", number(problem.c)},
-                     {"the conductivity", number(problem.a)},
-                     {"the spacing", weights.scale[0]},
-                     {"the spacing", weights.scale[1]},
-                     {"the spacing", weights.scale[2]}});
-  weights.omega =
-      omega ? *omega
-            : best_omega(spectrum_of(problem, shift_of(context, team, problem), weights, part),
-                         ordering);
-  return weights;
+  group.require_same({{"omega", omega.value_or(0)},
+                      {"the shift", number(problem.c)},
+                      {"the conductivity", number(problem.a)},
+                      {"the spacing", parameters.scale[0]},
+                      {"the spacing", parameters.scale[1]},
+                      {"the spacing", parameters.scale[2]}});
+  parameters.omega = omega ? *omega
+                           : best_omega(spectrum_of(problem, shift_of(context, group, problem),
+                                                    parameters, subdomain),
+                                        ordering);
+  return parameters;
 }
 
 }  // namespace millrace::detail::grid

@@ -1,3 +1,4 @@
+// Binds an update's windows to their memory for each launch, and reports reads out of bounds.
 #include "solvers/grid/windows.hpp"
 
 #include <fmt/format.h>
@@ -17,7 +18,7 @@ bool has_shape_of(const StridedArray& array, const Storage& field) {
   return array.rank == field.array.rank && array.extents == field.array.extents;
 }
 
-bool is_local(const Declaration& window, const Storage& field, int radius) {
+bool moves_with_field(const Declaration& window, const Storage& field, int radius) {
   const auto is_near = [&](const Halo& halo) {
     return !halo.wraps && std::max(halo.below, halo.above) <= radius;
   };
@@ -27,9 +28,9 @@ bool is_local(const Declaration& window, const Storage& field, int radius) {
 
 }  // namespace
 
-Windows::Windows(Kernels& kernels, const Storage& field, const Part& part, const Kind& kind,
+Windows::Windows(Kernels& kernels, const Storage& field, const Part& subdomain, const Kind& info,
                  const GridOptions& options)
-    : kernels_(&kernels), field_(&field), part_(&part), kind_(kind) {
+    : kernels_(&kernels), field_(&field), subdomain_(&subdomain), info_(info) {
   Collector collector(uses_);
   kernels.bind(collector, nullptr);
   for (const Use& use : uses_) {
@@ -39,25 +40,25 @@ Windows::Windows(Kernels& kernels, const Storage& field, const Part& part, const
                           named("field", field.label) +
                           "; an update reads the field only through its Point");
     }
-    follows_.push_back(is_local(*use.declaration, field, kind.radius));
+    is_local_.push_back(moves_with_field(*use.declaration, field, info.radius));
     fault_stride_ =
         std::max(fault_stride_,
                  round_up(static_cast<Index>(sizeof(Fault) + use.element_bytes), alignof(Fault)));
   }
   places_.resize(uses_.size());
-  if (uses_.empty() || kind.built_in || !options.check_reads) return;
-  // A rank also updates its neighbours' nearest layers, which its inspection does not see.
-  const bool may_fall_short = options.ranks.size() > 1 && std::ranges::count(follows_, false) > 0;
+  if (uses_.empty() || info.built_in || !options.check_reads) return;
+  // A rank also updates its halo, but its check of the indices does not cover those layers.
+  const bool may_fall_short = options.ranks.size() > 1 && std::ranges::count(is_local_, false) > 0;
   whole_checks_ =
       !may_fall_short && kernels.has_fixed_indices() ? Checks::once : Checks::each_sweep;
 }
 
 void Windows::choose_checks(bool cuts) {
   checks_ = whole_checks_;
-  if (!cuts || checks_ != Checks::once || std::ranges::count(follows_, true) == 0) return;
+  if (!cuts || checks_ != Checks::once || std::ranges::count(is_local_, true) == 0) return;
   // A launch for each thin layer would cost more than the checks of many sweeps.
-  const Index layer_cells = part_->grid.cells() / part_->axis().extent;
-  const bool is_wide = layer_cells >= (kind_.host_kernels ? 256 : 16384);
+  const Index layer_cells = subdomain_->grid.cells() / subdomain_->axis().extent;
+  const bool is_wide = layer_cells >= (info_.host_kernels ? 256 : 16384);
   checks_ = is_wide ? Checks::once_by_layer : Checks::each_sweep;
 }
 
@@ -66,45 +67,46 @@ Index Windows::set_bytes() const {
 }
 
 Fault* Windows::fault(std::size_t w, bool is_read) const {
-  return reinterpret_cast<Fault*>(alarms_ + (is_read ? 0 : set_bytes()) + (w * fault_stride_));
+  return reinterpret_cast<Fault*>(flags_ + (is_read ? 0 : set_bytes()) + (w * fault_stride_));
 }
 
 int* Windows::strayed(bool is_read) const { return reinterpret_cast<int*>(fault(size(), is_read)); }
 
 Index Windows::alarm_bytes() const { return 2 * set_bytes(); }
 
-void Windows::reset(std::byte* alarms) {
-  alarms_ = alarms;
-  std::memset(alarms, 0, alarm_bytes());
+void Windows::reset(std::byte* flags) {
+  flags_ = flags;
+  std::memset(flags, 0, alarm_bytes());
 }
 
 void Windows::place(std::size_t w, const StridedArray& whole) { places_[w] = {whole}; }
 
 void Windows::place(std::size_t w, const Layers& layers) { places_[w] = {{}, &layers}; }
 
-std::vector<Binding> Windows::bindings(int turn) {
+std::vector<Binding> Windows::bindings(int periods) {
   std::vector<Binding> all;
-  companions_.clear();
+  prefetched_.clear();
   for (std::size_t w = 0; w < size(); ++w) {
     StridedArray array = places_[w].whole;
     if (const Layers* const layers = places_[w].layers) {
-      const int extent = part_->axis().extent;
-      array = Layers{layers->array, layers->dimension, layers->first - (turn * extent)}.from_zero();
+      const int extent = subdomain_->axis().extent;
+      array =
+          Layers{layers->array, layers->dimension, layers->first - (periods * extent)}.from_zero();
       array.extents[layers->dimension] = extent;
     }
     all.push_back(
         {.box = array.bounds(), .data = array.data, .strides = array.strides, .fault = fault(w)});
     if (!has_shape_of(storage(w).array, *field_)) continue;
-    const PerAxis<Index> strides = part_->strides_of(array, 1);
+    const PerAxis<Index> strides = subdomain_->strides_of(array, 1);
     if (strides.x != array.element_bytes) continue;
-    companions_.push_back({reinterpret_cast<const char*>(array.data), strides});
+    prefetched_.push_back({reinterpret_cast<const char*>(array.data), strides});
   }
   return all;
 }
 
 void Windows::confine(std::vector<Binding>& all, IntInterval read) const {
-  const int d = part_->dimension();
-  const int extent = part_->axis().extent;
+  const int d = subdomain_->dimension();
+  const int extent = subdomain_->axis().extent;
   const bool looks_back = read.begin < 0;
   for (std::size_t w = 0; w < size(); ++w) {
     if (places_[w].layers == nullptr) continue;
@@ -121,19 +123,21 @@ void Windows::apply(std::span<const Binding> all, int* strayed) {
   kernels_->bind(rebinder, strayed);
 }
 
-void Windows::bind(IntInterval layers, int turn) {
-  std::vector<Binding> all = bindings(turn);
-  if (checks_ == Checks::each_sweep) confine(all, layers.grown(part_->reach()));
+void Windows::bind(IntInterval layers, int periods) {
+  std::vector<Binding> all = bindings(periods);
+  if (checks_ == Checks::each_sweep) confine(all, layers.grown(subdomain_->reach()));
   apply(all, strayed());
 }
 
-void Windows::bind_for(Probe probe, IntInterval layers) {
-  const bool is_extrapolated = probe == Probe::right_hand_side && !kind_.built_in;
-  if (probe != Probe::flaws && !is_extrapolated) return bind(layers);
+void Windows::bind_for(Probe diagnostic, IntInterval layers) {
+  const bool is_extrapolated = diagnostic == Probe::right_hand_side && !info_.built_in;
+  if (diagnostic != Probe::flaws && !is_extrapolated) return bind(layers);
   std::vector<Binding> all = bindings(0);
-  IntInterval read = layers.grown(part_->reach());
-  // A built-in update compares a border with the other end, which lies before it.
-  if (kind_.built_in && part_->axis().wraps() && read.begin == 0) read.begin = -2 * part_->reach();
+  IntInterval read = layers.grown(subdomain_->reach());
+  // A built-in update compares the low border with the grid's other end, which lies before it in
+  // the buffer.
+  if (info_.built_in && subdomain_->axis().wraps() && read.begin == 0)
+    read.begin = -2 * subdomain_->reach();
   confine(all, read);
   for (std::size_t w = 0; w < size(); ++w) all[w].fault = fault(w, !is_extrapolated);
   apply(all, strayed(!is_extrapolated));
@@ -154,7 +158,7 @@ void Windows::refuse_strays() const {
   if (*strayed() == 0) return;
   throw AccessError(fmt::format(
       "{} read a neighbour outside its {} of radius {}; give its Point a larger radius{}", update,
-      kind_.is_box ? "box" : "star", kind_.radius, kind_.is_box ? "" : ", or Shape::box"));
+      info_.is_box ? "box" : "star", info_.radius, info_.is_box ? "" : ", or Shape::box"));
 }
 
 }  // namespace millrace::detail::grid

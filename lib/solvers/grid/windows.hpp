@@ -1,3 +1,4 @@
+// The windows that a stencil's update has captured, such as its arrays of coefficients.
 #pragma once
 
 #include <span>
@@ -7,21 +8,21 @@
 
 namespace millrace::detail::grid {
 
-/// The windows of an update, and what they stand for in its kernels.
+/// Tracks where each window's array lies during a call, and how its indices are checked.
 class Windows {
  public:
-  /// When the indices that an update gives them are checked, beside the check of the input.
+  /// When the update's indices into windows are checked, apart from the check of the input.
   enum class Checks : std::uint8_t {
     never,
-    /// Before the first sweep, as they do not depend on the field.
+    /// Before the first sweep, which suffices if the indices do not depend on the field.
     once,
-    /// The same for one layer at a time, which shows that they keep near it however slabs are cut.
+    /// The same, but one layer at a time, which proves the indices valid however slabs are cut.
     once_by_layer,
     each_sweep,
   };
 
-  /// \throws ArgumentError if one is unbound, or overlaps the field.
-  Windows(Kernels& kernels, const Storage& field, const Part& part, const Kind& kind,
+  /// \throws ArgumentError if a window is unbound, or overlaps the field.
+  Windows(Kernels& kernels, const Storage& field, const Part& subdomain, const Kind& info,
           const GridOptions& options);
 
   [[nodiscard]] std::size_t size() const { return uses_.size(); }
@@ -31,32 +32,32 @@ class Windows {
   [[nodiscard]] const std::string& label(std::size_t w) const {
     return uses_[w].declaration->label();
   }
-  /// Whether a cell reads it only at its own indices and its neighbours', so that it can be cut
-  /// with the field.
-  [[nodiscard]] bool follows(std::size_t w) const { return follows_[w]; }
+  /// Whether a cell reads window `w` only at its own indices and its neighbours'. Such a window can
+  /// be split with the field.
+  [[nodiscard]] bool follows(std::size_t w) const { return is_local_[w]; }
 
-  /// Decides how a call checks their indices. With `cuts`, it holds only some layers of the grid.
+  /// Decides how a call checks indices. `cuts` says that its buffers hold only some of the layers.
   void choose_checks(bool cuts);
   [[nodiscard]] Checks checks() const { return checks_; }
 
-  /// Kernels report strays in so many bytes, which the host can reach too.
+  /// The size of the flags in which kernels report reads out of bounds.
   [[nodiscard]] Index alarm_bytes() const;
-  /// Starts a call.
-  void reset(std::byte* alarms);
+  /// Clears `flags`, which both kernels and the host can access, and uses them for the next call.
+  void reset(std::byte* flags);
   void place(std::size_t w, const StridedArray& whole);
-  /// `layers` must outlast the call, and may slide. Around a period they include the borders.
+  /// `layers` must outlast the call, and may slide. At a periodic seam they include the borders.
   void place(std::size_t w, const Layers& layers);
-  /// Points the kernels at them, for a pass over `layers`. These have the grid's own numbers, and
-  /// lie `turn` periods from there. A checked pass notes any index that they do not account for.
-  void bind(IntInterval layers, int turn = 0);
-  /// The same for a probe.
-  void bind_for(Probe probe, IntInterval layers);
+  /// Points the kernels at the windows, for a pass over `layers`. The buffers hold those layers
+  /// `periods` periods away. A checked pass reports any index beyond the layers and their
+  /// neighbours.
+  void bind(IntInterval layers, int periods = 0);
+  /// Does the same for the kernel that evaluates `diagnostic`.
+  void bind_for(Probe diagnostic, IntInterval layers);
 
-  /// Those that tiles prefetch, as they are bound.
-  [[nodiscard]] std::span<const Companion> companions() const { return companions_; }
+  /// The arrays that tiles should prefetch, as of the latest `bind`.
+  [[nodiscard]] std::span<const Companion> companions() const { return prefetched_; }
 
-  /// Fence first.
-  /// \throws AccessError if the update has read where it must not since `reset`.
+  /// \throws AccessError if the update has read out of bounds since `reset`. Fence first.
   void refuse_strays() const;
 
  private:
@@ -65,29 +66,30 @@ class Windows {
     const Layers* layers = nullptr;
   };
 
-  [[nodiscard]] std::vector<Binding> bindings(int turn);
-  /// Lets each window that is cut reach only the layers `read`.
+  [[nodiscard]] std::vector<Binding> bindings(int periods);
+  /// Restricts each split window to the layers `read`.
   void confine(std::vector<Binding>& all, IntInterval read) const;
   void apply(std::span<const Binding> all, int* strayed);
-  /// Each set of alarms has so many bytes.
+  /// The size of one set of flags.
   [[nodiscard]] Index set_bytes() const;
   [[nodiscard]] Fault* fault(std::size_t w, bool is_read = true) const;
   [[nodiscard]] int* strayed(bool is_read = true) const;
 
   Kernels* kernels_;
   const Storage* field_;
-  const Part* part_;
-  Kind kind_;
+  const Part* subdomain_;
+  Kind info_;
   std::vector<Use> uses_;
-  std::vector<bool> follows_;
+  std::vector<bool> is_local_;
   std::vector<Place> places_;
-  std::vector<Companion> companions_;
-  /// Those of a call that cuts no window, and of this call.
+  std::vector<Companion> prefetched_;
+  /// The checks of a call that splits no window, and those of the current call.
   Checks whole_checks_ = Checks::never;
   Checks checks_ = Checks::never;
-  /// A fault and a dummy element for each window, and then the flag of `Point`. A second set, which
-  /// nobody reads, is for calls of the update on values that no sweep gives it.
-  std::byte* alarms_ = nullptr;
+  /// A fault record and a dummy element for each window, and then the flag of `Point`. A second
+  /// set, which is never read, absorbs faults from calls of the update on values that no sweep
+  /// gives it.
+  std::byte* flags_ = nullptr;
   Index fault_stride_ = 0;
 };
 

@@ -12,6 +12,7 @@ namespace millrace {
 template <class T>
 concept coefficient = std::is_arithmetic_v<T> || kokkos_view<T> || detail::is_window<T>;
 
+/// The equation -div(a grad u) + c u = f on a grid. `poisson` and `helmholtz` make one.
 template <coefficient Source, coefficient Shift, coefficient Conductivity>
 struct Elliptic {
   Source f;
@@ -19,9 +20,9 @@ struct Elliptic {
   Conductivity a;
   std::array<double, 3> spacing = {1, 1, 1};
 
-  /// The same problem with `h` between neighbouring cells.
+  /// Returns the same problem with the distance `h` between neighbouring cells.
   [[nodiscard]] Elliptic spaced(double h) const { return spaced(h, h, h); }
-  /// The same with a spacing for each of the field's dimensions.
+  /// Returns the same problem with one spacing for each of the field's dimensions.
   [[nodiscard]] Elliptic spaced(double h0, double h1, double h2 = 1) const {
     return {f, c, a, {h0, h1, h2}};
   }

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The options of a `GridSolver`: the order of updates, the borders, and the sizes of tiles.
+
 #include <array>
 #include <cstdint>
 #include <initializer_list>
@@ -10,18 +13,17 @@ namespace millrace {
 
 /// The order in which a sweep updates the cells.
 enum class Ordering : std::uint8_t {
-  /// Each cell from the old values of all.
+  /// Every cell is computed from the values of the previous sweep.
   simultaneous,
-  /// At once all cells whose indices have an even sum, then the others. It needs a star of
-  /// radius 1.
+  /// First all cells whose indices have an even sum, then the others. It needs a star of radius 1.
   red_black,
   /// One cell after another, by rising indices. It needs a star shape and a CPU.
   natural,
 };
 
-/// What the cells around the unknowns hold. A field has as many layers of them as the radius.
+/// What the ghost cells around the unknowns hold. A field has as many layers of them as the radius.
 enum class Border : std::uint8_t {
-  /// The values that they came with.
+  /// The values that the caller put there.
   fixed,
   /// The mirror image of the unknowns: the first layer repeats the unknown beside it.
   reflecting,
@@ -46,7 +48,7 @@ struct Borders {
   Borders(std::initializer_list<Sides> each) : dimensions(each) {}
 };
 
-/// Zero leaves a number to the library. None of the numbers changes an exact schedule's result.
+/// Where a number is zero, the library chooses it. No number changes an exact schedule's result.
 struct GridOptions {
   Borders borders = Border::fixed;
   /// The most sweeps that a tile takes while it is in cache or registers.
@@ -55,13 +57,14 @@ struct GridOptions {
   std::array<int, 3> tile = {};
   /// Whether a call first looks for input that is not finite, at the cost of one plain sweep.
   bool check_input = true;
-  /// The most sweeps in one trip of a streamed field, or between two exchanges of halos.
+  /// The most sweeps that a streamed field takes in one trip through the device, or that ranks take
+  /// between two exchanges of halos.
   int depth = 0;
-  /// With several, the field is this rank's part of the grid, and all ranks make each call.
+  /// With several ranks, the field is this rank's part of the grid, and all ranks make each call.
   Ranks ranks = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
-  /// False is a promise that the update reads the field only through its Point, and reads each
-  /// window at the same indices in every sweep. Where the library cannot tell that by itself, it
-  /// otherwise takes checked sweeps without time tiles.
+  /// Setting this to false promises that the update reads the field only through its Point, and
+  /// reads each window at the same indices in every sweep. Without that promise, and where the
+  /// library cannot prove it, sweeps check their indices and use no time tiles.
   bool check_reads = true;
 };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// What `GridSolver::plan` reports.
+
 #include <cstddef>
 #include <millrace/core/index.hpp>
 
@@ -11,15 +14,15 @@ struct GridPlan {
   bool streams = false;
   /// The layers in a slab, along the field's slowest dimension.
   Index slab = 0;
-  /// The most sweeps in one trip over the link, or between two exchanges of halos. Zero if there
-  /// are neither.
+  /// The most sweeps in one trip through the device, or between two exchanges of halos. It is zero
+  /// if the call neither streams nor has several ranks.
   Index depth = 0;
-  /// The memory that it takes in the space, apart from what is there already.
+  /// The memory that the call allocates in the execution space's memory.
   std::size_t device_bytes = 0;
   /// Whether each sweep checks the indices of windows, and so has no time tiles.
   bool checks_windows = false;
-  /// Whether the update may hold a View or a pointer into the field. Each sweep is then copied
-  /// there, and has no time tiles.
+  /// Whether the update may hold a View or a pointer into the field. The result of each sweep is
+  /// then copied to the field, and there are no time tiles.
   bool holds_field = false;
 };
 

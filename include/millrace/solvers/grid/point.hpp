@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The argument of a stencil's update: one cell and its neighbours.
+
 #include <Kokkos_Core.hpp>
 #include <concepts>
 #include <cstdint>
@@ -16,10 +19,10 @@ enum class Shape : std::uint8_t {
 template <class T>
 concept grid_value = std::same_as<T, float> || std::same_as<T, double>;
 
-/// A cell with its neighbours, as a point update gets it.
+/// A cell with its neighbours, as a point update receives it.
 ///
-/// It holds their values, and not their addresses, so that one update runs on memory and on
-/// registers alike. The optimiser drops those that it does not read.
+/// A Point holds values and not addresses, so that one update runs on memory and on registers
+/// alike. The optimiser drops the values that the update does not read.
 template <grid_value T, int Rank, int Radius = 1, Shape Form = Shape::star>
   requires(Rank >= 1 && Rank <= 3 && Radius >= 1)
 struct Point {
@@ -33,7 +36,8 @@ struct Point {
   Index j;
   Index k;
 
-  /// The value at these offsets from the cell. Any outside the shape make the call an AccessError.
+  /// The value at these offsets from the cell. An offset outside the shape makes the solver's call
+  /// throw an AccessError.
   template <std::integral... Offset>
     requires(sizeof...(Offset) == Rank)
   KOKKOS_FORCEINLINE_FUNCTION T operator()(Offset... offset) const {
@@ -63,6 +67,7 @@ struct Point {
     return place - Radius + (place >= Radius ? 1 : 0);
   }
 
+  /// The index in `values` of the neighbour at these offsets.
   KOKKOS_FORCEINLINE_FUNCTION static constexpr int slot_of(int di, int dj = 0, int dk = 0) {
     if (Form == Shape::box) {
       return di + Radius + (Rank > 1 ? width * (dj + Radius) : 0) +
@@ -73,7 +78,7 @@ struct Point {
     return offset == 0 ? 0 : before + offset + Radius + (offset < 0 ? 1 : 0);
   }
 
-  int* strayed;
+  int* strayed;    ///< Set to 1 when the update reads outside the shape.
   T values[size];  // NOLINT(modernize-avoid-c-arrays): device code reads it.
 };
 

@@ -18,14 +18,15 @@ struct Relaxation {
   std::optional<double> omega;
 };
 
-/// Without `omega` it is 1, or a little less where the problem is singular.
+/// Damped Jacobi. By default `omega` is 1, or a little less where the problem is singular.
 template <elliptic_problem Problem>
 [[nodiscard]] Relaxation<Problem, Ordering::simultaneous> jacobi(const Problem& problem,
                                                                  std::optional<double> omega = {}) {
   return {problem, omega};
 }
 
-/// Without `omega` it is the best for constant coefficients on the field's grid and borders.
+/// Successive over-relaxation. By default `omega` is the optimum for constant coefficients on the
+/// field's grid and borders.
 template <Ordering How = Ordering::red_black, elliptic_problem Problem>
   requires(How != Ordering::simultaneous)
 [[nodiscard]] Relaxation<Problem, How> sor(const Problem& problem,
@@ -44,14 +45,14 @@ namespace detail::grid {
 template <class Problem, Ordering How, class Field>
 Weights weights_of(const Executor& exec, const Relaxation<Problem, How>& method, const Field& field,
                    const GridOptions& options) {
-  if (!method.omega) exec.fence();  // The choice reads the coefficients.
+  if (!method.omega) exec.fence();  // Choosing omega reads the coefficients.
   return settle(exec.context(), erase(method.problem), How, method.omega,
                 ArrayTraits<Field>::describe(field), is_left<Field>, options);
 }
 
 }  // namespace detail::grid
 
-/// The omega that `method` takes on `field` in a solver with this executor.
+/// The omega that `method` uses on `field` in a solver with this executor.
 /// \throws ArgumentError as a `GridSolver` would.
 template <class Problem, Ordering How, grid_field Field>
 [[nodiscard]] double omega_of(const Executor& exec, const Relaxation<Problem, How>& method,
@@ -71,9 +72,9 @@ struct detail::grid::MethodTraits<Relaxation<Problem, How>> {
   template <class Field>
   static auto on(const Executor& exec, const Relaxation<Problem, How>& method, const Field& field,
                  const GridOptions& options) {
-    const Weights weights = weights_of(exec, method, field, options);
+    const Weights parameters = weights_of(exec, method, field, options);
     const auto update =
-        elliptic_update<typename Field::value_type, Field::rank()>(method.problem, weights);
+        elliptic_update<typename Field::value_type, Field::rank()>(method.problem, parameters);
     return Ordered<std::remove_const_t<decltype(update)>, How>{update};
   }
 };

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// `GridSolver`, which applies a stencil to a field for a number of sweeps or until it converges.
+
 #include <millrace/core/detail/describe.hpp>
 #include <millrace/pipeline/detail/array_view.hpp>
 #include <millrace/runtime/executor.hpp>
@@ -15,7 +18,7 @@ template <class Field>
 inline constexpr bool is_left =
     Field::rank() > 1 && std::same_as<typename Field::array_layout, Kokkos::LayoutLeft>;
 
-/// For each kind of method, `on` gives its `Ordered` update for a field.
+/// Each specialisation has a function `on`, which turns a method into an `Ordered` update.
 template <class Method>
 struct MethodTraits;
 
@@ -37,7 +40,8 @@ struct MethodTraits<Ordered<Update, How>> {
   }
 };
 
-/// `HostCode` is false for a host space only to test the portable kernels.
+/// Compiles the kernels for an update, and erases their types. Tests set `HostCode` to false on a
+/// host space, to run the portable GPU kernels there.
 template <class Space, bool HostCode, class Field, class Update, Ordering How>
 Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update, How>& ordered,
                   const GridOptions& options) {
@@ -55,16 +59,16 @@ Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update
   constexpr bool left = is_left<Field>;
   using S = Stencil<Update, How, left>;
   using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
-  Kind kind{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
-  kind.view = &field;
+  Kind info{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
+  info.view = &field;
   if constexpr (built_in_update<Update>) {
-    kind.diagonal_varies = Update::built_in.divides;
-    kind.may_lack_solution = ordered.update.may_lack_solution();
+    info.diagonal_varies = Update::built_in.divides;
+    info.may_lack_solution = ordered.update.may_lack_solution();
   }
   const auto space = exec.space<Space>();
   return {exec.context(),
           ArrayTraits<Field>::describe(field),
-          kind,
+          info,
           options,
           std::make_unique<Typed>(space, ordered.update),
           std::make_unique<TypedChores<T, Space>>(space)};
@@ -72,23 +76,23 @@ Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update
 
 }  // namespace detail::grid
 
-/// A View of floats or doubles, of rank 1 to 3. It has the unknowns, and a border around them.
+/// A View of floats or doubles, of rank 1 to 3. It holds the unknowns, and a border around them.
 template <class T>
 concept grid_field =
     kokkos_view<T> && grid_value<typename T::value_type> && T::rank() >= 1 && T::rank() <= 3;
 
-/// A point update, what `red_black` or `natural_order` make of one, or a built-in relaxation.
+/// A point update, the result of `red_black` or `natural_order`, or a built-in relaxation.
 template <class T>
 concept grid_method = requires { sizeof(detail::grid::MethodTraits<T>); };
 
 /// A field with its method, and the buffers that they need, for any number of calls.
 ///
 /// Each call returns when the field is complete, with its reflecting and periodic borders filled.
-/// Like a View, a solver must be gone before `Kokkos::finalize`.
+/// Like a View, a solver must be destroyed before `Kokkos::finalize`.
 template <grid_value T, int Rank, execution_space Space = Kokkos::DefaultExecutionSpace>
 class GridSolver {
  public:
-  /// What a user's measure gets.
+  /// The type of the field that a user's measure receives.
   using ConstField = Kokkos::View<detail::data_type<const T, Rank>, Kokkos::LayoutStride,
                                   typename Space::memory_space>;
 
@@ -97,47 +101,47 @@ class GridSolver {
     requires(std::same_as<typename Field::value_type, T> && Field::rank() == Rank)
   GridSolver(const Executor& exec, const Field& field, const Method& method,
              const GridOptions& options = {})
-      : engine_(detail::grid::engine_for<Space, detail::runs_on_host<Space>>(
+      : impl_(detail::grid::engine_for<Space, detail::runs_on_host<Space>>(
             exec, field, detail::grid::MethodTraits<Method>::on(exec, method, field, options),
             options)) {}
 
-  /// Takes so many sweeps or time steps, with the values that a plain loop gives.
+  /// Takes `sweeps` sweeps or time steps. The result equals that of a plain loop.
   /// \throws ArgumentError, and changes nothing, if the input is not finite.
-  void advance(Index sweeps) { engine_.advance(sweeps); }
+  void advance(Index sweeps) { impl_.advance(sweeps); }
 
-  /// Sweeps until one of `options` stops it.
-  /// \throws ArgumentError, and changes nothing, if they are wrong, the input is not finite, or
-  /// a built-in problem has no solution.
+  /// Sweeps until a stopping rule of `options` applies.
+  /// \throws ArgumentError, and changes nothing, if the options are wrong, the input is not finite,
+  /// or a built-in problem has no solution.
   [[nodiscard]] SolveReport solve(const SolveOptions& options = {}) {
-    return engine_.solve(options, nullptr);
+    return impl_.solve(options, nullptr);
   }
 
-  /// The same from `bookmark`, which then tells where it ended. Under exact schedules, a solve in
-  /// several such calls takes the steps that it would in one. For that, `max_seconds` lets a chunk
-  /// end, and `stop` takes it back.
+  /// Continues a solve from `bookmark`, and records there where it ended. Under exact schedules, a
+  /// solve in several such calls takes the same steps as in one. To keep that so, `max_seconds`
+  /// lets the current sweep chunk finish, and `stop` undoes it.
   [[nodiscard]] SolveReport resume(const SolveOptions& options, Bookmark& bookmark) {
-    return engine_.solve(options, nullptr, &bookmark);
+    return impl_.solve(options, nullptr, &bookmark);
   }
 
-  /// The same with `measure` in place of that in `options`. It should depend on the field alone, as
-  /// it also sees sweeps that are taken back.
+  /// Solves with `measure` in place of the measure in `options`. It should depend on the field
+  /// alone, as it also sees sweeps that are later undone.
   template <class OwnMeasure>
     requires std::is_invocable_r_v<double, const OwnMeasure&, const ConstField&>
   [[nodiscard]] SolveReport solve(const SolveOptions& options, const OwnMeasure& measure) {
-    return engine_.solve(options, [&](const detail::StridedArray& field) -> double {
+    return impl_.solve(options, [&](const detail::StridedArray& field) -> double {
       return measure(detail::view_of<ConstField>(field, "field"));
     });
   }
 
   /// How `advance` would run now, or a solve under `schedule`. `resume` runs `tiled_norec` as
   /// `tiled`, since it must be able to go back.
-  /// \throws MemoryLimitError as they would.
+  /// \throws MemoryLimitError as those calls would.
   [[nodiscard]] GridPlan plan(std::optional<Schedule> schedule = {}) {
-    return engine_.plan(schedule);
+    return impl_.plan(schedule);
   }
 
  private:
-  detail::grid::Engine engine_;
+  detail::grid::Engine impl_;
 };
 
 template <grid_field Field, grid_method Method>

@@ -33,6 +33,7 @@ concept point_update =
     std::is_copy_constructible_v<T> && detail::grid::is_point<detail::grid::PointOf<T>> &&
     std::is_invocable_r_v<double, const T&, const detail::grid::PointOf<T>&>;
 
+/// An update together with the order in which a sweep applies it.
 template <point_update Update, Ordering How>
 struct Ordered {
   Update update;

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The part of `Kernels` that is the same on CPUs and GPUs.
+
 #include <millrace/pipeline/detail/held_addresses.hpp>
 #include <millrace/solvers/grid/detail/cell.hpp>
 #include <millrace/solvers/grid/detail/fixed_indices.hpp>
@@ -8,16 +11,16 @@
 
 namespace millrace::detail::grid {
 
-/// What the kernels of all spaces share: the update, and those that are one walk over the cells.
-/// `Derived::walk(label, pass, work)` does that walk.
+/// Owns the update, and implements the kernels that visit each cell once. For those it calls
+/// `Derived::walk(label, args, work)`, where `work` is a functor of `cell_operations.hpp`.
 template <class Derived, class S, class Space>
 class BoundKernels : public Kernels {
  public:
   using Update = decltype(S::update);
 
-  void bind(Binder& binder, int* strayed) override {
+  void bind(Binder& visitor, int* strayed) override {
     stencil_.reset();
-    stencil_.emplace(binder.copy(S{update_, strayed}));
+    stencil_.emplace(visitor.copy(S{update_, strayed}));
   }
 
   [[nodiscard]] bool has_fixed_indices() const override {
@@ -32,24 +35,24 @@ class BoundKernels : public Kernels {
     return S::is_built_in ? Addresses() : detail::held_addresses(update_);
   }
 
-  void inspect(const Pass& pass) const override {
-    derived().walk("millrace::inspect", pass, FindFlaw{});
+  void inspect(const Pass& args) const override {
+    derived().walk("millrace::inspect", args, FindFlaw{});
   }
 
-  void add_up(const Pass& pass, const Terms& terms) const override {
-    if (terms.probe == Probe::residual && !pass.checks) {
-      derived().walk("millrace::residual", pass, SumResiduals{terms.scale});
+  void add_up(const Pass& args, const Terms& terms) const override {
+    if (terms.probe == Probe::residual && !args.checks) {
+      derived().walk("millrace::residual", args, SumResiduals{terms.scale});
     } else {
-      derived().walk("millrace::sum_terms", pass, SumTerms<S>{terms});
+      derived().walk("millrace::sum_terms", args, SumTerms<S>{terms});
     }
   }
 
-  void level([[maybe_unused]] const Pass& pass) const override {
+  void level([[maybe_unused]] const Pass& args) const override {
     if constexpr (!S::is_in_order) {
       if constexpr (!S::is_built_in) {
-        if (pass.checks) return relax<Indexing::checked>(pass);
+        if (args.checks) return relax<Indexing::checked>(args);
       }
-      relax<Indexing::direct>(pass);
+      relax<Indexing::direct>(args);
     }
   }
 
@@ -64,11 +67,11 @@ class BoundKernels : public Kernels {
   [[nodiscard]] const Derived& derived() const { return static_cast<const Derived&>(*this); }
 
   template <Indexing How>
-  void relax(const Pass& pass) const {
-    if (pass.ledger != nullptr) {
-      derived().walk("millrace::sweep", pass, Relax<true, How>{pass.colour});
+  void relax(const Pass& args) const {
+    if (args.ledger != nullptr) {
+      derived().walk("millrace::sweep", args, Relax<true, How>{args.colour});
     } else {
-      derived().walk("millrace::sweep", pass, Relax<false, How>{pass.colour});
+      derived().walk("millrace::sweep", args, Relax<false, How>{args.colour});
     }
   }
 

@@ -1,21 +1,23 @@
 #pragma once
 
 /// \file
-/// What the kernels without time tiles do at one cell.
+/// The operations that kernels without time tiles apply to one cell: relax it, add its term to a
+/// norm, or check its input. Each is a functor with a member `at`.
 ///
-/// Deep cells use plain loads and stores. The others look up where their neighbours lie, and use
-/// relaxed atomics, as under an asynchronous schedule they are shared with other threads.
+/// Interior cells use plain loads and stores. The other cells map each neighbour through the border
+/// rules. They use relaxed atomics, since an asynchronous schedule shares them between threads.
 
 #include <millrace/solvers/grid/detail/right_hand_side.hpp>
 
 namespace millrace::detail::grid {
 
-template <bool Deep, class Work, class S>
+/// Loads the cell at (z, y, x) and its neighbours.
+template <bool Interior, class Work, class S>
 KOKKOS_FORCEINLINE_FUNCTION typename S::Point point_at(const S& stencil, const Domain& domain,
                                                        const Values& in, int z, int y, Index x) {
   using T = typename S::T;
   return stencil.template gather<Work::indexing>(z, y, x, [&](int dz, int dy, int dx) {
-    if constexpr (Deep) {
+    if constexpr (Interior) {
       return in.row<T>(z, y)[(dz * in.strides.z) + (dy * in.strides.y) + x + dx];
     } else {
       const auto at = [](const Axis& axis, int i, int by) {
@@ -27,7 +29,7 @@ KOKKOS_FORCEINLINE_FUNCTION typename S::Point point_at(const S& stencil, const D
   });
 }
 
-/// Stores the next level.
+/// Stores a cell's value after one substep. With `Measured` it also adds up the changes.
 template <bool Measured, Indexing How = Indexing::direct>
 struct Relax {
   static constexpr bool tallies = Measured;
@@ -36,20 +38,21 @@ struct Relax {
   static constexpr bool is_unrolled = How == Indexing::direct;
   int colour;
 
-  template <bool Deep, class S>
+  template <bool Interior, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
-                                      typename S::T* out, Index /*cell*/, Tally& tally) const {
+                                      typename S::T* out, Index /*cell*/, Tally& stats) const {
     auto value = S::centre(point);
-    // A result that is discarded must not raise an error.
+    // In a checked sweep, a cell of the other colour must not call the update, which could raise a
+    // bounds error.
     if (How != Indexing::checked || !S::rests(point, colour)) value = stencil.next(point, colour);
-    if constexpr (Deep) {
+    if constexpr (Interior) {
       *out = value;
     } else {
       Kokkos::atomic_store(out, value);
     }
     if constexpr (Measured) {
       const double change = Kokkos::abs(static_cast<double>(value) - S::centre(point));
-      tally.add(change, change);
+      stats.add(change, change);
     }
   }
 };
@@ -60,15 +63,15 @@ struct SumResiduals {
   static constexpr bool is_unrolled = true;
   double scale;
 
-  template <bool Deep, class S>
+  template <bool Interior, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
-                                      typename S::T* /*out*/, Index /*cell*/, Tally& tally) const {
+                                      typename S::T* /*out*/, Index /*cell*/, Tally& stats) const {
     const double residual = scale * stencil.residual(point);
-    tally.add(Kokkos::abs(residual), residual * residual);
+    stats.add(Kokkos::abs(residual), residual * residual);
   }
 };
 
-/// Any terms. A residual without checks has the leaner kernel above.
+/// Adds up the terms of any `Diagnostic`. An unchecked residual uses the faster `SumResiduals`.
 template <class S>
 struct SumTerms {
   static constexpr bool tallies = true;
@@ -76,30 +79,30 @@ struct SumTerms {
   static constexpr bool is_unrolled = false;
   Terms terms;
 
-  template <bool Deep>
+  template <bool Interior>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
-                                      typename S::T* /*out*/, Index /*cell*/, Tally& tally) const {
+                                      typename S::T* /*out*/, Index /*cell*/, Tally& stats) const {
     if constexpr (S::is_built_in) {
       if (terms.probe == Probe::balance) {
-        tally.add(Kokkos::abs(stencil.update.shift(point)), stencil.update.source(point));
+        stats.add(Kokkos::abs(stencil.update.shift(point)), stencil.update.source(point));
         return;
       }
     }
     const double term = terms.scale * term_at(stencil, point);
-    tally.add(Kokkos::abs(term), term * term);
+    stats.add(Kokkos::abs(term), term * term);
   }
 
  private:
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double term_at(const S& stencil,
                                                            const typename S::Point& point) const {
     if (terms.probe == Probe::field) return S::centre(point);
-    const RightHandSide<S> side(stencil, point, terms.unknowns);
+    const RightHandSide<S> rhs(stencil, point, terms.unknowns);
     if constexpr (!S::is_built_in) {
-      if (terms.probe == Probe::borders) return side.from_borders();
-      return terms.probe == Probe::residual ? stencil.residual(point) : side.extrapolated();
+      if (terms.probe == Probe::borders) return rhs.from_borders();
+      return terms.probe == Probe::residual ? stencil.residual(point) : rhs.extrapolated();
     } else {
       const double term =
-          terms.probe == Probe::scaled_residual ? stencil.residual(point) : side.exact();
+          terms.probe == Probe::scaled_residual ? stencil.residual(point) : rhs.exact();
       return terms.probe == Probe::right_hand_side ? term : term / stencil.update.diagonal(point);
     }
   }
@@ -110,21 +113,21 @@ struct FindFlaw {
   static constexpr Indexing indexing = Indexing::checked;
   static constexpr bool is_unrolled = true;
 
-  template <bool Deep, class S>
+  template <bool Interior, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
-                                      typename S::T* /*out*/, Index cell, Tally& tally) const {
-    const Flaw flaw = stencil.flaw(point);
-    if (flaw != Flaw::none) tally.add_flaw((cell * Tally::flaw_kinds) + static_cast<int>(flaw));
+                                      typename S::T* /*out*/, Index cell, Tally& stats) const {
+    const Flaw error = stencil.flaw(point);
+    if (error != Flaw::none) stats.add_flaw((cell * Tally::flaw_kinds) + static_cast<int>(error));
   }
 };
 
-/// Does `work` at a cell of the row `out`.
-template <bool Deep, class S, class Work>
+/// Applies `work` to the cell at (z, y, x). `out` points to that cell's row in the output.
+template <bool Interior, class S, class Work>
 KOKKOS_FORCEINLINE_FUNCTION void work_at(const S& stencil, const Domain& domain, const Values& in,
                                          typename S::T* out, int z, int y, Index x,
-                                         const Work& work, Tally& tally) {
-  work.template at<Deep>(stencil, point_at<Deep, Work>(stencil, domain, in, z, y, x), out + x,
-                         domain.number_of(z, y, x), tally);
+                                         const Work& work, Tally& stats) {
+  work.template at<Interior>(stencil, point_at<Interior, Work>(stencil, domain, in, z, y, x),
+                             out + x, domain.number_of(z, y, x), stats);
 }
 
 }  // namespace millrace::detail::grid

@@ -1,5 +1,9 @@
 #pragma once
 
+/// \file
+/// The Kokkos implementation of `FieldOps`: it allocates buffers, copies fields and fills ghost
+/// cells.
+
 #include <Kokkos_Core.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/spaces.hpp>
@@ -17,6 +21,7 @@ KOKKOS_FORCEINLINE_FUNCTION T& element(const Values& values, int z, int y, int x
   return values.row<T>(z, y)[x * values.strides.x];
 }
 
+/// Each team copies up to `piece` cells of one row.
 template <class T>
 struct CopyCells {
   static constexpr int piece = 4096;
@@ -42,13 +47,15 @@ struct CopyCells {
   }
 };
 
-/// The border cells are numbered by axis: all at the ends of z, then the others at those of y.
+/// Fills one ghost cell in each iteration. The cells at the ends of z are numbered first, then the
+/// remaining ones at the ends of y, and then those at the ends of x.
 template <class T>
-struct FrameCells {
+struct FillGhosts {
   Domain domain;
   Values from;
   Values to;
 
+  /// The length along `axis` of the box of ghost cells at the two ends of the axis `at_ends_of`.
   [[nodiscard]] KOKKOS_FUNCTION int side(int axis, int at_ends_of) const {
     if (axis == at_ends_of) return 2 * domain[axis].reach;
     return axis < at_ends_of ? domain[axis].unknowns().size() : domain[axis].extent;
@@ -101,7 +108,7 @@ class TypedChores final : public Chores {
   }
 
   void frame(const Domain& domain, const Values& from, const Values& to) const override {
-    const FrameCells<T> cells{domain, from, to};
+    const FillGhosts<T> cells{domain, from, to};
     const Index count = cells.count(0) + cells.count(1) + cells.count(2);
     Kokkos::parallel_for("millrace::frame",
                          Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(space_, 0, count),

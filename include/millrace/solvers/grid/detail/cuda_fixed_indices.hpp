@@ -1,28 +1,29 @@
 #pragma once
 
 /// \file
-/// Asks the device's optimiser what `fixed_indices.hpp` asks the host's, which cannot see into a
-/// `KOKKOS_LAMBDA` under nvcc.
+/// Asks nvcc's device optimiser whether an update's indices into windows can depend on the field.
+/// The host's optimiser cannot answer that for a `KOKKOS_LAMBDA`, which nvcc wraps.
 
 #include <millrace/solvers/grid/detail/cuda_tiles.hpp>
 
 namespace millrace::detail::grid {
 
-/// It is never launched. It uses shared memory only if the notes for two Points that differ in
-/// their values differ too, so it is compiled with none if the optimiser can rule that out.
+/// This kernel is never launched. It uses shared memory only if two Points that differ only in
+/// their values give different bounds-check records. So the compiled kernel has no shared memory if
+/// the optimiser has proved that the records are equal.
 template <class S>
-__global__ void compare_notes(const S stencil, const typename S::Point one, typename S::Point other,
-                              int* sink) {
+__global__ void compare_records(const S stencil, const typename S::Point one,
+                                typename S::Point other, int* sink) {
   assume_unchecked<Indexing::watched>();
   other.i = one.i;
   other.j = one.j;
   other.k = one.k;
-  const auto notes_of = [&](const typename S::Point& point) {
+  const auto record_of = [&](const typename S::Point& point) {
     watch_notes() = {};
     static_cast<void>(stencil.update(point));
     return watch_notes();
   };
-  if (indexing() == Indexing::watched && notes_of(one) == notes_of(other)) return;
+  if (indexing() == Indexing::watched && record_of(one) == record_of(other)) return;
   __shared__ volatile int witness[2];  // NOLINT(modernize-avoid-c-arrays)
   witness[threadIdx.x] = 1;
   *sink = witness[threadIdx.y];
@@ -32,7 +33,7 @@ template <class S, class Cuda>
 bool has_fixed_indices_on(const Cuda& space) {
   cudaFuncAttributes attributes{};
   check_cuda(cudaSetDevice(space.cuda_device()));
-  check_cuda(cudaFuncGetAttributes(&attributes, compare_notes<S>));
+  check_cuda(cudaFuncGetAttributes(&attributes, compare_records<S>));
   return attributes.sharedSizeBytes == 0;
 }
 

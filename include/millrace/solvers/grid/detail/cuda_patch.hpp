@@ -1,32 +1,35 @@
 #pragma once
 
+/// \file
+/// The tuned sizes of CUDA time tiles, for each rank, radius and shape of stencil.
+
 #include <Kokkos_Macros.hpp>
 
 namespace millrace::detail::grid {
 
 /// How a block of CUDA threads holds a plane of its tile.
 struct Patch {
-  /// The most levels in a pass. Zero if there is no tuned kernel.
+  /// The most substeps in one launch. It is zero if there is no tuned kernel.
   int levels = 0;
-  /// The cells of a thread. Each is at least the radius, and even for red-black.
+  /// The cells of one thread along x and y. Each is at least the radius, and even for red-black.
   int columns = 1;
   int rows = 1;
-  /// A warp spans x, and up to so many warps are stacked along y.
+  /// A warp spans x, and up to this many warps are stacked along y.
   int warps = 1;
   /// How many blocks shall fit on a multiprocessor, which bounds the registers of a thread.
   int blocks = 1;
-  /// The planes that are on their way from memory, plus one.
+  /// The number of planes whose loads are in flight, plus one.
   int stages = 4;
-  /// Each level waits for the one before. With 2, the later half lags by one more plane, so that a
-  /// thread has twice as much that it can do at once. Not for red-black.
+  /// Each substep depends on the one before. With 2 chains, the later half of the substeps lags by
+  /// one more plane, which doubles a thread's instruction-level parallelism. Red-black needs 1.
   int chains = 1;
 };
 
-// A thread keeps twice the radius in planes for each level. These patches fill its registers, and
+// A thread keeps twice the radius in planes for each substep. These layouts fill its registers, and
 // were the fastest of those tried on Hopper.
 
 template <class S>
-KOKKOS_FUNCTION constexpr Patch line_patch() {
+KOKKOS_FUNCTION constexpr Patch layout_1d() {
   if (S::reach_x > 8) return {};
   return {.levels = S::reach_x > 2 ? 4 : 24 / S::reach_x,
           .columns = S::has_colours ? 10 : 9,
@@ -35,7 +38,7 @@ KOKKOS_FUNCTION constexpr Patch line_patch() {
 }
 
 template <class S>
-KOKKOS_FUNCTION constexpr Patch plane_patch() {
+KOKKOS_FUNCTION constexpr Patch layout_2d() {
   constexpr int radius = S::reach_x;
   if (S::has_colours || S::is_heavy)
     return {.levels = S::is_heavy ? 4 : 8, .columns = 2, .blocks = 16};
@@ -51,7 +54,7 @@ KOKKOS_FUNCTION constexpr Patch plane_patch() {
 }
 
 template <class S>
-KOKKOS_FUNCTION constexpr Patch volume_patch() {
+KOKKOS_FUNCTION constexpr Patch layout_3d() {
   if (S::reach_x > (S::is_box ? 1 : 2)) return {};
   if (S::is_box) return {.levels = 2, .columns = 2, .rows = 2, .warps = 8};
   if (S::has_colours || S::is_heavy)
@@ -65,8 +68,8 @@ KOKKOS_FUNCTION constexpr Patch volume_patch() {
 
 template <class S>
 KOKKOS_FUNCTION constexpr Patch patch_for() {
-  if (S::rank == 1) return line_patch<S>();
-  return S::rank == 2 ? plane_patch<S>() : volume_patch<S>();
+  if (S::rank == 1) return layout_1d<S>();
+  return S::rank == 2 ? layout_2d<S>() : layout_3d<S>();
 }
 
 }  // namespace millrace::detail::grid

@@ -12,14 +12,14 @@
 
 namespace millrace::detail::grid {
 
-/// A team takes a tile: 32 neighbouring threads a piece of a row.
+/// One substep or one reduction. A team takes a tile, and each 32 threads take a piece of a row.
 template <class S, class Work>
-struct TeamLevel {
+struct TeamWalk {
   using value_type = Tally;
   static constexpr int lanes = 32;
   static constexpr int piece = 256;
-  /// A thread loads so many cells before it stores one, or too few loads would be on their way.
-  static constexpr int together =
+  /// A thread loads this many cells before it stores one, to keep enough loads in flight.
+  static constexpr int unroll =
       Work::is_unrolled ? std::clamp<int>(160 / sizeof(S::Point::values), 1, 4) : 1;
 
   S stencil;
@@ -30,11 +30,11 @@ struct TeamLevel {
   Work work;
 
   template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Tally& tally) const {
-    run(team, own(team), domain.deep(), in, out, work, tally);
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Tally& stats) const {
+    run(team, own(team), domain.deep(), in, out, work, stats);
   }
-  KOKKOS_FUNCTION void init(Tally& tally) const { tally = {}; }
-  KOKKOS_FUNCTION void join(Tally& tally, const Tally& other) const { tally.join(other); }
+  KOKKOS_FUNCTION void init(Tally& stats) const { stats = {}; }
+  KOKKOS_FUNCTION void join(Tally& stats, const Tally& other) const { stats.join(other); }
 
   template <class Team>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Cells own(const Team& team) const {
@@ -44,7 +44,7 @@ struct TeamLevel {
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, const Cells& cells, const Cells& deep,
                                        const Values& from, const Values& to, const Work& how,
-                                       Tally& tally) const {
+                                       Tally& stats) const {
     const int width = team.team_size() < lanes ? 1 : lanes;
     const int pieces = (cells.x.size() + piece - 1) / piece;
     const int items = cells.z.size() * cells.y.size() * pieces;
@@ -56,48 +56,50 @@ struct TeamLevel {
       const IntInterval middle = deep.z.contains(z) && deep.y.contains(y) ? deep.x : IntInterval{};
       auto* const row = to.row<typename S::T>(z, y);
       for (int x = first + (team.team_rank() % width); x < xs.end; x += width) {
-        if (const int last = x + ((together - 1) * width);
-            together > 1 && last < xs.end && middle.contains(IntInterval{x, last + 1})) {
-          typename S::Point points[together];  // NOLINT(modernize-avoid-c-arrays)
-          for (int n = 0; n < together; ++n)
+        if (const int last = x + ((unroll - 1) * width);
+            unroll > 1 && last < xs.end && middle.contains(IntInterval{x, last + 1})) {
+          typename S::Point points[unroll];  // NOLINT(modernize-avoid-c-arrays)
+          for (int n = 0; n < unroll; ++n)
             points[n] = point_at<true, Work>(stencil, domain, from, z, y, x + (n * width));
-          for (int n = 0; n < together; ++n) {
+          for (int n = 0; n < unroll; ++n) {
             const int at = x + (n * width);
-            how.template at<true>(stencil, points[n], row + at, domain.number_of(z, y, at), tally);
+            how.template at<true>(stencil, points[n], row + at, domain.number_of(z, y, at), stats);
           }
           x = last;
         } else if (middle.contains(x)) {
-          work_at<true>(stencil, domain, from, row, z, y, x, how, tally);
+          work_at<true>(stencil, domain, from, row, z, y, x, how, stats);
         } else {
-          work_at<false>(stencil, domain, from, row, z, y, x, how, tally);
+          work_at<false>(stencil, domain, from, row, z, y, x, how, stats);
         }
       }
     }
   }
 };
 
-/// Levels that measure nothing. With more than one, a team waits for no other.
+/// Substeps without a reduction. A team runs all of them on its tile and waits for no other team,
+/// so more than one is only for asynchronous schedules.
 template <class S, class Work = Relax<false>>
-struct TeamLevels {
-  TeamLevel<S, Work> first;
+struct TeamSubsteps {
+  TeamWalk<S, Work> first;
   int levels;
-  bool drifts;
+  bool is_async;
 
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
     const Cells own = first.own(team);
-    const Cells deep = drifts ? first.domain.deep(own) : first.domain.deep();
+    const Cells deep = is_async ? first.domain.deep(own) : first.domain.deep();
     Tally unused;
     for (int level = 0; level < levels; ++level) {
       if (level > 0) team.team_barrier();
-      const bool forth = level % 2 == 0;
-      first.run(team, own, deep, forth ? first.in : first.out, forth ? first.out : first.in,
+      const bool forward = level % 2 == 0;
+      first.run(team, own, deep, forward ? first.in : first.out, forward ? first.out : first.in,
                 {(first.work.colour + level) % 2}, unused);
     }
   }
 };
 
-struct AddUp {
+/// Adds the result of the latest reduction to the total, on the device.
+struct AddToTotal {
   Ledger* ledger;
 
   KOKKOS_FUNCTION void operator()(int /*only*/) const { ledger->total.join(ledger->latest); }
@@ -110,15 +112,16 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
       : BoundKernels<DeviceKernels, S, Space>(space, update) {}
 
   template <class Work>
-  void walk(const char* label, const Pass& pass, const Work& work) const {
+  void walk(const char* label, const Pass& args, const Work& work) const {
     if constexpr (Work::tallies) {
-      // Into a View, so that the host does not wait.
-      const Kokkos::View<Tally, SharedSpace<Space>> latest(&pass.ledger->latest);
-      Kokkos::parallel_reduce(label, teams(pass), level_of(pass, work), latest);
+      // The result goes into a View, so that the host does not wait for it.
+      const Kokkos::View<Tally, SharedSpace<Space>> latest(&args.ledger->latest);
+      Kokkos::parallel_reduce(label, teams(args), functor_for(args, work), latest);
       Kokkos::parallel_for("millrace::add_up", Kokkos::RangePolicy<Space>(this->space(), 0, 1),
-                           AddUp{pass.ledger});
+                           AddToTotal{args.ledger});
     } else {
-      Kokkos::parallel_for(label, teams(pass), TeamLevels<S, Work>{level_of(pass, work), 1, false});
+      Kokkos::parallel_for(label, teams(args),
+                           TeamSubsteps<S, Work>{functor_for(args, work), 1, false});
     }
   }
 
@@ -131,9 +134,9 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
   }
 #endif
 
-  void drift(const Pass& pass) const override {
-    Kokkos::parallel_for("millrace::async", teams(pass),
-                         TeamLevels<S>{level_of(pass, Relax<false>{0}), pass.levels, true});
+  void drift(const Pass& args) const override {
+    Kokkos::parallel_for("millrace::async", teams(args),
+                         TeamSubsteps<S>{functor_for(args, Relax<false>{0}), args.levels, true});
   }
 
   [[nodiscard]] BlockShape block_shape() const override {
@@ -143,13 +146,13 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
     return {};
   }
 
-  void tiles([[maybe_unused]] const Pass& pass, const Rings& /*rings*/) const override {
+  void tiles([[maybe_unused]] const Pass& args, const Rings& /*rings*/) const override {
 #ifdef KOKKOS_ENABLE_CUDA
-    if constexpr (is_tuned()) launch_cuda_tiles(this->space(), this->stencil(), pass);
+    if constexpr (is_tuned()) launch_cuda_tiles(this->space(), this->stencil(), args);
 #endif
   }
 
-  void in_order(const Pass& /*pass*/, std::span<const Kernels::Group> /*groups*/,
+  void in_order(const Pass& /*args*/, std::span<const Kernels::Group> /*groups*/,
                 std::span<Tally> /*changes*/) const override {}
 
  private:
@@ -159,18 +162,18 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
   }
 #endif
 
-  [[nodiscard]] auto teams(const Pass& pass) const {
+  [[nodiscard]] auto teams(const Pass& args) const {
     // The portable kernels run on a host space too, with teams of one.
     constexpr int threads = runs_on_host<Space> ? 1 : team_threads;
     return Kokkos::Experimental::require(
         Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_threads, 4>>(
-            this->space(), pass.tiling.size(), threads),
+            this->space(), args.tiling.size(), threads),
         Kokkos::Experimental::WorkItemProperty::HintLightWeight);
   }
 
   template <class Work>
-  [[nodiscard]] TeamLevel<S, Work> level_of(const Pass& pass, const Work& work) const {
-    return {this->stencil(), pass.domain, pass.tiling, pass.in, pass.out, work};
+  [[nodiscard]] TeamWalk<S, Work> functor_for(const Pass& args, const Work& work) const {
+    return {this->stencil(), args.domain, args.tiling, args.in, args.out, work};
   }
 };
 

@@ -1,16 +1,17 @@
 #pragma once
 
 /// \file
-/// A grid as kernels see it. Whatever its rank and layout, it has the axes z, y and x, from the
-/// slowest in memory to the fastest. One of rank 2 has a single y, and one of rank 1 a single z
-/// too.
+/// A grid as kernels see it: its axes, borders, values and tiles.
+///
+/// Whatever its rank and layout, a grid has the axes z, y and x, from the slowest in memory to the
+/// fastest. At rank 2 the extent of y is 1, and at rank 1 that of z is 1 too.
 
 #include <millrace/core/detail/interval.hpp>
 #include <millrace/solvers/grid/options.hpp>
 
 namespace millrace::detail::grid {
 
-/// One value for each axis. `std::array` is not for device code.
+/// One value for each axis. `std::array` cannot be used in device code.
 template <class T>
 struct PerAxis {
   T z;
@@ -25,7 +26,7 @@ struct PerAxis {
   }
 };
 
-/// The axis of a field's dimension `d`. With `left`, its first index is the fastest.
+/// The axis of a field's dimension `d`. `left` says that the field's first index is the fastest.
 MILLRACE_HOST_DEVICE constexpr int axis_of(int d, int rank, bool left) {
   const int from_fastest = left ? d : rank - 1 - d;
   return rank == 2 && from_fastest == 1 ? 0 : 2 - from_fastest;
@@ -44,8 +45,8 @@ struct Axis {
   int reach = 0;
   Border low = Border::fixed;
   Border high = Border::fixed;
-  /// The index of the first cell. It is not 0 in a slab, which keeps the indices of its grid, and
-  /// has a fixed border where it was cut out.
+  /// The index of the first cell. It need not be 0 in a slab, which keeps the indices of the whole
+  /// grid and has a fixed border where it was cut out.
   int first = 0;
 
   [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval all() const { return {first, extent}; }
@@ -55,19 +56,19 @@ struct Axis {
     return low == Border::reflecting || high == Border::reflecting;
   }
 
-  /// The unknowns whose neighbours all lie where their indices say.
+  /// The unknowns that have no neighbour in a periodic or reflecting border.
   [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval deep() const {
     return {first + (low == Border::fixed ? reach : 2 * reach),
             extent - (high == Border::fixed ? reach : 2 * reach)};
   }
 
-  /// The cells that a tile updates, if it takes `overlap` more than its `own` on each side. Along a
-  /// periodic axis they go on past the ends.
+  /// The cells that a tile updates: its `own`, and `overlap` more on each side. Along a periodic
+  /// axis they continue past the ends.
   [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval live(IntInterval own, int overlap) const {
     return wraps() ? own.grown(overlap) : own.grown(overlap).within(unknowns());
   }
 
-  /// The cell that holds the value of cell `i`: an unknown, or one beyond a fixed end.
+  /// The index that holds the value of cell `i`, after periodic and reflecting borders are applied.
   [[nodiscard]] MILLRACE_HOST_DEVICE int source(int i) const {
     const auto [begin, end] = unknowns();
     while (true) {
@@ -87,7 +88,7 @@ struct Domain : PerAxis<Axis> {
     return {z.unknowns(), y.unknowns(), x.unknowns()};
   }
   [[nodiscard]] MILLRACE_HOST_DEVICE Cells deep() const { return {z.deep(), y.deep(), x.deep()}; }
-  /// Those of `own` that neither read cells outside it, nor are read from there.
+  /// The cells of `own` that neither read cells outside it, nor are read from there.
   [[nodiscard]] MILLRACE_HOST_DEVICE Cells deep(const Cells& own) const {
     return {own.z.grown(-z.reach), own.y.grown(-y.reach), own.x.grown(-x.reach)};
   }
@@ -102,7 +103,8 @@ struct Domain : PerAxis<Axis> {
   }
 };
 
-/// The values of a domain. Except in a copy, neighbours along x are neighbours in memory.
+/// A pointer to a field's values, with strides in elements. The stride along x must be 1, except in
+/// `FieldOps`.
 struct Values {
   void* data = nullptr;
   PerAxis<Index> strides = {};
@@ -113,19 +115,19 @@ struct Values {
   }
 };
 
-/// Cuts some of the unknowns of a domain into tiles, with x running fastest.
+/// A division of a box of unknowns into tiles, which are numbered with x running fastest.
 struct Tiling {
   PerAxis<int> tile = {1, 1, 1};
   PerAxis<int> count = {1, 1, 1};
-  /// How far beyond its own cells a tile updates others too, without keeping them.
+  /// How far beyond its own cells a tile computes values that it does not store.
   PerAxis<int> overlap = {};
-  /// Where the first tile starts, and the unknowns that the tiles deliver.
+  /// Where the first tile starts, and the unknowns that the tiles store.
   PerAxis<int> origin = {};
   Cells part = {};
 
   [[nodiscard]] MILLRACE_HOST_DEVICE int size() const { return count.z * count.y * count.x; }
 
-  /// Those of a tile, which may reach past the part.
+  /// The cells of a tile. They may extend past `region`, to which `own` clips them.
   [[nodiscard]] MILLRACE_HOST_DEVICE Cells cells(int number) const {
     const int z = origin.z + (number / count.x / count.y * tile.z);
     const int y = origin.y + (number / count.x % count.y * tile.y);

@@ -7,8 +7,8 @@
 ///     residual = f - c u + sum(w (neighbour - u))
 ///     next     = u + omega residual / diagonal
 ///
-/// A weighted mean of the cells would take fewer steps. But its rounded weights do not sum to 1,
-/// and on a side of n cells that errs by n² times the rounding.
+/// A weighted mean of the cells would take fewer operations. But its rounded weights do not sum to
+/// 1, and on a side of n cells the solution would be wrong by n² times the rounding error.
 
 #include <millrace/solvers/grid/detail/weights.hpp>
 #include <millrace/solvers/grid/elliptic.hpp>
@@ -33,7 +33,7 @@ ErasedProblem erase(const Elliptic<Terms...>& problem) {
   return {term(problem.f), term(problem.c), term(problem.a), problem.spacing};
 }
 
-/// `F`, `C` and `A` are each `T`, or a window.
+/// `F`, `C` and `A` are the types of the coefficients. Each is `T` or a window.
 template <class T, int Rank, class F, class C, class A>
 struct EllipticUpdate {
   using Cell = Point<T, Rank>;
@@ -47,17 +47,18 @@ struct EllipticUpdate {
   T omega;
   PerDimension scale;
   Kokkos::Array<int, Rank> period;
-  /// With constant coefficients, the weights of u, f and the second differences in a step.
+  /// With constant coefficients, the weights of u, f and the second differences in one update.
   T of_cell = 0;
   T of_source = 0;
-  PerDimension of_bend = {};
+  PerDimension of_difference = {};
 
   KOKKOS_FORCEINLINE_FUNCTION T operator()(const Cell& p) const {
     const T own = u(p);
     if constexpr (is_constant) {
-      T step = (of_source * at(f, p)) - (of_cell * own) + (of_bend[0] * bend<0>(p));
-      if constexpr (Rank > 1) step += of_bend[1] * bend<1>(p);
-      if constexpr (Rank > 2) step += of_bend[2] * bend<2>(p);
+      T step =
+          (of_source * at(f, p)) - (of_cell * own) + (of_difference[0] * second_difference<0>(p));
+      if constexpr (Rank > 1) step += of_difference[1] * second_difference<1>(p);
+      if constexpr (Rank > 2) step += of_difference[2] * second_difference<2>(p);
       return own + step;
     } else {
       return own + (omega * residual_in<T>(p) / diagonal(p));
@@ -94,7 +95,7 @@ struct EllipticUpdate {
   }
 
  private:
-  /// A coefficient, `by` cells along dimension `D` from `p`.
+  /// The value of a coefficient at the offset `by` from `p` along dimension `D`.
   template <int D = 0, class Term>
   KOKKOS_FORCEINLINE_FUNCTION static T at(const Term& term, const Cell& p, int by = 0) {
     if constexpr (std::same_as<Term, T>) {
@@ -114,7 +115,7 @@ struct EllipticUpdate {
   }
 
   template <int D>
-  KOKKOS_FORCEINLINE_FUNCTION static T bend(const Cell& p) {
+  KOKKOS_FORCEINLINE_FUNCTION static T second_difference(const Cell& p) {
     return u<D>(p, 1) + u<D>(p, -1) - (2 * u(p));
   }
 
@@ -125,7 +126,8 @@ struct EllipticUpdate {
            over_faces(p, [own](T face, T neighbour) { return face * (neighbour - own); });
   }
 
-  /// The sum of `term(w, neighbour)`.
+  /// The sum of `term(w, neighbour)` over the faces of the cell, in dimension `D` and those after
+  /// it.
   template <int D = 0, class Term>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION auto over_faces(const Cell& p, const Term& term) const {
     const T half = scale[D] / 2;
@@ -138,7 +140,8 @@ struct EllipticUpdate {
     }
   }
 
-  /// Whether the border of `a` repeats its other end, where the field's does.
+  /// Whether the border of `a` repeats its other end, as it must if the field is periodic along
+  /// `D`.
   template <int D>
   [[nodiscard]] KOKKOS_FUNCTION bool is_wrapped(const Cell& p) const {
     if constexpr (D < Rank) {
@@ -151,7 +154,7 @@ struct EllipticUpdate {
     return true;
   }
 
-  /// A periodic function, evaluated a period on, differs by its rounding.
+  /// The tolerance allows for rounding in a periodic function that was evaluated one period apart.
   KOKKOS_FUNCTION static bool is_close(T one, T other) {
     return Kokkos::abs(one - other) <= T(1e-4) * Kokkos::abs(one);
   }
@@ -169,24 +172,25 @@ auto term_for(const Term& term) {
 }
 
 template <class T, int Rank, class... Terms>
-auto elliptic_update(const Elliptic<Terms...>& problem, const Weights& weights) {
+auto elliptic_update(const Elliptic<Terms...>& problem, const Weights& parameters) {
   auto f = term_for<T, Rank>(problem.f);
   auto c = term_for<T, Rank>(problem.c);
   auto a = term_for<T, Rank>(problem.a);
   EllipticUpdate<T, Rank, decltype(f), decltype(c), decltype(a)> update{
-      f, c, a, static_cast<T>(weights.omega), {}, {}};
+      f, c, a, static_cast<T>(parameters.omega), {}, {}};
 
   for (int d = 0; d < Rank; ++d) {
-    update.scale[d] = static_cast<T>(weights.scale[d]);
-    update.period[d] = weights.period[d];
+    update.scale[d] = static_cast<T>(parameters.scale[d]);
+    update.period[d] = parameters.period[d];
   }
   if constexpr (decltype(update)::is_constant) {
     double diagonal = c;
-    for (int d = 0; d < Rank; ++d) diagonal += 2 * a * weights.scale[d];
-    update.of_cell = static_cast<T>(weights.omega * c / diagonal);
-    update.of_source = static_cast<T>(weights.omega / diagonal);
+    for (int d = 0; d < Rank; ++d) diagonal += 2 * a * parameters.scale[d];
+    update.of_cell = static_cast<T>(parameters.omega * c / diagonal);
+    update.of_source = static_cast<T>(parameters.omega / diagonal);
     for (int d = 0; d < Rank; ++d) {
-      update.of_bend[d] = static_cast<T>(weights.omega * a * weights.scale[d] / diagonal);
+      update.of_difference[d] =
+          static_cast<T>(parameters.omega * a * parameters.scale[d] / diagonal);
     }
   }
   return update;

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// Where a grid solver enters the compiled library.
+/// The interface between the `GridSolver` template and the compiled library.
 
 #include <functional>
 #include <millrace/core/detail/storage.hpp>
@@ -14,7 +14,7 @@
 
 namespace millrace::detail::grid {
 
-/// What the engine knows of a field and an update.
+/// What the compiled library knows about the types of a field and its update.
 struct Kind {
   int radius = 1;
   bool is_box = false;
@@ -25,23 +25,25 @@ struct Kind {
   bool host_kernels = false;
   /// The update is one of the library's own.
   bool built_in = false;
-  /// Such an update has an array for c or a, so that some rows may outweigh the others.
+  /// A built-in update has an array for c or a, so some equations may outweigh the others.
   bool diagonal_varies = false;
-  /// Such an update may have no solution, unless a border is fixed.
+  /// A built-in problem may have no solution unless a border is fixed.
   bool may_lack_solution = false;
   /// The address of the user's View of the field, to which an update may refer.
   const void* view = nullptr;
 };
 
-/// A user's measure of the field in the space's memory, with its borders filled.
+/// A user's measure. It receives the field in the execution space's memory, with its borders
+/// filled.
 using OwnMeasure = std::function<double(const StridedArray&)>;
 
 struct Rig;
 
+/// Implements the members of `GridSolver` that have the same names.
 class Engine {
  public:
-  Engine(Context context, Storage field, const Kind& kind, const GridOptions& options,
-         std::unique_ptr<Kernels> kernels, std::unique_ptr<Chores> chores);
+  Engine(Context context, Storage field, const Kind& info, const GridOptions& options,
+         std::unique_ptr<Kernels> kernels, std::unique_ptr<Chores> field_ops);
   Engine(Engine&&) noexcept;
   Engine& operator=(Engine&&) noexcept;
   ~Engine();
@@ -52,7 +54,7 @@ class Engine {
   [[nodiscard]] GridPlan plan(std::optional<Schedule> schedule);
 
  private:
-  std::unique_ptr<Rig> rig_;
+  std::unique_ptr<Rig> state_;
 };
 
 }  // namespace millrace::detail::grid

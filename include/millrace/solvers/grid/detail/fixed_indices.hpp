@@ -3,32 +3,32 @@
 /// \file
 /// Asks the host's optimiser whether an update's indices into windows can depend on the field.
 ///
-/// A watched access notes how far its index is from the ends of its window (`checks.hpp`). If the
-/// optimiser finds the notes equal for any two Points that differ only in their values, one
-/// inspection speaks for all sweeps. Where it cannot tell, as without optimisation or behind nvcc's
-/// wrapper of a lambda, the answer is no.
+/// With deferred checks, an access records how far its index is from the ends of its window
+/// (`bounds_checks.hpp`). If the optimiser proves the records equal for any two Points that differ
+/// only in their values, one checked sweep stands for all. Where it cannot, as without optimisation
+/// or behind nvcc's wrapper of a lambda, the indices count as not fixed.
 
 #include <millrace/solvers/grid/detail/stencil.hpp>
 
 namespace millrace::detail::grid {
 
-/// It is a template, or nvcc would answer before the host's optimiser can.
+/// This must be a template, or nvcc would evaluate the builtin before the host's optimiser can.
 template <class T>
 [[gnu::always_inline]] inline int is_known(T value) {
   return __builtin_constant_p(value);
 }
 
 template <class S>
-[[gnu::flatten]] inline Strayed notes_of(const S& stencil, const typename S::Point& point) {
+[[gnu::flatten]] inline Strayed record_of(const S& stencil, const typename S::Point& point) {
   const IndexingScope scope(Indexing::watched);
-  // So each index is noted as it is.
+  // With these two equal, each index is recorded unchanged.
   host_turn = host_proxy = {};
   host_strayed = {};
   static_cast<void>(stencil.update(point));
   return host_strayed;
 }
 
-/// It never calls the update. It claims to be hot, or g++ would not inline all of the update.
+/// The update is never called at run time. Without `hot`, g++ would not inline all of it.
 template <class S>
 [[gnu::noinline, gnu::flatten, gnu::hot]] bool has_fixed_indices(const S& stencil) {
   struct {  // NOLINT(misc-const-correctness): the asm may write it.
@@ -49,9 +49,10 @@ template <class S>
   int control = 0;
   if (any.is_run) [[likely]] {
     control = any.control;
-    is_same = notes_of(stencil, one) == notes_of(stencil, other);
+    is_same = record_of(stencil, one) == record_of(stencil, other);
   }
-  // In a copy of these lines for the path that skips the branch, the control would be known too.
+  // If the optimiser duplicates this line for the path that skips the branch, `is_same` is
+  // trivially known there. So is `control`, which rules that case out.
   return is_known(control) < is_known(is_same);
 }
 

@@ -1,111 +1,113 @@
 #pragma once
 
 /// \file
-/// Natural order on a CPU.
+/// Gauss-Seidel sweeps in lexicographic order (`Ordering::natural`) over one tile, on a CPU.
 
 #include <millrace/solvers/grid/detail/cell.hpp>
 #include <millrace/solvers/grid/detail/host_prefetch.hpp>
 
 namespace millrace::detail::grid {
 
-/// Relaxes cells in place, with the values that one cell after another would give.
+/// Relaxes cells in place, with the result of updating one cell after another.
 ///
-/// Each cell waits for the one before it. So four rows go side by side, each a cell behind the
-/// last, which a star allows.
+/// Each cell depends on the one before it. To hide that latency, four rows are updated together,
+/// each one cell behind the row before. A star stencil allows this.
 template <class S, Indexing How>
 class InOrder {
   using T = typename S::T;
-  static constexpr int together = 4;
-  /// The axis that rows are counted along, and the other one.
-  static constexpr int across = S::rank == 3 ? 1 : 0;
-  static constexpr int above = 1 - across;
+  static constexpr int group_rows = 4;
+  /// The axis along which rows are counted, and the axis along which planes are counted.
+  static constexpr int row_axis = S::rank == 3 ? 1 : 0;
+  static constexpr int plane_axis = 1 - row_axis;
 
  public:
-  InOrder(const S& stencil, const Pass& pass, const Cells& deep)
-      : stencil_(&stencil), pass_(&pass), deep_(deep) {}
+  InOrder(const S& stencil, const Pass& args, const Cells& deep)
+      : stencil_(&stencil), args_(&args), interior_(deep) {}
 
-  /// Returns the changes.
+  /// Sweeps once over `cells`, and returns the largest change and the sum of all changes.
   [[nodiscard]] Tally relax(const Cells& cells, bool is_first_visit) const {
-    Tally tally;
-    const IntInterval rows = cells[across];
-    for (int plane = cells[above].begin; plane < cells[above].end; ++plane) {
-      for (int first = rows.begin; first < rows.end; first += together) {
-        const IntInterval group = IntInterval{first, first + together}.within(rows);
-        // A tile's rows are too short for the hardware to see them coming.
+    Tally stats;
+    const IntInterval rows = cells[row_axis];
+    for (int plane = cells[plane_axis].begin; plane < cells[plane_axis].end; ++plane) {
+      for (int first = rows.begin; first < rows.end; first += group_rows) {
+        const IntInterval group = IntInterval{first, first + group_rows}.within(rows);
+        // A tile's rows are too short for the hardware prefetcher.
         const IntInterval next =
-            IntInterval{group.end, group.end + together + 1}.within(rows.grown(1));
+            IntInterval{group.end, group.end + group_rows + 1}.within(rows.grown(1));
         for (int row = next.begin; is_first_visit && row < next.end; ++row) {
-          prefetch_row<T>(*pass_, pass_->out, z_of(plane, row), y_of(plane, row), cells.x);
+          prefetch_row<T>(*args_, args_->out, z_of(plane, row), y_of(plane, row), cells.x);
         }
-        // Where the first row is, while all four are at deep cells.
+        // `leads` are the positions of the first row. At the `steady` ones, all four rows are at
+        // interior cells.
         const IntInterval leads{cells.x.begin, cells.x.end + group.size() - 1};
-        const IntInterval deep_xs = cells.x.within(deep_.x);
-        IntInterval steady{deep_xs.begin + together - 1, deep_xs.end};
-        if (!deep_[above].contains(plane) || group.within(deep_[across]).size() < together ||
-            steady.empty()) {
+        const IntInterval interior_xs = cells.x.within(interior_.x);
+        IntInterval steady{interior_xs.begin + group_rows - 1, interior_xs.end};
+        if (!interior_[plane_axis].contains(plane) ||
+            group.within(interior_[row_axis]).size() < group_rows || steady.empty()) {
           steady = {leads.end, leads.end};
         }
-        tally.join(one_by_one(*stencil_, plane, group, cells.x, {leads.begin, steady.begin}));
-        tally.join(side_by_side(*stencil_, plane, first, steady));
-        tally.join(one_by_one(*stencil_, plane, group, cells.x, {steady.end, leads.end}));
+        stats.join(one_by_one(*stencil_, plane, group, cells.x, {leads.begin, steady.begin}));
+        stats.join(side_by_side(*stencil_, plane, first, steady));
+        stats.join(one_by_one(*stencil_, plane, group, cells.x, {steady.end, leads.end}));
       }
     }
-    return tally;
+    return stats;
   }
 
  private:
-  static int z_of(int plane, int row) { return across == 1 ? plane : row; }
-  static int y_of(int plane, int row) { return across == 1 ? row : plane; }
+  static int z_of(int plane, int row) { return row_axis == 1 ? plane : row; }
+  static int y_of(int plane, int row) { return row_axis == 1 ? row : plane; }
 
-  template <bool Deep>
+  template <bool Interior>
   void cell(const S& stencil, const Values& field, int plane, int row, Index x,
-            Tally& tally) const {
+            Tally& stats) const {
     const int z = z_of(plane, row);
     const int y = y_of(plane, row);
-    work_at<Deep>(stencil, pass_->domain, field, field.row<T>(z, y), z, y, x, Relax<true, How>{0},
-                  tally);
+    work_at<Interior>(stencil, args_->domain, field, field.row<T>(z, y), z, y, x,
+                      Relax<true, How>{0}, stats);
   }
 
   [[nodiscard]] MILLRACE_ROW_LOOP Tally side_by_side(const S& __restrict__ stencil, int plane,
                                                      int first, IntInterval leads) const {
     const IndexingScope scope(How);
-    const Values field = pass_->out;
-    Tally tally;
+    const Values field = args_->out;
+    Tally stats;
     for (Index lead = leads.begin; lead < leads.end; ++lead) {
-      // Apart from the sum of all, which would be one more chain of waits.
+      // A separate sum keeps the total from becoming a second chain of dependencies.
       Tally four;
       [&]<int... Row>(std::integer_sequence<int, Row...>) {
         (cell<true>(stencil, field, plane, first + Row, lead - Row, four), ...);
-      }(std::make_integer_sequence<int, together>{});
-      tally.join(four);
+      }(std::make_integer_sequence<int, group_rows>{});
+      stats.join(four);
     }
-    return tally;
+    return stats;
   }
 
   [[nodiscard]] MILLRACE_ROW_LOOP Tally one_by_one(const S& __restrict__ stencil, int plane,
                                                    IntInterval rows, IntInterval xs,
                                                    IntInterval leads) const {
     const IndexingScope scope(How);
-    const Values field = pass_->out;
-    const IntInterval deep_rows = deep_[above].contains(plane) ? deep_[across] : IntInterval{};
-    const IntInterval deep_xs = xs.within(deep_.x);
-    Tally tally;
+    const Values field = args_->out;
+    const IntInterval interior_rows =
+        interior_[plane_axis].contains(plane) ? interior_[row_axis] : IntInterval{};
+    const IntInterval interior_xs = xs.within(interior_.x);
+    Tally stats;
     for (int lead = leads.begin; lead < leads.end; ++lead) {
       for (int row = rows.begin; row < rows.end; ++row) {
         const int x = lead - (row - rows.begin);
-        if (deep_rows.contains(row) && deep_xs.contains(x)) {
-          cell<true>(stencil, field, plane, row, x, tally);
+        if (interior_rows.contains(row) && interior_xs.contains(x)) {
+          cell<true>(stencil, field, plane, row, x, stats);
         } else if (xs.contains(x)) {
-          cell<false>(stencil, field, plane, row, x, tally);
+          cell<false>(stencil, field, plane, row, x, stats);
         }
       }
     }
-    return tally;
+    return stats;
   }
 
   const S* stencil_;
-  const Pass* pass_;
-  Cells deep_;
+  const Pass* args_;
+  Cells interior_;
 };
 
 }  // namespace millrace::detail::grid

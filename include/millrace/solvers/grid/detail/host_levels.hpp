@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// One level at a time, on a CPU.
+/// One substep or one reduction over a box of cells, on a CPU and without time tiles.
 
 #include <millrace/solvers/grid/detail/cell.hpp>
 
@@ -21,10 +21,10 @@ class HostLevels {
   HostLevels(const S& stencil, const Domain& domain) : stencil_(&stencil), domain_(domain) {}
 
   template <class Work>
-  // NOLINTNEXTLINE(modernize-use-nodiscard): not all work has a tally.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): not all work reduces.
   Tally run(const Values& in, const Values& out, const Cells& cells, const Cells& deep,
             const Work& work) const {
-    Tally tally;
+    Tally stats;
     for (int z = cells.z.begin; z < cells.z.end; ++z) {
       for (int y = cells.y.begin; y < cells.y.end; ++y) {
         IntInterval middle = cells.x.within(deep.x);
@@ -32,32 +32,32 @@ class HostLevels {
           middle = {cells.x.end, cells.x.end};
         }
         T* const row = out.row<T>(z, y);
-        shallow(in, row, z, y, {cells.x.begin, middle.begin}, work, tally);
-        tally.join(deep_row(in, row, z, y, middle, work));
-        shallow(in, row, z, y, {middle.end, cells.x.end}, work, tally);
+        edge_cells(in, row, z, y, {cells.x.begin, middle.begin}, work, stats);
+        stats.join(interior_row(in, row, z, y, middle, work));
+        edge_cells(in, row, z, y, {middle.end, cells.x.end}, work, stats);
       }
     }
-    return tally;
+    return stats;
   }
 
  private:
   template <class Work>
-  MILLRACE_ROW_LOOP Tally deep_row(Values in, T* __restrict__ out, int z, int y, IntInterval xs,
-                                   Work work) const {
+  MILLRACE_ROW_LOOP Tally interior_row(Values in, T* __restrict__ out, int z, int y, IntInterval xs,
+                                       Work work) const {
     const IndexingScope scope(Work::indexing);
-    Tally tally;
+    Tally stats;
     MILLRACE_INDEPENDENT
     for (Index x = xs.begin; x < xs.end; ++x) {
-      work_at<true>(*stencil_, domain_, in, out, z, y, x, work, tally);
+      work_at<true>(*stencil_, domain_, in, out, z, y, x, work, stats);
     }
-    return tally;
+    return stats;
   }
 
   template <class Work>
-  [[gnu::noinline]] void shallow(const Values& in, T* out, int z, int y, IntInterval xs,
-                                 const Work& work, Tally& tally) const {
+  [[gnu::noinline]] void edge_cells(const Values& in, T* out, int z, int y, IntInterval xs,
+                                    const Work& work, Tally& stats) const {
     for (int x = xs.begin; x < xs.end; ++x) {
-      work_at<false>(*stencil_, domain_, in, out, z, y, x, work, tally);
+      work_at<false>(*stencil_, domain_, in, out, z, y, x, work, stats);
     }
   }
 

@@ -1,7 +1,10 @@
 #pragma once
 
 /// \file
-/// The kernels of one stencil on one execution space, as the engine sees them.
+/// The type-erased kernels of one stencil on one execution space, and their arguments.
+///
+/// A *substep* updates all cells once, or those of one colour: a red-black sweep has two. A *time
+/// tile* takes a block of cells through several substeps while it is in cache or registers.
 
 #include <memory>
 #include <millrace/pipeline/detail/binding.hpp>
@@ -22,23 +25,24 @@ enum class Flaw : std::uint8_t {
   none,
 };
 
-/// The member `built_in` of the library's own updates, which also have a `residual` and a `flaw`.
+/// The type of the member `built_in`, which marks the library's own updates. Those also have the
+/// functions `residual` and `input_error`.
 struct BuiltIn {
   /// The diagonal varies from cell to cell, so each update divides by it.
   bool divides;
 };
 
-/// What a walk over the unknowns can tally. Unless it says otherwise, a probe has one term for each
-/// cell, and tallies the largest magnitude and the sum of the squares.
+/// A quantity that a kernel can reduce over the unknowns. Unless noted, it has one term for each
+/// cell, and the kernel finds the largest magnitude and the sum of the squares.
 enum class Probe : std::uint8_t {
-  /// The largest change of one more sweep, and the sum of all.
+  /// The largest change in one more sweep, and the sum of all changes.
   changes,
-  /// The first flaw.
+  /// The first cell with an `InputError`.
   flaws,
   residual,
   /// The residual of a field whose unknowns are zero.
   right_hand_side,
-  /// The last two over the diagonal, for a built-in update.
+  /// The two above, divided by the diagonal. Only a built-in update has them.
   scaled_residual,
   scaled_right_hand_side,
   /// The cell's value.
@@ -50,24 +54,25 @@ enum class Probe : std::uint8_t {
 };
 inline constexpr int probe_count = static_cast<int>(Probe::balance) + 1;
 
-/// What a probe other than `changes` and `flaws` adds up.
+/// Selects the terms to add up, for any diagnostic but `changes` and `input_errors`.
 struct Terms {
   Probe probe = Probe::residual;
   /// A factor on each term, which keeps the squares in range.
   double scale = 1;
-  /// By the field's dimensions, the indices of the whole grid that are not in a fixed border.
+  /// For each of the field's dimensions, the indices of the whole grid that are not in a fixed
+  /// border.
   Cells unknowns = {};
 };
 
-/// What a kernel gathers from all cells.
+/// The result of a reduction over cells.
 struct Tally {
   static constexpr Index flawless = INT64_MAX;
   static constexpr int flaw_kinds = 8;
 
-  /// It may miss a NaN, which `sum` never does.
+  /// `largest` may miss a NaN, but `sum` never does.
   double largest = 0;
   double sum = 0;
-  /// The number of the first flawed cell, times `flaw_kinds`, plus its flaw.
+  /// The linear index of the first bad cell, times `error_kinds`, plus its `InputError`.
   Index flaw = flawless;
 
   MILLRACE_HOST_DEVICE void add(double size, double term) {
@@ -81,13 +86,13 @@ struct Tally {
   }
 };
 
-/// A tally that kernels add to while the host goes on. It lies where both can reach it.
+/// A total that kernels add to without the host waiting. It lies in memory that both can access.
 struct Ledger {
   Tally total;
   Tally latest;
 };
 
-/// An array beside the field that the update is likely to read at the same cells.
+/// An array of coefficients that the update is likely to read at the same indices as the field.
 struct Companion {
   const char* data = nullptr;
   /// In bytes.
@@ -98,7 +103,7 @@ struct Companion {
   }
 };
 
-/// One trip over the grid. A level updates all cells, or those of one colour, from the one before.
+/// The arguments of one launch, which applies `substeps` substeps to the cells of `tiling`.
 struct Pass {
   static constexpr int most_companions = 3;
 
@@ -107,15 +112,14 @@ struct Pass {
   Values in;
   Values out;
   int levels = 1;
-  /// The colour of the first level. Tiles always start with 0.
+  /// The colour of the first substep. Time tiles always start with 0.
   int colour = 0;
-  /// Whether tiles give what one level after another would.
+  /// Whether tiles overlap enough to give the same result as one substep after another.
   bool exact = true;
   /// Whether the indices of a user's windows are checked. Time tiles cannot do that.
   bool checks = false;
-  /// For kernels that tally. Fence before reading it.
+  /// Where kernels that reduce add their result. Fence before reading it.
   Ledger* ledger = nullptr;
-  /// Tiles prefetch them.
   int companions = 0;
   Companion companion[most_companions] = {};  // NOLINT(modernize-avoid-c-arrays): for device code.
 };
@@ -125,7 +129,7 @@ inline constexpr int team_threads = 256;
 
 /// The fixed shape of a tuned kernel for a GPU.
 struct BlockShape {
-  /// Zero if there is no such kernel.
+  /// It is zero if there is no such kernel.
   int levels = 0;
   int width = 0;
   int height = 0;
@@ -133,16 +137,16 @@ struct BlockShape {
   int resident = 0;
 };
 
-/// The cells that such a block holds on each side of its tile. Colours need an even corner.
+/// The cells that a GPU block loads on each side of its tile. Red-black needs an even number.
 MILLRACE_HOST_DEVICE int block_margin(int overlap, int reach, bool colours) {
   return overlap + reach + (colours ? (overlap + reach) % 2 : 0);
 }
 
-/// The cache on a CPU that one thread runs its tiles in.
+/// The layout of the two ring buffers of planes in which a CPU thread runs its time tiles.
 struct Rings {
   static constexpr int longest_batch = 3;
 
-  /// How many planes a level takes before the next one has its turn.
+  /// The number of planes that one substep computes before the next substep runs.
   int batch = 1;
   /// The planes in a ring, and the elements in a plane and a row.
   int planes = 0;
@@ -153,18 +157,18 @@ struct Rings {
   int workers = 1;
 };
 
-/// What depends only on the type of the values and on the space.
+/// The operations on a field that depend only on its value type and the execution space.
 class Chores {
  public:
   virtual ~Chores() = default;
 
-  /// Not initialised.
+  /// Allocates uninitialised memory in the execution space's memory.
   [[nodiscard]] virtual std::shared_ptr<void> allocate(Index bytes) const = 0;
-  /// The same in memory that the host can reach too.
+  /// Allocates uninitialised memory that both kernels and the host can access.
   [[nodiscard]] virtual std::shared_ptr<void> allocate_shared(Index bytes) const = 0;
-  /// All cells.
+  /// Copies all cells, ghost cells included.
   virtual void copy(const Domain& domain, const Values& from, const Values& to) const = 0;
-  /// Gives the border cells of `to` the values that they stand for in `from`.
+  /// Sets each ghost cell of `to` to the cell of `from` that the border rule selects.
   virtual void frame(const Domain& domain, const Values& from, const Values& to) const = 0;
 };
 
@@ -172,41 +176,44 @@ class Kernels {
  public:
   virtual ~Kernels() = default;
 
-  /// The kernels use the copy of the update that `binder` makes, until the next call. They set
-  /// `*strayed` if it reads outside its shape.
-  virtual void bind(Binder& binder, int* strayed) = 0;
+  /// Makes the kernels use the copy of the update that `visitor` makes, until the next call. They
+  /// set `*strayed` if the update reads outside its shape.
+  virtual void bind(Binder& visitor, int* strayed) = 0;
 
   /// Whether the update's indices into windows are known not to depend on the field's values.
   [[nodiscard]] virtual bool has_fixed_indices() const = 0;
   /// The addresses that the update holds outside its windows.
   [[nodiscard]] virtual std::vector<const std::byte*> held_addresses() const = 0;
 
-  /// Tallies the first flaw in `pass.in`. It always checks the indices of windows.
-  virtual void inspect(const Pass& pass) const = 0;
-  /// Tallies the `terms` of `pass.in`. A user's right-hand side always checks them too.
-  virtual void add_up(const Pass& pass, const Terms& terms) const = 0;
+  /// Finds the first `InputError` in `args.in`. It always checks the indices of windows.
+  virtual void inspect(const Pass& args) const = 0;
+  /// Adds up the `terms` of `args.in`. For the right-hand side of a user's update, it always checks
+  /// the indices of windows.
+  virtual void add_up(const Pass& args, const Terms& terms) const = 0;
 
-  /// One level without tiles. With a ledger it tallies the largest change, and their sum.
-  virtual void level(const Pass& pass) const = 0;
-  /// Each tile runs all levels, to and fro between `in` and `out`, and waits for no other.
-  virtual void drift(const Pass& pass) const = 0;
+  /// Runs one substep without time tiles. With an accumulator, it also reduces the changes.
+  virtual void level(const Pass& args) const = 0;
+  /// Each tile runs all substeps, alternating between `in` and `out`, and waits for no other tile.
+  virtual void drift(const Pass& args) const = 0;
 
   [[nodiscard]] virtual BlockShape block_shape() const = 0;
-  /// Time tiles. Only a CPU uses `rings`.
-  virtual void tiles(const Pass& pass, const Rings& rings) const = 0;
+  /// Runs time tiles. Only a CPU uses `rings`.
+  virtual void tiles(const Pass& args, const Rings& rings) const = 0;
 
-  /// Natural order, in place in `pass.out`. A worker takes one of the `groups` of tiles, which lean
-  /// back by the radius with each level, and adds its changes to the same one of `changes`.
+  /// The tiles that one thread sweeps in lexicographic order. They are skewed: each substep moves
+  /// them back by the radius.
   struct Group {
     Cells own;
-    /// Where no other worker can interfere.
+    /// The cells that no other thread touches.
     Cells deep;
     /// Tile numbers.
     IntInterval tiles;
-    /// It goes through them `pass.levels` at a time.
+    /// The thread runs this many substeps, `args.substeps` at a time.
     Index levels = 1;
   };
-  virtual void in_order(const Pass& pass, std::span<const Group> groups,
+  /// Sweeps `args.out` in place, with one task for each group, which adds to its entry of
+  /// `changes`.
+  virtual void in_order(const Pass& args, std::span<const Group> groups,
                         std::span<Tally> changes) const = 0;
 };
 

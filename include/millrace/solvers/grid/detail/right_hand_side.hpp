@@ -19,12 +19,13 @@ class RightHandSide {
                                             const Cells& unknowns)
       : stencil_(&stencil), point_(&point), unknowns_(&unknowns) {}
 
-  /// For the library's own updates, which take any values.
+  /// Returns b for a built-in update, which accepts any values.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double exact() const { return residual_at(0); }
 
-  /// For a user's update, which may be undefined at zero, as when it looks values up in a table.
-  /// It gets only values that the field has or will have next, and a line through two residuals
-  /// leads to that at zero. This is exact for a linear update, and for a field of zeros.
+  /// Estimates b for a user's update, which may be undefined at zero, as when it looks values up in
+  /// a table. So the update is called only on values that the field has or will have next, and two
+  /// residuals are extrapolated to zero. This is exact for a linear update, and for a field of
+  /// zeros.
   [[nodiscard]] KOKKOS_FUNCTION double extrapolated() const {
     const T own = S::centre(*point_);
     const double at_own = residual_at(own);
@@ -35,7 +36,7 @@ class RightHandSide {
     const double rise = residual_at(other) - at_own;
     double noise = 2.0 * Point::size * Kokkos::Experimental::epsilon_v<T> *
                    (Kokkos::abs(own) + Kokkos::abs(step) + Kokkos::abs(at_own));
-    // Where rounding hides the slope, that of a mean of the neighbours stands in.
+    // Where rounding hides the slope, assume that the update is the mean of the neighbours.
     double slope = -share_of_borders();
     if (Kokkos::abs(rise) > 4 * noise) {
       // No update that converges is steeper, but one with a jump can seem so.
@@ -48,7 +49,7 @@ class RightHandSide {
     return Kokkos::abs(at_zero) > noise ? at_zero : 0;
   }
 
-  /// What it would be if the update were the mean of the neighbours.
+  /// Returns what b would be if the update were the mean of the neighbours.
   [[nodiscard]] KOKKOS_FUNCTION double from_borders() const {
     double sum = 0;
     for (int slot = 0; slot < Point::size; ++slot) {
@@ -70,14 +71,14 @@ class RightHandSide {
 
   /// The cell's residual if all unknowns had this value.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double residual_at(T value) const {
-    Point level = *point_;
+    Point uniform = *point_;
     for (int slot = 0; slot < Point::size; ++slot) {
-      level.values[slot] = is_unknown(slot) ? value : level.values[slot];
+      uniform.values[slot] = is_unknown(slot) ? value : uniform.values[slot];
     }
-    return stencil_->residual(level);
+    return stencil_->residual(uniform);
   }
 
-  /// Of the cell's next value and the unknowns around it.
+  /// Among the cell's next value and the unknowns around it, the value farthest from `own`.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T farthest_from(T own) const {
     const T next = stencil_->next(*point_);
     T farthest = Kokkos::isfinite(next) ? next : own;

@@ -1,12 +1,14 @@
 #pragma once
 
+/// \file
+/// Wraps an update for the kernels, and defines the hints that vectorise their loops on a CPU.
+
 #include <millrace/pipeline/detail/checks.hpp>
 #include <millrace/solvers/grid/detail/kernels.hpp>
 #include <millrace/solvers/grid/update.hpp>
 #include <utility>
 
-/// Before a loop whose iterations are independent. Unlike `omp simd`, it leaves Points in
-/// registers.
+/// Marks a loop whose iterations are independent. Unlike `omp simd`, it leaves Points in registers.
 #if defined(__CUDA_ARCH__)
 #define MILLRACE_INDEPENDENT
 #elif defined(__clang__)
@@ -17,8 +19,8 @@
 #define MILLRACE_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
-/// For the function around such a loop. It must not be inlined, or `__restrict__` would be lost,
-/// and g++ leaves half of an AVX-512 register empty unless it is asked.
+/// Marks the function around such a loop. It must not be inlined, or `__restrict__` would be lost.
+/// The `target` is needed because g++ otherwise uses only half of an AVX-512 register.
 #if defined(__AVX512F__) && !defined(__clang__)
 #define MILLRACE_ROW_LOOP [[gnu::noinline, gnu::flatten, gnu::target("prefer-vector-width=512")]]
 #else
@@ -30,7 +32,7 @@ namespace millrace::detail::grid {
 template <class Update>
 concept built_in_update = std::same_as<decltype(Update::built_in), const BuiltIn>;
 
-/// A user's update, turned to the axes of a domain.
+/// An update with its ordering. It translates the axes z, y and x to the field's own indices.
 template <point_update Update, Ordering How, bool Left>
 struct Stencil {
   using Point = PointOf<Update>;
@@ -43,19 +45,19 @@ struct Stencil {
   static constexpr bool has_colours = How == Ordering::red_black;
   static constexpr bool is_in_order = How == Ordering::natural;
   static constexpr bool is_built_in = built_in_update<Update>;
-  /// Arithmetic binds sooner, so fewer levels make a pass.
+  /// An update that divides is limited by arithmetic sooner, so its time tiles have fewer substeps.
   static constexpr bool is_heavy =
       requires { requires built_in_update<Update> && Update::built_in.divides; };
 
   Update update;
   int* strayed;
 
-  /// `fetch(dz, dy, dx)` gives a neighbour's value.
-  template <Indexing Windows = Indexing::direct, class Fetch>
+  /// Builds the Point of a cell. `fetch(dz, dy, dx)` returns a neighbour's value.
+  template <Indexing Checks = Indexing::direct, class Fetch>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Point gather(Index z, Index y, Index x,
                                                          const Fetch& fetch) const {
-    // On a CPU, an IndexingScope says so.
-    if constexpr (Windows == Indexing::direct) assume_unchecked();
+    // This turns off bounds checks on a GPU. On a CPU, the caller's `IndexingScope` does.
+    if constexpr (Checks == Indexing::direct) assume_unchecked();
     const PerAxis<Index> at{z, y, x};
     Point point;
     point.i = at[axis_of(0, rank, Left)];
@@ -80,7 +82,8 @@ struct Stencil {
     return static_cast<T>(update(point));
   }
 
-  /// The same for a level that updates one `colour`. It has no branch, so that it vectorises.
+  /// The next value in a substep that updates one `colour`. It has no branch, so that it
+  /// vectorises.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T next(const Point& point, int colour) const {
     if constexpr (has_colours) {
       using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
@@ -92,7 +95,7 @@ struct Stencil {
     }
   }
 
-  /// Whether a level of this `colour` leaves the cell as it is.
+  /// Whether a substep of this `colour` leaves the cell unchanged.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION static bool rests(const Point& point, int colour) {
     return has_colours && (point.i + point.j + point.k + colour) % 2 != 0;
   }

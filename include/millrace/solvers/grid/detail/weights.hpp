@@ -18,7 +18,7 @@ struct ErasedProblem {
   std::array<double, 3> spacing;
 };
 
-/// By the field's dimensions.
+/// The numbers that a built-in update needs. The arrays are indexed by the field's dimensions.
 struct Weights {
   double omega = 1;
   /// One over the square of the spacing.
@@ -27,9 +27,9 @@ struct Weights {
   std::array<int, 3> period = {};
 };
 
-/// With `left`, the field's first index is its fastest. All ranks call it. Without `omega`, it
-/// reads the coefficients where kernels in `context` would.
-/// \throws ArgumentError
+/// All ranks must call this. `left` says that the field's first index is its fastest. If `omega` is
+/// empty, it is chosen from the coefficients, as kernels in `context` would see them.
+/// \throws ArgumentError if the problem does not suit the field.
 Weights settle(const Context& context, const ErasedProblem& problem, Ordering ordering,
                std::optional<double> omega, const Storage& field, bool left,
                const GridOptions& options);
