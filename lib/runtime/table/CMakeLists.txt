@@ -15,7 +15,6 @@ target_sources(millrace_engine PRIVATE
   expand_twins.cpp
   expansion.cpp
   heap.cpp
-  hold.cpp
   labels.cpp
   lengths.cpp
   manifest.cpp
@@ -28,7 +27,6 @@ target_sources(millrace_engine PRIVATE
   snapshot.cpp
   table.cpp
   twin_checks.cpp
-  type.cpp
   unlisted.cpp
   unscoped.cpp
   update.cpp

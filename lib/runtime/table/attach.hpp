@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <utility>
 #include <vector>
 
@@ -74,5 +75,10 @@ void detach(Attachment& attachment, Images& images);
 std::vector<Interval> unattached(const Expansion& expansion);
 /// Adds to `found` the structs of `block` whose pointers have changed since they were attached.
 void find_reshaped(Block& block, std::vector<Reshaped>& found);
+
+/// Returns the 4-byte words of a struct that its mapper computes lengths from, and in which the
+/// struct's device bytes, `on_device`, differ from the host's. A length may be any expression, so
+/// each differing word is tried on a copy of the struct.
+std::vector<Interval> stale_lengths(const Reshaped& reshaped, std::span<const std::byte> on_device);
 
 }  // namespace millrace::detail

@@ -11,6 +11,7 @@
 
 #include "core/arithmetic.hpp"
 #include "runtime/host/recycled.hpp"
+#include "runtime/host/strided_copy.hpp"
 #include "runtime/table/coverage.hpp"
 #include "runtime/table/debt.hpp"
 #include "runtime/table/snapshot.hpp"
@@ -162,5 +163,14 @@ std::optional<StridedArray> same_part_of(const StridedArray& part, const Strided
 
 /// Returns the twin of the object at `address` in a twinned block.
 std::byte* twin_at(const Block& block, Index address);
+
+/// Calls `visit` with each contiguous range of addresses in `array`.
+template <class Visit>
+void for_each_host_range(const StridedArray& array, const Visit& visit) {
+  for_each_run(Copy::between(array, array), [&](Index offset, Index, Index bytes) {
+    const Index begin = address_of(array.data) + offset;
+    visit(Interval{begin, begin + bytes});
+  });
+}
 
 }  // namespace millrace::detail

@@ -5,7 +5,6 @@
 #include <millrace/core/error.hpp>
 
 #include "runtime/records.hpp"
-#include "runtime/table/lengths.hpp"
 #include "runtime/table/twin_checks.hpp"
 
 namespace millrace::detail {

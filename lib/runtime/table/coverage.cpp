@@ -5,8 +5,6 @@
 #include <cstring>
 #include <numeric>
 
-#include "core/arithmetic.hpp"
-#include "runtime/host/strided_copy.hpp"
 #include "runtime/table/block.hpp"
 
 namespace millrace::detail {
@@ -45,15 +43,11 @@ bool Coverage::contains(const StridedArray& array) const {
 
   // Keep a flag for each grain of the range. Set those of `array`, then clear those of the union.
   std::vector<char> lacking(range.size() / grain);
+  const auto flag = [&](Index address) {
+    return lacking.begin() + ((std::clamp(address, range.begin, range.end) - range.begin) / grain);
+  };
   const auto paint = [&](const StridedArray& part, char value) {
-    for_each_run(Copy::between(part, part), [&](Index offset, Index, Index length) {
-      const Index begin = address_of(part.data) + offset;
-      const auto flag = [&](Index address) {
-        return lacking.begin() +
-               ((std::clamp(address, range.begin, range.end) - range.begin) / grain);
-      };
-      std::fill(flag(begin), flag(begin + length), value);
-    });
+    for_each_host_range(part, [&](Interval r) { std::fill(flag(r.begin), flag(r.end), value); });
   };
   paint(array, 1);
   for (const StridedArray& own : near) paint(own, 0);

@@ -56,7 +56,7 @@ void Expander::add(const Clause& clause) {
   // NOLINTNEXTLINE(modernize-loop-convert): the list grows meanwhile.
   for (std::size_t next = 0; next < waiting_.size(); ++next) look_into(waiting_[next]);
   waiting_.clear();
-  seen_.clear();
+  visited_.clear();
   root_.end = next_piece();
   root_.end_link = result.links.size();
   result.roots.push_back(root_);
@@ -172,7 +172,7 @@ PieceId Expander::add_area(Piece piece, const Type& type, bool look_inside) {
                                       result.labels.quoted(piece.label), format_bytes(bytes)));
   }
   const auto mode = piece.flow.bits();
-  if (seen_.add({piece.host, &type, (((bytes * 2) + (piece.read_only ? 1 : 0)) << 9U) + mode})) {
+  if (visited_.add({piece.host, &type, (((bytes * 2) + (piece.read_only ? 1 : 0)) << 9U) + mode})) {
     waiting_.push_back({id, &type});
   }
   return id;
@@ -203,6 +203,19 @@ Link Expander::open_handle(const Type& type, std::byte* handle, Origin origin) {
   return link;
 }
 // NOLINTEND(misc-no-recursion)
+
+bool Type::converts() const {
+  if (const Known known = known_to_convert; known != Known::not_yet) return known == Known::yes;
+  std::vector<const Type*> found{this};
+  for (std::size_t next = 0; next < found.size(); ++next) {
+    for (const TypeGetter reached : found[next]->reaches) {
+      if (std::ranges::find(found, &reached()) == found.end()) found.push_back(&reached());
+    }
+  }
+  const bool any = std::ranges::any_of(found, &Type::differs);
+  known_to_convert = any ? Known::yes : Known::no;
+  return any;
+}
 
 Flow Flow::through(const Part& part) const {
   const Modifiers& modifiers = part.modifiers;

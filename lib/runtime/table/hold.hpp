@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "runtime/table/expansion.hpp"
@@ -22,7 +23,13 @@ struct ClauseVariable {
 struct Hold {
   Hold() = default;
   /// Collects the blocks that `own_roots` reach, using a new `stamp`. The caller counts them up.
-  Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, std::uint64_t stamp);
+  Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, std::uint64_t stamp)
+      : record(std::move(expansion)), roots(std::move(own_roots)) {
+    if (roots.size() == record->roots.size()) blocks.reserve(record->pieces.size());
+    for_each_piece([&](const Piece& piece) {
+      if (std::exchange(piece.block->stamp, stamp) != stamp) blocks.push_back(piece.block);
+    });
+  }
 
   /// Visits the items that have a block, in order of address where possible, which suits the cache.
   template <class Visit>
@@ -48,7 +55,12 @@ struct Hold {
 
   /// Whether all pointers and containers inside the mapped data are unchanged, so that `record` is
   /// still valid. It does not read the containers that the clauses named, which may be gone.
-  [[nodiscard]] bool is_unchanged() const;
+  [[nodiscard]] bool is_unchanged() const {
+    // A field precedes the fields in its array, so the test stops before it reads a freed array.
+    bool unchanged = complete;
+    for_each_link([&](const Link& link) { unchanged = unchanged && link.is_unchanged(); });
+    return unchanged;
+  }
 
   /// Each block occurs once.
   Recycled<Block*> blocks;

@@ -1,9 +1,8 @@
 // Finds the length members of a struct by changing one word at a time and calling its mapper.
-#include "runtime/table/lengths.hpp"
-
 #include <algorithm>
 #include <cstring>
-#include <memory>
+
+#include "runtime/table/attach.hpp"
 
 namespace millrace::detail {
 namespace {

@@ -17,14 +17,6 @@ bool lacks(const Block& block, Interval host) {
   return block.extra && block.extra->missing.meets(host);
 }
 
-template <class Visit>
-void for_each_host_range(const StridedArray& array, const Visit& visit) {
-  for_each_run(Copy::between(array, array), [&](Index offset, Index, Index bytes) {
-    const Index begin = address_of(array.data) + offset;
-    visit(Interval{begin, begin + bytes});
-  });
-}
-
 }  // namespace
 
 void Manifest::add(Block& block, Interval host) {
