@@ -26,7 +26,6 @@ target_sources(millrace_engine PRIVATE
   shipment.cpp
   snapshot.cpp
   table.cpp
-  twin_checks.cpp
   unlisted.cpp
   unscoped.cpp
   update.cpp

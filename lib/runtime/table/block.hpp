@@ -42,7 +42,7 @@ struct Attachment {
   Index target = 0;
 };
 
-/// Keep this struct small: one operation may loop over millions of blocks several times.
+/// This struct must stay small, as one operation may loop over millions of blocks several times.
 struct Block {
   enum class Kind : std::uint8_t {
     /// A contiguous range of bytes, laid out alike on the host and the device.

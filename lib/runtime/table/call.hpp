@@ -11,7 +11,7 @@
 
 namespace millrace::detail {
 
-/// It locks the present table, plans the copies, runs them, and commits the changes to the table.
+/// An operation locks the present table, plans and runs the copies, and commits its changes.
 class Call {
  public:
   Call(const Context& context, std::shared_ptr<Device> device, Wait wait);

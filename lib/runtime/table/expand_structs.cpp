@@ -1,5 +1,4 @@
 // Flattens the members of structs into ranges of bytes to copy and pointer fields to attach.
-
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -22,7 +22,7 @@ struct ClauseVariable {
 
 struct Hold {
   Hold() = default;
-  /// Collects the blocks that `own_roots` reach, using a new `stamp`. The caller counts them up.
+  /// Collects the blocks that `own_roots` reach, using a new `stamp`. Their counts do not change.
   Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, std::uint64_t stamp)
       : record(std::move(expansion)), roots(std::move(own_roots)) {
     if (roots.size() == record->roots.size()) blocks.reserve(record->pieces.size());

@@ -31,6 +31,7 @@ void sort_pieces(Expansion& expansion) {
   std::ranges::transform(keys, expansion.order.begin(), [](const auto& key) { return key.second; });
 }
 
+/// Implements `resolve`. It visits the items by address, so that overlapping ones are neighbours.
 class Resolver {
  public:
   Resolver(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend)

@@ -10,9 +10,11 @@
 namespace millrace::detail {
 namespace {
 
+/// What to do about data that cannot be copied back: throw and stay open, close and return the
+/// message, or copy nothing back in the first place.
 enum class Closing : std::uint8_t { whole, salvage, discard };
 
-/// Returns the message for data that could not be copied back. `Closing::whole` throws it instead.
+/// Drops the reference of `scope`. Returns the message about lost data, which is usually empty.
 std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
   const ToolRegion region("exit", first_label(scope.clauses));
   Call call(scope.context, scope.device, wait);

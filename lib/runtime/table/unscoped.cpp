@@ -1,6 +1,5 @@
 // Implements `enter_data` and `exit_data`. Each object that enters gets an entry in the present
 // table, an `UnscopedRef`, which `exit_data` looks up by address.
-
 #include <algorithm>
 #include <millrace/core/error.hpp>
 #include <set>
@@ -59,6 +58,7 @@ void take_out(Hold& hold, const std::set<Block*>& blocks) {
   }
 }
 
+/// One call of `exit_data`. It finds the entries that the clauses name, and unmaps their blocks.
 class Exit {
  public:
   Exit(const Context& context, std::span<const Clause> clauses, Wait wait)
