@@ -2,44 +2,16 @@
 
 #include "solvers/stopping.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <array>
 #include <cmath>
-#include <millrace/core/error.hpp>
+#include <millrace/solvers/detail/solve_loop.hpp>
 #include <numeric>
 
-namespace millrace {
-
-std::string_view to_string(Status status) {
-  constexpr std::array names{"converged", "limit", "diverged", "cancelled"};
-  return names.at(static_cast<std::size_t>(status));
-}
-
-void validate(const SolveOptions& options) {
-  const auto require = [](bool holds, const char* name, const char* rule, auto value) {
-    if (!holds) throw ArgumentError(fmt::format("{} must be {}, but is {}", name, rule, value));
-  };
-  const auto in_range = [&](const char* name, Index value, Index least) {
-    require(value >= least, name, least == 0 ? "at least 0" : "at least 1", value);
-  };
-  require(std::isfinite(options.tolerance) && options.tolerance >= 0, "tolerance",
-          "finite and at least 0", options.tolerance);
-  require(options.max_seconds >= 0, "max_seconds", "at least 0", options.max_seconds);
-  in_range("chunk", options.chunk, 0);
-  in_range("first_chunk", options.first_chunk, 1);
-  in_range("least_chunk", options.least_chunk, 1);
-  in_range("max_sweeps", options.max_sweeps, 0);
-}
-
-namespace detail {
+namespace millrace::detail {
 
 bool Trend::has_diverged(const Check& check) const {
-  // Over the first measure. Optimal SOR on a side of n cells rises only about n / 5 times.
-  constexpr double growth = 1e10;
   return !std::isfinite(check.measure) ||
-         (!history_.empty() && check.measure > growth * history_.front().measure);
+         (!history_.empty() && check.measure > divergence_factor * history_.front().measure);
 }
 
 bool Trend::improves(const Check& check, std::size_t saved) const {
@@ -57,11 +29,11 @@ bool Trend::has_failed(const Check& check, std::size_t saved) const {
           !is_falling(check, best, 0.999) && since > method_->plateau());
 }
 
-bool Trend::has_stalled(const Check& check, const Check& record) const {
-  const Index since = check.sweeps - record.sweeps;
-  const Index patience = std::max({3 * record.sweeps, 8 * traits_.transient, Index{1000}});
-  return traits_.may_stall && since > patience && check.measure < 4 * record.measure &&
-         !is_falling(check, record, 1) && since > method_->plateau();
+bool Trend::has_stalled(const Check& check, const Check& best) const {
+  const Index since = check.sweeps - best.sweeps;
+  const Index patience = std::max({3 * best.sweeps, 8 * traits_.transient, Index{1000}});
+  return traits_.may_stall && since > patience && check.measure < 4 * best.measure &&
+         !is_falling(check, best, 1) && since > method_->plateau();
 }
 
 bool Trend::is_falling(const Check& check, const Check& best, double share) const {
@@ -73,5 +45,4 @@ bool Trend::is_falling(const Check& check, const Check& best, double share) cons
   return halfway != history_.end() && check.measure < share * halfway->measure;
 }
 
-}  // namespace detail
-}  // namespace millrace
+}  // namespace millrace::detail

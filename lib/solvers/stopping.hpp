@@ -18,7 +18,7 @@ class Trend {
   /// Whether asynchronous sweeps have since risen or lingered for longer than exact ones would.
   [[nodiscard]] bool has_failed(const Check& check, std::size_t saved) const;
   /// Whether exact sweeps will never pass `record`, the lowest check.
-  [[nodiscard]] bool has_stalled(const Check& check, const Check& record) const;
+  [[nodiscard]] bool has_stalled(const Check& check, const Check& best) const;
 
  private:
   /// Whether it is below `share` of the check that is halfway from `best`. The first red-black

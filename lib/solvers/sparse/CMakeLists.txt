@@ -2,11 +2,10 @@ add_library(millrace_sparse_host OBJECT checks.cpp krylov.cpp)
 target_link_libraries(millrace_sparse_host PRIVATE fmt::fmt)
 millrace_host_only(millrace_sparse_host)
 
-add_library(millrace_sparse arrangement.cpp blocks.cpp colouring.cpp engine.cpp exact.cpp graph.cpp
+add_library(millrace_sparse arrangement.cpp colouring.cpp engine.cpp exact.cpp graph.cpp
                             iteration.cpp layout.cpp left_null_vectors.cpp null_space.cpp omega.cpp
-                            site.cpp snapshot.cpp stream.cpp survey.cpp system.cpp tile_sweeps.cpp
-                            tiles.cpp turns.cpp vectors.cpp
-                            $<TARGET_OBJECTS:millrace_sparse_host>)
+                            site.cpp stream.cpp survey.cpp system.cpp tile_sweeps.cpp tiles.cpp
+                            turns.cpp vectors.cpp $<TARGET_OBJECTS:millrace_sparse_host>)
 add_library(millrace::sparse ALIAS millrace_sparse)
 target_link_libraries(millrace_sparse PUBLIC millrace Kokkos::kokkoskernels)
 millrace_warnings(millrace_sparse)

@@ -9,40 +9,41 @@
 namespace millrace::sparse::detail {
 namespace {
 
-constexpr Index most_natural_rows = 1024;
+constexpr Index max_natural_rows = 1024;
 /// With more colours, most segments of a band would be empty.
-constexpr Index most_band_colours = 64;
+constexpr Index max_band_colours = 64;
 /// Up to so many rows, a vector stays in cache however it is numbered.
 constexpr Index cached_rows = Index{1} << 17U;
 
 /// Each block has a segment for every colour, so their table is kept no longer than a vector.
 Index at_least(Index size, const Partition& colours) { return std::max(size, colours.count); }
 
-Partition add_colours(const Site& site, Index rows, const Partition& blocks,
-                      const Partition& colours) {
+Partition skew_by_colour(const Site& where, Index rows, const Partition& blocks,
+                         const Partition& colours) {
   int* block_of = blocks.part_of.get();
   const Parts colour(colours);
-  site.each("millrace::skew", rows, KOKKOS_LAMBDA(Index row) { block_of[row] += colour(row); });
+  where.each("millrace::skew", rows, KOKKOS_LAMBDA(Index row) { block_of[row] += colour(row); });
   return {blocks.count + colours.count - 1, blocks.part_of};
 }
 
-class Arranger {
+class SweepPlanner {
  public:
-  Arranger(const Site& site, const Graph& graph, const Survey& survey, const Request& request)
-      : site_(site), graph_(graph), survey_(survey), request_(request) {
+  SweepPlanner(const Site& where, const Graph& graph, const Survey& properties,
+               const Request& request)
+      : where_(where), graph_(graph), properties_(properties), request_(request) {
     const Relaxation& relaxation = request.relaxation;
     const bool is_natural =
         relaxation.order == Order::natural ||
-        (relaxation.order == Order::automatic && graph.rows <= most_natural_rows);
+        (relaxation.order == Order::automatic && graph.rows <= max_natural_rows);
     if (is_natural && is_exact(request.set_up.schedule)) order_ = Order::natural;
     if (relaxation.method == Method::jacobi) return;
-    colours_ =
-        order_ == Order::natural ? natural_colours(site, graph) : few_colours(site, graph, survey);
+    colours_ = order_ == Order::natural ? natural_colours(where, graph)
+                                        : few_colours(where, graph, properties);
   }
 
   [[nodiscard]] Arrangement run() const {
     if (request_.stream_bytes > 0) return for_streaming();
-    if (request_.set_up.schedule == Schedule::async_tiled && tiles_gain()) return for_tiles();
+    if (request_.set_up.schedule == Schedule::async_tiled && tiles_pay_off()) return for_tiles();
     if (!is_exact(request_.set_up.schedule)) return for_blocks();
     return for_exact();
   }
@@ -61,69 +62,72 @@ class Arranger {
   [[nodiscard]] Index sweeps_per_pass(Index otherwise) const {
     return request_.set_up.sweeps_per_pass > 0 ? request_.set_up.sweeps_per_pass : otherwise;
   }
-  [[nodiscard]] bool is_scattered() const { return survey_.scattered && graph_.rows > cached_rows; }
+  [[nodiscard]] bool is_scattered() const {
+    return properties_.scattered && graph_.rows > cached_rows;
+  }
   /// A large omega is for errors that are much wider than a tile. Old neighbours undo its gain.
-  [[nodiscard]] bool tiles_gain() const {
+  [[nodiscard]] bool tiles_pay_off() const {
     return request_.set_up.sweeps_per_pass > 0 ||
-           omega_for(request_.relaxation, survey_, graph_.rows) <= 1.6;
+           omega_for(request_.relaxation, properties_, graph_.rows) <= 1.6;
   }
   [[nodiscard]] Arrangement with(Scheme scheme, const Partition& blocks, Index sweeps = 1,
                                  const Partition& groups = {}) const {
-    return {scheme, order_, lay_out(site_, graph_, blocks, colours_, groups), sweeps};
+    return {scheme, order_, lay_out(where_, graph_, blocks, colours_, groups), sweeps};
   }
 
   [[nodiscard]] Arrangement for_exact() const {
-    const Index size = band_rows(survey_, tile_rows(16384));
-    const bool gains = graph_.rows >= 16 * size && colours_.count <= 8;
-    if (site_.on_host() && (gains || request_.set_up.sweeps_per_pass > 1) &&
-        colours_.count <= most_band_colours) {
+    const Index size = band_rows(properties_, tile_rows(16384));
+    const bool pays_off = graph_.rows >= 16 * size && colours_.count <= 8;
+    if (where_.on_host() && (pays_off || request_.set_up.sweeps_per_pass > 1) &&
+        colours_.count <= max_band_colours) {
       // Between two uses of an entry, each stage of the pass reads two bands.
-      const Index cache = (site_.concurrency() * millrace::detail::own_cache_bytes()) +
+      const Index cache = (where_.concurrency() * millrace::detail::own_cache_bytes()) +
                           (millrace::detail::last_cache_bytes() / 4);
       const Index fit = cache / (2 * colours_.count * size * row_bytes());
-      return with(Scheme::wavefront, bands(site_, graph_.rows, survey_, size),
+      return with(Scheme::wavefront, bands(where_, graph_.rows, properties_, size),
                   sweeps_per_pass(std::clamp<Index>(fit, 1, 8)));
     }
     if (!is_scattered()) return with(Scheme::whole, {});
     return with(Scheme::whole, {}, 1,
-                compact_tiles(site_, graph_, survey_, at_least(4096, colours_)));
+                compact_tiles(where_, graph_, properties_, at_least(4096, colours_)));
   }
 
   [[nodiscard]] Arrangement for_blocks() const {
-    const Index size = tile_rows(site_.on_host() ? 8192 : 1024 * colours_.count);
-    return with(Scheme::free_blocks, is_scattered() ? compact_tiles(site_, graph_, survey_, size)
-                                                    : runs(site_, graph_.rows, size));
+    const Index size = tile_rows(where_.on_host() ? 8192 : 1024 * colours_.count);
+    return with(Scheme::free_blocks, is_scattered()
+                                         ? compact_tiles(where_, graph_, properties_, size)
+                                         : runs(where_, graph_.rows, size));
   }
 
   [[nodiscard]] Arrangement for_tiles() const {
     // A row has a word for each entry, and two more in place of its diagonal.
-    const Index fit = site_.on_host() ? 4096 : device_tile_bytes() / (4 * (mean_width() + 1));
+    const Index fit = where_.on_host() ? 4096 : device_tile_bytes() / (4 * (mean_width() + 1));
     const Partition tiles =
-        compact_tiles(site_, graph_, survey_, tile_rows(std::max(fit, 64 * colours_.count)));
-    const std::optional<Turns> turns = find_turns(site_, graph_, survey_, tiles);
+        compact_tiles(where_, graph_, properties_, tile_rows(std::max(fit, 64 * colours_.count)));
+    const std::optional<Turns> dependencies = find_turns(where_, graph_, properties_, tiles);
     // Where a tile meets so many others, few of its entries are its own.
-    if (!turns) return with(Scheme::free_blocks, tiles);
+    if (!dependencies) return with(Scheme::free_blocks, tiles);
     const Index sweeps = request_.relaxation.method == Method::sor ? 4 : 6;
     Arrangement result = with(Scheme::free_tiles, tiles, sweeps_per_pass(sweeps));
-    result.turns = *turns;
+    result.turns = *dependencies;
     return result;
   }
 
   /// Colour c of a band is stored c blocks later, after all that it needs from the next band.
   [[nodiscard]] Arrangement for_streaming() const {
-    if (colours_.count > most_band_colours) return with(Scheme::stream, {});
+    if (colours_.count > max_band_colours) return with(Scheme::stream, {});
     const Index size = tile_rows(std::clamp<Index>(
         request_.stream_bytes / (256 * colours_.count * row_bytes()), 64, Index{1} << 18U));
-    const Partition blocks = band_rows(survey_, 0) > std::max(size, graph_.rows / 8)
-                                 ? renumbered_bands(graph_, survey_, size)
-                                 : bands(site_, graph_.rows, survey_, size);
+    const Partition blocks = band_rows(properties_, 0) > std::max(size, graph_.rows / 8)
+                                 ? renumbered_bands(graph_, properties_, size)
+                                 : bands(where_, graph_.rows, properties_, size);
     if (blocks.count == 1) return with(Scheme::stream, {});
-    return with(Scheme::stream, add_colours(site_, graph_.rows, blocks, colours_));
+    return with(Scheme::stream, skew_by_colour(where_, graph_.rows, blocks, colours_));
   }
 
-  Site site_;
+  Site where_;
   Graph graph_;
-  Survey survey_;
+  Survey properties_;
   Request request_;
   Order order_ = Order::multicolour;
   Partition colours_;
@@ -135,9 +139,9 @@ bool arranges_alike(Schedule one, Schedule other) {
   return one == other || (is_exact(one) && is_exact(other));
 }
 
-Arrangement arrange(const Site& site, const Graph& graph, const Survey& survey,
+Arrangement arrange(const Site& where, const Graph& graph, const Survey& properties,
                     const Request& request) {
-  return Arranger(site, graph, survey, request).run();
+  return SweepPlanner(where, graph, properties, request).run();
 }
 
 }  // namespace millrace::sparse::detail

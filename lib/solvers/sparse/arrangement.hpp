@@ -43,7 +43,7 @@ bool arranges_alike(Schedule one, Schedule other);
 
 /// Chooses colours and blocks, and lays the rows out. The layout does not depend on the number of
 /// threads, as the rounding of a residual's norm depends on the layout.
-Arrangement arrange(const Site& site, const Graph& graph, const Survey& survey,
+Arrangement arrange(const Site& where, const Graph& graph, const Survey& properties,
                     const Request& request);
 
 }  // namespace millrace::sparse::detail

@@ -19,9 +19,11 @@ struct BlockSweeps {
   Index first_stage;
   Index stages;
 
-  void launch(const Site& site) const;
+  void launch(const Site& where) const {
+    over_teams(where, "millrace::sweep_blocks", blocks, *this);
+  }
 
-  [[nodiscard]] KOKKOS_FUNCTION Span segments(int block, int colour, int colours = 1) const {
+  [[nodiscard]] KOKKOS_FUNCTION IntInterval segments(int block, int colour, int colours = 1) const {
     const int* start = starts + (Index{block} * course.colours) + colour;
     return {start[0], start[colours]};
   }
@@ -29,21 +31,21 @@ struct BlockSweeps {
   /// Calls `take` with the colour of each stage.
   template <class Take>
   KOKKOS_FORCEINLINE_FUNCTION void each_stage(const Take& take) const {
-    unsigned stage = first_stage;
+    unsigned phase = first_stage;
     MILLRACE_ROLLED
     for (Index left = stages; left > 0; --left) {
-      take(course.colour(stage));
-      if (++stage == course.stages()) stage = 0;
+      take(course.colour(phase));
+      if (++phase == course.stages()) phase = 0;
     }
   }
 
-  template <class Who>
-  KOKKOS_FUNCTION void run(const Who& who, int block, void* /*scratch*/ = nullptr) const {
+  template <class Member>
+  KOKKOS_FUNCTION void run(const Member& member, int block, void* /*scratch*/ = nullptr) const {
     each_stage([&](int colour) {
-      const Span span = segments(block, colour);
-      share_slices(who, span, [&](int slice) {
+      const IntInterval range = segments(block, colour);
+      share_slices(member, range, [&](int slice) {
         system.relax(
-            who, slice, span, [&](int at) { return load_shared(x + at); },
+            member, slice, range, [&](int at) { return load_shared(x + at); },
             [&](int at, T value) { store_shared(x + at, value); });
       });
     });

@@ -12,7 +12,7 @@ namespace millrace::sparse::detail {
 namespace {
 
 /// Positions are ints, also where they are rounded up to a slice.
-constexpr Index most_rows = 2'000'000'000;
+constexpr Index max_rows = 2'000'000'000;
 
 void check_square(Index rows, Index columns) {
   if (rows == columns) return;
@@ -43,9 +43,9 @@ void check_options(const Relaxation& relaxation, const SetUp& set_up) {
 
 void check_shape(const Matrix& matrix) {
   check_square(matrix.rows, matrix.columns);
-  if (matrix.rows > most_rows) {
+  if (matrix.rows > max_rows) {
     throw ArgumentError(
-        fmt::format("the matrix has {} rows, but may have at most {}", matrix.rows, most_rows));
+        fmt::format("the matrix has {} rows, but may have at most {}", matrix.rows, max_rows));
   }
   const Index indices = matrix.indices.array.extents[0];
   if (matrix.values.array.extents[0] < indices) {

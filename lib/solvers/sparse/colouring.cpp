@@ -6,8 +6,8 @@ namespace {
 /// A row's link in a forest: twice a row of no higher number, plus 1 if their colours differ.
 using Link = std::uint32_t;
 
-void link_to_roots(const Site& site, Index rows, Link* links) {
-  site.each(
+void link_to_roots(const Site& where, Index rows, Link* links) {
+  where.each(
       "millrace::link_to_roots", rows, KOKKOS_LAMBDA(Index row) {
         Link link = load_shared(&links[row]);
         for (;;) {
@@ -22,8 +22,8 @@ void link_to_roots(const Site& site, Index rows, Link* links) {
 
 enum class Trees : std::uint8_t { complete, joined, odd_cycle };
 
-Trees join_trees(const Site& site, const Graph& graph, Link* links) {
-  const auto outcome = site.reduce<Most<int>>(
+Trees join_trees(const Site& where, const Graph& graph, Link* links) {
+  const auto outcome = where.reduce<Most<int>>(
       "millrace::join_trees", graph.rows, KOKKOS_LAMBDA(Index row, Most<int> & worst) {
         const Link own = load_shared(&links[row]);
         graph.neighbours(row, [&](Index column) {
@@ -40,21 +40,21 @@ Trees join_trees(const Site& site, const Graph& graph, Link* links) {
 }
 
 /// Union-find with parity. The lowest row of each component gets colour 0.
-std::optional<Partition> two_colours(const Site& site, const Graph& graph) {
-  const Array<Link> forest = site.array<Link>(graph.rows);
+std::optional<Partition> two_colours(const Site& where, const Graph& graph) {
+  const Array<Link> forest = where.array<Link>(graph.rows);
   Link* links = forest.get();
-  site.each(
+  where.each(
       "millrace::plant_trees", graph.rows, KOKKOS_LAMBDA(Index row) {
         Index lowest = row;
         graph.neighbours(row, [&](Index column) { lowest = Kokkos::min(lowest, column); });
         links[row] = (2 * lowest) + (lowest < row ? 1 : 0);
       });
   for (Trees trees = Trees::joined; trees == Trees::joined;) {
-    link_to_roots(site, graph.rows, links);
-    trees = join_trees(site, graph, links);
+    link_to_roots(where, graph.rows, links);
+    trees = join_trees(where, graph, links);
     if (trees == Trees::odd_cycle) return std::nullopt;
   }
-  site.each("millrace::two_colours", graph.rows, KOKKOS_LAMBDA(Index row) { links[row] %= 2; });
+  where.each("millrace::two_colours", graph.rows, KOKKOS_LAMBDA(Index row) { links[row] %= 2; });
   return Partition{2, std::reinterpret_pointer_cast<int>(forest)};
 }
 
@@ -101,41 +101,42 @@ struct TakeColour {
   }
 };
 
-Partition colour_here(const Site& site, const Graph& graph, const Survey& survey) {
-  if (auto two = two_colours(site, graph)) return *two;
-  return greedy_colours(site, survey.symmetric_pattern ? graph : symmetrise(site, graph).graph());
+Partition colour_here(const Site& where, const Graph& graph, const Survey& properties) {
+  if (auto two = two_colours(where, graph)) return *two;
+  return greedy_colours(where,
+                        properties.symmetric_pattern ? graph : symmetrise(where, graph).graph());
 }
 
 }  // namespace
 
-Partition greedy_colours(const Site& site, const Graph& symmetric) {
-  Partition result{1, site.array<int>(symmetric.rows)};
+Partition greedy_colours(const Site& where, const Graph& symmetric) {
+  Partition result{1, where.array<int>(symmetric.rows)};
   int* colours = result.part_of.get();
-  site.each(
+  where.each(
       "millrace::no_colours", symmetric.rows,
       KOKKOS_LAMBDA(Index row) { colours[row] = TakeColour::none; });
   for (Round round{1, {}}; round.waiting > 0;) {
-    round = site.reduce<Round>("millrace::colour", symmetric.rows, TakeColour{symmetric, colours});
+    round = where.reduce<Round>("millrace::colour", symmetric.rows, TakeColour{symmetric, colours});
     result.count = std::max<Index>(result.count, round.colours.value);
   }
   return result;
 }
 
-Partition few_colours(const Site& site, const Graph& graph, const Survey& survey) {
-  if (survey.bandwidth == 0) return {};
+Partition few_colours(const Site& where, const Graph& graph, const Survey& properties) {
+  if (properties.bandwidth == 0) return {};
   // A long row is one thread's work in every round, and a GPU's threads are slow.
-  if (!site.on_host() && survey.longest_row > 512) {
+  if (!where.on_host() && properties.longest_row > 512) {
     const Site host;
-    const Partition found = colour_here(host, copy_to_host(site, graph).graph(), survey);
-    return {found.count, site.upload(host.download(found.part_of.get(), graph.rows))};
+    const Partition found = colour_here(host, copy_to_host(where, graph).graph(), properties);
+    return {found.count, where.upload(host.download(found.part_of.get(), graph.rows))};
   }
-  return colour_here(site, graph, survey);
+  return colour_here(where, graph, properties);
 }
 
-Partition natural_colours(const Site& site, const Graph& graph) {
+Partition natural_colours(const Site& where, const Graph& graph) {
   if (graph.rows == 0) return {};
-  const OwnGraph copy = site.on_host() ? OwnGraph{} : copy_to_host(site, graph);
-  const Graph on_host = site.on_host() ? graph : copy.graph();
+  const OwnGraph copy = where.on_host() ? OwnGraph{} : copy_to_host(where, graph);
+  const Graph on_host = where.on_host() ? graph : copy.graph();
   std::vector<int> levels(graph.rows);
   const auto follow = [&](Index earlier, Index later) {
     if (earlier < later) levels[later] = std::max(levels[later], levels[earlier] + 1);
@@ -146,7 +147,7 @@ Partition natural_colours(const Site& site, const Graph& graph) {
     for (Index k = begin; k < end; ++k) follow(on_host.columns[k], row);
     for (Index k = begin; k < end; ++k) follow(row, on_host.columns[k]);
   }
-  return {*std::max_element(levels.begin(), levels.end()) + 1, site.upload(levels)};
+  return {*std::max_element(levels.begin(), levels.end()) + 1, where.upload(levels)};
 }
 
 }  // namespace millrace::sparse::detail

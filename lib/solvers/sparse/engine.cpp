@@ -49,7 +49,7 @@ auto exact_sweeps(Index sweeps) {
 class Engine::State {
  public:
   State(const Context& context, Matrix matrix, const Relaxation& relaxation, const SetUp& set_up)
-      : context_(context), exec_(context), site_(context.instance), matrix_(std::move(matrix)) {
+      : context_(context), exec_(context), where_(context.instance), matrix_(std::move(matrix)) {
     check_options(relaxation, set_up);
     check_shape(matrix_);
     millrace::detail::wait_for_chains();
@@ -57,7 +57,7 @@ class Engine::State {
                 stream_limit(context, matrix_)};
     if (is_streamed()) {
       exec_ = exec_.with({.memory_limit = static_cast<std::size_t>(request_.stream_bytes)});
-      if (!site_.on_host()) site_ = Site();
+      if (!where_.on_host()) where_ = Site();
     }
     set_up_for(set_up.schedule);
   }
@@ -71,7 +71,7 @@ class Engine::State {
     check_shape(matrix);
     check_same_size(matrix_, matrix);
     millrace::detail::wait_for_chains();
-    take(matrix, [&](const MatrixAt& at) {
+    adopt(matrix, [&](const MatrixAt& at) {
       if (!iteration_->update(at)) {
         throw ArgumentError(
             "the matrix has another pattern than the solver was set up for; make a new Solver, or "
@@ -87,7 +87,7 @@ class Engine::State {
     if (!is_streamed() && !arranges_alike(schedule, request_.set_up.schedule)) {
       set_up_for(schedule);
     } else if (may_have_changed && request_.set_up.detect_changes) {
-      take_changes();
+      adopt_changes();
     }
   }
 
@@ -99,8 +99,8 @@ class Engine::State {
       return null_space_.emplace();
     NullSpace found;
     with_matrix(matrix_, [&](const MatrixAt& at) {
-      found = is_float() ? NullSpace(site_, at.as<float>(), balance)
-                         : NullSpace(site_, at.as<double>(), balance);
+      found = is_float() ? NullSpace(where_, at.as<float>(), balance)
+                         : NullSpace(where_, at.as<double>(), balance);
     });
     return null_space_.emplace(std::move(found));
   }
@@ -136,18 +136,18 @@ class Engine::State {
   }
 
   void set_up_for(Schedule schedule) {
-    take(matrix_, [&](const MatrixAt& at) { lay_out_for(schedule, at); });
+    adopt(matrix_, [&](const MatrixAt& at) { make_iteration_for(schedule, at); });
   }
 
-  void lay_out_for(Schedule schedule, const MatrixAt& at) {
+  void make_iteration_for(Schedule schedule, const MatrixAt& at) {
     Request request = request_;
     request.set_up.schedule = is_streamed() ? Schedule::tiled : schedule;
     iteration_ =
-        (is_float() ? make_iteration<float> : make_iteration<double>)(exec_, site_, at, request);
+        (is_float() ? make_iteration<float> : make_iteration<double>)(exec_, where_, at, request);
     request_ = request;
   }
 
-  void take_changes() {
+  void adopt_changes() {
     // The user's kernels may still be writing to a host matrix.
     if (is_streamed() || snapshot_) exec_.fence();
     if (snapshot_ && is_uploaded(matrix_) && snapshot_->matches(matrix_)) return;
@@ -155,14 +155,14 @@ class Engine::State {
     with_matrix(matrix_, [&](const MatrixAt& at) {
       if (iteration_->holds(at)) return;
       null_space_.reset();
-      if (!iteration_->update(at)) lay_out_for(request_.set_up.schedule, at);
+      if (!iteration_->update(at)) make_iteration_for(request_.set_up.schedule, at);
     });
     take_snapshot();
   }
 
   /// Has `use` copy `matrix`, and forgets what was known of the one before.
   template <class Use>
-  void take(const Matrix& matrix, const Use& use) {
+  void adopt(const Matrix& matrix, const Use& use) {
     snapshot_.reset();
     null_space_.reset();
     with_matrix(matrix, use);
@@ -176,18 +176,18 @@ class Engine::State {
   template <class Use>
   void with_matrix(const Matrix& matrix, const Use& use) const {
     std::array arrays{matrix.offsets.array, matrix.indices.array, matrix.values.array};
-    Residents residents(exec_.context());
+    Residents copies(exec_.context());
     for (const Storage* storage : matrix.arrays()) {
       if (!is_streamed()) {
-        residents.add(*storage, Direction::to);
+        copies.add(*storage, Direction::to);
       } else if (!is_on_host(exec_.context(), *storage)) {
         throw ArgumentError("this solver streams its matrix, which must stay on the host");
       }
     }
-    residents.settle();
-    if (!is_streamed()) arrays = {residents.array(0), residents.array(1), residents.array(2)};
+    copies.settle();
+    if (!is_streamed()) arrays = {copies.array(0), copies.array(1), copies.array(2)};
     use(MatrixAt(matrix.rows, arrays[0], arrays[1], arrays[2]));
-    residents.finish();
+    copies.finish();
   }
 
   template <class Use>
@@ -200,17 +200,17 @@ class Engine::State {
       if (own_x.array != x.array) copy(own_x, x);
       return;
     }
-    Residents residents(exec_.context());
-    residents.add(b, Direction::to);
-    residents.add(x, Direction::tofrom);
-    residents.settle();
-    use(residents.array(0), residents.array(1));
-    residents.finish();
+    Residents copies(exec_.context());
+    copies.add(b, Direction::to);
+    copies.add(x, Direction::tofrom);
+    copies.settle();
+    use(copies.array(0), copies.array(1));
+    copies.finish();
   }
 
   [[nodiscard]] Storage bring_to_host(const Storage& vector) const {
     if (is_on_host(exec_.context(), vector)) return vector;
-    const Array<std::byte> bytes = site_.array<std::byte>(vector.array.bytes());
+    const Array<std::byte> bytes = where_.array<std::byte>(vector.array.bytes());
     Storage own;
     own.array = dense_like(vector.array, vector.array.extents, bytes.get());
     own.alignment = vector.alignment;
@@ -228,7 +228,7 @@ class Engine::State {
   Context context_;
   Executor exec_;
   /// The host, if the matrix is streamed.
-  Site site_;
+  Site where_;
   Matrix matrix_;
   Request request_;
   std::unique_ptr<Iteration> iteration_;

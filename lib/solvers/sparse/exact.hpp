@@ -19,8 +19,8 @@ struct Iterates {
   bool from_zero = false;
 
   /// Those of the stage that comes `stages` later.
-  [[nodiscard]] Iterates after(Index stages) const {
-    return {stages % 2 == 0 ? from : to, stages % 2 == 0 ? to : from, from_zero && stages == 0};
+  [[nodiscard]] Iterates after(Index phases) const {
+    return {phases % 2 == 0 ? from : to, phases % 2 == 0 ? to : from, from_zero && phases == 0};
   }
 };
 
@@ -32,30 +32,30 @@ struct Squares {
   double* scaled_of_slice = nullptr;
   double scaled_unit = 1;
 
-  [[nodiscard]] Norms norms(const Site& site, Index slices) const;
+  [[nodiscard]] Norms norms(const Site& where, Index slices) const;
 };
 
 template <class T>
 struct ExactKernels {
   /// Updates the rows of `span` at once.
-  static void relax(const Site& site, const System<T>& system, const Span& span,
+  static void relax(const Site& where, const System<T>& system, const IntInterval& range,
                     const Iterates<T>& x);
 
   /// The same for spans that are not empty and have no entries in each other, in few launches.
-  static void relax_apart(const Site& site, const System<T>& system, std::span<const Span> spans,
-                          const Iterates<T>& x);
+  static void relax_apart(const Site& where, const System<T>& system,
+                          std::span<const IntInterval> ranges, const Iterates<T>& x);
 
   /// The same for the rows of a colour in all blocks, on a host.
-  static void relax_colour(const Site& site, const System<T>& system, const Layout& layout,
+  static void relax_colour(const Site& where, const System<T>& system, const Layout& perm,
                            int colour, const Iterates<T>& x);
 
   /// Takes `sweeps` in one pass through the bands of `layout`, on a host. Each stage is two bands
   /// behind the one before it, so that all stages of a step can run together.
-  static void wavefront(const Site& site, const System<T>& system, const Layout& layout,
-                        const Course& course, Index sweeps, const Iterates<T>& x);
+  static void wavefront(const Site& where, const System<T>& system, const Layout& perm,
+                        const Course& sequence, Index sweeps, const Iterates<T>& x);
 
   /// For a span of whole slices.
-  static void square_residual(const Site& site, const System<T>& system, const Span& span,
+  static void square_residual(const Site& where, const System<T>& system, const IntInterval& range,
                               const T* x, const Squares& squares);
 };
 

@@ -4,31 +4,31 @@ namespace millrace::sparse::detail {
 namespace {
 
 template <class To>
-Array<To> to_host(const Site& site, Integers from, Index count) {
-  Array<To> converted = site.array<To>(count);
+Array<To> to_host(const Site& where, Integers from, Index count) {
+  Array<To> converted = where.array<To>(count);
   To* to = converted.get();
-  site.each("millrace::convert", count, KOKKOS_LAMBDA(Index i) { to[i] = from[i]; });
-  if (site.on_host()) return converted;
-  const auto copy = std::make_shared<std::vector<To>>(site.download(to, count));
+  where.each("millrace::convert", count, KOKKOS_LAMBDA(Index i) { to[i] = from[i]; });
+  if (where.on_host()) return converted;
+  const auto copy = std::make_shared<std::vector<To>>(where.download(to, count));
   return {copy, copy->data()};
 }
 
 }  // namespace
 
-OwnGraph copy_to_host(const Site& site, const Graph& graph) {
-  return {graph.rows, graph.entries, to_host<Index>(site, graph.offsets, graph.rows + 1),
-          to_host<int>(site, graph.columns, graph.entries)};
+OwnGraph copy_to_host(const Site& where, const Graph& graph) {
+  return {graph.rows, graph.entries, to_host<Index>(where, graph.offsets, graph.rows + 1),
+          to_host<int>(where, graph.columns, graph.entries)};
 }
 
-OwnGraph symmetrise(const Site& site, const Graph& graph) {
+OwnGraph symmetrise(const Site& where, const Graph& graph) {
   const Index rows = graph.rows;
-  OwnGraph both{rows, 0, site.array<Index>(rows + 1), nullptr};
-  const Array<Index> cursors = site.array<Index>(rows);
+  OwnGraph both{rows, 0, where.array<Index>(rows + 1), nullptr};
+  const Array<Index> cursors = where.array<Index>(rows);
   Index* offsets = both.offsets.get();
   Index* next = cursors.get();
 
-  site.each("millrace::symmetrise", rows, KOKKOS_LAMBDA(Index row) { offsets[row] = 0; });
-  site.each(
+  where.each("millrace::symmetrise", rows, KOKKOS_LAMBDA(Index row) { offsets[row] = 0; });
+  where.each(
       "millrace::symmetrise", rows, KOKKOS_LAMBDA(Index row) {
         Index own = 0;
         graph.neighbours(row, [&](Index column) {
@@ -38,10 +38,10 @@ OwnGraph symmetrise(const Site& site, const Graph& graph) {
         Kokkos::atomic_add(&offsets[row], own);
         next[row] = own;
       });
-  both.entries = site.make_starts(offsets, rows);
-  both.columns = site.array<int>(both.entries);
+  both.entries = where.make_starts(offsets, rows);
+  both.columns = where.array<int>(both.entries);
   int* columns = both.columns.get();
-  site.each(
+  where.each(
       "millrace::symmetrise", rows, KOKKOS_LAMBDA(Index row) {
         Index own = offsets[row];
         graph.neighbours(row, [&](Index column) {
@@ -49,7 +49,7 @@ OwnGraph symmetrise(const Site& site, const Graph& graph) {
           columns[offsets[column] + Kokkos::atomic_fetch_inc(&next[column])] = row;
         });
       });
-  site.fence();
+  where.fence();
   return both;
 }
 

@@ -76,9 +76,23 @@ struct OwnGraph {
   }
 };
 
-OwnGraph copy_to_host(const Site& site, const Graph& graph);
+OwnGraph copy_to_host(const Site& where, const Graph& graph);
 /// Each entry and its mirror image, in no fixed order.
-OwnGraph symmetrise(const Site& site, const Graph& graph);
+OwnGraph symmetrise(const Site& where, const Graph& graph);
+
+/// For each row a number below `count`. With one part, it has no array.
+struct Partition {
+  Index count = 1;
+  Array<int> part_of;
+};
+
+/// A partition as kernels see it.
+struct Parts {
+  const int* part_of;
+
+  explicit Parts(const Partition& partition) : part_of(partition.part_of.get()) {}
+  KOKKOS_FUNCTION int operator()(Index row) const { return part_of != nullptr ? part_of[row] : 0; }
+};
 
 /// One to one, and each bit of the result depends on all of `value`.
 KOKKOS_INLINE_FUNCTION std::uint64_t scramble(std::uint64_t value) {

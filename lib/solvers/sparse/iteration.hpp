@@ -33,7 +33,7 @@ class Iteration : public Iterative {
 
 /// The whole set-up. `exec` streams, if the request says so.
 template <class T>
-std::unique_ptr<Iteration> make_iteration(const Executor& exec, const Site& site,
+std::unique_ptr<Iteration> make_iteration(const Executor& exec, const Site& where,
                                           const MatrixAt& matrix, const Request& request);
 
 }  // namespace millrace::sparse::detail

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cmath>
-#include <millrace/core/detail/stopwatch.hpp>
 #include <millrace/core/error.hpp>
+#include <millrace/solvers/detail/solve_loop.hpp>
 #include <millrace/solvers/driver.hpp>
 #include <millrace/solvers/sparse/detail/krylov.hpp>
 #include <optional>
@@ -13,75 +13,58 @@ namespace {
 
 /// The residual that the iteration carries along drifts from the true one. So the true one is
 /// computed before any end, and the iteration starts again from it if they disagree.
-class ConjugateGradients {
+class ConjugateGradients final : public millrace::detail::SolveLoop {
  public:
-  ConjugateGradients(CgSteps& steps, Index rows, const SolveOptions& options)
-      : steps_(&steps), rows_(rows), options_(&options) {}
-
-  SolveReport run() {
-    std::optional<Status> status = start();
-    while (!status) status = cycle();
-    report_.status = *status;
-    report_.measure = report_.history.back().measure;
-    report_.seconds = watch_.seconds();
-    return std::move(report_);
-  }
+  ConjugateGradients(CgSteps& steps, Index rows, const SolveOptions& given)
+      : SolveLoop(given), steps_(&steps), rows_(rows) {}
 
  private:
   [[nodiscard]] double measure(const Norms& norms) const {
-    return options_->measure == Measure::residual ? norms.plain * unit_
+    return options().measure == Measure::residual ? norms.plain * unit_
                                                   : relative(norms, reference_);
   }
-  [[nodiscard]] Check check(const Norms& norms) const {
-    return {report_.sweeps, measure(norms), watch_.seconds()};
-  }
-  [[nodiscard]] std::optional<Status> interruption() const {
-    if (options_->stop.stop_requested()) return Status::cancelled;
-    if (report_.sweeps == options_->max_sweeps || watch_.seconds() >= options_->max_seconds) {
-      return Status::limit;
-    }
-    return std::nullopt;
-  }
+  [[nodiscard]] Check check(const Norms& norms) const { return make_check(measure(norms)); }
 
   /// Without rounding, a symmetric and definite matrix takes no more iterations than it has rows.
-  [[nodiscard]] bool wanders() const {
-    return options_->tolerance > 0 && report_.sweeps > (4 * halved_.sweeps) + (10 * rows_) + 1000;
+  [[nodiscard]] bool is_too_slow() const {
+    return stops_on_stall() && report().sweeps > (4 * halved_.sweeps) + (10 * rows_) + 1000;
   }
 
-  std::optional<Status> start() {
+  std::optional<Status> start() override {
     const double b = steps_->largest_b();
     check_finite(b, steps_->largest_x());
     unit_ = steps_->choose_units(b);
     const Norms first = steps_->restart();
     reference_ = b > 0 ? steps_->norms_of_b() : first;
-    keep(check(first));
+    record(check(first));
     steps_->save();
-    halved_ = saved_ = report_.history.back();
+    halved_ = saved_ = latest();
     if (!std::isfinite(saved_.measure)) return Status::diverged;
-    if (report_.history.back().measure <= options_->tolerance) return Status::converged;
-    return interruption();
+    if (meets_tolerance(saved_.measure)) return Status::converged;
+    return limit_or_interruption();
   }
 
   /// From one true residual to the next.
-  std::optional<Status> cycle() {
-    const double first = report_.history.back().measure;
+  std::optional<Status> iterate() override {
+    const double first = latest().measure;
     // Far below this, the carried residual means nothing, and its square would underflow.
-    const double aim = std::max(options_->tolerance, 1e-18 * first);
+    const double aim = std::max(options().tolerance, 1e-18 * first);
     for (double last_rz = HUGE_VAL;;) {
       const double rz = steps_->precondition();
       const double alpha = rz / steps_->turn(rz / last_rz);
-      if (!std::isfinite(alpha) || alpha == 0) return give_up();
+      if (!std::isfinite(alpha) || alpha == 0) return diverge();
       last_rz = rz;
-      ++report_.sweeps;
-      const Check carried = check(steps_->update_residual(alpha));
-      if (!(carried.measure < 1e10 * first) || wanders()) return give_up();
+      ++report().sweeps;
+      const Check recursive = check(steps_->update_residual(alpha));
+      if (!(recursive.measure < millrace::detail::divergence_factor * first) || is_too_slow())
+        return diverge();
       // While the measure falls, x needs no copy.
-      if (carried.measure >= report_.history.back().measure) save_if_best();
-      if (carried.measure > 1e3 * saved_.measure) may_have_drifted_ = true;
+      if (recursive.measure >= latest().measure) save_if_best();
+      if (recursive.measure > 1e3 * saved_.measure) may_have_drifted_ = true;
       steps_->update_x(alpha);
-      if (carried.measure <= aim || interruption()) break;
-      keep(carried);
-      if (carried.measure < halved_.measure / 2) halved_ = carried;
+      if (recursive.measure <= aim || limit_or_interruption()) break;
+      record(recursive);
+      if (recursive.measure < halved_.measure / 2) halved_ = recursive;
     }
     return end_cycle(first);
   }
@@ -89,55 +72,45 @@ class ConjugateGradients {
   std::optional<Status> end_cycle(double first) {
     const Check now = check(steps_->restart());
     if (!std::isfinite(now.measure)) return return_to_best(Status::diverged);
-    keep(now);
-    if (now.measure <= options_->tolerance) return Status::converged;
+    record(now);
+    if (meets_tolerance(now.measure)) return Status::converged;
     saved_.measure = measure(steps_->residual_of_saved());
     may_have_drifted_ = true;
     save_if_best();
-    if (const auto status = interruption()) {
+    if (const auto status = limit_or_interruption()) {
       // The residual often rises at first, while the error falls. Short calls must still get on.
-      const bool keeps_latest = options_->tolerance == 0 || saved_.sweeps == 0;
+      const bool keeps_latest = options().tolerance == 0 || saved_.sweeps == 0;
       return keeps_latest ? *status : return_to_best(*status);
     }
-    report_.stalled = options_->tolerance > 0 && now.measure > 0.75 * first;
-    return report_.stalled ? std::optional(return_to_best(Status::limit)) : std::nullopt;
+    const bool has_stalled = stops_on_stall() && now.measure > 0.75 * first;
+    return has_stalled ? std::optional(return_to_best(stall())) : std::nullopt;
   }
 
   /// x must be that of the latest check.
   void save_if_best() {
-    Check latest = report_.history.back();
-    if (latest.measure >= saved_.measure) return;
-    if (may_have_drifted_) latest.measure = measure(steps_->residual_of_x());
-    if (latest.measure < saved_.measure) {
+    Check candidate = latest();
+    if (candidate.measure >= saved_.measure) return;
+    if (may_have_drifted_) candidate.measure = measure(steps_->residual_of_x());
+    if (candidate.measure < saved_.measure) {
       steps_->save();
-      saved_ = latest;
+      saved_ = candidate;
     }
   }
 
-  Status give_up() {
+  Status diverge() {
     save_if_best();
     return return_to_best(Status::diverged);
   }
 
   Status return_to_best(Status status) {
     steps_->restore();
-    report_.discarded_sweeps = report_.sweeps - saved_.sweeps;
-    report_.sweeps = saved_.sweeps;
-    report_.history.resize(report_.sweeps + 1);
-    report_.history.back().measure = measure(steps_->residual_of_x());
+    discard_after(saved_.sweeps);
+    report().history.back().measure = measure(steps_->residual_of_x());
     return status;
-  }
-
-  void keep(const Check& check) {
-    report_.history.push_back(check);
-    if (options_->observer) options_->observer(check);
   }
 
   CgSteps* steps_;
   Index rows_;
-  const SolveOptions* options_;
-  millrace::detail::Stopwatch watch_;
-  SolveReport report_;
   /// The best iterate that was followed by a worse one.
   Check saved_;
   /// When the measure had last fallen by half.

@@ -16,54 +16,54 @@ struct SortKey {
 };
 
 /// A counting sort, as Kokkos sorts on a host with one thread.
-void sort_on_host(const Site& site, const SortKey& key, Layout& layout) {
-  const Index rows = layout.rows;
-  const Index keys = (std::ssize(layout.starts) - 1) * key.groups;
-  const Index shares = std::clamp<Index>(rows / (keys + 4096), 1, site.concurrency());
+void sort_on_host(const Site& where, const SortKey& key, Layout& perm) {
+  const Index rows = perm.rows;
+  const Index keys = (std::ssize(perm.starts) - 1) * key.groups;
+  const Index shares = std::clamp<Index>(rows / (keys + 4096), 1, where.concurrency());
   std::vector<std::vector<int>> counts(shares);
   const auto in_shares = [&](const auto& visit) {
-    Kokkos::parallel_for("millrace::sort", Range<Host>(site.host(), 0, shares), [&](Index share) {
+    Kokkos::parallel_for("millrace::sort", Range<Host>(where.host(), 0, shares), [&](Index share) {
       counts[share].resize(keys);
       const Index end = rows * (share + 1) / shares;
       for (Index row = rows * share / shares; row < end; ++row) visit(row, counts[share][key(row)]);
     });
-    site.fence();
+    where.fence();
   };
   in_shares([](Index /*row*/, int& count) { ++count; });
   int start = 0;
   for (Index k = 0; k < keys; ++k) {
-    if (k % key.groups == 0) layout.starts[k / key.groups] = start;
+    if (k % key.groups == 0) perm.starts[k / key.groups] = start;
     for (std::vector<int>& count : counts) start += std::exchange(count[k], start);
   }
-  layout.starts.back() = start;
+  perm.starts.back() = start;
   in_shares([&](Index row, int& next) {
-    layout.position_of.get()[row] = next;
-    layout.row_at.get()[next++] = row;
+    perm.position_of.get()[row] = next;
+    perm.row_at.get()[next++] = row;
   });
-  layout.site_starts = site.upload(layout.starts);
+  perm.site_starts = where.upload(perm.starts);
 }
 
 /// Sorts words that have the key above the row.
 template <class Word>
-void sort_on_device(const Site& site, const SortKey& key, unsigned row_bits, Layout& layout) {
-  const Index rows = layout.rows;
-  const Array<Word> array = site.array<Word>(rows);
+void sort_on_device(const Site& where, const SortKey& key, unsigned row_bits, Layout& perm) {
+  const Index rows = perm.rows;
+  const Array<Word> array = where.array<Word>(rows);
   Word* sorted = array.get();
-  site.each(
+  where.each(
       "millrace::keys", rows,
       KOKKOS_LAMBDA(Index row) { sorted[row] = (static_cast<Word>(key(row)) << row_bits) + row; });
-  site.visit([&]<class Space>(const Space& space) {
+  where.visit([&]<class Space>(const Space& space) {
     if constexpr (!std::same_as<Space, Host>) {
       Kokkos::sort(space, Kokkos::View<Word*, Space>(sorted, rows));
     }
   });
-  const Index segments = std::ssize(layout.starts) - 1;
-  layout.site_starts = site.array<int>(segments + 1);
-  int* starts = layout.site_starts.get();
-  int* row_at = layout.row_at.get();
-  int* position_of = layout.position_of.get();
+  const Index segments = std::ssize(perm.starts) - 1;
+  perm.site_starts = where.array<int>(segments + 1);
+  int* starts = perm.site_starts.get();
+  int* row_at = perm.row_at.get();
+  int* position_of = perm.position_of.get();
   const std::uint32_t groups = key.groups;
-  site.each(
+  where.each(
       "millrace::positions", rows + 1, KOKKOS_LAMBDA(Index position) {
         const auto segment = [&](Index at) -> Index {
           return at == rows ? segments
@@ -77,17 +77,17 @@ void sort_on_device(const Site& site, const SortKey& key, unsigned row_bits, Lay
         row_at[position] = sorted[position] & ((Word{1} << row_bits) - 1);
         position_of[row_at[position]] = position;
       });
-  layout.starts = site.download(starts, segments + 1);
+  perm.starts = where.download(starts, segments + 1);
 }
 
-void cut_slices(const Site& site, const Graph& graph, Layout& layout) {
-  const Index slices = layout.slices();
-  layout.offsets = site.array<Index>(slices + 1);
-  const Array<bool> flags = site.array<bool>(slices);
-  Index* offsets = layout.offsets.get();
+void cut_slices(const Site& where, const Graph& graph, Layout& perm) {
+  const Index slices = perm.slices();
+  perm.offsets = where.array<Index>(slices + 1);
+  const Array<bool> flags = where.array<bool>(slices);
+  Index* offsets = perm.offsets.get();
   bool* ragged = flags.get();
-  const int* row_at = layout.row_at.get();
-  site.each(
+  const int* row_at = perm.row_at.get();
+  where.each(
       "millrace::cut_slices", slices, KOKKOS_LAMBDA(Index slice) {
         Index width = 0;
         Index total = 0;
@@ -101,36 +101,36 @@ void cut_slices(const Site& site, const Graph& graph, Layout& layout) {
         ragged[slice] = width > 128 || width > 32 + (2 * total / lanes);
         offsets[slice] = lanes * (ragged[slice] ? 1 + slices_up_to(total) : width);
       });
-  layout.slots = site.make_starts(offsets, slices);
-  site.each(
+  perm.slots = where.make_starts(offsets, slices);
+  where.each(
       "millrace::cut_slices", slices,
       KOKKOS_LAMBDA(Index slice) { offsets[slice] += ragged[slice] ? 1 : 0; });
-  site.fence();
+  where.fence();
 }
 
 }  // namespace
 
-Layout lay_out(const Site& site, const Graph& graph, const Partition& blocks,
+Layout lay_out(const Site& where, const Graph& graph, const Partition& blocks,
                const Partition& colours, const Partition& groups) {
-  Layout layout;
-  layout.rows = graph.rows;
-  layout.blocks = blocks.count;
-  layout.colours = colours.count;
-  layout.row_at = site.array<int>(graph.rows);
-  layout.position_of = site.array<int>(graph.rows);
-  layout.starts.resize((blocks.count * colours.count) + 1);
+  Layout perm;
+  perm.rows = graph.rows;
+  perm.blocks = blocks.count;
+  perm.colours = colours.count;
+  perm.row_at = where.array<int>(graph.rows);
+  perm.position_of = where.array<int>(graph.rows);
+  perm.starts.resize((blocks.count * colours.count) + 1);
   const SortKey key{Parts(blocks), Parts(colours), Parts(groups), colours.count, groups.count};
   const unsigned row_bits = std::bit_width<std::uint64_t>(std::max<Index>(graph.rows, 1) - 1);
   const Index keys = blocks.count * colours.count * groups.count;
-  if (site.on_host()) {
-    sort_on_host(site, key, layout);
+  if (where.on_host()) {
+    sort_on_host(where, key, perm);
   } else if constexpr (has_device) {
     const bool is_short = row_bits + std::bit_width<std::uint64_t>(keys - 1) <= 32;
-    (is_short ? sort_on_device<std::uint32_t> : sort_on_device<std::uint64_t>)(site, key, row_bits,
-                                                                               layout);
+    (is_short ? sort_on_device<std::uint32_t> : sort_on_device<std::uint64_t>)(where, key, row_bits,
+                                                                               perm);
   }
-  cut_slices(site, graph, layout);
-  return layout;
+  cut_slices(where, graph, perm);
+  return perm;
 }
 
 }  // namespace millrace::sparse::detail

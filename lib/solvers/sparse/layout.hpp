@@ -1,7 +1,6 @@
 #pragma once
 
 #include "solvers/sparse/graph.hpp"
-#include "solvers/sparse/partition.hpp"
 #include "solvers/sparse/slice.hpp"
 
 namespace millrace::sparse::detail {
@@ -22,13 +21,13 @@ struct Layout {
   Index slots = 0;
 
   [[nodiscard]] int slices() const { return slices_up_to(rows); }
-  [[nodiscard]] Span segment(Index block, int colour) const {
+  [[nodiscard]] IntInterval segment(Index block, int colour) const {
     return {starts[(block * colours) + colour], starts[(block * colours) + colour + 1]};
   }
 };
 
 /// The product of the three counts must be below 2^32.
-Layout lay_out(const Site& site, const Graph& graph, const Partition& blocks,
+Layout lay_out(const Site& where, const Graph& graph, const Partition& blocks,
                const Partition& colours, const Partition& groups = {});
 
 /// The segment that has a position.

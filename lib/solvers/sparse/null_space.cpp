@@ -15,7 +15,7 @@ namespace millrace::sparse::detail {
 namespace {
 
 template <class T>
-struct ReadBalance {
+struct SumRows {
   Crs<T> a;
 
   [[nodiscard]] KOKKOS_FUNCTION Balance of(Index row) const {
@@ -73,7 +73,7 @@ struct JoinRows {
 
   KOKKOS_FUNCTION void operator()(Index number) const {
     const auto row = static_cast<int>(number);
-    const Balance balance = ReadBalance<T>{a}.of(row);
+    const Balance balance = SumRows<T>{a}.of(row);
     if (sums == Sums::of_rows && !cancels(balance.sum, balance.size, epsilon_of<T>)) {
       return sets.join(row, RowSets::anchor);
     }
@@ -83,7 +83,8 @@ struct JoinRows {
       const int other = sets.root(column);
       if (other == sets.root(row)) continue;
       // A row that depends on the anchor cannot be part of a singular block.
-      if (sums == Sums::of_columns || other == RowSets::anchor || leads_back(column, row)) {
+      if (sums == Sums::of_columns || other == RowSets::anchor ||
+          depends_on_or_is_anchored(column, row)) {
         sets.join(row, column);
       }
     }
@@ -91,12 +92,12 @@ struct JoinRows {
 
   /// Whether row `from` depends on `to` or is anchored. A long row is not searched: the search on
   /// the host finds what is missed here.
-  [[nodiscard]] KOKKOS_FUNCTION bool leads_back(int from, int to) const {
+  [[nodiscard]] KOKKOS_FUNCTION bool depends_on_or_is_anchored(int from, int to) const {
     if (a.length(from) > 512) return false;
     for (Index k = a.offsets[from]; k < a.offsets[from + 1]; ++k) {
       if (a.columns[k] == to && a.values[k] != 0) return true;
     }
-    const Balance balance = ReadBalance<T>{a}.of(from);
+    const Balance balance = SumRows<T>{a}.of(from);
     return !cancels(balance.sum, balance.size, epsilon_of<T>);
   }
 };
@@ -108,48 +109,48 @@ struct Groups {
 
 /// The sets of rows that have not joined the anchor.
 template <class T>
-Groups find_groups(const Site& site, const Crs<T>& a, Sums sums) {
-  const Array<int> parents = site.array<int>(a.rows);
+Groups find_groups(const Site& where, const Crs<T>& a, Sums sums) {
+  const Array<int> parents = where.array<int>(a.rows);
   const RowSets sets{parents.get()};
-  site.each(
+  where.each(
       "millrace::row_sets", a.rows,
       KOKKOS_LAMBDA(Index row) { sets.parents[row] = static_cast<int>(row); });
-  site.each("millrace::join_rows", a.rows, JoinRows<T>{a, sums, sets});
+  where.each("millrace::join_rows", a.rows, JoinRows<T>{a, sums, sets});
 
-  const Array<Index> root_numbers = site.array<Index>(a.rows + 1);
+  const Array<Index> root_numbers = where.array<Index>(a.rows + 1);
   Index* numbers = root_numbers.get();
-  site.each(
+  where.each(
       "millrace::find_roots", a.rows,
       KOKKOS_LAMBDA(Index row) { numbers[row] = sets.parents[row] == row ? 1 : 0; });
-  const Index count = site.make_starts(numbers, a.rows);
+  const Index count = where.make_starts(numbers, a.rows);
   if (count == 0) return {};
 
-  const Array<int> groups = site.array<int>(a.rows);
-  const Array<int> firsts = site.array<int>(count);
+  const Array<int> groups = where.array<int>(a.rows);
+  const Array<int> firsts = where.array<int>(count);
   int* group_of = groups.get();
   int* first_rows = firsts.get();
-  site.each(
+  where.each(
       "millrace::number_groups", a.rows, KOKKOS_LAMBDA(Index row) {
         const int root = sets.root(static_cast<int>(row));
         group_of[row] = root < 0 ? -1 : static_cast<int>(numbers[root]);
         if (root == row) first_rows[numbers[root]] = root;
       });
-  return {groups, site.download(first_rows, count)};
+  return {groups, where.download(first_rows, count)};
 }
 
 /// Whether the rows of each group add up to zero.
 template <class T>
-bool rows_cancel(const Site& site, const Crs<T>& a, const int* group_of) {
-  const Array<double> totals = site.array<double>(2 * a.rows);
+bool rows_cancel(const Site& where, const Crs<T>& a, const int* group_of) {
+  const Array<double> totals = where.array<double>(2 * a.rows);
   double* sums = totals.get();
   double* sizes = sums + a.rows;
-  site.each("millrace::column_sums", 2 * a.rows, KOKKOS_LAMBDA(Index i) { sums[i] = 0; });
-  const auto add_row = KOKKOS_LAMBDA(Index row, Index & strays) {
+  where.each("millrace::column_sums", 2 * a.rows, KOKKOS_LAMBDA(Index i) { sums[i] = 0; });
+  const auto add_row = KOKKOS_LAMBDA(Index row, Index & outside) {
     if (group_of[row] < 0) return;
     for (Index k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
       const Index column = a.columns[k];
       const double value = a.values[k];
-      if (value != 0 && group_of[column] != group_of[row]) ++strays;
+      if (value != 0 && group_of[column] != group_of[row]) ++outside;
       Kokkos::atomic_add(sums + column, value);
       if (column == row) sizes[row] += 2 * Kokkos::abs(value);
     }
@@ -157,15 +158,15 @@ bool rows_cancel(const Site& site, const Crs<T>& a, const int* group_of) {
   const auto test_column = KOKKOS_LAMBDA(Index column, Index & others) {
     if (!cancels(sums[column], sizes[column], epsilon_of<T>)) ++others;
   };
-  return site.reduce<Index>("millrace::column_sums", a.rows, add_row) == 0 &&
-         site.reduce<Index>("millrace::column_sums", a.rows, test_column) == 0;
+  return where.reduce<Index>("millrace::column_sums", a.rows, add_row) == 0 &&
+         where.reduce<Index>("millrace::column_sums", a.rows, test_column) == 0;
 }
 
 template <class T>
-Array<double> diagonal_of(const Site& site, const Crs<T>& a) {
-  Array<double> result = site.array<double>(a.rows);
+Array<double> diagonal_of(const Site& where, const Crs<T>& a) {
+  Array<double> result = where.array<double>(a.rows);
   double* diagonal = result.get();
-  site.each(
+  where.each(
       "millrace::diagonal", a.rows, KOKKOS_LAMBDA(Index row) {
         double sum = 0;
         for (Index k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
@@ -173,7 +174,7 @@ Array<double> diagonal_of(const Site& site, const Crs<T>& a) {
         }
         diagonal[row] = sum != 0 ? sum : HUGE_VAL;
       });
-  site.fence();
+  where.fence();
   return result;
 }
 
@@ -232,9 +233,9 @@ struct RightSide {
 };
 
 template <class T>
-RightSide measure_right_side(const Site& site, Index rows, const UsersVector<T>& b,
+RightSide measure_right_side(const Site& where, Index rows, const UsersVector<T>& b,
                              const double* diagonal) {
-  const auto sizes = site.reduce<Sizes>(
+  const auto sizes = where.reduce<Sizes>(
       "millrace::sizes", rows, KOKKOS_LAMBDA(Index row, Sizes & found) {
         found.b.add(size_of(b[row]));
         found.b_over_diagonal.add(size_of(b[row] / diagonal[row]));
@@ -243,49 +244,49 @@ RightSide measure_right_side(const Site& site, Index rows, const UsersVector<T>&
   const double scaled_unit = as_unit<double>(sizes.b_over_diagonal.value);
   const SquareTerm<double> term{nullptr, diagonal, 1 / unit, 1 / scaled_unit};
   const auto sums =
-      site.sum<SquareSums>(rows, KOKKOS_LAMBDA(Index row) { return term.of(b[row], row); });
+      where.sum<SquareSums>(rows, KOKKOS_LAMBDA(Index row) { return term.of(b[row], row); });
   return {unit, scaled_unit, {std::sqrt(sums.plain), std::sqrt(sums.scaled)}};
 }
 
 template <class T>
-void check_solvable_as(const Site& site, const Crs<T>& a, const Storage& b,
+void check_solvable_as(const Site& where, const Crs<T>& a, const Storage& b,
                        const SolveOptions& options) {
-  const auto balance = site.reduce<Balance>("millrace::balance", a.rows, ReadBalance<T>{a});
-  NullSpace(site, a, balance).check_range(b.array, options);
+  const auto balance = where.reduce<Balance>("millrace::balance", a.rows, SumRows<T>{a});
+  NullSpace(where, a, balance).check_range(b.array, options);
 }
 
 }  // namespace
 
 template <class T>
-NullSpace::NullSpace(const Site& site, const Crs<T>& a, const Balance& balance)
-    : site_(site), rows_(a.rows) {
+NullSpace::NullSpace(const Site& where, const Crs<T>& a, const Balance& balance)
+    : where_(where), rows_(a.rows) {
   const auto take = [&](Groups groups) {
-    if (!groups.group_of || !rows_cancel(site, a, groups.group_of.get())) return false;
+    if (!groups.group_of || !rows_cancel(where, a, groups.group_of.get())) return false;
     group_of_ = std::move(groups.group_of);
     first_rows_ = std::move(groups.first_rows);
     return true;
   };
   const bool is_found =
-      balance.columns_may_cancel(epsilon_of<T>) && take(find_groups(site, a, Sums::of_columns));
+      balance.columns_may_cancel(epsilon_of<T>) && take(find_groups(where, a, Sums::of_columns));
   if (!is_found && balance.first_rows > 0) {
-    const Groups groups = find_groups(site, a, Sums::of_rows);
+    const Groups groups = find_groups(where, a, Sums::of_rows);
     if (groups.group_of && !take(groups)) find_on_host(a);
   }
-  if (group_of_) diagonal_ = diagonal_of(site, a);
+  if (group_of_) diagonal_ = diagonal_of(where, a);
 }
 
 template <class T>
 void NullSpace::find_on_host(const Crs<T>& a) {
-  const OwnGraph graph = copy_to_host(site_, a);
-  const std::vector<T> values = site_.download(a.values, a.entries);
+  const OwnGraph graph = copy_to_host(where_, a);
+  const std::vector<T> values = where_.download(a.values, a.entries);
   LeftNullVectors found =
       left_null_vectors({{graph.offsets.get(), static_cast<std::size_t>(a.rows + 1)},
                          {graph.columns.get(), values.size()},
                          std::vector<double>(values.begin(), values.end()),
                          epsilon_of<T>});
   if (found.first_rows.empty()) return;
-  group_of_ = site_.upload(found.group_of);
-  weights_ = site_.upload(found.weights);
+  group_of_ = where_.upload(found.group_of);
+  weights_ = where_.upload(found.weights);
   first_rows_ = std::move(found.first_rows);
   has_only_signs_ = std::move(found.has_only_signs);
 }
@@ -303,14 +304,14 @@ template <class T>
 void NullSpace::check_range_of(const millrace::detail::StridedArray& b,
                                const SolveOptions& options) const {
   const UsersVector<T> users_b(b);
-  const RightSide side = measure_right_side(site_, rows_, users_b, diagonal_.get());
+  const RightSide side = measure_right_side(where_, rows_, users_b, diagonal_.get());
   if (!std::isfinite(side.norms.plain)) return;
-  const Array<Projection> sums = site_.upload(std::vector<Projection>(first_rows_.size()));
-  site_.each("millrace::project", millrace::detail::ceil_div(rows_, Project<T>::run),
-             Project<T>{users_b, rows_, group_of_.get(), weights_.get(), diagonal_.get(),
-                        1 / side.unit, side.scaled_unit / side.unit, sums.get()},
-             8);
-  const std::vector<Projection> projections = site_.download(sums.get(), std::ssize(first_rows_));
+  const Array<Projection> sums = where_.upload(std::vector<Projection>(first_rows_.size()));
+  where_.each("millrace::project", millrace::detail::ceil_div(rows_, Project<T>::run),
+              Project<T>{users_b, rows_, group_of_.get(), weights_.get(), diagonal_.get(),
+                         1 / side.unit, side.scaled_unit / side.unit, sums.get()},
+              8);
+  const std::vector<Projection> projections = where_.download(sums.get(), std::ssize(first_rows_));
 
   SquareSums least;
   Imbalance worst;
@@ -346,12 +347,12 @@ template NullSpace::NullSpace(const Site&, const Crs<double>&, const Balance&);
 
 void check_solvable(const Matrix& a, const Storage& b, bool on_host, const SolveOptions& options) {
   validate(options);
-  const Site site = on_host ? Site() : Site(Device());
+  const Site where = on_host ? Site() : Site(Device());
   const MatrixAt at(a.rows, a.offsets.array, a.indices.array, a.values.array);
   if (a.values.array.element_bytes == sizeof(float)) {
-    check_solvable_as(site, at.as<float>(), b, options);
+    check_solvable_as(where, at.as<float>(), b, options);
   } else {
-    check_solvable_as(site, at.as<double>(), b, options);
+    check_solvable_as(where, at.as<double>(), b, options);
   }
 }
 

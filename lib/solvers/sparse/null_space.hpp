@@ -14,7 +14,7 @@ class NullSpace {
   /// That of a regular matrix.
   NullSpace() = default;
   template <class T>
-  NullSpace(const Site& site, const Crs<T>& a, const Balance& balance);
+  NullSpace(const Site& where, const Crs<T>& a, const Balance& balance);
 
   /// `b` is at the site.
   /// \throws ArgumentError if it is so far outside the matrix's range that no x can meet `options`.
@@ -26,7 +26,7 @@ class NullSpace {
   template <class T>
   void check_range_of(const millrace::detail::StridedArray& b, const SolveOptions& options) const;
 
-  Site site_;
+  Site where_;
   Index rows_ = 0;
   /// For each row, the number of its group, or -1. Null if there is no group.
   Array<int> group_of_;

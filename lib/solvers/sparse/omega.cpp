@@ -6,13 +6,13 @@ namespace millrace::sparse::detail {
 
 // Young's formula needs the spectral radius of Jacobi. On a mesh of side n, the border takes a
 // share of 1/n from the mean decay, and 5/n² from the radius. On other graphs it is a guess.
-double omega_for(const Relaxation& relaxation, const Survey& survey, Index rows) {
+double omega_for(const Relaxation& relaxation, const Survey& properties, Index rows) {
   if (relaxation.omega) return *relaxation.omega;
-  const bool gains =
-      relaxation.method == Method::sor && relaxation.sweep != Sweep::symmetric && survey.symmetric;
-  if (!gains || survey.largest_decay == 0) return 1;
-  const double share = 1 - (survey.mean_decay / survey.largest_decay);
-  const double radius = survey.largest_decay * (1 - std::min(share, 5 * share * share));
+  const bool gains = relaxation.method == Method::sor && relaxation.sweep != Sweep::symmetric &&
+                     properties.symmetric;
+  if (!gains || properties.largest_decay == 0) return 1;
+  const double share = 1 - (properties.mean_decay / properties.largest_decay);
+  const double radius = properties.largest_decay * (1 - std::min(share, 5 * share * share));
   // A singular matrix would get 2. This bound is what a square mesh of these rows gets.
   const double least_gap = std::min(std::numbers::pi / std::sqrt(rows), 1.0);
   return 2 / (1 + std::max(std::sqrt(1 - (radius * radius)), least_gap));

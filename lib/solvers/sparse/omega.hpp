@@ -7,7 +7,7 @@
 namespace millrace::sparse::detail {
 
 /// The user's omega, or an estimate of the best.
-double omega_for(const Relaxation& relaxation, const Survey& survey, Index rows);
+double omega_for(const Relaxation& relaxation, const Survey& properties, Index rows);
 
 /// In asynchronous tiles, SOR over-relaxes the rows of a tile, and then the tile as a whole.
 struct TileOmegas {

@@ -8,7 +8,7 @@
 namespace millrace::sparse::detail {
 namespace {
 
-struct MakeStarts {
+struct ExclusiveScan {
   Index* sizes;
   Index count;
 
@@ -21,20 +21,14 @@ struct MakeStarts {
 
 }  // namespace
 
-Site::Site(const millrace::detail::Instance& instance) {
-  if (const auto* host = std::any_cast<Host>(&instance.space)) {
-    host_ = *host;
-  } else if (const auto* device = std::any_cast<Device>(&instance.space)) {
-    device_ = *device;
-  } else {
-    throw ArgumentError(std::string("a sparse solver runs on the default execution space or the "
-                                    "default host space, but its executor is on ") +
-                        instance.name);
-  }
-}
-
-Index Site::concurrency() const {
-  return visit([](const auto& space) { return space.concurrency(); });
+Site::Site(millrace::detail::Instance instance)
+    : instance_(std::make_shared<const millrace::detail::Instance>(std::move(instance))),
+      host_(std::any_cast<Host>(&instance_->space)),
+      device_(std::any_cast<Device>(&instance_->space)) {
+  if (host_ != nullptr || device_ != nullptr) return;
+  throw ArgumentError(std::string("a sparse solver runs on the default execution space or the "
+                                  "default host space, but its executor is on ") +
+                      instance_->name);
 }
 
 void Site::fence() const {
@@ -44,7 +38,7 @@ void Site::fence() const {
 Index Site::make_starts(Index* sizes, Index count) const {
   Index total = 0;
   with_range(count + 1, [&](const auto& range) {
-    Kokkos::parallel_scan("millrace::starts", range, MakeStarts{sizes, count}, total);
+    Kokkos::parallel_scan("millrace::starts", range, ExclusiveScan{sizes, count}, total);
   });
   return total;
 }
@@ -65,14 +59,14 @@ std::shared_ptr<void> Site::allocate(std::size_t bytes) const {
   }
 }
 
-void Site::copy_bytes(void* to, const void* from, std::size_t bytes, Way way) const {
+void Site::copy_bytes(void* to, const void* from, std::size_t bytes, Copy direction) const {
   visit([&]<class Space>(const Space& space) {
     const auto copy = [&]<class To, class From>(To /*to*/, From /*from*/) {
       Kokkos::deep_copy(space, Kokkos::View<char*, To>(static_cast<char*>(to), bytes),
                         Kokkos::View<const char*, From>(static_cast<const char*>(from), bytes));
     };
     const typename Space::memory_space own;
-    way == Way::up ? copy(own, Kokkos::HostSpace()) : copy(Kokkos::HostSpace(), own);
+    direction == Copy::from_host ? copy(own, Kokkos::HostSpace()) : copy(Kokkos::HostSpace(), own);
   });
   fence();
 }

@@ -4,7 +4,6 @@
 #include <atomic>
 #include <memory>
 #include <millrace/solvers/sparse/detail/ordered_sum.hpp>
-#include <optional>
 #include <vector>
 
 namespace millrace::sparse::detail {
@@ -21,30 +20,25 @@ using Array = std::shared_ptr<T>;
 /// is shows only at run time, so that set-up need be no template.
 class Site {
  public:
-  Site() = default;
+  Site() : Site(Host()) {}
   template <execution_space Space>
-  explicit Site(const Space& space) {
-    if constexpr (std::same_as<Space, Host>) {
-      host_ = space;
-    } else {
-      device_ = space;
-    }
-  }
+  explicit Site(const Space& space) : Site(millrace::detail::erase(space)) {}
   /// \throws ArgumentError if `instance` is on neither space.
-  explicit Site(const millrace::detail::Instance& instance);
+  explicit Site(millrace::detail::Instance instance);
 
-  [[nodiscard]] bool on_host() const { return !device_; }
-  [[nodiscard]] const Host& host() const { return host_; }
-  [[nodiscard]] Index concurrency() const;
+  [[nodiscard]] bool on_host() const { return instance_->on_host; }
+  [[nodiscard]] Index concurrency() const { return instance_->concurrency; }
+  /// It may be called only if `on_host()`.
+  [[nodiscard]] const Host& host() const { return *host_; }
   void fence() const;
 
   template <class Function>
   // NOLINTNEXTLINE(modernize-use-nodiscard): most functions return nothing.
   decltype(auto) visit(const Function& function) const {
     if constexpr (has_device) {
-      if (device_) return function(*device_);
+      if (device_ != nullptr) return function(*device_);
     }
-    return function(host_);
+    return function(*host_);
   }
 
   /// Calls `loop` with the policy of `count` iterations here.
@@ -88,24 +82,26 @@ class Site {
   template <class T>
   [[nodiscard]] Array<T> upload(const std::vector<T>& values) const {
     Array<T> result = array<T>(std::ssize(values));
-    copy_bytes(result.get(), values.data(), values.size() * sizeof(T), Way::up);
+    copy_bytes(result.get(), values.data(), values.size() * sizeof(T), Copy::from_host);
     return result;
   }
   template <class T>
   [[nodiscard]] std::vector<T> download(const T* data, Index count) const {
     std::vector<T> result(count);
-    copy_bytes(result.data(), data, count * sizeof(T), Way::down);
+    copy_bytes(result.data(), data, count * sizeof(T), Copy::to_host);
     return result;
   }
 
  private:
-  enum class Way : bool { up, down };
+  enum class Copy : bool { from_host, to_host };
 
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
-  void copy_bytes(void* to, const void* from, std::size_t bytes, Way way) const;
+  void copy_bytes(void* to, const void* from, std::size_t bytes, Copy direction) const;
 
-  Host host_;
-  std::optional<Device> device_;
+  std::shared_ptr<const millrace::detail::Instance> instance_;
+  /// These point into `instance_`, or are null, so that a launch needs no `std::any_cast`.
+  const Host* host_;
+  const Device* device_;
 };
 
 /// The largest of some numbers that are not negative, as a result of `Site::reduce`.

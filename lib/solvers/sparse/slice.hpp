@@ -7,6 +7,8 @@
 /// slice, entry k of lane l has slot 32 k + l. Where padding would waste too much, a slice is
 /// ragged: 32 slots hold the lengths of its rows, and their entries follow row by row.
 
+#include <millrace/core/detail/interval.hpp>
+
 #include "solvers/sparse/site.hpp"
 
 // nvcc would unroll loops that mostly run once.
@@ -18,9 +20,26 @@
 
 namespace millrace::sparse::detail {
 
+using millrace::detail::IntInterval;
+
 inline constexpr int lanes = 32;
 
 KOKKOS_INLINE_FUNCTION Index slices_up_to(Index position) { return (position + lanes - 1) / lanes; }
+
+// The slices that a range of positions touches, and the lanes that it covers in one of them.
+KOKKOS_INLINE_FUNCTION int first_slice(const IntInterval& rows) { return rows.begin / lanes; }
+KOKKOS_INLINE_FUNCTION int end_slice(const IntInterval& rows) {
+  return (rows.end + lanes - 1) / lanes;
+}
+KOKKOS_INLINE_FUNCTION int slice_count(const IntInterval& rows) {
+  return end_slice(rows) - first_slice(rows);
+}
+KOKKOS_INLINE_FUNCTION int first_lane(const IntInterval& rows, int slice) {
+  return Kokkos::max(rows.begin - (slice * lanes), 0);
+}
+KOKKOS_INLINE_FUNCTION int end_lane(const IntInterval& rows, int slice) {
+  return Kokkos::min(rows.end - (slice * lanes), int{lanes});
+}
 
 /// Slots come in multiples of 32, so the lowest bit of an offset is free to say `ragged`.
 template <class Offset>
@@ -102,8 +121,8 @@ KOKKOS_FORCEINLINE_FUNCTION void add_products(Sum& sum, const Stored& stored,
   for (int k = 0; k < Count; ++k) sum += entries[k].value * factors[k];
 }
 
-template <class Sum, class Who, class Stored, class Gather, class Finish>
-KOKKOS_FUNCTION void sum_ragged(const Who& who, int low, int high, const Stored& stored,
+template <class Sum, class Member, class Stored, class Gather, class Finish>
+KOKKOS_FUNCTION void sum_ragged(const Member& member, int low, int high, const Stored& stored,
                                 const Gather& gather, const Finish& finish) {
   Index first = lanes;
   for (int lane = 0; lane < high; first += stored.length(lane++)) {
@@ -112,12 +131,13 @@ KOKKOS_FUNCTION void sum_ragged(const Who& who, int low, int high, const Stored&
     const auto add = [&](int k, Sum& part) {
       add_products<1>(part, stored.from(first + k), gather);
     };
-    if constexpr (std::same_as<Who, Alone>) {
+    if constexpr (std::same_as<Member, Alone>) {
       for (int k = 0; k < stored.length(lane); ++k) add(k, sum);
       finish(lane, sum);
     } else {
-      Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(who.team, stored.length(lane)), add, sum);
-      if (who.number == 0) finish(lane, sum);
+      Kokkos::parallel_reduce(Kokkos::ThreadVectorRange(member.team, stored.length(lane)), add,
+                              sum);
+      if (member.number == 0) finish(lane, sum);
     }
   }
 }
@@ -160,38 +180,22 @@ KOKKOS_FORCEINLINE_FUNCTION Sum sum_lane(int width, Stored next, const Gather& g
 /// Calls `finish(lane, start(lane), sum)` for the lanes from `low` up to `high`, with the sum of
 /// each entry's value times `gather(column)`. What `start` loads is under way beside the entries.
 /// `stored` starts at the slice.
-template <class Sum, class Who, class Offset, class Stored, class Gather, class Start, class Finish>
-KOKKOS_FORCEINLINE_FUNCTION void sum_rows(const Who& who, const Slice<Offset>& slice, int low,
+template <class Sum, class Member, class Offset, class Stored, class Gather, class Start,
+          class Finish>
+KOKKOS_FORCEINLINE_FUNCTION void sum_rows(const Member& member, const Slice<Offset>& slice, int low,
                                           int high, const Stored& stored, const Gather& gather,
                                           const Start& start, const Finish& finish) {
   const auto both = [&](int lane, Sum sum) { finish(lane, start(lane), sum); };
   if (slice.ragged) {
-    sum_ragged<Sum>(who, low, high, stored, gather, both);
-  } else if constexpr (std::same_as<Who, Alone>) {
+    sum_ragged<Sum>(member, low, high, stored, gather, both);
+  } else if constexpr (std::same_as<Member, Alone>) {
     // With constant bounds, the usual case compiles to vectors.
     high - low == lanes ? sum_lanes<Sum>(slice.width, 0, lanes, stored, gather, both)
                         : sum_lanes<Sum>(slice.width, low, high, stored, gather, both);
-  } else if (who.number >= low && who.number < high) {
-    const auto own = start(who.number);
-    finish(who.number, own, sum_lane<Sum>(slice.width, stored.from(who.number), gather));
+  } else if (member.number >= low && member.number < high) {
+    const auto own = start(member.number);
+    finish(member.number, own, sum_lane<Sum>(slice.width, stored.from(member.number), gather));
   }
 }
-
-/// Positions, and the lanes of a slice that they cover.
-struct Span {
-  int begin = 0;
-  int end = 0;
-
-  [[nodiscard]] KOKKOS_FUNCTION bool empty() const { return end <= begin; }
-  [[nodiscard]] KOKKOS_FUNCTION int first_slice() const { return begin / lanes; }
-  [[nodiscard]] KOKKOS_FUNCTION int end_slice() const { return (end + lanes - 1) / lanes; }
-  [[nodiscard]] KOKKOS_FUNCTION int slices() const { return end_slice() - first_slice(); }
-  [[nodiscard]] KOKKOS_FUNCTION int low(int slice) const {
-    return Kokkos::max(begin - (slice * lanes), 0);
-  }
-  [[nodiscard]] KOKKOS_FUNCTION int high(int slice) const {
-    return Kokkos::min(end - (slice * lanes), int{lanes});
-  }
-};
 
 }  // namespace millrace::sparse::detail

@@ -1,8 +1,12 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <atomic>
+#include <cstring>
 #include <millrace/solvers/sparse/detail/engine.hpp>
 
+#include "core/arithmetic.hpp"
 #include "solvers/sparse/site.hpp"
 
 namespace millrace::sparse::detail {
@@ -11,12 +15,45 @@ namespace millrace::sparse::detail {
 class Snapshot {
  public:
   /// \throws AllocationError
-  explicit Snapshot(const Matrix& matrix);
+  explicit Snapshot(const Matrix& matrix) {
+    auto* copy = copies_.data();
+    for (const Storage* storage : matrix.arrays()) {
+      *copy = Site().array<std::byte>(storage->array.bytes());
+      in_pieces(storage->array.bytes(), [&](Index offset, Index bytes) {
+        std::memcpy(copy->get() + offset, storage->array.data + offset, bytes);
+      });
+      ++copy;
+    }
+  }
 
   /// `matrix` must have the arrays that it was made from.
-  [[nodiscard]] bool matches(const Matrix& matrix) const;
+  [[nodiscard]] bool matches(const Matrix& matrix) const {
+    std::atomic<bool> same = true;
+    const auto* copy = copies_.data();
+    for (const Storage* storage : matrix.arrays()) {
+      in_pieces(storage->array.bytes(), [&](Index offset, Index bytes) {
+        if (std::memcmp(copy->get() + offset, storage->array.data + offset, bytes) != 0)
+          same = false;
+      });
+      ++copy;
+    }
+    return same;
+  }
 
  private:
+  /// Calls `visit(offset, bytes)` for pieces of `size` bytes, on the host's threads.
+  template <class Body>
+  static void in_pieces(Index size, const Body& visit) {
+    constexpr Index piece = Index{1} << 18U;
+    if (size == 0) return;
+    if (size <= piece) return visit(0, size);
+    const Host host;
+    Kokkos::parallel_for(
+        "millrace::snapshot", Range<Host>(host, 0, millrace::detail::ceil_div(size, piece)),
+        [&](Index number) { visit(number * piece, std::min(piece, size - (number * piece))); });
+    host.fence("millrace::snapshot");
+  }
+
   std::array<Array<std::byte>, 3> copies_;
 };
 

@@ -11,28 +11,28 @@ namespace millrace::sparse::detail {
 /// An iteration of a pass takes `grain` slices in its first sweep, and those that are `lag` slices
 /// behind them in its second.
 struct Pass {
-  const Layout* layout;
+  const Layout* perm;
   Index grain;
   Index sweeps;
   Index lag;
   Index reach;
   /// Through the segments of a chunk. Backward, slices also count from the last.
-  Sweep way;
+  Sweep direction;
   Squares squares;
 
   /// How far the last sweep, or the residual, is behind the first.
-  [[nodiscard]] Index trail() const {
+  [[nodiscard]] Index total_lag() const {
     return (squares.of_slice != nullptr ? sweeps : sweeps - 1) * lag;
   }
   [[nodiscard]] Index iterations() const {
-    return millrace::detail::ceil_div(layout->slices() + trail(), grain);
+    return millrace::detail::ceil_div(perm->slices() + total_lag(), grain);
   }
 
   [[nodiscard]] std::pair<Index, Index> slices(Index begin, Index end) const {
-    const Index all = layout->slices();
+    const Index all = perm->slices();
     begin = std::clamp<Index>(begin, 0, all);
     end = std::clamp<Index>(end, 0, all);
-    return way == Sweep::backward ? std::pair(all - end, all - begin) : std::pair(begin, end);
+    return direction == Sweep::backward ? std::pair(all - end, all - begin) : std::pair(begin, end);
   }
 
   /// A window whose part for slice s is from `start(s)` up to `start(s + 1)`, and `extra` more.
@@ -41,7 +41,7 @@ struct Pass {
                                        Index halo = 0, Index extra = 0) const {
     const auto touched = [=, pass = *this](Index begin, Index end) {
       const auto [low, high] =
-          pass.slices((begin * pass.grain) - pass.trail() - halo, (end * pass.grain) + halo);
+          pass.slices((begin * pass.grain) - pass.total_lag() - halo, (end * pass.grain) + halo);
       return std::pair(start(low), start(high) + extra);
     };
     return window(std::span(data, data != nullptr ? size : 0),
@@ -50,25 +50,24 @@ struct Pass {
 };
 
 template <class T>
-class Visit {
+class ChunkFunctor {
  public:
-  Visit(const Pass& pass, const System<T>& system, const Iterates<T>& x)
+  ChunkFunctor(const Pass& pass, const System<T>& system, const Iterates<T>& x)
       : pass_(pass), omega_(system.omega), is_jacobi_(x.from != x.to) {
-    const Layout& layout = *pass.layout;
+    const Layout& perm = *pass.perm;
     const auto slot = [offsets = system.offsets](Index s) { return slot_of(offsets[s]); };
     const auto row = [](Index slice) { return slice * lanes; };
-    offsets_ =
-        pass.window_on("offsets", system.offsets, layout.slices() + 1, std::identity{}, 0, 1);
-    columns_ = pass.window_on("columns", system.entries.columns, layout.slots, slot);
-    values_ = pass.window_on("values", system.entries.values, layout.slots, slot);
-    diagonal_ = pass.window_on("diagonal", system.diagonal, layout.rows, row);
-    divisor_ = pass.window_on("l1 diagonal", system.divisor, layout.rows, row);
-    b_ = pass.window_on("b", system.b, layout.rows, row);
-    x_ = pass.window_on("x", x.from, layout.rows, row, pass.reach);
-    next_x_ = pass.window_on("next x", is_jacobi_ ? x.to : nullptr, layout.rows, row, pass.reach);
-    squares_ = pass.window_on("residual", pass.squares.of_slice, layout.slices(), std::identity{});
-    scaled_squares_ = pass.window_on("scaled residual", pass.squares.scaled_of_slice,
-                                     layout.slices(), std::identity{});
+    offsets_ = pass.window_on("offsets", system.offsets, perm.slices() + 1, std::identity{}, 0, 1);
+    columns_ = pass.window_on("columns", system.entries.columns, perm.slots, slot);
+    values_ = pass.window_on("values", system.entries.values, perm.slots, slot);
+    diagonal_ = pass.window_on("diagonal", system.diagonal, perm.rows, row);
+    divisor_ = pass.window_on("l1 diagonal", system.divisor, perm.rows, row);
+    b_ = pass.window_on("b", system.b, perm.rows, row);
+    x_ = pass.window_on("x", x.from, perm.rows, row, pass.reach);
+    next_x_ = pass.window_on("next x", is_jacobi_ ? x.to : nullptr, perm.rows, row, pass.reach);
+    squares_ = pass.window_on("residual", pass.squares.of_slice, perm.slices(), std::identity{});
+    scaled_squares_ = pass.window_on("scaled residual", pass.squares.scaled_of_slice, perm.slices(),
+                                     std::identity{});
   }
 
   template <class Space>
@@ -82,45 +81,44 @@ class Visit {
                            data(diagonal_), data(divisor_),
                            data(b_),        omega_};
     const Iterates<T> x{data(x_), data(is_jacobi_ ? next_x_ : x_)};
-    const Site site(chunk.space());
-    const auto span_of = [&](Index sweep) {
+    const Site where(chunk.space());
+    const auto rows_of = [&](Index sweep) {
       const Index behind = sweep * pass_.lag;
       const auto [low, high] = pass_.slices((chunk.begin() * pass_.grain) - behind,
                                             (chunk.end() * pass_.grain) - behind);
-      return Span{static_cast<int>(low * lanes),
-                  static_cast<int>(std::min<Index>(high * lanes, pass_.layout->rows))};
+      return IntInterval{static_cast<int>(low * lanes),
+                         static_cast<int>(std::min<Index>(high * lanes, pass_.perm->rows))};
     };
     for (Index sweep = 0; sweep < pass_.sweeps; ++sweep) {
-      const Span span = span_of(sweep);
-      if (!span.empty()) take_segments(site, system, span, x.after(sweep));
+      const IntInterval range = rows_of(sweep);
+      if (!range.empty()) relax_segments(where, system, range, x.after(sweep));
     }
     if (pass_.squares.of_slice == nullptr) return;
     ExactKernels<T>::square_residual(
-        site, system, span_of(pass_.sweeps), x.after(pass_.sweeps).from,
+        where, system, rows_of(pass_.sweeps), x.after(pass_.sweeps).from,
         {data(squares_), pass_.squares.unit, data(scaled_squares_), pass_.squares.scaled_unit});
   }
 
  private:
-  void take_segments(const Site& site, const System<T>& system, const Span& span,
-                     const Iterates<T>& x) const {
-    if (is_jacobi_) return ExactKernels<T>::relax(site, system, span, x);
-    const std::vector<int>& starts = pass_.layout->starts;
-    const int first = segment_of(starts.data(), std::ssize(starts) - 1, span.begin);
-    const int last = segment_of(starts.data(), std::ssize(starts) - 1, span.end - 1);
+  void relax_segments(const Site& where, const System<T>& system, const IntInterval& range,
+                      const Iterates<T>& x) const {
+    if (is_jacobi_) return ExactKernels<T>::relax(where, system, range, x);
+    const std::vector<int>& starts = pass_.perm->starts;
+    const int first = segment_of(starts.data(), std::ssize(starts) - 1, range.begin);
+    const int last = segment_of(starts.data(), std::ssize(starts) - 1, range.end - 1);
     // Segments of one colour go together, as the link would idle while each was launched.
-    const int colours = pass_.layout->colours;
+    const int colours = pass_.perm->colours;
     const bool has_all = last - first >= colours;
-    const Course course{has_all ? colours : last + 1 - first, pass_.way};
-    std::vector<Span> parts;
-    for (Index stage = 0; stage < course.stages(); ++stage) {
+    const Course sequence{has_all ? colours : last + 1 - first, pass_.direction};
+    std::vector<IntInterval> parts;
+    for (Index phase = 0; phase < sequence.stages(); ++phase) {
       parts.clear();
       const int start = has_all ? first - (first % colours) : first;
-      for (int segment = start + course.colour(stage); segment <= last; segment += colours) {
-        const Span part{std::max(span.begin, starts[segment]),
-                        std::min(span.end, starts[segment + 1])};
+      for (int segment = start + sequence.colour(phase); segment <= last; segment += colours) {
+        const IntInterval part = range.within({starts[segment], starts[segment + 1]});
         if (!part.empty()) parts.push_back(part);
       }
-      ExactKernels<T>::relax_apart(site, system, parts, x);
+      ExactKernels<T>::relax_apart(where, system, parts, x);
     }
   }
 
@@ -139,12 +137,12 @@ namespace {
 struct FindReach {
   const Index* offsets;
   const int* columns;
-  Span all;
+  IntInterval all;
 
   KOKKOS_FUNCTION void operator()(int number, Most<int>& reach) const {
     const Slice slice(offsets, number);
     const int* first = columns + slice.first_slot;
-    const int rows = all.high(number);
+    const int rows = end_lane(all, number);
     int low = number * lanes;
     int high = low;
     const auto note = [&](const int* run, Index count) {
@@ -165,9 +163,9 @@ struct FindReach {
   }
 };
 
-Index reach_of(const Layout& layout, const int* columns) {
-  const FindReach find{layout.offsets.get(), columns, {0, layout.rows}};
-  return Site().reduce<Most<int>>("millrace::reach", layout.slices(), find).value;
+Index reach_of(const Layout& perm, const int* columns) {
+  const FindReach find{perm.offsets.get(), columns, {0, perm.rows}};
+  return Site().reduce<Most<int>>("millrace::reach", perm.slices(), find).value;
 }
 
 }  // namespace
@@ -175,58 +173,60 @@ Index reach_of(const Layout& layout, const int* columns) {
 constexpr const char* pass_label = "millrace::streamed_sweeps";
 
 template <class T>
-Stream<T>::Stream(Executor exec, const Layout& layout, const System<T>& system,
-                  const Iterates<T>& x, const Squares& squares, Sweep sweep, Index sweeps_per_pass)
+Stream<T>::Stream(Executor exec, const Layout& perm, const System<T>& system, const Iterates<T>& x,
+                  const Squares& squares, Sweep sweep, Index sweeps_per_pass)
     : exec_(std::move(exec)),
-      site_(exec_.context().instance),
-      layout_(&layout),
+      where_(exec_.context().instance),
+      perm_(&perm),
       sweep_(sweep),
-      reach_(reach_of(layout, system.entries.columns)) {
-  constexpr Index deepest = 16;
+      reach_(reach_of(perm, system.entries.columns)) {
+  constexpr Index max_depth = 16;
 
   const Index slice_bytes =
-      (layout.slots / layout.slices() * (4 + sizeof(T))) + (4 * sizeof(T) * lanes);
-  const Index room = exec_.options().memory_limit / slice_bytes;
+      (perm.slots / perm.slices() * (4 + sizeof(T))) + (4 * sizeof(T) * lanes);
+  const Index slices_that_fit = exec_.options().memory_limit / slice_bytes;
   // The planner's time grows with the iterations.
-  grain_ = std::max<Index>(std::min<Index>(room / 128, layout.slices() / 256), 1);
+  grain_ = std::max<Index>(std::min<Index>(slices_that_fit / 128, perm.slices() / 256), 1);
   // Each of two buffers or more holds a chunk, and all that the later sweeps keep.
-  const Index kept = room * 2 / 5;
-  depth_ = sweeps_per_pass > 0 ? sweeps_per_pass
-                               : std::clamp<Index>(kept / std::max<Index>(reach_, 1), 1, deepest);
+  const Index retained = slices_that_fit * 2 / 5;
+  depth_ = sweeps_per_pass > 0
+               ? sweeps_per_pass
+               : std::clamp<Index>(retained / std::max<Index>(reach_, 1), 1, max_depth);
   // The way back starts where the way there ends.
   if (sweep == Sweep::symmetric) depth_ = 1;
-  while (const auto error = refusal(system, x, measures_ ? squares : Squares{})) {
+  while (const auto error = memory_error(system, x, fuses_residual_ ? squares : Squares{})) {
     // The residual gives way first: the host can take that, while less depth means more passes.
-    measures_ = !measures_;
-    if (!measures_) continue;
+    fuses_residual_ = !fuses_residual_;
+    if (!fuses_residual_) continue;
     if (depth_ == 1 && grain_ == 1) throw MemoryLimitError(*error);
     (depth_ > 1 ? depth_ : grain_) /= 2;
   }
-  free_depth_ = std::max<Index>(depth_, sweeps_per_pass > 0 ? sweeps_per_pass : 4);
+  async_depth_ = std::max<Index>(depth_, sweeps_per_pass > 0 ? sweeps_per_pass : 4);
 }
 
 template <class T>
-Pass Stream<T>::pass_of(Sweep way, Index sweeps, bool exact, const Squares& squares) const {
-  return {.layout = layout_,
+Pass Stream<T>::pass_of(Sweep direction, Index sweeps, bool exact, const Squares& squares) const {
+  return {.perm = perm_,
           .grain = grain_,
           .sweeps = sweeps,
           .lag = exact ? reach_ : 0,
           .reach = reach_,
-          .way = way,
+          .direction = direction,
           .squares = squares};
 }
 
 template <class T>
-std::optional<MemoryLimitError> Stream<T>::refusal(const System<T>& system, const Iterates<T>& x,
-                                                   const Squares& squares) const {
+std::optional<MemoryLimitError> Stream<T>::memory_error(const System<T>& system,
+                                                        const Iterates<T>& x,
+                                                        const Squares& squares) const {
   // The two ways may differ in their needs, as the planner groups slices from where it starts.
   std::optional<MemoryLimitError> worst;
-  for (const Sweep way : {Sweep::forward, Sweep::backward}) {
-    if (way != sweep_ && sweep_ != Sweep::symmetric) continue;
-    const Pass pass = pass_of(way, depth_, true, squares);
+  for (const Sweep direction : {Sweep::forward, Sweep::backward}) {
+    if (direction != sweep_ && sweep_ != Sweep::symmetric) continue;
+    const Pass pass = pass_of(direction, depth_, true, squares);
     try {
-      site_.with_range(pass.iterations(), [&](const auto& range) {
-        static_cast<void>(plan_for(exec_, pass_label, range, Visit<T>(pass, system, x)));
+      where_.with_range(pass.iterations(), [&](const auto& range) {
+        static_cast<void>(plan_for(exec_, pass_label, range, ChunkFunctor<T>(pass, system, x)));
       });
     } catch (const MemoryLimitError& error) {
       if (!worst || error.minimum() > worst->minimum()) worst = error;
@@ -238,21 +238,21 @@ std::optional<MemoryLimitError> Stream<T>::refusal(const System<T>& system, cons
 template <class T>
 bool Stream<T>::advance(const System<T>& system, const Iterates<T>& x, Index sweeps, bool exact,
                         const Squares& squares) const {
-  exact = exact || free_depth_ == depth_;
-  const bool measures = measures_ && exact && sweeps > 0 && squares.of_slice != nullptr;
+  exact = exact || async_depth_ == depth_;
+  const bool measures = fuses_residual_ && exact && sweeps > 0 && squares.of_slice != nullptr;
   // A free pass of Jacobi finds its neighbours in both arrays.
-  if (!exact && x.from != x.to) std::copy_n(x.from, layout_->rows, x.to);
+  if (!exact && x.from != x.to) std::copy_n(x.from, perm_->rows, x.to);
   for (Index done = 0; done < sweeps;) {
     const Index now = std::min(sweeps - done, sweeps_per_pass(exact));
-    const auto run = [&](Sweep way, bool is_last) {
-      const Pass pass = pass_of(way, now, exact, measures && is_last ? squares : Squares{});
-      site_.with_range(pass.iterations(), [&](const auto& range) {
-        call_chunked(exec_, pass_label, range, Visit<T>(pass, system, x.after(done)));
+    const auto run = [&](Sweep direction, bool is_last) {
+      const Pass pass = pass_of(direction, now, exact, measures && is_last ? squares : Squares{});
+      where_.with_range(pass.iterations(), [&](const auto& range) {
+        call_chunked(exec_, pass_label, range, ChunkFunctor<T>(pass, system, x.after(done)));
       });
     };
-    const bool turns = exact && sweep_ == Sweep::symmetric;
-    if (turns) run(Sweep::forward, false);
-    run(turns ? Sweep::backward : sweep_, done + now == sweeps);
+    const bool is_symmetric = exact && sweep_ == Sweep::symmetric;
+    if (is_symmetric) run(Sweep::forward, false);
+    run(is_symmetric ? Sweep::backward : sweep_, done + now == sweeps);
     done += now;
   }
   return measures;

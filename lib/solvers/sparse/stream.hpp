@@ -20,10 +20,10 @@ class Stream {
  public:
   /// `layout` must outlast it. `system`, `x` and `squares` give only which arrays there are.
   /// \throws MemoryLimitError
-  Stream(Executor exec, const Layout& layout, const System<T>& system, const Iterates<T>& x,
+  Stream(Executor exec, const Layout& perm, const System<T>& system, const Iterates<T>& x,
          const Squares& squares, Sweep sweep, Index sweeps_per_pass);
 
-  [[nodiscard]] Index sweeps_per_pass(bool exact) const { return exact ? depth_ : free_depth_; }
+  [[nodiscard]] Index sweeps_per_pass(bool exact) const { return exact ? depth_ : async_depth_; }
 
   /// The result is in `x.after(sweeps).from`. True if it has also filled `squares`, which may be
   /// null, for that.
@@ -31,23 +31,24 @@ class Stream {
                              bool exact, const Squares& squares) const;
 
  private:
-  [[nodiscard]] Pass pass_of(Sweep way, Index sweeps, bool exact, const Squares& squares) const;
+  [[nodiscard]] Pass pass_of(Sweep direction, Index sweeps, bool exact,
+                             const Squares& squares) const;
   /// What the deepest pass would throw, if it does not fit.
-  [[nodiscard]] std::optional<MemoryLimitError> refusal(const System<T>& system,
-                                                        const Iterates<T>& x,
-                                                        const Squares& squares) const;
+  [[nodiscard]] std::optional<MemoryLimitError> memory_error(const System<T>& system,
+                                                             const Iterates<T>& x,
+                                                             const Squares& squares) const;
 
   Executor exec_;
   /// Where the chunks run.
-  Site site_;
-  const Layout* layout_;
+  Site where_;
+  const Layout* perm_;
   Sweep sweep_;
   /// In slices.
   Index reach_;
   Index grain_;
   Index depth_;
-  Index free_depth_;
-  bool measures_ = true;
+  Index async_depth_;
+  bool fuses_residual_ = true;
 };
 
 }  // namespace millrace::sparse::detail

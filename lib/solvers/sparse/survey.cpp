@@ -9,14 +9,14 @@
 namespace millrace::sparse::detail {
 namespace {
 
-enum class Flaw : std::uint8_t { offsets, column, value, no_diagonal, zero_diagonal };
-constexpr Index flaw_kinds = 5;
+enum class RowError : std::uint8_t { offsets, column, value, no_diagonal, zero_diagonal };
+constexpr Index error_kinds = 5;
 /// Decays are summed as integers, so that their order does not matter.
 constexpr double decay_unit = 1U << 24U;
 
-struct Findings {
+struct RowStatistics {
   /// Largest for the first row that has one.
-  Most<Index> flaw;
+  Most<Index> error;
   /// Of the entries within a sixteenth of the rows from the diagonal, and of the others.
   Most<int> near_bandwidth;
   Most<int> far_bandwidth;
@@ -37,8 +37,8 @@ struct Findings {
   Index fixed_rows = 0;
   Balance balance;
 
-  KOKKOS_FUNCTION void operator+=(const Findings& other) {
-    flaw += other.flaw;
+  KOKKOS_FUNCTION void operator+=(const RowStatistics& other) {
+    error += other.error;
     near_bandwidth += other.near_bandwidth;
     far_bandwidth += other.far_bandwidth;
     cyclic_bandwidth += other.cyclic_bandwidth;
@@ -58,29 +58,29 @@ struct Findings {
 
 /// `Column` is the type of the column indices, whose test would slow the loop over the entries.
 template <class T, class Column>
-struct SurveyRows {
+struct AnalyseRows {
   Crs<T> a;
   /// If set, the rows that it marks are left out, with their columns.
   const bool* fixed;
   /// The rows of one iteration.
   Index run;
 
-  KOKKOS_FUNCTION void operator()(Index number, Findings& all) const {
+  KOKKOS_FUNCTION void operator()(Index number, RowStatistics& all) const {
     // These can stay in registers, as no store to them can change the matrix.
-    Findings found;
+    RowStatistics found;
     const Index end = Kokkos::min((number + 1) * run, a.rows);
     for (Index row = number * run; row < end; ++row) read(row, found);
     all += found;
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION void read(Index row, Findings& found) const {
-    const auto note = [&](Flaw flaw) {
-      found.flaw.add(((a.rows - row) * flaw_kinds) + static_cast<Index>(flaw));
+  KOKKOS_FORCEINLINE_FUNCTION void read(Index row, RowStatistics& found) const {
+    const auto note = [&](RowError error) {
+      found.error.add(((a.rows - row) * error_kinds) + static_cast<Index>(error));
     };
     if (fixed != nullptr && fixed[row]) return;
     const Index begin = a.offsets[row];
     const Index end = a.offsets[row + 1];
-    if (begin < 0 || begin > end || end > a.entries) return note(Flaw::offsets);
+    if (begin < 0 || begin > end || end > a.entries) return note(RowError::offsets);
     found.longest_row.add(end - begin);
     const auto* columns = static_cast<const Column*>(a.columns.data);
     Index diagonals = 0;
@@ -89,7 +89,7 @@ struct SurveyRows {
     double left = 0;
     double right = 0;
     for (Index k = begin; k < end; ++k) {
-      if (columns[k] >= static_cast<std::uint64_t>(a.rows)) return note(Flaw::column);
+      if (columns[k] >= static_cast<std::uint64_t>(a.rows)) return note(RowError::column);
       const auto column = static_cast<Index>(columns[k]);
       const T value = a.values[k];
       if (column == row) {
@@ -112,10 +112,10 @@ struct SurveyRows {
     }
     const double size = left + right + Kokkos::abs(diagonal);
     if (!Kokkos::isfinite(size) && (!Kokkos::isfinite(diagonal) || !are_finite(begin, end))) {
-      return note(Flaw::value);
+      return note(RowError::value);
     }
-    if (diagonals == 0) return note(Flaw::no_diagonal);
-    if (diagonal == 0) return note(Flaw::zero_diagonal);
+    if (diagonals == 0) return note(RowError::no_diagonal);
+    if (diagonal == 0) return note(RowError::zero_diagonal);
     found.diagonals += diagonals * scramble(~static_cast<std::uint64_t>(row));
     const auto decay = static_cast<Index>(Kokkos::clamp(-others / diagonal, 0.0, 1.0) * decay_unit);
     found.decay += decay;
@@ -134,7 +134,7 @@ struct SurveyRows {
 
   /// Returns a random number for the entry's place, which its mirror image shares.
   KOKKOS_FORCEINLINE_FUNCTION std::uint64_t add_entry(Index low, Index distance, double value,
-                                                      Findings& found) const {
+                                                      RowStatistics& found) const {
     if (distance > a.rows / 16) {
       const Index cyclic = Kokkos::min(distance, a.rows - distance);
       found.far_bandwidth.add(distance);
@@ -152,13 +152,13 @@ struct SurveyRows {
 };
 
 template <class T>
-Findings read_rows(const Site& site, const Crs<T>& a, const bool* fixed = nullptr) {
-  const Index run = site.on_host() ? 256 : 1;
+RowStatistics read_rows(const Site& where, const Crs<T>& a, const bool* fixed = nullptr) {
+  const Index run = where.on_host() ? 256 : 1;
   const Index runs = millrace::detail::ceil_div(a.rows, run);
   constexpr const char* label = "millrace::survey";
   if (a.columns.wide)
-    return site.reduce<Findings>(label, runs, SurveyRows<T, std::uint64_t>{a, fixed, run});
-  return site.reduce<Findings>(label, runs, SurveyRows<T, std::uint32_t>{a, fixed, run});
+    return where.reduce<RowStatistics>(label, runs, AnalyseRows<T, std::uint64_t>{a, fixed, run});
+  return where.reduce<RowStatistics>(label, runs, AnalyseRows<T, std::uint32_t>{a, fixed, run});
 }
 
 template <class T>
@@ -177,33 +177,34 @@ struct MarkFixed {
 }  // namespace
 
 template <class T>
-Survey survey(const Site& site, const Crs<T>& a) {
-  const auto found = read_rows(site, a);
-  if (found.flaw.value > 0) {
-    constexpr std::array flaws{"has offsets that fall, or that pass the end of the entries",
-                               "has a column outside the matrix", "has a value that is not finite",
-                               "has no diagonal entry", "has a zero on the diagonal"};
-    throw ArgumentError("row " + std::to_string(a.rows - (found.flaw.value / flaw_kinds)) +
-                        " of the matrix " + flaws.at(found.flaw.value % flaw_kinds));
+Survey survey(const Site& where, const Crs<T>& a) {
+  const auto found = read_rows(where, a);
+  if (found.error.value > 0) {
+    constexpr std::array messages{"has offsets that fall, or that pass the end of the entries",
+                                  "has a column outside the matrix",
+                                  "has a value that is not finite", "has no diagonal entry",
+                                  "has a zero on the diagonal"};
+    throw ArgumentError("row " + std::to_string(a.rows - (found.error.value / error_kinds)) +
+                        " of the matrix " + messages.at(found.error.value % error_kinds));
   }
-  Findings free = found;
+  RowStatistics interior = found;
   if (found.fixed_rows > 0) {
-    const Array<bool> fixed = site.array<bool>(a.rows);
-    site.each("millrace::mark_fixed", a.rows, MarkFixed<T>{a, fixed.get()});
-    free = read_rows(site, a, fixed.get());
+    const Array<bool> fixed = where.array<bool>(a.rows);
+    where.each("millrace::mark_fixed", a.rows, MarkFixed<T>{a, fixed.get()});
+    interior = read_rows(where, a, fixed.get());
   }
   // Errors of rounding add up as a random walk does.
   const double rounding = std::max<double>(1e-10, 16 * std::numeric_limits<T>::epsilon());
   return {.fingerprint = found.diagonals + found.upper_pairs + (3 * found.lower_pairs),
           .symmetric_pattern = found.upper_pairs == found.lower_pairs,
-          .symmetric = std::abs(free.value_skew) <=
-                       rounding * free.total / std::sqrt(std::max<Index>(a.entries, 1)),
+          .symmetric = std::abs(interior.value_skew) <=
+                       rounding * interior.total / std::sqrt(std::max<Index>(a.entries, 1)),
           .bandwidth = std::max(found.near_bandwidth.value, found.far_bandwidth.value),
           .cyclic_bandwidth = std::max(found.near_bandwidth.value, found.cyclic_bandwidth.value),
           .scattered = 2 * found.far_entries > a.entries - a.rows,
           .longest_row = found.longest_row.value,
-          .mean_decay = free.decay / decay_unit / std::max<Index>(a.rows - found.fixed_rows, 1),
-          .largest_decay = free.largest_decay.value / decay_unit,
+          .mean_decay = interior.decay / decay_unit / std::max<Index>(a.rows - found.fixed_rows, 1),
+          .largest_decay = interior.largest_decay.value / decay_unit,
           .balance = found.balance};
 }
 

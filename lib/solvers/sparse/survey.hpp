@@ -28,6 +28,6 @@ struct Survey {
 
 /// \throws ArgumentError at the first row that no sweep could take.
 template <class T>
-Survey survey(const Site& site, const Crs<T>& a);
+Survey survey(const Site& where, const Crs<T>& a);
 
 }  // namespace millrace::sparse::detail

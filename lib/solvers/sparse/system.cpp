@@ -11,7 +11,7 @@ struct Slots {
 template <class T>
 struct FillRow {
   Crs<T> a;
-  Filling filling;
+  Filling options;
   const int* row_at;
   const int* position_of;
   const int* starts;
@@ -32,14 +32,14 @@ struct FillRow {
       slots.first += a.length(row_at[position - before]) - 1;
     }
     columns[slice.first_slot + lane] = slots.count;
-    if (filling.packs) packed[slice.first_slot + lane] = slots.count;
+    if (options.packs) packed[slice.first_slot + lane] = slots.count;
     return slots;
   }
 
   KOKKOS_FUNCTION void operator()(int number) const {
-    const int position = filling.by_position ? number : position_of[number];
+    const int position = options.by_position ? number : position_of[number];
     const Slots slots = slots_of(position);
-    const Index row = filling.by_position ? row_at[position] : number;
+    const Index row = options.by_position ? row_at[position] : number;
     const Index end = a.offsets[row + 1];
     const Index last = slots.first + (slots.count * slots.step);
     Index slot = slots.first;
@@ -59,30 +59,29 @@ struct FillRow {
       entries[slot] = 0;
     }
     diagonal[position] = own;
-    if (filling.packs || filling.l1 != Filling::L1::none) scale(position, slots, own);
+    if (options.packs || options.l1 != Filling::L1::none) scale(position, slots, own);
   }
 
   KOKKOS_FUNCTION void scale(int position, const Slots& slots, T own) const {
     const int block = segment_of(starts, blocks * colours, position) / colours;
-    const Span span{starts[block * colours], starts[(block + 1) * colours]};
-    const auto is_inside = [&](int column) { return column >= span.begin && column < span.end; };
+    const IntInterval range{starts[block * colours], starts[(block + 1) * colours]};
     const Index last = slots.first + (slots.count * slots.step);
-    if (filling.l1 != Filling::L1::none) {
+    if (options.l1 != Filling::L1::none) {
       T sum = 0;
       for (Index slot = slots.first; slot < last; slot += slots.step) {
-        if (filling.l1 == Filling::L1::all || !is_inside(columns[slot])) {
+        if (options.l1 == Filling::L1::all || !range.contains(columns[slot])) {
           sum += Kokkos::abs(entries[slot]);
         }
       }
       own = divisor[position] = own + Kokkos::copysign(sum, own);
     }
-    if (!filling.packs) return;
-    const T weight = static_cast<T>(filling.omega) / own;
+    if (!options.packs) return;
+    const T weight = static_cast<T>(options.omega) / own;
     for (Index slot = slots.first; slot < last; slot += slots.step) {
       // Any other entry becomes a zero in the row's own column, which no other row writes.
-      const bool counts = is_inside(columns[slot]);
+      const bool counts = range.contains(columns[slot]);
       packed[slot] =
-          PackedEntries::pack((counts ? columns[slot] : position) - (span.first_slice() * lanes),
+          PackedEntries::pack((counts ? columns[slot] : position) - (first_slice(range) * lanes),
                               counts ? static_cast<float>(entries[slot] * weight) : 0);
     }
   }
@@ -137,34 +136,34 @@ struct CompareRow {
 }  // namespace
 
 template <class T>
-bool is_filled_from(const Site& site, const Layout& layout, const Crs<T>& a, bool by_position,
+bool is_filled_from(const Site& where, const Layout& perm, const Crs<T>& a, bool by_position,
                     const Values<T>& values) {
   const CompareRow<T> compare{a,
                               by_position,
-                              layout.row_at.get(),
-                              layout.position_of.get(),
-                              layout.offsets.get(),
+                              perm.row_at.get(),
+                              perm.position_of.get(),
+                              perm.offsets.get(),
                               {values.columns.get(), values.entries.get()},
                               values.diagonal.get()};
-  return site.reduce<Index>("millrace::compare", layout.rows, compare) == 0;
+  return where.reduce<Index>("millrace::compare", perm.rows, compare) == 0;
 }
 
 template <class T>
-void fill(const Site& site, const Layout& layout, const Crs<T>& a, const Filling& filling,
+void fill(const Site& where, const Layout& perm, const Crs<T>& a, const Filling& options,
           Values<T>& values) {
   if (!values.diagonal) {
-    values.columns = site.array<int>(layout.slots);
-    values.entries = site.array<T>(layout.slots);
-    values.diagonal = site.array<T>(layout.rows);
-    if (filling.l1 != Filling::L1::none) values.divisor = site.array<T>(layout.rows);
-    if (filling.packs) values.packed = site.array<std::uint32_t>(layout.slots);
+    values.columns = where.array<int>(perm.slots);
+    values.entries = where.array<T>(perm.slots);
+    values.diagonal = where.array<T>(perm.rows);
+    if (options.l1 != Filling::L1::none) values.divisor = where.array<T>(perm.rows);
+    if (options.packs) values.packed = where.array<std::uint32_t>(perm.slots);
   }
-  site.each("millrace::fill", layout.rows,
-            FillRow<T>{a, filling, layout.row_at.get(), layout.position_of.get(),
-                       layout.site_starts.get(), layout.blocks, layout.colours,
-                       layout.offsets.get(), values.columns.get(), values.entries.get(),
-                       values.diagonal.get(), values.divisor.get(), values.packed.get()});
-  site.fence();
+  where.each("millrace::fill", perm.rows,
+             FillRow<T>{a, options, perm.row_at.get(), perm.position_of.get(),
+                        perm.site_starts.get(), perm.blocks, perm.colours, perm.offsets.get(),
+                        values.columns.get(), values.entries.get(), values.diagonal.get(),
+                        values.divisor.get(), values.packed.get()});
+  where.fence();
 }
 
 template bool is_filled_from(const Site&, const Layout&, const Crs<float>&, bool,

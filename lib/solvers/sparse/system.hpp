@@ -29,12 +29,12 @@ struct Filling {
 
 /// Reuses the arrays that `values` has.
 template <class T>
-void fill(const Site& site, const Layout& layout, const Crs<T>& a, const Filling& filling,
+void fill(const Site& where, const Layout& perm, const Crs<T>& a, const Filling& options,
           Values<T>& values);
 
 /// Whether `values` are what `fill` makes of `a`, whose offsets and columns may be anything.
 template <class T>
-bool is_filled_from(const Site& site, const Layout& layout, const Crs<T>& a, bool by_position,
+bool is_filled_from(const Site& where, const Layout& perm, const Crs<T>& a, bool by_position,
                     const Values<T>& values);
 
 /// The equations, as kernels see them. All is indexed by position.
@@ -64,8 +64,8 @@ struct System {
   }
 
   /// Takes a slice's part of `span`: `write(position, new value)`, with `read(position)` as x.
-  template <class Who, class Read, class Write>
-  KOKKOS_FORCEINLINE_FUNCTION void relax(const Who& who, int number, const Span& span,
+  template <class Member, class Read, class Write>
+  KOKKOS_FORCEINLINE_FUNCTION void relax(const Member& member, int number, const IntInterval& range,
                                          const Read& read, const Write& write,
                                          bool x_is_zero = false) const {
     Slice slice(offsets, number);
@@ -79,8 +79,8 @@ struct System {
       const T step = (own.b - sum - (own.diagonal * own.x)) / own.divisor;
       write(first + lane, own.x + (omega * step));
     };
-    sum_rows<T>(who, slice, span.low(number), span.high(number), entries.from(slice.first_slot),
-                read, start, finish);
+    sum_rows<T>(member, slice, first_lane(range, number), end_lane(range, number),
+                entries.from(slice.first_slot), read, start, finish);
   }
 };
 
@@ -95,10 +95,10 @@ struct Course {
     return sweep == Sweep::symmetric ? (2U * colours) - (skips_turn ? 1 : 0) : colours;
   }
   /// For a stage of the first sweep.
-  [[nodiscard]] KOKKOS_FUNCTION int colour(unsigned stage) const {
-    return sweep != Sweep::backward && stage < static_cast<unsigned>(colours)
-               ? stage
-               : stages() - 1 - stage;
+  [[nodiscard]] KOKKOS_FUNCTION int colour(unsigned phase) const {
+    return sweep != Sweep::backward && phase < static_cast<unsigned>(colours)
+               ? phase
+               : stages() - 1 - phase;
   }
 };
 

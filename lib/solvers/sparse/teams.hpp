@@ -11,62 +11,63 @@ inline constexpr int team_warps = 8;
 inline constexpr int team_threads = team_warps * lanes;
 inline constexpr int scratch_alignment = 16;
 
-KOKKOS_INLINE_FUNCTION int thread_of(const Lane& who) {
-  return (who.team.team_rank() * lanes) + who.number;
+KOKKOS_INLINE_FUNCTION int thread_of(const Lane& member) {
+  return (member.team.team_rank() * lanes) + member.number;
 }
 
 /// Shares the slices of `span` among the team, and waits for all.
-template <class Who, class Body>
-KOKKOS_FORCEINLINE_FUNCTION void share_slices(const Who& who, const Span& span, const Body& body) {
-  if (span.empty()) return;
-  if constexpr (std::same_as<Who, Alone>) {
-    for (int slice = span.first_slice(); slice < span.end_slice(); ++slice) body(slice);
+template <class Member, class Body>
+KOKKOS_FORCEINLINE_FUNCTION void share_slices(const Member& member, const IntInterval& range,
+                                              const Body& body) {
+  if (range.empty()) return;
+  if constexpr (std::same_as<Member, Alone>) {
+    for (int slice = first_slice(range); slice < end_slice(range); ++slice) body(slice);
   } else {
     MILLRACE_ROLLED
-    for (int slice = span.first_slice() + who.team.team_rank(); slice < span.end_slice();
+    for (int slice = first_slice(range) + member.team.team_rank(); slice < end_slice(range);
          slice += team_warps)
       body(slice);
-    who.team.team_barrier();
+    member.team.team_barrier();
   }
 }
 
 /// The same for single indices.
-template <class Who, class Body>
-KOKKOS_FORCEINLINE_FUNCTION void share_indices(const Who& who, int begin, int end,
+template <class Member, class Body>
+KOKKOS_FORCEINLINE_FUNCTION void share_indices(const Member& member, int begin, int end,
                                                const Body& body) {
-  if constexpr (std::same_as<Who, Alone>) {
+  if constexpr (std::same_as<Member, Alone>) {
     for (int i = begin; i < end; ++i) body(i);
   } else {
     MILLRACE_ROLLED
-    for (int i = begin + thread_of(who); i < end; i += team_threads) body(i);
-    who.team.team_barrier();
+    for (int i = begin + thread_of(member); i < end; i += team_threads) body(i);
+    member.team.team_barrier();
   }
 }
 
 /// `store(i, load(i))` for each index of `span`, with several loads of a lane under way at once. It
 /// does not wait.
-template <class Who, class Load, class Store>
-KOKKOS_FORCEINLINE_FUNCTION void share_in_batches(const Who& who, const Span& span,
+template <class Member, class Load, class Store>
+KOKKOS_FORCEINLINE_FUNCTION void share_in_batches(const Member& member, const IntInterval& range,
                                                   const Load& load, const Store& store) {
-  if constexpr (std::same_as<Who, Alone>) {
-    for (int i = span.begin; i < span.end; ++i) store(i, load(i));
+  if constexpr (std::same_as<Member, Alone>) {
+    for (int i = range.begin; i < range.end; ++i) store(i, load(i));
   } else {
     constexpr int batch = 5;
     constexpr int threads = team_threads;
     MILLRACE_ROLLED
-    for (int first = span.begin + thread_of(who); first < span.end; first += batch * threads) {
+    for (int first = range.begin + thread_of(member); first < range.end; first += batch * threads) {
       Kokkos::Array<decltype(load(0)), batch> values;
       for (int k = 0; k < batch; ++k)
-        values[k] = load(first + (k * threads) < span.end ? first + (k * threads) : first);
+        values[k] = load(first + (k * threads) < range.end ? first + (k * threads) : first);
       for (int k = 0; k < batch; ++k) {
-        if (first + (k * threads) < span.end) store(first + (k * threads), values[k]);
+        if (first + (k * threads) < range.end) store(first + (k * threads), values[k]);
       }
     }
   }
 }
 
 template <class Kernel, class Space>
-struct OverTeams {
+struct TeamKernel {
   Kernel kernel;
 
   KOKKOS_FUNCTION void operator()(
@@ -88,11 +89,11 @@ struct OverTeams {
 
 /// Calls `kernel.run(who, number, scratch)` for `count` numbers.
 template <class Kernel>
-void over_teams(const Site& site, const char* label, int count, const Kernel& kernel,
+void over_teams(const Site& where, const char* label, int count, const Kernel& kernel,
                 Index scratch_bytes = 0) {
-  site.visit([&]<class Space>(const Space& space) {
+  where.visit([&]<class Space>(const Space& space) {
     const auto scratch = Kokkos::PerTeam(scratch_bytes + scratch_alignment);
-    const OverTeams<Kernel, Space> body{kernel};
+    const TeamKernel<Kernel, Space> body{kernel};
     if constexpr (std::same_as<Space, Host>) {
       Kokkos::TeamPolicy<Space, Kokkos::Schedule<Kokkos::Dynamic>> policy(space, count, 1);
       Kokkos::parallel_for(label, policy.set_chunk_size(1).set_scratch_size(1, scratch), body);

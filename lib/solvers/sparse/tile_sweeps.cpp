@@ -7,13 +7,13 @@ namespace millrace::sparse::detail {
 namespace {
 
 /// The most positions that `PackedEntries` can name.
-constexpr int most_tile_rows = PackedEntries::column_bits + 1;
-constexpr Index most_tile_slots = Index{1} << 30U;
+constexpr int max_tile_rows = PackedEntries::column_bits + 1;
+constexpr Index max_tile_slots = Index{1} << 30U;
 
 /// A tile's arrays in fast memory. Positions, slices and slots count from its first slice. With D
 /// as the divisor, an update is e = keep e + omega r / D - (packed entries) e.
 struct Tile {
-  Span span;
+  IntInterval range;
   int first_slice;
   Index first_slot;
   /// Those of the layout.
@@ -31,83 +31,84 @@ struct Tile {
 
 template <class T>
 struct VisitTile {
-  TileSweeps<T> job;
+  TileSweeps<T> sweeps;
   int scratch_words;
 
-  template <class Who>
-  KOKKOS_FORCEINLINE_FUNCTION void run(const Who& who, int block, void* scratch) const {
-    const System<T>& system = job.blocks.system;
-    const int colours = job.blocks.course.colours;
-    const Span span = job.blocks.segments(block, 0, colours);
-    if (span.empty()) return;
-    const int size = span.slices() * lanes;
-    const int base = span.first_slice() * lanes;
-    const int tables = slices_up_to(span.slices() + colours + 2) * lanes;
-    const int vectors = 2 + (job.is_jacobi ? 1 : 0) + (system.divisor != nullptr ? 1 : 0);
-    const Index first_slot = slot_of(system.offsets[span.first_slice()]);
-    const Index slots = slot_of(system.offsets[span.end_slice()]) - first_slot;
-    if (size > most_tile_rows || slots > most_tile_slots ||
+  template <class Member>
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Member& member, int block, void* scratch) const {
+    const System<T>& system = sweeps.blocks.system;
+    const int colours = sweeps.blocks.course.colours;
+    const IntInterval range = sweeps.blocks.segments(block, 0, colours);
+    if (range.empty()) return;
+    const int size = slice_count(range) * lanes;
+    const int base = first_slice(range) * lanes;
+    const int tables = slices_up_to(slice_count(range) + colours + 2) * lanes;
+    const int vectors = 2 + (sweeps.is_jacobi ? 1 : 0) + (system.divisor != nullptr ? 1 : 0);
+    const Index first_slot = slot_of(system.offsets[first_slice(range)]);
+    const Index slots = slot_of(system.offsets[end_slice(range)]) - first_slot;
+    if (size > max_tile_rows || slots > max_tile_slots ||
         tables + (size * vectors) > scratch_words) {
-      return job.blocks.run(who, block);
+      return sweeps.blocks.run(member, block);
     }
     float* words = static_cast<float*>(scratch) + tables;
-    Tile tile{.span = {span.begin - base, span.end - base},
-              .first_slice = span.first_slice(),
+    Tile tile{.range = {range.begin - base, range.end - base},
+              .first_slice = first_slice(range),
               .first_slot = first_slot,
               .offsets = static_cast<int*>(scratch),
-              .starts = static_cast<int*>(scratch) + span.slices() + 1,
+              .starts = static_cast<int*>(scratch) + slice_count(range) + 1,
               .e = words,
-              .next_e = words + (job.is_jacobi ? 2 * size : 0),
+              .next_e = words + (sweeps.is_jacobi ? 2 * size : 0),
               .r = words + size,
               .keep = words + ((vectors - 1) * size),
               .cache = static_cast<std::uint32_t*>(scratch) + tables + (vectors * size),
               .cached = 0};
-    if constexpr (!std::same_as<Who, Alone>) {
+    if constexpr (!std::same_as<Member, Alone>) {
       tile.cached = Kokkos::min<Index>(slots, slot_of(scratch_words - tables - (vectors * size)));
-      fill_cache(who, tile);
+      fill_cache(member, tile);
     }
-    share_indices(who, 0, Kokkos::max(size, colours + 1), [&](int i) {
-      if (i <= span.slices()) tile.offsets[i] = system.offsets[tile.first_slice + i] - first_slot;
-      if (i <= colours) tile.starts[i] = job.blocks.starts[(Index{block} * colours) + i] - base;
+    share_indices(member, 0, Kokkos::max(size, colours + 1), [&](int i) {
+      if (i <= slice_count(range))
+        tile.offsets[i] = system.offsets[tile.first_slice + i] - first_slot;
+      if (i <= colours) tile.starts[i] = sweeps.blocks.starts[(Index{block} * colours) + i] - base;
       if (i < size) tile.e[i] = tile.next_e[i] = 0;
     });
-    take_residual(who, tile);
-    job.blocks.each_stage([&](int colour) {
-      take_stage(who, tile, {tile.starts[colour], tile.starts[colour + 1]});
+    compute_residual(member, tile);
+    sweeps.blocks.each_stage([&](int colour) {
+      relax_phase(member, tile, {tile.starts[colour], tile.starts[colour + 1]});
       Kokkos::kokkos_swap(tile.e, tile.next_e);
     });
-    add_correction(who, tile);
+    add_correction(member, tile);
   }
 
-  template <class Who>
-  KOKKOS_FORCEINLINE_FUNCTION void add_correction(const Who& who, const Tile& tile) const {
-    const T factor = job.boost * job.unit;
-    T* x = job.blocks.x + (tile.first_slice * lanes);
+  template <class Member>
+  KOKKOS_FORCEINLINE_FUNCTION void add_correction(const Member& member, const Tile& tile) const {
+    const T factor = sweeps.boost * sweeps.unit;
+    T* x = sweeps.blocks.x + (tile.first_slice * lanes);
     share_in_batches(
-        who, tile.span, [&](int at) { return x[at]; },
+        member, tile.range, [&](int at) { return x[at]; },
         [&](int at, T old) { x[at] = old + (factor * tile.e[at]); });
-    if constexpr (!std::same_as<Who, Alone>) who.team.team_barrier();
+    if constexpr (!std::same_as<Member, Alone>) member.team.team_barrier();
   }
 
-  template <class Who>
-  KOKKOS_FORCEINLINE_FUNCTION void fill_cache(const Who& who, const Tile& tile) const {
+  template <class Member>
+  KOKKOS_FORCEINLINE_FUNCTION void fill_cache(const Member& member, const Tile& tile) const {
     struct alignas(scratch_alignment) Wide {
       Kokkos::Array<std::uint32_t, scratch_alignment / 4> words;
     };
-    const auto* from = reinterpret_cast<const Wide*>(job.packed + tile.first_slot);
+    const auto* from = reinterpret_cast<const Wide*>(sweeps.packed + tile.first_slot);
     auto* to = reinterpret_cast<Wide*>(tile.cache);
     share_in_batches(
-        who, {0, tile.cached / (scratch_alignment / 4)}, [=](int i) { return from[i]; },
+        member, {0, tile.cached / (scratch_alignment / 4)}, [=](int i) { return from[i]; },
         [=](int i, const Wide& wide) { to[i] = wide; });
   }
 
-  template <class Who>
-  KOKKOS_FORCEINLINE_FUNCTION void take_residual(const Who& who, const Tile& tile) const {
-    const System<T>& system = job.blocks.system;
-    const T* x = job.blocks.x;
+  template <class Member>
+  KOKKOS_FORCEINLINE_FUNCTION void compute_residual(const Member& member, const Tile& tile) const {
+    const System<T>& system = sweeps.blocks.system;
+    const T* x = sweeps.blocks.x;
     const auto read = [=](int at) { return x[at]; };
-    const T scale = system.omega / job.unit;
-    share_slices(who, tile.span, [&](int number) {
+    const T scale = system.omega / sweeps.unit;
+    share_slices(member, tile.range, [&](int number) {
       const Slice slice(tile.offsets, number);
       const auto start = [&](int lane) {
         return system.row(((tile.first_slice + number) * lanes) + lane, read);
@@ -119,23 +120,23 @@ struct VisitTile {
         if (system.divisor == nullptr) return;
         tile.keep[at] = static_cast<float>(1 - (system.omega * own.diagonal / own.divisor));
       };
-      sum_rows<T>(who, slice, tile.span.low(number), tile.span.high(number),
+      sum_rows<T>(member, slice, first_lane(tile.range, number), end_lane(tile.range, number),
                   system.entries.from(tile.first_slot + slice.first_slot), read, start, finish);
     });
   }
 
-  template <class Who>
-  KOKKOS_FORCEINLINE_FUNCTION void take_stage(const Who& who, const Tile& tile,
-                                              const Span& span) const {
-    const auto usual_keep = static_cast<float>(1 - job.blocks.system.omega);
-    const bool has_keep = job.blocks.system.divisor != nullptr;
+  template <class Member>
+  KOKKOS_FORCEINLINE_FUNCTION void relax_phase(const Member& member, const Tile& tile,
+                                               const IntInterval& range) const {
+    const auto usual_keep = static_cast<float>(1 - sweeps.blocks.system.omega);
+    const bool has_keep = sweeps.blocks.system.divisor != nullptr;
     const float* e = tile.e;
-    share_slices(who, span, [&](int number) {
+    share_slices(member, range, [&](int number) {
       const Slice slice(tile.offsets, number);
       const int first = number * lanes;
       const auto take = [&](const std::uint32_t* words) {
         sum_rows<float>(
-            who, slice, span.low(number), span.high(number),
+            member, slice, first_lane(range, number), end_lane(range, number),
             PackedEntries{words + slice.first_slot}, [=](int at) { return e[at]; },
             [&](int lane) {
               return ((has_keep ? tile.keep[first + lane] : usual_keep) * e[first + lane]) +
@@ -144,10 +145,10 @@ struct VisitTile {
             [&](int lane, float rest, float sum) { tile.next_e[first + lane] = rest - sum; });
       };
       // As two calls, each knows which memory it reads.
-      if (!std::same_as<Who, Alone> && slice.first_slot + (slice.width * lanes) <= tile.cached) {
+      if (!std::same_as<Member, Alone> && slice.first_slot + (slice.width * lanes) <= tile.cached) {
         take(tile.cache);
       } else {
-        take(job.packed + tile.first_slot);
+        take(sweeps.packed + tile.first_slot);
       }
     });
   }
@@ -156,26 +157,26 @@ struct VisitTile {
 /// A team draws its turn when it starts. So each turn that it waits for has started too, whichever
 /// teams the machine runs first.
 template <class T>
-struct TakeTurn {
+struct VisitInOrder {
   VisitTile<T> visit;
   const int* order;
   const int* colours;
   const int* neighbours;
   int* progress;
 
-  template <class Who>
-  KOKKOS_FUNCTION void run(const Who& who, int /*number*/, void* scratch) const {
-    const int tiles = visit.job.blocks.blocks;
-    int turn = 0;
+  template <class Member>
+  KOKKOS_FUNCTION void run(const Member& member, int /*number*/, void* scratch) const {
+    const int tiles = visit.sweeps.blocks.blocks;
+    int ticket = 0;
     const auto draw = [&](int& own) { own = Kokkos::atomic_fetch_inc(progress + tiles); };
-    if constexpr (std::same_as<Who, Alone>) {
-      draw(turn);
+    if constexpr (std::same_as<Member, Alone>) {
+      draw(ticket);
     } else {
-      Kokkos::single(Kokkos::PerTeam(who.team), draw, turn);
+      Kokkos::single(Kokkos::PerTeam(member.team), draw, ticket);
     }
-    const int tile = order[turn % tiles];
-    const int pass = turn / tiles;
-    share_indices(who, 0, Turns::most_neighbours + 1, [&](int place) {
+    const int tile = order[ticket % tiles];
+    const int pass = ticket / tiles;
+    share_indices(member, 0, Turns::most_neighbours + 1, [&](int place) {
       const bool is_own = place == Turns::most_neighbours;
       const int other = is_own ? tile : neighbours[(Index{tile} * Turns::most_neighbours) + place];
       if (other == tile && !is_own) return;
@@ -185,8 +186,8 @@ struct TakeTurn {
       }
       Kokkos::memory_fence();
     });
-    visit.run(who, tile, scratch);
-    share_indices(who, 0, 1, [&](int /*first*/) {
+    visit.run(member, tile, scratch);
+    share_indices(member, 0, 1, [&](int /*first*/) {
       Kokkos::memory_fence();
       store_shared(progress + tile, pass + 1);
     });
@@ -203,17 +204,20 @@ Index device_tile_bytes() {
 }
 
 template <class T>
-void TileSweeps<T>::launch(const Site& site, const Turns& turns, Index passes) const {
-  int words = site.on_host() ? 4 * most_tile_rows : device_tile_bytes() / sizeof(float);
-  int* progress = turns.progress.get();
-  const TakeTurn<T> kernel{
-      {*this, words}, turns.order.get(), turns.colours.get(), turns.neighbours.get(), progress};
-  const Index most_passes = std::max(1, (1 << 24) / blocks.blocks);
-  for (Index left = passes; left > 0; left -= most_passes) {
-    site.each(
+void TileSweeps<T>::launch(const Site& where, const Turns& dependencies, Index passes) const {
+  int words = where.on_host() ? 4 * max_tile_rows : device_tile_bytes() / sizeof(float);
+  int* progress = dependencies.progress.get();
+  const VisitInOrder<T> kernel{{*this, words},
+                               dependencies.order.get(),
+                               dependencies.colours.get(),
+                               dependencies.neighbours.get(),
+                               progress};
+  const Index max_passes = std::max(1, (1 << 24) / blocks.blocks);
+  for (Index left = passes; left > 0; left -= max_passes) {
+    where.each(
         "millrace::no_progress", blocks.blocks + 1,
         KOKKOS_LAMBDA(Index tile) { progress[tile] = 0; });
-    over_teams(site, "millrace::sweep_tiles", std::min(left, most_passes) * blocks.blocks, kernel,
+    over_teams(where, "millrace::sweep_tiles", std::min(left, max_passes) * blocks.blocks, kernel,
                words * sizeof(float));
   }
 }

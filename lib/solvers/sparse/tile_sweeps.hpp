@@ -21,7 +21,7 @@ struct TileSweeps {
   T boost;
 
   /// Visits every tile `passes` times.
-  void launch(const Site& site, const Turns& turns, Index passes) const;
+  void launch(const Site& where, const Turns& dependencies, Index passes) const;
 };
 
 }  // namespace millrace::sparse::detail

@@ -11,8 +11,8 @@ using millrace::detail::ceil_div;
 
 /// The round in which a row was reached, times `most_tiles`, plus its tile. The least one wins.
 using Claim = std::uint32_t;
-constexpr Claim most_tiles = 1U << 24U;
-constexpr Claim most_rounds = 254;
+constexpr Claim max_tiles = 1U << 24U;
+constexpr Claim max_rounds = 254;
 constexpr Claim unclaimed = ~Claim{0};
 
 struct GrowTiles {
@@ -24,9 +24,9 @@ struct GrowTiles {
 
   KOKKOS_FUNCTION void operator()(Index row, int& front) const {
     const Claim own = load_shared(&claims[row]);
-    if (own / most_tiles != round || graph.length(row) > longest) return;
+    if (own / max_tiles != round || graph.length(row) > longest) return;
     ++front;
-    const Claim next = own + most_tiles;
+    const Claim next = own + max_tiles;
     graph.neighbours(row, [&](Index column) {
       if (next < load_shared(&claims[column])) Kokkos::atomic_min(&claims[column], next);
     });
@@ -51,65 +51,69 @@ void drop_duplicates(OwnGraph& graph) {
 }
 
 /// A cyclic band is folded in the middle, so that its two ends meet.
-bool folds(const Survey& survey) { return 2 * survey.cyclic_bandwidth < survey.bandwidth; }
+bool folds(const Survey& properties) {
+  return 2 * properties.cyclic_bandwidth < properties.bandwidth;
+}
 
 }  // namespace
 
-Partition runs(const Site& site, Index rows, Index size) {
+Partition runs(const Site& where, Index rows, Index size) {
   if (rows <= size) return {};
-  Partition result{ceil_div(rows, size), site.array<int>(rows)};
+  Partition result{ceil_div(rows, size), where.array<int>(rows)};
   int* run_of = result.part_of.get();
   const int length = size;
-  site.each("millrace::runs", rows, KOKKOS_LAMBDA(int row) { run_of[row] = row / length; });
+  where.each("millrace::runs", rows, KOKKOS_LAMBDA(int row) { run_of[row] = row / length; });
   return result;
 }
 
 // Each tile grows breadth first from a random row of one run. Rows that none reaches stay there.
-Partition compact_tiles(const Site& site, const Graph& graph, const Survey& survey, Index size) {
+Partition compact_tiles(const Site& where, const Graph& graph, const Survey& properties,
+                        Index size) {
   const Index rows = graph.rows;
-  size = std::max<Index>(size, ceil_div(rows, most_tiles));
-  if (rows <= size || size >= 16 * survey.cyclic_bandwidth) return runs(site, rows, size);
+  size = std::max<Index>(size, ceil_div(rows, max_tiles));
+  if (rows <= size || size >= 16 * properties.cyclic_bandwidth) return runs(where, rows, size);
 
-  const Array<Claim> array = site.array<Claim>(rows);
+  const Array<Claim> array = where.array<Claim>(rows);
   Claim* claims = array.get();
   const Index tiles = ceil_div(rows, size);
-  site.each("millrace::no_tiles", rows, KOKKOS_LAMBDA(Index row) { claims[row] = unclaimed; });
-  site.each(
+  where.each("millrace::no_tiles", rows, KOKKOS_LAMBDA(Index row) { claims[row] = unclaimed; });
+  where.each(
       "millrace::seed_tiles", tiles, KOKKOS_LAMBDA(Index tile) {
         const Index first = tile * size;
         claims[first + (scramble(tile) % Kokkos::min(size, rows - first))] = tile;
       });
   GrowTiles grow{graph, claims, 0, 64 + (16 * graph.entries / rows)};
-  while (grow.round < most_rounds && site.reduce<int>("millrace::grow_tiles", rows, grow) > 0) {
+  while (grow.round < max_rounds && where.reduce<int>("millrace::grow_tiles", rows, grow) > 0) {
     ++grow.round;
   }
-  site.each(
+  where.each(
       "millrace::name_tiles", rows, KOKKOS_LAMBDA(Index row) {
-        claims[row] = claims[row] == unclaimed ? row / size : claims[row] % most_tiles;
+        claims[row] = claims[row] == unclaimed ? row / size : claims[row] % max_tiles;
       });
   return {tiles, std::reinterpret_pointer_cast<int>(array)};
 }
 
-Index band_rows(const Survey& survey, Index size) {
-  return std::max(size, folds(survey) ? 2 * survey.cyclic_bandwidth : survey.bandwidth);
+Index band_rows(const Survey& properties, Index size) {
+  return std::max(size, folds(properties) ? 2 * properties.cyclic_bandwidth : properties.bandwidth);
 }
 
-Partition bands(const Site& site, Index rows, const Survey& survey, Index size) {
-  size = band_rows(survey, size);
-  if (!folds(survey) || rows <= size) return runs(site, rows, size);
+Partition bands(const Site& where, Index rows, const Survey& properties, Index size) {
+  size = band_rows(properties, size);
+  if (!folds(properties) || rows <= size) return runs(where, rows, size);
   const int half = ceil_div(size, 2);
-  Partition result{ceil_div(ceil_div(rows, 2), half), site.array<int>(rows)};
+  Partition result{ceil_div(ceil_div(rows, 2), half), where.array<int>(rows)};
   int* band_of = result.part_of.get();
   const int last = rows - 1;
-  site.each(
+  where.each(
       "millrace::bands", rows,
       KOKKOS_LAMBDA(int row) { band_of[row] = Kokkos::min(row, last - row) / half; });
   return result;
 }
 
-Partition renumbered_bands(const Graph& graph, const Survey& survey, Index size) {
+Partition renumbered_bands(const Graph& graph, const Survey& properties, Index size) {
   const Site host;
-  OwnGraph copy = survey.symmetric_pattern ? copy_to_host(host, graph) : symmetrise(host, graph);
+  OwnGraph copy =
+      properties.symmetric_pattern ? copy_to_host(host, graph) : symmetrise(host, graph);
   drop_duplicates(copy);
   using Offsets = Kokkos::View<Index*, Kokkos::HostSpace>;
   using Rows = Kokkos::View<int*, Kokkos::HostSpace>;

@@ -5,22 +5,22 @@
 namespace millrace::sparse::detail {
 namespace {
 
-constexpr int places = Turns::most_neighbours;
+constexpr int table_size = Turns::most_neighbours;
 
-struct MeetNeighbours {
+struct FindNeighbours {
   Graph graph;
   Parts tile_of;
   int* neighbours;
   bool is_symmetric;
 
   /// Each tile has a hash table. Returns whether there was room.
-  [[nodiscard]] KOKKOS_FUNCTION bool note(int host, int guest) const {
-    const std::uint64_t start = scramble(guest);
-    for (int probe = 0; probe < places; ++probe) {
-      int* place = neighbours + (Index{host} * places) + ((start + probe) % places);
+  [[nodiscard]] KOKKOS_FUNCTION bool insert(int owner, int neighbour) const {
+    const std::uint64_t start = scramble(neighbour);
+    for (int probe = 0; probe < table_size; ++probe) {
+      int* place = neighbours + (Index{owner} * table_size) + ((start + probe) % table_size);
       int there = load_shared(place);
-      if (there == host) there = Kokkos::atomic_compare_exchange(place, host, guest);
-      if (there == host || there == guest) return true;
+      if (there == owner) there = Kokkos::atomic_compare_exchange(place, owner, neighbour);
+      if (there == owner || there == neighbour) return true;
     }
     return false;
   }
@@ -30,30 +30,30 @@ struct MeetNeighbours {
     graph.neighbours(row, [&](Index column) {
       const int other = tile_of(column);
       if (other == tile || overflow.value > 0) return;
-      if (!note(tile, other) || (!is_symmetric && !note(other, tile))) overflow.add(1);
+      if (!insert(tile, other) || (!is_symmetric && !insert(other, tile))) overflow.add(1);
     });
   }
 };
 
 }  // namespace
 
-std::optional<Turns> find_turns(const Site& site, const Graph& graph, const Survey& survey,
+std::optional<Turns> find_turns(const Site& where, const Graph& graph, const Survey& properties,
                                 const Partition& tiles) {
   const Index count = tiles.count;
-  const OwnGraph meetings{count, count * places, site.array<Index>(count + 1),
-                          site.array<int>(count * places)};
-  Index* offsets = meetings.offsets.get();
-  int* neighbours = meetings.columns.get();
-  site.each(
-      "millrace::no_neighbours", (count * places) + 1, KOKKOS_LAMBDA(Index place) {
-        if (place % places == 0) offsets[place / places] = place;
-        if (place < count * places) neighbours[place] = place / places;
+  const OwnGraph tile_graph{count, count * table_size, where.array<Index>(count + 1),
+                            where.array<int>(count * table_size)};
+  Index* offsets = tile_graph.offsets.get();
+  int* neighbours = tile_graph.columns.get();
+  where.each(
+      "millrace::no_neighbours", (count * table_size) + 1, KOKKOS_LAMBDA(Index place) {
+        if (place % table_size == 0) offsets[place / table_size] = place;
+        if (place < count * table_size) neighbours[place] = place / table_size;
       });
-  const MeetNeighbours meet{graph, Parts(tiles), neighbours, survey.symmetric_pattern};
-  if (site.reduce<Most<int>>("millrace::meet", graph.rows, meet).value > 0) return std::nullopt;
+  const FindNeighbours find{graph, Parts(tiles), neighbours, properties.symmetric_pattern};
+  if (where.reduce<Most<int>>("millrace::meet", graph.rows, find).value > 0) return std::nullopt;
 
-  const Partition colours = greedy_colours(site, meetings.graph());
-  const std::vector<int> colour_of = site.download(colours.part_of.get(), count);
+  const Partition colours = greedy_colours(where, tile_graph.graph());
+  const std::vector<int> colour_of = where.download(colours.part_of.get(), count);
   std::vector<int> order;
   order.reserve(count);
   for (int colour = 0; colour < colours.count; ++colour) {
@@ -61,7 +61,8 @@ std::optional<Turns> find_turns(const Site& site, const Graph& graph, const Surv
       if (colour_of[tile] == colour) order.push_back(tile);
     }
   }
-  return Turns{site.upload(order), colours.part_of, meetings.columns, site.array<int>(count + 1)};
+  return Turns{where.upload(order), colours.part_of, tile_graph.columns,
+               where.array<int>(count + 1)};
 }
 
 }  // namespace millrace::sparse::detail

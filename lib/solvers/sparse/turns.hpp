@@ -1,6 +1,5 @@
 #pragma once
 
-#include "solvers/sparse/partition.hpp"
 #include "solvers/sparse/survey.hpp"
 
 namespace millrace::sparse::detail {
@@ -20,7 +19,7 @@ struct Turns {
 };
 
 /// Nothing if a tile has too many neighbours.
-std::optional<Turns> find_turns(const Site& site, const Graph& graph, const Survey& survey,
+std::optional<Turns> find_turns(const Site& where, const Graph& graph, const Survey& properties,
                                 const Partition& tiles);
 
 }  // namespace millrace::sparse::detail

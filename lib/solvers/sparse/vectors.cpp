@@ -14,13 +14,13 @@ struct CopyElement {
 };
 
 template <class T>
-void VectorKernels<T>::load(const Site& site, const Layout& layout, const Users& from_b,
+void VectorKernels<T>::load(const Site& where, const Layout& perm, const Users& from_b,
                             const Users* from_x, T* b, T* x) {
-  const int* row_at = layout.row_at.get();
+  const int* row_at = perm.row_at.get();
   const UsersVector<T> users_b(from_b);
   const UsersVector<T> users_x = from_x != nullptr ? UsersVector<T>(*from_x) : UsersVector<T>();
-  site.each(
-      "millrace::load", layout.rows, KOKKOS_LAMBDA(Index at) {
+  where.each(
+      "millrace::load", perm.rows, KOKKOS_LAMBDA(Index at) {
         const int row = row_at[at];
         const T start = users_x.data != nullptr ? users_x[row] : 0;
         b[at] = users_b[row];
@@ -29,20 +29,20 @@ void VectorKernels<T>::load(const Site& site, const Layout& layout, const Users&
 }
 
 template <class T>
-void VectorKernels<T>::store(const Site& site, const Layout& layout, const T* x, const Users& y,
+void VectorKernels<T>::store(const Site& where, const Layout& perm, const T* x, const Users& y,
                              T alpha, T beta) {
-  const int* position_of = layout.position_of.get();
+  const int* position_of = perm.position_of.get();
   const UsersVector<T> to(y);
-  site.each(
-      "millrace::store", layout.rows, KOKKOS_LAMBDA(Index row) {
+  where.each(
+      "millrace::store", perm.rows, KOKKOS_LAMBDA(Index row) {
         const T value = alpha * x[position_of[row]];
         to[row] = beta == 0 ? value : value + (beta * to[row]);
       });
 }
 
 template <class T>
-void VectorKernels<T>::copy(const Site& site, Index rows, const T* from, T* to) {
-  site.each("millrace::copy", rows, KOKKOS_LAMBDA(Index at) { to[at] = from[at]; }, 16384);
+void VectorKernels<T>::copy(const Site& where, Index rows, const T* from, T* to) {
+  where.each("millrace::copy", rows, KOKKOS_LAMBDA(Index at) { to[at] = from[at]; }, 16384);
 }
 
 template <class T>
@@ -56,9 +56,9 @@ void VectorKernels<T>::stream(const Executor& exec, const millrace::detail::Stor
 }
 
 template <class T>
-Sizes VectorKernels<T>::sizes(const Site& site, Index rows, const T* diagonal, const T* b,
+Sizes VectorKernels<T>::sizes(const Site& where, Index rows, const T* diagonal, const T* b,
                               const T* x) {
-  return site.reduce<Sizes>(
+  return where.reduce<Sizes>(
       "millrace::sizes", rows, KOKKOS_LAMBDA(Index at, Sizes & sizes) {
         const double own = diagonal[at];
         sizes.b.add(size_of(b[at]));
@@ -70,26 +70,26 @@ Sizes VectorKernels<T>::sizes(const Site& site, Index rows, const T* diagonal, c
 }
 
 template <class T>
-Norms VectorKernels<T>::norms(const Site& site, Index rows, const T* v, const T* diagonal,
+Norms VectorKernels<T>::norms(const Site& where, Index rows, const T* v, const T* diagonal,
                               double unit, double scaled_unit) {
   const auto sums =
-      site.sum<SquareSums>(rows, SquareTerm<T>{v, diagonal, 1 / unit, 1 / scaled_unit});
+      where.sum<SquareSums>(rows, SquareTerm<T>{v, diagonal, 1 / unit, 1 / scaled_unit});
   return {std::sqrt(sums.plain), std::sqrt(sums.scaled)};
 }
 
 template <class T>
-double VectorKernels<T>::largest_change(const Site& site, Index rows, const T* before,
+double VectorKernels<T>::largest_change(const Site& where, Index rows, const T* before,
                                         const T* after) {
   const auto change = KOKKOS_LAMBDA(Index at, Most<double> & most) {
     most.add(size_of(after[at] - before[at]));
   };
-  return site.reduce<Most<double>>("millrace::change", rows, change).value;
+  return where.reduce<Most<double>>("millrace::change", rows, change).value;
 }
 
 template <class T>
-double VectorKernels<T>::summed_change(const Site& site, Index rows, const T* before,
+double VectorKernels<T>::summed_change(const Site& where, Index rows, const T* before,
                                        const T* after) {
-  return site.sum(rows, KOKKOS_LAMBDA(Index at) { return size_of(after[at] - before[at]); });
+  return where.sum(rows, KOKKOS_LAMBDA(Index at) { return size_of(after[at] - before[at]); });
 }
 
 template struct VectorKernels<float>;

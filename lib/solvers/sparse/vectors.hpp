@@ -44,22 +44,22 @@ struct VectorKernels {
   using Users = millrace::detail::StridedArray;
 
   /// Without `from_x`, `x` becomes zero.
-  static void load(const Site& site, const Layout& layout, const Users& from_b, const Users* from_x,
+  static void load(const Site& where, const Layout& perm, const Users& from_b, const Users* from_x,
                    T* b, T* x);
   /// `y = alpha x + beta y`, which does not read `y` if `beta` is 0.
-  static void store(const Site& site, const Layout& layout, const T* x, const Users& y, T alpha,
+  static void store(const Site& where, const Layout& perm, const T* x, const Users& y, T alpha,
                     T beta);
-  static void copy(const Site& site, Index rows, const T* from, T* to);
+  static void copy(const Site& where, Index rows, const T* from, T* to);
   /// Copies a vector that the device has, or one to it, within the executor's limit.
   static void stream(const Executor& exec, const millrace::detail::Storage& from,
                      const millrace::detail::Storage& to);
 
-  static Sizes sizes(const Site& site, Index rows, const T* diagonal, const T* b, const T* x);
+  static Sizes sizes(const Site& where, Index rows, const T* diagonal, const T* b, const T* x);
   /// Those of `v`, over the two units.
-  static Norms norms(const Site& site, Index rows, const T* v, const T* diagonal, double unit,
+  static Norms norms(const Site& where, Index rows, const T* v, const T* diagonal, double unit,
                      double scaled_unit);
-  static double largest_change(const Site& site, Index rows, const T* before, const T* after);
-  static double summed_change(const Site& site, Index rows, const T* before, const T* after);
+  static double largest_change(const Site& where, Index rows, const T* before, const T* after);
+  static double summed_change(const Site& where, Index rows, const T* before, const T* after);
 };
 
 }  // namespace millrace::sparse::detail

@@ -26,7 +26,7 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
       : a_(a),
         sweeps_(sweeps),
         symmetric_(relaxation.method == Method::jacobi || relaxation.sweep == Sweep::symmetric),
-        engine_(exec.context(), detail::erase(a), relaxation, set_up) {
+        impl_(exec.context(), detail::erase(a), relaxation, set_up) {
     if (sweeps < 1) throw ArgumentError("a preconditioner needs at least 1 sweep");
   }
 
@@ -36,17 +36,17 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
              const char* mode = "N", T alpha = 1, T beta = 0) const override {
     if (*mode != 'N' && *mode != 'n') throw ArgumentError("a preconditioner has no transpose");
     typename M::execution_space().fence("millrace::precondition");
-    engine_.apply(detail::erase(x), detail::erase(y), sweeps_, alpha, beta);
+    impl_.apply(detail::erase(x), detail::erase(y), sweeps_, alpha, beta);
   }
 
   /// Takes the values that the matrix has now.
-  void compute() override { engine_.update(detail::erase(a_)); }
+  void compute() override { impl_.update(detail::erase(a_)); }
 
   /// Sets up from the start, for the graph and the values that the matrix has now.
-  void initialize() override { engine_.rebuild(detail::erase(a_)); }
+  void initialize() override { impl_.rebuild(detail::erase(a_)); }
   /// The same for a matrix in other arrays, of any size.
   void initialize(const M& a) {
-    engine_.rebuild(detail::erase(a));
+    impl_.rebuild(detail::erase(a));
     a_ = a;
   }
 
@@ -56,7 +56,7 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
 
   /// Whether it is symmetric for a symmetric matrix, as `cg` needs.
   [[nodiscard]] bool is_symmetric() const { return symmetric_; }
-  [[nodiscard]] Summary summary() const { return engine_.summary(); }
+  [[nodiscard]] Summary summary() const { return impl_.summary(); }
 
  private:
   friend class detail::TypedCgSteps<M>;
@@ -64,14 +64,14 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
   void apply_unchecked(const Kokkos::View<const T*, Where>& x,
                        const Kokkos::View<T*, Where>& y) const {
     typename M::execution_space().fence("millrace::precondition");
-    engine_.apply_unchecked(detail::erase(x), detail::erase(y), sweeps_);
+    impl_.apply_unchecked(detail::erase(x), detail::erase(y), sweeps_);
   }
 
   M a_;
   Index sweeps_;
   bool symmetric_;
   /// Its work vectors change in `apply`, which the interface makes const.
-  mutable detail::Engine engine_;
+  mutable detail::Engine impl_;
 };
 
 }  // namespace millrace::sparse

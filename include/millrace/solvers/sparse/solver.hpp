@@ -35,14 +35,14 @@ class Solver {
     requires std::same_as<typename M::non_const_value_type, T>
   Solver(const Executor& exec, const M& a, const Relaxation& relaxation = {},
          const SetUp& set_up = {})
-      : engine_(exec.context(), detail::erase(a), relaxation, set_up) {}
+      : impl_(exec.context(), detail::erase(a), relaxation, set_up) {}
 
   /// Takes new values, and keeps the colours and tiles.
   /// \throws ArgumentError, and changes nothing, if `a` is wrong or has another pattern.
   template <crs_matrix M>
     requires std::same_as<typename M::non_const_value_type, T>
   void update(const M& a) {
-    engine_.update(detail::erase(a));
+    impl_.update(detail::erase(a));
   }
 
   /// Sweeps from `x` on, until one of `options` stops it. If it diverges, `x` is that of its best
@@ -51,28 +51,28 @@ class Solver {
   /// the matrix is singular and `b` is outside its range.
   template <vector_of<T> B, writable_vector_of<T> X>
   [[nodiscard]] SolveReport solve(const B& b, const X& x, const SolveOptions& options = {}) {
-    return engine_.solve(detail::erase(b), detail::erase(x), options);
+    return impl_.solve(detail::erase(b), detail::erase(x), options);
   }
 
   /// Takes so many exact sweeps from `x` on, as a smoother does.
   template <vector_of<T> B, writable_vector_of<T> X>
   void advance(const B& b, const X& x, Index sweeps) {
-    engine_.advance(detail::erase(b), detail::erase(x), sweeps);
+    impl_.advance(detail::erase(b), detail::erase(x), sweeps);
   }
 
   /// `y = alpha z + beta y`, where `z` is what so many exact sweeps make of zero. If `beta` is 0,
   /// the values in `y` do not matter. `y` may be `b`.
   template <vector_of<T> B, writable_vector_of<T> Y>
   void apply(const B& b, const Y& y, Index sweeps = 1, T alpha = 1, T beta = 0) {
-    engine_.apply(detail::erase(b), detail::erase(y), sweeps, alpha, beta);
+    impl_.apply(detail::erase(b), detail::erase(y), sweeps, alpha, beta);
   }
 
-  [[nodiscard]] Summary summary() const { return engine_.summary(); }
+  [[nodiscard]] Summary summary() const { return impl_.summary(); }
   /// The colour of each row. A forward sweep takes the colours from 0 upwards.
-  [[nodiscard]] std::vector<int> colours() const { return engine_.colours(); }
+  [[nodiscard]] std::vector<int> colours() const { return impl_.colours(); }
 
  private:
-  detail::Engine engine_;
+  detail::Engine impl_;
 };
 
 template <crs_matrix M>
