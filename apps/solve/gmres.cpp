@@ -1,3 +1,4 @@
+// Runs restarted GMRES: chooses the length of each cycle, and decides when to stop.
 #include "solve/gmres.hpp"
 
 #include <algorithm>
@@ -8,10 +9,9 @@
 namespace millrace::linear {
 namespace {
 
-/// Kokkos Kernels takes a basis vector below 1e-14 for a breakdown, unless it has converged by
-/// then.
+/// Unless it has converged, Kokkos Kernels reports a breakdown at a basis vector below 1e-14.
 constexpr double deepest_reduction = 1e-10;
-/// A whole cycle that leaves more of the residual is too short, or, at the longest, of no use.
+/// A full cycle that leaves more of the residual is too short or, at its longest, has stalled.
 constexpr double poor_reduction = 0.5;
 constexpr double useless_reduction = 0.99;
 
@@ -57,7 +57,7 @@ class RestartedGmres final : public detail::SolveLoop {
     return length < restart_ ? std::nullopt : adapt(norm_ / before);
   }
 
-  /// A cycle cannot be interrupted, so it is cut to what is left of the sweeps and of the time.
+  /// A cycle cannot be interrupted, so it is shortened to fit the remaining iterations and time.
   [[nodiscard]] Index next_length() const {
     const Index length = std::min(restart_, sweeps_left());
     const double time_left = seconds_left();
@@ -66,7 +66,7 @@ class RestartedGmres final : public detail::SolveLoop {
     return static_cast<Index>(std::ceil(time_left / iteration_seconds_));
   }
 
-  /// The iterations before a breakdown are sound, and a shorter cycle keeps them.
+  /// The iterations before a breakdown are valid, so a shorter cycle can repeat and keep them.
   std::optional<Status> shorten(Index failed_length) {
     longest_ = restart_ = failed_length / 2;
     return restart_ == 0 ? std::optional(Status::diverged) : std::nullopt;

@@ -1,3 +1,4 @@
+// Restarted GMRES, written against an interface so that its control flow needs no Kokkos.
 #pragma once
 
 #include <millrace/solvers/options.hpp>
@@ -5,7 +6,7 @@
 
 namespace millrace::linear {
 
-/// The iterations between the first restarts.
+/// The number of iterations in the first cycle.
 inline constexpr Index first_restart = 50;
 
 /// The vector operations of restarted GMRES.
@@ -13,12 +14,12 @@ class GmresSteps {
  public:
   struct Cycle {
     Index iterations = 0;
-    /// By how much the residual has fallen, if x could take the correction without rounding.
+    /// The factor by which the residual would fall if x took the correction without rounding.
     double reduction = 1;
   };
 
   struct Residual {
-    /// What must meet the tolerance.
+    /// The value that is compared with the tolerance.
     double measure = 0;
     /// The relative norm that the cycles minimise. It is within a small factor of the measure.
     double norm = 0;
@@ -26,17 +27,17 @@ class GmresSteps {
 
   virtual ~GmresSteps() = default;
 
-  /// The residual of x, which the next cycles then start from.
+  /// Computes the residual of x, from which the next cycle starts.
   virtual Residual measure() = 0;
-  /// Corrects x by at most `length` iterations, or fewer if they reach `reduction`. If they break
-  /// down it returns nothing, and x is as before.
+  /// Corrects x by `length` iterations, or by fewer if they reach `reduction`. After a breakdown it
+  /// returns nothing and leaves x unchanged.
   virtual std::optional<Cycle> cycle(Index length, double reduction) = 0;
-  /// Takes the last cycle back.
+  /// Restores the x from before the last cycle.
   virtual void undo() = 0;
 };
 
-/// Runs cycles until one of `options` stops it, and leaves the x of the least residual. Cycles that
-/// gain little grow longer, up to `longest_restart`. The report counts iterations as sweeps.
+/// Runs cycles until `options` stop it, and leaves the x with the smallest residual. Cycles that
+/// gain little are lengthened, up to `longest_restart`. The report counts iterations as sweeps.
 SolveReport run_gmres(GmresSteps& steps, Index longest_restart, const SolveOptions& options);
 
 }  // namespace millrace::linear

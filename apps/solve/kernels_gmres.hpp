@@ -1,3 +1,4 @@
+// Implements the steps of restarted GMRES with Kokkos Kernels.
 #pragma once
 
 #include <KokkosBlas1_axpby.hpp>
@@ -16,8 +17,8 @@
 
 namespace millrace::linear {
 
-/// Single cycles of Kokkos Kernels' GMRES. Each solves for the correction to x, from a residual
-/// scaled to about 1, since that GMRES squares its vectors and has absolute thresholds.
+/// Each cycle solves for a correction to x. Its right-hand side is the residual, scaled to about 1,
+/// because Kokkos Kernels' GMRES squares its vectors and uses absolute thresholds.
 template <class Space>
 class KernelsGmres final : public GmresSteps {
   using Crs = typename Resident<Space>::Crs;
@@ -27,7 +28,7 @@ class KernelsGmres final : public GmresSteps {
       KokkosKernels::Experimental::KokkosKernelsHandle<int, int, double, Space, Memory, Memory>;
 
  public:
-  /// `system` has the arrays of `weights.system`.
+  /// `system` must hold the arrays of `weights.system`.
   KernelsGmres(const Resident<Space>& system, const WeightedSystem& weights,
                sparse::Preconditioner<Crs>& preconditioner)
       : system_(system),
@@ -69,27 +70,27 @@ class KernelsGmres final : public GmresSteps {
   void undo() override { Kokkos::deep_copy(system_.x, before_); }
 
  private:
-  /// Those of the residual over its unit.
+  /// The norms of the residual after its division by `unit_`.
   struct Norms {
     double weighted = 0;
     double plain = 0;
     double scaled = 0;
   };
 
-  /// Only the message tells it from a lack of memory.
+  /// Only the exception's message distinguishes a breakdown from a failed allocation.
   static bool is_breakdown(std::string_view message) {
     return message.find("breakdown") != std::string_view::npos ||
            message.find("is nan") != std::string_view::npos;
   }
 
-  /// Divides the residual by a new unit, and returns its norms then.
+  /// Divides the residual by its largest element, kept in `unit_`, and returns its norms.
   Norms scale_residual() {
     unit_ = std::clamp(KokkosBlas::nrminf(r_), 1e-300, 1e300);
     KokkosBlas::scal(r_, 1 / unit_, r_);
     return {KokkosBlas::nrm2(r_), norm_with(to_plain_), norm_with(to_scaled_)};
   }
 
-  /// The norm of the residual with each element times its factor. It overwrites the correction.
+  /// Returns the norm of the residual times `factors`, elementwise. It overwrites `correction_`.
   double norm_with(const Vector& factors) {
     KokkosBlas::mult(0.0, correction_, 1.0, factors, r_);
     return KokkosBlas::nrm2(correction_);
@@ -103,7 +104,7 @@ class KernelsGmres final : public GmresSteps {
   Vector correction_ = Vector("correction", system_.x.size());
   Vector before_ = Vector("last x", system_.x.size());
   double unit_ = 1;
-  /// The norms of b are their products, which may be beyond a double.
+  /// The norms of b are `b_unit_` times `b_norms_`. That product could overflow a double.
   double b_unit_ = 1;
   Norms b_norms_;
 };

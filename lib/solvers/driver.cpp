@@ -1,3 +1,4 @@
+// Runs an `Iterative` in chunks of sweeps, with convergence checks, rollback and bookmarks.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -17,7 +18,7 @@
 namespace millrace {
 namespace {
 
-/// About how long a solve runs before it looks at the clock and the stop token again.
+/// The approximate time between two looks at the clock and the stop token.
 constexpr double poll_seconds = 0.02;
 
 class Driver final : public detail::SolveLoop {
@@ -42,7 +43,7 @@ class Driver final : public detail::SolveLoop {
   [[nodiscard]] bool is_async() const { return !is_exact(schedule_); }
   [[nodiscard]] bool repeats_overshoot() const { return schedule_ == Schedule::tiled; }
 
-  /// Whether an interruption must leave the chunks as they would have been.
+  /// Whether a resumed solve must run the same chunks of sweeps as an uninterrupted one.
   [[nodiscard]] bool is_resumable() const { return bookmark_ != nullptr && !is_async(); }
   [[nodiscard]] bool saves_each_check() const {
     return repeats_overshoot() || (is_resumable() && schedule_ != Schedule::plain);
@@ -65,7 +66,7 @@ class Driver final : public detail::SolveLoop {
       earlier_seconds_ = latest().seconds;
       best_ = std::ranges::min(report().history, {}, &Check::measure);
     }
-    // The tolerance may have changed since.
+    // The tolerance may have changed since the bookmark was written.
     if (const auto& beyond = bookmark.beyond;
         beyond && beyond->sweeps > report().sweeps && beyond->measure <= options().tolerance) {
       overshoot_ = beyond;
@@ -110,7 +111,7 @@ class Driver final : public detail::SolveLoop {
   }
 
   std::optional<Status> iterate() override {
-    // A call with a bookmark gets on, however short its time.
+    // A call with a bookmark always runs one chunk, so that repeated short calls make progress.
     const bool check_clock = std::exchange(has_begun_, true) || bookmark_ == nullptr;
     if (const auto status = limit_or_interruption(check_clock)) return status;
     const Index before = report().sweeps;
@@ -149,7 +150,7 @@ class Driver final : public detail::SolveLoop {
     return has_stalled(check) ? std::optional(stall()) : std::nullopt;
   }
 
-  /// Leaves one of them to a measure that sweeps. False if it was interrupted.
+  /// Runs a chunk, except for a sweep that `measure` will run. Returns false if interrupted.
   bool run_sweeps(Index chunk) {
     for (Index left = chunk - (traits_.measure_sweeps ? 1 : 0); left > 0;) {
       const Index sweeps =
@@ -175,15 +176,15 @@ class Driver final : public detail::SolveLoop {
                                 {traits_.check_cost, repeats_overshoot()});
     const Index pass = traits_.sweeps_per_pass;
     const Index spare = (chunk - (traits_.measure_sweeps ? 1 : 0)) % pass;
-    // A part of a pass takes nearly as long as a whole one.
+    // Round to whole multiples of `sweeps_per_pass`, as a remainder takes nearly as long.
     if (spare > 0 && chunk > (repeats_overshoot() ? 4 * pass : pass)) {
       chunk += repeats_overshoot() ? -spare : pass - spare;
     }
     return std::max(chunk, options().least_chunk);
   }
 
-  /// Aims at the last sweep before the tolerance, which is met at `beyond` at the latest. Every
-  /// second miss halves the distance, so that no shape of the decay makes the search slow.
+  /// Interpolates for the last sweep above the tolerance, which the check `beyond` has met. After
+  /// every second miss it bisects instead, so that the search is fast for any shape of the decay.
   [[nodiscard]] Index search_chunk(const Check& beyond) const {
     const Index distance = beyond.sweeps - report().sweeps;
     double share = 0.5;
@@ -191,7 +192,7 @@ class Driver final : public detail::SolveLoop {
       const double now = latest().measure;
       share = std::log(now / options().tolerance) / std::log(now / beyond.measure);
     }
-    // Where the measure is level, the aim falls short again and again, so it has a least stride.
+    // On a plateau the interpolation keeps falling short, so the chunk has a minimum length.
     const auto aim =
         static_cast<Index>(std::clamp(share, 0.0, 1.0) * static_cast<double>(distance));
     return std::clamp<Index>(std::max(aim, distance / 16), 1, std::max<Index>(1, distance - 1));
@@ -200,7 +201,7 @@ class Driver final : public detail::SolveLoop {
   [[nodiscard]] bool should_save(const Check& check) const {
     if (is_async()) return monitor().improves(check, saved_checks_);
     if (!traits_.keeps_best) return saves_each_check();
-    // A copy after every sweep would cost more than to repeat them in the rare case.
+    // `plain` would save after every sweep, which costs more than a rare repeat of the sweeps.
     return schedule_ != Schedule::plain &&
            (report().history.empty() || check.measure < best_.measure);
   }
@@ -246,17 +247,18 @@ class Driver final : public detail::SolveLoop {
   double earlier_seconds_ = 0;
   Schedule schedule_;
   Iterative::Traits traits_;
-  /// Whether a clock or a stop token may end it.
+  /// Whether a time limit or a stop token may end the solve on any MPI rank.
   bool is_interruptible_;
   bool has_begun_ = false;
-  /// The lowest check.
+  /// The check with the lowest measure.
   Check best_;
   Index saved_sweeps_ = 0;
   std::size_t saved_checks_ = 0;
-  /// The earliest check that converged and was taken back, and how many did so before it.
+  /// The earliest check that converged and was rolled back, and the number of such checks before
+  /// it.
   std::optional<Check> overshoot_;
   int overshoots_ = 0;
-  /// In passes.
+  /// The sweeps between two looks at the clock, in multiples of `sweeps_per_pass`.
   Index poll_passes_ = 1;
 };
 

@@ -1,3 +1,4 @@
+// Fits a model to the recent convergence checks, and predicts the sweeps until the next one.
 #include <algorithm>
 #include <cmath>
 #include <millrace/solvers/predictor.hpp>
@@ -9,16 +10,16 @@ namespace {
 /// More sweeps than any solve takes.
 constexpr double forever = 1e15;
 
-/// A measure that falls like sweeps^-power * exp(-rate * sweeps). Relaxation starts with the first
-/// factor, while it wears down many modes, and ends with the second.
+/// Models a measure that falls like sweeps^-power * exp(-rate * sweeps). The first factor describes
+/// early relaxation, while many error modes decay, and the second describes its end.
 struct Decay {
   Check last;
   double power = 0;
   double rate = 0;
-  /// It falls ever faster, which these two factors cannot follow.
+  /// Whether the measure falls ever faster, which the model cannot describe.
   bool steepens = false;
 
-  /// From `last` on.
+  /// Returns the number of sweeps from `last` until the model reaches `measure`.
   [[nodiscard]] double sweeps_to(double measure) const {
     const double drop = std::log(last.measure) - std::log(measure);
     const auto from = static_cast<double>(last.sweeps);
@@ -32,7 +33,7 @@ struct Decay {
   }
 };
 
-/// The decay through the latest checks, if the measure has fallen.
+/// Fits the model to the last three checks. Returns nothing unless the measure has fallen.
 std::optional<Decay> fit(std::span<const Check> history) {
   struct Step {
     double drop;
@@ -60,7 +61,7 @@ std::optional<Decay> fit(std::span<const Check> history) {
   return decay;
 }
 
-/// By what share the checks before the last one would have missed its sweep.
+/// Returns the relative error with which the earlier checks would have predicted the last one.
 double last_error(std::span<const Check> history) {
   const std::optional<Decay> before = fit(history.first(history.size() - 1));
   if (!before) return 1;
@@ -74,32 +75,32 @@ Index predict_chunk(std::span<const Check> history, double tolerance, const Chun
   const auto done = static_cast<double>(history.back().sweeps);
   const auto whole = [](double sweeps) { return std::max<Index>(1, std::llround(sweeps)); };
   const std::optional<Decay> decay = fit(history);
-  // With nothing to go by, checks take a small share of the time, and so does an overshoot.
+  // Without a model, choose a length at which checks and an overshoot both cost little.
   if (!decay) return whole(std::max(done / 2, 4 * costs.check));
 
   const double left = decay->sweeps_to(tolerance);
   const auto last_chunk = done - static_cast<double>(history[history.size() - 2].sweeps);
   const double error = last_error(history);
-  // The further ahead, the less sure. A decay that steepens ends sooner than it seems.
-  // And one that is not yet geometric will change its form on the way.
+  // The uncertainty grows with the distance. A decay that steepens ends sooner than predicted, and
+  // one that is not yet geometric will still change its form.
   const double reach = left / done;
   const double unsettled = decay->power > 0.05 * decay->rate * done ? 0.2 * reach : 0;
   const double share =
       std::clamp((error * std::min(left / last_chunk, 4.0)) + unsettled, 0.002, 0.5);
   const double doubt = left * (decay->steepens ? std::max(share, 0.25) : share);
   const bool is_trusted = error < 0.05 && !decay->steepens;
-  // A decay can drop off a cliff, so no chunk is longer than it must be to hide its check.
+  // The measure can drop suddenly, so a chunk is only as long as it takes to amortise its check.
   const double ample = std::max(done / 8, 128 * costs.check);
   const double most = std::max(std::min(done * (is_trusted ? 2 : 0.5), ample), 32 * costs.check);
 
-  // To fall short costs a check. To go too far costs the excess, or the whole chunk again.
+  // Stopping short costs another check. Overshooting costs the excess, or the whole chunk again.
   double chunk = left - doubt;
   if (costs.repeats_overshoot) {
     chunk = std::floor(chunk);
   } else if (doubt < 1.5 * costs.check) {
     chunk = std::ceil(left + doubt) + 1;
   }
-  // No check is worth less work than it costs, unless the end is that near.
+  // A chunk costs at least as much as its check, unless convergence is known to be nearer.
   if (error >= 0.05 && !costs.repeats_overshoot) chunk = std::max(chunk, costs.check);
   return whole(std::min(chunk, most));
 }

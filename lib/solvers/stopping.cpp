@@ -1,5 +1,4 @@
-// The rules by which a solve stops: the user's, and those for a measure that no longer falls.
-
+// The rules by which relaxation has diverged or stalled.
 #include "solvers/stopping.hpp"
 
 #include <algorithm>
@@ -39,7 +38,7 @@ bool Trend::has_stalled(const Check& check, const Check& best) const {
 bool Trend::is_falling(const Check& check, const Check& best, double share) const {
   const Index middle = std::midpoint(best.sweeps, check.sweeps);
   auto halfway = std::ranges::upper_bound(history_, middle, {}, &Check::sweeps) - 1;
-  // Odd and even sweeps may differ.
+  // The measure may alternate between odd and even sweeps, so compare sweeps of equal parity.
   const bool is_odd = schedule_ == Schedule::plain && (check.sweeps - halfway->sweeps) % 2 != 0;
   if (halfway->sweeps == best.sweeps || is_odd) ++halfway;
   return halfway != history_.end() && check.measure < share * halfway->measure;

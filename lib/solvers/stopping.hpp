@@ -1,3 +1,4 @@
+// Tells from the history of convergence checks whether relaxation has diverged or stalled.
 #pragma once
 
 #include <millrace/solvers/driver.hpp>
@@ -5,7 +6,6 @@
 
 namespace millrace::detail {
 
-/// Tells from the checks so far whether a solve still gets anywhere.
 class Trend {
  public:
   Trend(Iterative& method, const Iterative::Traits& traits, Schedule schedule,
@@ -13,16 +13,16 @@ class Trend {
       : method_(&method), traits_(traits), schedule_(schedule), history_(history) {}
 
   [[nodiscard]] bool has_diverged(const Check& check) const;
-  /// Whether it is clearly below the last of the first `saved` checks.
+  /// Whether `check` is clearly below the saved check, which is `history[saved - 1]`.
   [[nodiscard]] bool improves(const Check& check, std::size_t saved) const;
-  /// Whether asynchronous sweeps have since risen or lingered for longer than exact ones would.
+  /// Whether asynchronous sweeps have risen or stagnated since then more than exact ones would.
   [[nodiscard]] bool has_failed(const Check& check, std::size_t saved) const;
-  /// Whether exact sweeps will never pass `record`, the lowest check.
+  /// Whether exact sweeps will never improve on `best`, the lowest check.
   [[nodiscard]] bool has_stalled(const Check& check, const Check& best) const;
 
  private:
-  /// Whether it is below `share` of the check that is halfway from `best`. The first red-black
-  /// sweep can raise a residual by more than thousands take from it.
+  /// Whether `check` is below `share` times the check halfway back to `best`. A comparison with
+  /// `best` misleads: the first red-black sweep can add more residual than thousands remove.
   [[nodiscard]] bool is_falling(const Check& check, const Check& best, double share) const;
 
   Iterative* method_;

@@ -1,57 +1,62 @@
 #pragma once
 
+/// \file
+/// The driver, which runs any iterative method until it converges or reaches a limit.
+
 #include <millrace/solvers/bookmark.hpp>
 #include <millrace/solvers/options.hpp>
 
 namespace millrace {
 
-/// A method as the driver sees it. Derive from it to give any iteration the five schedules.
+/// The interface through which the driver runs a method. Derive from it to give any iteration the
+/// five schedules.
 class Iterative {
  public:
   struct Traits {
-    /// Whether `measure` first takes one exact sweep, as it must to see a change.
+    /// Whether `measure` first runs one exact sweep, as it must to measure a change.
     bool measure_sweeps = false;
-    /// Whole multiples of so many sweeps run fastest.
+    /// Sweeps run fastest in whole multiples of this number.
     Index sweeps_per_pass = 1;
-    /// The time of a check, in sweeps.
+    /// The cost of a convergence check, in sweeps.
     double check_cost = 1;
-    /// For how many sweeps, and by how many times, the measure may rise on its way down.
+    /// For how many sweeps, and by what factor, the measure of a converging solve may rise.
     Index transient = 1;
-    /// Whether a measure that has long set no record never will, as a residual's norm at the level
-    /// of rounding. A change can instead stay the same for most of a solve.
+    /// Whether a measure that has not reached a new minimum for long never will. That holds for a
+    /// residual at the level of rounding, but a change can stay constant for most of a solve.
     bool may_stall = false;
-    /// Whether a solve that diverges returns to its best check. Exact sweeps must then repeat.
+    /// Whether a solve that diverges returns to its best check. Exact sweeps must be reproducible.
     bool keeps_best = false;
   };
 
   virtual ~Iterative() = default;
 
   [[nodiscard]] virtual Traits traits(Schedule schedule) const = 0;
-  /// It need not wait for the sweeps.
+  /// Runs `sweeps` sweeps. It may return before they have finished.
   virtual void advance(Index sweeps, Schedule schedule) = 0;
-  /// Waits for them.
+  /// Waits for the sweeps that `advance` started.
   virtual void wait() = 0;
   [[nodiscard]] virtual double measure() = 0;
-  /// By how much earlier measures must be multiplied, if the latest one has changed their unit.
+  /// The factor for all earlier measures, if the latest `measure` has changed their normalisation.
   [[nodiscard]] virtual double change_of_unit() const { return 1; }
-  /// Keeps the present state, in place of the one kept before.
+  /// Saves the current state, replacing the one saved before.
   virtual void save() = 0;
-  /// Goes back to that state, which stays kept.
+  /// Returns to the saved state, which stays saved.
   virtual void restore() = 0;
-  /// For how many sweeps the latest measure may stay as it is, for another cause than rounding.
+  /// The number of sweeps for which the measure may stay constant for a reason other than rounding.
   [[nodiscard]] virtual Index plateau() { return 0; }
-  /// Where several processes run the driver in step, the largest of their `number`s.
+  /// Returns the largest `number` of all processes that run the driver together.
   [[nodiscard]] virtual int agree(int number) { return number; }
 };
 
 /// \throws ArgumentError if an option is out of range.
 void validate(const SolveOptions& options);
 
-/// Runs `method` in chunks until one of `options` stops it. Their `measure` is for the method.
+/// Runs `method`, with a convergence check after each chunk of sweeps, until `options` stop it. The
+/// driver ignores `options.measure`: the method decides what it measures.
 ///
-/// With a `bookmark` it goes on from there, and leaves its end there. An exact schedule then lets a
-/// chunk end despite `max_seconds`, takes it back on `stop`, and saves at each check unless it is
-/// `plain`.
+/// With a `bookmark`, the solve resumes from it and stores its final state in it. An exact schedule
+/// then finishes the current chunk despite `max_seconds`, rolls the chunk back on `stop`, and saves
+/// at each check unless it is `plain`.
 /// \throws ArgumentError if an option is out of range, or a method that `keeps_best` has a
 /// bookmark.
 [[nodiscard]] SolveReport drive(Iterative& method, const SolveOptions& options,

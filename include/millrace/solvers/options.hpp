@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The options that all solvers share: the schedule of the sweeps and the stopping criteria.
+
 #include <cstdint>
 #include <functional>
 #include <limits>
@@ -12,33 +15,33 @@ namespace millrace {
 enum class Schedule : std::uint8_t {
   /// One sweep at a time, with a check after each.
   plain,
-  /// Exact tiles. It takes back a chunk that went too far, and so stops where `plain` does if the
-  /// measure falls steadily.
+  /// Exact tiles. A chunk of sweeps that went past the tolerance is rolled back, so the solve stops
+  /// at the same sweep as `plain` if the measure falls steadily.
   tiled,
-  /// Exact tiles. It stops at the end of the chunk that converged.
+  /// Exact tiles. The solve stops at the end of the chunk of sweeps that converged.
   tiled_norec,
-  /// No tiles, and threads do not wait for each sweep: they use the values that they find.
+  /// No tiles. Threads do not synchronise between sweeps, and use whatever values they find.
   async,
-  /// A tile takes several sweeps on old values of its neighbours.
+  /// Each tile runs several sweeps on old values of its neighbours.
   async_tiled,
 };
 
-/// Whether a schedule's sweeps give the values that plain ones do.
+/// Whether the sweeps of `schedule` give the same values as plain sweeps.
 [[nodiscard]] constexpr bool is_exact(Schedule schedule) {
   return schedule != Schedule::async && schedule != Schedule::async_tiled;
 }
 
-/// What is compared with the tolerance.
+/// The quantity that is compared with the tolerance.
 enum class Measure : std::uint8_t {
-  /// `residual`, over that of a field whose unknowns are zero. If that is 0, over the first one.
-  /// It is the larger of this ratio and the same one with each row divided by its diagonal, so
-  /// that a few large rows cannot hide the others.
+  /// `residual`, divided by the residual of a field whose unknowns are zero or, if that is 0, by
+  /// the initial residual. The same ratio is also computed with each row divided by its diagonal,
+  /// and the larger one counts, so that a few large rows cannot hide the others.
   relative_residual,
   /// The 2-norm of the residual.
   residual,
   /// The largest absolute change of an unknown in the last sweep.
   largest_change,
-  /// The sum of these changes.
+  /// The sum of the absolute changes in the last sweep.
   summed_change,
 };
 
@@ -47,16 +50,16 @@ struct SolveOptions {
   double tolerance = 1e-8;
   Measure measure = Measure::relative_residual;
   Schedule schedule = Schedule::tiled;
-  /// The sweeps between two checks. With zero they are predicted from the progress so far.
+  /// The number of sweeps between two checks. With 0 it is predicted from the progress so far.
   Index chunk = 0;
-  /// The first of the predicted chunks, and a lower bound for all.
+  /// The length of the first predicted chunk, and a lower bound for all predicted chunks.
   Index first_chunk = 16;
   Index least_chunk = 1;
   Index max_sweeps = 1'000'000;
   double max_seconds = std::numeric_limits<double>::infinity();
   std::stop_token stop = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
-  /// Sees each check that joins the history. It may throw to end the solve. It must not use the
-  /// field, whose latest values may be elsewhere.
+  /// Is called with each check that is added to the history. It may throw to end the solve. It must
+  /// not use the field, whose latest values may be in another buffer.
   std::function<void(const Check&)> observer = nullptr;
 };
 

@@ -1,3 +1,4 @@
+// Chooses the colouring and the blocks of rows for a schedule, a matrix and an execution space.
 #include "solvers/sparse/arrangement.hpp"
 
 #include "runtime/host/cores.hpp"
@@ -10,12 +11,12 @@ namespace millrace::sparse::detail {
 namespace {
 
 constexpr Index max_natural_rows = 1024;
-/// With more colours, most segments of a band would be empty.
+/// With more colours than this, a band would have no rows of most colours.
 constexpr Index max_band_colours = 64;
-/// Up to so many rows, a vector stays in cache however it is numbered.
+/// Up to this many rows, a vector stays in cache however the rows are numbered.
 constexpr Index cached_rows = Index{1} << 17U;
 
-/// Each block has a segment for every colour, so their table is kept no longer than a vector.
+/// A block has a start for each colour, so smaller blocks would make that table exceed a vector.
 Index at_least(Index size, const Partition& colours) { return std::max(size, colours.count); }
 
 Partition skew_by_colour(const Site& where, Index rows, const Partition& blocks,
@@ -65,7 +66,7 @@ class SweepPlanner {
   [[nodiscard]] bool is_scattered() const {
     return properties_.scattered && graph_.rows > cached_rows;
   }
-  /// A large omega is for errors that are much wider than a tile. Old neighbours undo its gain.
+  /// A large omega targets errors much wider than a tile, and stale neighbours undo its benefit.
   [[nodiscard]] bool tiles_pay_off() const {
     return request_.set_up.sweeps_per_pass > 0 ||
            omega_for(request_.relaxation, properties_, graph_.rows) <= 1.6;
@@ -80,7 +81,7 @@ class SweepPlanner {
     const bool pays_off = graph_.rows >= 16 * size && colours_.count <= 8;
     if (where_.on_host() && (pays_off || request_.set_up.sweeps_per_pass > 1) &&
         colours_.count <= max_band_colours) {
-      // Between two uses of an entry, each stage of the pass reads two bands.
+      // Between two uses of an entry, each phase (one colour of one sweep) reads two bands.
       const Index cache = (where_.concurrency() * millrace::detail::own_cache_bytes()) +
                           (millrace::detail::last_cache_bytes() / 4);
       const Index fit = cache / (2 * colours_.count * size * row_bytes());
@@ -100,12 +101,12 @@ class SweepPlanner {
   }
 
   [[nodiscard]] Arrangement for_tiles() const {
-    // A row has a word for each entry, and two more in place of its diagonal.
+    // A row needs one 32-bit word for each off-diagonal entry, and two for its vectors.
     const Index fit = where_.on_host() ? 4096 : device_tile_bytes() / (4 * (mean_width() + 1));
     const Partition tiles =
         compact_tiles(where_, graph_, properties_, tile_rows(std::max(fit, 64 * colours_.count)));
     const std::optional<Turns> dependencies = find_turns(where_, graph_, properties_, tiles);
-    // Where a tile meets so many others, few of its entries are its own.
+    // If a tile has that many neighbours, too few of its entries lie inside it to gain from tiling.
     if (!dependencies) return with(Scheme::free_blocks, tiles);
     const Index sweeps = request_.relaxation.method == Method::sor ? 4 : 6;
     Arrangement result = with(Scheme::free_tiles, tiles, sweeps_per_pass(sweeps));
@@ -113,7 +114,7 @@ class SweepPlanner {
     return result;
   }
 
-  /// Colour c of a band is stored c blocks later, after all that it needs from the next band.
+  /// Colour c of a band is stored c blocks later, after the rows of the next band that it needs.
   [[nodiscard]] Arrangement for_streaming() const {
     if (colours_.count > max_band_colours) return with(Scheme::stream, {});
     const Index size = tile_rows(std::clamp<Index>(

@@ -1,3 +1,4 @@
+// The plan for a matrix's sweeps: how its rows are coloured, divided into blocks and reordered.
 #pragma once
 
 #include <millrace/solvers/sparse/options.hpp>
@@ -7,17 +8,17 @@
 
 namespace millrace::sparse::detail {
 
-/// What the blocks of a layout are for.
+/// How the sweeps use the blocks of rows.
 enum class Scheme : std::uint8_t {
-  /// One block: exact sweeps, a colour at a time.
+  /// There is one block, and exact sweeps update one colour at a time.
   whole,
-  /// Bands, through which a CPU takes several exact sweeps at once.
+  /// The blocks are bands, through which a CPU runs several exact sweeps at once (time skewing).
   wavefront,
-  /// Blocks that are swept in place, without waiting for each other.
+  /// The blocks are swept in place, without waiting for each other.
   free_blocks,
-  /// Tiles that take turns, each with several sweeps on the values that its neighbours left.
+  /// Each tile runs several sweeps on the values that its neighbours left, and waits only for them.
   free_tiles,
-  /// Segments that make an exact sweep in the order in which they are stored.
+  /// The matrix is streamed. Updating the rows in storage order gives an exact sweep.
   stream,
 };
 
@@ -26,7 +27,7 @@ struct Arrangement {
   Order order = Order::multicolour;
   Layout layout;
   Index sweeps_per_pass = 1;
-  /// For `free_tiles`.
+  /// Only `async_tiles` uses these.
   Turns turns = {};
 };
 
@@ -34,15 +35,15 @@ struct Request {
   Relaxation relaxation;
   SetUp set_up;
   Index value_bytes = 0;
-  /// The limit under which the matrix is streamed, or 0.
+  /// The memory limit within which the matrix is streamed, or 0 if it is not streamed.
   Index stream_bytes = 0;
 };
 
-/// Whether what was arranged for one schedule is what another would get.
+/// Whether two schedules get the same plan, so that one set-up serves both.
 bool arranges_alike(Schedule one, Schedule other);
 
-/// Chooses colours and blocks, and lays the rows out. The layout does not depend on the number of
-/// threads, as the rounding of a residual's norm depends on the layout.
+/// Chooses colours and blocks, and reorders the rows. The order must not depend on the number of
+/// threads, because the rounding of the residual's norm depends on the order.
 Arrangement arrange(const Site& where, const Graph& graph, const Survey& properties,
                     const Request& request);
 

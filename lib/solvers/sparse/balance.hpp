@@ -1,3 +1,4 @@
+// Sums over the rows of a matrix, which show cheaply whether it may be singular.
 #pragma once
 
 #include <Kokkos_Macros.hpp>
@@ -15,12 +16,12 @@ KOKKOS_INLINE_FUNCTION bool cancels(double sum, double size, double epsilon) {
   return (sum < 0 ? -sum : sum) <= 4 * epsilon * size && size < HUGE_VAL;
 }
 
-/// What the row sums say of whether a matrix may be singular. It is a result of `Site::reduce`.
+/// A reduction result that accumulates the sums of single rows.
 struct Balance {
-  /// The rows that sum to zero and have no entry left of the diagonal. If a set of rows that sum to
-  /// zero has entries only in its own columns, its first row is one of these.
+  /// The number of rows that sum to zero and have no entry left of the diagonal. Any set of rows
+  /// that sum to zero and have entries only in their own columns starts with such a row.
   Index first_rows = 0;
-  /// Of all entries, and of their absolute values. The sum is zero if all columns sum to zero.
+  /// The sums of all entries and of their absolute values. `sum` is 0 if all columns sum to 0.
   double sum = 0;
   double size = 0;
 
@@ -38,7 +39,6 @@ struct Balance {
   }
 };
 
-/// That of one row.
 template <class T>
 KOKKOS_FUNCTION Balance balance_of(double sum, double size, bool has_left_entry) {
   return {!has_left_entry && cancels(sum, size, epsilon_of<T>) ? 1 : 0, sum, size};

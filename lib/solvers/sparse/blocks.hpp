@@ -1,3 +1,4 @@
+// In-place sweeps in which one GPU team, or one host thread, updates each block of rows.
 #pragma once
 
 #include "solvers/sparse/system.hpp"
@@ -5,9 +6,8 @@
 
 namespace millrace::sparse::detail {
 
-/// Sweeps in which a GPU's team, or a host's thread, takes a block through several stages in place.
-/// Blocks do not wait for each other, and share x through relaxed atomic accesses. That is exact
-/// for one stage, or for one block.
+/// A team runs several phases, each one colour of one sweep, on its block. Blocks do not wait for
+/// each other, and share x through relaxed atomics. That is exact for one phase, or for one block.
 template <class T>
 struct BlockSweeps {
   System<T> system;
@@ -15,7 +15,7 @@ struct BlockSweeps {
   int blocks;
   Course course;
   T* x;
-  /// Each block takes `stages` of the course, from `first_stage` on.
+  /// Each block runs `phases` phases of the colour sequence, starting at `first_phase`.
   Index first_stage;
   Index stages;
 
@@ -28,7 +28,7 @@ struct BlockSweeps {
     return {start[0], start[colours]};
   }
 
-  /// Calls `take` with the colour of each stage.
+  /// Calls `take` with the colour of each phase.
   template <class Take>
   KOKKOS_FORCEINLINE_FUNCTION void each_stage(const Take& take) const {
     unsigned phase = first_stage;

@@ -1,3 +1,4 @@
+// Checks the arguments of the sparse solvers on the host, and words their error messages.
 #include "solvers/sparse/checks.hpp"
 
 #include <fmt/core.h>
@@ -11,7 +12,7 @@
 namespace millrace::sparse::detail {
 namespace {
 
-/// Positions are ints, also where they are rounded up to a slice.
+/// A row number must fit in an int, even after it is rounded up to a multiple of 32.
 constexpr Index max_rows = 2'000'000'000;
 
 void check_square(Index rows, Index columns) {

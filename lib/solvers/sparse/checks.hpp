@@ -1,7 +1,5 @@
+// The sparse solvers' argument checks that need no kernel. Each throws ArgumentError.
 #pragma once
-
-/// \file
-/// The checks that need no kernel. Each throws ArgumentError.
 
 #include <millrace/solvers/sparse/detail/engine.hpp>
 #include <optional>
@@ -14,12 +12,12 @@ void check_same_size(const Matrix& old, const Matrix& matrix);
 void check_sweeps(Index sweeps);
 void check_finite(double largest_b, double largest_x);
 
-/// A singular group of rows, over which b is not in the matrix's range.
+/// Describes a singular group of rows on which b is not in the matrix's range.
 struct Imbalance {
   Index first_row = 0;
   Index rows = 0;
   Index all_rows = 0;
-  /// That of b over the group, if it would have to be zero.
+  /// The mean of b over the group, if a solution requires that mean to be zero.
   std::optional<double> mean;
 };
 

@@ -1,9 +1,10 @@
+// Colours the rows: with two colours by union-find if possible, otherwise by Jones-Plassmann.
 #include "solvers/sparse/colouring.hpp"
 
 namespace millrace::sparse::detail {
 namespace {
 
-/// A row's link in a forest: twice a row of no higher number, plus 1 if their colours differ.
+/// A row's union-find parent, never a later row, times 2, plus 1 if their colours differ.
 using Link = std::uint32_t;
 
 void link_to_roots(const Site& where, Index rows, Link* links) {
@@ -14,7 +15,7 @@ void link_to_roots(const Site& where, Index rows, Link* links) {
           const Link next = load_shared(&links[link / 2]);
           if (next / 2 == link / 2) return;
           link = next ^ (link % 2);
-          // Rows that are on their way through this one then skip ahead too.
+          // Storing each step shortens the path for other threads that pass through this row.
           store_shared(&links[row], link);
         }
       });
@@ -39,7 +40,7 @@ Trees join_trees(const Site& where, const Graph& graph, Link* links) {
   return static_cast<Trees>(outcome.value);
 }
 
-/// Union-find with parity. The lowest row of each component gets colour 0.
+/// Finds a two-colouring if there is one. The lowest row of each component gets colour 0.
 std::optional<Partition> two_colours(const Site& where, const Graph& graph) {
   const Array<Link> forest = where.array<Link>(graph.rows);
   Link* links = forest.get();
@@ -68,8 +69,8 @@ struct Round {
   }
 };
 
-/// Jones and Plassmann: a row takes the first free colour, once its neighbours of higher random
-/// rank have theirs. So the result is that of one serial order, however threads run.
+/// One round of Jones-Plassmann: a row takes the lowest free colour once its neighbours of higher
+/// random priority have theirs. The result is that of one serial order, however threads run.
 struct TakeColour {
   static constexpr int none = -1;
   Graph graph;
@@ -124,7 +125,7 @@ Partition greedy_colours(const Site& where, const Graph& symmetric) {
 
 Partition few_colours(const Site& where, const Graph& graph, const Survey& properties) {
   if (properties.bandwidth == 0) return {};
-  // A long row is one thread's work in every round, and a GPU's threads are slow.
+  // One thread reads a long row in every round, and a single GPU thread is slow.
   if (!where.on_host() && properties.longest_row > 512) {
     const Site host;
     const Partition found = colour_here(host, copy_to_host(where, graph).graph(), properties);

@@ -1,20 +1,18 @@
+// Colours the rows of a matrix so that no entry couples two rows of one colour. Unlike the fast
+// colourings of Kokkos Kernels, these depend only on the sparsity pattern.
 #pragma once
-
-/// \file
-/// Sets of rows that share no entry, in either direction. They depend on the pattern alone, which
-/// the fast colourings of Kokkos Kernels do not.
 
 #include "solvers/sparse/survey.hpp"
 
 namespace millrace::sparse::detail {
 
-/// No row has a higher colour than it has neighbours.
+/// Colours a symmetric graph. No row's colour exceeds its number of neighbours.
 Partition greedy_colours(const Site& where, const Graph& symmetric);
 
-/// Few colours, and two where two will do.
+/// Colours any graph with few colours, and with two if that is possible.
 Partition few_colours(const Site& where, const Graph& graph, const Survey& properties);
 
-/// Colours that rise along every entry, so that taking them in turn gives what natural order does.
+/// Computes a level schedule: a sweep through these colours equals a sweep in natural order.
 Partition natural_colours(const Site& where, const Graph& graph);
 
 }  // namespace millrace::sparse::detail

@@ -1,3 +1,4 @@
+// Implements the sparse solver: moves its arguments to the device, and tracks the matrix's changes.
 #include <algorithm>
 #include <millrace/core/detail/describe.hpp>
 #include <millrace/runtime/detail/calls.hpp>
@@ -21,7 +22,7 @@ using millrace::detail::is_on_host;
 using millrace::detail::Residents;
 using millrace::detail::ToolRegion;
 
-/// The limit under which a matrix is streamed, or 0 if it stays where the kernels run.
+/// Returns the memory limit for streaming the matrix, or 0 if it stays where the kernels run.
 Index stream_limit(const Context& context, const Matrix& matrix) {
   if (matrix.rows == 0 || millrace::detail::shares_memory(context)) return 0;
   Index bytes = 0;
@@ -29,7 +30,7 @@ Index stream_limit(const Context& context, const Matrix& matrix) {
     if (!is_on_host(context, *storage)) return 0;
     bytes += storage->array.bytes();
   }
-  // While it is set up, the device has the matrix as it came, as it is laid out, and packed.
+  // During set-up the device holds the original matrix, the reordered one and the packed entries.
   const Index value = matrix.values.array.element_bytes;
   bytes += (matrix.values.array.extents[0] * (8 + value)) + (matrix.rows * (32 + (6 * value)));
   const Index asked = context.options.memory_limit;
@@ -81,7 +82,7 @@ class Engine::State {
     });
   }
 
-  /// Makes it ready for a call under `schedule`, with the matrix as it is now.
+  /// Prepares for a call under `schedule` with the current contents of the matrix.
   void prepare(Schedule schedule, bool may_have_changed = true) {
     millrace::detail::wait_for_chains();
     if (!is_streamed() && !arranges_alike(schedule, request_.set_up.schedule)) {
@@ -91,7 +92,7 @@ class Engine::State {
     }
   }
 
-  /// It is found at the first solve, as sweeps alone have no use for it.
+  /// The null space is computed at the first solve, because plain sweeps do not need it.
   const NullSpace& null_space() {
     if (null_space_) return *null_space_;
     const Balance balance = iteration_->balance();
@@ -105,7 +106,7 @@ class Engine::State {
     return null_space_.emplace(std::move(found));
   }
 
-  /// Calls `work` between loading the vectors, and `x = alpha (its result) + beta x`.
+  /// Loads the vectors, calls `work`, and stores `x = alpha (its result) + beta x`.
   template <class Work>
   void run(const Storage& b, const Storage& x, bool starts_at_x, double alpha, double beta,
            const Work& work) {
@@ -127,7 +128,7 @@ class Engine::State {
   [[nodiscard]] bool is_streamed() const { return request_.stream_bytes > 0; }
   [[nodiscard]] bool is_float() const { return request_.value_bytes == sizeof(float); }
 
-  /// Whether each reading of `matrix` needs an upload of all of it.
+  /// Whether reading `matrix` on the device requires uploading all of it.
   [[nodiscard]] bool is_uploaded(const Matrix& matrix) const {
     const Context& context = exec_.context();
     return !is_streamed() && !millrace::detail::shares_memory(context) &&
@@ -160,7 +161,7 @@ class Engine::State {
     take_snapshot();
   }
 
-  /// Has `use` copy `matrix`, and forgets what was known of the one before.
+  /// Forgets the previous matrix's snapshot and null space, and calls `use` to copy `matrix`.
   template <class Use>
   void adopt(const Matrix& matrix, const Use& use) {
     snapshot_.reset();
@@ -224,10 +225,10 @@ class Engine::State {
     (is_float() ? VectorKernels<float>::stream : VectorKernels<double>::stream)(exec_, from, to);
   }
 
-  /// The user's, without the limit that a stream adds to `exec_`.
+  /// The user's context, without the memory limit that streaming adds to `exec_`.
   Context context_;
   Executor exec_;
-  /// The host, if the matrix is streamed.
+  /// Where the solver's arrays live. It is the host if the matrix is streamed.
   Site where_;
   Matrix matrix_;
   Request request_;
@@ -271,8 +272,8 @@ SolveReport Engine::solve(const Storage& b, const Storage& x, const SolveOptions
   validate(options);
   const ToolRegion region("solve", x.label);
   SolveReport report;
-  // If the observer throws, x still gets its latest sweep. After any other failure that may be half
-  // done.
+  // If the observer throws, x still receives the latest iterate. After any other exception x is not
+  // stored, because a sweep may be half done.
   std::exception_ptr failure;
   SolveOptions watched = options;
   watched.observer = [&](const Check& check) {

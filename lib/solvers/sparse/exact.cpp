@@ -1,3 +1,4 @@
+// Launches exact sweeps and the residual over slices of 32 rows, on host threads or GPU warps.
 #include "solvers/sparse/exact.hpp"
 
 #include <millrace/solvers/sparse/detail/magnitudes.hpp>
@@ -8,10 +9,10 @@
 namespace millrace::sparse::detail {
 namespace {
 
-/// Gives each slice of up to `Most` spans to a GPU's warp. Each span gets as many teams.
+/// Assigns a warp to each slice of up to `MaxRanges` ranges. All ranges get equally many teams.
 template <class Body, int MaxRanges>
 struct OverWarps {
-  /// In a team.
+  /// The number of warps in a team.
   static constexpr int warps = 4;
   Body body;
   Kokkos::Array<IntInterval, MaxRanges> ranges = {};
@@ -38,7 +39,7 @@ void over_threads(const Host& space, const char* label, const IntInterval& range
   for (Index slice = first_slice(range); slice < end_slice(range); ++slice) take(slice);
 }
 
-/// No span may be empty. A GPU takes up to `Most` of them in a launch.
+/// Calls `body` for each slice. No range may be empty. A GPU launch covers up to `MaxRanges`.
 template <int MaxRanges, class Body>
 void over_slices(const Site& where, const char* label, std::span<const IntInterval> ranges,
                  const Body& body) {
@@ -160,7 +161,7 @@ void ExactKernels<T>::relax_apart(const Site& where, const System<T>& system,
 template <class T>
 void ExactKernels<T>::relax_colour(const Site& where, const System<T>& system, const Layout& perm,
                                    int colour, const Iterates<T>& x) {
-  // Blocks are cut, so that a few large ones keep all threads busy.
+  // Each block is split into shares, so that a few large blocks still keep all threads busy.
   const Index shares = where.concurrency() / std::gcd<Index>(where.concurrency(), perm.blocks);
   const auto take_share = [&](Index number) {
     relax_share(RelaxSlice<T>{system, x}, perm.segment(number / shares, colour), number % shares,
@@ -177,7 +178,7 @@ void ExactKernels<T>::wavefront(const Site& where, const System<T>& system, cons
   const Index phases = sweeps * sequence.stages();
   const Index threads = where.concurrency();
   for (Index step = 0; step < perm.blocks + (2 * (phases - 1)); ++step) {
-    // A thread takes the same part of every band, which it so finds in its own cache.
+    // A thread updates the same share of every band, and so finds that share in its own cache.
     const auto take_share = [&](Index thread) {
       const Index end = std::min(phases, (step / 2) + 1);
       for (Index phase = std::max<Index>(0, (step - perm.blocks + 2) / 2); phase < end; ++phase) {

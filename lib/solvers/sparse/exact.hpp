@@ -1,7 +1,5 @@
+// The kernels of exact sweeps and of the residual. A phase updates one colour in one sweep.
 #pragma once
-
-/// \file
-/// The kernels of exact sweeps and of the residual.
 
 #include <millrace/solvers/sparse/detail/krylov.hpp>
 #include <span>
@@ -10,25 +8,25 @@
 
 namespace millrace::sparse::detail {
 
-/// Where a stage reads x and where it writes it. They differ only for Jacobi.
+/// The arrays from which a phase reads x and to which it writes x. They differ only for Jacobi.
 template <class T>
 struct Iterates {
   T* from;
   T* to;
-  /// Whether all of `from` is zero, so that the entries need not be read.
+  /// Whether `from` is all zero, so that the off-diagonal entries need not be read.
   bool from_zero = false;
 
-  /// Those of the stage that comes `stages` later.
+  /// Returns the arrays for the phase that comes `phases` later.
   [[nodiscard]] Iterates after(Index phases) const {
     return {phases % 2 == 0 ? from : to, phases % 2 == 0 ? to : from, from_zero && phases == 0};
   }
 };
 
-/// For each slice, the sum of the squares of (b - A x) / unit, computed in double.
+/// For each slice of 32 rows, the sum of the squares of (b - A x) / unit, computed in double.
 struct Squares {
   double* of_slice = nullptr;
   double unit = 1;
-  /// The same with each row over its diagonal entry, if it is not null.
+  /// If it is not null, the same sums with each row divided by its diagonal entry.
   double* scaled_of_slice = nullptr;
   double scaled_unit = 1;
 
@@ -37,24 +35,24 @@ struct Squares {
 
 template <class T>
 struct ExactKernels {
-  /// Updates the rows of `span` at once.
+  /// Updates the rows of `range` in parallel.
   static void relax(const Site& where, const System<T>& system, const IntInterval& range,
                     const Iterates<T>& x);
 
-  /// The same for spans that are not empty and have no entries in each other, in few launches.
+  /// Updates several non-empty ranges, which no entry may couple, in few launches.
   static void relax_apart(const Site& where, const System<T>& system,
                           std::span<const IntInterval> ranges, const Iterates<T>& x);
 
-  /// The same for the rows of a colour in all blocks, on a host.
+  /// Updates the rows of one colour in all blocks. It runs only on a host.
   static void relax_colour(const Site& where, const System<T>& system, const Layout& perm,
                            int colour, const Iterates<T>& x);
 
-  /// Takes `sweeps` in one pass through the bands of `layout`, on a host. Each stage is two bands
-  /// behind the one before it, so that all stages of a step can run together.
+  /// Runs `sweeps` sweeps in one traversal of the bands of `perm`, on a host. Each phase lags two
+  /// bands behind the previous one, so that all phases can run concurrently.
   static void wavefront(const Site& where, const System<T>& system, const Layout& perm,
                         const Course& sequence, Index sweeps, const Iterates<T>& x);
 
-  /// For a span of whole slices.
+  /// Fills `squares` for `range`, which must consist of whole slices.
   static void square_residual(const Site& where, const System<T>& system, const IntInterval& range,
                               const T* x, const Squares& squares);
 };

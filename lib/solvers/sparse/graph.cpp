@@ -1,3 +1,4 @@
+// Copies a sparsity pattern to the host, and makes it symmetric.
 #include "solvers/sparse/graph.hpp"
 
 namespace millrace::sparse::detail {

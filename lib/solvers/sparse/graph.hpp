@@ -1,3 +1,4 @@
+// Type-erased views of a CRS matrix and its sparsity pattern, and partitions of its rows.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +8,7 @@
 
 namespace millrace::sparse::detail {
 
-/// Integers of 32 or 64 bits. A negative one of 32 reads as too large.
+/// An array of 32-bit or 64-bit integers. A negative 32-bit value reads as a large positive one.
 struct Integers {
   const void* data = nullptr;
   bool wide = false;
@@ -17,7 +18,7 @@ struct Integers {
   }
 };
 
-/// The pattern of a square matrix, in the memory of a site.
+/// The sparsity pattern of a square matrix. It does not own its arrays.
 struct Graph {
   Index rows = 0;
   Index entries = 0;
@@ -27,7 +28,7 @@ struct Graph {
   [[nodiscard]] KOKKOS_FUNCTION Index length(Index row) const {
     return offsets[row + 1] - offsets[row];
   }
-  /// Calls `visit` with each column of `row` but its own.
+  /// Calls `visit` with the column of each off-diagonal entry of `row`.
   template <class Visit>
   KOKKOS_FUNCTION void neighbours(Index row, const Visit& visit) const {
     const Index end = offsets[row + 1];
@@ -43,7 +44,7 @@ struct Crs : Graph {
   const T* values = nullptr;
 };
 
-/// The three arrays of a matrix, at a site.
+/// A matrix whose value type is erased, in memory that the solver's kernels can access.
 struct MatrixAt {
   using StridedArray = millrace::detail::StridedArray;
 
@@ -64,7 +65,6 @@ struct MatrixAt {
   }
 };
 
-/// A graph that owns its arrays.
 struct OwnGraph {
   Index rows = 0;
   Index entries = 0;
@@ -77,16 +77,16 @@ struct OwnGraph {
 };
 
 OwnGraph copy_to_host(const Site& where, const Graph& graph);
-/// Each entry and its mirror image, in no fixed order.
+/// Returns the off-diagonal pattern of A + Aᵀ. A row is unsorted, and may have duplicates.
 OwnGraph symmetrise(const Site& where, const Graph& graph);
 
-/// For each row a number below `count`. With one part, it has no array.
+/// Assigns each row a part number below `count`. With only one part, `part_of` may be null.
 struct Partition {
   Index count = 1;
   Array<int> part_of;
 };
 
-/// A partition as kernels see it.
+/// A non-owning view of a `Partition`, which kernels can capture.
 struct Parts {
   const int* part_of;
 
@@ -94,7 +94,7 @@ struct Parts {
   KOKKOS_FUNCTION int operator()(Index row) const { return part_of != nullptr ? part_of[row] : 0; }
 };
 
-/// One to one, and each bit of the result depends on all of `value`.
+/// A bijective hash, in which each bit of the result depends on all bits of `value`.
 KOKKOS_INLINE_FUNCTION std::uint64_t scramble(std::uint64_t value) {
   constexpr std::uint64_t odd = 0x9E3779B97F4A7C15U;
   value = (value + 1) * odd;

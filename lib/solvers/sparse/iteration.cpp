@@ -1,3 +1,4 @@
+// Holds the reordered matrix and vectors, and picks the kernel for each sweep and each measure.
 #include "solvers/sparse/iteration.hpp"
 
 #include <millrace/solvers/sparse/detail/magnitudes.hpp>
@@ -63,14 +64,14 @@ class TypedIteration final : public Iteration {
     const Sizes sizes = Vectors::sizes(where_, rows(), values_.diagonal.get(), b_.get(), x_.get());
     check_finite(sizes.b.value, sizes.x.value);
     x_unit_ = as_unit<T>(std::max(sizes.b_over_diagonal.value, sizes.x.value));
-    // The first residual may be far larger than b, and the squares of both must be in range.
+    // The initial residual may be far larger than b, and the squares of both must be in range.
     const double share = sizes.b.value > 0 ? 1e-120 : 1;
     b_unit_ = as_unit<T>(std::max(sizes.b.value, share * sizes.diagonal_times_x.value));
     scaled_unit_ = as_unit<T>(std::max(sizes.b_over_diagonal.value, share * sizes.x.value));
     x_is_zero_ = sizes.x.value == 0;
     measure_ = options.measure;
     wants_squares_ = !measures_change();
-    // With a constant diagonal, the two relative residuals are the same.
+    // With a constant diagonal, the scaled relative residual equals the plain one.
     scales_ = measure_ == Measure::relative_residual && sizes.diagonal_varies.value > 0;
     reference_ =
         Vectors::norms(where_, rows(), b_.get(), values_.diagonal.get(), b_unit_, scaled_unit_);
@@ -118,10 +119,10 @@ class TypedIteration final : public Iteration {
     return relative(norms_, reference_);
   }
 
-  /// A change may take a sweep for each row to cross the matrix, as in upwind transport.
+  /// Information may need one sweep per row to cross the matrix, as in upwind transport.
   Index plateau() override {
     const Sizes sizes = Vectors::sizes(where_, rows(), values_.diagonal.get(), b_.get(), x_.get());
-    // The part of the measure that decides it must be at the level of rounding.
+    // There is no plateau if the norm that determines the measure is at the level of rounding.
     const bool is_scaled =
         relative({0, norms_.scaled}, reference_) > relative({norms_.plain, 0}, reference_);
     const double largest =
@@ -182,7 +183,7 @@ class TypedIteration final : public Iteration {
     return splits ? tile_omegas(omega_, plan_.sweeps_per_pass) : TileOmegas{omega_, 1};
   }
 
-  /// Exact Gauss-Seidel meets no old values, so it has no l1 sum.
+  /// Exact Gauss-Seidel reads no stale values, so it uses no l1 scaling.
   [[nodiscard]] System<T> system(bool exact) const {
     return {perm().offsets.get(),
             {values_.columns.get(), values_.entries.get()},
@@ -221,11 +222,11 @@ class TypedIteration final : public Iteration {
     x_is_zero_ = x_is_zero_ && sweeps == 0;
   }
 
-  /// Takes a pass, or all the sweeps that are `left`. Returns how many it took.
+  /// Runs as many of the `left` exact sweeps as one kernel call can, and returns their number.
   Index sweep_exact(Index left) {
     Index sweeps = std::min(left, sweeps_per_pass(true));
     const Course order = sequence(true);
-    // One team's barriers are faster than launches, where the colours could not fill a GPU anyway.
+    // If a colour cannot fill a GPU, one team's barriers are faster than a launch per colour.
     constexpr int few_rows = 1024;
     if (plan_.scheme == Scheme::wavefront && sweeps > 1) {
       Exact::wavefront(where_, system(true), perm(), order, sweeps, iterates());
@@ -280,25 +281,25 @@ class TypedIteration final : public Iteration {
 
   Array<T> b_;
   Array<T> x_;
-  /// Jacobi's other iterate, or the one before a measured change.
+  /// Jacobi's second iterate, or the iterate before a sweep whose change is measured.
   Array<T> spare_;
   Array<T> saved_;
   Array<double> squares_;
   bool x_is_zero_ = false;
-  /// Whether a stream shall fill `squares_` as it goes, and whether it has for this x.
+  /// Whether streamed sweeps should also fill `squares_`, and whether they have for the current x.
   bool wants_squares_ = false;
   bool has_squares_ = false;
 
   Measure measure_ = Measure::relative_residual;
-  /// About the sizes of x and of b. Numbers are taken over them, so that none leaves its range.
+  /// The magnitudes of x, b and D⁻¹ b. Values are divided by them to avoid overflow and underflow.
   T x_unit_ = 1;
   double b_unit_ = 1;
   double scaled_unit_ = 1;
-  /// Whether the measure needs the scaled residual. A stream is planned with room for it.
+  /// Whether the measure needs D⁻¹ r. It starts true, so that streaming plans memory for that.
   bool scales_ = true;
-  /// Those of b, or of the first residual if b is zero.
+  /// The norms of b, or of the initial residual if b is zero.
   Norms reference_;
-  /// Those of the latest residual.
+  /// The norms of the latest residual.
   Norms norms_;
 };
 

@@ -1,3 +1,4 @@
+// Sparse relaxation as an `Iterative`, with the type of the values erased.
 #pragma once
 
 #include <millrace/core/detail/strided_array.hpp>
@@ -10,28 +11,27 @@ namespace millrace::sparse::detail {
 
 using millrace::detail::StridedArray;
 
-/// A matrix that is laid out, with its vectors, as the driver and the engine see it.
+/// The solver's reordered copy of a matrix, with its work vectors.
 class Iteration : public Iterative {
  public:
-  /// Whether its copy has exactly the pattern and the values of `matrix`.
+  /// Whether the copy has exactly the pattern and the values of `matrix`.
   [[nodiscard]] virtual bool holds(const MatrixAt& matrix) const = 0;
-  /// Takes values with the pattern that it was made for. With another, it returns false.
-  /// \throws ArgumentError, and changes nothing, if they are wrong.
+  /// Copies the values of `matrix`, or returns false if its sparsity pattern has changed.
+  /// \throws ArgumentError, and changes nothing, if the matrix is invalid.
   [[nodiscard]] virtual bool update(const MatrixAt& matrix) = 0;
   [[nodiscard]] virtual Balance balance() const = 0;
-  /// Without `x`, it starts from zero.
+  /// Copies b and x into the work vectors. If `x` is null, the iteration starts from zero.
   virtual void load(const StridedArray& b, const StridedArray* x) = 0;
-  /// Readies it for the driver.
-  /// \throws ArgumentError if what was loaded is not finite.
+  /// Prepares a solve, after `load`. \throws ArgumentError if b or x is not finite.
   virtual void begin(const SolveOptions& options) = 0;
-  /// `y = alpha x + beta y`.
+  /// Computes `y = alpha x + beta y`, where x is the current iterate.
   virtual void store(const StridedArray& y, double alpha, double beta) const = 0;
 
   [[nodiscard]] virtual Summary summary() const = 0;
   [[nodiscard]] virtual std::vector<int> colours() const = 0;
 };
 
-/// The whole set-up. `exec` streams, if the request says so.
+/// Runs the whole set-up. If `request` asks for streaming, `exec` streams the matrix.
 template <class T>
 std::unique_ptr<Iteration> make_iteration(const Executor& exec, const Site& where,
                                           const MatrixAt& matrix, const Request& request);

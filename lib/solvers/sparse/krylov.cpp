@@ -1,3 +1,4 @@
+// The control flow of conjugate gradients, which works on its vectors through `CgSteps`.
 #include <algorithm>
 #include <cmath>
 #include <millrace/core/error.hpp>
@@ -11,8 +12,8 @@
 namespace millrace::sparse::detail {
 namespace {
 
-/// The residual that the iteration carries along drifts from the true one. So the true one is
-/// computed before any end, and the iteration starts again from it if they disagree.
+/// The recursively updated residual drifts away from the true one, b - A x. So the true residual is
+/// computed before the solve ends, and the iteration restarts from it if it is too large.
 class ConjugateGradients final : public millrace::detail::SolveLoop {
  public:
   ConjugateGradients(CgSteps& steps, Index rows, const SolveOptions& given)
@@ -25,7 +26,7 @@ class ConjugateGradients final : public millrace::detail::SolveLoop {
   }
   [[nodiscard]] Check check(const Norms& norms) const { return make_check(measure(norms)); }
 
-  /// Without rounding, a symmetric and definite matrix takes no more iterations than it has rows.
+  /// In exact arithmetic, a symmetric definite matrix needs at most one iteration per row.
   [[nodiscard]] bool is_too_slow() const {
     return stops_on_stall() && report().sweeps > (4 * halved_.sweeps) + (10 * rows_) + 1000;
   }
@@ -44,10 +45,10 @@ class ConjugateGradients final : public millrace::detail::SolveLoop {
     return limit_or_interruption();
   }
 
-  /// From one true residual to the next.
+  /// Iterates from one true residual to the next.
   std::optional<Status> iterate() override {
     const double first = latest().measure;
-    // Far below this, the carried residual means nothing, and its square would underflow.
+    // Far below this, the recursive residual is meaningless, and its square would underflow.
     const double aim = std::max(options().tolerance, 1e-18 * first);
     for (double last_rz = HUGE_VAL;;) {
       const double rz = steps_->precondition();
@@ -58,7 +59,7 @@ class ConjugateGradients final : public millrace::detail::SolveLoop {
       const Check recursive = check(steps_->update_residual(alpha));
       if (!(recursive.measure < millrace::detail::divergence_factor * first) || is_too_slow())
         return diverge();
-      // While the measure falls, x needs no copy.
+      // While the measure falls, the current x is the best one and need not be saved.
       if (recursive.measure >= latest().measure) save_if_best();
       if (recursive.measure > 1e3 * saved_.measure) may_have_drifted_ = true;
       steps_->update_x(alpha);
@@ -78,7 +79,7 @@ class ConjugateGradients final : public millrace::detail::SolveLoop {
     may_have_drifted_ = true;
     save_if_best();
     if (const auto status = limit_or_interruption()) {
-      // The residual often rises at first, while the error falls. Short calls must still get on.
+      // The residual often rises at first while the error falls, and short calls must progress.
       const bool keeps_latest = options().tolerance == 0 || saved_.sweeps == 0;
       return keeps_latest ? *status : return_to_best(*status);
     }
@@ -86,7 +87,7 @@ class ConjugateGradients final : public millrace::detail::SolveLoop {
     return has_stalled ? std::optional(return_to_best(stall())) : std::nullopt;
   }
 
-  /// x must be that of the latest check.
+  /// Saves x if it is the best so far. x must belong to the latest check.
   void save_if_best() {
     Check candidate = latest();
     if (candidate.measure >= saved_.measure) return;
@@ -111,14 +112,14 @@ class ConjugateGradients final : public millrace::detail::SolveLoop {
 
   CgSteps* steps_;
   Index rows_;
-  /// The best iterate that was followed by a worse one.
+  /// The check of the saved x, which is the best iterate that was followed by a worse one.
   Check saved_;
-  /// When the measure had last fallen by half.
+  /// The check at which the measure had last halved.
   Check halved_;
   /// After a high peak or a restart, only a true residual shows that an iterate is better.
   bool may_have_drifted_ = false;
   Norms reference_;
-  /// That of the plain norm.
+  /// The factor by which `Norms::plain` was divided.
   double unit_ = 1;
 };
 

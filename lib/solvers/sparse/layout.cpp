@@ -1,3 +1,4 @@
+// Sorts the rows by block, colour and group, and lays out their sliced ELLPACK storage.
 #include "solvers/sparse/layout.hpp"
 
 #include <Kokkos_Sort.hpp>
@@ -15,7 +16,7 @@ struct SortKey {
   }
 };
 
-/// A counting sort, as Kokkos sorts on a host with one thread.
+/// This is a parallel counting sort, because `Kokkos::sort` uses only one thread on a host.
 void sort_on_host(const Site& where, const SortKey& key, Layout& perm) {
   const Index rows = perm.rows;
   const Index keys = (std::ssize(perm.starts) - 1) * key.groups;
@@ -43,7 +44,7 @@ void sort_on_host(const Site& where, const SortKey& key, Layout& perm) {
   perm.site_starts = where.upload(perm.starts);
 }
 
-/// Sorts words that have the key above the row.
+/// Sorts integers whose upper bits hold the key and whose lower `row_bits` hold the row.
 template <class Word>
 void sort_on_device(const Site& where, const SortKey& key, unsigned row_bits, Layout& perm) {
   const Index rows = perm.rows;
@@ -97,7 +98,7 @@ void cut_slices(const Site& where, const Graph& graph, Layout& perm) {
           width = Kokkos::max(width, length);
           total += length;
         }
-        // A GPU takes a ragged slice row after row, which costs what a width of 32 does.
+        // A GPU processes a ragged slice row by row, which costs as much as a padded width of 32.
         ragged[slice] = width > 128 || width > 32 + (2 * total / lanes);
         offsets[slice] = lanes * (ragged[slice] ? 1 + slices_up_to(total) : width);
       });

@@ -1,3 +1,4 @@
+// The order in which the solver stores the rows of a matrix.
 #pragma once
 
 #include "solvers/sparse/graph.hpp"
@@ -5,18 +6,18 @@
 
 namespace millrace::sparse::detail {
 
-/// Where each row of a pattern is stored: by block, then by colour, then by group, then by number.
-/// The rows of one block and colour are a *segment*.
+/// Maps each row to its *position* in storage. Rows are sorted by block, colour, group (a finer
+/// partition that improves locality) and number. The rows of one block and colour form a *segment*.
 struct Layout {
   int rows = 0;
   int blocks = 1;
   int colours = 1;
   Array<int> row_at;
   Array<int> position_of;
-  /// The first position of each segment, and `rows`; on the host, and at the site.
+  /// The first position of each segment, then `rows`: on the host, and in the kernels' memory.
   std::vector<int> starts;
   Array<int> site_starts;
-  /// Of each `Slice`, and the number of `slots`.
+  /// The offset of each `Slice` in the arrays of entries, followed by their length, `slots`.
   Array<Index> offsets;
   Index slots = 0;
 
@@ -26,11 +27,11 @@ struct Layout {
   }
 };
 
-/// The product of the three counts must be below 2^32.
+/// The product of the three partitions' counts must be below 2^32.
 Layout lay_out(const Site& where, const Graph& graph, const Partition& blocks,
                const Partition& colours, const Partition& groups = {});
 
-/// The segment that has a position.
+/// Returns the segment that contains `position`.
 KOKKOS_INLINE_FUNCTION int segment_of(const int* starts, int segments, int position) {
   int low = 0;
   for (int high = segments; high - low > 1;) {

@@ -1,3 +1,4 @@
+// Finds the singular blocks of a matrix by Tarjan's algorithm, and a left null vector of each.
 #include "solvers/sparse/left_null_vectors.hpp"
 
 #include <algorithm>
@@ -22,7 +23,7 @@ void each_component(const HostMatrix& a, const Visit& visit) {
   };
   const int rows = static_cast<int>(a.offsets.size()) - 1;
   const int finished = rows + 1;
-  // The lowest place that a row is known to reach, or 0 before its visit.
+  // For each row, the lowest place that it is known to reach, or 0 before it is visited.
   std::vector<int> lowest(rows);
   std::vector<int> open;
   std::vector<Frame> path;
@@ -59,7 +60,7 @@ void each_component(const HostMatrix& a, const Visit& visit) {
 /// A strongly connected block whose rows sum to zero, numbered breadth first from its lowest row.
 class SingularBlock {
  public:
-  /// `number_of` is -1 for all rows of the block, and is overwritten for them.
+  /// `number_of` must be -1 for the rows of the block, and receives their numbers in the block.
   SingularBlock(const HostMatrix& a, int first_row, std::vector<int>& number_of)
       : rows_{first_row}, epsilon_(a.epsilon) {
     number_of[first_row] = 0;
@@ -78,16 +79,16 @@ class SingularBlock {
     }
   }
 
-  /// The matrix's number of each row.
+  /// Returns each row's number in the whole matrix.
   [[nodiscard]] const std::vector<int>& rows() const { return rows_; }
 
-  /// The left null vector, with a largest element of 1, if it can be found quickly.
+  /// Returns the left null vector y, scaled to a maximum of 1, if it can be found cheaply.
   [[nodiscard]] std::optional<Weights> null_vector() const {
     if (auto y = checked(by_symmetry())) return y;
     return checked(by_elimination());
   }
 
-  /// If all entries beside the diagonal have the other sign than it, y has the diagonal's signs.
+  /// If all off-diagonal entries differ in sign from their diagonal, y has the diagonal's signs.
   [[nodiscard]] std::optional<Weights> signs() const {
     Weights y(size());
     for (int i = 0; i < size(); ++i) {
@@ -131,8 +132,8 @@ class SingularBlock {
     offsets_.push_back(std::ssize(entries_));
   }
 
-  /// Right if factors on the rows make the block symmetric, as with mirrored ghost cells, or with
-  /// rows that were divided by the cells' volumes. These factors are y.
+  /// Returns row factors that make the block symmetric; if they exist, they are y. They do exist
+  /// with mirrored ghost cells, or if the rows were divided by the cells' volumes.
   [[nodiscard]] Weights by_symmetry() const {
     Weights y(size());
     y[0] = 1;
@@ -144,8 +145,8 @@ class SingularBlock {
     return y;
   }
 
-  /// Gaussian elimination within the band. As in the algorithm of Grassmann, Taksar and Heyman,
-  /// each pivot comes from its row's sum, so that nothing cancels. Empty if it would take long.
+  /// Finds y by banded Gaussian elimination, or returns an empty vector if that is too costly. As
+  /// in the Grassmann-Taksar-Heyman algorithm, a pivot is its row's sum, which avoids cancellation.
   [[nodiscard]] Weights by_elimination() const {
     constexpr double most_operations = 1e9;
     constexpr double most_elements = 1U << 25U;
@@ -188,7 +189,7 @@ class SingularBlock {
     return y;
   }
 
-  /// `y` over its largest element, if yᵀA is zero up to rounding.
+  /// Returns `y` divided by its largest element if yᵀA is zero up to rounding.
   [[nodiscard]] std::optional<Weights> checked(Weights y) const {
     double largest = 0;
     for (const double weight : y) largest = std::max(largest, std::abs(weight));
@@ -202,7 +203,7 @@ class SingularBlock {
         sizes[j] += std::abs(y[i] * value);
       }
     }
-    // A weight has gathered the rounding errors along a path through the block.
+    // Each element of y has accumulated the rounding errors along a path through the block.
     for (int j = 0; j < size(); ++j) {
       if (!cancels(sums[j], sizes[j], 64 * epsilon_)) return std::nullopt;
     }

@@ -1,7 +1,5 @@
+// The serial search for left null vectors, for matrices whose columns do not sum to zero.
 #pragma once
-
-/// \file
-/// The serial search for the singular blocks of a matrix that is not symmetric.
 
 #include <millrace/core/index.hpp>
 #include <span>
@@ -13,7 +11,7 @@ struct HostMatrix {
   std::span<const Index> offsets;
   std::span<const int> columns;
   std::vector<double> values;
-  /// That of the type which the values came in.
+  /// The machine epsilon of the values' original type.
   double epsilon = 0;
 };
 
@@ -27,7 +25,7 @@ struct LeftNullVectors {
   std::vector<bool> has_only_signs;
 };
 
-/// Looks at each strongly connected set of rows that sum to zero and depend on no other row.
+/// Examines each strongly connected set of rows that sum to zero and depend on no other row.
 LeftNullVectors left_null_vectors(const HostMatrix& a);
 
 }  // namespace millrace::sparse::detail

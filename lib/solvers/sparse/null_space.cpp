@@ -1,3 +1,4 @@
+// Finds groups of rows that make a matrix singular, and projects b onto their left null vectors.
 #include "solvers/sparse/null_space.hpp"
 
 #include <algorithm>
@@ -32,7 +33,7 @@ struct SumRows {
   KOKKOS_FUNCTION void operator()(Index row, Balance& all) const { all += of(row); }
 };
 
-/// Union-find without locks. The root of a set is its lowest row, or `anchor`.
+/// Lock-free union-find. A set's root is its lowest row, or `anchor` if it cannot be singular.
 struct RowSets {
   static constexpr int anchor = -1;
   int* parents;
@@ -60,11 +61,11 @@ struct RowSets {
   }
 };
 
-/// Which sums of the matrix are zero.
+/// Whether the search assumes that the rows or that the columns sum to zero.
 enum class Sums : bool { of_rows, of_columns };
 
-/// For the sums of rows, a row that does not sum to zero joins the anchor, and two rows join if
-/// each depends on the other. For those of columns, any entry joins its row and its column.
+/// With `of_rows`, a row whose sum is not zero joins the anchor, and two rows join if each depends
+/// on the other. With `of_columns`, every entry joins its row and its column.
 template <class T>
 struct JoinRows {
   Crs<T> a;
@@ -90,8 +91,7 @@ struct JoinRows {
     }
   }
 
-  /// Whether row `from` depends on `to` or is anchored. A long row is not searched: the search on
-  /// the host finds what is missed here.
+  /// Rows with many entries are not searched. The serial search finds what is missed here.
   [[nodiscard]] KOKKOS_FUNCTION bool depends_on_or_is_anchored(int from, int to) const {
     if (a.length(from) > 512) return false;
     for (Index k = a.offsets[from]; k < a.offsets[from + 1]; ++k) {
@@ -107,7 +107,7 @@ struct Groups {
   std::vector<int> first_rows;
 };
 
-/// The sets of rows that have not joined the anchor.
+/// Returns the sets of rows that have not joined the anchor.
 template <class T>
 Groups find_groups(const Site& where, const Crs<T>& a, Sums sums) {
   const Array<int> parents = where.array<int>(a.rows);
@@ -138,7 +138,7 @@ Groups find_groups(const Site& where, const Crs<T>& a, Sums sums) {
   return {groups, where.download(first_rows, count)};
 }
 
-/// Whether the rows of each group add up to zero.
+/// Whether the rows of each group add up to the zero vector, so that y = 1 is a left null vector.
 template <class T>
 bool rows_cancel(const Site& where, const Crs<T>& a, const int* group_of) {
   const Array<double> totals = where.array<double>(2 * a.rows);
@@ -178,10 +178,10 @@ Array<double> diagonal_of(const Site& where, const Crs<T>& a) {
   return result;
 }
 
-/// Sums over the rows of a group, with y as its vector, and D as the diagonal.
+/// Sums over the rows of one group, where y is its left null vector and D is the diagonal.
 struct Projection {
   double y_b = 0;
-  /// The same of the absolute values.
+  /// The sum of the absolute values of the terms of `y_b`.
   double size = 0;
   double y_y = 0;
   /// The square of the norm of D y.
@@ -189,7 +189,7 @@ struct Projection {
   double rows = 0;
 };
 
-/// Takes `run` rows at a time, as neighbours mostly share a group, and so an atomic addition.
+/// Sums `run` rows per iteration. Adjacent rows mostly share a group, which saves atomic additions.
 template <class T>
 struct Project {
   static constexpr Index run = 256;
@@ -198,7 +198,7 @@ struct Project {
   const int* group_of;
   const double* weights;
   const double* diagonal;
-  /// They keep the squares in range.
+  /// These factors keep the squares in range.
   double b_factor;
   double diagonal_factor;
   Projection* projections;
@@ -225,7 +225,7 @@ struct Project {
   }
 };
 
-/// The largest elements of b and of D⁻¹ b, and the norms over them.
+/// The largest elements of b and of D⁻¹ b, and the two norms divided by them.
 struct RightSide {
   double unit = 1;
   double scaled_unit = 1;
@@ -298,8 +298,7 @@ void NullSpace::check_range(const millrace::detail::StridedArray& b,
                                    : check_range_of<double>(b, options);
 }
 
-// Every residual r has y·r = y·b. So |r| is at least |y·b| / |y|, and |D⁻¹ r| at least |y·b| / |D
-// y|.
+// For any residual r, y·r = y·b. So |r| ≥ |y·b| / |y|, and |D⁻¹ r| ≥ |y·b| / |D y|.
 template <class T>
 void NullSpace::check_range_of(const millrace::detail::StridedArray& b,
                                const SolveOptions& options) const {
@@ -319,7 +318,7 @@ void NullSpace::check_range_of(const millrace::detail::StridedArray& b,
   for (std::size_t group = 0; group < projections.size(); ++group) {
     const Projection& own = projections[group];
     const bool has_only_signs = !has_only_signs_.empty() && has_only_signs_[group];
-    // Without the weights' sizes, y·b is known to be nonzero only if all its terms have one sign.
+    // If only the signs of y are known, y·b is surely nonzero only if its terms have one sign.
     if (own.y_b == 0 || (has_only_signs && std::abs(own.y_b) < (1 - 1e-12) * own.size)) continue;
     const SquareSums part{own.y_b * own.y_b / own.y_y, own.y_b * own.y_b / own.dy_dy};
     least += part;
@@ -333,7 +332,7 @@ void NullSpace::check_range_of(const millrace::detail::StridedArray& b,
   const bool is_absolute = options.measure == Measure::residual;
   const double reached =
       relative({std::sqrt(least.plain), is_absolute ? 0 : std::sqrt(least.scaled)}, side.norms);
-  // Without a tolerance for the residual, b may be off by what a careless rounding leaves.
+  // Without a tolerance on the residual, b may miss the range by a generous rounding error.
   double allowed = std::sqrt(epsilon_of<T>);
   if (options.tolerance > 0 && (is_absolute || options.measure == Measure::relative_residual)) {
     const double unit = is_absolute ? side.norms.plain * side.unit : 1;

@@ -1,3 +1,4 @@
+// Detects a singular matrix whose right-hand side admits no solution.
 #pragma once
 
 #include <millrace/solvers/options.hpp>
@@ -11,13 +12,13 @@ namespace millrace::sparse::detail {
 /// solution only if y·b = 0 for each. Each y is zero outside its own *group* of rows.
 class NullSpace {
  public:
-  /// That of a regular matrix.
+  /// Constructs the empty null space of a nonsingular matrix.
   NullSpace() = default;
   template <class T>
   NullSpace(const Site& where, const Crs<T>& a, const Balance& balance);
 
-  /// `b` is at the site.
-  /// \throws ArgumentError if it is so far outside the matrix's range that no x can meet `options`.
+  /// `b` must be accessible from the execution space that the constructor was given.
+  /// \throws ArgumentError if b is so far outside the matrix's range that no x can meet `options`.
   void check_range(const millrace::detail::StridedArray& b, const SolveOptions& options) const;
 
  private:
@@ -28,13 +29,12 @@ class NullSpace {
 
   Site where_;
   Index rows_ = 0;
-  /// For each row, the number of its group, or -1. Null if there is no group.
+  /// For each row, the number of its group or -1. It is null if there are no groups.
   Array<int> group_of_;
-  /// Each group's first row.
   std::vector<int> first_rows_;
-  /// The elements of the vectors. Null if all are 1.
+  /// For each row, its element of its group's y. It is null if all elements are 1.
   Array<double> weights_;
-  /// The groups of whose weights only the signs are known. Empty if there is none.
+  /// For each group, whether only the signs of its y are known. It is empty if `weights_` is null.
   std::vector<bool> has_only_signs_;
   Array<double> diagonal_;
 };

@@ -1,3 +1,4 @@
+// Chooses the relaxation factor omega.
 #pragma once
 
 #include <millrace/solvers/sparse/options.hpp>
@@ -6,16 +7,16 @@
 
 namespace millrace::sparse::detail {
 
-/// The user's omega, or an estimate of the best.
+/// Returns the user's omega, or else an estimate of the optimal one.
 double omega_for(const Relaxation& relaxation, const Survey& properties, Index rows);
 
-/// In asynchronous tiles, SOR over-relaxes the rows of a tile, and then the tile as a whole.
+/// In asynchronous tiles, SOR over-relaxes each row, and then the tile's whole correction.
 struct TileOmegas {
   double rows = 1;
   double tile = 1;
 };
 
-/// Those that suit a matrix whose best omega is `omega`.
+/// Returns the two factors for a matrix whose optimal omega is `omega`.
 TileOmegas tile_omegas(double omega, Index sweeps_per_visit);
 
 }  // namespace millrace::sparse::detail

@@ -1,3 +1,4 @@
+// Allocation, copies and prefix sums on the execution space of a sparse solver.
 #include "solvers/sparse/site.hpp"
 
 #include <millrace/core/detail/text.hpp>

@@ -1,3 +1,4 @@
+// Launches the sparse solvers' kernels on the host or on the device, as chosen at run time.
 #pragma once
 
 #include <Kokkos_Core.hpp>
@@ -12,12 +13,12 @@ using Host = Kokkos::DefaultHostExecutionSpace;
 using Device = Kokkos::DefaultExecutionSpace;
 inline constexpr bool has_device = !std::same_as<Host, Device>;
 
-/// Elements in the memory of some `Site`. Kernels capture the pointer.
+/// An array in host or device memory, with shared ownership. Kernels capture its raw pointer.
 template <class T>
 using Array = std::shared_ptr<T>;
 
-/// The instance on which a solver's arrays live and its kernels run. Which of the two spaces that
-/// is shows only at run time, so that set-up need be no template.
+/// A typed view of an `AnyExecutionSpace` that holds one of the two default spaces. Kernels are
+/// compiled for both, so the code that launches them need not be a template on the space.
 class Site {
  public:
   Site() : Site(Host()) {}
@@ -41,13 +42,13 @@ class Site {
     return function(*host_);
   }
 
-  /// Calls `loop` with the policy of `count` iterations here.
+  /// Calls `loop` with a range policy of `count` iterations on this space.
   template <class Loop>
   void with_range(Index count, const Loop& loop) const {
     visit([&]<class Space>(const Space& space) { loop(Range<Space>(space, 0, count)); });
   }
 
-  /// A host takes up to `few` iterations without waking its threads.
+  /// Runs a parallel loop. A host runs up to `few` iterations serially, without waking its threads.
   template <class Body>
   void each(const char* label, Index count, const Body& body, Index few = 2048) const {
     if (on_host() && count <= few) {
@@ -57,7 +58,7 @@ class Site {
     with_range(count, [&](const auto& range) { Kokkos::parallel_for(label, range, body); });
   }
 
-  /// `Result` has a `+=`, which is taken in any order.
+  /// Runs a reduction. `Result` needs a `+=`, which is applied in any order.
   template <class Result, class Body>
   [[nodiscard]] Result reduce(const char* label, Index count, const Body& body) const {
     Result result{};
@@ -71,7 +72,7 @@ class Site {
     return visit([&](const auto& space) { return ordered_sum<Sum>(space, count, term); });
   }
 
-  /// Replaces `count` sizes by their starts, and puts the total, which it returns, after them.
+  /// Replaces `count` sizes by their exclusive prefix sums. Appends the total, and returns it.
   Index make_starts(Index* sizes, Index count) const;
 
   /// \throws AllocationError
@@ -104,7 +105,7 @@ class Site {
   const Device* device_;
 };
 
-/// The largest of some numbers that are not negative, as a result of `Site::reduce`.
+/// A result for `HostOrDevice::reduce`: the maximum of numbers that are not negative.
 template <class T>
 struct Most {
   T value = 0;
@@ -113,8 +114,8 @@ struct Most {
   KOKKOS_FUNCTION void operator+=(const Most& other) { add(other.value); }
 };
 
-// Relaxed atomic accesses. Those of Kokkos 4 are loops of compare and swap. On a GPU, a volatile
-// access is a relaxed one.
+// Relaxed atomic loads and stores. Kokkos 4 implements its own with compare-and-swap loops, which
+// are slow. On a GPU, a volatile access is a relaxed one.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T load_shared(T* place) {
   KOKKOS_IF_ON_HOST((return std::atomic_ref<T>(*place).load(std::memory_order_relaxed);))

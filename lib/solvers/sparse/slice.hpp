@@ -1,17 +1,16 @@
+// The sliced ELLPACK storage of the off-diagonal entries, and the loop that multiplies them by x.
+//
+// A row's *position* is its number after reordering. 32 positions form a *slice*, in which each row
+// is a *lane*. A *slot* is an index into the arrays of entries. In a padded slice, entry k of lane
+// l is in slot 32 k + l. If padding would waste too much, the slice is *ragged*: 32 slots hold the
+// lengths of its rows, and the entries follow row by row.
 #pragma once
-
-/// \file
-/// How the entries off the diagonal are stored, and the one loop over them.
-///
-/// Rows are numbered by their *position* in a layout, and 32 positions make a slice. In a padded
-/// slice, entry k of lane l has slot 32 k + l. Where padding would waste too much, a slice is
-/// ragged: 32 slots hold the lengths of its rows, and their entries follow row by row.
 
 #include <millrace/core/detail/interval.hpp>
 
 #include "solvers/sparse/site.hpp"
 
-// nvcc would unroll loops that mostly run once.
+// Keeps nvcc from unrolling a loop that mostly runs once.
 #ifdef __CUDA_ARCH__
 #define MILLRACE_ROLLED _Pragma("unroll 1")
 #else
@@ -41,7 +40,7 @@ KOKKOS_INLINE_FUNCTION int end_lane(const IntInterval& rows, int slice) {
   return Kokkos::min(rows.end - (slice * lanes), int{lanes});
 }
 
-/// Slots come in multiples of 32, so the lowest bit of an offset is free to say `ragged`.
+/// A slice starts at a multiple of 32 slots, so the lowest bit of its offset flags it as ragged.
 template <class Offset>
 KOKKOS_FUNCTION Offset slot_of(Offset offset) {
   return static_cast<std::make_unsigned_t<Offset>>(offset) / lanes * lanes;
@@ -77,8 +76,8 @@ struct Entries {
   }
 };
 
-/// The entries inside a tile, each in one word: the upper half of a float, and a column that counts
-/// from the tile's first slice. Cutting the float never makes it larger.
+/// The entries of a tile, each in 32 bits: the upper half of a float, and a column relative to the
+/// tile's first slice. Truncating the float never increases its magnitude.
 struct PackedEntries {
   static constexpr std::uint32_t column_bits = 0xFFFF;
   const std::uint32_t* words;
@@ -95,10 +94,10 @@ struct PackedEntries {
   [[nodiscard]] KOKKOS_FUNCTION PackedEntries from(Index slot) const { return {words + slot}; }
 };
 
-/// A host thread, in the place of a GPU's team.
+/// Stands in for a `TeamMember` when one host thread does the work of a whole GPU team.
 struct Alone {};
 
-/// One thread of a GPU's team, whose vectors have 32 lanes.
+/// One thread of a GPU team whose vector length is 32. `number` is its lane.
 struct Lane {
   using Member = Kokkos::TeamPolicy<Device>::member_type;
 
@@ -110,7 +109,7 @@ struct Lane {
   }
 };
 
-/// Adds `Count` products of one lane. All loads are under way before the first is needed.
+/// Adds `Count` products of one lane to `sum`. All loads are issued before the first is used.
 template <int Count, class Sum, class Stored, class Gather>
 KOKKOS_FORCEINLINE_FUNCTION void add_products(Sum& sum, const Stored& stored,
                                               const Gather& gather) {
@@ -142,7 +141,7 @@ KOKKOS_FUNCTION void sum_ragged(const Member& member, int low, int high, const S
   }
 }
 
-/// A padded slice on a host.
+/// Sums the rows of a padded slice on a host.
 template <class Sum, class Stored, class Gather, class Finish>
 KOKKOS_FORCEINLINE_FUNCTION void sum_lanes(int width, int low, int high, const Stored& stored,
                                            const Gather& gather, const Finish& finish) {
@@ -159,7 +158,7 @@ KOKKOS_FORCEINLINE_FUNCTION void sum_lanes(int width, int low, int high, const S
   for (int lane = low; lane < high; ++lane) finish(lane, sums[lane]);
 }
 
-/// A lane of a padded slice on a GPU.
+/// Sums one row of a padded slice on a GPU.
 template <class Sum, class Stored, class Gather>
 KOKKOS_FORCEINLINE_FUNCTION Sum sum_lane(int width, Stored next, const Gather& gather) {
   Sum sum = 0;
@@ -177,9 +176,9 @@ KOKKOS_FORCEINLINE_FUNCTION Sum sum_lane(int width, Stored next, const Gather& g
   return sum;
 }
 
-/// Calls `finish(lane, start(lane), sum)` for the lanes from `low` up to `high`, with the sum of
-/// each entry's value times `gather(column)`. What `start` loads is under way beside the entries.
-/// `stored` starts at the slice.
+/// Calls `finish(lane, start(lane), sum)` for each lane in [`low`, `high`), where `sum` adds up
+/// each entry's value times `gather(column)`. The loads in `start` overlap with those of the
+/// entries. `stored` must start at the slice's first slot.
 template <class Sum, class Member, class Offset, class Stored, class Gather, class Start,
           class Finish>
 KOKKOS_FORCEINLINE_FUNCTION void sum_rows(const Member& member, const Slice<Offset>& slice, int low,
@@ -189,7 +188,7 @@ KOKKOS_FORCEINLINE_FUNCTION void sum_rows(const Member& member, const Slice<Offs
   if (slice.ragged) {
     sum_ragged<Sum>(member, low, high, stored, gather, both);
   } else if constexpr (std::same_as<Member, Alone>) {
-    // With constant bounds, the usual case compiles to vectors.
+    // Constant bounds let the compiler vectorise the usual case of a full slice.
     high - low == lanes ? sum_lanes<Sum>(slice.width, 0, lanes, stored, gather, both)
                         : sum_lanes<Sum>(slice.width, low, high, stored, gather, both);
   } else if (member.number >= low && member.number < high) {

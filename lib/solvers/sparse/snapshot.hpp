@@ -1,3 +1,4 @@
+// A host copy of a host matrix, which shows without an upload that the matrix has not changed.
 #pragma once
 
 #include <algorithm>
@@ -11,7 +12,6 @@
 
 namespace millrace::sparse::detail {
 
-/// A host copy of a host matrix. It shows that the matrix is unchanged, without an upload.
 class Snapshot {
  public:
   /// \throws AllocationError
@@ -26,7 +26,7 @@ class Snapshot {
     }
   }
 
-  /// `matrix` must have the arrays that it was made from.
+  /// `matrix` must have the same arrays as the one from which the snapshot was taken.
   [[nodiscard]] bool matches(const Matrix& matrix) const {
     std::atomic<bool> same = true;
     const auto* copy = copies_.data();
@@ -41,7 +41,7 @@ class Snapshot {
   }
 
  private:
-  /// Calls `visit(offset, bytes)` for pieces of `size` bytes, on the host's threads.
+  /// Splits `size` bytes into pieces, and calls `visit(offset, bytes)` on them in parallel.
   template <class Body>
   static void in_pieces(Index size, const Body& visit) {
     constexpr Index piece = Index{1} << 18U;

@@ -1,3 +1,4 @@
+// Streams a matrix through the device with `call_chunked`, several time-skewed sweeps at once.
 #include "solvers/sparse/stream.hpp"
 
 #include <millrace/pipeline/call.hpp>
@@ -8,19 +9,20 @@
 
 namespace millrace::sparse::detail {
 
-/// An iteration of a pass takes `grain` slices in its first sweep, and those that are `lag` slices
-/// behind them in its second.
+/// One traversal of the matrix, in slices of 32 rows. Each loop iteration updates `grain` slices in
+/// each sweep, `lag` slices behind the previous sweep. An entry reaches at most `reach` slices
+/// away.
 struct Pass {
   const Layout* perm;
   Index grain;
   Index sweeps;
   Index lag;
   Index reach;
-  /// Through the segments of a chunk. Backward, slices also count from the last.
+  /// The order of the colours in a chunk. If it is backward, slices also count from the last one.
   Sweep direction;
   Squares squares;
 
-  /// How far the last sweep, or the residual, is behind the first.
+  /// Returns how many slices the last sweep, or the residual, lags behind the first sweep.
   [[nodiscard]] Index total_lag() const {
     return (squares.of_slice != nullptr ? sweeps : sweeps - 1) * lag;
   }
@@ -35,7 +37,7 @@ struct Pass {
     return direction == Sweep::backward ? std::pair(all - end, all - begin) : std::pair(begin, end);
   }
 
-  /// A window whose part for slice s is from `start(s)` up to `start(s + 1)`, and `extra` more.
+  /// Makes a window in which slice s uses the elements [`start(s)`, `start(s + 1) + extra`).
   template <class U, class Start>
   [[nodiscard]] Window<U, 1> window_on(const char* label, U* data, Index size, const Start& start,
                                        Index halo = 0, Index extra = 0) const {
@@ -72,7 +74,7 @@ class ChunkFunctor {
 
   template <class Space>
   void operator()(const Chunk<Space>& chunk) const {
-    // Kernels keep their global indices.
+    // Each pointer is shifted by the chunk's origin, so that kernels can use global indices.
     const auto data = [&](const auto& window) {
       auto* part = chunk.view(window).data();
       return window.size() > 0 ? part - chunk.origin(window) : nullptr;
@@ -106,7 +108,7 @@ class ChunkFunctor {
     const std::vector<int>& starts = pass_.perm->starts;
     const int first = segment_of(starts.data(), std::ssize(starts) - 1, range.begin);
     const int last = segment_of(starts.data(), std::ssize(starts) - 1, range.end - 1);
-    // Segments of one colour go together, as the link would idle while each was launched.
+    // Rows of one colour share launches, because many small launches would leave the link idle.
     const int colours = pass_.perm->colours;
     const bool has_all = last - first >= colours;
     const Course sequence{has_all ? colours : last + 1 - first, pass_.direction};
@@ -185,17 +187,17 @@ Stream<T>::Stream(Executor exec, const Layout& perm, const System<T>& system, co
   const Index slice_bytes =
       (perm.slots / perm.slices() * (4 + sizeof(T))) + (4 * sizeof(T) * lanes);
   const Index slices_that_fit = exec_.options().memory_limit / slice_bytes;
-  // The planner's time grows with the iterations.
+  // A coarser grain gives fewer iterations, and the time for planning grows with their number.
   grain_ = std::max<Index>(std::min<Index>(slices_that_fit / 128, perm.slices() / 256), 1);
-  // Each of two buffers or more holds a chunk, and all that the later sweeps keep.
+  // Each of at least two buffers holds a chunk, and all the slices that later sweeps still need.
   const Index retained = slices_that_fit * 2 / 5;
   depth_ = sweeps_per_pass > 0
                ? sweeps_per_pass
                : std::clamp<Index>(retained / std::max<Index>(reach_, 1), 1, max_depth);
-  // The way back starts where the way there ends.
+  // The backward half of a symmetric sweep cannot start until the forward half has ended.
   if (sweep == Sweep::symmetric) depth_ = 1;
   while (const auto error = memory_error(system, x, fuses_residual_ ? squares : Squares{})) {
-    // The residual gives way first: the host can take that, while less depth means more passes.
+    // Drop the residual first: the host can compute it, whereas less depth means more transfers.
     fuses_residual_ = !fuses_residual_;
     if (!fuses_residual_) continue;
     if (depth_ == 1 && grain_ == 1) throw MemoryLimitError(*error);
@@ -219,7 +221,7 @@ template <class T>
 std::optional<MemoryLimitError> Stream<T>::memory_error(const System<T>& system,
                                                         const Iterates<T>& x,
                                                         const Squares& squares) const {
-  // The two ways may differ in their needs, as the planner groups slices from where it starts.
+  // The directions may need different memory, as the planner groups slices from where it starts.
   std::optional<MemoryLimitError> worst;
   for (const Sweep direction : {Sweep::forward, Sweep::backward}) {
     if (direction != sweep_ && sweep_ != Sweep::symmetric) continue;
@@ -240,7 +242,7 @@ bool Stream<T>::advance(const System<T>& system, const Iterates<T>& x, Index swe
                         const Squares& squares) const {
   exact = exact || async_depth_ == depth_;
   const bool measures = fuses_residual_ && exact && sweeps > 0 && squares.of_slice != nullptr;
-  // A free pass of Jacobi finds its neighbours in both arrays.
+  // Asynchronous Jacobi reads the neighbours of a chunk from both arrays, so they must agree.
   if (!exact && x.from != x.to) std::copy_n(x.from, perm_->rows, x.to);
   for (Index done = 0; done < sweeps;) {
     const Index now = std::min(sweeps - done, sweeps_per_pass(exact));

@@ -1,3 +1,4 @@
+// Out-of-core sweeps on a matrix in host memory, which is streamed through the device in chunks.
 #pragma once
 
 #include <millrace/core/error.hpp>
@@ -10,40 +11,38 @@ namespace millrace::sparse::detail {
 
 struct Pass;
 
-/// Sweeps on a system in host memory, whose slices go through the device in windows.
-///
-/// A pass takes several sweeps. In an exact one, each is behind the one before by the reach of the
-/// entries. Where that would not fit, an asynchronous one takes them all on each chunk as it comes.
-/// Where there is room, the residual follows the last exact sweep as one more would.
+/// Each traversal of the matrix runs several sweeps. Exact sweeps lag behind each other by the
+/// bandwidth. If that does not fit in memory, asynchronous sweeps all run on each chunk as it
+/// arrives. If there is room, the residual lags behind the last exact sweep as another sweep would.
 template <class T>
 class Stream {
  public:
-  /// `layout` must outlast it. `system`, `x` and `squares` give only which arrays there are.
-  /// \throws MemoryLimitError
+  /// `perm` must outlive this object. `system`, `x` and `squares` only tell which arrays exist.
+  /// \throws MemoryLimitError if even one sweep does not fit in the executor's limit.
   Stream(Executor exec, const Layout& perm, const System<T>& system, const Iterates<T>& x,
          const Squares& squares, Sweep sweep, Index sweeps_per_pass);
 
   [[nodiscard]] Index sweeps_per_pass(bool exact) const { return exact ? depth_ : async_depth_; }
 
-  /// The result is in `x.after(sweeps).from`. True if it has also filled `squares`, which may be
-  /// null, for that.
+  /// Runs `sweeps` sweeps, whose result is in `x.after(sweeps).from`. Returns true if it has also
+  /// filled `squares` for that result. The pointers in `squares` may be null.
   [[nodiscard]] bool advance(const System<T>& system, const Iterates<T>& x, Index sweeps,
                              bool exact, const Squares& squares) const;
 
  private:
   [[nodiscard]] Pass pass_of(Sweep direction, Index sweeps, bool exact,
                              const Squares& squares) const;
-  /// What the deepest pass would throw, if it does not fit.
+  /// Returns the error that a traversal of `depth_` sweeps would throw, if it does not fit.
   [[nodiscard]] std::optional<MemoryLimitError> memory_error(const System<T>& system,
                                                              const Iterates<T>& x,
                                                              const Squares& squares) const;
 
   Executor exec_;
-  /// Where the chunks run.
+  /// The execution space on which the chunks run.
   Site where_;
   const Layout* perm_;
   Sweep sweep_;
-  /// In slices.
+  /// The bandwidth and the length of a loop iteration, in slices; then the sweeps per traversal.
   Index reach_;
   Index grain_;
   Index depth_;

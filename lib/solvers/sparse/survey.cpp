@@ -1,3 +1,4 @@
+// Validates a matrix and gathers its properties in one parallel reduction over the rows.
 #include "solvers/sparse/survey.hpp"
 
 #include <array>
@@ -11,28 +12,28 @@ namespace {
 
 enum class RowError : std::uint8_t { offsets, column, value, no_diagonal, zero_diagonal };
 constexpr Index error_kinds = 5;
-/// Decays are summed as integers, so that their order does not matter.
+/// Decays are summed in fixed point, so that the order of the additions does not matter.
 constexpr double decay_unit = 1U << 24U;
 
 struct RowStatistics {
-  /// Largest for the first row that has one.
+  /// Encodes a row and its `RowError` so that the maximum belongs to the first invalid row.
   Most<Index> error;
-  /// Of the entries within a sixteenth of the rows from the diagonal, and of the others.
+  /// The bandwidths of the entries within `rows / 16` of the diagonal, and of the far ones.
   Most<int> near_bandwidth;
   Most<int> far_bandwidth;
-  /// Of those others.
+  /// The bandwidth of the far entries if the last row is adjacent to the first.
   Most<int> cyclic_bandwidth;
   Most<Index> longest_row;
   Index far_entries = 0;
   Index decay = 0;
   Most<int> largest_decay;
-  /// Sums of a random number for each entry on, above and below the diagonal.
+  /// Sums of a hash of each entry's place, for the entries on, above and below the diagonal.
   std::uint64_t diagonals = 0;
   std::uint64_t upper_pairs = 0;
   std::uint64_t lower_pairs = 0;
-  /// An entry and its mirror image cancel in this.
+  /// A weighted sum of the values, in which a(i, j) cancels an equal a(j, i).
   double value_skew = 0;
-  /// Of the absolute values off the diagonal.
+  /// The sum of the absolute values off the diagonal.
   double total = 0;
   Index fixed_rows = 0;
   Balance balance;
@@ -56,17 +57,17 @@ struct RowStatistics {
   }
 };
 
-/// `Column` is the type of the column indices, whose test would slow the loop over the entries.
+/// The type of the column indices is a parameter, as a run-time test would slow the inner loop.
 template <class T, class Column>
 struct AnalyseRows {
   Crs<T> a;
-  /// If set, the rows that it marks are left out, with their columns.
+  /// If it is not null, the rows that it flags are skipped, and so are their columns.
   const bool* fixed;
-  /// The rows of one iteration.
+  /// The number of rows per iteration.
   Index run;
 
   KOKKOS_FUNCTION void operator()(Index number, RowStatistics& all) const {
-    // These can stay in registers, as no store to them can change the matrix.
+    // A local copy can stay in registers, because the compiler knows that it aliases nothing.
     RowStatistics found;
     const Index end = Kokkos::min((number + 1) * run, a.rows);
     for (Index row = number * run; row < end; ++row) read(row, found);
@@ -132,7 +133,7 @@ struct AnalyseRows {
     return true;
   }
 
-  /// Returns a random number for the entry's place, which its mirror image shares.
+  /// Accounts for an off-diagonal entry. Returns a hash that is the same for (i, j) and (j, i).
   KOKKOS_FORCEINLINE_FUNCTION std::uint64_t add_entry(Index low, Index distance, double value,
                                                       RowStatistics& found) const {
     if (distance > a.rows / 16) {
@@ -193,7 +194,7 @@ Survey survey(const Site& where, const Crs<T>& a) {
     where.each("millrace::mark_fixed", a.rows, MarkFixed<T>{a, fixed.get()});
     interior = read_rows(where, a, fixed.get());
   }
-  // Errors of rounding add up as a random walk does.
+  // Rounding errors add up like a random walk, with the square root of their number.
   const double rounding = std::max<double>(1e-10, 16 * std::numeric_limits<T>::epsilon());
   return {.fingerprint = found.diagonals + found.upper_pairs + (3 * found.lower_pairs),
           .symmetric_pattern = found.upper_pairs == found.lower_pairs,

@@ -1,3 +1,4 @@
+// Validates a matrix, and finds the properties from which its sweeps are planned.
 #pragma once
 
 #include "solvers/sparse/balance.hpp"
@@ -5,28 +6,27 @@
 
 namespace millrace::sparse::detail {
 
-/// What a reading of a matrix tells. It is the same on any space and number of threads.
+/// These properties are the same on any execution space and with any number of threads.
 struct Survey {
-  /// Of the pattern, whatever the order within its rows.
+  /// A hash of the sparsity pattern that ignores the order of the entries within a row.
   std::uint64_t fingerprint = 0;
   bool symmetric_pattern = true;
-  /// Up to rounding. This and the decays leave out the unknowns whose rows have only a diagonal, as
-  /// such boundary values are final after one sweep.
+  /// Whether the values are symmetric up to rounding. This and the decays ignore unknowns whose
+  /// rows have only a diagonal, because such boundary values are final after one sweep.
   bool symmetric = true;
-  /// The largest distance of an entry from the diagonal, and the same if the last row adjoins the
-  /// first.
+  /// The largest distance of an entry from the diagonal, without and with wrap-around.
   Index bandwidth = 0;
   Index cyclic_bandwidth = 0;
-  /// Whether the numbers of most neighbours are far apart.
+  /// Whether most off-diagonal entries are far from the diagonal, as in a badly numbered mesh.
   bool scattered = false;
   Index longest_row = 0;
-  /// Of what a Jacobi sweep leaves of an error of ones, each from 0 to 1.
+  /// A row's decay, from 0 to 1, is the error that a Jacobi sweep leaves there of an error of ones.
   double mean_decay = 0;
   double largest_decay = 0;
   Balance balance;
 };
 
-/// \throws ArgumentError at the first row that no sweep could take.
+/// \throws ArgumentError that names the first row which a sweep could not update.
 template <class T>
 Survey survey(const Site& where, const Crs<T>& a);
 

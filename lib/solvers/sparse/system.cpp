@@ -1,9 +1,10 @@
+// Copies a CRS matrix into sliced ELLPACK storage, and compares it with that copy.
 #include "solvers/sparse/system.hpp"
 
 namespace millrace::sparse::detail {
 namespace {
 
-/// The slots of one row.
+/// The indices of one row's entries in the sliced storage.
 struct Slots {
   Index first, step, count;
 };
@@ -78,7 +79,8 @@ struct FillRow {
     if (!options.packs) return;
     const T weight = static_cast<T>(options.omega) / own;
     for (Index slot = slots.first; slot < last; slot += slots.step) {
-      // Any other entry becomes a zero in the row's own column, which no other row writes.
+      // An entry outside the tile becomes a zero in the row's own column, which no other row
+      // writes.
       const bool counts = range.contains(columns[slot]);
       packed[slot] =
           PackedEntries::pack((counts ? columns[slot] : position) - (first_slice(range) * lanes),

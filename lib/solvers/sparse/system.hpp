@@ -1,3 +1,4 @@
+// The reordered system A x = b, the update of its rows, and the order of the colours in a sweep.
 #pragma once
 
 #include <millrace/solvers/sparse/options.hpp>
@@ -6,15 +7,15 @@
 
 namespace millrace::sparse::detail {
 
-/// A matrix's values in the order of a layout.
+/// The arrays of a matrix in sliced ELLPACK storage, in the order of a `RowPermutation`.
 template <class T>
 struct Values {
   Array<int> columns;
   Array<T> entries;
   Array<T> diagonal;
-  /// The diagonal with its l1 sum, if one was asked for.
+  /// The diagonal with its l1 sum added. It is null without l1 scaling.
   Array<T> divisor;
-  /// `PackedEntries`, each times omega over its divisor, if they were asked for.
+  /// The `PackedEntries`, scaled by omega / divisor. It is null unless `FillOptions::packs` is set.
   Array<std::uint32_t> packed;
 };
 
@@ -23,37 +24,37 @@ struct Filling {
   L1 l1 = L1::none;
   bool packs = false;
   double omega = 1;
-  /// Whether to write in order, and not to read in order.
+  /// Whether the loop runs in the order of the copy, which it writes, instead of the original.
   bool by_position = false;
 };
 
-/// Reuses the arrays that `values` has.
+/// Copies `a` into `values`, whose arrays are allocated only the first time.
 template <class T>
 void fill(const Site& where, const Layout& perm, const Crs<T>& a, const Filling& options,
           Values<T>& values);
 
-/// Whether `values` are what `fill` makes of `a`, whose offsets and columns may be anything.
+/// Whether `values` equal what `fill` would make of `a`, whose offsets and columns may be invalid.
 template <class T>
 bool is_filled_from(const Site& where, const Layout& perm, const Crs<T>& a, bool by_position,
                     const Values<T>& values);
 
-/// The equations, as kernels see them. All is indexed by position.
+/// A non-owning view of the system for kernels. Rows are indexed by their reordered position.
 template <class T>
 struct System {
   const Index* offsets;
   Entries<T> entries;
   const T* diagonal;
-  /// Null without l1 scaling.
+  /// It is null without l1 scaling.
   const T* divisor;
   const T* b;
   T omega;
 
-  /// Whether a second update of a row gives what the first did.
+  /// Whether updating a row twice in succession gives the same value as updating it once.
   [[nodiscard]] KOKKOS_FUNCTION bool is_idempotent() const {
     return omega == 1 && divisor == nullptr;
   }
 
-  /// What a row has beside its entries.
+  /// The values that an update of a row needs besides its off-diagonal entries.
   struct Row {
     T b, diagonal, divisor, x;
   };
@@ -63,7 +64,7 @@ struct System {
     return {b[at], diagonal[at], divisor != nullptr ? divisor[at] : diagonal[at], read(at)};
   }
 
-  /// Takes a slice's part of `span`: `write(position, new value)`, with `read(position)` as x.
+  /// Updates the rows of slice `number` that are in `range`. It accesses x by `read` and `write`.
   template <class Member, class Read, class Write>
   KOKKOS_FORCEINLINE_FUNCTION void relax(const Member& member, int number, const IntInterval& range,
                                          const Read& read, const Write& write,
@@ -84,17 +85,17 @@ struct System {
   }
 };
 
-/// The colour of each stage of some sweeps.
+/// The order of the colours in a sweep. A *phase* updates the rows of one colour.
 struct Course {
   int colours = 1;
   Sweep sweep = Sweep::forward;
-  /// Whether a symmetric sweep takes its last colour only once.
+  /// Whether a symmetric sweep updates its last colour once, instead of twice in succession.
   bool skips_turn = false;
 
   [[nodiscard]] KOKKOS_FUNCTION unsigned stages() const {
     return sweep == Sweep::symmetric ? (2U * colours) - (skips_turn ? 1 : 0) : colours;
   }
-  /// For a stage of the first sweep.
+  /// Returns the colour of `phase`, which must be less than `phases()`.
   [[nodiscard]] KOKKOS_FUNCTION int colour(unsigned phase) const {
     return sweep != Sweep::backward && phase < static_cast<unsigned>(colours)
                ? phase

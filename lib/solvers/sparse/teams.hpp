@@ -1,7 +1,5 @@
+// Team-level loops that let one kernel run on a GPU team or on a single host thread.
 #pragma once
-
-/// \file
-/// What lets one kernel run on a GPU's team, and on a host's thread that is `Alone`.
 
 #include "solvers/sparse/slice.hpp"
 
@@ -15,7 +13,7 @@ KOKKOS_INLINE_FUNCTION int thread_of(const Lane& member) {
   return (member.team.team_rank() * lanes) + member.number;
 }
 
-/// Shares the slices of `span` among the team, and waits for all.
+/// Distributes the slices of `range` over the team's warps, and ends with a team barrier.
 template <class Member, class Body>
 KOKKOS_FORCEINLINE_FUNCTION void share_slices(const Member& member, const IntInterval& range,
                                               const Body& body) {
@@ -31,7 +29,7 @@ KOKKOS_FORCEINLINE_FUNCTION void share_slices(const Member& member, const IntInt
   }
 }
 
-/// The same for single indices.
+/// Distributes indices over the team's threads, and ends with a team barrier.
 template <class Member, class Body>
 KOKKOS_FORCEINLINE_FUNCTION void share_indices(const Member& member, int begin, int end,
                                                const Body& body) {
@@ -44,8 +42,7 @@ KOKKOS_FORCEINLINE_FUNCTION void share_indices(const Member& member, int begin, 
   }
 }
 
-/// `store(i, load(i))` for each index of `span`, with several loads of a lane under way at once. It
-/// does not wait.
+/// Calls `store(i, load(i))` over `range`, with several loads in flight. It has no barrier.
 template <class Member, class Load, class Store>
 KOKKOS_FORCEINLINE_FUNCTION void share_in_batches(const Member& member, const IntInterval& range,
                                                   const Load& load, const Store& store) {
@@ -78,7 +75,7 @@ struct TeamKernel {
       kernel.run(Alone{}, team.league_rank(), scratch);
     } else {
 #ifdef __CUDA_ARCH__
-      // Kokkos hides which memory it is, and every access would take a 64-bit address.
+      // Tell nvcc that this is shared memory. Otherwise each access would use a 64-bit address.
       extern __shared__ char shared[];
       scratch = shared + static_cast<int>(static_cast<char*>(scratch) - shared);
 #endif
@@ -87,7 +84,7 @@ struct TeamKernel {
   }
 };
 
-/// Calls `kernel.run(who, number, scratch)` for `count` numbers.
+/// Launches `count` teams, each of which calls `kernel.run(member, league_rank, scratch)`.
 template <class Kernel>
 void over_teams(const Site& where, const char* label, int count, const Kernel& kernel,
                 Index scratch_bytes = 0) {
@@ -98,7 +95,7 @@ void over_teams(const Site& where, const char* label, int count, const Kernel& k
       Kokkos::TeamPolicy<Space, Kokkos::Schedule<Kokkos::Dynamic>> policy(space, count, 1);
       Kokkos::parallel_for(label, policy.set_chunk_size(1).set_scratch_size(1, scratch), body);
     } else {
-      // With fewer registers than four teams get, the kernels spill.
+      // Allow for four teams on a multiprocessor. With more, the kernels would spill registers.
       using Bounds = Kokkos::LaunchBounds<team_threads, 4>;
       Kokkos::TeamPolicy<Space, Bounds> policy(space, count, team_warps, lanes);
       Kokkos::parallel_for(label, policy.set_scratch_size(0, scratch), body);

@@ -1,3 +1,4 @@
+// The kernel of asynchronous tiled sweeps, which relaxes each tile in scratch memory.
 #include "solvers/sparse/tile_sweeps.hpp"
 
 #include <algorithm>
@@ -6,25 +7,25 @@
 namespace millrace::sparse::detail {
 namespace {
 
-/// The most positions that `PackedEntries` can name.
+/// The number of columns that `PackedEntries` can address.
 constexpr int max_tile_rows = PackedEntries::column_bits + 1;
 constexpr Index max_tile_slots = Index{1} << 30U;
 
-/// A tile's arrays in fast memory. Positions, slices and slots count from its first slice. With D
-/// as the divisor, an update is e = keep e + omega r / D - (packed entries) e.
+/// A tile's arrays in scratch memory, indexed from its first slice of 32 rows. With D as the
+/// divisor, an update of the correction e is e = keep e + omega r / D - (packed entries) e.
 struct Tile {
   IntInterval range;
   int first_slice;
   Index first_slot;
-  /// Those of the layout.
+  /// The tile's part of the slice offsets and colour starts of the `RowPermutation`.
   int* offsets;
   int* starts;
   float* e;
   float* next_e;
   float* r;
-  /// Only with l1 scaling. Otherwise it is 1 - omega.
+  /// It is used only with l1 scaling. Otherwise the factor is 1 - omega for all rows.
   float* keep;
-  /// A copy of the first `cached` slots.
+  /// A copy of the tile's first `cached` packed entries.
   std::uint32_t* cache;
   int cached;
 };
@@ -144,7 +145,7 @@ struct VisitTile {
             },
             [&](int lane, float rest, float sum) { tile.next_e[first + lane] = rest - sum; });
       };
-      // As two calls, each knows which memory it reads.
+      // With two calls, the compiler knows in each whether it reads shared or global memory.
       if (!std::same_as<Member, Alone> && slice.first_slot + (slice.width * lanes) <= tile.cached) {
         take(tile.cache);
       } else {
@@ -154,8 +155,8 @@ struct VisitTile {
   }
 };
 
-/// A team draws its turn when it starts. So each turn that it waits for has started too, whichever
-/// teams the machine runs first.
+/// A team draws a ticket for its tile when it starts, and waits only for lower tickets. Their teams
+/// have already started, so there is no deadlock in whatever order the teams are scheduled.
 template <class T>
 struct VisitInOrder {
   VisitTile<T> visit;
@@ -197,8 +198,7 @@ struct VisitInOrder {
 }  // namespace
 
 Index device_tile_bytes() {
-  // Four teams must share a multiprocessor. From Kokkos 5.2 on, one team may ask for all its
-  // memory.
+  // Four teams must fit on a multiprocessor, but from Kokkos 5.2 on one may ask for all its memory.
   constexpr Index most = 40'936;
   return std::min<Index>(Kokkos::TeamPolicy<Device>::scratch_size_max(0), most) - scratch_alignment;
 }

@@ -1,3 +1,4 @@
+// Asynchronous tiled sweeps, in which each tile runs several sweeps per read of its entries.
 #pragma once
 
 #include "solvers/sparse/blocks.hpp"
@@ -5,18 +6,18 @@
 
 namespace millrace::sparse::detail {
 
-/// The fast memory that a GPU has for a tile.
+/// Returns the bytes of shared memory that a GPU has for one tile.
 Index device_tile_bytes();
 
-/// In a visit, a tile computes its residual r, takes the stages of `blocks` on its own part of
-/// A e = r from zero, and adds `boost` times e to x. These stages run in float, on entries that are
-/// packed into fast memory; the next visit's residual mends their error.
+/// In a *visit*, a tile computes its residual r, sweeps on its own part of A e = r from e = 0, and
+/// adds `boost` times e to x. These sweeps run in float, on entries that are packed to low
+/// precision. The residual of the next visit corrects their error.
 template <class T>
 struct TileSweeps {
   BlockSweeps<T> blocks;
   const std::uint32_t* packed;
   bool is_jacobi;
-  /// About the size of x.
+  /// The magnitude of x. Dividing by it keeps e within the range of a float.
   T unit;
   T boost;
 

@@ -1,3 +1,4 @@
+// Partitions the rows of a matrix into runs, compact tiles or bands.
 #include "solvers/sparse/tiles.hpp"
 
 #include <KokkosGraph_RCM.hpp>
@@ -9,7 +10,7 @@ namespace {
 
 using millrace::detail::ceil_div;
 
-/// The round in which a row was reached, times `most_tiles`, plus its tile. The least one wins.
+/// The round in which a tile reached a row, times `max_tiles`, plus that tile. The lowest wins.
 using Claim = std::uint32_t;
 constexpr Claim max_tiles = 1U << 24U;
 constexpr Claim max_rounds = 254;
@@ -19,7 +20,7 @@ struct GrowTiles {
   Graph graph;
   Claim* claims;
   Claim round;
-  /// A longer row would give its tile a large part of the matrix.
+  /// Tiles do not grow through longer rows, which would give them a large part of the matrix.
   Index longest;
 
   KOKKOS_FUNCTION void operator()(Index row, int& front) const {
@@ -33,7 +34,7 @@ struct GrowTiles {
   }
 };
 
-/// Kokkos Kernels' RCM numbers a row once for each entry that leads to it, and overruns its queue.
+/// Kokkos Kernels' RCM numbers a row once for each duplicate entry, and overruns its queue.
 void drop_duplicates(OwnGraph& graph) {
   Index* offsets = graph.offsets.get();
   int* columns = graph.columns.get();
@@ -41,7 +42,7 @@ void drop_duplicates(OwnGraph& graph) {
   graph.entries = 0;
 
   for (int row = 0; row < graph.rows; ++row) {
-    // The order that threads left them in would show in the result.
+    // Without sorting, the result would depend on the order in which threads wrote the entries.
     std::sort(columns + offsets[row], columns + offsets[row + 1]);
     for (Index k = std::exchange(offsets[row], graph.entries); k < offsets[row + 1]; ++k) {
       if (std::exchange(seen_in[columns[k]], row) != row) columns[graph.entries++] = columns[k];
@@ -50,7 +51,7 @@ void drop_duplicates(OwnGraph& graph) {
   offsets[graph.rows] = graph.entries;
 }
 
-/// A cyclic band is folded in the middle, so that its two ends meet.
+/// Whether the matrix is periodic, so that its bands should pair row i with row `rows - 1 - i`.
 bool folds(const Survey& properties) {
   return 2 * properties.cyclic_bandwidth < properties.bandwidth;
 }
@@ -66,7 +67,7 @@ Partition runs(const Site& where, Index rows, Index size) {
   return result;
 }
 
-// Each tile grows breadth first from a random row of one run. Rows that none reaches stay there.
+// Each tile grows breadth first from a random row of one run. Unreached rows stay in their run.
 Partition compact_tiles(const Site& where, const Graph& graph, const Survey& properties,
                         Index size) {
   const Index rows = graph.rows;

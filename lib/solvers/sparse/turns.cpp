@@ -1,3 +1,4 @@
+// Builds the graph of neighbouring tiles, and colours it to find the order of their visits.
 #include "solvers/sparse/turns.hpp"
 
 #include "solvers/sparse/colouring.hpp"
@@ -13,7 +14,7 @@ struct FindNeighbours {
   int* neighbours;
   bool is_symmetric;
 
-  /// Each tile has a hash table. Returns whether there was room.
+  /// Adds `neighbour` to the hash table of the tile `owner`. Returns false if the table is full.
   [[nodiscard]] KOKKOS_FUNCTION bool insert(int owner, int neighbour) const {
     const std::uint64_t start = scramble(neighbour);
     for (int probe = 0; probe < table_size; ++probe) {

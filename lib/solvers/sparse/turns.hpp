@@ -1,24 +1,25 @@
+// The order in which asynchronous tiles are visited, and the neighbours for which each one waits.
 #pragma once
 
 #include "solvers/sparse/survey.hpp"
 
 namespace millrace::sparse::detail {
 
-/// An order for tiles, in which those that share an entry are far apart. A tile waits only for
-/// these neighbours. Two that ran at once would each undo the other's over-relaxation.
+/// Tiles that an entry couples are neighbours. They must not run at once, or each would undo the
+/// other's over-relaxation. `order` keeps neighbours far apart, so that a tile seldom has to wait.
 struct Turns {
   static constexpr int most_neighbours = 64;
 
   Array<int> order;
   /// Of two neighbours, the one with the lower colour comes first.
   Array<int> colours;
-  /// For each tile `most_neighbours` places. One that is not needed has the tile itself.
+  /// `max_neighbours` elements for each tile. An unused element holds the tile's own number.
   Array<int> neighbours;
-  /// The passes that each tile has finished in a launch, and then the number of turns begun.
+  /// The visits that each tile has finished in this launch, and then the total number begun.
   Array<int> progress;
 };
 
-/// Nothing if a tile has too many neighbours.
+/// Returns nothing if a tile has more than `max_neighbours` neighbours.
 std::optional<Turns> find_turns(const Site& where, const Graph& graph, const Survey& properties,
                                 const Partition& tiles);
 

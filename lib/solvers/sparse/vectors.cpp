@@ -1,3 +1,4 @@
+// The kernels that reorder, copy and measure the vectors of a sparse solver.
 #include "solvers/sparse/vectors.hpp"
 
 #include <millrace/pipeline/parallel_for.hpp>

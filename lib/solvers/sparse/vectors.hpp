@@ -1,3 +1,4 @@
+// Operations on the solver's vectors, which are stored in the order of a `RowPermutation`.
 #pragma once
 
 #include <millrace/core/detail/storage.hpp>
@@ -8,7 +9,7 @@
 
 namespace millrace::sparse::detail {
 
-/// A vector of the user's, with any stride, as kernels see it.
+/// A non-owning view of a user's vector with any stride, which kernels can capture.
 template <class T>
 struct UsersVector {
   T* data = nullptr;
@@ -20,13 +21,13 @@ struct UsersVector {
   KOKKOS_FUNCTION T& operator[](Index row) const { return data[row * stride]; }
 };
 
-/// The largest absolute values, which are infinite if a value is not finite.
+/// The largest absolute value in each of several vectors, or infinity if a value is not finite.
 struct Sizes {
   Most<double> b;
   Most<double> x;
   Most<double> b_over_diagonal;
   Most<double> diagonal_times_x;
-  /// 1 if two diagonal entries differ in size.
+  /// It is 1 if the diagonal entries do not all have the same absolute value.
   Most<int> diagonal_varies;
 
   KOKKOS_FUNCTION void operator+=(const Sizes& other) {
@@ -38,24 +39,23 @@ struct Sizes {
   }
 };
 
-/// The loops over vectors that are in the order of a layout.
 template <class T>
 struct VectorKernels {
   using Users = millrace::detail::StridedArray;
 
-  /// Without `from_x`, `x` becomes zero.
+  /// Copies the user's vectors into `b` and `x`. If `from_x` is null, `x` becomes zero.
   static void load(const Site& where, const Layout& perm, const Users& from_b, const Users* from_x,
                    T* b, T* x);
-  /// `y = alpha x + beta y`, which does not read `y` if `beta` is 0.
+  /// Computes `y = alpha x + beta y` in the user's order. It does not read `y` if `beta` is 0.
   static void store(const Site& where, const Layout& perm, const T* x, const Users& y, T alpha,
                     T beta);
   static void copy(const Site& where, Index rows, const T* from, T* to);
-  /// Copies a vector that the device has, or one to it, within the executor's limit.
+  /// Copies a vector between the host and the device, within the executor's memory limit.
   static void stream(const Executor& exec, const millrace::detail::Storage& from,
                      const millrace::detail::Storage& to);
 
   static Sizes sizes(const Site& where, Index rows, const T* diagonal, const T* b, const T* x);
-  /// Those of `v`, over the two units.
+  /// Returns the norms of `v / unit` and of `D⁻¹ v / scaled_unit`, where D is `diagonal`.
   static Norms norms(const Site& where, Index rows, const T* v, const T* diagonal, double unit,
                      double scaled_unit);
   static double largest_change(const Site& where, Index rows, const T* before, const T* after);

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// Preconditioned conjugate gradients for a `KokkosSparse::CrsMatrix`.
+
 #include <KokkosBlas1_axpby.hpp>
 #include <KokkosSparse_spmv.hpp>
 #include <algorithm>
@@ -14,7 +17,7 @@
 namespace millrace::sparse {
 namespace detail {
 
-/// The largest of `v / divisors`, where either may be null for ones.
+/// Finds the largest absolute value of `v[i] / divisors[i]`. A null pointer stands for all ones.
 template <class T>
 struct Largest {
   const T* v;
@@ -25,7 +28,7 @@ struct Largest {
   }
 };
 
-/// A zero becomes infinity, which leaves its row out of the scaled residual.
+/// Extracts the diagonal. A zero becomes infinity, which leaves its row out of the scaled residual.
 template <class M>
 struct TakeDiagonal {
   using T = typename M::non_const_value_type;
@@ -41,7 +44,7 @@ struct TakeDiagonal {
   }
 };
 
-/// r -= alpha q, and the squares of the new r.
+/// Computes r -= alpha q for one row, and returns that row's terms of the squared norms of r.
 template <class T>
 struct UpdateResidual {
   T* r;
@@ -56,7 +59,8 @@ struct UpdateResidual {
   }
 };
 
-/// Products of vectors are not Kokkos Kernels', whose rounding depends on the number of threads.
+/// Implements `CgSteps` for one type of matrix. It computes its own dot products, because the
+/// rounding of those in Kokkos Kernels depends on the number of threads.
 template <crs_matrix M>
 class TypedCgSteps final : public CgSteps {
   using T = typename M::non_const_value_type;
@@ -81,14 +85,14 @@ class TypedCgSteps final : public CgSteps {
 
   double choose_units(double largest_b) override {
     multiply(x_, r_);
-    // The first residual may be far larger than b, and both must be in range.
+    // The initial residual may be far larger than b, and the squares of both must be in range.
     const double share = largest_b > 0 ? std::pow(std::numeric_limits<T>::min(), 0.4) : 1;
     const T* diagonal = diagonal_.data();
     plain_unit_ = as_unit<T>(std::max(largest_b, share * largest(r_.data())));
     scaled_unit_ =
         as_unit<T>(std::max(largest(b_.data(), diagonal), share * largest(r_.data(), diagonal)));
-    // After penalty rows are solved, the residual is smaller by their factor. It starts as far
-    // above 1 as it will then be below.
+    // Once rows with a huge diagonal (penalty rows) are solved, the residual is smaller by their
+    // factor. So r starts as far above 1 as it will then be below 1.
     const double factor = plain_unit_ / scaled_unit_ * largest(nullptr, diagonal);
     unit_ = as_unit<T>(
         std::ldexp(plain_unit_, -std::ilogb(std::fmin(std::fmax(factor, 1), 1e300)) / 2));
@@ -142,7 +146,7 @@ class TypedCgSteps final : public CgSteps {
                             Kokkos::Max<double>(most));
     return std::max(most, 0.0);
   }
-  /// For a vector that is kept over `unit`.
+  /// Returns the terms of the squared norms for a vector `v` that is stored divided by `unit`.
   [[nodiscard]] SquareTerm<T> squares(const T* v, double unit) const {
     return {v, diagonal_.data(), unit / plain_unit_, std::min(unit / scaled_unit_, 1e308)};
   }
@@ -162,17 +166,17 @@ class TypedCgSteps final : public CgSteps {
   ConstVector b_;
   Vector x_;
   const Base* preconditioner_;
-  /// The same, if it is one of ours.
+  /// The same preconditioner if it is millrace's own, and otherwise null.
   const Preconditioner<M>* own_;
   bool has_preconditioned_ = false;
   KokkosSparse::SPMVHandle<Space, M, ConstVector, Vector> handle_;
   Vector r_ = vector();
-  /// It holds z, and then q.
+  /// Holds z = M r, and later in the iteration q = A p.
   Vector z_ = vector();
   Vector p_ = vector();
   Vector saved_ = vector();
   Vector diagonal_ = vector();
-  /// Those of r, and of its two norms.
+  /// The divisors that keep r, its plain norm and its scaled norm in range.
   double unit_ = 1;
   double plain_unit_ = 1;
   double scaled_unit_ = 1;
@@ -180,11 +184,13 @@ class TypedCgSteps final : public CgSteps {
 
 }  // namespace detail
 
-/// Preconditioned conjugate gradients from `x` on, for a symmetric, definite matrix. Like Kokkos
-/// Kernels' `gmres`, it runs on the default instance of the matrix's space, where `b` and `x` must
-/// be. The report counts iterations as sweeps. `options` have no schedule and no chunk here.
-/// If it does not converge, `x` is the iterate with the lowest measure. A limit or a stop leaves
-/// the latest one instead if the tolerance is 0, or if none was better than the start.
+/// Solves A x = b for a symmetric, definite matrix by preconditioned conjugate gradients, starting
+/// from `x`. Like Kokkos Kernels' `gmres`, it runs on the default instance of the matrix's space,
+/// where `b` and `x` must be. The report counts iterations as sweeps. The schedule and the chunk
+/// lengths in `options` are ignored.
+///
+/// If the solve does not converge, `x` is the iterate with the lowest measure. After a limit or a
+/// stop it is the latest iterate instead if the tolerance is 0, or if none improved on the start.
 /// \throws ArgumentError, and changes nothing, if the sizes or options are wrong, the input is not
 /// finite, a region holds a copy of it, the problem has no solution, or `preconditioner` is a
 /// `Preconditioner` that is not symmetric.

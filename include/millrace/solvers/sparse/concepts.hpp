@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The types of matrices and vectors that the sparse solvers accept.
+
 #include <KokkosSparse_CrsMatrix.hpp>
 #include <millrace/core/concepts.hpp>
 

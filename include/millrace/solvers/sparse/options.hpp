@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The options of the sparse relaxation solvers, and the summary of their set-up.
+
 #include <cstdint>
 #include <millrace/solvers/options.hpp>
 #include <optional>
@@ -8,7 +11,8 @@ namespace millrace::sparse {
 
 enum class Method : std::uint8_t { jacobi, gauss_seidel, sor };
 
-/// Which way Gauss-Seidel and SOR go through the rows. A symmetric sweep goes there and back.
+/// The direction in which Gauss-Seidel and SOR visit the rows. `symmetric` is forward, then
+/// backward.
 enum class Sweep : std::uint8_t { forward, backward, symmetric };
 
 /// The order of the rows under an exact schedule. Asynchronous ones always use colours.
@@ -23,40 +27,43 @@ enum class Order : std::uint8_t {
 
 struct Relaxation {
   Method method = Method::gauss_seidel;
-  /// Between 0 and 2, for Jacobi and SOR. Without it, SOR's is estimated, and Jacobi's is 1.
+  /// The relaxation factor of Jacobi and SOR, between 0 and 2. By default it is estimated for SOR,
+  /// and 1 for Jacobi.
   std::optional<double> omega = std::nullopt;
   Sweep sweep = Sweep::forward;
   Order order = Order::automatic;
-  /// Adds to each diagonal entry the absolute sum of those entries of its row that meet old values:
-  /// all for Jacobi, and otherwise those outside an asynchronous tile.
+  /// Adds to each diagonal entry the absolute values of those entries of its row that are
+  /// multiplied by old values of x: all entries for Jacobi, and otherwise those outside an
+  /// asynchronous tile.
   bool l1 = false;
 };
 
-/// What set-up prepares for. Zero leaves a number to the library.
+/// The options of the set-up. A number that is 0 is chosen by the library.
 struct SetUp {
-  /// A call under a schedule that needs other tiles sets up again.
+  /// The schedule to prepare for. A call whose schedule needs other tiles repeats the set-up.
   Schedule schedule = Schedule::tiled;
-  /// About how many rows a tile has.
+  /// The approximate number of rows in a tile.
   Index tile_rows = 0;
-  /// The sweeps for one read of the matrix. Under an exact schedule it never changes the result.
+  /// The number of sweeps per read of the matrix. It never changes the result of an exact schedule.
   Index sweeps_per_pass = 0;
-  /// Whether each call first compares the matrix with the solver's copy, and takes any changes.
-  /// That costs one or two sweeps. Without it, only `update` takes them.
+  /// Whether each call first compares the matrix with the solver's copy, and adopts any changes.
+  /// That costs as much as one or two sweeps. Without it, only `update` adopts changes.
   bool detect_changes = true;
 };
 
 /// What set-up found and chose.
 struct Summary {
   double omega = 1;
-  /// Never `automatic`.
+  /// It is never `automatic`.
   Order order = Order::multicolour;
-  /// The sets of rows that a sweep takes one after another. Jacobi has one.
+  /// The number of sets of rows that a sweep updates one after another. Jacobi has one.
   Index colours = 1;
   Index tiles = 1;
   Index sweeps_per_pass = 1;
-  /// Up to rounding, and but for the unknowns whose rows have only a diagonal.
+  /// Whether the matrix is symmetric up to rounding, ignoring unknowns whose rows have only a
+  /// diagonal.
   bool symmetric = false;
-  /// Whether it stays on the host, and goes through the device in each pass.
+  /// Whether the matrix stays on the host and is streamed through the device.
   bool streamed = false;
 };
 

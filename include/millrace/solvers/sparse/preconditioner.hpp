@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// Relaxation as a preconditioner, with the interface of Kokkos Kernels.
+
 #include <KokkosSparse_Preconditioner.hpp>
 #include <millrace/solvers/sparse/solver.hpp>
 
@@ -11,8 +14,8 @@ class TypedCgSteps;
 
 }  // namespace detail
 
-/// A fixed number of exact sweeps from zero, for `cg` and for Kokkos Kernels' `gmres`.
-/// It is ready when it is made, and follows changes of the matrix as a `Solver` does.
+/// Applies a fixed number of exact sweeps from zero, for `cg` and for Kokkos Kernels' `gmres`. It
+/// is ready once it is constructed, and follows changes of the matrix as a `Solver` does.
 template <crs_matrix M>
 class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M> {
   using T = typename M::non_const_value_type;
@@ -30,7 +33,8 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
     if (sweeps < 1) throw ArgumentError("a preconditioner needs at least 1 sweep");
   }
 
-  /// `y = alpha M x + beta y`, after the work on the default instance of the matrix's space.
+  /// Computes `y = alpha M x + beta y`, after a fence of the default instance of the matrix's
+  /// space.
   /// \throws ArgumentError if `mode` asks for the transpose.
   void apply(const Kokkos::View<const T*, Where>& x, const Kokkos::View<T*, Where>& y,
              const char* mode = "N", T alpha = 1, T beta = 0) const override {
@@ -39,12 +43,12 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
     impl_.apply(detail::erase(x), detail::erase(y), sweeps_, alpha, beta);
   }
 
-  /// Takes the values that the matrix has now.
+  /// Adopts the current values of the matrix.
   void compute() override { impl_.update(detail::erase(a_)); }
 
-  /// Sets up from the start, for the graph and the values that the matrix has now.
+  /// Repeats the whole set-up for the current graph and values of the matrix.
   void initialize() override { impl_.rebuild(detail::erase(a_)); }
-  /// The same for a matrix in other arrays, of any size.
+  /// Repeats the whole set-up for another matrix, which may have any size.
   void initialize(const M& a) {
     impl_.rebuild(detail::erase(a));
     a_ = a;
@@ -54,7 +58,7 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
   [[nodiscard]] bool isInitialized() const override { return true; }
   [[nodiscard]] bool isComputed() const override { return true; }
 
-  /// Whether it is symmetric for a symmetric matrix, as `cg` needs.
+  /// Whether the preconditioner is symmetric for a symmetric matrix, as `cg` requires.
   [[nodiscard]] bool is_symmetric() const { return symmetric_; }
   [[nodiscard]] Summary summary() const { return impl_.summary(); }
 
@@ -70,7 +74,7 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
   M a_;
   Index sweeps_;
   bool symmetric_;
-  /// Its work vectors change in `apply`, which the interface makes const.
+  /// It is mutable because `apply`, which the base class declares const, changes its work vectors.
   mutable detail::Engine impl_;
 };
 

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The compiled part of `sparse::Solver` and `sparse::Preconditioner`.
+
 #include <array>
 #include <memory>
 #include <millrace/core/detail/storage.hpp>
@@ -12,7 +15,7 @@ namespace millrace::sparse::detail {
 using millrace::detail::Context;
 using millrace::detail::Storage;
 
-/// A user's matrix with its types erased. The arrays have no gaps.
+/// A user's matrix with its types erased. Its three arrays are contiguous.
 struct Matrix {
   Index rows = 0;
   Index columns = 0;
@@ -25,7 +28,7 @@ struct Matrix {
   }
 };
 
-/// All of a `Solver` that needs no user type.
+/// Implements the members of `Solver` of the same names, without depending on a user's types.
 class Engine {
  public:
   Engine(const Context& context, Matrix matrix, const Relaxation& relaxation, const SetUp& set_up);
@@ -34,11 +37,12 @@ class Engine {
   ~Engine();
 
   void update(Matrix matrix);
-  /// Sets up from the start, with the same options.
+  /// Repeats the whole set-up for `matrix`, with the same options.
   void rebuild(Matrix matrix);
   void advance(const Storage& b, const Storage& x, Index sweeps);
   void apply(const Storage& b, const Storage& y, Index sweeps, double alpha, double beta);
-  /// `y` is what the sweeps make of zero. It does not look for changes in the matrix.
+  /// Sets `y` to the result of `sweeps` sweeps from zero, without looking for changes in the
+  /// matrix.
   void apply_unchecked(const Storage& b, const Storage& y, Index sweeps);
   SolveReport solve(const Storage& b, const Storage& x, const SolveOptions& options);
 

@@ -1,31 +1,34 @@
 #pragma once
 
+/// \file
+/// The interface between the templates of `sparse::cg` and its compiled control flow.
+
 #include <millrace/solvers/options.hpp>
 #include <millrace/solvers/sparse/detail/engine.hpp>
 
 namespace millrace::sparse::detail {
 
-/// The 2-norms of a residual r and of D⁻¹ r, where D is the matrix's diagonal. Each is over a unit
-/// of its own, which stays the same during a solve.
+/// The 2-norms of a residual r and of D⁻¹ r, where D is the matrix's diagonal. Each is divided by
+/// its own *unit*, a factor that keeps squares in range and is constant during a solve.
 struct Norms {
   double plain = 0;
   double scaled = 0;
 };
 
-/// `Measure::relative_residual`. A few large rows can hide all others from the plain norm, so it is
-/// the larger of the two quotients. It is infinite if a norm is not a number.
+/// Computes `Measure::relative_residual`. A few large rows can dominate the plain norm, so the
+/// result is the larger of the two quotients. It is infinite if a norm is NaN.
 double relative(const Norms& residual, const Norms& reference);
 
-/// The vector operations of conjugate gradients. They keep the residual r over a unit, so that no
-/// product of two vectors leaves the range of doubles.
+/// The vector operations of conjugate gradients. They store the residual r divided by a unit, so
+/// that no dot product overflows or underflows.
 class CgSteps {
  public:
   virtual ~CgSteps() = default;
 
-  /// The largest absolute values in b and in x; infinite if one is not finite.
+  /// These return the largest absolute value in b or in x, or infinity if a value is not finite.
   [[nodiscard]] virtual double largest_b() = 0;
   [[nodiscard]] virtual double largest_x() = 0;
-  /// Chooses the units, before any of the following. Returns that of `Norms::plain`.
+  /// Chooses the units and returns that of `Norms::plain`. It must precede the functions below.
   virtual double choose_units(double largest_b) = 0;
   [[nodiscard]] virtual Norms norms_of_b() = 0;
   /// r = b - A x.
@@ -38,7 +41,7 @@ class CgSteps {
   virtual Norms update_residual(double alpha) = 0;
   /// x += alpha p.
   virtual void update_x(double alpha) = 0;
-  /// The true residual of x, or of the x that was saved. They overwrite z and q.
+  /// These compute the true residual of x, or of the saved x. They overwrite z and q.
   [[nodiscard]] virtual Norms residual_of_x() = 0;
   [[nodiscard]] virtual Norms residual_of_saved() = 0;
   virtual void save() = 0;
@@ -52,10 +55,11 @@ void check_sizes(Index rows, Index columns, Index b, Index x);
 /// date.
 void check_unmapped(const Matrix& a, const Storage& b, const Storage& x);
 
-/// The arrays are read where they are: on the host, or on the default execution space.
+/// Reads the arrays in place, on the host or on the default execution space.
 /// \throws ArgumentError if an option is wrong, or if `a` is singular and no x can meet `options`.
 void check_solvable(const Matrix& a, const Storage& b, bool on_host, const SolveOptions& options);
 
+/// Runs conjugate gradients on a matrix of `rows` rows until `options` stop it.
 SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options);
 
 }  // namespace millrace::sparse::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// What keeps the norms of very large and very small vectors in range.
+/// Helpers for norms that neither overflow nor underflow, however large or small a vector is.
 
 #include <Kokkos_Core.hpp>
 #include <algorithm>
@@ -10,12 +10,12 @@
 
 namespace millrace::sparse::detail {
 
-/// The absolute value, or infinity for a NaN, which a maximum would drop.
+/// Returns the absolute value, or infinity for a NaN, which a maximum would otherwise ignore.
 KOKKOS_INLINE_FUNCTION double size_of(double value) {
   return Kokkos::isnan(value) ? HUGE_VAL : Kokkos::abs(value);
 }
 
-/// The nearest size that a `T` can be divided by.
+/// Clamps `size` to the range in which a `T` can safely be divided by it.
 template <class T>
 double as_unit(double size) {
   return std::clamp<double>(size, std::numeric_limits<T>::min(), std::numeric_limits<T>::max() / 4);
@@ -40,7 +40,7 @@ struct SquareSums {
   }
 };
 
-/// The term of `SquareSums` for one row of `v`. The factors keep the squares in range.
+/// Computes one row's terms of `SquareSums` for `v`. The factors keep the squares in range.
 template <class T>
 struct SquareTerm {
   const T* v;

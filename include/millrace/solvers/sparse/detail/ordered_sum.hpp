@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// A parallel sum whose rounding does not depend on the number of threads.
+
 #include <Kokkos_Core.hpp>
 #include <algorithm>
 #include <millrace/runtime/detail/spaces.hpp>
@@ -16,8 +19,8 @@ struct AddTerm {
   KOKKOS_FUNCTION void operator()(Index i, Sum& sum) const { sum += term(i); }
 };
 
-/// The sum of `term(0)` to `term(count - 1)`, with the same rounding on any number of threads.
-/// Each term is called once. A host adds `batch` terms at a time.
+/// Returns the sum of `term(0)` to `term(count - 1)`, and calls each term once. On a host, each
+/// thread sums whole batches of `batch` terms, and the batches are then added in order.
 template <class Sum = double, class Space, class Term>
 Sum ordered_sum(const Space& space, Index count, const Term& term, Index batch = 4096) {
   Sum total{};
