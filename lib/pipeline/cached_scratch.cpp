@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "pipeline/bindings.hpp"
-#include "runtime/host/strips.hpp"
+#include "runtime/host/strided_copy.hpp"
 
 namespace millrace::detail {
 namespace {

@@ -13,7 +13,7 @@
 #include "pipeline/job.hpp"
 #include "pipeline/sweep_planner.hpp"
 #include "pipeline/write_guards.hpp"
-#include "runtime/host/strips.hpp"
+#include "runtime/host/strided_copy.hpp"
 #include "runtime/records.hpp"
 
 namespace millrace::detail {

@@ -11,7 +11,6 @@ target_sources(millrace_engine PRIVATE
   host/copy_threads.cpp
   host/cores.cpp
   host/strided_copy.cpp
-  host/strips.cpp
   host/worker.cpp
   ledger.cpp
   memory_pool.cpp

@@ -1,7 +1,5 @@
+// The interface to a device for what Kokkos lacks: queues, events, strided copies, pinned memory.
 #pragma once
-
-/// \file
-/// What Kokkos has no public interface for: queues with events, strided copies, and pinned memory.
 
 #include <chrono>
 #include <cstddef>
@@ -20,70 +18,68 @@ enum class Memory : std::uint8_t { pageable, pinned, device };
 
 enum class QueueRole : std::uint8_t { upload, compute, download };
 
-/// Bytes on the device, and their place in a packed buffer.
+/// A range of device memory, and its offset in a packed buffer.
 struct alignas(16) Run {
   std::byte* device = nullptr;
   std::uint32_t offset = 0;
   std::uint32_t bytes = 0;
 };
 
-/// Waits for the work that was on a stream when it was made. Null if there was none.
+/// Calling it waits for the work that was on a stream when it was recorded. It is null on the host.
 using Checkpoint = std::function<void()>;
 
-/// Operations that run in order, while the caller goes on. They touch device and pinned memory
-/// only. Queues never wait for each other: the host does the waiting, so it can stop at any point.
+/// Runs operations asynchronously and in order, like a CUDA stream. They touch only device and
+/// pinned memory. Only the host waits, never one queue for another, so a job can stop at any point.
 class Queue {
  public:
-  /// A point in a queue. Later points are larger.
+  /// A position in the queue. Later events have larger numbers.
   using Mark = std::uint64_t;
 
   virtual ~Queue() = default;
 
-  /// Makes a compute queue stand for the stream of an execution space instance, until it is
-  /// drained.
+  /// Makes a compute queue use the stream of an execution space instance, until it is drained.
   virtual void attach(void* stream) = 0;
 
   virtual void copy(const Copy& copy) = 0;
-  /// Copies runs from `packed` on an upload queue, and to it on a download queue. Both are pinned.
-  virtual void copy_runs(std::span<const Run> runs, std::byte* packed) = 0;
+  /// Copies from `packed` on an upload queue, and to it on a download queue. Both are pinned.
+  virtual void copy_runs(std::span<const Run> ranges, std::byte* packed) = 0;
   virtual void fill(std::byte* data, Index bytes, std::byte value) = 0;
-  /// Sets `*flag` if any element of `copy` is unmarked.
+  /// Sets `*flag` if the write mask of `copy` shows an element that was not written.
   virtual void find_unmarked(const Copy& copy, std::byte* flag) = 0;
-  /// Writes the marks of `copy`, in order, as bits, with the lowest first.
+  /// Writes the write mask of `copy` as one bit for each element, in order, lowest bit first.
   virtual void pack_marks(const Copy& copy, std::uint32_t* bits) = 0;
-  /// Combines a hash of the source of `copy`, which depends on its addresses too, into `*sum` by
-  /// exclusive or.
+  /// Combines a hash of the source of `copy` into `*sum` by XOR. It depends on the positions too.
   virtual void fingerprint(const Copy& copy, std::uint64_t* sum) = 0;
   /// Calls a function that launches kernels on the attached instance.
   virtual void launch(std::function<void()> kernels) = 0;
 
-  /// Notes when the queue gets here. `*time` is valid after `drain`.
+  /// Records when the queue reaches this point. `*time` is valid after `drain`.
   virtual void stamp(Clock::time_point* time) = 0;
   virtual Mark mark() = 0;
-  /// Whether all before `mark` is done. Throws if an operation failed.
-  virtual bool reached(Mark mark) = 0;
+  /// Whether all operations before the event are complete. It throws if one has failed.
+  virtual bool reached(Mark event) = 0;
   /// Waits until nothing is in flight, and forgets any failure.
   virtual void drain() noexcept = 0;
 };
 
-/// One device.
+/// The memory and the queues of one device. There is one for CUDA, and one for the host.
 class Backend {
  public:
   virtual ~Backend() = default;
 
   [[nodiscard]] virtual std::size_t memory_bytes() const = 0;
-  /// What is not allocated now.
+  /// The device memory that is not allocated now.
   [[nodiscard]] virtual std::size_t free_bytes() const = 0;
   /// Whether kernels can use ordinary host memory.
   [[nodiscard]] virtual bool reaches_pageable() const = 0;
-  /// What Kokkos calls the space that has such memory.
+  /// The name of the Kokkos memory space for this kind of memory.
   [[nodiscard]] virtual const char* space_name(Memory kind) const = 0;
-  /// Whether fresh buffers are filled with garbage, so that a missing copy shows.
+  /// Whether new buffers are to be filled with `poison`, so that a missing copy shows in results.
   [[nodiscard]] virtual bool poisons_buffers() const = 0;
-  /// Pinned or device memory, aligned to `allocation_alignment`; null if there is not enough.
+  /// Returns pinned or device memory, aligned to `allocation_alignment`, or null if it runs out.
   virtual std::byte* allocate(Memory kind, std::size_t bytes) = 0;
   virtual void release(Memory kind, std::byte* data, std::size_t bytes) noexcept = 0;
-  /// What kind of memory holds all of a user's array.
+  /// The kind of memory that holds a user's array. One that is pinned only in part is pageable.
   virtual Memory locate(const StridedArray& array) = 0;
   virtual std::unique_ptr<Queue> make_queue(QueueRole role) = 0;
   virtual Checkpoint checkpoint(void* stream) = 0;
@@ -94,7 +90,7 @@ class Backend {
   }
 };
 
-/// A NaN as a float or a double, and a large number as an integer.
+/// Repeated, this byte is a NaN as a float or a double, and has all bits set as an integer.
 inline constexpr std::byte poison{0xFF};
 
 inline constexpr Index allocation_alignment = 256;

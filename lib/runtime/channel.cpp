@@ -1,3 +1,4 @@
+// Takes each piece of a transfer through its two phases, and manages its space in the ring buffer.
 #include "runtime/channel.hpp"
 
 #include <thread>
@@ -8,9 +9,9 @@ namespace millrace::detail {
 
 Channel::Channel(Way direction, StagingArea& staging, const Queues& queues, Timeline& timeline,
                  Statistics& statistics)
-    : direction_(direction),
+    : to_device_(direction == Way::up),
       staging_(&staging),
-      queue_(direction == Way::up ? queues.upload.get() : queues.download.get()),
+      queue_(to_device_ ? queues.upload.get() : queues.download.get()),
       mask_queue_(queues.marks.get()),
       timeline_(&timeline),
       statistics_(&statistics) {}
@@ -41,7 +42,7 @@ void Channel::submit(const Copy& copy, Memory host, const Activity& activity) {
 
 void Channel::submit(std::span<const Fragment> copies, const Activity& activity) {
   while (!copies.empty()) {
-    const auto batch = std::make_shared<const Parcel>(copies, direction_ == Way::up, *staging_);
+    const auto batch = std::make_shared<const Parcel>(copies, to_device_, *staging_);
     copies = copies.subspan(batch->size());
     pieces_.push_back({.batch = batch, .activity = activity, .staged = true});
     poll();  // The threads pack one batch while the next is laid out.
@@ -55,22 +56,21 @@ void Channel::flush() {
 }
 
 bool Channel::poll() {
-  const bool up = direction_ == Way::up;
   const auto transferred = [&](const Piece& piece) {
     return queue_->reached(piece.event) && mask_queue_->reached(piece.bits_event);
   };
   bool moved = false;
 
   for (; started_ < pieces_.size() && reserve_ring(pieces_[started_]); ++started_, moved = true) {
-    up ? copy_on_threads(pieces_[started_]) : enqueue_copy(pieces_[started_]);
+    to_device_ ? copy_on_threads(pieces_[started_]) : enqueue_copy(pieces_[started_]);
   }
   for (; in_second_ < started_; ++in_second_, moved = true) {
     Piece& piece = pieces_[in_second_];
-    if (!(up ? host_copy_done(piece) : transferred(piece))) break;
-    up ? enqueue_copy(piece) : copy_on_threads(piece);
+    if (!(to_device_ ? host_copy_done(piece) : transferred(piece))) break;
+    to_device_ ? enqueue_copy(piece) : copy_on_threads(piece);
   }
   for (; in_second_ > 0; --in_second_, --started_, moved = true) {
-    if (!(up ? transferred(pieces_.front()) : host_copy_done(pieces_.front()))) break;
+    if (!(to_device_ ? transferred(pieces_.front()) : host_copy_done(pieces_.front()))) break;
     finish(pieces_.front());
     pieces_.pop_front();
   }
@@ -95,13 +95,12 @@ bool Channel::reserve_ring(Piece& piece) {
 }
 
 void Channel::enqueue_copy(Piece& piece) {
-  const bool up = direction_ == Way::up;
-  timeline_->time(*queue_, up ? Track::upload : Track::download, piece.activity, piece.bytes(),
-                  [&] {
+  timeline_->time(*queue_, to_device_ ? Track::upload : Track::download, piece.activity,
+                  piece.bytes(), [&] {
                     if (piece.batch) return piece.batch->enqueue(*queue_, piece.elements);
                     if (!piece.staged) return queue_->copy(piece.copy);
-                    queue_->copy(up ? piece.copy.unpacking(piece.elements)
-                                    : piece.copy.packing(piece.elements));
+                    queue_->copy(to_device_ ? piece.copy.unpacking(piece.elements)
+                                            : piece.copy.packing(piece.elements));
                   });
   piece.event = queue_->mark();
   if (piece.bits == nullptr) return;
@@ -118,22 +117,22 @@ void Channel::copy_on_threads(Piece& piece) {
                                                  Index task) { batch->copy_on_host(task, ring); });
     return;
   }
-  // The link reads the ring straight from the cache. The user's array would only push it out.
+  // Uploads read the ring from the CPU's cache. Cached stores to the user's array would evict it.
   piece.host_copy =
-      direction_ == Way::up
+      to_device_
           ? threads.submit(piece.copy.packing(piece.elements), nullptr, Stores::cached)
           : threads.submit(piece.copy.unpacking(piece.elements), piece.bits, Stores::streaming);
 }
 
 void Channel::finish(const Piece& piece) {
   const Index bytes = piece.bytes();
-  (direction_ == Way::up ? statistics_->bytes_to_device : statistics_->bytes_from_device) += bytes;
+  (to_device_ ? statistics_->bytes_to_device : statistics_->bytes_from_device) += bytes;
   ++statistics_->transfers;
   ++finished_;
   if (!piece.staged) return;
   statistics_->bytes_staged += bytes;
   ring_tail_ = piece.ring_end;
-  timeline_->add(direction_ == Way::up ? Track::pack : Track::unpack, piece.activity, bytes,
+  timeline_->add(to_device_ ? Track::pack : Track::unpack, piece.activity, bytes,
                  piece.host_copy->begin, piece.host_copy->end);
 }
 

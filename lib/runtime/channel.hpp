@@ -1,3 +1,4 @@
+// Moves data in one direction between host and device, for streamed loops and for mapped data.
 #pragma once
 
 #include <deque>
@@ -8,15 +9,13 @@
 
 namespace millrace::detail {
 
-/// One direction of the link: the only direction that data moves between host and device.
-///
-/// Pinned memory crosses in one transfer. Pageable memory crosses in pieces, each in two phases
-/// with a stop in a pinned ring: pack then upload, or download then unpack. Nothing blocks; the
-/// owner calls `poll`.
+/// Pinned memory moves in one transfer. Pageable memory is staged in pieces through a pinned ring
+/// buffer, each in two phases: pack then upload, or download then unpack. Submitting does not
+/// block, and the owner calls `poll` to make progress.
 class Channel {
  public:
   enum class Way : std::uint8_t { up, down };
-  /// Stands for all that was submitted up to some point.
+  /// Identifies all copies that were submitted up to some point.
   using Ticket = std::uint64_t;
 
   Channel(Way direction, StagingArea& staging, const Queues& queues, Timeline& timeline,
@@ -26,31 +25,31 @@ class Channel {
   /// Waits for what is in flight, and drops what has not started.
   ~Channel();
 
-  /// Gets the ring, which copies of pageable memory need. Call it before anything has moved.
+  /// Allocates the ring, which copies of pageable memory need. Call it before any data has moved.
   void prepare_for_pageable();
 
-  /// `host` says what the host's side of `copy` is.
+  /// `host` is the kind of memory on the host's side of `copy`.
   void submit(const Copy& copy, Memory host, const Activity& activity);
 
-  /// Sends small copies packed. They must stay until they are done.
+  /// Packs small copies into few transfers. The list must stay alive until they are done.
   void submit(std::span<const Fragment> copies, const Activity& activity);
 
   [[nodiscard]] Ticket ticket() const { return finished_ + pieces_.size(); }
   [[nodiscard]] bool done(Ticket ticket) const { return finished_ >= ticket; }
 
-  /// Moves pieces on where it can; true if any moved.
+  /// Advances each piece that is ready for its next phase, and returns whether any was.
   bool poll();
-  /// Polls until all is done.
+  /// Polls until all copies are done.
   void flush();
 
  private:
   struct Piece {
-    /// One of the two.
+    /// A piece has either a `copy` or a `batch`.
     Copy copy = {};
     std::shared_ptr<const Parcel> batch = nullptr;
     Activity activity;
     bool staged = false;
-    /// Its place in the ring: the elements, and after them the bits of a marked copy.
+    /// The piece's place in the ring: the elements, and then the bits of its write mask, if any.
     std::byte* elements = nullptr;
     std::uint32_t* bits = nullptr;
     Index ring_end = 0;
@@ -69,7 +68,7 @@ class Channel {
   }
   void finish(const Piece& piece);
 
-  Way direction_;
+  bool to_device_;
   StagingArea* staging_;
   Queue* queue_;
   Queue* mask_queue_;
@@ -77,12 +76,12 @@ class Channel {
   Statistics* statistics_;
 
   MemoryPool::Block ring_;
-  /// Bytes ever reserved and ever freed.
+  /// The bytes of the ring that were ever reserved, and ever freed. They do not wrap around.
   Index ring_head_ = 0;
   Index ring_tail_ = 0;
 
-  /// The unfinished pieces. The first `in_second_` are in their second phase, and the first
-  /// `started_` in either.
+  /// The unfinished pieces. The first `started_` have begun, and the first `in_second_` of those
+  /// are in their second phase.
   std::deque<Piece> pieces_;
   std::size_t in_second_ = 0;
   std::size_t started_ = 0;

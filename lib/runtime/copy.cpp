@@ -1,3 +1,4 @@
+// Builds strided copies, merges their dimensions, and splits them into smaller copies.
 #include "runtime/copy.hpp"
 
 #include <algorithm>

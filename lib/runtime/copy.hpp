@@ -1,3 +1,4 @@
+// Describes a copy between two strided arrays of the same shape.
 #pragma once
 
 #include <cstddef>
@@ -6,15 +7,13 @@
 
 namespace millrace::detail {
 
-/// A copy between two arrays of one shape.
-///
-/// Its dimensions go from the fastest to the slowest, with as many merged as the strides allow.
-/// "In order" means with the first dimension fastest.
+/// The dimensions go from the fastest to the slowest, and are merged where the strides allow.
+/// Strides are in bytes. Elements "in order" are those with the first dimension varying fastest.
 struct Copy {
   std::byte* to = nullptr;
   const std::byte* from = nullptr;
-  /// If set, only marked elements are copied. It has a byte for each element of `from`, with the
-  /// strides of `from` divided by `element_bytes`.
+  /// If set, only elements whose mask byte is not zero are copied. The mask has a byte for each
+  /// element of `from`, with the strides of `from` divided by `element_bytes`.
   const std::byte* marks = nullptr;
   Index element_bytes = 1;
   int rank = 1;
@@ -25,22 +24,22 @@ struct Copy {
   static Copy between(const StridedArray& to, const StridedArray& from,
                       const std::byte* marks = nullptr);
 
-  /// The same in the order of `from`, which lets the device do the transposing of an upload.
+  /// Like `between`, but in the order of `from`, so that the device does an upload's transposing.
   static Copy in_source_order(const StridedArray& to, const StridedArray& from);
 
   [[nodiscard]] Index elements() const;
   [[nodiscard]] Index bytes() const { return elements() * element_bytes; }
-  /// Whether the first dimension is unbroken on both sides.
+  /// Whether the first dimension is contiguous on both sides.
   [[nodiscard]] bool has_rows() const {
     return to_strides[0] == element_bytes && from_strides[0] == element_bytes;
   }
 
-  /// The half of this copy that gathers the elements, in order, into `buffer`, without marks.
+  /// A copy that gathers the source's elements, in order, into `buffer`. It has no write mask.
   [[nodiscard]] Copy packing(std::byte* buffer) const;
-  /// The half that scatters them from there.
+  /// A copy that scatters the elements from `buffer` to the destination. It has no write mask.
   [[nodiscard]] Copy unpacking(const std::byte* buffer) const;
 
-  /// Parts of at most `most_bytes`, which is at least one element.
+  /// Splits this into copies of at most `most_bytes`, which must be at least one element's size.
   [[nodiscard]] std::vector<Copy> split(Index most_bytes) const;
 
  private:

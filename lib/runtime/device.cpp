@@ -1,3 +1,4 @@
+// Creates a device's memory pools, and lends its queues to jobs.
 #include "runtime/device.hpp"
 
 #include <algorithm>

@@ -1,3 +1,4 @@
+// Parses the MILLRACE_ environment variables.
 #include "runtime/environment.hpp"
 
 #include <fmt/core.h>
@@ -25,7 +26,7 @@ std::optional<Staging> parse_staging(const std::string& text) {
   return std::nullopt;
 }
 
-/// All ranks get the same variables, and those on different nodes may have the same process id.
+/// Replaces %p by the process id, and adds the MPI rank, as ids may repeat on different nodes.
 std::string trace_file_of(const std::function<std::string(const char*)>& value_of) {
   std::string name = value_of("MILLRACE_TRACE");
   if (name.empty()) return name;

@@ -1,7 +1,5 @@
+// The MILLRACE_ environment variables, which tune a program after it is built.
 #pragma once
-
-/// \file
-/// The MILLRACE_ variables, through which a program is tuned after it is built.
 
 #include <functional>
 #include <millrace/runtime/options.hpp>
@@ -13,19 +11,19 @@ struct Environment {
   std::size_t memory_limit = 0;
   int buffers = 0;
   Staging staging = Staging::automatic;
-  /// The name of this process's trace, or empty.
+  /// The name of this process's trace file. It is empty if no trace is wanted.
   std::string trace_file;
 
-  /// `options`, with these values where they leave the choice open.
+  /// Returns `options` with the environment's values for the settings that it leaves open.
   [[nodiscard]] Options complete(Options options) const;
-  /// Whether a loop whose data is at hand may be more than the Kokkos call.
+  /// Whether a loop that could use its data in place needs more than the plain Kokkos call.
   [[nodiscard]] bool affects_loops_in_place() const {
     return staging == Staging::always || !trace_file.empty();
   }
 };
 
-/// `value_of` gives the text of a variable, which is empty if it is not set.
-/// \throws ArgumentError
+/// `value_of` returns the text of a variable, which is empty if the variable is not set.
+/// \throws ArgumentError if a value is malformed.
 Environment parse_environment(const std::function<std::string(const char*)>& value_of);
 
 }  // namespace millrace::detail

@@ -1,10 +1,23 @@
-#include <millrace/core/error.hpp>
+// Implements the public Executor and Token, and the functions that report on a device.
 #include <millrace/runtime/executor.hpp>
 #include <millrace/runtime/token.hpp>
 
 #include "runtime/executor_state.hpp"
 
 namespace millrace {
+namespace {
+
+void check_executor_options(const Options& options) {
+  const auto require_natural = [](const char* name, Index value) {
+    if (value >= 0) return;
+    throw ArgumentError(std::string("the option ") + name + " is " + std::to_string(value) +
+                        "; give a positive number, or 0 to have it chosen");
+  };
+  require_natural("chunk", options.chunk);
+  require_natural("buffers", options.buffers);
+}
+
+}  // namespace
 
 Executor::Executor(Options options)
     : Executor(Kokkos::DefaultExecutionSpace{}, std::move(options)) {}
@@ -13,7 +26,7 @@ Executor::Executor(detail::Instance instance, Options options)
     : context_{.instance = std::move(instance),
                .options = detail::environment().complete(std::move(options)),
                .state = std::make_shared<detail::ExecutorState>()} {
-  detail::validate(context_.options);
+  check_executor_options(context_.options);
 }
 
 Executor Executor::with(const LoopOptions& changes) const {
@@ -22,7 +35,7 @@ Executor Executor::with(const LoopOptions& changes) const {
   if (changes.memory_limit != 0) options.memory_limit = changes.memory_limit;
   if (changes.chunk != 0) options.chunk = changes.chunk;
   if (changes.buffers != 0) options.buffers = changes.buffers;
-  detail::validate(options);
+  check_executor_options(options);
   return changed;
 }
 

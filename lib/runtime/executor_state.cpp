@@ -1,10 +1,8 @@
+// Keeps an executor's statistics, timeline and deferred error, and tracks who does its work.
 #include "runtime/executor_state.hpp"
-
-#include <fmt/core.h>
 
 #include <algorithm>
 #include <iostream>
-#include <millrace/core/error.hpp>
 #include <utility>
 
 namespace millrace::detail {
@@ -76,16 +74,6 @@ bool WorkScope::is_within(const ExecutorState& executor) {
   const WorkScope* scope = innermost_scope;
   while (scope != nullptr && scope->executor_ != &executor) scope = scope->outer_;
   return scope != nullptr;
-}
-
-void validate(const Options& options) {
-  const auto require_natural = [](const char* name, Index value) {
-    if (value >= 0) return;
-    throw ArgumentError(fmt::format(
-        "the option {} is {}; give a positive number, or 0 to have it chosen", name, value));
-  };
-  require_natural("chunk", options.chunk);
-  require_natural("buffers", options.buffers);
 }
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// The state that all copies of one Executor share.
 #pragma once
 
 #include <exception>
@@ -9,11 +10,10 @@
 
 namespace millrace::detail {
 
-/// What the copies of an executor share.
 class ExecutorState {
  public:
   ExecutorState() = default;
-  /// Writes an error that it still keeps to standard error.
+  /// Prints a deferred error that was never thrown to standard error.
   ~ExecutorState();
 
   /// The device for a job on `instance`.
@@ -23,16 +23,17 @@ class ExecutorState {
   /// Replaces the shared device, as tests do with one that stalls or fails.
   void use_device(std::shared_ptr<Device> device) { own_device_ = std::move(device); }
 
-  /// Held while a job runs. Recursive, as a progress callback may run a loop.
+  /// A running job holds it. It is recursive, as a progress callback may run a loop.
   std::recursive_mutex& turn() { return job_mutex_; }
-  /// Drives the jobs that nobody waits on. Callbacks of the device could not: they may not launch.
+  /// The thread that runs started chains. A CUDA callback could not, as it may not launch kernels.
   Worker& driver() { return async_worker_; }
 
-  /// Keeps the error of a started chain that nobody waited for, unless an earlier one is kept.
+  /// Stores the error of a started chain that nobody waited for, unless one is stored already.
   void keep_error(std::exception_ptr error) noexcept;
-  /// Throws that error, once. The executor's own callbacks leave it to the user's threads.
+  /// Throws the stored error, once. On the library's worker threads it does nothing.
   void throw_kept_error();
 
+  /// Adds a job's statistics and timeline to the executor's.
   void record(const Statistics& job, const Timeline* timeline = nullptr);
   [[nodiscard]] Statistics statistics() const;
   void reset_statistics();
@@ -46,14 +47,14 @@ class ExecutorState {
   std::atomic<bool> has_deferred_error_ = false;
   Statistics statistics_;
   Timeline timeline_{true};
-  Worker async_worker_;  // Last, as its jobs use the rest.
+  Worker async_worker_;  // It is destroyed first, as its jobs use the other members.
 };
 
-/// Marks this thread as doing the work of an executor. A callback there must not wait for that
-/// executor's chains, as its own is among them.
+/// While it lives, this thread counts as doing an executor's work. A callback on the thread must
+/// not wait for that executor's chains, as it would wait for its own.
 class WorkScope {
  public:
-  /// `outer` is the scope of the thread that handed the work over, if that is another.
+  /// If another thread handed the work over, `outer` is that thread's scope.
   explicit WorkScope(const ExecutorState* executor, const WorkScope* outer = innermost());
   WorkScope(const WorkScope&) = delete;
   WorkScope& operator=(const WorkScope&) = delete;
@@ -67,8 +68,5 @@ class WorkScope {
   const WorkScope* outer_;
   const WorkScope* previous_;
 };
-
-/// \throws ArgumentError if an option is out of range.
-void validate(const Options& options);
 
 }  // namespace millrace::detail

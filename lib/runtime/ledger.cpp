@@ -1,3 +1,4 @@
+// Sums the transfer statistics of a device, and sorts and prints its Report.
 #include "runtime/ledger.hpp"
 
 #include <fmt/core.h>
@@ -9,7 +10,7 @@
 namespace millrace {
 namespace {
 
-/// A program that numbers its labels must not make the ledger grow for ever.
+/// A program that numbers its labels must not make the statistics grow without bound.
 constexpr std::size_t most_labels = 10000;
 constexpr std::size_t most_printed = 100;
 
@@ -58,17 +59,17 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
 
 namespace detail {
 
-void Tally::add(std::string_view label, bool up, Index bytes) {
+void Tally::add(std::string_view label, bool to_device, Index bytes) {
   auto row = rows_.find(label);
   if (row == rows_.end()) row = rows_.emplace(label, Report::Row{}).first;
-  Report::Traffic& traffic = up ? row->second.to_device : row->second.from_device;
+  Report::Traffic& traffic = to_device ? row->second.to_device : row->second.from_device;
   traffic.bytes += bytes;
   traffic.transfers = 1;
 }
 
-void Ledger::add(const Tally& tally) {
+void Ledger::add(const Tally& call) {
   const std::scoped_lock lock(mutex_);
-  for (const auto& [label, row] : tally.rows()) {
+  for (const auto& [label, row] : call.rows()) {
     const bool has_room = rows_.size() < most_labels || rows_.contains(label);
     add_to(has_room ? rows_[label] : rows_["(other labels)"], row);
   }

@@ -1,3 +1,4 @@
+// Counts the transfers between host and device for each label, for `millrace::report`.
 #pragma once
 
 #include <map>
@@ -11,20 +12,20 @@ namespace millrace::detail {
 
 using Rows = std::map<std::string, Report::Row, std::less<>>;
 
-/// The bytes that one call or loop moves for each label.
+/// The bytes that one call or loop moves. It counts as one transfer for each label and direction.
 class Tally {
  public:
-  void add(std::string_view label, bool up, Index bytes);
+  void add(std::string_view label, bool to_device, Index bytes);
   [[nodiscard]] const Rows& rows() const { return rows_; }
 
  private:
   Rows rows_;
 };
 
-/// The traffic of a device.
+/// The sums over all calls and loops on a device. Any thread may use it.
 class Ledger {
  public:
-  void add(const Tally& tally);
+  void add(const Tally& call);
   void clear();
   [[nodiscard]] Rows rows() const;
 
@@ -33,7 +34,7 @@ class Ledger {
   Rows rows_;
 };
 
-/// The rows, with the most traffic first.
+/// Returns the rows as a report, with the most traffic first.
 Report report_of(const Rows& rows);
 
 }  // namespace millrace::detail

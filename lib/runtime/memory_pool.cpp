@@ -1,3 +1,4 @@
+// Hands out and takes back the blocks of a pool of device or pinned memory.
 #include "runtime/memory_pool.hpp"
 
 #include <fmt/core.h>

@@ -1,16 +1,14 @@
+// A pool that reuses blocks of device or pinned memory, since allocating them stalls the device.
 #pragma once
 
-#include <cstddef>
 #include <list>
-#include <memory>
 #include <mutex>
 
 #include "runtime/backend.hpp"
 
 namespace millrace::detail {
 
-/// Keeps blocks of one kind of memory for reuse, since allocating them stalls the device.
-/// It never holds more blocks than were in use at once.
+/// It never holds more blocks than were in use at once. Any thread may use it.
 class MemoryPool {
  public:
   struct Deleter {
@@ -26,7 +24,8 @@ class MemoryPool {
   MemoryPool& operator=(const MemoryPool&) = delete;
   ~MemoryPool() { trim(); }
 
-  /// \throws AllocationError
+  /// Returns the smallest idle block that fits, or else frees the idle blocks and allocates one.
+  /// \throws AllocationError if there is not enough memory.
   Block take(std::size_t bytes);
 
   [[nodiscard]] std::size_t idle_bytes();
@@ -46,7 +45,7 @@ class MemoryPool {
   Memory kind_;
   const char* label_;
   std::mutex mutex_;
-  // Entries are spliced between the lists, so giving one back cannot fail.
+  // Entries are spliced between the lists, so returning a block cannot fail.
   std::list<Entry> idle_;
   std::list<Entry> in_use_;
 };

@@ -1,3 +1,4 @@
+// Lays out a batch of small copies in the pinned ring, and moves it.
 #include "runtime/parcel.hpp"
 
 #include <cstring>
@@ -5,19 +6,19 @@
 #include "core/arithmetic.hpp"
 
 namespace millrace::detail {
-namespace {
 
 /// One warp copies this much of a range.
 constexpr std::uint32_t longest_range = 4096;
-/// A download reads through gaps up to this size, which is cheaper than to start another range.
+/// A download includes gaps up to this size, which is cheaper than starting another range.
 constexpr Index widest_gap = 64;
-/// What a copy costs a host thread besides its bytes, in bytes.
+/// A host thread's overhead for each copy, as the bytes that it could copy in that time.
 constexpr Index small_copy_cost = 64;
 
-}  // namespace
-
-Parcel::Parcel(std::span<const Fragment> copies, bool up, const StagingArea& staging)
-    : copies_(copies.data()), up_(up), offsets_(staging.host_memory), task_starts_{0} {
+Parcel::Parcel(std::span<const Fragment> copies, bool to_device, const StagingArea& staging)
+    : copies_(copies.data()),
+      to_device_(to_device),
+      offsets_(staging.host_memory),
+      task_starts_{0} {
   constexpr Index entry = sizeof(Run);
   Index end = 0;
   Index device_end = 0;
@@ -32,7 +33,7 @@ Parcel::Parcel(std::span<const Fragment> copies, bool up, const StagingArea& sta
   for (const Fragment& copy : copies) {
     const Index device = address_of(copy.device);
     const Index gap = device - device_end;
-    const bool continues = gap >= 0 && gap <= (up ? 0 : widest_gap);
+    const bool continues = gap >= 0 && gap <= (to_device ? 0 : widest_gap);
     const Index offset = end + (continues ? gap : (device - end) % entry);
     const Index listed = ranges + 1 + ((offset + copy.bytes) / longest_range);
     if (end > 0 && offset + copy.bytes + (listed * entry) > piece_bytes) break;
@@ -63,7 +64,7 @@ void Parcel::copy_on_host(Index task, std::byte* ring) const {
   for (std::size_t f = task_starts_[task]; f < task_starts_[task + 1]; ++f) {
     std::byte* const packed = ring + offsets_[f];
     std::byte* const host = copies_[f].host;
-    std::memcpy(up_ ? packed : host, up_ ? host : packed, copies_[f].bytes);
+    std::memcpy(to_device_ ? packed : host, to_device_ ? host : packed, copies_[f].bytes);
   }
 }
 
@@ -71,7 +72,7 @@ void Parcel::enqueue(Queue& queue, std::byte* ring) const {
   if (ranges_.size() == 1) {
     const StridedArray device = bytes_at(ranges_.front().device, ranges_.front().bytes);
     const StridedArray packed = bytes_at(ring + ranges_.front().offset, ranges_.front().bytes);
-    queue.copy(up_ ? Copy::between(device, packed) : Copy::between(packed, device));
+    queue.copy(to_device_ ? Copy::between(device, packed) : Copy::between(packed, device));
     return;
   }
   auto* const list = reinterpret_cast<Run*>(ring + list_offset_);

@@ -1,3 +1,4 @@
+// Packs many small copies into one transfer between host and device.
 #pragma once
 
 #include <vector>
@@ -13,28 +14,26 @@ struct Fragment {
   Index bytes = 0;
 };
 
-/// Fragments that cross the link in one transfer, through one stretch of a pinned ring.
-///
-/// They lie in the ring as they do on the device. If that makes one run, a copy engine takes it.
-/// Otherwise a list of the runs follows them, for a kernel.
+/// Neighbours on the device are neighbours in the pinned ring. If all form one range, a plain
+/// transfer moves it. Otherwise a list of the ranges follows the data, and a kernel copies them.
 class Parcel {
  public:
-  /// Takes the leading fragments that fit in a piece. None may be larger than a task.
-  Parcel(std::span<const Fragment> copies, bool up, const StagingArea& staging);
+  /// Takes as many leading `copies` as fit in `piece_bytes`. None may exceed `task_bytes`.
+  Parcel(std::span<const Fragment> copies, bool to_device, const StagingArea& staging);
 
   [[nodiscard]] std::size_t size() const { return offsets_.size(); }
-  /// Those of the fragments.
+  /// The bytes of the copies, without gaps and without the list of ranges.
   [[nodiscard]] Index bytes() const { return bytes_; }
   [[nodiscard]] Index ring_bytes() const { return list_offset_ + list_bytes_; }
 
   [[nodiscard]] Index tasks() const { return std::ssize(task_starts_) - 1; }
-  /// Packs or unpacks a share of the fragments.
+  /// Packs or unpacks one task's share of the copies. `ring` is this batch's place in the ring.
   void copy_on_host(Index task, std::byte* ring) const;
   void enqueue(Queue& queue, std::byte* ring) const;
 
  private:
   const Fragment* copies_;
-  bool up_;
+  bool to_device_;
   std::pmr::vector<std::uint32_t> offsets_;
   std::vector<std::size_t> task_starts_;
   std::vector<Run> ranges_;

@@ -1,15 +1,16 @@
+// Collects the statistics and the timeline of one loop or mapping call.
 #pragma once
 
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
 
-/// What one loop or call has done. It reaches the executor whether or not that succeeds.
 struct Records {
-  /// `trace` is the executor's option.
+  /// `trace` is the executor's option of that name.
   explicit Records(bool trace) : timeline(trace || process_is_traced()), trace_(trace) {}
 
-  /// `device` is null for work that moves nothing.
+  /// Runs `work`, and then adds the metrics to the executor, the process trace and the device, even
+  /// if it throws. `device` is null for work that transfers nothing.
   template <class Work>
   void keep(ExecutorState& executor, Device* device, const Work& work) {
     const auto record = [&] {

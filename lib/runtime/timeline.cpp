@@ -1,3 +1,4 @@
+// Merges timelines, and writes them as JSON in the Trace Event format.
 #include "runtime/timeline.hpp"
 
 #include <fmt/core.h>

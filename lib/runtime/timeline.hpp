@@ -1,6 +1,6 @@
+// Records when copies and kernels ran, for traces that Perfetto can show.
 #pragma once
 
-#include <cstdint>
 #include <deque>
 #include <iosfwd>
 #include <string>
@@ -10,7 +10,7 @@
 
 namespace millrace::detail {
 
-/// The stations of the pipeline, in the order that data passes them.
+/// The rows of a trace, in the order that data passes through them.
 enum class Track : std::uint8_t { pack, upload, compute, download, unpack };
 
 /// What a span of time was spent on.
@@ -19,7 +19,7 @@ struct Activity {
   Index chunk = 0;
 };
 
-/// A record of copies and kernels. One that is not enabled records nothing, and costs nothing.
+/// A timeline that is not enabled records nothing, and costs nothing.
 class Timeline {
  public:
   explicit Timeline(bool enabled) : enabled_(enabled) {}
@@ -27,8 +27,7 @@ class Timeline {
   void add(Track track, const Activity& activity, Index bytes, Clock::time_point begin,
            Clock::time_point end);
 
-  /// Calls `enqueue`, and records how long `queue` takes over it. The times arrive when the queue
-  /// is drained.
+  /// Calls `enqueue`, and times what that adds to `queue`. The times arrive when it is drained.
   template <class Enqueue>
   void time(Queue& queue, Track track, const Activity& activity, Index bytes,
             const Enqueue& enqueue) {
@@ -43,7 +42,7 @@ class Timeline {
   void append(const Timeline& other);
   [[nodiscard]] std::size_t size() const { return spans_.size(); }
 
-  /// In the Trace Event format.
+  /// Writes JSON in the Trace Event format.
   void write(std::ostream& out) const;
 
  private:

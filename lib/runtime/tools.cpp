@@ -1,3 +1,4 @@
+// Forwards regions, allocations and deep copies to Kokkos Tools.
 #include "runtime/tools.hpp"
 
 #include <Kokkos_Core.hpp>
@@ -41,17 +42,15 @@ void release_as(const char* label, Backend& backend, Memory kind, std::byte* dat
   backend.release(kind, data, bytes);
 }
 
-void tell_tool(const Backend& backend, const Crossing& crossing) {
+void tell_tool(const Backend& backend, const Crossing& event) {
   if (!tool_listens()) return;
-  const std::string label(crossing.label.empty() ? "(no label)" : crossing.label);
+  const std::string label(event.label.empty() ? "(no label)" : event.label);
   const auto host = space_handle(backend, Memory::pageable);
   const auto device = space_handle(backend, Memory::device);
-  if (crossing.up) {
-    Kokkos::Tools::beginDeepCopy(device, label, crossing.device, host, label, crossing.host,
-                                 crossing.bytes);
+  if (event.up) {
+    Kokkos::Tools::beginDeepCopy(device, label, event.device, host, label, event.host, event.bytes);
   } else {
-    Kokkos::Tools::beginDeepCopy(host, label, crossing.host, device, label, crossing.device,
-                                 crossing.bytes);
+    Kokkos::Tools::beginDeepCopy(host, label, event.host, device, label, event.device, event.bytes);
   }
   Kokkos::Tools::endDeepCopy();
 }

@@ -1,21 +1,17 @@
+// Reports events to Kokkos Tools, for code that does not include Kokkos.
 #pragma once
 
-/// \file
-/// What Kokkos Tools are told, for an engine that does not include Kokkos.
-///
-/// Tools keep stacks and maps without locks. So while one listens, nothing that reports to it, a
-/// Kokkos kernel included, runs on a thread of the library.
-
-#include <cstddef>
 #include <string_view>
 
 #include "runtime/backend.hpp"
 
 namespace millrace::detail {
 
+/// Whether a tool is loaded. Tools keep stacks and maps without locks, so while one is, nothing
+/// that reports to it may run on a thread of the library. That includes Kokkos kernels.
 [[nodiscard]] bool tool_listens();
 
-/// The profiling region `millrace::what [label]`, for as long as this lives.
+/// Opens the profiling region `millrace::what [label]` for the lifetime of the object.
 class ToolRegion {
  public:
   explicit ToolRegion(std::string_view what, std::string_view label = {});
@@ -27,12 +23,12 @@ class ToolRegion {
   bool pushed_;
 };
 
-/// `Backend::allocate` and `Backend::release`, as allocations that a tool sees under `label`.
+/// These call `Backend::allocate` and `Backend::deallocate`, and report that under `label`.
 std::byte* allocate_as(const char* label, Backend& backend, Memory kind, std::size_t bytes);
 void release_as(const char* label, Backend& backend, Memory kind, std::byte* data,
                 std::size_t bytes) noexcept;
 
-/// Bytes of one array that are about to cross the link.
+/// Bytes of one array that are about to move between host and device.
 struct Crossing {
   std::string_view label;
   bool up = true;
@@ -42,6 +38,6 @@ struct Crossing {
 };
 
 /// Reports a deep copy. It ends at once, since transfers overlap and a tool's events must nest.
-void tell_tool(const Backend& backend, const Crossing& crossing);
+void tell_tool(const Backend& backend, const Crossing& event);
 
 }  // namespace millrace::detail

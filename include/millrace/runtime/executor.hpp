@@ -1,3 +1,5 @@
+/// \file
+/// The Executor, which says where loops run and with which options.
 #pragma once
 
 #include <iosfwd>
@@ -12,8 +14,8 @@ namespace millrace {
 
 /// An execution space instance with options, statistics and a timeline.
 ///
-/// It is a handle: copies share the statistics and the timeline, and take turns to stream, so that
-/// together they keep to the limit. Like a View, it must be gone before `Kokkos::finalize`.
+/// Copies share the statistics and the timeline. They stream one loop at a time, so that together
+/// they keep to the memory limit. Like a View, it must be destroyed before `Kokkos::finalize`.
 class Executor {
  public:
   /// \throws ArgumentError if an option or a MILLRACE_ variable is out of range.
@@ -24,10 +26,10 @@ class Executor {
   /// An executor on the default instance of the default execution space.
   explicit Executor(Options options = {});
 
-  /// This executor with other settings, for a single loop.
+  /// Returns a copy of this executor with other settings, for a single loop.
   [[nodiscard]] Executor with(const LoopOptions& changes) const;
 
-  /// They include the defaults from the environment.
+  /// The options, with the defaults from the environment filled in.
   [[nodiscard]] const Options& options() const { return context_.options; }
   [[nodiscard]] Statistics statistics() const;
   void reset_statistics() const;
@@ -36,7 +38,7 @@ class Executor {
   /// \throws ArgumentError unless the option `trace` is set.
   void write_trace(std::ostream& out) const;
 
-  /// The instance, for kernels and library calls of one's own.
+  /// The execution space instance, for the user's own kernels and library calls.
   /// \throws ArgumentError if it is not a `Space`.
   template <execution_space Space = Kokkos::DefaultExecutionSpace>
   [[nodiscard]] Space space() const {
@@ -45,8 +47,8 @@ class Executor {
                         Space::name());
   }
 
-  /// Waits for the work on the instance, for its chains, and for the device's transfers that were
-  /// started with `nowait`.
+  /// Waits for the work on the instance, for this executor's started chains, and for the device's
+  /// transfers that were started with `nowait`.
   void fence() const;
 
   /// For the library's own use.

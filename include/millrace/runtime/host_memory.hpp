@@ -1,11 +1,12 @@
+/// \file
+/// How much host memory this process may use.
 #pragma once
 
 #include <cstddef>
 
 namespace millrace {
 
-/// The host memory that this process may use in all: the machine's, or less if a container or a
-/// batch system limits its control group.
+/// The machine's memory, or the limit that a container or a batch system sets, if that is less.
 std::size_t host_memory_bytes();
 
 }  // namespace millrace

@@ -1,3 +1,5 @@
+/// \file
+/// The settings of an executor, and those of a single loop.
 #pragma once
 
 #include <cstddef>
@@ -10,9 +12,9 @@ namespace millrace {
 
 /// When data is copied into separate buffers.
 enum class Staging : std::uint8_t {
-  automatic,  ///< As MILLRACE_STAGING says, and without that as needed.
+  automatic,  ///< As MILLRACE_STAGING says, or as needed if that is not set.
   always,     ///< On the host too, so that a machine without a GPU finds a wrong window.
-  as_needed,  ///< Only when the execution space is not at home in its memory.
+  as_needed,  ///< Only when the data is not in the execution space's own memory.
 };
 
 /// How far a loop has come, in iterations.
@@ -26,7 +28,7 @@ struct Progress {
 struct Options {
   /// The most bytes of device memory that a loop may use.
   std::size_t memory_limit = 0;
-  /// The iterations in a chunk, along the loop index that is cut.
+  /// The iterations in a chunk, along the loop index that is split.
   Index chunk = 0;
   /// How many chunks of an array the device holds at once.
   int buffers = 0;
@@ -37,7 +39,7 @@ struct Options {
   std::function<void(const Progress&)> progress = nullptr;
 };
 
-/// What one loop may do differently from its executor. Zero keeps the executor's setting.
+/// The settings that one loop may override. Zero keeps the executor's setting.
 struct LoopOptions {
   std::size_t memory_limit = 0;
   Index chunk = 0;

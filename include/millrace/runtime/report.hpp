@@ -1,3 +1,5 @@
+/// \file
+/// The report of the data that is mapped to a device, and of the transfers to and from it.
 #pragma once
 
 #include <cstddef>
@@ -9,9 +11,9 @@ namespace millrace {
 
 class Executor;
 
-/// What is on a device, and what has crossed its link, for each label.
+/// One row for each label.
 struct Report {
-  /// A call or a loop counts as one transfer, however it packs or cuts the data.
+  /// A call or a loop counts as one transfer, however it packs or splits the data.
   struct Traffic {
     std::size_t bytes = 0;
     std::size_t transfers = 0;
@@ -19,29 +21,29 @@ struct Report {
 
   struct Row {
     std::string label;
-    /// What is mapped now.
+    /// The data that is mapped now.
     std::size_t present_bytes = 0;
     std::size_t present_blocks = 0;
     Traffic to_device;
     Traffic from_device;
   };
 
-  /// Those with the most traffic come first.
+  /// The rows with the most traffic come first.
   std::vector<Row> rows;
 
-  /// The row of a label; all zeros if there is none.
+  /// The row of a label, or a row of zeros if there is none.
   [[nodiscard]] Row operator[](const std::string& label) const;
   /// The sums over all rows.
   [[nodiscard]] Row total() const;
 };
 
-/// A table, with the first 100 rows in full.
+/// Prints a table of the first 100 rows, and one line for the sum of the others.
 std::ostream& operator<<(std::ostream& out, const Report& report);
 
 /// The report for the device of `exec`. It covers all executors, and loops without one.
 [[nodiscard]] Report report(const Executor& exec);
 
-/// Forgets the traffic of that device so far.
+/// Resets the transfer counts for the device of `exec`.
 void reset_report(const Executor& exec);
 
 }  // namespace millrace

@@ -1,3 +1,5 @@
+/// \file
+/// The Token that asynchronous calls return, and the tag `nowait`.
 #pragma once
 
 #include <future>
@@ -14,11 +16,11 @@ class ExecutorState;
 inline constexpr struct NoWait {
 } nowait;
 
-/// Work that was started. It waits when destroyed or assigned to, and then leaves the error of a
-/// chain to its executor's next wait, fence, start or loop.
+/// Represents asynchronous work, and waits for it when destroyed or assigned to. If that work is a
+/// chain that has failed, its executor's next wait, fence, start or loop throws the error.
 class Token {
  public:
-  /// A token for nothing.
+  /// A token with no work, which is always ready.
   Token() = default;
   /// For the library's own use. `keep_alive` stays alive until the work is done.
   explicit Token(std::future<void> done, std::shared_ptr<const void> keep_alive = nullptr,
@@ -43,8 +45,8 @@ class Token {
     return !done_.valid() || done_.wait_for(std::chrono::seconds(0)) == std::future_status::ready;
   }
 
-  /// Waits, and throws what the work threw, or else an error that another token left to the
-  /// executor.
+  /// Waits, and throws what the work threw. Failing that, it throws the error of an earlier chain
+  /// on the same executor whose token was destroyed without `wait`.
   void wait();
 
  private:

@@ -1,3 +1,4 @@
+// Finds the current CUDA device without creating a context, and creates events.
 #include "runtime/cuda/api.hpp"
 
 #include <cuda.h>
@@ -12,10 +13,10 @@ std::optional<int> current_device() noexcept {
   return device;
 }
 
-Event make_event(unsigned flags) {
+UniqueEvent make_event(unsigned flags) {
   cudaEvent_t event = nullptr;
   check(cudaEventCreateWithFlags(&event, flags), "creating an event");
-  return {event, Destroy{current_device().value_or(0)}};
+  return {event, Deleter{current_device().value_or(0)}};
 }
 
 }  // namespace millrace::detail::cuda

@@ -1,3 +1,4 @@
+// Error checks and RAII wrappers for the CUDA runtime.
 #pragma once
 
 #include <cuda_runtime_api.h>
@@ -12,7 +13,7 @@ namespace millrace::detail::cuda {
 /// \throws DeviceError, which says what millrace was `doing`, unless `status` is success.
 inline void check(cudaError_t status, const char* doing) {
   if (status == cudaSuccess) return;
-  cudaGetLastError();  // Otherwise the next, innocent caller would see it too.
+  cudaGetLastError();  // Otherwise the next, unrelated caller would see it too.
   throw DeviceError(std::string("CUDA failed while ") + doing + ": " + cudaGetErrorString(status) +
                     " (" + cudaGetErrorName(status) + ")");
 }
@@ -21,9 +22,8 @@ inline void check(cudaError_t status, const char* doing) {
 /// `cudaGetDevice` says 0 there.
 std::optional<int> current_device() noexcept;
 
-/// Makes a device current for a scope. A failure shows in the next call.
-///
-/// A thread that had no device keeps this one, as going back to 0 would create a context there.
+/// Makes a device current for a scope. If that fails, the next CUDA call reports it. A thread that
+/// had no device keeps this one, as going back to device 0 would create a context there.
 class DeviceScope {
  public:
   explicit DeviceScope(int device) noexcept : device_(device) { cudaSetDevice(device); }
@@ -38,8 +38,8 @@ class DeviceScope {
   std::optional<int> previous_ = current_device();
 };
 
-/// Any thread may be the last owner, and CUDA would give a new one a context on device 0.
-struct Destroy {
+/// Selects the device first, as CUDA would give a new thread a context on device 0.
+struct Deleter {
   int device = 0;
 
   void operator()(cudaEvent_t event) const noexcept {
@@ -51,10 +51,10 @@ struct Destroy {
     cudaStreamDestroy(stream);
   }
 };
-using Event = std::unique_ptr<CUevent_st, Destroy>;
-using Stream = std::unique_ptr<CUstream_st, Destroy>;
+using UniqueEvent = std::unique_ptr<CUevent_st, Deleter>;
+using UniqueStream = std::unique_ptr<CUstream_st, Deleter>;
 
-/// On the current device.
-Event make_event(unsigned flags);
+/// Creates an event on the current device.
+UniqueEvent make_event(unsigned flags);
 
 }  // namespace millrace::detail::cuda

@@ -1,3 +1,4 @@
+// The CUDA back end: device and pinned memory, queries of pointers, and events on users' streams.
 #include "runtime/cuda/backend.hpp"
 
 #include <cuda.h>
@@ -109,7 +110,7 @@ std::unique_ptr<Backend> make_cuda_backend(int device) {
 void order_cuda_streams(const Instance& first, const Instance& second) {
   if (first.device == second.device && first.stream == second.stream) return;
   const DeviceScope on_first(first.device);
-  const cuda::Event event = cuda::make_event(cudaEventDisableTiming);
+  const cuda::UniqueEvent event = cuda::make_event(cudaEventDisableTiming);
   check(cudaEventRecord(event.get(), static_cast<cudaStream_t>(first.stream)), "ordering streams");
   const DeviceScope on_second(second.device);
   check(cudaStreamWaitEvent(static_cast<cudaStream_t>(second.stream), event.get()),

@@ -1,3 +1,4 @@
+// CUDA kernels for strided and masked copies, write masks and checksums.
 #include "runtime/cuda/kernels.hpp"
 
 #include <device_launch_parameters.h>
@@ -15,17 +16,17 @@ constexpr int block_size = 256;
 constexpr Index most_blocks = 4096;
 constexpr int warp_size = 32;
 /// The words of a row that one warp copies at a time.
-constexpr Index stretch_words = 512;
+constexpr Index segment_words = 512;
 
-/// Byte offsets into the three arrays of a copy.
+/// Byte offsets into the destination, the source and the write mask of a copy.
 struct Offsets {
   Index to = 0;
   Index from = 0;
   Index mark = 0;
 };
 
-/// The items of a copy in order, for device code. An item is an element, or a word of one.
-struct Walk {
+/// Maps an item's position in a copy to its offsets. An item is an element, or a word of one.
+struct CopyIndexer {
   Index items = 1;
   int rank = 0;
   // NOLINTBEGIN(modernize-avoid-c-arrays): device code cannot use std::array.
@@ -33,8 +34,8 @@ struct Walk {
   Offsets steps[max_rank + 1] = {};
   // NOLINTEND(modernize-avoid-c-arrays)
 
-  /// With `first` 1, the items are the rows.
-  Walk(const Copy& copy, Index item_bytes, int first = 0) {
+  /// If `first` is 1, the first dimension is left out, so that the items are the rows.
+  CopyIndexer(const Copy& copy, Index item_bytes, int first = 0) {
     if (item_bytes < copy.element_bytes) {
       add(copy.element_bytes / item_bytes, {item_bytes, item_bytes, 0});
     }
@@ -68,30 +69,30 @@ __device__ Index first_item() { return (Index{blockIdx.x} * block_size) + thread
 __device__ Index grid_size() { return Index{gridDim.x} * block_size; }
 
 template <class Word>
-__global__ void millrace_copy(const __grid_constant__ Walk walk, std::byte* to,
+__global__ void millrace_copy(const __grid_constant__ CopyIndexer indexer, std::byte* to,
                               const std::byte* from, const std::byte* marks) {
-  for (Index item = first_item(); item < walk.items; item += grid_size()) {
-    const Offsets at = walk.at(item);
+  for (Index item = first_item(); item < indexer.items; item += grid_size()) {
+    const Offsets at = indexer.at(item);
     if (marks == nullptr || marks[at.mark] != std::byte{0}) {
       *reinterpret_cast<Word*>(to + at.to) = *reinterpret_cast<const Word*>(from + at.from);
     }
   }
 }
 
-/// For long rows. Each warp writes whole, aligned lines, so that the link carries few parts of one.
+/// Copies long rows. Each warp writes whole, aligned cache lines, which the link carries best.
 template <class Word>
-__global__ void millrace_copy_rows(const __grid_constant__ Walk rows, Index row_words,
+__global__ void millrace_copy_rows(const __grid_constant__ CopyIndexer rows, Index row_words,
                                    Index element_words, std::byte* to, const std::byte* from,
                                    const std::byte* marks) {
-  const Index stretches = (row_words + warp_size + stretch_words - 2) / stretch_words;
-  for (Index n = first_item() / warp_size; n < rows.items * stretches;
+  const Index segments = (row_words + warp_size + segment_words - 2) / segment_words;
+  for (Index n = first_item() / warp_size; n < rows.items * segments;
        n += grid_size() / warp_size) {
-    const Offsets at = rows.at(n / stretches);
+    const Offsets at = rows.at(n / segments);
     Word* const out = reinterpret_cast<Word*>(to + at.to);
     const Word* const in = reinterpret_cast<const Word*>(from + at.from);
     const Index misalignment = reinterpret_cast<std::uintptr_t>(out) / sizeof(Word) % warp_size;
-    const Index begin = (n % stretches * stretch_words) - misalignment;
-    const Index end = begin + stretch_words < row_words ? begin + stretch_words : row_words;
+    const Index begin = (n % segments * segment_words) - misalignment;
+    const Index end = begin + segment_words < row_words ? begin + segment_words : row_words;
     for (Index w = begin + (threadIdx.x % warp_size); w < end; w += warp_size) {
       if (w < 0) continue;
       const Index element = element_words == 1 ? w : w / element_words;
@@ -107,7 +108,7 @@ __device__ void copy_words(std::byte* to, const std::byte* from, std::uint32_t b
   }
 }
 
-/// A warp for each run.
+/// One warp copies each range.
 __global__ void millrace_copy_runs(const Run* runs, Index count, std::byte* packed, bool up) {
   for (Index n = first_item() / warp_size; n < count; n += grid_size() / warp_size) {
     const Run run = runs[n];
@@ -124,11 +125,11 @@ __global__ void millrace_copy_runs(const Run* runs, Index count, std::byte* pack
   }
 }
 
-__global__ void millrace_find_unmarked(const __grid_constant__ Walk walk, const std::byte* marks,
-                                       std::byte* flag) {
+__global__ void millrace_find_unmarked(const __grid_constant__ CopyIndexer indexer,
+                                       const std::byte* marks, std::byte* flag) {
   int unmarked = 0;
-  for (Index item = first_item(); item < walk.items; item += grid_size()) {
-    if (marks[walk.at(item).mark] == std::byte{0}) unmarked = 1;
+  for (Index item = first_item(); item < indexer.items; item += grid_size()) {
+    if (marks[indexer.at(item).mark] == std::byte{0}) unmarked = 1;
   }
 #ifdef __CUDA_ARCH__
   unmarked = __syncthreads_or(unmarked);  // One write over the link for each block.
@@ -136,20 +137,21 @@ __global__ void millrace_find_unmarked(const __grid_constant__ Walk walk, const 
   if (unmarked != 0 && threadIdx.x == 0) *flag = std::byte{1};
 }
 
-__global__ void millrace_pack_marks(const __grid_constant__ Walk walk, const std::byte* marks,
-                                    std::uint32_t* bits) {
-  for (Index word = first_item(); word * 32 < walk.items; word += grid_size()) {
+__global__ void millrace_pack_marks(const __grid_constant__ CopyIndexer indexer,
+                                    const std::byte* marks, std::uint32_t* bits) {
+  for (Index word = first_item(); word * 32 < indexer.items; word += grid_size()) {
     std::uint32_t packed = 0;
     const Index first = word * 32;
-    if ((first % walk.extents[0]) + 32 <= walk.extents[0]) {
+    if ((first % indexer.extents[0]) + 32 <= indexer.extents[0]) {
       // Within one row the loads need no arithmetic between them, and are all in flight at once.
-      const std::byte* const row = marks + walk.at(first).mark;
+      const std::byte* const row = marks + indexer.at(first).mark;
       for (unsigned bit = 0; bit < 32; ++bit) {
-        packed |= static_cast<std::uint32_t>(row[bit * walk.steps[0].mark] != std::byte{0}) << bit;
+        packed |= static_cast<std::uint32_t>(row[bit * indexer.steps[0].mark] != std::byte{0})
+                  << bit;
       }
     } else {
-      for (unsigned bit = 0; bit < 32 && first + bit < walk.items; ++bit) {
-        if (marks[walk.at(first + bit).mark] != std::byte{0}) packed |= 1U << bit;
+      for (unsigned bit = 0; bit < 32 && first + bit < indexer.items; ++bit) {
+        if (marks[indexer.at(first + bit).mark] != std::byte{0}) packed |= 1U << bit;
       }
     }
     bits[word] = packed;
@@ -157,11 +159,11 @@ __global__ void millrace_pack_marks(const __grid_constant__ Walk walk, const std
 }
 
 template <class Word>
-__global__ void millrace_fingerprint(const __grid_constant__ Walk walk, const std::byte* from,
-                                     std::uint64_t* sum) {
+__global__ void millrace_fingerprint(const __grid_constant__ CopyIndexer indexer,
+                                     const std::byte* from, std::uint64_t* sum) {
   unsigned long long own = 0;
-  for (Index item = first_item(); item < walk.items; item += grid_size()) {
-    unsigned long long hash = *reinterpret_cast<const Word*>(from + walk.at(item).from);
+  for (Index item = first_item(); item < indexer.items; item += grid_size()) {
+    unsigned long long hash = *reinterpret_cast<const Word*>(from + indexer.at(item).from);
     // Each step is one to one, so a change of one word always shows.
     constexpr unsigned long long odd = 0x9E3779B97F4A7C15ULL;
     hash += odd * item;
@@ -197,8 +199,8 @@ Index word_bytes(const Copy& copy) {
   return static_cast<Index>(all & -all);
 }
 
-/// Reads over the link need many threads to cover their latency. Writes need few: more only fill
-/// the link's queue, where they hold up the requests of the uploads.
+/// Reads of host memory need many threads to hide their latency. Writes need few: more only fill
+/// the link's queue, where they delay the read requests of the uploads.
 Index blocks_for(QueueRole role, Index word) {
   if (role == QueueRole::compute) return most_blocks;
   return (role == QueueRole::upload ? 64 : 24) * 8 / word;
@@ -210,11 +212,11 @@ void launch_copy_of(cudaStream_t stream, const Copy& copy, QueueRole role) {
   const Index row_words = copy.extents[0] * copy.element_bytes / word;
   if (role != QueueRole::compute && copy.has_rows() && row_words >= 2 * warp_size) {
     launch(millrace_copy_rows<Word>, stream, copy.bytes() / word, blocks_for(role, word),
-           Walk(copy, copy.element_bytes, 1), row_words, copy.element_bytes / word, copy.to,
+           CopyIndexer(copy, copy.element_bytes, 1), row_words, copy.element_bytes / word, copy.to,
            copy.from, copy.marks);
   } else {
     launch(millrace_copy<Word>, stream, copy.bytes() / word, blocks_for(role, word),
-           Walk(copy, word), copy.to, copy.from, copy.marks);
+           CopyIndexer(copy, word), copy.to, copy.from, copy.marks);
   }
 }
 
@@ -233,22 +235,22 @@ void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role) {
   }
 }
 
-void launch_copy_runs(cudaStream_t stream, std::span<const Run> runs, std::byte* packed,
+void launch_copy_runs(cudaStream_t stream, std::span<const Run> ranges, std::byte* packed,
                       QueueRole role) {
-  // Each warp first reads its run over the link, so downloads too have a latency to cover.
-  const auto count = static_cast<Index>(runs.size());
-  launch(millrace_copy_runs, stream, count * warp_size, 128, runs.data(), count, packed,
+  // Each warp first reads its PackedRange from the host, so downloads too have a latency to hide.
+  const auto count = static_cast<Index>(ranges.size());
+  launch(millrace_copy_runs, stream, count * warp_size, 128, ranges.data(), count, packed,
          role == QueueRole::upload);
 }
 
 void launch_find_unmarked(cudaStream_t stream, const Copy& copy, std::byte* flag) {
-  const Walk walk(copy, copy.element_bytes);
-  launch(millrace_find_unmarked, stream, walk.items, 1024, walk, copy.marks, flag);
+  const CopyIndexer indexer(copy, copy.element_bytes);
+  launch(millrace_find_unmarked, stream, indexer.items, 1024, indexer, copy.marks, flag);
 }
 
 void launch_pack_marks(cudaStream_t stream, const Copy& copy, std::uint32_t* bits) {
-  const Walk walk(copy, copy.element_bytes);
-  launch(millrace_pack_marks, stream, ceil_div(walk.items, 32), most_blocks, walk, copy.marks,
+  const CopyIndexer indexer(copy, copy.element_bytes);
+  launch(millrace_pack_marks, stream, ceil_div(indexer.items, 32), most_blocks, indexer, copy.marks,
          bits);
 }
 
@@ -257,8 +259,8 @@ void launch_fingerprint(cudaStream_t stream, const Copy& copy, std::uint64_t* su
   auto* kernel = millrace_fingerprint<std::uint8_t>;
   if (word == 4) kernel = millrace_fingerprint<std::uint32_t>;
   if (word == 8) kernel = millrace_fingerprint<std::uint64_t>;
-  const Walk walk(copy, word);
-  launch(kernel, stream, walk.items, 512, walk, copy.from, sum);
+  const CopyIndexer indexer(copy, word);
+  launch(kernel, stream, indexer.items, 512, indexer, copy.from, sum);
 }
 
 }  // namespace millrace::detail::cuda

@@ -1,3 +1,4 @@
+// Implements Queue on a CUDA stream, with copy engines where they are fast and kernels otherwise.
 #include "runtime/cuda/queue.hpp"
 
 #include <deque>
@@ -32,8 +33,8 @@ cudaPitchedPtr pitched(const Copy& copy, const std::byte* data, const Indices& s
               static_cast<std::size_t>(copy.rank == 2 ? copy.extents[1] : strides[2] / strides[1])};
 }
 
-/// An engine that starts within a cache line of the host goes on to write parts of lines, which
-/// costs a busy host 8%. So a large download starts with the rest of its first line.
+/// A copy engine that starts inside a host cache line goes on to write partial lines, which costs
+/// 8% on a busy host. So a large download first copies the bytes up to the next line on their own.
 void copy_bytes(cudaStream_t stream, std::byte* to, const std::byte* from, std::size_t bytes,
                 QueueRole role) {
   const bool peel = role == QueueRole::download && bytes >= (4U << 20U);
@@ -43,7 +44,7 @@ void copy_bytes(cudaStream_t stream, std::byte* to, const std::byte* from, std::
         "copying");
 }
 
-/// Gives a copy to a copy engine; false if none can do it well.
+/// Gives a copy to a copy engine, or returns false if none can do it well.
 bool copy_by_engine(cudaStream_t stream, const Copy& copy, QueueRole role) {
   if (copy.marks != nullptr || !copy.has_rows()) return false;
   const Index row_bytes = copy.extents[0] * copy.element_bytes;
@@ -74,10 +75,10 @@ class StreamQueue final : public Queue {
     int lowest = 0;
     int highest = 0;
     check(cudaDeviceGetStreamPriorityRange(&lowest, &highest), "asking for stream priorities");
-    // A kernel that feeds the link must not wait behind all blocks of a user's kernel.
+    // High priority keeps a copy kernel from waiting behind all blocks of a user's kernel.
     check(cudaStreamCreateWithPriority(&stream_, cudaStreamNonBlocking, highest),
           "creating a stream");
-    own_stream_ = Stream(stream_, Destroy{device_});
+    own_stream_ = UniqueStream(stream_, Deleter{device_});
   }
 
   void attach(void* stream) override {
@@ -92,9 +93,9 @@ class StreamQueue final : public Queue {
     launch_copy(stream_, copy, role_);
   }
 
-  void copy_runs(std::span<const Run> runs, std::byte* packed) override {
+  void copy_runs(std::span<const Run> ranges, std::byte* packed) override {
     const DeviceScope scope(device_);
-    launch_copy_runs(stream_, runs, packed, role_);
+    launch_copy_runs(stream_, ranges, packed, role_);
   }
 
   void fill(std::byte* data, Index bytes, std::byte value) override {
@@ -126,8 +127,8 @@ class StreamQueue final : public Queue {
 
   void stamp(Clock::time_point* time) override {
     const DeviceScope scope(device_);
-    stamps_.emplace_back(make_event(cudaEventDefault), time);
-    check(cudaEventRecord(stamps_.back().first.get(), stream_), "recording a time");
+    timed_events_.emplace_back(make_event(cudaEventDefault), time);
+    check(cudaEventRecord(timed_events_.back().first.get(), stream_), "recording a time");
   }
 
   Mark mark() override {
@@ -136,13 +137,13 @@ class StreamQueue final : public Queue {
     check(cudaEventRecord(spare_.back().get(), stream_), "recording an event");
     pending_.push_back(std::move(spare_.back()));
     spare_.pop_back();
-    return reached_ + pending_.size();
+    return completed_ + pending_.size();
   }
 
-  bool reached(Mark mark) override {
-    if (reached_ >= mark) return true;
+  bool reached(Mark event) override {
+    if (completed_ >= event) return true;
     const DeviceScope scope(device_);
-    for (; reached_ < mark; ++reached_) {
+    for (; completed_ < event; ++completed_) {
       const cudaError_t status = cudaEventQuery(pending_.front().get());
       if (status == cudaErrorNotReady) return false;
       check(status, "running a kernel or a copy");
@@ -156,22 +157,22 @@ class StreamQueue final : public Queue {
     // The stream of an earlier user may be gone by now.
     if (!std::exchange(attached_, false) && !own_stream_) return;
     const DeviceScope scope(device_);
-    if (cudaStreamSynchronize(stream_) == cudaSuccess && !stamps_.empty()) read_stamps();
-    stamps_.clear();
-    reached_ += pending_.size();
+    if (cudaStreamSynchronize(stream_) == cudaSuccess && !timed_events_.empty()) read_times();
+    timed_events_.clear();
+    completed_ += pending_.size();
     pending_.clear();
   }
 
  private:
-  /// Events only give differences, so one more, at a known time, ties them to the host's clock.
-  void read_stamps() noexcept {
+  /// Events give only time differences, so one more at a known time ties them to the host's clock.
+  void read_times() noexcept {
     cudaEvent_t anchor = nullptr;
     if (cudaEventCreate(&anchor) != cudaSuccess) return;
-    const Event owner(anchor, Destroy{device_});
+    const UniqueEvent owner(anchor, Deleter{device_});
     cudaEventRecord(anchor, stream_);
     cudaEventSynchronize(anchor);
     const Clock::time_point now = Clock::now();
-    for (const auto& [event, time] : stamps_) {
+    for (const auto& [event, time] : timed_events_) {
       float milliseconds = 0;
       if (cudaEventElapsedTime(&milliseconds, event.get(), anchor) != cudaSuccess) continue;
       *time = now - std::chrono::duration_cast<Clock::duration>(
@@ -182,12 +183,12 @@ class StreamQueue final : public Queue {
   int device_;
   QueueRole role_;
   cudaStream_t stream_ = nullptr;
-  Stream own_stream_;
+  UniqueStream own_stream_;
   bool attached_ = false;
-  Mark reached_ = 0;
-  std::deque<Event> pending_;
-  std::vector<Event> spare_;
-  std::vector<std::pair<Event, Clock::time_point*>> stamps_;
+  Mark completed_ = 0;
+  std::deque<UniqueEvent> pending_;
+  std::vector<UniqueEvent> spare_;
+  std::vector<std::pair<UniqueEvent, Clock::time_point*>> timed_events_;
 };
 
 }  // namespace

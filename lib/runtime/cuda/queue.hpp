@@ -1,12 +1,11 @@
+// The Queue of the CUDA back end.
 #pragma once
-
-#include <memory>
 
 #include "runtime/backend.hpp"
 
 namespace millrace::detail::cuda {
 
-/// A queue on a CUDA stream: its own for transfers, and the attached one for kernels.
+/// A transfer queue owns a stream. A compute queue uses the stream that is attached to it.
 std::unique_ptr<Queue> make_queue(int device, QueueRole role);
 
 }  // namespace millrace::detail::cuda

@@ -1,5 +1,4 @@
 // The back end for machines without a GPU: ordinary memory, and a thread for each queue.
-
 #include "runtime/backend.hpp"
 
 #include <atomic>
@@ -47,11 +46,11 @@ class HostQueue final : public Queue {
     });
   }
 
-  void copy_runs(std::span<const Run> runs, std::byte* packed) override {
-    post([runs, packed, up = role_ == QueueRole::upload] {
-      for (const Run& run : runs) {
-        std::byte* const there = packed + run.offset;
-        std::memcpy(up ? run.device : there, up ? there : run.device, run.bytes);
+  void copy_runs(std::span<const Run> ranges, std::byte* packed) override {
+    post([ranges, packed, up = role_ == QueueRole::upload] {
+      for (const Run& range : ranges) {
+        std::byte* const there = packed + range.offset;
+        std::memcpy(up ? range.device : there, up ? there : range.device, range.bytes);
       }
     });
   }
@@ -114,6 +113,7 @@ class HostQueue final : public Queue {
     worker_.post([this, operation = std::move(operation)] { attempt(operation); });
   }
 
+  /// After a failure, the queue skips all operations until it is drained.
   void attempt(const std::function<void()>& operation) {
     if (failed_) return;
     try {
@@ -155,7 +155,7 @@ class HostBackend final : public Backend {
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
     return std::make_unique<HostQueue>(role, launch_on_caller_);
   }
-  /// A launch on the host returns when it is done.
+  /// A launch on the host returns when it is done, so there is nothing to wait for.
   Checkpoint checkpoint(void* /*stream*/) override { return nullptr; }
 
  private:

@@ -1,3 +1,4 @@
+// Finds this process's control groups through /proc, and reads their limits.
 #include "runtime/host/cgroup.hpp"
 
 #include <algorithm>
@@ -63,7 +64,7 @@ std::optional<Path> own_cgroup(const Path& root, const std::string& controller) 
   return std::nullopt;
 }
 
-/// The folders of that group and of its visible ancestors.
+/// The folders of this process's group for `controller`, and of its visible ancestors.
 std::vector<Path> cgroup_folders(const Path& root, const std::string& controller) {
   std::vector<Path> folders;
   const std::optional<Path> own = own_cgroup(root, controller);
@@ -82,13 +83,13 @@ std::vector<Path> cgroup_folders(const Path& root, const std::string& controller
   return folders;
 }
 
-/// The next number. The kernel writes "max" or -1 where there is no limit.
+/// Reads a limit. The kernel writes "max" or -1 where there is none.
 double next_limit(std::istream&& file) {  // NOLINT(*-rvalue-reference-param-not-moved)
   double value = 0;
   return file >> value && value >= 0 ? value : no_cgroup_limit;
 }
 
-/// In version 1 this also covers the ancestors that a container cannot see.
+/// This limit of version 1 also covers the ancestors that a container cannot see.
 double hierarchical_memory_limit(const Path& folder) {
   std::ifstream file(folder / "memory.stat");
   std::string word;

@@ -1,3 +1,4 @@
+// The memory and CPU limits that a container or batch system sets through Linux control groups.
 #pragma once
 
 #include <filesystem>
@@ -5,10 +6,10 @@
 
 namespace millrace::detail {
 
-/// What a container or a batch system allows this process. Infinity stands for no limit.
+/// Infinity stands for no limit.
 struct CgroupLimits {
   double memory_bytes = std::numeric_limits<double>::infinity();
-  /// The processor time for each second, which need not be a whole number of cores.
+  /// The CPU seconds allowed in each second, which need not be a whole number.
   double cores = std::numeric_limits<double>::infinity();
 };
 
@@ -16,7 +17,7 @@ struct CgroupLimits {
 /// `root` is the folder that has `proc` and the mounts. What cannot be read sets no limit.
 CgroupLimits read_cgroup_limits(const std::filesystem::path& root);
 
-/// Those of the running system, as they were at the first call.
+/// The limits of the running system, as they were at the first call.
 const CgroupLimits& cgroup_limits();
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// Divides host copies into tasks, and runs them on a pool of threads.
 #include "runtime/host/copy_threads.hpp"
 
 #include "core/arithmetic.hpp"
@@ -6,8 +7,8 @@
 namespace millrace::detail {
 namespace {
 
-/// Waking a thread takes longer than a task, so threads stay awake between the pieces of a loop.
-constexpr std::chrono::microseconds linger{500};
+/// How long an idle thread spins before it sleeps. Waking it takes longer than a task.
+constexpr std::chrono::microseconds idle_spin_time{500};
 
 void run_task(CopyThreads::Batch& batch, Index task) {
   if (task == 0) batch.begin = Clock::now();
@@ -70,7 +71,7 @@ void CopyThreads::work(const std::stop_token& stop) {
   while (!stop.stop_requested()) {
     if (help()) {
       last_task = Clock::now();
-    } else if (Clock::now() - last_task < linger) {
+    } else if (Clock::now() - last_task < idle_spin_time) {
       std::this_thread::yield();
     } else {
       std::unique_lock lock(mutex_);

@@ -1,27 +1,23 @@
+// Asks Linux and OpenMP for the cores, caches and memory of this process.
 #include "runtime/host/cores.hpp"
 
+#include <sched.h>
 #include <unistd.h>
 
 #include <algorithm>
 #include <millrace/runtime/host_memory.hpp>
-#include <thread>
 #include <vector>
 
 #include "runtime/host/cgroup.hpp"
 
-#ifdef __linux__
-#include <sched.h>
-#endif
 #ifdef _OPENMP
 #include <omp.h>
 #endif
 
 namespace millrace::detail {
-
-#ifdef __linux__
 namespace {
 
-/// This thread's cores and OpenMP's places, which stay within what a launcher gave the process.
+/// The union of this thread's cores and OpenMP's places. Both respect an MPI launcher's binding.
 cpu_set_t process_cores() {
   cpu_set_t cores;
   CPU_ZERO(&cores);
@@ -49,13 +45,9 @@ void use_all_cores() {
   const cpu_set_t cores = process_cores();
   sched_setaffinity(0, sizeof cores, &cores);
 }
-#else
-int usable_cores() { return std::max(1, static_cast<int>(std::thread::hardware_concurrency())); }
-void use_all_cores() {}
-#endif
 
-// A system that does not know its caches says 0.
-// Each pass asks for these, and in a virtual machine the processor answers slowly.
+// The lower bounds cover a system that reports 0. The sizes are cached, as planning asks for them
+// often, and the query is slow in a virtual machine.
 Index first_cache_bytes() {
   static const Index bytes = std::max<Index>(sysconf(_SC_LEVEL1_DCACHE_SIZE), 32 << 10);
   return bytes;

@@ -1,3 +1,4 @@
+// The cores and CPU caches that this process can use.
 #pragma once
 
 #include <millrace/core/index.hpp>
@@ -11,7 +12,7 @@ int usable_cores();
 /// to one core, and a new thread would inherit that.
 void use_all_cores();
 
-/// The caches of one core, and the one that all share.
+/// The sizes of a core's own two data caches, and of the cache that all cores share.
 Index first_cache_bytes();
 Index own_cache_bytes();
 Index last_cache_bytes();

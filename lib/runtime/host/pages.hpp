@@ -1,3 +1,4 @@
+// Asks Linux for huge pages, which cause fewer page faults and TLB misses.
 #pragma once
 
 #include <sys/mman.h>
@@ -6,8 +7,7 @@
 
 namespace millrace::detail {
 
-/// Asks for huge pages for host memory that is still untouched. They take fewer faults, and fewer
-/// misses of the TLB.
+/// Call it before the host memory is first touched.
 inline void prefer_huge_pages(const void* data, Index bytes) {
   constexpr Index huge_page = Index{2} << 20U;
   const Index first = round_up(address_of(data), huge_page);

@@ -1,3 +1,4 @@
+// An allocator and a vector that reuse large host blocks, through the runtime's BlockCache.
 #pragma once
 
 #include <cstddef>
@@ -5,8 +6,6 @@
 
 namespace millrace::detail {
 
-/// The system takes large allocations back when they are freed, and faults their pages in again,
-/// which costs more than mapping a million structs does. These keep a bounded few for reuse.
 void* take_recycled(std::size_t bytes);
 void recycle(void* data, std::size_t bytes) noexcept;
 
@@ -25,7 +24,7 @@ struct Recycler {
   bool operator==(const Recycler&) const = default;
 };
 
-/// A list that may grow as long as the user's data has parts.
+/// A vector for lists that may have an entry for each struct or pointer in the user's data.
 template <class T>
 using Recycled = std::vector<T, Recycler<T>>;
 

@@ -1,10 +1,14 @@
+// Copies and hashes strided arrays on the host, with non-temporal stores where they are wanted.
 #include "runtime/host/strided_copy.hpp"
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <bit>
 #include <cstring>
 #include <numeric>
+
+#include "core/arithmetic.hpp"
 
 #ifdef __SSE2__
 #include <emmintrin.h>
@@ -13,8 +17,8 @@
 namespace millrace::detail {
 namespace {
 
-/// memcpy only bypasses the cache for blocks far larger than one thread's share of a piece. Below
-/// that it reads each line before overwriting it, which is half as much memory traffic again.
+/// Copies with non-temporal stores. memcpy uses those only for blocks far larger than one thread's
+/// task. Otherwise it reads each cache line before overwriting it, which adds 50% memory traffic.
 void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
 #ifdef __SSE2__
   constexpr std::size_t line = 64;
@@ -94,6 +98,19 @@ std::uint64_t hash_of(const std::byte* run, std::size_t bytes) {
   return std::accumulate(lanes.begin(), lanes.end(), std::uint64_t{0}, mix);
 }
 
+template <class Work>
+void for_each_strip(const StridedArray& array, Index threads, const Work& work) {
+  const Index elements = array.bounds().volume();
+  const Index strip =
+      std::max<Index>(512, ceil_div(array.extents[array.fastest_first()[0]], threads));
+#ifdef _OPENMP
+#pragma omp parallel for num_threads(threads) schedule(static, 1) if (elements > strip)
+#endif
+  for (Index first = 0; first < elements; first += strip) {
+    work(Interval{first, std::min(first + strip, elements)});
+  }
+}
+
 }  // namespace
 
 std::uint64_t hash_on_host(const Copy& copy, Interval part) {
@@ -117,6 +134,19 @@ void copy_on_host(const Copy& copy, Interval part, const std::uint32_t* bits, St
     }
   });
   if (stores == Stores::streaming) finish_streaming();
+}
+
+void copy_in_strips(const StridedArray& to, const StridedArray& from, Index threads) {
+  const Copy copy = Copy::between(to, from);
+  for_each_strip(to, threads,
+                 [&](const Interval& part) { copy_on_host(copy, part, nullptr, Stores::cached); });
+}
+
+std::uint64_t hash_in_strips(const StridedArray& array, Index threads) {
+  const Copy all = Copy::between(array, array);
+  std::atomic<std::uint64_t> sum = 0;
+  for_each_strip(array, threads, [&](const Interval& part) { sum ^= hash_on_host(all, part); });
+  return sum;
 }
 
 }  // namespace millrace::detail

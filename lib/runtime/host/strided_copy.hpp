@@ -1,3 +1,4 @@
+// Iterates over, copies and hashes strided arrays on the host.
 #pragma once
 
 #include <cstdint>
@@ -6,9 +7,8 @@
 
 namespace millrace::detail {
 
-/// Calls `row(to_offset, from_offset, position, length)` for each stretch of the first dimension
-/// among the elements `part` of `copy`. Offsets are in bytes, and the rest counts elements in
-/// order.
+/// Calls `row(to_offset, from_offset, position, length)` for each row, or part of one, among the
+/// elements `part` of `copy`. Offsets are in bytes. The other two count elements in order.
 template <class Row>
 void for_each_row(const Copy& copy, Interval part, const Row& row) {
   Indices index{};
@@ -32,8 +32,8 @@ void for_each_row(const Copy& copy, Interval part, const Row& row) {
   }
 }
 
-/// Calls `visit(to_offset, from_offset, bytes)` for each stretch among the elements `part` that is
-/// unbroken on both sides.
+/// Calls `visit(to_offset, from_offset, bytes)` for each row among the elements `part`, or for each
+/// element if the rows are not contiguous on both sides.
 template <class Visit>
 void for_each_run(const Copy& copy, Interval part, const Visit& visit) {
   for_each_row(copy, part, [&](Index to, Index from, Index, Index length) {
@@ -52,11 +52,16 @@ void for_each_run(const Copy& copy, const Visit& visit) {
 /// Whether a copy's writes go through the cache.
 enum class Stores : std::uint8_t { cached, streaming };
 
-/// Copies the elements `part` of `copy` on this thread, and ignores its marks. If there are `bits`,
-/// as `Queue::pack_marks` writes them, it copies only the elements whose bit is set.
+/// Copies the elements `part` of `copy` on this thread, and ignores its write mask. If `bits` is
+/// given, as `Queue::pack_write_mask` writes it, only elements whose bit is set are copied.
 void copy_on_host(const Copy& copy, Interval part, const std::uint32_t* bits, Stores stores);
 
 /// A hash of the elements `part` of the source of `copy`, and of their addresses.
 std::uint64_t hash_on_host(const Copy& copy, Interval part);
+
+/// These are for cache-blocked loops on a CPU. Each OpenMP thread takes about the columns that it
+/// works on in the kernels, so that they stay in its cache.
+void copy_in_strips(const StridedArray& to, const StridedArray& from, Index threads);
+std::uint64_t hash_in_strips(const StridedArray& array, Index threads);
 
 }  // namespace millrace::detail

@@ -1,3 +1,4 @@
+// The task loop of a background thread.
 #include "runtime/host/worker.hpp"
 
 #include <utility>
@@ -5,7 +6,6 @@
 #include "runtime/host/cores.hpp"
 
 namespace millrace::detail {
-
 namespace {
 
 thread_local bool is_worker = false;

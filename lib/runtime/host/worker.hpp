@@ -1,3 +1,4 @@
+// A background thread that runs tasks in the order that they are posted.
 #pragma once
 
 #include <condition_variable>
@@ -9,14 +10,13 @@
 
 namespace millrace::detail {
 
-/// A thread that runs tasks in the order they are posted. It starts with the first task, and runs
-/// them all before it is destroyed.
+/// The thread starts with the first task, and finishes all tasks before it is destroyed.
 class Worker {
  public:
   /// The task must not throw.
   void post(std::function<void()> task);
 
-  /// Waits for all tasks so far, unless it is one of them that asks.
+  /// Waits until no task is left. Called from one of this worker's tasks, it returns at once.
   void drain();
 
   /// Whether the caller is the thread of any worker.

@@ -1,8 +1,7 @@
-#pragma once
-
 /// \file
-/// What can be asked of a device's table of mapped data. Each call plans, checks and then commits,
-/// so one that throws has changed nothing.
+/// The operations on a device's table of mapped data. Each one plans, checks and then commits, so
+/// one that throws has changed nothing.
+#pragma once
 
 #include <memory>
 #include <millrace/runtime/detail/context.hpp>
@@ -16,33 +15,34 @@ namespace millrace::detail {
 /// Whether a call returns when its transfers are done, or with a token for them.
 enum class Wait : bool { no, yes };
 
-/// The holder of a region or of a loop. One that is destroyed while open copies nothing back.
+/// A region's or a loop's reference to mapped data. Destroyed while open, it copies nothing back.
 struct Scope;
 using ScopeHandle = std::shared_ptr<Scope>;
 
 /// Whether kernels of `context` use host data where it is.
 bool shares_memory(const Context& context);
 
-/// Waits for the chains that were started. They find their mapped data only when they run, so every
-/// call of a user's that changes the table comes after them.
+/// Waits for all started chains. They look up their mapped data only when they run, so every user's
+/// call that changes the table must wait for them first.
 void wait_for_chains();
 
-/// Sets `scope`, unless there is nothing to hold.
+/// Maps the data of `clauses`, and sets `scope` unless nothing needs to be mapped.
 Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandle& scope,
                  Wait wait);
-/// Resets `scope`.
+/// Releases the data, with the copies to the host that its clauses ask for, and resets `scope`.
 Token close_scope(ScopeHandle& scope, Wait wait);
-/// Closes `scope` whatever happens, and saves what can be saved. Then throws what went wrong.
+/// Closes `scope` even after an error, and copies back what it can. Then it throws that error.
 void end_scope(ScopeHandle& scope);
 
+/// These implement `enter_data`, `exit_data` and `update`.
 Token enter_unscoped(const Context& context, std::span<const Clause> clauses, Wait wait);
 Token exit_unscoped(const Context& context, std::span<const Clause> clauses, Wait wait);
 Token update(const Context& context, std::span<const Clause> clauses, Wait wait);
 
 bool is_present(const Context& context, const Clause& clause);
-/// Writes the device's form of a pointer or a handle. `scope`, if set, knows the section of a
-/// pointer that was given without one.
-/// \throws AbsentError
+/// Writes to `image` the value that a pointer or a handle, such as a View, has on the device. If a
+/// pointer was given without a section, and `scope` is set, the section comes from there.
+/// \throws AbsentError if the data is not mapped.
 void device_form(const Context& context, Clause clause, const Scope* scope, std::byte* image);
 
 }  // namespace millrace::detail

@@ -1,3 +1,5 @@
+/// \file
+/// The contents of an Executor, for code that does not include Kokkos.
 #pragma once
 
 #include <memory>
@@ -8,11 +10,10 @@ namespace millrace::detail {
 
 class ExecutorState;
 
-/// What the engine sees of an executor.
 struct Context {
   Instance instance;
   Options options;
-  /// Shared by all copies of the executor.
+  /// All copies of the executor share this.
   std::shared_ptr<ExecutorState> state;
 };
 

@@ -1,3 +1,5 @@
+/// \file
+/// A Kokkos execution space instance with its type erased.
 #pragma once
 
 #include <any>
@@ -9,7 +11,6 @@ namespace millrace::detail {
 /// The back end that can stream for an execution space.
 enum class BackendKind : std::uint8_t { none, host, cuda };
 
-/// An execution space instance with its type erased.
 struct Instance {
   std::any space;
   void (*fence_space)(const std::any&) = nullptr;
@@ -24,7 +25,8 @@ struct Instance {
   void fence() const { fence_space(space); }
 };
 
-/// Makes later work on `second` wait for what is now on `first`; between streams, without blocking.
+/// Makes later work on `second` wait for the work that is now on `first`. Between CUDA streams the
+/// host does not block. Otherwise this fences `first`.
 void order(const Instance& first, const Instance& second);
 
 }  // namespace millrace::detail

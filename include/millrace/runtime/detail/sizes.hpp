@@ -1,3 +1,5 @@
+/// \file
+/// Parses sizes with units, as in MILLRACE_MEMORY_LIMIT.
 #pragma once
 
 #include <cctype>
@@ -9,7 +11,8 @@
 
 namespace millrace::detail {
 
-/// The bytes in "64MiB", "1.5 GB", "2g" or "4096"; nothing unless that is a size of at least one.
+/// The bytes in a text such as "64MiB", "1.5 GB", "2g" or "4096". The result is empty if the text
+/// is malformed, or the size is below one byte or absurdly large.
 inline std::optional<std::size_t> parse_size(const std::string& text) {
   char* rest = nullptr;
   const double number = std::strtod(text.c_str(), &rest);

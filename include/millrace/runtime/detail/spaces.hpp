@@ -1,3 +1,5 @@
+/// \file
+/// Finds the back end of a Kokkos execution space, and erases the space's type.
 #pragma once
 
 #include <millrace/core/concepts.hpp>
@@ -9,7 +11,8 @@ template <execution_space Space>
 inline constexpr bool runs_on_host =
     Kokkos::SpaceAccessibility<Space, Kokkos::HostSpace>::accessible != 0;
 
-/// The host back end launches from a thread of its own, which only OpenMP and Serial allow.
+/// The back end that streams for `Space`. The host back end launches kernels from a thread of its
+/// own, which only OpenMP and Serial allow.
 template <execution_space Space>
 inline constexpr BackendKind backend_of = BackendKind::none;
 #ifdef KOKKOS_ENABLE_SERIAL
