@@ -1,5 +1,4 @@
-// The code of README.md and of docs/{loops,windows,chains,mappers}.md.
-
+// Runs and checks the code that README.md and docs/{loops,windows,chains,mappers}.md quote.
 #include <Kokkos_OffsetView.hpp>
 #include <algorithm>
 #include <iostream>
@@ -12,7 +11,7 @@
 #include <KokkosBlas2_gemv.hpp>
 #endif
 
-// The pages leave out what would only lengthen them.
+// The quoted code leaves out `const` and parentheses that would only make the pages longer.
 // NOLINTBEGIN(misc-const-correctness,modernize-avoid-c-arrays,readability-math-missing-parentheses)
 
 namespace mr = millrace;
@@ -68,7 +67,7 @@ namespace {
 constexpr int n = 1000;
 using Host = Kokkos::View<double*, Kokkos::HostSpace>;
 
-/// 0, 1, 2 and so on.
+/// A host array with the values 0, 1, 2 and so on.
 Host ramp() {
   const Host values("ramp", n);
   std::iota(values.data(), values.data() + n, 0.0);
@@ -110,7 +109,7 @@ bool takes_options() {
   return counts(n - 1) == 2;
 }
 
-bool cuts_a_range() {
+bool splits_a_range() {
   const int range = 10000;
   const Kokkos::View<int> count("count");
   const auto body = KOKKOS_LAMBDA(int /*i*/) { Kokkos::atomic_inc(&count()); };
@@ -290,7 +289,7 @@ bool swaps_in_a_region(const mr::Executor& exec) {
   return now(9) == steps;
 }
 
-bool maps_a_twin(const mr::Executor& exec) {
+bool maps_to_another_type(const mr::Executor& exec) {
   Samples samples{{1, 2}};
   mr::DataRegion region(exec, mr::tofrom(samples));
   const auto floats = region.device(samples);
@@ -301,10 +300,10 @@ bool maps_a_twin(const mr::Executor& exec) {
 
 bool run() {
   const mr::Executor exec({.chunk = 256, .staging = mr::Staging::always});
-  return smooths() && takes_options() && cuts_a_range() && calls_a_library(exec) &&
+  return smooths() && takes_options() && splits_a_range() && calls_a_library(exec) &&
          runs_algorithms(exec) && updates_a_class(exec) && multiplies_rows(exec) && chains(exec) &&
          maps_a_mesh(exec) && maps_points(exec) && keeps_offsets(exec) && swaps_in_a_region(exec) &&
-         maps_a_twin(exec);
+         maps_to_another_type(exec);
 }
 
 }  // namespace

@@ -1,5 +1,4 @@
-// The code of docs/large.md. Start it with mpirun.
-
+// Solves a grid out of core and on MPI ranks, as docs/large.md shows. Start it with mpirun.
 #include <cstdlib>
 #include <iostream>
 #include <millrace/mpi.hpp>
@@ -16,7 +15,7 @@ constexpr int m = 30;
 
 double source_at(mr::Index i) { return i % 7 == 0 ? 1 : 0; }
 
-/// The same problem for a field whose first row is row `first` of the grid.
+/// The source term for a field `u` whose first row is row `first` of the whole grid.
 HostField source_for(const HostField& u, mr::Index first) {
   HostField f("f", u.layout());
   for (int i = 0; i < u.extent_int(0); ++i) {

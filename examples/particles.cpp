@@ -1,5 +1,4 @@
 // Maps nested data once, runs plain Kokkos loops on it, and then streams it under a memory limit.
-
 #include <iostream>
 #include <millrace/millrace.hpp>
 #include <vector>

@@ -1,5 +1,4 @@
-// One time step of a heated plate, from plain Kokkos to a streamed chain. See docs/porting.md.
-
+// Ports a heat equation from plain Kokkos to a streamed chain, in the steps of docs/porting.md.
 #include <cmath>
 #include <iostream>
 #include <millrace/millrace.hpp>
@@ -104,7 +103,7 @@ double one_streamed(const mr::Executor& exec, const Plate& plate) {
   return change;
 }
 
-// After an even number of swaps, `now` is on `plate.temperature` again.
+// After an even number of swaps, `now` refers to `plate.temperature` again.
 static_assert(steps % 2 == 0);
 
 double all_streamed(const mr::Executor& exec, const Plate& plate) {
@@ -134,7 +133,8 @@ double chained(const mr::Executor& exec, const Plate& plate) {
   return change;
 }
 
-/// Whether a version gives the plain result, and moves so many arrays in each step.
+/// Whether `version` gives the result of plain Kokkos, and in each time step uploads `up` arrays
+/// and downloads `down` arrays.
 bool agrees(const mr::Executor& exec, const std::string& name,
             double (*version)(const mr::Executor&, const Plate&), double up, double down) {
   const Plate expected;
@@ -152,7 +152,7 @@ bool agrees(const mr::Executor& exec, const std::string& name,
   return same && went_up == up && came_down == down;
 }
 
-/// Whether a halo that forgets the neighbouring rows is reported.
+/// Whether a halo that is too small for the neighbouring rows causes an `AccessError`.
 bool finds_a_short_halo(const mr::Executor& exec) {
   const Plate plate;
   const auto heat = mr::window(mr::to(plate.source));

@@ -1,5 +1,4 @@
-// The code of docs/solvers.md.
-
+// Runs and checks the grid solvers' code that README.md and docs/solvers.md quote.
 #include <cstdlib>
 #include <iostream>
 #include <millrace/solvers.hpp>
@@ -10,7 +9,7 @@ namespace {
 namespace mr = millrace;
 using Field = Kokkos::View<double**>;
 
-/// Of the unknowns.
+/// The mean of the interior cells.
 double mean_of(const Field& u) {
   const int n = u.extent_int(0) - 2;
   double sum = 0;

@@ -1,5 +1,4 @@
-// Smooths a host array and sums it, with at most 4 MiB on the device.
-
+// Smooths a host array, and then sums it with at most 4 MiB on the device.
 #include <iostream>
 #include <millrace/millrace.hpp>
 #include <numeric>

@@ -1,5 +1,4 @@
 // Solves one implicit heat step on a rod by relaxation, conjugate gradients and GMRES.
-
 #include <KokkosSparse_gmres.hpp>
 #include <iostream>
 #include <millrace/sparse.hpp>

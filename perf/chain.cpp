@@ -1,7 +1,6 @@
-// Four loops with halos as a chain: on a GPU against four chunked loops, and on a CPU against four
-// Kokkos loops. The loops pass their values on through two more arrays, which are scratch to the
-// chain.
-
+// Times a chain of four stencil loops: on a GPU against four chunked loops, and on a CPU against
+// four Kokkos loops. Two more arrays carry the values between the loops, and are the chain's
+// scratch.
 #include "race.hpp"
 #include "streaming.hpp"
 
@@ -29,7 +28,7 @@ Blur<In, Out> blur(const In& in, const Out& out) {
   return {in, out};
 }
 
-/// The arrays and the ranges of the four loops, each of which leaves out one more layer.
+/// The arrays and the ranges of the four loops. Each loop leaves out one more boundary layer.
 template <int Rank, class Where, class Memory>
 struct FourLoops {
   using Array =

@@ -1,5 +1,4 @@
-// The Dslash of millrace-qcd, against plain Kokkos and against the upload of its inputs.
-
+// Times the Dslash of millrace-qcd against plain Kokkos, and against the upload of its inputs.
 #include "qcd/dslash.hpp"
 
 #include "qcd/random.hpp"
@@ -9,7 +8,7 @@
 namespace millrace::perf {
 namespace {
 
-/// 3 GiB go in, and 0.75 GiB come out.
+/// Each run uploads 3 GiB and downloads 0.75 GiB.
 template <class Memory>
 void dslash(benchmark::State& state) {
   if (!has_link(state)) return;
@@ -20,11 +19,11 @@ void dslash(benchmark::State& state) {
   const qcd::PlainDslash plain(host);
   const Executor exec;
 
-  std::vector<Contender> contenders{{"millrace", [&] { qcd::stream_dslash(exec, host); }},
-                                    {"plain", [&] { plain.apply(); }},
-                                    {"kernel", [&] { plain.compute(); }}};
-  if (is_pinned) contenders.push_back({"upload", [&] { plain.upload(); }});
-  const auto seconds = race(state, contenders);
+  std::vector<Contender> variants{{"millrace", [&] { qcd::stream_dslash(exec, host); }},
+                                  {"plain", [&] { plain.apply(); }},
+                                  {"kernel", [&] { plain.compute(); }}};
+  if (is_pinned) variants.push_back({"upload", [&] { plain.upload(); }});
+  const auto seconds = race(state, variants);
 
   const auto peak = static_cast<double>(exec.statistics().peak_bytes);
   state.counters["speedup"] = seconds[1] / seconds[0];

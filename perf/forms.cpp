@@ -1,5 +1,4 @@
-// Teams, scans and CRS rows, against the one-dimensional loop over as many bytes.
-
+// Times streamed team loops, scans and CRS rows against a 1D loop over the same number of bytes.
 #include "race.hpp"
 #include "streaming.hpp"
 
@@ -46,7 +45,7 @@ struct DoubledRows {
   }
 };
 
-void race_with_flat_loop(benchmark::State& state, const std::function<void()>& run) {
+void compare_with_1d(benchmark::State& state, const std::function<void()>& run) {
   race(state, {{"millrace", run}, {"1d", [] { stream_polynomial<Pageable>(Executor()); }}});
 }
 
@@ -56,8 +55,8 @@ void teams(benchmark::State& state) {
   const auto& data = HostData<Pageable>::get();
   const Access rows{.dims = {follow(0, {.stride = Length})}};
   const TeamRows body{window(to(data.in), rows), window(from(data.out), rows), Length};
-  race_with_flat_loop(state,
-                      [&] { parallel_for_chunked(Teams(elements / Length, Kokkos::AUTO), body); });
+  compare_with_1d(state,
+                  [&] { parallel_for_chunked(Teams(elements / Length, Kokkos::AUTO), body); });
 }
 
 template <class Body>
@@ -66,7 +65,7 @@ void prefix_sums(benchmark::State& state) {
   const auto& data = HostData<Pageable>::get();
   const Body body{PrefixSums{window(to(data.in)), window(from(data.out))}};
   double total = 0;
-  race_with_flat_loop(state, [&] { parallel_scan_chunked(int{elements}, body, total); });
+  compare_with_1d(state, [&] { parallel_scan_chunked(int{elements}, body, total); });
 }
 
 void uneven_rows(benchmark::State& state) {
@@ -78,8 +77,7 @@ void uneven_rows(benchmark::State& state) {
   const Access rows{.dims = {crs_rows(offsets)}};
   const DoubledRows body{window(to(offsets), {.halo = Halo(0, 1)}), window(to(data.in), rows),
                          window(from(data.out), rows)};
-  race_with_flat_loop(state,
-                      [&] { parallel_for_chunked(static_cast<int>(offsets.size() - 1), body); });
+  compare_with_1d(state, [&] { parallel_for_chunked(static_cast<int>(offsets.size() - 1), body); });
 }
 
 BENCHMARK(teams<256>)->Apply(rounds<9>);

@@ -1,6 +1,5 @@
-// Loops that need no streaming, against the Kokkos call: on a GPU over 2 GiB arrays, and on a CPU
-// over arrays that stay in the cache, where any extra instruction shows.
-
+// Times loops that need no streaming against the plain Kokkos call. A GPU gets arrays of 2 GiB. A
+// CPU gets arrays that stay in its cache, where any extra instruction shows.
 #include <millrace/millrace.hpp>
 
 #include "race.hpp"
@@ -10,7 +9,7 @@
 namespace millrace::perf {
 namespace {
 
-/// For each of two arrays. On a CPU, 128 KiB for each thread.
+/// The length of each of the two arrays. On a CPU, that is 128 KiB for each thread.
 int element_count() { return on_host ? Space{}.concurrency() << 14U : 1 << 28U; }
 constexpr int launches = on_host ? 50 : 2;
 
@@ -22,8 +21,8 @@ View filled(const View& view) {
 
 /// `plain` and `chunked` are the same body, on Views and on windows.
 template <class Policy, class Plain, class Chunked>
-std::vector<double> race_loops(benchmark::State& state, int repeats, const Policy& policy,
-                               const Plain& plain, const Chunked& chunked) {
+std::vector<double> compare_loops(benchmark::State& state, int repeats, const Policy& policy,
+                                  const Plain& plain, const Chunked& chunked) {
   const Executor exec;
   return race(state, {{"millrace",
                        [&] {
@@ -55,19 +54,19 @@ void in_place_1d(benchmark::State& state) {
   const int n = element_count();
   const auto a = filled(Kokkos::View<double*>("a", n));
   const Kokkos::View<double*> b("b", n);
-  race_loops(state, launches, Kokkos::RangePolicy<>(1, n - 1), three_point(a, b),
-             three_point(window(to(a), {.halo = 1}), window(from(b))));
+  compare_loops(state, launches, Kokkos::RangePolicy<>(1, n - 1), three_point(a, b),
+                three_point(window(to(a), {.halo = 1}), window(from(b))));
 }
 
 void no_windows(benchmark::State& state) {
   const int n = element_count();
   const auto body =
       three_point(filled(Kokkos::View<double*>("a", n)), Kokkos::View<double*>("b", n));
-  race_loops(state, launches, Kokkos::RangePolicy<>(1, n - 1), body, body);
+  compare_loops(state, launches, Kokkos::RangePolicy<>(1, n - 1), body, body);
 }
 
 void in_place_3d(benchmark::State& state) {
-  // Long rows on a CPU, and the tiles that are fastest for plain Kokkos on a GPU.
+  // A CPU gets long rows, and a GPU gets the tiles that are fastest for plain Kokkos.
   const int nj = on_host ? 16 : 640;
   const int nk = on_host ? 128 : 640;
   const int ni = on_host ? (element_count() / (nj * nk)) + 2 : 640;
@@ -76,11 +75,12 @@ void in_place_3d(benchmark::State& state) {
   using Cells = Kokkos::MDRangePolicy<Kokkos::Rank<3>>;
   const Cells cells({1, 1, 1}, {ni - 1, nj - 1, nk - 1},
                     on_host ? Cells::tile_type{} : Cells::tile_type{64, 2, 2});
-  race_loops(state, launches, cells, seven_point(a, b),
-             seven_point(window(to(a), {.halo = 1}), window(from(b))));
+  compare_loops(state, launches, cells, seven_point(a, b),
+                seven_point(window(to(a), {.halo = 1}), window(from(b))));
 }
 
-/// A lambda, as nvcc makes those dearer to copy than functors.
+/// Launches a tiny loop many times. The body is a lambda, because nvcc makes lambdas more expensive
+/// to copy than functors.
 template <class In, class Out>
 struct TinyLoop {
   static void launch(const In& in, const Out& out, const Executor* exec) {

@@ -1,3 +1,4 @@
+// Jacobi and Gauss-Seidel solves with Kokkos Kernels, as baselines for the sparse solvers.
 #include "kernels_smoothers.hpp"
 
 #include <KokkosBlas1_nrm2.hpp>
@@ -9,8 +10,8 @@
 namespace millrace::perf {
 namespace {
 
-void take_jacobi(const SparseProblem& problem, KokkosSparse::SPMVAlgorithm algorithm,
-                 int most_sweeps) {
+void run_jacobi(const SparseProblem& problem, KokkosSparse::SPMVAlgorithm algorithm,
+                int max_sweeps) {
   KokkosSparse::SPMVHandle<SparseSpace, SparseMatrix, SparseVector, SparseVector> handle(algorithm);
   const SparseVector inverse = inverse_diagonal(problem.a);
   const SparseVector b = problem.b;
@@ -18,7 +19,7 @@ void take_jacobi(const SparseProblem& problem, KokkosSparse::SPMVAlgorithm algor
   const SparseVector product("A x", x.size());
   const double goal = sparse_tolerance * KokkosBlas::nrm2(b);
   double squared = HUGE_VAL;
-  for (int sweep = 0; sweep < most_sweeps && std::sqrt(squared) > goal; ++sweep) {
+  for (int sweep = 0; sweep < max_sweeps && std::sqrt(squared) > goal; ++sweep) {
     KokkosSparse::spmv(&handle, "N", 1.0, problem.a, x, 0.0, product);
     Kokkos::parallel_reduce(
         x.size(),
@@ -74,13 +75,13 @@ std::function<void()> kernels_jacobi(const SparseProblem& problem) {
   const auto seconds = [&](KokkosSparse::SPMVAlgorithm algorithm) {
     return seconds_of([&] {
       Kokkos::deep_copy(problem.x, 0);
-      take_jacobi(problem, algorithm, 10);
+      run_jacobi(problem, algorithm, 10);
     });
   };
   const bool is_native = seconds(KokkosSparse::SPMV_NATIVE) < seconds(KokkosSparse::SPMV_DEFAULT);
   return [=] {
-    take_jacobi(problem, is_native ? KokkosSparse::SPMV_NATIVE : KokkosSparse::SPMV_DEFAULT,
-                1'000'000);
+    run_jacobi(problem, is_native ? KokkosSparse::SPMV_NATIVE : KokkosSparse::SPMV_DEFAULT,
+               1'000'000);
   };
 }
 

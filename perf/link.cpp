@@ -1,5 +1,4 @@
-// One-dimensional loops, against plain Kokkos, a pipeline written by hand, and the link itself.
-
+// Times streamed 1D loops against plain Kokkos, a hand-written pipeline, and the bare copies.
 #include <algorithm>
 #include <cstring>
 
@@ -9,8 +8,8 @@
 namespace millrace::perf {
 namespace {
 
-/// What a user of plain Kokkos has: whole arrays on the device, and some streams.
-struct Resident {
+/// The plain Kokkos baselines, with whole arrays on the device and three streams.
+struct PlainKokkos {
   Kokkos::View<double*> in{"in", elements};
   Kokkos::View<double*> out{"out", elements};
   std::vector<Space> streams = Kokkos::Experimental::partition_space(Space{}, std::vector{1, 1, 1});
@@ -42,8 +41,9 @@ void threaded_copy(double* to, const double* from, Index count) {
   });
 }
 
-/// Three streams, with each chunk staged through pinned memory by all host threads.
-void staged_by_hand(const Resident& device, Index chunk) {
+/// A hand-written pipeline on three streams. All host threads stage each chunk through pinned
+/// memory.
+void staged_by_hand(const PlainKokkos& device, Index chunk) {
   const auto& host = HostData<Pageable>::get();
   const auto& ring = HostData<Pinned>::get().out;
   const Index chunks = elements / chunk;
@@ -70,7 +70,7 @@ void staged_by_hand(const Resident& device, Index chunk) {
 
 void pageable(benchmark::State& state) {
   if (!has_link(state)) return;
-  const Resident device;
+  const PlainKokkos device;
   const Executor exec;
   std::pair<double, Index> best{1e9, 0};
   for (const Index mebibytes : {4, 8, 16, 32, 64}) {
@@ -86,7 +86,7 @@ void pageable(benchmark::State& state) {
 
 void pinned(benchmark::State& state) {
   if (!has_link(state)) return;
-  const Resident device;
+  const PlainKokkos device;
   const Executor exec;
   race(state, {{"millrace", [&] { stream_polynomial<Pinned>(exec); }},
                {"plain", [&] { device.plain(HostData<Pinned>::get()); }},
@@ -95,7 +95,7 @@ void pinned(benchmark::State& state) {
 
 void pinned_with_long_kernel(benchmark::State& state) {
   if (!has_link(state)) return;
-  const Resident device;
+  const PlainKokkos device;
   const Executor exec;
   const double one_copy = seconds_of([&] { device.upload(); });
   int rounds = 1000;
@@ -110,7 +110,7 @@ void pinned_with_long_kernel(benchmark::State& state) {
   state.counters["vs_slowest_stage"] = seconds[0] / std::max({seconds[1], seconds[2], seconds[3]});
 }
 
-/// The limit is 2% of the 4 GiB that move.
+/// The memory limit is 2% of the 4 GiB that are copied.
 template <class Memory>
 void tight_limit(benchmark::State& state) {
   if (!has_link(state)) return;

@@ -1,3 +1,4 @@
+// Initialises Kokkos and runs the benchmarks that are linked into the program.
 #include <benchmark/benchmark.h>
 
 #include <Kokkos_Core.hpp>

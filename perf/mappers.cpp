@@ -1,5 +1,4 @@
-// Nested data and one large array, there and back.
-
+// Times the mapping of nested data and of one large array, to the device and back.
 #include <millrace/millrace.hpp>
 #include <random>
 #include <vector>
@@ -24,7 +23,7 @@ struct millrace::mapper<millrace::perf::Particle> {
 namespace millrace::perf {
 
 template <class Particles>
-struct Kick {
+struct Increment {
   Particles particles;
 
   KOKKOS_FUNCTION void operator()(Index i) const {
@@ -38,7 +37,7 @@ namespace {
 using HostArray = Kokkos::View<double*, Kokkos::HostSpace>;
 using DeviceArray = Kokkos::View<double*, Space::memory_space>;
 
-/// Structs with an allocation of 512 bytes each, in the order of their addresses or shuffled.
+/// Structs that each own 512 bytes. They are in the order of those addresses, or shuffled.
 class Particles {
  public:
   Particles(Index count, bool shuffled) : arrays_(count, std::vector<double>(64)) {
@@ -48,16 +47,17 @@ class Particles {
 
   void through_a_region(const Executor& exec) {
     const DataRegion region(exec, tofrom(structs_));
-    Kokkos::parallel_for(structs_.size(), Kick<Particle*>{region.device(structs_.data())});
-    ++kicks_;
+    Kokkos::parallel_for(structs_.size(), Increment<Particle*>{region.device(structs_.data())});
+    ++increments_;
   }
 
   void through_a_window(const Executor& exec) {
-    parallel_for_chunked(exec, structs_.size(), Kick<Window<Particle, 1>>{window(structs_)});
-    ++kicks_;
+    parallel_for_chunked(exec, structs_.size(), Increment<Window<Particle, 1>>{window(structs_)});
+    ++increments_;
   }
 
-  /// At its best: nothing is initialised, and no copy fences.
+  /// The plain Kokkos baseline, with one View for each struct. It initialises no memory, and no
+  /// copy fences.
   void through_a_view_for_each() {
     const Space space;
     std::vector<DeviceArray> members;
@@ -72,17 +72,17 @@ class Particles {
       patched(members.size() - 1) = {p.length, members.back().data()};
     }
     Kokkos::deep_copy(space, on_device, patched);
-    Kokkos::parallel_for(structs_.size(), Kick<Particle*>{on_device.data()});
+    Kokkos::parallel_for(structs_.size(), Increment<Particle*>{on_device.data()});
     for (std::size_t i = 0; i < structs_.size(); ++i) {
       Kokkos::deep_copy(space, HostArray(structs_[i].values, structs_[i].length), members[i]);
     }
     space.fence();
-    ++kicks_;
+    ++increments_;
   }
 
   void check(benchmark::State& state) const {
     if (std::any_of(arrays_.begin(), arrays_.end(),
-                    [&](const auto& array) { return array.back() != kicks_; })) {
+                    [&](const auto& array) { return array.back() != increments_; })) {
       state.SkipWithError("a wrong result");
     }
   }
@@ -90,7 +90,7 @@ class Particles {
  private:
   std::vector<std::vector<double>> arrays_;
   std::vector<Particle> structs_;
-  int kicks_ = 0;
+  int increments_ = 0;
 };
 
 constexpr Index usual_count = 100000;
@@ -129,27 +129,27 @@ void map_one_array(benchmark::State& state) {
                 }}});
 }
 
-/// What a small update, and a launch on present data, cost: in microseconds, as each runs 1000
-/// times.
+/// Times a small update, and a launch on data that is already mapped. Each runs 1000 times, so the
+/// milliseconds that are reported are microseconds for one call.
 void map_small_calls(benchmark::State& state) {
   const Executor exec = staging();
   std::vector<double> values(64);
   std::vector<Particle> one{{values.size(), values.data()}};
   const DataRegion region(exec, tofrom(one));
   const DeviceArray on_device(region.device(values.data()), values.size());
-  const auto often = [](auto call) {
+  const auto repeated = [](auto call) {
     return [=] {
       for (int i = 0; i < 1000; ++i) call();
     };
   };
-  const Kick<Window<Particle, 1>> by_window{window(one)};
-  const Kick<Particle*> by_pointer{region.device(one.data())};
-  race(state, {{"update", often([&] { update(exec, from(values)); })},
-               {"deep_copy", often([&] {
+  const Increment<Window<Particle, 1>> by_window{window(one)};
+  const Increment<Particle*> by_pointer{region.device(one.data())};
+  race(state, {{"update", repeated([&] { update(exec, from(values)); })},
+               {"deep_copy", repeated([&] {
                   Kokkos::deep_copy(HostArray(values.data(), values.size()), on_device);
                 })},
-               {"window_launch", often([&] { parallel_for_chunked(exec, 1, by_window); })},
-               {"kokkos_launch", often([&] { Kokkos::parallel_for(1, by_pointer); })}});
+               {"window_launch", repeated([&] { parallel_for_chunked(exec, 1, by_window); })},
+               {"kokkos_launch", repeated([&] { Kokkos::parallel_for(1, by_pointer); })}});
 }
 
 BENCHMARK(map_structs)->ArgName("shuffled")->Arg(0)->Arg(1)->Apply(rounds<3>);

@@ -1,3 +1,4 @@
+// Builds the CRS matrices of 7-point and 27-point stencils for the sparse benchmarks.
 #include "matrices.hpp"
 
 #include <KokkosBlas1_axpby.hpp>
@@ -60,7 +61,7 @@ SparseProblem problem_on(const Mesh& mesh) {
         if (is_final) offsets(row + 1) = count;
       },
       entries);
-  // The threads that use a row touch its pages first.
+  // The arrays are left uninitialised, so that the thread that uses a row touches its pages first.
   const Kokkos::View<int*> columns(Kokkos::view_alloc(Kokkos::WithoutInitializing, "columns"),
                                    entries);
   const SparseVector values(Kokkos::view_alloc(Kokkos::WithoutInitializing, "values"), entries);

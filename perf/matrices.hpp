@@ -1,3 +1,4 @@
+// The test problems of the sparse benchmarks: stencil matrices on a cube.
 #pragma once
 
 #include <KokkosSparse_CrsMatrix.hpp>
@@ -9,10 +10,10 @@ using SparseSpace = Kokkos::DefaultExecutionSpace;
 using SparseMatrix = KokkosSparse::CrsMatrix<double, int, SparseSpace::device_type, void, int>;
 using SparseVector = Kokkos::View<double*, SparseSpace::device_type>;
 
-/// A cube of unknowns with zeros around it. Each neighbour has the value -1.
+/// A cube of unknowns with a zero boundary. Each off-diagonal entry of its matrix is -1.
 struct Mesh {
   int side = 0;
-  /// 7 or 27.
+  /// The size of the stencil, 7 or 27.
   int points = 7;
   double diagonal = 6.5;
   /// Whether its unknowns are numbered at random.
@@ -28,7 +29,7 @@ struct SparseProblem {
 
 SparseProblem problem_on(const Mesh& mesh);
 
-/// The 2-norm of b - A x over that of b, by Kokkos Kernels.
+/// The 2-norm of b - A x divided by that of b, computed with Kokkos Kernels.
 double relative_residual(const SparseProblem& problem);
 
 }  // namespace millrace::perf

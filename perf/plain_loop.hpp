@@ -1,7 +1,5 @@
+// The baseline of the grid solvers: a plain Kokkos loop, in its fastest launch shape.
 #pragma once
-
-/// \file
-/// A plain Kokkos loop over a grid, in the fastest of the forms that a user would try.
 
 #include <Kokkos_Core.hpp>
 #include <limits>
@@ -12,23 +10,25 @@
 
 namespace millrace::perf::relaxation {
 
+/// One way to distribute a grid's cells among threads.
 struct Form {
   enum class Kind : std::uint8_t {
-    /// A CPU's thread takes `rows` whole rows through `depth` planes.
+    /// A CPU thread updates `rows` whole rows in each of `depth` planes.
     rows,
     /// An MDRangePolicy with tiles of `columns` x `rows`.
     tiles,
-    /// A team of `columns` threads takes a row.
+    /// A team of `columns` threads updates one row.
     teams,
   };
   Kind kind = Kind::rows;
   int columns = 1;
   int rows = 1;
-  /// On a GPU, a thread takes 1 or 4 cells along the slowest index.
+  /// On a GPU, each thread updates 1 or 4 cells along the slowest index.
   int depth = 1;
 };
 
-inline std::vector<Form> forms(int rank) {
+/// The shapes that a user would try on this machine.
+inline std::vector<Form> candidate_shapes(int rank) {
   using Kind = Form::Kind;
   if (on_host && rank == 2) return {{Kind::rows}};
   if (on_host)
@@ -52,32 +52,32 @@ class PlainLoop {
  public:
   PlainLoop(Body body, const Kokkos::Array<int, 3>& last) : body_(std::move(body)), last_(last) {}
 
-  double run(const Form& form) const {  // NOLINT(modernize-use-nodiscard): it may not measure.
+  double run(const Form& shape) const {  // NOLINT(modernize-use-nodiscard): it may not measure.
 
     if constexpr (on_host) {
-      const int blocks = parts(last_[0], form.depth) * parts(last_[1], form.rows);
-      return launch(Kokkos::RangePolicy<>(0, blocks), Rows{*this, form});
+      const int blocks = parts(last_[0], shape.depth) * parts(last_[1], shape.rows);
+      return launch(Kokkos::RangePolicy<>(0, blocks), Rows{*this, shape});
     } else {
-      return form.depth == 1 ? on_device<1>(form) : on_device<4>(form);
+      return shape.depth == 1 ? on_device<1>(shape) : on_device<4>(shape);
     }
   }
 
   struct Rows {
     using value_type = double;
     PlainLoop loop;
-    Form form;
+    Form shape;
 
     template <class... Largest>
     void operator()(int block, Largest&... largest) const {
       const Body body = loop.body_;
       const Kokkos::Array<int, 3> last = loop.last_;
       const Index columns = last[2];
-      const int plane = (block / parts(last[1], form.rows) * form.depth) + 1;
-      const int row = (block % parts(last[1], form.rows) * form.rows) + 1;
-      for (int i = plane; i < std::min(last[0] + 1, plane + form.depth); ++i) {
-        for (int j = row; j < std::min(last[1] + 1, row + form.rows); ++j) {
+      const int plane = (block / parts(last[1], shape.rows) * shape.depth) + 1;
+      const int row = (block % parts(last[1], shape.rows) * shape.rows) + 1;
+      for (int i = plane; i < std::min(last[0] + 1, plane + shape.depth); ++i) {
+        for (int j = row; j < std::min(last[1] + 1, row + shape.rows); ++j) {
           MILLRACE_INDEPENDENT
-          for (Index k = 1; k <= columns; ++k) note(body(i, j, k), largest...);
+          for (Index k = 1; k <= columns; ++k) track_largest(body(i, j, k), largest...);
         }
       }
     }
@@ -95,8 +95,9 @@ class PlainLoop {
       const int first = ((Rank == 2 ? row : plane) * Depth) + 1;
       const int count = loop.last_[3 - Rank] + 1 - first;
       const auto cell = [&](int n) {
-        note(Rank == 2 ? loop.body_(1, first + n, column) : loop.body_(first + n, row + 1, column),
-             largest...);
+        track_largest(
+            Rank == 2 ? loop.body_(1, first + n, column) : loop.body_(first + n, row + 1, column),
+            largest...);
       };
       if (Depth == 1 || count >= Depth) {
         for (int n = 0; n < Depth; ++n) cell(n);
@@ -124,8 +125,8 @@ class PlainLoop {
  private:
   static int parts(int length, int part) { return (length + part - 1) / part; }
 
-  KOKKOS_FORCEINLINE_FUNCTION static void note(double /*change*/) {}
-  KOKKOS_FORCEINLINE_FUNCTION static void note(double change, double& largest) {
+  KOKKOS_FORCEINLINE_FUNCTION static void track_largest(double /*change*/) {}
+  KOKKOS_FORCEINLINE_FUNCTION static void track_largest(double change, double& largest) {
     largest = Kokkos::fmax(largest, Kokkos::abs(change));
   }
 
@@ -141,20 +142,20 @@ class PlainLoop {
   }
 
   template <int Depth>
-  [[nodiscard]] double on_device(const Form& form) const {
+  [[nodiscard]] double on_device(const Form& shape) const {
     using Order = Kokkos::Rank<Rank, Kokkos::Iterate::Left, Kokkos::Iterate::Left>;
     using Tiles = Kokkos::MDRangePolicy<Order, Kokkos::IndexType<int>>;
     const Threads<Depth> threads{*this};
     const int slowest = parts(last_[3 - Rank], Depth);
-    if (form.kind == Form::Kind::teams) {
-      return launch(Kokkos::TeamPolicy<>(slowest * (Rank == 2 ? 1 : last_[1]), form.columns),
+    if (shape.kind == Form::Kind::teams) {
+      return launch(Kokkos::TeamPolicy<>(slowest * (Rank == 2 ? 1 : last_[1]), shape.columns),
                     threads);
     }
     if constexpr (Rank == 2) {
-      return launch(Tiles({0, 0}, {last_[2] + 1, slowest}, {form.columns, form.rows}), threads);
+      return launch(Tiles({0, 0}, {last_[2] + 1, slowest}, {shape.columns, shape.rows}), threads);
     } else {
       return launch(
-          Tiles({0, 0, 0}, {last_[2] + 1, last_[1], slowest}, {form.columns, form.rows, 1}),
+          Tiles({0, 0, 0}, {last_[2] + 1, last_[1], slowest}, {shape.columns, shape.rows, 1}),
           threads);
     }
   }
@@ -163,13 +164,13 @@ class PlainLoop {
   Kokkos::Array<int, 3> last_;
 };
 
-/// The form in which `run` is fastest.
+/// The shape with which `run` is fastest.
 inline Form tuned(int rank, const std::function<void(const Form&)>& run) {
   Form best;
   double least = std::numeric_limits<double>::infinity();
-  for (const Form& form : forms(rank)) {
-    const double seconds = seconds_of([&] { run(form); });
-    if (seconds < least) best = form;
+  for (const Form& shape : candidate_shapes(rank)) {
+    const double seconds = seconds_of([&] { run(shape); });
+    if (seconds < least) best = shape;
     least = std::min(least, seconds);
   }
   return best;

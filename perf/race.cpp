@@ -1,3 +1,4 @@
+// Times several implementations in alternation, and reports their medians and ratios.
 #include "race.hpp"
 
 #include <Kokkos_Core.hpp>
@@ -21,25 +22,25 @@ double median(std::vector<double> values) {
 
 }  // namespace
 
-std::vector<double> race(benchmark::State& state, const std::vector<Contender>& contenders) {
-  for (const Contender& contender : contenders) time_once(contender.run);
-  std::vector<std::vector<double>> times(contenders.size());
+std::vector<double> race(benchmark::State& state, const std::vector<Contender>& variants) {
+  for (const Contender& variant : variants) time_once(variant.run);
+  std::vector<std::vector<double>> times(variants.size());
   for ([[maybe_unused]] auto round : state) {
-    for (std::size_t c = 0; c < contenders.size(); ++c) {
-      times[c].push_back(time_once(contenders[c].run));
+    for (std::size_t c = 0; c < variants.size(); ++c) {
+      times[c].push_back(time_once(variants[c].run));
     }
     state.SetIterationTime(times.front().back());
   }
   std::vector<double> medians(times.size());
   std::transform(times.begin(), times.end(), medians.begin(), median);
-  for (std::size_t c = 0; c < contenders.size(); ++c) {
-    state.counters[contenders[c].name + "_ms"] = 1e3 * medians[c];
+  for (std::size_t c = 0; c < variants.size(); ++c) {
+    state.counters[variants[c].name + "_ms"] = 1e3 * medians[c];
     if (c == 0) continue;
-    // The ratio within a round cancels the machine's drift.
+    // Taking the ratio within each round cancels slow changes in the machine's speed.
     std::vector<double> ratios(times[c].size());
     std::transform(times[0].begin(), times[0].end(), times[c].begin(), ratios.begin(),
                    std::divides{});
-    state.counters["vs_" + contenders[c].name] = median(ratios);
+    state.counters["vs_" + variants[c].name] = median(ratios);
   }
   return medians;
 }

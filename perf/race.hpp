@@ -1,3 +1,4 @@
+// Times millrace against baselines within one Google Benchmark case.
 #pragma once
 
 #include <benchmark/benchmark.h>
@@ -8,20 +9,22 @@
 
 namespace millrace::perf {
 
+/// One implementation to time. Its name becomes part of the names of its counters.
 struct Contender {
   std::string name;
   std::function<void()> run;
 };
 
-/// Runs the contenders in turn, once for each iteration of `state`, so that all meet the same
-/// machine, and returns their median seconds. The first is millrace: its time is the benchmark's.
-/// Each of the others gets two counters: `NAME_ms`, and `vs_NAME`, millrace's time over its time.
-std::vector<double> race(benchmark::State& state, const std::vector<Contender>& contenders);
+/// Runs each variant once in each iteration of `state`, so that all see the same machine load, and
+/// returns their median seconds. The first variant is millrace, and its time is the benchmark's.
+/// Each variant gets the counter `NAME_ms`. Each but the first also gets `vs_NAME`, which is the
+/// first one's time divided by its own.
+std::vector<double> race(benchmark::State& state, const std::vector<Contender>& variants);
 
 /// The median seconds of a few runs, for tuning a baseline.
 double seconds_of(const std::function<void()>& run);
 
-/// The settings of a benchmark that uses `race`.
+/// The settings of a benchmark that uses `time_variants`.
 template <int Rounds>
 void rounds(benchmark::internal::Benchmark* benchmark) {
   benchmark->Iterations(Rounds)->UseManualTime()->Unit(benchmark::kMillisecond);

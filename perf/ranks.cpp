@@ -1,6 +1,5 @@
-// Grids on MPI ranks: scaling against a plain code, and the schedules with one rank slowed.
-// Each case takes the first ranks of the job, while the others sleep.
-
+// Times grids on MPI ranks: their scaling against plain Kokkos with MPI, and the schedules with one
+// rank slowed down. Each case uses the first ranks of the job, while the others sleep.
 #include <sys/time.h>
 
 #include <chrono>
@@ -15,7 +14,7 @@ namespace {
 
 Ranks world() { return mpi::ranks_of(MPI_COMM_WORLD); }
 
-/// Runs `work` on the first ranks, as many as the case's first argument.
+/// Runs `work` on the first `state.range(0)` ranks.
 void on_some_ranks(benchmark::State& state, const std::function<void(MPI_Comm)>& work) {
   const int rank = world().rank();
   MPI_Comm some = MPI_COMM_NULL;
@@ -33,7 +32,7 @@ void on_some_ranks(benchmark::State& state, const std::function<void(MPI_Comm)>&
   }
 }
 
-/// One row to each neighbour before each sweep, through the host.
+/// The baseline, which sends one row to each neighbour through the host before each sweep.
 class PlainRanks {
  public:
   PlainRanks(MPI_Comm communicator, const Plane& u)
@@ -60,14 +59,14 @@ class PlainRanks {
   using Loop = PlainLoop<2, false, PlainFivePoint>;
   using Row = Kokkos::View<double*>;
 
-  void shift(const Plane& u, int from_row, int to_row, int way) const {
+  void shift(const Plane& u, int from_row, int to_row, int direction) const {
     const auto peer = [&](int rank) { return rank >= 0 && rank < size_ ? rank : MPI_PROC_NULL; };
     const auto row = [&](Index i) { return Row(u.data() + (i * u.stride(0)), u.extent(1)); };
-    if (peer(rank_ + way) != MPI_PROC_NULL) Kokkos::deep_copy(sent_, row(from_row));
-    MPI_Sendrecv(sent_.data(), u.extent_int(1), MPI_DOUBLE, peer(rank_ + way), 0, received_.data(),
-                 u.extent_int(1), MPI_DOUBLE, peer(rank_ - way), 0, communicator_,
-                 MPI_STATUS_IGNORE);
-    if (peer(rank_ - way) != MPI_PROC_NULL) Kokkos::deep_copy(row(to_row), received_);
+    if (peer(rank_ + direction) != MPI_PROC_NULL) Kokkos::deep_copy(sent_, row(from_row));
+    MPI_Sendrecv(sent_.data(), u.extent_int(1), MPI_DOUBLE, peer(rank_ + direction), 0,
+                 received_.data(), u.extent_int(1), MPI_DOUBLE, peer(rank_ - direction), 0,
+                 communicator_, MPI_STATUS_IGNORE);
+    if (peer(rank_ - direction) != MPI_PROC_NULL) Kokkos::deep_copy(row(to_row), received_);
   }
 
   MPI_Comm communicator_;
@@ -83,7 +82,7 @@ class PlainRanks {
 
 constexpr int columns = on_host ? 8192 : 16384;
 
-void race_ranks(benchmark::State& state, Index rows) {
+void compare_on_ranks(benchmark::State& state, Index rows) {
   constexpr int sweeps = on_host ? 192 : 480;
   constexpr int plain_sweeps = sweeps / 12;
   on_some_ranks(state, [&](MPI_Comm communicator) {
@@ -117,31 +116,31 @@ void race_ranks(benchmark::State& state, Index rows) {
   });
 }
 
-void strong(benchmark::State& state) { race_ranks(state, columns); }
-void weak(benchmark::State& state) { race_ranks(state, state.range(0) * columns / 16); }
+void strong(benchmark::State& state) { compare_on_ranks(state, columns); }
+void weak(benchmark::State& state) { compare_on_ranks(state, state.range(0) * columns / 16); }
 
-extern "C" void hold_up(int /*signal*/) {
+extern "C" void spin_for_2_ms(int /*signal*/) {
   const auto end = std::chrono::steady_clock::now() + std::chrono::milliseconds(2);
   while (std::chrono::steady_clock::now() < end) {
   }
 }
 
-/// Takes 2 ms in every 4 from this process, as another on its core would.
+/// Takes 2 ms in every 4 from this process, as another process on the same core would.
 void slow_down(bool on) {
-  std::ignore = std::signal(SIGALRM, on ? hold_up : SIG_IGN);
+  std::ignore = std::signal(SIGALRM, on ? spin_for_2_ms : SIG_IGN);
   const timeval period{.tv_sec = 0, .tv_usec = on ? 4000 : 0};
   const itimerval timer{.it_interval = period, .it_value = period};
   setitimer(ITIMER_REAL, &timer, nullptr);
 }
 
-/// Around zero there would be subnormal numbers, which slow a CPU on some ranks only.
+/// Avoids the subnormal numbers around zero, which would slow the CPU on some ranks only.
 void raise_by_one(const Plane& u) {
   double* const cells = u.data();
   Kokkos::parallel_for("raise", u.size(), KOKKOS_LAMBDA(Index i) { cells[i] += 1; });
 }
 
-/// The problem of `millrace-laplace`, to one true residual. The second argument says which rank
-/// is slow: none, one in the middle, or the last.
+/// Solves the problem of `millrace-laplace` to the same true residual with each schedule. The
+/// case's second argument chooses the slow rank: none, the middle one, or the last.
 void slowed(benchmark::State& state) {
   constexpr Index n = 2048;
   on_some_ranks(state, [&](MPI_Comm communicator) {

@@ -1,7 +1,5 @@
+// The fields, stencils and plain Kokkos sweeps that the grid solvers' benchmarks share.
 #pragma once
-
-/// \file
-/// What the benchmarks of the solvers share.
 
 #include <millrace/solvers.hpp>
 
@@ -12,12 +10,13 @@ namespace millrace::perf::relaxation {
 using Plane = Kokkos::View<double**, Kokkos::LayoutRight>;
 using Volume = Kokkos::View<double***, Kokkos::LayoutRight>;
 
-/// It lets a GPU load ahead of earlier stores.
+/// A read-only View, which lets a GPU issue loads ahead of earlier stores.
 template <class Field>
 using ReadOnly = Kokkos::View<typename Field::const_data_type, Kokkos::LayoutRight,
                               Kokkos::MemoryTraits<Kokkos::RandomAccess>>;
 
-/// Values between 1 and 2 with no pattern, as zeros can run faster than real data.
+/// Fills `field` with irregular values between 1 and 2, because zeros can run faster than real
+/// data.
 template <class Field>
 void scramble(const Field& field) {
   double* const data = field.data();
@@ -28,7 +27,7 @@ void scramble(const Field& field) {
       });
 }
 
-/// The Laplace problem of `millrace-laplace`.
+/// Sets `u` to the initial and boundary values of `millrace-laplace`.
 inline void set_laplace(const Plane& u) {
   const int n = u.extent_int(0) - 2;
   Kokkos::deep_copy(Space{}, u, 0);

@@ -1,6 +1,5 @@
-// The experiment of Liu and Li: the time to one true residual, by method, schedule and chunk size.
-// report/plots.py draws it.
-
+// Repeats the experiment of Liu and Li: the time to reach the same true residual, by method,
+// schedule and chunk size. report/plots.py draws the results.
 #include "relaxation.hpp"
 
 namespace millrace::perf::relaxation {
@@ -8,7 +7,7 @@ namespace {
 
 enum class Method : std::uint8_t { jacobi, gauss_seidel, sor };
 
-/// An implicit step of the heat equation, so that Jacobi too converges in reasonable time.
+/// An implicit step of the heat equation, on which even Jacobi converges in reasonable time.
 class HeatStep {
  public:
   explicit HeatStep(Method method) : solver_(solver_for(method)) { scramble(f_); }
@@ -41,7 +40,7 @@ class HeatStep {
 void schedules(benchmark::State& state) {
   HeatStep step(static_cast<Method>(state.range(0)));
   const auto schedule = static_cast<Schedule>(state.range(1));
-  // Its buffers and kernels are ready after a few sweeps.
+  // A few untimed sweeps allocate the buffers and load the kernels.
   (void)step.solve(schedule, 4, 8);
   for ([[maybe_unused]] auto round : state) {
     const SolveReport report = step.solve(schedule, state.range(2));
@@ -52,7 +51,7 @@ void schedules(benchmark::State& state) {
   }
 }
 
-/// A chunk of 0 is the adaptive one.
+/// Registers every method, schedule and chunk size. A size of 0 means the adaptive chunk.
 void all_cases(benchmark::internal::Benchmark* cases) {
   cases->ArgNames({"method", "schedule", "chunk"});
   cases->ArgsProduct({{0, 1, 2}, {0}, {1}});

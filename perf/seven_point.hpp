@@ -1,10 +1,10 @@
+// A 7-point stencil whose body works on both Views and windows.
 #pragma once
 
 #include <Kokkos_Core.hpp>
 
 namespace millrace::perf {
 
-/// The same body for Views and for windows.
 template <class In, class Out>
 struct SevenPoint {
   In in;

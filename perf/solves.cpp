@@ -1,5 +1,5 @@
-// Solves to a tolerance: against plain Kokkos loops, and the adaptive chunk against fixed ones.
-
+// Times solves to a tolerance against plain Kokkos loops, and the adaptive chunk against fixed
+// ones.
 #include <set>
 
 #include "relaxation.hpp"
@@ -17,7 +17,7 @@ struct LaplaceRun {
   void reset() const { set_laplace(u); }
 };
 
-/// A Poisson problem with an uneven source, from zero, with the best omega.
+/// A Poisson problem with an irregular source, solved from zero by SOR with the optimal omega.
 struct PoissonRun {
   Plane u;
   Plane f;
@@ -34,12 +34,11 @@ struct PoissonRun {
   void reset() const { Kokkos::deep_copy(Space{}, u, 0); }
 };
 
-/// `checked` takes one plain sweep, and returns its largest change. `unchecked` only takes one: no
-/// plain solve can be faster than as many of these.
+/// `checked` runs one plain sweep and returns its largest change. `unchecked` runs one without that
+/// reduction, which gives a lower bound on the time of any plain solve.
 template <class Run>
-void race_to_tolerance(benchmark::State& state, Run& run,
-                       const std::function<double(Index)>& checked,
-                       const std::function<void(Index)>& unchecked) {
+void compare_solves(benchmark::State& state, Run& run, const std::function<double(Index)>& checked,
+                    const std::function<void(Index)>& unchecked) {
   Index sweeps = 0;
   Index plain_sweeps = 0;
   const auto tiled = [&] {
@@ -76,8 +75,7 @@ void laplace_solve(benchmark::State& state) {
   const Plane other("other", run.u.layout());
   run.reset();
   set_laplace(other);
-  race_to_tolerance(state, run, plain_jacobi<true>(run.u, other),
-                    plain_jacobi<false>(run.u, other));
+  compare_solves(state, run, plain_jacobi<true>(run.u, other), plain_jacobi<false>(run.u, other));
 }
 
 void sor_solve(benchmark::State& state) {
@@ -86,13 +84,14 @@ void sor_solve(benchmark::State& state) {
   const double omega = omega_of(sor(poisson(run.f)), run.u);
   const PlainSor<true> checked(run.u, run.f, omega);
   const PlainSor<false> unchecked(run.u, run.f, omega);
-  race_to_tolerance(
+  compare_solves(
       state, run, [&](Index) { return checked.sweep(); }, [&](Index) { unchecked.sweep(); });
 }
 
-/// The search has hindsight: beside a ladder of sizes, it tries those that end at the last sweep.
+/// Compares the adaptive chunk, from its worst first size, with the best fixed size. The fixed
+/// sizes include a geometric series, and sizes chosen with hindsight to end at the last sweep.
 template <class Run>
-void race_chunks(benchmark::State& state, Run& run, Schedule schedule) {
+void compare_chunks(benchmark::State& state, Run& run, Schedule schedule) {
   SolveOptions options = run.options;
   const auto solve_with = [&](Index chunk, Index first_chunk) {
     run.reset();
@@ -114,7 +113,7 @@ void race_chunks(benchmark::State& state, Run& run, Schedule schedule) {
   for (Index first = 1; first <= 100; first += on_host ? 11 : 1) {
     adaptive.emplace_back(seconds_of([&] { (void)solve_with(0, first); }), first);
   }
-  // Timed again, as the extremes of many timings owe something to luck.
+  // The two are timed again, because the extremes of many timings are partly luck.
   const Index best = std::min_element(fixed.begin(), fixed.end())->second;
   const Index worst = std::max_element(adaptive.begin(), adaptive.end())->second;
   race(state, {{"worst_first", [&] { (void)solve_with(0, worst); }},
@@ -127,13 +126,13 @@ void race_chunks(benchmark::State& state, Run& run, Schedule schedule) {
 template <Schedule How>
 void chunk_laplace(benchmark::State& state) {
   LaplaceRun run;
-  race_chunks(state, run, How);
+  compare_chunks(state, run, How);
 }
 
 template <Schedule How>
 void chunk_sor(benchmark::State& state) {
   PoissonRun run(on_host ? 512 : 1024, {});
-  race_chunks(state, run, How);
+  compare_chunks(state, run, How);
 }
 
 BENCHMARK(laplace_solve)->Apply(rounds<5>);

@@ -1,3 +1,4 @@
+// The execution space that the benchmarks run on.
 #pragma once
 
 #include <Kokkos_Core.hpp>

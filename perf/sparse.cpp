@@ -1,5 +1,4 @@
-// The time to a relative residual of 1e-8 on a CrsMatrix, from zero, with all set-up counted.
-
+// Times sparse solves from zero to a relative residual of 1e-8, including all set-up.
 #include <KokkosBlas1_mult.hpp>
 #include <millrace/sparse.hpp>
 
@@ -13,17 +12,17 @@ using sparse::Method;
 
 constexpr bool sparse_on_host = detail::runs_on_host<SparseSpace>;
 constexpr int heat_side = sparse_on_host ? 160 : 256;
-/// The 27-point matrix has about as many entries.
+/// With this side, the 27-point matrix has about as many entries as the 7-point one.
 constexpr int box_side = sparse_on_host ? 100 : 160;
 
-/// Races `solves`, each from zero, and checks the result of the untimed first run.
-std::vector<double> race_solves(benchmark::State& state, const SparseProblem& problem,
+/// Times `solves`, each from zero, and checks the result of each one's untimed first run.
+std::vector<double> time_solves(benchmark::State& state, const SparseProblem& problem,
                                 std::vector<Contender> solves) {
   for (Contender& solve : solves) {
     solve.run = [&problem, solve, is_first = true]() mutable {
       Kokkos::deep_copy(problem.x, 0);
       solve.run();
-      // A baseline's colours may change from run to run, and its residual with them.
+      // The margin is for a baseline, whose colouring, and so its residual, may vary between runs.
       if (!std::exchange(is_first, false) || relative_residual(problem) <= 1.25 * sparse_tolerance)
         return;
       throw Error(solve.name + " did not converge");
@@ -42,7 +41,7 @@ void sparse_relaxation(benchmark::State& state, const Mesh& mesh) {
                        state.counters[name + "_sweeps"] = report.sweeps;
                      }};
   };
-  race_solves(state, problem,
+  time_solves(state, problem,
               {ours("sor_tiled", Method::sor, Schedule::tiled),
                ours("sor_plain", Method::sor, Schedule::plain),
                ours("sor_norec", Method::sor, Schedule::tiled_norec),
@@ -90,7 +89,7 @@ void sparse_cg(benchmark::State& state) {
                                                     {.sweep = sparse::Sweep::symmetric}, sweeps));
                      }};
   };
-  race_solves(state, problem,
+  time_solves(state, problem,
               {ours("gs", 1),
                ours("gs_twice", 2),
                {"jacobi", [&] { solve("jacobi", DiagonalPreconditioner(problem.a)); }}});
@@ -114,7 +113,7 @@ void sparse_streamed(benchmark::State& state) {
           state.counters[name + "_sweeps_per_pass"] = solver.summary().sweeps_per_pass;
         }};
   };
-  race_solves(state, problem, {ours("deep", 0), ours("single", 1)});
+  time_solves(state, problem, {ours("deep", 0), ours("single", 1)});
 }
 BENCHMARK(sparse_streamed)->Apply(rounds<1>);
 

@@ -1,5 +1,4 @@
-// The 3D stencil, against the one-dimensional loop over as many bytes.
-
+// Times a streamed 3D stencil against a 1D loop over the same number of bytes.
 #include "race.hpp"
 #include "seven_point.hpp"
 #include "streaming.hpp"
@@ -7,7 +6,7 @@
 namespace millrace::perf {
 namespace {
 
-/// 2 GiB less 0.04%. Rows of this odd length start at every alignment.
+/// The cube has 0.04% less than 2 GiB. Rows of this odd length start at every alignment.
 constexpr int side = 645;
 
 using Left = Kokkos::LayoutLeft;
@@ -21,7 +20,7 @@ auto cells(int first, int end) {
                                                               {end, end, end});
 }
 
-/// Skips the border in the body, so that only the marks tell what was written.
+/// Skips the border inside the body, so that only the write mask tells what was written.
 template <class Body>
 struct Guarded {
   Body body;
@@ -41,7 +40,7 @@ auto body() {
 }
 
 template <class Memory, class Policy, class Body>
-void race_with_1d(benchmark::State& state, const Policy& policy, const Body& stencil) {
+void compare_with_1d_loop(benchmark::State& state, const Policy& policy, const Body& stencil) {
   const Executor exec;
   race(state, {{"millrace", [&] { parallel_for_chunked(exec, "stencil", policy, stencil); }},
                {"1d", [&] { stream_polynomial<Memory>(exec); }}});
@@ -50,14 +49,14 @@ void race_with_1d(benchmark::State& state, const Policy& policy, const Body& ste
 template <class Memory, class Layout>
 void stencil(benchmark::State& state) {
   if (!has_link(state)) return;
-  race_with_1d<Memory>(state, cells<Layout>(1, side - 1), body<Memory, Layout>());
+  compare_with_1d_loop<Memory>(state, cells<Layout>(1, side - 1), body<Memory, Layout>());
 }
 
 template <class Memory>
 void guarded_stencil(benchmark::State& state) {
   if (!has_link(state)) return;
   const auto inner = body<Memory, Left>();
-  race_with_1d<Memory>(state, cells<Left>(0, side), Guarded<decltype(inner)>{inner});
+  compare_with_1d_loop<Memory>(state, cells<Left>(0, side), Guarded<decltype(inner)>{inner});
 }
 
 BENCHMARK(stencil<Pageable, Left>)->Apply(rounds<9>);

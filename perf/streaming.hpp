@@ -1,7 +1,5 @@
+// The data and the 1D loop that the streaming benchmarks share. It reads 2 GiB and writes 2 GiB.
 #pragma once
-
-/// \file
-/// The data and the simplest loop of the streaming benchmarks: 2 GiB in, and 2 GiB out.
 
 #include <benchmark/benchmark.h>
 
@@ -17,14 +15,15 @@ using HostRange = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
 
 inline constexpr Index elements = Index{1} << 28U;
 
-/// False, with a note in the report, on a machine that has no link to measure.
+/// Returns false, and skips the benchmark, if the default execution space is not a GPU.
 inline bool has_link(benchmark::State& state) {
   if (!on_host) return true;
   state.SkipWithError("needs a GPU");
   return false;
 }
 
-/// Allocating and touching 4 GiB takes longer than the measurements, so all benchmarks share them.
+/// The input and the output. All benchmarks share them, because allocating and touching 4 GiB takes
+/// longer than the measurements.
 template <class Memory>
 struct HostData {
   Kokkos::View<double*, Memory> in{"in", elements};
@@ -42,7 +41,7 @@ struct HostData {
   }
 };
 
-/// `rounds` multiply-adds on each element.
+/// Applies `rounds` multiply-adds to each element.
 template <class In, class Out>
 struct Polynomial {
   In in;

@@ -1,5 +1,4 @@
-// A fixed number of time-tiled sweeps, against as many plain Kokkos loops.
-
+// Times a fixed number of time-tiled sweeps against the same number of plain Kokkos loops.
 #include <millrace/millrace.hpp>
 #include <span>
 
@@ -36,15 +35,15 @@ Index differences(const double* one, const double* other, Index count) {
   return found;
 }
 
-void race_sweeps(benchmark::State& state, double updates, const std::function<void()>& tiled,
-                 const std::function<void()>& plain) {
+void compare_sweeps(benchmark::State& state, double updates, const std::function<void()>& tiled,
+                    const std::function<void()>& plain) {
   const auto seconds = race(state, {{"millrace", tiled}, {"kokkos", plain}});
   state.counters["millrace_Gcells"] = 1e-9 * updates / seconds[0];
   state.counters["kokkos_Gcells"] = 1e-9 * updates / seconds[1];
 }
 
 template <class Plain, class Field, class Update>
-void race_jacobi(benchmark::State& state, const Field& u, const Update& update, int sweeps) {
+void compare_jacobi(benchmark::State& state, const Field& u, const Update& update, int sweeps) {
   constexpr int rank = Field::rank();
   const Field other(Kokkos::view_alloc(Kokkos::WithoutInitializing, "other"), u.layout());
   scramble(u);
@@ -54,7 +53,7 @@ void race_jacobi(benchmark::State& state, const Field& u, const Update& update, 
   const PlainLoop<rank, false, Plain> back({other, u}, {rank == 3 ? n : 1, n, n});
   const Form form = tuned(rank, [&](const Form& tried) { forth.run(tried); });
   GridSolver solver(Executor{}, u, update);
-  race_sweeps(
+  compare_sweeps(
       state, std::pow(n, rank) * sweeps, [&] { solver.advance(sweeps); },
       [&] {
         for (int sweep = 0; sweep < sweeps; ++sweep) (sweep % 2 == 0 ? forth : back).run(form);
@@ -62,24 +61,25 @@ void race_jacobi(benchmark::State& state, const Field& u, const Update& update, 
 }
 
 void jacobi_2d(benchmark::State& state) {
-  race_jacobi<PlainFivePoint>(state, Plane("u", side_2d + 2, side_2d + 2), FivePoint{},
-                              on_host ? 192 : 480);
+  compare_jacobi<PlainFivePoint>(state, Plane("u", side_2d + 2, side_2d + 2), FivePoint{},
+                                 on_host ? 192 : 480);
 }
 
 void jacobi_3d(benchmark::State& state) {
-  race_jacobi<PlainSevenPoint>(state, Volume("u", side_3d + 2, side_3d + 2, side_3d + 2),
-                               SevenPointMean{}, on_host ? 96 : 240);
+  compare_jacobi<PlainSevenPoint>(state, Volume("u", side_3d + 2, side_3d + 2, side_3d + 2),
+                                  SevenPointMean{}, on_host ? 96 : 240);
 }
 
-struct Keep {
+/// Reads and writes every cell, to time the copies of a field to the device and back.
+struct Rewrite {
   Window<double, 1> cells;
 
   KOKKOS_FUNCTION void operator()(Index i) const { cells(i) *= 1; }
 };
 
-/// A pageable field that is 8 times the memory limit, against the same one on the device.
+/// Compares a pageable field of 8 times the memory limit with the same field on the device.
 template <class Plain, class Field, class Update>
-void race_streamed(benchmark::State& state, const Field& u, const Update& update, int sweeps) {
+void compare_streamed(benchmark::State& state, const Field& u, const Update& update, int sweeps) {
   constexpr int rank = Field::rank();
   // A plain sweep takes the same time however many there are.
   constexpr int plain_sweeps = 50;
@@ -101,11 +101,12 @@ void race_streamed(benchmark::State& state, const Field& u, const Update& update
   const auto plain = [&] {
     for (int sweep = 0; sweep < plain_sweeps; ++sweep) (sweep % 2 == 0 ? forth : back).run(form);
   };
-  const Keep keep{window(std::span(on_the_host.data(), u.size()))};
-  const auto seconds = race(state, {{"millrace", [&] { streamed.advance(sweeps); }},
-                                    {"resident", [&] { resident.advance(sweeps); }},
-                                    {"kokkos", plain},
-                                    {"link", [&] { parallel_for_chunked(exec, u.size(), keep); }}});
+  const Rewrite rewrite{window(std::span(on_the_host.data(), u.size()))};
+  const auto seconds =
+      race(state, {{"millrace", [&] { streamed.advance(sweeps); }},
+                   {"resident", [&] { resident.advance(sweeps); }},
+                   {"kokkos", plain},
+                   {"link", [&] { parallel_for_chunked(exec, u.size(), rewrite); }}});
   Kokkos::deep_copy(other, on_the_host);
   if (differences(u.data(), other.data(), u.size()) > 0) state.SkipWithError("the fields differ");
 
@@ -122,19 +123,20 @@ void race_streamed(benchmark::State& state, const Field& u, const Update& update
   state.counters["peak_MiB"] = static_cast<double>(exec.statistics().peak_bytes) / (1 << 20);
 }
 
-// On a GPU these have 16 GiB.
+// On a GPU, the fields of the next two benchmarks have 16 GiB.
 
 void streamed_2d(benchmark::State& state) {
   constexpr int side = on_host ? 4096 : 46341;
-  race_streamed<PlainFivePoint>(state, Plane("u", side, side), FivePoint{}, on_host ? 200 : 2000);
+  compare_streamed<PlainFivePoint>(state, Plane("u", side, side), FivePoint{},
+                                   on_host ? 200 : 2000);
 }
 
-/// The argument is the side of a layer.
+/// The case's argument is the side of a layer.
 void streamed_3d(benchmark::State& state) {
   const Index side = state.range(0) / (on_host ? 5 : 1);
   const Index layers = ((Index{1} << (on_host ? 24U : 31U)) / side / side) + 1;
-  race_streamed<PlainSevenPoint>(state, Volume("u", layers, side, side), SevenPointMean{},
-                                 on_host ? 48 : 480);
+  compare_streamed<PlainSevenPoint>(state, Volume("u", layers, side, side), SevenPointMean{},
+                                    on_host ? 48 : 480);
 }
 
 void red_black_2d(benchmark::State& state) {
@@ -146,7 +148,7 @@ void red_black_2d(benchmark::State& state) {
   scramble(f);
   const PlainSor<false> plain(u, f, omega);
   GridSolver solver(Executor{}, u, sor(poisson(f), omega));
-  race_sweeps(
+  compare_sweeps(
       state, std::pow(side_2d, 2) * sweeps, [&] { solver.advance(sweeps); },
       [&] {
         for (int sweep = 0; sweep < sweeps; ++sweep) plain.sweep();

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// Executors, mappers and regions, windows, the chunked loops and chains.
+/// The main header: executors, data regions and mappers, windows, chunked loops and chains.
 
 #include <millrace/core/direction.hpp>
 #include <millrace/core/error.hpp>

@@ -1,3 +1,4 @@
+// Saturating and rounding arithmetic on `Index`, and conversions between pointers and `Index`.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +9,7 @@
 
 namespace millrace::detail {
 
-/// Beyond any real index or size, yet a sum of a few such values does not overflow.
+/// Larger than any real index or size, but small enough that a sum of a few does not overflow.
 inline constexpr Index huge = Index{1} << 60U;
 
 inline Index address_of(const void* pointer) {
@@ -19,7 +20,7 @@ inline std::byte* pointer_to(Index address) {
   return reinterpret_cast<std::byte*>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 
-/// The bytes at `place` as a number, such as the value of a pointer of any type.
+/// Reads the 8 bytes at `place`, such as a pointer of any type, as a number.
 inline Index word_at(const void* place) {
   Index word = 0;
   std::memcpy(&word, place, sizeof(word));
@@ -38,12 +39,12 @@ inline Index saturating_product(Index a, Index b) {
   return saturate(product);
 }
 
-/// For a positive `b`, as are the next two.
+/// These three require a positive `b`.
 inline Index floor_div(Index a, Index b) { return (a / b) - (a % b < 0 ? 1 : 0); }
 inline Index ceil_div(Index a, Index b) { return -floor_div(-a, b); }
 inline Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
 
-/// The largest number below `too_large` that `fits`, by bisection. 1 is taken to fit.
+/// Finds by bisection the largest number below `too_large` that `fits`, assuming that 1 fits.
 template <class Fits>
 Index largest_fitting(Index too_large, const Fits& fits) {
   Index fitting = 1;

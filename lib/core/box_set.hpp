@@ -1,3 +1,4 @@
+// A set of multidimensional indices, stored as a few disjoint boxes.
 #pragma once
 
 #include <millrace/core/detail/box.hpp>
@@ -5,12 +6,11 @@
 
 namespace millrace::detail {
 
-/// A few boxes that share no point.
 class BoxSet {
  public:
   BoxSet() = default;
   explicit BoxSet(const Box& box) { add(box); }
-  /// The union. The largest box stays in one piece.
+  /// The union of `boxes`. The largest of them stays in one piece.
   explicit BoxSet(std::vector<Box> boxes);
 
   [[nodiscard]] bool empty() const { return boxes_.empty(); }
@@ -23,7 +23,7 @@ class BoxSet {
   [[nodiscard]] BoxSet without(const Box& box) const;
   [[nodiscard]] BoxSet without(const BoxSet& other) const;
   [[nodiscard]] BoxSet within(const Box& box) const;
-  /// One box around all, if that adds little: one large copy is faster than one and some slivers.
+  /// The bounding box if it adds at most 1/16, as one large copy beats several. Otherwise this set.
   [[nodiscard]] BoxSet rounded() const;
 
  private:

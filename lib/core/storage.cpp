@@ -1,3 +1,4 @@
+// The special members of `Storage`, which are compiled once here to save compile time elsewhere.
 #include <millrace/core/detail/storage.hpp>
 
 namespace millrace::detail {

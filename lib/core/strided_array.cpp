@@ -1,3 +1,4 @@
+// Computes the sections, dense layouts and overlaps of strided arrays.
 #include <algorithm>
 #include <cstdint>
 #include <map>
@@ -10,15 +11,15 @@
 namespace millrace::detail {
 namespace {
 
-/// `stride` times any whole number from `least` to `most`.
+/// One dimension's part of an offset: `stride` times any integer from `least` to `most`.
 struct Term {
   Index stride = 0;
   Index least = 0;
   Index most = 0;
 };
 
-/// Whether the terms, largest stride first, can add up to a value from `low` to `high`.
-/// Says yes once the budget is spent, which only irregular strides bring about.
+/// Whether the terms, sorted by falling stride, can add up to a value from `low` to `high`. It
+/// returns true once `budget` steps are spent, which happens only with irregular strides.
 // NOLINTNEXTLINE(misc-no-recursion): at most one level for each dimension.
 bool can_reach(std::span<const Term> terms, Index low, Index high, int& budget) {
   if (terms.empty()) return low <= 0 && 0 <= high;
@@ -111,7 +112,7 @@ bool may_overlap(const StridedArray& a, const StridedArray& b) {
   const Interval in_b = b.addresses();
   if (in_a.end <= in_b.begin || in_b.end <= in_a.begin) return false;
 
-  // Two elements share a byte if the offset in a, less the offset in b, is near the distance.
+  // Elements overlap if their offset in a minus their offset in b is about the arrays' distance.
   std::map<Index, Term, std::greater<>> by_stride;
   for (int d = 0; d < max_rank; ++d) {
     if (a.strides[d] > 0) by_stride[a.strides[d]].most += a.extents[d] - 1;

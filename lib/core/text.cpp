@@ -1,3 +1,4 @@
+// Formats sizes and labels for error messages and reports.
 #include <millrace/core/detail/text.hpp>
 
 #include <fmt/core.h>

@@ -1,12 +1,11 @@
-// The twin of plain.cpp, for perf/compile/compare.py.
-
+// One chunked loop. compare.py times its compilation against that of plain.cpp.
 #include <millrace/millrace.hpp>
 
 namespace millrace::perf {
 
 using HostVector = Kokkos::View<double*, Kokkos::HostSpace>;
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): unused, it would not be compiled.
+// NOLINTNEXTLINE(misc-use-internal-linkage): an unused internal function would not be compiled.
 void smooth_in_chunks(const HostVector& a_host, const HostVector& b_host) {
   const auto a = window(to(a_host), {.halo = 1});
   const auto b = window(from(b_host));

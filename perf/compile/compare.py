@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Usage: perf/compile/compare.py BUILD
 
-Prints the CPU seconds that a build's compiler takes for a file with one chunked loop, for its plain
-Kokkos twin, and their ratio: the median of five rounds.
+Prints the CPU seconds that a build's compiler takes for a file with one chunked loop and for the
+same loop in plain Kokkos, and their ratio. Each is the median of five rounds.
 """
 
 import json

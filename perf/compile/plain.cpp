@@ -1,12 +1,11 @@
-// The twin of chunked.cpp, for perf/compile/compare.py.
-
+// The loop of chunked.cpp in plain Kokkos. compare.py times the compilation of both.
 #include <Kokkos_Core.hpp>
 
 namespace millrace::perf {
 
 using HostVector = Kokkos::View<double*, Kokkos::HostSpace>;
 
-// NOLINTNEXTLINE(misc-use-internal-linkage): unused, it would not be compiled.
+// NOLINTNEXTLINE(misc-use-internal-linkage): an unused internal function would not be compiled.
 void smooth_plainly(const HostVector& a_host, const HostVector& b_host) {
   const Kokkos::DefaultExecutionSpace::memory_space device;
   const auto a = Kokkos::create_mirror_view_and_copy(device, a_host);

@@ -1,4 +1,4 @@
-"""The plots of the docs. Each function writes one, and returns its file's name. They need Matplotlib."""
+"""Draws the plots of the docs with Matplotlib. `schedules` and `timeline` each write one and return its file name."""
 
 import json
 import re
@@ -12,7 +12,7 @@ ADAPTIVE = 0
 
 
 def figure_of(**shape):
-    from matplotlib import pyplot  # Tables alone do without it.
+    from matplotlib import pyplot  # Imported late, because the tables do not need it.
     pyplot.rcParams.update({"svg.fonttype": "none", "svg.hashsalt": "millrace"})
     return pyplot.subplots(layout="constrained", **shape)
 
@@ -28,7 +28,7 @@ def times_of(cases):
 
 
 def gain(cases, method, adaptive):
-    """The speed of async-tiled over tiled-norec, with the adaptive chunk or each with its best."""
+    """The speed-up of async-tiled over tiled-norec, both with the adaptive chunk or each with its best fixed one."""
     def least(schedule):
         return min(ms for key, ms in times_of(cases).items()
                    if key[:2] == (method, SCHEDULES.index(schedule)) and (key[2] == ADAPTIVE) == adaptive)
@@ -64,7 +64,7 @@ def schedules(**cases_by_title):
 
 
 def timeline(trace):
-    """The last loop in a trace, with a colour for each chunk in turn."""
+    """Draws the last loop in a trace. Successive chunks cycle through four colours."""
     events = json.loads(trace.read_text(encoding="utf-8"))["traceEvents"]
     tracks = {event["tid"]: event["args"]["name"] for event in events if event["name"] == "thread_name"}
     spans = [event for event in events if event["ph"] == "X"]

@@ -1,4 +1,4 @@
-"""Runs the benchmarks and the apps for their figures, each at most once."""
+"""Runs the benchmarks and the apps, and returns their figures. A benchmark runs at most once."""
 
 import functools
 import json
@@ -33,7 +33,7 @@ def program(build, name):
 
 
 def benchmarks(command, pattern, environment):
-    """The counters of each case whose name is `pattern`, a regular expression, with its `ms`."""
+    """The counters, and the time as `ms`, of each case whose name matches the regular expression `pattern`."""
     text = output_of([*command, "--benchmark_format=json", f"--benchmark_filter=^({pattern})/iterations"],
                      environment)
     cases = {}
@@ -71,7 +71,7 @@ def ranks(name):
 
 
 def app(line, folder):
-    """The report of an app on the GPU."""
+    """Runs the command line of an app on the GPU, and returns its JSON report."""
     name, *flags = shlex.split(line)
     text = output_of([program("gpu", name), *flags, "--json"], {"OMP_PROC_BIND": "false"}, folder)
     return SimpleNamespace(**json.loads(text))

@@ -1,7 +1,7 @@
-"""Measures what tables.md asks for, and puts each table between its marks in docs/performance.md.
+"""Measures what tables.md asks for, and writes each table between its markers in docs/performance.md.
 
-In tables.md, what stands in braces is a Python expression over the functions of sources.py and
-plots.py. A figure that this machine cannot give becomes a dash, and a table with no other stays as it is.
+In tables.md, text in braces is a Python expression over the functions of sources.py and
+plots.py. A figure that this machine cannot give becomes a dash, and a table with no figure at all is left unchanged.
 """
 
 import argparse
@@ -20,7 +20,7 @@ FIGURE = re.compile(r"\{(.*?)\}")
 
 
 def shown(value):
-    """Three digits, and never an exponent."""
+    """Formats a figure with three significant digits, and never with an exponent."""
     if isinstance(value, str):
         return value
     if value == int(value) and abs(value) > 1:
@@ -30,14 +30,14 @@ def shown(value):
 
 
 class Missing:
-    """What a name stands for if its figures could not be had."""
+    """The value of a name in tables.md whose figures this machine cannot measure."""
 
     def __getattr__(self, name):
         raise sources.Unavailable(name)
 
 
 def filled(template):
-    """None if no figure could be had."""
+    """Returns the table with its figures filled in, or None if none could be measured."""
     measured = []
 
     def figure(match):

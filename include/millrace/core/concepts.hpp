@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// Concepts for execution spaces and for the kinds of array that millrace accepts.
+
 #include <Kokkos_Core.hpp>
 #include <concepts>
 #include <ranges>
@@ -15,7 +18,8 @@ concept execution_space = Kokkos::is_execution_space<T>::value;
 template <class T>
 concept kokkos_view = Kokkos::is_view<std::remove_cvref_t<T>>::value;
 
-// The next three are known by their members, so that only their users include their headers.
+// The next three concepts test for members, so that millrace need not include the containers'
+// headers.
 
 /// A `Kokkos::Experimental::OffsetView`.
 template <class T>
@@ -42,7 +46,7 @@ concept dyn_rank_view = requires(const std::remove_cvref_t<T>& view) {
 template <class T>
 concept view_like = kokkos_view<T> || offset_view<T> || dual_view<T> || dyn_rank_view<T>;
 
-/// An mdspan, from any implementation, with a strided layout and plain references.
+/// An mdspan, from any implementation, with a strided layout and plain C++ references to elements.
 template <class T>
 concept strided_mdspan = !view_like<T> && requires(const std::remove_cvref_t<T>& span) {
   requires std::remove_cvref_t<T>::is_always_strided();
@@ -59,7 +63,7 @@ concept contiguous_range = !view_like<T> && !strided_mdspan<T> &&
 template <class T>
 concept strided_data = view_like<T> || strided_mdspan<T> || contiguous_range<T>;
 
-/// A type that may travel as its bytes.
+/// A type that can be copied between host and device byte by byte.
 template <class T>
 concept bitwise_copyable =
     std::is_trivially_copy_constructible_v<T> && std::is_trivially_destructible_v<T>;

@@ -1,7 +1,8 @@
 #pragma once
 
 /// \file
-/// The one vocabulary of windows, mappers, regions and updates.
+/// The clauses `to`, `from`, `tofrom` and `alloc`, which say which way data is copied. Windows,
+/// mappers, data regions and updates all take them.
 
 #include <concepts>
 #include <cstdint>
@@ -12,7 +13,7 @@
 
 namespace millrace {
 
-/// Which way data travels, seen from the host.
+/// Which way data is copied: to the device, from it, both ways, or not at all.
 enum class Direction : std::uint8_t { to, from, tofrom, alloc };
 
 /// `count` elements of an array: the one at `first`, and from there every `stride`-th.
@@ -24,6 +25,7 @@ struct Section {
 
 namespace detail {
 
+/// The options of a clause. The first three are set by the members of `Directed` of the same name.
 struct Modifiers {
   bool always = false;
   bool present = false;
@@ -33,13 +35,15 @@ struct Modifiers {
   bool erase = false;
 };
 
-/// A pointer or a range, with the elements that are meant.
+/// A pointer or a range, and the section of its elements that a clause names.
 template <class Data>
 struct Sectioned {
   Data whole;
   Section section;
 };
 
+/// Converts the count or the `Section` of a clause to a `Section`. A count saturates at the largest
+/// `Index`.
 inline Section section_of(const Section& section) { return section; }
 template <std::integral Count>
 Section section_of(Count count) {
@@ -54,18 +58,18 @@ template <class... Extent>
 concept clause_extent =
     sizeof...(Extent) <= 1 && (... && (std::integral<Extent> || std::same_as<Extent, Section>));
 
-/// A clause: data with a direction. It refers to an lvalue and holds an rvalue.
+/// A clause: data with a direction. It keeps a reference to an lvalue, and a copy of an rvalue.
 template <Direction D, class Data, class Named = void>
 struct Directed {
   Data data;
   detail::Modifiers modifiers = {};
   std::string name = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
 
-  /// Copies even if the data was present before, or stays so.
+  /// Copies the data even if it is already on the device, or stays there afterwards.
   [[nodiscard]] Directed always() && { return std::move(*this).set(&detail::Modifiers::always); }
-  /// Demands that the data is present already.
+  /// Requires that the data is already on the device.
   [[nodiscard]] Directed present() && { return std::move(*this).set(&detail::Modifiers::present); }
-  /// Uploads nothing: the device will write all of it.
+  /// Skips the upload. The caller promises that the device writes all of the data.
   [[nodiscard]] Directed no_init() && { return std::move(*this).set(&detail::Modifiers::no_init); }
 
   /// Names the data in errors, reports and timelines.
@@ -74,7 +78,7 @@ struct Directed {
     return std::move(*this);
   }
 
-  /// Uses a named mapper, for the data or else for its elements.
+  /// Uses `Mapper` instead of the default mapper, for the data or else for its elements.
   template <class Mapper>
     requires std::is_class_v<Mapper>
   [[nodiscard]] Directed<D, Data, Mapper> with(Mapper /*mapper*/) && {
@@ -91,7 +95,7 @@ struct Directed {
 namespace detail {
 
 template <Direction D, class Data, class... Extent>
-auto direct(Data&& data, Extent... extent) {
+auto make_clause(Data&& data, Extent... extent) {
   if constexpr (sizeof...(Extent) == 0) {
     return Directed<D, Data>{std::forward<Data>(data)};
   } else {
@@ -105,28 +109,28 @@ auto direct(Data&& data, Extent... extent) {
 template <class Data, class... Extent>
   requires clause_extent<Extent...>
 [[nodiscard]] auto to(Data&& data, Extent... extent) {
-  return detail::direct<Direction::to>(std::forward<Data>(data), extent...);
+  return detail::make_clause<Direction::to>(std::forward<Data>(data), extent...);
 }
 
 /// The device only writes `data`. What it does not write keeps its host value.
 template <class Data, class... Extent>
   requires clause_extent<Extent...>
 [[nodiscard]] auto from(Data&& data, Extent... extent) {
-  return detail::direct<Direction::from>(std::forward<Data>(data), extent...);
+  return detail::make_clause<Direction::from>(std::forward<Data>(data), extent...);
 }
 
 /// The device reads and writes `data`.
 template <class Data, class... Extent>
   requires clause_extent<Extent...>
 [[nodiscard]] auto tofrom(Data&& data, Extent... extent) {
-  return detail::direct<Direction::tofrom>(std::forward<Data>(data), extent...);
+  return detail::make_clause<Direction::tofrom>(std::forward<Data>(data), extent...);
 }
 
-/// `data` is scratch: it has room on the device, and does not travel.
+/// `data` is scratch: it gets memory on the device, and its values are not copied back.
 template <class Data, class... Extent>
   requires clause_extent<Extent...>
 [[nodiscard]] auto alloc(Data&& data, Extent... extent) {
-  return detail::direct<Direction::alloc>(std::forward<Data>(data), extent...);
+  return detail::make_clause<Direction::alloc>(std::forward<Data>(data), extent...);
 }
 
 }  // namespace millrace

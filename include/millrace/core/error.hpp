@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The exceptions that millrace throws. Each says what state the user's data is left in.
+
 #include <cstddef>
 #include <stdexcept>
 #include <string>
@@ -12,25 +15,26 @@ class Error : public std::runtime_error {
   explicit Error(const std::string& message) : std::runtime_error("millrace: " + message) {}
 };
 
-/// An option, a window or a combination of them makes no sense. Host data is untouched.
+/// An option, a window or a combination of them is invalid. Host data is unchanged.
 class ArgumentError : public Error {
  public:
   using Error::Error;
 };
 
-/// Data extends what is on the device, or spans two blocks of it. Nothing has changed.
+/// A clause overlaps mapped data but reaches beyond it, or spans two separately mapped blocks.
+/// Nothing has changed.
 class OverlapError : public ArgumentError {
  public:
   using ArgumentError::ArgumentError;
 };
 
-/// Data that must be on the device is not. Nothing has changed.
+/// Data that must already be on the device is not there. Nothing has changed.
 class AbsentError : public ArgumentError {
  public:
   using ArgumentError::ArgumentError;
 };
 
-/// Not even one chunk fits in the memory limit. Host data is untouched.
+/// Not even one chunk fits in the memory limit. Host data is unchanged.
 class MemoryLimitError : public Error {
  public:
   MemoryLimitError(const std::string& message, std::size_t minimum)
@@ -43,25 +47,25 @@ class MemoryLimitError : public Error {
   std::size_t minimum_;
 };
 
-/// Device or pinned memory ran out. Host data is untouched, but by earlier passes of a chain.
+/// Device or pinned memory ran out. Host data is unchanged, except by earlier passes of a chain.
 class AllocationError : public Error {
  public:
   using Error::Error;
 };
 
-/// A body used an element outside its window. Only earlier chunks were written back.
+/// A loop body accessed an element outside its window. Only earlier chunks were written back.
 class AccessError : public Error {
  public:
   using Error::Error;
 };
 
-/// A chain was asked to stop, and did so before its end. Only earlier chunks were written back.
+/// A stop request ended a chain early. Only earlier chunks were written back.
 class CancelledError : public Error {
  public:
   using Error::Error;
 };
 
-/// Another rank failed in the same call. The message names it, and repeats its own.
+/// Another MPI rank failed in the same call. The message names that rank and repeats its error.
 class RankError : public Error {
  public:
   using Error::Error;

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The index type and the highest array rank.
+
 #include <cstdint>
 
 namespace millrace {

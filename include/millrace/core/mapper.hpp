@@ -1,10 +1,14 @@
 #pragma once
 
+/// \file
+/// The trait `mapper`, which tells millrace how to deep-copy a user's type to the device.
+
 #include <type_traits>
 
 namespace millrace {
 
-/// Specialise it to say what a `T` owns, or what stands for it on the device.
+/// Specialise this trait to list the memory that a `T` owns, or to give `T` another type on the
+/// device.
 ///
 /// ```cpp
 /// template <>
@@ -18,7 +22,7 @@ struct mapper {  // NOLINT(readability-identifier-naming): a trait, like those o
   using unspecialised = T;
 };
 
-/// A type with a default mapper.
+/// A type for which `mapper` is specialised.
 template <class T>
 concept has_mapper = !requires { typename mapper<std::remove_cv_t<T>>::unspecialised; };
 
@@ -26,8 +30,9 @@ namespace detail {
 
 struct Type;
 
-/// Defined by the mapping layer: `type()` erases `T` under the mapper `Named`, or under its default
-/// if that is void, and `device_type` is what kernels see of it.
+/// The mapping layer defines this. Its `type()` returns the descriptor of `T` under the mapper
+/// `Named`, or under the default mapper if `Named` is void. Its `device_type` is the type that
+/// kernels see.
 template <class T, class Named = void>
 struct Erased;
 

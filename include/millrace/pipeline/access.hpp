@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// `Access`, with which a window declares the elements that each iteration of a loop touches.
+
 #include <concepts>
 #include <cstdint>
 #include <functional>
@@ -20,14 +23,14 @@ struct Halo {
   bool wraps = false;
 
   Halo() = default;
-  /// The same on both sides.
+  /// A halo of the same width on both sides.
   Halo(Index both) : below(both), above(both) {}  // NOLINT(google-explicit-constructor)
   /// `Halo(2, 0)` reaches from i-2 to i.
   explicit Halo(Index lower_side, Index upper_side) : below(lower_side), above(upper_side) {}
 };
 
-/// A halo in a periodic dimension: past one end of the array, it goes on at the other. The body
-/// uses indices within the array, such as `(i + 1) % n`.
+/// A halo in a periodic dimension: past one end of the array, it continues at the other. The body
+/// must use indices within the array, such as `(i + 1) % n`.
 [[nodiscard]] inline Halo wrap(Index below, Index above) {
   Halo halo(below, above);
   halo.wraps = true;
@@ -38,7 +41,7 @@ struct Halo {
 /// One halo for all dimensions that follow a loop index, or a list with one for each dimension.
 class Halos {
  public:
-  // NOLINTBEGIN(google-explicit-constructor): `.halo = 1` is the point.
+  // NOLINTBEGIN(google-explicit-constructor): they let users write `.halo = 1`.
   Halos() = default;
   Halos(Index all) : list_{Halo(all)} {}
   Halos(Halo all) : list_{all} {}
@@ -62,10 +65,11 @@ struct Mapping {
 
 namespace detail {
 
-/// The indices that some iterations touch, as only the user's code or data can tell.
+/// Maps a range of iterations to the range of indices that they touch, where only the user's code
+/// or data can tell.
 struct RangeFunction {
   std::function<Interval(Index begin, Index end)> of;
-  /// The addresses of the offsets that it reads, if they are known.
+  /// The addresses of the row offsets that `of` reads, if they are known.
   Interval source = {};
 };
 
@@ -80,21 +84,20 @@ struct Dimension {
   Mapping mapping = {};
   Index begin = 0;
   Index end = 0;
-  /// If set, it stands in for `mapping`.
+  /// If this is set, it replaces `mapping`.
   std::shared_ptr<const detail::RangeFunction> function = nullptr;
 
-  /// Lets `.dims = whole()` do without its braces.
+  /// Allows `.dims = whole()` without braces.
   operator std::vector<Dimension>() const { return {*this}; }  // NOLINT(*-explicit-constructor)
 };
 
-/// The dimension moves with the loop index of this number; the first is 0.
+/// The dimension's index follows the loop index `loop_index`, where the first is 0.
 [[nodiscard]] inline Dimension follow(int loop_index, const Mapping& mapping = {}) {
   return {.kind = Dimension::Kind::follow, .loop_index = loop_index, .mapping = mapping};
 }
 
-/// The iterations from `begin` up to `end` touch the indices in the pair `function(begin, end)`,
-/// of which the second is past the last. It runs on the host before the loop, for some hundreds of
-/// ranges.
+/// The iterations [begin, end) touch the half-open range of indices that `function(begin, end)`
+/// returns as a pair. The host calls `function` some hundreds of times before the loop.
 template <class Function>
   requires requires(const Function& function, Index i) {
     { function(i, i).first } -> std::convertible_to<Index>;
@@ -118,7 +121,7 @@ template <class Function>
 /// Any iteration may touch any index.
 [[nodiscard]] inline Dimension whole() { return {}; }
 
-/// Any iteration may touch the first `count` indices and the last, as on two sides of a border.
+/// Any iteration may touch the first `count` and the last `count` indices, as a boundary loop does.
 [[nodiscard]] inline Dimension ends(Index count) {
   return {.kind = Dimension::Kind::ends, .end = count};
 }
@@ -135,8 +138,8 @@ template <class Function>
 // NOLINTBEGIN(readability-redundant-member-init): g++ warns of omitted fields that have none.
 struct Access {
   Halos halo = {};
-  /// The leading dimensions. Of the rest, dimension d follows loop index d, or is taken whole if
-  /// the loop has no such index.
+  /// How the leading dimensions are indexed. Any further dimension d follows loop index d, or is
+  /// taken whole if the loop has no such index.
   std::vector<Dimension> dims = {};
   /// The array's name in errors, plans and timelines. By default the View's label.
   std::string label = {};

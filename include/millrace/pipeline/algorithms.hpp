@@ -1,9 +1,11 @@
 #pragma once
 
 /// \file
-/// Three of the standard's algorithms, streamed. They take an executor on the default execution
-/// space and contiguous host ranges, and return when they are done. Operations must be callable on
-/// the device; `std::plus` and `std::multiplies` are too.
+/// Streamed versions of `std::transform`, `std::transform_reduce` and `std::inclusive_scan`.
+///
+/// Each takes an executor on the default execution space and contiguous host ranges, and returns
+/// when its work is done. An operation must be callable on the device, or be `std::plus` or
+/// `std::multiplies`.
 
 #include <functional>
 #include <millrace/pipeline/detail/algorithms.hpp>
@@ -25,14 +27,16 @@ void transform(const Executor& exec, const First& first, const Second& second, O
   detail::transform(exec, detail::mapping(operation, first, second), out);
 }
 
-/// Joins `init` and each `operation(in[i])`. `join` is associative and commutative.
+/// Reduces `init` and every `operation(in[i])` with `join`, which must be associative and
+/// commutative.
 template <contiguous_range In, bitwise_copyable T, loop_body Join, loop_body Operation>
 [[nodiscard]] T transform_reduce(const Executor& exec, const In& in, T init, const Join& join,
                                  const Operation& operation) {
   return detail::fold(exec, detail::mapping(operation, in), init, join);
 }
 
-/// Joins `init` and each `operation(first[i], second[i])`: by default, the inner product.
+/// Reduces `init` and every `operation(first[i], second[i])` with `join`. The defaults give the
+/// inner product.
 /// \throws ArgumentError if `second` is shorter than `first`.
 template <contiguous_range First, contiguous_range Second, bitwise_copyable T,
           loop_body Join = std::plus<>, loop_body Operation = std::multiplies<>>
@@ -41,7 +45,8 @@ template <contiguous_range First, contiguous_range Second, bitwise_copyable T,
   return detail::fold(exec, detail::mapping(operation, first, second), init, join);
 }
 
-/// `out[i]` joins `in[0]` to `in[i]`, in order. `join` is associative. `out` may be `in`.
+/// Sets `out[i]` to `in[0]` through `in[i]`, combined in order with `join`, which must be
+/// associative. `out` may be `in`.
 /// \throws ArgumentError if `out` is shorter than `in`, or overlaps it in any other way.
 template <contiguous_range In, contiguous_range Out, loop_body Join = std::plus<>>
 void inclusive_scan(const Executor& exec, const In& in, Out&& out, const Join& join = {}) {
@@ -49,7 +54,7 @@ void inclusive_scan(const Executor& exec, const In& in, Out&& out, const Join& j
                    detail::Running<std::ranges::range_value_t<In>>{});
 }
 
-/// The same, with `init` before `in[0]`.
+/// An inclusive scan that starts from `init`, as if that came before `in[0]`.
 template <contiguous_range In, contiguous_range Out, loop_body Join, bitwise_copyable T>
 void inclusive_scan(const Executor& exec, const In& in, Out&& out, const Join& join, T init) {
   detail::prefixes(exec, detail::mapping(detail::Same{}, in), out, join,

@@ -1,5 +1,9 @@
 #pragma once
 
+/// \file
+/// `call_chunked`, which streams windows and passes each chunk to a host function as Kokkos Views,
+/// for example to call a library such as Kokkos Kernels.
+
 #include <millrace/core/detail/text.hpp>
 #include <millrace/pipeline/detail/arguments.hpp>
 #include <utility>
@@ -7,13 +11,14 @@
 namespace millrace {
 namespace detail {
 
-template <class Handle>
-struct MarkAll {
-  Handle handle;
+/// A kernel that records every element of a box of a window as written.
+template <class Accessor>
+struct SetAllWritten {
+  Accessor accessor;
   Index offset;
-  typename Handle::Point lengths;
+  typename Accessor::Point lengths;
 
-  KOKKOS_FUNCTION void operator()(Index number) const { handle.mark(offset, lengths, number); }
+  KOKKOS_FUNCTION void operator()(Index number) const { accessor.mark(offset, lengths, number); }
 };
 
 }  // namespace detail
@@ -26,15 +31,17 @@ class Chunk {
   Chunk(const detail::Loop& loop, Space space, const detail::Box& range)
       : loop_(&loop), space_(std::move(space)), range_(range) {}
 
-  /// All work on the chunk's Views must go to this instance, or be complete on return.
+  /// Work on the chunk's Views must be enqueued on this instance, or be complete when the callback
+  /// returns.
   [[nodiscard]] const Space& space() const { return space_; }
-  /// The iterations along loop index `d`.
+  /// The chunk's half-open range of iterations along loop index `d`.
   [[nodiscard]] Index begin(int d = 0) const { return range_[d].begin; }
   [[nodiscard]] Index end(int d = 0) const { return range_[d].end; }
 
-  /// What the iterations touch through a window that the callback has captured by value, halo
-  /// included, and indexed from zero.
-  /// \throws ArgumentError if that part has not this layout, or wraps around.
+  /// A View of the elements that the chunk's iterations touch through `window`, halo included,
+  /// indexed from zero. The callback must have captured the window by value.
+  /// \throws ArgumentError if those elements do not have this layout, or wrap around the array's
+  /// end.
   template <strided_layout Layout = Kokkos::LayoutStride, class T, int Rank>
   [[nodiscard]] auto view(const Window<T, Rank>& window) const {
     static_assert(
@@ -44,7 +51,8 @@ class Chunk {
     return part<Layout>(window);
   }
 
-  /// The same for a `from` window. The callback must write every element, and read none before.
+  /// Like `view`, for a `from` window. The callback must write every element, and must not read one
+  /// before writing it.
   template <strided_layout Layout = Kokkos::LayoutStride, class T, int Rank>
   [[nodiscard]] auto overwrite(const Window<WriteOnly<T>, Rank>& window) const {
     return part<Layout>(window);
@@ -59,25 +67,25 @@ class Chunk {
  private:
   template <class Layout, class T, int Rank>
   [[nodiscard]] auto part(const Window<T, Rank>& window) const {
-    const auto& handle = window.handle();
+    const auto& accessor = window.handle();
     const auto name = [&] { return detail::named("window", window.label()); };
-    if (handle.owner) throw ArgumentError("a callback must capture " + name() + " by value");
+    if (accessor.owner) throw ArgumentError("a callback must capture " + name() + " by value");
     const detail::Box box = detail::touched_by(*loop_, window.use(), range_);
 
-    detail::MarkAll<std::remove_cvref_t<decltype(handle)>> all{handle, 0, {}};
+    detail::SetAllWritten<std::remove_cvref_t<decltype(accessor)>> all{accessor, 0, {}};
     Kokkos::Array<Index, Rank> corner{};
-    detail::StridedArray array = detail::storage_at(handle.data, Rank).array;
+    detail::StridedArray array = detail::storage_at(accessor.data, Rank).array;
     for (int d = 0; d != Rank; ++d) {
-      corner[d] = box[d].begin + handle.origin(d);
+      corner[d] = box[d].begin + accessor.origin(d);
       all.lengths[d] = array.extents[d] = box[d].size();
-      array.strides[d] = handle.stride(d) * array.element_bytes;
+      array.strides[d] = accessor.stride(d) * array.element_bytes;
     }
     if (!box.empty()) {
-      if (!handle.locate(corner, all.lengths, all.offset)) {
+      if (!accessor.locate(corner, all.lengths, all.offset)) {
         throw AccessError("a callback used " + name() + ", which is not bound");
       }
-      array.data = reinterpret_cast<std::byte*>(handle.data + all.offset);
-      if (handle.marks != nullptr) {
+      array.data = reinterpret_cast<std::byte*>(accessor.data + all.offset);
+      if (accessor.marks != nullptr) {
         using Elements = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
         Kokkos::parallel_for("millrace::mark", Elements(space_, 0, box.volume()), all);
       }
@@ -94,6 +102,7 @@ class Chunk {
 
 namespace detail {
 
+/// The `Work` (see typed_loop.hpp) of `call_chunked` and of the chain stage `call`.
 struct CallWork : NoResults {
   static constexpr bool is_callback = true;
 
@@ -110,32 +119,32 @@ struct CallWork : NoResults {
     return false;
   }
 
-  static void call(const auto& site) { call_whole(site, site.body); }
+  static void call(const auto& args) { call_whole(args, args.body); }
 
   template <Indexing How>
-  static void run_in_place(const auto& site, Binder& binder) {
-    call_whole(site, binder.copy(site.body));
+  static void run_in_place(const auto& args, Binder& visitor) {
+    call_whole(args, visitor.copy(args.body));
   }
 
-  static void launch(const auto& site, Binder& binder, const Portion& portion) {
-    const Chunk chunk(site.loop, site.policy.space(), portion.range);
-    binder.copy(site.body)(chunk);
+  static void launch(const auto& args, Binder& visitor, const Portion& step) {
+    const Chunk chunk(args.loop, args.policy.space(), step.range);
+    visitor.copy(args.body)(chunk);
   }
 
  private:
   template <class Policy, class Body>
-  static void call_whole(const Site<Policy, Body>& site, const Body& body) {
-    const Box all = PolicyTraits<Policy>::iterations(site.policy).box;
-    const Chunk chunk(site.loop, site.policy.space(), all);
+  static void call_whole(const Site<Policy, Body>& args, const Body& body) {
+    const Box all = PolicyTraits<Policy>::iterations(args.policy).box;
+    const Chunk chunk(args.loop, args.policy.space(), all);
     if (!all.empty()) body(chunk);
   }
 };
 
 }  // namespace detail
 
-/// Streams the windows that a host function holds, and calls it with each `Chunk`, in order:
-/// `call_chunked([executor,] [label,] range, [only,] callback)`. Where nothing needs streaming, one
-/// chunk has the whole range.
+/// Streams the windows that a host function captures, and calls the function with each `Chunk` in
+/// order: `call_chunked([executor,] [label,] range, [only,] callback)`. If nothing needs streaming,
+/// a single chunk covers the whole range.
 /// \throws Error, or a class derived from it, or what the callback throws.
 template <class... Arguments>
   requires loop_arguments<Arguments...>
@@ -143,6 +152,7 @@ void call_chunked(const Arguments&... arguments) {
   detail::parse<detail::CallWork>(detail::RunNow{}, arguments...);
 }
 
+/// Explains the order of the arguments in a compile error.
 template <class... Arguments>
   requires(!loop_arguments<Arguments...>)
 void call_chunked(const Arguments&... arguments) {

@@ -1,14 +1,17 @@
 #pragma once
 
+/// \file
+/// `chunks`, which splits a Kokkos policy into a range of smaller policies.
+
 #include <algorithm>
 #include <millrace/pipeline/detail/policy.hpp>
 #include <ranges>
 
 namespace millrace {
 
-/// A sized random-access view of the policies that cut a policy along its outermost index.
-/// Make one with `chunks`.
-// nvcc refuses a `transform_view` whose elements are no literal types.
+/// A sized random-access range of the policies that split a policy along its outermost index. Make
+/// one with `chunks`.
+// This is not a `transform_view`, because nvcc rejects one whose elements are not literal types.
 template <loop_range Policy>
 class Chunks : public std::ranges::view_base {
   static_assert(!detail::is_league<Policy>,
@@ -17,6 +20,7 @@ class Chunks : public std::ranges::view_base {
   using Traits = detail::PolicyTraits<Policy>;
 
  public:
+  /// A random-access iterator that returns each policy by value.
   class Iterator {
    public:
     using iterator_concept = std::random_access_iterator_tag;
@@ -61,6 +65,7 @@ class Chunks : public std::ranges::view_base {
   [[nodiscard]] Iterator begin() const { return {this, 0}; }
   [[nodiscard]] Iterator end() const { return {this, size()}; }
 
+  /// The policy of the chunk with this number, counted from 0.
   Policy operator[](Index number) const {
     detail::Box part = all_;
     detail::Interval& side = part[Traits::outermost];
@@ -75,8 +80,8 @@ class Chunks : public std::ranges::view_base {
   Index length_;
 };
 
-/// The chunks of a count, a `RangePolicy` or an `MDRangePolicy`. Each has `length` iterations along
-/// the outermost index, and the last has the rest.
+/// Splits a count, a `RangePolicy` or an `MDRangePolicy`. Each chunk has `length` iterations along
+/// the outermost index, except that the last has the remainder.
 /// \throws ArgumentError unless `length` is positive.
 template <loop_range Range>
 [[nodiscard]] auto chunks(const Range& range, Index length) {

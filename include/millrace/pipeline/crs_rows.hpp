@@ -1,17 +1,20 @@
 #pragma once
 
+/// \file
+/// `crs_rows`, the access pattern of the entries of a matrix in compressed row storage.
+
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/pipeline/window.hpp>
 
 namespace millrace {
 
-/// Iteration `i` touches the entries of row `i` in compressed row storage: those from `offsets[i]`
-/// up to `offsets[i + 1]`.
+/// Declares that iteration `i` touches the entries of row `i` in compressed row storage: those from
+/// `offsets[i]` up to, but not including, `offsets[i + 1]`.
 ///
-/// The host reads the offsets before each loop. A View is kept alive; other data must stay where it
-/// is.
-/// \throws ArgumentError for a window on device memory.
+/// The host reads the offsets before each loop. If they are a View, the result keeps it alive.
+/// Other data must stay at its address.
+/// \throws ArgumentError if `offsets` is a window on device memory.
 template <window_source Offsets>
   requires(detail::ArrayTraits<Offsets>::rank == 1 &&
            std::integral<typename detail::ArrayTraits<Offsets>::element>)

@@ -1,22 +1,26 @@
 #pragma once
 
+/// \file
+/// `mapped`, with which a chunked loop deep-copies one object to the device while it runs.
+
 #include <millrace/core/mapper.hpp>
 #include <millrace/pipeline/window.hpp>
 
 namespace millrace {
 
-/// A handle to one object, which a chunked loop maps for its duration if the body holds the handle.
-/// It is used like a pointer. Make one with `mapped`.
+/// A pointer-like handle to one object. A chunked loop whose body captures the handle maps the
+/// object for the duration of the loop. Make one with `mapped`.
 template <class T>
   requires std::is_object_v<T>
 class Mapped {
  public:
-  /// A handle to nothing.
+  /// A null handle.
   Mapped() = default;
   /// For the library's own use.
   explicit Mapped(detail::Storage storage)
       : window_(std::move(storage), {}, {Window<T, 0>::direction}) {}
 
+  /// The object. In a chunked loop this is the copy that the kernel can access.
   KOKKOS_FORCEINLINE_FUNCTION T& operator*() const { return window_(); }
   KOKKOS_FORCEINLINE_FUNCTION T* operator->() const { return &window_(); }
 
@@ -26,7 +30,7 @@ class Mapped {
 
 namespace detail {
 
-/// A const View or span has mutable elements.
+/// Whether `T` is const and so are its elements. Those of a const View or span are still mutable.
 template <class T>
 inline constexpr bool is_deeply_const =
     std::is_const_v<T> && !view_like<T> && !std::ranges::borrowed_range<std::remove_const_t<T>>;
@@ -34,23 +38,24 @@ inline constexpr bool is_deeply_const =
 }  // namespace detail
 
 /// A handle to `to(object)`, `from(object)`, `tofrom(object)` or `alloc(object)`. The object must
-/// stay where it is while the handle is in use.
+/// stay at its address while the handle is in use.
 template <Direction D, class T, class Named>
 [[nodiscard]] auto mapped(const Directed<D, T&, Named>& clause) {
   static_assert(!std::is_pointer_v<T>, "millrace: give `mapped` the object, not a pointer to it");
   static_assert(D == Direction::to || !detail::is_deeply_const<T>,
                 "millrace: const data cannot be written; use `to`");
   using Erased = detail::Erased<std::remove_const_t<T>, Named>;
-  using Seen = typename Erased::device_type;
+  using DeviceType = typename Erased::device_type;
   detail::Storage storage = detail::storage_at(std::addressof(clause.data), 0);
   storage.label = clause.name;
   storage.nesting = {
       .type = &Erased::type(), .held = true, .direction = D, .modifiers = clause.modifiers};
-  return Mapped<std::conditional_t<D == Direction::to || std::is_const_v<T>, const Seen, Seen>>(
+  return Mapped<
+      std::conditional_t<D == Direction::to || std::is_const_v<T>, const DeviceType, DeviceType>>(
       std::move(storage));
 }
 
-/// With no direction given, a const object is `to`, and any other `tofrom`.
+/// A handle with the default direction: `to` for a const object, and `tofrom` for any other.
 template <class T>
   requires(!requires(T& clause) { clause.modifiers.no_init; })
 [[nodiscard]] auto mapped(T& object) {

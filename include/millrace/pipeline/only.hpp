@@ -1,5 +1,9 @@
 #pragma once
 
+/// \file
+/// `only`, which lists the windows that a loop uses when its body captures more, as a
+/// `KOKKOS_CLASS_LAMBDA` does.
+
 #include <millrace/pipeline/detail/selection.hpp>
 #include <millrace/pipeline/window.hpp>
 
@@ -18,14 +22,15 @@ inline constexpr bool is_directed_window = false;
 template <Direction D, class Data>
 inline constexpr bool is_directed_window<Directed<D, Data>> = is_window<std::remove_cvref_t<Data>>;
 
+/// Adds one argument of `only` to `selection`.
 template <class T, int Rank>
-void list(Selection& selection, const Window<T, Rank>& window) {
-  const Declaration& declaration = window.declaration();
-  selection.add(declaration, Intent{window.use().direction, declaration.intent.no_init});
+void add_to_selection(Selection& selection, const Window<T, Rank>& window) {
+  const Declaration& spec = window.declaration();
+  selection.add(spec, Intent{window.use().direction, spec.intent.no_init});
 }
 
 template <Direction D, class Data>
-void list(Selection& selection, const Directed<D, Data>& directed) {
+void add_to_selection(Selection& selection, const Directed<D, Data>& directed) {
   selection.add(directed.data.declaration(), Intent{D, directed.modifiers.no_init});
 }
 
@@ -35,13 +40,14 @@ void list(Selection& selection, const Directed<D, Data>& directed) {
 template <class T>
 concept listed_window = detail::is_window<T> || detail::is_directed_window<T>;
 
-/// Goes before a loop's body, and lists the arrays that the loop uses. The body's windows on each
-/// take the direction and the access of its entry. Its other windows are unbound.
+/// Lists the arrays that a loop uses. Pass the result before the loop's body. Each window in the
+/// body takes the direction and the access pattern of its array's entry. Windows on other arrays
+/// are not streamed, and the body must not use them.
 /// \throws ArgumentError if an array is listed twice.
 template <listed_window... Windows>
 [[nodiscard]] Only only(const Windows&... windows) {
   Only result;
-  (detail::list(result.selection, windows), ...);
+  (detail::add_to_selection(result.selection, windows), ...);
   return result;
 }
 

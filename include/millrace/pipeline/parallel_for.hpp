@@ -1,12 +1,16 @@
 #pragma once
 
+/// \file
+/// `parallel_for_chunked`: `Kokkos::parallel_for` on host data that is streamed through the device.
+
 #include <millrace/pipeline/detail/arguments.hpp>
 #include <millrace/pipeline/detail/watched.hpp>
 
 namespace millrace {
 namespace detail {
 
-/// With `InChain`, chunks may run on a CPU for speed, which is worth one more kernel.
+/// The `Work` (see typed_loop.hpp) of a parallel for. `InChain` is true for a stage of a chain. A
+/// CPU runs those in cache-sized chunks, so they also compile a kernel with deferred bounds checks.
 template <bool InChain>
 struct ForWork : NoResults {
   template <class... Results>
@@ -23,24 +27,24 @@ struct ForWork : NoResults {
     return false;
   }
 
-  static void call(const auto& site) { Kokkos::parallel_for(site.label(), site.policy, site.body); }
+  static void call(const auto& args) { Kokkos::parallel_for(args.label(), args.policy, args.body); }
 
   template <Indexing How, class Policy, class Body>
-  static void run_in_place(const Site<Policy, Body>& site, Binder& binder) {
-    Kokkos::parallel_for(site.label(), light<Body>(site.policy),
-                         InPlace<Body, How>{{binder.copy(site.body)}});
+  static void run_in_place(const Site<Policy, Body>& args, Binder& visitor) {
+    Kokkos::parallel_for(args.label(), light<Body>(args.policy),
+                         InPlace<Body, How>{{visitor.copy(args.body)}});
   }
 
   template <class Policy, class Body>
-  static void launch(const Site<Policy, Body>& site, Binder& binder, const Portion& portion) {
+  static void launch(const Site<Policy, Body>& args, Binder& visitor, const Portion& chunk) {
     if constexpr (InChain && can_watch<Policy>) {
-      if (!portion.watches.empty()) {
-        const Watched<Body, Policy> watched{binder.copy(site.body), portion};
-        return Kokkos::parallel_for(site.label(), watched.threads(site.policy), watched);
+      if (!chunk.watches.empty()) {
+        const Watched<Body, Policy> deferred{visitor.copy(args.body), chunk};
+        return Kokkos::parallel_for(args.label(), deferred.threads(args.policy), deferred);
       }
     }
-    Kokkos::parallel_for(site.label(), light<Body>(site.part(portion.range)),
-                         confined<Policy>(binder.copy(site.body), portion.range));
+    Kokkos::parallel_for(args.label(), light<Body>(args.part(chunk.range)),
+                         confined<Policy>(visitor.copy(args.body), chunk.range));
   }
 };
 
@@ -49,9 +53,9 @@ struct ForWork : NoResults {
 /// `Kokkos::parallel_for`, with the windows in the body streamed through the device chunk by chunk:
 /// `parallel_for_chunked([executor,] [label,] range, [only,] body)`.
 ///
-/// Streamed host data is complete when the call returns. If nothing needs streaming, the loop is
-/// as asynchronous as Kokkos's. Kernels run on the policy's instance, after the work that is on
-/// it and on the executor's.
+/// Streamed host data is up to date when the call returns. If nothing needs streaming, the loop is
+/// as asynchronous as Kokkos's. Kernels run on the policy's instance, after the work that is
+/// already enqueued on that instance and on the executor's.
 /// \throws Error, or a class derived from it.
 template <class... Arguments>
   requires loop_arguments<Arguments...>
@@ -59,6 +63,7 @@ void parallel_for_chunked(const Arguments&... arguments) {
   detail::parse<detail::ForWork<false>>(detail::RunNow{}, arguments...);
 }
 
+/// Explains the order of the arguments in a compile error.
 template <class... Arguments>
   requires(!loop_arguments<Arguments...>)
 void parallel_for_chunked(const Arguments&... arguments) {

@@ -1,5 +1,9 @@
 #pragma once
 
+/// \file
+/// `parallel_reduce_chunked`: `Kokkos::parallel_reduce` on host data that is streamed through the
+/// device.
+
 #include <algorithm>
 #include <millrace/pipeline/detail/arguments.hpp>
 #include <millrace/pipeline/detail/reduction.hpp>
@@ -10,21 +14,23 @@
 namespace millrace {
 namespace detail {
 
-/// `InChain` is as for `ForWork`.
+/// The `Work` (see typed_loop.hpp) of a reduction. `InChain` is true for a stage of a chain, which
+/// also compiles a kernel with deferred bounds checks for CPUs.
 template <bool InChain, class... Results>
 class ReduceWork {
   static constexpr std::size_t count = sizeof...(Results);
-  /// A reduction with no result still has a value, which its `final` gets.
+  /// A reduction without a result still has one value, which is passed to the body's `final`.
   static constexpr std::size_t value_count = std::max<std::size_t>(count, 1);
-  /// Name no member of these, such as `Values::size()`. There nvcc 13.0 writes out the alias, in a
-  /// form that g++ 13 refuses ("sorry, unimplemented: __integer_pack").
+  /// Do not name a member of these aliases, such as `Values::size()`. nvcc 13.0 would expand the
+  /// alias into a form that g++ 13 rejects ("sorry, unimplemented: __integer_pack").
   using Values = std::make_index_sequence<value_count>;
   using Each = std::index_sequence_for<Results...>;
   template <std::size_t I>
   using Result = std::remove_reference_t<std::tuple_element_t<I, std::tuple<Results...>>>;
 
+  /// Returns the `ReducerTraits` of value `I`. Only its type is used.
   template <std::size_t I, class Policy, class Body>
-  static auto find_rules() {
+  static auto find_traits() {
     if constexpr (count == 0) {
       return BodyRules<Body, typename decltype(value_in<Body, Policy, 0>())::type, Policy>{};
     } else if constexpr (kokkos_reducer<Result<I>>) {
@@ -32,12 +38,12 @@ class ReduceWork {
     } else if constexpr (count > 1) {
       return Rules<OneOfSeveral, value_of<Result<I>>>{};
     } else {
-      using Own = BodyRules<Body, value_of<Result<I>>, Policy>;
-      return std::conditional_t<Own::any, Own, Rules<NoRules, value_of<Result<I>>>>{};
+      using Traits = BodyRules<Body, value_of<Result<I>>, Policy>;
+      return std::conditional_t<Traits::any, Traits, Rules<NoRules, value_of<Result<I>>>>{};
     }
   }
   template <std::size_t I, class Policy, class Body>
-  using RulesOf = decltype(find_rules<I, Policy, Body>());
+  using TraitsOf = decltype(find_traits<I, Policy, Body>());
 
  public:
   static constexpr bool splittable = false;
@@ -45,8 +51,8 @@ class ReduceWork {
   template <class Policy, class Body>
   static constexpr bool has_final() {
     check_parameters<Policy, Body, value_count>();
-    using Own = RulesOf<0, Policy, Body>;
-    return Own::has_final && std::same_as<typename Own::source_type, Body>;
+    using Traits = TraitsOf<0, Policy, Body>;
+    return Traits::has_final && std::same_as<typename Traits::source_type, Body>;
   }
 
   explicit ReduceWork(const std::tuple<Results...>& results) : results_(results) {}
@@ -59,43 +65,44 @@ class ReduceWork {
     return ReduceWork<InChain, kept<Given>...>(std::tuple<kept<Given>...>(given...));
   }
 
-  void call(const auto& site) const { reduce(Each{}, site, site.policy, site.body); }
+  void call(const auto& args) const { reduce(Each{}, args, args.policy, args.body); }
 
   template <Indexing How, class Policy, class Body>
-  void run_in_place(const Site<Policy, Body>& site, Binder& binder) const {
-    using Own = RulesOf<0, Policy, Body>;
-    if constexpr (std::same_as<typename Own::source_type, Body>) {
-      reduce(Each{}, site, light<Body>(site.policy),
-             Ruled<InPlace<Body, How>, Own>{{{binder.copy(site.body)}}});
+  void run_in_place(const Site<Policy, Body>& args, Binder& visitor) const {
+    using Traits = TraitsOf<0, Policy, Body>;
+    if constexpr (std::same_as<typename Traits::source_type, Body>) {
+      reduce(Each{}, args, light<Body>(args.policy),
+             Ruled<InPlace<Body, How>, Traits>{{{visitor.copy(args.body)}}});
     } else {
-      reduce(Each{}, site, light<Body>(site.policy),
-             valued(site, InPlace<Body, How>{{binder.copy(site.body)}}));
+      reduce(Each{}, args, light<Body>(args.policy),
+             with_value_type(args, InPlace<Body, How>{{visitor.copy(args.body)}}));
     }
   }
 
-  [[nodiscard]] Scratch scratch(const auto& site) const {
-    const Scratch one = place(Values{}, site);
+  [[nodiscard]] Scratch scratch(const auto& args) const {
+    const Scratch one = value_slot(Values{}, args);
     return {one.bytes * value_count, one.alignment};
   }
 
-  void launch(const auto& site, Binder& binder, const Portion& portion) const {
-    launch(Values{}, site, binder.copy(site.body), portion);
+  void launch(const auto& args, Binder& visitor, const Portion& chunk) const {
+    launch(Values{}, args, visitor.copy(args.body), chunk);
   }
 
-  void deliver(const auto& site, std::byte* scratch) const {
-    deliver(Each{}, site, scratch);
-    site.policy.space().fence("millrace::deliver_result");
+  void deliver(const auto& args, std::byte* storage) const {
+    deliver(Each{}, args, storage);
+    args.policy.space().fence("millrace::deliver_result");
   }
 
-  [[nodiscard]] std::vector<StridedArray> destinations(const auto& site) const {
-    return destinations(Each{}, site);
+  [[nodiscard]] std::vector<StridedArray> destinations(const auto& args) const {
+    return destinations(Each{}, args);
   }
 
  private:
-  /// What has the rules of value `I`.
+  /// The object that provides `init`, `join` and `final` for value `I`: the body, a Kokkos reducer,
+  /// or an empty tag for a sum.
   template <std::size_t I, class Policy, class Body>
   [[nodiscard]] decltype(auto) source([[maybe_unused]] const Body& body) const {
-    using Source = typename RulesOf<I, Policy, Body>::source_type;
+    using Source = typename TraitsOf<I, Policy, Body>::source_type;
     if constexpr (std::same_as<Source, Body>) {
       return body;
     } else if constexpr (!kokkos_reducer<Source>) {
@@ -105,102 +112,106 @@ class ReduceWork {
     }
   }
 
+  /// The number of elements in value `I`, which is 1 unless it is an array.
   template <std::size_t I, class Policy, class Body>
-  [[nodiscard]] std::size_t length(const Site<Policy, Body>& site) const {
-    return RulesOf<I, Policy, Body>::count(source<I, Policy>(site.body));
+  [[nodiscard]] std::size_t length(const Site<Policy, Body>& args) const {
+    return TraitsOf<I, Policy, Body>::count(source<I, Policy>(args.body));
   }
 
-  /// Adds the type of a single value to a `StandIn`, where Kokkos would look for it.
+  /// Adds `value_type` and `value_count` to a `BodyWrapper` in the cases where Kokkos looks for
+  /// them on the functor: a single value that is an array, or that teams reduce.
   template <class Policy, class Body, class Functor>
-  [[nodiscard]] decltype(auto) valued([[maybe_unused]] const Site<Policy, Body>& site,
-                                      const Functor& functor) const {
-    using Own = RulesOf<0, Policy, Body>;
+  [[nodiscard]] decltype(auto) with_value_type([[maybe_unused]] const Site<Policy, Body>& args,
+                                               const Functor& functor) const {
+    using Traits = TraitsOf<0, Policy, Body>;
     if constexpr (count <= 1 && !std::same_as<Functor, Body> &&
-                  (is_league<Policy> || Own::is_array)) {
-      return Valued<Functor, typename Own::value_type>{functor,
-                                                       static_cast<unsigned>(length<0>(site))};
+                  (is_league<Policy> || Traits::is_array)) {
+      return Valued<Functor, typename Traits::value_type>{functor,
+                                                          static_cast<unsigned>(length<0>(args))};
     } else {
       return functor;
     }
   }
 
-  /// Every value has a place of this size, for its partial value and then its total.
+  /// The size and alignment of the slot that each value has in the reduction's storage. A slot
+  /// contains the current chunk's partial value, followed by the total.
   template <std::size_t... I, class Policy, class Body>
-  [[nodiscard]] Scratch place(std::index_sequence<I...> /*values*/,
-                              const Site<Policy, Body>& site) const {
+  [[nodiscard]] Scratch value_slot(std::index_sequence<I...> /*values*/,
+                                   const Site<Policy, Body>& args) const {
     const std::size_t alignment =
-        std::max({alignof(typename RulesOf<I, Policy, Body>::Element)...});
+        std::max({alignof(typename TraitsOf<I, Policy, Body>::Element)...});
     const std::size_t bytes =
-        2 * std::max({sizeof(typename RulesOf<I, Policy, Body>::Element) * length<I>(site)...});
+        2 * std::max({sizeof(typename TraitsOf<I, Policy, Body>::Element) * length<I>(args)...});
     return {(bytes + alignment - 1) / alignment * alignment, alignment};
   }
 
   template <std::size_t I, class Policy, class Body>
-  auto* partial(const Site<Policy, Body>& site, std::byte* scratch) const {
-    return reinterpret_cast<typename RulesOf<I, Policy, Body>::Element*>(
-        scratch + (I * place(Values{}, site).bytes));
+  auto* partial(const Site<Policy, Body>& args, std::byte* storage) const {
+    return reinterpret_cast<typename TraitsOf<I, Policy, Body>::Element*>(
+        storage + (I * value_slot(Values{}, args).bytes));
   }
 
   template <std::size_t I>
-  [[nodiscard]] auto destination(const auto& site) const {
-    return destination_of(std::get<I>(results_), length<I>(site));
+  [[nodiscard]] auto destination(const auto& args) const {
+    return destination_of(std::get<I>(results_), length<I>(args));
   }
 
+  /// Calls `Kokkos::parallel_reduce` with the user's own results.
   template <std::size_t... I>
-  void reduce(std::index_sequence<I...> /*each*/, const auto& site, const auto& policy,
+  void reduce(std::index_sequence<I...> /*each*/, const auto& args, const auto& policy,
               const auto& functor) const {
     if constexpr ((... || std::is_pointer_v<Results>)) {
-      // Kokkos 5 takes no pointer.
-      Kokkos::parallel_reduce(site.label(), policy, functor, destination<I>(site)...);
+      // Kokkos 5 does not accept a pointer as a result, so it gets a View.
+      Kokkos::parallel_reduce(args.label(), policy, functor, destination<I>(args)...);
       policy.space().fence("millrace::deliver_result");
     } else {
       // NOLINTNEXTLINE(misc-const-correctness): it could be const only when it is empty.
       [[maybe_unused]] std::tuple<Results...> results = results_;
-      Kokkos::parallel_reduce(site.label(), policy, functor, std::get<I>(results)...);
+      Kokkos::parallel_reduce(args.label(), policy, functor, std::get<I>(results)...);
     }
   }
 
   template <std::size_t... I, class Policy, class Body>
-  void launch(std::index_sequence<I...> /*values*/, const Site<Policy, Body>& site,
-              const Body& bound, const Portion& portion) const {
+  void launch(std::index_sequence<I...> /*values*/, const Site<Policy, Body>& args,
+              const Body& bound, const Portion& chunk) const {
     using Space = typename Policy::execution_space;
     const std::tuple reducers{
-        PartialReducer<RulesOf<I, Policy, Body>, typename Space::memory_space>{
-            source<I, Policy>(bound), partial<I>(site, portion.scratch)}...};
-    const bool is_watched = InChain && can_watch<Policy> && !portion.watches.empty();
-    if (portion.range.empty()) {
-      // Only `final` has work to do.
-    } else if (!is_watched) {
-      Kokkos::parallel_reduce(site.label(), light<Body>(site.part(portion.range)),
-                              valued(site, confined<Policy>(bound, portion.range)),
+        PartialReducer<TraitsOf<I, Policy, Body>, typename Space::memory_space>{
+            source<I, Policy>(bound), partial<I>(args, chunk.scratch)}...};
+    const bool defers_checks = InChain && can_watch<Policy> && !chunk.watches.empty();
+    if (chunk.range.empty()) {
+      // The launch is only for `final`, which `JoinPartial` calls below.
+    } else if (!defers_checks) {
+      Kokkos::parallel_reduce(args.label(), light<Body>(args.part(chunk.range)),
+                              with_value_type(args, confined<Policy>(bound, chunk.range)),
                               std::get<I>(reducers)...);
     } else if constexpr (InChain && can_watch<Policy>) {
-      const Watched<Body, Policy> watched{bound, portion};
-      Kokkos::parallel_reduce(site.label(), watched.threads(site.policy), watched,
+      const Watched<Body, Policy> deferred{bound, chunk};
+      Kokkos::parallel_reduce(args.label(), deferred.threads(args.policy), deferred,
                               std::get<I>(reducers)...);
     }
-    // Kokkos calls no `final` for several results.
-    const bool finishes = portion.last && count <= 1;
+    // Kokkos does not call `final` if there are several results.
+    const bool finishes = chunk.last && count <= 1;
     (Kokkos::parallel_for("millrace::join_partial",
-                          Kokkos::RangePolicy<Space>(site.policy.space(), 0, 1),
-                          JoinPartial<RulesOf<I, Policy, Body>>{
-                              source<I, Policy>(bound), partial<I>(site, portion.scratch),
-                              portion.range.empty(), portion.number == 0, finishes}),
+                          Kokkos::RangePolicy<Space>(args.policy.space(), 0, 1),
+                          JoinPartial<TraitsOf<I, Policy, Body>>{
+                              source<I, Policy>(bound), partial<I>(args, chunk.scratch),
+                              chunk.range.empty(), chunk.number == 0, finishes}),
      ...);
   }
 
   template <std::size_t... I>
-  void deliver(std::index_sequence<I...> /*each*/, [[maybe_unused]] const auto& site,
-               [[maybe_unused]] std::byte* scratch) const {
-    (send(site.policy.space(), destination<I>(site), partial<I>(site, scratch) + length<I>(site),
-          length<I>(site)),
+  void deliver(std::index_sequence<I...> /*each*/, [[maybe_unused]] const auto& args,
+               [[maybe_unused]] std::byte* storage) const {
+    (send(args.policy.space(), destination<I>(args), partial<I>(args, storage) + length<I>(args),
+          length<I>(args)),
      ...);
   }
 
   template <std::size_t... I>
   [[nodiscard]] std::vector<StridedArray> destinations(std::index_sequence<I...> /*each*/,
-                                                       [[maybe_unused]] const auto& site) const {
-    return {with_room(array_of(destination<I>(site)), length<I>(site))...};
+                                                       [[maybe_unused]] const auto& args) const {
+    return {with_room(array_of(destination<I>(args)), length<I>(args))...};
   }
 
   std::tuple<Results...> results_;
@@ -211,8 +222,8 @@ class ReduceWork {
 /// `Kokkos::parallel_reduce`, with the windows in the body streamed as by `parallel_for_chunked`:
 /// `parallel_reduce_chunked([executor,] [label,] range, [only,] body, results...)`.
 ///
-/// Chunks are joined in order, so the same plan gives the same bits. A loop that throws leaves its
-/// results as they were.
+/// The chunks' values are joined in order, so the same plan gives bitwise identical results. A loop
+/// that throws leaves its results unchanged.
 /// \throws Error, or a class derived from it.
 template <class... Arguments>
   requires loop_arguments<Arguments...>
@@ -220,6 +231,7 @@ void parallel_reduce_chunked(Arguments&&... arguments) {
   detail::parse<detail::ReduceWork<false>>(detail::RunNow{}, std::forward<Arguments>(arguments)...);
 }
 
+/// Explains the order of the arguments in a compile error.
 template <class... Arguments>
   requires(!loop_arguments<Arguments...>)
 void parallel_reduce_chunked(const Arguments&... arguments) {

@@ -1,5 +1,9 @@
 #pragma once
 
+/// \file
+/// `parallel_scan_chunked`: `Kokkos::parallel_scan` on host data that is streamed through the
+/// device.
+
 #include <millrace/pipeline/detail/arguments.hpp>
 #include <millrace/pipeline/detail/results.hpp>
 #include <millrace/pipeline/detail/scans.hpp>
@@ -7,11 +11,12 @@
 namespace millrace {
 namespace detail {
 
-/// A scan with at most one `Total`.
+/// The `Work` (see typed_loop.hpp) of a scan. `Total` is empty, or the type of the scan's result.
 template <class... Total>
 class ScanWork {
+  /// Returns the `ReducerTraits` of the scanned value. Only its type is used.
   template <class Policy, class Body>
-  static auto find_rules() {
+  static auto find_traits() {
     static_assert(is_range_policy<Policy>, "millrace: a scan runs over a count or a RangePolicy");
     if constexpr (has_result) {
       using Kept = std::remove_reference_t<std::tuple_element_t<0, std::tuple<Total...>>>;
@@ -21,7 +26,7 @@ class ScanWork {
     }
   }
   template <class Policy, class Body>
-  using RulesOf = decltype(find_rules<Policy, Body>());
+  using TraitsOf = decltype(find_traits<Policy, Body>());
 
  public:
   static constexpr bool splittable = false;
@@ -39,69 +44,71 @@ class ScanWork {
 
   template <class Policy, class Body>
   static constexpr bool has_final() {
-    static_assert(std::is_class_v<RulesOf<Policy, Body>>);
+    static_assert(std::is_class_v<TraitsOf<Policy, Body>>);
     if constexpr (is_range_policy<Policy>) check_parameters<Policy, Body, 2>();
     return false;
   }
 
-  void call(const auto& site) const { scan(site.label(), site.policy, site.body); }
+  void call(const auto& args) const { scan(args.label(), args.policy, args.body); }
 
   template <Indexing How, class Policy, class Body>
-  void run_in_place(const Site<Policy, Body>& site, Binder& binder) const {
-    using Own = RulesOf<Policy, Body>;
+  void run_in_place(const Site<Policy, Body>& args, Binder& visitor) const {
+    using Traits = TraitsOf<Policy, Body>;
     using Space = typename Policy::execution_space;
     if constexpr (!runs_on_host<Space> && requires { typename Body::joins_in_order; }) {
       const Kokkos::View<std::byte*, typename Space::memory_space> memory(
-          Kokkos::view_alloc(site.policy.space(), Kokkos::WithoutInitializing, "millrace::scan"),
-          scratch(site).bytes);
-      launch(site, binder,
-             {.range = site.loop.iterations().box,
+          Kokkos::view_alloc(args.policy.space(), Kokkos::WithoutInitializing, "millrace::scan"),
+          scratch(args).bytes);
+      launch(args, visitor,
+             {.range = args.loop.iterations().box,
               .scratch = memory.data(),
               .watches = {},
               .edges = {}});
     } else {
-      scan(site.label(), light<Body>(site.policy),
-           Ruled<InPlace<Body, How>, Own>{{{binder.copy(site.body)}}});
+      scan(args.label(), light<Body>(args.policy),
+           Ruled<InPlace<Body, How>, Traits>{{{visitor.copy(args.body)}}});
     }
   }
 
-  /// The total comes first. For a sum, two values follow that the chunks write in turn.
+  /// The storage starts with the total. For a sum, two running values follow, and each chunk reads
+  /// one and writes the other. For any other join, `ScanSegments` gives the layout.
   template <class Policy, class Body>
-  [[nodiscard]] Scratch scratch(const Site<Policy, Body>& site) const {
-    using Own = RulesOf<Policy, Body>;
-    const std::size_t values = Own::has_join ? segments(site).values(Own::is_array) : 3;
-    return {values * sizeof(typename Own::Element) * Own::count(site.body),
-            alignof(typename Own::Element)};
+  [[nodiscard]] Scratch scratch(const Site<Policy, Body>& args) const {
+    using Traits = TraitsOf<Policy, Body>;
+    const std::size_t values = Traits::has_join ? segments(args).values(Traits::is_array) : 3;
+    return {values * sizeof(typename Traits::Element) * Traits::count(args.body),
+            alignof(typename Traits::Element)};
   }
 
   template <class Policy, class Body>
-  void launch(const Site<Policy, Body>& site, Binder& binder, const Portion& portion) const {
-    using Own = RulesOf<Policy, Body>;
-    const Index number = portion.number;
-    const auto [begin, end] = portion.range[0];
-    const auto at = [&](Index n) { return value(site, portion.scratch, n); };
-    if constexpr (Own::has_join) {
-      InOrder<Own, Policy>{binder.copy(site.body), at(0), segments(site), begin, end, number == 0}
-          .launch(site.label(), site.policy.space());
+  void launch(const Site<Policy, Body>& args, Binder& visitor, const Portion& chunk) const {
+    using Traits = TraitsOf<Policy, Body>;
+    const Index number = chunk.number;
+    const auto [begin, end] = chunk.range[0];
+    const auto at = [&](Index n) { return value(args, chunk.scratch, n); };
+    if constexpr (Traits::has_join) {
+      InOrder<Traits, Policy>{
+          visitor.copy(args.body), at(0), segments(args), begin, end, number == 0}
+          .launch(args.label(), args.policy.space());
     } else {
-      const Resumed<Own> resumed{{binder.copy(site.body)},
-                                 begin,
-                                 end - 1,
-                                 number > 0 ? at(2 - (number % 2)) : nullptr,
-                                 at(portion.last ? 0 : 1 + (number % 2))};
-      Kokkos::parallel_scan(site.label(), light<Body>(site.part(portion.range)),
-                            Ruled<Resumed<Own>, Own>{resumed});
+      const Resumed<Traits> continued{{visitor.copy(args.body)},
+                                      begin,
+                                      end - 1,
+                                      number > 0 ? at(2 - (number % 2)) : nullptr,
+                                      at(chunk.last ? 0 : 1 + (number % 2))};
+      Kokkos::parallel_scan(args.label(), light<Body>(args.part(chunk.range)),
+                            Ruled<Resumed<Traits>, Traits>{continued});
     }
   }
 
-  void deliver([[maybe_unused]] const auto& site, [[maybe_unused]] std::byte* scratch) const {
+  void deliver([[maybe_unused]] const auto& args, [[maybe_unused]] std::byte* storage) const {
     if constexpr (has_result) {
-      send(site.policy.space(), destination(), value(site, scratch, 0), 1);
-      site.policy.space().fence("millrace::deliver_result");
+      send(args.policy.space(), destination(), value(args, storage, 0), 1);
+      args.policy.space().fence("millrace::deliver_result");
     }
   }
 
-  [[nodiscard]] std::vector<StridedArray> destinations(const auto& /*site*/) const {
+  [[nodiscard]] std::vector<StridedArray> destinations(const auto& /*args*/) const {
     if constexpr (has_result) {
       return {array_of(destination())};
     } else {
@@ -110,14 +117,16 @@ class ScanWork {
   }
 
  private:
+  /// The address of the value with this number in the scan's storage.
   template <class Policy, class Body>
-  static auto* value(const Site<Policy, Body>& site, std::byte* scratch, Index number) {
-    using Own = RulesOf<Policy, Body>;
-    return reinterpret_cast<typename Own::Element*>(scratch) + (number * Own::count(site.body));
+  static auto* value(const Site<Policy, Body>& args, std::byte* storage, Index number) {
+    using Traits = TraitsOf<Policy, Body>;
+    return reinterpret_cast<typename Traits::Element*>(storage) +
+           (number * Traits::count(args.body));
   }
 
-  static Segments segments(const auto& site) {
-    return Segments::of(site.loop.iterations().box.volume());
+  static Segments segments(const auto& args) {
+    return Segments::of(args.loop.iterations().box.volume());
   }
 
   [[nodiscard]] auto destination() const { return destination_of(std::get<0>(total_), 1); }
@@ -146,6 +155,7 @@ void parallel_scan_chunked(Arguments&&... arguments) {
   detail::parse<detail::ScanWork<>>(detail::RunNow{}, std::forward<Arguments>(arguments)...);
 }
 
+/// Explains the order of the arguments in a compile error.
 template <class... Arguments>
   requires(!loop_arguments<Arguments...>)
 void parallel_scan_chunked(const Arguments&... arguments) {

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// `Plan`, the summary of how a loop is split into chunks and how much device memory it uses.
+
 #include <cstddef>
 #include <iosfwd>
 #include <millrace/core/direction.hpp>
@@ -15,30 +18,33 @@ struct Plan {
   struct Array {
     std::string label;
     Direction direction = Direction::to;
-    /// The bytes that cross the link, in the direction that has more.
+    /// The bytes that are copied to the device or from it, whichever is more.
     std::size_t bytes = 0;
+    /// The number of device buffers for this array.
     int buffers = 0;
     /// The device memory of all its buffers.
     std::size_t device_bytes = 0;
   };
 
   std::string label;
-  /// The loop index that is cut into chunks.
+  /// The loop index along which the range is split into chunks.
   int cut = 0;
   /// The iterations in a chunk, along that index.
   Index chunk = 0;
+  /// The number of chunks.
   Index chunks = 0;
   int buffers = 0;
   std::size_t device_bytes = 0;
-  /// The limit in force, also when the planner chose it.
+  /// The memory limit that applies, whether the user set it or the planner chose it.
   std::size_t memory_limit = 0;
-  /// Empty if the loop runs in place.
+  /// The streamed arrays. There are none if the loop runs in place.
   std::vector<Array> arrays;
-  /// It is a stage of a chain that shares no pass, as its body holds a View, a pointer or a
-  /// reference.
+  /// Whether this is a stage of a chain that cannot be fused with others, because its body captures
+  /// a View, a pointer or a reference.
   bool holds_plain_memory = false;
 };
 
+/// Prints the plan for people to read.
 std::ostream& operator<<(std::ostream& out, const Plan& plan);
 
 }  // namespace millrace

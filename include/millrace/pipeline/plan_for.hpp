@@ -1,23 +1,27 @@
 #pragma once
 
+/// \file
+/// `plan_for`, which shows how a loop would be streamed without running it.
+
 #include <millrace/pipeline/detail/arguments.hpp>
 #include <millrace/pipeline/plan.hpp>
 
 namespace millrace {
 namespace detail {
 
-/// Work that never runs, so that a body of any kind will do.
-struct Planned : NoResults {
-  static Planned work() { return {}; }
-  static void call(const auto& /*site*/) {}
+/// A `Work` (see typed_loop.hpp) that never runs its body, and so accepts the body of any kind of
+/// loop.
+struct PlanOnlyWork : NoResults {
+  static PlanOnlyWork work() { return {}; }
+  static void call(const auto& /*args*/) {}
   template <Indexing How>
-  static void run_in_place(const auto& /*site*/, Binder& /*binder*/) {}
-  static void launch(const auto& /*site*/, Binder& /*binder*/, const Portion& /*portion*/) {}
+  static void run_in_place(const auto& /*args*/, Binder& /*visitor*/) {}
+  static void launch(const auto& /*args*/, Binder& /*visitor*/, const Portion& /*chunk*/) {}
 };
 
 }  // namespace detail
 
-/// How `parallel_for_chunked` would run these arguments. It moves and launches nothing.
+/// Returns how `parallel_for_chunked` would run these arguments. It copies and launches nothing.
 /// \throws ArgumentError, MemoryLimitError as the loop would.
 template <class... Arguments>
   requires loop_arguments<Arguments...>
@@ -26,7 +30,7 @@ template <class... Arguments>
     return detail::with_loop(
         parsed..., [&](const detail::Loop& loop) { return detail::plan(exec.context(), loop); });
   };
-  return detail::parse<detail::Planned>(plan, exec, arguments...);
+  return detail::parse<detail::PlanOnlyWork>(plan, exec, arguments...);
 }
 
 }  // namespace millrace

@@ -1,10 +1,14 @@
 #pragma once
 
+/// \file
+/// `subview`, which takes a slice of a window as a Kokkos View inside a loop body.
+
 #include <millrace/pipeline/window.hpp>
 
 namespace millrace {
 namespace detail {
 
+/// A `std::pair` or a `Kokkos::pair` of indices.
 template <class T>
 concept index_pair = requires(const T& pair) {
   requires index_like<std::remove_const_t<decltype(pair.first)>>;
@@ -16,6 +20,7 @@ template <int Rank>
 struct Slice {
   Kokkos::Array<Index, Rank> corner;
   Kokkos::Array<Index, Rank> lengths;
+  /// Whether each dimension remains in the subview. A single index removes it.
   Kokkos::Array<bool, Rank> kept;
   Index size = 1;
 
@@ -37,12 +42,12 @@ struct Slice {
     size *= lengths[d];
   }
 
-  /// The corner to blame, if `handle` does not hold all of it.
-  template <class Handle>
-  [[nodiscard]] KOKKOS_FUNCTION Kokkos::Array<Index, Rank> outside(const Handle& handle) const {
+  /// The corner to report as out of bounds, if the slice does not lie within the window.
+  template <class Accessor>
+  [[nodiscard]] KOKKOS_FUNCTION Kokkos::Array<Index, Rank> outside(const Accessor& accessor) const {
     Kokkos::Array<Index, Rank> index = corner;
     for (int d = 0; d != Rank; ++d) {
-      if (corner[d] >= handle.first[d]) index[d] += lengths[d] - 1;
+      if (corner[d] >= accessor.first[d]) index[d] += lengths[d] - 1;
     }
     return index;
   }
@@ -50,13 +55,14 @@ struct Slice {
 
 }  // namespace detail
 
-/// An index, `Kokkos::ALL`, or a pair of a first index and one past the last.
+/// An index, `Kokkos::ALL`, or a pair that gives a half-open range of indices.
 template <class T>
 concept slice_argument =
     detail::index_like<T> || detail::index_pair<T> || std::same_as<T, Kokkos::ALL_t>;
 
-/// `Kokkos::subview` for a window in a loop's body. The result is a real View in `LayoutStride`,
-/// indexed from zero, which is valid for the iteration. A streamed loop checks the slice, once.
+/// `Kokkos::subview` for a window in a loop's body. The result is an unmanaged View in
+/// `LayoutStride`, indexed from zero, which is valid until the iteration ends. A streamed loop
+/// checks the bounds of the slice once, and not each access through it.
 template <class T, int Rank, slice_argument... Arguments>
   requires(sizeof...(Arguments) == Rank)
 [[nodiscard]] KOKKOS_INLINE_FUNCTION auto subview(const Window<T, Rank>& window,
@@ -64,36 +70,37 @@ template <class T, int Rank, slice_argument... Arguments>
   static_assert(Window<T, Rank>::direction != Direction::from,
                 "millrace: a View could read the elements of a `from` window; to take a subview, "
                 "declare the window with `tofrom`");
-  const auto& handle = window.handle();
+  const auto& accessor = window.handle();
   detail::Slice<Rank> slice;
   int next = 0;
-  ((slice.select(next, arguments, handle.origin(next), handle.extents[next]), ++next), ...);
+  ((slice.select(next, arguments, accessor.origin(next), accessor.extents[next]), ++next), ...);
 
-  auto* data = handle.data;
-  bool held = true;
+  auto* data = accessor.data;
+  bool in_bounds = true;
   if (detail::indexing() != detail::Indexing::checked &&
       detail::indexing() != detail::Indexing::watched) {
     Index offset = 0;
-    for (int d = 0; d != Rank; ++d) offset += slice.corner[d] * handle.stride(d);
+    for (int d = 0; d != Rank; ++d) offset += slice.corner[d] * accessor.stride(d);
     data += offset;
   } else if (slice.size > 0) {
     for (int d = 0; d != Rank && detail::indexing() == detail::Indexing::watched; ++d) {
-      detail::note_index(slice.corner[d], handle.first[d], handle.count[d]);
-      detail::note_index(slice.corner[d] + slice.lengths[d] - 1, handle.first[d], handle.count[d]);
+      detail::note_index(slice.corner[d], accessor.first[d], accessor.count[d]);
+      detail::note_index(slice.corner[d] + slice.lengths[d] - 1, accessor.first[d],
+                         accessor.count[d]);
     }
     Index offset = 0;
-    held = handle.locate(slice.corner, slice.lengths, offset);
-    data = held ? data + offset : handle.dummy_for(slice.outside(handle));
-    for (Index n = 0; held && handle.marks != nullptr && n < slice.size; ++n) {
-      handle.mark(offset, slice.lengths, n);
+    in_bounds = accessor.locate(slice.corner, slice.lengths, offset);
+    data = in_bounds ? data + offset : accessor.dummy_for(slice.outside(accessor));
+    for (Index n = 0; in_bounds && accessor.marks != nullptr && n < slice.size; ++n) {
+      accessor.mark(offset, slice.lengths, n);
     }
   }
   Kokkos::LayoutStride layout;
   for (int d = 0, kept = 0; d != Rank; ++d) {
     if (!slice.kept[d]) continue;
     layout.dimension[kept] = slice.lengths[d];
-    // After a fault, all its elements are the one dummy.
-    layout.stride[kept++] = held ? handle.stride(d) : 0;
+    // Out of bounds, zero strides send every access to the dummy element.
+    layout.stride[kept++] = in_bounds ? accessor.stride(d) : 0;
   }
   constexpr int rank = (0 + ... + (detail::index_like<Arguments> ? 0 : 1));
   using Data = detail::data_type<typename Window<T, Rank>::value_type, rank>;
@@ -101,7 +108,7 @@ template <class T, int Rank, slice_argument... Arguments>
                       Kokkos::MemoryTraits<Kokkos::Unmanaged>>(data, layout);
 }
 
-/// The same for a window on a DynRankView, with an argument for each dimension that it has.
+/// `subview` for a window on a DynRankView. It takes one argument for each actual dimension.
 template <class T, slice_argument... Arguments>
   requires(sizeof...(Arguments) < DynRankWindow<T>::most_dimensions)
 [[nodiscard]] KOKKOS_INLINE_FUNCTION auto subview(const DynRankWindow<T>& window,
@@ -109,7 +116,7 @@ template <class T, slice_argument... Arguments>
   return millrace::subview(window, arguments..., 0);
 }
 
-/// `Kokkos::subview` itself, so that one helper serves Views and windows.
+/// Calls `Kokkos::subview`, so that generic code can take both Views and windows.
 template <kokkos_view View, slice_argument... Arguments>
 [[nodiscard]] KOKKOS_INLINE_FUNCTION auto subview(const View& view, Arguments... arguments) {
   return Kokkos::subview(view, arguments...);

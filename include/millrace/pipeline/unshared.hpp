@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// `unshared`, which lets a chain fuse a stage whose body captures a View or a pointer.
+
 #include <Kokkos_Macros.hpp>
 #include <concepts>
 #include <millrace/pipeline/detail/binding.hpp>
@@ -7,33 +10,35 @@
 
 namespace millrace {
 
-/// A View, a pointer or a library's handle through which no data passes between the stages of a
-/// chain. A stage that holds one can share a pass. Make one with `unshared`, and read it with `*`.
+/// Wraps a View, a pointer or a library's handle through which no data passes between the stages of
+/// a chain, so that a stage that captures it can still be fused with others. Make one with
+/// `unshared`.
 template <std::copy_constructible T>
 class Unshared {
  public:
   explicit Unshared(T value) : value_(std::move(value)) {}
   KOKKOS_FUNCTION Unshared(const Unshared& other) : value_(other.value_) {
-    KOKKOS_IF_ON_HOST((copied();))
+    KOKKOS_IF_ON_HOST((notify_visitor();))
   }
   Unshared& operator=(const Unshared&) = default;
   ~Unshared() = default;
 
+  /// The wrapped value.
   KOKKOS_FORCEINLINE_FUNCTION const T& operator*() const { return value_; }
 
  private:
-  void copied() const {
-    if (detail::Binder* binder = detail::Binder::active()) {
-      binder->accounts_for(this, sizeof(*this));
-      binder->visit_unshared();
+  void notify_visitor() const {
+    if (detail::Binder* visitor = detail::Binder::active()) {
+      visitor->accounts_for(this, sizeof(*this));
+      visitor->visit_unshared();
     }
   }
 
   T value_;
 };
 
-/// Promises that what one stage writes through `value` no other stage touches, and that no stage
-/// writes what another reads through it. That cannot be checked.
+/// Promises that no stage writes data through `value` that another stage reads or writes, and that
+/// no stage writes data that another reads through `value`. millrace cannot check this.
 template <std::copy_constructible T>
 [[nodiscard]] Unshared<T> unshared(T value) {
   return Unshared<T>(std::move(value));

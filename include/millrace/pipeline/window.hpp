@@ -1,5 +1,9 @@
 #pragma once
 
+/// \file
+/// `Window`, which a loop body captures in place of a View so that a chunked loop can stream the
+/// array, and the functions that make one.
+
 #include <Kokkos_Core.hpp>
 #include <concepts>
 #include <millrace/core/detail/describe.hpp>
@@ -19,7 +23,7 @@
 namespace millrace {
 namespace detail {
 
-/// Reads a direction from the element type of a window.
+/// Derives a window's direction, and its value and reference types, from its parameter `T`.
 template <class T>
 struct ElementTraits {
   using stored = std::remove_const_t<T>;
@@ -49,29 +53,30 @@ concept index_like = (std::integral<T> || std::is_enum_v<T>) && std::convertible
 
 }  // namespace detail
 
-/// A handle that a loop body indexes like the array it stands for, with global indices.
+/// A reference to an array that a loop body indexes like a View. The indices are those of the whole
+/// array, even while only a chunk of it is on the device.
 ///
 /// `T` gives the direction: `const double` is `to`, `WriteOnly<double>` is `from`, and `double` is
-/// `tofrom` or `alloc`. A loop finds the windows that its body holds by value. Make one with
-/// `window`.
+/// `tofrom` or `alloc`. A chunked loop finds the windows that its body captures by value. Make one
+/// with `window`.
 template <class T, int Rank>
   requires(Rank >= 0 && Rank <= max_rank)
 class Window {
   using Traits = detail::ElementTraits<T>;
   using Stored = typename Traits::stored;
-  using Handle = detail::Handle<Stored, Rank>;
-  using Owned = Kokkos::View<detail::data_type<Stored, Rank>,
-                             Kokkos::DefaultExecutionSpace::array_layout, Kokkos::HostSpace>;
+  using Accessor = detail::Handle<Stored, Rank>;
+  using OwnedView = Kokkos::View<detail::data_type<Stored, Rank>,
+                                 Kokkos::DefaultExecutionSpace::array_layout, Kokkos::HostSpace>;
 
  public:
   using value_type = typename Traits::value;
   using non_const_value_type = Stored;
   using reference_type = typename Traits::reference;
-  /// As for a View, both `rank` and `rank()`.
+  /// The number of dimensions. As for a View, both `rank` and `rank()` work.
   static constexpr detail::Constant<Rank> rank = {};
   static constexpr Direction direction = Traits::direction;
 
-  /// A window on nothing. A streamed loop reports any use of it.
+  /// A window without an array. A streamed loop reports any access through it as an error.
   Window() = default;
 
   /// A window that owns a new host array of zeros, laid out like a View of the default space.
@@ -79,52 +84,56 @@ class Window {
   template <detail::index_like... Extent>
     requires(sizeof...(Extent) == Rank && direction == Direction::tofrom)
   explicit Window(const std::string& label, Extent... extents)
-      : Window(detail::new_array<Owned>(label, static_cast<Index>(extents)...), {}, {direction}) {}
+      : Window(detail::new_array<OwnedView>(label, static_cast<Index>(extents)...), {},
+               {direction}) {}
 
   /// For the library's own use.
-  Window(detail::Storage storage, const Access& access, const detail::Intent& intent) {
-    handle_.owner = true;
-    handle_.nested = storage.nesting.type != nullptr;
-    handle_.declare(detail::Declaration::make(std::move(storage), access, intent));
+  Window(detail::Storage storage, const Access& access, const detail::Intent& mode) {
+    accessor_.owner = true;
+    accessor_.nested = storage.nesting.type != nullptr;
+    accessor_.declare(detail::Declaration::make(std::move(storage), access, mode));
   }
 
-  KOKKOS_FORCEINLINE_FUNCTION Window(const Window& other) : handle_(other.handle_) {
-    KOKKOS_IF_ON_HOST((copied();))
+  /// A shallow copy, as for a View.
+  KOKKOS_FORCEINLINE_FUNCTION Window(const Window& other) : accessor_(other.accessor_) {
+    KOKKOS_IF_ON_HOST((after_copy();))
   }
 
-  /// A `tofrom` window converts to the other two kinds, as for a helper's parameter.
+  /// Converts a `tofrom` window to a `to` or `from` window, for example to pass it to a function.
   template <std::same_as<Stored> Other>
     requires(direction != Direction::tofrom)
   KOKKOS_FORCEINLINE_FUNCTION Window(  // NOLINT(google-explicit-constructor)
       const Window<Other, Rank>& other)
-      : handle_(other.handle_) {
-    KOKKOS_IF_ON_HOST((copied();))
+      : accessor_(other.accessor_) {
+    KOKKOS_IF_ON_HOST((after_copy();))
   }
 
   KOKKOS_FUNCTION Window& operator=(Window other) {
-    Kokkos::kokkos_swap(handle_, other.handle_);
+    Kokkos::kokkos_swap(accessor_, other.accessor_);
     return *this;
   }
 
   KOKKOS_FORCEINLINE_FUNCTION ~Window() {
-    KOKKOS_IF_ON_HOST((if (handle_.owner) handle_.declaration->release();))
+    KOKKOS_IF_ON_HOST((if (accessor_.owner) accessor_.declaration->release();))
   }
 
   /// The element at a global index.
   template <detail::index_like... I>
     requires(sizeof...(I) == Rank)
   KOKKOS_FORCEINLINE_FUNCTION reference_type operator()(I... index) const {
-    const auto [element, mark] =
-        handle_.at(std::make_index_sequence<Rank>{}, static_cast<Index>(index)...);
+    const auto [element, written] =
+        accessor_.at(std::make_index_sequence<Rank>{}, static_cast<Index>(index)...);
     if constexpr (direction == Direction::from) {
-      return {detail::WriteTarget{}, element, mark, handle_.tag};
+      return {detail::WriteTarget{}, element, written, accessor_.tag};
     } else {
-      // There are marks only where the user has promised to write what the body uses.
-      if (direction == Direction::tofrom && mark != nullptr) *mark = detail::Mark::set;
+      // A `tofrom` window has a write mask only if the user has promised, with `no_init`, that the
+      // body writes every element that it accesses.
+      if (direction == Direction::tofrom && written != nullptr) *written = detail::Mark::set;
       return *element;
     }
   }
 
+  /// The element of a one-dimensional window.
   template <detail::index_like I>
     requires(Rank == 1)
   KOKKOS_FORCEINLINE_FUNCTION reference_type operator[](I index) const {
@@ -133,14 +142,14 @@ class Window {
 
   /// The extent of the whole array, not of a chunk.
   [[nodiscard]] KOKKOS_FUNCTION std::size_t extent(int d) const {
-    return d < Rank ? static_cast<std::size_t>(handle_.extents[d]) : 1;
+    return d < Rank ? static_cast<std::size_t>(accessor_.extents[d]) : 1;
   }
   [[nodiscard]] KOKKOS_FUNCTION int extent_int(int d) const { return static_cast<int>(extent(d)); }
 
-  /// The first index of the whole array, which is 0 unless that is an OffsetView, and the index
-  /// past its last.
+  /// The half-open range of indices of the whole array in dimension `d`. It begins at 0 unless the
+  /// array is an OffsetView.
   [[nodiscard]] KOKKOS_FUNCTION Index begin(int d) const {
-    return d < Rank ? handle_.origin(d) : 0;
+    return d < Rank ? accessor_.origin(d) : 0;
   }
   [[nodiscard]] KOKKOS_FUNCTION Index end(int d) const {
     return begin(d) + static_cast<Index>(extent(d));
@@ -153,13 +162,14 @@ class Window {
     return product;
   }
 
+  /// The array's name in errors, plans and timelines.
   [[nodiscard]] std::string label() const {
-    return handle_.declaration != nullptr ? handle_.declaration->label() : "";
+    return accessor_.declaration != nullptr ? accessor_.declaration->label() : "";
   }
 
-  /// The whole array as a host View, indexed from zero. It keeps an array alive that the window
-  /// made.
-  /// \throws ArgumentError if the array is in device memory, or has not that layout.
+  /// The whole array as a host View, indexed from zero. If the window allocated the array, the View
+  /// keeps it alive.
+  /// \throws ArgumentError if the array is in device memory, or does not have that layout.
   template <strided_layout Layout = Kokkos::LayoutStride>
   [[nodiscard]] auto host() const {
     using View = Kokkos::View<detail::data_type<value_type, Rank>, Layout, Kokkos::HostSpace>;
@@ -169,64 +179,68 @@ class Window {
                           " is in device memory, so has no host View");
     }
     if constexpr (std::same_as<Layout, Kokkos::LayoutStride> ||
-                  std::same_as<Layout, typename Owned::array_layout>) {
-      if (storage.owner_type != nullptr && *storage.owner_type == typeid(Owned)) {
-        return View(*static_cast<const Owned*>(storage.owner.get()));
+                  std::same_as<Layout, typename OwnedView::array_layout>) {
+      if (storage.owner_type != nullptr && *storage.owner_type == typeid(OwnedView)) {
+        return View(*static_cast<const OwnedView*>(storage.owner.get()));
       }
     }
     return detail::view_of<View>(storage.array, label());
   }
 
   /// For the library's own use, as are the next two.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const Handle& handle() const { return handle_; }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION const Accessor& handle() const { return accessor_; }
   [[nodiscard]] detail::Use use() const {
-    const detail::Declaration* const declared = handle_.declaration;
-    const bool is_scratch = declared != nullptr && declared->intent.direction == Direction::alloc;
-    return {.declaration = declared,
+    const detail::Declaration* const own_spec = accessor_.declaration;
+    const bool is_scratch = own_spec != nullptr && own_spec->intent.direction == Direction::alloc;
+    return {.declaration = own_spec,
             .direction = is_scratch ? Direction::alloc : direction,
             .rank = Rank,
             .element_bytes = sizeof(Stored),
             .alignment = alignof(Stored),
             .write_only = direction == Direction::from,
-            .no_init = is_scratch && declared->intent.no_init};
+            .no_init = is_scratch && own_spec->intent.no_init};
   }
   [[nodiscard]] const detail::Declaration& declaration() const {
-    if (handle_.declaration == nullptr) throw ArgumentError("this window stands for no array");
-    return *handle_.declaration;
+    if (accessor_.declaration == nullptr) throw ArgumentError("this window stands for no array");
+    return *accessor_.declaration;
   }
 
  private:
   friend class Window<const Stored, Rank>;
   friend class Window<WriteOnly<Stored>, Rank>;
 
-  [[gnu::always_inline]] void copied() {
-    const bool from_owner = std::exchange(handle_.owner, false);
-    // Inside a kernel, let the optimiser drop the rest.
+  /// Finishes a copy on the host. If a `WindowVisitor` is copying a loop body, it gets to see this
+  /// window. Otherwise the copy of an owner becomes an owner too.
+  [[gnu::always_inline]] void after_copy() {
+    const bool from_owner = std::exchange(accessor_.owner, false);
+    // Inside a kernel without checks, this lets the optimiser drop the rest of the function.
     if (detail::indexing() != detail::Indexing::checked) return;
-    if (detail::Binder* binder = detail::Binder::active()) {
-      show(*binder);
+    if (detail::Binder* visitor = detail::Binder::active()) {
+      report_to(*visitor);
     } else if (from_owner) {
-      detail::share(*handle_.declaration);
-      handle_.owner = true;
+      detail::share(*accessor_.declaration);
+      accessor_.owner = true;
     }
   }
 
-  [[gnu::noinline]] void show(detail::Binder& binder) {
-    binder.accounts_for(this, sizeof(*this));
-    if (const auto* declared = handle_.declaration; declared != nullptr && declared->storage.dual) {
-      detail::use_host_side(declared->storage, false);
+  /// Passes this window to `visitor`, and points it at the memory that the visitor returns.
+  [[gnu::noinline]] void report_to(detail::Binder& visitor) {
+    visitor.accounts_for(this, sizeof(*this));
+    if (const auto* own_spec = accessor_.declaration;
+        own_spec != nullptr && own_spec->storage.dual) {
+      detail::use_host_side(own_spec->storage, false);
     }
-    if (const detail::Binding* binding = binder.visit(use())) {
-      binding->declaration != nullptr ? handle_.declare(binding->declaration)
-                                      : handle_.bind(*binding);
+    if (const detail::Binding* binding = visitor.visit(use())) {
+      binding->declaration != nullptr ? accessor_.declare(binding->declaration)
+                                      : accessor_.bind(*binding);
     }
   }
 
-  Handle handle_;
+  Accessor accessor_;
 };
 
-/// A window on a DynRankView. Like that, it has 7 dimensions at most, and takes an index for each
-/// that it has.
+/// A window on a DynRankView. It has at most 7 dimensions, and takes one index for each actual
+/// dimension.
 template <class T>
 class DynRankWindow : public Window<T, 7> {
  public:
@@ -235,8 +249,8 @@ class DynRankWindow : public Window<T, 7> {
 
   DynRankWindow() = default;
   /// For the library's own use.
-  DynRankWindow(detail::Storage storage, const Access& access, const detail::Intent& intent)
-      : Base(std::move(storage), access, intent) {}
+  DynRankWindow(detail::Storage storage, const Access& access, const detail::Intent& mode)
+      : Base(std::move(storage), access, mode) {}
 
   template <detail::index_like... I>
     requires(sizeof...(I) <= most_dimensions)
@@ -252,6 +266,7 @@ class DynRankWindow : public Window<T, 7> {
     return (*this)(index);
   }
 
+  /// The actual number of dimensions.
   [[nodiscard]] KOKKOS_FUNCTION unsigned rank() const { return this->handle().array_rank; }
 };
 
@@ -288,14 +303,15 @@ struct ArrayTraits<Data> {
 
 }  // namespace detail
 
-/// What a window can stand for: a View, an OffsetView, a DualView, a DynRankView, a contiguous
-/// range, an mdspan or another window.
+/// The data that a window can refer to: a View, an OffsetView, a DualView, a DynRankView, a
+/// contiguous range, an mdspan or another window.
 template <class Data>
 concept window_source = strided_data<Data> || detail::is_window<std::remove_cvref_t<Data>>;
 
 /// A window on `to(data)`, `from(data)`, `tofrom(data)` or `alloc(data)`.
 ///
-/// It keeps a View alive. A range or an mdspan must stay where it is while the window is in use.
+/// The window keeps a View alive. The elements of a range or an mdspan must stay at their address
+/// while the window is in use.
 /// \throws ArgumentError if `access` does not suit the array.
 template <Direction D, window_source Data, class Named>
 [[nodiscard]] auto window(const Directed<D, Data, Named>& directed, const Access& access = {}) {
@@ -311,18 +327,19 @@ template <Direction D, window_source Data, class Named>
   }
   detail::Storage storage = Traits::describe(directed.data);
   if (!directed.name.empty()) storage.label = directed.name;
-  const detail::Intent intent{D, directed.modifiers.no_init};
+  const detail::Intent mode{D, directed.modifiers.no_init};
   if constexpr (has_mapper<Stored> || !std::is_void_v<Named>) {
     static_assert(D != Direction::alloc,
                   "millrace: an `alloc` window cannot hold structs with a mapper, as their "
                   "pointers would not reach the device; use `tofrom`");
     using Erased = detail::Erased<Stored, Named>;
-    using Seen = typename Erased::device_type;
-    // A window on a window has the mapper of that one.
+    using DeviceType = typename Erased::device_type;
+    // A window on another window keeps that window's mapper.
     if (storage.nesting.type == nullptr) storage.nesting.type = &Erased::type();
-    // A body reads the pointers even of the structs that it fills, so none is write-only.
-    using T = std::conditional_t<D == Direction::to, const Seen, Seen>;
-    return detail::WindowOn<T, Data>(std::move(storage), access, intent);
+    // A body reads the pointers in a struct even if it only fills what they point to, so a window
+    // of structs is never write-only.
+    using T = std::conditional_t<D == Direction::to, const DeviceType, DeviceType>;
+    return detail::WindowOn<T, Data>(std::move(storage), access, mode);
   } else {
     static_assert(bitwise_copyable<Stored>,
                   "millrace: a window copies elements as bytes, so they must not own anything, "
@@ -333,12 +350,13 @@ template <Direction D, window_source Data, class Named>
     using T =
         std::conditional_t<D == Direction::to, const Stored,
                            std::conditional_t<D == Direction::from, WriteOnly<Stored>, Stored>>;
-    return detail::WindowOn<T, Data>(std::move(storage), access, intent);
+    return detail::WindowOn<T, Data>(std::move(storage), access, mode);
   }
 }
 
-/// A window on `to(pointer, n)` and the like, whose array must stay where it is.
-/// \throws ArgumentError for a `Section` that skips elements, or an array that cannot exist.
+/// A window on `to(pointer, n)` and the like. The array must stay at its address.
+/// \throws ArgumentError for a `Section` that skips elements, a negative count, or a null pointer
+/// with a positive count.
 template <Direction D, class Pointer, class Named>
   requires std::is_pointer_v<std::remove_cvref_t<Pointer>>
 [[nodiscard]] auto window(const Directed<D, detail::Sectioned<Pointer>, Named>& directed,
@@ -354,8 +372,8 @@ template <Direction D, class Pointer, class Named>
   return window(Directed<D, decltype(all), Named>{all, directed.modifiers, directed.name}, access);
 }
 
-/// A window with no direction given: const data is `to`, and other data `tofrom`. One on an `alloc`
-/// window is `alloc`.
+/// A window with the default direction: `to` for const data, `alloc` for an `alloc` window, and
+/// `tofrom` for other data.
 template <window_source Data>
 [[nodiscard]] auto window(Data&& data, const Access& access = {}) {
   constexpr bool is_const = std::is_const_v<typename detail::ArrayTraits<Data>::element>;
@@ -383,7 +401,7 @@ auto window_from_zero(const Data& data, const Access& access) {
 
 }  // namespace detail
 
-/// Exchanges the arrays of two windows. Each keeps its direction and its access.
+/// Exchanges the arrays of two windows. Each keeps its direction and its access pattern.
 /// \throws ArgumentError, and changes nothing, if const data would become writable.
 template <class T, class U, int Rank>
   requires std::same_as<const typename Window<T, Rank>::value_type,
@@ -397,12 +415,14 @@ void swap(Window<T, Rank>& a, Window<U, Rank>& b) {  // NOLINT(*-noexcept-swap,*
   a = new_a;
 }
 
-/// The same for one type, where `std::swap` would otherwise be as good a match.
+/// The overload for two windows of one type. Without it, a call would be ambiguous with
+/// `std::swap`.
 template <class T, int Rank>
 void swap(Window<T, Rank>& a, Window<T, Rank>& b) {  // NOLINT(*-noexcept-swap,*-exception-escape)
   swap<T, T, Rank>(a, b);
 }
 
+/// The overload for two windows on DynRankViews.
 template <class T>
 void swap(DynRankWindow<T>& a, DynRankWindow<T>& b) {  // NOLINT(*-noexcept-swap,*-exception-escape)
   swap<T, T, DynRankWindow<T>::most_dimensions>(a, b);

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// `WriteOnly`, the proxy that a `from` window returns for an element.
+
 #include <Kokkos_Macros.hpp>
 #include <cstdint>
 #include <millrace/pipeline/detail/checks.hpp>
@@ -8,40 +11,44 @@
 namespace millrace {
 namespace detail {
 
-/// Keeps `w(i) = {0, 0}` from being read as two null pointers.
+/// A tag for the constructor of `WriteOnly`. It keeps the braces in `w(i) = {0, 0}` from being read
+/// as that constructor's arguments.
 struct WriteTarget {
   explicit WriteTarget() = default;
 };
 
-/// Says whether an element was assigned. It is no char, as a store to one may alias anything.
+/// One entry of a write mask, which says whether an element was assigned. It is not a char, because
+/// the compiler must assume that a store to a char aliases anything.
 enum class Mark : std::uint8_t { unset, set };
 
 }  // namespace detail
 
-/// An element of a `from` window: it can be assigned, and nothing else.
+/// An element of a `from` window. It can be assigned, but not read.
 ///
-/// As no body can read it, its host value need not be uploaded. Assigning sets a mark, and only
-/// marked elements are written back. `Window<WriteOnly<double>, 2>` names such a window.
+/// Because no body can read the element, its host value is not uploaded. An assignment sets the
+/// element's flag in a write mask, and only flagged elements are written back. The type of such a
+/// window is, for example, `Window<WriteOnly<double>, 2>`.
 template <class T>
   requires(!std::is_const_v<T>)
 class WriteOnly {
  public:
-  KOKKOS_FORCEINLINE_FUNCTION WriteOnly(detail::WriteTarget /*tag*/, T* element, detail::Mark* mark,
-                                        detail::Assigned bit)
-      : element_(element), mark_(mark), bit_(bit) {}
+  /// For the library's own use.
+  KOKKOS_FORCEINLINE_FUNCTION WriteOnly(detail::WriteTarget /*target*/, T* element,
+                                        detail::Mark* written, detail::Assigned tag)
+      : element_(element), written_(written), tag_(tag) {}
   WriteOnly(const WriteOnly&) = default;
   ~WriteOnly() = default;
 
-  // Only a temporary can be assigned. `auto x = w(i); x = 0;` would otherwise write the array,
-  // where the same line on a View does not.
+  // Only a temporary can be assigned. Otherwise `auto x = w(i); x = 0;` would write to the array,
+  // which the same code does not do with a View.
   // NOLINTNEXTLINE(misc-unconventional-assign-operator): a result could be read.
   KOKKOS_FORCEINLINE_FUNCTION void operator=(const T& value) && {
     *element_ = value;
-    if (mark_ != nullptr) *mark_ = detail::Mark::set;
-    KOKKOS_IF_ON_HOST((detail::note_assignment(bit_);))
+    if (written_ != nullptr) *written_ = detail::Mark::set;
+    KOKKOS_IF_ON_HOST((detail::note_assignment(tag_);))
   }
 
-  // The rest exists to explain itself.
+  // The remaining operators would read the element. They exist to give a clear compile error.
   // NOLINTBEGIN(misc-unconventional-assign-operator,google-explicit-constructor,google-runtime-operator,cert-oop54-cpp,bugprone-unhandled-self-assignment)
   KOKKOS_FUNCTION void operator=(const WriteOnly& /*other*/) && { read(); }
   KOKKOS_FUNCTION operator T() const { return read(); }
@@ -71,8 +78,8 @@ class WriteOnly {
   }
 
   T* element_;
-  detail::Mark* mark_;
-  detail::Assigned bit_;
+  detail::Mark* written_;
+  detail::Assigned tag_;
 };
 
 }  // namespace millrace

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// A multidimensional range of indices, and set operations on two of them.
+
 #include <array>
 #include <millrace/core/detail/interval.hpp>
 #include <vector>
@@ -9,12 +12,13 @@ namespace millrace::detail {
 /// One value for each dimension.
 using Indices = std::array<Index, max_rank>;
 
-/// A product of intervals. Those beyond the rank hold one index, so a box need not know its rank.
+/// An interval of indices for each dimension. Dimensions beyond the rank have the one index 0, so a
+/// box does not need to store its rank.
 struct Box {
   std::array<Interval, max_rank> sides = {
       {{0, 1}, {0, 1}, {0, 1}, {0, 1}, {0, 1}, {0, 1}, {0, 1}, {0, 1}}};
 
-  /// A box with nothing in it.
+  /// An empty box.
   static Box none() { return {.sides = {}}; }
 
   Interval& operator[](int d) { return sides[d]; }
@@ -22,15 +26,16 @@ struct Box {
   bool operator==(const Box&) const = default;
 
   [[nodiscard]] bool empty() const;
-  /// The number of points; saturates.
+  /// The number of points. It saturates instead of overflowing.
   [[nodiscard]] Index volume() const;
+  /// The lowest index in each dimension.
   [[nodiscard]] Indices corner() const;
   [[nodiscard]] Indices extents() const;
 };
 
 Box intersection(const Box& a, const Box& b);
 
-/// The smallest box around both.
+/// The smallest box that contains both `a` and `b`.
 Box hull(const Box& a, const Box& b);
 
 /// Disjoint, non-empty boxes that cover what is in `a` and not in `b`.

@@ -1,5 +1,9 @@
 #pragma once
 
+/// \file
+/// Converts each supported kind of array (View, OffsetView, DynRankView, DualView, mdspan and
+/// contiguous range) to a `Storage`, which has no template parameters.
+
 #include <memory>
 #include <millrace/core/concepts.hpp>
 #include <millrace/core/detail/storage.hpp>
@@ -9,15 +13,16 @@
 
 namespace millrace::detail {
 
-/// For each kind of array: its `element` type, its `rank`, and `describe`, which gives its Storage.
-/// `Data` is a reference type for an lvalue.
+/// Each specialisation has the array's `element` type, its `rank`, and a function `describe` that
+/// returns its `Storage`. `Data` is a reference type if the array is an lvalue.
 template <class Data>
 struct ArrayTraits;
 
-/// Specialised where windows are defined.
+/// Whether `T` is a `Window`. window.hpp has the specialisations.
 template <class T>
 inline constexpr bool is_window = false;
 
+/// A `Storage` for elements of type `T` at `data`. The caller fills in the extents and strides.
 template <class T>
 Storage storage_at(T* data, int rank) {
   Storage storage;
@@ -30,6 +35,7 @@ Storage storage_at(T* data, int rank) {
   return storage;
 }
 
+/// A `Storage` with the extents and strides of `array`, which is a View or an mdspan.
 template <int Rank, class T, class Array>
 Storage strided_storage(T* data, const Array& array) {
   Storage storage = storage_at(data, Rank);
@@ -70,7 +76,8 @@ struct ArrayTraits<Data> {
   }
 };
 
-/// The View that a container of Kokkos's is built on. That of a DynRankView has rank 7.
+/// The View inside a Kokkos container. For a DualView it is the host View, and for a DynRankView it
+/// has rank 7.
 template <view_like Container>
 auto plain_view(const Container& container) {
   if constexpr (offset_view<Container>) {
@@ -90,7 +97,7 @@ template <offset_view Data>
 struct ArrayTraits<Data> : ArrayTraits<plain_view_t<Data>> {
   static Storage describe(const std::remove_cvref_t<Data>& view) {
     Storage storage = ArrayTraits<plain_view_t<Data>>::describe(view.view());
-    // One that was never allocated has no valid first index.
+    // An OffsetView that was never allocated has no valid first index.
     for (int d = 0; d != storage.array.rank && view.data() != nullptr; ++d) {
       storage.origin[d] = view.begin(d);
     }
@@ -98,13 +105,14 @@ struct ArrayTraits<Data> : ArrayTraits<plain_view_t<Data>> {
   }
 };
 
-/// `rank` is the most that it can have, and its Storage has the rank that it does have.
+/// `rank` is the highest rank of any DynRankView. The `Storage` has the actual rank.
 template <dyn_rank_view Data>
 struct ArrayTraits<Data> : ArrayTraits<plain_view_t<Data>> {
   static Storage describe(const std::remove_cvref_t<Data>& view) {
     Storage storage = ArrayTraits<plain_view_t<Data>>::describe(view.ConstDownCast());
     StridedArray& array = storage.array;
-    // One that was never allocated has rank 0, and yet no element.
+    // A DynRankView that was never allocated has rank 0 but no element, so it becomes an empty
+    // array of rank 1.
     array.rank = view.data() == nullptr && view.rank() == 0 ? 1 : static_cast<int>(view.rank());
     for (int d = array.rank; d != max_rank; ++d) {
       array.extents[d] = 1;
@@ -114,10 +122,11 @@ struct ArrayTraits<Data> : ArrayTraits<plain_view_t<Data>> {
   }
 };
 
+/// Implements `DualFlags` with a copy of the DualView, which shares the original's flags.
 template <class Dual>
-class FlagsOf final : public DualFlags {
+class TypedDualFlags final : public DualFlags {
  public:
-  explicit FlagsOf(Dual dual) : dual_(std::move(dual)) {}
+  explicit TypedDualFlags(Dual dual) : dual_(std::move(dual)) {}
 
   [[nodiscard]] bool need_sync_host() const override { return dual_.need_sync_host(); }
   void sync_host() override {
@@ -146,7 +155,7 @@ struct ArrayTraits<Data> : ArrayTraits<plain_view_t<Data>> {
     Storage storage = ArrayTraits<plain_view_t<Data>>::describe(dual.view_host());
     storage.label = dual.view_device().label();
     if (dual.view_device().data() != dual.view_host().data()) {
-      storage.dual = std::make_shared<FlagsOf<Dual>>(dual);
+      storage.dual = std::make_shared<TypedDualFlags<Dual>>(dual);
     }
     return storage;
   }
@@ -179,8 +188,8 @@ struct ArrayTraits<Data> {
   using element = std::remove_reference_t<std::ranges::range_reference_t<Data>>;
   static constexpr int rank = 1;
 
-  /// `Data` is a reference, whose constness is its own, or a span, whose constness does not matter.
-  /// The deduced result makes clang name the caller's line with the message.
+  /// The `const` has no effect on the elements, because `Data` is either a reference or a span. The
+  /// return type is deduced so that clang reports the caller's line if the assertion fails.
   static auto describe(const Data& range) {
     static_assert(std::ranges::borrowed_range<Data>,
                   "millrace: a temporary container would be gone before the loop runs; give it a "

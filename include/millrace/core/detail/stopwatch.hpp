@@ -1,10 +1,13 @@
 #pragma once
 
+/// \file
+/// A wall-clock timer for code that is compiled without Kokkos.
+
 #include <chrono>
 
 namespace millrace::detail {
 
-/// The time since it was made.
+/// Measures the time since its construction.
 class Stopwatch {
  public:
   [[nodiscard]] double seconds() const {

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// `Storage`, the type-erased description of a user's array that the compiled library works with.
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -10,10 +13,11 @@
 
 namespace millrace::detail {
 
-/// Who can reach an array, as far as its type tells.
+/// Where an array's memory is, as far as its type tells.
 enum class Placement : std::uint8_t {
   host,
   device,
+  /// Managed memory, which both the host and the device can access.
   shared,
   /// The device's copy of host data that is mapped.
   mapped,
@@ -21,18 +25,19 @@ enum class Placement : std::uint8_t {
 
 struct Type;
 
-/// What a loop needs to know of elements that have a mapper.
+/// How a loop maps an array whose elements have a mapper, or the object of an `mr::mapped` handle.
 struct Nesting {
-  /// Null for elements that travel as their bytes.
+  /// Null if the elements are copied byte by byte.
   const Type* type = nullptr;
-  /// It is mapped for the whole loop, as these say, and is not streamed.
+  /// Whether the data is mapped for the whole loop, with `direction` and `modifiers`, instead of
+  /// being streamed.
   bool held = false;
   Direction direction = Direction::tofrom;
   Modifiers modifiers = {};
 };
 
-/// The flags of a DualView whose two sides have memory of their own. The library uses its host
-/// side.
+/// The modification flags of a DualView whose host and device Views are separate allocations.
+/// millrace works on the host View.
 class DualFlags {
  public:
   DualFlags() = default;
@@ -41,14 +46,14 @@ class DualFlags {
   virtual ~DualFlags() = default;
 
   [[nodiscard]] virtual bool need_sync_host() const = 0;
-  /// \throws ArgumentError if that is needed, and the elements are const.
+  /// \throws ArgumentError if a sync is needed and the elements are const.
   virtual void sync_host() = 0;
   virtual void modify_host() = 0;
 };
 
-/// A user's array with its type erased.
+/// A user's array with its type erased: its shape, its placement and what keeps it alive.
 struct Storage {
-  // Inline, these would be much of the code that a window costs to compile.
+  // These are out of line because they would otherwise be much of a window's compile time.
   Storage();
   Storage(const Storage& other);
   Storage(Storage&& other) noexcept;
@@ -57,17 +62,19 @@ struct Storage {
   ~Storage();
 
   StridedArray array;
-  /// The user's index of its first element. All but windows and messages count from zero.
+  /// The user's index of the first element, which is nonzero only for an OffsetView. Only windows
+  /// and messages apply it. All other code counts from zero.
   Indices origin = {};
   std::size_t alignment = 1;
   Placement placement = Placement::host;
   bool writable = false;
   std::string label;
-  /// Keeps a View's allocation alive; null for data that the user keeps alive.
+  /// A copy of the View, which keeps its allocation alive, and that View's type and size. It is
+  /// null for data that the user keeps alive.
   std::shared_ptr<const void> owner;
   const std::type_info* owner_type = nullptr;
   std::size_t owner_bytes = 0;
-  /// Null unless it is the host side of such a DualView.
+  /// Null unless the array is the host side of a DualView with two allocations.
   std::shared_ptr<DualFlags> dual;
   Nesting nesting;
 };

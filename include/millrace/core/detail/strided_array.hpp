@@ -1,11 +1,15 @@
 #pragma once
 
+/// \file
+/// The address, extents and strides of an array, and functions on that geometry.
+
 #include <cstddef>
 #include <millrace/core/detail/box.hpp>
 
 namespace millrace::detail {
 
-/// The one description of an array: element (i, j, ...) is at `data + i * strides[0] + ...` bytes.
+/// An array of any element type. Element (i, j, ...) is `i * strides[0] + j * strides[1] + ...`
+/// bytes after `data`.
 struct StridedArray {
   std::byte* data = nullptr;
   Index element_bytes = 1;
@@ -19,32 +23,33 @@ struct StridedArray {
   [[nodiscard]] Box bounds() const;
   /// The part inside a non-empty `box`, indexed from zero.
   [[nodiscard]] StridedArray section(const Box& box) const;
-  /// The bytes of all elements.
+  /// The total size of the elements, without gaps.
   [[nodiscard]] Index bytes() const;
   /// The addresses from the first byte to past the last, gaps included.
   [[nodiscard]] Interval addresses() const;
   /// The dimensions, from the smallest stride to the largest.
   [[nodiscard]] std::array<int, max_rank> fastest_first() const;
-  /// The bytes in one unbroken run of elements.
+  /// The length in bytes of each contiguous run of elements.
   [[nodiscard]] Index run_bytes() const;
 };
 
 /// An array without gaps at `data`, whose dimensions are ordered in memory as those of `model`.
 StridedArray dense_like(const StridedArray& model, const Indices& extents, std::byte* data);
 
-/// Which index of an array is the fastest.
+/// Which index of an array is contiguous: the same as on the host, the first or the last.
 enum class Order : std::uint8_t { as_on_host, left, right };
 
 /// An array without gaps at `data`, with the shape of `model`.
 StridedArray dense_in(Order order, const StridedArray& model, std::byte* data);
 
-/// An array of single bytes.
+/// A one-dimensional array whose elements are single bytes.
 StridedArray bytes_at(std::byte* data, Index bytes);
 
-/// False only if no byte belongs to both. Interleaved arrays, such as two columns, are told apart.
+/// Returns false only if the arrays share no byte. It recognises interleaved arrays, such as two
+/// columns of a matrix, as disjoint.
 bool may_overlap(const StridedArray& a, const StridedArray& b);
 
-/// False only if every index has bytes of its own.
+/// Returns false only if no two elements of `array` share a byte.
 bool may_overlap_itself(const StridedArray& array);
 
 }  // namespace millrace::detail

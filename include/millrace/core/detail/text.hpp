@@ -1,15 +1,18 @@
 #pragma once
 
+/// \file
+/// Formats sizes and labels for error messages and reports.
+
 #include <cstddef>
 #include <string>
 #include <string_view>
 
 namespace millrace::detail {
 
-/// "12 B" or "1.5 MiB".
+/// Returns text such as "12 B" or "1.5 MiB".
 std::string format_bytes(std::size_t bytes);
 
-/// `loop "smooth"`, or `an unlabelled loop`.
+/// Returns text such as `loop "smooth"`, or `an unlabelled loop` if `label` is empty.
 std::string named(std::string_view kind, std::string_view label);
 
 }  // namespace millrace::detail

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// The kernels of the algorithms on ranges.
+/// The kernels behind `transform`, `transform_reduce` and `inclusive_scan`.
 
 #include <functional>
 #include <millrace/pipeline/parallel_for.hpp>
@@ -10,6 +10,7 @@
 
 namespace millrace::detail {
 
+/// Returns its argument. It is also the placeholder for an input or an output that is absent.
 struct Same {
   template <class T>
   KOKKOS_FUNCTION T operator()(const T& value) const {
@@ -17,13 +18,14 @@ struct Same {
   }
 };
 
-/// Calls an operation. Device code cannot call the standard's own, so these two are spelled out.
+/// Calls `operation`. Device code cannot call `std::plus` or `std::multiplies`, so they have
+/// overloads that do the arithmetic themselves.
 template <class Operation, class... Values>
-KOKKOS_FUNCTION auto operate(const Operation& operation, const Values&... values) {
+KOKKOS_FUNCTION auto call_operation(const Operation& operation, const Values&... values) {
   return operation(values...);
 }
 template <class T, class A, class B>
-KOKKOS_FUNCTION auto operate(const std::plus<T>& /*operation*/, const A& a, const B& b) {
+KOKKOS_FUNCTION auto call_operation(const std::plus<T>& /*operation*/, const A& a, const B& b) {
   if constexpr (std::is_void_v<T>) {
     return a + b;
   } else {
@@ -31,7 +33,8 @@ KOKKOS_FUNCTION auto operate(const std::plus<T>& /*operation*/, const A& a, cons
   }
 }
 template <class T, class A, class B>
-KOKKOS_FUNCTION auto operate(const std::multiplies<T>& /*operation*/, const A& a, const B& b) {
+KOKKOS_FUNCTION auto call_operation(const std::multiplies<T>& /*operation*/, const A& a,
+                                    const B& b) {
   if constexpr (std::is_void_v<T>) {
     return a * b;
   } else {
@@ -39,7 +42,7 @@ KOKKOS_FUNCTION auto operate(const std::multiplies<T>& /*operation*/, const A& a
   }
 }
 
-/// An operation on the elements of one range or two.
+/// Applies an operation to element `i` of one input window, or of two.
 template <class Operation, class First, class Second = Same>
 struct Elementwise {
   static constexpr bool binary = is_window<Second>;
@@ -49,17 +52,19 @@ struct Elementwise {
 
   KOKKOS_FUNCTION auto operator()(Index i) const {
     if constexpr (binary) {
-      return operate(operation, first(i), second(i));
+      return call_operation(operation, first(i), second(i));
     } else {
-      return operate(operation, first(i));
+      return call_operation(operation, first(i));
     }
   }
 
+  /// A policy over the first input. It throws if the second input is shorter.
   [[nodiscard]] auto policy(const Executor& exec) const {
     if constexpr (binary) check_length(second.declaration(), first.size());
     return Kokkos::RangePolicy<Kokkos::IndexType<Index>>(exec.space(), 0, first.size());
   }
 
+  /// A `from` window on `range`. It throws if that is too short, or partly overlaps an input.
   template <class Range>
   [[nodiscard]] auto output(Range& range) const {
     auto out = window(from(range).label("output"));
@@ -70,17 +75,19 @@ struct Elementwise {
   }
 };
 
+/// Makes an `Elementwise` with a `to` window on each range.
 template <class Operation, class... Ranges>
 auto mapping(const Operation& operation, const Ranges&... ranges) {
-  using Made = Elementwise<Operation, decltype(window(to(ranges)))...>;
-  if constexpr (Made::binary) {
-    return Made{operation, window(to(ranges).label("input"))...};
+  using Result = Elementwise<Operation, decltype(window(to(ranges)))...>;
+  if constexpr (Result::binary) {
+    return Result{operation, window(to(ranges).label("input"))...};
   } else {
-    return Made{operation, window(to(ranges).label("input"))..., {}};
+    return Result{operation, window(to(ranges).label("input"))..., {}};
   }
 }
 
-/// A value, or nothing: the identity of any operation.
+/// A value that may be absent. An absent value acts as the identity of any join, so the user need
+/// not supply one.
 template <class T>
 struct Running {
   T value{};
@@ -89,7 +96,7 @@ struct Running {
   template <class Join>
   KOKKOS_FUNCTION void add(const Join& join, const Running& other) {
     if (!other.has_value) return;
-    value = has_value ? static_cast<T>(operate(join, value, other.value)) : other.value;
+    value = has_value ? static_cast<T>(call_operation(join, value, other.value)) : other.value;
     has_value = true;
   }
 };
@@ -104,11 +111,13 @@ struct Transform {
   }
 };
 
-/// Joins `start` and the elements, and as a scan writes each prefix to `out`.
+/// The body of a reduction over `start` and the elements. If `Out` is a window, it is also the body
+/// of a scan that writes each prefix to `out`.
 template <class Elements, class T, class Join, class Out = Same>
 struct Fold {
   using value_type = Running<T>;
-  /// Also where nothing streams, and Kokkos's own scan would serve a loop.
+  /// Asks for `OrderedScan` on a GPU even if nothing is streamed. Kokkos's scan would join out of
+  /// order there.
   using joins_in_order = void;
   Elements elements;
   value_type start;

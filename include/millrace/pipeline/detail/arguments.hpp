@@ -1,7 +1,8 @@
 #pragma once
 
 /// \file
-/// The one argument list of all loops: `[executor,] [label,] [range,] [only,] body, results...`.
+/// Parses the argument list that all loops and stages share: `[executor,] [label,] [range,] [only,]
+/// body, results...`.
 
 #include <millrace/pipeline/detail/typed_loop.hpp>
 #include <millrace/pipeline/only.hpp>
@@ -10,13 +11,13 @@
 namespace millrace {
 namespace detail {
 
-/// Stands for an argument that was left out.
+/// The type of an argument that was left out. It cannot be copied, so it is not a `loop_body`.
 struct Omitted {
   Omitted() = default;
   Omitted(const Omitted&) = delete;
 };
 
-/// Where each argument is.
+/// Finds at compile time which of the optional arguments are present, and the position of each.
 template <class... Arguments>
 struct Positions {
   template <std::size_t I>
@@ -35,8 +36,9 @@ struct Positions {
   static constexpr std::size_t results = has_body ? sizeof...(Arguments) - body - 1 : 0;
 };
 
-/// Calls `action(executor, label, range, selection, body, work)`, where `Make::work` has made the
-/// work from the results. Pointers are null, and the range `Omitted`, for what was left out.
+/// Calls `action(executor, label, range, selection, body,
+/// work)`, where `work` is the result of `Make::work(results...)`. A missing executor or selection
+/// is null, a missing label is empty, and a missing range is `Omitted`.
 template <class Make, class Action, class... Arguments>
 decltype(auto) parse(const Action& action, Arguments&&... arguments) {
   using At = Positions<Arguments...>;
@@ -66,7 +68,7 @@ decltype(auto) parse(const Action& action, Arguments&&... arguments) {
   }
 }
 
-/// The action of a chunked loop.
+/// The action that a chunked loop passes to `parse`. It runs the loop.
 struct RunNow {
   void operator()(const Context* executor, const std::string& label, const auto& range,
                   const Selection* selection, const auto& body, const auto& work) const {
@@ -89,7 +91,8 @@ concept stage_arguments =
 
 namespace detail {
 
-/// For the overloads that take all other arguments: a failed constraint cannot state the order.
+/// Fails to compile with a message that gives the right order of arguments, which a failed
+/// constraint cannot do. Each loop has an overload that calls this for invalid arguments.
 template <class... Arguments>
 void refuse_loop(const Arguments&... /*arguments*/) {
   static_assert(loop_arguments<Arguments...>,

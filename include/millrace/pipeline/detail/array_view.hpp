@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// From the library's description of an array to a Kokkos View.
+/// Makes a Kokkos View of a `StridedArray`, and allocates the array of a window that owns one.
 
 #include <Kokkos_Core.hpp>
 #include <millrace/core/detail/describe.hpp>
@@ -13,7 +13,7 @@
 
 namespace millrace {
 
-/// The layouts of the Views that millrace hands out.
+/// The layouts that `Window::host` and `Chunk::view` can return.
 template <class T>
 concept strided_layout =
     std::same_as<T, Kokkos::LayoutStride> || std::same_as<T, Kokkos::LayoutLeft> ||
@@ -27,14 +27,16 @@ template <class T>
 struct DataType<T, 0> {
   using type = T;
 };
-/// `T**` for rank 2.
+/// The data type of a View of this rank, such as `T**` for rank 2.
 template <class T, int Rank>
 using data_type = typename DataType<T, Rank>::type;
 
-/// A View that owns nothing.
+/// An unmanaged View of `array`. `label` names the array in errors.
+/// \throws ArgumentError if the array does not have the View's layout.
 template <class View>
 View view_of(StridedArray array, const std::string& label) {
-  // A DynRankView has fewer dimensions than its View, and no strides for the rest.
+  // The array of a DynRankView may have fewer dimensions than `View`. The others have an extent of
+  // 1 and a stride of 0, which is replaced here.
   array.rank = View::rank();
   for (int d = 0; d != array.rank; ++d) {
     if (array.extents[d] == 1 && array.strides[d] == 0) array.strides[d] = array.element_bytes;
@@ -52,6 +54,7 @@ View view_of(StridedArray array, const std::string& label) {
   return View(reinterpret_cast<typename View::pointer_type>(array.data), layout);
 }
 
+/// Allocates a `View` with these extents, and returns a `Storage` that owns it.
 template <class View, class... Extent>
 Storage new_array(const std::string& label, Extent... extents) {
   using T = typename View::value_type;

@@ -1,5 +1,12 @@
 #pragma once
 
+/// \file
+/// The interface between windows and the engine.
+///
+/// The engine cannot look inside a lambda, so it copies the loop body while a `WindowVisitor` is
+/// active. The copy constructor of each window reports a `WindowUse` to the visitor, and gets back
+/// a `Binding`, which points the copy at a chunk's buffer.
+
 #include <cstddef>
 #include <cstdint>
 #include <millrace/core/direction.hpp>
@@ -8,94 +15,102 @@
 
 namespace millrace::detail {
 
-/// Where a window records its first access out of bounds. A dummy element follows it in memory.
+/// The record of a window's first access out of bounds. A dummy element follows it in memory, and
+/// such accesses go there.
 struct alignas(16) Fault {
   int raised;
-  /// Not zero if elements have changed that no window was declared to write.
+  /// Nonzero if a loop has changed elements that it declared read-only.
   std::uint64_t fingerprint;
   Index index[max_rank];  // NOLINT(modernize-avoid-c-arrays): device code fills it.
 };
 
-/// Its top bit is set once an index was outside its window. No array can alias this type.
+/// The result of deferred bounds checks. Its top bit is set once an index was outside its window.
+/// It is an enum so that the compiler knows that no array aliases it.
 enum class Strayed : std::uint32_t { outside = 1U << 31U };
 
 /// A set of the write-only windows of one body, with a bit for each.
 enum class Assigned : std::uint32_t {};
 
-/// How far an index may be from the loop's own, and still be watched for free.
+/// A deferred check of an index can be hoisted out of the inner loop if the index is within this
+/// distance of the loop's own.
 inline constexpr std::uint32_t watch_margin = 4;
 
-/// The memory that a window stands for during one chunk.
+/// The memory that a window refers to during one chunk.
 struct Binding {
   /// The indices that the body may use.
   Box box = Box::none();
-  /// In a periodic dimension, so many indices from 0 follow the last one in memory.
+  /// For a periodic dimension, the number of indices from the array's start that follow its last
+  /// index in the buffer.
   Indices wrapped = {};
   /// The element at the corner of `box`.
   std::byte* data = nullptr;
-  /// In bytes.
+  /// The strides in bytes.
   Indices strides = {};
-  /// One byte for each element, laid out like them, or null if writes are not tracked.
+  /// One `WrittenFlag` for each element, laid out like the elements, or null if writes are not
+  /// tracked.
   std::byte* marks = nullptr;
   Fault* fault = nullptr;
-  /// The bit that an assignment sets in a watched launch, if any.
+  /// The window's bit, if it has one. An assignment sets it in a launch with deferred checks.
   Assigned tag = {};
-  /// If set, the window stands for this array from now on, and the rest has no meaning.
+  /// If this is set, the window refers to this whole array from now on, and the other fields are
+  /// ignored.
   const Declaration* declaration = nullptr;
 };
 
-/// A part of what a window touches: none, all but its halo, or the whole of its array.
+/// The part of a scratch array in which all host elements have the same value: none, the elements
+/// that the loop touches apart from its halo, or the whole array.
 enum class Uniform : std::uint8_t { nowhere, within_halo, everywhere };
 
-/// A window as its loop sees it. Copies of a window are the same use.
+/// How one loop uses one window. All copies of a window have equal uses.
 struct Use {
-  /// Null for a window that stands for no array.
+  /// Null for a window without an array.
   const Declaration* declaration = nullptr;
   Direction direction = Direction::to;
   int rank = 0;
   std::size_t element_bytes = 1;
   std::size_t alignment = 1;
-  /// `only` has left it out.
+  /// The loop has an `only` clause that does not list the window's array.
   bool unlisted = false;
-  /// `only` has made it `to`, though its type lets the body write.
+  /// `only` lists the window as `to`, although its type lets the body write.
   bool trusted = false;
-  /// It is scratch that several passes share, so its chain keeps all of it on the device.
+  /// The array stays on the device whole, as scratch does that several passes of a chain share.
   bool held = false;
-  /// It is a `from` window whose loop writes all of it, and only what its other windows have left
-  /// behind. So it needs no marks, and shares no buffer.
+  /// The loop writes all of this `from` window, and only elements that its other windows have
+  /// finished reading. So the window needs no write mask, and shares no buffer with them.
   bool trails = false;
-  /// Its type lets the body assign elements, and nothing else.
+  /// The window's type lets the body assign elements but not read them.
   bool write_only = false;
-  /// It is scratch whose host values the user has promised not to read.
+  /// The array is scratch, and the user has promised not to read its host values.
   bool no_init = false;
-  /// The body also reaches its array through a View or a pointer, so it is used where it is.
+  /// The body also reaches the array through a View or a pointer, so the array is used in place.
   bool aliased = false;
-  /// For scratch, where the host's elements all have one value.
+  /// For scratch, the part that the device can fill with one value instead of uploading it.
   Uniform uniform = Uniform::nowhere;
 
   [[nodiscard]] bool is_bound() const { return declaration != nullptr && !unlisted; }
   bool operator==(const Use&) const = default;
 };
 
-/// Meets every window inside a functor, which is how loops find windows and point them at buffers.
+/// Visits every window inside a functor. Loops use it to find windows and to point them at buffers.
 class Binder {
  public:
-  /// Returns what the copy shall stand for, or null to leave it as it is.
+  /// Returns the memory that the window's copy is to refer to, or null to leave the copy unchanged.
   virtual const Binding* visit(const Use& use) = 0;
-  /// Learns that the addresses in a part of the copy, such as a window, need no further care.
+  /// Reports a part of the copy, such as a window, that the search for captured addresses must
+  /// skip.
   virtual void accounts_for(const void* /*object*/, std::size_t /*bytes*/) {}
-  /// Meets an `Unshared`, through which the functor may write.
+  /// Reports an `Unshared`, through which the functor may write.
   virtual void visit_unshared() {}
 
-  /// A copy of `functor` whose windows were visited. They own nothing, so `functor` must outlive
-  /// them, and kernels copy them for free.
+  /// Copies `functor`, and visits the windows in the copy. Those windows own nothing, so kernels
+  /// copy them without reference counting, and `functor` must outlive them.
   template <class Functor>
   Functor copy(const Functor& functor) {
     const Activation activation(this);
     return Functor(functor);
   }
 
-  /// The binder that is copying a functor on this thread, if any.
+  /// The visitor that is copying a functor on this thread, or null.
   static Binder* active() { return current; }
 
  protected:
@@ -103,7 +118,7 @@ class Binder {
 
  private:
   struct Activation {
-    explicit Activation(Binder* binder) : previous(std::exchange(current, binder)) {}
+    explicit Activation(Binder* visitor) : previous(std::exchange(current, visitor)) {}
     Activation(const Activation&) = delete;
     Activation& operator=(const Activation&) = delete;
     ~Activation() { current = previous; }

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// A chain as the engine sees it.
+/// The type-erased form of a chain, and the engine's functions that run, start and plan one.
 
 #include <memory>
 #include <millrace/pipeline/detail/loop.hpp>
@@ -11,22 +11,25 @@
 
 namespace millrace::detail {
 
-/// One stage of a chain, with all that it refers to.
+/// Owns the range, the body and the results of one stage of a chain.
 class LoopMaker {
  public:
   virtual ~LoopMaker() = default;
-  /// A count becomes a policy only when its executor is known. The maker must outlive the loop.
+  /// Makes the stage's loop, which this factory must outlive. It needs the executor because a plain
+  /// count runs on the executor's instance.
   [[nodiscard]] virtual std::unique_ptr<const Loop> loop(const Context& executor) const = 0;
 };
 
-/// The stages of a chain. Null is a barrier.
+/// The stages of a chain. A null entry is a barrier.
 using Links = std::vector<std::shared_ptr<const LoopMaker>>;
 
-void run(const Context& executor, const Links& links, const std::stop_token& stop);
+/// Runs the chain on the calling thread, and returns when its work is done.
+void run(const Context& executor, const Links& stages, const std::stop_token& stop);
 
-/// Hands the chain to the executor's own thread, which runs its chains in order.
-[[nodiscard]] Token start(const Context& executor, const Links& links, std::stop_token stop);
+/// Enqueues the chain on the executor's worker thread, which runs its chains in order.
+[[nodiscard]] Token start(const Context& executor, const Links& stages, std::stop_token stop);
 
-[[nodiscard]] std::vector<Plan> plan(const Context& executor, const Links& links);
+/// Returns one plan for each group of fused stages.
+[[nodiscard]] std::vector<Plan> plan(const Context& executor, const Links& stages);
 
 }  // namespace millrace::detail

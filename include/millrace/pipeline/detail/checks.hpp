@@ -1,11 +1,11 @@
 #pragma once
 
 /// \file
-/// How a window learns whether to check its indices, and what it does about a bad one.
+/// Decides whether a window checks its indices, and records an index that is out of bounds.
 ///
-/// A flag in the window would be tested at every access, which keeps loops from being vectorised.
-/// So the answer lives outside the window, where `InPlace` makes it a constant for the optimiser.
-/// The checked path is right everywhere, so code that the optimiser does not reach is only slower.
+/// A flag in the window would be tested at every access, which prevents vectorisation. So the mode
+/// is a variable outside the window, and `InPlace` sets it where the optimiser can see that it is
+/// constant. The checked path is always correct, so code that the optimiser misses is only slower.
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
@@ -13,28 +13,34 @@
 
 namespace millrace::detail {
 
+/// How a window turns indices into an address.
 // NOLINTNEXTLINE(performance-enum-size): wider than a char, so that no other store can alias it.
 enum class Indexing : std::uint32_t {
+  /// Tests the bounds at each access.
   checked,
+  /// Does not check. The window must refer to its whole array.
   direct,
-  /// Direct, for offsets that fit in an int. A GPU needs four instructions for a wider product.
+  /// Like `direct`, with 32-bit offsets. A GPU needs four instructions for a 64-bit product.
   narrow,
-  /// Goes to any index, and notes without a branch whether that was outside.
+  /// Accesses any index, and records without a branch whether it was out of bounds.
   watched,
 };
 
 inline thread_local constinit Indexing host_indexing = Indexing::checked;
-/// What the watched accesses of this thread have noted.
+/// Whether a deferred check on this thread has found an index out of bounds.
 inline thread_local constinit Strayed host_strayed = {};
-/// The tags of the write-only windows that the watched iteration has assigned to.
+/// The tags of the write-only windows that the current iteration has assigned to, in a launch with
+/// deferred checks.
 inline thread_local constinit Assigned host_assigned = {};
 
-/// The innermost index of a watched iteration, and one that stands for it in checks: where no
-/// window has an edge nearby, all iterations of a stretch are inside or outside alike.
+/// `host_inner_index` is the innermost loop index of the current iteration, and `host_check_index`
+/// replaces it in deferred checks. Far from every window's edge, consecutive iterations are either
+/// all in bounds or all out of bounds, so the first one's index can be checked for them all.
 enum class Turn : int {};
 inline thread_local constinit Turn host_turn = {};
 inline thread_local constinit Turn host_proxy = {};
 
+/// Records an assignment to the window with this tag, in a launch with deferred checks.
 [[gnu::always_inline]] inline void note_assignment(Assigned tag) {
   if (host_indexing != Indexing::watched) return;
   host_assigned =
@@ -42,49 +48,51 @@ inline thread_local constinit Turn host_proxy = {};
 }
 
 #ifdef __CUDACC__
-// Device code has nothing like thread-local storage. This stays `checked`, but the compiler cannot
-// know, since a host may write to constant memory. `assume_unchecked` has it assume another
-// value, and so take another path, which is just as right for whole arrays.
+// Device code has no thread-local storage. This variable is always `checked`, but the compiler
+// cannot know that, since the host may write to constant memory. `assume_unchecked` makes it assume
+// another value and compile the unchecked path, which is equally correct for whole arrays.
 [[maybe_unused]] static __constant__ Indexing device_indexing = Indexing::checked;
-/// No kernel that runs is watched, so only the optimiser ever sees this change.
-[[maybe_unused]] static __device__ Strayed device_strayed;
+/// No kernel with deferred checks ever runs on a GPU, so only the optimiser sees this change.
+[[maybe_unused]] static __device__ Strayed device_out_of_bounds;
 #endif
 
-/// What the watched accesses have noted.
+/// The flag in which deferred checks accumulate, on the host or on the device.
 KOKKOS_FORCEINLINE_FUNCTION Strayed& watch_notes() {
 #ifdef __CUDA_ARCH__
-  return device_strayed;
+  return device_out_of_bounds;
 #else
   return host_strayed;
 #endif
 }
 
-/// Notes whether an index is outside a window, where one of its distances from the two ends is
-/// negative. Narrow words fill more lanes.
+/// Sets the top bit of the flag if `index` is outside [first, first + count), in which case its
+/// distance from one of the two ends is negative. It uses 32-bit words to fill more SIMD lanes.
 KOKKOS_FORCEINLINE_FUNCTION void note_index(std::uint32_t index, std::uint32_t first,
                                             std::uint32_t count) {
   watch_notes() = Strayed{static_cast<std::uint32_t>(watch_notes()) | (index - first) |
                           (first + count - 1 - index)};
 }
 
-/// The same in the loop of a watched launch. It is a template because elsewhere nvcc answers
-/// `__builtin_constant_p` itself, before the host's optimiser can.
+/// `note_if_outside` for the inner loop of a `DeferredCheckLoop`. It is a template because in other
+/// functions nvcc evaluates `__builtin_constant_p` itself, before the host's optimiser can.
 template <class Wide>
 [[gnu::always_inline]] inline void watch(Wide wide, std::uint32_t first, std::uint32_t count) {
-  // If the optimiser can prove it near the turn, the check is the same in each, and leaves the
-  // loop. Which width it can prove that in depends on the type that the body takes.
+  // If the index is a small constant offset from the loop's, the check uses `host_check_index`
+  // instead, and the optimiser can hoist it out of the loop. Whether it can prove the offset
+  // constant in 32 or in 64 bits depends on the body's index type, so both are tried.
   auto index = static_cast<std::uint32_t>(wide);
-  const auto turn = static_cast<int>(host_turn);
-  const auto wide_offset = wide - turn;
+  const auto inner = static_cast<int>(host_turn);
+  const auto wide_offset = wide - inner;
   const auto offset = __builtin_constant_p(wide_offset) != 0
                           ? static_cast<std::uint32_t>(wide_offset)
-                          : index - turn;
+                          : index - inner;
   if (__builtin_constant_p(offset) != 0 && offset + watch_margin <= 2 * watch_margin) {
     index = static_cast<std::uint32_t>(host_proxy) + offset;
   }
   note_index(index, first, count);
 }
 
+/// The current indexing mode, on the host or on the device.
 KOKKOS_FORCEINLINE_FUNCTION Indexing indexing() {
 #ifdef __CUDA_ARCH__
   return device_indexing;
@@ -94,7 +102,7 @@ KOKKOS_FORCEINLINE_FUNCTION Indexing indexing() {
 #endif
 }
 
-/// The base of a functor that stands in for a body. It passes on the body's wish for team scratch.
+/// The base of a functor that wraps a loop body. It forwards the body's request for team scratch.
 template <class Body>
 struct StandIn {
   Body body;
@@ -111,7 +119,7 @@ struct StandIn {
   }
 };
 
-/// Sets how this thread indexes, for one iteration.
+/// Sets this thread's indexing mode for one iteration.
 struct IndexingScope {
   explicit IndexingScope(Indexing how) { host_indexing = how; }
   IndexingScope(const IndexingScope&) = delete;
@@ -119,7 +127,8 @@ struct IndexingScope {
   ~IndexingScope() { host_indexing = Indexing::checked; }
 };
 
-/// Shows the optimiser that a call which it cannot see into leaves the way of indexing alone.
+/// Restores the indexing mode after an opaque call, so that the optimiser knows that the call has
+/// not changed it.
 struct KeptIndexing {
   KeptIndexing() = default;
   KeptIndexing(const KeptIndexing&) = delete;
@@ -129,7 +138,7 @@ struct KeptIndexing {
   Indexing how = host_indexing;
 };
 
-/// In device code, lets the compiler drop the checks of windows that stand for whole arrays.
+/// In device code, lets the compiler drop the checks of windows that refer to whole arrays.
 template <Indexing How = Indexing::direct>
 KOKKOS_FORCEINLINE_FUNCTION void assume_unchecked() {
 #ifdef MILLRACE_HINT_UNCHECKED
@@ -140,10 +149,10 @@ KOKKOS_FORCEINLINE_FUNCTION void assume_unchecked() {
 #endif
 }
 
-/// Runs a body whose windows all stand for whole arrays, without checks.
+/// Runs a body without bounds checks. All its windows must refer to whole arrays.
 template <class Body, Indexing How>
 struct InPlace : StandIn<Body> {
-  // Flattened, because a body with checks looks too large to inline.
+  // It is flattened because a body with its checks still in looks too large to inline.
   template <class... Arguments>
   [[gnu::flatten]] KOKKOS_INLINE_FUNCTION void operator()(Arguments&&... arguments) const {
     assume_unchecked<How>();
@@ -153,13 +162,14 @@ struct InPlace : StandIn<Body> {
   }
 };
 
-/// Records a bad index, if it is the window's first, and returns the dummy element.
+/// Records an index that is out of bounds, if it is the window's first, and returns the dummy
+/// element.
 template <int Rank>
 KOKKOS_FORCEINLINE_FUNCTION void* record_fault(Fault* fault,
-                                               [[maybe_unused]] const Declaration* declaration,
+                                               [[maybe_unused]] const Declaration* spec,
                                                const Kokkos::Array<Index, Rank>& index) {
   KOKKOS_IF_ON_HOST(
-      (const KeptIndexing kept; return record_host_fault(fault, declaration, index.data(), Rank);))
+      (const KeptIndexing kept; return record_host_fault(fault, spec, index.data(), Rank);))
   // clang-format off
   KOKKOS_IF_ON_DEVICE((
     if (Kokkos::atomic_exchange(&fault->raised, 1) == 0) {

@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// The plain data inside a `Window`, and the code that turns indices into an element's address.
+
 #include <Kokkos_Core.hpp>
 #include <cstdint>
 #include <millrace/pipeline/detail/binding.hpp>
@@ -9,8 +12,9 @@
 
 namespace millrace::detail {
 
-/// An array that also exists with length zero. Unlike those of `Kokkos::Array`, its elements are
-/// reached without a call, which would keep g++ from dropping the checks before it weighs a body.
+/// A fixed-size array that also allows rank 0. Unlike `Kokkos::Array`, it reaches its elements
+/// without a further call. Such a call would keep g++ from dropping the checks before it decides
+/// whether to inline a body.
 template <class T, int Rank>
 struct PerDimension {
   static constexpr int length = Rank > 0 ? Rank : 1;
@@ -20,46 +24,49 @@ struct PerDimension {
   KOKKOS_FORCEINLINE_FUNCTION const T& operator[](std::size_t d) const { return values[d]; }
 };
 
-/// The fields of a window as plain data, and the way from an index to an element.
+/// The trivially copyable state of a window: the memory that it refers to now, and its bounds.
 template <class T, int Rank>
 struct Handle {
-  // A type of its own, so that a store to an array of integers cannot alias a stride.
+  // Strides have their own type, so that a store to an array of integers cannot alias one.
   enum class Stride : Index {};
 
   static constexpr int rank = Rank;
   using Point = Kokkos::Array<Index, Rank>;
-  struct Place {
+  struct ElementRef {
     T* element;
     /// Null unless writes are tracked.
-    Mark* mark;
+    Mark* written;
   };
 
-  /// Where the element with all indices zero would be, so that no access subtracts `first`.
+  /// The address that the element with all indices zero would have, so that an access does not need
+  /// to subtract `first`.
   T* data = nullptr;
   PerDimension<Stride, Rank> strides = {};
-  /// The indices that may be used now.
+  /// The indices [first, first + count) are accessible in the current chunk.
   PerDimension<Index, Rank> first = {};
   PerDimension<Index, Rank> count = {};
-  /// The array's first index, unless the dimension is among `wrapping`. Then it is how many indices
-  /// from the first follow the last in memory. Read it through `origin` and `wrapped`.
+  /// For a dimension whose bit in `wrapping` is clear, this is the array's first index. Otherwise
+  /// it is the number of indices from the array's start that follow its last index in the buffer.
+  /// Read it through `origin` and `wrapped`.
   PerDimension<Index, Rank> origin_or_wrapped = {};
-  /// Those of the whole array.
+  /// The extents of the whole array.
   PerDimension<Index, Rank> extents = {};
-  /// Indexed as `data` is.
+  /// Indexed like `data`, or null if writes are not tracked.
   Mark* marks = nullptr;
   Fault* fault = nullptr;
   const Declaration* declaration = nullptr;
-  /// What a watched assignment notes.
+  /// The bit that an assignment sets in a launch with deferred checks.
   Assigned tag = {};
-  /// A bit for each dimension.
+  /// Bit d is set if the current chunk wraps around the end of the periodic dimension d.
   std::uint8_t wrapping = 0;
   /// The rank of the array, which for a DynRankView may be less than `Rank`.
   std::uint8_t array_rank = 0;
-  /// Whether its elements have a mapper.
+  /// Whether the elements have a mapper.
   bool nested = false;
-  /// Whether this copy counts among the owners of `declaration`.
+  /// Whether this copy owns a reference to `spec`.
   bool owner = false;
 
+  /// Points the window at the memory of `binding`.
   [[gnu::noinline]] void bind(const Binding& binding) {
     fault = binding.fault;
     tag = binding.tag;
@@ -73,7 +80,7 @@ struct Handle {
       origin_or_wrapped[d] = binding.wrapped[d] > 0 ? binding.wrapped[d] : own_origin;
       if (binding.wrapped[d] > 0) {
         wrapping |= 1U << static_cast<unsigned>(d);
-        extents[d] = binding.box[d].end;  // The period, also where ranks share the array.
+        extents[d] = binding.box[d].end;  // The period, even if MPI ranks split the array.
       }
       offset += Unsigned(first[d]) * Unsigned(stride(d));
     }
@@ -81,17 +88,18 @@ struct Handle {
     marks = before<Mark>(binding.marks, offset);
   }
 
-  /// Stands for the whole of the declared array, where it is.
-  [[gnu::noinline]] void declare(const Declaration* declared) {
-    const StridedArray& array = declared->storage.array;
-    declaration = declared;
+  /// Points the window at the whole array of a spec, at that array's own address.
+  [[gnu::noinline]] void declare(const Declaration* whole) {
+    const StridedArray& array = whole->storage.array;
+    declaration = whole;
     bind({.box = array.bounds(), .data = array.data, .strides = array.strides});
     extents = count;
     array_rank = static_cast<std::uint8_t>(array.rank);
   }
 
+  /// The element at `index`, with the bounds checks that the current indexing mode asks for.
   template <std::size_t... D, class... I>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION ElementRef
   at([[maybe_unused]] std::index_sequence<D...> dimensions, I... index) const {
 #ifdef __CUDA_ARCH__
     if (indexing() == Indexing::narrow) {
@@ -99,7 +107,7 @@ struct Handle {
     }
 #else
     if (indexing() == Indexing::watched) {
-      KOKKOS_IF_ON_HOST((return {watched(dimensions, index...), nullptr};))
+      KOKKOS_IF_ON_HOST((return {at_deferred(dimensions, index...), nullptr};))
     }
 #endif
     if (indexing() != Indexing::checked) {
@@ -109,43 +117,46 @@ struct Handle {
       return {data + (Index{0} + ... + (index * stride(D))), nullptr};
     }
     if ((Rank > 0 || count[0] > 0) && (... && is_below(Unsigned(index) - first[D], count[D]))) {
-      return place((Index{0} + ... + (index * stride(D))));
+      return element_at((Index{0} + ... + (index * stride(D))));
     }
     KOKKOS_IF_ON_HOST((const KeptIndexing kept; return stray_on_host(index...);))
-    KOKKOS_IF_ON_DEVICE((return stray({index...});))
+    KOKKOS_IF_ON_DEVICE((return slow_path({index...});))
   }
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index stride(int d) const {
     return static_cast<Index>(strides[d]);
   }
 
-  /// The array's first index. Where indices wrap, those that are held end with the array.
+  /// The array's first index. In a dimension that wraps, `first + count` is the array's end.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index origin(int d) const {
     return wraps(d) ? first[d] + count[d] - extents[d] : origin_or_wrapped[d];
   }
+  /// The number of indices from the array's start that follow its last index in the buffer.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index wrapped(int d) const {
     return wraps(d) ? origin_or_wrapped[d] : 0;
   }
 
-  /// Whether a box that is not empty is held in one piece. If so, it lies at `offset` from `data`.
+  /// Whether a non-empty box is accessible, and is not split by a periodic boundary. If so, its
+  /// corner is `offset` elements from `data`.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool locate(const Point& corner, const Point& lengths,
                                                         Index& offset) const {
-    bool held = Rank > 0 || count[0] > 0;
+    bool in_bounds = Rank > 0 || count[0] > 0;
     offset = 0;
     for (int d = 0; d != Rank; ++d) {
-      // An index that has wrapped lies one period further on.
+      // An index that has wrapped is stored one period further on.
       const Unsigned from_first = Unsigned(corner[d]) - first[d];
       const Unsigned past_last = from_first + extents[d] - count[d];
       const bool has_wrapped = is_below(past_last, wrapped(d));
       const Unsigned start = has_wrapped ? past_last : from_first;
       const Index room = has_wrapped ? wrapped(d) : count[d];
-      held = held && is_below(start, room) && lengths[d] <= room - static_cast<Index>(start);
-      offset += held ? (corner[d] + (has_wrapped ? extents[d] : 0)) * stride(d) : 0;
+      in_bounds =
+          in_bounds && is_below(start, room) && lengths[d] <= room - static_cast<Index>(start);
+      offset += in_bounds ? (corner[d] + (has_wrapped ? extents[d] : 0)) * stride(d) : 0;
     }
-    return held;
+    return in_bounds;
   }
 
-  /// Marks the `number`-th element of the box at `offset` as written.
+  /// Records the `number`-th element of the box at `offset` as written.
   KOKKOS_FUNCTION void mark(Index offset, const Point& lengths, Index number) const {
     for (int d = 0; d != Rank; ++d) {
       offset += number % lengths[d] * stride(d);
@@ -154,11 +165,12 @@ struct Handle {
     marks[offset] = Mark::set;
   }
 
-  /// Records a fault, and returns an element that the body can use without harm.
+  /// Records `index` as out of bounds, and returns an element that the body can use without harm.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T* dummy_for(const Point& index) const {
     void* dummy = record_fault<Rank>(fault, declaration, index);
     if constexpr (std::is_class_v<T> || std::is_pointer_v<T>) {
-      // The dummy's pointers lead nowhere, so a real element stands in. Nothing is written back.
+      // The dummy's pointers are invalid, so a struct with a mapper gets a real element instead. A
+      // chunk with a fault is never written back.
       Index offset = 0;
       for (int d = 0; d != Rank; ++d) offset += first[d] * stride(d);
       if (nested && dummy != nullptr && count[0] > 0) return data + offset;
@@ -167,7 +179,7 @@ struct Handle {
   }
 
  private:
-  /// Its arithmetic folds both bounds into one test, and cannot overflow.
+  /// Unsigned arithmetic tests both bounds in one comparison, and its overflow is well defined.
   using Unsigned = std::uint64_t;
   KOKKOS_FORCEINLINE_FUNCTION static bool is_below(Unsigned value, Unsigned end) {
     return value < end;
@@ -185,29 +197,31 @@ struct Handle {
     return memory != nullptr ? reinterpret_cast<Element*>(address) : nullptr;
   }
 
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place place(Index offset) const {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION ElementRef element_at(Index offset) const {
     return {data + offset, marks != nullptr ? marks + offset : nullptr};
   }
 
-  /// Not forced inline, or a body would be too large for a loop in place to inline.
+  /// An access with a deferred check. Forcing this inline would make a body look too large to
+  /// inline into a loop that runs in place.
   template <std::size_t... D, class... I>
-  [[nodiscard]] T* watched(std::index_sequence<D...> /*dimensions*/, I... index) const {
+  [[nodiscard]] T* at_deferred(std::index_sequence<D...> /*dimensions*/, I... index) const {
     if (Rank == 0) watch(Index{0}, 0, count[0]);
     (watch(index, first[D], count[D]), ...);
     return data + (Index{0} + ... + (index * stride(D)));
   }
 
-  /// For an index that has wrapped around, or is wrong.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Place stray(const Point& index) const {
+  /// Handles an index outside [first, first + count), which has wrapped around or is out of bounds.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION ElementRef slow_path(const Point& index) const {
     Point ones;
     for (int d = 0; d != Rank; ++d) ones[d] = 1;
     Index offset = 0;
-    return locate(index, ones, offset) ? place(offset) : Place{dummy_for(index), nullptr};
+    return locate(index, ones, offset) ? element_at(offset) : ElementRef{dummy_for(index), nullptr};
   }
 
   template <class... I>
-  MILLRACE_HINT_PURE [[nodiscard, gnu::noinline, gnu::cold]] Place stray_on_host(I... index) const {
-    return stray({index...});
+  MILLRACE_HINT_PURE [[nodiscard, gnu::noinline, gnu::cold]] ElementRef stray_on_host(
+      I... index) const {
+    return slow_path({index...});
   }
 };
 

@@ -2,7 +2,8 @@
 
 /// \file
 /// Finds the memory that a functor can reach without a window: through a View, a pointer, a
-/// reference or `this`. No type tells that of a lambda, so its bytes are searched for addresses.
+/// reference or `this`. A lambda's type does not reveal its captures, so its bytes are searched for
+/// values that look like addresses.
 
 #include <cstddef>
 #include <cstdint>
@@ -15,17 +16,18 @@ namespace millrace::detail {
 
 using Addresses = std::vector<const std::byte*>;
 
-/// Whether to list the memory that each copy of a functor allocates, as for a `std::vector`.
+/// Whether to list memory that each copy of a functor allocates for itself, as a captured
+/// `std::vector` does.
 enum class OwnMemory : std::uint8_t { skip, list };
 
-/// Searches one copy of a functor.
+/// Records where the windows lie in one copy of a functor, and searches the rest for addresses.
 class AddressSearch final : public Binder {
  public:
   const Binding* visit(const Use& /*use*/) override { return nullptr; }
   void accounts_for(const void* object, std::size_t bytes) override;
 
-  /// The words of `copy`, outside its windows, that may be addresses. `copy` was made from
-  /// `original` under this binder.
+  /// The words of `copy`, outside its windows, that may be addresses. `copy` must have been made
+  /// from `original` by this visitor.
   [[nodiscard]] Addresses find(const void* original, const void* copy, std::size_t bytes,
                                OwnMemory own) const;
 
@@ -33,17 +35,18 @@ class AddressSearch final : public Binder {
   std::vector<Interval> skipped_;
 };
 
-/// The words of `functor`, outside its windows, that may be addresses. Large integers are among
-/// them.
+/// The words of `functor`, outside its windows, that may be addresses. A large integer can be a
+/// false positive.
 template <class Functor>
 Addresses held_addresses(const Functor& functor, OwnMemory own = OwnMemory::skip) {
   if constexpr (alignof(Functor) < alignof(void*)) {
     return {};
   } else {
-    // Padding may hold what is left of an old pointer, so the copy's is cleared.
+    // Padding may contain a stale pointer, so the search uses a copy whose padding is cleared.
     AddressSearch search;
 #ifdef __CUDACC_EXTENDED_LAMBDA__
-    // nvcc wraps a lambda in its captures, and then a pointer to a second copy of them.
+    // nvcc's wrapper of a lambda contains the captures, followed by a pointer to a second copy of
+    // them. The search leaves that pointer out.
     constexpr bool is_wrapped = __nv_is_extended_host_device_lambda_closure_type(Functor);
 #else
     constexpr bool is_wrapped = false;

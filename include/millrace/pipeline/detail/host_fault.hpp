@@ -1,14 +1,16 @@
 #pragma once
 
+/// \file
+/// Records a window access that is out of bounds on the host. This header does not need Kokkos.
+
 #include <millrace/pipeline/detail/binding.hpp>
 #include <millrace/pipeline/detail/hints.hpp>
 
 namespace millrace::detail {
 
-/// Records a bad index, if it is the window's first, and returns the dummy element. Outside a loop,
-/// where `fault` is null, it ends the program.
-MILLRACE_HINT_PURE [[gnu::cold]] void* record_host_fault(Fault* fault,
-                                                         const Declaration* declaration,
+/// Records `index`, if it is the window's first fault, and returns the dummy element. Outside a
+/// chunked loop `fault` is null, and the function prints a message and aborts.
+MILLRACE_HINT_PURE [[gnu::cold]] void* record_host_fault(Fault* fault, const Declaration* spec,
                                                          const Index* index, int rank) noexcept;
 
 }  // namespace millrace::detail

@@ -1,7 +1,8 @@
 #pragma once
 
 /// \file
-/// A loop as the engine sees it, with the types of its policy, body and results erased.
+/// `Loop`, through which the compiled engine runs a loop without knowing the types of its policy,
+/// body and results.
 
 #include <millrace/pipeline/detail/held_addresses.hpp>
 #include <millrace/pipeline/detail/selection.hpp>
@@ -17,58 +18,65 @@ namespace millrace::detail {
 struct Iterations {
   int rank = 1;
   Box box;
-  /// Cuts at multiples of these keep the policy's tiles whole.
+  /// Splitting the range at multiples of these lengths keeps the policy's tiles whole.
   Indices grain = {1, 1, 1, 1, 1, 1, 1, 1};
-  /// A league has no offset, so each chunk launches all teams, and the others return at once.
+  /// Whether the policy is a TeamPolicy. A league always starts at rank 0, so each chunk launches
+  /// all teams, and those outside the chunk return at once.
   bool league = false;
 };
 
-/// The device memory in which a loop keeps its results from chunk to chunk.
+/// The size and alignment of the device memory in which a reduction or a scan keeps its values from
+/// one chunk to the next.
 struct Scratch {
   std::size_t bytes = 0;
   std::size_t alignment = 1;
 };
 
-/// What one thread has noted in a watched launch.
+/// What one thread has found in a launch with deferred bounds checks.
 struct Watch {
   Strayed strayed = {};
   /// The tagged windows that some iteration did not assign to.
   Assigned skipped = {};
 };
 
-/// One launch of a loop that runs in chunks.
+/// The arguments for launching one chunk of a loop.
 struct Portion {
   Box range;
+  /// The memory that `Loop::reduction_storage` asked for.
   std::byte* scratch = nullptr;
-  /// How many launches came before.
+  /// The number of this loop's chunks that were launched before.
   Index number = 0;
   bool last = false;
-  /// If it has one for each thread, a launch may note stray indices there, and not stop them.
+  /// Either empty, or one entry for each thread. In the second case the launch may defer its bounds
+  /// checks and report their results here.
   std::span<Watch> watches;
-  /// The tags of all its windows.
+  /// The tags of all the loop's windows.
   Assigned tags = {};
-  /// The indices within `watch_margin` of an edge of any window, in order.
+  /// The sorted intervals of indices that are within `edge_margin` of an edge of any window.
   std::span<const Interval> edges;
 };
 
+/// A parallel for, a reduction, a scan or a callback. `TypedLoop` implements it for the user's
+/// types.
 class Loop {
  public:
-  /// What its types tell.
+  /// The properties of a loop that follow from its types.
   struct Kind {
     int rank;
     bool on_host;
     bool may_hold_windows;
-    /// The index along which parts of it can run as separate Kokkos calls, or -1.
+    /// The loop index along which the range can be split into independent Kokkos calls, or -1.
     int splits;
-    /// Whether it has a result, which is complete only with its last chunk.
+    /// Whether the loop has a result, which is complete only after its last chunk.
     bool has_result;
-    /// Whether its body has a `final`, which a GPU runs even without iterations.
+    /// Whether the body has a `final`, which a GPU runs even if the range is empty.
     bool has_final;
-    /// Whether its body is a host function that is called for each chunk.
+    /// Whether the body is a host function that is called for each chunk.
     bool is_callback;
   };
 
-  /// `label` and `selection` must outlive it. Without a selection it uses all its windows.
+  /// `label` and `selection` must outlive the loop. If `selection` is null, the loop uses all
+  /// windows in its body.
   Loop(const std::string& label, const Selection* selection, const Kind& kind)
       : label_(&label), selection_(selection), kind_(kind) {}
   Loop(const Loop&) = delete;
@@ -77,7 +85,7 @@ class Loop {
 
   [[nodiscard]] const std::string& label() const { return *label_; }
   [[nodiscard]] const Kind& kind() const { return kind_; }
-  /// What a window in its body is to it.
+  /// Applies the loop's `only` clause, if it has one, to a window in its body.
   [[nodiscard]] Use selected(const Use& use) const {
     return selection_ != nullptr ? selection_->apply(use) : use;
   }
@@ -85,24 +93,24 @@ class Loop {
   [[nodiscard]] virtual Iterations iterations() const = 0;
   [[nodiscard]] virtual Instance instance() const = 0;
   [[nodiscard]] virtual bool runs_on(const Instance& instance) const = 0;
-  /// The addresses that its results go to.
+  /// The memory that the loop's results are written to.
   [[nodiscard]] virtual std::vector<StridedArray> destinations() const = 0;
 
-  /// Shows the windows in its body to `binder`.
-  virtual void show(Binder& binder) const = 0;
-  /// What its body holds besides windows that may lead to memory.
+  /// Passes each window in the body to `visitor`.
+  virtual void show(Binder& visitor) const = 0;
+  /// The values that the body captures outside windows and that may be addresses.
   [[nodiscard]] virtual Addresses addresses(OwnMemory own) const = 0;
-  /// The Kokkos call, over `part` if that is set.
+  /// Makes the plain Kokkos call, over `part` or, if that is null, over the whole range.
   virtual void call(const Box* part) const = 0;
-  /// The same without checks, for windows that `binder` leaves standing for whole arrays.
-  /// If `narrow`, all their offsets fit in an int.
-  virtual void run_in_place(Binder& binder, const Box* part, bool narrow) const = 0;
+  /// Like `call`, but without bounds checks. `visitor` must leave each window referring to a whole
+  /// array. `narrow` says that all offsets into those arrays fit in an int.
+  virtual void run_in_place(Binder& visitor, const Box* part, bool narrow) const = 0;
 
   [[nodiscard]] virtual Scratch scratch() const = 0;
-  /// Launches one chunk, with checks, on what `binder` points its windows at.
-  virtual void launch(Binder& binder, const Portion& portion) const = 0;
-  /// Hands over the results, once all chunks have succeeded.
-  virtual void deliver(std::byte* scratch) const = 0;
+  /// Launches one chunk, with bounds checks, on the buffers that `visitor` points the windows at.
+  virtual void launch(Binder& visitor, const Portion& chunk) const = 0;
+  /// Copies the results from `storage` to the user's variables, once all chunks have succeeded.
+  virtual void deliver(std::byte* storage) const = 0;
 
  private:
   const std::string* label_;
@@ -110,13 +118,15 @@ class Loop {
   Kind kind_;
 };
 
-/// Runs a loop as its windows demand. `executor` is null for the default options.
+/// Runs a loop, streamed or in place as its windows require. A null `executor` means the default
+/// options.
 void run(const Context* executor, const Loop& loop);
 
+/// Returns how `run` would run the loop.
 [[nodiscard]] Plan plan(const Context& executor, const Loop& loop);
 
-/// What the iterations of `range` touch through a window in the body of `loop`.
-/// \throws ArgumentError if that is not one box.
+/// The indices that the iterations in `range` touch through a window in the body of `loop`.
+/// \throws ArgumentError if they do not form a single box.
 [[nodiscard]] Box touched_by(const Loop& loop, const Use& use, const Box& range);
 
 }  // namespace millrace::detail

@@ -1,25 +1,27 @@
 #pragma once
 
 /// \file
-/// Checks of the arrays that loops and algorithms hand out, or put results in.
+/// Checks the layout and size of a callback's Views, a reduction's results and an algorithm's
+/// ranges.
 
 #include <millrace/pipeline/detail/declaration.hpp>
 #include <string>
 
 namespace millrace::detail {
 
-/// The elements from one column to the next, or for `Order::right` from one row to the next.
-/// \throws ArgumentError unless the array is in that order, and is a matrix if it has padding.
+/// The distance in elements between columns, or for `Order::right` between rows.
+/// \throws ArgumentError unless the array is contiguous in that order. Only a matrix may be padded.
 Index leading_dimension(const StridedArray& array, Order order, const std::string& label);
 
-/// Returns `destination`.
-/// \throws ArgumentError unless it has room for `count` elements, in one piece.
+/// Returns `destination` after checking it.
+/// \throws ArgumentError unless it is contiguous and has at least `count` elements.
 StridedArray with_room(const StridedArray& destination, std::size_t count);
 
-/// \throws ArgumentError unless `range` has `length` elements, or more.
+/// \throws ArgumentError if `range` has fewer than `length` elements.
 void check_length(const Declaration& range, std::size_t length);
 
-/// \throws ArgumentError unless the first `length` elements of both are the same, or apart.
+/// \throws ArgumentError unless the first `length` elements of the two arrays are the same
+/// elements, or do not overlap at all.
 void check_apart(const Declaration& in, const Declaration& out, std::size_t length);
 
 }  // namespace millrace::detail

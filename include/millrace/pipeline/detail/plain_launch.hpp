@@ -1,12 +1,15 @@
 #pragma once
 
+/// \file
+/// Detects a plain Kokkos loop that captures a window whose array is mapped to a device.
+
 #include <millrace/pipeline/detail/declaration.hpp>
 
 namespace millrace::detail {
 
-/// Counts one more owner of `declaration`, for a copy of a window that no chunked loop makes.
-/// \throws ArgumentError if Kokkos makes the copy to launch a loop while a device holds the array,
-/// as that loop would work on the host's stale copy.
-void share(const Declaration& declaration);
+/// Adds a reference to `spec` for a copy of a window that is made outside a chunked loop.
+/// \throws ArgumentError if Kokkos makes the copy to launch a loop while the array is mapped,
+/// because that loop would use the stale host data.
+void share(const Declaration& spec);
 
 }  // namespace millrace::detail

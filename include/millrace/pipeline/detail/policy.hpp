@@ -1,5 +1,9 @@
 #pragma once
 
+/// \file
+/// Reads the index range of a Kokkos policy, restricts a policy to one chunk, and turns a plain
+/// count into a policy.
+
 #include <Kokkos_Core.hpp>
 #include <concepts>
 #include <limits>
@@ -9,8 +13,9 @@
 
 namespace millrace::detail {
 
-/// For each kind of policy: its `rank`, its `outermost` index, its `iterations`, and `part`, which
-/// is the same policy over a smaller box. A league cannot be made smaller, and has no `outermost`.
+/// Each specialisation has the policy's `rank`, its `outermost` loop index, its `iterations`, and
+/// `part`, which returns the same policy over a smaller box. A TeamPolicy cannot be restricted, so
+/// its `outermost` is -1 and its `part` is the whole policy.
 template <class Policy>
 struct PolicyTraits;
 
@@ -31,8 +36,8 @@ struct PolicyTraits<Kokkos::RangePolicy<Properties...>> {
   [[gnu::noinline]] static Policy part(const Policy& policy, const Box& box) {
     using I = typename Policy::index_type;
     Policy result(policy.space(), static_cast<I>(box[0].begin), static_cast<I>(box[0].end));
-    static_cast<typename Policy::traits&>(result) = policy;  // Holds the desired occupancy.
-    // A dynamic schedule hands out iterations by the user's measure. A static one needs none.
+    static_cast<typename Policy::traits&>(result) = policy;  // Keeps the desired occupancy.
+    // A dynamic schedule keeps the user's chunk size if that is smaller. A static one needs none.
     if constexpr (std::same_as<typename Policy::schedule_type::type, Kokkos::Dynamic>) {
       if (policy.chunk_size() < result.chunk_size()) result.set_chunk_size(policy.chunk_size());
     }
@@ -86,6 +91,7 @@ struct PolicyTraits<Kokkos::TeamPolicy<Properties...>> {
   static Policy part(const Policy& policy, const Box& /*box*/) { return policy; }
 };
 
+/// Whether `Policy` is a TeamPolicy.
 template <class Policy>
 inline constexpr bool is_league = PolicyTraits<Policy>::outermost < 0;
 
@@ -94,41 +100,43 @@ inline constexpr bool is_range_policy = false;
 template <class... Properties>
 inline constexpr bool is_range_policy<Kokkos::RangePolicy<Properties...>> = true;
 
-/// Runs a body for some teams of a league. Only so does each keep its rank and the league's size.
+/// Runs a body only for the teams with a league rank in [begin, end). The whole league is launched,
+/// because only then does each team see its true `league_rank` and `league_size`.
 template <class Body, class Member>
-struct SomeTeams : StandIn<Body> {
+struct TeamSubset : StandIn<Body> {
   Index begin;
   Index end;
 
   template <class... Values>
   KOKKOS_INLINE_FUNCTION void operator()(const Member& team, Values&&... values) const {
-    if (has(team)) this->body(team, static_cast<Values&&>(values)...);
+    if (contains(team)) this->body(team, static_cast<Values&&>(values)...);
   }
   template <class Tag, class... Values>
     requires std::is_empty_v<Tag>
   KOKKOS_INLINE_FUNCTION void operator()(const Tag& tag, const Member& team,
                                          Values&&... values) const {
-    if (has(team)) this->body(tag, team, static_cast<Values&&>(values)...);
+    if (contains(team)) this->body(tag, team, static_cast<Values&&>(values)...);
   }
 
  private:
-  [[nodiscard]] KOKKOS_FUNCTION bool has(const Member& team) const {
+  [[nodiscard]] KOKKOS_FUNCTION bool contains(const Member& team) const {
     return begin <= team.league_rank() && team.league_rank() < end;
   }
 };
 
-/// The functor that runs `body` over `range`, under the `part` of a `Policy`.
+/// The functor to launch with `PolicyTraits::part` so that `body` runs only over `range`.
 template <class Policy, class Body>
 decltype(auto) confined(const Body& body, [[maybe_unused]] const Box& range) {
   if constexpr (is_league<Policy>) {
-    return SomeTeams<Body, typename Policy::member_type>{{body}, range[0].begin, range[0].end};
+    return TeamSubset<Body, typename Policy::member_type>{{body}, range[0].begin, range[0].end};
   } else {
     return body;
   }
 }
 
-/// Windows are larger than Views, and can take a functor past the 512 bytes at which CUDA launches
-/// start to wait for each other. The hint keeps them asynchronous.
+/// Adds `HintLightWeight` to a CUDA policy if the functor is large. Windows are larger than Views,
+/// and can take a functor past the 512 bytes at which Kokkos's CUDA launches start to wait for each
+/// other. The hint keeps them asynchronous.
 template <class Functor, class Policy>
 decltype(auto) light(const Policy& policy) {
   using Property = Kokkos::Experimental::WorkItemProperty;
@@ -141,7 +149,7 @@ decltype(auto) light(const Policy& policy) {
   }
 }
 
-/// Where Kokkos runs `Body` when it is given a count.
+/// The execution space in which Kokkos runs `Body` when the range is a plain count.
 template <class Body>
 auto default_space_of() {
   if constexpr (requires { typename Body::execution_space; }) {
@@ -153,7 +161,7 @@ auto default_space_of() {
   }
 }
 
-/// The instance that a count runs on: the executor's, if there is one.
+/// The instance on which a loop over a plain count runs: the executor's, or else the default one.
 template <class Space>
 Space space_for_count(const Context* executor) {
   if (executor == nullptr) return Space{};
@@ -164,14 +172,16 @@ Space space_for_count(const Context* executor) {
                       "; give it a RangePolicy of that space");
 }
 
+/// Converts a plain count to an `Index`.
+/// \throws ArgumentError if it is negative.
 template <class Count>
 Index turns(Count count) {
-  const auto turns = static_cast<Index>(count);
-  if (turns < 0) throw ArgumentError("a loop cannot have " + std::to_string(turns) + " turns");
-  return turns;
+  const auto value = static_cast<Index>(count);
+  if (value < 0) throw ArgumentError("a loop cannot have " + std::to_string(value) + " turns");
+  return value;
 }
 
-/// Calls `action` with the policy for `range`.
+/// Calls `action` with `range` if that is a policy, and with a RangePolicy if it is a plain count.
 template <class Body, class Range, class Action>
 decltype(auto) with_policy(const Context* executor, const Range& range, const Action& action) {
   if constexpr (std::is_class_v<Range>) {

@@ -1,36 +1,38 @@
 #pragma once
 
 /// \file
-/// The pieces of a chunked reduction. Each chunk reduces into a partial value on the device, which
-/// a kernel of one thread joins to the total. So the order is fixed, and the host never waits.
+/// The kernels of a chunked reduction. Each chunk reduces into a partial value on the device, and a
+/// one-thread kernel joins that to the total. So the order of joins is fixed, and the host never
+/// waits between chunks.
 
 #include <millrace/pipeline/detail/rules.hpp>
 
 namespace millrace::detail {
 
-/// A Kokkos reducer for one chunk. It has no `final`, which must run only once.
-template <class Own, class MemorySpace>
+/// A Kokkos reducer for one chunk. It has no `final`, because that must run only once, on the
+/// total. `Traits` is a `ReducerTraits`.
+template <class Traits, class MemorySpace>
 struct PartialReducer {
   using reducer = PartialReducer;
-  using value_type = typename Own::value_type;
-  using Element = typename Own::Element;
-  using result_view_type = Kokkos::View<std::conditional_t<Own::is_array, Element*, Element>,
+  using value_type = typename Traits::value_type;
+  using Element = typename Traits::Element;
+  using result_view_type = Kokkos::View<std::conditional_t<Traits::is_array, Element*, Element>,
                                         MemorySpace, Kokkos::MemoryTraits<Kokkos::Unmanaged>>;
 
-  typename Own::source_type source;
-  /// The total follows it in memory.
+  typename Traits::source_type source;
+  /// The chunk's value. The total follows it in memory.
   Element* partial;
-  unsigned value_count = Own::count(source);
+  unsigned value_count = Traits::count(source);
 
-  KOKKOS_FUNCTION void init(typename Own::Out value) const { Own::init(source, value); }
-  KOKKOS_FUNCTION void join(typename Own::Out into, typename Own::In value) const {
-    Own::join(source, into, value);
+  KOKKOS_FUNCTION void init(typename Traits::Out value) const { Traits::init(source, value); }
+  KOKKOS_FUNCTION void join(typename Traits::Out into, typename Traits::In value) const {
+    Traits::join(source, into, value);
   }
-  [[nodiscard]] KOKKOS_FUNCTION typename Own::Out reference() const {
-    return Own::value_at(partial);
+  [[nodiscard]] KOKKOS_FUNCTION typename Traits::Out reference() const {
+    return Traits::value_at(partial);
   }
   [[nodiscard]] KOKKOS_FUNCTION result_view_type view() const {
-    if constexpr (Own::is_array) {
+    if constexpr (Traits::is_array) {
       return result_view_type(partial, value_count);
     } else {
       return result_view_type(partial);
@@ -39,8 +41,8 @@ struct PartialReducer {
   [[nodiscard]] KOKKOS_FUNCTION bool references_scalar() const { return false; }
 };
 
-/// A `StandIn` that shows Kokkos the type and the length of its value. On CUDA, Kokkos asks the
-/// functor for them even if it has a reducer, to size teams and shared memory.
+/// Adds `value_type` and `value_count` to a `BodyWrapper`. On CUDA, Kokkos reads them from the
+/// functor even if there is a reducer, to size teams and shared memory.
 template <class Functor, class Value>
 struct Valued : Functor {
   using value_type = Value;
@@ -48,25 +50,26 @@ struct Valued : Functor {
 };
 
 /// Joins a chunk's partial value to the total.
-template <class Own>
+template <class Traits>
 struct JoinPartial {
-  typename Own::source_type source;
-  typename Own::Element* partial;
+  typename Traits::source_type source;
+  typename Traits::Element* partial;
+  /// Whether the loop had no iterations, so that there is no partial value.
   bool empty;
   bool first;
-  /// Whether `final` follows.
+  /// Whether to call `final` on the total afterwards.
   bool finishes;
 
   KOKKOS_FUNCTION void operator()(int /*only*/) const {
-    const typename Own::Out total = Own::value_at(partial + Own::count(source));
+    const typename Traits::Out total = Traits::value_at(partial + Traits::count(source));
     if (empty) {
-      Own::init(source, total);
+      Traits::init(source, total);
     } else if (first) {
-      Own::assign(source, total, Own::value_at(partial));
+      Traits::assign(source, total, Traits::value_at(partial));
     } else {
-      Own::join(source, total, Own::value_at(partial));
+      Traits::join(source, total, Traits::value_at(partial));
     }
-    if (finishes) Own::final(source, total);
+    if (finishes) Traits::final(source, total);
   }
 };
 

@@ -1,7 +1,8 @@
 #pragma once
 
 /// \file
-/// The places that reductions and scans put their values in.
+/// Treats all kinds of result of a reduction or a scan alike: variables, arrays, pointers, Views
+/// and Kokkos reducers.
 
 #include <millrace/core/detail/describe.hpp>
 #include <millrace/pipeline/detail/operands.hpp>
@@ -12,6 +13,7 @@ namespace detail {
 template <class T>
 concept kokkos_reducer = Kokkos::is_reducer<std::remove_cvref_t<T>>::value;
 
+/// A result that refers to the value's memory, so that a copy of it can be written through.
 template <class T>
 concept result_handle =
     kokkos_reducer<T> || kokkos_view<T> || std::is_pointer_v<std::remove_cvref_t<T>>;
@@ -27,11 +29,12 @@ concept reduction_result =
 
 namespace detail {
 
-/// A result as a loop keeps it: a copy of a handle, and a reference to anything else.
+/// The type in which a loop stores a result: a `result_handle` by value, and anything else by
+/// reference.
 template <class Result>
 using kept = std::conditional_t<result_handle<Result>, std::remove_cvref_t<Result>, Result>;
 
-/// A View of the place where a result goes. Only a pointer needs to be told the `count`.
+/// A View of the memory that `result` refers to. `count` is used only for a pointer.
 template <class Result>
 auto destination_of(Result& result, [[maybe_unused]] std::size_t count) {
   if constexpr (kokkos_reducer<Result>) {
@@ -48,15 +51,16 @@ auto destination_of(Result& result, [[maybe_unused]] std::size_t count) {
 
 template <class Result, class View = decltype(destination_of(std::declval<Result&>(), 0)),
           class T = typename View::non_const_value_type>
+/// The type of the value that goes into a `Result`: `T` for a scalar and `T[]` for an array.
 using value_of = std::conditional_t<View::rank == 0, T, T[]>;  // NOLINT(*-avoid-c-arrays)
 
-/// The addresses of a destination.
+/// The address, extents and strides of `view`.
 template <class View>
 StridedArray array_of(const View& view) {
   return strided_storage<View::rank>(view.data(), view).array;
 }
 
-/// Starts the copy of a value in the memory of `space` to its destination.
+/// Enqueues a copy of `count` elements from `value`, in the memory of `space`, to `destination`.
 template <class Space, class View, class Element>
 void send(const Space& space, const View& destination, Element* value, std::size_t count) {
   using Unmanaged = Kokkos::MemoryTraits<Kokkos::Unmanaged>;

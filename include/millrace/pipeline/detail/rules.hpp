@@ -1,7 +1,8 @@
 #pragma once
 
 /// \file
-/// A reduction's or a scan's value type, `init`, `join` and `final`, as Kokkos finds them.
+/// Finds the value type and the `init`, `join` and `final` of a reduction or a scan, by the same
+/// rules as Kokkos.
 
 #include <Kokkos_Core.hpp>
 #include <millrace/pipeline/detail/checks.hpp>
@@ -9,10 +10,11 @@
 
 namespace millrace::detail {
 
-/// The source of rules for a plain sum.
+/// The `Source` for a plain sum, which has no `init`, `join` or `final` of its own.
 struct NoRules {};
 
-/// The same for one of several results, which Kokkos starts from another value.
+/// The `Source` for a sum that is one of several results. Kokkos starts such a sum from
+/// `reduction_identity`, and not from `T()`.
 struct OneOfSeveral {
   template <class T>
   KOKKOS_FUNCTION static void init(T& value) {
@@ -20,8 +22,9 @@ struct OneOfSeveral {
   }
 };
 
-/// The rules of a reducer or a functor for a `Value`, which may be an array `T[]`, or else those of
-/// a sum. A functor's rules count only if they take the policy's work tag, if it has one.
+/// Calls the `init`, `join` and `final` of `Source`, which is a reducer or a functor, and falls
+/// back to those of a sum. `Value` may be an array `T[]`. If the policy has a work tag, a functor's
+/// members count only if they take that tag.
 template <class Source, class Value, class... Tag>
 struct Rules {
   using source_type = Source;
@@ -36,6 +39,7 @@ struct Rules {
   static constexpr bool has_final = requires(const Source& s, Out v) { s.final(Tag{}..., v); };
   static constexpr bool any = is_array || has_init || has_join || has_final;
 
+  /// The number of elements in a value.
   KOKKOS_FUNCTION static unsigned count([[maybe_unused]] const Source& source) {
     if constexpr (is_array) {
       return static_cast<unsigned>(source.value_count);
@@ -44,7 +48,8 @@ struct Rules {
     }
   }
 
-  /// The value whose first element is at `elements`, and back.
+  /// These two convert between a pointer to a value's first element and the form in which `init`
+  /// and `join` take the value.
   KOKKOS_FUNCTION static Out value_at(Element* elements) {
     if constexpr (is_array) {
       return elements;
@@ -88,42 +93,46 @@ struct Rules {
 };
 
 template <class Body, class Value, class Tag>
-struct TaggedRules {
+struct TaggedTraits {
   using type = Rules<Body, Value, Tag>;
 };
 template <class Body, class Value>
-struct TaggedRules<Body, Value, void> {
+struct TaggedTraits<Body, Value, void> {
   using type = Rules<Body, Value>;
 };
+/// The `ReducerTraits` of a loop body, with the work tag of `Policy`.
 template <class Body, class Value, class Policy, class Tag = typename Policy::work_tag>
-using BodyRules = typename TaggedRules<Body, Value, Tag>::type;
+using BodyRules = typename TaggedTraits<Body, Value, Tag>::type;
 
-/// A `StandIn` that shows Kokkos the rules of its body.
-template <class Functor, class Own>
+/// Adds the `value_type`, `init`, `join` and `final` of its body to a `BodyWrapper`, so that Kokkos
+/// finds them.
+template <class Functor, class Traits>
 struct Ruled;
 template <class Functor, class Body, class Value, class... Tag>
 struct Ruled<Functor, Rules<Body, Value, Tag...>> : Functor {
-  using Own = Rules<Body, Value, Tag...>;
+  using Traits = Rules<Body, Value, Tag...>;
   using value_type = Value;
-  unsigned value_count = Own::count(this->body);
+  unsigned value_count = Traits::count(this->body);
 
-  KOKKOS_FUNCTION void init(Tag... /*tag*/, typename Own::Out value) const {
-    Own::init(this->body, value);
+  KOKKOS_FUNCTION void init(Tag... /*tag*/, typename Traits::Out value) const {
+    Traits::init(this->body, value);
   }
-  KOKKOS_FUNCTION void join(Tag... /*tag*/, typename Own::Out into, typename Own::In value) const {
-    Own::join(this->body, into, value);
+  KOKKOS_FUNCTION void join(Tag... /*tag*/, typename Traits::Out into,
+                            typename Traits::In value) const {
+    Traits::join(this->body, into, value);
   }
-  KOKKOS_FUNCTION void final(Tag... /*tag*/, typename Own::Out value) const {
-    Own::final(this->body, value);
+  KOKKOS_FUNCTION void final(Tag... /*tag*/, typename Traits::Out value) const {
+    Traits::final(this->body, value);
   }
 };
 
-/// The value type among `Parameters`, of which `After` follow it.
+/// The type of the parameter that has `After` more parameters after it.
 template <std::size_t After, class... Parameters>
 using value_among = std::type_identity<std::remove_cvref_t<
     std::tuple_element_t<sizeof...(Parameters) - 1 - After, std::tuple<Parameters...>>>>;
 
-/// Picks, among a functor's call operators, the one for a tag.
+/// Deduces the value type from the functor's call operator for `Tag`. `After` is the number of
+/// parameters after the value: 0 for a reduction and 1 for a scan.
 template <std::size_t After, class Tag>
 struct Signature {
   template <class Body, class... Parameters>
@@ -146,7 +155,7 @@ struct Signature<1, void> {
   static std::type_identity<T> of(void (Body::*)(I, T&, Final) const);
 };
 
-/// The type that a body reduces or scans, where no result tells.
+/// The type that a body reduces or scans, for a loop that has no result to take it from.
 template <class Body, class Policy, std::size_t After>
 auto value_in() {
   using Reader = Signature<After, typename Policy::work_tag>;

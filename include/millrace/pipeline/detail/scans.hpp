@@ -1,67 +1,73 @@
 #pragma once
 
 /// \file
-/// The two ways to scan one chunk. Both leave the value for the next on the device, so that the
-/// host never waits.
+/// The two kernels that scan one chunk: one for sums, and one for any other join. Both leave the
+/// running value on the device for the next chunk, so the host never waits between chunks.
 
 #include <algorithm>
 #include <millrace/pipeline/detail/rules.hpp>
 
 namespace millrace::detail {
 
-/// For a sum: Kokkos's scan, whose first iteration starts from the value of the chunks before.
-template <class Own>
-struct Resumed : StandIn<typename Own::source_type> {
+/// The body of a `Kokkos::parallel_scan` for a sum. The chunk's first iteration starts from the sum
+/// of the earlier chunks, and its last iteration stores the new sum.
+template <class Traits>
+struct Resumed : StandIn<typename Traits::source_type> {
   Index first;
   Index last;
-  /// Null for the first chunk.
-  typename Own::Element* before;
-  typename Own::Element* after;
+  /// The sum of the earlier chunks, or null for the first chunk.
+  typename Traits::Element* before;
+  typename Traits::Element* after;
 
   template <class I>
-  KOKKOS_INLINE_FUNCTION void operator()(I i, typename Own::Out value, bool final) const {
+  KOKKOS_INLINE_FUNCTION void operator()(I i, typename Traits::Out value, bool final) const {
     step(i, value, final);
   }
   template <class Tag, class I>
-  KOKKOS_INLINE_FUNCTION void operator()(const Tag& tag, I i, typename Own::Out value,
+  KOKKOS_INLINE_FUNCTION void operator()(const Tag& tag, I i, typename Traits::Out value,
                                          bool final) const {
     step(i, value, final, tag);
   }
 
  private:
   template <class I, class... Tag>
-  KOKKOS_INLINE_FUNCTION void step(I i, typename Own::Out value, bool final,
+  KOKKOS_INLINE_FUNCTION void step(I i, typename Traits::Out value, bool final,
                                    const Tag&... tag) const {
     const auto index = static_cast<Index>(i);
-    if (index == first && before != nullptr) Own::assign(this->body, value, Own::value_at(before));
+    if (index == first && before != nullptr)
+      Traits::assign(this->body, value, Traits::value_at(before));
     this->body(tag..., i, value, final);
-    if (index == last && final) Own::assign(this->body, Own::value_at(after), value);
+    if (index == last && final) Traits::assign(this->body, Traits::value_at(after), value);
   }
 };
 
-/// How a scan in order shares out a chunk: a thread for each segment, and the segments in groups.
+/// How `OrderedScan` divides a chunk: into `count` segments with one thread each, which form groups
+/// of `in_group`.
 struct Segments {
   static constexpr Index in_group = 128;
   Index count;
 
-  /// For a loop of so many `turns`, whatever its chunks.
-  static Segments of(Index turns) { return {std::clamp<Index>(turns / 1024, 16, 16384)}; }
+  /// The segments for a loop with this many iterations in all, whatever the size of its chunks.
+  static Segments of(Index iterations) { return {std::clamp<Index>(iterations / 1024, 16, 16384)}; }
 
   [[nodiscard]] KOKKOS_FUNCTION Index groups() const { return (count + in_group - 1) / in_group; }
-  /// The total, what comes before each group, each segment's value, and an array for its thread.
+  /// The number of values to store: the total, the prefix before each group and after the last, the
+  /// value of each segment and, if values are arrays, a working array for each thread.
   [[nodiscard]] Index values(bool arrays) const {
     return 2 + groups() + (arrays ? 2 * count : count);
   }
 };
 
-/// For any other join, which need not commute. Kokkos's scan on CUDA joins out of order.
-template <class Own, class Policy>
+/// A scan for a join that need not commute, since Kokkos's scan on CUDA joins out of order. Its
+/// four kernels reduce each segment, scan the segments of each group, scan the groups, and run each
+/// segment again from its prefix with `final` set.
+template <class Traits, class Policy>
 struct InOrder {
   enum class Phase : std::uint8_t { segments, groups, chunk, finals };
 
-  typename Own::source_type body;
-  /// The first is the total so far.
-  typename Own::Element* values;
+  typename Traits::source_type body;
+  /// The storage that `ScanSegments::values` describes. Its first value is the total so far.
+  typename Traits::Element* values;
   Segments segments;
   Index begin;
   Index end;
@@ -82,28 +88,28 @@ struct InOrder {
   KOKKOS_FUNCTION void operator()(Index thread) const {
     if (phase == Phase::groups) return join_group(thread);
     if (phase == Phase::chunk) return join_groups();
-    if constexpr (Own::is_array) {
+    if constexpr (Traits::is_array) {
       scan_segment(thread, segment(segments.count + thread));
     } else {
-      typename Own::Element value;
+      typename Traits::Element value;
       scan_segment(thread, value);
     }
   }
 
  private:
-  using Out = typename Own::Out;
+  using Out = typename Traits::Out;
 
   [[nodiscard]] KOKKOS_FUNCTION Out at(Index n) const {
-    return Own::value_at(values + (n * Own::count(body)));
+    return Traits::value_at(values + (n * Traits::count(body)));
   }
   [[nodiscard]] KOKKOS_FUNCTION Out before_group(Index g) const { return at(1 + g); }
   [[nodiscard]] KOKKOS_FUNCTION Out segment(Index s) const { return at(2 + segments.groups() + s); }
 
   KOKKOS_FUNCTION void scan_segment(Index s, Out value) const {
     const bool final = phase == Phase::finals;
-    Own::init(body, value);
-    if (final) Own::assign(body, value, before_group(s / Segments::in_group));
-    if (final && s % Segments::in_group > 0) Own::join(body, value, segment(s - 1));
+    Traits::init(body, value);
+    if (final) Traits::assign(body, value, before_group(s / Segments::in_group));
+    if (final && s % Segments::in_group > 0) Traits::join(body, value, segment(s - 1));
     const Index length = (end - begin + segments.count - 1) / segments.count;
     const Index stop = Kokkos::min(end, begin + ((s + 1) * length));
     for (Index i = begin + (s * length); i < stop; ++i) {
@@ -114,25 +120,26 @@ struct InOrder {
         body(typename Policy::work_tag{}, index, value, final);
       }
     }
-    if (!final) Own::assign(body, segment(s), value);
+    if (!final) Traits::assign(body, segment(s), value);
   }
 
-  /// Gives each segment the value of its group up to its end.
+  /// Replaces each segment's value with the inclusive prefix within group `g`.
   KOKKOS_FUNCTION void join_group(Index g) const {
     const Out all = before_group(g + 1);
-    Own::init(body, all);
+    Traits::init(body, all);
     const Index stop = Kokkos::min(segments.count, (g + 1) * Segments::in_group);
     for (Index s = g * Segments::in_group; s < stop; ++s) {
-      Own::join(body, all, segment(s));
-      Own::assign(body, segment(s), all);
+      Traits::join(body, all, segment(s));
+      Traits::assign(body, segment(s), all);
     }
   }
 
+  /// Computes the prefix before each group, and adds the chunk to the total.
   KOKKOS_FUNCTION void join_groups() const {
-    if (first) Own::init(body, at(0));
+    if (first) Traits::init(body, at(0));
     for (Index g = 0; g <= segments.groups(); ++g) {
-      if (g > 0) Own::join(body, at(0), before_group(g));
-      Own::assign(body, before_group(g), at(0));
+      if (g > 0) Traits::join(body, at(0), before_group(g));
+      Traits::assign(body, before_group(g), at(0));
     }
   }
 };

@@ -1,19 +1,23 @@
 #pragma once
 
+/// \file
+/// The type-erased form of an `only` clause.
+
 #include <millrace/pipeline/detail/binding.hpp>
 #include <vector>
 
 namespace millrace::detail {
 
-/// The arrays that one loop uses, of all that its body holds.
+/// The arrays that one loop uses, out of all those that its body captures windows on.
 class Selection {
  public:
-  /// The array of `declaration` has that one's access in the loop, and this direction.
-  /// \throws ArgumentError if the array is listed already, or cannot be written.
-  void add(const Declaration& declaration, const Intent& intent);
+  /// Lists the array of `spec`, with the access pattern of `spec` and the direction of `mode`.
+  /// \throws ArgumentError if the array is already listed, or is const and the direction is not
+  /// `to`.
+  void add(const Declaration& spec, const Intent& mode);
 
-  /// What a window in the body is to the loop.
-  /// \throws ArgumentError if its type does not allow the direction.
+  /// Gives `use` the access pattern and the direction of its array's entry, or sets `unlisted`.
+  /// \throws ArgumentError if the window's type does not allow that direction.
   [[nodiscard]] Use apply(Use use) const;
 
  private:
@@ -22,7 +26,7 @@ class Selection {
     Intent intent;
   };
 
-  [[nodiscard]] const Entry* find(const Declaration& declaration) const;
+  [[nodiscard]] const Entry* find(const Declaration& spec) const;
 
   std::vector<Entry> entries_;
 };

@@ -1,17 +1,18 @@
 #pragma once
 
 /// \file
-/// Turns a policy, a body and a kind of work into a `Loop`.
+/// Implements `Loop` for a policy, a body and a `Work`.
 ///
-/// A `Work` is a for, a reduction, a scan or a callback, with its results. Its members are those of
-/// `Loop` that differ by kind, with a `Site` as one more argument. It refuses a policy or a body in
-/// `has_final`, as compilers show no line of the user's for an error in a virtual function.
+/// A `Work` is the kind of loop (a for, a reduction, a scan or a callback) together with its
+/// results. It has those members of `Loop` that differ between the kinds, each with a
+/// `LoopArguments` as one more argument. Its static assertions on the policy and the body are in
+/// `has_final`, because compilers do not show the user's line for an error in a virtual function.
 
 #include <millrace/pipeline/detail/policy.hpp>
 
 namespace millrace::detail {
 
-/// What a `Work` needs of its loop.
+/// The loop, the policy and the body that a `Work` runs.
 template <class Policy, class Body>
 struct Site {
   const Loop& loop;
@@ -36,8 +37,8 @@ constexpr bool takes(std::index_sequence<I...> /*parameters*/) {
   return std::is_invocable_v<Body&, AnyArgument<I>...>;
 }
 
-/// Refuses a body with too few or too many parameters, where `Values` follow the indices. Call
-/// operators that are overloaded or templates are left to Kokkos.
+/// Rejects a body with too few or too many parameters. `Values` is the number of parameters after
+/// the indices. Kokkos itself checks call operators that are overloaded or are templates.
 template <class Policy, class Body, std::size_t Values>
 constexpr void check_parameters() {
   if constexpr (requires { &Body::operator(); }) {
@@ -59,32 +60,33 @@ struct NoResults {
     return false;
   }
 
-  [[nodiscard]] static Scratch scratch(const auto& /*site*/) { return {}; }
-  static void deliver(const auto& /*site*/, std::byte* /*scratch*/) {}
-  [[nodiscard]] static std::vector<StridedArray> destinations(const auto& /*site*/) { return {}; }
+  [[nodiscard]] static Scratch scratch(const auto& /*args*/) { return {}; }
+  static void deliver(const auto& /*args*/, std::byte* /*storage*/) {}
+  [[nodiscard]] static std::vector<StridedArray> destinations(const auto& /*args*/) { return {}; }
 };
 
 template <class Work>
 concept calls_back = Work::is_callback;
 
-/// `Held` is a policy, or a reference to one, which spares a launch the copy of its instance.
-template <class Held, class Body, class Work>
+/// `StoredPolicy` is a policy or a reference to one. A reference saves each launch a copy of the
+/// execution space instance.
+template <class StoredPolicy, class Body, class Work>
 class TypedLoop final : public Loop {
-  using Policy = std::remove_cvref_t<Held>;
+  using Policy = std::remove_cvref_t<StoredPolicy>;
   using Traits = PolicyTraits<Policy>;
   using Space = typename Policy::execution_space;
-  /// A window has a copy constructor, so a body without one holds no window.
+  /// A window has a non-trivial copy constructor, so a trivially copyable body has no window.
   static constexpr bool may_hold_windows = !std::is_trivially_copy_constructible_v<Body>;
-  static constexpr int splits = Work::splittable ? Traits::outermost : -1;
+  static constexpr int split_index = Work::splittable ? Traits::outermost : -1;
 
  public:
-  /// What it does not hold must outlive it.
-  TypedLoop(const std::string& label, const Selection* selection, Held policy, const Body& body,
-            const Work& work)
+  /// All arguments must outlive the loop, except for a policy that is stored by value.
+  TypedLoop(const std::string& label, const Selection* selection, StoredPolicy policy,
+            const Body& body, const Work& work)
       : Loop(label, selection,
-             {Traits::rank, runs_on_host<Space>, may_hold_windows, splits, Work::has_result,
+             {Traits::rank, runs_on_host<Space>, may_hold_windows, split_index, Work::has_result,
               Work::template has_final<Policy, Body>(), calls_back<Work>}),
-        policy_(std::forward<Held>(policy)),
+        policy_(std::forward<StoredPolicy>(policy)),
         body_(&body),
         work_(&work) {}
 
@@ -95,11 +97,11 @@ class TypedLoop final : public Loop {
     return space != nullptr && *space == policy_.space();
   }
   [[nodiscard]] std::vector<StridedArray> destinations() const override {
-    return work_->destinations(site(policy_));
+    return work_->destinations(args_for(policy_));
   }
 
-  void show([[maybe_unused]] Binder& binder) const override {
-    if constexpr (may_hold_windows) binder.copy(*body_);
+  void show([[maybe_unused]] Binder& visitor) const override {
+    if constexpr (may_hold_windows) visitor.copy(*body_);
   }
 
   [[nodiscard]] Addresses addresses(OwnMemory own) const override {
@@ -107,47 +109,49 @@ class TypedLoop final : public Loop {
   }
 
   void call(const Box* part) const override {
-    if constexpr (splits >= 0) {
-      if (part != nullptr) return work_->call(site(Traits::part(policy_, *part)));
+    if constexpr (split_index >= 0) {
+      if (part != nullptr) return work_->call(args_for(Traits::part(policy_, *part)));
     }
-    work_->call(site(policy_));
+    work_->call(args_for(policy_));
   }
 
-  void run_in_place(Binder& binder, const Box* part, bool narrow) const override {
-    if constexpr (splits >= 0) {
-      if (part != nullptr) return in_place(Traits::part(policy_, *part), binder, narrow);
+  void run_in_place(Binder& visitor, const Box* part, bool narrow) const override {
+    if constexpr (split_index >= 0) {
+      if (part != nullptr) return in_place(Traits::part(policy_, *part), visitor, narrow);
     }
-    in_place(policy_, binder, narrow);
+    in_place(policy_, visitor, narrow);
   }
 
-  [[nodiscard]] Scratch scratch() const override { return work_->scratch(site(policy_)); }
+  [[nodiscard]] Scratch scratch() const override { return work_->scratch(args_for(policy_)); }
 
-  void launch([[maybe_unused]] Binder& binder,
-              [[maybe_unused]] const Portion& portion) const override {
-    if constexpr (may_hold_windows) work_->launch(site(policy_), binder, portion);
+  void launch([[maybe_unused]] Binder& visitor,
+              [[maybe_unused]] const Portion& chunk) const override {
+    if constexpr (may_hold_windows) work_->launch(args_for(policy_), visitor, chunk);
   }
 
-  void deliver([[maybe_unused]] std::byte* scratch) const override {
-    if constexpr (may_hold_windows) work_->deliver(site(policy_), scratch);
+  void deliver([[maybe_unused]] std::byte* storage) const override {
+    if constexpr (may_hold_windows) work_->deliver(args_for(policy_), storage);
   }
 
  private:
-  [[nodiscard]] Site<Policy, Body> site(const Policy& policy) const {
+  [[nodiscard]] Site<Policy, Body> args_for(const Policy& policy) const {
     return {*this, policy, *body_};
   }
 
-  void in_place([[maybe_unused]] const Policy& policy, [[maybe_unused]] Binder& binder,
+  void in_place([[maybe_unused]] const Policy& policy, [[maybe_unused]] Binder& visitor,
                 [[maybe_unused]] bool narrow) const {
     if constexpr (may_hold_windows) {
-      // Only nests of indices on a GPU gain enough from narrow offsets to pay for one more kernel.
+      // Only multidimensional loops on a GPU gain enough from 32-bit offsets to justify compiling
+      // one more kernel.
       if constexpr (backend_of<Space> == BackendKind::cuda && Traits::rank > 1) {
-        if (narrow) return work_->template run_in_place<Indexing::narrow>(site(policy), binder);
+        if (narrow)
+          return work_->template run_in_place<Indexing::narrow>(args_for(policy), visitor);
       }
-      work_->template run_in_place<Indexing::direct>(site(policy), binder);
+      work_->template run_in_place<Indexing::direct>(args_for(policy), visitor);
     }
   }
 
-  Held policy_;
+  StoredPolicy policy_;
   const Body* body_;
   const Work* work_;
 };

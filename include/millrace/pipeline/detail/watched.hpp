@@ -1,10 +1,12 @@
 #pragma once
 
 /// \file
-/// How a CPU runs one chunk of a chain. The chain is right only if each body keeps to its windows,
-/// but a branch at each access would cost more than the cache gains. So an access goes ahead and
-/// notes whether it was outside. To the optimiser that is one more reduction, and it vectorises.
-/// All indices and extents must fit in an int.
+/// Runs one chunk of a chain on a CPU, with deferred bounds checks.
+///
+/// A fused chain is correct only if each body stays within its windows, but a branch at each access
+/// would cost more than cache blocking gains. So each access goes ahead, and ORs into a flag
+/// whether it was out of bounds. The optimiser treats the flag as one more reduction, and still
+/// vectorises the loop. All indices and extents must fit in an int.
 
 #include <millrace/pipeline/detail/policy.hpp>
 #include <span>
@@ -12,32 +14,35 @@
 
 namespace millrace::detail {
 
+/// Whether a loop with this policy can run as a `DeferredCheckLoop`.
 template <class Policy>
 inline constexpr bool can_watch =
     backend_of<typename Policy::execution_space> == BackendKind::host && !is_league<Policy>;
 
-/// A functor over the threads, each of which takes an equal stretch of the chunk. The loops are its
-/// own, as a compiler finds a watched body too large to inline into Kokkos's.
+/// A functor with one iteration for each thread, which runs an equal share of the chunk. It has its
+/// own loops, because compilers find a body with deferred checks too large to inline into Kokkos's.
 template <class Body, class Policy>
 struct Watched {
   Body body;
-  Portion portion;
+  Portion chunk;
 
   template <class... Values>
   KOKKOS_FUNCTION void operator()(Index thread, Values&&... values) const {
     KOKKOS_IF_ON_HOST((run_share(thread, values...);))
   }
 
+  /// The policy to launch this functor with.
   [[nodiscard]] auto threads(const Policy& policy) const {
     using Space = typename Policy::execution_space;
     return Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>(policy.space(), 0,
-                                                                std::ssize(portion.watches));
+                                                                std::ssize(chunk.watches));
   }
 
  private:
   static constexpr int rank = PolicyTraits<Policy>::rank;
   static constexpr int innermost = PolicyTraits<Policy>::innermost;
 
+  /// The fewest columns for each thread at which rows are split among the threads.
   static constexpr Index shortest_strip = 512;
 
   static std::uint32_t bits(Assigned tags) { return static_cast<std::uint32_t>(tags); }
@@ -49,9 +54,9 @@ struct Watched {
 
   template <class... Values>
   void run_share(Index thread, Values&... values) const {
-    // Long rows are shared by columns, so that a thread finds the rows before in its own cache.
-    const Index threads = std::ssize(portion.watches);
-    Box box = portion.range;
+    // Long rows are split by columns, so that a thread finds the earlier rows in its own cache.
+    const Index threads = std::ssize(chunk.watches);
+    Box box = chunk.range;
     Interval mine = share({0, box.volume()}, thread, threads);
     if (box[innermost].size() >= threads * shortest_strip) {
       box[innermost] = share(box[innermost], thread, threads);
@@ -59,7 +64,7 @@ struct Watched {
     }
     const Index end = mine.end;
     host_strayed = {};
-    Assigned always = portion.tags;
+    Assigned always_assigned = chunk.tags;
     for (Index next = mine.begin; next < end;) {
       Indices at{};
       Index rest = next;
@@ -69,37 +74,39 @@ struct Watched {
         rest /= box[d].size();
       }
       const Index length = std::min(end - next, box[innermost].end - at[innermost]);
-      run_row(at, at[innermost] + length, always, values...);
+      run_row(at, at[innermost] + length, always_assigned, values...);
       next += length;
     }
-    portion.watches[thread] = {host_strayed, Assigned{bits(portion.tags) & ~bits(always)}};
+    chunk.watches[thread] = {host_strayed, Assigned{bits(chunk.tags) & ~bits(always_assigned)}};
   }
 
+  /// Runs the row from `at` up to `end`, in runs that are either near a window's edge or far from
+  /// all edges. `always_assigned` keeps only the windows that every iteration assigns to.
   template <class... Values>
-  void run_row(Indices at, Index end, Assigned& always, Values&... values) const {
+  void run_row(Indices at, Index end, Assigned& always_assigned, Values&... values) const {
     constexpr std::make_index_sequence<rank> dimensions;
     Index& next = at[innermost];
-    for (auto edge = portion.edges.begin(); next < end;) {
-      while (edge != portion.edges.end() && edge->end <= next) ++edge;
-      const bool is_near = edge != portion.edges.end() && edge->begin <= next;
+    for (auto edge = chunk.edges.begin(); next < end;) {
+      while (edge != chunk.edges.end() && edge->end <= next) ++edge;
+      const bool is_near = edge != chunk.edges.end() && edge->begin <= next;
       const Index stop =
-          edge == portion.edges.end() ? end : std::min(end, is_near ? edge->end : edge->begin);
-      is_near ? run<true>(dimensions, at, stop, always, values...)
-              : run<false>(dimensions, at, stop, always, values...);
+          edge == chunk.edges.end() ? end : std::min(end, is_near ? edge->end : edge->begin);
+      is_near ? run<true>(dimensions, at, stop, always_assigned, values...)
+              : run<false>(dimensions, at, stop, always_assigned, values...);
       next = stop;
     }
   }
 
   template <bool NearEdge, std::size_t... D, class... Values>
   [[gnu::flatten]] void run(std::index_sequence<D...> /*dimensions*/, const Indices at, Index stop,
-                            Assigned& always, Values&... values) const {
+                            Assigned& always_assigned, Values&... values) const {
     using I = typename Policy::index_type;
     using Tag = typename Policy::work_tag;
-    // A body that takes an int is vectorised only if the loop counts in one.
+    // A body that takes an int is vectorised only if the loop counter is an int too.
     const auto begin = static_cast<int>(at[innermost]);
     const auto end = static_cast<int>(stop);
-    auto strayed = static_cast<std::uint32_t>(host_strayed);
-    std::uint32_t assigned = bits(always);
+    auto out_of_bounds = static_cast<std::uint32_t>(host_strayed);
+    std::uint32_t assigned = bits(always_assigned);
     for (int i = begin; i < end; ++i) {
       host_strayed = {};
       host_assigned = {};
@@ -111,11 +118,11 @@ struct Watched {
       } else {
         body(Tag{}, static_cast<I>(D == innermost ? i : at[D])..., values...);
       }
-      strayed |= static_cast<std::uint32_t>(host_strayed);
+      out_of_bounds |= static_cast<std::uint32_t>(host_strayed);
       assigned &= bits(host_assigned);
     }
-    always = Assigned{assigned};
-    host_strayed = Strayed{strayed};
+    always_assigned = Assigned{assigned};
+    host_strayed = Strayed{out_of_bounds};
   }
 };
 
