@@ -8,7 +8,7 @@ if(TARGET Kokkos::kokkoskernels)
   target_compile_definitions(example-guide PRIVATE MILLRACE_HAS_KOKKOS_KERNELS)
 endif()
 
-# Tests that the C++ blocks of a page (README, or a name under docs/) are in the examples that follow.
+# Tests that the C++ blocks of a page (README, or one under docs/) are in the named examples.
 function(page_quotes_example page)
   set(path "docs/${page}.md")
   if(page STREQUAL "README")

@@ -1,6 +1,5 @@
 // Times a chain of four stencil loops: on a GPU against four chunked loops, and on a CPU against
-// four Kokkos loops. Two more arrays carry the values between the loops, and are the chain's
-// scratch.
+// four Kokkos loops. Two scratch arrays carry the values between the loops.
 #include "race.hpp"
 #include "streaming.hpp"
 

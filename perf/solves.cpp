@@ -1,5 +1,4 @@
-// Times solves to a tolerance against plain Kokkos loops, and the adaptive chunk against fixed
-// ones.
+// Times solves to a tolerance against plain Kokkos, and the adaptive chunk against fixed ones.
 #include <set>
 
 #include "relaxation.hpp"

@@ -24,12 +24,12 @@ class LoopMaker {
 using Links = std::vector<std::shared_ptr<const LoopMaker>>;
 
 /// Runs the chain on the calling thread, and returns when its work is done.
-void run(const Context& executor, const Links& stages, const std::stop_token& stop);
+void run(const Context& executor, const Links& factories, const std::stop_token& stop);
 
 /// Enqueues the chain on the executor's worker thread, which runs its chains in order.
-[[nodiscard]] Token start(const Context& executor, const Links& stages, std::stop_token stop);
+[[nodiscard]] Token start(const Context& executor, const Links& factories, std::stop_token stop);
 
 /// Returns one plan for each group of fused stages.
-[[nodiscard]] std::vector<Plan> plan(const Context& executor, const Links& stages);
+[[nodiscard]] std::vector<Plan> plan(const Context& executor, const Links& factories);
 
 }  // namespace millrace::detail
