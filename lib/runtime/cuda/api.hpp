@@ -26,16 +26,15 @@ std::optional<int> current_device() noexcept;
 /// had no device keeps this one, as going back to device 0 would create a context there.
 class DeviceScope {
  public:
-  explicit DeviceScope(int device) noexcept : device_(device) { cudaSetDevice(device); }
+  explicit DeviceScope(int device) noexcept;
   DeviceScope(const DeviceScope&) = delete;
   DeviceScope& operator=(const DeviceScope&) = delete;
   ~DeviceScope() {
-    if (previous_ && *previous_ != device_) cudaSetDevice(*previous_);
+    if (previous_) cudaSetDevice(*previous_);
   }
 
  private:
-  int device_;
-  std::optional<int> previous_ = current_device();
+  std::optional<int> previous_;
 };
 
 /// Selects the device first, as CUDA would give a new thread a context on device 0.
