@@ -1,4 +1,5 @@
 find_package(CLI11 2 REQUIRED)
+find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PNG 1.6.22 REQUIRED)
 find_package(ZLIB REQUIRED)
 
@@ -8,8 +9,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Only files with kernels link Kokkos, as nvcc then compiles them.
 add_library(millrace_app_readers STATIC
-            common/checkpoint_format.cpp common/mapping.cpp common/memory.cpp common/npy.cpp
-            common/plane.cpp common/words.cpp heat/text_file.cpp laplace/state.cpp
+            common/checkpoint_format.cpp common/mapping.cpp common/npy.cpp
+            common/words.cpp heat/text_file.cpp laplace/state.cpp
             solve/line_reader.cpp solve/matrix_file.cpp solve/matrix_market.cpp)
 target_include_directories(millrace_app_readers PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_compile_features(millrace_app_readers PUBLIC cxx_std_20)
@@ -20,7 +21,8 @@ millrace_host_only(millrace_app_readers)
 add_library(millrace_app_common STATIC
             common/flags.cpp common/output_file.cpp common/paths.cpp common/progress_bar.cpp
             common/run_app.cpp common/signals.cpp common/solve_flags.cpp)
-target_link_libraries(millrace_app_common PUBLIC millrace_app_readers CLI11::CLI11 Threads::Threads)
+target_link_libraries(millrace_app_common PUBLIC millrace_app_readers CLI11::CLI11
+                                                 nlohmann_json::nlohmann_json Threads::Threads)
 millrace_host_only(millrace_app_common)
 
 add_library(millrace_app_kokkos STATIC common/kokkos_scope.cpp)
@@ -29,18 +31,17 @@ target_link_libraries(millrace_app_kokkos PRIVATE millrace::millrace)
 millrace_warnings(millrace_app_kokkos)
 
 # The ranks of the grid apps, and their 2D fields with files, pictures and checkpoints.
-add_library(millrace_app_planes STATIC
+add_library(millrace_app_grids STATIC
             common/checkpoint_flags.cpp common/checkpoint_reader.cpp common/checkpoint_writer.cpp
-            common/colour_map.cpp common/launch.cpp common/npy_grid.cpp common/partition.cpp
+            common/launch.cpp common/npy_grid.cpp common/partition.cpp
             common/plane_file.cpp common/png.cpp common/shared_file.cpp common/summaries.cpp
             common/usage.cpp common/world.cpp)
-target_link_libraries(millrace_app_planes PUBLIC millrace_app_common millrace_app_kokkos
-                                          PRIVATE PNG::PNG ZLIB::ZLIB $<LINK_ONLY:millrace::millrace>)
-millrace_host_only(millrace_app_planes)
+target_link_libraries(millrace_app_grids PUBLIC millrace_app_common millrace_app_kokkos
+                                         PRIVATE PNG::PNG ZLIB::ZLIB $<LINK_ONLY:millrace::millrace>)
+millrace_host_only(millrace_app_grids)
 if(TARGET millrace::mpi)
-  target_sources(millrace_app_planes PRIVATE common/mpi_network.cpp)
-  target_link_libraries(millrace_app_planes PRIVATE MPI::MPI_CXX $<LINK_ONLY:millrace::mpi>)
-  target_compile_definitions(millrace_app_planes PRIVATE MILLRACE_HAS_MPI)
+  target_link_libraries(millrace_app_grids PRIVATE MPI::MPI_CXX $<LINK_ONLY:millrace::mpi>)
+  target_compile_definitions(millrace_app_grids PRIVATE MILLRACE_HAS_MPI)
 endif()
 
 # The program millrace-NAME from its folder's HOST files, and its KERNELS as millrace_NAME_kernels.
@@ -70,16 +71,17 @@ millrace_app(stencil HOST main.cpp report.cpp volumes.cpp KERNELS kernels.cpp)
 millrace_app(qcd HOST files.cpp main.cpp report.cpp
              KERNELS checks.cpp dslash.cpp experiment.cpp field.cpp plane_wave.cpp random.cpp)
 
-millrace_app(laplace HOST main.cpp problem.cpp report.cpp resumption.cpp settings.cpp solving.cpp
+millrace_app(laplace HOST main.cpp problem.cpp report.cpp settings.cpp solving.cpp
              KERNELS relaxation.cpp)
 millrace_app(heat HOST course.cpp frames.cpp main.cpp plate.cpp report.cpp KERNELS simulation.cpp)
-target_link_libraries(millrace-laplace PRIVATE millrace_app_planes)
-target_link_libraries(millrace-heat PRIVATE millrace_app_planes)
+target_link_libraries(millrace-laplace PRIVATE millrace_app_grids)
+target_link_libraries(millrace-heat PRIVATE millrace_app_grids)
 
 if(TARGET Kokkos::kokkoskernels)
-  millrace_app(orbitals HOST basis.cpp main.cpp report.cpp
-               KERNELS algebra.cpp eigensystem.cpp hamiltonian.cpp minimiser.cpp observables.cpp
-                       solver.cpp state.cpp subspace.cpp)
+  find_package(Eigen3 REQUIRED NO_MODULE)
+  millrace_app(orbitals HOST basis.cpp eigensystem.cpp main.cpp report.cpp
+               KERNELS algebra.cpp hamiltonian.cpp minimiser.cpp observables.cpp solver.cpp state.cpp)
+  target_link_libraries(millrace-orbitals PRIVATE Eigen3::Eigen)
   target_link_libraries(millrace_orbitals_kernels PRIVATE Kokkos::kokkoskernels)
 else()
   message(STATUS "Skipping millrace-orbitals: it needs Kokkos Kernels (set KokkosKernels_ROOT)")

@@ -5,25 +5,18 @@
 
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
 #include <millrace/core/index.hpp>
+#include <nlohmann/json.hpp>
 #include <string>
-#include <vector>
 
 namespace millrace::apps {
 
-/// JSON has no NaN and no infinity, so these become null.
-inline std::string json_number(double number) {
-  return std::isfinite(number) ? fmt::to_string(number) : "null";
-}
+/// Keeps its keys in the order of insertion. A NaN or an infinity is written as null.
+using Json = nlohmann::ordered_json;
 
-/// A list with an object for each item, whose inside is what `members` returns.
-template <class Items, class Members>
-std::string json_objects(const Items& items, const Members& members) {
-  std::vector<std::string> objects(items.size());
-  std::ranges::transform(items, objects.begin(), members);
-  return fmt::format("[{{{}}}]", fmt::join(objects, "}, {"));
+/// Prints `report` as one line. Bytes that are not UTF-8 become U+FFFD, and do not make it throw.
+inline void print_json(const Json& report) {
+  fmt::print("{}\n", report.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
 /// Such as "1 step" or "2 steps".

@@ -1,7 +1,8 @@
 #pragma once
 
-#include <millrace/core/index.hpp>
+#include <millrace/core/detail/interval.hpp>
 #include <span>
+#include <utility>
 
 #include "common/mapping.hpp"
 
@@ -15,26 +16,18 @@ struct GridSize {
   bool operator==(const GridSize&) const = default;
 };
 
-/// The rows from `begin` up to `end`. Row 0 is the grid's upper border.
-struct Rows {
-  Index begin = 0;
-  Index end = 0;
-
-  [[nodiscard]] Index count() const { return end - begin; }
-};
-
 /// What one rank has of a grid.
 struct Part : GridSize {
   /// Its rows of unknowns.
-  Rows unknowns;
+  detail::Interval unknowns;
 
   static Part whole(const GridSize& size) { return {size, {1, size.nx + 1}}; }
 
   [[nodiscard]] Index columns() const { return ny + 2; }
   /// Those in memory: the unknowns, and one above and below.
-  [[nodiscard]] Rows held() const { return {unknowns.begin - 1, unknowns.end + 1}; }
+  [[nodiscard]] detail::Interval held() const { return {unknowns.begin - 1, unknowns.end + 1}; }
   /// Those that are no other rank's: the unknowns, and the grid's border where it is next to them.
-  [[nodiscard]] Rows owned() const {
+  [[nodiscard]] detail::Interval owned() const {
     return {unknowns.begin == 1 ? 0 : unknowns.begin,
             unknowns.end == nx + 1 ? nx + 2 : unknowns.end};
   }
@@ -46,9 +39,16 @@ struct Part : GridSize {
 class Plane {
  public:
   /// Zeros.
-  explicit Plane(const Part& part);
+  explicit Plane(const Part& part)
+      : part_(part),
+        memory_(Mapping::anonymous(part.offset_of(part.held().size()))),
+        data_(reinterpret_cast<double*>(memory_.bytes().data())) {}
   /// In a file that ends with an array of the whole grid.
-  Plane(const Part& part, Mapping file);
+  Plane(const Part& part, Mapping file)
+      : part_(part),
+        memory_(std::move(file)),
+        data_(reinterpret_cast<double*>(memory_.bytes().last(part.offset_of(part.nx + 2)).data() +
+                                        part.offset_of(part.held().begin))) {}
 
   [[nodiscard]] const Part& part() const { return part_; }
 
@@ -56,7 +56,7 @@ class Plane {
   double operator()(Index i, Index j) const { return data_[place_of(i) + j]; }
 
   [[nodiscard]] std::span<double> values() { return {data_, place_of(part_.held().end)}; }
-  [[nodiscard]] std::span<const double> values(const Rows& rows) const {
+  [[nodiscard]] std::span<const double> values(const detail::Interval& rows) const {
     return {data_ + place_of(rows.begin), data_ + place_of(rows.end)};
   }
 

@@ -2,7 +2,6 @@
 
 #include "common/npy.hpp"
 #include "common/paths.hpp"
-#include "common/png.hpp"
 #include "common/summaries.hpp"
 
 namespace millrace::apps {
@@ -46,7 +45,7 @@ void PlaneFile::save(const Plane& plane, const std::optional<ColourScale>& scale
   world_->agree();
 }
 
-Rows PlaneFile::rows_of(const Part& part) const {
+detail::Interval PlaneFile::rows_of(const Part& part) const {
   return origin_ == 0 ? part.owned() : part.unknowns;
 }
 
@@ -56,7 +55,7 @@ std::span<const double> PlaneFile::row_of(const Plane& plane, Index i) const {
 
 void PlaneFile::write_rows(const SharedFile& file, const Plane& plane) const {
   constexpr std::size_t batch_values = 1U << 17U;
-  const Rows rows = rows_of(plane.part());
+  const detail::Interval rows = rows_of(plane.part());
   std::size_t offset = header_bytes_ + ((rows.begin - origin_) * columns_ * sizeof(double));
   std::vector<double> batch;
   for (Index i = rows.begin; i < rows.end; ++i) {
@@ -70,9 +69,9 @@ void PlaneFile::write_rows(const SharedFile& file, const Plane& plane) const {
 }
 
 std::vector<std::uint8_t> PlaneFile::pixels_of(const Plane& plane, const ColourScale& scale) const {
-  const Rows rows = rows_of(plane.part());
+  const detail::Interval rows = rows_of(plane.part());
   std::vector<std::uint8_t> pixels;
-  pixels.reserve(rows.count() * columns_);
+  pixels.reserve(rows.size() * columns_);
   for (Index i = rows.begin; i < rows.end; ++i) {
     for (const double value : row_of(plane, i)) pixels.push_back(scale.index_of(value));
   }

@@ -3,8 +3,8 @@
 #include <filesystem>
 #include <optional>
 
-#include "common/colour_map.hpp"
 #include "common/plane.hpp"
+#include "common/png.hpp"
 #include "common/shared_file.hpp"
 
 namespace millrace::apps {
@@ -25,7 +25,7 @@ class PlaneFile {
   void save(const Plane& plane, const std::optional<ColourScale>& scale = {});
 
  private:
-  [[nodiscard]] Rows rows_of(const Part& part) const;
+  [[nodiscard]] detail::Interval rows_of(const Part& part) const;
   [[nodiscard]] std::span<const double> row_of(const Plane& plane, Index i) const;
   void write_rows(const SharedFile& file, const Plane& plane) const;
   [[nodiscard]] std::vector<std::uint8_t> pixels_of(const Plane& plane,

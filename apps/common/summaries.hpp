@@ -5,8 +5,8 @@
 
 #include <cstdint>
 
-#include "common/colour_map.hpp"
 #include "common/plane.hpp"
+#include "common/png.hpp"
 #include "common/world.hpp"
 
 namespace millrace::apps {

@@ -18,10 +18,6 @@ Usage Usage::of(World& world, bool streamed, const Statistics& statistics) {
   return usage;
 }
 
-std::string Usage::json_members() const {
-  return fmt::format(R"("streamed": {}, "peak_bytes": {})", streamed, peak_bytes);
-}
-
 std::string Usage::place() const {
   return ranks == 1 ? space_name() : fmt::format("{} ranks of {}", ranks, space_name());
 }

@@ -21,8 +21,6 @@ struct Usage {
   /// From each rank's own figures. It is collective.
   static Usage of(World& world, bool streamed, const Statistics& statistics);
 
-  /// The keys `streamed` and `peak_bytes`.
-  [[nodiscard]] std::string json_members() const;
   /// Such as "3 ranks of Cuda".
   [[nodiscard]] std::string place() const;
   /// A line about the device's memory.

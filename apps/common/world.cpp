@@ -1,70 +1,75 @@
+// Starts and ends MPI, and makes all ranks leave together when one of them fails.
 #include "common/world.hpp"
 
-#include <algorithm>
-#include <limits>
+#include <chrono>
 #include <numeric>
 #include <stdexcept>
+#ifdef MILLRACE_HAS_MPI
+#include <millrace/mpi.hpp>
+#endif
 
 namespace millrace::apps {
-namespace {
 
-constexpr int no_failure = std::numeric_limits<int>::max();
-/// For so long a rank that has failed waits for the others, which may be waiting for it elsewhere.
-constexpr double patience_seconds = 10;
-
-}  // namespace
-
-World::World([[maybe_unused]] bool wanted) {
+World::World([[maybe_unused]] bool use_mpi) {
 #ifdef MILLRACE_HAS_MPI
-  if (wanted) network_ = start_mpi();
+  if (!use_mpi) return;
+  int provided = 0;
+  MPI_Init_thread(nullptr, nullptr, MPI_THREAD_FUNNELED, &provided);
+  solver_ranks_ = millrace::mpi::ranks_of(MPI_COMM_WORLD);
+  app_ranks_ = millrace::mpi::ranks_of(MPI_COMM_WORLD);
+  comm_ = app_ranks_.peers();
 #endif
-  if (network_) ranks_ = network_->ranks();
 }
 
-void World::agree() {
-  if (!network_) return;
-  const int vote =
-      network_->least(no_failure, std::numeric_limits<double>::infinity()).value_or(no_failure);
-  if (vote == no_failure) return;
-  culprit_ = vote % size();
-  throw std::runtime_error("another rank has failed");
+World::~World() {
+  solver_ranks_ = app_ranks_ = {};
+#ifdef MILLRACE_HAS_MPI
+  if (comm_ != nullptr) MPI_Finalize();
+#endif
+}
+
+bool World::any(bool own) {
+  if (comm_ == nullptr) return own;
+  detail::Vote value{.largest = own ? 1.0 : 0.0};
+  failure_ = comm_->find_failure(detail::FailureLevel::none, value);
+  if (failure_) throw std::runtime_error("another rank has failed");
+  return value.largest > 0;
 }
 
 std::string World::broadcast(std::string text) {
   text.resize(broadcast(text.size()));
-  if (network_) network_->broadcast(std::as_writable_bytes(std::span(text)), 0);
+  if (comm_ != nullptr) comm_->broadcast(0, std::as_writable_bytes(std::span(text)));
   return text;
-}
-
-bool World::any(bool own) {
-  const std::vector<int> all = gather(own ? 1 : 0);
-  return std::find(all.begin(), all.end(), 1) != all.end();
 }
 
 double World::sum_on_node(double own) {
   agree();
-  return network_ ? network_->sum_on_node(own) : own;
+  return comm_ != nullptr ? comm_->sum_on_node(own) : own;
 }
 
 std::vector<std::uint8_t> World::concatenate(std::vector<std::uint8_t> own) {
-  if (!network_) return own;
+  if (comm_ == nullptr) return own;
   const std::vector<int> counts = gather(static_cast<int>(own.size()));
   std::vector<std::uint8_t> all(leads() ? std::reduce(counts.begin(), counts.end()) : 0);
   agree();
-  network_->concatenate(std::as_bytes(std::span(own)), counts,
-                        reinterpret_cast<std::byte*>(all.data()));
+  comm_->concatenate(std::as_bytes(std::span(own)), counts, std::as_writable_bytes(std::span(all)));
   return all;
 }
 
-int World::fail(bool is_echo, const std::function<int()>& explain) {
-  if (!network_) return explain();
-  if (!culprit_) {
-    const auto vote = network_->least(rank() + (is_echo ? size() : 0), patience_seconds);
-    if (!vote) network_->abort(explain());
-    culprit_ = vote.value_or(0) % size();
+int World::fail(bool is_secondary, const std::function<int()>& print_error) {
+  if (comm_ == nullptr) return print_error();
+  if (!failure_) {
+    // The other ranks may be blocked inside a solver, where they would wait for this rank forever.
+    const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(10);
+    const auto level = is_secondary ? detail::FailureLevel::low : detail::FailureLevel::high;
+    detail::Vote unused;
+    failure_ = comm_->find_failure(level, unused, [&] {
+      if (std::chrono::steady_clock::now() > deadline) comm_->abort(print_error());
+    });
   }
-  int code = *culprit_ == rank() ? explain() : 0;
-  network_->broadcast(std::as_writable_bytes(std::span(&code, 1)), *culprit_);
+  const int failed_rank = failure_ ? failure_->rank : 0;
+  int code = failed_rank == rank() ? print_error() : 0;
+  comm_->broadcast(failed_rank, std::as_writable_bytes(std::span(&code, 1)));
   return code;
 }
 

@@ -8,21 +8,30 @@
 namespace millrace::heat {
 namespace {
 
-void print_json(const Plate& plate, const Course& course, double mean) {
+apps::Json json_report(const Plate& plate, const Course& course, double mean) {
   const apps::Part& part = plate.temperatures.part();
   const State& state = plate.state;
   const apps::Usage& usage = course.usage;
-  fmt::print(R"({{"size": [{}, {}], "steps": {}, "space": "{}", "ranks": {}, "resumed_at": {}, )"
-             R"("initial_mean": {}, "mean": {}, "seconds": {}, "frames": {}, )"
-             R"("colour_scale": [{}, {}], "bytes_to_device": {}, "bytes_from_device": {}, {}}})"
-             "\n",
-             part.nx, part.ny, state.steps, apps::space_name(), usage.ranks, course.resumed_at,
-             state.initial_mean, mean, course.seconds, course.frames, state.scale.low,
-             state.scale.high, usage.bytes_to_device, usage.bytes_from_device,
-             usage.json_members());
+  return {{"size", {part.nx, part.ny}},
+          {"steps", state.steps},
+          {"space", apps::space_name()},
+          {"ranks", usage.ranks},
+          {"resumed_at", course.resumed_at},
+          {"initial_mean", state.initial_mean},
+          {"mean", mean},
+          {"seconds", course.seconds},
+          {"frames", course.frames},
+          {"colour_scale", {state.scale.low, state.scale.high}},
+          {"bytes_to_device", usage.bytes_to_device},
+          {"bytes_from_device", usage.bytes_from_device},
+          {"streamed", usage.streamed},
+          {"peak_bytes", usage.peak_bytes}};
 }
 
-void print_text(const Settings& settings, const Plate& plate, const Course& course, double mean) {
+}  // namespace
+
+void print_report(const Settings& settings, const Plate& plate, const Course& course, double mean) {
+  if (settings.json) return apps::print_json(json_report(plate, course, mean));
   const apps::Part& part = plate.temperatures.part();
   const State& state = plate.state;
   fmt::print("{} x {} unknowns, {} on {}, {:.4f} s\n{}", part.nx, part.ny,
@@ -34,12 +43,6 @@ void print_text(const Settings& settings, const Plate& plate, const Course& cour
   fmt::print("{} in {}, from dark at {:g} to light at {:g}\n",
              apps::counted(course.frames, "frame"), settings.frames.string(), state.scale.low,
              state.scale.high);
-}
-
-}  // namespace
-
-void print_report(const Settings& settings, const Plate& plate, const Course& course, double mean) {
-  settings.json ? print_json(plate, course, mean) : print_text(settings, plate, course, mean);
 }
 
 }  // namespace millrace::heat

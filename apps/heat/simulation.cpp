@@ -48,7 +48,7 @@ apps::Usage with_stepper(apps::World& world, apps::Plane& plate, const Options& 
                          const std::function<void(const Stepper&)>& use) {
   const Executor exec(options);
   const apps::Part& part = plate.part();
-  Field field{part.unknowns.count(), part.ny, spacing, spacing, plate.values().data()};
+  Field field{part.unknowns.size(), part.ny, spacing, spacing, plate.values().data()};
   const Kokkos::View<double**, Kokkos::LayoutRight, Kokkos::HostSpace> temperature(
       field.data, field.nx + 2, field.ny + 2);
   world.agree();

@@ -3,7 +3,7 @@
 #include <limits>
 
 #include "common/checkpoint_format.hpp"
-#include "common/colour_map.hpp"
+#include "common/png.hpp"
 
 namespace millrace::heat {
 

@@ -1,11 +1,13 @@
 #include "laplace/problem.hpp"
 
+#include <fmt/format.h>
+
+#include "common/checkpoint_reader.hpp"
 #include "common/npy_grid.hpp"
 #include "common/partition.hpp"
 #include "common/paths.hpp"
 #include "common/reject.hpp"
 #include "common/summaries.hpp"
-#include "laplace/resumption.hpp"
 
 namespace millrace::laplace {
 namespace {
@@ -18,6 +20,36 @@ struct Sources {
   std::optional<apps::NpyGrid> input;
   std::optional<apps::NpyGrid> rhs;
 };
+
+/// The state in `checkpoint`, with which it completes `settings`. Throws if it contradicts a flag
+/// that `app` was given. Only the size, the first field and the values of f are left to compare.
+State resume_from(const apps::CheckpointReader& checkpoint, const CLI::App& app,
+                  Settings& settings) {
+  State state = State::read(checkpoint.state());
+  const auto take = [&](const char* flag, auto& setting, const auto& saved, const auto& shown) {
+    if (app.count(flag) > 0 && setting != saved) {
+      checkpoint.refuse(fmt::format("with {} {}", flag, shown));
+    }
+    setting = saved;
+  };
+  SolveOptions& solve = settings.solve;
+  const SolveOptions& saved = state.solve;
+  take("--method", settings.method_name, state.method, name_of(state.method));
+  take("--omega", settings.omega, state.omega, state.omega);
+  take("--schedule", solve.schedule, saved.schedule, apps::name_of(saved.schedule));
+  take("--chunk", solve.chunk, saved.chunk, saved.chunk > 0 ? fmt::to_string(saved.chunk) : "auto");
+  if (settings.rhs.empty() != (state.rhs_checksum == State::no_rhs)) {
+    checkpoint.refuse(settings.rhs.empty() ? "with --rhs, which it needs again" : "without --rhs");
+  }
+  take("--spacing", settings.spacing, state.spacing, state.spacing);
+
+  if (app.count("--tolerance") == 0) solve.tolerance = saved.tolerance;
+  if (app.count("--max-sweeps") == 0) solve.max_sweeps = saved.max_sweeps;
+  if (solve.max_sweeps < state.sweeps()) {
+    checkpoint.refuse(fmt::format("at sweep {}, beyond --max-sweeps", state.sweeps()));
+  }
+  return state;
+}
 
 apps::GridSize size_of(const Settings& settings, const Sources& sources) {
   apps::GridSize size{2048, 2048};

@@ -22,7 +22,7 @@ void with_solver(apps::World& world, apps::Plane& field, const Equation& equatio
                  const std::function<void(const Solver&)>& use) {
   const Executor exec(options);
   const apps::Part& part = field.part();
-  const HostGrid<double> u(field.values().data(), part.held().count(), part.columns());
+  const HostGrid<double> u(field.values().data(), part.held().size(), part.columns());
   const GridOptions grid{.ranks = world.ranks()};
   world.agree();
 

@@ -8,25 +8,30 @@
 namespace millrace::laplace {
 namespace {
 
-std::string json_members(const Outcome& outcome) {
+apps::Json json_of(const Outcome& outcome) {
   const SolveReport& report = outcome.report;
-  return fmt::format(
-      R"("schedule": "{}", "status": "{}", "sweeps": {}, "change": {}, "mean": {}, )"
-      R"("residual": {}, "seconds": {}, "checks": {}, "discarded_sweeps": {}, "fell_back": {}, {})",
-      apps::name_of(outcome.schedule), to_string(report.status), report.sweeps,
-      apps::json_number(report.measure), apps::json_number(outcome.mean),
-      apps::json_number(outcome.residual), report.seconds, report.history.size(),
-      report.discarded_sweeps, report.fell_back, outcome.usage.json_members());
+  return {{"schedule", apps::name_of(outcome.schedule)},
+          {"status", to_string(report.status)},
+          {"sweeps", report.sweeps},
+          {"change", report.measure},
+          {"mean", outcome.mean},
+          {"residual", outcome.residual},
+          {"seconds", report.seconds},
+          {"checks", report.history.size()},
+          {"discarded_sweeps", report.discarded_sweeps},
+          {"fell_back", report.fell_back},
+          {"streamed", outcome.usage.streamed},
+          {"peak_bytes", outcome.usage.peak_bytes}};
 }
 
-void print_json(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
-                std::span<const Outcome> all) {
-  fmt::print(R"({{"size": [{}, {}], "method": "{}", "omega": {}, "space": "{}", "ranks": {}, )"
-             R"("resumed_at": {}, {})",
-             size.nx, size.ny, name_of(settings.method_name), chosen.omega, apps::space_name(),
-             chosen.usage.ranks, chosen.resumed_at, json_members(chosen));
-  if (!all.empty()) fmt::print(R"(, "schedules": {})", apps::json_objects(all, json_members));
-  fmt::print("}}\n");
+apps::Json json_report(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
+                       std::span<const Outcome> all) {
+  apps::Json json{{"size", {size.nx, size.ny}},  {"method", name_of(settings.method_name)},
+                  {"omega", chosen.omega},       {"space", apps::space_name()},
+                  {"ranks", chosen.usage.ranks}, {"resumed_at", chosen.resumed_at}};
+  json.update(json_of(chosen));
+  for (const Outcome& outcome : all) json["schedules"].push_back(json_of(outcome));
+  return json;
 }
 
 void print_table(std::span<const Outcome> all) {
@@ -44,8 +49,11 @@ void print_table(std::span<const Outcome> all) {
   }
 }
 
-void print_text(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
-                std::span<const Outcome> all) {
+}  // namespace
+
+void print_report(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
+                  std::span<const Outcome> all) {
+  if (settings.json) return apps::print_json(json_report(settings, size, chosen, all));
   const SolveReport& report = chosen.report;
   fmt::print("{} x {} unknowns, {} with omega {:.6g}, {} on {}\n{}", size.nx, size.ny,
              name_of(settings.method_name), chosen.omega, apps::name_of(chosen.schedule),
@@ -59,13 +67,6 @@ void print_text(const Settings& settings, const apps::GridSize& size, const Outc
   if (report.sweeps > 0) fmt::print("largest change {:.11g}, ", report.measure);
   fmt::print("largest residual {:.4g}, mean {:.15g}\n", chosen.residual, chosen.mean);
   if (!all.empty()) print_table(all);
-}
-
-}  // namespace
-
-void print_report(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
-                  std::span<const Outcome> all) {
-  (settings.json ? print_json : print_text)(settings, size, chosen, all);
 }
 
 }  // namespace millrace::laplace

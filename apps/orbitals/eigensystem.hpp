@@ -1,12 +1,13 @@
+// The dense Hermitian eigenproblem of the subspace rotation, which the host solves.
 #pragma once
 
-#include "orbitals/arrays.hpp"
+#include <complex>
 
 namespace millrace::orbitals {
 
-/// Writes the orthonormal eigenvectors of a Hermitian `matrix`, which it overwrites, into the
-/// columns of `vectors`, the lowest eigenvalue first.
+/// Writes the orthonormal eigenvectors of a Hermitian `matrix` into the columns of `vectors`, in
+/// ascending order of their eigenvalues. Both arrays are n × n and column-major.
 /// \throws std::runtime_error if the matrix is not finite.
-void find_eigenvectors(const HostMatrix& matrix, const HostMatrix& vectors);
+void find_eigenvectors(int n, const std::complex<double>* matrix, std::complex<double>* vectors);
 
 }  // namespace millrace::orbitals

@@ -13,6 +13,11 @@
 namespace millrace::orbitals {
 namespace {
 
+struct Settings : apps::CommonFlags {
+  BandProblem problem;
+  bool report = false;
+};
+
 void add_flags(CLI::App& app, Settings& settings) {
   const auto add_whole = [&](const char* flag, auto& value, Index least, Index most,
                              const char* help) {
@@ -65,7 +70,8 @@ BandSolution solve_with_progress(const Settings& settings, const Basis& basis) {
 void run(const Settings& settings) {
   const Basis basis = make_basis(settings.problem);
   const BandSolution solution = solve_with_progress(settings, basis);
-  print_bands(settings, basis, solution);
+  print_bands(basis, solution, settings.json);
+  if (settings.report) fmt::print(settings.json ? stderr : stdout, "{}", solution.mapping_report);
   if (solution.converged) return;
   apps::reject(
       "not converged: a residual is {:.1e}; raise --max-steps, --spare-bands or --tolerance",

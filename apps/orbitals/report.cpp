@@ -10,10 +10,6 @@
 namespace millrace::orbitals {
 namespace {
 
-const char* status_of(const BandSolution& solution) {
-  return solution.converged ? "converged" : "step limit";
-}
-
 double kibibytes(std::size_t bytes) { return static_cast<double>(bytes) / (1U << 10U); }
 
 template <class Range>
@@ -21,28 +17,33 @@ double sum_of(const Range& range) {
   return std::accumulate(range.begin(), range.end(), 0.0);
 }
 
-void print_json(const Basis& basis, const BandSolution& solution) {
+apps::Json json_report(const Basis& basis, const BandSolution& solution) {
   const Totals& totals = solution.totals;
-  const Statistics& statistics = solution.statistics;
-  fmt::print(R"({{"status": "{}", "steps": {}, "space": "{}", "seconds": {}, "plane_waves": {}, )"
-             R"("grid": [{}], "spare_bands": {}, "energies": [{}], "residuals": [{}], )",
-             status_of(solution), solution.steps, apps::space_name(), solution.seconds,
-             basis.waves.size(), fmt::join(basis.grid, ", "),
-             basis.bands - solution.energies.size(), fmt::join(solution.energies, ", "),
-             fmt::join(solution.residuals, ", "));
-  fmt::print(R"("electrons": {}, "kinetic_energy": {}, "local_energy": {}, )"
-             R"("nonlocal_energy": [{}], "cation_populations": [{}], "anion_populations": [{}], )",
-             totals.electrons, totals.kinetic_energy, totals.local_energy,
-             fmt::join(totals.nonlocal_energy, ", "), fmt::join(totals.populations[0], ", "),
-             fmt::join(totals.populations[1], ", "));
-  fmt::print(R"("bytes_to_device": {}, "bytes_from_device": {}, "transfers": {}, )"
-             R"("bytes_per_step": {}}})"
-             "\n",
-             statistics.bytes_to_device, statistics.bytes_from_device, statistics.transfers,
-             solution.bytes_per_step);
+  return {{"status", solution.converged ? "converged" : "step limit"},
+          {"steps", solution.steps},
+          {"space", apps::space_name()},
+          {"seconds", solution.seconds},
+          {"plane_waves", basis.waves.size()},
+          {"grid", basis.grid},
+          {"spare_bands", basis.bands - solution.energies.size()},
+          {"energies", solution.energies},
+          {"residuals", solution.residuals},
+          {"electrons", totals.electrons},
+          {"kinetic_energy", totals.kinetic_energy},
+          {"local_energy", totals.local_energy},
+          {"nonlocal_energy", totals.nonlocal_energy},
+          {"cation_populations", totals.populations[0]},
+          {"anion_populations", totals.populations[1]},
+          {"bytes_to_device", solution.statistics.bytes_to_device},
+          {"bytes_from_device", solution.statistics.bytes_from_device},
+          {"transfers", solution.statistics.transfers},
+          {"bytes_per_step", solution.bytes_per_step}};
 }
 
-void print_text(const Basis& basis, const BandSolution& solution) {
+}  // namespace
+
+void print_bands(const Basis& basis, const BandSolution& solution, bool as_json) {
+  if (as_json) return apps::print_json(json_report(basis, solution));
   const Totals& totals = solution.totals;
   const Statistics& statistics = solution.statistics;
   fmt::print("{} plane waves, a {} grid, {} + {} spare bands, on {}\n", basis.waves.size(),
@@ -67,13 +68,6 @@ void print_text(const Basis& basis, const BandSolution& solution) {
                kibibytes(statistics.bytes_to_device), kibibytes(statistics.bytes_from_device),
                kibibytes(solution.bytes_per_step));
   }
-}
-
-}  // namespace
-
-void print_bands(const Settings& settings, const Basis& basis, const BandSolution& solution) {
-  (settings.json ? print_json : print_text)(basis, solution);
-  if (settings.report) fmt::print(settings.json ? stderr : stdout, "{}", solution.mapping_report);
 }
 
 }  // namespace millrace::orbitals

@@ -11,26 +11,26 @@
 namespace millrace::qcd {
 namespace {
 
-std::string json_of(const Measurement& run) {
-  return fmt::format(
-      R"({{"seconds": {}, "peak_bytes": {}, "bytes_to_device": {}, "bytes_from_device": {}}})",
-      run.seconds, run.statistics.peak_bytes, run.statistics.bytes_to_device,
-      run.statistics.bytes_from_device);
+apps::Json json_of(const Measurement& run) {
+  return {{"seconds", run.seconds},
+          {"peak_bytes", run.statistics.peak_bytes},
+          {"bytes_to_device", run.statistics.bytes_to_device},
+          {"bytes_from_device", run.statistics.bytes_from_device}};
 }
 
-void print_json(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
-  std::vector<std::string> errors;
-  errors.reserve(outcome.checks.size());
-  for (const Check& check : outcome.checks) {
-    errors.push_back(fmt::format(R"("{}": {})", check.key, apps::json_number(check.error)));
-  }
-  fmt::print(R"({{"lattice": [{}], "seed": {}, "space": "{}", "pinned": {}, "chunks": {}, )"
-             R"("streamed": {}, "plain": {}, "errors": {{{}}}, "tolerance": {}, "passed": {}}})"
-             "\n",
-             fmt::join(lattice.extents, ", "), settings.seed, apps::space_name(), settings.pinned,
-             outcome.streamed.statistics.chunks, json_of(outcome.streamed),
-             outcome.plain ? json_of(*outcome.plain) : "null", fmt::join(errors, ", "),
-             Check::tolerance, std::ranges::all_of(outcome.checks, &Check::passed));
+apps::Json json_report(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
+  apps::Json errors;
+  for (const Check& check : outcome.checks) errors[check.key] = check.error;
+  return {{"lattice", lattice.extents},
+          {"seed", settings.seed},
+          {"space", apps::space_name()},
+          {"pinned", settings.pinned},
+          {"chunks", outcome.streamed.statistics.chunks},
+          {"streamed", json_of(outcome.streamed)},
+          {"plain", outcome.plain ? json_of(*outcome.plain) : apps::Json()},
+          {"errors", errors},
+          {"tolerance", Check::tolerance},
+          {"passed", std::ranges::all_of(outcome.checks, &Check::passed)}};
 }
 
 void print_row(const char* name, const Measurement& run) {
@@ -50,7 +50,11 @@ void print_comparison(const Measurement& streamed, const Measurement& plain) {
                  static_cast<double>(plain.statistics.peak_bytes));
 }
 
-void print_text(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
+}  // namespace
+
+void print_outcome(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
+  if (settings.plan) (settings.json ? std::cerr : std::cout) << outcome.plan;
+  if (settings.json) return apps::print_json(json_report(settings, lattice, outcome));
   fmt::print("Wilson Dslash on {} sites ({}), on {}{}\n\n", fmt::join(lattice.extents, " x "),
              apps::in_mebibytes(lattice.volume() * (links_bytes + (2 * spinor_bytes))),
              apps::space_name(), settings.pinned ? ", from pinned memory" : "");
@@ -64,13 +68,6 @@ void print_text(const Settings& settings, const Lattice& lattice, const Outcome&
   for (const Check& check : outcome.checks) {
     fmt::print("{:<22}{:>7.1e}  {}\n", check.name, check.error, check.passed() ? "ok" : "FAILED");
   }
-}
-
-}  // namespace
-
-void print_outcome(const Settings& settings, const Lattice& lattice, const Outcome& outcome) {
-  if (settings.plan) (settings.json ? std::cerr : std::cout) << outcome.plan;
-  (settings.json ? print_json : print_text)(settings, lattice, outcome);
 }
 
 }  // namespace millrace::qcd

@@ -16,57 +16,60 @@ std::string name_of_sweeps(const sparse::Relaxation& relaxation) {
                      relaxation.method == sparse::Method::sor ? "sor" : "gs");
 }
 
-std::string json_string_if(bool applies, std::string_view text) {
-  return applies ? fmt::format(R"("{}")", text) : "null";
+/// Returns `value` if the key applies to this run, and otherwise null.
+apps::Json value_if(bool applies, const apps::Json& value) {
+  return applies ? value : apps::Json();
 }
 
-std::string method_members(const Attempt& attempt) {
-  return fmt::format(
-      R"("method": "{}", "preconditioner": {})", apps::name_in(method_names, attempt.method),
-      json_string_if(!is_relaxation(attempt.method), name_of_sweeps(attempt.relaxation)));
+void add_method(apps::Json& json, const Attempt& attempt) {
+  json["method"] = apps::name_in(method_names, attempt.method);
+  json["preconditioner"] =
+      value_if(!is_relaxation(attempt.method), name_of_sweeps(attempt.relaxation));
 }
 
-std::string ending_members(const SolveReport& report, double residual) {
-  return fmt::format(R"("status": "{}", "stalled": {}, "sweeps": {}, "residual": {})",
-                     to_string(report.status), report.stalled, report.sweeps,
-                     apps::json_number(residual));
+void add_status(apps::Json& json, const SolveReport& report, double residual) {
+  json["status"] = to_string(report.status);
+  json["stalled"] = report.stalled;
+  json["sweeps"] = report.sweeps;
+  json["residual"] = residual;
 }
 
-std::string attempt_members(const Attempt& attempt) {
-  return method_members(attempt) + ", " + ending_members(attempt.report, attempt.report.measure);
-}
-
-std::string outcome_members(const Outcome& outcome) {
+void add_outcome(apps::Json& json, const Outcome& outcome) {
   const Attempt& last = outcome.attempts.back();
   const SolveReport& report = outcome.report;
-  return fmt::format(
-      R"("schedule": {}, {}, "seconds": {}, "setup_seconds": {}, "omega": {}, "order": {}, )"
-      R"("scaled_residual": {}, "error": {}, "streamed": {}, )"
-      R"("checks": {}, "discarded_sweeps": {}, "fell_back": {})",
-      json_string_if(is_relaxation(last.method), apps::name_of(outcome.schedule)),
-      ending_members(report, outcome.residuals.plain), report.seconds, outcome.setup_seconds,
-      apps::json_number(last.summary.omega),
-      json_string_if(last.relaxation.method != sparse::Method::jacobi,
-                     apps::name_in(order_names, last.summary.order)),
-      apps::json_number(outcome.residuals.scaled),
-      outcome.error ? apps::json_number(*outcome.error) : "null", last.summary.streamed,
-      report.history.size(), report.discarded_sweeps, report.fell_back);
+  json["schedule"] = value_if(is_relaxation(last.method), apps::name_of(outcome.schedule));
+  add_status(json, report, outcome.residuals.plain);
+  json["seconds"] = report.seconds;
+  json["setup_seconds"] = outcome.setup_seconds;
+  json["omega"] = last.summary.omega;
+  json["order"] = value_if(last.relaxation.method != sparse::Method::jacobi,
+                           apps::name_in(order_names, last.summary.order));
+  json["scaled_residual"] = outcome.residuals.scaled;
+  json["error"] = value_if(outcome.error.has_value(), outcome.error.value_or(0));
+  json["streamed"] = last.summary.streamed;
+  json["checks"] = report.history.size();
+  json["discarded_sweeps"] = report.discarded_sweeps;
+  json["fell_back"] = report.fell_back;
 }
 
-void print_as_json(const Settings& settings, const Matrix& a, const Results& results) {
-  const Outcome& chosen = results.chosen;
-  fmt::print(
-      R"({{"rows": {}, "nonzeros": {}, "space": "{}", "read_seconds": {}, "peak_bytes": {}, {}, {})",
-      a.rows(), a.nonzeros(), apps::space_name(), results.read_seconds,
-      results.statistics.peak_bytes, method_members(chosen.attempts.back()),
-      outcome_members(chosen));
+apps::Json json_report(const Settings& settings, const Matrix& a, const Results& results) {
+  apps::Json json{{"rows", a.rows()},
+                  {"nonzeros", a.nonzeros()},
+                  {"space", apps::space_name()},
+                  {"read_seconds", results.read_seconds},
+                  {"peak_bytes", results.statistics.peak_bytes}};
+  add_method(json, results.chosen.attempts.back());
+  add_outcome(json, results.chosen);
   if (settings.method == Method::automatic) {
-    fmt::print(R"(, "attempts": {})", apps::json_objects(chosen.attempts, attempt_members));
+    for (const Attempt& attempt : results.chosen.attempts) {
+      apps::Json& entry = json["attempts"].emplace_back();
+      add_method(entry, attempt);
+      add_status(entry, attempt.report, attempt.report.measure);
+    }
   }
-  if (settings.compare) {
-    fmt::print(R"(, "schedules": {})", apps::json_objects(results.compared, outcome_members));
-  }
-  fmt::print("}}\n");
+  for (const Outcome& outcome : results.compared)
+    add_outcome(json["schedules"].emplace_back(), outcome);
+  return json;
 }
 
 void print_schedules(const std::vector<Outcome>& all) {
@@ -94,7 +97,10 @@ std::string describe(const Attempt& attempt, Schedule schedule) {
   return text;
 }
 
-void print_as_text(const Settings& settings, const Matrix& a, const Results& results) {
+}  // namespace
+
+void print_report(const Settings& settings, const Matrix& a, const Results& results) {
+  if (settings.json) return apps::print_json(json_report(settings, a, results));
   const Outcome& chosen = results.chosen;
   const SolveReport& report = chosen.report;
   fmt::print("{} rows, {} nonzeros, on {}\n", a.rows(), a.nonzeros(), apps::space_name());
@@ -112,12 +118,6 @@ void print_as_text(const Settings& settings, const Matrix& a, const Results& res
   if (settings.compare) print_schedules(results.compared);
 }
 
-}  // namespace
-
-void print_report(const Settings& settings, const Matrix& a, const Results& results) {
-  (settings.json ? print_as_json : print_as_text)(settings, a, results);
-}
-
 std::string history_csv(const SolveReport& report) {
   std::string text = "sweeps,residual,seconds\n";
   for (const Check& check : report.history) {
@@ -132,8 +132,7 @@ std::string explain_failure(const Settings& settings, const Matrix& a, const Out
   if (outcome.is_wrong) {
     return fmt::format(
         "the residual meets the tolerance, but x should be all ones and is off by {:.3g}: the "
-        "matrix "
-        "is singular or very ill-conditioned; lower --tolerance, or give --rhs",
+        "matrix is singular or very ill-conditioned; lower --tolerance, or give --rhs",
         outcome.error.value_or(0));
   }
   const char* advice = "; try --method auto";

@@ -10,23 +10,30 @@
 namespace millrace::stencil {
 namespace {
 
-void print_json(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
-                const std::optional<Comparison>& comparison) {
-  const Statistics& statistics = run.statistics;
-  fmt::print(R"({{"shape": [{}], "dtype": "{}", "steps": {}, "space": "{}", "seconds": {}, )"
-             R"("peak_bytes": {}, "bytes_to_device": {}, "bytes_from_device": {}, "chunks": {})",
-             fmt::join(format.shape, ", "), apps::dtype_of(format.scalar), settings.steps,
-             apps::space_name(), run.seconds, statistics.peak_bytes, statistics.bytes_to_device,
-             statistics.bytes_from_device, statistics.chunks);
+apps::Json json_report(const Settings& settings, const apps::ArrayFormat& format,
+                       const StreamedRun& run, const std::optional<Comparison>& comparison) {
+  apps::Json json{{"shape", format.shape},
+                  {"dtype", apps::dtype_of(format.scalar)},
+                  {"steps", settings.steps},
+                  {"space", apps::space_name()},
+                  {"seconds", run.seconds},
+                  {"peak_bytes", run.statistics.peak_bytes},
+                  {"bytes_to_device", run.statistics.bytes_to_device},
+                  {"bytes_from_device", run.statistics.bytes_from_device},
+                  {"chunks", run.statistics.chunks}};
   if (comparison) {
-    fmt::print(R"(, "plain_seconds": {}, "matches_plain": {})", comparison->plain_seconds,
-               comparison->matches);
+    json["plain_seconds"] = comparison->plain_seconds;
+    json["matches_plain"] = comparison->matches;
   }
-  fmt::print("}}\n");
+  return json;
 }
 
-void print_text(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
-                const std::optional<Comparison>& comparison) {
+}  // namespace
+
+void print_report(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
+                  const std::optional<Comparison>& comparison) {
+  if (settings.plan) (settings.json ? std::cerr : std::cout) << run.plan;
+  if (settings.json) return apps::print_json(json_report(settings, format, run, comparison));
   const Statistics& statistics = run.statistics;
   fmt::print("{} {} ({}), {} on {}\n", fmt::join(format.shape, " x "),
              apps::dtype_of(format.scalar), apps::in_mebibytes(format.data_bytes()),
@@ -46,14 +53,6 @@ void print_text(const Settings& settings, const apps::ArrayFormat& format, const
   if (comparison && statistics.chunks > 0 && !apps::has_device()) {
     fmt::print("Without a GPU, --staged rehearses the copies and checks; it cannot be faster.\n");
   }
-}
-
-}  // namespace
-
-void print_report(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
-                  const std::optional<Comparison>& comparison) {
-  if (settings.plan) (settings.json ? std::cerr : std::cout) << run.plan;
-  (settings.json ? print_json : print_text)(settings, format, run, comparison);
 }
 
 }  // namespace millrace::stencil

@@ -13,6 +13,8 @@ probe("Kokkos 4.7 to 5.x, built for C++20 (https://github.com/kokkos/kokkos)" Ko
 probe("fmt 9 or later (libfmt-dev, fmt-devel)" fmt 9)
 probe("Boost.Test (libboost-test-dev, boost-devel)" Boost CONFIG COMPONENTS unit_test_framework)
 probe("CLI11 2 (libcli11-dev, cli11-devel)" CLI11)
+probe("nlohmann_json 3.11 (nlohmann-json3-dev, json-devel)" nlohmann_json 3.11)
+probe("Eigen 3.4 (libeigen3-dev, eigen3-devel)" Eigen3 NO_MODULE)
 probe("libpng 1.6 (libpng-dev, libpng-devel)" PNG 1.6.22)
 probe("zlib (zlib1g-dev, zlib-devel)" ZLIB)
 probe("Google Benchmark (libbenchmark-dev, google-benchmark-devel)" benchmark)

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "solvers/peers.hpp"
+#include <millrace/comm/detail/communicator.hpp>
 
 namespace millrace {
 
@@ -15,5 +15,16 @@ Ranks::Share Ranks::share(Index layers) const {
 }
 
 Ranks::Traffic Ranks::traffic() const { return peers_ ? peers_->traffic : Traffic{}; }
+
+std::optional<detail::RankFailure> detail::Peers::find_failure(FailureLevel own, Vote& value,
+                                                               const std::function<void()>& poll) {
+  if (own != FailureLevel::none) value.least = rank - (static_cast<Index>(own) * size);
+  Pending request = reduce(value);
+  while (poll && !request->is_done()) poll();
+  request.reset();
+  if (value.least >= 0) return std::nullopt;
+  return RankFailure{static_cast<int>((value.least + (Index{2} * size)) % size),
+                     value.least < -size ? FailureLevel::high : FailureLevel::low};
+}
 
 }  // namespace millrace

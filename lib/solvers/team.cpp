@@ -8,28 +8,23 @@
 
 namespace millrace::detail {
 
-void Team::together(const std::function<void()>& work) {
+void Team::run_and_catch(const std::function<void()>& work, FailureLevel level) {
   if (is_alone()) return work();
   try {
     if (!failure_) work();
   } catch (...) {
     failure_ = std::current_exception();
+    level_ = level;
   }
+}
+
+void Team::together(const std::function<void()>& work) {
+  run_and_catch(work, FailureLevel::low);
   meet();
 }
 
-void Team::attempt(const std::function<void()>& work) {
-  if (is_alone()) return work();
-  try {
-    if (!failure_) work();
-  } catch (...) {
-    failure_ = std::current_exception();
-    failed_attempt_ = true;
-  }
-}
-
 bool Team::is_spoiled(const std::exception_ptr& error) const {
-  if (!is_alone()) return spoiled_;
+  if (!is_alone()) return state_is_lost_;
   try {
     std::rethrow_exception(error);
   } catch (const DeviceError&) {
@@ -39,22 +34,19 @@ bool Team::is_spoiled(const std::exception_ptr& error) const {
   }
 }
 
-Vote Team::join(Vote vote) {
-  if (is_alone()) return vote;
-  // Failed attempts come first, and then the lowest rank.
-  const int size = ranks_.size();
-  if (failure_) vote.least = ranks_.rank() - (Index{failed_attempt_ ? 2 : 1} * size);
-  ranks_.peers()->reduce(vote).reset();
-  spoiled_ = vote.least < -size;
-  if (vote.least < 0) raise(static_cast<int>((vote.least + (Index{2} * size)) % size));
-  return vote;
+Vote Team::join(Vote value) {
+  if (is_alone()) return value;
+  const auto failed = ranks_.peers()->find_failure(level_, value);
+  state_is_lost_ = failed && failed->level == FailureLevel::high;
+  if (failed) throw_on_all_ranks(failed->rank);
+  return value;
 }
 
-void Team::raise(int culprit) {
+void Team::throw_on_all_ranks(int failed_rank) {
   std::array<char, 1024> message{};
   const std::exception_ptr failure = std::exchange(failure_, nullptr);
-  failed_attempt_ = false;
-  if (culprit == ranks_.rank()) {
+  level_ = FailureLevel::none;
+  if (failed_rank == ranks_.rank()) {
     std::string_view text = "an exception of unknown type";
     try {
       std::rethrow_exception(failure);
@@ -67,9 +59,9 @@ void Team::raise(int culprit) {
       text.copy(message.data(), message.size() - 1);
     }
   }
-  ranks_.peers()->broadcast(culprit, std::as_writable_bytes(std::span(message)));
+  ranks_.peers()->broadcast(failed_rank, std::as_writable_bytes(std::span(message)));
   if (failure) std::rethrow_exception(failure);
-  throw RankError(fmt::format("on rank {}: {}", culprit, message.data()));
+  throw RankError(fmt::format("on rank {}: {}", failed_rank, message.data()));
 }
 
 void Team::require_same(const std::vector<Term>& terms) const {

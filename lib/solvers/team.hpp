@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "solvers/peers.hpp"
+#include <millrace/comm/detail/communicator.hpp>
 
 namespace millrace::detail {
 
@@ -23,7 +23,7 @@ class Team {
   void together(const std::function<void()>& work);
   /// Work between messages that the others wait for. If it throws, this rank skips such work until
   /// the next `join`, which throws on all.
-  void attempt(const std::function<void()>& work);
+  void attempt(const std::function<void()>& work) { run_and_catch(work, FailureLevel::high); }
   /// Whether `error`, the latest, came from an `attempt` or from the device, so that no rank's
   /// values can be trusted.
   [[nodiscard]] bool is_spoiled(const std::exception_ptr& error) const;
@@ -31,7 +31,7 @@ class Team {
   /// Throws on all ranks if an `attempt` has failed on any.
   void meet() { join({}); }
   /// `vote.least` is not negative.
-  Vote join(Vote vote);
+  Vote join(Vote value);
   [[nodiscard]] double largest(double number) { return join({.largest = number}).largest; }
   [[nodiscard]] bool any(bool holds) { return largest(holds ? 1 : 0) > 0; }
 
@@ -57,12 +57,13 @@ class Team {
   void require_same(const std::vector<Term>& terms) const;
 
  private:
-  [[noreturn]] void raise(int culprit);
+  void run_and_catch(const std::function<void()>& work, FailureLevel level);
+  [[noreturn]] void throw_on_all_ranks(int failed_rank);
 
   Ranks ranks_;
   std::exception_ptr failure_;
-  bool failed_attempt_ = false;
-  bool spoiled_ = false;
+  FailureLevel level_ = FailureLevel::none;
+  bool state_is_lost_ = false;
 };
 
 }  // namespace millrace::detail

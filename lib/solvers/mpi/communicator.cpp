@@ -1,11 +1,12 @@
 #include <algorithm>
+#include <millrace/comm/detail/communicator.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/mpi.hpp>
+#include <numeric>
+#include <vector>
 #ifdef OPEN_MPI
 #include <mpi-ext.h>
 #endif
-
-#include "solvers/peers.hpp"
 
 namespace millrace::mpi {
 namespace {
@@ -31,7 +32,7 @@ class MpiRequest final : public detail::Request {
 };
 
 // NOLINTNEXTLINE(readability-non-const-parameter): the signature is MPI's.
-void join_votes(void* earlier, void* later, int* count, MPI_Datatype* /*type*/) {
+void combine_values(void* earlier, void* later, int* count, MPI_Datatype* /*type*/) {
   for (int v = 0; v < *count; ++v) {
     const Vote& one = static_cast<const Vote*>(earlier)[v];
     Vote& other = static_cast<Vote*>(later)[v];
@@ -40,22 +41,22 @@ void join_votes(void* earlier, void* later, int* count, MPI_Datatype* /*type*/) 
   }
 }
 
-MPI_Datatype block_of(int bytes) {
+MPI_Datatype contiguous_type(int bytes) {
   MPI_Datatype type = MPI_DATATYPE_NULL;
   MPI_Type_contiguous(bytes, MPI_BYTE, &type);
   MPI_Type_commit(&type);
   return type;
 }
 
-bool holds(int (*question)(int*)) {
+bool query_flag(int (*query)(int*)) {
   int answer = 0;
-  question(&answer);
+  query(&answer);
   return answer != 0;
 }
 
-int asked(int (*question)(MPI_Comm, int*), MPI_Comm communicator) {
+int query_int(int (*query)(MPI_Comm, int*), MPI_Comm communicator) {
   int answer = 0;
-  question(communicator, &answer);
+  query(communicator, &answer);
   return answer;
 }
 
@@ -67,7 +68,7 @@ bool is_off(const char* name) {
   int number = 0;
   int count = 0;
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-  // Open MPI gives the whole process the thread level that is asked for here.
+  // Open MPI gives the whole process the thread level that is query_int for here.
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
   if (MPI_T_init_thread(level, &provided) != MPI_SUCCESS) return false;
@@ -95,32 +96,32 @@ bool supports_cuda() { return false; }
 
 #endif
 
-class Communicator final : public detail::Peers {
+class MpiCommunicator final : public detail::Peers {
  public:
-  Communicator(MPI_Comm given, bool direct)
-      : Peers(asked(MPI_Comm_rank, given), asked(MPI_Comm_size, given), direct),
-        unit_(block_of(detail::message_unit)),
-        vote_(block_of(sizeof(Vote))) {
-    MPI_Comm_dup(given, &own_);
-    MPI_Comm_set_errhandler(own_, MPI_ERRORS_ARE_FATAL);
+  MpiCommunicator(MPI_Comm given, bool direct)
+      : Peers(query_int(MPI_Comm_rank, given), query_int(MPI_Comm_size, given), direct),
+        unit_type_(contiguous_type(detail::message_unit)),
+        value_type_(contiguous_type(sizeof(Vote))) {
+    MPI_Comm_dup(given, &comm_);
+    MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
     // Not commutative, so that sums go in the order of the ranks.
-    MPI_Op_create(join_votes, 0, &join_);
+    MPI_Op_create(combine_values, 0, &combine_op_);
   }
-  Communicator(const Communicator&) = delete;
-  Communicator& operator=(const Communicator&) = delete;
+  MpiCommunicator(const MpiCommunicator&) = delete;
+  MpiCommunicator& operator=(const MpiCommunicator&) = delete;
 
-  ~Communicator() override {
-    if (holds(MPI_Finalized)) return;
-    MPI_Op_free(&join_);
-    MPI_Type_free(&vote_);
-    MPI_Type_free(&unit_);
-    MPI_Comm_free(&own_);
+  ~MpiCommunicator() override {
+    if (query_flag(MPI_Finalized)) return;
+    MPI_Op_free(&combine_op_);
+    MPI_Type_free(&value_type_);
+    MPI_Type_free(&unit_type_);
+    MPI_Comm_free(&comm_);
   }
 
   // NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): a request waits when it is destroyed.
   [[nodiscard]] Pending send(int to, int tag, std::span<const std::byte> message) override {
     auto request = std::make_unique<MpiRequest>();
-    MPI_Issend(message.data(), units_of(message), unit_, to, tag, own_, &request->handle);
+    MPI_Issend(message.data(), units_of(message), unit_type_, to, tag, comm_, &request->handle);
     ++traffic.messages;
     traffic.bytes += message.size();
     return request;
@@ -128,13 +129,13 @@ class Communicator final : public detail::Peers {
 
   [[nodiscard]] Pending receive(int from, int tag, std::span<std::byte> message) override {
     auto request = std::make_unique<MpiRequest>();
-    MPI_Irecv(message.data(), units_of(message), unit_, from, tag, own_, &request->handle);
+    MPI_Irecv(message.data(), units_of(message), unit_type_, from, tag, comm_, &request->handle);
     return request;
   }
 
-  [[nodiscard]] Pending reduce(Vote& vote) override {
+  [[nodiscard]] Pending reduce(Vote& value) override {
     auto request = std::make_unique<MpiRequest>();
-    MPI_Iallreduce(MPI_IN_PLACE, &vote, 1, vote_, join_, own_, &request->handle);
+    MPI_Iallreduce(MPI_IN_PLACE, &value, 1, value_type_, combine_op_, comm_, &request->handle);
     ++traffic.reductions;
     return request;
   }
@@ -142,37 +143,55 @@ class Communicator final : public detail::Peers {
 
   void gather(std::span<const std::byte> own, std::span<std::byte> all) override {
     const auto bytes = static_cast<int>(own.size());
-    MPI_Allgather(own.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, own_);
+    MPI_Allgather(own.data(), bytes, MPI_BYTE, all.data(), bytes, MPI_BYTE, comm_);
     ++traffic.reductions;
   }
 
-  void broadcast(int root, std::span<std::byte> bytes) override {
-    MPI_Bcast(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, root, own_);
+  void concatenate(std::span<const std::byte> own, std::span<const int> counts,
+                   std::span<std::byte> all) override {
+    std::vector<int> offsets(counts.size());
+    std::exclusive_scan(counts.begin(), counts.end(), offsets.begin(), 0);
+    MPI_Gatherv(own.data(), static_cast<int>(own.size()), MPI_BYTE, all.data(), counts.data(),
+                offsets.data(), MPI_BYTE, 0, comm_);
   }
+
+  void broadcast(int root, std::span<std::byte> bytes) override {
+    MPI_Bcast(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, root, comm_);
+  }
+
+  [[nodiscard]] double sum_on_node(double own) override {
+    MPI_Comm node = MPI_COMM_NULL;
+    MPI_Comm_split_type(comm_, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &node);
+    MPI_Allreduce(MPI_IN_PLACE, &own, 1, MPI_DOUBLE, MPI_SUM, node);
+    MPI_Comm_free(&node);
+    return own;
+  }
+
+  void abort(int exit_code) override { MPI_Abort(MPI_COMM_WORLD, exit_code); }
 
  private:
   static int units_of(std::span<const std::byte> message) {
     return static_cast<int>(message.size() / detail::message_unit);
   }
 
-  MPI_Comm own_ = MPI_COMM_NULL;
-  MPI_Datatype unit_;
-  MPI_Datatype vote_;
-  MPI_Op join_ = MPI_OP_NULL;
+  MPI_Comm comm_ = MPI_COMM_NULL;
+  MPI_Datatype unit_type_;
+  MPI_Datatype value_type_;
+  MPI_Op combine_op_ = MPI_OP_NULL;
 };
 
 }  // namespace
 
 Ranks ranks_of(MPI_Comm communicator, DeviceBuffers buffers) {
-  if (!holds(MPI_Initialized) || holds(MPI_Finalized)) {
+  if (!query_flag(MPI_Initialized) || query_flag(MPI_Finalized)) {
     throw ArgumentError("ranks_of must be called between MPI_Init and MPI_Finalize");
   }
-  if (communicator == MPI_COMM_NULL || asked(MPI_Comm_test_inter, communicator) != 0) {
+  if (communicator == MPI_COMM_NULL || query_int(MPI_Comm_test_inter, communicator) != 0) {
     throw ArgumentError("ranks_of needs an intracommunicator that this process belongs to");
   }
   const bool direct =
       buffers == DeviceBuffers::automatic ? supports_cuda() : buffers == DeviceBuffers::direct;
-  return Ranks(std::make_shared<Communicator>(communicator, direct));
+  return Ranks(std::make_shared<MpiCommunicator>(communicator, direct));
 }
 
 }  // namespace millrace::mpi
