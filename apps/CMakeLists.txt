@@ -3,11 +3,11 @@ find_package(nlohmann_json 3.11 REQUIRED)
 find_package(PNG 1.6.22 REQUIRED)
 find_package(ZLIB REQUIRED)
 
-# The files are short, and would each spend most of their time on the same headers.
+# The files are short, so separate builds would spend most of their time on the same headers.
 set(CMAKE_UNITY_BUILD ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
-# Only files with kernels link Kokkos, as nvcc then compiles them.
+# Only targets with kernels use Kokkos's compile options, because those send a file to nvcc.
 add_library(millrace_app_readers STATIC
             common/checkpoint_format.cpp common/mapping.cpp common/npy.cpp
             common/words.cpp heat/text_file.cpp laplace/state.cpp
@@ -33,9 +33,8 @@ millrace_warnings(millrace_app_kokkos)
 # The ranks of the grid apps, and their 2D fields with files, pictures and checkpoints.
 add_library(millrace_app_grids STATIC
             common/checkpoint_flags.cpp common/checkpoint_reader.cpp common/checkpoint_writer.cpp
-            common/launch.cpp common/npy_grid.cpp common/partition.cpp
-            common/plane_file.cpp common/png.cpp common/shared_file.cpp common/summaries.cpp
-            common/usage.cpp common/world.cpp)
+            common/launch.cpp common/npy_grid.cpp common/partition.cpp common/plane_file.cpp
+            common/png.cpp common/shared_file.cpp common/summaries.cpp common/usage.cpp common/world.cpp)
 target_link_libraries(millrace_app_grids PUBLIC millrace_app_common millrace_app_kokkos
                                          PRIVATE PNG::PNG ZLIB::ZLIB $<LINK_ONLY:millrace::millrace>)
 millrace_host_only(millrace_app_grids)
@@ -44,7 +43,7 @@ if(TARGET millrace::mpi)
   target_compile_definitions(millrace_app_grids PRIVATE MILLRACE_HAS_MPI)
 endif()
 
-# The program millrace-NAME from its folder's HOST files, and its KERNELS as millrace_NAME_kernels.
+# Builds millrace-NAME from the HOST files, and the library millrace_NAME_kernels from the KERNELS.
 function(millrace_app name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "HOST;KERNELS")
   list(TRANSFORM arg_HOST PREPEND ${name}/)
@@ -69,7 +68,7 @@ endfunction()
 millrace_app(stencil HOST main.cpp report.cpp volumes.cpp KERNELS kernels.cpp)
 
 millrace_app(qcd HOST files.cpp main.cpp report.cpp
-             KERNELS checks.cpp dslash.cpp experiment.cpp field.cpp plane_wave.cpp random.cpp)
+             KERNELS checks.cpp dslash.cpp experiment.cpp field.cpp random.cpp)
 
 millrace_app(laplace HOST main.cpp problem.cpp report.cpp settings.cpp solving.cpp
              KERNELS relaxation.cpp)

@@ -1,3 +1,4 @@
+// Adds the checkpoint flags to a command line, and checks the file that `--checkpoint` names.
 #include "common/checkpoint_flags.hpp"
 
 #include "common/checkpoint_format.hpp"

@@ -1,3 +1,4 @@
+// The flags `--checkpoint`, `--checkpoint-every` and `--resume` of the grid apps.
 #pragma once
 
 #include <filesystem>
@@ -12,11 +13,10 @@ struct CheckpointFlags {
   double interval = 600;
   std::filesystem::path resume;
 
-  /// Adds `--checkpoint`, `--checkpoint-every` and `--resume`.
   void add_to(CLI::App& app);
 
-  /// Throws unless `file` can be written, and would replace nothing but a checkpoint. `others` are
-  /// the run's inputs and outputs, or empty.
+  /// Throws unless `file` can be written and would replace nothing but a checkpoint. `others` are
+  /// the run's input and output files; empty paths are ignored.
   void check_file(std::initializer_list<std::filesystem::path> others) const;
 };
 

@@ -1,3 +1,4 @@
+// Encodes the header of a checkpoint, and parses it with a precise error for each kind of damage.
 #include "common/checkpoint_format.hpp"
 
 #include <zlib.h>
@@ -17,7 +18,7 @@ static_assert(std::endian::native == std::endian::little && sizeof(Index) == 8);
 constexpr std::string_view checkpoint_magic = "\x89MILLCKP";
 constexpr std::uint64_t checkpoint_version = 1;
 
-/// The state follows it, and then a word with the checksum of both.
+/// The start of a file. The app's state follows, and then one word with the checksum of both.
 struct Preamble {
   std::array<char, 8> magic;
   std::uint64_t version;

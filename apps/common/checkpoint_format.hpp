@@ -1,8 +1,5 @@
+// The file format of checkpoints (see docs/apps.md). Every release reads all older versions.
 #pragma once
-
-/// \file
-/// The bytes of a checkpoint, as docs/apps.md lays them out. Every release reads all older
-/// versions.
 
 #include <bit>
 #include <cstdint>
@@ -15,24 +12,25 @@
 
 namespace millrace::apps {
 
-/// All that comes before the field.
+/// Everything in a checkpoint that comes before the field.
 struct CheckpointHeader {
-  /// Such as "heat".
+  /// The name of the app that wrote the file, such as "heat".
   std::string app;
   GridSize size;
-  /// The checksums of the field with which the run began, and of the one in the file.
+  /// The checksums of the run's initial field, and of the field in the file.
   std::uint32_t first_checksum = 0;
   std::uint32_t checksum = 0;
-  /// The app's own, as words that each hold an integer or the bits of a double.
+  /// The app's own state, as 64-bit words that each hold an integer or the bits of a double.
   std::vector<Index> state;
 };
 
 inline Index word_of(double number) { return std::bit_cast<Index>(number); }
 
-/// Takes the words of a state in turn. Each call throws if there is none, or it is out of range.
+/// Reads the words of an app's state in order. A call throws if no word is left, or if the value is
+/// out of range. `what` names the value in the error message.
 class StateReader {
  public:
-  /// `name` is the file's.
+  /// `name` is the file's name, for error messages.
   StateReader(std::span<const Index> words, std::string name)
       : words_(words), name_(std::move(name)) {}
 
@@ -48,14 +46,14 @@ class StateReader {
   std::string name_;
 };
 
-/// The CRC-32 of zlib.
+/// Returns the CRC-32 that zlib computes.
 std::uint32_t checksum_of(std::span<const std::byte> bytes);
 
-/// Whether a file starts as a checkpoint of any version does.
+/// Returns whether a file starts with the magic bytes of a checkpoint, of any version.
 bool is_checkpoint(std::span<const std::byte> file);
 
-/// Throws with the cause, and `name`, unless `file` has a whole header of `app`, and after it
-/// exactly the bytes of a field. It does not read those.
+/// Returns the header of `file`, without reading the field. Throws, naming the file as `name`,
+/// unless the header is intact, was written by `app`, and is followed by exactly one field.
 CheckpointHeader parse_checkpoint(std::span<const std::byte> file, const std::string& name,
                                   std::string_view app);
 

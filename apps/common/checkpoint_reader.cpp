@@ -1,3 +1,4 @@
+// Checks a checkpoint against the command line and its checksums, and loads its field.
 #include "common/checkpoint_reader.hpp"
 
 #include <fmt/core.h>
@@ -25,13 +26,13 @@ void CheckpointReader::require_size(const GridSize& size) const {
                      size.nx, size.ny));
 }
 
-void CheckpointReader::load(World& world, Plane& plane, bool has_first) && {
-  if (has_first && checksum_of(world, plane) != header_.first_checksum) {
+void CheckpointReader::load(World& mpi, Plane& field, bool has_initial) && {
+  if (has_initial && checksum_of(mpi, field) != header_.first_checksum) {
     refuse("from another first field; without --input and --size it can go on");
   }
-  const Plane saved(plane.part(), std::move(file_));
-  std::ranges::copy(saved.values(plane.part().held()), plane.values().begin());
-  if (checksum_of(world, plane) == header_.checksum) return;
+  const Plane saved(field.part(), std::move(file_));
+  std::ranges::copy(saved.values(field.part().held()), field.values().begin());
+  if (checksum_of(mpi, field) == header_.checksum) return;
   throw std::runtime_error(name_ + ": damaged: the field does not match its checksum");
 }
 

@@ -1,3 +1,4 @@
+// Reads the checkpoint from which a run resumes.
 #pragma once
 
 #include <filesystem>
@@ -7,22 +8,22 @@
 
 namespace millrace::apps {
 
-/// The checkpoint from which a run goes on.
 class CheckpointReader {
  public:
-  /// Throws with the cause unless the file is a checkpoint of `app`.
+  /// Throws unless the file is a checkpoint of `app`.
   CheckpointReader(const std::filesystem::path& path, std::string_view app);
 
   [[nodiscard]] const CheckpointHeader& header() const { return header_; }
   [[nodiscard]] StateReader state() const { return {header_.state, name_}; }
 
-  /// Refuses the checkpoint, as the command line asks for something else than `what` it has.
+  /// Throws because the checkpoint contradicts the command line. `what` describes the saved run, as
+  /// in "with --omega 1.5".
   [[noreturn]] void refuse(const std::string& what) const;
   void require_size(const GridSize& size) const;
 
-  /// Copies its field to `plane`, and throws if that is damaged. If `has_first`, the plane holds
-  /// the field with which the run must have begun. It is collective.
-  void load(World& world, Plane& plane, bool has_first) &&;
+  /// Copies the saved field to `field`, and throws if it is damaged. If `has_initial` is set,
+  /// `field` must hold the initial field of the saved run on entry. This call is collective.
+  void load(World& mpi, Plane& field, bool has_initial) &&;
 
  private:
   std::string name_;

@@ -1,3 +1,4 @@
+// Writes the checkpoints of a run, at intervals and when a signal asks the run to stop.
 #pragma once
 
 #include <chrono>
@@ -9,28 +10,29 @@
 
 namespace millrace::apps {
 
-/// Saves a run. While it exists, SIGINT and SIGTERM wait for that. All but `stop` is collective.
+/// While a writer exists, SIGINT and SIGTERM do not end the process, but make a checkpoint due. All
+/// member functions except `stop` are collective.
 class CheckpointWriter {
  public:
-  /// `first_checksum` is that of the field with which the run began.
-  CheckpointWriter(World& world, CheckpointFlags flags, std::string app,
+  /// `first_checksum` is the checksum of the run's initial field.
+  CheckpointWriter(World& mpi, CheckpointFlags flags, std::string app,
                    std::uint32_t first_checksum);
 
-  /// A signal to this rank requests it.
-  [[nodiscard]] std::stop_token stop() const { return interrupt_.token(); }
+  /// Returns a token that is triggered when this rank receives a signal.
+  [[nodiscard]] std::stop_token stop() const { return signals_.token(); }
 
-  /// Whether the interval has passed since the last `save`, or a signal has come.
+  /// Returns whether the interval has passed since the last `save`, or a signal has arrived.
   [[nodiscard]] bool is_due();
   void save(const Plane& field, std::vector<Index> state);
-  /// Throws `Interrupted` if any rank has had a signal. `saved` is such as "step 5".
+  /// Throws `Interrupted` if any rank has received a signal. `saved` is a text such as "step 5".
   void end_if_interrupted(const std::string& saved);
 
  private:
-  World* world_;
+  World* mpi_;
   CheckpointFlags flags_;
   CheckpointHeader header_;
   std::chrono::steady_clock::time_point saved_at_ = std::chrono::steady_clock::now();
-  Interrupt interrupt_;
+  Interrupt signals_;
 };
 
 }  // namespace millrace::apps

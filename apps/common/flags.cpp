@@ -1,3 +1,4 @@
+// Validators for command-line values, and the flags that several apps share.
 #include "common/flags.hpp"
 
 #include <fmt/core.h>
@@ -11,7 +12,7 @@
 namespace millrace::apps {
 namespace {
 
-/// CLI11's own sizes take no fraction.
+/// CLI11's own parser of sizes accepts no fraction, such as 0.5GiB.
 std::size_t parse_size(const std::string& text) {
   if (const auto bytes = millrace::detail::parse_size(text)) return *bytes;
   throw CLI::ValidationError("--memory-limit", "'" + text + "' is not a size such as 64MiB");

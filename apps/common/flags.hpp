@@ -1,3 +1,4 @@
+// Helpers for parsing command lines with CLI11, and the flags that several apps share.
 #pragma once
 
 #include <CLI/App.hpp>
@@ -9,20 +10,19 @@
 
 namespace millrace::apps {
 
-/// A flag that takes a path. It refuses an empty one, as an unset shell variable gives.
+/// Adds a flag that takes a path. The flag rejects an empty path, as from an unset shell variable.
 CLI::Option* add_file(CLI::App& app, const std::string& flag, std::filesystem::path& path,
                       const std::string& help);
 
-/// A file name that ends in .npy or .png.
+/// Accepts a file name that ends in .npy or .png.
 CLI::Validator npy_or_png();
 
-/// A whole number from `least` to `most`. CLI11's own would read 010 as octal.
+/// Accepts a whole number from `least` to `most`. CLI11's own parser would read 010 as octal.
 CLI::Validator decimal(Index least, Index most);
 
-/// A finite number from `least` to `most`. CLI11's own range lets a NaN through.
+/// Accepts a finite number from `least` to `most`. CLI11's own range check lets a NaN through.
 CLI::Validator real_number(double least, double most);
 
-/// The flags that the apps share.
 struct CommonFlags {
   bool json = false;
   std::size_t memory_limit = 0;
@@ -33,7 +33,7 @@ struct CommonFlags {
   void add_basics_to(CLI::App& app);
   /// Adds `--memory-limit`.
   void add_limit_to(CLI::App& app);
-  /// Adds all those, and `--trace`.
+  /// Adds `--json`, `--staged`, `--memory-limit` and `--trace`.
   void add_to(CLI::App& app);
   [[nodiscard]] Options executor_options() const;
 };

@@ -1,7 +1,5 @@
+// Formatting helpers for the apps' reports, in text and in JSON.
 #pragma once
-
-/// \file
-/// The pieces of text that several reports have.
 
 #include <fmt/format.h>
 
@@ -19,7 +17,7 @@ inline void print_json(const Json& report) {
   fmt::print("{}\n", report.dump(-1, ' ', false, Json::error_handler_t::replace));
 }
 
-/// Such as "1 step" or "2 steps".
+/// Returns a text such as "1 step" or "2 steps".
 inline std::string counted(Index count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }

@@ -1,3 +1,4 @@
+// Initialises Kokkos, and describes its default execution space.
 #include "common/kokkos_scope.hpp"
 
 #include <Kokkos_Core.hpp>

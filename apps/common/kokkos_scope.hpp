@@ -1,3 +1,4 @@
+// Lets the apps' host files start and query Kokkos without including it, which would need nvcc.
 #pragma once
 
 #include <functional>
@@ -6,10 +7,10 @@
 
 namespace millrace::apps {
 
-/// Calls `work` between the start and the end of Kokkos, which gets `arguments` as its argv.
+/// Initialises Kokkos with `arguments` as its argv, calls `work`, and finalises Kokkos.
 void with_kokkos(std::vector<std::string> arguments, const std::function<void()>& work);
 
-/// The name of the default execution space, and whether its memory is not the host's.
+/// Return the name of the default execution space, and whether that space is a device.
 std::string space_name();
 bool has_device();
 

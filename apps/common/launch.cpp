@@ -1,3 +1,4 @@
+// Detects an MPI launcher from the environment, and runs an app on the ranks that it started.
 #include "common/launch.hpp"
 
 #include <fmt/format.h>
@@ -13,7 +14,7 @@ namespace {
 
 struct Launch {
   long rank = 0;
-  /// Some launchers tell it only to MPI.
+  /// Empty if the launcher tells the number of ranks only to MPI.
   std::optional<long> size = 1;
 };
 
@@ -28,15 +29,15 @@ std::optional<long> number_in(const char* name) {
   return std::strtol(value.c_str(), nullptr, 10);
 }
 
-/// The number of ranks, if Slurm has started them. Where it has started the daemons of a PMIx
-/// launcher, the ranks inherit a count of those.
+/// Returns the number of ranks if Slurm has started them. If Slurm has only started the daemons of
+/// a PMIx launcher, the ranks inherit the number of daemons, which is ignored.
 std::optional<long> size_from_slurm() {
   const std::string_view job = variable("PMIX_NAMESPACE");
   if (!job.empty() && !job.starts_with("slurm.")) return std::nullopt;
   return number_in("SLURM_STEP_NUM_TASKS");
 }
 
-/// What a launcher says of this process: Open MPI's, one with PMI or PMIx, PALS, or Slurm.
+/// Reads this process's rank from the variables of Open MPI, PMI, PMIx, PALS or Slurm.
 Launch launch_in_environment() {
   if (const auto rank = number_in("OMPI_COMM_WORLD_RANK")) {
     return {*rank, number_in("OMPI_COMM_WORLD_SIZE")};
@@ -47,17 +48,17 @@ Launch launch_in_environment() {
       return {*rank, size ? size : size_from_slurm()};
     }
   }
-  // A batch script has this variable too, but is no step with tasks.
+  // A batch script has SLURM_PROCID too, but no SLURM_STEP_NUM_TASKS.
   const auto size = size_from_slurm();
   return size ? Launch{number_in("SLURM_PROCID").value_or(0), size} : Launch{};
 }
 
-/// Ranks with other flags would wait for each other in different places.
-void require_same_flags(World& world, const CLI::App& app) {
+/// Ranks with different flags would make different collective calls, and deadlock.
+void require_same_flags(World& mpi, const CLI::App& app) {
   for (const CLI::Option* flag : app.get_options()) {
     const std::string name = flag->get_name();
     const std::string own = fmt::format("{}:{}", flag->count(), fmt::join(flag->results(), " "));
-    if (name != "--memory-limit" && world.broadcast(own) != own) {
+    if (name != "--memory-limit" && mpi.broadcast(own) != own) {
       throw std::runtime_error(name + " differs from that of rank 0; only --memory-limit may");
     }
   }
@@ -68,11 +69,11 @@ void require_same_flags(World& world, const CLI::App& app) {
 int run_on_ranks(CLI::App& app, std::span<char* const> arguments,
                  const std::function<void(World&, std::vector<std::string>)>& run) {
   const Launch launch = launch_in_environment();
-  World world(launch.size != 1);
-  if (world.size() < launch.size.value_or(launch.rank + 1)) {
-    // The first rank that knows says why. If the others failed too, the launcher might end it
-    // before.
-    if (launch.rank != (launch.size ? 0 : world.size())) return 0;
+  World mpi(launch.size != 1);
+  if (mpi.size() < launch.size.value_or(launch.rank + 1)) {
+    // Only the first rank that can detect the mismatch reports it. The others exit with 0, or else
+    // the launcher might kill that rank before it has printed.
+    if (launch.rank != (launch.size ? 0 : mpi.size())) return 0;
     fmt::print(stderr,
                "{}: cannot run as {} ranks, as it was built without this launcher's MPI; build it "
                "with that MPI, or start a single process\n",
@@ -81,14 +82,14 @@ int run_on_ranks(CLI::App& app, std::span<char* const> arguments,
   }
   try {
     parse_and_run(app, arguments, [&](std::vector<std::string> kokkos_arguments) {
-      require_same_flags(world, app);
-      run(world, std::move(kokkos_arguments));
+      require_same_flags(mpi, app);
+      run(mpi, std::move(kokkos_arguments));
     });
-    world.agree();
+    mpi.agree();
     return 0;
   } catch (const std::exception& error) {
-    return world.fail(dynamic_cast<const RankError*>(&error) != nullptr, [&] {
-      return explain(app, error, world.leads() ? "" : fmt::format("rank {}: ", world.rank()));
+    return mpi.fail(dynamic_cast<const RankError*>(&error) != nullptr, [&] {
+      return explain(app, error, mpi.leads() ? "" : fmt::format("rank {}: ", mpi.rank()));
     });
   }
 }

@@ -1,3 +1,4 @@
+// The entry point of an app that an MPI launcher may start as several ranks.
 #pragma once
 
 #include "common/run_app.hpp"
@@ -5,8 +6,7 @@
 
 namespace millrace::apps {
 
-/// `run_app` for a program that a launcher may start as several ranks. One of them prints a
-/// failure, and all return its exit code.
+/// Like `run_app`, but one rank prints an error, and all ranks return its exit code.
 int run_on_ranks(CLI::App& app, std::span<char* const> arguments,
                  const std::function<void(World&, std::vector<std::string>)>& run);
 

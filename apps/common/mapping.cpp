@@ -1,3 +1,4 @@
+// Wraps open, posix_fallocate and mmap, and turns their errors into exceptions.
 #include "common/mapping.hpp"
 
 #include <fcntl.h>
@@ -49,7 +50,7 @@ Mapping Mapping::read(const std::filesystem::path& path) {
 Mapping Mapping::write(const File& file, std::size_t bytes, const std::string& name) {
   file.reserve(bytes, name);
   Mapping mapping(bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file.descriptor(), name);
-  // Page faults take longer than all copying. A file system may take this hint to have fewer.
+  // Page faults cost more than all the copying. With this hint, some file systems take fewer.
   madvise(mapping.bytes().data(), bytes, MADV_HUGEPAGE);
   return mapping;
 }

@@ -1,3 +1,4 @@
+// Owning wrappers of a file descriptor and of a memory-mapped file.
 #pragma once
 
 #include <cstddef>
@@ -9,7 +10,7 @@
 
 namespace millrace::apps {
 
-/// Throws what `errno` says went wrong with `what`.
+/// Throws a `std::system_error` for the current `errno`, with the message `what`.
 [[noreturn]] void throw_errno(const std::string& what);
 
 /// An open file descriptor.
@@ -24,23 +25,23 @@ class File {
   ~File();
 
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  /// Gives a new file `bytes` of disk, so that no write can fail later.
+  /// Reserves `bytes` of disk for a new file, so that no later write can fail for lack of space.
   void reserve(std::size_t bytes, const std::string& name) const;
 
  private:
   int descriptor_;
 };
 
-/// Mapped memory, with or without a file behind it.
+/// A range of memory from mmap, with or without a file behind it.
 class Mapping {
  public:
   Mapping() = default;
 
-  /// All of a regular file. Writing to it is a fault.
+  /// Maps a whole regular file as read-only.
   static Mapping read(const std::filesystem::path& path);
   /// Reserves `bytes` for a new file, and maps them.
   static Mapping write(const File& file, std::size_t bytes, const std::string& name);
-  /// Zeros in memory.
+  /// Maps zero-filled memory that has no file.
   static Mapping anonymous(std::size_t bytes);
 
   [[nodiscard]] std::span<std::byte> bytes() const {

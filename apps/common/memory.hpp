@@ -1,15 +1,16 @@
+// Checks that a problem fits into host memory before it is allocated.
 #pragma once
 
 #include <millrace/runtime/host_memory.hpp>
 #include <string_view>
+
 #include "common/reject.hpp"
 
 namespace millrace::apps {
 
-/// Refuses what the kernel would promise at first, and then answer by ending the process.
-///
-/// The message starts with `who_needs`, such as "the volumes need". `bytes` is in floating point,
-/// as an absurd size overflows an integer.
+/// Throws if `bytes` exceeds the memory that this process may use. Linux would grant the
+/// allocation, and kill the process later. The message starts with `who_needs`, such as "the
+/// volumes need". `bytes` is a double, because an absurd size overflows an integer.
 inline void require_memory(double bytes, std::string_view who_needs, std::string_view advice = {}) {
   const auto memory = static_cast<double>(host_memory_bytes());
   if (bytes <= memory) return;

@@ -1,3 +1,4 @@
+// Parses and writes the header of a NumPy .npy file.
 #include "common/npy.hpp"
 
 #include <fmt/format.h>
@@ -17,7 +18,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little);
 
 constexpr std::string_view magic = "\x93NUMPY";
-/// NumPy's own reader stops here too.
+/// NumPy's own reader has the same limit.
 constexpr std::size_t longest_header = 10000;
 
 void check_magic(std::string_view file) {
@@ -52,7 +53,7 @@ std::string_view header_of(std::string_view file) {
   return file.substr(start, length);
 }
 
-/// The first group of `pattern`, which matches the value of `key` in the header's dictionary.
+/// Matches `pattern` against the value of `key` in the header, and returns its first group.
 std::string value_of(std::string_view header, std::string_view key, std::string_view pattern) {
   const std::regex entry(fmt::format(R"(['"]{}['"]\s{{0,64}}:\s{{0,64}}{})", key, pattern));
   std::cmatch match;

@@ -1,3 +1,4 @@
+// Checks the shape and the values of a 2D .npy array, and converts it to a `Field2D`.
 #include "common/npy_grid.hpp"
 
 #include <fmt/format.h>
@@ -29,16 +30,16 @@ GridSize NpyGrid::size() const {
 }
 
 template <class Use>
-void NpyGrid::for_each_cell(const Part& part, const Use& use) const {
+void NpyGrid::for_each_cell(const Part& local, const Use& use) const {
   const Index rows = array_.format.shape[0];
   const Index columns = array_.format.shape[1];
-  const Index end = std::min(part.held().end - origin_, rows);
-  for (Index i = std::max<Index>(part.held().begin - origin_, 0); i < end; ++i) {
+  const Index end = std::min(local.held().end - origin_, rows);
+  for (Index i = std::max<Index>(local.held().begin - origin_, 0); i < end; ++i) {
     for (Index j = 0; j < columns; ++j) {
-      const Index place = array_.format.fortran_order ? i + (j * rows) : (i * columns) + j;
+      const Index offset = array_.format.fortran_order ? i + (j * rows) : (i * columns) + j;
       const double value = array_.format.scalar == Scalar::float32
-                               ? reinterpret_cast<const float*>(array_.data.data())[place]
-                               : reinterpret_cast<const double*>(array_.data.data())[place];
+                               ? reinterpret_cast<const float*>(array_.data.data())[offset]
+                               : reinterpret_cast<const double*>(array_.data.data())[offset];
       if (!std::isfinite(value)) {
         reject("{}: the value at ({}, {}) is {}, which is not finite", name_, i, j, value);
       }
@@ -47,20 +48,20 @@ void NpyGrid::for_each_cell(const Part& part, const Use& use) const {
   }
 }
 
-void NpyGrid::copy_to(Plane& plane) const {
-  for_each_cell(plane.part(), [&](Index i, Index j, double value) { plane(i, j) = value; });
+void NpyGrid::copy_to(Plane& field) const {
+  for_each_cell(field.part(), [&](Index i, Index j, double value) { field(i, j) = value; });
 }
 
 bool NpyGrid::is_plane() const {
   return origin_ == 0 && array_.format.scalar == Scalar::float64 && !array_.format.fortran_order;
 }
 
-Plane NpyGrid::plane(const Part& part) && {
+Plane NpyGrid::plane(const Part& local) && {
   if (is_plane()) {
-    for_each_cell(part, [](Index, Index, double) {});
-    return {part, std::move(file_)};
+    for_each_cell(local, [](Index, Index, double) {});
+    return {local, std::move(file_)};
   }
-  Plane copy(part);
+  Plane copy(local);
   copy_to(copy);
   return copy;
 }

@@ -1,3 +1,4 @@
+// Reads a rank's rows of a grid from a .npy file.
 #pragma once
 
 #include <filesystem>
@@ -7,30 +8,30 @@
 
 namespace millrace::apps {
 
-/// A mapped 2D .npy array of float32 or float64, in either order. Only the rows that a part holds
-/// are read, and they must be finite.
+/// A memory-mapped 2D array of float32 or float64, in C or Fortran order. A rank reads only the
+/// rows that it stores, and throws if a value in them is not finite.
 class NpyGrid {
  public:
-  /// Throws with the cause if the file is no such array.
+  /// Throws if the file is no such array. `has_border` says whether it includes the border cells.
   NpyGrid(const std::filesystem::path& path, bool has_border);
 
   [[nodiscard]] GridSize size() const;
-  void copy_to(Plane& plane) const;
+  void copy_to(Plane& field) const;
 
-  /// Whether the file has the form of a plane.
+  /// Returns whether the file is laid out as a `Field2D`: float64, in C order, with the border.
   [[nodiscard]] bool is_plane() const;
-  /// A plane only to read from, which is the file itself if `is_plane`.
-  [[nodiscard]] Plane plane(const Part& part) &&;
+  /// Returns a field that must not be written to. If `has_field_layout`, it is the mapped file.
+  [[nodiscard]] Plane plane(const Part& local) &&;
 
  private:
-  /// Calls `use` with the grid's indices and the value of each cell that `part` holds.
+  /// Calls `use` with the grid indices and the value of each cell in the rows that `local` stores.
   template <class Use>
-  void for_each_cell(const Part& part, const Use& use) const;
+  void for_each_cell(const Part& local, const Use& use) const;
 
   std::string name_;
   Mapping file_;
   NpyArray array_;
-  /// The grid's row and column of the array's first element.
+  /// The row and column in the grid of the array's first element: 0 with a border, and 1 without.
   Index origin_;
 };
 

@@ -1,3 +1,4 @@
+// Creates, locks and renames the temporary files through which outputs are written.
 #include "common/output_file.hpp"
 
 #include <fcntl.h>
@@ -26,7 +27,7 @@ fs::path checked_target(const fs::path& path) {
   return target_of(path);
 }
 
-/// Those of the file that is replaced, or else what a new file gets.
+/// Returns the permissions of the file that is replaced, or else those that a new file would get.
 mode_t permissions_for(const fs::path& path) {
   if (fs::exists(path)) return static_cast<mode_t>(fs::status(path).permissions());
   const mode_t mask = umask(0);
@@ -48,7 +49,7 @@ void remove_if_abandoned(const std::string& name) {
   }
 }
 
-/// Makes and locks `file` under the first of the target's temporary names that is not in use.
+/// Creates and locks `file` under the first of the target's temporary names that is not in use.
 std::string claim_temporary(const fs::path& target, const fs::path& path, File& file) {
   const std::size_t hash = std::hash<std::string>{}(target.filename());
   for (int number = 0;; ++number) {
@@ -79,7 +80,7 @@ void OutputFile::commit() {
   }
   fs::rename(temporary_.name(), path_);
   temporary_.forget();
-  // Only this makes the new name outlast a loss of power. Not every folder allows it.
+  // The new name survives a power loss only if the folder is synced. Not every folder allows that.
   const File folder(open(path_.parent_path().c_str(), O_RDONLY | O_DIRECTORY));
   if (folder.descriptor() >= 0 && fsync(folder.descriptor()) != 0 && errno != EINVAL) {
     throw_errno("cannot write " + path_.string());

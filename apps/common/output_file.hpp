@@ -1,3 +1,4 @@
+// An output file that atomically replaces its target once it is complete.
 #pragma once
 
 #include <filesystem>
@@ -9,10 +10,8 @@
 
 namespace millrace::apps {
 
-/// A file that takes the place of `path` only when it is complete.
-///
-/// Until `commit` it is a temporary file beside `path`, which an error or an interrupt removes.
-/// One that a killed process left is removed by the next that writes to `path`.
+/// Until `commit`, the data lies in a temporary file beside `path`, which an error or a signal
+/// removes. If a killed process leaves that file behind, the next writer of `path` removes it.
 class OutputFile {
  public:
   /// Throws at once if `path` could not be written, so that no work is lost later.
@@ -21,12 +20,12 @@ class OutputFile {
   [[nodiscard]] const std::string& temporary() const { return temporary_.name(); }
   [[nodiscard]] Mapping map(std::size_t bytes) const;
   void commit();
-  /// Commits it with `text` as its content.
+  /// Writes `text` as the whole content, and commits the file.
   void save(std::string_view text);
 
  private:
   std::filesystem::path path_;
-  /// Its lock shows that the temporary file is in use.
+  /// The lock on this file tells other processes that the temporary file is in use.
   File file_;
   Unfinished temporary_;
 };

@@ -1,3 +1,4 @@
+// Divides a grid's rows evenly among the ranks, and estimates the host memory that they need.
 #include "common/partition.hpp"
 
 #include <fmt/core.h>
@@ -9,34 +10,34 @@
 namespace millrace::apps {
 namespace {
 
-/// What the solver takes of the host's memory, where one array has `bytes`.
-double solver_host_bytes(double bytes, const Demand& demand, const Options& options, int ranks) {
-  const double recovery = demand.recovers ? bytes : 0;
-  // Any grid that strains the host is too large for the device, and streams.
-  if (has_device()) return recovery;
-  const double in_place = recovery + (ranks > 1 ? 2 * bytes : bytes);
+/// Returns the host memory that the solver allocates, if one array takes `bytes`.
+double solver_host_bytes(double bytes, const Demand& need, const Options& options, int ranks) {
+  const double rollback = need.recovers ? bytes : 0;
+  // A grid large enough to fill the host is too large for the device, so it is streamed.
+  if (has_device()) return rollback;
+  const double in_place = rollback + (ranks > 1 ? 2 * bytes : bytes);
   if (options.staging != Staging::always) return in_place;
-  const double resident = in_place + (demand.operands * bytes);
+  const double resident = in_place + (need.operands * bytes);
   const auto limit = static_cast<double>(options.memory_limit);
-  return limit > 0 && resident > limit ? recovery + limit : resident;
+  return limit > 0 && resident > limit ? rollback + limit : resident;
 }
 
 }  // namespace
 
-Part part_of(World& world, const GridSize& size, const Demand& demand, const Options& options) {
-  if (world.size() > 1 && size.nx < 2 * world.size()) {
-    reject("{} ranks are too many for a grid of {} x {}: each needs 2 rows", world.size(), size.nx,
+Part part_of(World& mpi, const GridSize& size, const Demand& need, const Options& options) {
+  if (mpi.size() > 1 && size.nx < 2 * mpi.size()) {
+    reject("{} ranks are too many for a grid of {} x {}: each needs 2 rows", mpi.size(), size.nx,
            size.ny);
   }
-  const Ranks::Share share = world.ranks().share(size.nx);
+  const Ranks::Share share = mpi.ranks().share(size.nx);
   const double bytes =
       (static_cast<double>(share.count) + 2) * (static_cast<double>(size.ny) + 2) * sizeof(double);
-  // The leader gets a byte for each cell of the whole grid, and takes as much to encode them.
-  const double pictures = demand.has_pictures && world.leads()
+  // Rank 0 gathers one byte for each cell of the whole grid, and needs as much again for the PNG.
+  const double pictures = need.has_pictures && mpi.leads()
                               ? 2 * static_cast<double>(size.nx) * static_cast<double>(size.ny)
                               : 0;
-  require_memory(world.sum_on_node((demand.in_memory * bytes) + pictures +
-                                   solver_host_bytes(bytes, demand, options, world.size())),
+  require_memory(mpi.sum_on_node((need.in_memory * bytes) + pictures +
+                                 solver_host_bytes(bytes, need, options, mpi.size())),
                  fmt::format("a grid of {} x {} needs", size.nx, size.ny));
   return {size, {share.first + 1, share.first + share.count + 1}};
 }

@@ -1,7 +1,5 @@
+// Divides the rows of a grid among the ranks.
 #pragma once
-
-/// \file
-/// Deals a grid out to the ranks.
 
 #include <millrace/runtime/options.hpp>
 
@@ -10,20 +8,20 @@
 
 namespace millrace::apps {
 
-/// How many arrays of its part's size a rank needs.
+/// The arrays that a rank needs. Each is as large as the rank's share of the grid.
 struct Demand {
-  /// The app's own, apart from those in mapped files.
+  /// The number of the app's own arrays, not counting those in mapped files.
   int in_memory = 1;
-  /// Whether the app draws the grid.
+  /// Whether the app writes PNG files.
   bool has_pictures = false;
-  /// The field and the other arrays that the solver reads.
+  /// The number of arrays that the solver reads, including the field.
   int operands = 1;
-  /// Whether the solver keeps a copy of the field to go back to.
+  /// Whether the solver keeps a copy of the field to roll back to.
   bool recovers = false;
 };
 
-/// This rank's part. Throws if the ranks are too many for the grid, or if those on this host would
-/// not fit into its memory. It is collective.
-Part part_of(World& world, const GridSize& size, const Demand& demand, const Options& options);
+/// Returns this rank's rows. Throws if there are too many ranks for the grid, or if the ranks on
+/// this host would not fit into its memory. This call is collective.
+Part part_of(World& mpi, const GridSize& size, const Demand& need, const Options& options);
 
 }  // namespace millrace::apps

@@ -1,3 +1,4 @@
+// Resolves symbolic links in paths that need not exist yet.
 #include "common/paths.hpp"
 
 #include <stdexcept>
@@ -24,7 +25,7 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
   try {
     return !a.empty() && !b.empty() && target_of(a) == target_of(b);
   } catch (const fs::filesystem_error&) {
-    // Whoever opens the file can say better what is wrong with it, if anything is.
+    // The code that opens the file gives a better error message, if there is an error at all.
     return false;
   }
 }

@@ -1,3 +1,4 @@
+// Questions about the paths of input and output files.
 #pragma once
 
 #include <filesystem>
@@ -5,13 +6,14 @@
 
 namespace millrace::apps {
 
-/// The extension with its dot, in lower case.
+/// Returns the extension with its dot, in lower case.
 std::string extension_of(const std::filesystem::path& path);
 
-/// What writing to `path` would replace. That goes through symbolic links, as for any program.
+/// Returns the file that writing to `path` would replace, after following symbolic links.
 std::filesystem::path target_of(const std::filesystem::path& path);
 
-/// Whether both have one target, which need not exist yet. An empty path or a pipe has none.
+/// Returns whether both paths lead to one file, which need not exist. An empty path or a pipe never
+/// does.
 bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
 
 }  // namespace millrace::apps

@@ -1,3 +1,4 @@
+// A 2D field of doubles in host memory, of which each rank stores a range of rows.
 #pragma once
 
 #include <millrace/core/detail/interval.hpp>
@@ -8,7 +9,7 @@
 
 namespace millrace::apps {
 
-/// The rows and columns of a grid's unknowns. It has a border of one cell around them.
+/// The numbers of rows and columns of unknowns. A border of one cell surrounds them.
 struct GridSize {
   Index nx = 0;
   Index ny = 0;
@@ -16,56 +17,56 @@ struct GridSize {
   bool operator==(const GridSize&) const = default;
 };
 
-/// What one rank has of a grid.
+/// The size of a grid, and the rows that one rank has of it. Row 0 is the grid's upper border.
 struct Part : GridSize {
-  /// Its rows of unknowns.
+  /// The rows of unknowns that this rank updates.
   detail::Interval unknowns;
 
   static Part whole(const GridSize& size) { return {size, {1, size.nx + 1}}; }
 
   [[nodiscard]] Index columns() const { return ny + 2; }
-  /// Those in memory: the unknowns, and one above and below.
+  /// Returns the rows in memory: the unknowns, and one ghost or border row above and below.
   [[nodiscard]] detail::Interval held() const { return {unknowns.begin - 1, unknowns.end + 1}; }
-  /// Those that are no other rank's: the unknowns, and the grid's border where it is next to them.
+  /// Returns the rows that no other rank owns: the unknowns, and any border row next to them.
   [[nodiscard]] detail::Interval owned() const {
     return {unknowns.begin == 1 ? 0 : unknowns.begin,
             unknowns.end == nx + 1 ? nx + 2 : unknowns.end};
   }
-  /// The bytes before `row` in an array of the whole grid.
+  /// Returns the offset of `row`, in bytes, in an array of the whole grid.
   [[nodiscard]] std::size_t offset_of(Index row) const { return row * columns() * sizeof(double); }
 };
 
-/// The held rows of a part, in host memory. Its indices are those of the whole grid.
+/// The stored rows of one rank. It is indexed by the rows and columns of the whole grid.
 class Plane {
  public:
-  /// Zeros.
-  explicit Plane(const Part& part)
-      : part_(part),
-        memory_(Mapping::anonymous(part.offset_of(part.held().size()))),
+  /// Allocates a field of zeros.
+  explicit Plane(const Part& local)
+      : local_(local),
+        memory_(Mapping::anonymous(local.offset_of(local.held().size()))),
         data_(reinterpret_cast<double*>(memory_.bytes().data())) {}
-  /// In a file that ends with an array of the whole grid.
-  Plane(const Part& part, Mapping file)
-      : part_(part),
+  /// Uses the memory of a mapped file that ends with an array of the whole grid.
+  Plane(const Part& local, Mapping file)
+      : local_(local),
         memory_(std::move(file)),
-        data_(reinterpret_cast<double*>(memory_.bytes().last(part.offset_of(part.nx + 2)).data() +
-                                        part.offset_of(part.held().begin))) {}
+        data_(reinterpret_cast<double*>(memory_.bytes().last(local.offset_of(local.nx + 2)).data() +
+                                        local.offset_of(local.held().begin))) {}
 
-  [[nodiscard]] const Part& part() const { return part_; }
+  [[nodiscard]] const Part& part() const { return local_; }
 
-  double& operator()(Index i, Index j) { return data_[place_of(i) + j]; }
-  double operator()(Index i, Index j) const { return data_[place_of(i) + j]; }
+  double& operator()(Index i, Index j) { return data_[start_of(i) + j]; }
+  double operator()(Index i, Index j) const { return data_[start_of(i) + j]; }
 
-  [[nodiscard]] std::span<double> values() { return {data_, place_of(part_.held().end)}; }
+  [[nodiscard]] std::span<double> values() { return {data_, start_of(local_.held().end)}; }
   [[nodiscard]] std::span<const double> values(const detail::Interval& rows) const {
-    return {data_ + place_of(rows.begin), data_ + place_of(rows.end)};
+    return {data_ + start_of(rows.begin), data_ + start_of(rows.end)};
   }
 
  private:
-  [[nodiscard]] std::size_t place_of(Index row) const {
-    return (row - part_.held().begin) * part_.columns();
+  [[nodiscard]] std::size_t start_of(Index row) const {
+    return (row - local_.held().begin) * local_.columns();
   }
 
-  Part part_;
+  Part local_;
   Mapping memory_;
   double* data_;
 };

@@ -1,3 +1,4 @@
+// Writes a distributed field as a PNG if the file's name ends in .png, and otherwise as .npy.
 #pragma once
 
 #include <filesystem>
@@ -9,37 +10,37 @@
 
 namespace millrace::apps {
 
-/// A grid as a picture if the file's name ends in .png, and otherwise as a .npy array. The
-/// constructor and `save` are collective.
+/// The constructor and `save` are collective.
 class PlaneFile {
  public:
   /// Throws at once if the grid could not be written there.
-  PlaneFile(World& world, const std::filesystem::path& path, const GridSize& size, bool has_border);
+  PlaneFile(World& mpi, const std::filesystem::path& path, const GridSize& size, bool has_border);
 
-  /// Whether a file with a border can be the field's memory.
-  static bool can_hold(const World& world, const std::filesystem::path& path);
-  /// Zeros in such a file. `save` must get this plane, and has nothing to copy.
-  [[nodiscard]] Plane held_plane(const Part& part);
+  /// Returns whether the file, if it includes the border, can serve as the field's memory.
+  static bool can_hold(const World& mpi, const std::filesystem::path& path);
+  /// Returns a field of zeros that lies in the file. `save` must get this field, and copies
+  /// nothing.
+  [[nodiscard]] Plane held_plane(const Part& local);
 
-  /// Puts the file in its place. Without `scale`, a picture's colours span the grid's values.
-  void save(const Plane& plane, const std::optional<ColourScale>& scale = {});
+  /// Writes and commits the file. Without `scale`, a picture's colours span the field's values.
+  void save(const Plane& field, const std::optional<ColourScale>& scale = {});
 
  private:
-  [[nodiscard]] detail::Interval rows_of(const Part& part) const;
-  [[nodiscard]] std::span<const double> row_of(const Plane& plane, Index i) const;
-  void write_rows(const SharedFile& file, const Plane& plane) const;
-  [[nodiscard]] std::vector<std::uint8_t> pixels_of(const Plane& plane,
+  [[nodiscard]] detail::Interval rows_of(const Part& local) const;
+  [[nodiscard]] std::span<const double> row_of(const Plane& field, Index i) const;
+  void write_rows(const SharedFile& file, const Plane& field) const;
+  [[nodiscard]] std::vector<std::uint8_t> pixels_of(const Plane& field,
                                                     const ColourScale& scale) const;
 
-  World* world_;
-  /// The grid's row and column of the file's first cell.
+  World* mpi_;
+  /// The row and column in the grid of the file's first cell: 0 with a border, and 1 without.
   Index origin_;
   Index rows_;
   Index columns_;
   std::optional<SharedFile> array_;
   std::size_t header_bytes_ = 0;
-  bool holds_plane_ = false;
-  /// The leader's.
+  bool is_mapped_ = false;
+  /// Only rank 0 has this.
   std::optional<OutputFile> picture_;
 };
 

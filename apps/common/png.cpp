@@ -1,13 +1,14 @@
+// Builds the colour map, and encodes indexed-colour pictures with libpng.
 #include "common/png.hpp"
 
 #include <png.h>
-
-#include <stdexcept>
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <numbers>
+#include <stdexcept>
+
 #include "common/reject.hpp"
 
 namespace millrace::apps {
@@ -23,7 +24,7 @@ std::uint8_t srgb_of(double linear) {
   return static_cast<std::uint8_t>(std::lround(255 * coded));
 }
 
-/// The matrices are those that define Oklab, a space in which equal distances look equal.
+/// Converts from Oklab, a perceptually uniform colour space. The two matrices are its definition.
 Colour from_oklab(double lightness, double a, double b) {
   const double l = std::pow(lightness + (0.3963377774 * a) + (0.2158037573 * b), 3);
   const double m = std::pow(lightness - (0.1055613458 * a) - (0.0638541728 * b), 3);
@@ -33,11 +34,13 @@ Colour from_oklab(double lightness, double a, double b) {
           srgb_of((-0.0041960863 * l) - (0.7034186147 * m) + (1.7076147010 * s))};
 }
 
-/// From dark blue through purple and orange to pale yellow, in equal steps of perceived lightness.
+/// The map runs from dark blue through purple and orange to pale yellow, in equal steps of
+/// lightness.
 std::array<Colour, 256> colour_map() {
   std::array<Colour, 256> colours{};
   for (int index = 0; index < 256; ++index) {
-    // A helix around the grey axis. It is narrow at both ends, where sRGB is.
+    // The colours lie on a helix around the grey axis. It narrows at both ends, as sRGB's gamut
+    // does.
     const double t = index / 255.0;
     const double chroma = 0.08 + (0.08 * std::sin(std::numbers::pi * t));
     const double hue = (270 + (200 * t)) * std::numbers::pi / 180;
@@ -55,9 +58,9 @@ ColourScale ColourScale::spanning(std::span<const double> values) {
 
 std::uint8_t ColourScale::index_of(double value) const {
   // The difference of two halves cannot overflow.
-  const double share = ((value / 2) - (low / 2)) / ((high / 2) - (low / 2));
-  if (high == low || !(share > 0)) return 0;
-  return static_cast<std::uint8_t>(std::min(256 * share, 255.0));
+  const double fraction = ((value / 2) - (low / 2)) / ((high / 2) - (low / 2));
+  if (high == low || !(fraction > 0)) return 0;
+  return static_cast<std::uint8_t>(std::min(256 * fraction, 255.0));
 }
 
 void check_png_size(Index rows, Index columns) {

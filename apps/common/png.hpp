@@ -1,3 +1,4 @@
+// Turns values into the colours of a 256-entry colour map, and those into a PNG file.
 #pragma once
 
 #include <cstdint>
@@ -12,17 +13,17 @@ struct ColourScale {
   double low = 0;
   double high = 0;
 
-  /// `values` are finite, and at least one.
+  /// Returns the range of `values`, which must be finite and not empty.
   static ColourScale spanning(std::span<const double> values);
 
-  /// The place of `value` in the colour map. A scale without width gives the first.
+  /// Returns the index of `value` in the colour map, or 0 if `low` equals `high`.
   [[nodiscard]] std::uint8_t index_of(double value) const;
 };
 
 /// Throws if libpng would refuse a picture of this size.
 void check_png_size(Index rows, Index columns);
 
-/// The bytes of a PNG file. `pixels` are places in the colour map, by rows from the top.
+/// Returns the bytes of a PNG file. `pixels` are indices into the colour map, by rows from the top.
 std::string encode_png(std::span<const std::uint8_t> pixels, Index rows, Index columns);
 
 }  // namespace millrace::apps

@@ -1,3 +1,4 @@
+// Draws the progress bar, and estimates the progress of an iterative solve.
 #include "common/progress_bar.hpp"
 
 #include <fmt/core.h>
@@ -32,7 +33,7 @@ std::function<void(const Check&)> progress_on(ProgressBar& bar, const SolveOptio
     const double of_digits = std::log(first / check.measure) / std::log(first / options.tolerance);
     const double of_sweeps =
         static_cast<double>(check.sweeps) / static_cast<double>(options.max_sweeps);
-    // fmax passes over a NaN.
+    // std::fmax ignores a NaN.
     done = std::min(std::fmax(done, std::fmax(of_digits, of_sweeps)), 1.0);
     bar.show(done);
   };

@@ -1,3 +1,4 @@
+// A progress bar on standard error, which erases itself when it is destroyed.
 #pragma once
 
 #include <chrono>
@@ -5,7 +6,6 @@
 
 namespace millrace::apps {
 
-/// A line on standard error that shows how far a job is. It erases itself.
 class ProgressBar {
  public:
   ProgressBar() = default;
@@ -13,10 +13,10 @@ class ProgressBar {
   ProgressBar& operator=(const ProgressBar&) = delete;
   ~ProgressBar();
 
-  /// Whether standard error is a terminal.
+  /// Returns whether standard error is a terminal.
   static bool wanted();
 
-  /// Redraws at most ten times a second.
+  /// Redraws the bar, at most ten times a second.
   void show(double fraction);
 
  private:
@@ -24,8 +24,8 @@ class ProgressBar {
   bool drawn_ = false;
 };
 
-/// An observer that shows the way to the sweep limit, or that to the tolerance in digits, whichever
-/// is further.
+/// Returns a solver's observer that shows the larger of two fractions: the sweeps done out of the
+/// limit, and the digits gained out of those that the tolerance asks for.
 std::function<void(const Check&)> progress_on(ProgressBar& bar, const SolveOptions& options);
 
 }  // namespace millrace::apps

@@ -1,3 +1,4 @@
+// Throws a formatted message as a `std::runtime_error`.
 #pragma once
 
 #include <fmt/core.h>
@@ -7,7 +8,6 @@
 
 namespace millrace::apps {
 
-/// Throws the message as a `std::runtime_error`.
 template <class... Arguments>
 [[noreturn]] void reject(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
   throw std::runtime_error(fmt::format(format, std::forward<Arguments>(arguments)...));

@@ -1,3 +1,4 @@
+// Separates Kokkos's flags from the app's, and turns exceptions into messages and exit codes.
 #include "common/run_app.hpp"
 
 #include <fmt/core.h>
@@ -28,7 +29,7 @@ int explain(const CLI::App& app, const std::exception& error, std::string_view p
   if (const auto* usage = dynamic_cast<const CLI::ParseError*>(&error)) {
     return app.exit(*usage) == 0 ? 0 : 2;
   }
-  // The cause follows the report, also where both go to one file.
+  // The error must follow the report, even if both streams go to one file.
   std::ignore = std::fflush(stdout);
   fmt::print(stderr, "{}: {}{}\n", app.get_name(), prefix, error.what());
   if (dynamic_cast<const Interrupted*>(&error) != nullptr) return 4;

@@ -1,7 +1,5 @@
+// The entry point of an app, from the command line to the exit code.
 #pragma once
-
-/// \file
-/// From the command line to the exit code.
 
 #include <functional>
 #include <span>
@@ -19,7 +17,7 @@ class NotConverged : public std::runtime_error {
   using std::runtime_error::runtime_error;
 };
 
-/// Ends a run that a signal has stopped, and that has saved a checkpoint.
+/// Ends a run that has saved a checkpoint because it received a signal.
 class Interrupted : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;
@@ -29,11 +27,11 @@ class Interrupted : public std::runtime_error {
 void parse_and_run(CLI::App& app, std::span<char* const> arguments,
                    const std::function<void(std::vector<std::string>)>& run);
 
-/// Prints what that threw, after `prefix`. Returns the exit code: 0 for `--help`, 2 for a wrong
-/// command line, 3 for `NotConverged`, 4 for `Interrupted`, and otherwise 1.
+/// Prints `error` after `prefix`, and returns the exit code: 0 for `--help`, 2 for a wrong command
+/// line, 3 for `NotConverged`, 4 for `Interrupted`, and otherwise 1.
 int explain(const CLI::App& app, const std::exception& error, std::string_view prefix = {});
 
-/// Both of these. Returns the exit code.
+/// Calls `parse_and_run`, and `print_error` if that throws. Returns the exit code.
 int run_app(CLI::App& app, std::span<char* const> arguments,
             const std::function<void(std::vector<std::string>)>& run);
 

@@ -1,3 +1,4 @@
+// Rank 0 creates and commits a temporary file, and every rank writes into it with pwrite.
 #include "common/shared_file.hpp"
 
 #include <fcntl.h>
@@ -5,16 +6,16 @@
 
 namespace millrace::apps {
 
-SharedFile::SharedFile(World& world, const std::filesystem::path& path, std::size_t bytes)
-    : world_(&world), name_(path), bytes_(bytes) {
+SharedFile::SharedFile(World& mpi, const std::filesystem::path& path, std::size_t bytes)
+    : mpi_(&mpi), name_(path), bytes_(bytes) {
   std::string temporary;
-  if (world.leads()) temporary = output_.emplace(path).temporary();
-  temporary = world.broadcast(temporary);
+  if (mpi.leads()) temporary = output_.emplace(path).temporary();
+  temporary = mpi.broadcast(temporary);
   file_ = File(open(temporary.c_str(), O_RDWR));
   if (file_.descriptor() < 0) throw_errno("cannot write " + name_ + ", which all ranks must reach");
-  if (world.leads()) file_.reserve(bytes, name_);
-  world.agree();
-  if (!world.leads()) unfinished_.emplace(temporary);
+  if (mpi.leads()) file_.reserve(bytes, name_);
+  mpi.agree();
+  if (!mpi.leads()) cleanup_.emplace(temporary);
 }
 
 Mapping SharedFile::map() const { return Mapping::write(file_, bytes_, name_); }
@@ -30,10 +31,10 @@ void SharedFile::write(std::size_t offset, std::span<const std::byte> bytes) con
 
 void SharedFile::commit() {
   if (fsync(file_.descriptor()) != 0) throw_errno("cannot write " + name_);
-  if (unfinished_) unfinished_->forget();
-  world_->agree();
+  if (cleanup_) cleanup_->forget();
+  mpi_->agree();
   if (output_) output_->commit();
-  world_->agree();
+  mpi_->agree();
 }
 
 }  // namespace millrace::apps

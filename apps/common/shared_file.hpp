@@ -1,3 +1,4 @@
+// An `OutputFile` of which each rank writes a range of bytes.
 #pragma once
 
 #include <optional>
@@ -7,26 +8,26 @@
 
 namespace millrace::apps {
 
-/// An `OutputFile` of which each rank writes a part. The constructor and `commit` are collective.
+/// The constructor and `commit` are collective.
 class SharedFile {
  public:
   /// Reserves `bytes` of disk.
-  SharedFile(World& world, const std::filesystem::path& path, std::size_t bytes);
+  SharedFile(World& mpi, const std::filesystem::path& path, std::size_t bytes);
 
-  /// All of it, for a single process. Several hosts cannot share the pages of a file.
+  /// Maps the whole file. Only a single process may do so, as hosts cannot share a file's pages.
   [[nodiscard]] Mapping map() const;
   void write(std::size_t offset, std::span<const std::byte> bytes) const;
   void commit();
 
  private:
-  World* world_;
+  World* mpi_;
   std::string name_;
   std::size_t bytes_;
-  /// The leader's.
+  /// Only rank 0 has this.
   std::optional<OutputFile> output_;
   File file_;
-  /// The others', so that a rank which has to end the job leaves nothing.
-  std::optional<Unfinished> unfinished_;
+  /// The other ranks have this, so that a rank which aborts the job leaves no temporary file.
+  std::optional<Unfinished> cleanup_;
 };
 
 }  // namespace millrace::apps

@@ -1,3 +1,4 @@
+// The apps' signal handler, and the lock-free state that it shares with the rest of the program.
 #include "common/signals.hpp"
 
 #include <semaphore.h>
@@ -13,9 +14,9 @@
 namespace millrace::apps {
 namespace {
 
-std::array<std::atomic<const char*>, 8> unfinished_names;
+std::array<std::atomic<const char*>, 8> temporary_names;
 std::atomic<bool> defers_signals;
-/// The millisecond of the first deferred signal, times 256, plus its number.
+/// The time of the first deferred signal in milliseconds, times 256, plus the signal's number.
 std::atomic<std::int64_t> first_signal;
 sem_t signal_came;
 
@@ -35,7 +36,7 @@ bool is_deferred(int number) {
 
 extern "C" void on_signal(int number) {
   if (is_deferred(number)) return;
-  for (const auto& entry : unfinished_names) {
+  for (const auto& entry : temporary_names) {
     if (const char* name = entry) unlink(name);
   }
   std::ignore = std::signal(number, SIG_DFL);
@@ -51,8 +52,8 @@ void catch_signals() {
   }
 }
 
-void replace_unfinished(const char* old_name, const char* new_name) {
-  for (auto& entry : unfinished_names) {
+void replace_temporary_name(const char* old_name, const char* new_name) {
+  for (auto& entry : temporary_names) {
     const char* expected = old_name;
     if (entry.compare_exchange_strong(expected, new_name)) return;
   }
@@ -61,18 +62,18 @@ void replace_unfinished(const char* old_name, const char* new_name) {
 }  // namespace
 
 Unfinished::Unfinished(std::string name) : name_(std::move(name)) {
-  replace_unfinished(nullptr, name_.c_str());
+  replace_temporary_name(nullptr, name_.c_str());
   catch_signals();
 }
 
 Unfinished::~Unfinished() {
-  if (!forgotten_) unlink(name_.c_str());
+  if (!released_) unlink(name_.c_str());
   forget();
 }
 
 void Unfinished::forget() {
-  replace_unfinished(name_.c_str(), nullptr);
-  forgotten_ = true;
+  replace_temporary_name(name_.c_str(), nullptr);
+  released_ = true;
 }
 
 Interrupt::Interrupt() {

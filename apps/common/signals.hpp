@@ -1,7 +1,5 @@
+// Signals remove the temporary files and end the process, unless a run defers them.
 #pragma once
-
-/// \file
-/// What signals do: they remove unfinished files and end the process, unless a run defers them.
 
 #include <stop_token>
 #include <string>
@@ -9,7 +7,7 @@
 
 namespace millrace::apps {
 
-/// The name of a file that goes with this object, or with a signal that ends the process.
+/// Removes a file when the guard is destroyed, or when a signal ends the process.
 class Unfinished {
  public:
   explicit Unfinished(std::string name);
@@ -18,15 +16,15 @@ class Unfinished {
   ~Unfinished();
 
   [[nodiscard]] const std::string& name() const { return name_; }
-  /// For when the file has been renamed, and another may take the name.
+  /// Stops guarding the name. Call this once the file is renamed, as another may take the name.
   void forget();
 
  private:
   std::string name_;
-  bool forgotten_ = false;
+  bool released_ = false;
 };
 
-/// While one exists, the first SIGINT or SIGTERM only asks for a stop.
+/// While a guard exists, the first SIGINT or SIGTERM only requests a stop through `token`.
 class Interrupt {
  public:
   Interrupt();
@@ -38,7 +36,7 @@ class Interrupt {
 
  private:
   std::stop_source source_;
-  /// A signal handler may not request a stop itself.
+  /// This thread requests the stop, because `request_stop` is not async-signal-safe.
   std::jthread watcher_;
 };
 

@@ -1,3 +1,4 @@
+// Adds the flags `--omega`, `--max-sweeps` and `--schedule` to a command line.
 #include "common/solve_flags.hpp"
 
 namespace millrace::apps {

@@ -1,7 +1,5 @@
+// The flags that millrace-laplace and millrace-solve share.
 #pragma once
-
-/// \file
-/// The flags that the solvers' apps share.
 
 #include <algorithm>
 #include <array>
@@ -14,10 +12,10 @@ namespace millrace::apps {
 
 inline constexpr Index most_sweeps = Index{1} << 50U;
 
-/// In the order of `Schedule`.
+/// The names of the schedules, in the order of the enumerators of `Schedule`.
 inline constexpr std::array schedule_names{"plain", "tiled", "tiled-norec", "async", "async-tiled"};
 
-/// `names` are in the order of the enumerators.
+/// Returns the name of `choice`. `names` must be in the order of the enumerators.
 template <class Enum, std::size_t Count>
 const char* name_in(const std::array<const char*, Count>& names, Enum choice) {
   return names.at(static_cast<std::size_t>(choice));
@@ -25,7 +23,7 @@ const char* name_in(const std::array<const char*, Count>& names, Enum choice) {
 
 inline const char* name_of(Schedule schedule) { return name_in(schedule_names, schedule); }
 
-/// A flag that takes one of such `names`.
+/// Adds a flag that takes one of `names`, and sets `choice` to the matching enumerator.
 template <class Enum, std::size_t Count>
 void add_choice(CLI::App& app, const std::string& flag, Enum& choice,
                 const std::array<const char*, Count>& names, const std::string& help) {
@@ -40,7 +38,6 @@ void add_choice(CLI::App& app, const std::string& flag, Enum& choice,
       ->check(CLI::IsMember(list));
 }
 
-/// Adds `--omega`.
 void add_omega_flag(CLI::App& app, std::optional<double>& omega);
 
 /// Adds `--max-sweeps` and `--schedule`.

@@ -1,3 +1,4 @@
+// Combines the ranks' rows in the order of the rows, so that no result depends on the partition.
 #include "common/summaries.hpp"
 
 #include <zlib.h>
@@ -6,42 +7,42 @@
 
 namespace millrace::apps {
 
-double mean_of(World& world, const Plane& plane) {
-  const Part& part = plane.part();
+double mean_of(World& mpi, const Plane& field) {
+  const Part& local = field.part();
   // In double, a sum of millions of values would lose digits that the report prints.
   std::vector<long double> of_rows;
-  for (Index i = part.unknowns.begin; i < part.unknowns.end; ++i) {
+  for (Index i = local.unknowns.begin; i < local.unknowns.end; ++i) {
     long double of_row = 0;
-    for (Index j = 1; j <= part.ny; ++j) of_row += plane(i, j);
+    for (Index j = 1; j <= local.ny; ++j) of_row += field(i, j);
     of_rows.push_back(of_row);
   }
   long double sum = 0;
-  for (int rank = 0; rank < world.size(); ++rank) {
-    if (rank == world.rank()) {
+  for (int rank = 0; rank < mpi.size(); ++rank) {
+    if (rank == mpi.rank()) {
       for (const long double of_row : of_rows) sum += of_row;
     }
-    sum = world.broadcast(sum, rank);
+    sum = mpi.broadcast(sum, rank);
   }
-  return static_cast<double>(sum / (part.nx * part.ny));
+  return static_cast<double>(sum / (local.nx * local.ny));
 }
 
-ColourScale range_of(World& world, const Plane& plane) {
+ColourScale range_of(World& mpi, const Plane& field) {
   std::vector<double> ends;
   for (const auto& [low, high] :
-       world.gather(ColourScale::spanning(plane.values(plane.part().owned())))) {
+       mpi.gather(ColourScale::spanning(field.values(field.part().owned())))) {
     ends.insert(ends.end(), {low, high});
   }
   return ColourScale::spanning(ends);
 }
 
-std::uint32_t checksum_of(World& world, const Plane& plane) {
+std::uint32_t checksum_of(World& mpi, const Plane& field) {
   struct Piece {
     uLong checksum;
     z_off_t bytes;
   };
-  const auto own = std::as_bytes(plane.values(plane.part().owned()));
+  const auto own = std::as_bytes(field.values(field.part().owned()));
   uLong checksum = 0;
-  for (const Piece& piece : world.gather(Piece{checksum_of(own), std::ssize(own)})) {
+  for (const Piece& piece : mpi.gather(Piece{checksum_of(own), std::ssize(own)})) {
     checksum = crc32_combine(checksum, piece.checksum, piece.bytes);
   }
   return checksum;

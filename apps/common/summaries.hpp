@@ -1,7 +1,5 @@
+// Statistics of a distributed field. Each is collective, and the same for any number of ranks.
 #pragma once
-
-/// \file
-/// Numbers about a whole grid. Each is collective, and the same however many ranks share it.
 
 #include <cstdint>
 
@@ -11,13 +9,13 @@
 
 namespace millrace::apps {
 
-/// Of the unknowns.
-double mean_of(World& world, const Plane& plane);
+/// Returns the mean of the unknowns.
+double mean_of(World& mpi, const Plane& field);
 
-/// From the least to the largest value, border included.
-ColourScale range_of(World& world, const Plane& plane);
+/// Returns the smallest and the largest value, border included.
+ColourScale range_of(World& mpi, const Plane& field);
 
-/// The CRC-32 of all values, border included.
-std::uint32_t checksum_of(World& world, const Plane& plane);
+/// Returns the CRC-32 of all values, border included.
+std::uint32_t checksum_of(World& mpi, const Plane& field);
 
 }  // namespace millrace::apps

@@ -1,3 +1,4 @@
+// Combines the ranks' executor statistics, and describes them for a report.
 #include "common/usage.hpp"
 
 #include <fmt/core.h>
@@ -8,9 +9,9 @@
 
 namespace millrace::apps {
 
-Usage Usage::of(World& world, bool streamed, const Statistics& statistics) {
-  Usage usage{.ranks = world.size(), .streamed = world.any(streamed)};
-  for (const Statistics& each : world.gather(statistics)) {
+Usage Usage::of(World& mpi, bool streamed, const Statistics& statistics) {
+  Usage usage{.ranks = mpi.size(), .streamed = mpi.any(streamed)};
+  for (const Statistics& each : mpi.gather(statistics)) {
     usage.peak_bytes = std::max(usage.peak_bytes, each.peak_bytes);
     usage.bytes_to_device += each.bytes_to_device;
     usage.bytes_from_device += each.bytes_from_device;

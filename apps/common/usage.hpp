@@ -1,3 +1,4 @@
+// Where a grid solver ran, and how much device memory and traffic it needed over all ranks.
 #pragma once
 
 #include <millrace/runtime/statistics.hpp>
@@ -7,23 +8,22 @@
 
 namespace millrace::apps {
 
-/// Where a grid solver ran, and what it took of the device.
 struct Usage {
   int ranks = 1;
-  /// Whether any rank did.
+  /// Whether any rank streamed its rows through the device.
   bool streamed = false;
-  /// The largest of any rank.
+  /// The largest peak of any rank.
   std::size_t peak_bytes = 0;
   /// Totals over the ranks.
   std::size_t bytes_to_device = 0;
   std::size_t bytes_from_device = 0;
 
-  /// From each rank's own figures. It is collective.
-  static Usage of(World& world, bool streamed, const Statistics& statistics);
+  /// Combines the figures that each rank passes. This call is collective.
+  static Usage of(World& mpi, bool streamed, const Statistics& statistics);
 
-  /// Such as "3 ranks of Cuda".
+  /// Returns a text such as "3 ranks of Cuda".
   [[nodiscard]] std::string place() const;
-  /// A line about the device's memory.
+  /// Returns the report's line on device memory.
   [[nodiscard]] std::string memory_line() const;
 };
 

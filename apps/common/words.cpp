@@ -1,3 +1,4 @@
+// Parses numbers as C and Fortran write them, and quotes bad input in error messages.
 #include "common/words.hpp"
 
 #include <cctype>
@@ -11,7 +12,7 @@
 namespace millrace::apps {
 namespace {
 
-/// Unlike `from_chars`, it takes a plus sign, Fortran's 1.5D+02, and numbers that round to zero.
+/// Parses what `from_chars` rejects: a plus sign, Fortran's 1.5D+02, and numbers that underflow.
 double parse_unusual(std::string_view word) {
   std::string text(word);
   std::ranges::replace_if(text, [](char c) { return c == 'D' || c == 'd'; }, 'e');

@@ -1,7 +1,5 @@
+// Splits the lines of a text file into words, and parses the numbers among them.
 #pragma once
-
-/// \file
-/// The words and numbers in a line of a text file.
 
 #include <algorithm>
 #include <span>
@@ -19,7 +17,7 @@ inline std::string_view text_in(std::span<const std::byte> bytes) {
   return {reinterpret_cast<const char*>(bytes.data()), bytes.size()};
 }
 
-/// Removes the first word from `line`. It is empty if there is none.
+/// Removes the first word from `line` and returns it. The result is empty if there is no word.
 inline std::string_view take_word(std::string_view& line) {
   const auto* const begin = std::ranges::find_if_not(line, is_blank);
   const auto* const end = std::find_if(begin, line.end(), is_blank);
@@ -29,10 +27,10 @@ inline std::string_view take_word(std::string_view& line) {
 
 std::string lower_case(std::string text);
 
-/// The start of `text`, fit for a terminal.
+/// Returns the start of `text` for an error message, with unprintable bytes replaced by '?'.
 std::string excerpt(std::string_view text);
 
-/// A finite decimal number, as C or Fortran writes it. Throws with the cause if `word` is not that.
+/// Parses a finite decimal number as C or Fortran writes it, and throws for any other word.
 double parse_value(std::string_view word);
 
 /// Throws if a file's first line shows that it is UTF-16 or a NumPy array.

@@ -22,7 +22,8 @@ World::World([[maybe_unused]] bool use_mpi) {
 }
 
 World::~World() {
-  solver_ranks_ = app_ranks_ = {};
+  solver_ranks_ = {};
+  app_ranks_ = {};
 #ifdef MILLRACE_HAS_MPI
   if (comm_ != nullptr) MPI_Finalize();
 #endif

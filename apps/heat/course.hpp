@@ -1,3 +1,4 @@
+// Runs the time steps of millrace-heat, and writes frames and checkpoints on the way.
 #pragma once
 
 #include "common/usage.hpp"
@@ -6,18 +7,18 @@
 
 namespace millrace::heat {
 
-/// What this run did of a simulation.
+/// What this run of the program did. A simulation may span several runs.
 struct Course {
-  /// The steps that a checkpoint brought.
+  /// The step of the checkpoint from which the run resumed, or 0.
   Index resumed_at = 0;
-  /// Of the steps alone.
+  /// The time of the steps alone, without input and output.
   double seconds = 0;
   Index frames = 0;
   apps::Usage usage;
 };
 
-/// Takes the plate's remaining steps, with frames and checkpoints. Kokkos must be running.
-Course take_steps(apps::World& world, Plate& plate, const std::optional<Frames>& frames,
+/// Takes the plate's remaining steps. Kokkos must be initialised.
+Course take_steps(apps::World& mpi, Plate& plate, const std::optional<Frames>& frames,
                   const Settings& settings);
 
 }  // namespace millrace::heat

@@ -1,3 +1,4 @@
+// The temperatures as a C program would hold them, and the mapper that copies them to a device.
 #pragma once
 
 #include <millrace/core/direction.hpp>
@@ -7,9 +8,8 @@
 
 namespace millrace::heat {
 
-/// Temperatures, as a C program would hold them.
 struct Field {
-  /// The rows and columns of unknowns. `data` has a border around them too.
+  /// The numbers of rows and columns of unknowns. `data` also holds a border around them.
   Index nx;
   Index ny;
   double dx;

@@ -1,3 +1,4 @@
+// Names the frames, decides at which steps they are due, and writes them.
 #include "heat/frames.hpp"
 
 #include <fmt/core.h>
@@ -11,18 +12,18 @@
 
 namespace millrace::heat {
 
-Frames::Frames(apps::World& world, const Settings& settings, const State& state)
-    : world_(&world),
+Frames::Frames(apps::World& mpi, const Settings& settings, const State& state)
+    : mpi_(&mpi),
       folder_(settings.frames),
       every_(settings.every),
       steps_(state.steps),
       scale_(state.scale) {
-  if (!world.leads()) return;
+  if (!mpi.leads()) return;
   std::error_code error;
   std::filesystem::create_directories(folder_, error);
   if (error) throw std::system_error(error, "cannot make the folder " + folder_.string());
 
-  // Tries the folder, and all that stands in the way of a later frame, before any step.
+  // Check before the first step that the folder is writable, and that old frames can be replaced.
   std::ignore = apps::OutputFile(path_of(steps_));
   for (const auto& entry : std::filesystem::directory_iterator(folder_)) {
     const std::string name = entry.path().filename();
@@ -43,7 +44,7 @@ Index Frames::next_after(Index step) const {
 }
 
 void Frames::save(Index step, const apps::Plane& plate) const {
-  apps::PlaneFile(*world_, path_of(step), plate.part(), false).save(plate, scale_);
+  apps::PlaneFile(*mpi_, path_of(step), plate.part(), false).save(plate, scale_);
 }
 
 std::filesystem::path Frames::path_of(Index step) const {

@@ -1,3 +1,4 @@
+// A folder of PNG frames on one colour scale, whose names sort by step.
 #pragma once
 
 #include <filesystem>
@@ -9,23 +10,22 @@
 
 namespace millrace::heat {
 
-/// A folder of pictures on one colour scale, whose names sort by step.
 class Frames {
  public:
   /// Makes the folder. Throws at once if a frame could not be written there.
-  Frames(apps::World& world, const Settings& settings, const State& state);
+  Frames(apps::World& mpi, const Settings& settings, const State& state);
 
-  /// At the start, at each interval, and at the end.
+  /// A frame is due at step 0, at each multiple of `--every`, and at the last step.
   [[nodiscard]] bool is_due(Index step) const;
   [[nodiscard]] Index next_after(Index step) const;
 
-  /// Writes the unknowns of `plate`. It is collective.
+  /// Writes the unknowns of `plate`. This call is collective.
   void save(Index step, const apps::Plane& plate) const;
 
  private:
   [[nodiscard]] std::filesystem::path path_of(Index step) const;
 
-  apps::World* world_;
+  apps::World* mpi_;
   std::filesystem::path folder_;
   Index every_;
   Index steps_;

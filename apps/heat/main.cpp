@@ -1,3 +1,4 @@
+// millrace-heat: solves the heat equation on a 2D plate with fixed border temperatures.
 #include <optional>
 
 #include "common/kokkos_scope.hpp"
@@ -34,24 +35,24 @@ void add_flags(CLI::App& app, Settings& settings) {
   settings.add_basics_to(app);
 }
 
-void run(apps::World& world, const Settings& settings, std::vector<std::string> kokkos_arguments) {
-  if (world.leads())
+void run(apps::World& mpi, const Settings& settings, std::vector<std::string> kokkos_arguments) {
+  if (mpi.leads())
     settings.checkpoints.check_file({settings.input, settings.output, settings.frames});
-  Plate plate = first_plate(world, settings);
+  Plate plate = first_plate(mpi, settings);
   std::optional<Frames> frames;
-  if (!settings.frames.empty()) frames.emplace(world, settings, plate.state);
+  if (!settings.frames.empty()) frames.emplace(mpi, settings, plate.state);
   std::optional<apps::PlaneFile> output;
   if (!settings.output.empty()) {
-    output.emplace(world, settings.output, plate.temperatures.part(), false);
+    output.emplace(mpi, settings.output, plate.temperatures.part(), false);
   }
 
-  Course course;
+  Course summary;
   apps::with_kokkos(std::move(kokkos_arguments),
-                    [&] { course = take_steps(world, plate, frames, settings); });
+                    [&] { summary = take_steps(mpi, plate, frames, settings); });
 
-  const double mean = checked_mean(world, plate);
+  const double mean = checked_mean(mpi, plate);
   if (output) output->save(plate.temperatures, plate.state.scale);
-  if (world.leads()) print_report(settings, plate, course, mean);
+  if (mpi.leads()) print_report(settings, plate, summary, mean);
 }
 
 }  // namespace
@@ -62,7 +63,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
   CLI::App app("Lets heat spread through a plate with a fixed border.", "millrace-heat");
   heat::Settings settings;
   heat::add_flags(app, settings);
-  return apps::run_on_ranks(app, std::span(argv, argc), [&](apps::World& world, auto for_kokkos) {
-    heat::run(world, settings, std::move(for_kokkos));
+  return apps::run_on_ranks(app, std::span(argv, argc), [&](apps::World& mpi, auto for_kokkos) {
+    heat::run(mpi, settings, std::move(for_kokkos));
   });
 }

@@ -1,3 +1,4 @@
+// Makes the initial temperatures, or reads them from an input file or a checkpoint.
 #include "heat/plate.hpp"
 
 #include <fmt/core.h>
@@ -19,42 +20,42 @@ namespace {
 using apps::Plane;
 using Allocate = std::function<Plane(const apps::GridSize&)>;
 
-/// A cold disc in a warm plate, with another temperature on each side.
+/// Fills in the default input: a cold disc in a warm plate, whose four sides differ in temperature.
 Plane cold_disc(Plane plate) {
-  const apps::Part& part = plate.part();
-  const double radius = static_cast<double>(part.nx) / 6;
-  for (Index i = part.held().begin; i < part.held().end; ++i) {
-    if (i == 0 || i == part.nx + 1) {
-      std::fill_n(&plate(i, 0), part.columns(), i == 0 ? 85 : 5);
+  const apps::Part& local = plate.part();
+  const double radius = static_cast<double>(local.nx) / 6;
+  for (Index i = local.held().begin; i < local.held().end; ++i) {
+    if (i == 0 || i == local.nx + 1) {
+      std::fill_n(&plate(i, 0), local.columns(), i == 0 ? 85 : 5);
       continue;
     }
-    for (Index j = 1; j <= part.ny; ++j) {
-      const Index x = i - (part.nx / 2) + 1;
-      const Index y = j - (part.ny / 2) + 1;
+    for (Index j = 1; j <= local.ny; ++j) {
+      const Index x = i - (local.nx / 2) + 1;
+      const Index y = j - (local.ny / 2) + 1;
       plate(i, j) = static_cast<double>((x * x) + (y * y)) < radius * radius ? 5 : 65;
     }
     plate(i, 0) = 20;
-    plate(i, part.ny + 1) = 70;
+    plate(i, local.ny + 1) = 70;
   }
   return plate;
 }
 
-/// The unknowns of `file`, in a border whose cells each copy the nearest of them.
+/// Reads the unknowns from `file`, and gives each border cell the value of the nearest unknown.
 template <class Grid>
 Plane with_border(const Grid& file, const Allocate& allocate) {
   Plane plate = allocate(file.size());
   file.copy_to(plate);
-  const apps::Part& part = plate.part();
-  for (Index i = part.held().begin; i < part.held().end; ++i) {
-    const Index nearest = std::clamp<Index>(i, 1, part.nx);
-    if (nearest != i) std::copy_n(&plate(nearest, 1), part.ny, &plate(i, 1));
+  const apps::Part& local = plate.part();
+  for (Index i = local.held().begin; i < local.held().end; ++i) {
+    const Index nearest = std::clamp<Index>(i, 1, local.nx);
+    if (nearest != i) std::copy_n(&plate(nearest, 1), local.ny, &plate(i, 1));
     plate(i, 0) = plate(i, 1);
-    plate(i, part.ny + 1) = plate(i, part.ny);
+    plate(i, local.ny + 1) = plate(i, local.ny);
   }
   return plate;
 }
 
-Plane first_temperatures(const Settings& settings, const Allocate& allocate) {
+Plane initial_temperatures(const Settings& settings, const Allocate& allocate) {
   if (!settings.size.empty()) return cold_disc(allocate({settings.size[0], settings.size[1]}));
   if (settings.input.empty()) return cold_disc(allocate({2000, 2000}));
   if (apps::extension_of(settings.input).starts_with(".np")) {
@@ -64,7 +65,7 @@ Plane first_temperatures(const Settings& settings, const Allocate& allocate) {
   return with_border(TextGrid(apps::text_in(file.bytes()), settings.input), allocate);
 }
 
-Plate resumed_plate(apps::World& world, const Settings& settings, const Allocate& allocate) {
+Plate resumed_plate(apps::World& mpi, const Settings& settings, const Allocate& allocate) {
   apps::CheckpointReader checkpoint(settings.checkpoints.resume, "heat");
   State state = State::read(checkpoint.state());
   state.steps = settings.steps.value_or(state.steps);
@@ -75,36 +76,36 @@ Plate resumed_plate(apps::World& world, const Settings& settings, const Allocate
     checkpoint.require_size(size);
     return allocate(size);
   };
-  const bool has_first = !settings.size.empty() || !settings.input.empty();
-  Plate plate{
-      has_first ? first_temperatures(settings, allocate_same) : allocate(checkpoint.header().size),
-      state, checkpoint.header().first_checksum};
-  std::move(checkpoint).load(world, plate.temperatures, has_first);
+  const bool has_initial = !settings.size.empty() || !settings.input.empty();
+  Plate plate{has_initial ? initial_temperatures(settings, allocate_same)
+                          : allocate(checkpoint.header().size),
+              state, checkpoint.header().first_checksum};
+  std::move(checkpoint).load(mpi, plate.temperatures, has_initial);
   return plate;
 }
 
 }  // namespace
 
-Plate first_plate(apps::World& world, const Settings& settings) {
+Plate first_plate(apps::World& mpi, const Settings& settings) {
   const Allocate allocate = [&](const apps::GridSize& size) {
     const bool has_pictures =
         !settings.frames.empty() || apps::extension_of(settings.output) == ".png";
     return Plane(
-        apps::part_of(world, size, {.has_pictures = has_pictures}, settings.executor_options()));
+        apps::part_of(mpi, size, {.has_pictures = has_pictures}, settings.executor_options()));
   };
-  if (!settings.checkpoints.resume.empty()) return resumed_plate(world, settings, allocate);
+  if (!settings.checkpoints.resume.empty()) return resumed_plate(mpi, settings, allocate);
 
-  Plane temperatures = first_temperatures(settings, allocate);
+  Plane temperatures = initial_temperatures(settings, allocate);
   const State state{.steps = settings.steps.value_or(500),
-                    .initial_mean = apps::mean_of(world, temperatures),
-                    .scale = apps::range_of(world, temperatures)};
+                    .initial_mean = apps::mean_of(mpi, temperatures),
+                    .scale = apps::range_of(mpi, temperatures)};
   const std::uint32_t checksum =
-      settings.checkpoints.file.empty() ? 0 : apps::checksum_of(world, temperatures);
+      settings.checkpoints.file.empty() ? 0 : apps::checksum_of(mpi, temperatures);
   return {std::move(temperatures), state, checksum};
 }
 
-double checked_mean(apps::World& world, const Plate& plate) {
-  const double mean = apps::mean_of(world, plate.temperatures);
+double checked_mean(apps::World& mpi, const Plate& plate) {
+  const double mean = apps::mean_of(mpi, plate.temperatures);
   if (std::isfinite(mean)) return mean;
   throw std::runtime_error("the temperatures overflowed; scale the input down");
 }

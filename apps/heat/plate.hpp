@@ -1,3 +1,4 @@
+// The state of a heat simulation, and how a run gets its initial state.
 #pragma once
 
 #include "common/plane.hpp"
@@ -7,18 +8,18 @@
 
 namespace millrace::heat {
 
-/// This rank's temperatures, with their border, and how far they have come.
+/// This rank's temperatures, with their border, and the step that they have reached.
 struct Plate {
   apps::Plane temperatures;
   State state;
-  /// For checkpoints.
+  /// The checksum of the temperatures at step 0, which every checkpoint records.
   std::uint32_t first_checksum = 0;
 };
 
-/// Reads or makes what the run starts from. Throws if the run would not fit into memory.
-Plate first_plate(apps::World& world, const Settings& settings);
+/// Reads or makes the state that the run starts from. Throws if the run would not fit into memory.
+Plate first_plate(apps::World& mpi, const Settings& settings);
 
-/// The mean of the unknowns. Throws if it is not finite.
-double checked_mean(apps::World& world, const Plate& plate);
+/// Returns the mean of the unknowns. Throws if it is not finite.
+double checked_mean(apps::World& mpi, const Plate& plate);
 
 }  // namespace millrace::heat

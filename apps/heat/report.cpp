@@ -1,3 +1,4 @@
+// Formats the result of millrace-heat as text or as JSON.
 #include "heat/report.hpp"
 
 #include <fmt/core.h>
@@ -8,19 +9,19 @@
 namespace millrace::heat {
 namespace {
 
-apps::Json json_report(const Plate& plate, const Course& course, double mean) {
-  const apps::Part& part = plate.temperatures.part();
+apps::Json json_report(const Plate& plate, const Course& summary, double mean) {
+  const apps::Part& local = plate.temperatures.part();
   const State& state = plate.state;
-  const apps::Usage& usage = course.usage;
-  return {{"size", {part.nx, part.ny}},
+  const apps::Usage& usage = summary.usage;
+  return {{"size", {local.nx, local.ny}},
           {"steps", state.steps},
           {"space", apps::space_name()},
           {"ranks", usage.ranks},
-          {"resumed_at", course.resumed_at},
+          {"resumed_at", summary.resumed_at},
           {"initial_mean", state.initial_mean},
           {"mean", mean},
-          {"seconds", course.seconds},
-          {"frames", course.frames},
+          {"seconds", summary.seconds},
+          {"frames", summary.frames},
           {"colour_scale", {state.scale.low, state.scale.high}},
           {"bytes_to_device", usage.bytes_to_device},
           {"bytes_from_device", usage.bytes_from_device},
@@ -30,18 +31,19 @@ apps::Json json_report(const Plate& plate, const Course& course, double mean) {
 
 }  // namespace
 
-void print_report(const Settings& settings, const Plate& plate, const Course& course, double mean) {
-  if (settings.json) return apps::print_json(json_report(plate, course, mean));
-  const apps::Part& part = plate.temperatures.part();
+void print_report(const Settings& settings, const Plate& plate, const Course& summary,
+                  double mean) {
+  if (settings.json) return apps::print_json(json_report(plate, summary, mean));
+  const apps::Part& local = plate.temperatures.part();
   const State& state = plate.state;
-  fmt::print("{} x {} unknowns, {} on {}, {:.4f} s\n{}", part.nx, part.ny,
-             apps::counted(state.steps, "step"), course.usage.place(), course.seconds,
-             course.usage.memory_line());
-  if (course.resumed_at > 0) fmt::print("resumed at step {}\n", course.resumed_at);
+  fmt::print("{} x {} unknowns, {} on {}, {:.4f} s\n{}", local.nx, local.ny,
+             apps::counted(state.steps, "step"), summary.usage.place(), summary.seconds,
+             summary.usage.memory_line());
+  if (summary.resumed_at > 0) fmt::print("resumed at step {}\n", summary.resumed_at);
   fmt::print("mean {:.14g} at the start, {:.14g} at the end\n", state.initial_mean, mean);
-  if (course.frames == 0) return;
+  if (summary.frames == 0) return;
   fmt::print("{} in {}, from dark at {:g} to light at {:g}\n",
-             apps::counted(course.frames, "frame"), settings.frames.string(), state.scale.low,
+             apps::counted(summary.frames, "frame"), settings.frames.string(), state.scale.low,
              state.scale.high);
 }
 

@@ -1,10 +1,10 @@
+// Prints the result of millrace-heat to standard output, as text or as JSON.
 #pragma once
 
 #include "heat/course.hpp"
 
 namespace millrace::heat {
 
-/// Prints the result to standard output, for people or as JSON.
-void print_report(const Settings& settings, const Plate& plate, const Course& course, double mean);
+void print_report(const Settings& settings, const Plate& plate, const Course& summary, double mean);
 
 }  // namespace millrace::heat

@@ -1,3 +1,4 @@
+// The command line of millrace-heat.
 #pragma once
 
 #include <filesystem>
@@ -10,9 +11,8 @@
 
 namespace millrace::heat {
 
-/// The command line of millrace-heat.
 struct Settings : apps::CommonFlags {
-  /// Empty, like `steps`, unless the flag is given.
+  /// `size` and `steps` are empty unless their flags are given.
   std::vector<Index> size;
   std::optional<Index> steps;
   std::filesystem::path input;

@@ -1,3 +1,4 @@
+// The heat stencil, and the `GridSolver` and `DataRegion` that run it on the device.
 #include "heat/simulation.hpp"
 
 #include <millrace/mapping/data_region.hpp>
@@ -12,7 +13,7 @@ namespace {
 
 constexpr double spacing = 0.01;
 constexpr double diffusivity = 0.5;
-/// The longest that is stable.
+/// The longest time step for which forward Euler is stable.
 constexpr double time_step = spacing * spacing / (4 * diffusivity);
 
 struct EulerStep {
@@ -29,8 +30,8 @@ struct EulerStep {
   }
 };
 
-/// Whether all ranks find the memory for `work`.
-bool succeeds(apps::World& world, const std::function<void()>& work) {
+/// Calls `work`, and returns whether all ranks could allocate the memory for it.
+bool succeeds(apps::World& mpi, const std::function<void()>& work) {
   bool failed = false;
   try {
     work();
@@ -39,36 +40,37 @@ bool succeeds(apps::World& world, const std::function<void()>& work) {
   } catch (const RankError&) {
     failed = true;
   }
-  return !world.any(failed);
+  return !mpi.any(failed);
 }
 
 }  // namespace
 
-apps::Usage with_stepper(apps::World& world, apps::Plane& plate, const Options& options,
+apps::Usage with_stepper(apps::World& mpi, apps::Plane& plate, const Options& options,
                          const std::function<void(const Stepper&)>& use) {
   const Executor exec(options);
-  const apps::Part& part = plate.part();
-  Field field{part.unknowns.size(), part.ny, spacing, spacing, plate.values().data()};
+  const apps::Part& local = plate.part();
+  Field field{local.unknowns.size(), local.ny, spacing, spacing, plate.values().data()};
   const Kokkos::View<double**, Kokkos::LayoutRight, Kokkos::HostSpace> temperature(
       field.data, field.nx + 2, field.ny + 2);
-  world.agree();
+  mpi.agree();
   // The readers have already refused values that are not finite.
   GridSolver solver(exec, temperature, EulerStep(field),
-                    {.check_input = false, .ranks = world.ranks()});
+                    {.check_input = false, .ranks = mpi.ranks()});
   const GridPlan plan = solver.plan();
 
-  // The solver finds the region's copy of the array, and moves nothing.
+  // While the region maps the array, the solver works on the device's copy and transfers nothing.
   std::optional<DataRegion> region;
   if (!plan.streams) {
-    // If other programs have taken the room, a solver without the region streams.
-    const bool fits = succeeds(world, [&] { region.emplace(exec, to(field)); }) &&
-                      succeeds(world, [&] { solver.advance(0); });
+    // If other programs have taken the device's memory, drop the region, so that the solver
+    // streams.
+    const bool fits = succeeds(mpi, [&] { region.emplace(exec, to(field)); }) &&
+                      succeeds(mpi, [&] { solver.advance(0); });
     if (!fits) region.reset();
   }
   const bool is_copied = region && exec.statistics().bytes_to_device > 0;
 
   const auto advance_by = [&](Index steps) {
-    world.agree();
+    mpi.agree();
     const Kokkos::Timer timer;
     solver.advance(steps);
     return timer.seconds();
@@ -81,7 +83,7 @@ apps::Usage with_stepper(apps::World& world, apps::Plane& plate, const Options& 
   if (region) region->close();
   Statistics statistics = exec.statistics();
   if (is_copied) statistics.peak_bytes += plate.values().size_bytes();
-  return apps::Usage::of(world, plan.streams || statistics.chunks > 0, statistics);
+  return apps::Usage::of(mpi, plan.streams || statistics.chunks > 0, statistics);
 }
 
 }  // namespace millrace::heat

@@ -1,3 +1,4 @@
+// Forward Euler steps of the heat equation, behind an interface that does not include Kokkos.
 #pragma once
 
 #include <functional>
@@ -8,18 +9,17 @@
 
 namespace millrace::heat {
 
-/// Forward Euler steps on a plate whose border is fixed, for files that do not see Kokkos.
 struct Stepper {
-  /// The steps that share one trip over the link, or one exchange of halos; else 0.
+  /// The number of steps in one streamed pass over the field or between two halo exchanges, or 0.
   Index depth = 0;
-  /// It is collective, and returns its seconds.
+  /// Takes the steps and returns their time in seconds. This call is collective.
   std::function<double(Index steps)> advance;
-  /// Brings the plate in the host's memory up to date.
+  /// Brings the temperatures in host memory up to date.
   std::function<void()> fetch;
 };
 
-/// Calls `use` with a stepper for `plate`. Kokkos must be running.
-apps::Usage with_stepper(apps::World& world, apps::Plane& plate, const Options& options,
+/// Calls `use` with a stepper for `plate`. Kokkos must be initialised.
+apps::Usage with_stepper(apps::World& mpi, apps::Plane& plate, const Options& options,
                          const std::function<void(const Stepper&)>& use);
 
 }  // namespace millrace::heat

@@ -1,3 +1,4 @@
+// What a checkpoint of millrace-heat holds besides the temperatures.
 #pragma once
 
 #include <limits>
@@ -9,13 +10,13 @@ namespace millrace::heat {
 
 inline constexpr Index most_steps = Index{1} << 50U;
 
-/// What a checkpoint holds beside the plate.
 struct State {
-  /// Those taken, and those of the whole run.
+  /// The number of steps taken so far, and the number in the whole simulation.
   Index step = 0;
   Index steps = 0;
   double initial_mean = 0;
-  /// Of the first temperatures. A stable step only averages, so no later one leaves it.
+  /// The range of the initial temperatures. A stable step only averages, so all later ones lie in
+  /// it.
   apps::ColourScale scale;
 
   [[nodiscard]] std::vector<Index> words() const {

@@ -1,3 +1,4 @@
+// Parses a grid from text, and reports errors with their line numbers.
 #include "heat/text_file.hpp"
 
 #include <algorithm>
@@ -13,12 +14,12 @@ namespace {
 
 using apps::take_word;
 
-/// The lines of a text that are not blank, whichever system ended them.
+/// Iterates over the lines of a text that are not blank. A line ends in LF, CR or CR LF.
 class Lines {
  public:
   explicit Lines(std::string_view text) : rest_(text) {}
 
-  /// Without its indent. It is empty at the end of the text.
+  /// Returns the next line without its indent, or an empty string at the end of the text.
   std::string_view next() {
     while (!rest_.empty()) {
       const auto* const end = std::ranges::find_if(rest_, apps::is_line_end);
@@ -54,31 +55,32 @@ apps::GridSize parse_header(std::string_view line) {
                apps::excerpt(line));
 }
 
-/// `count` is that of the values before the line. Returns how many the line has.
-Index read_values(std::string_view line, Index count, apps::Plane& plane) {
-  const apps::Part& part = plane.part();
-  Index place = count;
+/// Stores a line's values, which follow `count` earlier ones. Returns how many the line has.
+Index read_values(std::string_view line, Index count, apps::Plane& field) {
+  const apps::Part& local = field.part();
+  Index index = count;
   line = line.substr(0, line.find('#'));
-  for (auto word = take_word(line); !word.empty(); word = take_word(line), ++place) {
-    const Index row = (place / part.ny) + 1;
-    if (row > part.nx) {
-      apps::reject("too many values: the header says {} x {}", part.nx, part.ny);
+  for (auto word = take_word(line); !word.empty(); word = take_word(line), ++index) {
+    const Index row = (index / local.ny) + 1;
+    if (row > local.nx) {
+      apps::reject("too many values: the header says {} x {}", local.nx, local.ny);
     }
-    if (row < part.held().begin || row >= part.held().end) continue;
-    plane(row, (place % part.ny) + 1) = apps::parse_value(word);
+    if (row < local.held().begin || row >= local.held().end) continue;
+    field(row, (index % local.ny) + 1) = apps::parse_value(word);
   }
-  return place - count;
+  return index - count;
 }
 
-/// Rows may be wrapped or joined in any way, except those that betray a mistake.
-void parse_rows(Lines& lines, apps::Plane& plane) {
-  const Index nx = plane.part().nx;
-  const Index ny = plane.part().ny;
+/// Rows may be wrapped or joined, unless the line lengths suggest a missing value or a transposed
+/// grid.
+void parse_rows(Lines& lines, apps::Plane& field) {
+  const Index nx = field.part().nx;
+  const Index ny = field.part().ny;
   Index count = 0;
   Index first_width = 0;
   bool looks_transposed = nx != ny && nx > 1 && ny > 1;
   for (auto line = lines.next(); !line.empty(); line = lines.next()) {
-    const Index width = read_values(line, count, plane);
+    const Index width = read_values(line, count, field);
     if (width == 0) continue;
     count += width;
     if (first_width == 0) first_width = width;
@@ -95,7 +97,7 @@ void parse_rows(Lines& lines, apps::Plane& plane) {
   }
 }
 
-/// Calls `read` with the lines of `text`, and adds the place to what it throws.
+/// Calls `read` with the lines of `text`, and adds the file's name and the line to any error.
 template <class Read>
 void with_lines(std::string_view text, const std::string& name, const Read& read) {
   if (text.starts_with(apps::byte_order_mark)) text.remove_prefix(apps::byte_order_mark.size());
@@ -112,17 +114,17 @@ void with_lines(std::string_view text, const std::string& name, const Read& read
 TextGrid::TextGrid(std::string_view text, std::string name) : text_(text), name_(std::move(name)) {
   with_lines(text_, name_, [&](Lines& lines) {
     size_ = parse_header(lines.next());
-    // So a false header gets no more memory than the file could fill.
+    // This check keeps a wrong header from allocating more memory than the file could fill.
     if (size_.nx <= std::ssize(text_) / size_.ny) return;
     apps::reject("a grid of {} x {} needs more values than the file has bytes; it may be truncated",
                  size_.nx, size_.ny);
   });
 }
 
-void TextGrid::copy_to(apps::Plane& plane) const {
+void TextGrid::copy_to(apps::Plane& field) const {
   with_lines(text_, name_, [&](Lines& lines) {
     lines.next();
-    parse_rows(lines, plane);
+    parse_rows(lines, field);
   });
 }
 

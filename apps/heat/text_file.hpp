@@ -1,3 +1,4 @@
+// The text input of millrace-heat: a line `# nx ny`, and then nx rows of ny finite numbers.
 #pragma once
 
 #include <string>
@@ -7,16 +8,15 @@
 
 namespace millrace::heat {
 
-/// A line `# nx ny`, and then nx rows of ny finite numbers. Its calls throw with the line and the
-/// cause if the text is not that.
+/// The constructor and `copy_to` throw, with the line number, if the text has another form.
 class TextGrid {
  public:
-  /// `text` is that of the file `name`, and must outlive this.
+  /// `text` is the content of the file `name`, and must outlive this object.
   TextGrid(std::string_view text, std::string name);
 
   [[nodiscard]] apps::GridSize size() const { return size_; }
-  /// Converts only the rows that `plane` holds, and counts the words of the others.
-  void copy_to(apps::Plane& plane) const;
+  /// Parses only the rows that `field` stores, and merely counts the words of the others.
+  void copy_to(apps::Plane& field) const;
 
  private:
   std::string_view text_;

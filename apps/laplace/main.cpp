@@ -1,3 +1,4 @@
+// millrace-laplace: solves Poisson's equation on a 2D grid by Jacobi, Gauss-Seidel or SOR.
 #include <fmt/core.h>
 
 #include "common/kokkos_scope.hpp"
@@ -7,23 +8,22 @@
 namespace millrace::laplace {
 namespace {
 
-void run(apps::World& world, const CLI::App& app, Settings& settings,
+void run(apps::World& mpi, const CLI::App& app, Settings& settings,
          std::vector<std::string> kokkos_arguments) {
-  if (world.leads())
-    settings.checkpoints.check_file({settings.input, settings.rhs, settings.output});
-  Problem problem = problem_of(world, app, settings);
+  if (mpi.leads()) settings.checkpoints.check_file({settings.input, settings.rhs, settings.output});
+  Problem problem = problem_of(mpi, app, settings);
 
   Outcome chosen;
   std::vector<Outcome> all;
   apps::with_kokkos(std::move(kokkos_arguments), [&] {
-    if (settings.compare) all = solve_under_each(world, problem, settings);
+    if (settings.compare) all = solve_under_each(mpi, problem, settings);
     chosen = settings.compare ? all[static_cast<std::size_t>(settings.solve.schedule)]
-                              : solve_problem(world, problem, settings);
+                              : solve_problem(mpi, problem, settings);
   });
 
   const Status status = chosen.report.status;
   if (problem.output && status != Status::diverged) problem.output->save(problem.field);
-  if (world.leads()) print_report(settings, problem.field.part(), chosen, all);
+  if (mpi.leads()) print_report(settings, problem.field.part(), chosen, all);
   if (status == Status::diverged) {
     throw apps::NotConverged(fmt::format("the sweeps diverged{}{}",
                                          problem.output ? ", so no field was saved" : "",
@@ -44,7 +44,7 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
                "millrace-laplace");
   laplace::Settings settings;
   laplace::add_flags(app, settings);
-  return apps::run_on_ranks(app, std::span(argv, argc), [&](apps::World& world, auto for_kokkos) {
-    laplace::run(world, app, settings, std::move(for_kokkos));
+  return apps::run_on_ranks(app, std::span(argv, argc), [&](apps::World& mpi, auto for_kokkos) {
+    laplace::run(mpi, app, settings, std::move(for_kokkos));
   });
 }

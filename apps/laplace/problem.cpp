@@ -1,3 +1,4 @@
+// Builds the problem from the command line, the input files and any checkpoint.
 #include "laplace/problem.hpp"
 
 #include <fmt/format.h>
@@ -14,15 +15,16 @@ namespace {
 
 using apps::Plane;
 
-/// The files that a run reads, each if it is named.
+/// The input files of a run. Each is empty unless the command line names it.
 struct Sources {
   std::optional<apps::CheckpointReader> checkpoint;
   std::optional<apps::NpyGrid> input;
   std::optional<apps::NpyGrid> rhs;
 };
 
-/// The state in `checkpoint`, with which it completes `settings`. Throws if it contradicts a flag
-/// that `app` was given. Only the size, the first field and the values of f are left to compare.
+/// Returns the state in `checkpoint`, and copies its settings to `settings`. Throws if they
+/// contradict a flag that `app` was given. The caller still has to compare the size, the initial
+/// field and f.
 State resume_from(const apps::CheckpointReader& checkpoint, const CLI::App& app,
                   Settings& settings) {
   State state = State::read(checkpoint.state());
@@ -65,7 +67,7 @@ apps::GridSize size_of(const Settings& settings, const Sources& sources) {
                settings.rhs.string(), of_f.nx + 2, of_f.ny + 2, size.nx + 2, size.ny + 2);
 }
 
-apps::Demand demand_of(const Settings& settings, const Sources& sources, bool is_in_output) {
+apps::Demand memory_need(const Settings& settings, const Sources& sources, bool is_in_output) {
   const bool has_f = sources.rhs || settings.method().needs_f();
   const bool copies_f = has_f && !(sources.rhs && sources.rhs->is_plane());
   const Schedule schedule = settings.solve.schedule;
@@ -76,22 +78,22 @@ apps::Demand demand_of(const Settings& settings, const Sources& sources, bool is
                       settings.compare || settings.keeps_bookmark()};
 }
 
-/// Makes the last row and the last column of a field of zeros rise to 128.
+/// Sets the default boundary on a field of zeros: the last row and column rise linearly to 128.
 void heat_corner(Plane& field) {
-  const apps::Part& part = field.part();
+  const apps::Part& local = field.part();
   const auto ramp = [](Index i, Index n) {
     return 128 * static_cast<double>(i) / static_cast<double>(n);
   };
-  for (Index i = part.held().begin; i < part.held().end; ++i) {
-    field(i, part.ny + 1) = ramp(i, part.nx);
+  for (Index i = local.held().begin; i < local.held().end; ++i) {
+    field(i, local.ny + 1) = ramp(i, local.nx);
   }
-  if (part.held().end < part.nx + 2) return;
-  for (Index j = 0; j < part.columns(); ++j) field(part.nx + 1, j) = ramp(j, part.ny);
+  if (local.held().end < local.nx + 2) return;
+  for (Index j = 0; j < local.columns(); ++j) field(local.nx + 1, j) = ramp(j, local.ny);
 }
 
 }  // namespace
 
-Problem problem_of(apps::World& world, const CLI::App& app, Settings& settings) {
+Problem problem_of(apps::World& mpi, const CLI::App& app, Settings& settings) {
   Sources sources;
   State state;
   if (!settings.checkpoints.resume.empty()) {
@@ -101,30 +103,29 @@ Problem problem_of(apps::World& world, const CLI::App& app, Settings& settings) 
   if (!settings.rhs.empty()) sources.rhs.emplace(settings.rhs, true);
   if (!settings.input.empty()) sources.input.emplace(settings.input, true);
   const apps::GridSize size = size_of(settings, sources);
-  const bool is_in_output = apps::PlaneFile::can_hold(world, settings.output);
-  const apps::Part part = apps::part_of(world, size, demand_of(settings, sources, is_in_output),
-                                        settings.executor_options());
+  const bool is_in_output = apps::PlaneFile::can_hold(mpi, settings.output);
+  const apps::Part local = apps::part_of(mpi, size, memory_need(settings, sources, is_in_output),
+                                         settings.executor_options());
 
   std::unique_ptr<apps::PlaneFile> output;
   if (!settings.output.empty()) {
-    output = std::make_unique<apps::PlaneFile>(world, settings.output, size, true);
+    output = std::make_unique<apps::PlaneFile>(mpi, settings.output, size, true);
   }
-  Plane field = is_in_output ? output->held_plane(part) : Plane(part);
+  Plane field = is_in_output ? output->held_plane(local) : Plane(local);
   sources.input ? sources.input->copy_to(field) : heat_corner(field);
   Equation equation{.f = {}, .spacing = settings.spacing};
-  if (sources.rhs) equation.f = std::move(*sources.rhs).plane(part);
-  const Index rhs_checksum = equation.f && settings.keeps_bookmark()
-                                 ? apps::checksum_of(world, *equation.f)
-                                 : State::no_rhs;
-  if (!equation.f && settings.method().needs_f()) equation.f.emplace(part);
+  if (sources.rhs) equation.f = std::move(*sources.rhs).plane(local);
+  const Index rhs_checksum =
+      equation.f && settings.keeps_bookmark() ? apps::checksum_of(mpi, *equation.f) : State::no_rhs;
+  if (!equation.f && settings.method().needs_f()) equation.f.emplace(local);
 
   std::uint32_t first_checksum = 0;
   if (sources.checkpoint) {
     if (rhs_checksum != state.rhs_checksum) sources.checkpoint->refuse("with another --rhs");
     first_checksum = sources.checkpoint->header().first_checksum;
-    std::move(*sources.checkpoint).load(world, field, sources.input || !settings.size.empty());
+    std::move(*sources.checkpoint).load(mpi, field, sources.input || !settings.size.empty());
   } else if (settings.keeps_bookmark()) {
-    first_checksum = apps::checksum_of(world, field);
+    first_checksum = apps::checksum_of(mpi, field);
   }
   state.method = settings.method_name;
   state.spacing = settings.spacing;

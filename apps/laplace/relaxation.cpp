@@ -1,3 +1,4 @@
+// Chooses the stencil for a method, and makes the `GridSolver` that applies it.
 #include "laplace/relaxation.hpp"
 
 #include <millrace/solvers.hpp>
@@ -8,7 +9,8 @@ namespace {
 template <class T>
 using HostGrid = Kokkos::View<T**, Kokkos::LayoutRight, Kokkos::HostSpace>;
 
-/// The order of the sum is that of the lesson's program, which gives its bits.
+/// Jacobi's update for f = 0. The order of the sum matches the program of Pawsey's GPU lesson, so
+/// that the results have the same bits.
 struct MeanOfNeighbours {
   KOKKOS_FUNCTION double operator()(const Point<double, 2>& u) const {
     return 0.25 * (u(1, 0) + u(-1, 0) + u(0, 1) + u(0, -1));
@@ -17,24 +19,24 @@ struct MeanOfNeighbours {
 
 }  // namespace
 
-void with_solver(apps::World& world, apps::Plane& field, const Equation& equation,
+void with_solver(apps::World& mpi, apps::Plane& field, const Equation& equation,
                  const Method& method, const Options& options,
                  const std::function<void(const Solver&)>& use) {
   const Executor exec(options);
-  const apps::Part& part = field.part();
-  const HostGrid<double> u(field.values().data(), part.held().size(), part.columns());
-  const GridOptions grid{.ranks = world.ranks()};
-  world.agree();
+  const apps::Part& local = field.part();
+  const HostGrid<double> u(field.values().data(), local.held().size(), local.columns());
+  const GridOptions grid{.ranks = mpi.ranks()};
+  mpi.agree();
 
   const auto run = [&](const auto& update, double omega) {
     GridSolver solver(exec, u, update, grid);
     const auto solve_from = [&](const SolveOptions& until, Bookmark* bookmark) {
-      world.agree();
+      mpi.agree();
       return bookmark != nullptr ? solver.resume(until, *bookmark) : solver.solve(until);
     };
     const auto usage = [&] {
       const Statistics statistics = exec.statistics();
-      return apps::Usage::of(world, statistics.chunks > 0, statistics);
+      return apps::Usage::of(mpi, statistics.chunks > 0, statistics);
     };
     use({omega, solve_from, usage});
   };
@@ -43,7 +45,7 @@ void with_solver(apps::World& world, apps::Plane& field, const Equation& equatio
   };
 
   if (equation.f) {
-    const HostGrid<const double> f(equation.f->values(part.held()).data(), u.extent(0),
+    const HostGrid<const double> f(equation.f->values(local.held()).data(), u.extent(0),
                                    u.extent(1));
     const auto problem = poisson(f).spaced(equation.spacing);
     return method.red_black ? relax(sor(problem, method.omega))

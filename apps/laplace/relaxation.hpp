@@ -1,3 +1,4 @@
+// The relaxation solvers of millrace-laplace, behind an interface that does not include Kokkos.
 #pragma once
 
 #include <millrace/runtime/options.hpp>
@@ -10,34 +11,34 @@
 
 namespace millrace::laplace {
 
-/// -(u_xx + u_yy) = f.
+/// The equation -(u_xx + u_yy) = f.
 struct Equation {
-  /// With the field's shape. Without it, f is 0.
+  /// The right-hand side, with the field's shape. If it is empty, f is 0.
   std::optional<apps::Plane> f;
   double spacing = 1;
 };
 
 struct Method {
-  /// Whether a sweep is SOR's, and not Jacobi's.
+  /// Whether to use red-black SOR instead of Jacobi.
   bool red_black = false;
-  /// Without it, the best that theory gives.
+  /// The relaxation weight. If it is empty, the solver chooses the theoretical optimum.
   std::optional<double> omega;
 
-  /// Whether a solver takes an f of 0 only as an array.
+  /// Returns whether f must be stored as an array even if it is 0, as weighted Jacobi requires.
   [[nodiscard]] bool needs_f() const { return !red_black && omega.value_or(1) != 1; }
 };
 
-/// A `GridSolver`, for files that do not see Kokkos. Its calls are collective.
+/// A type-erased `GridSolver`. Its calls are collective.
 struct Solver {
   double omega = 1;
-  /// `resume` with a bookmark, and otherwise `solve`.
+  /// Calls `GridSolver::resume` if it gets a bookmark, and otherwise `GridSolver::solve`.
   std::function<SolveReport(const SolveOptions&, Bookmark*)> solve;
-  /// Of the solves so far, under this schedule.
+  /// Returns the device usage of this solver's solves so far.
   std::function<apps::Usage()> usage;
 };
 
-/// Calls `use` with a solver for the unknowns of `field`. Kokkos must be running.
-void with_solver(apps::World& world, apps::Plane& field, const Equation& equation,
+/// Calls `use` with a solver for the unknowns of `field`. Kokkos must be initialised.
+void with_solver(apps::World& mpi, apps::Plane& field, const Equation& equation,
                  const Method& method, const Options& options,
                  const std::function<void(const Solver&)>& use);
 

@@ -1,3 +1,4 @@
+// Formats the result of millrace-laplace as text or as JSON.
 #include "laplace/report.hpp"
 
 #include <fmt/format.h>
@@ -39,7 +40,7 @@ void print_table(std::span<const Outcome> all) {
   const SolveReport& plain = all.front().report;
   for (const Outcome& outcome : all) {
     const SolveReport& report = outcome.report;
-    // Times compare only if both runs reached the same goal.
+    // A speed-up is meaningful only if both runs ended for the same reason, and did not diverge.
     const bool compares = report.status == plain.status && report.status != Status::diverged;
     fmt::print("{:<12} {:<9} {:9} {:11.4e} {:11.4e} {:10.4f} {:>9}{}\n",
                apps::name_of(outcome.schedule), to_string(report.status), report.sweeps,

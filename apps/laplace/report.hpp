@@ -1,3 +1,4 @@
+// Prints the result of millrace-laplace to standard output, as text or as JSON.
 #pragma once
 
 #include <span>
@@ -6,8 +7,7 @@
 
 namespace millrace::laplace {
 
-/// Prints the result to standard output, for people or as JSON. `all` is empty, or has an outcome
-/// for each schedule, in their order.
+/// `all` is empty, or has one outcome for each schedule, in the order of `Schedule`.
 void print_report(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
                   std::span<const Outcome> all);
 

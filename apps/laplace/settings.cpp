@@ -1,3 +1,4 @@
+// Defines the flags of millrace-laplace.
 #include "laplace/settings.hpp"
 
 namespace millrace::laplace {

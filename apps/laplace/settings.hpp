@@ -1,3 +1,4 @@
+// The command line of millrace-laplace.
 #pragma once
 
 #include <filesystem>
@@ -13,14 +14,13 @@
 
 namespace millrace::laplace {
 
-/// In the order of `MethodName`.
+/// The names of the methods, in the order of the enumerators of `MethodName`.
 inline constexpr std::array method_names{"jacobi", "gs", "sor"};
 
 inline const char* name_of(MethodName method) { return apps::name_in(method_names, method); }
 
-/// The command line of millrace-laplace.
 struct Settings : apps::CommonFlags {
-  /// One number, two, or none for the default.
+  /// Holds one number for a square grid, two for a rectangle, or none for the default.
   std::vector<Index> size;
   std::filesystem::path input;
   std::filesystem::path rhs;
@@ -42,7 +42,7 @@ struct Settings : apps::CommonFlags {
   }
 };
 
-/// Makes `app` fill `settings`.
+/// Adds the flags to `app`, which fills `settings` when it parses a command line.
 void add_flags(CLI::App& app, Settings& settings);
 
 }  // namespace millrace::laplace

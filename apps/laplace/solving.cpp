@@ -1,3 +1,4 @@
+// Runs a solve with its progress bar and checkpoints, and measures the result.
 #include "laplace/solving.hpp"
 
 #include <fmt/core.h>
@@ -12,28 +13,28 @@
 namespace millrace::laplace {
 namespace {
 
-/// A NaN counts as the largest.
+/// Returns the larger number, or a NaN if either is one.
 double larger_of(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
 
-/// The largest |f + u_xx + u_yy| among the unknowns of all ranks.
-double largest_residual(apps::World& world, const apps::Plane& u, const Equation& equation) {
-  const apps::Part& part = u.part();
+/// Returns the largest |f + u_xx + u_yy| over the unknowns of all ranks.
+double largest_residual(apps::World& mpi, const apps::Plane& u, const Equation& equation) {
+  const apps::Part& local = u.part();
   const double scale = 1 / (equation.spacing * equation.spacing);
   double largest = 0;
-  for (Index i = part.unknowns.begin; i < part.unknowns.end; ++i) {
-    for (Index j = 1; j <= part.ny; ++j) {
+  for (Index i = local.unknowns.begin; i < local.unknowns.end; ++i) {
+    for (Index j = 1; j <= local.ny; ++j) {
       const double around = u(i + 1, j) + u(i - 1, j) + u(i, j + 1) + u(i, j - 1);
       const double f = equation.f ? (*equation.f)(i, j) : 0;
       largest = larger_of(largest, std::abs(f + (scale * (around - (4 * u(i, j))))));
     }
   }
-  for (const double of_rank : world.gather(largest)) largest = larger_of(largest, of_rank);
+  for (const double of_rank : mpi.gather(largest)) largest = larger_of(largest, of_rank);
   return largest;
 }
 
-SolveReport solve_with_checkpoints(apps::World& world, const Solver& solver, SolveOptions options,
+SolveReport solve_with_checkpoints(apps::World& mpi, const Solver& solver, SolveOptions options,
                                    Problem& problem, const apps::CheckpointFlags& flags) {
-  apps::CheckpointWriter writer(world, flags, "laplace", problem.first_checksum);
+  apps::CheckpointWriter writer(mpi, flags, "laplace", problem.first_checksum);
   State& state = problem.state;
   state.omega = solver.omega;
   options.stop = writer.stop();
@@ -48,40 +49,40 @@ SolveReport solve_with_checkpoints(apps::World& world, const Solver& solver, Sol
   }
 }
 
-Outcome solve_under(Schedule schedule, apps::World& world, apps::Plane& field, Problem& problem,
+Outcome solve_under(Schedule schedule, apps::World& mpi, apps::Plane& field, Problem& problem,
                     const Settings& settings) {
   apps::ProgressBar bar;
   SolveOptions options = settings.solve;
   options.schedule = schedule;
-  if (world.size() == 1 && apps::ProgressBar::wanted()) {
+  if (mpi.size() == 1 && apps::ProgressBar::wanted()) {
     options.observer = apps::progress_on(bar, settings.solve);
   }
 
   Outcome outcome;
   outcome.schedule = schedule;
   outcome.resumed_at = problem.state.sweeps();
-  with_solver(world, field, problem.equation, settings.method(), settings.executor_options(),
+  with_solver(mpi, field, problem.equation, settings.method(), settings.executor_options(),
               [&](const Solver& solver) {
                 Bookmark* bookmark = settings.keeps_bookmark() ? &problem.state.bookmark : nullptr;
                 outcome.omega = solver.omega;
                 outcome.report = settings.checkpoints.file.empty()
                                      ? solver.solve(options, bookmark)
-                                     : solve_with_checkpoints(world, solver, options, problem,
+                                     : solve_with_checkpoints(mpi, solver, options, problem,
                                                               settings.checkpoints);
                 outcome.usage = solver.usage();
               });
-  outcome.mean = apps::mean_of(world, field);
-  outcome.residual = largest_residual(world, field, problem.equation);
+  outcome.mean = apps::mean_of(mpi, field);
+  outcome.residual = largest_residual(mpi, field, problem.equation);
   return outcome;
 }
 
 }  // namespace
 
-Outcome solve_problem(apps::World& world, Problem& problem, const Settings& settings) {
-  return solve_under(settings.solve.schedule, world, problem.field, problem, settings);
+Outcome solve_problem(apps::World& mpi, Problem& problem, const Settings& settings) {
+  return solve_under(settings.solve.schedule, mpi, problem.field, problem, settings);
 }
 
-std::vector<Outcome> solve_under_each(apps::World& world, Problem& problem,
+std::vector<Outcome> solve_under_each(apps::World& mpi, Problem& problem,
                                       const Settings& settings) {
   std::vector<Outcome> all(apps::schedule_names.size());
   const auto chosen = static_cast<std::size_t>(settings.solve.schedule);
@@ -89,9 +90,9 @@ std::vector<Outcome> solve_under_each(apps::World& world, Problem& problem,
     if (number == chosen) continue;
     apps::Plane copy(problem.field.part());
     std::ranges::copy(problem.field.values(), copy.values().begin());
-    all[number] = solve_under(static_cast<Schedule>(number), world, copy, problem, settings);
+    all[number] = solve_under(static_cast<Schedule>(number), mpi, copy, problem, settings);
   }
-  all[chosen] = solve_problem(world, problem, settings);
+  all[chosen] = solve_problem(mpi, problem, settings);
   return all;
 }
 

@@ -1,17 +1,15 @@
+// Runs the solves of millrace-laplace. The calls are collective, and need Kokkos initialised.
 #pragma once
-
-/// \file
-/// Runs the solves that a command line asks for. Kokkos must be running, and all is collective.
 
 #include "laplace/problem.hpp"
 
 namespace millrace::laplace {
 
-/// A solve under one schedule.
+/// The result of a solve with one schedule.
 struct Outcome {
   Schedule schedule = Schedule::tiled;
   double omega = 1;
-  /// The sweeps that a checkpoint brought.
+  /// The sweep of the checkpoint from which the run resumed, or 0.
   Index resumed_at = 0;
   SolveReport report;
   apps::Usage usage;
@@ -19,11 +17,10 @@ struct Outcome {
   double residual = 0;
 };
 
-/// Under `--schedule`, from and with checkpoints if `settings` name them.
-Outcome solve_problem(apps::World& world, Problem& problem, const Settings& settings);
+/// Solves with the schedule of `--schedule`, and with the checkpoints that `settings` names.
+Outcome solve_problem(apps::World& mpi, Problem& problem, const Settings& settings);
 
-/// Under each schedule, in their order. The field gets the result of `--schedule`.
-std::vector<Outcome> solve_under_each(apps::World& world, Problem& problem,
-                                      const Settings& settings);
+/// Solves once with each schedule. The field ends up with the result of `--schedule`.
+std::vector<Outcome> solve_under_each(apps::World& mpi, Problem& problem, const Settings& settings);
 
 }  // namespace millrace::laplace

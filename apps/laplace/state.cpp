@@ -1,3 +1,4 @@
+// Converts the checkpoint state of millrace-laplace to and from 64-bit words.
 #include "laplace/state.hpp"
 
 #include <limits>

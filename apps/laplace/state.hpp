@@ -1,3 +1,4 @@
+// What a checkpoint of millrace-laplace holds besides the field.
 #pragma once
 
 #include <millrace/solvers/bookmark.hpp>
@@ -7,10 +8,9 @@
 
 namespace millrace::laplace {
 
-/// Checkpoints hold these numbers, and those of `Schedule`.
+/// Checkpoints store the values of these enumerators and of `Schedule`, so neither may change.
 enum class MethodName : std::uint8_t { jacobi, gs, sor };
 
-/// What a checkpoint holds beside the field.
 struct State {
   static constexpr Index no_rhs = -1;
 
@@ -18,7 +18,7 @@ struct State {
   double omega = 1;
   double spacing = 1;
   Index rhs_checksum = no_rhs;
-  /// Of these, the schedule, the chunk, the tolerance and the most sweeps.
+  /// Only the schedule, the sweep chunk, the tolerance and the sweep limit are saved.
   SolveOptions solve;
   Bookmark bookmark;
 

@@ -1,3 +1,4 @@
+// Instantiates the BLAS and Cholesky routines of Kokkos Kernels.
 #include "orbitals/algebra.hpp"
 
 #include <KokkosBatched_Pbtrf.hpp>
@@ -18,13 +19,14 @@ void column_dots(const DeviceMatrix& a, const DeviceMatrix& b, const DeviceArray
 }
 
 void factor_cholesky(const HostMatrix& matrix) {
-  // Kokkos Kernels has only the banded factorisation. With one more row to a column, the lower
-  // triangle of a dense matrix is in band storage as it lies.
+  // Kokkos Kernels has only the banded factorisation. Read with a leading dimension of n + 1, the
+  // lower triangle of a dense matrix already is in band storage.
   const std::size_t n = matrix.extent(0);
   using Banded =
       KokkosBatched::SerialPbtrf<KokkosBatched::Uplo::Lower, KokkosBatched::Algo::Pbtrf::Unblocked>;
   const int failed = Banded::invoke(HostMatrix(matrix.data(), n + 1, n));
-  // Only its debug builds report a bad pivot. In the others a NaN spreads to the last one.
+  // Only a debug build of Kokkos Kernels reports a bad pivot. Otherwise a NaN spreads to the last
+  // one.
   const bool positive = failed == 0 && matrix(n - 1, n - 1).real() > 0;
   if (!positive) throw std::runtime_error("the orbitals have become linearly dependent");
 }

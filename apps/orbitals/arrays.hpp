@@ -1,3 +1,4 @@
+// The View types of millrace-orbitals, and its loops over matrices and over blocks of bands.
 #pragma once
 
 #include <Kokkos_Core.hpp>
@@ -8,23 +9,23 @@ namespace millrace::orbitals {
 using Complex = Kokkos::complex<double>;
 using OrbitalSpace = Kokkos::DefaultExecutionSpace;
 
-/// What the state is made of. A column of a matrix is usually one orbital.
+/// The arrays of the state. A column of a matrix is usually one orbital.
 template <class Data>
 using HostArray = Kokkos::View<Data, Kokkos::LayoutLeft, Kokkos::HostSpace>;
 using HostMatrix = HostArray<Complex**>;
 
-/// What Kokkos Kernels works on.
+/// Unmanaged Views of the device's copies, which are passed to Kokkos Kernels.
 template <class Data>
 using DeviceArray =
     Kokkos::View<Data, Kokkos::LayoutLeft, OrbitalSpace::device_type, Kokkos::MemoryUnmanaged>;
 using DeviceMatrix = DeviceArray<Complex**>;
 
-/// The real part of a* b.
+/// Returns the real part of conj(a) b.
 KOKKOS_INLINE_FUNCTION double real_product(Complex a, Complex b) {
   return (a.real() * b.real()) + (a.imag() * b.imag());
 }
 
-/// Consecutive orbitals.
+/// A range of consecutive orbitals.
 struct Block {
   Index first = 0;
   Index count = 0;
@@ -38,7 +39,7 @@ void for_each_block(Index bands, Index size, const Work& work) {
   }
 }
 
-/// Runs `body(row, column)` on the default instance, as is all other work of this app.
+/// Runs `body(row, column)` on the default instance, which all work of this app uses.
 template <class Body>
 void for_each_entry(const char* label, Index rows, Index columns, const Body& body) {
   using Order = Kokkos::Rank<2, Kokkos::Iterate::Left, Kokkos::Iterate::Left>;

@@ -1,3 +1,4 @@
+// Lists the plane waves below the cutoff, and checks that the problem fits into memory.
 #include "orbitals/basis.hpp"
 
 #include <algorithm>
@@ -13,13 +14,13 @@
 namespace millrace::orbitals {
 namespace {
 
-/// Counts in floating point, which cannot overflow, and before anything large is allocated.
+/// Throws if the problem is too large. It counts in floating point, which cannot overflow.
 void check_size(const BandProblem& problem, const Basis& basis, double bands) {
   const double points = 1.0 * basis.grid[0] * basis.grid[1] * basis.grid[2];
   const double waves = std::numbers::pi / 6 * basis.box[0] * basis.box[1] * basis.box[2];
   const double block = std::min<double>(problem.block, bands);
   const double projectors = 8 * std::pow(problem.cells, 3);
-  // The complex arrays of state.hpp, with the real tables rounded up to a few more columns.
+  // This counts the complex arrays of state.hpp, and a few more columns for the real tables.
   const double numbers = (waves * ((4 * bands) + (6 * block) + projectors + 10)) +
                          (points * ((3 * block) + 1)) + (5 * bands * bands);
   apps::require_memory(numbers * sizeof(std::complex<double>), "the orbitals need about",
@@ -47,8 +48,9 @@ std::vector<PlaneWave> waves_in_box(const BandProblem& problem, const Basis& bas
   return waves;
 }
 
-/// A band converges as fast as it is far from the first one that is left out. A weak potential
-/// hardly splits a shell of free electrons, so the spare bands reach beyond the last wanted shell.
+/// Returns the number of bands to refine. A band converges faster the larger its gap to the first
+/// band left out. A weak potential hardly splits a shell of free electrons, so the spare bands
+/// reach beyond the last wanted shell.
 int with_spare_bands(const BandProblem& problem, const std::vector<double>& free_energies) {
   if (problem.spare_bands >= 0) return problem.bands + problem.spare_bands;
   const auto beyond =
@@ -60,11 +62,11 @@ int with_spare_bands(const BandProblem& problem, const std::vector<double>& free
 
 Basis make_basis(const BandProblem& problem) {
   Basis basis;
-  const double reach = std::sqrt(problem.cutoff) * problem.cells / 2 * (1 + 1e-12);
+  const double radius = std::sqrt(problem.cutoff) * problem.cells / 2 * (1 + 1e-12);
   for (int axis = 0; axis < 3; ++axis) {
     const double k = problem.k_point[axis];
-    basis.lowest_index[axis] = static_cast<int>(std::ceil(-reach - k));
-    basis.box[axis] = static_cast<int>(std::floor(reach - k)) - basis.lowest_index[axis] + 1;
+    basis.lowest_index[axis] = static_cast<int>(std::ceil(-radius - k));
+    basis.box[axis] = static_cast<int>(std::floor(radius - k)) - basis.lowest_index[axis] + 1;
     basis.grid[axis] = basis.box[axis] + problem.cells;
   }
   check_size(problem, basis, 1);

@@ -1,9 +1,11 @@
+// Kernels for the kinetic, local and nonlocal terms, and the Fourier transforms that they need.
 #include "orbitals/hamiltonian.hpp"
 
 #include "orbitals/algebra.hpp"
 
-// A transform is one matrix product for each axis. Each also moves its axis from the fastest place
-// to the slowest, or back, which brings up the next: (x, y, z, orbital) becomes (orbital, x, y, z).
+// A Fourier transform is one matrix product for each axis. Each product also moves its axis from
+// the fastest position to the slowest, or back, which makes the next axis contiguous. So (x, y, z,
+// orbital) becomes (orbital, x, y, z).
 namespace millrace::orbitals {
 namespace {
 

@@ -1,23 +1,24 @@
+// Applies the Hamiltonian on the device. Each function takes at most one block of orbitals.
 #pragma once
 
 #include "orbitals/resident.hpp"
 
-// Each function takes at most one block of orbitals.
 namespace millrace::orbitals {
 
-/// Builds the projectors and clears the box. It comes before all other calls.
+/// Builds the projectors and clears `Potential::box`. Call this before the other functions.
 void prepare_hamiltonian(const Resident& state);
 
-/// Leaves the orbitals' values, times the root of the volume, in `ping` as orbitals × points.
+/// Writes the orbitals' real-space values, times √volume, to `Potential::ping` as orbitals ×
+/// points.
 void transform_to_grid(const Resident& state, const DeviceMatrix& orbitals);
 
 /// Fills the `projections` and `coupled` of each species.
 void project_on_atoms(const Resident& state, const DeviceMatrix& orbitals);
 
-/// result = -∇² orbitals.
+/// Computes result = -∇² orbitals.
 void apply_kinetic(const Resident& state, const DeviceMatrix& orbitals, const DeviceMatrix& result);
 
-/// result += V orbitals.
+/// Computes result += V orbitals, for the local and the nonlocal potential.
 void add_potential(const Resident& state, const DeviceMatrix& orbitals, const DeviceMatrix& result);
 
 }  // namespace millrace::orbitals

@@ -1,3 +1,4 @@
+// millrace-orbitals: finds the lowest bands of a model crystal in a basis of plane waves.
 #include <fmt/core.h>
 
 #include <algorithm>

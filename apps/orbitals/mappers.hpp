@@ -1,3 +1,4 @@
+// The mappers that let one `DataRegion` copy the app's nested structs to the device.
 #pragma once
 
 #include <millrace/millrace.hpp>
@@ -5,8 +6,9 @@
 
 #include "orbitals/state.hpp"
 
-// Tables go `to` the device, results come `from` it, and the rest, the orbitals included, lives
-// only there. A nested struct is `tofrom`, which leaves the choice to its own mapper.
+// Tables go `to` the device, and results come `from` it. Everything else, including the orbitals,
+// exists only on the device. A nested struct is `tofrom`, which leaves the choice to its own
+// mapper.
 namespace millrace {
 
 template <>

@@ -1,3 +1,4 @@
+// Improves a block of orbitals by preconditioned residual minimisation (RMM-DIIS).
 #include "orbitals/minimiser.hpp"
 
 #include <cstdint>
@@ -12,7 +13,7 @@ namespace {
 /// How often a block moves between two rotations of the subspace.
 constexpr int moves_per_step = 3;
 
-/// A number in [-0.5, 0.5) that looks independent of those for all other keys.
+/// Returns a pseudo-random number in [-0.5, 0.5) that depends only on `seed` and `key`.
 KOKKOS_FUNCTION double noise(std::uint64_t seed, std::uint64_t key) {
   std::uint64_t bits = seed;
   for (int round = 0; round < 4; ++round) {
@@ -32,13 +33,14 @@ void begin_block(const Resident& state, Block block) {
         on_device(d.h_trial)(g, band) = on_device(p->h_psi)(g, band);
         on_device(d.move)(g, b) = 0;
         on_device(d.h_move)(g, b) = 0;
-        // Far above the band's own kinetic energy, H - ε is close to the wave's.
+        // For a wave far above the band's own kinetic energy, H - ε is close to the wave's kinetic
+        // energy.
         const double own = on_device(d.kinetic_energy)(band).real() + d.lattice.quantum;
         on_device(d.preconditioner)(g, b) = 1 / (own + on_device(d.kinetic)(g));
       });
 }
 
-/// The preconditioned residual, without its parts along the orbitals, and H times that.
+/// Sets `direction` to the preconditioned residual, made orthogonal to the orbitals, and applies H.
 void find_directions(const Resident& state, Block block) {
   const Descriptor& descriptor = state.host.descriptor;
   Orbitals* const p = state.root;
@@ -64,7 +66,7 @@ void find_directions(const Resident& state, Block block) {
   add_potential(state, direction, h_direction);
 }
 
-/// One team for each orbital sets its `steps`, and the energy that it will have after them.
+/// One team for each orbital computes its `steps`, and the energy that it will have after them.
 struct ChooseSteps {
   Orbitals* p;
   Index first;
@@ -88,10 +90,10 @@ struct ChooseSteps {
         },
         forms);
     Kokkos::single(Kokkos::PerTeam(team), [&] {
-      const Stride stride = choose_stride(forms);
-      on_device(d.steps)(0, b) = stride.direction;
-      on_device(d.steps)(1, b) = stride.move;
-      on_device(p->energies)(band) = energy + forms.energy_change(stride);
+      const Stride lengths = choose_stride(forms);
+      on_device(d.steps)(0, b) = lengths.direction;
+      on_device(d.steps)(1, b) = lengths.move;
+      on_device(p->energies)(band) = energy + forms.energy_change(lengths);
     });
   }
 };
@@ -101,11 +103,11 @@ void take_steps(const Resident& state, Block block) {
   for_each_entry(
       "take steps", state.host.descriptor.waves, block.count, KOKKOS_LAMBDA(Index g, Index b) {
         const Descriptor& d = p->descriptor;
-        const Stride stride{on_device(d.steps)(0, b), on_device(d.steps)(1, b)};
+        const Stride lengths{on_device(d.steps)(0, b), on_device(d.steps)(1, b)};
         Complex& move = on_device(d.move)(g, b);
         Complex& h_move = on_device(d.h_move)(g, b);
-        move = (stride.direction * on_device(d.direction)(g, b)) + (stride.move * move);
-        h_move = (stride.direction * on_device(d.h_direction)(g, b)) + (stride.move * h_move);
+        move = (lengths.direction * on_device(d.direction)(g, b)) + (lengths.move * move);
+        h_move = (lengths.direction * on_device(d.h_direction)(g, b)) + (lengths.move * h_move);
         on_device(d.trial)(g, block.first + b) += move;
         on_device(d.h_trial)(g, block.first + b) += h_move;
       });
@@ -133,7 +135,7 @@ void start_randomly(const Resident& state, Block block, Index seed, double energ
 
 void minimise_residuals(const Resident& state, Block block) {
   begin_block(state, block);
-  // Orbitals that span the whole basis have nowhere to go, and would follow the rounding errors.
+  // Orbitals that span the whole basis cannot improve, and would only follow rounding errors.
   if (state.host.descriptor.bands == state.host.descriptor.waves) return;
   for (int move = 0; move < moves_per_step; ++move) {
     find_directions(state, block);

@@ -1,3 +1,4 @@
+// Produces the trial orbitals: random ones at the start, and improved ones at each step.
 #pragma once
 
 #include "orbitals/resident.hpp"
@@ -8,8 +9,8 @@ namespace millrace::orbitals {
 /// is damped at kinetic energies above `energy_scale`.
 void start_randomly(const Resident& state, Block block, Index seed, double energy_scale);
 
-/// Fills the block of `trial` and `h_trial` with orbitals that are better than those in `psi`.
-/// Each differs from its own only outside the span of all, so they stay independent.
+/// Fills the block of `trial` and `h_trial` with orbitals that are better than those in `psi`. Each
+/// correction is orthogonal to all of `psi`, so the trial orbitals stay linearly independent.
 void minimise_residuals(const Resident& state, Block block);
 
 }  // namespace millrace::orbitals

@@ -1,3 +1,4 @@
+// Kernels for the energies, the residuals, the density and the atoms' populations.
 #include "orbitals/observables.hpp"
 
 #include "orbitals/algebra.hpp"
@@ -6,7 +7,7 @@
 namespace millrace::orbitals {
 namespace {
 
-/// The sum of occupation × |value|² over a block, whose values lie `stride` apart.
+/// Returns the sum of occupation × |value|² over a block, whose values lie `stride` apart.
 KOKKOS_FUNCTION double occupied_weight(const Descriptor& d, Block block, const Complex* values,
                                        Index stride) {
   double sum = 0;

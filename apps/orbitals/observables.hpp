@@ -1,3 +1,4 @@
+// Measures the energies and the charge of a block of orbitals on the device.
 #pragma once
 
 #include "orbitals/resident.hpp"

@@ -1,3 +1,4 @@
+// Formats the result of millrace-orbitals as text or as JSON.
 #include "orbitals/report.hpp"
 
 #include <fmt/format.h>

@@ -1,18 +1,19 @@
+// Access to the device's copy of the app's state while a `DataRegion` maps it.
 #pragma once
 
 #include "orbitals/mappers.hpp"
 
 namespace millrace::orbitals {
 
-/// The state while a region holds it. Kernels reach everything through `root`; Kokkos Kernels gets
-/// Views of single members.
+/// Kernels reach every array through the device pointer `root`. Kokkos Kernels instead gets Views
+/// of single members, which the functions below make from the members of `host`.
 struct Resident {
   const Executor& exec;
   const DataRegion& region;
   Orbitals& host;
   Orbitals* root;
 
-  /// The device's copy of a member of `host`, read as a matrix of another shape.
+  /// Returns the device's copy of a member, read as a matrix of another shape.
   template <class Member>
   [[nodiscard]] DeviceMatrix reshaped(const Member& member, Index rows, Index columns) const {
     return DeviceMatrix(region.device(member).data(), rows, columns);
@@ -22,7 +23,7 @@ struct Resident {
     return reshaped(member, member.extent(0), member.extent(1));
   }
 
-  /// The part of a member that has something for each band.
+  /// Returns the columns or elements of `block`, from a member that has one for each band.
   [[nodiscard]] DeviceMatrix part(const HostMatrix& member, Block block) const {
     const auto rows = static_cast<Index>(member.extent(0));
     return DeviceMatrix(region.device(member).data() + (block.first * rows), rows, block.count);
@@ -31,7 +32,7 @@ struct Resident {
     return DeviceArray<Complex*>(region.device(member).data() + block.first, block.count);
   }
 
-  /// What `count` orbitals use of a member that has room for one block.
+  /// Returns the first `count` columns of a member that has room for one block.
   [[nodiscard]] DeviceMatrix leading(const HostMatrix& member, Index count) const {
     return part(member, {0, count});
   }

@@ -1,3 +1,4 @@
+// The outer iteration, which alternates residual minimisation with a subspace rotation.
 #include "orbitals/solver.hpp"
 
 #include <algorithm>
@@ -57,7 +58,7 @@ double residual_of(const Orbitals& orbitals, int band) {
   return std::sqrt(orbitals.descriptor.variance(band).real());
 }
 
-/// Turns the trial orbitals into the next ones. Returns the largest residual of the wanted bands.
+/// Makes the trial orbitals the current ones. Returns the largest residual of the wanted bands.
 double accept_trial(const Resident& state, int wanted) {
   Descriptor& d = state.host.descriptor;
   rotate_subspace(state);

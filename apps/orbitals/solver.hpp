@@ -1,3 +1,4 @@
+// The band solver, behind an interface that does not include Kokkos.
 #pragma once
 
 #include <array>
@@ -16,9 +17,9 @@ struct Totals {
   double electrons = 0;
   double kinetic_energy = 0;
   double local_energy = 0;
-  /// Of s, px, py and pz.
+  /// The energies of the channels s, px, py and pz.
   std::array<double, 4> nonlocal_energy = {};
-  /// Of each cation, and of each anion.
+  /// The population of each cation, and of each anion.
   std::array<std::vector<double>, 2> populations;
 };
 
@@ -26,19 +27,19 @@ struct BandSolution {
   bool converged = false;
   int steps = 0;
   double seconds = 0;
-  /// Of each wanted band: ε, and the norm of (H - ε) ψ.
+  /// The energy ε of each wanted band, and the norm of its residual (H - ε) ψ.
   std::vector<double> energies;
   std::vector<double> residuals;
   Totals totals;
   Statistics statistics;
-  /// Both ways together.
+  /// The bytes that one step transfers, in both directions together.
   std::size_t bytes_per_step = 0;
-  /// The library's report, from just before the region ends.
+  /// The text of `millrace::report`, from just before the region ends.
   std::string mapping_report;
 };
 
-/// Finds the lowest bands within one data region. It tells `progress` the largest residual of the
-/// start and of each step.
+/// Finds the lowest bands within one data region. It calls `progress` with the largest residual at
+/// the start and after each step.
 BandSolution find_bands(const BandProblem& problem, const Basis& basis, const Options& options,
                         const std::function<void(double)>& progress);
 

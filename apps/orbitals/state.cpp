@@ -1,3 +1,4 @@
+// Allocates the arrays of the state on the host, and fills in its tables.
 #include "orbitals/state.hpp"
 
 #include <cmath>
@@ -18,7 +19,8 @@ struct Element {
 constexpr Element cation{.name = "cation", .site = 0, .radius = 0.4};
 constexpr Element anion{.name = "anion", .site = 0.25, .radius = 0.6};
 
-/// For arrays that live on the device. Their host pages are never touched, and so cost nothing.
+/// Allocates an array that only the device uses. Its host pages are never touched, so they are
+/// free.
 auto untouched(const std::string& label) {
   return Kokkos::view_alloc(label, Kokkos::WithoutInitializing);
 }
@@ -36,12 +38,12 @@ Species make_species(const Element& element, int cells, const Basis& basis) {
   Species s;
   s.atoms = Index{cells} * cells * cells;
   for (Index atom = 0; atom < s.atoms; ++atom) {
-    const auto place = [&](Index cell) {
+    const auto position = [&](Index cell) {
       return (static_cast<double>(cell % cells) + element.site) / cells;
     };
-    s.x.push_back(place(atom));
-    s.y.push_back(place(atom / cells));
-    s.z.push_back(place(atom / cells / cells));
+    s.x.push_back(position(atom));
+    s.y.push_back(position(atom / cells));
+    s.z.push_back(position(atom / cells / cells));
   }
 
   // The Fourier transforms of exp(-r²/2a²) and of x exp(-r²/2a²), each with norm 1.
@@ -77,8 +79,8 @@ HostMatrix make_phases(const std::string& label, int axis, const Basis& basis) {
   const HostMatrix phases(label, points, basis.box[axis]);
   for (int n = 0; n < basis.box[axis]; ++n) {
     for (int point = 0; point < points; ++point) {
-      const int turns = (basis.lowest_index[axis] + n) * point % points;
-      phases(point, n) = Kokkos::polar(1.0, 2 * pi * turns / points);
+      const int phase_index = (basis.lowest_index[axis] + n) * point % points;
+      phases(point, n) = Kokkos::polar(1.0, 2 * pi * phase_index / points);
     }
   }
   return phases;

@@ -1,3 +1,4 @@
+// The state of millrace-orbitals: six nested types, modelled on those of a plane-wave code.
 #pragma once
 
 #include <vector>
@@ -8,7 +9,7 @@
 namespace millrace::orbitals {
 
 inline constexpr int species_count = 2;
-/// s, px, py and pz.
+/// The channels are s, px, py and pz.
 inline constexpr int channel_count = 4;
 
 /// The atoms of one element. Projector `channel_count * atom + channel` is a Gaussian on that atom.
@@ -30,7 +31,7 @@ struct Channel {
   HostArray<double*> energy;     ///< What the channel adds to each band.
 };
 
-/// A local part on a real-space grid, and the nonlocal part Σ |β> D <β|.
+/// The potential has a local part on a real-space grid, and the nonlocal part Σ |β> D <β|.
 struct Potential {
   Index points = 0;
   HostArray<double*> local;
@@ -52,7 +53,7 @@ struct Lattice {
   double quantum = 0;
 };
 
-/// All that describes a set of orbitals, and the room to improve them.
+/// The tables that describe a set of orbitals, and the work arrays for improving them.
 struct Descriptor {
   Index waves = 0;
   Index bands = 0;
@@ -63,7 +64,7 @@ struct Descriptor {
   HostArray<double*> kinetic;
   HostArray<int*> slot;  ///< Its row in `Potential::box`.
 
-  // For each band. The inner products are real, but for rounding.
+  // For each band. The inner products are real up to rounding.
   HostArray<double*> occupation;       ///< 1 if it is wanted, and 0 if it is spare.
   HostArray<Complex*> kinetic_energy;  ///< <ψ|-∇²|ψ>.
   HostArray<Complex*> variance;        ///< <r|r> of the residual r = (H - ε) ψ.
@@ -94,7 +95,7 @@ struct Orbitals {
   Descriptor descriptor;
 };
 
-/// Fills the tables, and leaves what the device computes untouched.
+/// Allocates the state and fills its tables. Arrays that the device computes stay uninitialised.
 Orbitals make_orbitals(const BandProblem& problem, const Basis& basis);
 
 }  // namespace millrace::orbitals

@@ -1,8 +1,8 @@
+// Chooses how far an orbital y moves along a new direction d and along its last move m.
 #pragma once
 
 #include "orbitals/arrays.hpp"
 
-// How far one orbital y goes along a new direction d and along its last move m.
 namespace millrace::orbitals {
 
 /// The step from y to y + direction d + move m.
@@ -15,7 +15,7 @@ struct Stride {
 struct Gram {
   double yy = 0, yd = 0, ym = 0, dd = 0, dm = 0, mm = 0;
 
-  /// What a step adds to `yy` in first order, and in second order.
+  /// Return what a step adds to `yy` in first order, and in second order.
   [[nodiscard]] KOKKOS_FUNCTION double linear(Stride s) const {
     return 2 * ((s.direction * yd) + (s.move * ym));
   }
@@ -40,20 +40,21 @@ struct Triple {
   Complex y, d, m;
 };
 
-/// That wave's share of a Gram matrix.
+/// Returns one plane wave's contribution to a Gram matrix.
 KOKKOS_INLINE_FUNCTION Gram products(const Triple& a, const Triple& b, double weight = 1) {
   return {weight * real_product(a.y, b.y), weight * real_product(a.d, b.y),
           weight * real_product(a.m, b.y), weight * real_product(a.d, b.d),
           weight * real_product(a.d, b.m), weight * real_product(a.m, b.m)};
 }
 
-/// With ε the energy of y, and K the preconditioner.
+/// The Gram matrices of three operators, where ε is the energy of y and K is the preconditioner.
 struct StepForms {
   Gram overlap;   ///< Of 1.
   Gram energy;    ///< Of H - ε.
   Gram residual;  ///< Of (H - ε) K (H - ε).
 
-  /// It leaves out `energy.yy`, which is zero but for rounding that would drown a small change.
+  /// This leaves out `energy.yy`, which is zero except for rounding that would swamp a small
+  /// change.
   [[nodiscard]] KOKKOS_FUNCTION double energy_change(Stride s) const {
     return (energy.linear(s) + energy.quadratic(s)) /
            (overlap.yy + overlap.linear(s) + overlap.quadratic(s));
@@ -67,7 +68,7 @@ struct StepForms {
   }
 };
 
-/// The least energy along d, no farther away than y is long.
+/// Returns the step along d that minimises the energy, among steps no longer than y.
 KOKKOS_INLINE_FUNCTION Stride least_energy(const StepForms& f) {
   // The energy's slope at y + t d has the sign of a t² + b t + c.
   const double a = (f.energy.dd * f.overlap.yd) - (f.energy.yd * f.overlap.dd);
@@ -79,7 +80,7 @@ KOKKOS_INLINE_FUNCTION Stride least_energy(const StepForms& f) {
   return {Kokkos::copysign(farthest, -c), 0};
 }
 
-/// The least preconditioned residual: the DIIS combination.
+/// Returns the step that minimises the preconditioned residual, which is the DIIS combination.
 KOKKOS_INLINE_FUNCTION Stride least_residual(const Gram& r) {
   const double determinant = (r.dd * r.mm) - (r.dm * r.dm);
   if (determinant <= 1e-10 * r.dd * r.mm) return {-r.yd / r.dd, 0};
@@ -87,8 +88,8 @@ KOKKOS_INLINE_FUNCTION Stride least_residual(const Gram& r) {
           ((r.yd * r.dm) - (r.ym * r.dd)) / determinant};
 }
 
-/// Minimising the residual leads to the nearest eigenvector, however high. So that step is taken
-/// only if it gains at least half of the energy that plain descent would.
+/// Minimising the residual leads to the nearest eigenvector, however high its energy. So the DIIS
+/// step is taken only if it gains at least half of the energy that plain descent would.
 KOKKOS_INLINE_FUNCTION Stride choose_stride(const StepForms& f) {
   constexpr double negligible = 1e-60;
   if (f.overlap.dd < negligible || f.residual.dd < negligible) return {};

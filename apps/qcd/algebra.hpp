@@ -1,7 +1,5 @@
+// The colour and spin types at a lattice site, and their products for host and device code.
 #pragma once
-
-/// \file
-/// What lives at a site, and the products that host and device code share.
 
 #include <Kokkos_Core.hpp>
 
@@ -21,14 +19,14 @@ using Spinor = Kokkos::Array<Colour, 4>;
 static_assert(sizeof(Links) == links_bytes);
 static_assert(sizeof(Spinor) == spinor_bytes);
 
-/// U v
+/// Returns U v.
 KOKKOS_INLINE_FUNCTION Colour times(const Matrix& u, const Colour& v) {
   Colour product;
   for (int a = 0; a < 3; ++a) product[a] = (u[a][0] * v[0]) + (u[a][1] * v[1]) + (u[a][2] * v[2]);
   return product;
 }
 
-/// U† v
+/// Returns U† v.
 KOKKOS_INLINE_FUNCTION Colour adjoint_times(const Matrix& u, const Colour& v) {
   Colour product;
   for (int a = 0; a < 3; ++a) {
@@ -37,7 +35,7 @@ KOKKOS_INLINE_FUNCTION Colour adjoint_times(const Matrix& u, const Colour& v) {
   return product;
 }
 
-/// u† v
+/// Returns u† v.
 KOKKOS_INLINE_FUNCTION Complex dot(const Colour& u, const Colour& v) {
   return (conj(u[0]) * v[0]) + (conj(u[1]) * v[1]) + (conj(u[2]) * v[2]);
 }

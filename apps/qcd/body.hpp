@@ -1,18 +1,11 @@
+// The loop body that applies the Wilson Dslash operator at one site.
 #pragma once
-
-/// \file
-/// The Wilson Dslash at one site:
-///
-///     (Dψ)(n) = Σ_μ (1 - γ_μ) U_μ(n) ψ(n + μ) + (1 + γ_μ) U_μ(n - μ)† ψ(n - μ)
-///
-/// 1 ± γ_μ has rank two, so a link multiplies only two colour vectors. The lower two spins of the
-/// product are the upper two, times a phase.
 
 #include "qcd/algebra.hpp"
 
 namespace millrace::qcd {
 
-/// z i^Power, without a multiplication.
+/// Returns z i^Power, without a complex multiplication.
 template <int Power>
 KOKKOS_INLINE_FUNCTION Complex times_i_to(const Complex& z) {
   constexpr double sign = Power % 4 < 2 ? 1 : -1;
@@ -56,7 +49,12 @@ using GammaY = Gamma<SpinPair<0, 3, 2>, SpinPair<1, 2, 0>>;
 using GammaZ = Gamma<SpinPair<0, 2, 3>, SpinPair<1, 3, 1>>;
 using GammaT = Gamma<SpinPair<0, 2, 0>, SpinPair<1, 3, 0>>;
 
-/// The loop body. It is the same for Views and for windows.
+/// Computes
+///
+/// (Dψ)(n) = Σ_μ (1 - γ_μ) U_μ(n) ψ(n + μ) + (1 + γ_μ) U_μ(n - μ)† ψ(n - μ).
+///
+/// 1 ± γ_μ has rank two, so a link multiplies only two colour vectors. The lower two spins of the
+/// product are the upper two, times a phase. The body is the same for Views and for windows.
 template <class Gauge, class In, class Out>
 struct DslashBody {
   Gauge u;

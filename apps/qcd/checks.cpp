@@ -1,16 +1,19 @@
+// Evaluates the identities that test the streamed Dslash.
 #include "qcd/checks.hpp"
 
+#include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <numbers>
 #include <utility>
 
 #include "qcd/dslash.hpp"
-#include "qcd/plane_wave.hpp"
 #include "qcd/random.hpp"
 
 namespace millrace::qcd {
 namespace {
 
-/// Of two spinors, or two matrices, as flat vectors.
+/// Returns the inner product of two spinors, or of two matrices, taken as flat vectors.
 template <std::size_t Rows>
 Complex inner(const Kokkos::Array<Colour, Rows>& a, const Kokkos::Array<Colour, Rows>& b) {
   Complex sum = 0;
@@ -23,7 +26,7 @@ double norm_of(const Field<Spinor>& psi) {
   return std::sqrt(sum_over_sites(lattice_of(psi), square).real());
 }
 
-/// The root mean square of the links' singular values: 1 for SU(3).
+/// Returns the root mean square of the links' singular values, which is 1 for SU(3).
 double typical_size(const Field<Links>& links) {
   const Lattice lattice = lattice_of(links);
   const Complex squares = sum_over_sites(lattice, [&](const Site& site) {
@@ -49,7 +52,7 @@ Spinor rotated(const Matrix& g, Spinor psi) {
   return psi;
 }
 
-/// g U h†
+/// Returns g U h†.
 Matrix rotated(const Matrix& g, const Matrix& u, const Matrix& h) {
   Matrix product;
   for (int b = 0; b < 3; ++b) {
@@ -57,6 +60,73 @@ Matrix rotated(const Matrix& g, const Matrix& u, const Matrix& h) {
     for (int a = 0; a < 3; ++a) product[a][b] = column[a];
   }
   return product;
+}
+
+/// Returns an entry of γ_μ. This code shares nothing with the loop body that it checks.
+Complex gamma_entry(int mu, int row, int column) {
+  const Complex i(0, 1);
+  // σ_x, σ_y, σ_z and 1, each by rows.
+  const std::array<std::array<Complex, 4>, 4> sigma{
+      {{0.0, 1.0, 1.0, 0.0}, {0.0, -i, i, 0.0}, {1.0, 0.0, 0.0, -1.0}, {1.0, 0.0, 0.0, 1.0}}};
+  if (row / 2 == column / 2) return 0;
+  const Complex entry = sigma[mu][(2 * (row % 2)) + (column % 2)];
+  if (mu == 3) return entry;
+  return (row < column ? -i : i) * entry;
+}
+
+/// A random spinor times exp(i p·n), and its Dslash under unit links in closed form.
+class PlaneWave {
+ public:
+  /// The momentum is random too. No sin p_μ is zero where the extent is over 2.
+  PlaneWave(const Lattice& lattice, std::uint64_t seed);
+
+  [[nodiscard]] Spinor value(const Site& site) const { return with_phase(amplitude_, site); }
+  [[nodiscard]] Spinor free_dslash(const Site& site) const { return with_phase(image_, site); }
+
+ private:
+  /// Returns p_μ times a coordinate.
+  [[nodiscard]] double angle(int mu, Index coordinate) const;
+  [[nodiscard]] Spinor with_phase(Spinor psi, const Site& site) const;
+
+  Lattice lattice_;
+  /// How many wavelengths fit into each extent.
+  Site periods_ = {};
+  Spinor amplitude_ = {};
+  Spinor image_ = {};
+};
+
+PlaneWave::PlaneWave(const Lattice& lattice, std::uint64_t seed) : lattice_(lattice) {
+  SiteRandom random(seed, Purpose::wave, 0);
+  amplitude_ = random.spinor();
+  for (int mu = 0; mu < 4; ++mu) {
+    const Index below_half = std::max<Index>(1, (lattice.extents[mu] - 1) / 2);
+    periods_[mu] = 1 + static_cast<Index>(random.bits() % below_half);
+    const double p = angle(mu, 1);
+    for (int row = 0; row < 4; ++row) {
+      for (int column = 0; column < 4; ++column) {
+        const Complex entry = Complex(row == column ? 2 * std::cos(p) : 0) -
+                              (Complex(0, 2 * std::sin(p)) * gamma_entry(mu, row, column));
+        for (int a = 0; a < 3; ++a) image_[row][a] += entry * amplitude_[column][a];
+      }
+    }
+  }
+}
+
+double PlaneWave::angle(int mu, Index coordinate) const {
+  // The integer remainder drops whole periods exactly, so a long lattice loses no digits.
+  const Index extent = lattice_.extents[mu];
+  return 2 * std::numbers::pi * static_cast<double>(periods_[mu] * coordinate % extent) /
+         static_cast<double>(extent);
+}
+
+Spinor PlaneWave::with_phase(Spinor psi, const Site& site) const {
+  double total = 0;
+  for (int mu = 0; mu < 4; ++mu) total += angle(mu, site[mu]);
+  const Complex phase(std::cos(total), std::sin(total));
+  for (int spin = 0; spin < 4; ++spin) {
+    for (int a = 0; a < 3; ++a) psi[spin][a] *= phase;
+  }
+  return psi;
 }
 
 }  // namespace
@@ -85,7 +155,7 @@ double Checks::gamma5_hermiticity() const {
 }
 
 double Checks::gauge_covariance() const {
-  // Drawn anew at each use, which saves a field.
+  // g is drawn again at each use, which saves storing a field of it.
   const auto g = [&](const Site& site) {
     return SiteRandom(seed_, Purpose::rotation, lattice_.number(site)).su3();
   };

@@ -1,3 +1,4 @@
+// Measures how far the streamed Dslash is from identities that hold up to rounding.
 #pragma once
 
 #include <cstdint>
@@ -7,31 +8,29 @@
 
 namespace millrace::qcd {
 
-/// Measures how far the streamed Dslash is from identities that hold up to rounding.
-///
-/// Errors are relative to the source's norm times the typical size of a link. The result's own norm
-/// would not do, as its terms may cancel.
+/// Each check returns an error relative to the source's norm times the typical size of a link. The
+/// result's own norm would not do, as its terms may cancel.
 class Checks {
  public:
   /// `solved` holds ψ and Dψ. `spare` has the same links, and two spinor fields to work in.
   Checks(Executor exec, Operands solved, Operands spare, std::uint64_t seed);
 
-  /// How far the spare result is from Dψ.
+  /// Compares the result in `spare` with Dψ.
   [[nodiscard]] double difference() const;
 
-  /// <χ, Dψ> = <γ5 D γ5 χ, ψ>, for a random χ.
+  /// Checks <χ, Dψ> = <γ5 D γ5 χ, ψ> for a random χ.
   [[nodiscard]] double gamma5_hermiticity() const;
 
-  /// D[U'] gψ = g D[U] ψ, with U'_μ(n) = g(n) U_μ(n) g(n + μ)† and a random g. Overwrites the
-  /// links.
+  /// Checks D[U'] gψ = g D[U] ψ, with U'_μ(n) = g(n) U_μ(n) g(n + μ)† and a random g. This
+  /// overwrites the links.
   [[nodiscard]] double gauge_covariance() const;
 
-  /// With unit links, D multiplies a plane wave by 2 Σ (cos p_μ - i γ_μ sin p_μ). Overwrites the
-  /// links.
+  /// Checks that D with unit links multiplies a plane wave by 2 Σ (cos p_μ - i γ_μ sin p_μ). This
+  /// overwrites the links.
   [[nodiscard]] double free_field() const;
 
  private:
-  /// The norm of the spare result less `expected`.
+  /// Returns the norm of the difference between the result in `spare` and `expected`.
   [[nodiscard]] double distance(const std::function<Spinor(const Site&)>& expected) const;
 
   Executor exec_;

@@ -1,3 +1,4 @@
+// Launches the Dslash body, through windows with periodic halos or on whole device Views.
 #include "qcd/dslash.hpp"
 
 #include <millrace/millrace.hpp>
@@ -10,8 +11,8 @@ namespace {
 using Sites = Kokkos::MDRangePolicy<Kokkos::IndexType<Index>,
                                     Kokkos::Rank<4, Kokkos::Iterate::Left, Kokkos::Iterate::Left>>;
 
-/// A tile lies within one time slice, so a chunk may be any number of them. With 128 threads in a
-/// block, each may have all the registers that it wants.
+/// A tile lies within one time slice, so a chunk may be any number of slices. A block has only 128
+/// threads, so that each thread can have all the registers that it needs.
 Sites sites_of(const Operands& operands) {
   const auto [nx, ny, nz, nt] = lattice_of(operands.links).extents;
   return {{0, 0, 0, 0}, {nx, ny, nz, nt}, {8, 4, 4, 1}};

@@ -1,7 +1,5 @@
+// The two ways to run the Dslash on fields in host memory: streamed, and with plain Kokkos.
 #pragma once
-
-/// \file
-/// The two ways to run the Dslash body on fields in host memory.
 
 #include <millrace/pipeline/plan.hpp>
 #include <millrace/runtime/executor.hpp>
@@ -10,24 +8,24 @@
 
 namespace millrace::qcd {
 
-/// One chunked loop. The result is complete on return.
+/// Runs the Dslash as one `parallel_for_chunked`. The result is complete on return.
 void stream_dslash(const Executor& exec, const Operands& operands);
 
 Plan plan_dslash(const Executor& exec, const Operands& operands);
 
-/// Plain Kokkos, with whole fields on the device.
+/// Runs the Dslash with plain Kokkos, with whole fields on the device.
 class PlainDslash {
  public:
-  /// Allocates the device's fields. A CPU uses the host's own, unless `staging` is `always`.
+  /// Allocates the device's fields. On a CPU it uses the host's, unless `staging` is `always`.
   explicit PlainDslash(const Operands& host, Staging staging = Staging::automatic);
 
-  /// Copies in, computes and copies out.
+  /// Uploads the inputs, computes, and downloads the result.
   void apply() const;
-  /// The first two steps of `apply`, to be timed alone.
+  /// The first two phases of `apply`, so that a benchmark can time them alone.
   void upload() const;
   void compute() const;
 
-  /// The device memory, and what one `apply` moves.
+  /// Returns the device memory in use, and the bytes that one `apply` transfers.
   [[nodiscard]] Statistics statistics() const;
 
  private:

@@ -1,3 +1,4 @@
+// Times the streamed and the plain Dslash, and then runs the checks.
 #include "qcd/experiment.hpp"
 
 #include <algorithm>
@@ -23,7 +24,7 @@ void load_inputs(const Experiment& experiment, const Operands& operands) {
   }
 }
 
-void leave_copies(const Experiment& experiment, const Operands& operands) {
+void save_copies(const Experiment& experiment, const Operands& operands) {
   const auto save = [](const void* field, std::span<std::byte> bytes) {
     if (!bytes.empty()) std::memcpy(bytes.data(), field, bytes.size());
   };
@@ -83,7 +84,7 @@ Outcome conduct(const Experiment& experiment, const std::function<void(double)>&
     exec.write_trace(trace);
     outcome.trace = trace.str();
   }
-  leave_copies(experiment, operands);
+  save_copies(experiment, operands);
 
   const Operands spare{operands.links,
                        make_field<Spinor>("spare source", experiment.lattice, experiment.pinned),
@@ -95,7 +96,7 @@ Outcome conduct(const Experiment& experiment, const std::function<void(double)>&
     outcome.plain = {shortest_time([&] { plain.apply(); }), plain.statistics()};
     outcome.checks.push_back({"plain", "same as plain Kokkos", checks.difference()});
   }
-  // The last two overwrite the links, so the order matters.
+  // The last two checks overwrite the links, so the order matters.
   const auto record = [&](const char* key, const char* name, double error) {
     outcome.checks.push_back({key, name, error});
     progress(++done / steps);

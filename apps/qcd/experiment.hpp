@@ -1,7 +1,5 @@
+// A whole run of millrace-qcd, behind an interface that does not include Kokkos.
 #pragma once
-
-/// \file
-/// A whole run, behind an interface without Kokkos.
 
 #include <cstdint>
 #include <functional>
@@ -24,20 +22,20 @@ struct Experiment {
   bool pinned = false;
   bool with_plain = true;
   Options options;
-  /// The inputs. One that is empty is drawn from the seed.
+  /// The input fields. If a span is empty, its field is drawn at random from the seed.
   std::span<const std::byte> links, source;
-  /// Where to leave copies of the fields, for those that are not empty.
+  /// The run copies the fields into those of these spans that are not empty.
   std::span<std::byte> links_copy, source_copy, result_copy;
 };
 
-/// The shortest time of the repeats, and the traffic of one.
+/// The shortest time among the repeats, and the transfers of one repeat.
 struct Measurement {
   double seconds = 0;
   Statistics statistics;
 };
 
 struct Check {
-  /// Rounding gives about 1e-15.
+  /// Rounding alone gives errors of about 1e-15.
   static constexpr double tolerance = 1e-12;
 
   std::string key;
@@ -52,14 +50,14 @@ struct Outcome {
   Measurement streamed;
   std::optional<Measurement> plain;
   std::vector<Check> checks;
-  /// Of the timed runs. Empty unless the options ask for it.
+  /// The timeline of the timed runs, which is empty unless the options ask for it.
   std::string trace;
 };
 
-/// The host memory that each site takes.
+/// Returns the host memory that the run needs for each site.
 std::size_t host_bytes_per_site(const Experiment& experiment);
 
-/// Times the Dslash and checks it. `progress` gets the fraction done. Kokkos must be running.
+/// Times the Dslash and checks it. `progress` gets the fraction done. Kokkos must be initialised.
 Outcome conduct(const Experiment& experiment, const std::function<void(double)>& progress);
 
 }  // namespace millrace::qcd

@@ -1,3 +1,4 @@
+// Host loops over the sites of a lattice, in an order that makes sums reproducible.
 #include "qcd/field.hpp"
 
 #include <numeric>
@@ -8,7 +9,7 @@ namespace millrace::qcd {
 void for_each_site(const Lattice& lattice, const std::function<void(const Site&)>& visit) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   const Site n = lattice.extents;
-  // One thread takes a whole plane, in order. `sum_over_sites` relies on it.
+  // One thread visits a whole (x, y) plane, in order. `sum_over_sites` relies on that.
   Kokkos::parallel_for("visit sites", Kokkos::RangePolicy<Host>(0, n[2] * n[3]), [&](Index plane) {
     for (Index y = 0; y < n[1]; ++y) {
       for (Index x = 0; x < n[0]; ++x) visit({x, y, plane % n[2], plane / n[2]});

@@ -1,7 +1,5 @@
+// Lattice fields in host memory, and parallel host loops over their sites.
 #pragma once
-
-/// \file
-/// Fields in host memory, and loops of the host's threads over their sites.
 
 #include <functional>
 #include <string>
@@ -10,7 +8,7 @@
 
 namespace millrace::qcd {
 
-/// Indexed by (x, y, z, t), so each time slice is contiguous.
+/// A field is indexed by (x, y, z, t), and each time slice is contiguous.
 template <class T, class Memory = Kokkos::HostSpace>
 using Field = Kokkos::View<T****, Kokkos::LayoutLeft, Memory>;
 
@@ -36,7 +34,7 @@ void for_each_site(const Lattice& lattice, const std::function<void(const Site&)
 /// The sum has the same bits for any number of threads.
 Complex sum_over_sites(const Lattice& lattice, const std::function<Complex(const Site&)>& term);
 
-/// Zeros, so that no timed run meets a page fault.
+/// Allocates a field and writes zeros to it, so that no timed run meets a page fault.
 template <class T>
 Field<T> make_field(const std::string& label, const Lattice& lattice, bool pinned) {
   const auto [nx, ny, nz, nt] = lattice.extents;

@@ -1,3 +1,4 @@
+// Checks the shapes of the input .npy files, and creates the output files.
 #include "qcd/files.hpp"
 
 #include <fmt/format.h>
@@ -11,13 +12,13 @@
 namespace millrace::qcd {
 namespace {
 
-std::vector<Index> site_shape(Content content) {
-  return content == Content::links ? std::vector<Index>{4, 3, 3} : std::vector<Index>{4, 3};
+std::vector<Index> site_shape(Content kind) {
+  return kind == Content::links ? std::vector<Index>{4, 3, 3} : std::vector<Index>{4, 3};
 }
 
-Lattice lattice_in(const apps::ArrayFormat& format, Content content, const std::string& name) {
+Lattice lattice_in(const apps::ArrayFormat& format, Content kind, const std::string& name) {
   const std::vector<Index>& shape = format.shape;
-  const std::vector<Index> inner = site_shape(content);
+  const std::vector<Index> inner = site_shape(kind);
   if (shape.size() != 4 + inner.size() || !std::ranges::equal(std::span(shape).subspan(4), inner)) {
     apps::reject("{}: the shape is ({}), but must be (T, Z, Y, X, {})", name,
                  fmt::join(shape, ", "), fmt::join(inner, ", "));
@@ -34,11 +35,11 @@ Lattice lattice_in(const apps::ArrayFormat& format, Content content, const std::
 
 }  // namespace
 
-std::span<const std::byte> FieldFiles::read(const std::filesystem::path& path, Content content) {
+std::span<const std::byte> FieldFiles::read(const std::filesystem::path& path, Content kind) {
   if (path.empty()) return {};
   const apps::NpyArray array = apps::parse_npy(
       mappings_.emplace_back(apps::Mapping::read(path)).bytes(), path, {apps::Scalar::complex128});
-  const Lattice found = lattice_in(array.format, content, path);
+  const Lattice found = lattice_in(array.format, kind, path);
   if (lattice_ && lattice_->extents != found.extents) {
     apps::reject("{}: its lattice is {}, but the other input's is {}", path.string(),
                  fmt::join(found.extents, " x "), fmt::join(lattice_->extents, " x "));
@@ -47,10 +48,10 @@ std::span<const std::byte> FieldFiles::read(const std::filesystem::path& path, C
   return array.data;
 }
 
-std::span<std::byte> FieldFiles::create(const std::filesystem::path& path, Content content,
+std::span<std::byte> FieldFiles::create(const std::filesystem::path& path, Content kind,
                                         const Lattice& lattice) {
   if (path.empty()) return {};
-  apps::ArrayFormat format{.scalar = apps::Scalar::complex128, .shape = site_shape(content)};
+  apps::ArrayFormat format{.scalar = apps::Scalar::complex128, .shape = site_shape(kind)};
   format.shape.insert(format.shape.begin(), lattice.extents.rbegin(), lattice.extents.rend());
   const std::string header = apps::npy_header(format);
   const std::span<std::byte> file =

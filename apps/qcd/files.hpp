@@ -1,3 +1,4 @@
+// Reads and writes the gauge links and spinors of millrace-qcd as memory-mapped .npy files.
 #pragma once
 
 #include <list>
@@ -9,23 +10,23 @@
 
 namespace millrace::qcd {
 
-/// How a field lies in a .npy file: complex128 in C order, of shape (T, Z, Y, X) and then these.
+/// A file holds complex128 in C order. Its shape is (T, Z, Y, X), followed by the extents below.
 enum class Content : std::uint8_t {
   links,    ///< (4, 3, 3): direction, row and column.
   spinors,  ///< (4, 3): spin and colour.
 };
 
-/// The mapped .npy files of a run. For an empty path, each call gives no bytes.
+/// The mapped files of a run. For an empty path, `read` and `create` return an empty span.
 class FieldFiles {
  public:
-  /// Throws if the file holds no such field, or one on another lattice than the file before.
-  std::span<const std::byte> read(const std::filesystem::path& path, Content content);
+  /// Throws if the file holds no such field, or if its lattice differs from an earlier file's.
+  std::span<const std::byte> read(const std::filesystem::path& path, Content kind);
 
-  /// The lattice of the files that were read, if any were.
+  /// Returns the lattice of the files that were read, if there were any.
   [[nodiscard]] const std::optional<Lattice>& lattice() const { return lattice_; }
 
-  /// Room for a field, in a file that takes its place at `commit`.
-  std::span<std::byte> create(const std::filesystem::path& path, Content content,
+  /// Returns the memory for a field in a new file, which replaces `path` at `commit`.
+  std::span<std::byte> create(const std::filesystem::path& path, Content kind,
                               const Lattice& lattice);
   void commit();
 

@@ -1,3 +1,4 @@
+// The geometry of a periodic 4D lattice.
 #pragma once
 
 #include <array>
@@ -9,7 +10,7 @@ namespace millrace::qcd {
 /// Coordinates along x, y, z and t. In memory x varies fastest, and t slowest.
 using Site = std::array<Index, 4>;
 
-/// The bytes, at one site, of a spinor and of the four links.
+/// The sizes of a spinor, and of the four links at one site.
 inline constexpr std::size_t spinor_bytes = sizeof(double) * 2 * 4 * 3;
 inline constexpr std::size_t links_bytes = sizeof(double) * 2 * 4 * 3 * 3;
 
@@ -19,12 +20,12 @@ struct Lattice {
 
   [[nodiscard]] Index volume() const { return extents[0] * extents[1] * extents[2] * extents[3]; }
 
-  /// The place of a site in memory.
+  /// Returns the index of a site in memory.
   [[nodiscard]] Index number(const Site& site) const {
     return site[0] + (extents[0] * (site[1] + (extents[1] * (site[2] + (extents[2] * site[3])))));
   }
 
-  /// The next site in direction `mu`.
+  /// Returns the next site in direction `mu`.
   [[nodiscard]] Site after(Site site, int mu) const {
     site[mu] = (site[mu] + 1) % extents[mu];
     return site;

@@ -1,3 +1,4 @@
+// millrace-qcd: streams a 4D lattice through the Wilson Dslash operator, and checks the result.
 #include <fmt/format.h>
 
 #include <algorithm>
@@ -60,7 +61,7 @@ void check_paths(const Settings& settings) {
   claim("--trace", settings.trace);
 }
 
-/// In floating point, as the volume of an absurd lattice overflows.
+/// Checks the host memory in floating point, because the volume of an absurd lattice overflows.
 void check_fits(const Experiment& experiment) {
   auto needed = static_cast<double>(host_bytes_per_site(experiment));
   for (const Index extent : experiment.lattice.extents) needed *= static_cast<double>(extent);
@@ -86,7 +87,7 @@ Experiment prepare(const Settings& settings, FieldFiles& files) {
   return experiment;
 }
 
-Outcome conduct_with_progress(const Experiment& experiment) {
+Outcome run_with_progress(const Experiment& experiment) {
   apps::ProgressBar bar;
   return conduct(experiment, [&](double fraction) {
     if (apps::ProgressBar::wanted()) bar.show(fraction);
@@ -100,7 +101,7 @@ void run(const Settings& settings) {
   std::optional<apps::OutputFile> trace;
   if (!settings.trace.empty()) trace.emplace(settings.trace);
 
-  const Outcome outcome = conduct_with_progress(experiment);
+  const Outcome outcome = run_with_progress(experiment);
   const auto failed = std::ranges::find(outcome.checks, false, &Check::passed);
   if (trace) trace->save(outcome.trace);
   if (failed == outcome.checks.end()) files.commit();

@@ -1,3 +1,4 @@
+// Draws random spinors and SU(3) matrices.
 #include "qcd/random.hpp"
 
 #include <cmath>
@@ -13,8 +14,8 @@ Colour normalised(Colour v) {
 
 }  // namespace
 
-SiteRandom::SiteRandom(std::uint64_t seed, Purpose purpose, Index site_number) : state_(seed) {
-  state_ = bits() + static_cast<std::uint64_t>(purpose);
+SiteRandom::SiteRandom(std::uint64_t seed, Purpose stream, Index site_number) : state_(seed) {
+  state_ = bits() + static_cast<std::uint64_t>(stream);
   state_ = bits() + static_cast<std::uint64_t>(site_number);
   state_ = bits();
 }
@@ -43,7 +44,8 @@ Spinor SiteRandom::spinor() {
   return psi;
 }
 
-// Two orthonormal rows, and the conjugate of their cross product.
+// The matrix has two random orthonormal rows, and the conjugate of their cross product as the
+// third.
 Matrix SiteRandom::su3() {
   Matrix u;
   u[0] = normalised(colour());
@@ -67,10 +69,10 @@ void randomise(const Field<Links>& links, std::uint64_t seed) {
   });
 }
 
-void randomise(const Field<Spinor>& spinors, std::uint64_t seed, Purpose purpose) {
+void randomise(const Field<Spinor>& spinors, std::uint64_t seed, Purpose stream) {
   const Lattice lattice = lattice_of(spinors);
   for_each_site(lattice, [&](const Site& site) {
-    at(spinors, site) = SiteRandom(seed, purpose, lattice.number(site)).spinor();
+    at(spinors, site) = SiteRandom(seed, stream, lattice.number(site)).spinor();
   });
 }
 

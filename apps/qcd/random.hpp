@@ -1,3 +1,4 @@
+// Random fields that depend only on the seed, and not on the number of threads.
 #pragma once
 
 #include <cstdint>
@@ -6,19 +7,19 @@
 
 namespace millrace::qcd {
 
-/// Each purpose draws other numbers from the same seed.
+/// Each stream draws different numbers from the same seed.
 enum class Purpose : std::uint8_t { links, source, probe, rotation, wave };
 
 /// The random numbers of one site. They do not depend on which thread draws them, or when.
 class SiteRandom {
  public:
-  SiteRandom(std::uint64_t seed, Purpose purpose, Index site_number);
+  SiteRandom(std::uint64_t seed, Purpose stream, Index site_number);
 
   std::uint64_t bits();
-  /// Real and imaginary parts are uniform from -1 to 1.
+  /// Returns a vector whose real and imaginary parts are uniform from -1 to 1.
   Colour colour();
   Spinor spinor();
-  /// A unitary matrix of determinant 1.
+  /// Returns a unitary matrix of determinant 1.
   Matrix su3();
 
  private:
@@ -26,6 +27,6 @@ class SiteRandom {
 };
 
 void randomise(const Field<Links>& links, std::uint64_t seed);
-void randomise(const Field<Spinor>& spinors, std::uint64_t seed, Purpose purpose);
+void randomise(const Field<Spinor>& spinors, std::uint64_t seed, Purpose stream);
 
 }  // namespace millrace::qcd

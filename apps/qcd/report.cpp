@@ -1,3 +1,4 @@
+// Formats the result of millrace-qcd as text or as JSON.
 #include "qcd/report.hpp"
 
 #include <fmt/format.h>

@@ -1,3 +1,4 @@
+// Prints the result of millrace-qcd to standard output, as text or as JSON.
 #pragma once
 
 #include "qcd/experiment.hpp"
@@ -5,7 +6,6 @@
 
 namespace millrace::qcd {
 
-/// Prints the outcome to standard output, for people or as JSON.
 void print_outcome(const Settings& settings, const Lattice& lattice, const Outcome& outcome);
 
 }  // namespace millrace::qcd

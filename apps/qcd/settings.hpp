@@ -1,3 +1,4 @@
+// The command line of millrace-qcd.
 #pragma once
 
 #include <cstdint>
@@ -8,10 +9,9 @@
 
 namespace millrace::qcd {
 
-/// The most sites along one direction.
+/// The largest number of sites along one direction.
 inline constexpr Index longest_extent = 1'000'000;
 
-/// The command line of millrace-qcd.
 struct Settings : apps::CommonFlags {
   std::vector<Index> size{16, 16, 16, 32};
   std::filesystem::path links, source;

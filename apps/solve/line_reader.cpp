@@ -1,3 +1,4 @@
+// Splits what zlib reads into lines, through one buffer of fixed size.
 #include "solve/line_reader.hpp"
 
 #include <zlib.h>

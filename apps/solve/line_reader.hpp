@@ -1,3 +1,4 @@
+// Reads the lines of a file or a pipe, plain or gzipped, which may end in LF, CR or CR LF.
 #pragma once
 
 #include <filesystem>
@@ -11,7 +12,6 @@ struct gzFile_s;  // NOLINT(readability-identifier-naming): the name is zlib's.
 
 namespace millrace::linear {
 
-/// The lines of a file or a pipe, plain or in gzip, whichever system ended them.
 class LineReader {
  public:
   static constexpr std::size_t usual_buffer = std::size_t{1} << 20U;
@@ -19,18 +19,18 @@ class LineReader {
   /// Throws if the file cannot be opened. A line must be shorter than `buffer_bytes`.
   explicit LineReader(const std::filesystem::path& path, std::size_t buffer_bytes = usual_buffer);
 
-  /// The next line, valid until the call after this one. Throws the cause if it cannot be read.
+  /// Returns the next line, which is valid until the next call. Throws if it cannot be read.
   std::optional<std::string_view> next();
 
-  /// That of the latest line, from 1.
+  /// Returns the number of the latest line, counted from 1.
   [[nodiscard]] Index number() const { return number_; }
-  /// Whether the file ended in the latest line, which may therefore be a part of one.
+  /// Returns whether the file ended within the latest line, which may therefore be incomplete.
   [[nodiscard]] bool ended() const { return ended_; }
-  /// Whether the file has ended, though its gzip stream has not.
+  /// Returns whether the file ended before its gzip stream did.
   [[nodiscard]] bool cut_short() const { return cut_short_; }
 
  private:
-  /// Returns whether the file had more.
+  /// Reads more of the file into the buffer. Returns false at the end of the file.
   bool refill();
 
   std::unique_ptr<gzFile_s, int (*)(gzFile_s*)> file_;

@@ -1,3 +1,4 @@
+// Sets up and runs relaxation, CG and GMRES, on the device if their vectors fit there.
 #include "solve/machine.hpp"
 
 #include <algorithm>
@@ -14,14 +15,16 @@ namespace {
 using DeviceSpace = Kokkos::DefaultExecutionSpace;
 using HostSpace = Kokkos::DefaultHostExecutionSpace;
 
-/// With b, x and those of the preconditioner; GMRES's basis comes on top.
+/// The vectors that each method needs, with b, x and the preconditioner's, but without GMRES's
+/// basis.
 constexpr Index cg_vectors = 11;
 constexpr Index gmres_vectors = 16;
 
 /// No matrix changes during a run.
 constexpr sparse::SetUp fixed_matrix{.detect_changes = false};
 
-/// How many vectors fit under the limit, beside the matrix and the two copies that set-up makes.
+/// Returns how many vectors fit under the memory limit, beside the matrix and its two set-up
+/// copies.
 Index vectors_within(const Executor& exec, const Matrix& a) {
   const auto limit = static_cast<Index>(exec.options().memory_limit);
   if (limit == 0) return std::numeric_limits<Index>::max();
@@ -29,7 +32,8 @@ Index vectors_within(const Executor& exec, const Matrix& a) {
   return (limit - (3 * matrix_bytes)) / (a.rows() * 8);
 }
 
-/// A cycle's work grows with the square of its length, and its basis stays within 1 GiB if it can.
+/// Bounds the restart length: a cycle's work grows with its square, and the basis should fit in 1
+/// GiB.
 Index longest_restart(Index rows) {
   return std::min(rows, std::clamp<Index>((Index{1} << 27U) / rows, first_restart, 1000));
 }

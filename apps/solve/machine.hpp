@@ -1,3 +1,4 @@
+// The linear solvers of millrace-solve, behind an interface that does not include Kokkos.
 #pragma once
 
 #include <memory>
@@ -15,24 +16,24 @@ class Executor;
 
 namespace millrace::linear {
 
-/// What a method is asked to do: go on from `x`, and leave its result there.
+/// The input of one method, which starts from `x` and leaves its result there.
 struct Task {
   const System* system = nullptr;
   std::span<double> x;
-  /// The method itself, or else its preconditioner.
+  /// The relaxation to solve with, or the preconditioner of CG or GMRES.
   sparse::Relaxation relaxation;
-  /// Their time limit counts the set-up.
+  /// The time limit in these options includes the set-up.
   SolveOptions options;
 };
 
 struct Solved {
-  /// Its times leave out the set-up.
+  /// The times in this report exclude the set-up.
   SolveReport report;
   sparse::Summary summary;
   double setup_seconds = 0;
 };
 
-/// The methods, on the default execution space. It must be gone before Kokkos ends.
+/// Runs the methods on the default execution space. Destroy it before Kokkos is finalised.
 class Machine {
  public:
   explicit Machine(const Options& options);

@@ -1,3 +1,4 @@
+// millrace-solve: solves A x = b for a sparse matrix in a Matrix Market file.
 #include <millrace/core/detail/stopwatch.hpp>
 #include <optional>
 
@@ -17,10 +18,10 @@ System read_system(const Settings& settings) {
   return {std::move(a), std::move(b)};
 }
 
-void compare_schedules(const Machine& machine, const System& system, const Settings& settings,
+void compare_schedules(const Machine& backend, const System& system, const Settings& settings,
                        Results& results) {
   for (std::size_t number = 0; number < apps::schedule_names.size(); ++number) {
-    Outcome outcome = solve_system(machine, system, settings, static_cast<Schedule>(number));
+    Outcome outcome = solve_system(backend, system, settings, static_cast<Schedule>(number));
     if (outcome.schedule == settings.solve.schedule) results.chosen = outcome;
     outcome.x = std::vector<double>();
     results.compared.push_back(std::move(outcome));
@@ -43,14 +44,14 @@ void run(const Settings& settings, std::vector<std::string> kokkos_arguments) {
   results.read_seconds = watch.seconds();
 
   apps::with_kokkos(std::move(kokkos_arguments), [&] {
-    const Machine machine(settings.executor_options());
+    const Machine backend(settings.executor_options());
     if (settings.compare) {
-      compare_schedules(machine, system, settings, results);
+      compare_schedules(backend, system, settings, results);
     } else {
-      results.chosen = solve_system(machine, system, settings, settings.solve.schedule);
+      results.chosen = solve_system(backend, system, settings, settings.solve.schedule);
     }
-    results.statistics = machine.statistics();
-    if (trace) trace->save(machine.trace());
+    results.statistics = backend.statistics();
+    if (trace) trace->save(backend.trace());
   });
 
   const SolveReport& report = results.chosen.report;

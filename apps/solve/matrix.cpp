@@ -1,3 +1,4 @@
+// Serial host computations on a linear system, in long double where a double could overflow.
 #include "solve/matrix.hpp"
 
 #include <cmath>
@@ -10,7 +11,8 @@
 namespace millrace::linear {
 namespace {
 
-/// Those that have only a diagonal, or one so large that the rest does not count.
+/// Marks the boundary rows: those with only a diagonal, or with one so large that the rest is
+/// negligible.
 std::vector<bool> fixed_rows(const Matrix& a) {
   std::vector<bool> fixed(a.rows());
   for (Index row = 0; row < a.rows(); ++row) {
@@ -22,7 +24,7 @@ std::vector<bool> fixed_rows(const Matrix& a) {
   return fixed;
 }
 
-/// The 2-norms of the vector with elements `element(row)`, and of that vector over the diagonal.
+/// Returns the 2-norm of the vector `element(row)`, and that of the vector divided by the diagonal.
 template <class Element>
 std::pair<long double, long double> norms(const Matrix& a, const Element& element) {
   long double plain = 0;
@@ -90,7 +92,7 @@ bool may_be_definite(const Matrix& a) {
     for (int k = a.offsets[i]; k < a.offsets[i + 1]; ++k) {
       const Index j = a.columns[k];
       if (fixed[j]) continue;
-      // Entries that should cancel keep an error of the diagonal's size.
+      // Entries that should cancel keep a rounding error in proportion to the diagonal.
       const double size =
           std::abs(a.values[k]) + (1e-4 * std::min(std::abs(diagonal), std::abs(a.at(j, j))));
       if (std::abs(a.values[k] - a.at(j, i)) > 1e-10 * size) return false;
@@ -107,7 +109,7 @@ WeightedSystem weighted(const System& system) {
   WeightedSystem result{system, std::vector<double>(a.rows()), std::vector<double>(a.rows())};
   for (Index row = 0; row < a.rows(); ++row) {
     const double diagonal = std::abs(a.at(row, row));
-    // A power of two rounds nothing. The row must stay far from an overflow.
+    // Scaling by a power of two is exact. The bound keeps the row far from overflow.
     const int exponent =
         std::min(-std::ilogb(std::min(diagonal, typical)), 500 - std::ilogb(diagonal));
     result.system.b[row] = std::ldexp(system.b[row], exponent);

@@ -1,3 +1,4 @@
+// A sparse linear system in host memory, with its residuals and its row scaling for GMRES.
 #pragma once
 
 #include <algorithm>
@@ -17,7 +18,7 @@ struct Matrix {
   [[nodiscard]] Index rows() const { return std::ssize(offsets) - 1; }
   [[nodiscard]] Index nonzeros() const { return std::ssize(values); }
 
-  /// Zero where there is no entry.
+  /// Returns an entry, or zero if none is stored.
   [[nodiscard]] double at(Index row, Index column) const {
     const auto end = columns.begin() + offsets[row + 1];
     const auto place = std::lower_bound(columns.begin() + offsets[row], end, column);
@@ -25,40 +26,40 @@ struct Matrix {
   }
 };
 
-/// A x = b.
+/// The system A x = b.
 struct System {
   Matrix a;
   std::vector<double> b;
 };
 
-/// A times a vector of ones. Throws if a row overflows, or if all rows sum to zero.
+/// Returns A times a vector of ones. Throws if a row overflows, or if all rows sum to zero.
 std::vector<double> row_sums(const Matrix& a);
 
-/// The 2-norm of b - A x over that of b, or over 1 if b is zero.
+/// The 2-norm of b - A x, divided by that of b unless b is zero.
 struct Residuals {
   double plain = 0;
-  /// The same with each row over its diagonal entry.
+  /// The same after dividing each row by its diagonal entry.
   double scaled = 0;
 
-  /// What must meet the tolerance.
+  /// Returns the number that must meet the tolerance.
   [[nodiscard]] double measure() const { return std::max(plain, scaled); }
 };
 
-/// No step of it overflows.
+/// Computes the residuals in long double, so that nothing overflows.
 Residuals relative_residuals(const System& system, std::span<const double> x);
 
-/// Whether it is symmetric up to rounding, with a diagonal of one sign, as a definite matrix is.
-/// Boundary values do not count: the unknowns whose rows have only a diagonal.
+/// Returns whether `a` is symmetric up to rounding and has a diagonal of one sign, as a definite
+/// matrix does. Boundary rows, which have only a diagonal entry, are ignored.
 bool may_be_definite(const Matrix& a);
 
-/// Solves for those. CG then leaves them as they are.
+/// Solves the boundary rows directly. CG then leaves those elements of `x` unchanged.
 void set_boundary_values(const System& system, std::span<double> x);
 
-/// GMRES minimises one norm, and both `Residuals` must become small. So it takes the equations with
-/// each row times the larger of the weights that the two give it.
+/// GMRES minimises one norm, but both `Residuals` must become small. So GMRES gets a system in
+/// which each row is scaled by the larger of its weights in the two residuals.
 struct WeightedSystem {
   System system;
-  /// The factors that turn its residual into the plain and the scaled one.
+  /// The factors that turn this system's residual into the plain and the scaled residual.
   std::vector<double> to_plain;
   std::vector<double> to_scaled;
 };

@@ -1,3 +1,4 @@
+// Assembles Matrix Market entries into compressed rows, and rejects matrices that no method takes.
 #include "solve/matrix_file.hpp"
 
 #include <fmt/core.h>
@@ -23,7 +24,8 @@ void require_square(const MarketFile& file) {
                                rows < columns ? "is missing" : "has no diagonal entry"));
 }
 
-/// For more rows than entries. Its memory is bounded by the entries.
+/// Finds a row with no diagonal, given more rows than entries. It allocates by entries, not by
+/// rows.
 Index first_without_diagonal(std::span<const Entry> entries) {
   std::vector<bool> has_one(entries.size());
   for (const Entry& entry : entries) {
@@ -79,7 +81,7 @@ Matrix group_by_row(std::vector<Entry> entries, const MarketHeader& header) {
   return a;
 }
 
-/// Sorts each row, and sums its duplicates in an order that is not up to the file.
+/// Sorts each row, and sums its duplicates in an order that does not depend on the file's order.
 void merge_rows(Matrix& a) {
   std::vector<std::pair<int, double>> cells;
   int kept = 0;
@@ -128,7 +130,7 @@ Matrix read_matrix(MarketFile file) {
   require_square(file);
   std::vector<Entry> entries = file.read_entries();
   const Index rows = file.header().rows;
-  // Only past this point do the entries vouch for the number of rows.
+  // The header's number of rows is trusted for an allocation only if there are as many entries.
   if (std::ssize(entries) < rows) {
     file.refuse_size(fmt::format("{} rows have only {} entries: {}", rows, entries.size(),
                                  lack_of_diagonal(first_without_diagonal(entries))));

@@ -1,3 +1,4 @@
+// Reads a `Matrix` from a Matrix Market file.
 #pragma once
 
 #include "solve/matrix.hpp"
@@ -5,8 +6,8 @@
 
 namespace millrace::linear {
 
-/// Mirrors the entries of `file`, and sums duplicates. If they make no `Matrix`, it throws with the
-/// row, counted from 1.
+/// Mirrors the entries of a symmetric file, and sums duplicates. If the result is no valid
+/// `Matrix`, it throws with the row, counted from 1.
 Matrix read_matrix(MarketFile file);
 
 }  // namespace millrace::linear

@@ -1,3 +1,4 @@
+// Parses the banner, the size line and the entries of a Matrix Market file.
 #include "solve/matrix_market.hpp"
 
 #include <charconv>
@@ -17,7 +18,7 @@ using apps::take_word;
 
 bool has_words(std::string_view line) { return !take_word(line).empty(); }
 
-/// The next line that is more than a comment, without its comment. It is empty at the file's end.
+/// Returns the next line with data, without its comment, or an empty string at the end of the file.
 std::string_view next_data(LineReader& lines) {
   while (const auto line = lines.next()) {
     const std::string_view data = line->substr(0, line->find('%'));
@@ -41,8 +42,8 @@ std::string take_keyword(std::string_view& line) {
 
 MarketHeader parse_banner(std::string_view line) {
   std::string_view rest = line;
-  const std::string mark = take_keyword(rest);
-  if (mark != "%%matrixmarket" && mark != "%matrixmarket") {
+  const std::string tag = take_keyword(rest);
+  if (tag != "%%matrixmarket" && tag != "%matrixmarket") {
     if (line.starts_with("\x93NUMPY")) reject("this is a NumPy file, not Matrix Market");
     apps::require_text(line);
     reject(
@@ -72,8 +73,8 @@ MarketHeader parse_banner(std::string_view line) {
   return header;
 }
 
-/// It may be written as a real number, as `numpy.savetxt` does. One of any size comes back beyond
-/// `largest_count`.
+/// Parses a whole number, which may be written as a real one, as `numpy.savetxt` does. A huge
+/// number is clamped to a value that still exceeds `largest_count`.
 Index parse_whole(std::string_view word) {
   Index number = 0;
   const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
@@ -83,7 +84,7 @@ Index parse_whole(std::string_view word) {
   return static_cast<Index>(std::clamp(value, -1e18, 1e18));
 }
 
-/// Where a column of an array starts.
+/// Returns the first row that the array format lists for `column`.
 Index top_of(Index column, Symmetry symmetry) {
   if (symmetry == Symmetry::general) return 0;
   return symmetry == Symmetry::skew ? column + 1 : column;
@@ -157,7 +158,8 @@ class EntryParser {
     reject("truncated: the file ends after {} of {} entries", count_, header_.entries);
   }
 
-  /// A line that the end of the file has cut may fail in any way, and the cut is then the cause.
+  /// Parses a value. If the file ends in the middle of it, the error reports the truncation
+  /// instead.
   [[nodiscard]] double value_in(std::string_view word) const {
     try {
       return apps::parse_value(word);
@@ -184,7 +186,8 @@ class EntryParser {
             value_in(value)});
   }
 
-  /// Several values on a line may well be a row, and would be misread as a part of a column.
+  /// A line with several values is rejected: it may be a row, and would be misread as part of a
+  /// column.
   void parse_array_line(std::string_view line) {
     std::string_view rest = line;
     const double value = value_in(take_word(rest));
@@ -208,7 +211,7 @@ class EntryParser {
   MarketHeader header_;
   std::vector<Entry> entries_;
   Index count_ = 0;
-  /// The place of an array's next value.
+  /// The row and column of the next value in the array format.
   Index row_;
   Index column_ = 0;
 };

@@ -1,3 +1,4 @@
+// Reads a Matrix Market file, in coordinate or array format, as a list of entries.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +10,7 @@
 
 namespace millrace::linear {
 
-/// Of rows, of columns and of entries, as indices and offsets have 32 bits.
+/// The limit on rows, columns and entries, because indices and offsets have 32 bits.
 inline constexpr Index largest_count = std::numeric_limits<int>::max();
 
 enum class Symmetry : std::uint8_t { general, symmetric, skew };
@@ -21,19 +22,19 @@ struct MarketHeader {
   Symmetry symmetry = Symmetry::general;
   Index rows = 0;
   Index columns = 0;
-  /// Those that the file must list.
+  /// The number of entries that the file must list.
   Index entries = 0;
   Index size_line = 0;
 };
 
-/// Its indices count from 0.
+/// An entry of the matrix. Its indices count from 0.
 struct Entry {
   int row = 0;
   int column = 0;
   double value = 0;
 };
 
-/// A Matrix Market file. Whatever is wrong with it is thrown with its name and the line.
+/// An open file. Every error that it throws gives the file's name and the line.
 class MarketFile {
  public:
   /// Reads the header.
@@ -43,11 +44,11 @@ class MarketFile {
   [[nodiscard]] const std::string& name() const { return name_; }
   [[nodiscard]] const MarketHeader& header() const { return header_; }
 
-  /// Reads the rest: the entries as listed, not mirrored, and without the zeros of an array.
-  /// Memory grows with what the file holds, whatever its header claims.
+  /// Reads the entries as they are listed, without mirroring them, and drops the zeros of the array
+  /// format. The memory grows with what the file holds, whatever its header claims.
   [[nodiscard]] std::vector<Entry> read_entries();
 
-  /// Throws `cause` as a fault of the size line.
+  /// Throws `cause` as an error in the size line.
   [[noreturn]] void refuse_size(std::string_view cause) const;
 
  private:

@@ -1,3 +1,4 @@
+// Formats the result of millrace-solve, and chooses the advice to give after a failure.
 #include "solve/report.hpp"
 
 #include <fmt/format.h>
@@ -8,7 +9,7 @@
 namespace millrace::linear {
 namespace {
 
-/// Such as "symmetric gs" or "l1 jacobi".
+/// Returns a text such as "symmetric gs" or "l1 jacobi".
 std::string name_of_sweeps(const sparse::Relaxation& relaxation) {
   const char* l1 = relaxation.l1 ? "l1 " : "";
   if (relaxation.method == sparse::Method::jacobi) return fmt::format("{}jacobi", l1);
@@ -149,7 +150,7 @@ std::string explain_failure(const Settings& settings, const Matrix& a, const Out
     return fmt::format("the residual has stopped falling at {:.3g}{}", report.measure,
                        report.measure < 1e-10 ? "; raise --tolerance" : advice);
   }
-  // cg goes back to its best iterate.
+  // CG rolls back to its best iterate, so the sweeps that it discarded count towards the limit too.
   const Attempt& last = outcome.attempts.back();
   const Index discarded = last.method == Method::cg ? last.report.discarded_sweeps : 0;
   const bool is_out_of_sweeps = report.sweeps + discarded >= settings.solve.max_sweeps;

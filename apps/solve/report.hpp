@@ -1,3 +1,4 @@
+// Prints the result of millrace-solve as text or as JSON, and its history as CSV.
 #pragma once
 
 #include <string>
@@ -7,21 +8,19 @@
 
 namespace millrace::linear {
 
-/// All that a run has found.
 struct Results {
   Outcome chosen;
-  /// Empty, or one for each schedule in their order, without x.
+  /// Under `--compare`, one outcome for each schedule, without its x. Otherwise it is empty.
   std::vector<Outcome> compared;
   Statistics statistics;
   double read_seconds = 0;
 };
 
-/// Prints to standard output, for people or as JSON.
 void print_report(const Settings& settings, const Matrix& a, const Results& results);
 
 std::string history_csv(const SolveReport& report);
 
-/// Why a solve has not converged, and what might help.
+/// Returns a message that says why a solve has not converged, and what might help.
 std::string explain_failure(const Settings& settings, const Matrix& a, const Outcome& outcome);
 
 }  // namespace millrace::linear

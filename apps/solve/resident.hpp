@@ -1,3 +1,4 @@
+// The matrix and vectors of a task, as Kokkos Kernels takes them.
 #pragma once
 
 #include <KokkosSparse_CrsMatrix.hpp>
@@ -6,7 +7,7 @@
 
 namespace millrace::linear {
 
-/// The arrays of a task in the memory of `Space`: the host's own, or else copies.
+/// The arrays lie in the memory of `Space`. They alias the task's arrays if that is host memory.
 template <class Space>
 struct Resident {
   using Where = Kokkos::Device<Space, typename Space::memory_space>;
@@ -26,7 +27,7 @@ struct Resident {
   Vector b;
   Vector x;
 
-  /// Kokkos Kernels' preconditioners take no matrix of const values.
+  /// Casts const away, because Kokkos Kernels' preconditioners take no matrix of const values.
   template <class Range>
   static Kokkos::View<typename Range::value_type*, Kokkos::HostSpace> on_host(const Range& range) {
     // NOLINTNEXTLINE(cppcoreguidelines-pro-type-const-cast)

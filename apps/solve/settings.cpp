@@ -1,3 +1,4 @@
+// Defines the flags of millrace-solve, and rejects combinations that make no sense.
 #include "solve/settings.hpp"
 
 #include "common/paths.hpp"
@@ -35,7 +36,7 @@ void add_stopping_flags(CLI::App& app, SolveOptions& options) {
   apps::add_sweep_flags(app, options);
 }
 
-/// Fills in what the given flags imply.
+/// Fills in the settings that the given flags imply.
 void complete_method(const CLI::App& app, Settings& settings) {
   sparse::Relaxation& relaxation = settings.relaxation;
   const bool has_sweep = app.count("--sweep") > 0;
@@ -114,7 +115,7 @@ void add_flags(CLI::App& app, Settings& settings) {
     check_method(app, settings);
     check_outputs(settings);
     if (settings.method == Method::gs) settings.relaxation.omega.reset();
-    // A CPU that worked in place would pass over the limit.
+    // A CPU that worked in place would ignore the limit.
     if (settings.memory_limit > 0) settings.staged = true;
   });
 }

@@ -1,3 +1,4 @@
+// The command line of millrace-solve.
 #pragma once
 
 #include <array>
@@ -10,7 +11,7 @@ namespace millrace::linear {
 
 enum class Method : std::uint8_t { automatic, jacobi, gs, sor, cg, gmres };
 
-/// In the order of the enumerators.
+/// The names of the choices, in the order of their enumerators.
 inline constexpr std::array method_names{"auto", "jacobi", "gs", "sor", "cg", "gmres"};
 inline constexpr std::array sweep_names{"forward", "backward", "symmetric"};
 inline constexpr std::array order_names{"auto", "natural", "multicolour"};
@@ -19,20 +20,19 @@ constexpr bool is_relaxation(Method method) {
   return method == Method::jacobi || method == Method::gs || method == Method::sor;
 }
 
-/// The command line of millrace-solve.
 struct Settings : apps::CommonFlags {
   std::filesystem::path matrix;
   std::filesystem::path rhs;
   std::filesystem::path output;
   std::filesystem::path history;
   Method method = Method::automatic;
-  /// The method itself, or else its preconditioner.
+  /// The relaxation to solve with, or the preconditioner of CG or GMRES.
   sparse::Relaxation relaxation;
   SolveOptions solve;
   bool compare = false;
 };
 
-/// Makes `app` fill `settings`, and refuse flags that make no sense together.
+/// Adds the flags to `app`, which fills and checks `settings` when it parses a command line.
 void add_flags(CLI::App& app, Settings& settings);
 
 }  // namespace millrace::linear

@@ -1,3 +1,4 @@
+// Tries methods until one converges, and checks the result against a recomputed residual.
 #include "solve/strategy.hpp"
 
 #include <algorithm>
@@ -12,8 +13,8 @@ namespace {
 
 using Choice = std::pair<Method, sparse::Relaxation>;
 
-/// From the fastest to the most robust. l1-Jacobi cannot overflow, as Gauss-Seidel's recurrence
-/// may.
+/// Lists the methods to try, from the fastest to the most robust. l1-Jacobi comes last because it
+/// cannot overflow, as the recurrence of Gauss-Seidel can.
 std::vector<Choice> choices_for(const Matrix& a, const Settings& settings) {
   if (settings.method != Method::automatic) return {{settings.method, settings.relaxation}};
   std::vector<Choice> choices;
@@ -24,22 +25,22 @@ std::vector<Choice> choices_for(const Matrix& a, const Settings& settings) {
   return choices;
 }
 
-Solved run_method(const Machine& machine, Method method, Task task) {
+Solved run_method(const Machine& backend, Method method, Task task) {
   if (method == Method::cg) {
     set_boundary_values(*task.system, task.x);
-    return machine.cg(task);
+    return backend.cg(task);
   }
-  if (method != Method::gmres) return machine.relax(task);
-  // Transport follows the numbering more often than not, and colours would cut it into steps.
+  if (method != Method::gmres) return backend.relax(task);
+  // In a transport problem the flow often follows the row order, which colouring would break up.
   constexpr Index most_natural_rows = 100'000;
   if (task.relaxation.order == sparse::Order::automatic &&
       task.system->a.rows() <= most_natural_rows) {
     task.relaxation.order = sparse::Order::natural;
   }
-  return machine.gmres(task);
+  return backend.gmres(task);
 }
 
-/// `began` is the time at which the attempt's set-up did.
+/// Adds one method's result to `outcome`. `began` is the time at which the method's set-up started.
 void add_attempt(Outcome& outcome, Attempt attempt, double began) {
   SolveReport& all = outcome.report;
   for (const Check& check : attempt.report.history) {
@@ -56,7 +57,8 @@ void add_attempt(Outcome& outcome, Attempt attempt, double began) {
   outcome.attempts.push_back(std::move(attempt));
 }
 
-/// A singular or very ill-conditioned matrix has a small residual far from the solution too.
+/// Compares x with the known solution, as an ill-conditioned matrix can hide an error from the
+/// residual.
 void compare_with_ones(Outcome& outcome, double tolerance) {
   double error = 0;
   for (const double value : outcome.x) error = std::max(error, std::abs(value - 1));
@@ -68,7 +70,7 @@ void compare_with_ones(Outcome& outcome, double tolerance) {
 
 }  // namespace
 
-Outcome solve_system(const Machine& machine, const System& system, const Settings& settings,
+Outcome solve_system(const Machine& backend, const System& system, const Settings& settings,
                      Schedule schedule) {
   const detail::Stopwatch watch;
   Outcome outcome;
@@ -86,14 +88,15 @@ Outcome solve_system(const Machine& machine, const System& system, const Setting
     options.max_sweeps = settings.solve.max_sweeps - report.sweeps;
     options.max_seconds = settings.solve.max_seconds - began;
     const Task task{&system, outcome.x, relaxation, options};
-    add_attempt(outcome, {run_method(machine, method, task), method, relaxation}, began);
+    add_attempt(outcome, {run_method(backend, method, task), method, relaxation}, began);
     if (report.status != Status::diverged && !report.stalled) break;
   }
   report.seconds = watch.seconds();
 
   outcome.residuals = relative_residuals(system, outcome.x);
   report.measure = outcome.residuals.measure();
-  // Near the level of rounding, a method's own sums can show a tolerance that was not reached.
+  // Near the level of rounding, a method's own residual can meet a tolerance that the true one
+  // misses.
   if (report.converged() && report.measure > options.tolerance) {
     report.status = Status::limit;
     report.stalled = true;

@@ -1,3 +1,4 @@
+// Chooses the methods that suit a matrix, and runs them one after another.
 #pragma once
 
 #include <optional>
@@ -8,18 +9,18 @@
 
 namespace millrace::linear {
 
-/// One method's turn.
+/// The result of one method.
 struct Attempt : Solved {
   Method method = Method::gs;
   sparse::Relaxation relaxation;
 };
 
-/// A solve from zero.
+/// The result of a whole solve, which starts from x = 0.
 struct Outcome {
   Schedule schedule = Schedule::tiled;
-  /// One, unless `auto` had to go on with other methods. The last gave the result.
+  /// There is one entry, unless `auto` had to try further methods. The last one gave the result.
   std::vector<Attempt> attempts;
-  /// Of all attempts together. Its measure is recomputed, and its times count the set-up.
+  /// The total over all attempts. Its measure is recomputed, and its times include the set-up.
   SolveReport report;
   /// The two parts of that measure.
   Residuals residuals;
@@ -31,8 +32,9 @@ struct Outcome {
   std::vector<double> x;
 };
 
-/// Runs the method of `settings`, or those that suit the matrix, one after another.
-Outcome solve_system(const Machine& machine, const System& system, const Settings& settings,
+/// Runs the method that `settings` names. For `auto`, it tries each suitable method until one
+/// succeeds.
+Outcome solve_system(const Machine& backend, const System& system, const Settings& settings,
                      Schedule schedule);
 
 }  // namespace millrace::linear

@@ -1,3 +1,4 @@
+// Converts vectors to and from the .npy and Matrix Market formats.
 #include "solve/vector_file.hpp"
 
 #include <fmt/format.h>
@@ -19,7 +20,7 @@ bool is_vector(const std::vector<Index>& shape, Index length) {
   return shape == Shape{length} || shape == Shape{length, 1} || shape == Shape{1, length};
 }
 
-std::string misfit(const std::vector<Index>& shape, Index length) {
+std::string shape_error(const std::vector<Index>& shape, Index length) {
   return fmt::format("the matrix needs a vector of {} values, but the shape is ({})", length,
                      fmt::join(shape, ", "));
 }
@@ -34,7 +35,7 @@ std::vector<double> read_npy_vector(const std::filesystem::path& path, Index len
   const apps::Mapping file = apps::Mapping::read(path);
   const apps::NpyArray array = apps::parse_npy(file.bytes(), path);
   if (!is_vector(array.format.shape, length)) {
-    throw std::runtime_error(path.string() + ": " + misfit(array.format.shape, length));
+    throw std::runtime_error(path.string() + ": " + shape_error(array.format.shape, length));
   }
   return array.format.scalar == apps::Scalar::float32 ? widened<float>(array.data)
                                                       : widened<double>(array.data);
@@ -43,7 +44,7 @@ std::vector<double> read_npy_vector(const std::filesystem::path& path, Index len
 std::vector<double> read_market_vector(const std::filesystem::path& path, Index length) {
   MarketFile file(path);
   const std::vector<Index> shape{file.header().rows, file.header().columns};
-  if (!is_vector(shape, length)) file.refuse_size(misfit(shape, length));
+  if (!is_vector(shape, length)) file.refuse_size(shape_error(shape, length));
   std::vector<double> values(length);
   for (const Entry& entry : file.read_entries()) values[entry.row + entry.column] += entry.value;
   return values;

@@ -1,3 +1,4 @@
+// The 7-point stencil, run once as a streamed loop and once as plain Kokkos.
 #include "stencil/kernels.hpp"
 
 #include <algorithm>
@@ -18,8 +19,8 @@ template <class Where>
 using Cells = Kokkos::MDRangePolicy<Where, Kokkos::IndexType<Index>,
                                     Kokkos::Rank<3, Kokkos::Iterate::Left, Kokkos::Iterate::Left>>;
 
-/// An interior cell becomes the mean of itself and its six neighbours. The border passes through,
-/// so that a file is written in one sweep. The body is the same for Views and for windows.
+/// An interior cell becomes the mean of itself and its six neighbours. Border cells are copied, so
+/// that one loop writes the whole output. The body is the same for Views and for windows.
 template <class In, class Out>
 struct Step {
   In in;

@@ -1,3 +1,4 @@
+// The loops of millrace-stencil, behind an interface that does not include Kokkos.
 #pragma once
 
 #include <array>
@@ -11,15 +12,15 @@
 
 namespace millrace::stencil {
 
-/// Steps of the stencil on volumes in host memory.
+/// A number of stencil steps, and the volumes in host memory that they work on.
 struct Problem {
   apps::Scalar scalar = apps::Scalar::float64;
-  /// In the order of memory, the fastest first. The stencil gives the same bits either way round.
+  /// The extents, with the contiguous one first. The stencil gives the same bits in either order.
   std::array<Index, 3> extents = {};
   int steps = 1;
   const std::byte* input = nullptr;
   std::byte* result = nullptr;
-  /// Needed for more than one step.
+  /// This volume is needed only for more than one step.
   std::byte* scratch = nullptr;
 };
 
@@ -27,20 +28,20 @@ struct StreamedRun {
   Plan plan;
   double seconds = 0;
   Statistics statistics;
-  /// Empty unless the options ask for it.
+  /// The timeline, which is empty unless the options ask for it.
   std::string trace;
 };
 
-/// A smooth wave with some noise, the same on every run.
+/// Fills `field` with a smooth wave and some noise, which are the same on every run.
 void make_field(double* field, const std::array<Index, 3>& extents);
 
-/// Each step is one chunked loop.
+/// Runs each step as one `parallel_for_chunked`.
 StreamedRun run_streamed(const Problem& problem, const Options& options);
 
 /// Copies the input to the device, runs all steps, and copies the result back. Returns the seconds.
 double run_plain(const Problem& problem);
 
-/// Whether two results are equal, where one NaN is as good as another.
+/// Returns whether two results are equal, where any NaN equals any other.
 bool same_results(const Problem& a, const Problem& b);
 
 }  // namespace millrace::stencil

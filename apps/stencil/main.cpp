@@ -1,3 +1,4 @@
+// millrace-stencil: streams a 3D volume through a 7-point stencil.
 #include <limits>
 #include <optional>
 

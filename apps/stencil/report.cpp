@@ -1,3 +1,4 @@
+// Formats the result of millrace-stencil as text or as JSON.
 #include "stencil/report.hpp"
 
 #include <fmt/format.h>

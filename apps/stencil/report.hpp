@@ -1,3 +1,4 @@
+// Prints the result of millrace-stencil to standard output, as text or as JSON.
 #pragma once
 
 #include <optional>
@@ -13,7 +14,6 @@ struct Comparison {
   bool matches = false;
 };
 
-/// Prints the result to standard output, for people or as JSON.
 void print_report(const Settings& settings, const apps::ArrayFormat& format, const StreamedRun& run,
                   const std::optional<Comparison>& comparison);
 

@@ -1,3 +1,4 @@
+// The command line of millrace-stencil.
 #pragma once
 
 #include <filesystem>
@@ -8,7 +9,6 @@
 
 namespace millrace::stencil {
 
-/// The command line of millrace-stencil.
 struct Settings : apps::CommonFlags {
   std::vector<Index> size{256, 256, 256};
   std::filesystem::path input;

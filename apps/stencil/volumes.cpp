@@ -1,3 +1,4 @@
+// Maps the input, the result and the scratch volume, from files or from anonymous memory.
 #include "stencil/volumes.hpp"
 
 #include <fmt/format.h>
@@ -33,7 +34,7 @@ Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
     apps::require_memory(static_cast<double>(bytes * std::ranges::count(needed, true)),
                          "the volumes need", "with --output they lie on disk");
   }
-  // An output file that is never committed leaves only its mapping.
+  // An output file that is never committed is deleted at once, but its mapping stays usable.
   const auto volume = [&] {
     return keep(on_disk ? apps::OutputFile(settings.output).map(bytes)
                         : apps::Mapping::anonymous(bytes));

@@ -1,3 +1,4 @@
+// The host volumes of a run. With an output file they lie on disk, and may exceed the memory.
 #pragma once
 
 #include <optional>
@@ -10,18 +11,17 @@
 
 namespace millrace::stencil {
 
-/// The host volumes of a run. With an output file they lie on disk, and may exceed the memory.
 class Volumes {
  public:
-  /// Reads or makes the input. Kokkos must be running.
+  /// Reads or makes the input. Kokkos must be initialised.
   explicit Volumes(const Settings& settings);
 
   [[nodiscard]] const apps::ArrayFormat& format() const { return format_; }
   [[nodiscard]] const Problem& problem() const { return problem_; }
-  /// The same problem with a result of its own; only under `--compare`.
+  /// Returns the same problem with a separate result volume, which exists only under `--compare`.
   [[nodiscard]] const Problem& plain_problem() const { return plain_problem_; }
 
-  /// Puts the output file, if there is one, in its place.
+  /// Commits the output file, if there is one.
   void commit();
 
  private:

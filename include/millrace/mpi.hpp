@@ -17,10 +17,10 @@ enum class DeviceBuffers : std::uint8_t {
   staged,     ///< Through pinned host memory.
 };
 
-/// The ranks of `communicator`, for `GridOptions::ranks`. All of them must call it.
+/// Returns the ranks of `communicator`, for `GridOptions::ranks`. All its ranks must call this.
 ///
-/// It works on a duplicate, so its messages never meet the caller's. Only the thread that calls a
-/// solver calls MPI.
+/// The library works on a duplicate of the communicator, so its messages never match the caller's.
+/// Only the thread that calls a solver calls MPI.
 /// \throws ArgumentError unless MPI is running and `communicator` is an intracommunicator.
 [[nodiscard]] Ranks ranks_of(MPI_Comm communicator,
                              DeviceBuffers buffers = DeviceBuffers::automatic);

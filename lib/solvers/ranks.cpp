@@ -1,5 +1,5 @@
+// The members of `Ranks`, and the allreduce by which the ranks find out that one has failed.
 #include <algorithm>
-
 #include <millrace/comm/detail/communicator.hpp>
 
 namespace millrace {

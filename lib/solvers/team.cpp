@@ -1,3 +1,4 @@
+// Passes a failed rank's exception to the other ranks, and checks that their arguments agree.
 #include "solvers/team.hpp"
 
 #include <fmt/core.h>
@@ -64,17 +65,17 @@ void Team::throw_on_all_ranks(int failed_rank) {
   throw RankError(fmt::format("on rank {}: {}", failed_rank, message.data()));
 }
 
-void Team::require_same(const std::vector<Term>& terms) const {
+void Team::require_same(const std::vector<Term>& values) const {
   if (is_alone()) return;
-  // Of one size whatever the terms, as ranks may even be in different calls.
+  // The message has a fixed size, because the ranks may even be in different calls.
   std::array<double, 24> own{};
-  for (std::size_t t = 0; t < terms.size(); ++t) own.at(t) = terms[t].value;
+  for (std::size_t t = 0; t < values.size(); ++t) own.at(t) = values[t].value;
   const auto all = gather(own);
-  for (std::size_t t = 0; t < terms.size(); ++t) {
+  for (std::size_t t = 0; t < values.size(); ++t) {
     for (std::size_t rank = 1; rank < all.size(); ++rank) {
       if (all[rank][t] == all[0][t]) continue;
       throw ArgumentError(fmt::format("all ranks must agree in {}, but ranks 0 and {} differ",
-                                      terms[t].name, rank));
+                                      values[t].name, rank));
     }
   }
 }

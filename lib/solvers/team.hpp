@@ -1,17 +1,16 @@
+// The collectives of a distributed solver, which turn one rank's error into an exception on all.
 #pragma once
 
 #include <exception>
 #include <functional>
+#include <millrace/comm/detail/communicator.hpp>
 #include <string_view>
 #include <vector>
 
-#include <millrace/comm/detail/communicator.hpp>
-
 namespace millrace::detail {
 
-/// Keeps the ranks of a solver in step, also when one fails. Alone, it adds nothing to the work.
-///
-/// All ranks make the same calls, but for `attempt`.
+/// The ranks that run one solver. With a single rank, nothing is communicated and exceptions pass
+/// straight through. All ranks must make the same calls, except for `run_deferring_errors`.
 class Team {
  public:
   explicit Team(Ranks ranks) : ranks_(std::move(ranks)) {}
@@ -19,23 +18,26 @@ class Team {
   [[nodiscard]] bool is_alone() const { return ranks_.size() == 1; }
   [[nodiscard]] const Ranks& ranks() const { return ranks_; }
 
-  /// If `work` throws on any rank, this throws on all: that exception there, and else a RankError.
+  /// Calls `work` on every rank. If it throws on any rank, all ranks throw: a rank that failed
+  /// rethrows its exception, and the others throw a RankError.
   void together(const std::function<void()>& work);
-  /// Work between messages that the others wait for. If it throws, this rank skips such work until
-  /// the next `join`, which throws on all.
+  /// Calls `work` at a point where other ranks still wait for this rank's messages. If `work`
+  /// throws, the exception is stored and later work is skipped, until the next `allreduce` throws
+  /// on all ranks.
   void attempt(const std::function<void()>& work) { run_and_catch(work, FailureLevel::high); }
-  /// Whether `error`, the latest, came from an `attempt` or from the device, so that no rank's
-  /// values can be trusted.
+  /// Returns whether `error`, the latest exception, came from `run_deferring_errors` or from the
+  /// device. No rank's values can be trusted then.
   [[nodiscard]] bool is_spoiled(const std::exception_ptr& error) const;
 
-  /// Throws on all ranks if an `attempt` has failed on any.
+  /// Throws on all ranks if any rank has a stored exception.
   void meet() { join({}); }
-  /// `vote.least` is not negative.
+  /// Reduces `value` over the ranks, or throws as `check_errors` does. `value.least` must not be
+  /// negative.
   Vote join(Vote value);
   [[nodiscard]] double largest(double number) { return join({.largest = number}).largest; }
   [[nodiscard]] bool any(bool holds) { return largest(holds ? 1 : 0) > 0; }
 
-  /// Each rank's `own`, in their order.
+  /// Returns the values of all ranks, in the order of the ranks.
   template <class T>
   [[nodiscard]] std::vector<T> gather(const T& own) const {
     std::vector<T> all(ranks_.size(), own);
@@ -46,15 +48,15 @@ class Team {
     return all;
   }
 
-  /// A number that all ranks must have alike.
+  /// A number that must be equal on all ranks, with its name for the error message.
   struct Term {
     template <class Number>
     Term(std::string_view what, Number number) : name(what), value(static_cast<double>(number)) {}
     std::string_view name;
     double value;
   };
-  /// \throws ArgumentError on all ranks, which names the first that differs.
-  void require_same(const std::vector<Term>& terms) const;
+  /// \throws ArgumentError on all ranks, with the name of the first value that differs.
+  void require_same(const std::vector<Term>& values) const;
 
  private:
   void run_and_catch(const std::function<void()>& work, FailureLevel level);

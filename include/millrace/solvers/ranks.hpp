@@ -1,5 +1,8 @@
 #pragma once
 
+/// \file
+/// `Ranks`, which describes the processes of a distributed grid without depending on MPI.
+
 #include <cstddef>
 #include <memory>
 #include <millrace/core/index.hpp>
@@ -11,9 +14,8 @@ namespace detail {
 class Peers;
 }
 
-/// The processes that share a grid. `mpi::ranks_of` makes them; by default this one is alone.
-///
-/// It is a handle, which must be gone before `MPI_Finalize`.
+/// The processes that share a grid. `mpi::ranks_of` makes a `Ranks` from an MPI communicator, and
+/// the default is this process alone. All copies must be destroyed before `MPI_Finalize`.
 class Ranks {
  public:
   /// The layers from `first` up to `first + count`, counted from 0.
@@ -22,11 +24,11 @@ class Ranks {
     Index count = 0;
   };
 
-  /// What this rank has sent and joined in.
+  /// The messages that this rank has sent, and the collectives that it has taken part in.
   struct Traffic {
     std::size_t messages = 0;
     std::size_t bytes = 0;
-    /// Those of `bytes` that took the way through host memory.
+    /// The part of `bytes` that was staged through host memory.
     std::size_t bytes_staged = 0;
     std::size_t reductions = 0;
   };
@@ -35,11 +37,11 @@ class Ranks {
 
   [[nodiscard]] int rank() const;
   [[nodiscard]] int size() const;
-  /// This rank's part, if so many layers of unknowns are dealt out evenly.
+  /// Returns this rank's share if `layers` layers of unknowns are divided evenly among the ranks.
   [[nodiscard]] Share share(Index layers) const;
   [[nodiscard]] Traffic traffic() const;
 
-  /// For the library's own use. Without peers it is null.
+  /// For the library's own use. The communicator of a default `Ranks` is null.
   explicit Ranks(std::shared_ptr<detail::Peers> peers) : peers_(std::move(peers)) {}
   [[nodiscard]] detail::Peers* peers() const { return peers_.get(); }
 

@@ -1,3 +1,4 @@
+// Implements `Communicator` with MPI. No other file of the library calls MPI.
 #include <algorithm>
 #include <millrace/comm/detail/communicator.hpp>
 #include <millrace/core/error.hpp>
@@ -62,7 +63,7 @@ int query_int(int (*query)(MPI_Comm, int*), MPI_Comm communicator) {
 
 #ifdef MPIX_CUDA_AWARE_SUPPORT
 
-/// Whether a switch of MPI exists, and is off.
+/// Returns whether the MPI control variable `name` exists and is off.
 bool is_off(const char* name) {
   int provided = 0;
   int number = 0;
@@ -74,7 +75,7 @@ bool is_off(const char* name) {
   if (MPI_T_init_thread(level, &provided) != MPI_SUCCESS) return false;
   const bool exists = MPI_T_cvar_get_index(name, &number) == MPI_SUCCESS &&
                       MPI_T_cvar_handle_alloc(number, nullptr, &handle, &count) == MPI_SUCCESS;
-  // It has room for a bool or an int.
+  // An int is large enough for a variable of either type, bool or int.
   int value = 0;
   if (exists) {
     MPI_T_cvar_read(handle, &value);
@@ -85,7 +86,7 @@ bool is_off(const char* name) {
 }
 
 bool supports_cuda() {
-  // Open MPI 4 answers only for how it was built.
+  // Open MPI 4 reports only whether it was built for CUDA, and not whether that is switched on.
   static const bool supports = MPIX_Query_cuda_support() != 0 && !is_off("opal_cuda_support");
   return supports;
 }
@@ -104,7 +105,7 @@ class MpiCommunicator final : public detail::Peers {
         value_type_(contiguous_type(sizeof(Vote))) {
     MPI_Comm_dup(given, &comm_);
     MPI_Comm_set_errhandler(comm_, MPI_ERRORS_ARE_FATAL);
-    // Not commutative, so that sums go in the order of the ranks.
+    // The operation is declared non-commutative, so that sums are taken in the order of the ranks.
     MPI_Op_create(combine_values, 0, &combine_op_);
   }
   MpiCommunicator(const MpiCommunicator&) = delete;
