@@ -3,7 +3,6 @@ target_sources(millrace_engine PRIVATE
   block.cpp
   blocks.cpp
   call.cpp
-  changed_pointers.cpp
   courier.cpp
   coverage.cpp
   debt.cpp

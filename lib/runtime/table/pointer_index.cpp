@@ -1,3 +1,4 @@
+// Builds the `PointerIndex` lazily, and attaches or detaches the pointers that it finds.
 #include "runtime/table/pointer_index.hpp"
 
 #include <algorithm>
@@ -17,7 +18,7 @@ void PointerIndex::catch_up(Finder& finder) {
   std::erase_if(noted_, [&](Index first) {
     Block* const block = finder.find(Interval{first, first + 1}).block;
     if (block == nullptr || !block->unindexed) return true;
-    // The call that has dropped its holders may still fail.
+    // Keep it listed, because the operation that dropped its references may still be rolled back.
     if (block->holders == 0) return false;
     for (const Attachment& one : block->attachments()) {
       if (one.target != 0) pointers_.emplace(one.target, one.host);
@@ -85,7 +86,7 @@ void PointerIndex::forget(std::span<Block* const> dying, Blocks& blocks) {
     if (pointers_.empty()) continue;
     for (const Attachment& one : block->attachments()) pointers_.erase({one.target, one.host});
   }
-  // Most of what was noted is gone by then.
+  // By now most of the listed blocks have been erased, so shorten the list.
   if (noted_.size() > 4 * blocks.size()) catch_up(blocks);
 }
 

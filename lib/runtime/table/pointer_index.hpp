@@ -1,3 +1,4 @@
+// Finds the attachments that point into a block, to update them when it is mapped or unmapped.
 #pragma once
 
 #include <set>
@@ -9,34 +10,33 @@
 
 namespace millrace::detail {
 
-/// Finds the attachments that lead to a block, so that they can follow it as it arrives or leaves.
-///
-/// Most structs come and go with their arrays. So the attachments of a block are indexed only when
-/// it has outlived a call that needed the index. Entries are hints, which each search verifies.
+/// Most structs are mapped and unmapped with their arrays, so a block's attachments are indexed
+/// only once it outlives an operation that needs the index. Entries are hints, which each search
+/// checks.
 class PointerIndex {
  public:
-  /// Notes that the attachments of `blocks` have changed.
+  /// Records that the attachments of `blocks` have changed.
   void note(std::span<Block* const> blocks, bool has_unlisted);
 
-  /// Translates the unlisted pointers of older blocks that lead into the new blocks of `draft`.
+  /// Translates the unlisted pointers of existing blocks that point into the new blocks.
   void attach_to_new_blocks(Draft& draft, Images& images);
-  /// Detaches the pointers that lead from blocks with holders into `dying`.
+  /// Detaches the pointers into `erased` from the blocks that are still referenced.
   void detach_from(std::span<Block* const> dying, Draft& draft, Images& images);
 
-  /// Call it at a commit, before `dying` are erased from `blocks`.
+  /// Call it during the commit, before `erased` are removed from `blocks`.
   void forget(std::span<Block* const> dying, Blocks& blocks);
 
  private:
-  /// Indexes the noted blocks that have holders.
+  /// Indexes the changed blocks that are still referenced.
   template <class Finder>
   void catch_up(Finder& finder);
-  /// Calls `visit(block, attachment)` for those with a `target` in or at the end of `range`.
+  /// Calls `visit(block, attachment)` for each `target` in `range` or at its end.
   template <class Visit>
   void for_each_into(Interval range, Draft& draft, const Visit& visit);
 
-  /// Where each noted block starts on the host.
+  /// The host address of each changed block that is not yet indexed.
   std::vector<Index> noted_;
-  /// The `target` and the `host` of attachments.
+  /// The `target` and the `host` address of each indexed attachment.
   std::set<std::pair<Index, Index>> pointers_;
   bool has_unlisted_ = false;
 };

@@ -1,3 +1,4 @@
+// The three-way merge of downloaded structs with the host's structs and their snapshot.
 #include "runtime/table/snapshot.hpp"
 
 #include <algorithm>
@@ -104,7 +105,7 @@ void StructSnapshot::merge_members(Interval host, const std::byte* device) const
   for (Index address = host.begin; address < host.end; ++address) {
     if (from_device[address - host.begin] || !changed_on_device(address)) continue;
     Index bytes = known_bytes(address);
-    // Where the members are unknown, a byte that both sides changed may be part of the widest one.
+    // If the member is unknown, assume that a byte changed on both sides is in the widest possible.
     if (bytes == 0 || bytes > alignment) {
       bytes = *pointer_to(address) != *at(address) ? alignment : 1;
     }

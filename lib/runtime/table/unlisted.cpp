@@ -1,3 +1,4 @@
+// Searches uploaded structs word by word for pointers that no mapper lists.
 #include "runtime/table/unlisted.hpp"
 
 #include <fmt/core.h>
@@ -58,7 +59,7 @@ void UnlistedPointers::search(Block& block, const StructSnapshot::Array& array, 
 bool UnlistedPointers::is_taken_for_a_pointer(const Word& word) {
   const Index value = word_at(pointer_to(word.address));
   const Block* const target = draft_->find_pointee(value);
-  // A string or a list points into itself.
+  // A `std::string` or a `std::list` points into itself, and is left alone.
   if (target == nullptr || (target == word.block && word.type->may_own)) return false;
   if (member_bytes(*word.type, word.offset) != 0 ||
       listed_number_bytes(*word.type, pointer_to(word.address - word.offset), word.offset) != 0) {

@@ -1,3 +1,4 @@
+// Finds the pointers in an upload that no mapper lists, and translates those into mapped data.
 #pragma once
 
 #include <utility>
@@ -7,20 +8,17 @@
 
 namespace millrace::detail {
 
-/// Finds the pointers that no mapper lists among the bytes of an upload, and translates those that
-/// lead into mapped data.
-///
-/// The map of an aggregate's members tells its pointers from its numbers. Any other word that
-/// holds the address of a block's start or end is taken for a pointer. One that holds an address
-/// inside a block is refused, as a large integer may have such a value by chance.
+/// The member map of an aggregate tells its pointers from its numbers. Any other word that equals
+/// the address of a block's start or end is treated as a pointer. A word that equals an address
+/// inside a block is an error, because a large integer may have such a value by chance.
 class UnlistedPointers {
  public:
   UnlistedPointers(Images& images, Draft& draft) : images_(&images), draft_(&draft) {}
 
-  /// For a range in a block with a snapshot.
-  /// \throws ArgumentError for a word that leads into mapped data and cannot be translated.
+  /// Searches a range of a block that has a snapshot.
+  /// \throws ArgumentError for a word that points into mapped data and cannot be translated.
   void search(Block& block, Interval host);
-  /// Adds what was found to the attachments of its blocks.
+  /// Adds the pointers that `search` has found to the attachments of their blocks.
   void attach();
 
  private:
@@ -35,7 +33,7 @@ class UnlistedPointers {
   void search(Block& block, const StructSnapshot::Array& array, Interval host);
   [[nodiscard]] bool is_taken_for_a_pointer(const Word& word);
   [[noreturn]] static void refuse(const Word& word, const Block& target);
-  /// Makes the pointer's host value pending, as the device has to see it.
+  /// Translates the pointer's host value to the device, and makes that the pending value.
   void send(const Word& word, Attachment& attachment);
 
   Images* images_;

@@ -1,3 +1,4 @@
+// Reads the variables that clauses have named, and detects which were swapped or resized.
 #include "runtime/table/variables.hpp"
 
 #include <fcntl.h>
@@ -23,7 +24,7 @@ bool read_anywhere(Index address, void* into, std::size_t bytes) {
   const auto read = process_vm_readv(getpid(), &local, 1, &remote, 1, 0);
   if (read >= 0 || errno == EFAULT) return std::cmp_equal(read, bytes);
 
-  // Some containers forbid that call. The sanitizers would take `write` for a use of the memory.
+  // A sandbox may forbid that call, so use a pipe. Sanitizers would report the library's `write`.
   std::array<int, 2> ends{};
   if (pipe2(ends.data(), O_CLOEXEC) != 0) return false;
   const bool done =
@@ -33,7 +34,7 @@ bool read_anywhere(Index address, void* into, std::size_t bytes) {
   return done;
 }
 
-/// The pointer that a variable holds now, or the one that it had if it cannot be read.
+/// Returns the variable's current pointer, or its recorded one if the variable cannot be read.
 Index pointer_in(const ClauseVariable& variable) {
   Index value = 0;
   return read_anywhere(variable.address, &value, sizeof(value)) ? value : variable.value;
@@ -53,8 +54,8 @@ void for_each_hold(Table::State& state, const Visit& visit) {
   for (const auto& entry : state.entries) visit(entry.second.hold);
 }
 
-/// The arrays that `variable` has taken over from other variables or from members, if it now holds
-/// `value`. The other must have let go of its array, unless that is scratch.
+/// Returns the arrays at `value` that `variable` has received from other variables or from members.
+/// The previous owner must no longer point to the array, unless the array is scratch.
 std::vector<VariableMoves::Array> taken_over(const ClauseVariable& variable, Index value,
                                              Table::State& state) {
   std::vector<VariableMoves::Array> found;
@@ -94,7 +95,7 @@ bool has_block(Index address, Table::State& state) {
          state.blocks.find(Interval{address, address + 1}).block != nullptr;
 }
 
-/// The label in front of an allocation of Kokkos's.
+/// Returns the label in the header that Kokkos puts before an allocation, if there is one.
 std::optional<std::string> label_before(Index data) {
   struct Header {
     const void* record;
@@ -119,7 +120,7 @@ std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, cons
     const Index value = hold.record->pieces[root.top].host.begin - root.link.offset;
     const std::span bytes = clauses[root.clause].variable;
     for (std::size_t at = 0; at + sizeof(value) <= bytes.size(); at += sizeof(value)) {
-      // A window's pointer leads to index zero, where its array need not start.
+      // A window's pointer points to index zero, which need not be where its array starts.
       if (word_at(&bytes[at]) != value && bytes.size() > sizeof(value)) continue;
       variables.push_back({address_of(&bytes[at]), word_at(&bytes[at]), r});
       break;
@@ -156,7 +157,7 @@ VariableMoves moves_of(const Hold& leaving, Table::State& state) {
     if (is_wanted_back(leaving, variable)) {
       std::ranges::copy(taken_over(variable, value, state), std::back_inserter(moves.wanted));
     }
-    // Its own array may have gone to a variable of a region that stays.
+    // The variable's own array may have moved to a variable of a region that stays open.
     for (const Hold* const hold : state.scopes) {
       const auto has_it = [&](const ClauseVariable& other) {
         return is_wanted_back(*hold, other) && other.value != variable.value &&

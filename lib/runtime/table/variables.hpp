@@ -1,9 +1,7 @@
+// Follows the View, window, span and pointer variables that clauses have named, through swaps and
+// resizes. Such a variable may be destroyed while its array is mapped. So it is read through a
+// system call, which cannot crash, and its value is trusted only if other facts confirm it.
 #pragma once
-
-/// \file
-/// Follows the Views, windows, spans and pointers that clauses have named, through swaps and
-/// resizes. Unlike a container, such a variable may end before its array leaves the device. So only
-/// the operating system reads it, and its bytes count only if other facts bear them out.
 
 #include <span>
 #include <string>
@@ -13,28 +11,28 @@
 
 namespace millrace::detail {
 
-/// Where the variables of `clauses` keep their pointers. `hold` is from those clauses.
+/// Finds the data pointer inside the variable of each clause. `ref` must come from those clauses.
 std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const Hold& hold);
 
-/// Whether the View that starts at `now` has the label of that at `before`, as after
-/// `Kokkos::resize`. False if either is no allocation of Kokkos's.
+/// Whether the View allocations at `before` and `now` have the same label, as they do after
+/// `Kokkos::resize`. It is false if either was not allocated by Kokkos.
 bool was_reallocated(Index before, Index now);
 
-/// What to tell the user about the View of `piece`.
+/// Returns the error message for a View that was resized while it was mapped.
 std::string resize_complaint(Expansion& record, const Piece& piece);
 
-/// What has become of the variables of a hold that leaves.
+/// The swaps and resizes that have happened to the variables of a reference that is being dropped.
 struct VariableMoves {
-  /// An array of some hold, with what it owns if it is a root.
+  /// An array of some reference. If `root` is set, it includes the arrays that its elements own.
   struct Array {
     const Hold* hold;
     PieceId piece;
     const Root* root;
   };
 
-  /// They must come back, as a variable that was listed with `from` holds them now.
+  /// These arrays must be copied back, because a variable listed with `from` now refers to them.
   std::vector<Array> wanted;
-  /// Empty unless such a variable was resized.
+  /// It is empty unless such a variable was resized.
   std::string complaint;
 };
 
