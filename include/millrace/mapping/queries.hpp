@@ -54,9 +54,9 @@ auto device_form_of(const Context& context, const Scope* scope,
                           "; ask with the mapper ViewAs<void, Space>");
     }
   }
-  alignas(Form) std::array<std::byte, sizeof(Form)> image{};
-  device_form(context, clause_of(directed), scope, image.data());
-  return Form(*std::launder(reinterpret_cast<const Form*>(image.data())));
+  alignas(Form) std::array<std::byte, sizeof(Form)> bytes{};
+  device_form(context, clause_of(directed), scope, bytes.data());
+  return Form(*std::launder(reinterpret_cast<const Form*>(bytes.data())));
 }
 
 template <Direction D, class Data, class Named>

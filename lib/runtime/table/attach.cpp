@@ -8,16 +8,16 @@
 namespace millrace::detail {
 namespace {
 
-Index device_address(const Expansion& expansion, const Link& link) {
-  if (link.target == no_piece) return 0;
-  const Piece& target = expansion.pieces[link.target];
+Index device_address(const Expansion& flat, const Link& field) {
+  if (field.target == no_piece) return 0;
+  const Piece& target = flat.pieces[field.target];
   const Block* const block = target.block;
   Index address = target.host.begin;
   if (block != nullptr && block->kind == Block::Kind::dense) {
     address += block->shift();
   } else if (block != nullptr) {
-    const StridedArray array = expansion.device_array(target);
-    if (array.strides != expansion.host_array(target).strides && array.bounds().volume() > 1) {
+    const StridedArray array = flat.device_array(target);
+    if (array.strides != flat.host_array(target).strides && array.bounds().volume() > 1) {
       throw OverlapError("a pointer cannot lead into \"" + *block->label() +
                          "\", whose elements lie otherwise on the device");
     }
@@ -25,29 +25,29 @@ Index device_address(const Expansion& expansion, const Link& link) {
   } else if (target.host.size() == 0 && !target.flow.shared) {
     return 0;
   }
-  return address - link.offset;
+  return address - field.offset;
 }
 
-void note(std::vector<Reshaped>& list, const Reshaped& reshaped) {
-  if (list.empty() || list.back() != reshaped) list.push_back(reshaped);
+void append_unless_last(std::vector<Reshaped>& list, const Reshaped& repointed) {
+  if (list.empty() || list.back() != repointed) list.push_back(repointed);
 }
 
-void prefetch_target(const Expansion& expansion, const Link& now) {
-  if (std::to_address(expansion.links.end()) - &now <= prefetch_distance) return;
+void prefetch_target(const Expansion& flat, const Link& now) {
+  if (std::to_address(flat.links.end()) - &now <= prefetch_distance) return;
   const PieceId target = (&now)[prefetch_distance].target;
-  if (target != no_piece) __builtin_prefetch(expansion.pieces[target].block);
+  if (target != no_piece) __builtin_prefetch(flat.pieces[target].block);
 }
 
 /// Returns how many consecutive fields, from `first` on, lie in the same allocation.
-std::size_t links_in_a_row(const Expansion& expansion, const Link& first) {
-  const Link* const end = std::to_address(expansion.links.end());
+std::size_t consecutive_fields(const Expansion& flat, const Link& first) {
+  const Link* const end = std::to_address(flat.links.end());
   if (first.area == no_piece) return 1;
-  return std::find_if(&first, end, [&](const Link& link) { return link.area != first.area; }) -
+  return std::find_if(&first, end, [&](const Link& field) { return field.area != first.area; }) -
          &first;
 }
 
 /// Sorts the attachments of a block. Where several have one address, the newest is kept.
-void tidy(Block& block) {
+void sort_attachments(Block& block) {
   auto& list = block.extra->attachments;
   if (std::ranges::adjacent_find(list, std::greater_equal{}, &Attachment::host) == list.end())
     return;
@@ -78,16 +78,16 @@ void tidy(Block& block) {
 
 }  // namespace
 
-void write_form(const Expansion& expansion, const Link& link, std::byte* image) {
-  if (!link.is_handle()) {
-    const Index address = device_address(expansion, link);
-    std::memcpy(image, &address, sizeof(address));
+void write_form(const Expansion& flat, const Link& field, std::byte* form) {
+  if (!field.is_handle()) {
+    const Index address = device_address(flat, field);
+    std::memcpy(form, &address, sizeof(address));
     return;
   }
-  const bool has_shape = link.target != no_piece && expansion.pieces[link.target].shape != 0;
-  const StridedArray array = has_shape ? expansion.device_array(expansion.pieces[link.target])
-                                       : bytes_at(pointer_to(device_address(expansion, link)), 0);
-  link.type->attach(link.object, array, image);
+  const bool has_shape = field.target != no_piece && flat.pieces[field.target].shape != 0;
+  const StridedArray array = has_shape ? flat.device_array(flat.pieces[field.target])
+                                       : bytes_at(pointer_to(device_address(flat, field)), 0);
+  field.type->attach(field.object, array, form);
 }
 
 Clause handle_clause(const Type& type, std::byte* object) {
@@ -96,103 +96,105 @@ Clause handle_clause(const Type& type, std::byte* object) {
           .keep = nullptr};
 }
 
-void write_host_form(const Clause& clause, std::byte* image) {
+void write_host_form(const Clause& clause, std::byte* form) {
   // With no blocks, every pointer keeps its host address.
   Blocks none;
-  Draft draft(none, nullptr);
-  const Expansion named = expand({&clause, 1}, {.deep = false, .shared = true}, draft);
-  write_form(named, named.roots.front().link, image);
+  Draft transaction(none, nullptr);
+  const Expansion named = expand({&clause, 1}, {.deep = false, .shared = true}, transaction);
+  write_form(named, named.roots.front().link, form);
 }
 
-Attached attach(Expansion& expansion, Draft& draft, bool updates) {
+Attached attach(Expansion& flat, Draft& transaction, bool updates) {
   Attached result;
   auto& words = result.images.words;
-  words.reserve(expansion.links.size());
+  words.reserve(flat.links.size());
   const auto add_to = [&](Block& block) -> Attachment& {
-    result.images.open(block, draft);
+    result.images.open(block, transaction);
     return block.more().attachments.emplace_back();
   };
   // Changes to existing blocks are deferred, as their attachments must stay sorted for the search.
-  std::vector<std::pair<Block*, Attachment>> later;
+  std::vector<std::pair<Block*, Attachment>> deferred_changes;
 
-  for (Link& link : expansion.links) {
-    prefetch_target(expansion, link);
-    const Interval slot{address_of(link.slot), address_of(link.slot) + link.bytes};
-    const Blocks::Match match = link.area != no_piece
-                                    ? Blocks::Match{expansion.pieces[link.area].block, true}
-                                    : draft.find(slot);
-    if (match.block == nullptr || !match.contains || !draft.may_change(*match.block)) continue;
+  for (Link& field : flat.links) {
+    prefetch_target(flat, field);
+    const Interval slot{address_of(field.slot), address_of(field.slot) + field.bytes};
+    const Blocks::Match match = field.area != no_piece
+                                    ? Blocks::Match{flat.pieces[field.area].block, true}
+                                    : transaction.find(slot);
+    if (match.block == nullptr || !match.contains || !transaction.may_change(*match.block))
+      continue;
     Block& block = *match.block;
 
     const std::size_t first = words.size();
-    for (std::size_t at = 0; at < link.bytes; at += sizeof(words[0])) words.push_back(0);
+    for (std::size_t at = 0; at < field.bytes; at += sizeof(words[0])) words.push_back(0);
     Attachment* const old = block.fresh ? nullptr : block.attachment_at(slot.begin);
     // A member that is named on its own keeps the device form that its struct's mapper gave it.
-    if (link.area == no_piece && link.is_handle() && old != nullptr && old->object == nullptr &&
+    if (field.area == no_piece && field.is_handle() && old != nullptr && old->object == nullptr &&
         old->type != nullptr)
-      link.type = old->type;
-    write_form(expansion, link, reinterpret_cast<std::byte*>(&words[first]));
+      field.type = old->type;
+    write_form(flat, field, reinterpret_cast<std::byte*>(&words[first]));
     if (block.fresh && block.attachments().empty())
-      block.more().attachments.reserve(links_in_a_row(expansion, link));
+      block.more().attachments.reserve(consecutive_fields(flat, field));
     // Fill the attachment in place, because copying what was just written stalls the processor.
-    Attachment& now = block.fresh ? add_to(block) : later.emplace_back(&block, Attachment{}).second;
+    Attachment& now =
+        block.fresh ? add_to(block) : deferred_changes.emplace_back(&block, Attachment{}).second;
     now.host = slot.begin;
-    now.bytes = link.bytes;
+    now.bytes = field.bytes;
     now.pending = static_cast<std::uint32_t>(first + 1);
-    now.fingerprint = fingerprint_of(reinterpret_cast<std::byte*>(&words[first]), link.bytes);
-    if (link.type != nullptr) now.pointee = link.fingerprint;
-    if (link.type != nullptr && !link.is_handle()) now.object = link.object;
-    now.type = link.type;
+    now.fingerprint = fingerprint_of(reinterpret_cast<std::byte*>(&words[first]), field.bytes);
+    if (field.type != nullptr) now.pointee = field.fingerprint;
+    if (field.type != nullptr && !field.is_handle()) now.object = field.object;
+    now.type = field.type;
     if (Block* const target =
-            link.target != no_piece ? expansion.pieces[link.target].block : nullptr) {
+            field.target != no_piece ? flat.pieces[field.target].block : nullptr) {
       now.target = target->host.begin;
       target->pointed_at = true;
     }
     if (block.fresh) continue;
-    const bool reshaped = now.object != nullptr &&
-                          (old == nullptr || old->object == nullptr || old->pointee != now.pointee);
-    const bool sent = link.flow.to && (updates || link.flow.always);
-    if (reshaped && !sent) note(result.reshaped, {&block, link.object, link.type});
-    if (old == nullptr || reshaped || old->unlisted || old->fingerprint != now.fingerprint)
+    const bool repointed = now.object != nullptr && (old == nullptr || old->object == nullptr ||
+                                                     old->pointee != now.pointee);
+    const bool sent = field.flow.to && (updates || field.flow.always);
+    if (repointed && !sent) append_unless_last(result.reshaped, {&block, field.object, field.type});
+    if (old == nullptr || repointed || old->unlisted || old->fingerprint != now.fingerprint)
       continue;
     words.resize(first);
     // A container may change on the host and still have the same device form.
-    if (link.is_handle() && old->object == nullptr) old->pointee = now.pointee;
-    later.pop_back();
+    if (field.is_handle() && old->object == nullptr) old->pointee = now.pointee;
+    deferred_changes.pop_back();
   }
-  for (const auto& [block, attachment] : later) add_to(*block) = attachment;
-  for (Block* const block : result.images.blocks) tidy(*block);
+  for (const auto& [block, attachment] : deferred_changes) add_to(*block) = attachment;
+  for (Block* const block : result.images.blocks) sort_attachments(*block);
   return result;
 }
 
-void detach(Attachment& attachment, Images& images) {
+void detach(Attachment& attachment, Images& values) {
   std::byte* const slot = pointer_to(attachment.host);
-  if (attachment.unlisted) return images.set(attachment, attachment.target);
+  if (attachment.unlisted) return values.set(attachment, attachment.target);
   attachment.target = 0;
   const Type* const type = attachment.object == nullptr ? attachment.type : nullptr;
   if (type == nullptr && attachment.bytes == sizeof(void*))
-    return images.set(attachment, word_at(slot));
+    return values.set(attachment, word_at(slot));
 
-  attachment.pending = static_cast<std::uint32_t>(images.words.size() + 1);
-  images.words.resize(images.words.size() + ceil_div(attachment.bytes, sizeof(images.words[0])));
+  attachment.pending = static_cast<std::uint32_t>(values.words.size() + 1);
+  values.words.resize(values.words.size() + ceil_div(attachment.bytes, sizeof(values.words[0])));
   // A container that needs conversion has no valid host form, so it is zeroed on the device.
   if (type != nullptr && !type->converts())
-    write_host_form(handle_clause(*type, slot), images.of(attachment));
-  attachment.fingerprint = fingerprint_of(images.of(attachment), attachment.bytes);
+    write_host_form(handle_clause(*type, slot), values.of(attachment));
+  attachment.fingerprint = fingerprint_of(values.of(attachment), attachment.bytes);
 }
 
-std::vector<Interval> unattached(const Expansion& expansion) {
+std::vector<Interval> unattached(const Expansion& flat) {
   std::vector<Interval> found;
   std::size_t next = 0;
-  for (const Link& link : expansion.links) {
-    const Block* const block = link.area != no_piece ? expansion.pieces[link.area].block : nullptr;
+  for (const Link& field : flat.links) {
+    const Block* const block = field.area != no_piece ? flat.pieces[field.area].block : nullptr;
     if (block == nullptr) continue;
     // In an array of structs, the fields come in the same order as the attachments.
-    const Index slot = address_of(link.slot);
+    const Index slot = address_of(field.slot);
     const std::span list = block->attachments();
     const Attachment* const old =
         next < list.size() && list[next].host == slot ? &list[next] : block->attachment_at(slot);
-    if (old == nullptr) found.push_back({slot, slot + link.bytes});
+    if (old == nullptr) found.push_back({slot, slot + field.bytes});
     next = old != nullptr ? old + 1 - list.data() : 0;
   }
   return found;
@@ -201,7 +203,7 @@ std::vector<Interval> unattached(const Expansion& expansion) {
 void find_reshaped(Block& block, std::vector<Reshaped>& found) {
   for (const Attachment& one : block.attachments()) {
     if (one.object != nullptr && one.pointee != fingerprint_of(pointer_to(one.host), one.bytes))
-      note(found, {&block, one.object, one.type});
+      append_unless_last(found, {&block, one.object, one.type});
   }
 }
 

@@ -11,10 +11,10 @@
 namespace millrace::detail {
 
 /// Writes the `field.bytes` bytes that a pointer or container has on the device. Resolve first.
-void write_form(const Expansion& expansion, const Link& link, std::byte* image);
+void write_form(const Expansion& flat, const Link& field, std::byte* form);
 
 /// Writes the device form of a clause for the case that memory is shared and nothing is mapped.
-void write_host_form(const Clause& clause, std::byte* image);
+void write_host_form(const Clause& clause, std::byte* form);
 
 /// Makes a clause for the single object at `object`, usually a container.
 Clause handle_clause(const Type& type, std::byte* object);
@@ -30,10 +30,10 @@ struct Images {
   bool has_unlisted = false;
 
   /// Lists `block` and saves its attachments for a rollback. Call it before changing them.
-  void open(Block& block, Draft& draft) {
-    if (stamp == 0) stamp = draft.new_stamp();
+  void open(Block& block, Draft& transaction) {
+    if (stamp == 0) stamp = transaction.new_stamp();
     if (std::exchange(block.stamp, stamp) == stamp) return;
-    draft.save_attachments(block);
+    transaction.save_attachments(block);
     blocks.push_back(&block);
   }
   /// Makes `value` the pending device value of a raw pointer.
@@ -65,20 +65,21 @@ struct Attached {
 
 /// Records each new or changed pointer field as an attachment of the block that contains it. With
 /// `updates`, a `to` clause uploads the struct's other members, and so its lengths, anyway.
-Attached attach(Expansion& expansion, Draft& draft, bool updates);
+Attached attach(Expansion& flat, Draft& transaction, bool updates);
 
 /// Resets a pointer whose array leaves the device to the array's host address, so that it cannot
 /// point into whatever is allocated there next.
-void detach(Attachment& attachment, Images& images);
+void detach(Attachment& attachment, Images& values);
 
 /// Returns the host ranges of the pointer fields that have no attachment, for a download to skip.
-std::vector<Interval> unattached(const Expansion& expansion);
+std::vector<Interval> unattached(const Expansion& flat);
 /// Adds to `found` the structs of `block` whose pointers have changed since they were attached.
 void find_reshaped(Block& block, std::vector<Reshaped>& found);
 
 /// Returns the 4-byte words of a struct that its mapper computes lengths from, and in which the
 /// struct's device bytes, `on_device`, differ from the host's. A length may be any expression, so
 /// each differing word is tried on a copy of the struct.
-std::vector<Interval> stale_lengths(const Reshaped& reshaped, std::span<const std::byte> on_device);
+std::vector<Interval> stale_lengths(const Reshaped& repointed,
+                                    std::span<const std::byte> on_device);
 
 }  // namespace millrace::detail

@@ -10,11 +10,11 @@ namespace millrace::detail {
 namespace {
 
 /// A byte offset in a strided array, split into an index in each dimension and a remainder.
-struct Steps {
+struct SplitOffset {
   Indices along = {};
   Index rest = 0;
 
-  Steps(const StridedArray& array, Index distance) : rest(distance) {
+  SplitOffset(const StridedArray& array, Index distance) : rest(distance) {
     const auto order = array.fastest_first();
     for (const int d : order | std::views::reverse) {
       if (array.extents[d] <= 1) continue;
@@ -72,35 +72,35 @@ std::optional<StridedArray> same_part_of(const StridedArray& part, const Strided
   if (!on_host.addresses().contains(part.addresses())) return std::nullopt;
   const Index offset = address_of(part.data) - address_of(on_host.data);
   StridedArray result = part;
-  const StridedArray seen = in_elements_of(on_host, part);
-  const Steps first(on_host, offset);
-  Steps last = first;
+  const StridedArray as_elements = in_elements_of(on_host, part);
+  const SplitOffset first(on_host, offset);
+  SplitOffset last = first;
   Indices strides = {};
-  for (int d = 0; d < seen.rank; ++d) {
-    const Steps step(on_host, seen.strides[d]);
+  for (int d = 0; d < as_elements.rank; ++d) {
+    const SplitOffset step(on_host, as_elements.strides[d]);
     strides[d] = step.in(on_device);
     for (int own = 0; own < on_host.rank; ++own) {
-      last.along[own] += (seen.extents[d] - 1) * step.along[own];
+      last.along[own] += (as_elements.extents[d] - 1) * step.along[own];
     }
-    last.rest += (seen.extents[d] - 1) * step.rest;
+    last.rest += (as_elements.extents[d] - 1) * step.rest;
   }
-  if (last.rest + seen.element_bytes > on_host.element_bytes ||
+  if (last.rest + as_elements.element_bytes > on_host.element_bytes ||
       !std::ranges::equal(last.along, on_host.extents, std::less{})) {
     return std::nullopt;
   }
   result.data = pointer_to(address_of(on_device.data) + first.in(on_device));
-  if (seen == part) {
+  if (as_elements == part) {
     result.strides = strides;
-  } else if (seen.extents[0] > 1 && strides[0] != seen.element_bytes) {
+  } else if (as_elements.extents[0] > 1 && strides[0] != as_elements.element_bytes) {
     return std::nullopt;  // A run on the host is none on the device.
   }
   return result;
 }
 
-std::pair<std::byte*, Index> Block::shaped_run_at(Index address) const {
+std::pair<std::byte*, Index> Block::strided_run_at(Index address) const {
   const auto& [on_host, on_device] = *extra->shapes;
-  const Steps steps(on_host, address - host.begin);
-  return {device + steps.in(on_device), on_host.element_bytes - steps.rest};
+  const SplitOffset offset(on_host, address - host.begin);
+  return {device + offset.in(on_device), on_host.element_bytes - offset.rest};
 }
 
 std::byte* twin_at(const Block& block, Index address) {

@@ -148,12 +148,12 @@ struct Block {
   [[nodiscard]] std::optional<StridedArray> translate(const StridedArray& part) const;
   /// Returns the device address of a host byte, and how many bytes from it are contiguous on both.
   [[nodiscard]] std::pair<std::byte*, Index> run_at(Index address) const {
-    if (kind != Kind::dense) return shaped_run_at(address);
+    if (kind != Kind::dense) return strided_run_at(address);
     return {device + (address - host.begin), host.end - address};
   }
 
  private:
-  [[nodiscard]] std::pair<std::byte*, Index> shaped_run_at(Index address) const;
+  [[nodiscard]] std::pair<std::byte*, Index> strided_run_at(Index address) const;
 };
 
 /// Returns the elements of `on_device` that correspond to the section `part` of `on_host`, if

@@ -40,7 +40,7 @@ Blocks::Match Blocks::find(Interval range) {
   Block* const dense = dense_.first_ending_after(range.begin);
   if (dense != nullptr && dense->host.begin < range.end)
     return {dense, dense->host.contains(range)};
-  return shaped_.empty() ? Match{} : find_shaped(bytes_at(pointer_to(range.begin), range.size()));
+  return strided_.empty() ? Match{} : find_strided(bytes_at(pointer_to(range.begin), range.size()));
 }
 
 Blocks::Match Blocks::find(const StridedArray& array) {
@@ -51,15 +51,15 @@ Blocks::Match Blocks::find(const StridedArray& array) {
     if (dense->host.contains(range)) return {dense, true};
     if (may_overlap(dense->host_array(), array)) return {dense, false};
   }
-  return find_shaped(array);
+  return find_strided(array);
 }
 
-Blocks::Match Blocks::find_shaped(const StridedArray& array) {
+Blocks::Match Blocks::find_strided(const StridedArray& array) {
   const Interval range = array.addresses();
-  const auto first = shaped_.upper_bound(range.begin - longest_shaped_);
-  const auto end = shaped_.lower_bound(range.end);
+  const auto first = strided_.upper_bound(range.begin - longest_strided_);
+  const auto end = strided_.lower_bound(range.end);
   // The block that contains an array usually starts where the array does, so search backwards.
-  for (auto entry = shaped_.upper_bound(range.begin); entry != first;) {
+  for (auto entry = strided_.upper_bound(range.begin); entry != first;) {
     Block* const block = (--entry)->second;
     if (block->translate(array) && (!block->has_gaps() || block->extra->named.contains(array)))
       return {block, true};
@@ -79,8 +79,8 @@ bool Blocks::overlaps(const StridedArray& array) const {
     if (may_overlap(bytes_at(pointer_to(dense->host.begin), dense->host.size()), array))
       return true;
   }
-  return std::any_of(shaped_.upper_bound(range.begin - longest_shaped_),
-                     shaped_.lower_bound(range.end),
+  return std::any_of(strided_.upper_bound(range.begin - longest_strided_),
+                     strided_.lower_bound(range.end),
                      [&](const auto& entry) { return shares_a_byte(*entry.second, array); });
 }
 
@@ -106,12 +106,11 @@ std::vector<Block*> Blocks::twinned_blocks(Interval range) const {
 }
 
 Block& Blocks::make(Block::Kind kind, Interval host) {
-  constexpr std::size_t smallest_shelf = 8;
-  if (unused_.empty() &&
-      (shelves_.empty() || shelves_.back().size() == shelves_.back().capacity())) {
-    shelves_.emplace_back().reserve(std::max(count_, smallest_shelf));
+  constexpr std::size_t smallest_pool = 8;
+  if (unused_.empty() && (pools_.empty() || pools_.back().size() == pools_.back().capacity())) {
+    pools_.emplace_back().reserve(std::max(count_, smallest_pool));
   }
-  Block& block = unused_.empty() ? shelves_.back().emplace_back() : *unused_.back();
+  Block& block = unused_.empty() ? pools_.back().emplace_back() : *unused_.back();
   if (!unused_.empty()) unused_.pop_back();
   ++count_;
   block.kind = kind;
@@ -129,20 +128,20 @@ Block& Blocks::add_shaped(const StridedArray& array, Order order) {
   Block& block = make(Block::Kind::shaped, array.addresses());
   block.more().shapes = std::make_unique<std::pair<StridedArray, StridedArray>>(
       array, dense_in(order, array, nullptr));
-  index_as_shaped(block);
+  index_as_strided(block);
   return block;
 }
 
 Block& Blocks::add_dense(Interval range, Coverage named) {
   Block& block = make(Block::Kind::dense, range);
   block.more().named = std::move(named);
-  index_as_shaped(block);
+  index_as_strided(block);
   return block;
 }
 
-void Blocks::index_as_shaped(Block& block) {
-  longest_shaped_ = std::max(longest_shaped_, block.host.size());
-  shaped_.emplace(block.host.begin, &block);
+void Blocks::index_as_strided(Block& block) {
+  longest_strided_ = std::max(longest_strided_, block.host.size());
+  strided_.emplace(block.host.begin, &block);
 }
 
 Block& Blocks::add_twinned(const Type& type, Interval range) {
@@ -153,23 +152,23 @@ Block& Blocks::add_twinned(const Type& type, Interval range) {
   return block;
 }
 
-void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
+void Blocks::erase(std::span<Block* const> blocks, Remains& deferred) {
   if (blocks.empty()) return;
   const auto lock = lock_index();
   count_ -= blocks.size();
   for (Block* const block : blocks) {
-    remains.take(*block);
+    deferred.take(*block);
     if (count_ == 0) continue;
     if (block->naming != nullptr && --block->naming->second == 0)
-      namings_.erase(namings_.find(block->label()));
+      label_counts_.erase(label_counts_.find(block->label()));
     if (block->kind == Block::Kind::dense && !block->has_gaps()) {
       dense_.erase(*block);
     } else if (block->kind == Block::Kind::twinned) {
       twinned_.erase({block->extra->twinned, block->host.begin});
     } else {
-      auto entry = shaped_.lower_bound(block->host.begin);
+      auto entry = strided_.lower_bound(block->host.begin);
       while (entry->second != block) ++entry;
-      shaped_.erase(entry);
+      strided_.erase(entry);
     }
     *block = Block();
   }
@@ -177,14 +176,14 @@ void Blocks::erase(std::span<Block* const> blocks, Remains& remains) {
     // The order is reversed so that the blocks are reused in their original order.
     unused_.insert(unused_.end(), blocks.rbegin(), blocks.rend());
   } else {
-    namings_.clear();
+    label_counts_.clear();
     dense_.clear();
-    shaped_.clear();
+    strided_.clear();
     twinned_.clear();
-    shelves_.clear();
+    pools_.clear();
     unused_.clear();
   }
-  if (shaped_.empty()) longest_shaped_ = 0;
+  if (strided_.empty()) longest_strided_ = 0;
 }
 
 }  // namespace millrace::detail

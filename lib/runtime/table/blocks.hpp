@@ -60,10 +60,10 @@ class Blocks {
   Block& add_twinned(const Type& type, Interval range);
   /// Call it once for each block.
   void name(Block& block, const Label& label) {
-    block.naming = &*namings_.try_emplace(label).first;
+    block.naming = &*label_counts_.try_emplace(label).first;
     ++block.naming->second;
   }
-  void erase(std::span<Block* const> blocks, Remains& remains);
+  void erase(std::span<Block* const> blocks, Remains& deferred);
 
   /// Returns a stamp that no block has yet.
   std::uint64_t new_stamp() { return ++stamps_; }
@@ -71,8 +71,8 @@ class Blocks {
   // NOLINTBEGIN(misc-const-correctness): a visitor may change the blocks.
   template <class Visit>
   void for_each(const Visit& visit) {
-    for (Recycled<Block>& shelf : shelves_) {
-      for (Block& block : shelf) {
+    for (Recycled<Block>& pool : pools_) {
+      for (Block& block : pool) {
         if (block.host.size() > 0) visit(block);
       }
     }
@@ -81,21 +81,21 @@ class Blocks {
 
  private:
   Block& make(Block::Kind kind, Interval host);
-  void index_as_shaped(Block& block);
-  Match find_shaped(const StridedArray& array);
+  void index_as_strided(Block& block);
+  Match find_strided(const StridedArray& array);
 
   /// These vectors never reallocate, so blocks do not move. An unused block has an empty range.
-  std::vector<Recycled<Block>> shelves_;
+  std::vector<Recycled<Block>> pools_;
   Recycled<Block*> unused_;
   std::size_t count_ = 0;
-  std::map<Label, std::size_t> namings_;
+  std::map<Label, std::size_t> label_counts_;
 
   mutable std::mutex index_mutex_;
   DenseIndex dense_;
   /// The strided blocks and the dense blocks with gaps, by first address. Their ranges may
   /// interleave. None is longer than `longest_strided_`.
-  std::multimap<Index, Block*> shaped_;
-  Index longest_shaped_ = 0;
+  std::multimap<Index, Block*> strided_;
+  Index longest_strided_ = 0;
   std::map<std::pair<const Type*, Index>, Block*> twinned_;
   std::uint64_t stamps_ = 0;
 };

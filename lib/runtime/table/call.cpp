@@ -11,12 +11,12 @@ namespace millrace::detail {
 namespace {
 
 /// Brings the host side of a DualView up to date, if it is about to be uploaded or used in place.
-void sync_host_side(DualFlags& flags, const Piece& piece, bool updates) {
-  const bool in_place = piece.block == nullptr;
-  if (in_place || piece.block->fresh || (piece.flow.to && (updates || piece.flow.always))) {
+void sync_host_side(DualFlags& flags, const Piece& item, bool updates) {
+  const bool in_place = item.block == nullptr;
+  if (in_place || item.block->fresh || (item.flow.to && (updates || item.flow.always))) {
     flags.sync_host();
   }
-  if (in_place && piece.flow.from) flags.modify_host();
+  if (in_place && item.flow.from) flags.modify_host();
 }
 
 }  // namespace
@@ -54,67 +54,68 @@ Call::Call(const Context& context, std::shared_ptr<Device> device, Wait wait)
       table_(&device_->table()),
       wait_(tool_listens() ? Wait::yes : wait),
       state_(*table_),
-      draft_(state_->blocks, &table_->heap()),
+      transaction_(state_->blocks, &table_->heap()),
       transfer_(std::make_shared<Transfer>(*device_)) {}
 
 Call::Call(const Context& context, Wait wait)
     : Call(context, context.state->device(context.instance), wait) {}
 
-Expansion Call::expand(std::span<const Clause> clauses, Expanding how, IfAbsent if_absent) {
+Expansion Call::expand(std::span<const Clause> clauses, Expanding options, IfAbsent if_absent) {
   Backend& backend = device_->backend();
-  how.creates = if_absent == IfAbsent::create;
-  how.shared = how.shared || shares_memory(*context_);
-  how.most_bytes = static_cast<Index>(backend.memory_bytes());
-  how.settle = [this] { settle(); };
-  Expansion expansion = detail::expand(clauses, how, draft_);
-  resolve(expansion, if_absent, draft_, backend);
-  allocate(draft_.fresh(), table_->heap());
-  if (how.creates) {
-    add_snapshots(expansion);
-    check_one_copy(expansion, draft_);
+  options.creates = if_absent == IfAbsent::create;
+  options.shared = options.shared || shares_memory(*context_);
+  options.most_bytes = static_cast<Index>(backend.memory_bytes());
+  options.settle = [this] { wait_for_earlier_work(); };
+  Expansion flat = detail::expand(clauses, options, transaction_);
+  resolve(flat, if_absent, transaction_, backend);
+  allocate(transaction_.fresh(), table_->heap());
+  if (options.creates) {
+    add_snapshots(flat);
+    check_one_copy(flat, transaction_);
   }
   // Data without a block is used in place, so an earlier download into it must finish first.
   const auto is_in_place = [&](const Root& root) {
-    return root.top != no_piece && expansion.pieces[root.top].block == nullptr;
+    return root.top != no_piece && flat.pieces[root.top].block == nullptr;
   };
-  if (std::ranges::any_of(expansion.roots, is_in_place)) busy_ = std::max(busy_, state_->last_exit);
-  return expansion;
+  if (std::ranges::any_of(flat.roots, is_in_place))
+    wait_ticket_ = std::max(wait_ticket_, state_->last_exit);
+  return flat;
 }
 
-void Call::send(const Expansion& expansion, const Piece& piece, bool updates) {
-  Block& block = *piece.block;
-  const Flow flow = piece.flow;
+void Call::plan_item_upload(const Expansion& flat, const Piece& item, bool updates) {
+  Block& block = *item.block;
+  const Flow flags = item.flow;
   // A later region may read any part of the block, so all of it is uploaded unless it is `alloc`.
-  const bool fills =
-      flow.fill || piece.role == Piece::Role::twinned ||
-      (flow.scratch && !block.scratch && piece.role == Piece::Role::area && !piece.optional);
-  const bool whole = block.fresh ? fills : flow.to && (updates || flow.always);
-  if (whole && block.fresh && piece.form == Piece::Form::hull && !block.has_gaps()) {
-    shipment().up.add(block, piece.host);
-  } else if (whole) {
-    shipment().add(Channel::Way::up, expansion, piece, draft_);
+  const bool is_needed =
+      flags.fill || item.role == Piece::Role::twinned ||
+      (flags.scratch && !block.scratch && item.role == Piece::Role::area && !item.optional);
+  const bool uploads = block.fresh ? is_needed : flags.to && (updates || flags.always);
+  if (uploads && block.fresh && item.form == Piece::Form::hull && !block.has_gaps()) {
+    shipment().up.add(block, item.host);
+  } else if (uploads) {
+    shipment().add(Channel::Way::up, flat, item, transaction_);
   } else if (block.fresh) {
-    shipment().up.add_unsent(expansion, piece);
+    shipment().up.add_unsent(flat, item);
   }
-  if (!block.extra || block.extra->missing.empty() || (updates && !whole)) return;
-  for (const Interval& missing : block.extra->missing.within(piece.host)) {
-    flow.fill ? shipment().up.add(block, missing) : shipment().up.add_unsent(block, missing);
+  if (!block.extra || block.extra->missing.empty() || (updates && !uploads)) return;
+  for (const Interval& missing : block.extra->missing.within(item.host)) {
+    flags.fill ? shipment().up.add(block, missing) : shipment().up.add_unsent(block, missing);
     arrived_.emplace_back(&block, missing);
   }
 }
 
-std::vector<Interval> Call::send(Expansion& expansion, bool updates) {
-  Attached attached = attach(expansion, draft_, updates);
-  shipment().up.reserve(expansion.pieces.size());
-  for (const Gap& gap : expansion.gaps) {
-    Block* const block = expansion.pieces[gap.area].block;
+std::vector<Interval> Call::send(Expansion& flat, bool updates) {
+  Attached attached = attach(flat, transaction_, updates);
+  shipment().up.reserve(flat.pieces.size());
+  for (const Gap& skipped : flat.gaps) {
+    Block* const block = flat.pieces[skipped.area].block;
     if (block == nullptr || !block->fresh) continue;
-    (gap.scratch ? block->more().scratch : block->more().missing).add(gap.host);
+    (skipped.scratch ? block->more().scratch : block->more().missing).add(skipped.host);
   }
-  expansion.in_order([&](PieceId id) {
-    const Piece& piece = expansion.pieces[id];
-    if (DualFlags* const dual = expansion.dual_of(piece)) sync_host_side(*dual, piece, updates);
-    if (piece.block != nullptr && piece.moves) send(expansion, piece, updates);
+  flat.in_order([&](PieceId id) {
+    const Piece& item = flat.pieces[id];
+    if (DualFlags* const dual = flat.dual_of(item)) sync_host_side(*dual, item, updates);
+    if (item.block != nullptr && item.moves) plan_item_upload(flat, item, updates);
   });
   std::vector<Interval> kept;
   for (const auto& [block, length] : stale_lengths_of(attached.reshaped)) {
@@ -122,23 +123,23 @@ std::vector<Interval> Call::send(Expansion& expansion, bool updates) {
     kept.push_back(length);
   }
   std::ranges::sort(kept, {}, &Interval::begin);
-  state_->pointers.attach_to_new_blocks(draft_, attached.images);
-  seal_upload(std::move(attached.images));
+  state_->pointers.attach_to_new_blocks(transaction_, attached.images);
+  finalize_upload(std::move(attached.images));
   return kept;
 }
 
-void Call::seal_upload(Images images) {
-  shipment().up.seal_upload(std::move(images), draft_);
+void Call::finalize_upload(Images values) {
+  shipment().up.seal_upload(std::move(values), transaction_);
   touch(shipment().up.images().blocks);
 }
 
 void Call::erase(Recycled<Block*> blocks) {
-  dying_ = std::move(blocks);
+  erased_ = std::move(blocks);
   // After a failed transfer no copy succeeds, but it must still be possible to unmap data.
-  if (dying_.size() == state_->blocks.size() || table_->courier().has_failed()) return;
-  Images images;
-  state_->pointers.detach_from(dying_, draft_, images);
-  seal_upload(std::move(images));
+  if (erased_.size() == state_->blocks.size() || table_->courier().has_failed()) return;
+  Images values;
+  state_->pointers.detach_from(erased_, transaction_, values);
+  finalize_upload(std::move(values));
 }
 
 std::vector<std::pair<Block*, Interval>> Call::stale_lengths_of(std::span<const Reshaped> structs) {
@@ -149,9 +150,9 @@ std::vector<std::pair<Block*, Interval>> Call::stale_lengths_of(std::span<const 
   for (const Reshaped& one : structs) {
     const auto [device, unbroken] = one.block->run_at(address_of(one.object));
     auto& bytes = on_device.emplace_back(std::min(unbroken, one.type->bytes));
-    fetch.shipment.down.add_detour(*one.block, {bytes.data(), device, std::ssize(bytes)});
+    fetch.plan.down.add_detour(*one.block, {bytes.data(), device, std::ssize(bytes)});
   }
-  settle();
+  wait_for_earlier_work();
   fetch.run(*context_, *context_->state, *device_);
   std::vector<std::pair<Block*, Interval>> stale;
   for (std::size_t s = 0; s < structs.size(); ++s) {
@@ -163,10 +164,10 @@ std::vector<std::pair<Block*, Interval>> Call::stale_lengths_of(std::span<const 
 }
 
 void Call::touch(Block& block) {
-  busy_ = std::max(busy_, block.busy);
+  wait_ticket_ = std::max(wait_ticket_, block.busy);
   // The hooks of twins are the user's code, which must run on the user's thread.
   if (block.kind == Block::Kind::twinned) wait_ = Wait::yes;
-  if (wait_ == Wait::no) touched_.push_back(&block);
+  if (wait_ == Wait::no) used_.push_back(&block);
 }
 
 void Call::touch(std::span<Block* const> blocks) {
@@ -185,82 +186,81 @@ std::vector<Checkpoint> Call::earlier_work() {
   return work;
 }
 
-void Call::settle() {
-  if (std::exchange(settled_, true)) return;
+void Call::wait_for_earlier_work() {
+  if (std::exchange(has_waited_, true)) return;
   table_->courier().wait_for_all();
-  for (const Checkpoint& checkpoint : earlier_work()) checkpoint();
+  for (const Checkpoint& event : earlier_work()) event();
   state_->loops.clear();
 }
 
 Token Call::finish(const std::function<void()>& commit) {
-  Courier& courier = table_->courier();
+  Courier& async = table_->courier();
   if (device_->backend().poisons_buffers()) {
     auto& ranges = transfer_->to_poison;
-    for (const Block* const block : draft_.fresh()) {
+    for (const Block* const block : transaction_.fresh()) {
       const Interval memory = block->memory();
       if (memory.size() == 0) continue;
       if (ranges.empty() || ranges.back().end != memory.begin) ranges.push_back(memory);
       ranges.back().end = memory.end;
     }
   }
-  const bool moves = !shipment().up.empty() || !shipment().down.empty() || shipment().has_twins() ||
-                     !transfer_->to_poison.empty();
+  const bool has_copies = !shipment().up.empty() || !shipment().down.empty() ||
+                          shipment().has_twins() || !transfer_->to_poison.empty();
   const auto commit_all = [&] {
-    draft_.commit();
+    transaction_.commit();
     for (const auto& [block, range] : arrived_) block->extra->missing.remove(range);
     commit();
-    const Images& images = shipment().up.images();
-    state_->pointers.note(images.blocks, images.has_unlisted);
-    if (!dying_.empty()) state_->pointers.forget(dying_, state_->blocks);
-    state_->blocks.erase(dying_, transfer_->remains);
+    const Images& values = shipment().up.images();
+    state_->pointers.note(values.blocks, values.has_unlisted);
+    if (!erased_.empty()) state_->pointers.forget(erased_, state_->blocks);
+    state_->blocks.erase(erased_, transfer_->deferred);
   };
-  if (wait_ == Wait::yes || (!moves && dying_.empty() && courier.done(busy_))) {
-    moves || !dying_.empty() ? settle() : courier.wait_for(busy_);
-    if (moves || (dying_.empty() && busy_ != 0)) courier.check();
-    if (moves) transfer_->run(*context_, *context_->state, *device_);
+  if (wait_ == Wait::yes || (!has_copies && erased_.empty() && async.done(wait_ticket_))) {
+    has_copies || !erased_.empty() ? wait_for_earlier_work() : async.wait_for(wait_ticket_);
+    if (has_copies || (erased_.empty() && wait_ticket_ != 0)) async.check();
+    if (has_copies) transfer_->run(*context_, *context_->state, *device_);
     commit_all();
     return {};
   }
 
   // Running out of pinned memory must show now, while the operation can still be rolled back.
-  if (courier.done(courier.latest()) &&
-      (shipment().up.needs_ring() || shipment().down.needs_ring())) {
+  if (async.done(async.latest()) && (shipment().up.needs_ring() || shipment().down.needs_ring())) {
     device_->rings().take(device_->shape().ring_bytes);
   }
   transfer_->earlier_work = earlier_work();
-  const Courier::Ticket ticket = courier.latest() + 1;
-  for (Block* const block : touched_) block->busy = ticket;
-  if (!dying_.empty()) state_->last_exit = ticket;
+  const Courier::Ticket ticket = async.latest() + 1;
+  for (Block* const block : used_) block->busy = ticket;
+  if (!erased_.empty()) state_->last_exit = ticket;
   commit_all();
   // The task must own neither the executor nor the device, whose destructors wait for it.
   const Context options{
       .instance = {}, .options = {.trace = context_->options.trace}, .state = nullptr};
   return Token(
-      courier.post([transfer = std::move(transfer_), options, executor = context_->state.get(),
-                    device = device_.get()] { transfer->run(options, *executor, *device); }),
+      async.post([transfer = std::move(transfer_), options, executor = context_->state.get(),
+                  device = device_.get()] { transfer->run(options, *executor, *device); }),
       std::make_shared<std::pair<std::shared_ptr<ExecutorState>, std::shared_ptr<Device>>>(
           context_->state, device_));
 }
 
 void Call::Transfer::run(const Context& context, ExecutorState& executor, Device& device) {
-  for (const Checkpoint& checkpoint : earlier_work) checkpoint();
-  Records records(context.options.trace);
-  records.keep(executor, &device, [&] {
+  for (const Checkpoint& event : earlier_work) event();
+  Records metrics(context.options.trace);
+  metrics.keep(executor, &device, [&] {
     const Device::Lease queues = device.lease_queues();
-    const auto carry = [&](Channel::Way way, const Manifest& manifest) {
-      if (manifest.empty()) return;
-      Channel channel(way, device.staging(), *queues, records.timeline, records.statistics);
-      manifest.submit(channel, records.tally);
+    const auto copy_all = [&](Channel::Way direction, const Manifest& list) {
+      if (list.empty()) return;
+      Channel channel(direction, device.staging(), *queues, metrics.timeline, metrics.statistics);
+      list.submit(channel, metrics.tally);
       channel.flush();
     };
     for (const Interval& range : to_poison) {
       queues->upload->fill(pointer_to(range.begin), range.size(), poison);
     }
-    carry(Channel::Way::up, shipment.up);
-    const bool unpacked = shipment.unpack_to(context);
-    if (shipment.pack_from(context) || unpacked) context.instance.fence();
-    carry(Channel::Way::down, shipment.down);
-    shipment.unpack_from();
+    copy_all(Channel::Way::up, plan.up);
+    const bool unpacked = plan.unpack_to(context);
+    if (plan.pack_from(context) || unpacked) context.instance.fence();
+    copy_all(Channel::Way::down, plan.down);
+    plan.unpack_from();
   });
 }
 

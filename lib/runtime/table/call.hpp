@@ -18,16 +18,16 @@ class Call {
   Call(const Context& context, Wait wait);
 
   Table::State& state() { return *state_; }
-  Draft& draft() { return draft_; }
-  Shipment& shipment() { return transfer_->shipment; }
+  Draft& draft() { return transaction_; }
+  Shipment& shipment() { return transfer_->plan; }
   [[nodiscard]] const std::shared_ptr<Device>& device() const { return device_; }
 
   /// Flattens and resolves `clauses`. With `IfAbsent::create`, it also allocates the new blocks.
-  Expansion expand(std::span<const Clause> clauses, Expanding how, IfAbsent if_absent);
+  Expansion expand(std::span<const Clause> clauses, Expanding options, IfAbsent if_absent);
 
   /// Plans the upload of the pointers and of the data that is new or `always`; with `updates`, of
   /// all data that is `to`. Returns the sorted host ranges that a download must not overwrite.
-  std::vector<Interval> send(Expansion& expansion, bool updates);
+  std::vector<Interval> send(Expansion& flat, bool updates);
 
   /// Downloads the structs, and returns their length members that differ from the host's.
   std::vector<std::pair<Block*, Interval>> stale_lengths_of(std::span<const Reshaped> structs);
@@ -47,34 +47,34 @@ class Call {
  private:
   /// Everything that an asynchronous transfer needs after the table is unlocked.
   struct Transfer {
-    explicit Transfer(Device& device) : shipment(device), remains(&device.table().heap()) {}
+    explicit Transfer(Device& device) : plan(device), deferred(&device.table().heap()) {}
     void run(const Context& context, ExecutorState& executor, Device& device);
 
-    Shipment shipment;
+    Shipment plan;
     std::vector<Checkpoint> earlier_work;
     std::vector<Interval> to_poison;
-    Remains remains;
+    Remains deferred;
   };
 
-  void send(const Expansion& expansion, const Piece& piece, bool updates);
-  void seal_upload(Images images);
+  void plan_item_upload(const Expansion& flat, const Piece& item, bool updates);
+  void finalize_upload(Images values);
   std::vector<Checkpoint> earlier_work();
   /// Waits for the kernels and transfers that were started before this operation.
-  void settle();
+  void wait_for_earlier_work();
 
   const Context* context_;
   std::shared_ptr<Device> device_;
   Table* table_;
   Wait wait_;
   Table::Lock state_;
-  Draft draft_;
+  Draft transaction_;
   std::shared_ptr<Transfer> transfer_;
-  Recycled<Block*> touched_;
-  Recycled<Block*> dying_;
+  Recycled<Block*> used_;
+  Recycled<Block*> erased_;
   /// Members that were skipped earlier, and that this operation makes present.
   std::vector<std::pair<Block*, Interval>> arrived_;
-  Courier::Ticket busy_ = 0;
-  bool settled_ = false;
+  Courier::Ticket wait_ticket_ = 0;
+  bool has_waited_ = false;
 };
 
 /// Whether kernels use all the data in place, so that nothing is mapped. If so, checks the clauses.

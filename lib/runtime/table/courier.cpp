@@ -44,7 +44,7 @@ std::future<void> Courier::post(std::function<void()> transfer) {
       if (failure) failure_ = failure;
       ++finished_;
     }
-    finished_one_.notify_all();
+    on_finish_.notify_all();
     failure ? promise->set_exception(failure) : promise->set_value();
   });
   ++posted_;
@@ -53,7 +53,7 @@ std::future<void> Courier::post(std::function<void()> transfer) {
 
 void Courier::wait_for(Ticket ticket) const {
   std::unique_lock lock(mutex_);
-  finished_one_.wait(lock, [&] { return finished_ >= ticket; });
+  on_finish_.wait(lock, [&] { return finished_ >= ticket; });
 }
 
 void Courier::check() const {

@@ -35,7 +35,7 @@ class Courier {
 
  private:
   mutable std::mutex mutex_;
-  mutable std::condition_variable finished_one_;
+  mutable std::condition_variable on_finish_;
   Ticket posted_ = 0;
   Ticket finished_ = 0;
   std::exception_ptr failure_;

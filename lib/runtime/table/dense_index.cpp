@@ -17,24 +17,24 @@ bool DenseIndex::seek(Index address) {
   if (page_ != pages_.end()) {
     const std::vector<Entry>& entries = page_->second;
     if (page_->first == last_key && entries.back().end <= address) return false;
-    for (std::size_t at = std::max<std::size_t>(place_, 1);
-         at < std::min(place_ + 2, entries.size()); ++at) {
+    for (std::size_t at = std::max<std::size_t>(position_, 1);
+         at < std::min(position_ + 2, entries.size()); ++at) {
       if (entries[at - 1].end > address || entries[at].end <= address) continue;
-      place_ = at;
+      position_ = at;
       return true;
     }
   }
   for (auto page = pages_.upper_bound(address); page != pages_.end(); ++page) {
     page_ = page;
-    place_ =
+    position_ =
         std::ranges::upper_bound(page->second, address, {}, &Entry::end) - page->second.begin();
-    if (place_ < page->second.size()) return true;
+    if (position_ < page->second.size()) return true;
   }
   return false;
 }
 
 Block* DenseIndex::first_ending_after(Index address) {
-  return seek(address) ? page_->second[place_].block : nullptr;
+  return seek(address) ? page_->second[position_].block : nullptr;
 }
 
 const Block* DenseIndex::peek_first_ending_after(Index address) const {
@@ -63,7 +63,7 @@ void DenseIndex::insert(Block& block) {
 void DenseIndex::erase(const Block& block) {
   seek(block.host.begin);
   std::vector<Entry>& entries = page_->second;
-  entries.erase(entries.begin() + place_);
+  entries.erase(entries.begin() + position_);
   if (entries.empty()) page_ = pages_.erase(page_);
 }
 

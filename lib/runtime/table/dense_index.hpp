@@ -36,7 +36,7 @@ class DenseIndex {
 
   Pages pages_;
   Pages::iterator page_ = pages_.end();
-  std::size_t place_ = 0;
+  std::size_t position_ = 0;
 };
 
 }  // namespace millrace::detail

@@ -16,13 +16,13 @@ Block* Draft::find_pointee(Index address) {
 }
 
 Blocks::Match Draft::find_twins(const Type& type, Interval range) {
-  const Blocks::Match match = held_ != nullptr ? held_->find_twins(type, range) : Blocks::Match{};
+  const Blocks::Match match = outer_ != nullptr ? outer_->find_twins(type, range) : Blocks::Match{};
   return match.block != nullptr ? match : own_->find_twins(type, range);
 }
 
 void Draft::retract(std::size_t keep) {
-  Remains remains(heap_);
-  own_->erase(fresh().subspan(keep), remains);
+  Remains deferred(heap_);
+  own_->erase(fresh().subspan(keep), deferred);
   fresh_.resize(keep);
 }
 

@@ -12,14 +12,15 @@ namespace millrace::detail {
 class Draft {
  public:
   /// New blocks are added to `own`. Lookups also find the blocks of `outer`, which never change.
-  Draft(Blocks& own, Heap* heap, Blocks* held = nullptr) : own_(&own), heap_(heap), held_(held) {}
+  Draft(Blocks& own, Heap* heap, Blocks* outer = nullptr)
+      : own_(&own), heap_(heap), outer_(outer) {}
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();
 
   template <class Sought>
   Blocks::Match find(const Sought& sought) {
-    const Blocks::Match match = held_ != nullptr ? held_->find(sought) : Blocks::Match{};
+    const Blocks::Match match = outer_ != nullptr ? outer_->find(sought) : Blocks::Match{};
     return match.block != nullptr ? match : own_->find(sought);
   }
   /// Returns the block that a pointer points into, or else just past, or else null.
@@ -31,15 +32,15 @@ class Draft {
   }
 
   [[nodiscard]] auto lock_index() { return own_->lock_index(); }
-  Block& add_dense(Interval range) { return born(own_->add_dense(range)); }
+  Block& add_dense(Interval range) { return record_new(own_->add_dense(range)); }
   Block& add_dense(Interval range, Coverage named) {
-    return born(own_->add_dense(range, std::move(named)));
+    return record_new(own_->add_dense(range, std::move(named)));
   }
   Block& add_shaped(const StridedArray& array, Order order) {
-    return born(own_->add_shaped(array, order));
+    return record_new(own_->add_shaped(array, order));
   }
   Block& add_twinned(const Type& type, Interval range) {
-    return born(own_->add_twinned(type, range));
+    return record_new(own_->add_twinned(type, range));
   }
   void name(Block& block, const Label& label) { own_->name(block, label); }
 
@@ -49,7 +50,7 @@ class Draft {
   void retract(std::size_t keep);
 
   [[nodiscard]] bool may_change(const Block& block) const {
-    return block.fresh || held_ == nullptr;
+    return block.fresh || outer_ == nullptr;
   }
   /// Saves the attachments of `block` for a rollback. Call it once, before they change.
   void save_attachments(Block& block);
@@ -58,11 +59,11 @@ class Draft {
   void commit() noexcept;
 
  private:
-  Block& born(Block& block) { return *fresh_.emplace_back(&block); }
+  Block& record_new(Block& block) { return *fresh_.emplace_back(&block); }
 
   Blocks* own_;
   Heap* heap_;
-  Blocks* held_;
+  Blocks* outer_;
   Recycled<Block*> fresh_;
   std::vector<std::pair<Block*, Recycled<Attachment>>> saved_;
 };

@@ -27,41 +27,42 @@ std::string_view bytes_in(const std::byte* object, const Type& type) {
 }  // namespace
 
 // NOLINTBEGIN(misc-no-recursion): as deep as types nest by value.
-PieceId Expander::add_twinned(Piece piece, const Part& part, bool is_root) {
-  const Type& type = *part.type;
-  if (piece.form != Piece::Form::run) {
-    throw ArgumentError(result.labels.quoted(piece.label) +
+PieceId Expander::add_twinned(Piece item, const Part& desc, bool is_root) {
+  const Type& type = *desc.type;
+  if (item.form != Piece::Form::run) {
+    throw ArgumentError(result.labels.quoted(item.label) +
                         " is strided, but objects that have twins must be contiguous");
   }
-  piece.role = Piece::Role::twinned;
-  piece.moves = true;
-  piece.shape = 0;
-  if (piece.read_only) piece.flow.from = piece.flow.may_return = false;
-  piece.block = twins_for(piece, part);
-  const PieceId id = push(piece);
+  item.role = Piece::Role::twinned;
+  item.moves = true;
+  item.shape = 0;
+  if (item.read_only) item.flow.from = item.flow.may_return = false;
+  item.block = twins_for(item, desc);
+  const PieceId id = push(item);
   if (is_root) root_.top = id;
-  if (piece.block == nullptr) return no_piece;
+  if (item.block == nullptr) return no_piece;
 
   const Type& twin = type.reaches.front()();
-  const Index count = piece.host.size() / type.bytes;
-  std::byte* const twins = twin_at(*piece.block, piece.host.begin);
-  const bool again = piece.flow.to && (how_->updates || (how_->creates && piece.flow.always));
-  if (again || (piece.block->fresh && piece.flow.fill)) {
-    if (how_->settle) how_->settle();
-    type.stages->pack_to(pointer_to(piece.host.begin), twins, count);
-    remember_originals(*piece.block, piece.host);
+  const Index count = item.host.size() / type.bytes;
+  std::byte* const twins = twin_at(*item.block, item.host.begin);
+  const bool convert_again =
+      item.flow.to && (options_->updates || (options_->creates && item.flow.always));
+  if (convert_again || (item.block->fresh && item.flow.fill)) {
+    if (options_->settle) options_->settle();
+    type.stages->pack_to(pointer_to(item.host.begin), twins, count);
+    remember_originals(*item.block, item.host);
   }
   const Part inner{
       .kind = Part::Kind::pointer, .type = &twin, .data = twins, .section = {.count = count}};
-  return point(inner, {id, piece.flow, piece.label, piece.owned}).target;
+  return add_target(inner, {id, item.flow, item.label, item.owned}).target;
 }
 
-Block* Expander::twins_for(const Piece& piece, const Part& part) {
-  const Type& type = *part.type;
-  Interval range = piece.host;
-  const Blocks::Match match = draft_->find_twins(type, range);
+Block* Expander::twins_for(const Piece& item, const Part& desc) {
+  const Type& type = *desc.type;
+  Interval range = item.host;
+  const Blocks::Match match = transaction_->find_twins(type, range);
   if (match.contains && (range.begin - match.block->host.begin) % type.bytes == 0 &&
-      part.packed_items <= match.block->extra->packed_items) {
+      desc.packed_items <= match.block->extra->packed_items) {
     return match.block;
   }
   if (match.block != nullptr && match.block->fresh && !match.contains) {
@@ -70,11 +71,11 @@ Block* Expander::twins_for(const Piece& piece, const Part& part) {
     must_restart = true;
     return nullptr;
   }
-  if (match.block != nullptr && !how_->lenient) {
+  if (match.block != nullptr && !options_->lenient) {
     throw OverlapError(fmt::format("{} extends \"{}\", which is on the device already",
-                                   result.labels.quoted(piece.label), *match.block->label()));
+                                   result.labels.quoted(item.label), *match.block->label()));
   }
-  if (!how_->creates || piece.optional) return nullptr;
+  if (!options_->creates || item.optional) return nullptr;
   for (bool grew = true; std::exchange(grew, false);) {
     for (const auto& [its_type, other] : *twin_ranges_) {
       if (its_type != &type || !range.overlaps(other) || range.contains(other)) continue;
@@ -82,21 +83,22 @@ Block* Expander::twins_for(const Piece& piece, const Part& part) {
       grew = true;
     }
   }
-  if (range != piece.host && draft_->find_twins(type, range).block != nullptr) range = piece.host;
-  if (how_->settle) how_->settle();
+  if (range != item.host && transaction_->find_twins(type, range).block != nullptr)
+    range = item.host;
+  if (options_->settle) options_->settle();
   const auto twins = type.stages->allocate(pointer_to(range.begin), range.size() / type.bytes);
-  Block& block = draft_->add_twinned(type, range);
+  Block& block = transaction_->add_twinned(type, range);
   block.device = static_cast<std::byte*>(twins.get());
   block.extra->owner = twins;
-  block.extra->twins_return = piece.flow.from;
+  block.extra->twins_return = item.flow.from;
   if (type.may_own || type.has_pointers) {
     block.extra->originals =
         std::make_unique<std::vector<std::byte>>(pointer_to(range.begin), pointer_to(range.end));
   }
-  block.extra->packed_items = part.packed_items;
-  draft_->name(block, result.labels.text(piece.label));
-  block.shared = piece.flow.shared;
-  block.scratch = piece.flow.scratch;
+  block.extra->packed_items = desc.packed_items;
+  transaction_->name(block, result.labels.text(item.label));
+  block.shared = item.flow.shared;
+  block.scratch = item.flow.scratch;
   return &block;
 }
 // NOLINTEND(misc-no-recursion)
@@ -107,7 +109,7 @@ void remember_originals(const Block& block, Interval host) {
               pointer_to(host.begin), host.size());
 }
 
-void check_not_swapped(const Block& block, Interval host, Draft& draft) {
+void check_not_swapped(const Block& block, Interval host, Draft& transaction) {
   if (!block.extra->originals) return;
   const Type& type = *block.extra->twinned;
   std::set<std::string_view> changed;
@@ -120,7 +122,7 @@ void check_not_swapped(const Block& block, Interval host, Draft& draft) {
     }
   }
   if (changed.empty()) return;
-  for (const Block* const other : draft.twinned_blocks({0, huge})) {
+  for (const Block* const other : transaction.twinned_blocks({0, huge})) {
     for (Index at = 0; other->extra->twinned == &type && at < other->host.size();
          at += type.bytes) {
       if (!changed.contains(bytes_in(other->extra->originals->data() + at, type))) continue;
@@ -132,23 +134,23 @@ void check_not_swapped(const Block& block, Interval host, Draft& draft) {
   }
 }
 
-void check_one_copy(Expansion& expansion, Draft& draft) {
-  for (const Root& root : expansion.roots) {
+void check_one_copy(Expansion& flat, Draft& transaction) {
+  for (const Root& root : flat.roots) {
     if (root.top == no_piece) continue;
-    const Piece& top = expansion.pieces[root.top];
+    const Piece& top = flat.pieces[root.top];
     if (!top.moves) continue;
     if (top.role == Piece::Role::twinned) {
       // A struct's block has only a pointer in place of a twinned member, so it is no second copy.
-      const Block* const plain = draft.find(top.host).block;
+      const Block* const plain = transaction.find(top.host).block;
       if (plain != nullptr && plain->snapshot() == nullptr && top.flow.from) {
-        refuse_two_copies(expansion.labels.quoted(top.label), *plain);
+        refuse_two_copies(flat.labels.quoted(top.label), *plain);
       }
       continue;
     }
-    for (const Block* const twins : draft.twinned_blocks(top.host)) {
+    for (const Block* const twins : transaction.twinned_blocks(top.host)) {
       if ((top.flow.from || twins->extra->twins_return) &&
-          may_overlap(twins->host_array(), expansion.host_array(top))) {
-        refuse_two_copies(expansion.labels.quoted(top.label), *twins);
+          may_overlap(twins->host_array(), flat.host_array(top))) {
+        refuse_two_copies(flat.labels.quoted(top.label), *twins);
       }
     }
   }

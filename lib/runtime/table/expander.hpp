@@ -64,8 +64,8 @@ class VisitedSet {
 
 class Expander {
  public:
-  Expander(const Expanding& how, Draft& draft, TwinRanges& twin_ranges)
-      : how_(&how), draft_(&draft), twin_ranges_(&twin_ranges) {}
+  Expander(const Expanding& options, Draft& transaction, TwinRanges& twin_ranges)
+      : options_(&options), transaction_(&transaction), twin_ranges_(&twin_ranges) {}
 
   void add(const Clause& clause);
 
@@ -93,47 +93,47 @@ class Expander {
     Kind kind;
   };
 
-  [[nodiscard]] PieceId next_piece() const { return static_cast<PieceId>(result.pieces.size()); }
+  [[nodiscard]] PieceId next_item() const { return static_cast<PieceId>(result.pieces.size()); }
 
-  PieceId push(const Piece& piece);
+  PieceId push(const Piece& item);
   /// Adds the items for the array of a clause, and returns a pointer field that leads to it.
-  Link point(const Part& part, Origin origin);
-  static bool needs_snapshot(const Part& part, Index count);
-  Piece piece_for(const Part& part, const Origin& origin);
+  Link add_target(const Part& desc, Origin origin);
+  static bool needs_snapshot(const Part& desc, Index count);
+  Piece make_item(const Part& desc, const Origin& origin);
   /// Sets `top.flags.shared`. Data that is present keeps the mode that it was first mapped in.
   void choose_mode(Piece& top, const Type& type);
-  PieceId add_area(Piece piece, const Type& type, bool look_inside);
+  PieceId add_allocation(Piece item, const Type& type, bool with_members);
   /// Adds objects that have twins, and returns the item for the allocation of the twins.
-  PieceId add_twinned(Piece piece, const Part& part, bool is_root);
-  Block* twins_for(const Piece& piece, const Part& part);
-  Link open_handle(const Type& type, std::byte* handle, Origin origin);
-  void look_into(Waiting waiting);
+  PieceId add_twinned(Piece item, const Part& desc, bool is_root);
+  Block* twins_for(const Piece& item, const Part& desc);
+  Link add_container(const Type& type, std::byte* handle, Origin origin);
+  void add_objects(Waiting queued);
   /// Adds the members of one object. Only its first `bytes` bytes belong to it, as for a base
   /// class.
   void add_object(const Type& type, std::byte* object, const Origin& origin, Index bytes = huge);
-  void add_part(const Part& part, const Type& owner, Interval host, const Origin& outer);
+  void add_member(const Part& desc, const Type& owner, Interval host, const Origin& outer);
   /// Whether the clause is a pointer to a plain array of a valid length, which is the common case.
-  static bool is_simple(const Part& part, const Origin& outer);
+  static bool is_simple(const Part& desc, const Origin& outer);
   /// The fast path for such a clause. It does the work of `add_target` and `add_field`.
-  void add_simple(const Part& part, const Type& owner, Interval host, const Origin& outer);
-  void add_stretch(Index begin, Index end, Flow flow, Stretch::Kind kind);
-  void add_link(Link link, std::byte* slot, const Origin& origin);
+  void add_simple(const Part& desc, const Type& owner, Interval host, const Origin& outer);
+  void add_range(Index begin, Index end, Flow flags, Stretch::Kind kind);
+  void add_field(Link field, std::byte* slot, const Origin& origin);
   /// Turns the member ranges of one object into `struct_bytes` items. An item extends over
   /// attachments and into the next object, so that an array of structs needs few of them.
-  void add_spans(PieceId id, const Piece& area);
+  void add_struct_bytes(PieceId id, const Piece& allocation);
 
-  const Expanding* how_;
-  Draft* draft_;
+  const Expanding* options_;
+  Draft* transaction_;
   TwinRanges* twin_ranges_;
   const Clause* clause_ = nullptr;
   Root root_;
-  Recycled<Waiting> waiting_;
+  Recycled<Waiting> queue_;
   VisitedSet visited_;
   /// The members that the mappers of the objects in progress have listed, innermost object last.
   std::vector<Interval> listed_;
-  std::vector<Stretch> stretches_;
+  std::vector<Stretch> member_ranges_;
   std::vector<Stretch*> in_order_;
-  PieceId last_span_ = no_piece;
+  PieceId last_struct_bytes_ = no_piece;
 };
 
 }  // namespace millrace::detail

@@ -43,7 +43,7 @@ struct Flow {
   std::uint8_t unused : 7 = 0;
 
   [[nodiscard]] std::uint16_t bits() const { return std::bit_cast<std::uint16_t>(*this); }
-  [[nodiscard]] Flow through(const Part& part) const;
+  [[nodiscard]] Flow through(const Part& desc) const;
 };
 
 /// A range of host bytes that an operation maps or copies.
@@ -186,12 +186,12 @@ struct Expansion {
   }
 
   /// Returns the flags of the DualView that an item stands for, or null.
-  [[nodiscard]] DualFlags* dual_of(const Piece& piece) const {
-    return piece.shape != 0 ? shapes[piece.shape - 1].dual.get() : nullptr;
+  [[nodiscard]] DualFlags* dual_of(const Piece& item) const {
+    return item.shape != 0 ? shapes[item.shape - 1].dual.get() : nullptr;
   }
-  [[nodiscard]] StridedArray host_array(const Piece& piece) const;
+  [[nodiscard]] StridedArray host_array(const Piece& item) const;
   /// Returns the array through which kernels access a resolved item.
-  [[nodiscard]] StridedArray device_array(const Piece& piece) const;
+  [[nodiscard]] StridedArray device_array(const Piece& item) const;
 };
 
 struct Expanding {
@@ -213,7 +213,7 @@ struct Expanding {
 
 /// Applies the mappers breadth first, so that a long chain of pointers cannot overflow the stack.
 /// \throws ArgumentError for a bad length or pointer.
-Expansion expand(std::span<const Clause> clauses, const Expanding& how, Draft& draft);
+Expansion expand(std::span<const Clause> clauses, const Expanding& options, Draft& transaction);
 
 /// \throws ArgumentError if the clause itself has a bad length or pointer.
 void check_section(const Clause& clause);
@@ -223,7 +223,7 @@ template <class Visit>
 void for_each_part(const Type& type, std::byte* object, const Visit& visit) {
   struct Sink final : PartSink {
     explicit Sink(const Visit& to_call) : call(&to_call) {}
-    void add(const Part& part) override { (*call)(part); }  // NOLINT(misc-no-recursion)
+    void add(const Part& desc) override { (*call)(desc); }  // NOLINT(misc-no-recursion)
     const Visit* call;
   } sink(visit);
   type.describe(object, sink);

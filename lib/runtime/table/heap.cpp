@@ -8,11 +8,11 @@ namespace millrace::detail {
 namespace {
 
 /// A GPU driver reserves this much even for the smallest allocation.
-constexpr Index granule = Index{2} << 20U;
+constexpr Index min_allocation_bytes = Index{2} << 20U;
 /// This much stays unused at the end of an allocation, so no range or copy merges with the next.
 constexpr Index margin = allocation_alignment;
 /// Idle allocations are kept for later regions, up to the device's memory divided by this.
-constexpr Index idle_share = 16;
+constexpr Index idle_divisor = 16;
 constexpr const char* heap_label = "millrace::mapped";
 
 }  // namespace
@@ -27,14 +27,14 @@ Interval Heap::take(Index bytes) {
     fit = by_size_.lower_bound({bytes + allocation_alignment, 0});
   }
   // Do not put a small block in a large idle allocation, which could then never be freed.
-  const bool reuse =
-      fit != by_size_.end() && (fit->first / 4 <= bytes + granule || !is_idle(range_of(fit)));
+  const bool reuse = fit != by_size_.end() &&
+                     (fit->first / 4 <= bytes + min_allocation_bytes || !is_idle(range_of(fit)));
   Interval free;
   if (reuse) {
     free = range_of(fit);
     remove_free(free);
   } else {
-    const Index size = round_up(bytes + margin, granule);
+    const Index size = round_up(bytes + margin, min_allocation_bytes);
     std::byte* data = allocate_as(heap_label, *backend_, Memory::device, size);
     if (data == nullptr && idle_bytes_ > 0) {
       free_idle(0);
@@ -64,7 +64,7 @@ void Heap::give_back(Interval range) {
     remove_free({before->first, before->second});
   }
   add_free(range);
-  free_idle(static_cast<Index>(backend_->memory_bytes()) / idle_share);
+  free_idle(static_cast<Index>(backend_->memory_bytes()) / idle_divisor);
 }
 
 void Heap::trim() {

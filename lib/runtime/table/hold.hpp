@@ -23,26 +23,26 @@ struct ClauseVariable {
 struct Hold {
   Hold() = default;
   /// Collects the blocks that `own_roots` reach, using a new `stamp`. Their counts do not change.
-  Hold(std::shared_ptr<Expansion> expansion, std::vector<Root> own_roots, std::uint64_t stamp)
-      : record(std::move(expansion)), roots(std::move(own_roots)) {
+  Hold(std::shared_ptr<Expansion> flat, std::vector<Root> own_roots, std::uint64_t stamp)
+      : record(std::move(flat)), roots(std::move(own_roots)) {
     if (roots.size() == record->roots.size()) blocks.reserve(record->pieces.size());
-    for_each_piece([&](const Piece& piece) {
-      if (std::exchange(piece.block->stamp, stamp) != stamp) blocks.push_back(piece.block);
+    for_each_piece([&](const Piece& item) {
+      if (std::exchange(item.block->stamp, stamp) != stamp) blocks.push_back(item.block);
     });
   }
 
   /// Visits the items that have a block, in order of address where possible, which suits the cache.
   template <class Visit>
   void for_each_piece(const Visit& visit) const {
-    const auto visit_if_held = [&](PieceId id) {
+    const auto visit_if_mapped = [&](PieceId id) {
       if (record->pieces[id].block != nullptr) visit(record->pieces[id]);
     };
     if (roots.size() == record->roots.size()) {
-      record->in_order(visit_if_held);
+      record->in_order(visit_if_mapped);
       return;
     }
     for (const Root& root : roots) {
-      for (PieceId id = root.first; id < root.end; ++id) visit_if_held(id);
+      for (PieceId id = root.first; id < root.end; ++id) visit_if_mapped(id);
     }
   }
 
@@ -58,7 +58,7 @@ struct Hold {
   [[nodiscard]] bool is_unchanged() const {
     // A field precedes the fields in its array, so the test stops before it reads a freed array.
     bool unchanged = complete;
-    for_each_link([&](const Link& link) { unchanged = unchanged && link.is_unchanged(); });
+    for_each_link([&](const Link& field) { unchanged = unchanged && field.is_unchanged(); });
     return unchanged;
   }
 

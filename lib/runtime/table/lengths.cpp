@@ -12,42 +12,42 @@ constexpr Index length_bytes = 4;
 /// Adds to `found` the members whose device bytes cannot be compared with the host's.
 // NOLINTNEXTLINE(misc-no-recursion): as deep as types nest by value.
 void find_undefined(const Type& type, std::byte* object, std::vector<Interval>& found) {
-  for_each_part(type, object, [&](const Part& part) {  // NOLINT(misc-no-recursion)
-    const bool member = part.kind == Part::Kind::member;
-    if (member && part.type->kind == Type::Kind::described) {
-      for (Index i = 0; i < part.section.count; ++i) {
-        find_undefined(*part.type, part.data + (i * part.type->bytes), found);
+  for_each_part(type, object, [&](const Part& desc) {  // NOLINT(misc-no-recursion)
+    const bool member = desc.kind == Part::Kind::member;
+    if (member && desc.type->kind == Type::Kind::described) {
+      for (Index i = 0; i < desc.section.count; ++i) {
+        find_undefined(*desc.type, desc.data + (i * desc.type->bytes), found);
       }
-    } else if (!member || part.type->kind != Type::Kind::plain || !Flow{}.through(part).fill) {
-      found.push_back({address_of(part.slot), address_of(part.slot) + part.slot_bytes});
+    } else if (!member || desc.type->kind != Type::Kind::plain || !Flow{}.through(desc).fill) {
+      found.push_back({address_of(desc.slot), address_of(desc.slot) + desc.slot_bytes});
     }
   });
 }
 
 std::vector<Index> sections_of(const Type& type, std::byte* object) {
   std::vector<Index> numbers;
-  for_each_part(type, object, [&](const Part& part) {
-    numbers.insert(numbers.end(), {part.section.first, part.section.count, part.section.stride});
+  for_each_part(type, object, [&](const Part& desc) {
+    numbers.insert(numbers.end(), {desc.section.first, desc.section.count, desc.section.stride});
   });
   return numbers;
 }
 
 }  // namespace
 
-std::vector<Interval> stale_lengths(const Reshaped& reshaped,
+std::vector<Interval> stale_lengths(const Reshaped& repointed,
                                     std::span<const std::byte> on_device) {
-  const Type& type = *reshaped.type;
+  const Type& type = *repointed.type;
   std::vector<Interval> undefined;
-  find_undefined(type, reshaped.object, undefined);
+  find_undefined(type, repointed.object, undefined);
   std::vector<std::byte> room(type.bytes + type.alignment);
   std::byte* const copy = pointer_to(round_up(address_of(room.data()), type.alignment));
-  std::memcpy(copy, reshaped.object, on_device.size());
+  std::memcpy(copy, repointed.object, on_device.size());
   const std::vector<Index> on_host = sections_of(type, copy);
 
   std::vector<Interval> stale;
   for (Index at = 0; at + length_bytes <= std::ssize(on_device); at += length_bytes) {
-    const Interval host{address_of(reshaped.object) + at,
-                        address_of(reshaped.object) + at + length_bytes};
+    const Interval host{address_of(repointed.object) + at,
+                        address_of(repointed.object) + at + length_bytes};
     if (std::ranges::any_of(undefined,
                             [&](const Interval& member) { return member.overlaps(host); }) ||
         std::memcmp(copy + at, &on_device[at], length_bytes) == 0) {
@@ -55,7 +55,7 @@ std::vector<Interval> stale_lengths(const Reshaped& reshaped,
     }
     std::memcpy(copy + at, &on_device[at], length_bytes);
     if (sections_of(type, copy) != on_host) stale.push_back(host);
-    std::memcpy(copy + at, reshaped.object + at, length_bytes);
+    std::memcpy(copy + at, repointed.object + at, length_bytes);
   }
   return stale;
 }

@@ -8,14 +8,14 @@ namespace millrace::detail {
 void PointerIndex::note(std::span<Block* const> blocks, bool has_unlisted) {
   has_unlisted_ = has_unlisted_ || has_unlisted;
   for (Block* const block : blocks) {
-    if (!block->unindexed) noted_.push_back(block->host.begin);
+    if (!block->unindexed) changed_.push_back(block->host.begin);
     block->unindexed = true;
   }
 }
 
 template <class Finder>
-void PointerIndex::catch_up(Finder& finder) {
-  std::erase_if(noted_, [&](Index first) {
+void PointerIndex::index_changed_blocks(Finder& finder) {
+  std::erase_if(changed_, [&](Index first) {
     Block* const block = finder.find(Interval{first, first + 1}).block;
     if (block == nullptr || !block->unindexed) return true;
     // Keep it listed, because the operation that dropped its references may still be rolled back.
@@ -29,11 +29,11 @@ void PointerIndex::catch_up(Finder& finder) {
 }
 
 template <class Visit>
-void PointerIndex::for_each_into(Interval range, Draft& draft, const Visit& visit) {
+void PointerIndex::for_each_into(Interval range, Draft& transaction, const Visit& visit) {
   for (auto entry = pointers_.lower_bound({range.begin, 0});
        entry != pointers_.end() && entry->first <= range.end;) {
     const auto [target, host] = *entry;
-    Block* const block = draft.find(Interval{host, host + 1}).block;
+    Block* const block = transaction.find(Interval{host, host + 1}).block;
     Attachment* const attachment = block != nullptr ? block->attachment_at(host) : nullptr;
     if (attachment == nullptr || attachment->target != target) {
       entry = pointers_.erase(entry);
@@ -44,50 +44,51 @@ void PointerIndex::for_each_into(Interval range, Draft& draft, const Visit& visi
   }
 }
 
-void PointerIndex::attach_to_new_blocks(Draft& draft, Images& images) {
-  if (!has_unlisted_ || draft.fresh().empty()) return;
-  catch_up(draft);
-  for (Block* const target : draft.fresh()) {
+void PointerIndex::attach_to_new_blocks(Draft& transaction, Images& values) {
+  if (!has_unlisted_ || transaction.fresh().empty()) return;
+  index_changed_blocks(transaction);
+  for (Block* const target : transaction.fresh()) {
     if (target->kind != Block::Kind::dense) continue;
-    for_each_into(target->host, draft, [&](Block& block, Attachment& attachment) {
+    for_each_into(target->host, transaction, [&](Block& block, Attachment& attachment) {
       const bool is_translated = static_cast<Index>(attachment.fingerprint) != attachment.target;
-      if (!attachment.unlisted || is_translated || draft.find_pointee(attachment.target) != target)
+      if (!attachment.unlisted || is_translated ||
+          transaction.find_pointee(attachment.target) != target)
         return;
-      images.open(block, draft);
-      images.set(attachment, attachment.target + target->shift());
+      values.open(block, transaction);
+      values.set(attachment, attachment.target + target->shift());
       target->pointed_at = true;
     });
   }
 }
 
-void PointerIndex::detach_from(std::span<Block* const> dying, Draft& draft, Images& images) {
-  if (std::ranges::none_of(dying, [](const Block* block) { return block->pointed_at; })) return;
-  catch_up(draft);
+void PointerIndex::detach_from(std::span<Block* const> erased, Draft& transaction, Images& values) {
+  if (std::ranges::none_of(erased, [](const Block* block) { return block->pointed_at; })) return;
+  index_changed_blocks(transaction);
   if (pointers_.empty()) return;
-  for (const Block* const target : dying) {
+  for (const Block* const target : erased) {
     if (!target->pointed_at) continue;
-    for_each_into(target->host, draft, [&](Block& block, Attachment& attachment) {
+    for_each_into(target->host, transaction, [&](Block& block, Attachment& attachment) {
       const Index shift = static_cast<Index>(attachment.fingerprint) - attachment.target;
       if (attachment.unlisted ? shift != target->shift() : attachment.target != target->host.begin)
         return;
-      images.open(block, draft);
-      detach(attachment, images);
+      values.open(block, transaction);
+      detach(attachment, values);
     });
   }
 }
 
-void PointerIndex::forget(std::span<Block* const> dying, Blocks& blocks) {
-  if (dying.size() == blocks.size()) {
+void PointerIndex::forget(std::span<Block* const> erased, Blocks& blocks) {
+  if (erased.size() == blocks.size()) {
     *this = {};
     return;
   }
-  for (Block* const block : dying) {
+  for (Block* const block : erased) {
     block->unindexed = false;
     if (pointers_.empty()) continue;
     for (const Attachment& one : block->attachments()) pointers_.erase({one.target, one.host});
   }
   // By now most of the listed blocks have been erased, so shorten the list.
-  if (noted_.size() > 4 * blocks.size()) catch_up(blocks);
+  if (changed_.size() > 4 * blocks.size()) index_changed_blocks(blocks);
 }
 
 }  // namespace millrace::detail

@@ -19,23 +19,23 @@ class PointerIndex {
   void note(std::span<Block* const> blocks, bool has_unlisted);
 
   /// Translates the unlisted pointers of existing blocks that point into the new blocks.
-  void attach_to_new_blocks(Draft& draft, Images& images);
+  void attach_to_new_blocks(Draft& transaction, Images& values);
   /// Detaches the pointers into `erased` from the blocks that are still referenced.
-  void detach_from(std::span<Block* const> dying, Draft& draft, Images& images);
+  void detach_from(std::span<Block* const> erased, Draft& transaction, Images& values);
 
   /// Call it during the commit, before `erased` are removed from `blocks`.
-  void forget(std::span<Block* const> dying, Blocks& blocks);
+  void forget(std::span<Block* const> erased, Blocks& blocks);
 
  private:
   /// Indexes the changed blocks that are still referenced.
   template <class Finder>
-  void catch_up(Finder& finder);
+  void index_changed_blocks(Finder& finder);
   /// Calls `visit(block, attachment)` for each `target` in `range` or at its end.
   template <class Visit>
-  void for_each_into(Interval range, Draft& draft, const Visit& visit);
+  void for_each_into(Interval range, Draft& transaction, const Visit& visit);
 
   /// The host address of each changed block that is not yet indexed.
-  std::vector<Index> noted_;
+  std::vector<Index> changed_;
   /// The `target` and the `host` address of each indexed attachment.
   std::set<std::pair<Index, Index>> pointers_;
   bool has_unlisted_ = false;

@@ -36,13 +36,13 @@ std::byte* owner_of(const Attachment& attachment) {
 /// Returns the host range now pointed to. Its block may be larger, and contain destroyed objects.
 Interval array_of(const Attachment& attachment) {
   Interval array;
-  for_each_part(*attachment.type, owner_of(attachment), [&](const Part& part) {
-    if (attachment.object != nullptr && address_of(part.slot) != attachment.host) return;
-    if (part.storage != nullptr) {
-      array = part.storage->array.addresses();
-    } else if (const auto [first, count, stride] = part.section; count > 0) {
-      array.begin = address_of(part.data) + (first * part.type->bytes);
-      array.end = array.begin + ((((count - 1) * stride) + 1) * part.type->bytes);
+  for_each_part(*attachment.type, owner_of(attachment), [&](const Part& desc) {
+    if (attachment.object != nullptr && address_of(desc.slot) != attachment.host) return;
+    if (desc.storage != nullptr) {
+      array = desc.storage->array.addresses();
+    } else if (const auto [first, count, stride] = desc.section; count > 0) {
+      array.begin = address_of(desc.data) + (first * desc.type->bytes);
+      array.end = array.begin + ((((count - 1) * stride) + 1) * desc.type->bytes);
     }
   });
   return array;
@@ -56,19 +56,20 @@ void add_owner(ChangedPointers& changed, const Attachment& attachment, const Blo
       changed.owners.back().part.type == attachment.type) {
     return;
   }
-  Part& part = changed.owners.emplace_back(handle_clause(*attachment.type, owner)).part;
-  part.direction = Direction::alloc;
-  part.slot = owner;
+  Part& desc = changed.owners.emplace_back(handle_clause(*attachment.type, owner)).part;
+  desc.direction = Direction::alloc;
+  desc.slot = owner;
 }
 
 /// Checks all pointers in the range `host`, and the nearest few hundred in the data that those lead
 /// to. The limit keeps a query about one node of a large graph cheap.
-ChangedPointers find_changed_pointers(Interval host, Draft& draft) {
+ChangedPointers find_changed_pointers(Interval host, Draft& transaction) {
   ChangedPointers changed;
   std::vector ranges{host};
   std::size_t nested = 0;
   for (std::size_t r = 0; r < ranges.size() && nested < most_nested_pointers; ++r) {
-    const Block* const block = draft.find(Interval{ranges[r].begin, ranges[r].begin + 1}).block;
+    const Block* const block =
+        transaction.find(Interval{ranges[r].begin, ranges[r].begin + 1}).block;
     if (block == nullptr) continue;
     std::span attachments = attachments_in(*block, ranges[r]);
     if (r > 0) {
@@ -92,56 +93,55 @@ ChangedPointers find_changed_pointers(Interval host, Draft& draft) {
 /// \throws AbsentError if they pointed to mapped data, and no longer do.
 void attach_changed_pointers(const Context& context, const ChangedPointers& changed) {
   wait_for_chains();
-  Call call(context, Wait::yes);
-  Expansion expansion = call.expand(changed.owners, {.shared = changed.shared},
-                                    changed.were_attached ? IfAbsent::fail : IfAbsent::ignore);
-  call.send(expansion, true);
-  call.finish([] {});
+  Call op(context, Wait::yes);
+  Expansion flat = op.expand(changed.owners, {.shared = changed.shared},
+                             changed.were_attached ? IfAbsent::fail : IfAbsent::ignore);
+  op.send(flat, true);
+  op.finish([] {});
 }
 
 /// Writes the device form of mapped data. Returns the pointers in it that are stale on the device.
-ChangedPointers write_mapped_form(const Context& context, const Clause& clause, std::byte* image) {
-  const Part& part = clause.part;
-  Call call(context, Wait::yes);
-  Expansion named = call.expand({&clause, 1}, {.deep = false}, IfAbsent::fail);
-  if (part.kind == Part::Kind::member && part.type->kind == Type::Kind::twinned) {
+ChangedPointers write_mapped_form(const Context& context, const Clause& clause, std::byte* form) {
+  const Part& desc = clause.part;
+  Call op(context, Wait::yes);
+  Expansion named = op.expand({&clause, 1}, {.deep = false}, IfAbsent::fail);
+  if (desc.kind == Part::Kind::member && desc.type->kind == Type::Kind::twinned) {
     const Piece& top = named.pieces[named.roots.front().top];
-    check_not_swapped(*top.block, top.host, call.draft());
+    check_not_swapped(*top.block, top.host, op.draft());
     // A twin that is a container is returned by value, like any other container.
-    if (const Type& twin = part.type->reaches.front()(); twin.kind == Type::Kind::handle) {
+    if (const Type& twin = desc.type->reaches.front()(); twin.kind == Type::Kind::handle) {
       const Clause inner = handle_clause(twin, twin_at(*top.block, top.host.begin));
-      named =
-          call.expand({&inner, 1}, {.deep = false, .shared = top.block->shared}, IfAbsent::fail);
+      named = op.expand({&inner, 1}, {.deep = false, .shared = top.block->shared}, IfAbsent::fail);
     }
   }
-  write_form(named, named.roots.front().link, image);
+  write_form(named, named.roots.front().link, form);
   const PieceId top = named.roots.front().top;
   const Block* const block = top != no_piece ? named.pieces[top].block : nullptr;
   if (block == nullptr || block->attachments().empty()) return {};
-  return find_changed_pointers(named.pieces[top].host, call.draft());
+  return find_changed_pointers(named.pieces[top].host, op.draft());
 }
 
 }  // namespace
 
 bool is_present(const Context& context, const Clause& clause) {
   if (is_free(context, {&clause, 1})) return true;
-  Call call(context, Wait::yes);
+  Call op(context, Wait::yes);
   const Expansion named =
-      call.expand({&clause, 1}, {.deep = false, .lenient = true}, IfAbsent::ignore);
+      op.expand({&clause, 1}, {.deep = false, .lenient = true}, IfAbsent::ignore);
   const PieceId top = named.roots.front().top;
   return top == no_piece || named.pieces[top].block != nullptr || named.pieces[top].optional;
 }
 
-void device_form(const Context& context, Clause clause, const Scope* scope, std::byte* image) {
-  Part& part = clause.part;
-  if (scope != nullptr && part.kind == Part::Kind::pointer && part.section.first == 0) {
+void device_form(const Context& context, Clause clause, const Scope* scope, std::byte* form) {
+  Part& desc = clause.part;
+  if (scope != nullptr && desc.kind == Part::Kind::pointer && desc.section.first == 0) {
     const auto entered = std::ranges::find_if(scope->clauses, [&](const Clause& other) {
-      return other.part.data == part.data && other.part.type == part.type;
+      return other.part.data == desc.data && other.part.type == desc.type;
     });
-    if (entered != scope->clauses.end()) part.section = entered->part.section;
+    if (entered != scope->clauses.end()) desc.section = entered->part.section;
   }
-  if (is_free(context, {&clause, 1})) return write_host_form(clause, image);
-  const ChangedPointers changed = write_mapped_form(context, clause, image);
+  if (is_free(context, {&clause, 1})) return write_host_form(clause, form);
+  const ChangedPointers changed = write_mapped_form(context, clause, form);
   if (!changed.owners.empty()) attach_changed_pointers(context, changed);
 }
 

@@ -18,10 +18,10 @@ enum class IfAbsent : std::uint8_t {
 
 /// Sets the block of each item, and sorts the items by address into `flat.order`.
 /// \throws OverlapError, AbsentError
-void resolve(Expansion& expansion, IfAbsent if_absent, Draft& draft, Backend& backend);
+void resolve(Expansion& flat, IfAbsent if_absent, Draft& transaction, Backend& backend);
 
 /// Gives a snapshot to each new block that has structs. Call it once the blocks are known to fit.
-void add_snapshots(Expansion& expansion);
+void add_snapshots(Expansion& flat);
 
 /// Gives `blocks` consecutive device addresses from `start`, and returns the end address.
 Index lay_out(std::span<Block* const> blocks, Index start);

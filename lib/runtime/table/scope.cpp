@@ -12,41 +12,41 @@ namespace {
 
 /// What to do about data that cannot be copied back: throw and stay open, close and return the
 /// message, or copy nothing back in the first place.
-enum class Closing : std::uint8_t { whole, salvage, discard };
+enum class OnLostData : std::uint8_t { fail, report, discard };
 
 /// Drops the reference of `scope`. Returns the message about lost data, which is usually empty.
-std::string close(Scope& scope, Closing how, Wait wait, Token& token) {
+std::string unmap(Scope& scope, OnLostData how, Wait wait, Token& token) {
   const ToolRegion region("exit", first_label(scope.clauses));
-  Call call(scope.context, scope.device, wait);
-  if (call.state().closed) {
+  Call op(scope.context, scope.device, wait);
+  if (op.state().closed) {
     scope.hold.blocks.clear();
     return {};
   }
   Expansion current;
-  Departure departure(call);
-  departure.drop(scope.hold.blocks, how == Closing::discard);
-  if (how != Closing::discard) {
+  Departure unmapping(op);
+  unmapping.drop(scope.hold.blocks, how == OnLostData::discard);
+  if (how != OnLostData::discard) {
     const auto has_changed = [](const Root& root) {
       return root.link.is_handle() && !root.link.is_unchanged();
     };
-    const auto returns = [](const Piece& piece) { return piece.moves && piece.flow.from; };
+    const auto returns = [](const Piece& item) { return item.moves && item.flow.from; };
     if (!scope.clauses.empty() &&
-        (std::ranges::any_of(scope.hold.record->pieces, returns) || departure.has_debts()) &&
+        (std::ranges::any_of(scope.hold.record->pieces, returns) || unmapping.has_debts()) &&
         (std::ranges::any_of(scope.hold.roots, has_changed) || !scope.hold.is_unchanged())) {
-      current = call.expand(scope.clauses, {.lenient = true}, IfAbsent::ignore);
-      departure.current(current);
+      current = op.expand(scope.clauses, {.lenient = true}, IfAbsent::ignore);
+      unmapping.current(current);
     }
-    departure.recorded(scope.hold, Departure::Wanted::as_entered);
-    departure.follow_variables(scope.hold);
+    unmapping.recorded(scope.hold, Departure::Wanted::as_entered);
+    unmapping.follow_variables(scope.hold);
   }
-  if (how == Closing::whole && !departure.complaint().empty()) {
-    throw ArgumentError(departure.complaint());
+  if (how == OnLostData::fail && !unmapping.complaint().empty()) {
+    throw ArgumentError(unmapping.complaint());
   }
-  token = departure.finish([&] {
+  token = unmapping.finish([&] {
     scope.hold.blocks.clear();
-    call.state().scopes.erase(&scope.hold);
+    op.state().scopes.erase(&scope.hold);
   });
-  return departure.complaint();
+  return unmapping.complaint();
 }
 
 }  // namespace
@@ -55,16 +55,15 @@ Scope::~Scope() {
   if (hold.blocks.empty()) return;
   try {
     Token token;
-    close(*this, Closing::discard, Wait::yes, token);
+    unmap(*this, OnLostData::discard, Wait::yes, token);
   } catch (...) {  // The device has failed, and will say so again.
     Table::Lock(device->table())->scopes.erase(&hold);
   }
 }
 
 void Scope::note_launch() const {
-  Checkpoint checkpoint = device->backend().checkpoint(context.instance.stream);
-  if (checkpoint)
-    Table::Lock(device->table())->loops[context.instance.stream] = std::move(checkpoint);
+  Checkpoint event = device->backend().checkpoint(context.instance.stream);
+  if (event) Table::Lock(device->table())->loops[context.instance.stream] = std::move(event);
 }
 
 Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandle& scope,
@@ -74,26 +73,26 @@ Token open_scope(const Context& context, std::vector<Clause> clauses, ScopeHandl
   const ToolRegion region("enter", first_label(clauses));
   const auto opened = std::make_shared<Scope>();
   opened->context = context;
-  Call call(context, wait);
-  const auto record = std::make_shared<Expansion>(call.expand(clauses, {}, IfAbsent::create));
-  call.send(*record, false);
-  Hold hold(record, record->roots, call.draft().new_stamp());
-  hold.variables = find_variables(clauses, hold);
-  call.touch(hold.blocks);
-  return call.finish([&] {
-    if (hold.blocks.empty()) return;
-    for (Block* const block : hold.blocks) ++block->holders;
-    opened->device = call.device();
+  Call op(context, wait);
+  const auto record = std::make_shared<Expansion>(op.expand(clauses, {}, IfAbsent::create));
+  op.send(*record, false);
+  Hold ref(record, record->roots, op.draft().new_stamp());
+  ref.variables = find_variables(clauses, ref);
+  op.touch(ref.blocks);
+  return op.finish([&] {
+    if (ref.blocks.empty()) return;
+    for (Block* const block : ref.blocks) ++block->holders;
+    opened->device = op.device();
     opened->clauses = std::move(clauses);
-    opened->hold = std::move(hold);
-    call.state().scopes.insert(&opened->hold);
+    opened->hold = std::move(ref);
+    op.state().scopes.insert(&opened->hold);
     scope = opened;
   });
 }
 
 Token close_scope(ScopeHandle& scope, Wait wait) {
   Token token;
-  if (scope) close(*scope, Closing::whole, wait, token);
+  if (scope) unmap(*scope, OnLostData::fail, wait, token);
   scope = nullptr;
   return token;
 }
@@ -101,8 +100,8 @@ Token close_scope(ScopeHandle& scope, Wait wait) {
 void end_scope(ScopeHandle& scope) {
   const ScopeHandle ending = std::move(scope);
   Token token;
-  const std::string complaint = ending ? close(*ending, Closing::salvage, Wait::yes, token) : "";
-  if (!complaint.empty()) throw ArgumentError(complaint);
+  const std::string message = ending ? unmap(*ending, OnLostData::report, Wait::yes, token) : "";
+  if (!message.empty()) throw ArgumentError(message);
 }
 
 }  // namespace millrace::detail

@@ -9,10 +9,12 @@
 
 namespace millrace::detail {
 
-void Shipment::add(Channel::Way way, const Expansion& expansion, const Piece& piece, Draft& draft) {
-  if (piece.role == Piece::Role::twinned) return add_twins(way, *piece.block, piece.host, draft);
-  if (way == Channel::Way::down) mark_modified(*piece.block, expansion.dual_of(piece));
-  (way == Channel::Way::up ? up : down).add(expansion, piece);
+void Shipment::add(Channel::Way direction, const Expansion& flat, const Piece& item,
+                   Draft& transaction) {
+  if (item.role == Piece::Role::twinned)
+    return add_twins(direction, *item.block, item.host, transaction);
+  if (direction == Channel::Way::down) mark_modified(*item.block, flat.dual_of(item));
+  (direction == Channel::Way::up ? up : down).add(flat, item);
 }
 
 void Shipment::mark_modified(const Block& block, DualFlags* named) {
@@ -20,20 +22,22 @@ void Shipment::mark_modified(const Block& block, DualFlags* named) {
   if (dual != nullptr) return_to_host_side(*dual, *block.label());
 }
 
-void Shipment::add_twins(Channel::Way way, const Block& block, Interval host, Draft& draft) {
+void Shipment::add_twins(Channel::Way direction, const Block& block, Interval host,
+                         Draft& transaction) {
   const Type& type = *block.extra->twinned;
-  if (way == Channel::Way::down) {
-    check_not_swapped(block, host, draft);
+  if (direction == Channel::Way::down) {
+    check_not_swapped(block, host, transaction);
     unpacked_.emplace_back(&block, host);
   }
   std::byte* const twins = twin_at(block, host.begin);
-  const Block* const mapped = draft.find(Interval{address_of(twins), address_of(twins) + 1}).block;
-  (way == Channel::Way::up ? sent_ : fetched_)
+  const Block* const mapped =
+      transaction.find(Interval{address_of(twins), address_of(twins) + 1}).block;
+  (direction == Channel::Way::up ? uploaded_ : downloaded_)
       .push_back({block.extra->serial, pointer_to(host.begin), host.size() / type.bytes, twins,
                   mapped != nullptr ? mapped->run_at(address_of(twins)).first : twins, &type});
 }
 
-void Shipment::tidy(std::vector<Twins>& list) {
+void Shipment::sort_and_merge(std::vector<Twins>& list) {
   std::ranges::sort(list, {}, [](const Twins& one) { return std::pair(one.serial, one.host); });
   std::vector<Twins> merged;
   for (const Twins& next : list) {
@@ -51,9 +55,9 @@ void Shipment::tidy(std::vector<Twins>& list) {
 }
 
 bool Shipment::unpack_to(const Context& context) {
-  tidy(sent_);
+  sort_and_merge(uploaded_);
   bool any = false;
-  for (const Twins& one : sent_ | std::views::reverse) {
+  for (const Twins& one : uploaded_ | std::views::reverse) {
     if (one.type->stages->unpack_to == nullptr) continue;
     one.type->stages->unpack_to(context, one.twins, one.device, one.count);
     any = true;
@@ -62,9 +66,9 @@ bool Shipment::unpack_to(const Context& context) {
 }
 
 bool Shipment::pack_from(const Context& context) {
-  tidy(fetched_);
+  sort_and_merge(downloaded_);
   bool any = false;
-  for (const Twins& one : fetched_) {
+  for (const Twins& one : downloaded_) {
     if (one.type->stages->pack_from == nullptr) continue;
     one.type->stages->pack_from(context, one.twins, one.device, one.count);
     any = true;
@@ -74,7 +78,7 @@ bool Shipment::pack_from(const Context& context) {
 
 void Shipment::unpack_from() {
   down.finish();
-  for (const Twins& one : fetched_ | std::views::reverse) {
+  for (const Twins& one : downloaded_ | std::views::reverse) {
     one.type->stages->unpack_from(one.twins, one.host, one.count);
   }
   for (const auto& [block, host] : unpacked_) remember_originals(*block, host);

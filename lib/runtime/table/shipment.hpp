@@ -14,12 +14,12 @@ class Shipment {
       : up(Channel::Way::up, device), down(Channel::Way::down, device) {}
 
   /// The item must have data and a block.
-  void add(Channel::Way way, const Expansion& expansion, const Piece& piece, Draft& draft);
-  void add_twins(Channel::Way way, const Block& block, Interval host, Draft& draft);
+  void add(Channel::Way direction, const Expansion& flat, const Piece& item, Draft& transaction);
+  void add_twins(Channel::Way direction, const Block& block, Interval host, Draft& transaction);
   /// If a block that is copied back is the host side of a DualView, marks that side as modified.
   static void mark_modified(const Block& block, DualFlags* named = nullptr);
 
-  [[nodiscard]] bool has_twins() const { return !sent_.empty() || !fetched_.empty(); }
+  [[nodiscard]] bool has_twins() const { return !uploaded_.empty() || !downloaded_.empty(); }
 
   // These run the mappers' hooks of the same names, in this order. The first two may launch
   // kernels, and return whether any hook ran.
@@ -43,10 +43,10 @@ class Shipment {
   };
 
   /// Sorts the arrays of twins outermost first, and merges those that overlap.
-  static void tidy(std::vector<Twins>& list);
+  static void sort_and_merge(std::vector<Twins>& list);
 
-  std::vector<Twins> sent_;
-  std::vector<Twins> fetched_;
+  std::vector<Twins> uploaded_;
+  std::vector<Twins> downloaded_;
   /// These blocks outlive the transfer, because an operation on twins always waits for it.
   std::vector<std::pair<const Block*, Interval>> unpacked_;
 };

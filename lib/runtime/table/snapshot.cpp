@@ -24,10 +24,10 @@ bool same_bytes(const std::byte* a, const std::byte* b, Index bytes) {
 
 Index member_bytes(const Type& type, Index offset) {
   if (type.members == nullptr) return 0;
-  const unsigned char mark = type.members()[offset];
-  if (mark == MemberMap::pointer) return widest_member;
-  if (mark == MemberMap::boolean) return 1;
-  const Index bytes = mark - MemberMap::number;
+  const unsigned char code = type.members()[offset];
+  if (code == MemberMap::pointer) return widest_member;
+  if (code == MemberMap::boolean) return 1;
+  const Index bytes = code - MemberMap::number;
   return bytes == 1 || bytes == 2 || bytes == 4 || bytes == 8 ? bytes : 0;
 }
 
@@ -38,11 +38,11 @@ Index listed_number_bytes(const Type& type, std::byte* object, Index offset) {
     return type.is_class ? member_bytes(type, offset) : type.bytes;
   }
   Index bytes = 0;
-  for_each_part(type, object, [&](const Part& part) {  // NOLINT(misc-no-recursion)
-    const Index in_member = address_of(object) + offset - address_of(part.slot);
-    if (part.kind != Part::Kind::member || in_member < 0 || in_member >= part.slot_bytes) return;
-    const Index in_element = in_member % part.type->bytes;
-    bytes = listed_number_bytes(*part.type, part.data + (in_member - in_element), in_element);
+  for_each_part(type, object, [&](const Part& desc) {  // NOLINT(misc-no-recursion)
+    const Index in_member = address_of(object) + offset - address_of(desc.slot);
+    if (desc.kind != Part::Kind::member || in_member < 0 || in_member >= desc.slot_bytes) return;
+    const Index in_element = in_member % desc.type->bytes;
+    bytes = listed_number_bytes(*desc.type, desc.data + (in_member - in_element), in_element);
   });
   return bytes;
 }

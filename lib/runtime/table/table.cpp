@@ -47,7 +47,7 @@ Table::Lock::Lock(Table& table) : table_(&table) {
   table.mutex_.lock();
   table.locker_ = std::this_thread::get_id();
   // The last transfer may have failed. With nothing left on the device, that failure does no harm.
-  if (table.is_idle()) table.courier_.forget_failure();
+  if (table.is_idle()) table.async_transfers_.forget_failure();
 }
 
 Table::Lock::~Lock() {
@@ -58,7 +58,9 @@ Table::Lock::~Lock() {
   table_->mutex_.unlock();
 }
 
-bool Table::is_idle() const { return state_.blocks.empty() && courier_.done(courier_.latest()); }
+bool Table::is_idle() const {
+  return state_.blocks.empty() && async_transfers_.done(async_transfers_.latest());
+}
 
 void Table::count_present(Rows& rows) {
   const Lock state(*this);
@@ -70,7 +72,7 @@ void Table::count_present(Rows& rows) {
 }
 
 void Table::close() noexcept {
-  courier_.wait_for_all();
+  async_transfers_.wait_for_all();
   Rows rows;
   count_present(rows);
   if (!rows.empty()) {
@@ -81,8 +83,8 @@ void Table::close() noexcept {
   const Lock state(*this);
   std::vector<Block*> all;
   state->blocks.for_each([&](Block& block) { all.push_back(&block); });
-  Remains remains(&heap_);
-  state->blocks.erase(all, remains);
+  Remains deferred(&heap_);
+  state->blocks.erase(all, deferred);
   state->pointers = {};
   state->entries.clear();
   state->scopes.clear();

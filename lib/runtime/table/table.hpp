@@ -32,7 +32,7 @@ class Table {
   void close() noexcept;
 
   Heap& heap() { return heap_; }
-  Courier& courier() { return courier_; }
+  Courier& courier() { return async_transfers_; }
 
   /// The state that `Lock` protects.
   struct State {
@@ -80,7 +80,7 @@ class Table {
   State state_;
   /// Whether this table is counted by `anything_mapped`.
   bool in_use_ = false;
-  Courier courier_;
+  Courier async_transfers_;
 };
 
 }  // namespace millrace::detail

@@ -10,10 +10,10 @@ namespace millrace::detail {
 void remember_originals(const Block& block, Interval host);
 
 /// \throws ArgumentError if an object in `host` now has the bytes of another, as after a swap.
-void check_not_swapped(const Block& block, Interval host, Draft& draft);
+void check_not_swapped(const Block& block, Interval host, Draft& transaction);
 
 /// \throws OverlapError if a clause maps host data that is also mapped the other way, plainly or
 /// through twins, and one of the two device copies may be copied back.
-void check_one_copy(Expansion& expansion, Draft& draft);
+void check_one_copy(Expansion& flat, Draft& transaction);
 
 }  // namespace millrace::detail

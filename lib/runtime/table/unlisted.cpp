@@ -45,7 +45,7 @@ void UnlistedPointers::search(Block& block, const StructSnapshot::Array& array, 
     const Index value = word_at(pointer_to(at));
     if (next != attachments.end() && next->host < at + pointer_bytes) {
       if (!next->unlisted) continue;
-      images_->open(block, *draft_);
+      values_->open(block, *transaction_);
       send({&block, &type, at, offset}, *next);
     } else if ((members != nullptr && members[offset] == MemberMap::pointer) ||
                (block.fresh && looks_like_an_address(value) &&
@@ -58,7 +58,7 @@ void UnlistedPointers::search(Block& block, const StructSnapshot::Array& array, 
 
 bool UnlistedPointers::is_taken_for_a_pointer(const Word& word) {
   const Index value = word_at(pointer_to(word.address));
-  const Block* const target = draft_->find_pointee(value);
+  const Block* const target = transaction_->find_pointee(value);
   // A `std::string` or a `std::list` points into itself, and is left alone.
   if (target == nullptr || (target == word.block && word.type->may_own)) return false;
   if (member_bytes(*word.type, word.offset) != 0 ||
@@ -79,16 +79,16 @@ void UnlistedPointers::refuse(const Word& word, const Block& target) {
 
 void UnlistedPointers::send(const Word& word, Attachment& attachment) {
   attachment.target = word_at(pointer_to(word.address));
-  Block* const target = draft_->find_pointee(attachment.target);
+  Block* const target = transaction_->find_pointee(attachment.target);
   if (target != nullptr && target->kind != Block::Kind::dense) refuse(word, *target);
-  images_->set(attachment, attachment.target + (target != nullptr ? target->shift() : 0));
+  values_->set(attachment, attachment.target + (target != nullptr ? target->shift() : 0));
   if (target != nullptr) target->pointed_at = true;
 }
 
 void UnlistedPointers::attach() {
   for (auto first = found_.begin(); first != found_.end();) {
     Block& block = *first->first;
-    images_->open(block, *draft_);
+    values_->open(block, *transaction_);
     auto& list = block.more().attachments;
     for (; first != found_.end() && first->first == &block; ++first) list.push_back(first->second);
     sort_runs(list, [](const Attachment& one) { return one.host; });

@@ -13,7 +13,8 @@ namespace millrace::detail {
 /// inside a block is an error, because a large integer may have such a value by chance.
 class UnlistedPointers {
  public:
-  UnlistedPointers(Images& images, Draft& draft) : images_(&images), draft_(&draft) {}
+  UnlistedPointers(Images& values, Draft& transaction)
+      : values_(&values), transaction_(&transaction) {}
 
   /// Searches a range of a block that has a snapshot.
   /// \throws ArgumentError for a word that points into mapped data and cannot be translated.
@@ -36,8 +37,8 @@ class UnlistedPointers {
   /// Translates the pointer's host value to the device, and makes that the pending value.
   void send(const Word& word, Attachment& attachment);
 
-  Images* images_;
-  Draft* draft_;
+  Images* values_;
+  Draft* transaction_;
   std::vector<std::pair<Block*, Attachment>> found_;
 };
 

@@ -12,8 +12,8 @@ namespace {
 
 using Entries = std::multimap<Index, Entry>;
 
-const Piece* top_of(const Expansion& expansion, const Root& root) {
-  const Piece* const top = root.top != no_piece ? &expansion.pieces[root.top] : nullptr;
+const Piece* top_of(const Expansion& flat, const Root& root) {
+  const Piece* const top = root.top != no_piece ? &flat.pieces[root.top] : nullptr;
   return top != nullptr && top->block != nullptr && top->host.size() > 0 ? top : nullptr;
 }
 
@@ -24,10 +24,10 @@ struct Group {
   std::vector<std::size_t> roots;
 };
 
-std::vector<Group> groups_of(const Expansion& expansion) {
+std::vector<Group> groups_of(const Expansion& flat) {
   std::vector<Group> single;
-  for (std::size_t r = 0; r < expansion.roots.size(); ++r) {
-    if (const Piece* top = top_of(expansion, expansion.roots[r])) {
+  for (std::size_t r = 0; r < flat.roots.size(); ++r) {
+    if (const Piece* top = top_of(flat, flat.roots[r])) {
       single.push_back({top->host, top->block, {r}});
     }
   }
@@ -48,27 +48,24 @@ std::vector<Group> groups_of(const Expansion& expansion) {
 }
 
 /// Removes blocks from a reference and from its record.
-void take_out(Hold& hold, const std::set<Block*>& blocks) {
-  hold.complete = false;
-  std::erase_if(hold.blocks, [&](Block* block) { return blocks.contains(block); });
-  for (const Root& root : hold.roots) {
-    for (Piece& piece : std::span(hold.record->pieces).subspan(root.first, root.end - root.first)) {
-      if (blocks.contains(piece.block)) piece.block = nullptr;
+void remove_blocks(Hold& ref, const std::set<Block*>& blocks) {
+  ref.complete = false;
+  std::erase_if(ref.blocks, [&](Block* block) { return blocks.contains(block); });
+  for (const Root& root : ref.roots) {
+    for (Piece& item : std::span(ref.record->pieces).subspan(root.first, root.end - root.first)) {
+      if (blocks.contains(item.block)) item.block = nullptr;
     }
   }
 }
 
 /// One call of `exit_data`. It finds the entries that the clauses name, and unmaps their blocks.
-class Exit {
+class ExitData {
  public:
-  Exit(const Context& context, std::span<const Clause> clauses, Wait wait)
-      : clauses_(clauses),
-        call_(context, wait),
-        entries_(&call_.state().entries),
-        departure_(call_) {}
+  ExitData(const Context& context, std::span<const Clause> clauses, Wait wait)
+      : clauses_(clauses), op_(context, wait), entries_(&op_.state().entries), unmapping_(op_) {}
 
   Token run() {
-    Expansion named = call_.expand(clauses_, {.deep = false}, IfAbsent::ignore);
+    Expansion named = op_.expand(clauses_, {.deep = false}, IfAbsent::ignore);
     for (const Group& group : groups_of(named)) {
       if (!leave_entries_at(group, named)) {
         for (const std::size_t r : group.roots) without_entry_.push_back(clauses_[r]);
@@ -76,11 +73,11 @@ class Exit {
     }
     for (std::size_t r = 0; r < clauses_.size(); ++r) {
       const Root& root = named.roots[r];
-      if (top_of(named, root) != nullptr || leave_entry_of_handle(named, r)) continue;
+      if (top_of(named, root) != nullptr || leave_entry_of_container(named, r)) continue;
       // This throws the error that says why, unless the data is empty or is used in place.
-      call_.expand(clauses_.subspan(r, 1), {.deep = false}, IfAbsent::fail);
+      op_.expand(clauses_.subspan(r, 1), {.deep = false}, IfAbsent::fail);
     }
-    for (const Leaving& one : leaving_) departure_.drop(one.entry->second.hold.blocks, one.discard);
+    for (const Leaving& one : leaving_) unmapping_.drop(one.entry->second.hold.blocks, one.discard);
     leave_parts();
 
     std::vector<Clause> returning;
@@ -89,20 +86,20 @@ class Exit {
     const auto is_recorded = [](const Leaving& one) {
       return one.wanted != Departure::Wanted::none && one.entry->second.hold.is_unchanged();
     };
-    if (by_handle_ || std::ssize(returning) != std::ranges::count_if(leaving_, is_recorded)) {
-      current_ = call_.expand(returning, {.lenient = true}, IfAbsent::ignore);
-      departure_.current(current_);
+    if (by_container_ || std::ssize(returning) != std::ranges::count_if(leaving_, is_recorded)) {
+      current_ = op_.expand(returning, {.lenient = true}, IfAbsent::ignore);
+      unmapping_.current(current_);
     }
     for (const Leaving& one : leaving_) {
       if (one.wanted != Departure::Wanted::none)
-        departure_.recorded(one.entry->second.hold, one.wanted);
+        unmapping_.recorded(one.entry->second.hold, one.wanted);
     }
-    if (!departure_.complaint().empty())
-      throw ArgumentError(departure_.complaint() + ", or use release");
-    return departure_.finish([&] {
+    if (!unmapping_.complaint().empty())
+      throw ArgumentError(unmapping_.complaint() + ", or use release");
+    return unmapping_.finish([&] {
       for (const Leaving& one : leaving_) entries_->erase(one.entry);
       for (const auto& [entry, blocks] : parts_) {
-        take_out(entry->second.hold, blocks);
+        remove_blocks(entry->second.hold, blocks);
         if (entry->second.hold.blocks.empty()) entries_->erase(entry);
       }
     });
@@ -140,13 +137,13 @@ class Exit {
     std::vector<Entries::iterator> found;
     for (auto entry = entries_->lower_bound(group.block->host.begin);
          entry != entries_->end() && entry->first < group.top.end; ++entry) {
-      const Hold& hold = entry->second.hold;
+      const Hold& ref = entry->second.hold;
       // Naming a section unmaps its plain array, but naming a member does not unmap its struct.
-      const bool names_it = hold.roots.front().type->kind == Type::Kind::plain
+      const bool names_it = ref.roots.front().type->kind == Type::Kind::plain
                                 ? group.top.overlaps(entry->second.top)
                                 : group.top.contains(entry->second.top);
       if (names_it && !left_.contains(&entry->second) &&
-          hold.record->pieces[hold.roots.front().top].block == group.block) {
+          ref.record->pieces[ref.roots.front().top].block == group.block) {
         found.push_back(entry);
       }
     }
@@ -157,8 +154,9 @@ class Exit {
     if (!group.top.contains(found.front()->second.top) &&
         !left_by_section_.insert(group.block).second)
       return true;
-    const auto any = [&](const auto& holds) {
-      return std::ranges::any_of(group.roots, [&](std::size_t r) { return holds(clauses_[r]); });
+    const auto any = [&](const auto& predicate) {
+      return std::ranges::any_of(group.roots,
+                                 [&](std::size_t r) { return predicate(clauses_[r]); });
     };
     const bool erase = any([](const Clause& clause) { return clause.part.modifiers.erase; });
     for (const auto entry : std::span(found).first(erase ? found.size() : 1)) {
@@ -170,14 +168,14 @@ class Exit {
   }
 
   /// Leaves the entry of a reallocated container or a resized View, found by the object's address.
-  bool leave_entry_of_handle(const Expansion& named, std::size_t r) {
+  bool leave_entry_of_container(const Expansion& named, std::size_t r) {
     const Root& root = named.roots[r];
     const Clause& clause = clauses_[r];
     if (!root.link.is_handle() || root.link.slot == nullptr) return false;
     const bool is_container = root.link.object == root.link.slot;
-    const auto entry = std::ranges::find_if(*entries_, [&](const auto& other) {
-      const Link& link = other.second.hold.roots.front().link;
-      if (link.slot != root.link.slot || link.type != root.link.type ||
+    const auto entry = std::ranges::find_if(*entries_, [&](const Entries::value_type& other) {
+      const Link& field = other.second.hold.roots.front().link;
+      if (field.slot != root.link.slot || field.type != root.link.type ||
           left_.contains(&other.second))
         return false;
       return is_container || (root.top != no_piece &&
@@ -190,7 +188,7 @@ class Exit {
           resize_complaint(record, record.pieces[entry->second.hold.roots.front().top]) +
           ", or use release");
     }
-    by_handle_ = true;
+    by_container_ = true;
     leave(entry, !is_returning(clause), wanted_by(clause), clause.part.modifiers.erase);
     return true;
   }
@@ -199,15 +197,15 @@ class Exit {
   /// latest entry that has it, or with `erase` from all.
   void leave_parts() {
     std::set<Block*> once;
-    std::set<Block*> paying;
+    std::set<Block*> copied_back;
     if (!without_entry_.empty()) {
-      const Expansion parts = call_.expand(without_entry_, {.lenient = true}, IfAbsent::ignore);
+      const Expansion parts = op_.expand(without_entry_, {.lenient = true}, IfAbsent::ignore);
       for (std::size_t r = 0; r < parts.roots.size(); ++r) {
         for (PieceId id = parts.roots[r].first; id < parts.roots[r].end; ++id) {
           Block* const block = parts.pieces[id].block;
           if (block == nullptr || parts.pieces[id].host != block->host) continue;
           (without_entry_[r].part.modifiers.erase ? erased_ : once).insert(block);
-          if (is_returning(without_entry_[r])) paying.insert(block);
+          if (is_returning(without_entry_[r])) copied_back.insert(block);
         }
       }
     }
@@ -229,22 +227,22 @@ class Exit {
       for (Block* const& block : entry->second.hold.blocks) {
         if (once.erase(block) == 0 && !erased_.contains(block)) continue;
         taken.insert(block);
-        departure_.drop({&block, 1}, !paying.contains(block));
+        unmapping_.drop({&block, 1}, !copied_back.contains(block));
       }
       if (!taken.empty()) parts_.emplace_back(entry, std::move(taken));
     }
   }
 
   std::span<const Clause> clauses_;
-  Call call_;
+  Call op_;
   Entries* entries_;
   Expansion current_;
-  Departure departure_;
+  Departure unmapping_;
   std::vector<Leaving> leaving_;
   std::set<const Entry*> left_;
   /// The blocks of which a clause has named only a section.
   std::set<const Block*> left_by_section_;
-  bool by_handle_ = false;
+  bool by_container_ = false;
   std::vector<Clause> without_entry_;
   std::set<Block*> erased_;
   std::vector<std::pair<Entries::iterator, std::set<Block*>>> parts_;
@@ -256,31 +254,31 @@ Token enter_unscoped(const Context& context, std::span<const Clause> clauses, Wa
   refuse_exit_clauses(clauses);
   if (is_free(context, clauses)) return {};
   const ToolRegion region("enter", first_label(clauses));
-  Call call(context, wait);
-  const auto record = std::make_shared<Expansion>(call.expand(clauses, {}, IfAbsent::create));
-  call.send(*record, false);
+  Call op(context, wait);
+  const auto record = std::make_shared<Expansion>(op.expand(clauses, {}, IfAbsent::create));
+  op.send(*record, false);
   Entries entries;
   for (const Group& group : groups_of(*record)) {
     std::vector<Root> roots;
     roots.reserve(group.roots.size());
     for (const std::size_t r : group.roots) roots.push_back(record->roots[r]);
-    Hold hold(record, std::move(roots), call.draft().new_stamp());
-    hold.variables = find_variables(clauses, hold);
-    call.touch(hold.blocks);
-    entries.emplace(group.top.begin, Entry{std::move(hold), group.top, call.draft().new_stamp()});
+    Hold ref(record, std::move(roots), op.draft().new_stamp());
+    ref.variables = find_variables(clauses, ref);
+    op.touch(ref.blocks);
+    entries.emplace(group.top.begin, Entry{std::move(ref), group.top, op.draft().new_stamp()});
   }
-  return call.finish([&] {
+  return op.finish([&] {
     for (const auto& entry : entries) {
       for (Block* const block : entry.second.hold.blocks) ++block->holders;
     }
-    call.state().entries.merge(entries);
+    op.state().entries.merge(entries);
   });
 }
 
 Token exit_unscoped(const Context& context, std::span<const Clause> clauses, Wait wait) {
   if (is_free(context, clauses)) return {};
   const ToolRegion region("exit", first_label(clauses));
-  return Exit(context, clauses, wait).run();
+  return ExitData(context, clauses, wait).run();
 }
 
 }  // namespace millrace::detail

@@ -5,17 +5,17 @@ namespace millrace::detail {
 namespace {
 
 /// Cancels the write-back of an item that was just copied, so that later host writes survive.
-void settle_debt(const Expansion& expansion, const Piece& piece) {
-  Block& block = *piece.block;
+void cancel_writeback(const Expansion& flat, const Piece& item) {
+  Block& block = *item.block;
   if (!block.has_debt()) return;
-  const bool is_run = piece.form == Piece::Form::run;
-  if (is_run ? piece.host == block.host : expansion.host_array(piece) == block.host_array()) {
+  const bool is_run = item.form == Piece::Form::run;
+  if (is_run ? item.host == block.host : flat.host_array(item) == block.host_array()) {
     block.forgive();
     return;
   }
   if (block.owed) block.more().debt.add(block.host);
   block.owed = false;
-  block.extra->debt.settle(expansion.host_array(piece));
+  block.extra->debt.settle(flat.host_array(item));
 }
 
 }  // namespace
@@ -23,22 +23,22 @@ void settle_debt(const Expansion& expansion, const Piece& piece) {
 Token update(const Context& context, std::span<const Clause> clauses, Wait wait) {
   if (is_free(context, clauses)) return {};
   const ToolRegion region("update", first_label(clauses));
-  Call call(context, wait);
-  Expansion expansion = call.expand(clauses, {.updates = true}, IfAbsent::fail);
-  const std::vector<Interval> kept = call.send(expansion, true);
-  const auto travels = [](const Piece& piece) {
-    return piece.block != nullptr && piece.moves && (piece.flow.to || piece.flow.from);
+  Call op(context, wait);
+  Expansion flat = op.expand(clauses, {.updates = true}, IfAbsent::fail);
+  const std::vector<Interval> kept = op.send(flat, true);
+  const auto is_copied = [](const Piece& item) {
+    return item.block != nullptr && item.moves && (item.flow.to || item.flow.from);
   };
-  for (const PieceId id : expansion.order) {
-    const Piece& piece = expansion.pieces[id];
-    if (!travels(piece)) continue;
-    call.touch(*piece.block);
-    if (piece.flow.from) call.shipment().add(Channel::Way::down, expansion, piece, call.draft());
+  for (const PieceId id : flat.order) {
+    const Piece& item = flat.pieces[id];
+    if (!is_copied(item)) continue;
+    op.touch(*item.block);
+    if (item.flow.from) op.shipment().add(Channel::Way::down, flat, item, op.draft());
   }
-  call.shipment().down.seal_download(kept, call.draft());
-  return call.finish([&] {
-    for (const Piece& piece : expansion.pieces) {
-      if (travels(piece)) settle_debt(expansion, piece);
+  op.shipment().down.seal_download(kept, op.draft());
+  return op.finish([&] {
+    for (const Piece& item : flat.pieces) {
+      if (is_copied(item)) cancel_writeback(flat, item);
     }
   });
 }

@@ -40,17 +40,17 @@ Index pointer_in(const ClauseVariable& variable) {
   return read_anywhere(variable.address, &value, sizeof(value)) ? value : variable.value;
 }
 
-const Piece& array_of(const Hold& hold, const ClauseVariable& variable) {
-  return hold.record->pieces[hold.roots[variable.root].top];
+const Piece& array_of(const Hold& ref, const ClauseVariable& variable) {
+  return ref.record->pieces[ref.roots[variable.root].top];
 }
 
-bool is_wanted_back(const Hold& hold, const ClauseVariable& variable) {
-  return array_of(hold, variable).flow.from;
+bool is_wanted_back(const Hold& ref, const ClauseVariable& variable) {
+  return array_of(ref, variable).flow.from;
 }
 
 template <class Visit>
-void for_each_hold(Table::State& state, const Visit& visit) {
-  for (const Hold* const hold : state.scopes) visit(*hold);
+void for_each_ref(Table::State& state, const Visit& visit) {
+  for (const Hold* const ref : state.scopes) visit(*ref);
   for (const auto& entry : state.entries) visit(entry.second.hold);
 }
 
@@ -59,31 +59,30 @@ void for_each_hold(Table::State& state, const Visit& visit) {
 std::vector<VariableMoves::Array> taken_over(const ClauseVariable& variable, Index value,
                                              Table::State& state) {
   std::vector<VariableMoves::Array> found;
-  for_each_hold(state, [&](const Hold& hold) {
-    const auto& pieces = hold.record->pieces;
-    for (std::size_t r = 0; r < hold.roots.size(); ++r) {
-      const Root& root = hold.roots[r];
-      if (root.top == no_piece || pieces[root.top].block == nullptr) continue;
-      const auto other = std::ranges::find(hold.variables, r, &ClauseVariable::root);
-      const bool has_variable = other != hold.variables.end();
-      const Index had =
-          has_variable ? other->value : pieces[root.top].host.begin - root.link.offset;
+  for_each_ref(state, [&](const Hold& ref) {
+    const auto& items = ref.record->pieces;
+    for (std::size_t r = 0; r < ref.roots.size(); ++r) {
+      const Root& root = ref.roots[r];
+      if (root.top == no_piece || items[root.top].block == nullptr) continue;
+      const auto other = std::ranges::find(ref.variables, r, &ClauseVariable::root);
+      const bool has_variable = other != ref.variables.end();
+      const Index had = has_variable ? other->value : items[root.top].host.begin - root.link.offset;
       if (had != value || (has_variable && other->address == variable.address)) continue;
-      if (pieces[root.top].block->scratch || (has_variable && pointer_in(*other) != value)) {
-        found.push_back({&hold, root.top, &root});
+      if (items[root.top].block->scratch || (has_variable && pointer_in(*other) != value)) {
+        found.push_back({&ref, root.top, &root});
       }
     }
-    hold.for_each_link([&](const Link& link) {
-      if (link.target == no_piece) return;
-      const Piece& target = pieces[link.target];
+    ref.for_each_link([&](const Link& field) {
+      if (field.target == no_piece) return;
+      const Piece& target = items[field.target];
       if (target.block == nullptr || !target.moves || target.owned ||
-          target.host.begin - link.offset != value) {
+          target.host.begin - field.offset != value) {
         return;
       }
-      std::vector<std::byte> bytes(link.bytes);
-      if (read_anywhere(address_of(link.slot), bytes.data(), bytes.size()) &&
-          fingerprint_of(bytes.data(), bytes.size()) != link.fingerprint) {
-        found.push_back({&hold, link.target, nullptr});
+      std::vector<std::byte> bytes(field.bytes);
+      if (read_anywhere(address_of(field.slot), bytes.data(), bytes.size()) &&
+          fingerprint_of(bytes.data(), bytes.size()) != field.fingerprint) {
+        found.push_back({&ref, field.target, nullptr});
       }
     });
   });
@@ -112,12 +111,12 @@ std::optional<std::string> label_before(Index data) {
 
 }  // namespace
 
-std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const Hold& hold) {
+std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const Hold& ref) {
   std::vector<ClauseVariable> variables;
-  for (std::size_t r = 0; r < hold.roots.size(); ++r) {
-    const Root& root = hold.roots[r];
-    if (root.top == no_piece || hold.record->pieces[root.top].block == nullptr) continue;
-    const Index value = hold.record->pieces[root.top].host.begin - root.link.offset;
+  for (std::size_t r = 0; r < ref.roots.size(); ++r) {
+    const Root& root = ref.roots[r];
+    if (root.top == no_piece || ref.record->pieces[root.top].block == nullptr) continue;
+    const Index value = ref.record->pieces[root.top].host.begin - root.link.offset;
     const std::span bytes = clauses[root.clause].variable;
     for (std::size_t at = 0; at + sizeof(value) <= bytes.size(); at += sizeof(value)) {
       // A window's pointer points to index zero, which need not be where its array starts.
@@ -135,8 +134,8 @@ bool was_reallocated(Index before, Index now) {
   return label && label == label_before(now);
 }
 
-std::string resize_complaint(Expansion& record, const Piece& piece) {
-  return record.labels.quoted(piece.label) +
+std::string resize_complaint(Expansion& record, const Piece& item) {
+  return record.labels.quoted(item.label) +
          " was resized or allocated anew while it was mapped, so what the device wrote has nowhere "
          "to go; leave before changing a View";
 }
@@ -144,9 +143,9 @@ std::string resize_complaint(Expansion& record, const Piece& piece) {
 VariableMoves moves_of(const Hold& leaving, Table::State& state) {
   VariableMoves moves;
   for (const ClauseVariable& variable : leaving.variables) {
-    for (const Hold* const hold : state.scopes) {
-      for (const ClauseVariable& other : hold->variables) {
-        if (hold != &leaving && other.address == variable.address && other.successor == 0)
+    for (const Hold* const ref : state.scopes) {
+      for (const ClauseVariable& other : ref->variables) {
+        if (ref != &leaving && other.address == variable.address && other.successor == 0)
           other.successor = variable.value;
       }
     }
@@ -158,12 +157,12 @@ VariableMoves moves_of(const Hold& leaving, Table::State& state) {
       std::ranges::copy(taken_over(variable, value, state), std::back_inserter(moves.wanted));
     }
     // The variable's own array may have moved to a variable of a region that stays open.
-    for (const Hold* const hold : state.scopes) {
+    for (const Hold* const ref : state.scopes) {
       const auto has_it = [&](const ClauseVariable& other) {
-        return is_wanted_back(*hold, other) && other.value != variable.value &&
+        return is_wanted_back(*ref, other) && other.value != variable.value &&
                pointer_in(other) == variable.value;
       };
-      if (hold != &leaving && std::ranges::any_of(hold->variables, has_it)) {
+      if (ref != &leaving && std::ranges::any_of(ref->variables, has_it)) {
         moves.wanted.push_back({&leaving, root.top, &root});
       }
     }

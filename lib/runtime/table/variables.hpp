@@ -12,14 +12,14 @@
 namespace millrace::detail {
 
 /// Finds the data pointer inside the variable of each clause. `ref` must come from those clauses.
-std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const Hold& hold);
+std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const Hold& ref);
 
 /// Whether the View allocations at `before` and `now` have the same label, as they do after
 /// `Kokkos::resize`. It is false if either was not allocated by Kokkos.
 bool was_reallocated(Index before, Index now);
 
 /// Returns the error message for a View that was resized while it was mapped.
-std::string resize_complaint(Expansion& record, const Piece& piece);
+std::string resize_complaint(Expansion& record, const Piece& item);
 
 /// The swaps and resizes that have happened to the variables of a reference that is being dropped.
 struct VariableMoves {

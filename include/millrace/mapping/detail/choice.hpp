@@ -22,18 +22,18 @@ concept makes_twins =
 
 /// A named mapper may serve a family of types, through `mapper_for`.
 template <class Named, class T>
-struct Specific {
+struct SpecificMapper {
   using type = Named;
 };
 template <class Named, class T>
   requires requires { typename Named::template mapper_for<T>; }
-struct Specific<Named, T> {
+struct SpecificMapper<Named, T> {
   using type = typename Named::template mapper_for<T>;
 };
 
 template <class T, class Named>
 struct Choice {
-  using Candidate = typename Specific<Named, T>::type;
+  using Candidate = typename SpecificMapper<Named, T>::type;
   static constexpr bool is_named = describes<Candidate, T> || makes_twins<Candidate, T>;
   using Mapper = std::conditional_t<is_named, Candidate, mapper<T>>;
   /// A named mapper that does not apply to `T` is passed on to the elements of `T`.

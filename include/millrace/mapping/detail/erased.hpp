@@ -66,16 +66,16 @@ struct Erased {
                              .differs = differs(),
                              .describe = describe,
                              .attach = attach,
-                             .stages = &stages,
+                             .stages = &hooks,
                              .members = members(),
                              .reaches = reaches};
     return erased;
   }
 
  private:
-  static constexpr bool lists = kind == Type::Kind::described || kind == Type::Kind::handle;
+  static constexpr bool has_clauses = kind == Type::Kind::described || kind == Type::Kind::handle;
 
-  static constexpr Stages stages = [] {
+  static constexpr Stages hooks = [] {
     if constexpr (kind == Type::Kind::twinned) return TwinStages<T, Mapper>::erase();
     return Stages{};
   }();
@@ -113,7 +113,7 @@ struct Erased {
   }
 
   static constexpr auto reached() {
-    if constexpr (lists) {
+    if constexpr (has_clauses) {
       return reached_by(static_cast<decltype(Mapper::describe(std::declval<T&>()))*>(nullptr));
     } else if constexpr (kind == Type::Kind::twinned) {
       return std::array<TypeGetter, 1>{&Erased<typename Mapper::device_type>::type};
@@ -138,22 +138,22 @@ struct Erased {
                             Member>,
           "millrace: a member with a twin needs the size of a pointer, which takes its place");
     }
-    Traits::erase(listed, [&](Part& part) {
-      if constexpr (requires { Mapper::owns_array; }) part.owned = Mapper::owns_array;
+    Traits::erase(listed, [&](Part& desc) {
+      if constexpr (requires { Mapper::owns_array; }) desc.owned = Mapper::owns_array;
       if constexpr (requires { &Mapper::packed_items; })
-        part.packed_items = Mapper::packed_items(object);
+        desc.packed_items = Mapper::packed_items(object);
       if constexpr (clause<Listed>) {
         using Member = std::remove_cvref_t<decltype(listed.data)>;
         if constexpr (std::is_base_of_v<Member, T> && !std::same_as<Member, T>) {
-          part.slot_bytes = bytes_as_base<Member>();
+          desc.slot_bytes = bytes_as_base<Member>();
         }
       }
-      sink.add(part);
+      sink.add(desc);
     });
   }
 
   static void describe([[maybe_unused]] std::byte* object, [[maybe_unused]] PartSink& sink) {
-    if constexpr (lists) {
+    if constexpr (has_clauses) {
       T& typed = *reinterpret_cast<T*>(object);
       std::apply([&](const auto&... listed) { (add(listed, typed, sink), ...); },
                  Mapper::describe(typed));
@@ -161,8 +161,7 @@ struct Erased {
   }
 
   static void attach([[maybe_unused]] const std::byte* object,
-                     [[maybe_unused]] const StridedArray& device,
-                     [[maybe_unused]] std::byte* image) {
+                     [[maybe_unused]] const StridedArray& device, [[maybe_unused]] std::byte* out) {
     if constexpr (kind == Type::Kind::handle) {
       using Form = typename Mapper::device_type;
       static_assert(
@@ -171,7 +170,7 @@ struct Erased {
           "millrace: the device_type of a handle takes its place, so it cannot be larger");
       const Form form =
           Mapper::attach(*reinterpret_cast<const T*>(object), Placed{device.data, device.strides});
-      std::memcpy(image, static_cast<const void*>(&form), sizeof(Form));
+      std::memcpy(out, static_cast<const void*>(&form), sizeof(Form));
     }
   }
 };

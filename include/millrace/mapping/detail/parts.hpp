@@ -27,14 +27,14 @@ struct Target {
   using element = typename Flat<Object>::element;
   static constexpr bool in_struct = std::is_lvalue_reference_v<Data>;
 
-  static void locate(const Object& object, Part& part) {
+  static void locate(const Object& object, Part& desc) {
     static_assert(
         !requires(element& e) { e.release(), e[0]; },
         "millrace: a std::unique_ptr to an array has no length; give one, as in "
         "tofrom(p, n)");
-    part.data = part.slot = bytes_of(std::addressof(object));
-    part.slot_bytes = sizeof(Object);
-    part.section.count = Flat<Object>::count;
+    desc.data = desc.slot = bytes_of(std::addressof(object));
+    desc.slot_bytes = sizeof(Object);
+    desc.section.count = Flat<Object>::count;
   }
 };
 
@@ -63,15 +63,15 @@ struct Target<Sectioned<Whole>> {
   static_assert(std::is_object_v<element>, "millrace: cast a void pointer to what it points at");
   static constexpr bool in_struct = is_pointer && std::is_lvalue_reference_v<Whole>;
 
-  static void locate(const Sectioned<Whole>& data, Part& part) {
-    part.kind = Part::Kind::pointer;
-    part.data = bytes_of(first_of(data.whole));
-    part.section = data.section;
-    part.owned = is_unique;
+  static void locate(const Sectioned<Whole>& data, Part& desc) {
+    desc.kind = Part::Kind::pointer;
+    desc.data = bytes_of(first_of(data.whole));
+    desc.section = data.section;
+    desc.owned = is_unique;
     if constexpr (in_struct) {
       static_assert(sizeof(Bare) == sizeof(void*), "millrace: this deleter has a state");
-      part.slot = bytes_of(std::addressof(data.whole));
-      part.slot_bytes = sizeof(void*);
+      desc.slot = bytes_of(std::addressof(data.whole));
+      desc.slot_bytes = sizeof(void*);
     } else if constexpr (!is_pointer) {
       const auto [first, count, stride] = data.section;
       const auto size = static_cast<Index>(std::ranges::size(data.whole));
@@ -89,10 +89,10 @@ struct Target<Sectioned<Whole>> {
 template <class Data>
   requires std::is_pointer_v<std::remove_cvref_t<Data>>
 struct Target<Data> : Target<Sectioned<Data>> {
-  static void locate(const Data& pointer, Part& part) {
+  static void locate(const Data& pointer, Part& desc) {
     static_assert(std::is_class_v<typename Target::element>,
                   "millrace: a pointer to an array needs a length, as in tofrom(p, n)");
-    Target<Sectioned<Data>>::locate({pointer, {.count = pointer != nullptr ? 1 : 0}}, part);
+    Target<Sectioned<Data>>::locate({pointer, {.count = pointer != nullptr ? 1 : 0}}, desc);
   }
 };
 
@@ -116,23 +116,23 @@ struct ClauseTraits<Directed<D, Data, Named>, Outer> {
   /// Calls `use` with the descriptor of the clause, which is valid only during that call.
   template <class Use>
   static void erase(const Directed<D, Data, Named>& clause, const Use& use) {
-    Part part{.direction = D,
+    Part desc{.direction = D,
               .modifiers = clause.modifiers,
               .read_only = std::is_const_v<element>,
               .type = &Erasure::type(),
               .label = clause.name};
-    if constexpr (requires { Target<Data>::locate(clause.data, part); }) {
-      Target<Data>::locate(clause.data, part);
-      use(part);
+    if constexpr (requires { Target<Data>::locate(clause.data, desc); }) {
+      Target<Data>::locate(clause.data, desc);
+      use(desc);
     } else {
       const Storage storage =
           ArrayTraits<decltype(*clause.data.array)>::describe(*clause.data.array);
       const bool empty = storage.array.data == nullptr || storage.array.bounds().empty();
-      part.kind = Part::Kind::elements;
-      part.storage = empty ? nullptr : &storage;
-      part.order = clause.data.order;
-      if (part.label.empty()) part.label = storage.label;
-      use(part);
+      desc.kind = Part::Kind::elements;
+      desc.storage = empty ? nullptr : &storage;
+      desc.order = clause.data.order;
+      if (desc.label.empty()) desc.label = storage.label;
+      use(desc);
     }
   }
 };
@@ -144,9 +144,9 @@ struct ClauseTraits<Skipped<T>, Outer> {
 
   template <class Use>
   static void erase(const Skipped<T>& clause, const Use& use) {
-    Part part{
+    Part desc{
         .kind = Part::Kind::skipped, .slot = bytes_of(clause.member), .slot_bytes = sizeof(T)};
-    use(part);
+    use(desc);
   }
 };
 
@@ -161,7 +161,7 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
   using Traits = ClauseTraits<Directed<D, Data, Named>, void>;
   using Object = std::remove_cv_t<typename Traits::element>;
   static_assert(
-      requires(Part part) { Target<Data>::locate(directed.data, part); },
+      requires(Part desc) { Target<Data>::locate(directed.data, desc); },
       "millrace: `elements` is for the mapper of a handle; map the View itself");
   constexpr bool is_object = std::same_as<std::remove_cvref_t<Data>, Object>;
   constexpr bool is_reference = is_object && is_reference_handle<Object, Named>;
@@ -172,7 +172,7 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
                 "millrace: a temporary would be gone while it is mapped; give it a name first");
 
   Clause clause{.part = {}, .label = directed.name, .keep = nullptr};
-  Traits::erase(directed, [&](const Part& part) { clause.part = part; });
+  Traits::erase(directed, [&](const Part& desc) { clause.part = desc; });
   clause.part.label = {};
   if constexpr (is_reference) {
     const auto copy = std::make_shared<const Object>(directed.data);

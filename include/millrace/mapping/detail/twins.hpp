@@ -64,20 +64,18 @@ struct TwinStages {
     }
   }
 
-  template <auto Stage>
+  template <auto Hook>
   static void on_device(const Context& context, const std::byte* twins, std::byte* device,
                         Index count) {
-    Stage(Executor(context), std::span(reinterpret_cast<const Twin*>(twins), count),
-          reinterpret_cast<OnDevice*>(device));
+    Hook(Executor(context), std::span(reinterpret_cast<const Twin*>(twins), count),
+         reinterpret_cast<OnDevice*>(device));
   }
 
   static constexpr Stages erase() {
-    Stages stages{allocate, pack_to, nullptr, nullptr, unpack_from};
-    if constexpr (requires { &Mapper::unpack_to; })
-      stages.unpack_to = on_device<&Mapper::unpack_to>;
-    if constexpr (requires { &Mapper::pack_from; })
-      stages.pack_from = on_device<&Mapper::pack_from>;
-    return stages;
+    Stages hooks{allocate, pack_to, nullptr, nullptr, unpack_from};
+    if constexpr (requires { &Mapper::unpack_to; }) hooks.unpack_to = on_device<&Mapper::unpack_to>;
+    if constexpr (requires { &Mapper::pack_from; }) hooks.pack_from = on_device<&Mapper::pack_from>;
+    return hooks;
   }
 };
 

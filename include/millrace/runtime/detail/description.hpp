@@ -56,7 +56,7 @@ struct Part {
 /// Receives the clauses that a mapper lists for one object. Each is valid only during `add`.
 class PartSink {
  public:
-  virtual void add(const Part& part) = 0;
+  virtual void add(const Part& desc) = 0;
 
  protected:
   ~PartSink() = default;
@@ -106,7 +106,7 @@ struct Type {
   /// The host bytes are not a valid device form, even where memory is shared.
   bool differs = false;
   void (*describe)(std::byte* object, PartSink& sink) = nullptr;
-  void (*attach)(const std::byte* object, const StridedArray& device, std::byte* image) = nullptr;
+  void (*attach)(const std::byte* object, const StridedArray& device, std::byte* form) = nullptr;
   const Stages* stages = nullptr;
   /// Returns the member map. It is null if the members cannot be found, as when they are private.
   const unsigned char* (*members)() = nullptr;
