@@ -9,8 +9,8 @@ set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 
 # Only targets with kernels use Kokkos's compile options, because those send a file to nvcc.
 add_library(millrace_app_readers STATIC
-            common/checkpoint_format.cpp common/mapping.cpp common/npy.cpp
-            common/words.cpp heat/text_file.cpp laplace/state.cpp
+            common/checkpoint/format.cpp common/io/mapped_file.cpp common/io/npy.cpp
+            common/io/text_parsing.cpp heat/text_file.cpp laplace/checkpoint_state.cpp
             solve/line_reader.cpp solve/matrix_file.cpp solve/matrix_market.cpp)
 target_include_directories(millrace_app_readers PUBLIC . "${PROJECT_SOURCE_DIR}/include")
 target_compile_features(millrace_app_readers PUBLIC cxx_std_20)
@@ -19,22 +19,22 @@ target_link_libraries(millrace_app_readers PUBLIC fmt::fmt
 millrace_host_only(millrace_app_readers)
 
 add_library(millrace_app_common STATIC
-            common/flags.cpp common/output_file.cpp common/paths.cpp common/progress_bar.cpp
-            common/run_app.cpp common/signals.cpp common/solve_flags.cpp)
+            common/cli/flags.cpp common/io/output_file.cpp common/io/paths.cpp common/cli/progress_bar.cpp
+            common/cli/run_app.cpp common/cli/signals.cpp common/cli/solve_flags.cpp)
 target_link_libraries(millrace_app_common PUBLIC millrace_app_readers CLI11::CLI11
                                                  nlohmann_json::nlohmann_json Threads::Threads)
 millrace_host_only(millrace_app_common)
 
-add_library(millrace_app_kokkos STATIC common/kokkos_scope.cpp)
+add_library(millrace_app_kokkos STATIC common/cli/kokkos_scope.cpp)
 target_include_directories(millrace_app_kokkos PUBLIC .)
 target_link_libraries(millrace_app_kokkos PRIVATE millrace::millrace)
 millrace_warnings(millrace_app_kokkos)
 
 # The ranks of the grid apps, and their 2D fields with files, pictures and checkpoints.
 add_library(millrace_app_grids STATIC
-            common/checkpoint_flags.cpp common/checkpoint_reader.cpp common/checkpoint_writer.cpp
-            common/launch.cpp common/npy_grid.cpp common/partition.cpp common/plane_file.cpp
-            common/png.cpp common/shared_file.cpp common/summaries.cpp common/usage.cpp common/world.cpp)
+            common/cli/checkpoint_flags.cpp common/checkpoint/reader.cpp common/checkpoint/writer.cpp
+            common/mpi/mpi_main.cpp common/io/npy_grid.cpp common/mpi/partition.cpp common/field/field_writer.cpp
+            common/io/png.cpp common/io/shared_file.cpp common/field/field_statistics.cpp common/field/device_usage.cpp common/mpi/mpi_session.cpp)
 target_link_libraries(millrace_app_grids PUBLIC millrace_app_common millrace_app_kokkos
                                          PRIVATE PNG::PNG ZLIB::ZLIB $<LINK_ONLY:millrace::millrace>)
 millrace_host_only(millrace_app_grids)
@@ -70,9 +70,9 @@ millrace_app(stencil HOST main.cpp report.cpp volumes.cpp KERNELS kernels.cpp)
 millrace_app(qcd HOST files.cpp main.cpp report.cpp
              KERNELS checks.cpp dslash.cpp experiment.cpp field.cpp random.cpp)
 
-millrace_app(laplace HOST main.cpp problem.cpp report.cpp settings.cpp solving.cpp
-             KERNELS relaxation.cpp)
-millrace_app(heat HOST course.cpp frames.cpp main.cpp plate.cpp report.cpp KERNELS simulation.cpp)
+millrace_app(laplace HOST main.cpp problem.cpp report.cpp settings.cpp solve.cpp
+             KERNELS solver.cpp)
+millrace_app(heat HOST time_loop.cpp frames.cpp main.cpp initial_state.cpp report.cpp KERNELS simulation.cpp)
 target_link_libraries(millrace-laplace PRIVATE millrace_app_grids)
 target_link_libraries(millrace-heat PRIVATE millrace_app_grids)
 
@@ -87,9 +87,9 @@ else()
 endif()
 
 if(TARGET millrace::sparse)
-  millrace_app(solve HOST gmres.cpp main.cpp matrix.cpp report.cpp settings.cpp strategy.cpp
+  millrace_app(solve HOST gmres.cpp main.cpp matrix.cpp report.cpp settings.cpp method_selection.cpp
                           vector_file.cpp
-               KERNELS machine.cpp)
+               KERNELS solver_backend.cpp)
   target_link_libraries(millrace_solve_kernels PRIVATE millrace::sparse)
 else()
   message(STATUS "Skipping millrace-solve: it needs Kokkos Kernels (set KokkosKernels_ROOT)")

@@ -1,29 +1,29 @@
-# The engine knows nothing of Kokkos. As a target of its own, it is spared nvcc.
-add_library(millrace_engine OBJECT)
-foreach(folder IN ITEMS core pipeline runtime runtime/table solvers)
+# Most files do not include Kokkos. They form a target of their own, which nvcc need not compile.
+add_library(millrace_host OBJECT)
+foreach(folder IN ITEMS core backend profiling memory transfer runtime mapping engine loops comm solvers)
   add_subdirectory(${folder})
 endforeach()
-target_link_libraries(millrace_engine PRIVATE fmt::fmt Threads::Threads
+target_link_libraries(millrace_host PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
-add_library(millrace mapping/data_region.cpp pipeline/plain_launch.cpp runtime/executor.cpp runtime/runtime.cpp
-                     runtime/tools.cpp solvers/grid/extremes.cpp
-                     $<TARGET_OBJECTS:millrace_engine>)
+add_library(millrace mapping/data_region.cpp loops/plain_launch.cpp runtime/executor.cpp runtime/runtime.cpp
+                     profiling/kokkos_tools.cpp solvers/grid/min_max.cpp
+                     $<TARGET_OBJECTS:millrace_host>)
 add_library(millrace::millrace ALIAS millrace)
 target_link_libraries(millrace PUBLIC Kokkos::kokkos PRIVATE fmt::fmt Threads::Threads)
 set_target_properties(millrace PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(Kokkos_ENABLE_CUDA)
-  target_sources(millrace_engine PRIVATE runtime/cuda/api.cpp runtime/cuda/backend.cpp runtime/cuda/queue.cpp)
+  target_sources(millrace_host PRIVATE backend/cuda/api.cpp backend/cuda/backend.cpp backend/cuda/queue.cpp)
   # CMake would leave this folder out for nvcc_wrapper, though its host compiler does not know it.
   list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
-  target_compile_options(millrace_engine PRIVATE "SHELL:-isystem \"${cuda_headers}\"")
-  target_sources(millrace PRIVATE runtime/cuda/kernels.cpp)
+  target_compile_options(millrace_host PRIVATE "SHELL:-isystem \"${cuda_headers}\"")
+  target_sources(millrace PRIVATE backend/cuda/kernels.cpp)
   target_link_libraries(millrace PRIVATE CUDA::cuda_driver)
 endif()
 
-foreach(target millrace_engine millrace)
+foreach(target millrace_host millrace)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                        PRIVATE .)
@@ -33,12 +33,12 @@ if(MILLRACE_KOKKOS_LANGUAGE)
   string(TOLOWER "${MILLRACE_KOKKOS_LANGUAGE}_std_20" standard)
   target_compile_features(millrace PUBLIC ${standard})
 endif()
-millrace_host_only(millrace_engine)
+millrace_host_only(millrace_host)
 millrace_warnings(millrace)
 
 if(TARGET Kokkos::kokkoskernels)
   add_subdirectory(solvers/sparse)
 endif()
 if(TARGET MPI::MPI_CXX)
-  add_subdirectory(solvers/mpi)
+  add_subdirectory(comm/mpi)
 endif()

@@ -6,7 +6,7 @@ if(MILLRACE_PERF_CHECK)
   add_compile_options(-O0)
 endif()
 
-millrace_program(millrace-perf SOURCES main.cpp race.cpp chain.cpp forms.cpp in_place.cpp link.cpp
+millrace_program(millrace-perf SOURCES main.cpp timing.cpp chain.cpp loop_forms.cpp in_place.cpp streaming_1d.cpp
                                       mappers.cpp stencil.cpp sweeps.cpp solves.cpp schedules.cpp
                  LINK benchmark::benchmark)
 if(MILLRACE_APPS)
@@ -16,12 +16,12 @@ endif()
 
 if(TARGET millrace::sparse)
   millrace_program(millrace-sparse-perf
-                   SOURCES main.cpp race.cpp kernels_smoothers.cpp matrices.cpp sparse.cpp
+                   SOURCES main.cpp timing.cpp kernels_smoothers.cpp matrices.cpp sparse.cpp
                    LINK benchmark::benchmark millrace::sparse)
 endif()
 
 if(TARGET millrace::mpi)
-  millrace_program(millrace-mpi-perf SOURCES race.cpp ranks.cpp LINK benchmark::benchmark millrace::mpi)
+  millrace_program(millrace-mpi-perf SOURCES timing.cpp ranks.cpp LINK benchmark::benchmark millrace::mpi)
 endif()
 
 add_custom_target(benchmarks)

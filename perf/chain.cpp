@@ -1,7 +1,7 @@
 // Times a chain of four stencil loops: on a GPU against four chunked loops, and on a CPU against
 // four Kokkos loops. Two scratch arrays carry the values between the loops.
-#include "race.hpp"
 #include "streaming.hpp"
+#include "timing.hpp"
 
 namespace millrace::perf {
 namespace {
@@ -74,16 +74,17 @@ struct FourLoops {
 
 template <int Rank, class Memory>
 void chain_on_gpu(benchmark::State& state) {
-  if (!has_link(state)) return;
+  if (!require_gpu(state)) return;
   const FourLoops<Rank, Space, Memory> loops;
   const Executor exec;
-  race(state, {{"millrace", [&] { sync_wait(exec, loops.chain(true)); }},
-               {"no_scratch", [&] { sync_wait(exec, loops.chain(false)); }},
-               {"four_loops", [&] {
-                  for (int loop = 0; loop < 4; ++loop) {
-                    parallel_for_chunked(exec, loops.range(loop), loops.stage(loop, false));
-                  }
-                }}});
+  time_variants(state, {{"millrace", [&] { sync_wait(exec, loops.chain(true)); }},
+                        {"no_scratch", [&] { sync_wait(exec, loops.chain(false)); }},
+                        {"four_loops", [&] {
+                           for (int loop = 0; loop < 4; ++loop) {
+                             parallel_for_chunked(exec, loops.range(loop),
+                                                  loops.stage(loop, false));
+                           }
+                         }}});
   exec.reset_statistics();
   sync_wait(exec, loops.chain(true));
   constexpr double array_bytes = elements * sizeof(double);
@@ -97,14 +98,14 @@ template <int Rank>
 void chain_on_cpu(benchmark::State& state) {
   const FourLoops<Rank, Cpu, Pageable> loops;
   const Executor exec(Cpu{});
-  race(state, {{"millrace", [&] { sync_wait(exec, loops.chain(true)); }},
-               {"no_scratch", [&] { sync_wait(exec, loops.chain(false)); }},
-               {"kokkos", [&] {
-                  for (int loop = 0; loop < 4; ++loop) {
-                    Kokkos::parallel_for(loops.range(loop),
-                                         blur(loops.arrays[loop], loops.arrays[loop + 1]));
-                  }
-                }}});
+  time_variants(state, {{"millrace", [&] { sync_wait(exec, loops.chain(true)); }},
+                        {"no_scratch", [&] { sync_wait(exec, loops.chain(false)); }},
+                        {"kokkos", [&] {
+                           for (int loop = 0; loop < 4; ++loop) {
+                             Kokkos::parallel_for(loops.range(loop),
+                                                  blur(loops.arrays[loop], loops.arrays[loop + 1]));
+                           }
+                         }}});
 }
 
 BENCHMARK(chain_on_gpu<1, Pageable>)->Apply(rounds<5>);

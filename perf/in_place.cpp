@@ -2,9 +2,9 @@
 // CPU gets arrays that stay in its cache, where any extra instruction shows.
 #include <millrace/millrace.hpp>
 
-#include "race.hpp"
 #include "seven_point.hpp"
 #include "space.hpp"
+#include "timing.hpp"
 
 namespace millrace::perf {
 namespace {
@@ -24,16 +24,16 @@ template <class Policy, class Plain, class Chunked>
 std::vector<double> compare_loops(benchmark::State& state, int repeats, const Policy& policy,
                                   const Plain& plain, const Chunked& chunked) {
   const Executor exec;
-  return race(state, {{"millrace",
-                       [&] {
-                         for (int r = 0; r < repeats; ++r) {
-                           parallel_for_chunked(exec, "loop", policy, chunked);
-                         }
-                       }},
-                      {"kokkos", [&] {
-                         for (int r = 0; r < repeats; ++r)
-                           Kokkos::parallel_for("loop", policy, plain);
-                       }}});
+  return time_variants(state, {{"millrace",
+                                [&] {
+                                  for (int r = 0; r < repeats; ++r) {
+                                    parallel_for_chunked(exec, "loop", policy, chunked);
+                                  }
+                                }},
+                               {"kokkos", [&] {
+                                  for (int r = 0; r < repeats; ++r)
+                                    Kokkos::parallel_for("loop", policy, plain);
+                                }}});
 }
 
 template <class In, class Out>
@@ -114,8 +114,8 @@ void launch_overhead(benchmark::State& state) {
   const auto in = argument(a);
   const auto out = argument(b);
   const Executor exec;
-  const auto seconds = race(state, {{"millrace", [&] { Chunked::launch(in, out, &exec); }},
-                                    {"kokkos", [&] { Plain::launch(a, b, nullptr); }}});
+  const auto seconds = time_variants(state, {{"millrace", [&] { Chunked::launch(in, out, &exec); }},
+                                             {"kokkos", [&] { Plain::launch(a, b, nullptr); }}});
   state.counters["extra_us"] = 1e6 * (seconds[0] - seconds[1]) / Plain::repeats;
 }
 

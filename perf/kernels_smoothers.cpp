@@ -5,7 +5,7 @@
 #include <KokkosSparse_gauss_seidel.hpp>
 #include <KokkosSparse_spmv.hpp>
 
-#include "race.hpp"
+#include "timing.hpp"
 
 namespace millrace::perf {
 namespace {

@@ -3,8 +3,8 @@
 #include <random>
 #include <vector>
 
-#include "race.hpp"
 #include "space.hpp"
+#include "timing.hpp"
 
 namespace millrace::perf {
 
@@ -100,9 +100,9 @@ Executor staging() { return Executor({.staging = on_host ? Staging::always : Sta
 void map_structs(benchmark::State& state) {
   const Executor exec = staging();
   Particles particles(usual_count, state.range(0) != 0);
-  race(state, {{"region", [&] { particles.through_a_region(exec); }},
-               {"window", [&] { particles.through_a_window(exec); }},
-               {"views", [&] { particles.through_a_view_for_each(); }}});
+  time_variants(state, {{"region", [&] { particles.through_a_region(exec); }},
+                        {"window", [&] { particles.through_a_window(exec); }},
+                        {"views", [&] { particles.through_a_view_for_each(); }}});
   exec.reset_statistics();
   particles.through_a_region(exec);
   state.counters["transfers"] = static_cast<double>(exec.statistics().transfers);
@@ -113,8 +113,8 @@ void map_ten_times_the_structs(benchmark::State& state) {
   const Executor exec = staging();
   Particles many(10 * usual_count, state.range(0) != 0);
   Particles usual(usual_count, state.range(0) != 0);
-  race(state, {{"million", [&] { many.through_a_region(exec); }},
-               {"tenth", [&] { usual.through_a_region(exec); }}});
+  time_variants(state, {{"million", [&] { many.through_a_region(exec); }},
+                        {"tenth", [&] { usual.through_a_region(exec); }}});
   many.check(state);
 }
 
@@ -122,11 +122,11 @@ void map_one_array(benchmark::State& state) {
   const Executor exec = staging();
   const HostArray host("host", (on_host ? Index{1} << 28U : Index{1} << 31U) / sizeof(double));
   const DeviceArray allocated_before("device", host.size());
-  race(state, {{"region", [&] { DataRegion(exec, tofrom(host)).close(); }},
-               {"deep_copy", [&] {
-                  Kokkos::deep_copy(allocated_before, host);
-                  Kokkos::deep_copy(host, allocated_before);
-                }}});
+  time_variants(state, {{"region", [&] { DataRegion(exec, tofrom(host)).close(); }},
+                        {"deep_copy", [&] {
+                           Kokkos::deep_copy(allocated_before, host);
+                           Kokkos::deep_copy(host, allocated_before);
+                         }}});
 }
 
 /// Times a small update, and a launch on data that is already mapped. Each runs 1000 times, so the
@@ -144,12 +144,13 @@ void map_small_calls(benchmark::State& state) {
   };
   const Increment<Window<Particle, 1>> by_window{window(one)};
   const Increment<Particle*> by_pointer{region.device(one.data())};
-  race(state, {{"update", repeated([&] { update(exec, from(values)); })},
-               {"deep_copy", repeated([&] {
-                  Kokkos::deep_copy(HostArray(values.data(), values.size()), on_device);
-                })},
-               {"window_launch", repeated([&] { parallel_for_chunked(exec, 1, by_window); })},
-               {"kokkos_launch", repeated([&] { Kokkos::parallel_for(1, by_pointer); })}});
+  time_variants(state,
+                {{"update", repeated([&] { update(exec, from(values)); })},
+                 {"deep_copy", repeated([&] {
+                    Kokkos::deep_copy(HostArray(values.data(), values.size()), on_device);
+                  })},
+                 {"window_launch", repeated([&] { parallel_for_chunked(exec, 1, by_window); })},
+                 {"kokkos_launch", repeated([&] { Kokkos::parallel_for(1, by_pointer); })}});
 }
 
 BENCHMARK(map_structs)->ArgName("shuffled")->Arg(0)->Arg(1)->Apply(rounds<3>);

@@ -5,13 +5,13 @@
 #include <limits>
 #include <millrace/solvers/grid/detail/stencil.hpp>
 
-#include "race.hpp"
 #include "space.hpp"
+#include "timing.hpp"
 
 namespace millrace::perf::relaxation {
 
 /// One way to distribute a grid's cells among threads.
-struct Form {
+struct LaunchShape {
   enum class Kind : std::uint8_t {
     /// A CPU thread updates `rows` whole rows in each of `depth` planes.
     rows,
@@ -28,13 +28,13 @@ struct Form {
 };
 
 /// The shapes that a user would try on this machine.
-inline std::vector<Form> candidate_shapes(int rank) {
-  using Kind = Form::Kind;
+inline std::vector<LaunchShape> candidate_shapes(int rank) {
+  using Kind = LaunchShape::Kind;
   if (on_host && rank == 2) return {{Kind::rows}};
   if (on_host)
     return {
         {Kind::rows}, {Kind::rows, 1, 16, 32}, {Kind::rows, 1, 32, 32}, {Kind::rows, 1, 64, 32}};
-  std::vector<Form> all;
+  std::vector<LaunchShape> all;
   for (const int depth : {1, 4}) {
     for (const auto& [columns, rows] :
          {std::pair{32, 4}, {32, 8}, {64, 2}, {64, 4}, {128, 1}, {128, 2}, {256, 1}}) {
@@ -52,7 +52,8 @@ class PlainLoop {
  public:
   PlainLoop(Body body, const Kokkos::Array<int, 3>& last) : body_(std::move(body)), last_(last) {}
 
-  double run(const Form& shape) const {  // NOLINT(modernize-use-nodiscard): it may not measure.
+  double run(
+      const LaunchShape& shape) const {  // NOLINT(modernize-use-nodiscard): it may not measure.
 
     if constexpr (on_host) {
       const int blocks = parts(last_[0], shape.depth) * parts(last_[1], shape.rows);
@@ -65,7 +66,7 @@ class PlainLoop {
   struct Rows {
     using value_type = double;
     PlainLoop loop;
-    Form shape;
+    LaunchShape shape;
 
     template <class... Largest>
     void operator()(int block, Largest&... largest) const {
@@ -142,12 +143,12 @@ class PlainLoop {
   }
 
   template <int Depth>
-  [[nodiscard]] double on_device(const Form& shape) const {
+  [[nodiscard]] double on_device(const LaunchShape& shape) const {
     using Order = Kokkos::Rank<Rank, Kokkos::Iterate::Left, Kokkos::Iterate::Left>;
     using Tiles = Kokkos::MDRangePolicy<Order, Kokkos::IndexType<int>>;
     const Threads<Depth> threads{*this};
     const int slowest = parts(last_[3 - Rank], Depth);
-    if (shape.kind == Form::Kind::teams) {
+    if (shape.kind == LaunchShape::Kind::teams) {
       return launch(Kokkos::TeamPolicy<>(slowest * (Rank == 2 ? 1 : last_[1]), shape.columns),
                     threads);
     }
@@ -165,10 +166,10 @@ class PlainLoop {
 };
 
 /// The shape with which `run` is fastest.
-inline Form tuned(int rank, const std::function<void(const Form&)>& run) {
-  Form best;
+inline LaunchShape fastest_shape(int rank, const std::function<void(const LaunchShape&)>& run) {
+  LaunchShape best;
   double least = std::numeric_limits<double>::infinity();
-  for (const Form& shape : candidate_shapes(rank)) {
+  for (const LaunchShape& shape : candidate_shapes(rank)) {
     const double seconds = seconds_of([&] { run(shape); });
     if (seconds < least) best = shape;
     least = std::min(least, seconds);

@@ -40,7 +40,7 @@ class PlainRanks {
         fields_{u, Plane("other", u.layout())},
         last_{1, u.extent_int(0) - 2, u.extent_int(1) - 2},
         loops_{Loop({fields_[0], fields_[1]}, last_), Loop({fields_[1], fields_[0]}, last_)},
-        form_(tuned(2, [this](const Form& tried) { loops_[0].run(tried); })),
+        form_(fastest_shape(2, [this](const LaunchShape& tried) { loops_[0].run(tried); })),
         sent_("sent", u.extent(1)),
         received_("received", u.extent(1)) {
     MPI_Comm_rank(communicator, &rank_);
@@ -75,7 +75,7 @@ class PlainRanks {
   std::array<Plane, 2> fields_;
   Kokkos::Array<int, 3> last_;
   std::array<Loop, 2> loops_;
-  Form form_;
+  LaunchShape form_;
   Kokkos::View<double*, Kokkos::HostSpace> sent_;
   Kokkos::View<double*, Kokkos::HostSpace> received_;
 };
@@ -88,7 +88,7 @@ void compare_on_ranks(benchmark::State& state, Index rows) {
   on_some_ranks(state, [&](MPI_Comm communicator) {
     const Ranks ranks = mpi::ranks_of(communicator);
     const Plane u("u", ranks.share(rows).count + 2, columns + 2);
-    scramble(u);
+    fill_pseudorandom(u);
     GridSolver solver(Executor{}, u, FivePoint{}, {.ranks = ranks});
     const PlainRanks plain(communicator, u);
     Ranks::Traffic before;
@@ -101,7 +101,7 @@ void compare_on_ranks(benchmark::State& state, Index rows) {
       plain.advance(plain_sweeps);
       MPI_Barrier(communicator);
     };
-    const auto seconds = race(state, {{"millrace", tiled}, {"kokkos", untiled}});
+    const auto seconds = time_variants(state, {{"millrace", tiled}, {"kokkos", untiled}});
     const double cells = 1e-9 * static_cast<double>(rows) * columns;
     state.counters.clear();
     state.counters["millrace_Gcells"] = cells * sweeps / seconds[0];
@@ -153,18 +153,18 @@ void slowed(benchmark::State& state) {
     const Plane u("u", start.layout());
     GridSolver solver(Executor{}, u, FivePoint{}, {.ranks = ranks});
     const auto under = [&](const std::string& name, Schedule schedule) {
-      return Contender{name, [&, name, schedule] {
-                         Kokkos::deep_copy(u, start);
-                         const SolveReport report =
-                             solver.solve({.tolerance = 2.5e-3, .schedule = schedule});
-                         state.counters[name + "_sweeps"] = static_cast<double>(report.sweeps);
-                         if (!report.converged() || report.fell_back) state.SetLabel("FAILED");
-                       }};
+      return Variant{name, [&, name, schedule] {
+                       Kokkos::deep_copy(u, start);
+                       const SolveReport report =
+                           solver.solve({.tolerance = 2.5e-3, .schedule = schedule});
+                       state.counters[name + "_sweeps"] = static_cast<double>(report.sweeps);
+                       if (!report.converged() || report.fell_back) state.SetLabel("FAILED");
+                     }};
     };
     slow_down(ranks.rank() ==
               std::array{-1, (ranks.size() - 1) / 2, ranks.size() - 1}.at(state.range(1)));
-    race(state, {under("async_tiled", Schedule::async_tiled), under("tiled", Schedule::tiled),
-                 under("norec", Schedule::tiled_norec)});
+    time_variants(state, {under("async_tiled", Schedule::async_tiled),
+                          under("tiled", Schedule::tiled), under("norec", Schedule::tiled_norec)});
     slow_down(false);
   });
 }

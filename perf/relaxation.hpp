@@ -18,7 +18,7 @@ using ReadOnly = Kokkos::View<typename Field::const_data_type, Kokkos::LayoutRig
 /// Fills `field` with irregular values between 1 and 2, because zeros can run faster than real
 /// data.
 template <class Field>
-void scramble(const Field& field) {
+void fill_pseudorandom(const Field& field) {
   double* const data = field.data();
   Kokkos::parallel_for(
       "scramble", Kokkos::RangePolicy<Kokkos::IndexType<Index>>(0, field.size()),
@@ -76,7 +76,7 @@ class PlainSor {
   PlainSor(const Plane& u, const Plane& f, double omega)
       : red_({u, f, omega, 0}, {1, u.extent_int(0) - 2, (u.extent_int(1) - 2) / 2}),
         black_({u, f, omega, 1}, {1, u.extent_int(0) - 2, (u.extent_int(1) - 2) / 2}),
-        form_(tuned(2, [this](const Form& tried) { red_.run(tried); })) {}
+        form_(fastest_shape(2, [this](const LaunchShape& tried) { red_.run(tried); })) {}
 
   double sweep() const {  // NOLINT(modernize-use-nodiscard): it may not measure.
 
@@ -87,7 +87,7 @@ class PlainSor {
  private:
   PlainLoop<2, Measures, PlainColour> red_;
   PlainLoop<2, Measures, PlainColour> black_;
-  Form form_;
+  LaunchShape form_;
 };
 
 }  // namespace millrace::perf::relaxation

@@ -10,7 +10,7 @@ enum class Method : std::uint8_t { jacobi, gauss_seidel, sor };
 /// An implicit step of the heat equation, on which even Jacobi converges in reasonable time.
 class HeatStep {
  public:
-  explicit HeatStep(Method method) : solver_(solver_for(method)) { scramble(f_); }
+  explicit HeatStep(Method method) : solver_(solver_for(method)) { fill_pseudorandom(f_); }
 
   SolveReport solve(Schedule schedule, Index chunk, Index max_sweeps = 100'000) {
     Kokkos::deep_copy(Space{}, u_, 0);

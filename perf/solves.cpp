@@ -28,7 +28,7 @@ struct PoissonRun {
         f("f", n + 2, n + 2),
         solver(Executor{}, u, sor(poisson(f))),
         options(std::move(stop)) {
-    scramble(f);
+    fill_pseudorandom(f);
   }
   void reset() const { Kokkos::deep_copy(Space{}, u, 0); }
 };
@@ -53,7 +53,7 @@ void compare_solves(benchmark::State& state, Run& run, const std::function<doubl
     run.reset();
     for (Index sweep = 0; sweep < plain_sweeps; ++sweep) unchecked(sweep);
   };
-  race(state, {{"millrace", tiled}, {"kokkos", plain}, {"unchecked", bare}});
+  time_variants(state, {{"millrace", tiled}, {"kokkos", plain}, {"unchecked", bare}});
   state.counters["millrace_sweeps"] = static_cast<double>(sweeps);
   state.counters["kokkos_sweeps"] = static_cast<double>(plain_sweeps);
 }
@@ -63,7 +63,7 @@ auto plain_jacobi(const Plane& u, const Plane& other) {
   using Loop = PlainLoop<2, Measures, PlainFivePoint>;
   const Kokkos::Array<int, 3> last{1, LaplaceRun::n, LaplaceRun::n};
   const std::array loops{Loop({u, other}, last), Loop({other, u}, last)};
-  const Form form = tuned(2, [&](const Form& tried) {
+  const LaunchShape form = fastest_shape(2, [&](const LaunchShape& tried) {
     for (int sweep = 0; sweep < 10; ++sweep) loops.at(sweep % 2).run(tried);
   });
   return [loops, form](Index sweep) { return loops.at(sweep % 2).run(form); };
@@ -115,8 +115,8 @@ void compare_chunks(benchmark::State& state, Run& run, Schedule schedule) {
   // The two are timed again, because the extremes of many timings are partly luck.
   const Index best = std::min_element(fixed.begin(), fixed.end())->second;
   const Index worst = std::max_element(adaptive.begin(), adaptive.end())->second;
-  race(state, {{"worst_first", [&] { (void)solve_with(0, worst); }},
-               {"best_fixed", [&] { (void)solve_with(best, 1); }}});
+  time_variants(state, {{"worst_first", [&] { (void)solve_with(0, worst); }},
+                        {"best_fixed", [&] { (void)solve_with(best, 1); }}});
   state.counters["first"] = static_cast<double>(worst);
   state.counters["fixed"] = static_cast<double>(best);
   state.counters["sweeps"] = static_cast<double>(needed);

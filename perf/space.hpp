@@ -2,7 +2,7 @@
 #pragma once
 
 #include <Kokkos_Core.hpp>
-#include <millrace/runtime/detail/spaces.hpp>
+#include <millrace/runtime/detail/erase_space.hpp>
 
 namespace millrace::perf {
 

@@ -3,7 +3,7 @@
 #include <millrace/sparse.hpp>
 
 #include "kernels_smoothers.hpp"
-#include "race.hpp"
+#include "timing.hpp"
 
 namespace millrace::perf {
 namespace {
@@ -17,8 +17,8 @@ constexpr int box_side = sparse_on_host ? 100 : 160;
 
 /// Times `solves`, each from zero, and checks the result of each one's untimed first run.
 std::vector<double> time_solves(benchmark::State& state, const SparseProblem& problem,
-                                std::vector<Contender> solves) {
-  for (Contender& solve : solves) {
+                                std::vector<Variant> solves) {
+  for (Variant& solve : solves) {
     solve.run = [&problem, solve, is_first = true]() mutable {
       Kokkos::deep_copy(problem.x, 0);
       solve.run();
@@ -28,18 +28,18 @@ std::vector<double> time_solves(benchmark::State& state, const SparseProblem& pr
       throw Error(solve.name + " did not converge");
     };
   }
-  return race(state, solves);
+  return time_variants(state, solves);
 }
 
 void sparse_relaxation(benchmark::State& state, const Mesh& mesh) {
   const SparseProblem problem = problem_on(mesh);
   const Executor exec;
   const auto ours = [&](const std::string& name, Method method, Schedule schedule) {
-    return Contender{name, [&, name, method, schedule] {
-                       const SolveReport report = sparse::solve(
-                           exec, problem.a, problem.b, problem.x, {method}, {.schedule = schedule});
-                       state.counters[name + "_sweeps"] = report.sweeps;
-                     }};
+    return Variant{name, [&, name, method, schedule] {
+                     const SolveReport report = sparse::solve(exec, problem.a, problem.b, problem.x,
+                                                              {method}, {.schedule = schedule});
+                     state.counters[name + "_sweeps"] = report.sweeps;
+                   }};
   };
   time_solves(state, problem,
               {ours("sor_tiled", Method::sor, Schedule::tiled),
@@ -83,11 +83,10 @@ void sparse_cg(benchmark::State& state) {
         sparse::cg(problem.a, problem.b, problem.x, preconditioner).sweeps;
   };
   const auto ours = [&](const std::string& name, Index sweeps) {
-    return Contender{name, [&, name, sweeps] {
-                       solve(name,
-                             sparse::Preconditioner(exec, problem.a,
-                                                    {.sweep = sparse::Sweep::symmetric}, sweeps));
-                     }};
+    return Variant{name, [&, name, sweeps] {
+                     solve(name, sparse::Preconditioner(
+                                     exec, problem.a, {.sweep = sparse::Sweep::symmetric}, sweeps));
+                   }};
   };
   time_solves(state, problem,
               {ours("gs", 1),
@@ -106,7 +105,7 @@ void sparse_streamed(benchmark::State& state) {
   const HostMatrix a("a", problem.a);
   const Executor exec({.memory_limit = std::size_t{512} << 20U});
   const auto ours = [&](const std::string& name, Index sweeps_per_pass) {
-    return Contender{
+    return Variant{
         name, [&, name, sweeps_per_pass] {
           sparse::Solver solver(exec, a, {Method::sor}, {.sweeps_per_pass = sweeps_per_pass});
           state.counters[name + "_solve_ms"] = 1e3 * solver.solve(problem.b, problem.x).seconds;

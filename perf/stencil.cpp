@@ -1,7 +1,7 @@
 // Times a streamed 3D stencil against a 1D loop over the same number of bytes.
-#include "race.hpp"
 #include "seven_point.hpp"
 #include "streaming.hpp"
+#include "timing.hpp"
 
 namespace millrace::perf {
 namespace {
@@ -42,19 +42,20 @@ auto body() {
 template <class Memory, class Policy, class Body>
 void compare_with_1d_loop(benchmark::State& state, const Policy& policy, const Body& stencil) {
   const Executor exec;
-  race(state, {{"millrace", [&] { parallel_for_chunked(exec, "stencil", policy, stencil); }},
-               {"1d", [&] { stream_polynomial<Memory>(exec); }}});
+  time_variants(state,
+                {{"millrace", [&] { parallel_for_chunked(exec, "stencil", policy, stencil); }},
+                 {"1d", [&] { stream_polynomial<Memory>(exec); }}});
 }
 
 template <class Memory, class Layout>
 void stencil(benchmark::State& state) {
-  if (!has_link(state)) return;
+  if (!require_gpu(state)) return;
   compare_with_1d_loop<Memory>(state, cells<Layout>(1, side - 1), body<Memory, Layout>());
 }
 
 template <class Memory>
 void guarded_stencil(benchmark::State& state) {
-  if (!has_link(state)) return;
+  if (!require_gpu(state)) return;
   const auto inner = body<Memory, Left>();
   compare_with_1d_loop<Memory>(state, cells<Left>(0, side), Guarded<decltype(inner)>{inner});
 }

@@ -16,7 +16,7 @@ using HostRange = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
 inline constexpr Index elements = Index{1} << 28U;
 
 /// Returns false, and skips the benchmark, if the default execution space is not a GPU.
-inline bool has_link(benchmark::State& state) {
+inline bool require_gpu(benchmark::State& state) {
   if (!on_host) return true;
   state.SkipWithError("needs a GPU");
   return false;

@@ -37,7 +37,7 @@ Index differences(const double* one, const double* other, Index count) {
 
 void compare_sweeps(benchmark::State& state, double updates, const std::function<void()>& tiled,
                     const std::function<void()>& plain) {
-  const auto seconds = race(state, {{"millrace", tiled}, {"kokkos", plain}});
+  const auto seconds = time_variants(state, {{"millrace", tiled}, {"kokkos", plain}});
   state.counters["millrace_Gcells"] = 1e-9 * updates / seconds[0];
   state.counters["kokkos_Gcells"] = 1e-9 * updates / seconds[1];
 }
@@ -46,12 +46,12 @@ template <class Plain, class Field, class Update>
 void compare_jacobi(benchmark::State& state, const Field& u, const Update& update, int sweeps) {
   constexpr int rank = Field::rank();
   const Field other(Kokkos::view_alloc(Kokkos::WithoutInitializing, "other"), u.layout());
-  scramble(u);
-  scramble(other);
+  fill_pseudorandom(u);
+  fill_pseudorandom(other);
   const int n = u.extent_int(0) - 2;
   const PlainLoop<rank, false, Plain> forth({u, other}, {rank == 3 ? n : 1, n, n});
   const PlainLoop<rank, false, Plain> back({other, u}, {rank == 3 ? n : 1, n, n});
-  const Form form = tuned(rank, [&](const Form& tried) { forth.run(tried); });
+  const LaunchShape form = fastest_shape(rank, [&](const LaunchShape& tried) { forth.run(tried); });
   GridSolver solver(Executor{}, u, update);
   compare_sweeps(
       state, std::pow(n, rank) * sweeps, [&] { solver.advance(sweeps); },
@@ -85,7 +85,7 @@ void compare_streamed(benchmark::State& state, const Field& u, const Update& upd
   constexpr int plain_sweeps = 50;
   const Field other(Kokkos::view_alloc(Kokkos::WithoutInitializing, "other"), u.layout());
   const Field third(Kokkos::view_alloc(Kokkos::WithoutInitializing, "third"), u.layout());
-  for (const Field& field : {u, other, third}) scramble(field);
+  for (const Field& field : {u, other, third}) fill_pseudorandom(field);
   const Kokkos::View<typename Field::data_type, Kokkos::LayoutRight, Kokkos::HostSpace> on_the_host(
       Kokkos::view_alloc(Kokkos::WithoutInitializing, "pageable"), u.layout());
   Kokkos::deep_copy(on_the_host, u);
@@ -94,7 +94,7 @@ void compare_streamed(benchmark::State& state, const Field& u, const Update& upd
                                    u.extent_int(rank - 1) - 2};
   const PlainLoop<rank, false, Plain> forth({other, third}, last);
   const PlainLoop<rank, false, Plain> back({third, other}, last);
-  const Form form = tuned(rank, [&](const Form& tried) { forth.run(tried); });
+  const LaunchShape form = fastest_shape(rank, [&](const LaunchShape& tried) { forth.run(tried); });
   const Executor exec({.memory_limit = u.size() * sizeof(double) / 8, .staging = Staging::always});
   GridSolver streamed(exec, on_the_host, update);
   GridSolver resident(Executor{}, u, update);
@@ -103,10 +103,10 @@ void compare_streamed(benchmark::State& state, const Field& u, const Update& upd
   };
   const Rewrite rewrite{window(std::span(on_the_host.data(), u.size()))};
   const auto seconds =
-      race(state, {{"millrace", [&] { streamed.advance(sweeps); }},
-                   {"resident", [&] { resident.advance(sweeps); }},
-                   {"kokkos", plain},
-                   {"link", [&] { parallel_for_chunked(exec, u.size(), rewrite); }}});
+      time_variants(state, {{"millrace", [&] { streamed.advance(sweeps); }},
+                            {"resident", [&] { resident.advance(sweeps); }},
+                            {"kokkos", plain},
+                            {"link", [&] { parallel_for_chunked(exec, u.size(), rewrite); }}});
   Kokkos::deep_copy(other, on_the_host);
   if (differences(u.data(), other.data(), u.size()) > 0) state.SkipWithError("the fields differ");
 
@@ -144,8 +144,8 @@ void red_black_2d(benchmark::State& state) {
   constexpr double omega = 1.9;
   const Plane u("u", side_2d + 2, side_2d + 2);
   const Plane f("f", side_2d + 2, side_2d + 2);
-  scramble(u);
-  scramble(f);
+  fill_pseudorandom(u);
+  fill_pseudorandom(f);
   const PlainSor<false> plain(u, f, omega);
   GridSolver solver(Executor{}, u, sor(poisson(f), omega));
   compare_sweeps(

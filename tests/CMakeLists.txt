@@ -41,22 +41,22 @@ function(add_library_test name)
 endfunction()
 
 # Files without kernels do not link Kokkos, so nvcc is spared them.
-add_library(millrace_host_tests OBJECT core/geometry_test.cpp pipeline/planner_test.cpp
-                                       runtime/environment_test.cpp runtime/heap_test.cpp
-                                       runtime/injection_test.cpp runtime/soak_test.cpp
-                                       runtime/cgroup_test.cpp
-                                       runtime/threads_test.cpp runtime/tools_test.cpp
-                                       support/injection.cpp support/shaky_device.cpp)
+add_library(millrace_host_tests OBJECT core/geometry_test.cpp engine/planner_test.cpp
+                                       runtime/environment_test.cpp memory/device_heap_test.cpp
+                                       runtime/fault_injection_test.cpp runtime/soak_test.cpp
+                                       backend/cgroup_test.cpp
+                                       runtime/threads_test.cpp profiling/kokkos_tools_test.cpp
+                                       support/fault_injection.cpp support/fault_injecting_device.cpp)
 millrace_host_only(millrace_host_tests)
 millrace_program(millrace-tests
-  SOURCES main.cpp pipeline/failure_test.cpp pipeline/loop_test.cpp pipeline/nested_test.cpp
-          pipeline/property_test.cpp pipeline/chain_property_test.cpp
-          pipeline/reduce_test.cpp pipeline/chain_test.cpp pipeline/start_test.cpp
-          pipeline/algorithm_test.cpp pipeline/access_test.cpp pipeline/only_test.cpp
-          pipeline/window_test.cpp pipeline/plain_access_test.cpp pipeline/scratch_test.cpp
-          pipeline/chain_planning_test.cpp
-          runtime/channel_test.cpp runtime/executor_test.cpp
-          steps/cg_test.cpp steps/hydro_test.cpp
+  SOURCES main.cpp loops/failure_test.cpp loops/parallel_for_test.cpp engine/nested_test.cpp
+          engine/loop_property_test.cpp engine/chain_property_test.cpp
+          loops/parallel_reduce_test.cpp loops/chain_test.cpp loops/started_chain_test.cpp
+          loops/algorithm_test.cpp loops/access_test.cpp loops/only_list_test.cpp
+          loops/window_test.cpp loops/plain_access_test.cpp engine/scratch_test.cpp
+          engine/chain_planning_test.cpp
+          transfer/transfer_channel_test.cpp runtime/executor_test.cpp
+          loops/miniapps/cg_test.cpp loops/miniapps/hydro_test.cpp
   LINK millrace_host_tests millrace_form_tests millrace_test_tool)
 target_compile_features(millrace_host_tests PUBLIC cxx_std_20)
 target_include_directories(millrace_host_tests
@@ -65,8 +65,8 @@ target_link_libraries(millrace_host_tests PUBLIC Boost::unit_test_framework)
 # Boost before 1.75 thinks that nvcc has no variadic macros.
 target_compile_definitions(millrace_host_tests PUBLIC BOOST_PP_VARIADICS=1)
 
-add_library(millrace_form_tests OBJECT forms/call_forms.cpp forms/for_forms.cpp forms/reduce_forms.cpp
-            forms/scan_forms.cpp forms/table_test.cpp forms/trial.cpp forms/window_forms.cpp
+add_library(millrace_form_tests OBJECT loops/call_forms/callback_forms.cpp loops/call_forms/for_forms.cpp loops/call_forms/reduce_forms.cpp
+            loops/call_forms/scan_forms.cpp loops/call_forms/form_table_test.cpp loops/call_forms/trial.cpp loops/call_forms/window_forms.cpp
             support/operations.cpp)
 target_link_libraries(millrace_form_tests PRIVATE millrace::millrace millrace_host_tests)
 millrace_warnings(millrace_form_tests)
@@ -76,12 +76,12 @@ if(NOT Kokkos_ENABLE_CUDA)
   target_compile_options(millrace_form_tests PRIVATE $<$<CONFIG:Release>:-O1>)
 endif()
 if(TARGET Kokkos::kokkoskernels)
-  target_sources(millrace_form_tests PRIVATE forms/kernels_forms.cpp)
+  target_sources(millrace_form_tests PRIVATE loops/call_forms/kokkos_kernels_forms.cpp)
   target_link_libraries(millrace_form_tests PUBLIC Kokkos::kokkoskernels)
   target_compile_definitions(millrace_form_tests PRIVATE MILLRACE_HAS_KOKKOS_KERNELS)
 endif()
 
-add_library(millrace_test_tool OBJECT support/tool.cpp)
+add_library(millrace_test_tool OBJECT support/tool_recorder.cpp)
 target_include_directories(millrace_test_tool PRIVATE .)
 target_link_libraries(millrace_test_tool PRIVATE millrace::millrace)
 millrace_warnings(millrace_test_tool)
@@ -105,7 +105,7 @@ discover_suites(millrace-tests EXCEPT soak ${fills_the_card})
 add_library_test(soak COMMAND millrace-tests --run_test=soak
                  ENVIRONMENT OMP_NUM_THREADS=1 GLIBC_TUNABLES=glibc.malloc.tcache_count=0)
 if(Kokkos_ENABLE_CUDA)
-  target_sources(millrace-tests PRIVATE runtime/cuda_test.cpp)
+  target_sources(millrace-tests PRIVATE backend/cuda_test.cpp)
   add_library_test(${fills_the_card} COMMAND millrace-tests --run_test=${fills_the_card})
   set_property(TEST ${fills_the_card} PROPERTY RUN_SERIAL TRUE)
 endif()
@@ -118,7 +118,7 @@ set(launch_environment
 
 add_subdirectory(solvers)
 if(TARGET millrace::sparse)
-  add_subdirectory(sparse)
+  add_subdirectory(solvers/sparse)
 endif()
 
 # misuse.cpp has lines that must not compile, each with the message that it expects.
@@ -174,5 +174,5 @@ if(MILLRACE_APPS)
   endforeach()
 endif()
 
-add_subdirectory(mpi)
+add_subdirectory(comm)
 add_subdirectory(package)

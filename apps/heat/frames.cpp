@@ -8,17 +8,17 @@
 #include <system_error>
 #include <tuple>
 
-#include "common/plane_file.hpp"
+#include "common/field/field_writer.hpp"
 
 namespace millrace::heat {
 
-Frames::Frames(apps::World& mpi, const Settings& settings, const State& state)
+Frames::Frames(apps::MpiSession& mpi, const Settings& settings, const CheckpointState& state)
     : mpi_(&mpi),
       folder_(settings.frames),
       every_(settings.every),
       steps_(state.steps),
       scale_(state.scale) {
-  if (!mpi.leads()) return;
+  if (!mpi.is_root()) return;
   std::error_code error;
   std::filesystem::create_directories(folder_, error);
   if (error) throw std::system_error(error, "cannot make the folder " + folder_.string());
@@ -43,8 +43,8 @@ Index Frames::next_after(Index step) const {
   return std::min(steps_, ((step / every_) + 1) * every_);
 }
 
-void Frames::save(Index step, const apps::Plane& plate) const {
-  apps::PlaneFile(*mpi_, path_of(step), plate.part(), false).save(plate, scale_);
+void Frames::save(Index step, const apps::Field2D& plate) const {
+  apps::FieldWriter(*mpi_, path_of(step), plate.local_rows(), false).save(plate, scale_);
 }
 
 std::filesystem::path Frames::path_of(Index step) const {

@@ -1,9 +1,9 @@
 // millrace-heat: solves the heat equation on a 2D plate with fixed border temperatures.
 #include <optional>
 
-#include "common/kokkos_scope.hpp"
-#include "common/launch.hpp"
-#include "common/plane_file.hpp"
+#include "common/cli/kokkos_scope.hpp"
+#include "common/field/field_writer.hpp"
+#include "common/mpi/mpi_main.hpp"
 #include "heat/report.hpp"
 
 namespace millrace::heat {
@@ -35,24 +35,25 @@ void add_flags(CLI::App& app, Settings& settings) {
   settings.add_basics_to(app);
 }
 
-void run(apps::World& mpi, const Settings& settings, std::vector<std::string> kokkos_arguments) {
-  if (mpi.leads())
+void run(apps::MpiSession& mpi, const Settings& settings,
+         std::vector<std::string> kokkos_arguments) {
+  if (mpi.is_root())
     settings.checkpoints.check_file({settings.input, settings.output, settings.frames});
-  Plate plate = first_plate(mpi, settings);
+  Plate plate = initial_plate(mpi, settings);
   std::optional<Frames> frames;
   if (!settings.frames.empty()) frames.emplace(mpi, settings, plate.state);
-  std::optional<apps::PlaneFile> output;
+  std::optional<apps::FieldWriter> output;
   if (!settings.output.empty()) {
-    output.emplace(mpi, settings.output, plate.temperatures.part(), false);
+    output.emplace(mpi, settings.output, plate.temperatures.local_rows(), false);
   }
 
-  Course summary;
+  RunSummary summary;
   apps::with_kokkos(std::move(kokkos_arguments),
                     [&] { summary = take_steps(mpi, plate, frames, settings); });
 
   const double mean = checked_mean(mpi, plate);
   if (output) output->save(plate.temperatures, plate.state.scale);
-  if (mpi.leads()) print_report(settings, plate, summary, mean);
+  if (mpi.is_root()) print_report(settings, plate, summary, mean);
 }
 
 }  // namespace
@@ -63,7 +64,8 @@ int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a 
   CLI::App app("Lets heat spread through a plate with a fixed border.", "millrace-heat");
   heat::Settings settings;
   heat::add_flags(app, settings);
-  return apps::run_on_ranks(app, std::span(argv, argc), [&](apps::World& mpi, auto for_kokkos) {
-    heat::run(mpi, settings, std::move(for_kokkos));
-  });
+  return apps::run_on_ranks(app, std::span(argv, argc),
+                            [&](apps::MpiSession& mpi, auto for_kokkos) {
+                              heat::run(mpi, settings, std::move(for_kokkos));
+                            });
 }

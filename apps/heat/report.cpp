@@ -3,16 +3,16 @@
 
 #include <fmt/core.h>
 
-#include "common/formatting.hpp"
-#include "common/kokkos_scope.hpp"
+#include "common/cli/formatting.hpp"
+#include "common/cli/kokkos_scope.hpp"
 
 namespace millrace::heat {
 namespace {
 
-apps::Json json_report(const Plate& plate, const Course& summary, double mean) {
-  const apps::Part& local = plate.temperatures.part();
-  const State& state = plate.state;
-  const apps::Usage& usage = summary.usage;
+apps::Json json_report(const Plate& plate, const RunSummary& summary, double mean) {
+  const apps::LocalRows& local = plate.temperatures.local_rows();
+  const CheckpointState& state = plate.state;
+  const apps::DeviceUsage& usage = summary.usage;
   return {{"size", {local.nx, local.ny}},
           {"steps", state.steps},
           {"space", apps::space_name()},
@@ -31,13 +31,13 @@ apps::Json json_report(const Plate& plate, const Course& summary, double mean) {
 
 }  // namespace
 
-void print_report(const Settings& settings, const Plate& plate, const Course& summary,
+void print_report(const Settings& settings, const Plate& plate, const RunSummary& summary,
                   double mean) {
   if (settings.json) return apps::print_json(json_report(plate, summary, mean));
-  const apps::Part& local = plate.temperatures.part();
-  const State& state = plate.state;
+  const apps::LocalRows& local = plate.temperatures.local_rows();
+  const CheckpointState& state = plate.state;
   fmt::print("{} x {} unknowns, {} on {}, {:.4f} s\n{}", local.nx, local.ny,
-             apps::counted(state.steps, "step"), summary.usage.place(), summary.seconds,
+             apps::counted(state.steps, "step"), summary.usage.space_description(), summary.seconds,
              summary.usage.memory_line());
   if (summary.resumed_at > 0) fmt::print("resumed at step {}\n", summary.resumed_at);
   fmt::print("mean {:.14g} at the start, {:.14g} at the end\n", state.initial_mean, mean);

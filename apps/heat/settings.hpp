@@ -6,8 +6,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/checkpoint_flags.hpp"
-#include "common/flags.hpp"
+#include "common/cli/checkpoint_flags.hpp"
+#include "common/cli/flags.hpp"
 
 namespace millrace::heat {
 

@@ -31,7 +31,7 @@ struct EulerStep {
 };
 
 /// Calls `work`, and returns whether all ranks could allocate the memory for it.
-bool succeeds(apps::World& mpi, const std::function<void()>& work) {
+bool succeeds(apps::MpiSession& mpi, const std::function<void()>& work) {
   bool failed = false;
   try {
     work();
@@ -45,14 +45,14 @@ bool succeeds(apps::World& mpi, const std::function<void()>& work) {
 
 }  // namespace
 
-apps::Usage with_stepper(apps::World& mpi, apps::Plane& plate, const Options& options,
-                         const std::function<void(const Stepper&)>& use) {
+apps::DeviceUsage with_stepper(apps::MpiSession& mpi, apps::Field2D& plate, const Options& options,
+                               const std::function<void(const Stepper&)>& use) {
   const Executor exec(options);
-  const apps::Part& local = plate.part();
+  const apps::LocalRows& local = plate.local_rows();
   Field field{local.unknowns.size(), local.ny, spacing, spacing, plate.values().data()};
   const Kokkos::View<double**, Kokkos::LayoutRight, Kokkos::HostSpace> temperature(
       field.data, field.nx + 2, field.ny + 2);
-  mpi.agree();
+  mpi.check_errors();
   // The readers have already refused values that are not finite.
   GridSolver solver(exec, temperature, EulerStep(field),
                     {.check_input = false, .ranks = mpi.ranks()});
@@ -70,7 +70,7 @@ apps::Usage with_stepper(apps::World& mpi, apps::Plane& plate, const Options& op
   const bool is_copied = region && exec.statistics().bytes_to_device > 0;
 
   const auto advance_by = [&](Index steps) {
-    mpi.agree();
+    mpi.check_errors();
     const Kokkos::Timer timer;
     solver.advance(steps);
     return timer.seconds();
@@ -83,7 +83,7 @@ apps::Usage with_stepper(apps::World& mpi, apps::Plane& plate, const Options& op
   if (region) region->close();
   Statistics statistics = exec.statistics();
   if (is_copied) statistics.peak_bytes += plate.values().size_bytes();
-  return apps::Usage::of(mpi, plan.streams || statistics.chunks > 0, statistics);
+  return apps::DeviceUsage::gather(mpi, plan.streams || statistics.chunks > 0, statistics);
 }
 
 }  // namespace millrace::heat

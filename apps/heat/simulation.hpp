@@ -4,8 +4,8 @@
 #include <functional>
 #include <millrace/runtime/options.hpp>
 
-#include "common/plane.hpp"
-#include "common/usage.hpp"
+#include "common/field/device_usage.hpp"
+#include "common/field/field2d.hpp"
 
 namespace millrace::heat {
 
@@ -15,11 +15,11 @@ struct Stepper {
   /// Takes the steps and returns their time in seconds. This call is collective.
   std::function<double(Index steps)> advance;
   /// Brings the temperatures in host memory up to date.
-  std::function<void()> fetch;
+  std::function<void()> update_host;
 };
 
 /// Calls `use` with a stepper for `plate`. Kokkos must be initialised.
-apps::Usage with_stepper(apps::World& mpi, apps::Plane& plate, const Options& options,
-                         const std::function<void(const Stepper&)>& use);
+apps::DeviceUsage with_stepper(apps::MpiSession& mpi, apps::Field2D& plate, const Options& options,
+                               const std::function<void(const Stepper&)>& use);
 
 }  // namespace millrace::heat

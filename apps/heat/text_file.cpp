@@ -6,8 +6,8 @@
 #include <stdexcept>
 #include <string>
 
-#include "common/reject.hpp"
-#include "common/words.hpp"
+#include "common/io/text_parsing.hpp"
+#include "common/io/throw_error.hpp"
 
 namespace millrace::heat {
 namespace {
@@ -51,21 +51,21 @@ apps::GridSize parse_header(std::string_view line) {
   const Index nx = take_extent();
   const Index ny = take_extent();
   if (line.starts_with('#') && nx > 0 && ny > 0 && take_word(rest).empty()) return {nx, ny};
-  apps::reject("expected '# nx ny' with the numbers of rows and columns, but found '{}'",
-               apps::excerpt(line));
+  apps::throw_error("expected '# nx ny' with the numbers of rows and columns, but found '{}'",
+                    apps::excerpt(line));
 }
 
 /// Stores a line's values, which follow `count` earlier ones. Returns how many the line has.
-Index read_values(std::string_view line, Index count, apps::Plane& field) {
-  const apps::Part& local = field.part();
+Index read_values(std::string_view line, Index count, apps::Field2D& field) {
+  const apps::LocalRows& local = field.local_rows();
   Index index = count;
   line = line.substr(0, line.find('#'));
   for (auto word = take_word(line); !word.empty(); word = take_word(line), ++index) {
     const Index row = (index / local.ny) + 1;
     if (row > local.nx) {
-      apps::reject("too many values: the header says {} x {}", local.nx, local.ny);
+      apps::throw_error("too many values: the header says {} x {}", local.nx, local.ny);
     }
-    if (row < local.held().begin || row >= local.held().end) continue;
+    if (row < local.stored().begin || row >= local.stored().end) continue;
     field(row, (index % local.ny) + 1) = apps::parse_value(word);
   }
   return index - count;
@@ -73,9 +73,9 @@ Index read_values(std::string_view line, Index count, apps::Plane& field) {
 
 /// Rows may be wrapped or joined, unless the line lengths suggest a missing value or a transposed
 /// grid.
-void parse_rows(Lines& lines, apps::Plane& field) {
-  const Index nx = field.part().nx;
-  const Index ny = field.part().ny;
+void parse_rows(Lines& lines, apps::Field2D& field) {
+  const Index nx = field.local_rows().nx;
+  const Index ny = field.local_rows().ny;
   Index count = 0;
   Index first_width = 0;
   bool looks_transposed = nx != ny && nx > 1 && ny > 1;
@@ -85,15 +85,16 @@ void parse_rows(Lines& lines, apps::Plane& field) {
     count += width;
     if (first_width == 0) first_width = width;
     if (first_width == ny && width != ny) {
-      apps::reject("expected a row of {} values, but found {}", ny, width);
+      apps::throw_error("expected a row of {} values, but found {}", ny, width);
     }
     looks_transposed = looks_transposed && width == nx;
   }
   if (count < nx * ny) {
-    apps::reject("truncated: the file ends after {} of {} x {} values", count, nx, ny);
+    apps::throw_error("truncated: the file ends after {} of {} x {} values", count, nx, ny);
   }
   if (looks_transposed) {
-    apps::reject("the file has {1} rows of {0} values, so its header must be '# {1} {0}'", nx, ny);
+    apps::throw_error("the file has {1} rows of {0} values, so its header must be '# {1} {0}'", nx,
+                      ny);
   }
 }
 
@@ -105,7 +106,7 @@ void with_lines(std::string_view text, const std::string& name, const Read& read
   try {
     read(lines);
   } catch (const std::runtime_error& error) {
-    apps::reject("{}, line {}: {}", name, lines.number(), error.what());
+    apps::throw_error("{}, line {}: {}", name, lines.number(), error.what());
   }
 }
 
@@ -116,12 +117,13 @@ TextGrid::TextGrid(std::string_view text, std::string name) : text_(text), name_
     size_ = parse_header(lines.next());
     // This check keeps a wrong header from allocating more memory than the file could fill.
     if (size_.nx <= std::ssize(text_) / size_.ny) return;
-    apps::reject("a grid of {} x {} needs more values than the file has bytes; it may be truncated",
-                 size_.nx, size_.ny);
+    apps::throw_error(
+        "a grid of {} x {} needs more values than the file has bytes; it may be truncated",
+        size_.nx, size_.ny);
   });
 }
 
-void TextGrid::copy_to(apps::Plane& field) const {
+void TextGrid::copy_to(apps::Field2D& field) const {
   with_lines(text_, name_, [&](Lines& lines) {
     lines.next();
     parse_rows(lines, field);

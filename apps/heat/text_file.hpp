@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "common/plane.hpp"
+#include "common/field/field2d.hpp"
 
 namespace millrace::heat {
 
@@ -16,7 +16,7 @@ class TextGrid {
 
   [[nodiscard]] apps::GridSize size() const { return size_; }
   /// Parses only the rows that `field` stores, and merely counts the words of the others.
-  void copy_to(apps::Plane& field) const;
+  void copy_to(apps::Field2D& field) const;
 
  private:
   std::string_view text_;

@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "common/formatting.hpp"
-#include "common/kokkos_scope.hpp"
+#include "common/cli/formatting.hpp"
+#include "common/cli/kokkos_scope.hpp"
 
 namespace millrace::laplace {
 namespace {
@@ -58,7 +58,7 @@ void print_report(const Settings& settings, const apps::GridSize& size, const Ou
   const SolveReport& report = chosen.report;
   fmt::print("{} x {} unknowns, {} with omega {:.6g}, {} on {}\n{}", size.nx, size.ny,
              name_of(settings.method_name), chosen.omega, apps::name_of(chosen.schedule),
-             chosen.usage.place(), chosen.usage.memory_line());
+             chosen.usage.space_description(), chosen.usage.memory_line());
   if (chosen.resumed_at > 0) fmt::print("resumed at sweep {}\n", chosen.resumed_at);
   if (report.fell_back)
     fmt::print("asynchronous sweeps made no progress, so it fell back to tiled\n");

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "laplace/solving.hpp"
+#include "laplace/solve.hpp"
 
 namespace millrace::laplace {
 

@@ -6,11 +6,11 @@
 #include <optional>
 #include <vector>
 
-#include "common/checkpoint_flags.hpp"
-#include "common/flags.hpp"
-#include "common/solve_flags.hpp"
-#include "laplace/relaxation.hpp"
-#include "laplace/state.hpp"
+#include "common/cli/checkpoint_flags.hpp"
+#include "common/cli/flags.hpp"
+#include "common/cli/solve_flags.hpp"
+#include "laplace/checkpoint_state.hpp"
+#include "laplace/solver.hpp"
 
 namespace millrace::laplace {
 

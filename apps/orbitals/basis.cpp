@@ -8,8 +8,8 @@
 #include <numbers>
 #include <stdexcept>
 
-#include "common/memory.hpp"
-#include "common/reject.hpp"
+#include "common/field/host_memory_check.hpp"
+#include "common/io/throw_error.hpp"
 
 namespace millrace::orbitals {
 namespace {
@@ -73,8 +73,8 @@ Basis make_basis(const BandProblem& problem) {
   basis.waves = waves_in_box(problem, basis);
   const auto count = static_cast<int>(basis.waves.size());
   if (count < problem.bands) {
-    apps::reject("the cutoff leaves {} plane waves, too few for {} bands; raise --cutoff", count,
-                 problem.bands);
+    apps::throw_error("the cutoff leaves {} plane waves, too few for {} bands; raise --cutoff",
+                      count, problem.bands);
   }
 
   std::vector<double> free_energies(count);

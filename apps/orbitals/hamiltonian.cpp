@@ -9,15 +9,15 @@
 namespace millrace::orbitals {
 namespace {
 
-DeviceMatrix axis_to_grid(const Resident& state, const HostMatrix& phases, const DeviceMatrix& in,
-                          const HostArray<Complex*>& buffer) {
+DeviceMatrix axis_to_grid(const MappedState& state, const HostMatrix& phases,
+                          const DeviceMatrix& in, const HostArray<Complex*>& buffer) {
   const auto lines = static_cast<Index>(in.size() / phases.extent(1));
   const DeviceMatrix out = state.reshaped(buffer, lines, phases.extent_int(0));
   multiply("T", DeviceMatrix(in.data(), phases.extent(1), lines), "T", state.whole(phases), out);
   return out;
 }
 
-DeviceMatrix axis_to_box(const Resident& state, const HostMatrix& phases, const DeviceMatrix& in,
+DeviceMatrix axis_to_box(const MappedState& state, const HostMatrix& phases, const DeviceMatrix& in,
                          const HostArray<Complex*>& buffer) {
   const auto lines = static_cast<Index>(in.size() / phases.extent(0));
   const DeviceMatrix out = state.reshaped(buffer, phases.extent_int(1), lines);
@@ -25,7 +25,7 @@ DeviceMatrix axis_to_box(const Resident& state, const HostMatrix& phases, const 
   return out;
 }
 
-void add_local(const Resident& state, const DeviceMatrix& orbitals, const DeviceMatrix& result) {
+void add_local(const MappedState& state, const DeviceMatrix& orbitals, const DeviceMatrix& result) {
   const Potential& potential = state.host.descriptor.potential;
   Orbitals* const p = state.root;
   const Index count = orbitals.extent_int(1);
@@ -51,7 +51,7 @@ void add_local(const Resident& state, const DeviceMatrix& orbitals, const Device
 
 }  // namespace
 
-void prepare_hamiltonian(const Resident& state) {
+void prepare_hamiltonian(const MappedState& state) {
   const Descriptor& descriptor = state.host.descriptor;
   Orbitals* const p = state.root;
   for (int s = 0; s < species_count; ++s) {
@@ -78,7 +78,7 @@ void prepare_hamiltonian(const Resident& state) {
       KOKKOS_LAMBDA(Index slot, Index b) { on_device(p->descriptor.potential.box)(slot, b) = 0; });
 }
 
-void transform_to_grid(const Resident& state, const DeviceMatrix& orbitals) {
+void transform_to_grid(const MappedState& state, const DeviceMatrix& orbitals) {
   const Potential& potential = state.host.descriptor.potential;
   Orbitals* const p = state.root;
   const Index count = orbitals.extent_int(1);
@@ -93,7 +93,7 @@ void transform_to_grid(const Resident& state, const DeviceMatrix& orbitals) {
   axis_to_grid(state, potential.phase_z, values, potential.ping);
 }
 
-void project_on_atoms(const Resident& state, const DeviceMatrix& orbitals) {
+void project_on_atoms(const MappedState& state, const DeviceMatrix& orbitals) {
   Orbitals* const p = state.root;
   const Index count = orbitals.extent_int(1);
   for (int s = 0; s < species_count; ++s) {
@@ -111,7 +111,7 @@ void project_on_atoms(const Resident& state, const DeviceMatrix& orbitals) {
   }
 }
 
-void apply_kinetic(const Resident& state, const DeviceMatrix& orbitals,
+void apply_kinetic(const MappedState& state, const DeviceMatrix& orbitals,
                    const DeviceMatrix& result) {
   Orbitals* const p = state.root;
   for_each_entry(
@@ -121,7 +121,7 @@ void apply_kinetic(const Resident& state, const DeviceMatrix& orbitals,
       });
 }
 
-void add_potential(const Resident& state, const DeviceMatrix& orbitals,
+void add_potential(const MappedState& state, const DeviceMatrix& orbitals,
                    const DeviceMatrix& result) {
   add_local(state, orbitals, result);
   project_on_atoms(state, orbitals);

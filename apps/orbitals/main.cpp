@@ -5,10 +5,10 @@
 #include <cmath>
 #include <limits>
 
-#include "common/kokkos_scope.hpp"
-#include "common/progress_bar.hpp"
-#include "common/reject.hpp"
-#include "common/run_app.hpp"
+#include "common/cli/kokkos_scope.hpp"
+#include "common/cli/progress_bar.hpp"
+#include "common/cli/run_app.hpp"
+#include "common/io/throw_error.hpp"
 #include "orbitals/report.hpp"
 
 namespace millrace::orbitals {
@@ -62,7 +62,7 @@ BandSolution solve_with_progress(const Settings& settings, const Basis& basis) {
   double first = 0;
   return find_bands(settings.problem, basis, settings.executor_options(), [&](double residual) {
     const double tolerance = settings.problem.tolerance;
-    if (!apps::ProgressBar::wanted() || residual <= tolerance) return;
+    if (!apps::ProgressBar::is_enabled() || residual <= tolerance) return;
     first = std::max(first, residual);
     bar.show(std::log(first / residual) / std::log(first / tolerance));
   });
@@ -74,7 +74,7 @@ void run(const Settings& settings) {
   print_bands(basis, solution, settings.json);
   if (settings.report) fmt::print(settings.json ? stderr : stdout, "{}", solution.mapping_report);
   if (solution.converged) return;
-  apps::reject(
+  apps::throw_error(
       "not converged: a residual is {:.1e}; raise --max-steps, --spare-bands or --tolerance",
       std::ranges::max(solution.residuals));
 }

@@ -23,7 +23,7 @@ KOKKOS_FUNCTION double noise(std::uint64_t seed, std::uint64_t key) {
   return (static_cast<double>(bits >> 11U) * 0x1p-53) - 0.5;
 }
 
-void begin_block(const Resident& state, Block block) {
+void begin_block(const MappedState& state, Block block) {
   Orbitals* const p = state.root;
   for_each_entry(
       "begin block", state.host.descriptor.waves, block.count, KOKKOS_LAMBDA(Index g, Index b) {
@@ -41,7 +41,7 @@ void begin_block(const Resident& state, Block block) {
 }
 
 /// Sets `direction` to the preconditioned residual, made orthogonal to the orbitals, and applies H.
-void find_directions(const Resident& state, Block block) {
+void find_directions(const MappedState& state, Block block) {
   const Descriptor& descriptor = state.host.descriptor;
   Orbitals* const p = state.root;
   for_each_entry(
@@ -90,7 +90,7 @@ struct ChooseSteps {
         },
         forms);
     Kokkos::single(Kokkos::PerTeam(team), [&] {
-      const Stride lengths = choose_stride(forms);
+      const StepLengths lengths = choose_step_lengths(forms);
       on_device(d.steps)(0, b) = lengths.direction;
       on_device(d.steps)(1, b) = lengths.move;
       on_device(p->energies)(band) = energy + forms.energy_change(lengths);
@@ -98,12 +98,12 @@ struct ChooseSteps {
   }
 };
 
-void take_steps(const Resident& state, Block block) {
+void take_steps(const MappedState& state, Block block) {
   Orbitals* const p = state.root;
   for_each_entry(
       "take steps", state.host.descriptor.waves, block.count, KOKKOS_LAMBDA(Index g, Index b) {
         const Descriptor& d = p->descriptor;
-        const Stride lengths{on_device(d.steps)(0, b), on_device(d.steps)(1, b)};
+        const StepLengths lengths{on_device(d.steps)(0, b), on_device(d.steps)(1, b)};
         Complex& move = on_device(d.move)(g, b);
         Complex& h_move = on_device(d.h_move)(g, b);
         move = (lengths.direction * on_device(d.direction)(g, b)) + (lengths.move * move);
@@ -115,7 +115,7 @@ void take_steps(const Resident& state, Block block) {
 
 }  // namespace
 
-void start_randomly(const Resident& state, Block block, Index seed, double energy_scale) {
+void start_randomly(const MappedState& state, Block block, Index seed, double energy_scale) {
   const Descriptor& descriptor = state.host.descriptor;
   Orbitals* const p = state.root;
   for_each_entry(
@@ -127,13 +127,13 @@ void start_randomly(const Resident& state, Block block, Index seed, double energ
         on_device(d.trial)(g, band) =
             Complex(noise(seed, key), noise(seed, key + 1)) / (damping * damping * damping);
       });
-  const DeviceMatrix trial = state.part(descriptor.trial, block);
-  const DeviceMatrix h_trial = state.part(descriptor.h_trial, block);
+  const DeviceMatrix trial = state.block_of(descriptor.trial, block);
+  const DeviceMatrix h_trial = state.block_of(descriptor.h_trial, block);
   apply_kinetic(state, trial, h_trial);
   add_potential(state, trial, h_trial);
 }
 
-void minimise_residuals(const Resident& state, Block block) {
+void minimise_residuals(const MappedState& state, Block block) {
   begin_block(state, block);
   // Orbitals that span the whole basis cannot improve, and would only follow rounding errors.
   if (state.host.descriptor.bands == state.host.descriptor.waves) return;

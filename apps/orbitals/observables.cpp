@@ -20,15 +20,15 @@ KOKKOS_FUNCTION double occupied_weight(const Descriptor& d, Block block, const C
 
 }  // namespace
 
-void measure_energies(const Resident& state, Block block) {
+void measure_energies(const MappedState& state, Block block) {
   const Descriptor& descriptor = state.host.descriptor;
   Orbitals* const p = state.root;
-  const DeviceMatrix psi = state.part(state.host.psi, block);
-  const DeviceMatrix h_psi = state.part(state.host.h_psi, block);
+  const DeviceMatrix psi = state.block_of(state.host.psi, block);
+  const DeviceMatrix h_psi = state.block_of(state.host.h_psi, block);
   apply_kinetic(state, psi, h_psi);
-  column_dots(psi, h_psi, state.part(descriptor.kinetic_energy, block));
+  column_dots(psi, h_psi, state.block_of(descriptor.kinetic_energy, block));
   add_potential(state, psi, h_psi);
-  column_dots(psi, h_psi, state.part(state.host.energies, block));
+  column_dots(psi, h_psi, state.block_of(state.host.energies, block));
 
   for_each_entry(
       "residuals", descriptor.waves, block.count, KOKKOS_LAMBDA(Index g, Index b) {
@@ -36,13 +36,13 @@ void measure_energies(const Resident& state, Block block) {
         on_device(p->descriptor.residual)(g, b) = h_psi(g, b) - (energy * psi(g, b));
       });
   const DeviceMatrix residual = state.leading(descriptor.residual, block.count);
-  column_dots(residual, residual, state.part(descriptor.variance, block));
+  column_dots(residual, residual, state.block_of(descriptor.variance, block));
 }
 
-void measure_charge(const Resident& state, Block block) {
+void measure_charge(const MappedState& state, Block block) {
   const Potential& potential = state.host.descriptor.potential;
   Orbitals* const p = state.root;
-  const DeviceMatrix psi = state.part(state.host.psi, block);
+  const DeviceMatrix psi = state.block_of(state.host.psi, block);
 
   transform_to_grid(state, psi);
   Kokkos::parallel_for(

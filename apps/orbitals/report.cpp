@@ -5,8 +5,8 @@
 
 #include <numeric>
 
-#include "common/formatting.hpp"
-#include "common/kokkos_scope.hpp"
+#include "common/cli/formatting.hpp"
+#include "common/cli/kokkos_scope.hpp"
 
 namespace millrace::orbitals {
 namespace {

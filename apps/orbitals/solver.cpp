@@ -30,7 +30,7 @@ void combine_with_adjoint(const HostMatrix& m, const Entry& entry) {
 
 /// Makes `psi` the orthonormal basis of the trial orbitals' span in which H is diagonal. The host
 /// solves the small problem: two bands × bands matrices come from the device, and one goes back.
-void rotate_subspace(const Resident& state) {
+void rotate_subspace(const MappedState& state) {
   Descriptor& d = state.host.descriptor;
   const DeviceMatrix trial = state.whole(d.trial);
   multiply("C", trial, "N", trial, state.whole(d.overlap));
@@ -59,7 +59,7 @@ double residual_of(const Orbitals& orbitals, int band) {
 }
 
 /// Makes the trial orbitals the current ones. Returns the largest residual of the wanted bands.
-double accept_trial(const Resident& state, int wanted) {
+double accept_trial(const MappedState& state, int wanted) {
   Descriptor& d = state.host.descriptor;
   rotate_subspace(state);
   for_each_block(d.bands, d.block, [&](Block block) { measure_energies(state, block); });
@@ -110,7 +110,7 @@ BandSolution find_bands(const BandProblem& problem, const Basis& basis, const Op
   const Kokkos::Timer timer;
   {
     const DataRegion region(exec, tofrom(orbitals).label("orbitals"));
-    const Resident state{exec, region, orbitals, region.device(orbitals)};
+    const MappedState state{exec, region, orbitals, region.device(orbitals)};
     prepare_hamiltonian(state);
     for_each_block(basis.bands, basis.block, [&](Block block) {
       start_randomly(state, block, problem.seed, basis.energy_scale);

@@ -6,7 +6,7 @@
 namespace millrace::orbitals {
 
 /// The step from y to y + direction d + move m.
-struct Stride {
+struct StepLengths {
   double direction = 0;
   double move = 0;
 };
@@ -16,10 +16,10 @@ struct Gram {
   double yy = 0, yd = 0, ym = 0, dd = 0, dm = 0, mm = 0;
 
   /// Return what a step adds to `yy` in first order, and in second order.
-  [[nodiscard]] KOKKOS_FUNCTION double linear(Stride s) const {
+  [[nodiscard]] KOKKOS_FUNCTION double linear(StepLengths s) const {
     return 2 * ((s.direction * yd) + (s.move * ym));
   }
-  [[nodiscard]] KOKKOS_FUNCTION double quadratic(Stride s) const {
+  [[nodiscard]] KOKKOS_FUNCTION double quadratic(StepLengths s) const {
     return (s.direction * s.direction * dd) + (2 * s.direction * s.move * dm) +
            (s.move * s.move * mm);
   }
@@ -55,7 +55,7 @@ struct StepForms {
 
   /// This leaves out `energy.yy`, which is zero except for rounding that would swamp a small
   /// change.
-  [[nodiscard]] KOKKOS_FUNCTION double energy_change(Stride s) const {
+  [[nodiscard]] KOKKOS_FUNCTION double energy_change(StepLengths s) const {
     return (energy.linear(s) + energy.quadratic(s)) /
            (overlap.yy + overlap.linear(s) + overlap.quadratic(s));
   }
@@ -69,7 +69,7 @@ struct StepForms {
 };
 
 /// Returns the step along d that minimises the energy, among steps no longer than y.
-KOKKOS_INLINE_FUNCTION Stride least_energy(const StepForms& f) {
+KOKKOS_INLINE_FUNCTION StepLengths least_energy(const StepForms& f) {
   // The energy's slope at y + t d has the sign of a t² + b t + c.
   const double a = (f.energy.dd * f.overlap.yd) - (f.energy.yd * f.overlap.dd);
   const double b = f.energy.dd * f.overlap.yy;
@@ -81,7 +81,7 @@ KOKKOS_INLINE_FUNCTION Stride least_energy(const StepForms& f) {
 }
 
 /// Returns the step that minimises the preconditioned residual, which is the DIIS combination.
-KOKKOS_INLINE_FUNCTION Stride least_residual(const Gram& r) {
+KOKKOS_INLINE_FUNCTION StepLengths least_residual(const Gram& r) {
   const double determinant = (r.dd * r.mm) - (r.dm * r.dm);
   if (determinant <= 1e-10 * r.dd * r.mm) return {-r.yd / r.dd, 0};
   return {((r.ym * r.dm) - (r.yd * r.mm)) / determinant,
@@ -90,11 +90,11 @@ KOKKOS_INLINE_FUNCTION Stride least_residual(const Gram& r) {
 
 /// Minimising the residual leads to the nearest eigenvector, however high its energy. So the DIIS
 /// step is taken only if it gains at least half of the energy that plain descent would.
-KOKKOS_INLINE_FUNCTION Stride choose_stride(const StepForms& f) {
+KOKKOS_INLINE_FUNCTION StepLengths choose_step_lengths(const StepForms& f) {
   constexpr double negligible = 1e-60;
   if (f.overlap.dd < negligible || f.residual.dd < negligible) return {};
-  const Stride descent = least_energy(f);
-  const Stride diis = least_residual(f.residual);
+  const StepLengths descent = least_energy(f);
+  const StepLengths diis = least_residual(f.residual);
   const bool safe = f.overlap.quadratic(diis) <= f.overlap.yy &&
                     f.energy_change(diis) <= f.energy_change(descent) / 2;
   return safe ? diis : descent;

@@ -96,7 +96,7 @@ class PlaneWave {
 };
 
 PlaneWave::PlaneWave(const Lattice& lattice, std::uint64_t seed) : lattice_(lattice) {
-  SiteRandom random(seed, Purpose::wave, 0);
+  SiteRandom random(seed, RandomStream::wave, 0);
   amplitude_ = random.spinor();
   for (int mu = 0; mu < 4; ++mu) {
     const Index below_half = std::max<Index>(1, (lattice.extents[mu] - 1) / 2);
@@ -145,7 +145,7 @@ double Checks::difference() const {
 
 double Checks::gamma5_hermiticity() const {
   // The spare source is γ5 χ.
-  randomise(spare_.source, seed_, Purpose::probe);
+  randomise(spare_.source, seed_, RandomStream::probe);
   stream_dslash(exec_, spare_);
   const Complex gap = sum_over_sites(lattice_, [&](const Site& site) {
     return inner(gamma5(at(spare_.source, site)), at(solved_.result, site)) -
@@ -157,7 +157,7 @@ double Checks::gamma5_hermiticity() const {
 double Checks::gauge_covariance() const {
   // g is drawn again at each use, which saves storing a field of it.
   const auto g = [&](const Site& site) {
-    return SiteRandom(seed_, Purpose::rotation, lattice_.number(site)).su3();
+    return SiteRandom(seed_, RandomStream::rotation, lattice_.number(site)).su3();
   };
   for_each_site(lattice_, [&](const Site& site) {
     const Matrix here = g(site);

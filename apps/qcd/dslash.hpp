@@ -1,7 +1,7 @@
 // The two ways to run the Dslash on fields in host memory: streamed, and with plain Kokkos.
 #pragma once
 
-#include <millrace/pipeline/plan.hpp>
+#include <millrace/loops/plan.hpp>
 #include <millrace/runtime/executor.hpp>
 
 #include "qcd/field.hpp"

@@ -20,7 +20,7 @@ void load_inputs(const Experiment& experiment, const Operands& operands) {
   };
   if (!load(operands.links.data(), experiment.links)) randomise(operands.links, experiment.seed);
   if (!load(operands.source.data(), experiment.source)) {
-    randomise(operands.source, experiment.seed, Purpose::source);
+    randomise(operands.source, experiment.seed, RandomStream::source);
   }
 }
 
@@ -53,7 +53,7 @@ std::size_t host_bytes_per_site(const Experiment& experiment) {
          (plain_copies_on_host ? links_bytes + (2 * spinor_bytes) : 0);
 }
 
-Outcome conduct(const Experiment& experiment, const std::function<void(double)>& progress) {
+Outcome run_experiment(const Experiment& experiment, const std::function<void(double)>& progress) {
   const double steps = ((experiment.with_plain ? 2.0 : 1.0) * experiment.repeats) + 3;
   double done = 0;
   const auto shortest_time = [&](const std::function<void()>& apply) {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 #include <functional>
-#include <millrace/pipeline/plan.hpp>
+#include <millrace/loops/plan.hpp>
 #include <millrace/runtime/options.hpp>
 #include <millrace/runtime/statistics.hpp>
 #include <optional>
@@ -58,6 +58,6 @@ struct Outcome {
 std::size_t host_bytes_per_site(const Experiment& experiment);
 
 /// Times the Dslash and checks it. `progress` gets the fraction done. Kokkos must be initialised.
-Outcome conduct(const Experiment& experiment, const std::function<void(double)>& progress);
+Outcome run_experiment(const Experiment& experiment, const std::function<void(double)>& progress);
 
 }  // namespace millrace::qcd

@@ -6,12 +6,12 @@
 #include <limits>
 #include <map>
 
-#include "common/kokkos_scope.hpp"
-#include "common/memory.hpp"
-#include "common/paths.hpp"
-#include "common/progress_bar.hpp"
-#include "common/reject.hpp"
-#include "common/run_app.hpp"
+#include "common/cli/kokkos_scope.hpp"
+#include "common/cli/progress_bar.hpp"
+#include "common/cli/run_app.hpp"
+#include "common/field/host_memory_check.hpp"
+#include "common/io/paths.hpp"
+#include "common/io/throw_error.hpp"
 #include "qcd/files.hpp"
 #include "qcd/report.hpp"
 
@@ -76,21 +76,22 @@ Experiment prepare(const Settings& settings, FieldFiles& files) {
   experiment.pinned = settings.pinned;
   experiment.with_plain = !settings.no_plain;
   experiment.options = settings.executor_options();
-  experiment.links = files.read(settings.links, Content::links);
-  experiment.source = files.read(settings.source, Content::spinors);
+  experiment.links = files.read(settings.links, FieldKind::links);
+  experiment.source = files.read(settings.source, FieldKind::spinors);
   const std::vector<Index>& size = settings.size;
   experiment.lattice = files.lattice().value_or(Lattice{{size[0], size[1], size[2], size[3]}});
   check_fits(experiment);
-  experiment.links_copy = files.create(settings.save_links, Content::links, experiment.lattice);
-  experiment.source_copy = files.create(settings.save_source, Content::spinors, experiment.lattice);
-  experiment.result_copy = files.create(settings.output, Content::spinors, experiment.lattice);
+  experiment.links_copy = files.create(settings.save_links, FieldKind::links, experiment.lattice);
+  experiment.source_copy =
+      files.create(settings.save_source, FieldKind::spinors, experiment.lattice);
+  experiment.result_copy = files.create(settings.output, FieldKind::spinors, experiment.lattice);
   return experiment;
 }
 
 Outcome run_with_progress(const Experiment& experiment) {
   apps::ProgressBar bar;
-  return conduct(experiment, [&](double fraction) {
-    if (apps::ProgressBar::wanted()) bar.show(fraction);
+  return run_experiment(experiment, [&](double fraction) {
+    if (apps::ProgressBar::is_enabled()) bar.show(fraction);
   });
 }
 
@@ -107,10 +108,11 @@ void run(const Settings& settings) {
   if (failed == outcome.checks.end()) files.commit();
   print_outcome(settings, experiment.lattice, outcome);
   if (failed == outcome.checks.end()) return;
-  apps::reject("the check '{}' failed, so no field was saved: {}", failed->name,
-               std::isfinite(failed->error)
-                   ? fmt::format("its error is {:.1e}, over {}", failed->error, Check::tolerance)
-                   : "its error is not finite; look for NaNs and huge values in the inputs");
+  apps::throw_error(
+      "the check '{}' failed, so no field was saved: {}", failed->name,
+      std::isfinite(failed->error)
+          ? fmt::format("its error is {:.1e}, over {}", failed->error, Check::tolerance)
+          : "its error is not finite; look for NaNs and huge values in the inputs");
 }
 
 }  // namespace

@@ -14,7 +14,7 @@ Colour normalised(Colour v) {
 
 }  // namespace
 
-SiteRandom::SiteRandom(std::uint64_t seed, Purpose stream, Index site_number) : state_(seed) {
+SiteRandom::SiteRandom(std::uint64_t seed, RandomStream stream, Index site_number) : state_(seed) {
   state_ = bits() + static_cast<std::uint64_t>(stream);
   state_ = bits() + static_cast<std::uint64_t>(site_number);
   state_ = bits();
@@ -64,12 +64,12 @@ Matrix SiteRandom::su3() {
 void randomise(const Field<Links>& links, std::uint64_t seed) {
   const Lattice lattice = lattice_of(links);
   for_each_site(lattice, [&](const Site& site) {
-    SiteRandom random(seed, Purpose::links, lattice.number(site));
+    SiteRandom random(seed, RandomStream::links, lattice.number(site));
     for (int mu = 0; mu < 4; ++mu) at(links, site)[mu] = random.su3();
   });
 }
 
-void randomise(const Field<Spinor>& spinors, std::uint64_t seed, Purpose stream) {
+void randomise(const Field<Spinor>& spinors, std::uint64_t seed, RandomStream stream) {
   const Lattice lattice = lattice_of(spinors);
   for_each_site(lattice, [&](const Site& site) {
     at(spinors, site) = SiteRandom(seed, stream, lattice.number(site)).spinor();

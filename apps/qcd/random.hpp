@@ -8,12 +8,12 @@
 namespace millrace::qcd {
 
 /// Each stream draws different numbers from the same seed.
-enum class Purpose : std::uint8_t { links, source, probe, rotation, wave };
+enum class RandomStream : std::uint8_t { links, source, probe, rotation, wave };
 
 /// The random numbers of one site. They do not depend on which thread draws them, or when.
 class SiteRandom {
  public:
-  SiteRandom(std::uint64_t seed, Purpose stream, Index site_number);
+  SiteRandom(std::uint64_t seed, RandomStream stream, Index site_number);
 
   std::uint64_t bits();
   /// Returns a vector whose real and imaginary parts are uniform from -1 to 1.
@@ -27,6 +27,6 @@ class SiteRandom {
 };
 
 void randomise(const Field<Links>& links, std::uint64_t seed);
-void randomise(const Field<Spinor>& spinors, std::uint64_t seed, Purpose stream);
+void randomise(const Field<Spinor>& spinors, std::uint64_t seed, RandomStream stream);
 
 }  // namespace millrace::qcd

@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <iostream>
 
-#include "common/formatting.hpp"
-#include "common/kokkos_scope.hpp"
+#include "common/cli/formatting.hpp"
+#include "common/cli/kokkos_scope.hpp"
 
 namespace millrace::qcd {
 namespace {

@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <vector>
 
-#include "common/flags.hpp"
+#include "common/cli/flags.hpp"
 
 namespace millrace::qcd {
 

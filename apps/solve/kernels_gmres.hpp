@@ -12,8 +12,8 @@
 #include <cmath>
 #include <millrace/sparse.hpp>
 
+#include "solve/device_system.hpp"
 #include "solve/gmres.hpp"
-#include "solve/resident.hpp"
 
 namespace millrace::linear {
 
@@ -21,20 +21,20 @@ namespace millrace::linear {
 /// because Kokkos Kernels' GMRES squares its vectors and uses absolute thresholds.
 template <class Space>
 class KernelsGmres final : public GmresSteps {
-  using Crs = typename Resident<Space>::Crs;
-  using Vector = typename Resident<Space>::Vector;
+  using Crs = typename DeviceSystem<Space>::Crs;
+  using Vector = typename DeviceSystem<Space>::Vector;
   using Memory = typename Space::memory_space;
   using Handle =
       KokkosKernels::Experimental::KokkosKernelsHandle<int, int, double, Space, Memory, Memory>;
 
  public:
   /// `system` must hold the arrays of `weights.system`.
-  KernelsGmres(const Resident<Space>& system, const WeightedSystem& weights,
+  KernelsGmres(const DeviceSystem<Space>& system, const WeightedSystem& weights,
                sparse::Preconditioner<Crs>& preconditioner)
       : system_(system),
         preconditioner_(&preconditioner),
-        to_plain_(Resident<Space>::brought(weights.to_plain)),
-        to_scaled_(Resident<Space>::brought(weights.to_scaled)) {
+        to_plain_(DeviceSystem<Space>::mirror(weights.to_plain)),
+        to_scaled_(DeviceSystem<Space>::mirror(weights.to_scaled)) {
     Kokkos::deep_copy(r_, system_.b);
     b_norms_ = scale_residual();
     b_unit_ = unit_;
@@ -96,7 +96,7 @@ class KernelsGmres final : public GmresSteps {
     return KokkosBlas::nrm2(correction_);
   }
 
-  Resident<Space> system_;
+  DeviceSystem<Space> system_;
   KokkosSparse::Experimental::Preconditioner<Crs>* preconditioner_;
   Vector to_plain_;
   Vector to_scaled_;

@@ -7,9 +7,9 @@
 #include <stdexcept>
 #include <utility>
 
-#include "common/mapping.hpp"
-#include "common/reject.hpp"
-#include "common/words.hpp"
+#include "common/io/mapped_file.hpp"
+#include "common/io/text_parsing.hpp"
+#include "common/io/throw_error.hpp"
 
 namespace millrace::linear {
 
@@ -46,7 +46,7 @@ std::optional<std::string_view> LineReader::next() {
 bool LineReader::refill() {
   const std::size_t kept = unread_.size();
   if (kept == buffer_.size()) {
-    apps::reject("the line has not ended after {} bytes", kept);
+    apps::throw_error("the line has not ended after {} bytes", kept);
   }
   if (kept > 0) std::memmove(buffer_.data(), unread_.data(), kept);
   const int bytes = gzread(file_.get(), buffer_.data() + kept, buffer_.size() - kept);

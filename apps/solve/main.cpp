@@ -2,9 +2,9 @@
 #include <millrace/core/detail/stopwatch.hpp>
 #include <optional>
 
-#include "common/kokkos_scope.hpp"
-#include "common/output_file.hpp"
-#include "common/run_app.hpp"
+#include "common/cli/kokkos_scope.hpp"
+#include "common/cli/run_app.hpp"
+#include "common/io/output_file.hpp"
 #include "solve/matrix_file.hpp"
 #include "solve/report.hpp"
 #include "solve/vector_file.hpp"
@@ -18,7 +18,7 @@ System read_system(const Settings& settings) {
   return {std::move(a), std::move(b)};
 }
 
-void compare_schedules(const Machine& backend, const System& system, const Settings& settings,
+void compare_schedules(const SolverBackend& backend, const System& system, const Settings& settings,
                        Results& results) {
   for (std::size_t number = 0; number < apps::schedule_names.size(); ++number) {
     Outcome outcome = solve_system(backend, system, settings, static_cast<Schedule>(number));
@@ -44,7 +44,7 @@ void run(const Settings& settings, std::vector<std::string> kokkos_arguments) {
   results.read_seconds = watch.seconds();
 
   apps::with_kokkos(std::move(kokkos_arguments), [&] {
-    const Machine backend(settings.executor_options());
+    const SolverBackend backend(settings.executor_options());
     if (settings.compare) {
       compare_schedules(backend, system, settings, results);
     } else {

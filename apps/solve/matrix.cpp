@@ -6,7 +6,7 @@
 #include <optional>
 #include <utility>
 
-#include "common/reject.hpp"
+#include "common/io/throw_error.hpp"
 
 namespace millrace::linear {
 namespace {
@@ -57,10 +57,11 @@ std::vector<double> row_sums(const Matrix& a) {
     sums[row] = static_cast<double>(sum);
     is_zero = is_zero && std::abs(sum) <= 4 * std::numeric_limits<double>::epsilon() * size;
     if (std::isfinite(sums[row])) continue;
-    apps::reject("the sum of row {} is not finite, so it cannot serve as b; give --rhs", row + 1);
+    apps::throw_error("the sum of row {} is not finite, so it cannot serve as b; give --rhs",
+                      row + 1);
   }
   if (is_zero) {
-    apps::reject(
+    apps::throw_error(
         "every row sums to zero, so the matrix is singular and the default b, which is A times "
         "ones, is zero; give --rhs");
   }

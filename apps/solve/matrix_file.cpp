@@ -9,8 +9,8 @@
 #include <stdexcept>
 #include <utility>
 
-#include "common/memory.hpp"
-#include "common/reject.hpp"
+#include "common/field/host_memory_check.hpp"
+#include "common/io/throw_error.hpp"
 
 namespace millrace::linear {
 namespace {
@@ -19,9 +19,9 @@ void require_square(const MarketFile& file) {
   const Index rows = file.header().rows;
   const Index columns = file.header().columns;
   if (rows == columns) return;
-  file.refuse_size(fmt::format("the matrix is {} x {}, which is not square: row {} {}", rows,
-                               columns, std::min(rows, columns) + 1,
-                               rows < columns ? "is missing" : "has no diagonal entry"));
+  file.throw_size_error(fmt::format("the matrix is {} x {}, which is not square: row {} {}", rows,
+                                    columns, std::min(rows, columns) + 1,
+                                    rows < columns ? "is missing" : "has no diagonal entry"));
 }
 
 /// Finds a row with no diagonal, given more rows than entries. It allocates by entries, not by
@@ -45,7 +45,7 @@ void require_one_triangle(std::span<const Entry> entries) {
   std::ranges::sort(mirrored);
   for (const Entry& entry : entries) {
     if (!std::ranges::binary_search(mirrored, std::pair(entry.row, entry.column))) continue;
-    apps::reject(
+    apps::throw_error(
         "both ({0}, {1}) and ({1}, {0}) are listed, though the banner makes one the mirror of the "
         "other; list one triangle, or call the matrix 'general'",
         entry.row + 1, entry.column + 1);
@@ -65,8 +65,8 @@ Matrix group_by_row(std::vector<Entry> entries, const MarketHeader& header) {
   std::partial_sum(next.begin(), next.end(), next.begin());
   const Index total = next.back();
   if (total > largest_count) {
-    apps::reject("the mirrored matrix has {} entries, but at most {} are read", total,
-                 largest_count);
+    apps::throw_error("the mirrored matrix has {} entries, but at most {} are read", total,
+                      largest_count);
   }
   apps::require_memory(static_cast<double>((entries.size() * sizeof(Entry)) +
                                            (total * (sizeof(int) + sizeof(double)))),
@@ -100,8 +100,8 @@ void merge_rows(Matrix& a) {
       }
       a.values[kept - 1] += value;
       if (!std::isfinite(a.values[kept - 1])) {
-        apps::reject("the sum of the entries at row {}, column {} is not finite", row + 1,
-                     column + 1);
+        apps::throw_error("the sum of the entries at row {}, column {} is not finite", row + 1,
+                          column + 1);
       }
     }
   }
@@ -132,13 +132,13 @@ Matrix read_matrix(MarketFile file) {
   const Index rows = file.header().rows;
   // The header's number of rows is trusted for an allocation only if there are as many entries.
   if (std::ssize(entries) < rows) {
-    file.refuse_size(fmt::format("{} rows have only {} entries: {}", rows, entries.size(),
-                                 lack_of_diagonal(first_without_diagonal(entries))));
+    file.throw_size_error(fmt::format("{} rows have only {} entries: {}", rows, entries.size(),
+                                      lack_of_diagonal(first_without_diagonal(entries))));
   }
   try {
     return assemble(std::move(entries), file.header());
   } catch (const std::runtime_error& error) {
-    apps::reject("{}: {}", file.name(), error.what());
+    apps::throw_error("{}: {}", file.name(), error.what());
   }
 }
 

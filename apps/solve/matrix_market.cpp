@@ -5,16 +5,16 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "common/memory.hpp"
-#include "common/reject.hpp"
-#include "common/words.hpp"
+#include "common/field/host_memory_check.hpp"
+#include "common/io/text_parsing.hpp"
+#include "common/io/throw_error.hpp"
 
 namespace millrace::linear {
 namespace {
 
 using apps::excerpt;
-using apps::reject;
 using apps::take_word;
+using apps::throw_error;
 
 bool has_words(std::string_view line) { return !take_word(line).empty(); }
 
@@ -32,8 +32,8 @@ std::string_view first_line(LineReader& lines) {
     if (line->starts_with(apps::byte_order_mark)) line->remove_prefix(apps::byte_order_mark.size());
     if (has_words(*line)) return *line;
   }
-  if (lines.cut_short()) reject("truncated: the gzip data ends before the banner");
-  reject("the file is empty");
+  if (lines.cut_short()) throw_error("truncated: the gzip data ends before the banner");
+  throw_error("the file is empty");
 }
 
 std::string take_keyword(std::string_view& line) {
@@ -44,19 +44,19 @@ MarketHeader parse_banner(std::string_view line) {
   std::string_view rest = line;
   const std::string tag = take_keyword(rest);
   if (tag != "%%matrixmarket" && tag != "%matrixmarket") {
-    if (line.starts_with("\x93NUMPY")) reject("this is a NumPy file, not Matrix Market");
+    if (line.starts_with("\x93NUMPY")) throw_error("this is a NumPy file, not Matrix Market");
     apps::require_text(line);
-    reject(
+    throw_error(
         "expected a banner such as '%%MatrixMarket matrix coordinate real general', but found '{}'",
         excerpt(line));
   }
   const auto take_one_of = [&](std::initializer_list<std::string_view> words, const char* list) {
     std::string word = take_keyword(rest);
     if (word == "complex" || word == "hermitian") {
-      reject("the matrix is {}, but only real, integer and pattern matrices are read", word);
+      throw_error("the matrix is {}, but only real, integer and pattern matrices are read", word);
     }
     if (std::ranges::count(words, word) == 0) {
-      reject("expected {} in the banner, but found '{}'", list, word);
+      throw_error("expected {} in the banner, but found '{}'", list, word);
     }
     return word;
   };
@@ -69,7 +69,7 @@ MarketHeader parse_banner(std::string_view line) {
                                            "'general', 'symmetric' or 'skew-symmetric'");
   if (symmetry == "symmetric") header.symmetry = Symmetry::symmetric;
   if (symmetry == "skew-symmetric") header.symmetry = Symmetry::skew;
-  if (header.is_array && header.is_pattern) reject("an array cannot be a pattern");
+  if (header.is_array && header.is_pattern) throw_error("an array cannot be a pattern");
   return header;
 }
 
@@ -80,7 +80,7 @@ Index parse_whole(std::string_view word) {
   const auto [end, error] = std::from_chars(word.begin(), word.end(), number);
   if (error == std::errc{} && end == word.end()) return number;
   const double value = apps::parse_value(word);
-  if (value != std::floor(value)) reject("'{}' is not a whole number", excerpt(word));
+  if (value != std::floor(value)) throw_error("'{}' is not a whole number", excerpt(word));
   return static_cast<Index>(std::clamp(value, -1e18, 1e18));
 }
 
@@ -97,38 +97,39 @@ Index values_in_array(const MarketHeader& header) {
 }
 
 void parse_size(std::string_view line, MarketHeader& header) {
-  if (line.empty()) reject("truncated: the file ends before its size line");
+  if (line.empty()) throw_error("truncated: the file ends before its size line");
   std::string_view rest = line;
   const auto require_form = [&](bool holds) {
     if (holds) return;
-    reject("expected the size as 'rows columns{}', but found '{}'",
-           header.is_array ? "" : " entries", excerpt(line));
+    throw_error("expected the size as 'rows columns{}', but found '{}'",
+                header.is_array ? "" : " entries", excerpt(line));
   };
   const auto take_count = [&](const char* things, Index least) {
     const std::string_view word = take_word(rest);
     require_form(!word.empty());
     const Index count = parse_whole(word);
     if (count >= least && count <= largest_count) return count;
-    reject("the size is too {}: it claims {} {}, but {} to {} are read",
-           count < least ? "small" : "large", excerpt(word), things, least, largest_count);
+    throw_error("the size is too {}: it claims {} {}, but {} to {} are read",
+                count < least ? "small" : "large", excerpt(word), things, least, largest_count);
   };
   header.rows = take_count("rows", 1);
   header.columns = take_count("columns", 1);
   header.entries = header.is_array ? values_in_array(header) : take_count("entries", 0);
   require_form(!has_words(rest));
   if (header.symmetry != Symmetry::general && header.rows != header.columns) {
-    reject("the banner claims a symmetry, but {} x {} is not square", header.rows, header.columns);
+    throw_error("the banner claims a symmetry, but {} x {} is not square", header.rows,
+                header.columns);
   }
   if (header.entries > largest_count) {
-    reject("the size is too large: it claims {} entries, but at most {} are read", header.entries,
-           largest_count);
+    throw_error("the size is too large: it claims {} entries, but at most {} are read",
+                header.entries, largest_count);
   }
 }
 
 int parse_index(std::string_view word, const char* axis, Index extent) {
   const Index index = parse_whole(word);
   if (index >= 1 && index <= extent) return static_cast<int>(index - 1);
-  reject("{0} {1} is out of range: the {0}s are 1 to {2}", axis, excerpt(word), extent);
+  throw_error("{0} {1} is out of range: the {0}s are 1 to {2}", axis, excerpt(word), extent);
 }
 
 /// Turns the lines after the header into entries.
@@ -144,18 +145,18 @@ class EntryParser {
       header_.is_array ? parse_array_line(line) : parse_coordinate_line(line);
     }
     if (!next_data(*lines_).empty()) {
-      reject("too many entries: the size line announces {}", header_.entries);
+      throw_error("too many entries: the size line announces {}", header_.entries);
     }
     if (lines_->cut_short()) {
-      reject("truncated: the gzip data ends after {0} of {0} entries, without its checksum",
-             count_);
+      throw_error("truncated: the gzip data ends after {0} of {0} entries, without its checksum",
+                  count_);
     }
     return std::move(entries_);
   }
 
  private:
   [[noreturn]] void reject_as_truncated() const {
-    reject("truncated: the file ends after {} of {} entries", count_, header_.entries);
+    throw_error("truncated: the file ends after {} of {} entries", count_, header_.entries);
   }
 
   /// Parses a value. If the file ends in the middle of it, the error reports the truncation
@@ -179,8 +180,8 @@ class EntryParser {
     const bool is_short = column.empty() || value.empty();
     if (is_short && lines_->ended()) reject_as_truncated();
     if (is_short || has_words(rest)) {
-      reject("expected 'row column{}', but found '{}'", header_.is_pattern ? "" : " value",
-             excerpt(line));
+      throw_error("expected 'row column{}', but found '{}'", header_.is_pattern ? "" : " value",
+                  excerpt(line));
     }
     append({parse_index(row, "row", header_.rows), parse_index(column, "column", header_.columns),
             value_in(value)});
@@ -192,7 +193,7 @@ class EntryParser {
     std::string_view rest = line;
     const double value = value_in(take_word(rest));
     if (has_words(rest)) {
-      reject("expected one value a line, column after column, but found '{}'", excerpt(line));
+      throw_error("expected one value a line, column after column, but found '{}'", excerpt(line));
     }
     if (value != 0) append({static_cast<int>(row_), static_cast<int>(column_), value});
     if (++row_ == header_.rows) row_ = top_of(++column_, header_.symmetry);
@@ -237,12 +238,12 @@ std::vector<Entry> MarketFile::read_entries() {
   }
 }
 
-void MarketFile::refuse_size(std::string_view cause) const {
+void MarketFile::throw_size_error(std::string_view cause) const {
   refuse_line(header_.size_line, cause);
 }
 
 void MarketFile::refuse_line(Index line, std::string_view cause) const {
-  reject("{}, line {}: {}", name_, line, cause);
+  throw_error("{}, line {}: {}", name_, line, cause);
 }
 
 }  // namespace millrace::linear

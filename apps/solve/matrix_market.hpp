@@ -49,7 +49,7 @@ class MarketFile {
   [[nodiscard]] std::vector<Entry> read_entries();
 
   /// Throws `cause` as an error in the size line.
-  [[noreturn]] void refuse_size(std::string_view cause) const;
+  [[noreturn]] void throw_size_error(std::string_view cause) const;
 
  private:
   [[noreturn]] void refuse_line(Index line, std::string_view cause) const;

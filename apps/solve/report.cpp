@@ -3,8 +3,8 @@
 
 #include <fmt/format.h>
 
-#include "common/formatting.hpp"
-#include "common/kokkos_scope.hpp"
+#include "common/cli/formatting.hpp"
+#include "common/cli/kokkos_scope.hpp"
 
 namespace millrace::linear {
 namespace {
@@ -22,7 +22,7 @@ apps::Json value_if(bool applies, const apps::Json& value) {
   return applies ? value : apps::Json();
 }
 
-void add_method(apps::Json& json, const Attempt& attempt) {
+void add_method(apps::Json& json, const MethodResult& attempt) {
   json["method"] = apps::name_in(method_names, attempt.method);
   json["preconditioner"] =
       value_if(!is_relaxation(attempt.method), name_of_sweeps(attempt.relaxation));
@@ -36,7 +36,7 @@ void add_status(apps::Json& json, const SolveReport& report, double residual) {
 }
 
 void add_outcome(apps::Json& json, const Outcome& outcome) {
-  const Attempt& last = outcome.attempts.back();
+  const MethodResult& last = outcome.attempts.back();
   const SolveReport& report = outcome.report;
   json["schedule"] = value_if(is_relaxation(last.method), apps::name_of(outcome.schedule));
   add_status(json, report, outcome.residuals.plain);
@@ -62,7 +62,7 @@ apps::Json json_report(const Settings& settings, const Matrix& a, const Results&
   add_method(json, results.chosen.attempts.back());
   add_outcome(json, results.chosen);
   if (settings.method == Method::automatic) {
-    for (const Attempt& attempt : results.chosen.attempts) {
+    for (const MethodResult& attempt : results.chosen.attempts) {
       apps::Json& entry = json["attempts"].emplace_back();
       add_method(entry, attempt);
       add_status(entry, attempt.report, attempt.report.measure);
@@ -87,7 +87,7 @@ void print_schedules(const std::vector<Outcome>& all) {
   }
 }
 
-std::string describe(const Attempt& attempt, Schedule schedule) {
+std::string describe(const MethodResult& attempt, Schedule schedule) {
   std::string text = name_of_sweeps(attempt.relaxation);
   if (attempt.summary.omega != 1) text += fmt::format(" at omega {:.6g}", attempt.summary.omega);
   text = is_relaxation(attempt.method)
@@ -105,7 +105,7 @@ void print_report(const Settings& settings, const Matrix& a, const Results& resu
   const Outcome& chosen = results.chosen;
   const SolveReport& report = chosen.report;
   fmt::print("{} rows, {} nonzeros, on {}\n", a.rows(), a.nonzeros(), apps::space_name());
-  for (const Attempt& attempt : chosen.attempts) {
+  for (const MethodResult& attempt : chosen.attempts) {
     const char* failure = attempt.report.stalled ? ": stalled" : ": broke down";
     fmt::print("{}{}\n", describe(attempt, chosen.schedule),
                &attempt == &chosen.attempts.back() ? "" : failure);
@@ -151,7 +151,7 @@ std::string explain_failure(const Settings& settings, const Matrix& a, const Out
                        report.measure < 1e-10 ? "; raise --tolerance" : advice);
   }
   // CG rolls back to its best iterate, so the sweeps that it discarded count towards the limit too.
-  const Attempt& last = outcome.attempts.back();
+  const MethodResult& last = outcome.attempts.back();
   const Index discarded = last.method == Method::cg ? last.report.discarded_sweeps : 0;
   const bool is_out_of_sweeps = report.sweeps + discarded >= settings.solve.max_sweeps;
   return fmt::format("the residual is not yet down to {}; raise {}", settings.solve.tolerance,

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "solve/strategy.hpp"
+#include "solve/method_selection.hpp"
 
 namespace millrace::linear {
 

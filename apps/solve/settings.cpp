@@ -1,7 +1,7 @@
 // Defines the flags of millrace-solve, and rejects combinations that make no sense.
 #include "solve/settings.hpp"
 
-#include "common/paths.hpp"
+#include "common/io/paths.hpp"
 
 namespace millrace::linear {
 namespace {

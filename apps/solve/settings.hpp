@@ -5,7 +5,7 @@
 #include <filesystem>
 #include <millrace/solvers/sparse/options.hpp>
 
-#include "common/solve_flags.hpp"
+#include "common/cli/solve_flags.hpp"
 
 namespace millrace::linear {
 

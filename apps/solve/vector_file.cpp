@@ -6,10 +6,10 @@
 #include <algorithm>
 #include <cmath>
 
-#include "common/mapping.hpp"
-#include "common/npy.hpp"
-#include "common/paths.hpp"
-#include "common/reject.hpp"
+#include "common/io/mapped_file.hpp"
+#include "common/io/npy.hpp"
+#include "common/io/paths.hpp"
+#include "common/io/throw_error.hpp"
 #include "solve/matrix_market.hpp"
 
 namespace millrace::linear {
@@ -32,7 +32,7 @@ std::vector<double> widened(std::span<const std::byte> data) {
 }
 
 std::vector<double> read_npy_vector(const std::filesystem::path& path, Index length) {
-  const apps::Mapping file = apps::Mapping::read(path);
+  const apps::MappedFile file = apps::MappedFile::read(path);
   const apps::NpyArray array = apps::parse_npy(file.bytes(), path);
   if (!is_vector(array.format.shape, length)) {
     throw std::runtime_error(path.string() + ": " + shape_error(array.format.shape, length));
@@ -44,7 +44,7 @@ std::vector<double> read_npy_vector(const std::filesystem::path& path, Index len
 std::vector<double> read_market_vector(const std::filesystem::path& path, Index length) {
   MarketFile file(path);
   const std::vector<Index> shape{file.header().rows, file.header().columns};
-  if (!is_vector(shape, length)) file.refuse_size(shape_error(shape, length));
+  if (!is_vector(shape, length)) file.throw_size_error(shape_error(shape, length));
   std::vector<double> values(length);
   for (const Entry& entry : file.read_entries()) values[entry.row + entry.column] += entry.value;
   return values;
@@ -58,7 +58,8 @@ std::vector<double> read_vector(const std::filesystem::path& path, Index length)
                                    : read_market_vector(path, length);
   const auto bad = std::ranges::find_if_not(values, [](double v) { return std::isfinite(v); });
   if (bad == values.end()) return values;
-  apps::reject("{}: the value of row {} is not finite", path.string(), bad - values.begin() + 1);
+  apps::throw_error("{}: the value of row {} is not finite", path.string(),
+                    bad - values.begin() + 1);
 }
 
 std::string encode_vector(std::span<const double> values, const std::filesystem::path& path) {

@@ -3,12 +3,12 @@
 
 #include <array>
 #include <cstddef>
-#include <millrace/pipeline/plan.hpp>
+#include <millrace/loops/plan.hpp>
 #include <millrace/runtime/options.hpp>
 #include <millrace/runtime/statistics.hpp>
 #include <string>
 
-#include "common/npy.hpp"
+#include "common/io/npy.hpp"
 
 namespace millrace::stencil {
 

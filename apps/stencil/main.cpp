@@ -2,11 +2,11 @@
 #include <limits>
 #include <optional>
 
-#include "common/kokkos_scope.hpp"
-#include "common/output_file.hpp"
-#include "common/paths.hpp"
-#include "common/progress_bar.hpp"
-#include "common/run_app.hpp"
+#include "common/cli/kokkos_scope.hpp"
+#include "common/cli/progress_bar.hpp"
+#include "common/cli/run_app.hpp"
+#include "common/io/output_file.hpp"
+#include "common/io/paths.hpp"
 #include "stencil/report.hpp"
 #include "stencil/volumes.hpp"
 
@@ -42,7 +42,7 @@ void check_trace_path(const Settings& settings) {
 StreamedRun stream_with_progress(const Problem& problem, Options options) {
   apps::ProgressBar bar;
   int finished_steps = 0;
-  if (apps::ProgressBar::wanted()) {
+  if (apps::ProgressBar::is_enabled()) {
     options.progress = [&](const Progress& progress) {
       if (progress.total == 0) return;
       const double part = static_cast<double>(progress.done) / static_cast<double>(progress.total);

@@ -5,8 +5,8 @@
 
 #include <iostream>
 
-#include "common/formatting.hpp"
-#include "common/kokkos_scope.hpp"
+#include "common/cli/formatting.hpp"
+#include "common/cli/kokkos_scope.hpp"
 
 namespace millrace::stencil {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "common/npy.hpp"
+#include "common/io/npy.hpp"
 #include "stencil/kernels.hpp"
 #include "stencil/settings.hpp"
 

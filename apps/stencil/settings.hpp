@@ -5,7 +5,7 @@
 #include <millrace/core/index.hpp>
 #include <vector>
 
-#include "common/flags.hpp"
+#include "common/cli/flags.hpp"
 
 namespace millrace::stencil {
 

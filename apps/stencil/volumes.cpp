@@ -5,20 +5,20 @@
 
 #include <algorithm>
 
-#include "common/memory.hpp"
-#include "common/reject.hpp"
+#include "common/field/host_memory_check.hpp"
+#include "common/io/throw_error.hpp"
 
 namespace millrace::stencil {
 
 Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
   if (!settings.input.empty()) {
     const apps::NpyArray array = apps::parse_npy(
-        mappings_.emplace_back(apps::Mapping::read(settings.input)).bytes(), settings.input);
+        mappings_.emplace_back(apps::MappedFile::read(settings.input)).bytes(), settings.input);
     format_ = array.format;
     problem_.input = array.data.data();
     if (format_.shape.size() != 3) {
-      apps::reject("{}: the shape ({}) is not that of a 3D volume", settings.input.string(),
-                   fmt::join(format_.shape, ", "));
+      apps::throw_error("{}: the shape ({}) is not that of a 3D volume", settings.input.string(),
+                        fmt::join(format_.shape, ", "));
     }
   }
   problem_.scalar = format_.scalar;
@@ -37,7 +37,7 @@ Volumes::Volumes(const Settings& settings) : format_{.shape = settings.size} {
   // An output file that is never committed is deleted at once, but its mapping stays usable.
   const auto volume = [&] {
     return keep(on_disk ? apps::OutputFile(settings.output).map(bytes)
-                        : apps::Mapping::anonymous(bytes));
+                        : apps::MappedFile::anonymous(bytes));
   };
 
   if (on_disk) {
@@ -61,7 +61,7 @@ void Volumes::commit() {
   if (output_) output_->commit();
 }
 
-std::byte* Volumes::keep(apps::Mapping mapping) {
+std::byte* Volumes::keep(apps::MappedFile mapping) {
   return mappings_.emplace_back(std::move(mapping)).bytes().data();
 }
 

@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "common/npy.hpp"
-#include "common/output_file.hpp"
+#include "common/io/npy.hpp"
+#include "common/io/output_file.hpp"
 #include "stencil/kernels.hpp"
 #include "stencil/settings.hpp"
 
@@ -25,11 +25,11 @@ class Volumes {
   void commit();
 
  private:
-  std::byte* keep(apps::Mapping mapping);
+  std::byte* keep(apps::MappedFile mapping);
 
   apps::ArrayFormat format_;
   std::optional<apps::OutputFile> output_;
-  std::vector<apps::Mapping> mappings_;
+  std::vector<apps::MappedFile> mappings_;
   Problem problem_;
   Problem plain_problem_;
 };

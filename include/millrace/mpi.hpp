@@ -6,7 +6,7 @@
 #include <mpi.h>
 
 #include <cstdint>
-#include <millrace/solvers/ranks.hpp>
+#include <millrace/comm/ranks.hpp>
 
 namespace millrace::mpi {
 

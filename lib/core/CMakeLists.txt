@@ -1,5 +1,2 @@
-target_sources(millrace_engine PRIVATE
-  box.cpp
-  storage.cpp
-  strided_array.cpp
-  text.cpp)
+target_sources(millrace_host PRIVATE
+  box.cpp interval_set.cpp storage.cpp strided_array.cpp text.cpp)

@@ -107,7 +107,7 @@ BoxSet BoxSet::within(const Box& box) const {
   return part;
 }
 
-BoxSet BoxSet::rounded() const {
+BoxSet BoxSet::coalesced() const {
   Box all = Box::none();
   for (const Box& box : boxes_) all = hull(all, box);
   return all.volume() - volume() <= volume() / 16 ? BoxSet(all) : *this;

@@ -24,7 +24,7 @@ class BoxSet {
   [[nodiscard]] BoxSet without(const BoxSet& other) const;
   [[nodiscard]] BoxSet within(const Box& box) const;
   /// The bounding box if it adds at most 1/16, as one large copy beats several. Otherwise this set.
-  [[nodiscard]] BoxSet rounded() const;
+  [[nodiscard]] BoxSet coalesced() const;
 
  private:
   std::vector<Box> boxes_;

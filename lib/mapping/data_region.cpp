@@ -34,7 +34,7 @@ bool shares_memory(const Executor& exec) { return detail::shares_memory(exec.con
 
 void require_shared_memory(const Executor& exec) {
   if (shares_memory(exec)) return;
-  const detail::Instance& instance = exec.context().instance;
+  const detail::AnyExecutionSpace& instance = exec.context().instance;
   throw ArgumentError("this code needs kernels that share the host's memory, but " +
                       (instance.on_host ? "its executor has Staging::always"
                                         : instance.name + std::string(" has memory of its own")) +

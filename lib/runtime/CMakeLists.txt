@@ -1,19 +1,2 @@
-target_sources(millrace_engine PRIVATE
-  agenda.cpp
-  block_cache.cpp
-  channel.cpp
-  copy.cpp
-  device.cpp
-  environment.cpp
-  executor_state.cpp
-  host/backend.cpp
-  host/cgroup.cpp
-  host/copy_threads.cpp
-  host/cores.cpp
-  host/strided_copy.cpp
-  host/worker.cpp
-  ledger.cpp
-  memory_pool.cpp
-  parcel.cpp
-  process_trace.cpp
-  timeline.cpp)
+target_sources(millrace_host PRIVATE
+  dependency_tracker.cpp device.cpp environment.cpp executor_state.cpp)

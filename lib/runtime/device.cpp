@@ -7,26 +7,26 @@
 
 namespace millrace::detail {
 
-Device::Device(std::unique_ptr<Backend> backend, const StagingShape& config)
+Device::Device(std::unique_ptr<Backend> backend, const StagingConfig& config)
     : backend_(std::move(backend)),
-      buffers_(*backend_, Memory::device, "millrace::buffers"),
+      buffers_(*backend_, MemoryKind::device, "millrace::buffers"),
       staging_{.config = config,
-               .rings = {*backend_, Memory::pinned, "millrace::ring"},
+               .rings = {*backend_, MemoryKind::pinned, "millrace::ring"},
                .copy_threads = {config.threads, config.task_bytes},
                .host_memory = &runtime().block_cache},
-      status_buffers_(*backend_, Memory::pinned, "millrace::reports"),
+      status_buffers_(*backend_, MemoryKind::pinned, "millrace::reports"),
       table_(make_table(*backend_)) {}
 
-Device::Lease Device::lease_queues() {
+Device::QueueLease Device::lease_queues() {
   const std::scoped_lock lock(mutex_);
   if (idle_queues_.empty()) {
     idle_queues_.push_back({.upload = backend_->make_queue(QueueRole::upload),
                             .compute = backend_->make_queue(QueueRole::compute),
                             .download = backend_->make_queue(QueueRole::download),
-                            .marks = backend_->make_queue(QueueRole::download)});
+                            .write_mask = backend_->make_queue(QueueRole::download)});
   }
   leased_queues_.splice(leased_queues_.end(), idle_queues_, idle_queues_.begin());
-  return Lease(&leased_queues_.back(), EndLease{this});
+  return QueueLease(&leased_queues_.back(), EndLease{this});
 }
 
 void Device::trim() {

@@ -2,23 +2,23 @@
 #pragma once
 
 #include <list>
-#include <millrace/runtime/detail/instance.hpp>
+#include <millrace/runtime/detail/any_execution_space.hpp>
 
-#include "runtime/ledger.hpp"
-#include "runtime/staging_area.hpp"
+#include "profiling/transfer_stats.hpp"
+#include "transfer/staging_area.hpp"
 
 namespace millrace::detail {
 
 /// The table of a device's mapped data. lib/mapping defines it and these functions.
-class Table;
-std::shared_ptr<Table> make_table(Backend& backend);
+class PresentTable;
+std::shared_ptr<PresentTable> make_table(Backend& backend);
 /// Frees the table's idle device memory.
-void trim_table(Table& table);
+void trim_table(PresentTable& table);
 /// Warns of data that is still mapped, and frees it.
-void close_table(Table& table) noexcept;
-void wait_for_async_transfers(Table& table);
+void close_table(PresentTable& table) noexcept;
+void wait_for_async_transfers(PresentTable& table);
 /// Adds the bytes and blocks that are mapped now to the rows of their labels.
-void add_present_data(Table& table, Rows& rows);
+void add_present_data(PresentTable& table, StatsByLabel& rows);
 
 class Device {
  public:
@@ -27,23 +27,23 @@ class Device {
     void operator()(Queues* queues) const noexcept;
   };
   /// The sole use of a set of queues. They are drained when the lease ends.
-  using Lease = std::unique_ptr<Queues, EndLease>;
+  using QueueLease = std::unique_ptr<Queues, EndLease>;
 
-  explicit Device(std::unique_ptr<Backend> backend, const StagingShape& config = {});
+  explicit Device(std::unique_ptr<Backend> backend, const StagingConfig& config = {});
 
   Backend& backend() { return *backend_; }
   StagingArea& staging() { return staging_; }
-  [[nodiscard]] const StagingShape& shape() const { return staging_.config; }
+  [[nodiscard]] const StagingConfig& staging_config() const { return staging_.config; }
   /// Device memory for the buffers of streamed loops.
   MemoryPool& buffers() { return buffers_; }
   MemoryPool& rings() { return staging_.rings; }
   /// Small pinned blocks, through which kernels report to the host.
-  MemoryPool& reports() { return status_buffers_; }
+  MemoryPool& status_buffers() { return status_buffers_; }
   CopyThreads& copy_threads() { return staging_.copy_threads; }
-  Ledger& ledger() { return transfer_stats_; }
-  Table& table() { return *table_; }
+  DeviceTransferStats& transfer_stats() { return transfer_stats_; }
+  PresentTable& table() { return *table_; }
 
-  Lease lease_queues();
+  QueueLease lease_queues();
   /// Frees the device memory and pinned memory that is not in use.
   void trim();
 
@@ -55,8 +55,9 @@ class Device {
   std::mutex mutex_;
   std::list<Queues> idle_queues_;
   std::list<Queues> leased_queues_;
-  Ledger transfer_stats_;
-  std::shared_ptr<Table> table_;  // It is destroyed first, as its transfers use the other members.
+  DeviceTransferStats transfer_stats_;
+  std::shared_ptr<PresentTable>
+      table_;  // It is destroyed first, as its transfers use the other members.
 };
 
 }  // namespace millrace::detail

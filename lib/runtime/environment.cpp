@@ -7,7 +7,7 @@
 #include <charconv>
 #include <filesystem>
 #include <millrace/core/error.hpp>
-#include <millrace/runtime/detail/sizes.hpp>
+#include <millrace/runtime/detail/parse_size.hpp>
 
 namespace millrace::detail {
 namespace {
@@ -45,7 +45,7 @@ std::string trace_file_of(const std::function<std::string(const char*)>& value_o
 
 }  // namespace
 
-Options Environment::complete(Options options) const {
+Options Environment::apply_defaults(Options options) const {
   if (options.memory_limit == 0) options.memory_limit = memory_limit;
   if (options.buffers == 0) options.buffers = buffers;
   if (options.staging == Staging::automatic) options.staging = staging;

@@ -15,7 +15,7 @@ struct Environment {
   std::string trace_file;
 
   /// Returns `options` with the environment's values for the settings that it leaves open.
-  [[nodiscard]] Options complete(Options options) const;
+  [[nodiscard]] Options apply_defaults(Options options) const;
   /// Whether a loop that could use its data in place needs more than the plain Kokkos call.
   [[nodiscard]] bool affects_loops_in_place() const {
     return staging == Staging::always || !trace_file.empty();

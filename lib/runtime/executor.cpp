@@ -22,9 +22,9 @@ void check_executor_options(const Options& options) {
 Executor::Executor(Options options)
     : Executor(Kokkos::DefaultExecutionSpace{}, std::move(options)) {}
 
-Executor::Executor(detail::Instance instance, Options options)
+Executor::Executor(detail::AnyExecutionSpace instance, Options options)
     : context_{.instance = std::move(instance),
-               .options = detail::environment().complete(std::move(options)),
+               .options = detail::environment().apply_defaults(std::move(options)),
                .state = std::make_shared<detail::ExecutorState>()} {
   check_executor_options(context_.options);
 }
@@ -44,12 +44,12 @@ Statistics Executor::statistics() const { return context_.state->statistics(); }
 void Executor::reset_statistics() const { context_.state->reset_statistics(); }
 
 void Executor::fence() const {
-  if (!detail::WorkScope::is_within(*context_.state)) context_.state->driver().drain();
+  if (!detail::WorkScope::is_within(*context_.state)) context_.state->async_worker().drain();
   if (detail::anything_mapped() && context_.instance.backend != detail::BackendKind::none) {
     detail::wait_for_async_transfers(context_.state->device(context_.instance)->table());
   }
   context_.instance.fence();
-  context_.state->throw_kept_error();
+  context_.state->throw_deferred_error();
 }
 
 void Executor::write_trace(std::ostream& out) const {
@@ -60,18 +60,18 @@ void Executor::write_trace(std::ostream& out) const {
 }
 
 Report report(const Executor& exec) {
-  const detail::Context& context = exec.context();
+  const detail::ExecutorContext& context = exec.context();
   if (context.instance.backend == detail::BackendKind::none) return {};
   const auto device = context.state->device(context.instance);
-  detail::Rows rows = device->ledger().rows();
+  detail::StatsByLabel rows = device->transfer_stats().rows();
   detail::add_present_data(device->table(), rows);
-  return detail::report_of(rows);
+  return detail::make_report(rows);
 }
 
 void reset_report(const Executor& exec) {
-  const detail::Context& context = exec.context();
+  const detail::ExecutorContext& context = exec.context();
   if (context.instance.backend == detail::BackendKind::none) return;
-  context.state->device(context.instance)->ledger().clear();
+  context.state->device(context.instance)->transfer_stats().clear();
 }
 
 void release_cached_memory() { detail::runtime().trim(); }
@@ -80,7 +80,7 @@ void Token::wait() {
   const auto executor = std::move(executor_);
   const auto keep_alive = std::move(keep_alive_);
   if (done_.valid()) done_.get();
-  if (executor) executor->throw_kept_error();
+  if (executor) executor->throw_deferred_error();
 }
 
 void Token::wait_without_throwing() noexcept {
@@ -88,7 +88,7 @@ void Token::wait_without_throwing() noexcept {
     done_.get();
   } catch (const CancelledError&) {  // NOLINT(bugprone-empty-catch): the user has asked for it.
   } catch (...) {
-    if (executor_) executor_->keep_error(std::current_exception());
+    if (executor_) executor_->defer_error(std::current_exception());
   }
 }
 

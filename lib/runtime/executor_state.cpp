@@ -24,13 +24,13 @@ ExecutorState::~ExecutorState() {
   }
 }
 
-void ExecutorState::keep_error(std::exception_ptr error) noexcept {
+void ExecutorState::defer_error(std::exception_ptr error) noexcept {
   const std::scoped_lock lock(results_mutex_);
   if (!has_deferred_error_.exchange(true)) deferred_error_ = std::move(error);
 }
 
-void ExecutorState::throw_kept_error() {
-  if (!has_deferred_error_ || Worker::is_this_thread()) return;
+void ExecutorState::throw_deferred_error() {
+  if (!has_deferred_error_ || Worker::on_worker_thread()) return;
   const std::scoped_lock lock(results_mutex_);
   if (has_deferred_error_.exchange(false))
     std::rethrow_exception(std::exchange(deferred_error_, nullptr));

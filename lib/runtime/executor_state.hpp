@@ -3,7 +3,7 @@
 
 #include <exception>
 #include <iosfwd>
-#include <millrace/runtime/detail/context.hpp>
+#include <millrace/runtime/detail/executor_context.hpp>
 #include <millrace/runtime/statistics.hpp>
 
 #include "runtime/runtime.hpp"
@@ -17,21 +17,21 @@ class ExecutorState {
   ~ExecutorState();
 
   /// The device for a job on `instance`.
-  [[nodiscard]] std::shared_ptr<Device> device(const Instance& instance) const {
+  [[nodiscard]] std::shared_ptr<Device> device(const AnyExecutionSpace& instance) const {
     return own_device_ ? own_device_ : runtime().device(instance);
   }
   /// Replaces the shared device, as tests do with one that stalls or fails.
   void use_device(std::shared_ptr<Device> device) { own_device_ = std::move(device); }
 
   /// A running job holds it. It is recursive, as a progress callback may run a loop.
-  std::recursive_mutex& turn() { return job_mutex_; }
+  std::recursive_mutex& job_mutex() { return job_mutex_; }
   /// The thread that runs started chains. A CUDA callback could not, as it may not launch kernels.
-  Worker& driver() { return async_worker_; }
+  Worker& async_worker() { return async_worker_; }
 
   /// Stores the error of a started chain that nobody waited for, unless one is stored already.
-  void keep_error(std::exception_ptr error) noexcept;
+  void defer_error(std::exception_ptr error) noexcept;
   /// Throws the stored error, once. On the library's worker threads it does nothing.
-  void throw_kept_error();
+  void throw_deferred_error();
 
   /// Adds a job's statistics and timeline to the executor's.
   void record(const Statistics& job, const Timeline* timeline = nullptr);

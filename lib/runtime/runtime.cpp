@@ -4,12 +4,12 @@
 #include <Kokkos_Core.hpp>
 #include <cstdlib>
 #include <millrace/core/error.hpp>
-#include <millrace/runtime/detail/calls.hpp>
+#include <millrace/runtime/detail/map_operations.hpp>
 
-#include "runtime/host/recycled.hpp"
-#include "runtime/tools.hpp"
+#include "profiling/kokkos_tools.hpp"
+#include "runtime/caching_allocator.hpp"
 #ifdef KOKKOS_ENABLE_CUDA
-#include "runtime/cuda/backend.hpp"
+#include "backend/cuda/backend.hpp"
 #endif
 
 namespace millrace::detail {
@@ -28,7 +28,7 @@ void Runtime::read_environment() {
   has_environment_ = true;
 }
 
-std::shared_ptr<Device> Runtime::device(const Instance& instance) {
+std::shared_ptr<Device> Runtime::device(const AnyExecutionSpace& instance) {
   const std::scoped_lock lock(devices_mutex_);
   const std::pair key(instance.backend, instance.device);
   if (!devices_.contains(key)) {
@@ -53,9 +53,9 @@ void Runtime::at_finalize(std::function<void()> hook) {
   Kokkos::push_finalize_hook(std::move(hook));
 }
 
-void* take_recycled(std::size_t bytes) { return runtime().block_cache.allocate(bytes); }
+void* allocate_cached(std::size_t bytes) { return runtime().block_cache.allocate(bytes); }
 
-void recycle(void* data, std::size_t bytes) noexcept {
+void deallocate_cached(void* data, std::size_t bytes) noexcept {
   runtime().block_cache.deallocate(data, bytes);
 }
 
@@ -63,8 +63,8 @@ void wait_for_chains() {
   runtime().pending_chains.wait_for({.reads = {}, .writes = {}, .everything = true});
 }
 
-std::unique_ptr<Backend> make_backend(const Instance& instance) {
-  if (instance.backend == BackendKind::host) return make_host_backend(tool_listens);
+std::unique_ptr<Backend> make_backend(const AnyExecutionSpace& instance) {
+  if (instance.backend == BackendKind::host) return make_host_backend(profiling_enabled);
 #ifdef KOKKOS_ENABLE_CUDA
   if (instance.backend == BackendKind::cuda) return make_cuda_backend(instance.device);
 #endif
@@ -72,7 +72,8 @@ std::unique_ptr<Backend> make_backend(const Instance& instance) {
                       "; it can on Cuda, OpenMP and Serial");
 }
 
-void order(const Instance& first, [[maybe_unused]] const Instance& second) {
+void order_instances(const AnyExecutionSpace& first,
+                     [[maybe_unused]] const AnyExecutionSpace& second) {
 #ifdef KOKKOS_ENABLE_CUDA
   if (first.backend == BackendKind::cuda && second.backend == BackendKind::cuda) {
     return order_cuda_streams(first, second);

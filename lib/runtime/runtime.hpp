@@ -6,11 +6,11 @@
 #include <mutex>
 #include <vector>
 
-#include "runtime/agenda.hpp"
-#include "runtime/block_cache.hpp"
+#include "memory/block_cache.hpp"
+#include "profiling/process_trace.hpp"
+#include "runtime/dependency_tracker.hpp"
 #include "runtime/device.hpp"
 #include "runtime/environment.hpp"
-#include "runtime/process_trace.hpp"
 
 namespace millrace::detail {
 
@@ -26,7 +26,7 @@ class Runtime {
   }
 
   /// The device of `instance`. It is created on first use, and lasts until `Kokkos::finalize`.
-  std::shared_ptr<Device> device(const Instance& instance);
+  std::shared_ptr<Device> device(const AnyExecutionSpace& instance);
   /// Frees the idle memory of all devices, and that of the block cache.
   void trim();
 
@@ -40,7 +40,7 @@ class Runtime {
   /// The present tables of all devices. Each table enters and counts itself here.
   struct {
     std::mutex mutex;
-    std::vector<const Table*> all;
+    std::vector<const PresentTable*> all;
     /// How many of them have mapped data, or transfers in flight.
     std::atomic<int> in_use = 0;
   } tables;
@@ -70,12 +70,12 @@ inline Runtime& runtime() {
 
 // Every launch makes these checks, so they take no lock.
 inline const Environment& environment() { return runtime().environment(); }
-inline bool anything_started() { return !runtime().pending_chains.empty(); }
+inline bool any_chain_pending() { return !runtime().pending_chains.empty(); }
 inline bool anything_mapped() { return runtime().tables.in_use != 0; }
 inline bool process_is_traced() { return runtime().trace.is_active(); }
 
 /// Creates a back end for the device of `instance`.
 /// \throws ArgumentError if millrace has none for that execution space.
-std::unique_ptr<Backend> make_backend(const Instance& instance);
+std::unique_ptr<Backend> make_backend(const AnyExecutionSpace& instance);
 
 }  // namespace millrace::detail

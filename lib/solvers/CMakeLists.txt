@@ -1,26 +1,11 @@
-target_sources(millrace_engine PRIVATE
-  driver.cpp
-  grid/approach.cpp
-  grid/decomposed.cpp
-  grid/engine.cpp
-  grid/feed.cpp
-  grid/halos.cpp
-  grid/input_checks.cpp
-  grid/iteration.cpp
-  grid/launcher.cpp
-  grid/layers.cpp
-  grid/part.cpp
-  grid/rig.cpp
-  grid/slab.cpp
-  grid/stream_shape.cpp
-  grid/streamed.cpp
-  grid/tiling.cpp
-  grid/trip.cpp
-  grid/weights.cpp
-  grid/whole.cpp
-  grid/windows.cpp
-  predictor.cpp
-  ranks.cpp
-  residents.cpp
-  stopping.cpp
-  team.cpp)
+target_sources(millrace_host PRIVATE
+  device_copies.cpp
+  driver/convergence_monitor.cpp driver/driver.cpp driver/predictor.cpp
+  grid/elliptic_setup.cpp grid/input_checks.cpp grid/iteration.cpp grid/select_strategy.cpp
+  grid/slab_kernels.cpp grid/slab_view.cpp grid/solver_impl.cpp grid/solver_state.cpp
+  grid/stencil_windows.cpp grid/subdomain.cpp
+  grid/distributed/distributed_sweeps.cpp grid/distributed/halo_exchange.cpp
+  grid/resident/resident_sweeps.cpp
+  grid/streamed/feed.cpp grid/streamed/streamed_sweeps.cpp grid/streamed/streaming_plan.cpp
+  grid/streamed/trip.cpp
+  grid/tiling/launcher.cpp grid/tiling/tile_sizes.cpp)

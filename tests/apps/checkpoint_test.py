@@ -13,7 +13,7 @@ from pathlib import Path
 
 import numpy as np
 
-from grid_test import (EFFORT, ENDLESS, IS_LAPLACE, NAME, GridTest, saved_count, temporaries, until,
+from grid_app_fixture import (EFFORT, ENDLESS, IS_LAPLACE, NAME, GridTest, saved_count, temporaries, until,
                        write_problems)
 
 OFTEN = "--checkpoint run.ckpt --checkpoint-every 0"

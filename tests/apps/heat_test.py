@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app_test import AppTest
+from app_fixture import AppTest
 from picture import assert_shows
 
 DATA = os.environ.get("MILLRACE_DATA") and os.path.abspath(os.environ["MILLRACE_DATA"])

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app_test import AppTest
+from app_fixture import AppTest
 from picture import assert_shows, read_png
 
 INNER = np.s_[1:-1, 1:-1]

@@ -5,7 +5,7 @@ import os
 import subprocess
 import unittest
 
-from app_test import APP, AppTest
+from app_fixture import APP, AppTest
 
 MPIEXEC = os.environ.get("MPIEXEC_EXECUTABLE", "mpirun")
 RUN = [APP, "--json", "--size", "20", "10", "--steps", "3", "--output", "out.npy"]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app_test import AppTest
+from app_fixture import AppTest
 
 MAPPERS = Path(__file__).resolve().parents[2] / "apps/orbitals/mappers.hpp"
 

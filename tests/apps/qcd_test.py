@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app_test import AppTest
+from app_fixture import AppTest
 
 PAULI = np.array([[[0, 1], [1, 0]], [[0, -1j], [1j, 0]], [[1, 0], [0, -1]]])
 GAMMA = [np.kron(PAULI[1], sigma) for sigma in PAULI] + [np.kron(PAULI[0], np.eye(2))]

@@ -10,8 +10,8 @@ from pathlib import Path
 
 import numpy as np
 
-from app_test import APP
-from grid_test import (ENDLESS, IS_LAPLACE, NAME, GridTest, saved_count, until,
+from app_fixture import APP
+from grid_app_fixture import (ENDLESS, IS_LAPLACE, NAME, GridTest, saved_count, until,
                        write_problems)
 
 MPIEXEC = os.environ.get("MPIEXEC_EXECUTABLE", "mpirun")

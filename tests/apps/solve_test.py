@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app_test import APP, AppTest
+from app_fixture import APP, AppTest
 
 SCHEDULES = ["plain", "tiled", "tiled-norec", "async", "async-tiled"]
 MATRICES = Path(os.environ.get("MILLRACE_DATA", "/nonexistent")).absolute() / "matrices"

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from app_test import APP, AppTest
+from app_fixture import APP, AppTest
 
 
 def stencil(u, steps):

@@ -4,7 +4,7 @@ import os
 import unittest
 from pathlib import Path
 
-from grid_test import ENDLESS, IS_LAPLACE, GridTest, temporaries, write_problems
+from grid_app_fixture import ENDLESS, IS_LAPLACE, GridTest, temporaries, write_problems
 
 
 class Streaming(GridTest):

@@ -12,12 +12,12 @@
 #include <span>
 #include <stdexcept>
 
-#include "common/checkpoint_format.hpp"
-#include "common/mapping.hpp"
-#include "common/npy.hpp"
-#include "heat/state.hpp"
+#include "common/checkpoint/format.hpp"
+#include "common/io/mapped_file.hpp"
+#include "common/io/npy.hpp"
+#include "heat/checkpoint_state.hpp"
 #include "heat/text_file.hpp"
-#include "laplace/state.hpp"
+#include "laplace/checkpoint_state.hpp"
 #include "solve/matrix_file.hpp"
 
 namespace millrace::test {
@@ -67,7 +67,7 @@ std::string gzipped(std::string_view text) {
   gzFile stream = gzopen(file.path().c_str(), "wb");
   gzwrite(stream, text.data(), text.size());
   gzclose(stream);
-  const apps::Mapping mapping = apps::Mapping::read(file.path());
+  const apps::MappedFile mapping = apps::MappedFile::read(file.path());
   return {reinterpret_cast<const char*>(mapping.bytes().data()), mapping.bytes().size()};
 }
 
@@ -110,7 +110,7 @@ bool fuzz_heat(std::string_view bytes) {
     const heat::TextGrid grid(bytes, "a.dat");
     promise(grid.size().nx * grid.size().ny <= std::ssize(bytes),
             "a size that the file could fill");
-    apps::Plane plane(apps::Part::whole(grid.size()));
+    apps::Field2D plane(apps::LocalRows::whole(grid.size()));
     grid.copy_to(plane);
     promise_finite(plane.values());
   });
@@ -145,8 +145,8 @@ std::string resealed(std::string_view bytes) {
 
 bool fuzz_checkpoint(std::string_view bytes) {
   const auto reads = [](std::string_view file) {
-    return reads_checkpoint<heat::State>(file, "heat") ||
-           reads_checkpoint<laplace::State>(file, "laplace");
+    return reads_checkpoint<heat::CheckpointState>(file, "heat") ||
+           reads_checkpoint<laplace::CheckpointState>(file, "laplace");
   };
   return reads(bytes) || reads(resealed(bytes));
 }
@@ -156,10 +156,10 @@ std::vector<std::string> checkpoint_seeds() {
     return apps::encode_checkpoint({app, {1, 1}, 0, 0, state.words()}) +
            std::string(9 * sizeof(double), '\0');
   };
-  laplace::State solve;
+  laplace::CheckpointState solve;
   solve.bookmark.history = {{16, 2, 0.1}, {48, 1, 0.2}};
   solve.bookmark.beyond = {90, 1e-9, 0.3};
-  return {file_of("heat", heat::State{3, 10, 60, {5, 85}}), file_of("laplace", solve)};
+  return {file_of("heat", heat::CheckpointState{3, 10, 60, {5, 85}}), file_of("laplace", solve)};
 }
 
 std::vector<std::string> matrix_market_seeds() {

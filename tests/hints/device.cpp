@@ -1,6 +1,6 @@
 // For .ci/check-hints: nvcc must turn a loop in place into the loads and stores of its body and
 // nothing else, and must keep the checks of any other loop.
-#include <millrace/pipeline/window.hpp>
+#include <millrace/loops/window.hpp>
 
 namespace millrace::test::hints {
 

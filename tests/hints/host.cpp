@@ -2,12 +2,12 @@
 // does so is declared pure, and must leave no such call in a loop that runs in place.
 #include <array>
 #include <cstdio>
-#include <millrace/pipeline/subview.hpp>
+#include <millrace/loops/subview.hpp>
 
 namespace millrace::test::hints {
 
 using detail::Binding;
-using detail::Fault;
+using detail::BoundsFault;
 
 struct Rows {
   Window<const double, 2> in;
@@ -44,17 +44,17 @@ extern "C" void in_place(const detail::InPlace<Nest, detail::Indexing::direct>& 
 }
 
 /// Points all windows at one array, with one record of faults.
-class Probe final : public detail::Binder {
+class Probe final : public detail::WindowVisitor {
  public:
   static constexpr int side = 8;
 
-  const Binding* visit(const detail::Use& /*use*/) override { return &binding_; }
+  const Binding* visit(const detail::WindowUse& /*use*/) override { return &binding_; }
 
   /// The row of the first bad index, or -1 if none was recorded.
   Index first_bad_row(const std::array<int, 4>& beyond) {
     binding_.box[0] = binding_.box[1] = {0, side};
     const Rows body = copy(Rows{{}, {}, {}, beyond, side});
-    const_cast<Index&>(body.in.handle().extents[1]) = side;  // NOLINT(*-const-cast)
+    const_cast<Index&>(body.in.accessor().extents[1]) = side;  // NOLINT(*-const-cast)
     for (int i = 0; i < side; ++i) body(i);
     return fault_[0].raised != 0 ? fault_[0].index[0] : -1;
   }
@@ -62,7 +62,7 @@ class Probe final : public detail::Binder {
  private:
   std::array<double, std::size_t{side} * side> values_ = {};
   /// The second element is the dummy that an access out of bounds gets.
-  std::array<Fault, 2> fault_ = {};
+  std::array<BoundsFault, 2> fault_ = {};
   Binding binding_{.box = {},
                    .data = reinterpret_cast<std::byte*>(values_.data()),
                    .strides = {side * sizeof(double), sizeof(double)},

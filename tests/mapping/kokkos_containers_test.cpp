@@ -178,7 +178,7 @@ void check_flags(const Executor& exec, Dual dual) {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(kokkos_containers, WithTable)
+BOOST_FIXTURE_TEST_SUITE(kokkos_containers, WithPresentTable)
 
 BOOST_AUTO_TEST_CASE(a_window_keeps_the_indices_of_an_offset_view) {
   for (int seed = 0; seed < seeds(24); ++seed) {
@@ -205,7 +205,7 @@ BOOST_AUTO_TEST_CASE(a_window_keeps_the_indices_of_an_offset_view) {
       return out(i, j) ==
              in(row(-1), j) + (2 * in(row(1), j)) + (4 * in(i, left)) + static_cast<double>(i - j);
     };
-    BOOST_TEST_REQUIRE(wrong(out.size(), is_right) == 0, "seed " << seed);
+    BOOST_TEST_REQUIRE(count_wrong(out.size(), is_right) == 0, "seed " << seed);
   }
 }
 
@@ -221,8 +221,9 @@ BOOST_AUTO_TEST_CASE(a_chain_lags_by_the_indices_of_offset_views_in_the_cache_an
                        for_each(SignedRange(1, n - 2),
                                 ShiftedSum{window(to(between), {.halo = 2}), window(out), 2});
     sync_wait(where, chain);
-    BOOST_TEST(wrong(n, [&](Index k) { return out(k + 1) == (k + 1 < n - 2 ? k - 395 : k + 1); }) ==
-               0);
+    BOOST_TEST(count_wrong(n, [&](Index k) {
+                 return out(k + 1) == (k + 1 < n - 2 ? k - 395 : k + 1);
+               }) == 0);
   }
 }
 
@@ -269,7 +270,7 @@ BOOST_AUTO_TEST_CASE(a_window_takes_as_many_indices_as_its_dyn_rank_view_has) {
     parallel_for_chunked(where, cells,
                          FirstOfRows{window(to(matrix), {.halo = {0, 2}}), window(from(column))});
     where.fence();
-    BOOST_TEST(wrong(10, [&](Index i) {
+    BOOST_TEST(count_wrong(10, [&](Index i) {
                  return column(i) == (6 * i) + 2 && matrix(i, 2) == (6 * i) + 4;
                }) == 0);
     BOOST_TEST(window(matrix).host()(9, 2, 0, 0, 0, 0, 0) == 58);

@@ -12,7 +12,7 @@ struct TwoEnds {
   }
 };
 
-BOOST_FIXTURE_TEST_SUITE(mapping_refusals, WithTable)
+BOOST_FIXTURE_TEST_SUITE(mapping_refusals, WithPresentTable)
 
 BOOST_AUTO_TEST_CASE(a_range_may_not_extend_a_block_or_span_two) {
   const Vec all = vec(30);
@@ -91,37 +91,37 @@ BOOST_AUTO_TEST_CASE(a_failure_at_any_point_leaves_the_table_as_it_was) {
   std::vector vecs{vec(3), vec(700), vec(40), vec(0)};
   const auto with_each_failure = [&](std::size_t blocks_before, const auto& call) {
     for (Index point = 0;; ++point) {
-      shaky.device().trim();
-      shaky->failing_call = shaky->calls + point;
+      injector.device().trim();
+      injector->failing_call = injector->calls + point;
       if (message_of<Error>(call) == "nothing was thrown") return point;
       BOOST_TEST(blocks() == blocks_before);
-      BOOST_TEST(shaky->undrained == 0);
+      BOOST_TEST(injector->undrained == 0);
     }
   };
   BOOST_TEST(with_each_failure(0, [&] { enter_data(exec, to(vecs)); }) > 4);
-  shaky->failing_call = -1;
+  injector->failing_call = -1;
   add_to(device(exec, vecs).data() + 1, 1);
   std::swap(vecs[0], vecs[2]);
   BOOST_TEST(with_each_failure(4, [&] { update(exec, from(vecs)); }) > 4);
-  shaky->failing_call = -1;
+  injector->failing_call = -1;
   add_to(device(exec, vecs).data(), 2);
   BOOST_TEST(with_each_failure(4, [&] { exit_data(exec, from(vecs)); }) > 3);
-  shaky->failing_call = -1;
+  injector->failing_call = -1;
   BOOST_TEST((vecs[0].len == 40 && counts_from(vecs[0], 2) && counts_from(vecs[1], 1) &&
               counts_from(vecs[2], 0)));
-  shaky.device().trim();
-  BOOST_TEST(shaky->live_allocations == 0);
+  injector.device().trim();
+  BOOST_TEST(injector->live_allocations == 0);
 }
 
 BOOST_AUTO_TEST_CASE(a_region_that_cannot_copy_back_says_so_and_unmaps_its_data) {
   Vec v = vec(5);
   const auto fail_at_the_end = [&](bool throwing) {
     const DataRegion region(exec, tofrom(v));
-    shaky->failing_call = shaky->calls;
+    injector->failing_call = injector->calls;
     if (throwing) throw std::logic_error("the user's");
   };
   BOOST_CHECK_THROW(fail_at_the_end(false), DeviceError);
-  const CaughtErrors caught;
+  const CapturedStderr caught;
   BOOST_CHECK_THROW(fail_at_the_end(true), std::logic_error);
   BOOST_TEST(mentions(caught.text.str(), "an injected failure"));
 }
@@ -129,7 +129,7 @@ BOOST_AUTO_TEST_CASE(a_region_that_cannot_copy_back_says_so_and_unmaps_its_data)
 BOOST_AUTO_TEST_CASE(after_a_failed_upload_without_waiting_no_garbage_comes_back) {
   Vec v = vec(5);
   DataRegion(exec, to(v)).close();
-  shaky->failing_call = shaky->calls + 1;
+  injector->failing_call = injector->calls + 1;
   Token token = enter_data(exec, nowait, to(v));
   BOOST_CHECK_THROW(token.wait(), DeviceError);
   BOOST_CHECK_THROW(exit_data(exec, from(v)), DeviceError);
@@ -140,8 +140,8 @@ BOOST_AUTO_TEST_CASE(after_a_failed_upload_without_waiting_no_garbage_comes_back
 
 BOOST_AUTO_TEST_CASE(data_still_mapped_at_the_end_is_reported) {
   Vec v = vec(128);
-  const CaughtErrors caught;
-  enter_data(OnShakyDevice().executor(), to(v.data, v.len).label("forgotten"));
+  const CapturedStderr caught;
+  enter_data(OnFaultInjectingDevice().executor(), to(v.data, v.len).label("forgotten"));
   BOOST_TEST(mentions(caught.text.str(), "still mapped at the end"));
   BOOST_TEST(mentions(caught.text.str(), "1 KiB        1"));
   BOOST_TEST(mentions(caught.text.str(), "forgotten"));

@@ -93,7 +93,7 @@ struct mapper<test::Slice> {
 
 namespace millrace::test {
 
-BOOST_FIXTURE_TEST_SUITE(mapping_rules, WithTable)
+BOOST_FIXTURE_TEST_SUITE(mapping_rules, WithPresentTable)
 
 BOOST_AUTO_TEST_CASE(a_region_maps_through_pointers_keeps_scratch_and_skips) {
   Vec x = vec(1000);
@@ -234,7 +234,7 @@ BOOST_AUTO_TEST_CASE(overlapping_clauses_merge_in_any_order) {
       double* const d = region.device(v.data);
       Kokkos::parallel_for(30, KOKKOS_LAMBDA(int i) { d[i] += 100; });
     }
-    BOOST_TEST(wrong(30, [&](Index i) { return v.data[i] == (i < 10 ? i : i + 100); }) == 0);
+    BOOST_TEST(count_wrong(30, [&](Index i) { return v.data[i] == (i < 10 ? i : i + 100); }) == 0);
     BOOST_TEST(uploaded() == 240U);
   }
 }
@@ -304,8 +304,8 @@ BOOST_AUTO_TEST_CASE(an_update_moves_one_member_or_a_strided_section) {
     add_to(region.device(v), 0.5);
     exec.reset_statistics();
     update(exec, from(v.data, Section{.first = 1, .count = count, .stride = 3}));
-    BOOST_TEST(wrong(3 * count, [&](Index i) { return v.data[i] == i + (i % 3 == 1 ? 0.5 : 0); }) ==
-               0);
+    BOOST_TEST(count_wrong(3 * count,
+                           [&](Index i) { return v.data[i] == i + (i % 3 == 1 ? 0.5 : 0); }) == 0);
     BOOST_TEST(downloaded() == 8U * count);
     update(exec, to(v.data, Section{.first = 2, .count = count, .stride = 3}));
     BOOST_TEST(peek(region.device(v.data) + 3) == 3.5);
@@ -327,7 +327,7 @@ BOOST_AUTO_TEST_CASE(a_section_keeps_its_indices) {
     const DataRegion region(exec, tofrom(all.data, Section{.first = 10, .count = 1}));
     poke(region.device(all.data) + 10, -10);
   }
-  BOOST_TEST(wrong(1000, [&](Index i) {
+  BOOST_TEST(count_wrong(1000, [&](Index i) {
                return all.data[i] == ((i >= 900 && i < 950) || i == 10 ? -i : i);
              }) == 0);
 }
@@ -345,7 +345,7 @@ BOOST_AUTO_TEST_CASE(arrays_apply_the_mapper_of_each_member_of_each_element) {
           d[c].id = c;
         });
   }
-  BOOST_TEST(wrong(300, [&](Index c) {
+  BOOST_TEST(count_wrong(300, [&](Index c) {
                return cells[c].id == c && counts_from(cells[c].faces[0], c) &&
                       counts_from(cells[c].faces[1], c);
              }) == 0);
@@ -505,10 +505,10 @@ BOOST_AUTO_TEST_CASE(small_blocks_travel_packed_into_one_allocation) {
 
   vecs.resize(200);
   DataRegion(exec, tofrom(vecs)).close();
-  const Index allocations = shaky->allocations;
+  const Index allocations = injector->allocations;
   BOOST_TEST(allocations == 2);  // The heap's and the ring.
   DataRegion(exec, tofrom(vecs)).close();
-  BOOST_TEST(shaky->allocations == allocations);
+  BOOST_TEST(injector->allocations == allocations);
 }
 
 BOOST_AUTO_TEST_CASE(a_million_nodes_do_not_overflow_the_stack) {
@@ -525,7 +525,7 @@ BOOST_AUTO_TEST_CASE(a_million_nodes_do_not_overflow_the_stack) {
           for (Linked* node = head; node != nullptr; node = node->next) node->value = --number;
         });
   }
-  BOOST_TEST(wrong(n, [&](Index i) { return nodes[i].value == i; }) == 0);
+  BOOST_TEST(count_wrong(n, [&](Index i) { return nodes[i].value == i; }) == 0);
 }
 
 BOOST_AUTO_TEST_CASE(the_report_finds_what_is_copied_in_every_step) {

@@ -98,7 +98,7 @@ void check_swaps(const Executor& exec, Array now, Array next) {
 
 }  // namespace
 
-BOOST_FIXTURE_TEST_SUITE(swaps_of_mapped_arrays, WithTable)
+BOOST_FIXTURE_TEST_SUITE(swaps_of_mapped_arrays, WithPresentTable)
 
 BOOST_AUTO_TEST_CASE(every_kind_of_array_swaps_as_vectors_do) {
   check_swaps(exec, std::vector<double>(swapped_cells), std::vector<double>(swapped_cells));

@@ -1,5 +1,5 @@
 // Tests mappers that give an object another type on the device, which is called its twin.
-#include "support/twins.hpp"
+#include "support/twin_mappers.hpp"
 
 namespace millrace::test {
 
@@ -37,7 +37,7 @@ struct millrace::mapper<millrace::test::Text> {
 
 namespace millrace::test {
 
-BOOST_FIXTURE_TEST_SUITE(twin_mappers, WithTable)
+BOOST_FIXTURE_TEST_SUITE(twin_mappers, WithPresentTable)
 
 BOOST_AUTO_TEST_CASE(each_stage_runs_once_and_in_order) {
   for (const Executor& where : {exec, Executor()}) {

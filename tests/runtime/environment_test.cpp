@@ -12,7 +12,7 @@
 #include "runtime/executor_state.hpp"
 #include "support/messages.hpp"
 #include "support/operations.hpp"
-#include "support/tool.hpp"
+#include "support/tool_recorder.hpp"
 
 namespace millrace::test {
 namespace {
@@ -31,7 +31,7 @@ BOOST_AUTO_TEST_SUITE(environment_variables)
 
 BOOST_AUTO_TEST_CASE(without_variables_all_is_left_to_the_planner) {
   const detail::Environment none = with_variables({});
-  const Options options = none.complete({});
+  const Options options = none.apply_defaults({});
   BOOST_TEST((options.memory_limit == 0 && options.buffers == 0));
   BOOST_TEST(!none.affects_loops_in_place());
 }
@@ -40,11 +40,11 @@ BOOST_AUTO_TEST_CASE(variables_are_defaults_and_what_the_program_sets_wins) {
   const detail::Environment tuned = with_variables({{"MILLRACE_MEMORY_LIMIT", "64MiB"},
                                                     {"MILLRACE_BUFFERS", "3"},
                                                     {"MILLRACE_STAGING", "always"}});
-  const Options open = tuned.complete({});
+  const Options open = tuned.apply_defaults({});
   BOOST_TEST(
       (open.memory_limit == 64U << 20U && open.buffers == 3 && open.staging == Staging::always));
   const Options set =
-      tuned.complete({.memory_limit = 5, .buffers = 1, .staging = Staging::as_needed});
+      tuned.apply_defaults({.memory_limit = 5, .buffers = 1, .staging = Staging::as_needed});
   BOOST_TEST((set.memory_limit == 5 && set.buffers == 1 && set.staging == Staging::as_needed));
 }
 
@@ -95,7 +95,7 @@ BOOST_AUTO_TEST_CASE(environment_variables_reach_loops_without_an_executor,
   set_variable("MILLRACE_STAGING", "always");
   set_variable("MILLRACE_MEMORY_LIMIT", "16");
   BOOST_TEST(mentions(attempt_without_executor(100).error, "the limit is 16"));
-  const detail::Context exec = new_executor({.memory_limit = 1 << 20});
+  const detail::ExecutorContext exec = new_executor({.memory_limit = 1 << 20});
   BOOST_TEST(exec.options.buffers == 2);
   BOOST_TEST(attempt(Operation::loop, exec, 100).succeeded());
   BOOST_TEST(exec.state->statistics().bytes_to_device == 100 * sizeof(unsigned));
@@ -103,7 +103,7 @@ BOOST_AUTO_TEST_CASE(environment_variables_reach_loops_without_an_executor,
 
 BOOST_AUTO_TEST_CASE(finalize_writes_the_trace_of_the_process, *boost::unit_test::disabled()) {
   set_variable("MILLRACE_TRACE", "no such folder/trace.json");
-  const Aftermath refused = attempt_without_executor(100);
+  const CallOutcome refused = attempt_without_executor(100);
   BOOST_TEST(mentions(refused.error, "MILLRACE_TRACE names: No such file"));
   BOOST_TEST(refused.after == refused.before);
 

@@ -50,15 +50,15 @@ std::map<std::string, std::vector<boost::property_tree::ptree>> spans_of(const E
 
 BOOST_AUTO_TEST_SUITE(executors)
 
-BOOST_FIXTURE_TEST_CASE(a_repeated_loop_allocates_nothing, OnShakyDevice) {
+BOOST_FIXTURE_TEST_CASE(a_repeated_loop_allocates_nothing, OnFaultInjectingDevice) {
   const std::vector in = ramp(5000);
   std::vector<double> out(5000);
   parallel_for_chunked(executor({.chunk = 500}), 5000, twice(in, out));
-  const Index cold = shaky->allocations;
+  const Index cold = injector->allocations;
   parallel_for_chunked(executor({.chunk = 500}), 5000, twice(in, out));
   parallel_for_chunked(executor({.chunk = 100}), 700, twice(in, out));
   BOOST_TEST(cold > 0);
-  BOOST_TEST(shaky->allocations == cold);
+  BOOST_TEST(injector->allocations == cold);
 }
 
 BOOST_AUTO_TEST_CASE(a_streamed_loop_waits_for_both_instances) {

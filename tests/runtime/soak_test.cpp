@@ -3,9 +3,9 @@
 
 #include <cstring>
 
+#include "support/fault_injecting_device.hpp"
 #include "support/messages.hpp"
 #include "support/operations.hpp"
-#include "support/shaky_device.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 extern "C" std::size_t __sanitizer_get_current_allocated_bytes();
@@ -26,7 +26,7 @@ std::size_t heap_bytes_in_use() {
 /// The growth of the heap that is tolerated. What glibc caches for each thread counts as in use.
 /// ctest switches that cache off, and then the least leak in any one operation exceeds this. A
 /// GPU's driver has caches of its own.
-std::size_t heap_noise(const detail::Instance& instance) {
+std::size_t heap_noise(const detail::AnyExecutionSpace& instance) {
   const char* const tunables = std::getenv("GLIBC_TUNABLES");  // NOLINT(concurrency-mt-unsafe)
   const bool is_exact = tunables != nullptr && std::strstr(tunables, "tcache_count=0") != nullptr;
   return is_exact && instance.on_host ? 32 << 10 : 1 << 20;
@@ -38,21 +38,21 @@ BOOST_AUTO_TEST_SUITE(soak)
 
 BOOST_AUTO_TEST_CASE(memory_stays_flat_over_many_mixed_operations) {
   const Options staged{.staging = Staging::always};
-  detail::Context exec = new_executor(staged);
-  const detail::Context usual = new_executor({});
-  ShakyDevice injector(exec.instance);
-  injector.serve(exec);
-  injector.serve(usual);
-  const CaughtErrors caught;
+  detail::ExecutorContext exec = new_executor(staged);
+  const detail::ExecutorContext usual = new_executor({});
+  FaultInjectingDevice injector(exec.instance);
+  injector.attach_to(exec);
+  injector.attach_to(usual);
+  const CapturedStderr caught;
   Random random(1);
   Index wrong = 0;
   const auto mix = [&](Index operations, Index most_elements) {
     for (Index done = 0; done < operations; ++done) {
       const Index size = random.between(20, most_elements);
-      const Operation operation = sound_operations.at(done % sound_operations.size());
-      if (random.one_in(500)) injector.serve(exec = new_executor(staged));
+      const Operation operation = valid_operations.at(done % valid_operations.size());
+      if (random.one_in(500)) injector.attach_to(exec = new_executor(staged));
       if (random.one_in(40)) {
-        wrong += attempt(Operation::stray, exec, size).error.empty() ? 1 : 0;
+        wrong += attempt(Operation::out_of_bounds, exec, size).error.empty() ? 1 : 0;
       } else if (random.one_in(40)) {
         injector->failing_call = injector->calls + random.between(0, 10);
         wrong += attempt(operation, exec, size).is_old_or_right() ? 0 : 1;

@@ -1,9 +1,9 @@
 # The tests of the solvers' driver and of the grid solvers. They are a program of their own, because
 # they compare bits and so must be compiled without fused multiply-adds.
 add_library(millrace_solver_host_tests OBJECT
-  ../support/injection.cpp ../support/shaky_device.cpp any_solver.cpp limits.cpp plain_loop.cpp system.cpp
-  bookmark_test.cpp driver_test.cpp injection_test.cpp measure_test.cpp relaxation_test.cpp
-  streamed_property_test.cpp streamed_test.cpp)
+  ../support/fault_injection.cpp ../support/fault_injecting_device.cpp grid/support/any_solver.cpp grid/support/memory_limits.cpp grid/support/plain_loop.cpp grid/support/elliptic_system.cpp
+  grid/bookmark_test.cpp driver/driver_test.cpp grid/fault_injection_test.cpp grid/measure_test.cpp grid/relaxation_test.cpp
+  grid/streamed_property_test.cpp grid/streamed_test.cpp)
 millrace_host_only(millrace_solver_host_tests)
 target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
@@ -14,8 +14,8 @@ target_include_directories(millrace_solver_host_tests
 target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framework)
 
 millrace_program(millrace-solver-tests
-  SOURCES ../main.cpp plane_test.cpp volume_test.cpp ordering_test.cpp methods.cpp
-          hooked_line.cpp laplace_test.cpp reads_test.cpp refusal_test.cpp
+  SOURCES ../main.cpp grid/plane_test.cpp grid/volume_test.cpp grid/ordering_test.cpp grid/support/builtin_methods.cpp
+          grid/support/host_line_stencils.cpp grid/laplace_test.cpp grid/stencil_reads_test.cpp grid/refusal_test.cpp
   LINK millrace_solver_host_tests millrace_test_tool)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Kokkos_ENABLE_CUDA)
@@ -34,8 +34,8 @@ if(NOT TARGET millrace::mpi)
 endif()
 
 target_sources(millrace_solver_host_tests PRIVATE
-  parts.cpp world.cpp ranks_failure_test.cpp ranks_message_test.cpp ranks_property_test.cpp
-  ranks_test.cpp)
+  grid/support/local_layers.cpp grid/support/mpi_world.cpp grid/ranks_failure_test.cpp grid/ranks_message_test.cpp grid/ranks_property_test.cpp
+  grid/ranks_test.cpp)
 target_link_libraries(millrace_solver_host_tests PRIVATE MPI::MPI_CXX)
 target_link_libraries(millrace-solver-tests PRIVATE millrace::mpi)
 

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "support/fault_injecting_device.hpp"
 #include "support/messages.hpp"
-#include "support/shaky_device.hpp"
 
 namespace millrace::test {
 
@@ -21,13 +21,13 @@ inline Executor staged(Index chunk = 0, std::size_t memory_limit = 0) {
 }
 
 /// A fixture whose executors use a fault-injecting device.
-struct OnShakyDevice {
-  ShakyDevice shaky{detail::erase(Space{})};
+struct OnFaultInjectingDevice {
+  FaultInjectingDevice injector{detail::erase_space(Space{})};
 
   [[nodiscard]] Executor executor(Options options = {}) const {
     options.staging = Staging::always;
     Executor exec(std::move(options));
-    shaky.serve(exec.context());
+    injector.attach_to(exec.context());
     return exec;
   }
 };
@@ -42,7 +42,7 @@ std::vector<T> ramp(Index n) {
 
 /// The number of indices below `n` for which `right` does not hold.
 template <class Predicate>
-Index wrong(Index n, const Predicate& right) {
+Index count_wrong(Index n, const Predicate& right) {
   Index count = 0;
   for (Index i = 0; i < n; ++i) count += right(i) ? 0 : 1;
   return count;
@@ -62,7 +62,7 @@ inline Twice twice(const std::vector<double>& in, std::vector<double>& out) {
 }
 
 inline bool is_twice(const std::vector<double>& in, const std::vector<double>& out) {
-  return wrong(std::ssize(in), [&](Index i) { return out[i] == 2 * in[i]; }) == 0;
+  return count_wrong(std::ssize(in), [&](Index i) { return out[i] == 2 * in[i]; }) == 0;
 }
 
 }  // namespace millrace::test

@@ -69,13 +69,13 @@ inline void add_to(Vec* on_device, double amount) {
 }
 
 /// A fixture with an executor on a device of its own, whose table must be empty in the end.
-struct WithTable : OnShakyDevice {
+struct WithPresentTable : OnFaultInjectingDevice {
   Executor exec = executor();
 
-  WithTable() { shaky->stalls = true; }
-  WithTable(const WithTable&) = delete;
-  WithTable& operator=(const WithTable&) = delete;
-  ~WithTable() { BOOST_TEST(blocks() == 0U); }
+  WithPresentTable() { injector->stalls = true; }
+  WithPresentTable(const WithPresentTable&) = delete;
+  WithPresentTable& operator=(const WithPresentTable&) = delete;
+  ~WithPresentTable() { BOOST_TEST(blocks() == 0U); }
 
   [[nodiscard]] std::size_t blocks() const { return report(exec).total().present_blocks; }
   [[nodiscard]] std::size_t uploaded() const { return exec.statistics().bytes_to_device; }
@@ -89,8 +89,8 @@ struct WithTable : OnShakyDevice {
   }
 
   static bool counts_from(const Vec& v, double first) {
-    return wrong(static_cast<Index>(v.len),
-                 [&](Index i) { return v.data[i] == first + static_cast<double>(i); }) == 0;
+    return count_wrong(static_cast<Index>(v.len),
+                       [&](Index i) { return v.data[i] == first + static_cast<double>(i); }) == 0;
   }
 
  private:

@@ -27,11 +27,11 @@ inline boost::test_tools::predicate_result mentions(const std::string& text,
 }
 
 /// Captures what is written to `std::cerr` during its lifetime.
-struct CaughtErrors {
+struct CapturedStderr {
   std::ostringstream text;
   std::streambuf* before = std::cerr.rdbuf(text.rdbuf());
 
-  ~CaughtErrors() { std::cerr.rdbuf(before); }
+  ~CapturedStderr() { std::cerr.rdbuf(before); }
 };
 
 }  // namespace millrace::test

@@ -57,7 +57,7 @@ struct UserData {
 void run_serially(Operation operation, UserData& data) {
   switch (operation) {
     case Operation::loop:
-    case Operation::stray:
+    case Operation::out_of_bounds:
       data.out = blurred(data.in, data.out, 1, skipped_every);
       return;
     case Operation::reduction:
@@ -84,9 +84,9 @@ void do_on_arrays(Operation operation, const Executor& exec, UserData& data) {
     return parallel_reduce_chunked(exec, label, inside_on(exec, data.in, 0),
                                    SumOfWords{window(to(data.in), {.label = "in"})}, data.sum);
   }
-  if (operation == Operation::loop || operation == Operation::stray) {
+  if (operation == Operation::loop || operation == Operation::out_of_bounds) {
     Blur body = blur(data.in, data.out, skipped_every);
-    if (operation == Operation::stray) {
+    if (operation == Operation::out_of_bounds) {
       body.in = window(to(std::span(data.in).first(data.in.size() / 2)), {.halo = 1});
     }
     return parallel_for_chunked(exec, label, inside_on(exec, data.in, 1), body);
@@ -124,15 +124,15 @@ void do_on_structs(Operation operation, const Executor& exec, std::vector<Vec>& 
   }
 }
 
-Aftermath record_outcome(Operation operation, Index size,
-                         const std::function<void(UserData&)>& run) {
+CallOutcome record_outcome(Operation operation, Index size,
+                           const std::function<void(UserData&)>& run) {
   UserData data(size);
   UserData plain(size);
   run_serially(operation, plain);
-  Aftermath outcome;
+  CallOutcome outcome;
   outcome.before = data.values();
   outcome.right = plain.values();
-  outcome.note_error_of([&] { run(data); });
+  outcome.record_error_of([&] { run(data); });
   outcome.after = data.values();
   return outcome;
 }
@@ -149,7 +149,7 @@ std::ostream& operator<<(std::ostream& out, Operation operation) {
   return out << name_of(operation);
 }
 
-Aftermath attempt(Operation operation, const detail::Context& executor, Index size) {
+CallOutcome attempt(Operation operation, const detail::ExecutorContext& executor, Index size) {
   const Executor exec(executor);
   return record_outcome(operation, size, [&](UserData& data) {
     if (operation >= Operation::region && operation <= Operation::structs) {
@@ -159,22 +159,22 @@ Aftermath attempt(Operation operation, const detail::Context& executor, Index si
   });
 }
 
-Aftermath attempt_without_executor(Index size) {
+CallOutcome attempt_without_executor(Index size) {
   return record_outcome(Operation::loop, size, [](UserData& data) {
     parallel_for_chunked("alone", inside(data.in), blur(data.in, data.out, skipped_every));
   });
 }
 
-detail::Context new_executor(Options options) {
+detail::ExecutorContext new_executor(Options options) {
   const Space instance = Kokkos::Experimental::partition_space(Space{}, std::vector{1}).front();
   return Executor(instance, std::move(options)).context();
 }
 
-std::size_t present_blocks(const detail::Context& executor) {
+std::size_t present_blocks(const detail::ExecutorContext& executor) {
   return report(Executor(executor)).total().present_blocks;
 }
 
-void look_after(const detail::Context& executor) {
+void fence_and_query(const detail::ExecutorContext& executor) {
   const Executor exec(executor);
   exec.fence();
   std::ostringstream text;

@@ -4,10 +4,10 @@
 #include <array>
 #include <cstdint>
 #include <iosfwd>
-#include <millrace/runtime/detail/context.hpp>
+#include <millrace/runtime/detail/executor_context.hpp>
 #include <string>
 
-#include "support/aftermath.hpp"
+#include "support/call_outcome.hpp"
 
 namespace millrace::test {
 
@@ -29,10 +29,10 @@ enum class Operation : std::uint8_t {
   /// A loop that streams those structs through a window.
   structs,
   /// A loop that reads outside its window from half way on. It must not run in place.
-  stray,
+  out_of_bounds,
 };
 
-inline constexpr std::array sound_operations{
+inline constexpr std::array valid_operations{
     Operation::loop,   Operation::reduction, Operation::chain,  Operation::started,
     Operation::region, Operation::nowait,    Operation::update, Operation::structs};
 
@@ -40,17 +40,17 @@ std::string name_of(Operation operation);
 std::ostream& operator<<(std::ostream& out, Operation operation);
 
 /// Runs an operation on new data of `size` elements. Any thread may call it.
-Aftermath attempt(Operation operation, const detail::Context& executor, Index size);
+CallOutcome attempt(Operation operation, const detail::ExecutorContext& executor, Index size);
 /// `Operation::loop`, called without an executor.
-Aftermath attempt_without_executor(Index size);
+CallOutcome attempt_without_executor(Index size);
 
 /// An executor on a new instance of the default space.
-detail::Context new_executor(Options options);
+detail::ExecutorContext new_executor(Options options);
 
 /// The blocks in the table of the executor's device.
-std::size_t present_blocks(const detail::Context& executor);
+std::size_t present_blocks(const detail::ExecutorContext& executor);
 
 /// Fences, reads the statistics, the report and the trace, and frees the caches.
-void look_after(const detail::Context& executor);
+void fence_and_query(const detail::ExecutorContext& executor);
 
 }  // namespace millrace::test

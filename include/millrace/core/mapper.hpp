@@ -28,7 +28,7 @@ concept has_mapper = !requires { typename mapper<std::remove_cv_t<T>>::unspecial
 
 namespace detail {
 
-struct Type;
+struct TypeDescriptor;
 
 /// The mapping layer defines this. Its `type()` returns the descriptor of `T` under the mapper
 /// `Named`, or under the default mapper if `Named` is void. Its `device_type` is the type that

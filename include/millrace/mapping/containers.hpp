@@ -11,7 +11,7 @@
 #include <limits>
 #include <memory>
 #include <millrace/mapping/clauses.hpp>
-#include <millrace/mapping/detail/choice.hpp>
+#include <millrace/mapping/detail/mapper_traits.hpp>
 #include <span>
 #include <tuple>
 #include <vector>

@@ -47,7 +47,7 @@ class DataRegion {
     requires std::is_object_v<std::remove_reference_t<Data>>
   [[nodiscard]] auto device(Data&& data) const {
     return detail::device_form_of(exec_.context(), scope_.get(),
-                                  detail::to_ask_about<Named>(std::forward<Data>(data)));
+                                  detail::query_clause<Named>(std::forward<Data>(data)));
   }
 
  private:

@@ -5,7 +5,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstring>
-#include <millrace/mapping/detail/choice.hpp>
+#include <millrace/mapping/detail/mapper_traits.hpp>
 
 namespace millrace {
 
@@ -15,7 +15,7 @@ namespace millrace {
 template <class Named = void, class T>
   requires(!std::is_pointer_v<T>)
 KOKKOS_INLINE_FUNCTION auto& on_device(T& member) {
-  if constexpr (detail::kind_of<T, Named> == detail::Type::Kind::twinned) {
+  if constexpr (detail::kind_of<T, Named> == detail::TypeDescriptor::Kind::twinned) {
     detail::element_t<T, Named>* twin = nullptr;
     memcpy(static_cast<void*>(&twin), static_cast<const void*>(&member), sizeof(void*));
     return *twin;

@@ -4,9 +4,9 @@
 /// Queries whether data is on the device, and how kernels refer to it.
 
 #include <millrace/mapping/containers.hpp>
-#include <millrace/mapping/detail/erased.hpp>
+#include <millrace/mapping/detail/erase_types.hpp>
 #include <millrace/mapping/views.hpp>
-#include <millrace/runtime/detail/calls.hpp>
+#include <millrace/runtime/detail/map_operations.hpp>
 #include <millrace/runtime/executor.hpp>
 
 namespace millrace {
@@ -14,7 +14,7 @@ namespace detail {
 
 /// Returns a clause unchanged, and wraps other data in `alloc`. A bare pointer means one element.
 template <class Named, class Data>
-auto to_ask_about(Data&& data) {
+auto query_clause(Data&& data) {
   if constexpr (clause<Data>) {
     return std::forward<Data>(data);
   } else if constexpr (std::is_pointer_v<std::remove_cvref_t<Data>>) {
@@ -22,7 +22,7 @@ auto to_ask_about(Data&& data) {
     return Directed<Direction::alloc, Sectioned<Pointer>, Named>{
         {data, {.count = data != nullptr ? 1 : 0}}};
   } else if constexpr (requires { data.release(), data[0]; }) {
-    return to_ask_about<Named>(data.get());
+    return query_clause<Named>(data.get());
   } else {
     return Directed<Direction::alloc, Data, Named>{std::forward<Data>(data)};
   }
@@ -31,17 +31,18 @@ auto to_ask_about(Data&& data) {
 /// Whether `T`, or else its twin, is container-like, so that `device` returns it by value.
 template <class T, class Named>
 consteval bool is_given_by_value() {
-  if constexpr (kind_of<T, Named> == Type::Kind::twinned) {
-    return kind_of<typename Choice<T, Named>::Mapper::device_type> == Type::Kind::handle;
+  if constexpr (kind_of<T, Named> == TypeDescriptor::Kind::twinned) {
+    return kind_of<typename MapperTraits<T, Named>::Mapper::device_type> ==
+           TypeDescriptor::Kind::handle;
   } else {
-    return kind_of<T, Named> == Type::Kind::handle;
+    return kind_of<T, Named> == TypeDescriptor::Kind::handle;
   }
 }
 
 template <Direction D, class Data, class Named>
-auto device_form_of(const Context& context, const Scope* scope,
+auto device_form_of(const ExecutorContext& context, const ScopedRef* scope,
                     const Directed<D, Data, Named>& directed) {
-  using Element = typename Target<Data>::element;
+  using Element = typename ClauseData<Data>::element;
   using Object = std::remove_cv_t<Element>;
   constexpr bool by_value =
       std::same_as<std::remove_cvref_t<Data>, Object> && is_given_by_value<Object, Named>();
@@ -61,9 +62,9 @@ auto device_form_of(const Context& context, const Scope* scope,
 
 template <Direction D, class Data, class Named>
   requires is_window<std::remove_cvref_t<Data>>
-auto device_form_of(const Context& context, const Scope* scope,
+auto device_form_of(const ExecutorContext& context, const ScopedRef* scope,
                     const Directed<D, Data, Named>& directed) {
-  if (directed.data.declaration().storage.origin != Indices{}) {
+  if (directed.data.spec().storage.origin != Indices{}) {
     throw ArgumentError("a View would lose the first indices of " +
                         named("window", directed.data.label()) +
                         "; ask for the device form of its OffsetView");
@@ -81,7 +82,7 @@ template <class Named = void, class Data>
   requires std::is_object_v<std::remove_reference_t<Data>>
 [[nodiscard]] bool is_present(const Executor& exec, Data&& data) {
   return detail::is_present(
-      exec.context(), detail::clause_of(detail::to_ask_about<Named>(std::forward<Data>(data))));
+      exec.context(), detail::clause_of(detail::query_clause<Named>(std::forward<Data>(data))));
 }
 
 /// Returns what kernels use for `data` while it is mapped: a pointer for an object, an array or a
@@ -91,7 +92,7 @@ template <class Named = void, class Data>
   requires std::is_object_v<std::remove_reference_t<Data>>
 [[nodiscard]] auto device(const Executor& exec, Data&& data) {
   return detail::device_form_of(exec.context(), nullptr,
-                                detail::to_ask_about<Named>(std::forward<Data>(data)));
+                                detail::query_clause<Named>(std::forward<Data>(data)));
 }
 
 /// Whether kernels on `exec` use host data in place, so that mapping costs nothing.

@@ -4,12 +4,12 @@
 /// The mappers of Views, and of the containers that Kokkos builds on them.
 
 #include <Kokkos_Core.hpp>
-#include <millrace/core/detail/describe.hpp>
+#include <millrace/core/detail/array_traits.hpp>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/mapping/clauses.hpp>
-#include <millrace/mapping/detail/choice.hpp>
-#include <millrace/runtime/detail/spaces.hpp>
+#include <millrace/mapping/detail/mapper_traits.hpp>
+#include <millrace/runtime/detail/erase_space.hpp>
 #include <tuple>
 
 namespace millrace {
@@ -44,7 +44,7 @@ struct ViewMapper {
   static constexpr bool same_bytes = std::same_as<Layout, typename View::array_layout>;
   static_assert(same_bytes || placement == Placement::host,
                 "millrace: only a host View can have another layout on the device");
-  static_assert(same_bytes || kind_of<Value> != Type::Kind::twinned,
+  static_assert(same_bytes || kind_of<Value> != TypeDescriptor::Kind::twinned,
                 "millrace: a View of objects that have twins keeps its layout");
 
   using device_type = std::conditional_t<
@@ -69,8 +69,9 @@ struct ViewMapper {
     Layout layout;
     if constexpr (rank > 0) {
       for (int d = 0; d < rank; ++d) {
-        strides[d] = kind_of<Value> == Type::Kind::twinned ? view.stride(d)
-                                                           : array.strides[d] / sizeof(Value);
+        strides[d] = kind_of<Value> == TypeDescriptor::Kind::twinned
+                         ? view.stride(d)
+                         : array.strides[d] / sizeof(Value);
         layout.dimension[d] = view.extent(d);
         if constexpr (std::same_as<Layout, Kokkos::LayoutStride>) layout.stride[d] = strides[d];
       }

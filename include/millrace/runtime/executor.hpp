@@ -4,8 +4,8 @@
 
 #include <iosfwd>
 #include <millrace/core/error.hpp>
-#include <millrace/runtime/detail/context.hpp>
-#include <millrace/runtime/detail/spaces.hpp>
+#include <millrace/runtime/detail/erase_space.hpp>
+#include <millrace/runtime/detail/executor_context.hpp>
 #include <millrace/runtime/options.hpp>
 #include <millrace/runtime/statistics.hpp>
 #include <utility>
@@ -21,7 +21,7 @@ class Executor {
   /// \throws ArgumentError if an option or a MILLRACE_ variable is out of range.
   template <execution_space Space>
   explicit Executor(const Space& space, Options options = {})
-      : Executor(detail::erase(space), std::move(options)) {}
+      : Executor(detail::erase_space(space), std::move(options)) {}
 
   /// An executor on the default instance of the default execution space.
   explicit Executor(Options options = {});
@@ -52,13 +52,13 @@ class Executor {
   void fence() const;
 
   /// For the library's own use.
-  explicit Executor(detail::Context context) : context_(std::move(context)) {}
-  [[nodiscard]] const detail::Context& context() const { return context_; }
+  explicit Executor(detail::ExecutorContext context) : context_(std::move(context)) {}
+  [[nodiscard]] const detail::ExecutorContext& context() const { return context_; }
 
  private:
-  Executor(detail::Instance instance, Options options);
+  Executor(detail::AnyExecutionSpace instance, Options options);
 
-  detail::Context context_;
+  detail::ExecutorContext context_;
 };
 
 /// Frees the device buffers and pinned rings that are kept for later loops and regions.

@@ -13,16 +13,17 @@
 
 namespace millrace::detail::grid {
 
-void refuse_flaws(Rig& state, Sweeper& strategy) {
-  const Windows::Checks checks = state.windows().checks();
-  const bool inspects = checks == Windows::Checks::once || checks == Windows::Checks::once_by_layer;
+void check_input_values(GridSolverState& state, SweepStrategy& strategy) {
+  const StencilWindows::Checks checks = state.windows().checks();
+  const bool inspects =
+      checks == StencilWindows::Checks::once || checks == StencilWindows::Checks::once_by_layer;
   if (!state.check_input && !inspects) return;
-  const Index found = tally_of(state, strategy, Probe::flaws).flaw;
-  state.team.together([&] { state.windows().refuse_strays(); });
-  if (found == Tally::flawless || !state.check_input) return;
-  const Part& subdomain = state.part;
+  const Index found = global_stats(state, strategy, Diagnostic::input_errors).input_error;
+  state.group.run_collective([&] { state.windows().throw_if_out_of_bounds(); });
+  if (found == CellStats::no_error || !state.check_input) return;
+  const Subdomain& subdomain = state.subdomain;
   const Domain& domain = subdomain.grid;
-  const Index number = found / Tally::flaw_kinds;
+  const Index number = found / CellStats::error_kinds;
   const PerAxis<Index> cell{number / domain.x.extent / domain.y.extent,
                             number / domain.x.extent % domain.y.extent, number % domain.x.extent};
   std::vector<Index> indices(subdomain.rank);
@@ -37,21 +38,21 @@ void refuse_flaws(Rig& state, Sweeper& strategy) {
       "the update gives a value that is not finite"};
   throw ArgumentError(fmt::format("at ({}) of {}, {}", fmt::join(indices, ", "),
                                   named("field", state.field.label),
-                                  messages.at(found % Tally::flaw_kinds)));
+                                  messages.at(found % CellStats::error_kinds)));
 }
 
-bool may_lack_solution(Rig& state) {
-  if (has_fixed_border(state.part.grid)) return false;
+bool may_lack_solution(GridSolverState& state) {
+  if (has_fixed_border(state.subdomain.grid)) return false;
   // A number for f may differ from rank to rank.
-  return state.kind.built_in && state.team.any(state.kind.may_lack_solution);
+  return state.info.built_in && state.group.any(state.info.may_lack_solution);
 }
 
 // The flux out of one cell enters another, so the residuals of any field add up to the sum of f.
 // Their norm is least when they all equal the mean of f.
-void refuse_imbalance(Rig& state, Sweeper& strategy, const Goal& goal) {
-  const Tally balance = tally_of(state, strategy, Probe::balance);
+void check_solvable(GridSolverState& state, SweepStrategy& strategy, const Goal& goal) {
+  const CellStats balance = global_stats(state, strategy, Diagnostic::balance);
   if (balance.largest != 0 || balance.sum == 0 || !std::isfinite(balance.sum)) return;
-  const double count = count_of_unknowns(state.part.grid);
+  const double count = count_of_unknowns(state.subdomain.grid);
   const double least_residual = std::abs(balance.sum) / std::sqrt(count);
   if (goal.measure == Measure::residual && least_residual <= goal.tolerance) return;
 
@@ -60,9 +61,9 @@ void refuse_imbalance(Rig& state, Sweeper& strategy, const Goal& goal) {
   double share = SolveOptions{}.tolerance;
   if (goal.measure == Measure::relative_residual) share = goal.tolerance;
   if (goal.measure == Measure::residual) share = 0;
-  const double rounding = state.setting.element_bytes == sizeof(float) ? 2e-6 : 1e-12;
+  const double rounding = state.config.element_bytes == sizeof(float) ? 2e-6 : 1e-12;
   if (least_residual <=
-      std::max(share, rounding) * norm_of(state, strategy, Probe::right_hand_side))
+      std::max(share, rounding) * global_norm(state, strategy, Diagnostic::right_hand_side))
     return;
   throw ArgumentError(fmt::format(
       "the problem on {} has no solution: with c = 0 and no fixed border, the mean of f over the "

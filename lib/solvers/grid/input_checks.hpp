@@ -3,16 +3,16 @@
 
 #include <optional>
 
-#include "solvers/grid/sweeper.hpp"
+#include "solvers/grid/sweep_strategy.hpp"
 
 namespace millrace::detail::grid {
 
 /// Checks the values and the indices into windows, if the options or the windows require that.
 /// \throws ArgumentError, which names the first bad cell, or AccessError.
-void refuse_flaws(Rig& state, Sweeper& strategy);
+void check_input_values(GridSolverState& state, SweepStrategy& strategy);
 
 /// Whether the problem is a built-in one that has no fixed border, and whose c may be zero.
-bool may_lack_solution(Rig& state);
+bool may_lack_solution(GridSolverState& state);
 
 /// What a solve must reach.
 struct Goal {
@@ -23,6 +23,6 @@ struct Goal {
 
 /// \throws ArgumentError if c is zero, and the mean of f is too far from zero to reach `goal`. Call
 /// this only if `may_lack_solution` is true.
-void refuse_imbalance(Rig& state, Sweeper& strategy, const Goal& goal);
+void check_solvable(GridSolverState& state, SweepStrategy& strategy, const Goal& goal);
 
 }  // namespace millrace::detail::grid

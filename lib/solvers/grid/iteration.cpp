@@ -9,14 +9,15 @@ namespace millrace::detail::grid {
 namespace {
 
 /// The 2-norm from `stats`, which are those of `diagnostic`. It may have to reduce again.
-double norm_from(const Tally& stats, Rig& state, Sweeper& strategy, Probe diagnostic) {
+double norm_from(const CellStats& stats, GridSolverState& state, SweepStrategy& strategy,
+                 Diagnostic diagnostic) {
   const double largest = stats.largest;
   if (largest == 0 || !std::isfinite(largest) || (largest > 1e-100 && largest < 1e100)) {
     return std::sqrt(stats.sum);
   }
   // The squares would underflow or overflow.
   const double scale = largest < 1 ? 0x1p600 : 0x1p-600;
-  return std::sqrt(tally_of(state, strategy, diagnostic, scale).sum) / scale;
+  return std::sqrt(global_stats(state, strategy, diagnostic, scale).sum) / scale;
 }
 
 }  // namespace
@@ -24,34 +25,36 @@ double norm_from(const Tally& stats, Rig& state, Sweeper& strategy, Probe diagno
 bool has_fixed_border(const Domain& domain) {
   for (int a = 0; a < 3; ++a) {
     const Axis& axis = domain[a];
-    if (axis.reach > 0 && (axis.low == Border::fixed || axis.high == Border::fixed)) return true;
+    if (axis.radius > 0 && (axis.low == Border::fixed || axis.high == Border::fixed)) return true;
   }
   return false;
 }
 
 double count_of_unknowns(const Domain& domain) {
-  const Cells unknowns = domain.unknowns();
+  const Box3D unknowns = domain.unknowns();
   return 1.0 * unknowns.z.size() * unknowns.y.size() * unknowns.x.size();
 }
 
-Tally tally_of(Rig& state, Sweeper& strategy, Probe diagnostic, double scale) {
-  const Tally own = strategy.measure(diagnostic, scale);
+CellStats global_stats(GridSolverState& state, SweepStrategy& strategy, Diagnostic diagnostic,
+                       double scale) {
+  const CellStats own = strategy.measure(diagnostic, scale);
   // After a read outside a window, further sweeps would be wasted.
-  if (diagnostic != Probe::flaws) state.team.attempt([&] { state.windows().refuse_strays(); });
-  const Vote all = state.team.join({own.largest, own.sum, own.flaw});
+  if (diagnostic != Diagnostic::input_errors)
+    state.group.run_deferring_errors([&] { state.windows().throw_if_out_of_bounds(); });
+  const AllreduceValue all = state.group.allreduce({own.largest, own.sum, own.input_error});
   return {all.largest, all.sum, all.least};
 }
 
-double norm_of(Rig& state, Sweeper& strategy, Probe diagnostic) {
-  return norm_from(tally_of(state, strategy, diagnostic), state, strategy, diagnostic);
+double global_norm(GridSolverState& state, SweepStrategy& strategy, Diagnostic diagnostic) {
+  return norm_from(global_stats(state, strategy, diagnostic), state, strategy, diagnostic);
 }
 
 Iterative::Traits GridIteration::traits(Schedule schedule) const {
-  const Domain& domain = state_->part.grid;
-  const Sweeper::Pace pace = strategy_->pace(schedule);
+  const Domain& domain = state_->subdomain.grid;
+  const SweepStrategy::CostHints cost_hints = strategy_->cost_hints(schedule);
   return {.measure_sweeps = measures_change(),
-          .sweeps_per_pass = pace.sweeps_per_pass,
-          .check_cost = pace.check_cost,
+          .sweeps_per_pass = cost_hints.sweeps_per_pass,
+          .check_cost = cost_hints.check_cost,
           .transient = std::max({domain.z.extent, domain.y.extent, domain.x.extent}),
           .may_stall = !own_measure_ && !measures_change()};
 }
@@ -65,13 +68,13 @@ double GridIteration::measure() {
   change_of_unit_ = 1;
   if (own_measure_) return own_measure();
   if (measures_change()) {
-    const Tally changes = tally_of(*state_, *strategy_, Probe::changes);
+    const CellStats changes = global_stats(*state_, *strategy_, Diagnostic::changes);
     const bool is_largest = measure_ == Measure::largest_change && !std::isnan(changes.sum);
     return is_largest ? changes.largest : changes.sum;
   }
-  const double norm = norm_of(*state_, *strategy_, Probe::residual);
+  const double norm = global_norm(*state_, *strategy_, Diagnostic::residual);
   if (measure_ == Measure::residual || norm == 0) return norm;
-  if (!state_->kind.built_in) {
+  if (!state_->info.built_in) {
     if (bookmark_->unit == 0) {
       bookmark_->unit = first_unit(norm);
     } else {
@@ -88,26 +91,26 @@ double GridIteration::measure() {
 }
 
 double GridIteration::relative_residual(double norm) {
-  const double plain = relative(norm, bookmark_->unit, Probe::right_hand_side, 1);
-  if (!state_->kind.diagonal_varies) return plain;
-  const double scaled = relative(norm_of(*state_, *strategy_, Probe::scaled_residual),
-                                 bookmark_->scaled_unit, Probe::scaled_right_hand_side, plain);
+  const double plain = relative(norm, bookmark_->unit, Diagnostic::right_hand_side, 1);
+  if (!state_->info.diagonal_varies) return plain;
+  const double scaled = relative(global_norm(*state_, *strategy_, Diagnostic::scaled_residual),
+                                 bookmark_->scaled_unit, Diagnostic::scaled_right_hand_side, plain);
   return std::isnan(scaled) ? scaled : std::max(plain, scaled);
 }
 
-double GridIteration::relative(double norm, double& unit, Probe side, double otherwise) {
-  if (unit == 0) unit = norm_of(*state_, *strategy_, side);
+double GridIteration::relative(double norm, double& unit, Diagnostic side, double otherwise) {
+  if (unit == 0) unit = global_norm(*state_, *strategy_, side);
   if (unit == 0 || !std::isfinite(unit)) unit = norm / otherwise;
   return norm == 0 ? 0 : norm / unit;
 }
 
 double GridIteration::first_unit(double norm) {
-  const double estimate = norm_of(*state_, *strategy_, Probe::right_hand_side);
+  const double estimate = global_norm(*state_, *strategy_, Diagnostic::right_hand_side);
   if (estimate == 0 || !std::isfinite(estimate)) return norm;
   if (norm <= 8 * estimate) return estimate;
   // Far from the solution, the estimate can be so small that rounding would keep the tolerance out
   // of reach. One that is too large is revised later.
-  const double borders = norm_of(*state_, *strategy_, Probe::borders);
+  const double borders = global_norm(*state_, *strategy_, Diagnostic::borders);
   return borders > 8 * estimate ? std::min(borders, norm) : estimate;
 }
 
@@ -117,9 +120,10 @@ void GridIteration::revise_unit(double norm) {
   constexpr int most_revisions = 2;
   double& unit = bookmark_->unit;
   if (!(norm / unit <= tolerance_) || bookmark_->unit_revisions >= most_revisions) return;
-  double estimate = norm_of(*state_, *strategy_, Probe::right_hand_side);
+  double estimate = global_norm(*state_, *strategy_, Diagnostic::right_hand_side);
   // The field may still be too far away for an estimate.
-  if (estimate < norm) estimate = std::fmax(estimate, norm_of(*state_, *strategy_, Probe::borders));
+  if (estimate < norm)
+    estimate = std::fmax(estimate, global_norm(*state_, *strategy_, Diagnostic::borders));
   if (estimate > 0 && estimate < unit / 2 && norm / estimate > tolerance_) {
     change_of_unit_ = unit / estimate;
     unit = estimate;
@@ -128,38 +132,39 @@ void GridIteration::revise_unit(double norm) {
 }
 
 bool GridIteration::may_solve_with_constant() {
-  if (has_fixed_border(state_->part.grid)) return false;
+  if (has_fixed_border(state_->subdomain.grid)) return false;
   if (!is_homogeneous_) {
-    is_homogeneous_ = tally_of(*state_, *strategy_, Probe::right_hand_side).largest == 0;
+    is_homogeneous_ = global_stats(*state_, *strategy_, Diagnostic::right_hand_side).largest == 0;
   }
   return *is_homogeneous_;
 }
 
 std::optional<double> GridIteration::distance_from_constant_solution(double norm) {
-  const Tally values = tally_of(*state_, *strategy_, Probe::field);
-  const double size = norm_from(values, *state_, *strategy_, Probe::field);
+  const CellStats values = global_stats(*state_, *strategy_, Diagnostic::field);
+  const double size = norm_from(values, *state_, *strategy_, Diagnostic::field);
   const double spread =
-      std::abs((values.largest / size * std::sqrt(count_of_unknowns(state_->part.grid))) - 1);
+      std::abs((values.largest / size * std::sqrt(count_of_unknowns(state_->subdomain.grid))) - 1);
   if (!(spread <= tolerance_)) return std::nullopt;
-  const double epsilon = state_->setting.element_bytes == sizeof(float)
+  const double epsilon = state_->config.element_bytes == sizeof(float)
                              ? std::numeric_limits<float>::epsilon()
                              : std::numeric_limits<double>::epsilon();
   const double change =
-      state_->kind.built_in ? norm_of(*state_, *strategy_, Probe::scaled_residual) : norm;
+      state_->info.built_in ? global_norm(*state_, *strategy_, Diagnostic::scaled_residual) : norm;
   // Over-relaxation amplifies the errors of rounding several times.
   return change <= 8 * epsilon * size ? std::optional(spread) : std::nullopt;
 }
 
 double GridIteration::own_measure() {
-  const StridedArray field = strategy_->framed();
+  const StridedArray field = strategy_->with_ghosts();
   strategy_->wait();
   double own = 0;
-  state_->team.together([&] {
-    state_->windows().refuse_strays();
+  state_->group.run_collective([&] {
+    state_->windows().throw_if_out_of_bounds();
     own = own_measure_(field);
   });
   // A sum cannot miss a NaN.
-  const Vote all = state_->team.join({.largest = own, .sum = std::isnan(own) ? own : 0});
+  const AllreduceValue all =
+      state_->group.allreduce({.largest = own, .sum = std::isnan(own) ? own : 0});
   return all.largest + all.sum;
 }
 

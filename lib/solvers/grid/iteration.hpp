@@ -4,7 +4,7 @@
 #include <millrace/solvers/driver.hpp>
 #include <optional>
 
-#include "solvers/grid/sweeper.hpp"
+#include "solvers/grid/sweep_strategy.hpp"
 
 namespace millrace::detail::grid {
 
@@ -12,9 +12,10 @@ bool has_fixed_border(const Domain& domain);
 double count_of_unknowns(const Domain& domain);
 
 /// Reduces a diagnostic over all ranks.
-Tally tally_of(Rig& state, Sweeper& strategy, Probe diagnostic, double scale = 1);
+CellStats global_stats(GridSolverState& state, SweepStrategy& strategy, Diagnostic diagnostic,
+                       double scale = 1);
 /// The 2-norm of a diagnostic's terms over all ranks.
-double norm_of(Rig& state, Sweeper& strategy, Probe diagnostic);
+double global_norm(GridSolverState& state, SweepStrategy& strategy, Diagnostic diagnostic);
 
 /// The *unit* of a relative residual is its denominator, normally the norm of the right-hand side
 /// b.
@@ -22,8 +23,8 @@ class GridIteration final : public Iterative {
  public:
   /// `own_measure`, if set, replaces the measure in `options`. The first relative residual sets
   /// those units of `bookmark` that are 0.
-  GridIteration(Rig& state, Sweeper& strategy, const SolveOptions& options, OwnMeasure own_measure,
-                Bookmark& bookmark)
+  GridIteration(GridSolverState& state, SweepStrategy& strategy, const SolveOptions& options,
+                UserMeasure own_measure, Bookmark& bookmark)
       : state_(&state),
         strategy_(&strategy),
         measure_(options.measure),
@@ -39,14 +40,14 @@ class GridIteration final : public Iterative {
   [[nodiscard]] double measure() override;
   [[nodiscard]] double change_of_unit() const override { return change_of_unit_; }
   [[nodiscard]] int agree(int number) override {
-    return static_cast<int>(state_->team.largest(number));
+    return static_cast<int>(state_->group.largest(number));
   }
 
  private:
   [[nodiscard]] bool measures_change() const;
   /// Returns `norm / unit`. A unit of 0 is first set to the norm of `side`. If that is 0 or not
   /// finite, the unit is set so that the ratio is `otherwise`.
-  [[nodiscard]] double relative(double norm, double& unit, Probe side, double otherwise);
+  [[nodiscard]] double relative(double norm, double& unit, Diagnostic side, double otherwise);
   [[nodiscard]] double relative_residual(double norm);
   /// The first unit for a user's stencil. Here and below, `norm` is that of the residual.
   [[nodiscard]] double first_unit(double norm);
@@ -60,11 +61,11 @@ class GridIteration final : public Iterative {
   [[nodiscard]] std::optional<double> distance_from_constant_solution(double norm);
   [[nodiscard]] double own_measure();
 
-  Rig* state_;
-  Sweeper* strategy_;
+  GridSolverState* state_;
+  SweepStrategy* strategy_;
   Measure measure_;
   double tolerance_;
-  OwnMeasure own_measure_;
+  UserMeasure own_measure_;
   Bookmark* bookmark_;
   double change_of_unit_ = 1;
   std::optional<bool> is_homogeneous_;

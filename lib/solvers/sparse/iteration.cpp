@@ -3,10 +3,10 @@
 
 #include <millrace/solvers/sparse/detail/magnitudes.hpp>
 
-#include "solvers/sparse/checks.hpp"
-#include "solvers/sparse/omega.hpp"
-#include "solvers/sparse/tile_sweeps.hpp"
-#include "solvers/sparse/vectors.hpp"
+#include "solvers/sparse/argument_checks.hpp"
+#include "solvers/sparse/setup/omega.hpp"
+#include "solvers/sparse/sweeps/tile_sweeps.hpp"
+#include "solvers/sparse/sweeps/vector_kernels.hpp"
 
 namespace millrace::sparse::detail {
 namespace {
@@ -17,29 +17,29 @@ class TypedIteration final : public Iteration {
   using Vectors = VectorKernels<T>;
 
  public:
-  TypedIteration(const Executor& exec, const Site& where, const MatrixAt& matrix,
-                 const Request& request)
+  TypedIteration(const Executor& exec, const HostOrDevice& where, const ErasedCrs& matrix,
+                 const SetupOptions& request)
       : where_(where),
         relaxation_(request.relaxation),
-        properties_(survey(where, crs(matrix))),
-        plan_(arrange(where, matrix.graph, properties_, request)),
+        properties_(analyse_matrix(where, crs(matrix))),
+        plan_(plan_sweeps(where, matrix.graph, properties_, request)),
         entries_(matrix.graph.entries) {
     copy_values(matrix);
     b_ = vector();
     x_ = vector();
     squares_ = where_.array<double>(2 * Index{perm().slices()});
     if (is_jacobi()) spare_ = vector();
-    if (plan_.scheme != Scheme::stream) return;
+    if (plan_.scheme != BlockingScheme::streamed) return;
     streamed_.emplace(exec, perm(), system(true), iterates(), squares(), sequence(true).sweep,
                       request.set_up.sweeps_per_pass);
   }
 
-  [[nodiscard]] bool holds(const MatrixAt& matrix) const override {
+  [[nodiscard]] bool matches(const ErasedCrs& matrix) const override {
     return is_filled_from(where_, perm(), crs(matrix), properties_.scattered, values_);
   }
 
-  [[nodiscard]] bool update(const MatrixAt& matrix) override {
-    const Survey found = survey(where_, crs(matrix));
+  [[nodiscard]] bool update(const ErasedCrs& matrix) override {
+    const MatrixProperties found = analyse_matrix(where_, crs(matrix));
     if (matrix.graph.entries != entries_ || found.fingerprint != properties_.fingerprint)
       return false;
     properties_ = found;
@@ -47,7 +47,7 @@ class TypedIteration final : public Iteration {
     return true;
   }
 
-  [[nodiscard]] Balance balance() const override { return properties_.balance; }
+  [[nodiscard]] RowSums row_sums() const override { return properties_.row_sums; }
 
   void load(const StridedArray& b, const StridedArray* x) override {
     Vectors::load(where_, perm(), b, x, b_.get(), x_.get());
@@ -61,7 +61,8 @@ class TypedIteration final : public Iteration {
   }
 
   void begin(const SolveOptions& options) override {
-    const Sizes sizes = Vectors::sizes(where_, rows(), values_.diagonal.get(), b_.get(), x_.get());
+    const Magnitudes sizes =
+        Vectors::sizes(where_, rows(), values_.diagonal.get(), b_.get(), x_.get());
     check_finite(sizes.b.value, sizes.x.value);
     x_unit_ = as_unit<T>(std::max(sizes.b_over_diagonal.value, sizes.x.value));
     // The initial residual may be far larger than b, and the squares of both must be in range.
@@ -94,7 +95,7 @@ class TypedIteration final : public Iteration {
     const bool exact = is_exact(schedule);
     if (streamed_) {
       has_squares_ = streamed_->advance(system(true), iterates(), sweeps, exact,
-                                        wants_squares_ ? squares() : Squares{});
+                                        wants_squares_ ? squares() : ResidualPartials{});
       return after_exact_sweeps(sweeps);
     }
     if (!exact) return sweep_async(sweeps);
@@ -116,15 +117,16 @@ class TypedIteration final : public Iteration {
     norms_ = x_is_zero_ ? reference_ : squares().norms(where_, perm().slices());
     if (measure_ == Measure::residual) return norms_.plain * b_unit_;
     if (reference_.plain == 0) reference_ = norms_;
-    return relative(norms_, reference_);
+    return relative_residual_of(norms_, reference_);
   }
 
   /// Information may need one sweep per row to cross the matrix, as in upwind transport.
   Index plateau() override {
-    const Sizes sizes = Vectors::sizes(where_, rows(), values_.diagonal.get(), b_.get(), x_.get());
+    const Magnitudes sizes =
+        Vectors::sizes(where_, rows(), values_.diagonal.get(), b_.get(), x_.get());
     // There is no plateau if the norm that determines the measure is at the level of rounding.
-    const bool is_scaled =
-        relative({0, norms_.scaled}, reference_) > relative({norms_.plain, 0}, reference_);
+    const bool is_scaled = relative_residual_of({0, norms_.scaled}, reference_) >
+                           relative_residual_of({norms_.plain, 0}, reference_);
     const double largest =
         is_scaled ? (sizes.b_over_diagonal.value / scaled_unit_) + (sizes.x.value / scaled_unit_)
                   : (sizes.b.value / b_unit_) + (sizes.diagonal_times_x.value / b_unit_);
@@ -158,17 +160,18 @@ class TypedIteration final : public Iteration {
   }
 
  private:
-  static Crs<T> crs(const MatrixAt& matrix) { return matrix.as<T>(); }
-  [[nodiscard]] const Layout& perm() const { return plan_.layout; }
+  static Crs<T> crs(const ErasedCrs& matrix) { return matrix.as<T>(); }
+  [[nodiscard]] const RowPermutation& perm() const { return plan_.permutation; }
   [[nodiscard]] int rows() const { return perm().rows; }
-  [[nodiscard]] Array<T> vector() const { return where_.array<T>(rows()); }
-  [[nodiscard]] Squares squares() const {
+  [[nodiscard]] SharedBuffer<T> vector() const { return where_.array<T>(rows()); }
+  [[nodiscard]] ResidualPartials squares() const {
     return {squares_.get(), b_unit_, scales_ ? squares_.get() + perm().slices() : nullptr,
             scaled_unit_};
   }
   [[nodiscard]] bool is_jacobi() const { return relaxation_.method == Method::jacobi; }
   [[nodiscard]] bool is_async() const {
-    return plan_.scheme == Scheme::free_blocks || plan_.scheme == Scheme::free_tiles;
+    return plan_.scheme == BlockingScheme::async_blocks ||
+           plan_.scheme == BlockingScheme::async_tiles;
   }
   [[nodiscard]] bool measures_change() const {
     return measure_ == Measure::largest_change || measure_ == Measure::summed_change;
@@ -179,12 +182,13 @@ class TypedIteration final : public Iteration {
   }
 
   [[nodiscard]] TileOmegas async_omegas() const {
-    const bool splits = plan_.scheme == Scheme::free_tiles && !is_jacobi() && perm().blocks > 1;
+    const bool splits =
+        plan_.scheme == BlockingScheme::async_tiles && !is_jacobi() && perm().blocks > 1;
     return splits ? tile_omegas(omega_, plan_.sweeps_per_pass) : TileOmegas{omega_, 1};
   }
 
   /// Exact Gauss-Seidel reads no stale values, so it uses no l1 scaling.
-  [[nodiscard]] System<T> system(bool exact) const {
+  [[nodiscard]] PermutedSystem<T> system(bool exact) const {
     return {perm().offsets.get(),
             {values_.columns.get(), values_.entries.get()},
             values_.diagonal.get(),
@@ -192,7 +196,7 @@ class TypedIteration final : public Iteration {
             b_.get(),
             static_cast<T>(exact ? omega_ : async_omegas().rows)};
   }
-  [[nodiscard]] Course sequence(bool exact) const {
+  [[nodiscard]] ColourSequence sequence(bool exact) const {
     return {perm().colours, is_jacobi() ? Sweep::forward : relaxation_.sweep,
             system(exact).is_idempotent()};
   }
@@ -200,20 +204,20 @@ class TypedIteration final : public Iteration {
     return {x_.get(), (is_jacobi() ? spare_ : x_).get(), x_is_zero_};
   }
   [[nodiscard]] BlockSweeps<T> blocks(bool exact, Index first_stage, Index phases) const {
-    return {system(exact), perm().site_starts.get(),
+    return {system(exact), perm().kernel_starts.get(),
             perm().blocks, sequence(exact),
             x_.get(),      first_stage,
             phases};
   }
 
-  void copy_values(const MatrixAt& matrix) {
+  void copy_values(const ErasedCrs& matrix) {
     omega_ = omega_for(relaxation_, properties_, rows());
-    Filling fill_options{
-        .packs = plan_.scheme == Scheme::free_tiles,
+    FillOptions fill_options{
+        .packs = plan_.scheme == BlockingScheme::async_tiles,
         .omega = async_omegas().rows,
-        .by_position = plan_.scheme == Scheme::free_tiles || properties_.scattered};
-    if (relaxation_.l1 && is_async()) fill_options.l1 = Filling::L1::outside_block;
-    if (relaxation_.l1 && is_jacobi()) fill_options.l1 = Filling::L1::all;
+        .by_position = plan_.scheme == BlockingScheme::async_tiles || properties_.scattered};
+    if (relaxation_.l1 && is_async()) fill_options.l1 = FillOptions::L1::outside_block;
+    if (relaxation_.l1 && is_jacobi()) fill_options.l1 = FillOptions::L1::all;
     fill(where_, perm(), crs(matrix), fill_options, values_);
   }
 
@@ -225,26 +229,26 @@ class TypedIteration final : public Iteration {
   /// Runs as many of the `left` exact sweeps as one kernel call can, and returns their number.
   Index sweep_exact(Index left) {
     Index sweeps = std::min(left, sweeps_per_pass(true));
-    const Course order = sequence(true);
+    const ColourSequence order = sequence(true);
     // If a colour cannot fill a GPU, one team's barriers are faster than a launch per colour.
     constexpr int few_rows = 1024;
-    if (plan_.scheme == Scheme::wavefront && sweeps > 1) {
+    if (plan_.scheme == BlockingScheme::wavefront && sweeps > 1) {
       Exact::wavefront(where_, system(true), perm(), order, sweeps, iterates());
     } else if (is_jacobi()) {
       Exact::relax(where_, system(true), {0, rows()}, iterates());
     } else if (where_.on_host() && perm().blocks > 1) {
-      for (Index phase = 0; phase < order.stages(); ++phase) {
+      for (Index phase = 0; phase < order.phases(); ++phase) {
         Exact::relax_colour(where_, system(true), perm(), order.colour(phase),
                             iterates().after(phase));
       }
     } else if (perm().blocks > 1) {
-      for (Index phase = 0; phase < order.stages(); ++phase) blocks(true, phase, 1).launch(where_);
+      for (Index phase = 0; phase < order.phases(); ++phase) blocks(true, phase, 1).launch(where_);
     } else if (!where_.on_host() && perm().slots / order.colours <= 8 * few_rows &&
                rows() / order.colours <= few_rows) {
       sweeps = std::min<Index>(left, 1024);
-      blocks(true, 0, sweeps * order.stages()).launch(where_);
+      blocks(true, 0, sweeps * order.phases()).launch(where_);
     } else {
-      for (Index phase = 0; phase < order.stages(); ++phase) {
+      for (Index phase = 0; phase < order.phases(); ++phase) {
         Exact::relax(where_, system(true), perm().segment(0, order.colour(phase)),
                      iterates().after(phase));
       }
@@ -255,36 +259,36 @@ class TypedIteration final : public Iteration {
 
   void sweep_async(Index sweeps) {
     x_is_zero_ = x_is_zero_ && sweeps == 0;
-    const Index phases = sequence(false).stages();
-    if (plan_.scheme == Scheme::free_blocks) {
+    const Index phases = sequence(false).phases();
+    if (plan_.scheme == BlockingScheme::async_blocks) {
       for (Index sweep = 0; sweep < sweeps; ++sweep) blocks(false, 0, phases).launch(where_);
       return;
     }
     const auto visit = [&](Index passes, Index each, double boost) {
       TileSweeps<T>{blocks(false, 0, each * phases), values_.packed.get(), is_jacobi(), x_unit_,
                     static_cast<T>(boost)}
-          .launch(where_, plan_.turns, passes);
+          .launch(where_, plan_.dependencies, passes);
     };
     const Index pass = plan_.sweeps_per_pass;
     visit(sweeps / pass, pass, async_omegas().tile);
     if (sweeps % pass > 0) visit(1, sweeps % pass, 1);
   }
 
-  Site where_;
+  HostOrDevice where_;
   Relaxation relaxation_;
-  Survey properties_;
-  Arrangement plan_;
+  MatrixProperties properties_;
+  SweepPlan plan_;
   Index entries_;
   double omega_ = 1;
-  Values<T> values_;
-  std::optional<Stream<T>> streamed_;
+  PermutedValues<T> values_;
+  std::optional<StreamedSweeps<T>> streamed_;
 
-  Array<T> b_;
-  Array<T> x_;
+  SharedBuffer<T> b_;
+  SharedBuffer<T> x_;
   /// Jacobi's second iterate, or the iterate before a sweep whose change is measured.
-  Array<T> spare_;
-  Array<T> saved_;
-  Array<double> squares_;
+  SharedBuffer<T> spare_;
+  SharedBuffer<T> saved_;
+  SharedBuffer<double> squares_;
   bool x_is_zero_ = false;
   /// Whether streamed sweeps should also fill `squares_`, and whether they have for the current x.
   bool wants_squares_ = false;
@@ -306,14 +310,14 @@ class TypedIteration final : public Iteration {
 }  // namespace
 
 template <class T>
-std::unique_ptr<Iteration> make_iteration(const Executor& exec, const Site& where,
-                                          const MatrixAt& matrix, const Request& request) {
+std::unique_ptr<Iteration> make_iteration(const Executor& exec, const HostOrDevice& where,
+                                          const ErasedCrs& matrix, const SetupOptions& request) {
   return std::make_unique<TypedIteration<T>>(exec, where, matrix, request);
 }
 
-template std::unique_ptr<Iteration> make_iteration<float>(const Executor&, const Site&,
-                                                          const MatrixAt&, const Request&);
-template std::unique_ptr<Iteration> make_iteration<double>(const Executor&, const Site&,
-                                                           const MatrixAt&, const Request&);
+template std::unique_ptr<Iteration> make_iteration<float>(const Executor&, const HostOrDevice&,
+                                                          const ErasedCrs&, const SetupOptions&);
+template std::unique_ptr<Iteration> make_iteration<double>(const Executor&, const HostOrDevice&,
+                                                           const ErasedCrs&, const SetupOptions&);
 
 }  // namespace millrace::sparse::detail

@@ -4,8 +4,8 @@
 #include <millrace/core/detail/strided_array.hpp>
 #include <millrace/solvers/driver.hpp>
 
-#include "solvers/sparse/arrangement.hpp"
-#include "solvers/sparse/stream.hpp"
+#include "solvers/sparse/setup/sweep_plan.hpp"
+#include "solvers/sparse/sweeps/streamed_sweeps.hpp"
 
 namespace millrace::sparse::detail {
 
@@ -15,11 +15,11 @@ using millrace::detail::StridedArray;
 class Iteration : public Iterative {
  public:
   /// Whether the copy has exactly the pattern and the values of `matrix`.
-  [[nodiscard]] virtual bool holds(const MatrixAt& matrix) const = 0;
+  [[nodiscard]] virtual bool matches(const ErasedCrs& matrix) const = 0;
   /// Copies the values of `matrix`, or returns false if its sparsity pattern has changed.
   /// \throws ArgumentError, and changes nothing, if the matrix is invalid.
-  [[nodiscard]] virtual bool update(const MatrixAt& matrix) = 0;
-  [[nodiscard]] virtual Balance balance() const = 0;
+  [[nodiscard]] virtual bool update(const ErasedCrs& matrix) = 0;
+  [[nodiscard]] virtual RowSums row_sums() const = 0;
   /// Copies b and x into the work vectors. If `x` is null, the iteration starts from zero.
   virtual void load(const StridedArray& b, const StridedArray* x) = 0;
   /// Prepares a solve, after `load`. \throws ArgumentError if b or x is not finite.
@@ -33,7 +33,7 @@ class Iteration : public Iterative {
 
 /// Runs the whole set-up. If `request` asks for streaming, `exec` streams the matrix.
 template <class T>
-std::unique_ptr<Iteration> make_iteration(const Executor& exec, const Site& where,
-                                          const MatrixAt& matrix, const Request& request);
+std::unique_ptr<Iteration> make_iteration(const Executor& exec, const HostOrDevice& where,
+                                          const ErasedCrs& matrix, const SetupOptions& request);
 
 }  // namespace millrace::sparse::detail

@@ -8,7 +8,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
-#include <millrace/solvers/ranks.hpp>
+#include <millrace/comm/ranks.hpp>
 #include <optional>
 #include <span>
 
@@ -16,7 +16,7 @@ namespace millrace::detail {
 
 /// The operand of one allreduce, which takes a maximum, a sum and a minimum at once. All ranks get
 /// the same bits.
-struct Vote {
+struct AllreduceValue {
   double largest = 0;
   double sum = 0;
   Index least = 0;
@@ -28,7 +28,7 @@ class Request {
   virtual ~Request() = default;
   [[nodiscard]] virtual bool is_done() = 0;
 };
-using Pending = std::unique_ptr<Request>;
+using RequestHandle = std::unique_ptr<Request>;
 
 /// The size of a point-to-point message is a multiple of this many bytes, so that MPI's `int` count
 /// can describe a message of more than 2 GiB.
@@ -43,20 +43,21 @@ struct RankFailure {
 };
 
 /// An MPI communicator. An error in MPI itself ends the job, so no call returns a status.
-class Peers {
+class Communicator {
  public:
-  Peers(int own, int count, bool direct) : rank(own), size(count), takes_device_memory(direct) {}
-  virtual ~Peers() = default;
+  Communicator(int own, int count, bool direct)
+      : rank(own), size(count), takes_device_memory(direct) {}
+  virtual ~Communicator() = default;
 
   /// A send completes only when its receive has started, so no rank can flood another.
-  [[nodiscard]] virtual Pending send(int to, int tag, std::span<const std::byte> message) = 0;
-  [[nodiscard]] virtual Pending receive(int from, int tag, std::span<std::byte> message) = 0;
+  [[nodiscard]] virtual RequestHandle send(int to, int tag, std::span<const std::byte> message) = 0;
+  [[nodiscard]] virtual RequestHandle receive(int from, int tag, std::span<std::byte> message) = 0;
   /// Ends all processes of the job.
   virtual void abort(int exit_code) = 0;
 
   // The remaining functions are collective: all ranks must call them, in the same order.
 
-  [[nodiscard]] virtual Pending reduce(Vote& vote) = 0;
+  [[nodiscard]] virtual RequestHandle start_allreduce(AllreduceValue& vote) = 0;
   /// Gives every rank the bytes of all ranks, which must be equally many on each.
   virtual void gather(std::span<const std::byte> own, std::span<std::byte> all) = 0;
   /// Gives rank 0 the bytes of all ranks, where rank r has `counts[r]` bytes.
@@ -70,7 +71,7 @@ class Peers {
   /// the same answer: the lowest rank among those with the highest level. `value.least` must not be
   /// negative, since negative values encode failures. If `poll` is set, it is called repeatedly
   /// until all ranks have arrived.
-  [[nodiscard]] std::optional<RankFailure> find_failure(FailureLevel own, Vote& value,
+  [[nodiscard]] std::optional<RankFailure> find_failure(FailureLevel own, AllreduceValue& value,
                                                         const std::function<void()>& poll = {});
 
   int rank;

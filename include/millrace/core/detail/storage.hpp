@@ -23,15 +23,15 @@ enum class Placement : std::uint8_t {
   mapped,
 };
 
-struct Type;
+struct TypeDescriptor;
 
 /// How a loop maps an array whose elements have a mapper, or the object of an `mr::mapped` handle.
 struct Nesting {
   /// Null if the elements are copied byte by byte.
-  const Type* type = nullptr;
+  const TypeDescriptor* type = nullptr;
   /// Whether the data is mapped for the whole loop, with `direction` and `modifiers`, instead of
   /// being streamed.
-  bool held = false;
+  bool mapped_whole = false;
   Direction direction = Direction::tofrom;
   Modifiers modifiers = {};
 };

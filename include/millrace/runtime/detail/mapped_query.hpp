@@ -14,6 +14,6 @@ namespace millrace::detail {
 bool is_mapped_anywhere(const StridedArray& array);
 
 /// Like `is_mapped_anywhere`, but only for devices whose kernels can also access the host's copy.
-bool is_mapped_and_reachable(const StridedArray& array);
+bool is_mapped_and_accessible(const StridedArray& array);
 
 }  // namespace millrace::detail

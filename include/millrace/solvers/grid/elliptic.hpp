@@ -4,7 +4,7 @@
 /// The problems that the built-in relaxations solve: -div(a grad u) + c u = f.
 
 #include <array>
-#include <millrace/pipeline/window.hpp>
+#include <millrace/loops/window.hpp>
 
 namespace millrace {
 

@@ -6,7 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <initializer_list>
-#include <millrace/solvers/ranks.hpp>
+#include <millrace/comm/ranks.hpp>
 #include <vector>
 
 namespace millrace {

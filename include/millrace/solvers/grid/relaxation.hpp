@@ -43,11 +43,11 @@ template <Ordering How = Ordering::red_black, elliptic_problem Problem>
 namespace detail::grid {
 
 template <class Problem, Ordering How, class Field>
-Weights weights_of(const Executor& exec, const Relaxation<Problem, How>& method, const Field& field,
-                   const GridOptions& options) {
+EllipticParameters parameters_of(const Executor& exec, const Relaxation<Problem, How>& method,
+                                 const Field& field, const GridOptions& options) {
   if (!method.omega) exec.fence();  // Choosing omega reads the coefficients.
-  return settle(exec.context(), erase(method.problem), How, method.omega,
-                ArrayTraits<Field>::describe(field), is_left<Field>, options);
+  return make_parameters(exec.context(), erase(method.problem), How, method.omega,
+                         ArrayTraits<Field>::describe(field), is_left<Field>, options);
 }
 
 }  // namespace detail::grid
@@ -57,7 +57,7 @@ Weights weights_of(const Executor& exec, const Relaxation<Problem, How>& method,
 template <class Problem, Ordering How, grid_field Field>
 [[nodiscard]] double omega_of(const Executor& exec, const Relaxation<Problem, How>& method,
                               const Field& field, const GridOptions& options = {}) {
-  return detail::grid::weights_of(exec, method, field, options).omega;
+  return detail::grid::parameters_of(exec, method, field, options).omega;
 }
 
 /// The same with a default executor.
@@ -72,7 +72,7 @@ struct detail::grid::MethodTraits<Relaxation<Problem, How>> {
   template <class Field>
   static auto on(const Executor& exec, const Relaxation<Problem, How>& method, const Field& field,
                  const GridOptions& options) {
-    const Weights parameters = weights_of(exec, method, field, options);
+    const EllipticParameters parameters = parameters_of(exec, method, field, options);
     const auto update =
         elliptic_update<typename Field::value_type, Field::rank()>(method.problem, parameters);
     return Ordered<std::remove_const_t<decltype(update)>, How>{update};

@@ -3,13 +3,13 @@
 /// \file
 /// `GridSolver`, which applies a stencil to a field for a number of sweeps or until it converges.
 
-#include <millrace/core/detail/describe.hpp>
-#include <millrace/pipeline/detail/array_view.hpp>
+#include <millrace/core/detail/array_traits.hpp>
+#include <millrace/loops/detail/window/array_view.hpp>
 #include <millrace/runtime/executor.hpp>
-#include <millrace/solvers/grid/detail/chores.hpp>
 #include <millrace/solvers/grid/detail/device_kernels.hpp>
-#include <millrace/solvers/grid/detail/engine.hpp>
-#include <millrace/solvers/grid/detail/host_kernels.hpp>
+#include <millrace/solvers/grid/detail/field_ops.hpp>
+#include <millrace/solvers/grid/detail/host/kernels.hpp>
+#include <millrace/solvers/grid/detail/solver_impl.hpp>
 
 namespace millrace {
 namespace detail::grid {
@@ -43,8 +43,8 @@ struct MethodTraits<Ordered<Update, How>> {
 /// Compiles the kernels for an update, and erases their types. Tests set `HostCode` to false on a
 /// host space, to run the portable GPU kernels there.
 template <class Space, bool HostCode, class Field, class Update, Ordering How>
-Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update, How>& ordered,
-                  const GridOptions& options) {
+GridSolverImpl make_solver_impl(const Executor& exec, const Field& field,
+                                const Ordered<Update, How>& ordered, const GridOptions& options) {
   using Point = PointOf<Update>;
   using T = typename Point::value_type;
   static_assert(std::same_as<T, typename Field::value_type> && Point::rank == Field::rank(),
@@ -59,7 +59,7 @@ Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update
   constexpr bool left = is_left<Field>;
   using S = Stencil<Update, How, left>;
   using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
-  Kind info{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
+  StencilInfo info{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
   info.view = &field;
   if constexpr (built_in_update<Update>) {
     info.diagonal_varies = Update::built_in.divides;
@@ -71,7 +71,7 @@ Engine engine_for(const Executor& exec, const Field& field, const Ordered<Update
           info,
           options,
           std::make_unique<Typed>(space, ordered.update),
-          std::make_unique<TypedChores<T, Space>>(space)};
+          std::make_unique<TypedFieldOps<T, Space>>(space)};
 }
 
 }  // namespace detail::grid
@@ -101,7 +101,7 @@ class GridSolver {
     requires(std::same_as<typename Field::value_type, T> && Field::rank() == Rank)
   GridSolver(const Executor& exec, const Field& field, const Method& method,
              const GridOptions& options = {})
-      : impl_(detail::grid::engine_for<Space, detail::runs_on_host<Space>>(
+      : impl_(detail::grid::make_solver_impl<Space, detail::runs_on_host<Space>>(
             exec, field, detail::grid::MethodTraits<Method>::on(exec, method, field, options),
             options)) {}
 
@@ -125,9 +125,9 @@ class GridSolver {
 
   /// Solves with `measure` in place of the measure in `options`. It should depend on the field
   /// alone, as it also sees sweeps that are later undone.
-  template <class OwnMeasure>
-    requires std::is_invocable_r_v<double, const OwnMeasure&, const ConstField&>
-  [[nodiscard]] SolveReport solve(const SolveOptions& options, const OwnMeasure& measure) {
+  template <class UserMeasure>
+    requires std::is_invocable_r_v<double, const UserMeasure&, const ConstField&>
+  [[nodiscard]] SolveReport solve(const SolveOptions& options, const UserMeasure& measure) {
     return impl_.solve(options, [&](const detail::StridedArray& field) -> double {
       return measure(detail::view_of<ConstField>(field, "field"));
     });
@@ -141,7 +141,7 @@ class GridSolver {
   }
 
  private:
-  detail::grid::Engine impl_;
+  detail::grid::GridSolverImpl impl_;
 };
 
 template <grid_field Field, grid_method Method>

@@ -7,7 +7,7 @@
 #include <KokkosSparse_spmv.hpp>
 #include <algorithm>
 #include <cmath>
-#include <millrace/runtime/detail/calls.hpp>
+#include <millrace/runtime/detail/map_operations.hpp>
 #include <millrace/solvers/sparse/detail/krylov.hpp>
 #include <millrace/solvers/sparse/detail/magnitudes.hpp>
 #include <millrace/solvers/sparse/detail/ordered_sum.hpp>
@@ -24,7 +24,7 @@ struct Largest {
   const T* divisors;
   KOKKOS_FUNCTION void operator()(Index i, double& most) const {
     const double value = v != nullptr ? v[i] : 1;
-    most = Kokkos::max(most, size_of(divisors != nullptr ? value / divisors[i] : value));
+    most = Kokkos::max(most, abs_or_inf(divisors != nullptr ? value / divisors[i] : value));
   }
 };
 
@@ -113,7 +113,7 @@ class TypedCgSteps final : public CgSteps {
     }
     return dot(r_, z_);
   }
-  double turn(double beta) override {
+  double update_direction(double beta) override {
     add(1, z_, beta, p_);
     multiply(p_, z_);
     return dot(p_, z_);
@@ -122,7 +122,7 @@ class TypedCgSteps final : public CgSteps {
     return norms(
         UpdateResidual<T>{r_.data(), z_.data(), static_cast<T>(alpha), squares(r_.data(), unit_)});
   }
-  void update_x(double alpha) override { add(alpha * unit_, p_, 1, x_); }
+  void update_solution(double alpha) override { add(alpha * unit_, p_, 1, x_); }
   void save() override { Kokkos::deep_copy(space_, saved_, x_); }
   void restore() override { Kokkos::deep_copy(space_, x_, saved_); }
 

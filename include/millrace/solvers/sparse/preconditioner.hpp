@@ -75,7 +75,7 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
   Index sweeps_;
   bool symmetric_;
   /// It is mutable because `apply`, which the base class declares const, changes its work vectors.
-  mutable detail::Engine impl_;
+  mutable detail::SparseSolverImpl impl_;
 };
 
 }  // namespace millrace::sparse

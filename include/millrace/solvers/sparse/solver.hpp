@@ -3,10 +3,10 @@
 /// \file
 /// Jacobi, Gauss-Seidel and SOR for a `KokkosSparse::CrsMatrix`.
 
-#include <millrace/core/detail/describe.hpp>
+#include <millrace/core/detail/array_traits.hpp>
 #include <millrace/runtime/executor.hpp>
 #include <millrace/solvers/sparse/concepts.hpp>
-#include <millrace/solvers/sparse/detail/engine.hpp>
+#include <millrace/solvers/sparse/detail/solver_impl.hpp>
 
 namespace millrace::sparse {
 namespace detail {
@@ -17,7 +17,7 @@ Storage erase(const View& view) {
 }
 
 template <crs_matrix M>
-Matrix erase(const M& a) {
+ErasedMatrix erase(const M& a) {
   return {a.numRows(), a.numCols(), erase(a.graph.row_map), erase(a.graph.entries),
           erase(a.values)};
 }
@@ -75,7 +75,7 @@ class Solver {
   [[nodiscard]] std::vector<int> colours() const { return impl_.colours(); }
 
  private:
-  detail::Engine impl_;
+  detail::SparseSolverImpl impl_;
 };
 
 template <crs_matrix M>

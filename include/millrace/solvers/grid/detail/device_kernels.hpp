@@ -4,10 +4,10 @@
 /// The kernels for a GPU. All but CUDA's time tiles are portable.
 
 #include <algorithm>
-#include <millrace/solvers/grid/detail/bound_kernels.hpp>
-#include <millrace/solvers/grid/detail/chores.hpp>
+#include <millrace/solvers/grid/detail/field_ops.hpp>
+#include <millrace/solvers/grid/detail/kernels_base.hpp>
 #ifdef KOKKOS_ENABLE_CUDA
-#include <millrace/solvers/grid/detail/cuda_fixed_indices.hpp>
+#include <millrace/solvers/grid/detail/cuda/fixed_indices.hpp>
 #endif
 
 namespace millrace::detail::grid {
@@ -15,7 +15,7 @@ namespace millrace::detail::grid {
 /// One substep or one reduction. A team takes a tile, and each 32 threads take a piece of a row.
 template <class S, class Work>
 struct TeamWalk {
-  using value_type = Tally;
+  using value_type = CellStats;
   static constexpr int lanes = 32;
   static constexpr int piece = 256;
   /// A thread loads this many cells before it stores one, to keep enough loads in flight.
@@ -25,26 +25,26 @@ struct TeamWalk {
   S stencil;
   Domain domain;
   Tiling tiling;
-  Values in;
-  Values out;
+  FieldRef in;
+  FieldRef out;
   Work work;
 
   template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Tally& stats) const {
-    run(team, own(team), domain.deep(), in, out, work, stats);
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, CellStats& stats) const {
+    run(team, own(team), domain.interior(), in, out, work, stats);
   }
-  KOKKOS_FUNCTION void init(Tally& stats) const { stats = {}; }
-  KOKKOS_FUNCTION void join(Tally& stats, const Tally& other) const { stats.join(other); }
+  KOKKOS_FUNCTION void init(CellStats& stats) const { stats = {}; }
+  KOKKOS_FUNCTION void join(CellStats& stats, const CellStats& other) const { stats.join(other); }
 
   template <class Team>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Cells own(const Team& team) const {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Box3D own(const Team& team) const {
     return tiling.own(team.league_rank());
   }
 
   template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, const Cells& cells, const Cells& deep,
-                                       const Values& from, const Values& to, const Work& how,
-                                       Tally& stats) const {
+  KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, const Box3D& cells, const Box3D& interior,
+                                       const FieldRef& from, const FieldRef& to, const Work& how,
+                                       CellStats& stats) const {
     const int width = team.team_size() < lanes ? 1 : lanes;
     const int pieces = (cells.x.size() + piece - 1) / piece;
     const int items = cells.z.size() * cells.y.size() * pieces;
@@ -53,7 +53,8 @@ struct TeamWalk {
       const int y = cells.y.begin + (item / pieces % cells.y.size());
       const int first = cells.x.begin + (item % pieces * piece);
       const IntInterval xs = IntInterval{first, first + piece}.within(cells.x);
-      const IntInterval middle = deep.z.contains(z) && deep.y.contains(y) ? deep.x : IntInterval{};
+      const IntInterval middle =
+          interior.z.contains(z) && interior.y.contains(y) ? interior.x : IntInterval{};
       auto* const row = to.row<typename S::T>(z, y);
       for (int x = first + (team.team_rank() % width); x < xs.end; x += width) {
         if (const int last = x + ((unroll - 1) * width);
@@ -63,7 +64,8 @@ struct TeamWalk {
             points[n] = point_at<true, Work>(stencil, domain, from, z, y, x + (n * width));
           for (int n = 0; n < unroll; ++n) {
             const int at = x + (n * width);
-            how.template at<true>(stencil, points[n], row + at, domain.number_of(z, y, at), stats);
+            how.template at<true>(stencil, points[n], row + at, domain.linear_index(z, y, at),
+                                  stats);
           }
           x = last;
         } else if (middle.contains(x)) {
@@ -81,44 +83,46 @@ struct TeamWalk {
 template <class S, class Work = Relax<false>>
 struct TeamSubsteps {
   TeamWalk<S, Work> first;
-  int levels;
+  int substeps;
   bool is_async;
 
   template <class Team>
   KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
-    const Cells own = first.own(team);
-    const Cells deep = is_async ? first.domain.deep(own) : first.domain.deep();
-    Tally unused;
-    for (int level = 0; level < levels; ++level) {
-      if (level > 0) team.team_barrier();
-      const bool forward = level % 2 == 0;
-      first.run(team, own, deep, forward ? first.in : first.out, forward ? first.out : first.in,
-                {(first.work.colour + level) % 2}, unused);
+    const Box3D own = first.own(team);
+    const Box3D interior = is_async ? first.domain.interior(own) : first.domain.interior();
+    CellStats unused;
+    for (int substep = 0; substep < substeps; ++substep) {
+      if (substep > 0) team.team_barrier();
+      const bool forward = substep % 2 == 0;
+      first.run(team, own, interior, forward ? first.in : first.out, forward ? first.out : first.in,
+                {(first.work.colour + substep) % 2}, unused);
     }
   }
 };
 
 /// Adds the result of the latest reduction to the total, on the device.
 struct AddToTotal {
-  Ledger* ledger;
+  StatsAccumulator* accumulator;
 
-  KOKKOS_FUNCTION void operator()(int /*only*/) const { ledger->total.join(ledger->latest); }
+  KOKKOS_FUNCTION void operator()(int /*only*/) const {
+    accumulator->total.join(accumulator->latest);
+  }
 };
 
 template <class S, class Space>
-class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Space> {
+class DeviceKernels final : public KernelsBase<DeviceKernels<S, Space>, S, Space> {
  public:
   DeviceKernels(const Space& space, const decltype(S::update)& update)
-      : BoundKernels<DeviceKernels, S, Space>(space, update) {}
+      : KernelsBase<DeviceKernels, S, Space>(space, update) {}
 
   template <class Work>
-  void walk(const char* label, const Pass& args, const Work& work) const {
-    if constexpr (Work::tallies) {
+  void walk(const char* label, const KernelArgs& args, const Work& work) const {
+    if constexpr (Work::reduces) {
       // The result goes into a View, so that the host does not wait for it.
-      const Kokkos::View<Tally, SharedSpace<Space>> latest(&args.ledger->latest);
+      const Kokkos::View<CellStats, SharedSpace<Space>> latest(&args.accumulator->latest);
       Kokkos::parallel_reduce(label, teams(args), functor_for(args, work), latest);
       Kokkos::parallel_for("millrace::add_up", Kokkos::RangePolicy<Space>(this->space(), 0, 1),
-                           AddToTotal{args.ledger});
+                           AddToTotal{args.accumulator});
     } else {
       Kokkos::parallel_for(label, teams(args),
                            TeamSubsteps<S, Work>{functor_for(args, work), 1, false});
@@ -130,13 +134,13 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
     if constexpr (std::same_as<Space, Kokkos::Cuda> && !S::is_built_in) {
       if (has_fixed_indices_on<S>(this->space())) return true;
     }
-    return BoundKernels<DeviceKernels, S, Space>::has_fixed_indices();
+    return KernelsBase<DeviceKernels, S, Space>::has_fixed_indices();
   }
 #endif
 
-  void drift(const Pass& args) const override {
+  void async_sweeps(const KernelArgs& args) const override {
     Kokkos::parallel_for("millrace::async", teams(args),
-                         TeamSubsteps<S>{functor_for(args, Relax<false>{0}), args.levels, true});
+                         TeamSubsteps<S>{functor_for(args, Relax<false>{0}), args.substeps, true});
   }
 
   [[nodiscard]] BlockShape block_shape() const override {
@@ -146,23 +150,23 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
     return {};
   }
 
-  void tiles([[maybe_unused]] const Pass& args, const Rings& /*rings*/) const override {
+  void tiles([[maybe_unused]] const KernelArgs& args, const Rings& /*rings*/) const override {
 #ifdef KOKKOS_ENABLE_CUDA
     if constexpr (is_tuned()) launch_cuda_tiles(this->space(), this->stencil(), args);
 #endif
   }
 
-  void in_order(const Pass& /*args*/, std::span<const Kernels::Group> /*groups*/,
-                std::span<Tally> /*changes*/) const override {}
+  void lexicographic(const KernelArgs& /*args*/, std::span<const Kernels::Group> /*groups*/,
+                     std::span<CellStats> /*changes*/) const override {}
 
  private:
 #ifdef KOKKOS_ENABLE_CUDA
   static constexpr bool is_tuned() {
-    return std::same_as<Space, Kokkos::Cuda> && patch_for<S>().levels > 0;
+    return std::same_as<Space, Kokkos::Cuda> && tile_layout_for<S>().substeps > 0;
   }
 #endif
 
-  [[nodiscard]] auto teams(const Pass& args) const {
+  [[nodiscard]] auto teams(const KernelArgs& args) const {
     // The portable kernels run on a host space too, with teams of one.
     constexpr int threads = runs_on_host<Space> ? 1 : team_threads;
     return Kokkos::Experimental::require(
@@ -172,7 +176,7 @@ class DeviceKernels final : public BoundKernels<DeviceKernels<S, Space>, S, Spac
   }
 
   template <class Work>
-  [[nodiscard]] TeamWalk<S, Work> functor_for(const Pass& args, const Work& work) const {
+  [[nodiscard]] TeamWalk<S, Work> functor_for(const KernelArgs& args, const Work& work) const {
     return {this->stencil(), args.domain, args.tiling, args.in, args.out, work};
   }
 };

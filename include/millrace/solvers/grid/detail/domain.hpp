@@ -32,9 +32,9 @@ MILLRACE_HOST_DEVICE constexpr int axis_of(int d, int rank, bool left) {
   return rank == 2 && from_fastest == 1 ? 0 : 2 - from_fastest;
 }
 
-using Cells = PerAxis<IntInterval>;
+using Box3D = PerAxis<IntInterval>;
 
-MILLRACE_HOST_DEVICE Cells common(const Cells& a, const Cells& b) {
+MILLRACE_HOST_DEVICE Box3D intersection(const Box3D& a, const Box3D& b) {
   return {a.z.within(b.z), a.y.within(b.y), a.x.within(b.x)};
 }
 
@@ -42,7 +42,7 @@ struct Axis {
   /// The index past the last cell.
   int extent = 1;
   /// The stencil's radius, or 0 along an axis that the field does not have.
-  int reach = 0;
+  int radius = 0;
   Border low = Border::fixed;
   Border high = Border::fixed;
   /// The index of the first cell. It need not be 0 in a slab, which keeps the indices of the whole
@@ -50,21 +50,21 @@ struct Axis {
   int first = 0;
 
   [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval all() const { return {first, extent}; }
-  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval unknowns() const { return all().grown(-reach); }
+  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval unknowns() const { return all().grown(-radius); }
   [[nodiscard]] MILLRACE_HOST_DEVICE bool wraps() const { return low == Border::periodic; }
   [[nodiscard]] MILLRACE_HOST_DEVICE bool reflects() const {
     return low == Border::reflecting || high == Border::reflecting;
   }
 
   /// The unknowns that have no neighbour in a periodic or reflecting border.
-  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval deep() const {
-    return {first + (low == Border::fixed ? reach : 2 * reach),
-            extent - (high == Border::fixed ? reach : 2 * reach)};
+  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval interior() const {
+    return {first + (low == Border::fixed ? radius : 2 * radius),
+            extent - (high == Border::fixed ? radius : 2 * radius)};
   }
 
   /// The cells that a tile updates: its `own`, and `overlap` more on each side. Along a periodic
   /// axis they continue past the ends.
-  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval live(IntInterval own, int overlap) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE IntInterval updated(IntInterval own, int overlap) const {
     return wraps() ? own.grown(overlap) : own.grown(overlap).within(unknowns());
   }
 
@@ -84,13 +84,15 @@ struct Axis {
 };
 
 struct Domain : PerAxis<Axis> {
-  [[nodiscard]] MILLRACE_HOST_DEVICE Cells unknowns() const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Box3D unknowns() const {
     return {z.unknowns(), y.unknowns(), x.unknowns()};
   }
-  [[nodiscard]] MILLRACE_HOST_DEVICE Cells deep() const { return {z.deep(), y.deep(), x.deep()}; }
+  [[nodiscard]] MILLRACE_HOST_DEVICE Box3D interior() const {
+    return {z.interior(), y.interior(), x.interior()};
+  }
   /// The cells of `own` that neither read cells outside it, nor are read from there.
-  [[nodiscard]] MILLRACE_HOST_DEVICE Cells deep(const Cells& own) const {
-    return {own.z.grown(-z.reach), own.y.grown(-y.reach), own.x.grown(-x.reach)};
+  [[nodiscard]] MILLRACE_HOST_DEVICE Box3D interior(const Box3D& own) const {
+    return {own.z.grown(-z.radius), own.y.grown(-y.radius), own.x.grown(-x.radius)};
   }
   [[nodiscard]] MILLRACE_HOST_DEVICE bool is_fixed() const {
     return !(z.wraps() || y.wraps() || x.wraps() || z.reflects() || y.reflects() || x.reflects());
@@ -98,14 +100,14 @@ struct Domain : PerAxis<Axis> {
   [[nodiscard]] MILLRACE_HOST_DEVICE Index cells() const {
     return Index{z.all().size()} * y.all().size() * x.all().size();
   }
-  [[nodiscard]] MILLRACE_HOST_DEVICE Index number_of(Index at_z, Index at_y, Index at_x) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Index linear_index(Index at_z, Index at_y, Index at_x) const {
     return (((at_z * y.extent) + at_y) * x.extent) + at_x;
   }
 };
 
 /// A pointer to a field's values, with strides in elements. The stride along x must be 1, except in
 /// `FieldOps`.
-struct Values {
+struct FieldRef {
   void* data = nullptr;
   PerAxis<Index> strides = {};
 
@@ -123,23 +125,23 @@ struct Tiling {
   PerAxis<int> overlap = {};
   /// Where the first tile starts, and the unknowns that the tiles store.
   PerAxis<int> origin = {};
-  Cells part = {};
+  Box3D region = {};
 
   [[nodiscard]] MILLRACE_HOST_DEVICE int size() const { return count.z * count.y * count.x; }
 
   /// The cells of a tile. They may extend past `region`, to which `own` clips them.
-  [[nodiscard]] MILLRACE_HOST_DEVICE Cells cells(int number) const {
+  [[nodiscard]] MILLRACE_HOST_DEVICE Box3D cells(int number) const {
     const int z = origin.z + (number / count.x / count.y * tile.z);
     const int y = origin.y + (number / count.x % count.y * tile.y);
     const int x = origin.x + (number % count.x * tile.x);
     return {{z, z + tile.z}, {y, y + tile.y}, {x, x + tile.x}};
   }
-  [[nodiscard]] MILLRACE_HOST_DEVICE Cells own(int number) const {
-    return common(cells(number), part);
+  [[nodiscard]] MILLRACE_HOST_DEVICE Box3D own(int number) const {
+    return intersection(cells(number), region);
   }
 };
 
-MILLRACE_HOST_DEVICE bool is_empty(const Cells& cells) {
+MILLRACE_HOST_DEVICE bool is_empty(const Box3D& cells) {
   return cells.z.empty() || cells.y.empty() || cells.x.empty();
 }
 

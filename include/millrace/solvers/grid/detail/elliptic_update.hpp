@@ -10,7 +10,7 @@
 /// A weighted mean of the cells would take fewer operations. But its rounded weights do not sum to
 /// 1, and on a side of n cells the solution would be wrong by n² times the rounding error.
 
-#include <millrace/solvers/grid/detail/weights.hpp>
+#include <millrace/solvers/grid/detail/elliptic_setup.hpp>
 #include <millrace/solvers/grid/elliptic.hpp>
 #include <millrace/solvers/grid/point.hpp>
 
@@ -87,11 +87,12 @@ struct EllipticUpdate {
     }
   }
 
-  [[nodiscard]] KOKKOS_FUNCTION Flaw flaw(const Cell& p) const {
-    if (!Kokkos::isfinite(at(f, p)) || !Kokkos::isfinite(diagonal(p))) return Flaw::coefficient;
+  [[nodiscard]] KOKKOS_FUNCTION InputError input_error(const Cell& p) const {
+    if (!Kokkos::isfinite(at(f, p)) || !Kokkos::isfinite(diagonal(p)))
+      return InputError::coefficient;
     if (!is_wrapped<0>(p) || !is_wrapped<1>(p) || !is_wrapped<2>(p))
-      return Flaw::unwrapped_coefficient;
-    return diagonal(p) == 0 ? Flaw::zero_diagonal : Flaw::none;
+      return InputError::unwrapped_coefficient;
+    return diagonal(p) == 0 ? InputError::zero_diagonal : InputError::none;
   }
 
  private:
@@ -172,7 +173,7 @@ auto term_for(const Term& term) {
 }
 
 template <class T, int Rank, class... Terms>
-auto elliptic_update(const Elliptic<Terms...>& problem, const Weights& parameters) {
+auto elliptic_update(const Elliptic<Terms...>& problem, const EllipticParameters& parameters) {
   auto f = term_for<T, Rank>(problem.f);
   auto c = term_for<T, Rank>(problem.c);
   auto a = term_for<T, Rank>(problem.a);

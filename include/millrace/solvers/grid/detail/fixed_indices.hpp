@@ -19,13 +19,14 @@ template <class T>
 }
 
 template <class S>
-[[gnu::flatten]] inline Strayed record_of(const S& stencil, const typename S::Point& point) {
-  const IndexingScope scope(Indexing::watched);
+[[gnu::flatten]] inline OutOfBoundsFlag record_of(const S& stencil,
+                                                  const typename S::Point& point) {
+  const IndexingScope scope(Indexing::deferred_check);
   // With these two equal, each index is recorded unchanged.
-  host_turn = host_proxy = {};
-  host_strayed = {};
+  host_inner_index = host_check_index = {};
+  host_out_of_bounds = {};
   static_cast<void>(stencil.update(point));
-  return host_strayed;
+  return host_out_of_bounds;
 }
 
 /// The update is never called at run time. Without `hot`, g++ would not inline all of it.

@@ -7,7 +7,7 @@
 /// tile* takes a block of cells through several substeps while it is in cache or registers.
 
 #include <memory>
-#include <millrace/pipeline/detail/binding.hpp>
+#include <millrace/loops/detail/window/binding.hpp>
 #include <millrace/solvers/grid/detail/domain.hpp>
 #include <span>
 #include <vector>
@@ -15,7 +15,7 @@
 namespace millrace::detail::grid {
 
 /// What is wrong with the input at a cell.
-enum class Flaw : std::uint8_t {
+enum class InputError : std::uint8_t {
   value,
   neighbour,
   coefficient,
@@ -34,11 +34,11 @@ struct BuiltIn {
 
 /// A quantity that a kernel can reduce over the unknowns. Unless noted, it has one term for each
 /// cell, and the kernel finds the largest magnitude and the sum of the squares.
-enum class Probe : std::uint8_t {
+enum class Diagnostic : std::uint8_t {
   /// The largest change in one more sweep, and the sum of all changes.
   changes,
   /// The first cell with an `InputError`.
-  flaws,
+  input_errors,
   residual,
   /// The residual of a field whose unknowns are zero.
   right_hand_side,
@@ -52,48 +52,50 @@ enum class Probe : std::uint8_t {
   /// For a built-in update, the largest magnitude of c, and the sum of f.
   balance,
 };
-inline constexpr int probe_count = static_cast<int>(Probe::balance) + 1;
+inline constexpr int diagnostic_count = static_cast<int>(Diagnostic::balance) + 1;
 
 /// Selects the terms to add up, for any diagnostic but `changes` and `input_errors`.
 struct Terms {
-  Probe probe = Probe::residual;
+  Diagnostic diagnostic = Diagnostic::residual;
   /// A factor on each term, which keeps the squares in range.
   double scale = 1;
   /// For each of the field's dimensions, the indices of the whole grid that are not in a fixed
   /// border.
-  Cells unknowns = {};
+  Box3D unknowns = {};
 };
 
 /// The result of a reduction over cells.
-struct Tally {
-  static constexpr Index flawless = INT64_MAX;
-  static constexpr int flaw_kinds = 8;
+struct CellStats {
+  static constexpr Index no_error = INT64_MAX;
+  static constexpr int error_kinds = 8;
 
   /// `largest` may miss a NaN, but `sum` never does.
   double largest = 0;
   double sum = 0;
   /// The linear index of the first bad cell, times `error_kinds`, plus its `InputError`.
-  Index flaw = flawless;
+  Index input_error = no_error;
 
   MILLRACE_HOST_DEVICE void add(double size, double term) {
     largest = size > largest ? size : largest;
     sum += term;
   }
-  MILLRACE_HOST_DEVICE void add_flaw(Index key) { flaw = key < flaw ? key : flaw; }
-  MILLRACE_HOST_DEVICE void join(const Tally& other) {
+  MILLRACE_HOST_DEVICE void add_error(Index key) {
+    input_error = key < input_error ? key : input_error;
+  }
+  MILLRACE_HOST_DEVICE void join(const CellStats& other) {
     add(other.largest, other.sum);
-    add_flaw(other.flaw);
+    add_error(other.input_error);
   }
 };
 
 /// A total that kernels add to without the host waiting. It lies in memory that both can access.
-struct Ledger {
-  Tally total;
-  Tally latest;
+struct StatsAccumulator {
+  CellStats total;
+  CellStats latest;
 };
 
 /// An array of coefficients that the update is likely to read at the same indices as the field.
-struct Companion {
+struct PrefetchArray {
   const char* data = nullptr;
   /// In bytes.
   PerAxis<Index> strides = {};
@@ -104,14 +106,14 @@ struct Companion {
 };
 
 /// The arguments of one launch, which applies `substeps` substeps to the cells of `tiling`.
-struct Pass {
-  static constexpr int most_companions = 3;
+struct KernelArgs {
+  static constexpr int max_prefetched = 3;
 
   Domain domain;
   Tiling tiling;
-  Values in;
-  Values out;
-  int levels = 1;
+  FieldRef in;
+  FieldRef out;
+  int substeps = 1;
   /// The colour of the first substep. Time tiles always start with 0.
   int colour = 0;
   /// Whether tiles overlap enough to give the same result as one substep after another.
@@ -119,9 +121,10 @@ struct Pass {
   /// Whether the indices of a user's windows are checked. Time tiles cannot do that.
   bool checks = false;
   /// Where kernels that reduce add their result. Fence before reading it.
-  Ledger* ledger = nullptr;
-  int companions = 0;
-  Companion companion[most_companions] = {};  // NOLINT(modernize-avoid-c-arrays): for device code.
+  StatsAccumulator* accumulator = nullptr;
+  int prefetched_count = 0;
+  PrefetchArray prefetched[max_prefetched] =
+      {};  // NOLINT(modernize-avoid-c-arrays): for device code.
 };
 
 /// The threads in a team of the portable kernels for a GPU. Four teams fit on a multiprocessor.
@@ -130,7 +133,7 @@ inline constexpr int team_threads = 256;
 /// The fixed shape of a tuned kernel for a GPU.
 struct BlockShape {
   /// It is zero if there is no such kernel.
-  int levels = 0;
+  int substeps = 0;
   int width = 0;
   int height = 0;
   /// How many blocks run at once.
@@ -138,8 +141,8 @@ struct BlockShape {
 };
 
 /// The cells that a GPU block loads on each side of its tile. Red-black needs an even number.
-MILLRACE_HOST_DEVICE int block_margin(int overlap, int reach, bool colours) {
-  return overlap + reach + (colours ? (overlap + reach) % 2 : 0);
+MILLRACE_HOST_DEVICE int block_margin(int overlap, int radius, bool colours) {
+  return overlap + radius + (colours ? (overlap + radius) % 2 : 0);
 }
 
 /// The layout of the two ring buffers of planes in which a CPU thread runs its time tiles.
@@ -158,18 +161,19 @@ struct Rings {
 };
 
 /// The operations on a field that depend only on its value type and the execution space.
-class Chores {
+class FieldOps {
  public:
-  virtual ~Chores() = default;
+  virtual ~FieldOps() = default;
 
   /// Allocates uninitialised memory in the execution space's memory.
   [[nodiscard]] virtual std::shared_ptr<void> allocate(Index bytes) const = 0;
   /// Allocates uninitialised memory that both kernels and the host can access.
   [[nodiscard]] virtual std::shared_ptr<void> allocate_shared(Index bytes) const = 0;
   /// Copies all cells, ghost cells included.
-  virtual void copy(const Domain& domain, const Values& from, const Values& to) const = 0;
+  virtual void copy(const Domain& domain, const FieldRef& from, const FieldRef& to) const = 0;
   /// Sets each ghost cell of `to` to the cell of `from` that the border rule selects.
-  virtual void frame(const Domain& domain, const Values& from, const Values& to) const = 0;
+  virtual void fill_ghosts(const Domain& domain, const FieldRef& from,
+                           const FieldRef& to) const = 0;
 };
 
 class Kernels {
@@ -178,7 +182,7 @@ class Kernels {
 
   /// Makes the kernels use the copy of the update that `visitor` makes, until the next call. They
   /// set `*strayed` if the update reads outside its shape.
-  virtual void bind(Binder& visitor, int* strayed) = 0;
+  virtual void bind(WindowVisitor& visitor, int* strayed) = 0;
 
   /// Whether the update's indices into windows are known not to depend on the field's values.
   [[nodiscard]] virtual bool has_fixed_indices() const = 0;
@@ -186,35 +190,35 @@ class Kernels {
   [[nodiscard]] virtual std::vector<const std::byte*> held_addresses() const = 0;
 
   /// Finds the first `InputError` in `args.in`. It always checks the indices of windows.
-  virtual void inspect(const Pass& args) const = 0;
+  virtual void find_input_error(const KernelArgs& args) const = 0;
   /// Adds up the `terms` of `args.in`. For the right-hand side of a user's update, it always checks
   /// the indices of windows.
-  virtual void add_up(const Pass& args, const Terms& terms) const = 0;
+  virtual void sum_terms(const KernelArgs& args, const Terms& terms) const = 0;
 
   /// Runs one substep without time tiles. With an accumulator, it also reduces the changes.
-  virtual void level(const Pass& args) const = 0;
+  virtual void substep(const KernelArgs& args) const = 0;
   /// Each tile runs all substeps, alternating between `in` and `out`, and waits for no other tile.
-  virtual void drift(const Pass& args) const = 0;
+  virtual void async_sweeps(const KernelArgs& args) const = 0;
 
   [[nodiscard]] virtual BlockShape block_shape() const = 0;
   /// Runs time tiles. Only a CPU uses `rings`.
-  virtual void tiles(const Pass& args, const Rings& rings) const = 0;
+  virtual void tiles(const KernelArgs& args, const Rings& rings) const = 0;
 
   /// The tiles that one thread sweeps in lexicographic order. They are skewed: each substep moves
   /// them back by the radius.
   struct Group {
-    Cells own;
+    Box3D own;
     /// The cells that no other thread touches.
-    Cells deep;
+    Box3D interior;
     /// Tile numbers.
     IntInterval tiles;
     /// The thread runs this many substeps, `args.substeps` at a time.
-    Index levels = 1;
+    Index substeps = 1;
   };
   /// Sweeps `args.out` in place, with one task for each group, which adds to its entry of
   /// `changes`.
-  virtual void in_order(const Pass& args, std::span<const Group> groups,
-                        std::span<Tally> changes) const = 0;
+  virtual void lexicographic(const KernelArgs& args, std::span<const Group> groups,
+                             std::span<CellStats> changes) const = 0;
 };
 
 }  // namespace millrace::detail::grid

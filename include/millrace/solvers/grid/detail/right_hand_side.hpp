@@ -16,7 +16,7 @@ class RightHandSide {
  public:
   /// `unknowns` is as in `Terms`.
   KOKKOS_FORCEINLINE_FUNCTION RightHandSide(const S& stencil, const Point& point,
-                                            const Cells& unknowns)
+                                            const Box3D& unknowns)
       : stencil_(&stencil), point_(&point), unknowns_(&unknowns) {}
 
   /// Returns b for a built-in update, which accepts any values.
@@ -99,7 +99,7 @@ class RightHandSide {
 
   const S* stencil_;
   const Point* point_;
-  const Cells* unknowns_;
+  const Box3D* unknowns_;
 };
 
 }  // namespace millrace::detail::grid

@@ -3,7 +3,7 @@
 /// \file
 /// Wraps an update for the kernels, and defines the hints that vectorise their loops on a CPU.
 
-#include <millrace/pipeline/detail/checks.hpp>
+#include <millrace/loops/detail/window/bounds_checks.hpp>
 #include <millrace/solvers/grid/detail/kernels.hpp>
 #include <millrace/solvers/grid/update.hpp>
 #include <utility>
@@ -38,15 +38,15 @@ struct Stencil {
   using Point = PointOf<Update>;
   using T = typename Point::value_type;
   static constexpr int rank = Point::rank;
-  static constexpr int reach_x = Point::radius;
-  static constexpr int reach_y = rank == 3 ? Point::radius : 0;
-  static constexpr int reach_z = rank >= 2 ? Point::radius : 0;
+  static constexpr int radius_x = Point::radius;
+  static constexpr int radius_y = rank == 3 ? Point::radius : 0;
+  static constexpr int radius_z = rank >= 2 ? Point::radius : 0;
   static constexpr bool is_box = Point::shape == Shape::box && rank > 1;
   static constexpr bool has_colours = How == Ordering::red_black;
-  static constexpr bool is_in_order = How == Ordering::natural;
+  static constexpr bool is_lexicographic = How == Ordering::natural;
   static constexpr bool is_built_in = built_in_update<Update>;
   /// An update that divides is limited by arithmetic sooner, so its time tiles have fewer substeps.
-  static constexpr bool is_heavy =
+  static constexpr bool is_compute_bound =
       requires { requires built_in_update<Update> && Update::built_in.divides; };
 
   Update update;
@@ -96,7 +96,7 @@ struct Stencil {
   }
 
   /// Whether a substep of this `colour` leaves the cell unchanged.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION static bool rests(const Point& point, int colour) {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION static bool skips(const Point& point, int colour) {
     return has_colours && (point.i + point.j + point.k + colour) % 2 != 0;
   }
 
@@ -108,16 +108,16 @@ struct Stencil {
     }
   }
 
-  [[nodiscard]] KOKKOS_FUNCTION Flaw flaw(const Point& point) const {
-    if (!Kokkos::isfinite(centre(point))) return Flaw::value;
+  [[nodiscard]] KOKKOS_FUNCTION InputError input_error(const Point& point) const {
+    if (!Kokkos::isfinite(centre(point))) return InputError::value;
     if constexpr (built_in_update<Update>) {
-      if (const Flaw own = update.flaw(point); own != Flaw::none) return own;
+      if (const InputError own = update.input_error(point); own != InputError::none) return own;
     }
-    if (Kokkos::isfinite(next(point))) return Flaw::none;
+    if (Kokkos::isfinite(next(point))) return InputError::none;
     for (const T value : point.values) {
-      if (!Kokkos::isfinite(value)) return Flaw::neighbour;
+      if (!Kokkos::isfinite(value)) return InputError::neighbour;
     }
-    return Flaw::result;
+    return InputError::result;
   }
 
  private:

@@ -4,7 +4,7 @@
 /// The interface between the templates of `sparse::cg` and its compiled control flow.
 
 #include <millrace/solvers/options.hpp>
-#include <millrace/solvers/sparse/detail/engine.hpp>
+#include <millrace/solvers/sparse/detail/solver_impl.hpp>
 
 namespace millrace::sparse::detail {
 
@@ -17,7 +17,7 @@ struct Norms {
 
 /// Computes `Measure::relative_residual`. A few large rows can dominate the plain norm, so the
 /// result is the larger of the two quotients. It is infinite if a norm is NaN.
-double relative(const Norms& residual, const Norms& reference);
+double relative_residual_of(const Norms& residual, const Norms& reference);
 
 /// The vector operations of conjugate gradients. They store the residual r divided by a unit, so
 /// that no dot product overflows or underflows.
@@ -36,11 +36,11 @@ class CgSteps {
   /// z = M r. Returns r·z.
   virtual double precondition() = 0;
   /// p = z + beta p, and q = A p. Returns p·q.
-  virtual double turn(double beta) = 0;
+  virtual double update_direction(double beta) = 0;
   /// r -= alpha q.
   virtual Norms update_residual(double alpha) = 0;
   /// x += alpha p.
-  virtual void update_x(double alpha) = 0;
+  virtual void update_solution(double alpha) = 0;
   /// These compute the true residual of x, or of the saved x. They overwrite z and q.
   [[nodiscard]] virtual Norms residual_of_x() = 0;
   [[nodiscard]] virtual Norms residual_of_saved() = 0;
@@ -53,11 +53,12 @@ void check_sizes(Index rows, Index columns, Index b, Index x);
 
 /// \throws ArgumentError if one of the arrays is mapped, so that the host's copy may be out of
 /// date.
-void check_unmapped(const Matrix& a, const Storage& b, const Storage& x);
+void check_unmapped(const ErasedMatrix& a, const Storage& b, const Storage& x);
 
 /// Reads the arrays in place, on the host or on the default execution space.
 /// \throws ArgumentError if an option is wrong, or if `a` is singular and no x can meet `options`.
-void check_solvable(const Matrix& a, const Storage& b, bool on_host, const SolveOptions& options);
+void check_solvable(const ErasedMatrix& a, const Storage& b, bool on_host,
+                    const SolveOptions& options);
 
 /// Runs conjugate gradients on a matrix of `rows` rows until `options` stop it.
 SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options);

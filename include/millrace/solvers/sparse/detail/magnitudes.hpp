@@ -11,7 +11,7 @@
 namespace millrace::sparse::detail {
 
 /// Returns the absolute value, or infinity for a NaN, which a maximum would otherwise ignore.
-KOKKOS_INLINE_FUNCTION double size_of(double value) {
+KOKKOS_INLINE_FUNCTION double abs_or_inf(double value) {
   return Kokkos::isnan(value) ? HUGE_VAL : Kokkos::abs(value);
 }
 

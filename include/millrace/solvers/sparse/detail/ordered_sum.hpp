@@ -5,7 +5,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <algorithm>
-#include <millrace/runtime/detail/spaces.hpp>
+#include <millrace/runtime/detail/erase_space.hpp>
 #include <vector>
 
 namespace millrace::sparse::detail {

@@ -1,0 +1,100 @@
+// Runs a solve with its progress bar and checkpoints, and measures the result.
+#include "laplace/solve.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "common/checkpoint/writer.hpp"
+#include "common/cli/progress_bar.hpp"
+#include "common/field/field_statistics.hpp"
+
+namespace millrace::laplace {
+namespace {
+
+/// Returns the larger number, or a NaN if either is one.
+double larger_of(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
+
+/// Returns the largest |f + u_xx + u_yy| over the unknowns of all ranks.
+double largest_residual(apps::MpiSession& mpi, const apps::Field2D& u, const Equation& equation) {
+  const apps::LocalRows& local = u.local_rows();
+  const double scale = 1 / (equation.spacing * equation.spacing);
+  double largest = 0;
+  for (Index i = local.unknowns.begin; i < local.unknowns.end; ++i) {
+    for (Index j = 1; j <= local.ny; ++j) {
+      const double around = u(i + 1, j) + u(i - 1, j) + u(i, j + 1) + u(i, j - 1);
+      const double f = equation.f ? (*equation.f)(i, j) : 0;
+      largest = larger_of(largest, std::abs(f + (scale * (around - (4 * u(i, j))))));
+    }
+  }
+  for (const double of_rank : mpi.gather(largest)) largest = larger_of(largest, of_rank);
+  return largest;
+}
+
+SolveReport solve_with_checkpoints(apps::MpiSession& mpi, const Solver& solver,
+                                   SolveOptions options, Problem& problem,
+                                   const apps::CheckpointFlags& flags) {
+  apps::CheckpointWriter writer(mpi, flags, "laplace", problem.first_checksum);
+  CheckpointState& state = problem.state;
+  state.omega = solver.omega;
+  options.stop = writer.stop();
+  options.max_seconds = flags.interval;
+  for (double seconds = 0;;) {
+    SolveReport report = solver.solve(options, &state.bookmark);
+    report.seconds = seconds += report.seconds;
+    if (report.status == Status::diverged) return report;
+    writer.save(problem.field, state.words());
+    if (report.converged() || report.stalled || report.sweeps == options.max_sweeps) return report;
+    writer.end_if_interrupted(fmt::format("sweep {}", report.sweeps));
+  }
+}
+
+Outcome solve_under(Schedule schedule, apps::MpiSession& mpi, apps::Field2D& field,
+                    Problem& problem, const Settings& settings) {
+  apps::ProgressBar bar;
+  SolveOptions options = settings.solve;
+  options.schedule = schedule;
+  if (mpi.size() == 1 && apps::ProgressBar::is_enabled()) {
+    options.observer = apps::progress_observer(bar, settings.solve);
+  }
+
+  Outcome outcome;
+  outcome.schedule = schedule;
+  outcome.resumed_at = problem.state.sweeps();
+  with_solver(mpi, field, problem.equation, settings.method(), settings.executor_options(),
+              [&](const Solver& solver) {
+                Bookmark* bookmark = settings.keeps_bookmark() ? &problem.state.bookmark : nullptr;
+                outcome.omega = solver.omega;
+                outcome.report = settings.checkpoints.file.empty()
+                                     ? solver.solve(options, bookmark)
+                                     : solve_with_checkpoints(mpi, solver, options, problem,
+                                                              settings.checkpoints);
+                outcome.usage = solver.usage();
+              });
+  outcome.mean = apps::mean_of(mpi, field);
+  outcome.residual = largest_residual(mpi, field, problem.equation);
+  return outcome;
+}
+
+}  // namespace
+
+Outcome solve_problem(apps::MpiSession& mpi, Problem& problem, const Settings& settings) {
+  return solve_under(settings.solve.schedule, mpi, problem.field, problem, settings);
+}
+
+std::vector<Outcome> solve_with_each_schedule(apps::MpiSession& mpi, Problem& problem,
+                                              const Settings& settings) {
+  std::vector<Outcome> all(apps::schedule_names.size());
+  const auto chosen = static_cast<std::size_t>(settings.solve.schedule);
+  for (std::size_t number = 0; number < all.size(); ++number) {
+    if (number == chosen) continue;
+    apps::Field2D copy(problem.field.local_rows());
+    std::ranges::copy(problem.field.values(), copy.values().begin());
+    all[number] = solve_under(static_cast<Schedule>(number), mpi, copy, problem, settings);
+  }
+  all[chosen] = solve_problem(mpi, problem, settings);
+  return all;
+}
+
+}  // namespace millrace::laplace

@@ -1,0 +1,72 @@
+#pragma once
+
+/// \file
+/// One substep or one reduction over a box of cells, on a CPU and without time tiles.
+
+#include <millrace/solvers/grid/detail/cell_operations.hpp>
+
+// clang takes MILLRACE_INDEPENDENT as a demand to vectorise, which not every stencil allows.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
+namespace millrace::detail::grid {
+
+template <class S>
+class HostSubsteps {
+  using T = typename S::T;
+
+ public:
+  HostSubsteps(const S& stencil, const Domain& domain) : stencil_(&stencil), domain_(domain) {}
+
+  template <class Work>
+  // NOLINTNEXTLINE(modernize-use-nodiscard): not all work reduces.
+  CellStats run(const FieldRef& in, const FieldRef& out, const Box3D& cells, const Box3D& interior,
+                const Work& work) const {
+    CellStats stats;
+    for (int z = cells.z.begin; z < cells.z.end; ++z) {
+      for (int y = cells.y.begin; y < cells.y.end; ++y) {
+        IntInterval middle = cells.x.within(interior.x);
+        if (!interior.z.contains(z) || !interior.y.contains(y) || middle.empty()) {
+          middle = {cells.x.end, cells.x.end};
+        }
+        T* const row = out.row<T>(z, y);
+        edge_cells(in, row, z, y, {cells.x.begin, middle.begin}, work, stats);
+        stats.join(interior_row(in, row, z, y, middle, work));
+        edge_cells(in, row, z, y, {middle.end, cells.x.end}, work, stats);
+      }
+    }
+    return stats;
+  }
+
+ private:
+  template <class Work>
+  MILLRACE_ROW_LOOP CellStats interior_row(FieldRef in, T* __restrict__ out, int z, int y,
+                                           IntInterval xs, Work work) const {
+    const IndexingScope scope(Work::indexing);
+    CellStats stats;
+    MILLRACE_INDEPENDENT
+    for (Index x = xs.begin; x < xs.end; ++x) {
+      work_at<true>(*stencil_, domain_, in, out, z, y, x, work, stats);
+    }
+    return stats;
+  }
+
+  template <class Work>
+  [[gnu::noinline]] void edge_cells(const FieldRef& in, T* out, int z, int y, IntInterval xs,
+                                    const Work& work, CellStats& stats) const {
+    for (int x = xs.begin; x < xs.end; ++x) {
+      work_at<false>(*stencil_, domain_, in, out, z, y, x, work, stats);
+    }
+  }
+
+  const S* stencil_;
+  Domain domain_;
+};
+
+}  // namespace millrace::detail::grid
+
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif

@@ -1,0 +1,83 @@
+#pragma once
+
+/// \file
+/// The part of `Kernels` that is the same on CPUs and GPUs.
+
+#include <millrace/loops/detail/window/captured_addresses.hpp>
+#include <millrace/solvers/grid/detail/cell_operations.hpp>
+#include <millrace/solvers/grid/detail/fixed_indices.hpp>
+#include <optional>
+#include <utility>
+
+namespace millrace::detail::grid {
+
+/// Owns the update, and implements the kernels that visit each cell once. For those it calls
+/// `Derived::walk(label, args, work)`, where `work` is a functor of `cell_operations.hpp`.
+template <class Derived, class S, class Space>
+class KernelsBase : public Kernels {
+ public:
+  using Update = decltype(S::update);
+
+  void bind(WindowVisitor& visitor, int* strayed) override {
+    stencil_.reset();
+    stencil_.emplace(visitor.copy(S{update_, strayed}));
+  }
+
+  [[nodiscard]] bool has_fixed_indices() const override {
+    if constexpr (S::is_built_in) {
+      return true;
+    } else {
+      return grid::has_fixed_indices(stencil());
+    }
+  }
+
+  [[nodiscard]] Addresses held_addresses() const override {
+    return S::is_built_in ? Addresses() : detail::captured_addresses(update_);
+  }
+
+  void find_input_error(const KernelArgs& args) const override {
+    derived().walk("millrace::inspect", args, FindInputError{});
+  }
+
+  void sum_terms(const KernelArgs& args, const Terms& terms) const override {
+    if (terms.diagnostic == Diagnostic::residual && !args.checks) {
+      derived().walk("millrace::residual", args, SumResiduals{terms.scale});
+    } else {
+      derived().walk("millrace::sum_terms", args, SumTerms<S>{terms});
+    }
+  }
+
+  void substep([[maybe_unused]] const KernelArgs& args) const override {
+    if constexpr (!S::is_lexicographic) {
+      if constexpr (!S::is_built_in) {
+        if (args.checks) return relax<Indexing::checked>(args);
+      }
+      relax<Indexing::direct>(args);
+    }
+  }
+
+ protected:
+  [[nodiscard]] const Space& space() const { return space_; }
+  [[nodiscard]] const S& stencil() const { return *stencil_; }  // NOLINT(*-optional-access)
+
+ private:
+  friend Derived;
+  KernelsBase(Space space, Update update) : space_(std::move(space)), update_(std::move(update)) {}
+
+  [[nodiscard]] const Derived& derived() const { return static_cast<const Derived&>(*this); }
+
+  template <Indexing How>
+  void relax(const KernelArgs& args) const {
+    if (args.accumulator != nullptr) {
+      derived().walk("millrace::sweep", args, Relax<true, How>{args.colour});
+    } else {
+      derived().walk("millrace::sweep", args, Relax<false, How>{args.colour});
+    }
+  }
+
+  Space space_;
+  Update update_;
+  std::optional<S> stencil_;
+};
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,61 @@
+#pragma once
+
+/// \file
+/// The interface between the `GridSolver` template and the compiled library.
+
+#include <functional>
+#include <millrace/core/detail/storage.hpp>
+#include <millrace/runtime/detail/executor_context.hpp>
+#include <millrace/solvers/bookmark.hpp>
+#include <millrace/solvers/grid/detail/kernels.hpp>
+#include <millrace/solvers/grid/plan.hpp>
+#include <millrace/solvers/options.hpp>
+#include <optional>
+
+namespace millrace::detail::grid {
+
+/// What the compiled library knows about the types of a field and its update.
+struct StencilInfo {
+  int radius = 1;
+  bool is_box = false;
+  Ordering ordering = Ordering::simultaneous;
+  /// The field's first index is its fastest.
+  bool left = false;
+  /// The kernels are those for a CPU.
+  bool host_kernels = false;
+  /// The update is one of the library's own.
+  bool built_in = false;
+  /// A built-in update has an array for c or a, so some equations may outweigh the others.
+  bool diagonal_varies = false;
+  /// A built-in problem may have no solution unless a border is fixed.
+  bool may_lack_solution = false;
+  /// The address of the user's View of the field, to which an update may refer.
+  const void* view = nullptr;
+};
+
+/// A user's measure. It receives the field in the execution space's memory, with its borders
+/// filled.
+using UserMeasure = std::function<double(const StridedArray&)>;
+
+struct GridSolverState;
+
+/// Implements the members of `GridSolver` that have the same names.
+class GridSolverImpl {
+ public:
+  GridSolverImpl(ExecutorContext context, Storage field, const StencilInfo& info,
+                 const GridOptions& options, std::unique_ptr<Kernels> kernels,
+                 std::unique_ptr<FieldOps> field_ops);
+  GridSolverImpl(GridSolverImpl&&) noexcept;
+  GridSolverImpl& operator=(GridSolverImpl&&) noexcept;
+  ~GridSolverImpl();
+
+  void advance(Index sweeps);
+  [[nodiscard]] SolveReport solve(const SolveOptions& options, const UserMeasure& measure,
+                                  Bookmark* bookmark = nullptr);
+  [[nodiscard]] GridPlan plan(std::optional<Schedule> schedule);
+
+ private:
+  std::unique_ptr<GridSolverState> state_;
+};
+
+}  // namespace millrace::detail::grid

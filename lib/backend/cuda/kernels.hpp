@@ -1,0 +1,19 @@
+// Launches the CUDA kernels for the operations of a Queue that no copy engine can do.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include "backend/backend.hpp"
+
+namespace millrace::detail::cuda {
+
+/// These kernels access pinned host memory directly. An upload or download uses only the few thread
+/// blocks that saturate the link, and leaves the rest of the GPU to users' kernels.
+void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role);
+void launch_copy_ranges(cudaStream_t stream, std::span<const PackedRange> ranges, std::byte* packed,
+                        QueueRole role);
+void launch_find_unwritten(cudaStream_t stream, const Copy& copy, std::byte* flag);
+void launch_pack_write_mask(cudaStream_t stream, const Copy& copy, std::uint32_t* bits);
+void launch_checksum(cudaStream_t stream, const Copy& copy, std::uint64_t* sum);
+
+}  // namespace millrace::detail::cuda

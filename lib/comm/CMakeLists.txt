@@ -1,0 +1,2 @@
+target_sources(millrace_host PRIVATE
+  rank_group.cpp ranks.cpp)

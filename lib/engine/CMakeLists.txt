@@ -1,0 +1,9 @@
+target_sources(millrace_host PRIVATE
+  access/access_pattern.cpp access/alias_group.cpp access/stage.cpp access/transfer_sets.cpp
+  access/uniform_scratch.cpp access/window_clauses.cpp access/window_visitors.cpp
+  nested/nested_chunk.cpp nested/nested_planner.cpp
+  plan/buffer_layout.cpp plan/cache_planner.cpp plan/plan_summary.cpp plan/planner.cpp
+  plan/split_axes.cpp plan/stage_schedule.cpp
+  run/access_errors.cpp run/cache_blocked.cpp run/cached_scratch.cpp run/deferred_upload.cpp
+  run/in_place.cpp run/job.cpp run/plan_runner.cpp run/slot.cpp run/step_bindings.cpp
+  run/write_checksums.cpp)

@@ -1,0 +1,72 @@
+// The visitors that check, list and rebind the windows in a loop's body while it is copied.
+#pragma once
+
+#include <millrace/loops/detail/launch/loop.hpp>
+#include <span>
+#include <vector>
+
+namespace millrace::detail {
+
+/// Decides whether a loop must stream. It allocates nothing, because every launch runs it.
+class PlacementCheck final : public WindowVisitor {
+ public:
+  /// `executor` is null for the default options.
+  PlacementCheck(const Loop& loop, const ExecutorContext* executor)
+      : loop_(&loop),
+        stages_on_host_(loop.kind().on_host && executor != nullptr &&
+                        executor->options.staging == Staging::always) {}
+
+  /// Adds a window of a loop that is about to run, and tells its DualView of any write.
+  const Binding* visit(const WindowUse& use) override;
+  /// Adds a window to which the loop's `only` has been applied already.
+  /// \throws ArgumentError if the window does not suit the loop.
+  void add(const WindowUse& use);
+
+  [[nodiscard]] bool found_any() const { return found_any_; }
+  [[nodiscard]] bool must_stream() const { return must_stream_; }
+  /// Whether the present table may hold some of the data, or some must be mapped for the loop.
+  [[nodiscard]] bool needs_mapping() const { return needs_mapping_; }
+  [[nodiscard]] bool offsets_fit_int() const { return offsets_fit_int_; }
+
+ private:
+  const Loop* loop_;
+  bool stages_on_host_;
+  bool found_any_ = false;
+  bool must_stream_ = false;
+  bool needs_mapping_ = false;
+  bool offsets_fit_int_ = true;
+};
+
+/// Lists the distinct windows.
+class WindowCollector final : public WindowVisitor {
+ public:
+  explicit WindowCollector(std::vector<WindowUse>& uses) : uses_(&uses) {}
+  const Binding* visit(const WindowUse& use) override;
+  void visit_unshared() override { found_unshared_ = true; }
+
+  [[nodiscard]] bool found_unshared() const { return found_unshared_; }
+
+ private:
+  std::vector<WindowUse>* uses_;
+  bool found_unshared_ = false;
+};
+
+/// Leaves the windows pointing where they do, so that the copy only sheds its reference counts.
+class NonOwningCopy final : public WindowVisitor {
+ public:
+  const Binding* visit(const WindowUse& /*use*/) override { return nullptr; }
+};
+
+/// Points the windows at a chunk's buffers, or at the device's copies of their arrays.
+class WindowRebinder final : public WindowVisitor {
+ public:
+  WindowRebinder(std::span<const WindowUse> uses, std::span<const Binding> bindings)
+      : uses_(uses), bindings_(bindings) {}
+  const Binding* visit(const WindowUse& use) override;
+
+ private:
+  std::span<const WindowUse> uses_;
+  std::span<const Binding> bindings_;
+};
+
+}  // namespace millrace::detail

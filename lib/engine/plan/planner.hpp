@@ -1,0 +1,78 @@
+// Plans how a job streams: the loop index to split, the chunk size and the number of buffers.
+#pragma once
+
+#include <cstddef>
+#include <millrace/core/error.hpp>
+#include <millrace/runtime/options.hpp>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "engine/plan/buffer_layout.hpp"
+
+namespace millrace::detail {
+
+struct DeviceSize {
+  std::size_t memory_bytes = 0;
+  /// The number of threads that fills the device.
+  Index concurrency = 1;
+  /// The free device memory. It is only filled in for a long chain, or for one with scratch.
+  Index spare_bytes = 0;
+};
+
+/// The default memory limit grows with the stages of a pass that has more than this many.
+inline constexpr Index short_chain = 8;
+
+/// The size and cost of a job's best plan.
+struct PlanEstimate {
+  /// The device memory of the smallest plan. If that exceeds the limit, the other fields are zero.
+  Index minimum = 0;
+  Index steps = 0;
+  /// The time, as the bytes that could be transferred meanwhile, and the bytes that really are.
+  double cost = 0;
+  double link_bytes = 0;
+};
+
+/// The slots for the windows over structs with mappers. There is one for each step in flight.
+struct NestedSlots {
+  std::vector<NestedUse> uses;
+  Index offset = 0;
+  Index slot_bytes = 0;
+  /// Summed over all steps.
+  Index total_bytes = 0;
+};
+
+/// Everything that is decided before a job runs. `depth` is the number of slots in each ring.
+struct JobPlan {
+  std::vector<AliasGroup> groups;
+  StageSchedule schedule;
+  int depth;
+  BufferLayout layout;
+  std::size_t memory_limit;
+  NestedSlots nested;
+};
+
+/// A pure function of its arguments. `only_split` fixes the loop index to split.
+/// \throws MemoryLimitError
+JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
+                  const Options& options, const DeviceSize& device,
+                  std::optional<int> only_split = std::nullopt);
+
+PlanEstimate estimate_plan(std::span<const Stage> stages, const IsResident& is_resident,
+                           const Options& options, const DeviceSize& device);
+
+/// The device memory of the smallest plan, or that of any plan that fits in `room`.
+Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident,
+                    const Options& options, Index room);
+
+/// The user's memory limit, or the default. The default grows for a job of many `stages`, and for
+/// one whose smallest plan, of `minimum` bytes, needs more than half of it.
+Index limit_for(Index minimum, const Options& options, const DeviceSize& device, Index stages = 1);
+
+/// The error which says that `subject`, or a job, needs more than `limit`.
+MemoryLimitError limit_error(const std::string& subject, Index minimum, Index limit,
+                             const Options& options);
+MemoryLimitError limit_error(std::span<const Stage> stages, Index minimum, Index limit,
+                             const Options& options);
+
+}  // namespace millrace::detail

@@ -1,0 +1,380 @@
+// Streams a planned job through the device, overlapping uploads, kernels and downloads.
+#include "engine/run/plan_runner.hpp"
+
+#include <algorithm>
+#include <millrace/core/error.hpp>
+#include <thread>
+
+#include "core/arithmetic.hpp"
+#include "engine/access/uniform_scratch.hpp"
+#include "engine/run/access_errors.hpp"
+#include "profiling/kokkos_tools.hpp"
+#include "runtime/executor_state.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// Polls without pause while there is progress, and ever more slowly during a long kernel.
+class Backoff {
+ public:
+  void reset() { since_ = Clock::now(); }
+  void pause() const {
+    const auto idle = Clock::now() - since_;
+    if (idle < std::chrono::milliseconds(2)) return std::this_thread::yield();
+    std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, std::chrono::milliseconds(1)));
+  }
+
+ private:
+  Clock::time_point since_ = Clock::now();
+};
+
+Device::QueueLease attached_queues(Device& device, const AnyExecutionSpace& instance) {
+  Device::QueueLease queues = device.lease_queues();
+  queues->compute->attach(instance.stream);
+  return queues;
+}
+
+}  // namespace
+
+PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& options,
+                       Device& device, CallMetrics& metrics)
+    : job_(&job),
+      plan_(&plan),
+      options_(&options),
+      device_(&device),
+      metrics_(&metrics),
+      most_in_flight_(2 * Index{plan.depth}),
+      report_bytes_(
+          round_up((plan.layout.faults * Index{sizeof(BoundsFault)}) + std::ssize(plan.groups),
+                   alignof(BoundsFault))),
+      memory_(device.buffers().allocate(plan.layout.bytes)),
+      reports_(device.status_buffers().allocate(
+          round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
+      checksums_(plan, job.stages.size(), memory_.get()),
+      queues_(attached_queues(device, job.instance)),
+      up_(TransferChannel::CopyDirection::to_device, device.staging(), *queues_, metrics.timeline,
+          metrics.statistics),
+      down_(TransferChannel::CopyDirection::to_host, device.staging(), *queues_, metrics.timeline,
+            metrics.statistics) {
+  for (std::size_t g = 0; g < plan.groups.size(); ++g) {
+    const AliasGroup& group = plan.groups[g];
+    if (group.resident) continue;
+    const MemoryKind host = device.backend().memory_kind_of(group.touched());
+    arrays_.push_back({&group, &plan.layout.rings[g], host, DeferredUpload(group)});
+    if (host != MemoryKind::pinned && group.uploads()) up_.prepare_for_pageable();
+    if (host != MemoryKind::pinned && group.downloads()) down_.prepare_for_pageable();
+  }
+  for (const NestedUse& nested : plan.nested.uses) {
+    up_.prepare_for_pageable();
+    if (nested.use.direction != Direction::to) down_.prepare_for_pageable();
+  }
+  if (!plan.nested.uses.empty()) {
+    context_.instance = job.instance;
+    context_.state = std::make_shared<ExecutorState>();
+  }
+}
+
+void PlanRunner::run() {
+  const BufferLayout& layout = plan_->layout;
+  queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
+  send_fill_values();
+  Backoff backoff;
+  while (retired_ < plan_->schedule.steps()) {
+    if (job_->stop.stop_requested() && checked_ < plan_->schedule.steps()) {
+      finish_checked();
+      throw cancellation(job_->stages);
+    }
+    // Later phases go first, because each may free something that an earlier phase waits for.
+    const std::array moved{check(), down_.poll(), retire(), launch(), admit(), up_.poll()};
+    if (std::ranges::any_of(moved, std::identity{}) || device_->copy_threads().help()) {
+      backoff.reset();
+    } else {
+      backoff.pause();
+    }
+  }
+  deliver_results(job_->stages, layout, memory_.get());
+}
+
+bool PlanRunner::slot_is_free(const StreamedArray& array, Index step) {
+  const Index last_user = step - array.ring->slots;
+  if (array.ring->whole || last_user < 0 || !array.group->is_transferred()) return true;
+  if (last_user >= (array.group->downloads() ? retired_ : checked_)) return false;
+  // The step after `last_user` also reads the slot, to carry elements over. The compute queue runs
+  // in order, so only an upload must wait for that.
+  const Index reader = last_user + 1;
+  if (!array.ring->carries || !array.group->uploads() || reader < checked_) return true;
+  return reader < launched_ && queues_->compute->is_complete(in_flight(reader).carried);
+}
+
+bool PlanRunner::overlaps_previous_period(const StreamedArray& array, Index step) const {
+  const AliasGroup& group = *array.group;
+  if (!group.periodic) return false;
+  Box all = Box::none();
+  for (Index s = retired_; s <= step; ++s) all = hull(all, plan_->schedule.live_box(group, s));
+  return !fits_within(all.extents(), group.frame.extents);
+}
+
+std::unique_ptr<NestedChunk> PlanRunner::place_nested_chunk(Index step) {
+  const NestedSlots& slots = plan_->nested;
+  if (step - retired_ >= (serialize_nested_ ? 1 : plan_->depth)) return nullptr;
+  auto nested =
+      std::make_unique<NestedChunk>(slots.uses, plan_->schedule.range(0, step, step + 1), *device_);
+  if (std::ranges::any_of(
+          steps_, [&](const Step& earlier) { return nested->depends_on(*earlier.nested); })) {
+    serialize_nested_ = true;
+    return nullptr;
+  }
+  if (nested->bytes() > slots.slot_bytes) {
+    throw ArgumentError("a streamed struct has come to own more than it did when the loop began");
+  }
+  std::byte* const memory = memory_.get() + slots.offset + (step % plan_->depth * slots.slot_bytes);
+  if (device_->backend().poisons_buffers()) queues_->upload->fill(memory, slots.slot_bytes, poison);
+  nested->place(memory);
+  return nested;
+}
+
+bool PlanRunner::admit() {
+  const Index step = admitted_;
+  if (step == plan_->schedule.steps() || step - retired_ == most_in_flight_) return false;
+  for (const StreamedArray& array : arrays_) {
+    if (array.group->uploads() && !slot_is_free(array, step)) return false;
+    if (overlaps_previous_period(array, step)) return false;
+  }
+  std::unique_ptr<NestedChunk> nested =
+      plan_->nested.uses.empty() ? nullptr : place_nested_chunk(step);
+  if (!nested && !plan_->nested.uses.empty()) return false;
+  Step& admitted = steps_.emplace_back();
+  admitted.nested = std::move(nested);
+  if (admitted.nested)
+    admitted.nested->transfers().upload.submit(up_, metrics_->transfer_stats, step);
+  for (StreamedArray& array : arrays_) {
+    if (!array.group->uploads()) continue;
+    const Slot now = slot(array, step);
+    if (now.fresh() && device_->backend().poisons_buffers()) {
+      queues_->upload->fill(now.memory(), array.ring->slot_bytes, poison);
+    }
+    upload(array,
+           now.uploads(array.deferred.upload_now(
+               now.newly_live(array.group->transfers.upload, slot(array, step - 1)))),
+           step);
+  }
+  admitted.uploaded = up_.ticket();
+  if (device_->backend().poisons_buffers()) admitted.poisoned = queues_->upload->record_event();
+  ++admitted_;
+  return true;
+}
+
+void PlanRunner::upload(const StreamedArray& array, const std::vector<Copy>& copies, Index step) {
+  for (const Copy& copy : copies) {
+    report_deep_copy(device_->backend(),
+                     {array.group->label, true, copy.from, copy.to, copy.bytes()});
+    up_.submit(copy, array.host, {array.group->label, step});
+    metrics_->transfer_stats.add(array.group->label, true, copy.bytes());
+  }
+}
+
+bool PlanRunner::launch() {
+  const Index step = launched_;
+  if (step == admitted_) return false;
+  Step& now = in_flight(step);
+  if (!(now.bindings ? poll_deferred_uploads(step) : begin_launch(step))) return false;
+  while (now.next_stage < std::ssize(job_->stages)) {
+    launch_stage(now.next_stage++, step);
+    if (!poll_deferred_uploads(step)) return true;
+  }
+  if (now.nested && now.nested->transfers().has_twins()) {
+    queues_->compute->launch(
+        [this, nested = now.nested.get()] { nested->transfers().pack_from(context_); });
+  }
+  enqueue_report(step);
+  now.computed = queues_->compute->record_event();
+  ++launched_;
+  return true;
+}
+
+bool PlanRunner::begin_launch(Index step) {
+  Step& now = in_flight(step);
+  if (!up_.done(now.uploaded) || !queues_->upload->is_complete(now.poisoned)) return false;
+  for (const StreamedArray& array : arrays_) {
+    if (!array.group->uploads() && !slot_is_free(array, step)) return false;
+  }
+  prepare_slots(step);
+  now.bindings = std::make_unique<const StepBindings>(job_->stages, *plan_, memory_.get(), step,
+                                                      now.nested.get());
+  if (now.nested && now.nested->transfers().has_twins()) {
+    queues_->compute->launch(
+        [this, nested = now.nested.get()] { nested->transfers().unpack_to(context_); });
+  }
+  return true;
+}
+
+void PlanRunner::send_fill_values() {
+  Index bytes = 0;
+  for (const StreamedArray& array : arrays_) {
+    if (array.group->transfers.fill_source >= 0) bytes += array.group->frame.element_bytes;
+  }
+  if (bytes == 0) return;
+  fill_values_ = device_->status_buffers().allocate(round_up(bytes, 1 << 16));
+  std::byte* pinned = fill_values_.get();
+  for (StreamedArray& array : arrays_) {
+    const AliasGroup& group = *array.group;
+    if (group.transfers.fill_source < 0) continue;
+    // The window's dummy element stores the value. Only a fault, which ends the job, overwrites it.
+    const StageAccess& filler = group.members[group.transfers.fill_source];
+    array.fill_value =
+        memory_.get() + plan_->layout.fault_offset(filler.stage, filler.use) + sizeof(BoundsFault);
+    const Index size = group.frame.element_bytes;
+    std::copy_n(group.frame.section(filler.uniform).data, size, pinned);
+    queues_->compute->copy(Copy::between(bytes_at(array.fill_value, size), bytes_at(pinned, size)));
+    pinned += size;
+  }
+}
+
+void PlanRunner::prepare_slots(Index step) {
+  Queue& compute = *queues_->compute;
+  bool carried = false;
+  for (const StreamedArray& array : arrays_) {
+    const Slot now = slot(array, step);
+    if (now.fresh() && !array.group->uploads() && device_->backend().poisons_buffers()) {
+      compute.fill(now.memory(), array.ring->slot_bytes, poison);
+    }
+    if (now.fresh() && now.write_mask() != nullptr) {
+      compute.fill(now.write_mask(), now.mask_bytes(), std::byte{0});
+    }
+    const Slot before = slot(array, step - 1);
+    for (const Box& box : now.newly_live(array.group->transfers.fill, before)) {
+      compute.copy(broadcast(now.elements_of(box), array.fill_value));
+    }
+    for (const Copy& copy : now.carries(before)) {
+      metrics_->timeline.time(compute, Track::compute, {"millrace::carry", step}, copy.bytes(),
+                              [&] { compute.copy(copy); });
+      carried = true;
+    }
+  }
+  if (carried) in_flight(step).carried = compute.record_event();
+}
+
+void PlanRunner::launch_stage(int stage, Index step) {
+  const StepBindings& bindings = *in_flight(step).bindings;
+  Queue& compute = *queues_->compute;
+  const WriteChecksums::Hash hash = [&](const StridedArray& elements, const StageAccess& reader) {
+    compute.checksum(Copy::between(elements, elements), &bindings.of(reader).fault->fingerprint);
+  };
+  checksums_.before(stage, step, hash);
+  if (bindings.has_work(stage)) {
+    const auto kernels = [&bindings, stage, outer = WorkScope::innermost()] {
+      const WorkScope scope(nullptr, outer);
+      bindings.launch(stage);
+    };
+    metrics_->timeline.time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
+                            [&] { compute.launch(kernels); });
+  }
+  checksums_.after(stage, step, hash);
+  for (std::size_t s = 0; s < arrays_.size(); ++s) {
+    StreamedArray& array = arrays_[s];
+    if (!array.deferred.follows_stage(stage)) continue;
+    const StageSchedule& schedule = plan_->schedule;
+    array.deferred.check_write_mask(slot(array, step),
+                                    schedule.range(stage, step + 1, schedule.steps()), compute,
+                                    unwritten_flags_of(step) + s);
+  }
+}
+
+bool PlanRunner::poll_deferred_uploads(Index step) {
+  bool all = true;
+  for (StreamedArray& array : arrays_) {
+    const auto send = [&](const std::vector<Copy>& copies) { upload(array, copies, step); };
+    all = array.deferred.poll(*queues_->compute, up_, send) && all;
+  }
+  return all;
+}
+
+void PlanRunner::enqueue_report(Index step) {
+  Queue& compute = *queues_->compute;
+  std::byte* unwritten = unwritten_flags_of(step);
+  for (const StreamedArray& array : arrays_) {
+    const auto& downloads =
+        in_flight(step).downloads.emplace_back(slot(array, step).downloads(slot(array, step + 1)));
+    *unwritten = std::byte{0};
+    for (const Copy& copy : downloads) {
+      if (copy.write_mask != nullptr) compute.find_unwritten(copy, unwritten);
+    }
+    ++unwritten;
+  }
+  const BufferLayout& layout = plan_->layout;
+  if (layout.faults == 0) return;
+  StridedArray faults{.data = memory_.get() + layout.first_fault,
+                      .element_bytes = sizeof(BoundsFault),
+                      .rank = 1,
+                      .strides = {layout.fault_stride}};
+  faults.extents[0] = layout.faults;
+  auto* copies = reinterpret_cast<std::byte*>(faults_of(step));
+  compute.copy(Copy::between(dense_like(faults, faults.extents, copies), faults));
+}
+
+bool PlanRunner::check() {
+  const Index step = checked_;
+  if (step == launched_ || !queues_->compute->is_complete(in_flight(step).computed)) return false;
+  throw_on_fault(step);
+  for (std::size_t s = 0; s < arrays_.size(); ++s) {
+    const bool all_written = unwritten_flags_of(step)[s] == std::byte{0};
+    for (Copy& copy : in_flight(step).downloads[s]) {
+      if (all_written) copy.write_mask = nullptr;
+      const std::string_view label = arrays_[s].group->label;
+      report_deep_copy(device_->backend(), {label, false, copy.to, copy.from, copy.bytes()});
+      down_.submit(copy, arrays_[s].host, {label, step});
+      metrics_->transfer_stats.add(label, false, copy.bytes());
+    }
+  }
+  if (const auto& nested = in_flight(step).nested)
+    nested->transfers().download.submit(down_, metrics_->transfer_stats, step);
+  in_flight(step).downloaded = down_.ticket();
+  ++checked_;
+  return true;
+}
+
+void PlanRunner::throw_on_fault(Index step) {
+  const BoundsFault* faults = faults_of(step);
+  for (int s = 0; s < std::ssize(job_->stages); ++s) {
+    const Stage& stage = job_->stages[s];
+    auto error = in_flight(step).bindings->error(s, reinterpret_cast<const std::byte*>(faults),
+                                                 sizeof(BoundsFault));
+    for (const WindowUse& use : stage.uses) {
+      if (faults++->fingerprint != 0 && !error) error = write_error(stage, use);
+    }
+    if (!error) continue;
+    // Completing the earlier chunks leaves the host's data the same in every run.
+    finish_checked();
+    throw AccessError(*error);
+  }
+}
+
+void PlanRunner::finish_checked() {
+  down_.flush();
+  for (Index step = retired_; step < checked_; ++step) {
+    if (const auto& nested = in_flight(step).nested) nested->transfers().unpack_from();
+  }
+}
+
+bool PlanRunner::retire() {
+  if (retired_ == checked_ || !down_.done(steps_.front().downloaded)) return false;
+  if (steps_.front().nested) steps_.front().nested->transfers().unpack_from();
+  steps_.pop_front();
+  ++metrics_->statistics.chunks;
+  report_progress(*options_, job_->stages, plan_->schedule, retired_++);
+  return true;
+}
+
+Slot PlanRunner::slot(const StreamedArray& array, Index step) const {
+  return {*array.group, *array.ring, plan_->schedule, memory_.get(), step};
+}
+
+BoundsFault* PlanRunner::faults_of(Index step) const {
+  return reinterpret_cast<BoundsFault*>(reports_.get() + (step % most_in_flight_ * report_bytes_));
+}
+
+std::byte* PlanRunner::unwritten_flags_of(Index step) const {
+  return reinterpret_cast<std::byte*>(faults_of(step) + plan_->layout.faults);
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,99 @@
+// Searches the bytes of a loop's body for addresses that it has captured outside its windows.
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <millrace/loops/detail/window/captured_addresses.hpp>
+
+#include "core/arithmetic.hpp"
+
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/asan_interface.h>
+#endif
+
+namespace millrace::detail {
+namespace {
+
+constexpr Index word_bytes = sizeof(void*);
+
+Index word_at(const void* object, Index offset) {
+  Index word = 0;
+  std::memcpy(&word, static_cast<const std::byte*>(object) + offset, word_bytes);
+  return word;
+}
+
+/// No system maps the lowest pages, or has addresses of more than 56 bits. That rules out small
+/// integers, and all doubles above 1e-303.
+bool may_be_address(Index word) { return word >= Index{1} << 16U && word < Index{1} << 56U; }
+
+/// Whether `word` equals an extent or a stride of `array`, as some words of a View do.
+bool describes_shape(Index word, const StridedArray& array) {
+  return std::ranges::count(array.extents, word) > 0 ||
+         std::ranges::count(array.strides, saturating_product(word, array.element_bytes)) > 0;
+}
+
+}  // namespace
+
+void AddressSearch::exclude_bytes(const void* object, std::size_t bytes) {
+  const Index begin = address_of(object);
+  skipped_.push_back({begin, begin + as_index(bytes)});
+}
+
+Addresses AddressSearch::find(const void* original, const void* copy, std::size_t bytes,
+                              OwnMemory own) const {
+  const Index start = address_of(copy);
+  const Interval itself{start, start + as_index(bytes)};
+  std::vector<bool> is_skipped(bytes / word_bytes);
+  for (const Interval& part : skipped_) {
+    if (!itself.contains(part)) continue;
+    std::fill(is_skipped.begin() + ceil_div(part.begin - start, word_bytes),
+              is_skipped.begin() + ((part.end - start) / word_bytes), true);
+  }
+  Addresses found;
+  for (Index w = 0; w < std::ssize(is_skipped); ++w) {
+    const Index word = word_at(copy, w * word_bytes);
+    if (is_skipped[w] || !may_be_address(word) || itself.contains({word, word + 1})) continue;
+    const Index in_original = word_at(original, w * word_bytes);
+    if (word == in_original || (own == OwnMemory::list && is_host_address(pointer_to(word)))) {
+      found.push_back(pointer_to(in_original));
+    }
+  }
+  return found;
+}
+
+bool points_into(std::span<const std::byte* const> addresses, const Storage& storage) {
+  if (storage.array.bytes() == 0) return false;
+  const Interval array = storage.array.addresses();
+  return std::ranges::any_of(addresses, [&](const std::byte* address) {
+    const Index word = address_of(address);
+    if (array.contains({word, word + 1})) return true;
+    if (describes_shape(word, storage.array)) return false;
+    // The Views of one allocation all point at its reference count.
+    for (Index at = 0; at + word_bytes <= as_index(storage.owner_bytes); at += word_bytes) {
+      if (word_at(storage.owner.get(), at) == word) return is_host_address(address);
+    }
+    return false;
+  });
+}
+
+bool is_host_address(const std::byte* address) {
+#ifdef __SANITIZE_ADDRESS__
+  // The sanitizer's shadow memory holds no user data, but most pairs of ints seem to point there.
+  std::size_t scale = 0;
+  std::size_t shadow = 0;
+  __asan_get_shadow_mapping(&scale, &shadow);
+  const auto stack = static_cast<std::size_t>(address_of(__builtin_frame_address(0)));
+  if (static_cast<std::size_t>(address_of(address)) - shadow < stack >> scale) return false;
+#endif
+  // A pointer may lie just outside its array: at its end, or before it for indices from 1.
+  static const Index page = sysconf(_SC_PAGESIZE);
+  const Index own = floor_div(address_of(address), page) * page;
+  return std::ranges::any_of(std::array{own, own - page, own + page}, [](Index start) {
+    unsigned char in_memory = 0;
+    return mincore(pointer_to(start), 1, &in_memory) == 0;
+  });
+}
+
+}  // namespace millrace::detail

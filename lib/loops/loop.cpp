@@ -1,0 +1,70 @@
+// The entry points for a single loop, with the fast path for one that needs no transfers.
+#include <algorithm>
+#include <array>
+#include <millrace/core/detail/text.hpp>
+
+#include "engine/access/window_visitors.hpp"
+#include "engine/run/in_place.hpp"
+#include "loops/access_sets.hpp"
+#include "loops/loop_sequence.hpp"
+#include "loops/scoped_mapping.hpp"
+#include "mapping/table/present_table.hpp"
+#include "profiling/kokkos_tools.hpp"
+#include "runtime/executor_state.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// The context for a loop that was called without an executor.
+ExecutorContext default_context(const Loop& loop) {
+  return {.instance = loop.instance(),
+          .options = environment().apply_defaults({}),
+          .state = std::make_shared<ExecutorState>()};
+}
+
+/// `executor` may be null only if no environment variable affects loops that run in place.
+void run_on(const ExecutorContext* executor, const Loop& loop) {
+  const std::array loops{&loop};
+  if (any_chain_pending()) wait_for_dependencies(executor, loops);
+  if (executor != nullptr) executor->state->throw_deferred_error();
+  PlacementCheck placement(loop, executor);
+  loop.visit_windows(placement);
+  if (!placement.found_any()) {
+    run_in_place(executor, loop, nullptr, false);
+    if (!loop.kind().has_result || !anything_mapped()) return;
+    return refresh_mapped_results(executor != nullptr ? *executor : default_context(loop), loop);
+  }
+  if (!placement.must_stream() && !placement.needs_mapping()) {
+    NonOwningCopy borrower;
+    return run_in_place(executor, loop, &borrower, placement.offsets_fit_int());
+  }
+  const ProfilingRegion region("loop", loop.label());
+  LoopSequence(executor != nullptr ? *executor : default_context(loop), loops, RunMode::execute)
+      .run({});
+}
+
+}  // namespace
+
+void run(const ExecutorContext* executor, const Loop& loop) {
+  if (executor != nullptr || !environment().affects_loops_in_place()) return run_on(executor, loop);
+  const ExecutorContext own = default_context(loop);
+  run_on(&own, loop);
+}
+
+Plan plan(const ExecutorContext& executor, const Loop& loop) {
+  return LoopSequence(executor, std::array{&loop}, RunMode::dry_run).plans().front();
+}
+
+Box touched_by(const Loop& loop, const WindowUse& use, const Box& range) {
+  if (use.spec == nullptr) throw ArgumentError("this window stands for no array");
+  // Look the window up again: on mapped data it has its `only` entry's access but a new address.
+  const WindowSpec& spec = *loop.selected(use).spec;
+  const AccessPattern pattern(spec, {.rank = loop.kind().rank, .box = range});
+  if (std::ranges::any_of(pattern.dims, &DimAccess::wraps)) {
+    throw ArgumentError(named("window", spec.label()) +
+                        " wraps around in this chunk, so that no View can stand for it");
+  }
+  return pattern.footprint(range);
+}
+
+}  // namespace millrace::detail

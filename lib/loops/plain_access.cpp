@@ -1,0 +1,124 @@
+// Keeps a loop correct when its body also reaches memory without a window.
+#include "loops/plain_access.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <millrace/core/detail/text.hpp>
+
+#include "core/arithmetic.hpp"
+#include "runtime/executor_state.hpp"
+
+namespace millrace::detail {
+namespace {
+
+bool is_host_code(const Loop& loop) { return loop.kind().on_host || loop.kind().is_callback; }
+
+/// The device of a loop on a GPU, or null.
+std::shared_ptr<Device> gpu_of(const ExecutorContext& executor, const Loop& loop) {
+  if (loop.kind().on_host) return nullptr;
+  const AnyExecutionSpace instance = loop.instance();
+  return instance.backend != BackendKind::none ? executor.state->device(instance) : nullptr;
+}
+
+/// Whether a kernel can use a host array where it is. `gpu` is null on a CPU.
+bool can_access(Device* gpu, const StridedArray& array) {
+  return gpu == nullptr || gpu->backend().can_access(array);
+}
+
+bool is_on_host(const WindowUse& use) {
+  return use.is_bound() && use.spec->storage.placement == Placement::host;
+}
+
+/// Whether `address` lies in the same pinned allocation as `array`.
+bool shares_pinned_memory(Backend& backend, const std::byte* address, const StridedArray& array) {
+  const Index begin = std::min(address_of(address), array.addresses().begin);
+  const Index end = std::max(address_of(address) + 1, array.addresses().end);
+  return backend.memory_kind_of(bytes_at(pointer_to(begin), end - begin)) == MemoryKind::pinned;
+}
+
+ArgumentError alias_error(const Stage& stage, const WindowUse& use, const char* obstacle) {
+  return ArgumentError(
+      fmt::format("{} holds {} and also a View or a pointer into its array, which {}; the two "
+                  "would see different copies, so let the body capture the window alone",
+                  named("loop", stage.label), named("window", use.spec->label()), obstacle));
+}
+
+/// Windows that overlap an aliased one must see its writes, so they are used in place too.
+void spread_aliases(Stage& stage) {
+  const auto overlaps_an_alias = [&](const WindowUse& use) {
+    return !use.aliased && is_on_host(use) &&
+           std::ranges::any_of(stage.uses, [&](const WindowUse& other) {
+             return other.aliased &&
+                    may_overlap(use.spec->storage.array, other.spec->storage.array);
+           });
+  };
+  for (auto use = std::ranges::find_if(stage.uses, overlaps_an_alias); use != stage.uses.end();
+       use = std::ranges::find_if(stage.uses, overlaps_an_alias)) {
+    use->aliased = true;
+  }
+}
+
+}  // namespace
+
+bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop) {
+  const bool on_host = is_host_code(loop);
+  const Addresses addresses = loop.addresses(on_host ? OwnMemory::list : OwnMemory::skip);
+  if (addresses.empty()) return false;
+  const std::shared_ptr<Device> gpu = gpu_of(executor, loop);
+  return std::ranges::any_of(addresses, [&](const std::byte* address) {
+    const StridedArray byte = bytes_at(pointer_to(address_of(address)), 1);
+    if (gpu && gpu->backend().memory_kind_of(byte) != MemoryKind::pageable) return true;
+    return (on_host || can_access(gpu.get(), byte)) && is_host_address(address);
+  });
+}
+
+void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages) {
+  if (std::ranges::none_of(stages, &Stage::holds_plain_memory)) return;
+  const bool from_host = std::ranges::any_of(stages, [](const Stage& stage) {
+    return stage.holds_plain_memory && is_host_code(*stage.loop);
+  });
+  const std::shared_ptr<Device> gpu = gpu_of(executor, *stages.front().loop);
+  for (Stage& stage : stages) {
+    for (WindowUse& use : stage.uses) {
+      if (use.is_bound() && (from_host || can_access(gpu.get(), use.spec->storage.array))) {
+        demote_scratch(use);
+      }
+    }
+  }
+}
+
+void mark_aliases(const ExecutorContext& executor, Stage& stage) {
+  if (std::ranges::none_of(stage.uses, is_on_host)) return;
+  const Addresses addresses = stage.loop->addresses(OwnMemory::skip);
+  if (addresses.empty()) return;
+  const std::shared_ptr<Device> gpu = gpu_of(executor, *stage.loop);
+  for (WindowUse& use : stage.uses) {
+    if (!is_on_host(use)) continue;
+    const Storage& storage = use.spec->storage;
+    if (storage.array.bytes() == 0 || !can_access(gpu.get(), storage.array)) continue;
+    use.aliased = points_into(addresses, storage) ||
+                  (gpu && std::ranges::any_of(addresses, [&](const std::byte* address) {
+                     return shares_pinned_memory(gpu->backend(), address, storage.array);
+                   }));
+  }
+  spread_aliases(stage);
+  for (WindowUse& use : stage.uses) {
+    if (!use.aliased || !has_structs(use)) continue;
+    if (gpu || executor.options.staging == Staging::always) {
+      throw alias_error(stage, use, "a mapper copies to the device");
+    }
+    use.aliased = false;
+  }
+}
+
+void refuse_mapped_aliases(const Stage& stage) {
+  for (std::size_t u = 0; u < stage.uses.size(); ++u) {
+    const WindowUse& use = stage.uses[u];
+    if (use.aliased && use.spec->storage.array.data != stage.captured[u].spec->storage.array.data) {
+      throw alias_error(stage, use, "is mapped");
+    }
+  }
+}
+
+}  // namespace millrace::detail

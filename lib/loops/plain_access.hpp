@@ -1,0 +1,24 @@
+// Keeps a loop correct when its body also reaches memory through a View, a pointer, a reference or
+// `this`. The planner cannot see such accesses, so it must not reorder or redirect them.
+#pragma once
+
+#include <span>
+
+#include "engine/access/stage.hpp"
+
+namespace millrace::detail {
+
+/// Whether the body holds an address, outside its windows, of memory that it can read or write.
+bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop);
+
+/// Turns scratch into ordinary windows if some stage might reach it without a window.
+void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages);
+
+/// Marks as `aliased` the windows on host arrays that the body also reaches without a window.
+/// \throws ArgumentError if one of them cannot be used where it is.
+void mark_aliases(const ExecutorContext& executor, Stage& stage);
+
+/// \throws ArgumentError if an aliased window has been pointed at a copy of its array.
+void refuse_mapped_aliases(const Stage& stage);
+
+}  // namespace millrace::detail

@@ -1,0 +1,2 @@
+target_sources(millrace_host PRIVATE
+  process_trace.cpp timeline.cpp transfer_stats.cpp)

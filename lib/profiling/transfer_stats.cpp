@@ -1,0 +1,101 @@
+// Sums the transfer statistics of a device, and sorts and prints its Report.
+#include "profiling/transfer_stats.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <millrace/core/detail/text.hpp>
+#include <ostream>
+
+namespace millrace {
+namespace {
+
+/// A program that numbers its labels must not make the statistics grow without bound.
+constexpr std::size_t most_labels = 10000;
+constexpr std::size_t most_printed = 100;
+
+void add_to(Report::Row& sum, const Report::Row& row) {
+  sum.present_bytes += row.present_bytes;
+  sum.present_blocks += row.present_blocks;
+  sum.to_device.bytes += row.to_device.bytes;
+  sum.to_device.transfers += row.to_device.transfers;
+  sum.from_device.bytes += row.from_device.bytes;
+  sum.from_device.transfers += row.from_device.transfers;
+}
+
+void print_row(std::ostream& out, const Report::Row& row) {
+  using detail::format_bytes;
+  out << fmt::format("{:>11} {:>8} {:>11} {:>9} {:>11} {:>9}  {}\n",
+                     format_bytes(row.present_bytes), row.present_blocks,
+                     format_bytes(row.to_device.bytes), row.to_device.transfers,
+                     format_bytes(row.from_device.bytes), row.from_device.transfers, row.label);
+}
+
+}  // namespace
+
+Report::Row Report::operator[](const std::string& label) const {
+  const auto found = std::ranges::find(rows, label, &Row::label);
+  return found != rows.end() ? *found : Row{};
+}
+
+Report::Row Report::total() const {
+  Row sum;
+  for (const Row& row : rows) add_to(sum, row);
+  return sum;
+}
+
+std::ostream& operator<<(std::ostream& out, const Report& report) {
+  out << "    present   blocks   to device transfers from device transfers  label\n";
+  Report::Row rest;
+  for (std::size_t r = 0; r < report.rows.size(); ++r) {
+    r < most_printed ? print_row(out, report.rows[r]) : add_to(rest, report.rows[r]);
+  }
+  if (report.rows.size() > most_printed) {
+    rest.label = fmt::format("({} more)", report.rows.size() - most_printed);
+    print_row(out, rest);
+  }
+  return out;
+}
+
+namespace detail {
+
+void CallTransferStats::add(std::string_view label, bool to_device, Index bytes) {
+  auto row = rows_.find(label);
+  if (row == rows_.end()) row = rows_.emplace(label, Report::Row{}).first;
+  Report::Traffic& traffic = to_device ? row->second.to_device : row->second.from_device;
+  traffic.bytes += bytes;
+  traffic.transfers = 1;
+}
+
+void DeviceTransferStats::add(const CallTransferStats& call) {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [label, row] : call.rows()) {
+    const bool has_room = rows_.size() < most_labels || rows_.contains(label);
+    add_to(has_room ? rows_[label] : rows_["(other labels)"], row);
+  }
+}
+
+void DeviceTransferStats::clear() {
+  const std::scoped_lock lock(mutex_);
+  rows_.clear();
+}
+
+StatsByLabel DeviceTransferStats::rows() const {
+  const std::scoped_lock lock(mutex_);
+  return rows_;
+}
+
+Report make_report(const StatsByLabel& rows) {
+  Report report;
+  for (const auto& [label, row] : rows) {
+    report.rows.emplace_back(row).label = label.empty() ? "(no label)" : label;
+  }
+  std::ranges::sort(report.rows, {}, [](const Report::Row& row) {
+    return std::tuple(~(row.to_device.bytes + row.from_device.bytes), ~row.present_bytes,
+                      std::string_view(row.label));
+  });
+  return report;
+}
+
+}  // namespace detail
+}  // namespace millrace

@@ -1,0 +1,49 @@
+// Maps whole arrays to the device for one call of a solver.
+#include "solvers/device_copies.hpp"
+
+#include <algorithm>
+#include <millrace/core/detail/text.hpp>
+
+#include "engine/access/window_clauses.hpp"
+#include "mapping/table/present_table.hpp"
+
+namespace millrace::detail {
+
+void DeviceCopies::add(const Storage& storage, Direction direction) {
+  if (context_.instance.on_host && storage.placement == Placement::device) {
+    throw ArgumentError(named("array", storage.label) +
+                        " is in device memory, but its solver runs on the host");
+  }
+  specs_.push_back(adopt(WindowSpec::make(storage, {}, {direction})));
+  const StridedArray& array = storage.array;
+  Stage& stage = stages_.emplace_back();
+  stage.iterations = {.rank = std::max(array.rank, 1), .box = array.bounds()};
+  stage.uses.push_back({.spec = specs_.back().get(),
+                        .direction = direction,
+                        .rank = array.rank,
+                        .element_bytes = static_cast<std::size_t>(array.element_bytes),
+                        .alignment = storage.alignment,
+                        .kept_on_device = storage.placement == Placement::host});
+}
+
+void DeviceCopies::upload() {
+  wait_for_chains();
+  const auto is_pinned = [](const Stage& stage) { return stage.uses.front().kept_on_device; };
+  if (std::ranges::any_of(stages_, is_pinned)) {
+    mapping_.emplace(context_, context_.instance, stages_, RunMode::execute,
+                     ScopedMapping::Windows::kept_on_device);
+  }
+}
+
+void DeviceCopies::finish() {
+  if (mapping_) mapping_->finish({});
+}
+
+bool is_on_host(const ExecutorContext& context, const Storage& storage) {
+  if (storage.placement != Placement::host) return false;
+  if (!anything_mapped() || storage.array.bytes() == 0) return true;
+  const SharedWindowSpec declaration = adopt(WindowSpec::make(storage, {}, {}));
+  return !is_present(context, window_clause({.spec = declaration.get()}, storage.array.bounds()));
+}
+
+}  // namespace millrace::detail

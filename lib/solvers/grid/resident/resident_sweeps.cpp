@@ -1,0 +1,186 @@
+// Sweeps over a whole grid that stays in the execution space's memory.
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+#include "solvers/grid/sweep_strategy.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+class ResidentSweeps final : public SweepStrategy {
+ public:
+  ResidentSweeps(GridSolverState& state, const SolveRequirements& needs)
+      : state_(&state),
+        launcher_(&state.launcher()),
+        config_(state.config),
+        arrays_(state.context) {
+    const SlabView field = state.map_arrays(arrays_);
+    const Storage& mapped = arrays_.declaration(0)->storage;
+    if (config_.lexicographic) state.check_no_alias("natural order takes cells in tiles", &mapped);
+    if (field.array.data != state.field.array.data)
+      state.check_no_alias("the sweeps work on a copy of the field");
+    config_.holds_field = state.update_aliases(mapped);
+    state.windows().bind(state.subdomain.own);
+
+    // The user's array is the first buffer, if kernels can use it.
+    field_ = state.subdomain.values_of(field.array);
+    for (int b = 0; b < needs.buffers(config_); ++b) {
+      const bool is_field = b == 0 && field_.strides.x == 1 && !config_.holds_field;
+      buffers_[b] = is_field
+                        ? field.array
+                        : field.packed(field.range(), state.buffer(b, field.array.bytes())).array;
+      if (is_field) continue;
+      b == 0 ? field_ops().copy(config_.domain, field_, values(b))
+             : field_ops().fill_ghosts(config_.domain, field_, values(b));
+    }
+  }
+
+  [[nodiscard]] CostHints cost_hints(Schedule schedule) const override {
+    const Index pass =
+        std::max(1, tiles_for(huge, schedule).substeps / config_.substeps_per_sweep());
+    // A convergence check takes about as long as a plain sweep, and tiles are up to 8 times as
+    // fast.
+    return {pass, 1.25 * static_cast<double>(config_.lexicographic ? 2 : std::min<Index>(pass, 8))};
+  }
+
+  void advance(Index sweeps, Schedule schedule) override {
+    if (config_.needs_plain_sweeps() && !is_exact(schedule)) schedule = Schedule::tiled;
+    const bool exact = is_exact(schedule);
+    TimeTiles tiles = tiles_for(huge, schedule);
+    if (!exact && (config_.lexicographic || tiles.substeps == 0))
+      return advance_async(tiles, sweeps);
+    while (sweeps > 0) {
+      if (tiles.substeps / config_.substeps_per_sweep() > sweeps)
+        tiles = tiles_for(sweeps, schedule);
+      if (config_.lexicographic) {
+        launcher_->lexicographic(config_, tiles, writable(), false);
+      } else if (tiles.substeps > 0) {
+        launcher_->tiles(config_, tiles, current(), spare(), exact);
+        rotation_.rotate();
+      } else {
+        plain_sweep(false);
+      }
+      sweeps -= std::max(1, tiles.substeps / config_.substeps_per_sweep());
+    }
+  }
+
+  void wait() override { state_->context.instance.fence(); }
+
+  [[nodiscard]] CellStats measure(Diagnostic diagnostic, double scale) override {
+    if (diagnostic != Diagnostic::changes) {
+      refresh_alias();
+      state_->windows().bind_for(diagnostic, state_->subdomain.own);
+      launcher_->evaluate(config_, diagnostic, current(), scale);
+      state_->windows().bind(state_->subdomain.own);
+    } else if (config_.lexicographic) {
+      launcher_->lexicographic(config_, tiles_for(1, Schedule::plain), writable(), true);
+    } else {
+      plain_sweep(true);
+    }
+    wait();
+    return launcher_->take_stats(diagnostic);
+  }
+
+  void save() override { rotation_.save(); }
+  void restore() override { rotation_.restore(); }
+
+  [[nodiscard]] StridedArray with_ghosts() override {
+    if (!config_.domain.is_fixed()) field_ops().fill_ghosts(config_.domain, current(), current());
+    return buffers_[rotation_.current()];
+  }
+
+  void close() override {
+    copy_to_field();
+    wait();
+    arrays_.finish();
+  }
+
+ private:
+  [[nodiscard]] const FieldOps& field_ops() const { return *state_->field_ops; }
+  [[nodiscard]] FieldRef values(int buffer) const {
+    return state_->subdomain.values_of(buffers_[buffer]);
+  }
+  [[nodiscard]] FieldRef current() const { return values(rotation_.current()); }
+  /// Like every buffer, the spare one has the field's fixed borders.
+  [[nodiscard]] FieldRef spare() const { return values(rotation_.spare()); }
+
+  void copy_to_field() {
+    if (with_ghosts().data != field_.data) field_ops().copy(config_.domain, current(), field_);
+  }
+  /// An update that aliases the user's array must find the same values there as in its Point.
+  void refresh_alias() {
+    if (config_.holds_field) copy_to_field();
+  }
+
+  /// The current values, which are first copied if they are also the saved ones.
+  FieldRef writable() {
+    if (rotation_.is_saved()) {
+      field_ops().copy(config_.domain, current(), spare());
+      rotation_.rotate();
+    }
+    return current();
+  }
+
+  [[nodiscard]] TimeTiles tiles_for(Index sweeps, Schedule schedule) const {
+    if (!is_tiled(schedule) && !config_.lexicographic) return {};
+    return launcher_->tiles_for(config_, is_tiled(schedule) ? sweeps : 1, is_exact(schedule));
+  }
+
+  void plain_sweep(bool measured) {
+    for (int colour = 0; colour < config_.substeps_per_sweep(); ++colour) {
+      refresh_alias();
+      launcher_->substep(config_, current(), spare(), colour, measured);
+      rotation_.rotate();
+    }
+  }
+
+  void advance_async(const TimeTiles& tiles, Index sweeps) {
+    // A thread that is far ahead only solves its band against stale borders again and again. So all
+    // threads synchronise after this many sweeps, which costs almost nothing.
+    constexpr Index most_ahead = 32;
+    writable();
+    // A thread may read its neighbour's band in the other buffer before the neighbour has written
+    // it.
+    if (!config_.lexicographic) field_ops().copy(config_.domain, current(), spare());
+    for (; sweeps > 0; sweeps -= most_ahead) {
+      const auto now = static_cast<int>(std::min(sweeps, most_ahead));
+      if (config_.lexicographic) {
+        KernelArgs args = launcher_->make_args(config_, tiles.tiling, current(), current());
+        args.substeps = tiles.substeps;
+        run_bands(*state_->kernels, args, bands(config_), now);
+        continue;
+      }
+      KernelArgs args = launcher_->make_args(config_, bands(config_), current(), spare());
+      args.substeps = now * config_.substeps_per_sweep();
+      state_->kernels->async_sweeps(args);
+      if (args.substeps % 2 != 0) rotation_.rotate();
+    }
+  }
+
+  GridSolverState* state_;
+  Launcher* launcher_;
+  TilingConfig config_;
+  /// The field, and then the windows.
+  DeviceCopies arrays_;
+  FieldRef field_;
+  std::array<StridedArray, 3> buffers_;
+  BufferRotation rotation_;
+};
+
+}  // namespace
+
+std::unique_ptr<SweepStrategy> make_resident_sweeps(GridSolverState& state,
+                                                    const SolveRequirements& needs) {
+  return std::make_unique<ResidentSweeps>(state, needs);
+}
+
+Index resident_bytes(const GridSolverState& state, const SolveRequirements& needs) {
+  const StridedArray& field = state.field.array;
+  const StridedArray seen =
+      state.must_move(state.field) ? dense_like(field, field.extents, nullptr) : field;
+  const bool is_buffer =
+      state.subdomain.values_of(seen).strides.x == 1 && !state.config.holds_field;
+  return (needs.buffers(state.config) - (is_buffer ? 1 : 0)) * field.bytes();
+}
+
+}  // namespace millrace::detail::grid

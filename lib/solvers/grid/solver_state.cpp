@@ -1,0 +1,111 @@
+// Sets up a solver's state, and checks that its update does not alias the field.
+#include "solvers/grid/solver_state.hpp"
+
+#include <fmt/core.h>
+
+#include <millrace/core/detail/text.hpp>
+#include <millrace/core/error.hpp>
+#include <millrace/loops/detail/window/captured_addresses.hpp>
+
+#include "runtime/executor_state.hpp"
+
+namespace millrace::detail::grid {
+
+GridSolverState::GridSolverState(ExecutorContext executor, Storage array, const StencilInfo& types,
+                                 const GridOptions& options, std::unique_ptr<Kernels> typed_kernels,
+                                 std::unique_ptr<FieldOps> typed_ops)
+    : context(std::move(executor)),
+      field(std::move(array)),
+      info(types),
+      check_input(options.check_input),
+      depth(options.depth),
+      kernels(std::move(typed_kernels)),
+      field_ops(std::move(typed_ops)),
+      group(options.ranks),
+      subdomain(make_subdomain(group, field, info, options)),
+      config{.domain = subdomain.grid,
+             .region = subdomain.grid.unknowns(),
+             .element_bytes = field.array.element_bytes,
+             .is_box = info.is_box,
+             .colours = info.ordering == Ordering::red_black,
+             .lexicographic = info.ordering == Ordering::natural,
+             .on_host = info.host_kernels,
+             .concurrency = context.instance.concurrency,
+             .sweeps_per_pass = options.sweeps_per_pass} {
+  for (int d = 0; d < subdomain.rank; ++d)
+    config.tile[axis_of(d, subdomain.rank, info.left)] = options.tile.at(d);
+  group.run_collective([&] {
+    windows_.emplace(*kernels, field, subdomain, info, options);
+    if (options.check_reads) held_addresses_ = kernels->held_addresses();
+    for (const std::byte*& address : held_addresses_) {
+      if (address == info.view) address = field.array.data;
+    }
+    choose_checks(false);
+    config.holds_field = update_aliases(field);
+    reports_ = field_ops->allocate_shared(Index{sizeof(Launcher::Accumulators)} +
+                                          windows_->fault_flag_bytes());
+    launcher_.emplace(*kernels, *field_ops, *windows_, subdomain,
+                      *new (reports_.get()) Launcher::Accumulators);
+  });
+  // Each window that is split with the field has its own messages, so the ranks must agree on them.
+  std::uint32_t pattern = 0;
+  for (std::size_t w = 0; w < windows().size(); ++w) {
+    if (windows().is_local(w)) pattern = (31 * pattern) + windows().storage(w).array.element_bytes;
+  }
+  group.require_same({{"which windows have the extents of their field", pattern},
+                      {"the update", windows().checks()}});
+}
+
+bool GridSolverState::update_aliases(const Storage& array) const {
+  // If kernels cannot access a View's memory, they can use only its extents.
+  if (array.placement == Placement::host && !context.instance.on_host &&
+      (context.instance.backend == BackendKind::none ||
+       !device()->backend().can_access(array.array)))
+    return false;
+  if (array.placement != Placement::mapped) return points_into(held_addresses_, array);
+  // The device's copy is no part of the View's allocation.
+  Storage copy;
+  copy.array = array.array;
+  return points_into(held_addresses_, copy);
+}
+
+void GridSolverState::check_no_alias(const char* reason, const Storage* copy) const {
+  if (!config.holds_field && (copy == nullptr || !update_aliases(*copy))) return;
+  throw ArgumentError(fmt::format(
+      "the update of {} holds a View or a pointer into the field's allocation, which would show "
+      "old values, as {}; read the field only through the Point, and then either drop the View or "
+      "set GridOptions::check_reads to false",
+      named("field", field.label), reason));
+}
+
+void GridSolverState::choose_checks(bool streams) {
+  windows().choose_checks(streams || !group.is_single_rank());
+  config.checks_windows = windows().checks() == StencilWindows::Checks::each_sweep;
+}
+
+void GridSolverState::start_call() {
+  static_assert(sizeof(Launcher::Accumulators) % alignof(BoundsFault) == 0);
+  auto* const accumulators = static_cast<Launcher::Accumulators*>(reports_.get());
+  *accumulators = {};
+  windows().reset(reinterpret_cast<std::byte*>(accumulators + 1));
+}
+
+SlabView GridSolverState::map_arrays(DeviceCopies& arrays) {
+  arrays.add(field, Direction::tofrom);
+  for (std::size_t w = 0; w < windows().size(); ++w)
+    arrays.add(windows().storage(w), Direction::to);
+  arrays.upload();
+  for (std::size_t w = 0; w < windows().size(); ++w) windows().place(w, arrays.array(w + 1));
+  return slab_of(subdomain, arrays.array(0));
+}
+
+std::shared_ptr<Device> GridSolverState::device() const {
+  return context.state->device(context.instance);
+}
+
+void* GridSolverState::buffer(std::size_t number, Index bytes) {
+  buffers_.resize(std::max(buffers_.size(), number + 1));
+  return buffers_[number].at_least(bytes, *field_ops, config.on_host);
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,66 @@
+// Launches the grid kernels on the region of a `TilingConfig`, and collects their reductions.
+#pragma once
+
+#include <array>
+
+#include "solvers/grid/stencil_windows.hpp"
+#include "solvers/grid/tiling/tile_sizes.hpp"
+
+namespace millrace::detail::grid {
+
+/// Memory of the execution space that is kept from call to call.
+class GrowableBuffer {
+ public:
+  /// Returns uninitialised memory. If the buffer has to grow, its contents are lost.
+  void* at_least(Index bytes, const FieldOps& field_ops, bool on_host);
+
+ private:
+  std::shared_ptr<void> memory_;
+  Index bytes_ = 0;
+};
+
+class Launcher {
+ public:
+  /// One for each `Diagnostic`, in memory that both kernels and the host can access.
+  using Accumulators = std::array<StatsAccumulator, diagnostic_count>;
+
+  Launcher(const Kernels& kernels, const FieldOps& field_ops, const StencilWindows& windows,
+           const Subdomain& subdomain, Accumulators& accumulators);
+
+  /// The result has no substeps if time tiles cannot be used.
+  [[nodiscard]] TimeTiles tiles_for(const TilingConfig& config, Index sweeps, bool exact) const;
+  [[nodiscard]] KernelArgs make_args(const TilingConfig& config, const Tiling& tiling,
+                                     const FieldRef& in, const FieldRef& out) const;
+
+  void tiles(const TilingConfig& config, const TimeTiles& tiles, const FieldRef& in,
+             const FieldRef& out, bool exact);
+  void substep(const TilingConfig& config, const FieldRef& in, const FieldRef& out, int colour,
+               bool measured) const;
+  /// Sweeps `field` in place.
+  void lexicographic(const TilingConfig& config, const TimeTiles& tiles, const FieldRef& field,
+                     bool measured) const;
+  /// Reduces any diagnostic but `changes`. Each term is multiplied by `scale`.
+  void evaluate(const TilingConfig& config, Diagnostic diagnostic, const FieldRef& values,
+                double scale) const;
+
+  /// Returns what kernels have accumulated for a diagnostic, and resets it. Fence first.
+  CellStats take_stats(Diagnostic diagnostic);
+
+ private:
+  [[nodiscard]] StatsAccumulator* accumulator_of(Diagnostic diagnostic) const;
+
+  const Kernels* kernels_;
+  const FieldOps* field_ops_;
+  const StencilWindows* windows_;
+  /// The value of `Terms::unknowns`.
+  Box3D unknowns_;
+  BlockShape block_;
+  Accumulators* accumulators_;
+  GrowableBuffer rings_;
+};
+
+/// Asynchronous lexicographic sweeps. Each thread takes one of `bands` through all `sweeps`, tile
+/// by tile, and waits for no other.
+void run_bands(const Kernels& kernels, const KernelArgs& args, const Tiling& bands, int sweeps);
+
+}  // namespace millrace::detail::grid

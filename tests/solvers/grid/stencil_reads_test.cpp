@@ -1,0 +1,301 @@
+// Tests that what a stencil reads apart from its `Point` is either right or an error.
+#include <millrace/solvers.hpp>
+
+#include "solvers/grid/support/stencils.hpp"
+#include "solvers/grid/support/views.hpp"
+#include "solvers/support/schedules.hpp"
+#include "support/loops.hpp"
+
+namespace millrace::test::solvers {
+
+enum class Reads : std::uint8_t {
+  /// The update adds the entry of the table that the cell's value selects.
+  table,
+  /// The update diffuses at the rate in the table, whose entries start at the value 300.
+  rate,
+  /// The update adds the source of the opposite row, once the cell's value is positive.
+  far_source,
+  /// The update reads the opposite row of a View.
+  far_view,
+};
+
+/// One update for all tests, as each costs much to compile.
+template <class Memory>
+struct Reader {
+  Reads reads;
+  Window<const double, 1> table;
+  Window<const double, 2> source;
+  ViewOf<const double, 2, Kokkos::LayoutRight, Memory> view;
+  /// Counts the values for which `rate` has no entry.
+  Kokkos::View<int*, Memory> misses;
+
+  KOKKOS_FUNCTION double operator()(const Point<double, 2>& p) const {
+    const double own = p(0, 0);
+    const double mean = (p(-1, 0) + p(1, 0) + p(0, -1) + p(0, 1)) / 4;
+    const Index opposite = source.extent_int(0) - 1 - p.i;
+    if (reads == Reads::far_view) return ((mean + view(opposite, p.j)) / 2) + 1;
+    if (reads == Reads::far_source) return mean + (own > 0 ? source(opposite, p.j) : 1);
+    if (reads == Reads::table) return own + table(static_cast<int>(own));
+    if (own < 300 || own > 400) Kokkos::atomic_inc(&misses(0));
+    return own + (table(static_cast<int>(own) - 300) * (mean - own));
+  }
+};
+
+/// One row reads the source two rows on, whatever the field's values.
+struct SkipsAhead {
+  Window<const double, 2> source;
+  Index row;
+
+  KOKKOS_FUNCTION double operator()(const Point<double, 2>& p) const {
+    return p(0, 0) + source(p.i + (2 * static_cast<Index>(p.i == row)), p.j);
+  }
+};
+
+using DefaultMemory = Kokkos::DefaultExecutionSpace::memory_space;
+using ReadHostPlane = ViewOf<double, 2, Kokkos::LayoutRight, Kokkos::HostSpace>;
+
+/// `Reads::far_view` as a lambda on the host would have it, if it captured by reference.
+struct ReadsByReference {
+  const ReadHostPlane* view;
+
+  KOKKOS_FUNCTION double operator()(const Point<double, 2>& p) const {
+    const double mean = (p(-1, 0) + p(1, 0) + p(0, -1) + p(0, 1)) / 4;
+    return ((mean + (*view)(view->extent_int(0) - 1 - p.i, p.j)) / 2) + 1;
+  }
+};
+
+/// A field of zeros, and a table of ones.
+template <class Memory = DefaultMemory, class FieldMemory = Memory>
+struct Reading {
+  using Field = ViewOf<double, 2, Kokkos::LayoutRight, FieldMemory>;
+
+  Reading(Reads reads, Index rows, Index entries = 10)
+      : extents{rows, 12, 1},
+        u("u", rows, 12),
+        source(view_with<ReadHostPlane>("source", extents, ramp(rows * 12))),
+        update{reads,
+               window(to(view_with<ViewOf<double, 1, Kokkos::LayoutRight, Kokkos::HostSpace>>(
+                   "table", {entries, 1, 1}, std::vector<double>(entries, 1)))),
+               window(to(source)),
+               {},
+               Kokkos::View<int*, Memory>("misses", 1)} {}
+
+  /// What a plain loop gives for a far read.
+  [[nodiscard]] std::vector<double> after(int sweeps) const {
+    const auto [rows, columns, unused] = extents;
+    std::vector<double> now(rows * columns);
+    for (int sweep = 0; sweep < sweeps; ++sweep) {
+      const std::vector<double> old = now;
+      for (Index i = 1; i < rows - 1; ++i) {
+        for (Index j = 1; j < columns - 1; ++j) {
+          const Index at = (i * columns) + j;
+          const double mean =
+              (old[at - columns] + old[at + columns] + old[at - 1] + old[at + 1]) / 4;
+          const double added = old[at] > 0 ? source(rows - 1 - i, j) : 1;
+          const double far = old[((rows - 1 - i) * columns) + j];
+          now[at] = update.reads == Reads::far_view ? ((mean + far) / 2) + 1 : mean + added;
+        }
+      }
+    }
+    return now;
+  }
+
+  Triple extents;
+  Field u;
+  ReadHostPlane source;
+  Reader<Memory> update;
+};
+
+/// For each of two lambdas, whether each sweep checks its window. The second takes a slice.
+static std::array<bool, 2> lambdas_check_windows() {
+  const Reading reading(Reads::table, 40);
+  const auto source = reading.update.source;
+  const auto fixed = KOKKOS_LAMBDA(Point<double, 2> p) { return p(1, 0) + source(p.i, p.j); };
+  const auto moving = KOKKOS_LAMBDA(Point<double, 2> p) {
+    return subview(source, static_cast<int>(p(0, 0)), Kokkos::ALL)(0);
+  };
+  return {GridSolver(Executor(), reading.u, fixed).plan().checks_windows,
+          GridSolver(Executor(), reading.u, moving).plan().checks_windows};
+}
+
+BOOST_AUTO_TEST_SUITE(stencil_reads)
+
+BOOST_AUTO_TEST_CASE(a_lambda_keeps_its_time_tiles_unless_an_index_depends_on_the_field) {
+  const auto [fixed, moving] = lambdas_check_windows();
+  BOOST_TEST(moving);
+#ifndef __clang__
+  if (is_fast_build) BOOST_TEST(!fixed);
+#endif
+}
+
+BOOST_AUTO_TEST_CASE(an_index_that_leaves_its_window_in_a_later_sweep_is_an_access_error) {
+  for (const bool check_input : {true, false}) {
+    const Reading reading(Reads::table, 40);
+    GridSolver solver(Executor(), reading.u, reading.update, {.check_input = check_input});
+    BOOST_TEST(solver.plan().checks_windows);
+    solver.advance(4);
+    BOOST_TEST(mentions(message_of<AccessError>([&] { solver.advance(20); }), "\"table\" at (10)"));
+
+    assign(reading.u, std::vector<double>(reading.u.size()));
+    solver.advance(10);
+    BOOST_TEST(values_of(reading.u)[13] == 10);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(an_index_that_leaves_its_window_ends_a_solve_at_its_next_check) {
+  for (const Schedule schedule : all_schedules) {
+    for (const Measure measure : all_measures) {
+      BOOST_TEST_CONTEXT(name_of(schedule) << ", " << name_of(measure)) {
+        const Reading reading(Reads::table, 6);
+        const SolveOptions options{
+            .measure = measure,
+            .schedule = schedule,
+            .chunk = 4,
+            .observer = [](const Check& check) { BOOST_TEST(check.sweeps <= 10); }};
+        BOOST_CHECK_THROW(std::ignore = solve(Executor(), reading.u, reading.update, options),
+                          AccessError);
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(each_order_checks_the_reads_of_a_plain_loop_and_no_others) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const auto check = [](const auto& in_order) {
+    const Reading<Kokkos::HostSpace> reading(Reads::table, 12);
+    const auto method = in_order(reading.update);
+    advance<Host>(Executor(Host()), reading.u, method, 10);
+    BOOST_TEST(values_of(reading.u)[13] == 10);
+    Kokkos::deep_copy(reading.u, 0);
+    reading.u(6, 6) = 1;
+    BOOST_CHECK_THROW(advance<Host>(Executor(Host()), reading.u, method, 10), AccessError);
+  };
+  check([](const auto& update) { return red_black(update); });
+  check([](const auto& update) { return natural_order(update); });
+}
+
+BOOST_AUTO_TEST_CASE(a_far_read_that_begins_later_is_right_on_a_whole_window_and_else_an_error) {
+  for (const bool check_input : {true, false}) {
+    Reading<DefaultMemory, Kokkos::HostSpace> reading(Reads::far_source, 600);
+    const Executor exec = staged(0, 2 * reading.u.size() * sizeof(double));
+    const GridOptions grid{.check_input = check_input};
+    BOOST_TEST(mentions(
+        message_of<AccessError>([&] { advance(exec, reading.u, reading.update, 3, grid); }),
+        "give its window `dims`"));
+
+    Kokkos::deep_copy(reading.u, 0);
+    reading.update.source = window(to(reading.source), {.dims = {whole(), whole()}});
+    GridSolver solver(exec, reading.u, reading.update, grid);
+    BOOST_TEST(solver.plan().streams);
+    solver.advance(3);
+    BOOST_TEST(difference(values_of(reading.u), reading.after(3)) == "");
+  }
+}
+
+BOOST_AUTO_TEST_CASE(indices_that_do_not_depend_on_the_field_are_checked_once_for_each_layer) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const ReadHostPlane u("u", 100, 260);
+  const ReadHostPlane ones("ones", u.layout());
+  Kokkos::deep_copy(ones, 1);
+  const Executor exec(Host(),
+                      {.memory_limit = 2 * u.size() * sizeof(double), .staging = Staging::always});
+  const GridOptions grid{.check_input = false};
+  GridSolver<double, 2, Host> solver(exec, u, SkipsAhead{window(to(ones)), 0}, grid);
+  BOOST_TEST(solver.plan().streams);
+#ifndef __clang__
+  if (is_fast_build) BOOST_TEST(!solver.plan().checks_windows);
+#endif
+  solver.advance(3);
+  BOOST_TEST(std::count(u.data(), u.data() + u.size(), 3.0) == 98 * 258);
+
+  // A checked sweep may find the row in its slab, and then gives the right result.
+  if (solver.plan().checks_windows) return;
+  for (const Index row : {40, 41, 42, 43}) {
+    const SkipsAhead update{window(to(ones)), row};
+    BOOST_CHECK_THROW(advance<Host>(exec, u, update, 3, grid), AccessError);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_window_that_is_too_short_is_an_error_also_without_a_check_of_the_input) {
+  const Stencil stencil = plane_star_with_windows();
+  Trial trial = simple_trial(stencil.kind, {8, 8});
+  trial.array_extents = {11, 12, 1};
+  trial.options.max_sweeps = 4;
+  trial.grid.check_input = false;
+  BOOST_CHECK_THROW(perform(stencil, trial), AccessError);
+}
+
+BOOST_AUTO_TEST_CASE(a_solve_gives_an_update_only_values_in_the_range_of_the_field) {
+  const Reading reading(Reads::rate, 10, 101);
+  std::vector<double> start(reading.u.size(), 400);
+  for (Index i = 1; i < 9; ++i) std::fill_n(&start[(12 * i) + 1], 10, 300);
+  assign(reading.u, start);
+  BOOST_TEST(solve(Executor(), reading.u, reading.update).converged());
+  BOOST_TEST(largest_distance(values_of(reading.u), std::vector<double>(start.size(), 400)) < 1e-3);
+
+  const SolveReport again = solve(Executor(), reading.u, reading.update);
+  BOOST_TEST(again.converged());
+  BOOST_TEST(again.sweeps <= 1);
+  BOOST_TEST(values_of(reading.update.misses)[0] == 0);
+}
+
+BOOST_AUTO_TEST_CASE(an_update_that_reads_its_field_through_a_view_gets_the_last_sweep) {
+  const Executor exec({.staging = Staging::automatic});
+  for (const Index rows : {5, 200}) {
+    Reading reading(Reads::far_view, rows);
+    reading.update.view = reading.u;
+    GridSolver solver(exec, reading.u, reading.update);
+    BOOST_TEST(solver.plan().holds_field);
+    solver.advance(7);
+    BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
+    for (const Schedule schedule : all_schedules) {
+      assign(reading.u, reading.after(0));
+      const SolveReport report = solver.solve({.tolerance = 0.2, .schedule = schedule});
+      BOOST_TEST(report.converged());
+      BOOST_TEST(difference(values_of(reading.u), reading.after(report.sweeps)) == "");
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_view_of_the_field_is_refused_where_it_cannot_show_the_last_sweep) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  Reading<Kokkos::HostSpace> reading(Reads::far_view, 600);
+  reading.update.view = reading.u;
+  const auto refusal = [&](const Options& options, const auto& method) {
+    return message_of<ArgumentError>(
+        [&] { advance<Host>(Executor(Host(), options), reading.u, method, 2); });
+  };
+  BOOST_TEST(mentions(refusal({}, natural_order(reading.update)), "natural order"));
+  const auto method = red_black(reading.update);
+  BOOST_TEST(mentions(refusal({.staging = Staging::always}, method), "work on a copy"));
+  BOOST_TEST(mentions(refusal({.memory_limit = 60'000, .staging = Staging::always}, method),
+                      "the field streams; read the field only through the Point"));
+  BOOST_TEST(difference(values_of(reading.u), reading.after(0)) == "");
+
+  // An update that holds the View and does not read it.
+  reading.update.reads = Reads::table;
+  advance<Host>(Executor(Host()), reading.u, natural_order(reading.update), 2,
+                {.check_reads = false});
+  BOOST_TEST(reading.u(1, 1) == 2);
+}
+
+BOOST_AUTO_TEST_CASE(a_reference_to_the_view_of_the_field_counts_as_the_view) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const Reading<Kokkos::HostSpace> reading(Reads::far_view, 40);
+  advance<Host>(Executor(Host()), reading.u, ReadsByReference{&reading.u}, 7);
+  BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
+}
+
+BOOST_AUTO_TEST_CASE(the_automatic_omega_reads_the_coefficients_that_a_region_holds) {
+  const Executor exec = staged();
+  const ReadHostPlane u("u", 20, 20);
+  const ReadHostPlane c("c", 20, 20);
+  Kokkos::deep_copy(c, 3);
+  const DataRegion region(exec, to(c));
+  Kokkos::deep_copy(c, 0);
+  BOOST_TEST(omega_of(exec, sor(helmholtz(1, c)), u) == omega_of(sor(helmholtz(1, 3)), u));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test::solvers
