@@ -72,7 +72,7 @@ struct Step {
 
 BOOST_AUTO_TEST_SUITE(chain_planning)
 
-BOOST_AUTO_TEST_CASE(a_loop_over_a_flat_index_keeps_pace_with_the_nests) {
+BOOST_AUTO_TEST_CASE(a_loop_over_a_flat_index_advances_in_step_with_nested_loops) {
   Step step(41, 3, 5);
   const unsigned expected = step.by_plain_loops();
   for (const Executor& exec : {staged(3), staged(0, 12 << 10), Executor({.chunk = 3})}) {

@@ -226,7 +226,7 @@ BOOST_AUTO_TEST_CASE(sharing_halos_and_present_parts_give_the_plain_result) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(containers_and_twins_stream_too) {
+BOOST_AUTO_TEST_CASE(windows_over_vectors_and_converted_types_are_streamed) {
   for (const Executor& where : {exec.with({.chunk = 3}), Executor()}) {
     std::vector<std::vector<double>> rows(10, ramp(4));
     std::vector<Samples> samples(10, {{1, 2}});

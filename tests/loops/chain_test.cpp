@@ -43,17 +43,17 @@ struct SumOfRows {
   }
 };
 
-struct Tally {
+struct Totals {
   unsigned sum;
   unsigned added;
 };
 
 struct AddSum {
-  Mapped<Tally> tally;
+  Mapped<Totals> totals;
   Window<unsigned, 1> words;
   KOKKOS_FUNCTION void operator()(Index i) const {
-    words(i) += tally->sum;
-    if (i == 0) ++tally->added;
+    words(i) += totals->sum;
+    if (i == 0) ++totals->added;
   }
   KOKKOS_FUNCTION void operator()(Index i, unsigned& sum) const { sum += words(i); }
 };
@@ -231,12 +231,12 @@ BOOST_AUTO_TEST_CASE(rows_are_planned_once_their_offsets_are_written) {
 }
 
 BOOST_AUTO_TEST_CASE(a_result_in_a_mapped_object_is_kept_and_seen_by_later_stages) {
-  Tally tally{.sum = 1, .added = 0};
-  const AddSum add{mapped(tally), window(b)};
-  const auto work = chunked(Line(0, n)) | for_each(add) | reduce(add, tally.sum) | for_each(add);
+  Totals totals{.sum = 1, .added = 0};
+  const AddSum add{mapped(totals), window(b)};
+  const auto work = chunked(Line(0, n)) | for_each(add) | reduce(add, totals.sum) | for_each(add);
   sync_wait(executor({.chunk = 999}), work);
-  BOOST_TEST(tally.sum == 8U * n);
-  BOOST_TEST(tally.added == 2U);
+  BOOST_TEST(totals.sum == 8U * n);
+  BOOST_TEST(totals.added == 2U);
   BOOST_TEST((b == Words(n, 8 + (8 * n))));
 }
 

@@ -38,7 +38,7 @@ struct Filled {
 
 BOOST_FIXTURE_TEST_SUITE(only_lists, Filled)
 
-BOOST_AUTO_TEST_CASE(a_readable_window_under_from_is_uploaded_too) {
+BOOST_AUTO_TEST_CASE(a_readable_window_listed_as_from_is_still_uploaded) {
   parallel_for_chunked(exec, n, only(ahead, from(f.b)), f);
   BOOST_TEST(errors() == 0);
   BOOST_TEST(exec.statistics().bytes_to_device == (2 * field_bytes) + sizeof(double));

@@ -169,7 +169,7 @@ BOOST_AUTO_TEST_CASE(several_sums_start_from_their_identity) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_reduction_may_write_too) {
+BOOST_AUTO_TEST_CASE(a_reduction_may_write_to_a_window) {
   const Counts u("u", 6, 30);
   const Counts v("v", 6, 30);
   std::iota(u.data(), u.data() + u.size(), 0);

@@ -83,7 +83,7 @@ void mark_bytes(const Executor& exec, std::span<unsigned char> bytes, Index firs
 
 BOOST_AUTO_TEST_SUITE(window_declarations)
 
-BOOST_AUTO_TEST_CASE(directions_are_types) {
+BOOST_AUTO_TEST_CASE(the_direction_of_a_window_sets_its_element_type) {
   std::vector<int> values(3);
   const std::vector<int> constants(3);
   using ConstView = Kokkos::View<const int**, HostSpace>;

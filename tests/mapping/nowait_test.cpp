@@ -77,7 +77,7 @@ BOOST_AUTO_TEST_CASE(copies_come_after_a_long_loop_on_any_instance) {
     parallel_for_chunked(
         Kokkos::RangePolicy(other, 0, 64), KOKKOS_LAMBDA(int i) {
           double value = w(i);
-          for (int turn = 0; turn < 100000; ++turn) value = Kokkos::sqrt(value * value) + 1;
+          for (int step = 0; step < 100000; ++step) value = Kokkos::sqrt(value * value) + 1;
           w(i) = value;
         });
     waits ? update(usual, from(x)) : update(usual, nowait, from(x)).wait();
@@ -85,7 +85,7 @@ BOOST_AUTO_TEST_CASE(copies_come_after_a_long_loop_on_any_instance) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(threads_share_the_table) {
+BOOST_AUTO_TEST_CASE(threads_may_map_shared_and_private_data_at_once) {
   constexpr int rounds = 60;
   const Executor usual = staged();
   Vec common = vec(300);

@@ -239,7 +239,7 @@ BOOST_AUTO_TEST_CASE(overlapping_clauses_merge_in_any_order) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(from_uploads_too_unless_told_not_to) {
+BOOST_AUTO_TEST_CASE(a_from_clause_uploads_unless_it_has_no_init) {
   Vec v = vec(100);
   {
     const DataRegion region(exec, from(v));
@@ -407,7 +407,7 @@ BOOST_AUTO_TEST_CASE(swapped_pointers_are_attached_by_the_next_update_with_their
   }
 }
 
-BOOST_AUTO_TEST_CASE(leaving_releases_what_entering_recorded) {
+BOOST_AUTO_TEST_CASE(unmapping_releases_the_arrays_that_were_mapped_even_if_a_pointer_changed) {
   const Vec before = vec(10);
   const Vec after = vec(3);
   for (const bool scoped : {true, false}) {
@@ -495,7 +495,7 @@ BOOST_AUTO_TEST_CASE(a_named_mapper_serves_an_object_or_the_elements_of_an_array
   BOOST_TEST(counts_from(vecs[1], 0));
 }
 
-BOOST_AUTO_TEST_CASE(small_blocks_travel_packed_into_one_allocation) {
+BOOST_AUTO_TEST_CASE(small_blocks_are_copied_packed_into_one_allocation) {
   const Executor usual = staged();
   std::vector<Vec> vecs(20000);
   for (Vec& v : vecs) v = vec(64);

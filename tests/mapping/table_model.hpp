@@ -39,16 +39,16 @@ class TableModel {
   struct Block {
     Cells cells;
     bool scratch = false;
-    int holders = 0;
+    int ref_count = 0;
   };
-  struct Holder {
+  struct Reference {
     std::set<Block*> blocks;
     Closure recorded;
   };
 
   /// The first `structs` cells are members of structs.
   TableModel(Index structs, Index cells)
-      : host(cells), device(cells), copied_(structs), owed_(cells) {}
+      : host(cells), device(cells), copied_(structs), pending_writeback_(cells) {}
 
   /// An empty optional stands for an undefined value.
   std::vector<std::optional<double>> host;
@@ -75,7 +75,7 @@ class TableModel {
     });
   }
 
-  Holder enter(const Closure& reach, bool copies, bool always) {
+  Reference enter(const Closure& reach, bool copies, bool always) {
     std::vector<Cells> fresh;
     for (const Reached& r : reach) {
       const bool is_new = block_of(r.cells) == nullptr;
@@ -90,10 +90,10 @@ class TableModel {
       fresh.push_back(merged);
     }
     for (const Cells& cells : fresh) blocks_.push_back({cells, !copies});
-    Holder holder{{}, reach};
-    for (const Reached& r : reach) holder.blocks.insert(block_of(r.cells));
-    for (Block* block : holder.blocks) ++block->holders;
-    return holder;
+    Reference reference{{}, reach};
+    for (const Reached& r : reach) reference.blocks.insert(block_of(r.cells));
+    for (Block* block : reference.blocks) ++block->ref_count;
+    return reference;
   }
 
   void update(const Closure& reach, bool to_device) {
@@ -101,30 +101,30 @@ class TableModel {
       if (!to_device && !r.returns) continue;
       for_each(r, [&](Index c) {
         to_device ? upload(c) : download(c);
-        owed_[c] = false;
+        pending_writeback_[c] = false;
       });
     }
   }
 
   /// Drops one reference to each of `dropped`, and asks for `wanted` to be copied back.
   void leave(const std::vector<Block*>& dropped, const Closure& wanted, bool always, bool discard) {
-    for (Block* block : dropped) --block->holders;
+    for (Block* block : dropped) --block->ref_count;
     for (const Reached& r : wanted) {
       const Block* const block = block_of(r.cells);
       if (block == nullptr || !r.returns) continue;
       for_each(r, [&](Index c) {
-        if (block->holders == 0 || always) {
+        if (block->ref_count == 0 || always) {
           download(c);
         } else if (!block->scratch) {
-          owed_[c] = true;
+          pending_writeback_[c] = true;
         }
       });
     }
     blocks_.remove_if([&](const Block& block) {
-      if (block.holders > 0) return false;
+      if (block.ref_count > 0) return false;
       for_each({block.cells}, [&](Index c) {
-        if (owed_[c] && !discard) download(c);
-        owed_[c] = false;
+        if (pending_writeback_[c] && !discard) download(c);
+        pending_writeback_[c] = false;
         device[c].reset();
       });
       return true;
@@ -149,7 +149,7 @@ class TableModel {
 
   std::list<Block> blocks_;
   std::vector<std::optional<double>> copied_;
-  std::vector<bool> owed_;
+  std::vector<bool> pending_writeback_;
 };
 
 }  // namespace millrace::test

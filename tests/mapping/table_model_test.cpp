@@ -75,13 +75,13 @@ class GraphTrial {
  private:
   struct Region {
     std::unique_ptr<DataRegion> region;
-    TableModel::Holder holder;
+    TableModel::Reference reference;
     Node* root;
     bool returns;
     bool always;
   };
   struct Entry {
-    TableModel::Holder holder;
+    TableModel::Reference reference;
     Node* root;
   };
 
@@ -114,17 +114,17 @@ class GraphTrial {
   }
 
   /// A reference to an empty array counts for the block that its pointer is in, or just past.
-  void hold_empty_arrays(TableModel::Holder& holder) {
+  void reference_empty_arrays(TableModel::Reference& reference) {
     const auto hold = [&](Index at, Cells row) {
       for (const Index c : {at, at - 1}) {
         TableModel::Block* const block =
             row.holds({c, c + 1}) ? model_.block_of({c, c + 1}) : nullptr;
         if (block == nullptr) continue;
-        if (holder.blocks.insert(block).second) ++block->holders;
+        if (reference.blocks.insert(block).second) ++block->ref_count;
         return;
       }
     };
-    for (const Reached& r : holder.recorded) {
+    for (const Reached& r : reference.recorded) {
       for (Index n = r.cells.begin; n < r.cells.end && r.structs; ++n) {
         const Node& node = nodes_[n];
         if (node.data != nullptr && node.len == 0) {
@@ -165,18 +165,18 @@ class GraphTrial {
         })) {
       return;
     }
-    TableModel::Holder holder = model_.enter(reached, way != 0, way == 4);
-    hold_empty_arrays(holder);
-    if (scoped) regions_.push_back({std::move(region), holder, &root, way >= 2, way == 4});
-    if (!scoped) entries_.push_back({holder, &root});
+    TableModel::Reference reference = model_.enter(reached, way != 0, way == 4);
+    reference_empty_arrays(reference);
+    if (scoped) regions_.push_back({std::move(region), reference, &root, way >= 2, way == 4});
+    if (!scoped) entries_.push_back({reference, &root});
     compare_pointers(reached);
   }
 
   /// The cells that were recorded on entry and are still mapped, and those that `root` reaches now.
-  Closure wanted_back(const TableModel::Holder& holder, Node& root) {
+  Closure wanted_back(const TableModel::Reference& reference, Node& root) {
     Closure wanted = reach(root);
-    for (const Reached& r : holder.recorded) {
-      if (holder.blocks.contains(model_.block_of(r.cells))) wanted.push_back(r);
+    for (const Reached& r : reference.recorded) {
+      if (reference.blocks.contains(model_.block_of(r.cells))) wanted.push_back(r);
     }
     return wanted;
   }
@@ -186,8 +186,8 @@ class GraphTrial {
     const auto one = regions_.begin() + random_.between(0, std::ssize(regions_) - 1);
     if (random_.one_in(2)) one->region->close(nowait).wait();
     one->region.reset();
-    model_.leave({one->holder.blocks.begin(), one->holder.blocks.end()},
-                 one->returns ? wanted_back(one->holder, *one->root) : Closure{}, one->always,
+    model_.leave({one->reference.blocks.begin(), one->reference.blocks.end()},
+                 one->returns ? wanted_back(one->reference, *one->root) : Closure{}, one->always,
                  false);
     regions_.erase(one);
   }
@@ -197,7 +197,7 @@ class GraphTrial {
     Node& root = *entries_[random_.between(0, std::ssize(entries_) - 1)].root;
     const auto is_of_root = [&](const Entry& entry) { return entry.root == &root; };
     const auto latest = std::find_if(entries_.rbegin(), entries_.rend(), is_of_root);
-    const TableModel::Holder holder = latest->holder;
+    const TableModel::Reference reference = latest->reference;
     if (random_.one_in(6) && may_erase(root)) return erase_entries(root);
     entries_.erase(std::next(latest).base());
     const bool returns = !random_.one_in(3);
@@ -205,15 +205,15 @@ class GraphTrial {
     if (returns)
       random_.one_in(2) ? exit_data(exec_, from(root))
                         : exit_data(exec_, nowait, from(root)).wait();
-    model_.leave({holder.blocks.begin(), holder.blocks.end()},
-                 returns ? wanted_back(holder, root) : Closure{}, false, !returns);
+    model_.leave({reference.blocks.begin(), reference.blocks.end()},
+                 returns ? wanted_back(reference, root) : Closure{}, false, !returns);
   }
 
   std::set<TableModel::Block*> entered_with(const Node& root) {
     std::set<TableModel::Block*> blocks;
     for (const Entry& entry : entries_) {
       if (entry.root == &root)
-        blocks.insert(entry.holder.blocks.begin(), entry.holder.blocks.end());
+        blocks.insert(entry.reference.blocks.begin(), entry.reference.blocks.end());
     }
     return blocks;
   }
@@ -231,13 +231,13 @@ class GraphTrial {
     std::vector<TableModel::Block*> dropped;
     for (TableModel::Block* block : entered_with(root)) {
       for (Entry& entry : entries_) {
-        if (entry.holder.blocks.erase(block) > 0) dropped.push_back(block);
+        if (entry.reference.blocks.erase(block) > 0) dropped.push_back(block);
       }
     }
     std::erase_if(entries_, [&](const Entry& entry) { return entry.root == &root; });
     for (Entry& entry : entries_) {
-      std::erase_if(entry.holder.recorded, [&](const Reached& r) {
-        return !entry.holder.blocks.contains(model_.block_of(r.cells));
+      std::erase_if(entry.reference.recorded, [&](const Reached& r) {
+        return !entry.reference.blocks.contains(model_.block_of(r.cells));
       });
     }
     model_.leave(dropped, {}, false, true);

@@ -39,7 +39,7 @@ namespace millrace::test {
 
 BOOST_FIXTURE_TEST_SUITE(twin_mappers, WithPresentTable)
 
-BOOST_AUTO_TEST_CASE(each_stage_runs_once_and_in_order) {
+BOOST_AUTO_TEST_CASE(each_conversion_hook_of_a_mapper_runs_once_and_in_order) {
   for (const Executor& where : {exec, Executor()}) {
     std::string stages;
     Samples samples{{1, 2, 3}, &stages};

@@ -144,8 +144,8 @@ BOOST_AUTO_TEST_CASE(a_trace_is_json_with_a_span_on_each_track_for_each_chunk) {
          {"pack (host threads)", "upload", "kernels", "download", "unpack (host threads)"}) {
       BOOST_REQUIRE(spans[track].size() == 3U);
       const auto start = spans[track][chunk].get<double>("ts");
-      BOOST_TEST(start >=
-                 previous_start - 1000);  // A GPU's clock is tied to the host's only so well.
+      // A GPU's clock agrees with the host's only roughly.
+      BOOST_TEST(start >= previous_start - 1000);
       previous_start = start;
     }
   }

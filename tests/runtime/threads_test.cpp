@@ -20,7 +20,7 @@ void use_at_once(const std::vector<detail::ExecutorContext>& executors) {
     for (const Operation operation : valid_operations) attempt(operation, executors.front(), 100);
   }
   const int rounds = seeds(3);
-  std::vector<std::string> complaints(executors.size());
+  std::vector<std::string> failures(executors.size());
   std::latch ready(std::ssize(executors));
   const auto use = [&](std::size_t thread) {
     const detail::ExecutorContext& exec = executors[thread];
@@ -31,20 +31,20 @@ void use_at_once(const std::vector<detail::ExecutorContext>& executors) {
       random.shuffle(operations.begin(), operations.end());
       for (const Operation operation : operations) {
         const CallOutcome outcome = attempt(operation, exec, random.between(50, 900));
-        if (!outcome.succeeded()) complaints[thread] += name_of(operation) + outcome.error;
+        if (!outcome.succeeded()) failures[thread] += name_of(operation) + outcome.error;
         if (random.one_in(4)) fence_and_query(exec);
       }
-      if (!attempt_without_executor(100).succeeded()) complaints[thread] += "alone";
+      if (!attempt_without_executor(100).succeeded()) failures[thread] += "alone";
       if (exec.options.staging != Staging::always) continue;
       const CallOutcome stray = attempt(Operation::out_of_bounds, exec, 500);
-      if (stray.error.empty() || !stray.is_old_or_right()) complaints[thread] += "stray";
+      if (stray.error.empty() || !stray.is_old_or_right()) failures[thread] += "stray";
     }
   };
   {
     std::vector<std::jthread> threads(executors.size());
     for (std::size_t t = 0; t < threads.size(); ++t) threads[t] = std::jthread(use, t);
   }
-  for (const std::string& complaint : complaints) BOOST_TEST(complaint == "");
+  for (const std::string& failure : failures) BOOST_TEST(failure == "");
   BOOST_TEST(present_blocks(executors.front()) == 0U);
 }
 

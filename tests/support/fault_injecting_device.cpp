@@ -56,9 +56,9 @@ class FaultInjectingQueue final : public Queue {
     if (!has_failed()) last_good_ = made;
     return made;
   }
-  bool is_complete(Event mark) override {
-    if (has_failed() && mark > last_good_) throw DeviceError("an injected failure");
-    return faults_->lying_queue == role_ || real_->is_complete(mark);
+  bool is_complete(Event event) override {
+    if (has_failed() && event > last_good_) throw DeviceError("an injected failure");
+    return faults_->lying_queue == role_ || real_->is_complete(event);
   }
   void drain() noexcept override {
     real_->drain();

@@ -19,12 +19,12 @@ using detail::TransferChannel;
 constexpr Index room = 1 << 20;
 
 /// Moves one copy through a channel, and waits for it.
-void transfer(detail::Device& device, TransferChannel::CopyDirection way, const Copy& copy,
+void transfer(detail::Device& device, TransferChannel::CopyDirection direction, const Copy& copy,
               MemoryKind host) {
   const auto queues = device.lease_queues();
   detail::Timeline timeline(false);
   Statistics statistics;
-  TransferChannel channel(way, device.staging(), *queues, timeline, statistics);
+  TransferChannel channel(direction, device.staging(), *queues, timeline, statistics);
   channel.prepare_for_pageable();
   channel.submit(copy, host, {});
   while (!channel.done(channel.ticket())) {
@@ -49,8 +49,8 @@ BOOST_AUTO_TEST_CASE(exactly_the_elements_flagged_as_written_make_the_round_trip
   const auto host_memory = device.status_buffers().allocate(3 * room);
   std::byte* const source = host_memory.get();
   std::byte* const target = source + room;
-  std::byte* const marks = target + room;
-  std::byte* const device_marks = device_memory.get() + room;
+  std::byte* const mask = target + room;
+  std::byte* const device_mask = device_memory.get() + room;
 
   for (int seed = 0; seed < seeds(200); ++seed) {
     BOOST_TEST_INFO_SCOPE("seed " << seed);
@@ -69,25 +69,25 @@ BOOST_AUTO_TEST_CASE(exactly_the_elements_flagged_as_written_make_the_round_trip
         dense_like(from, capacity, device_memory.get()).section(from.bounds());
 
     const Index span = from.addresses().size();
-    const Index mark_count = slot.addresses().size() / element;
+    const Index mask_bytes = slot.addresses().size() / element;
     const auto unmarked = random.pick<Index>({0, 2, 100});
     std::generate_n(source, span, [&] { return static_cast<std::byte>(random.between(1, 255)); });
-    std::generate_n(marks, mark_count, [&] {
+    std::generate_n(mask, mask_bytes, [&] {
       return static_cast<std::byte>(unmarked == 0 || !random.one_in(unmarked));
     });
     std::fill_n(target, span + 64, std::byte{0});
     std::vector<std::byte> expected(span + 64);
     for_each_point(from.bounds(), [&](const Indices& index) {
-      if (marks[(address_of(slot, index) - slot.data) / element] == std::byte{0}) return;
+      if (mask[(address_of(slot, index) - slot.data) / element] == std::byte{0}) return;
       std::memcpy(&expected[address_of(from, index) - source], address_of(from, index), element);
     });
 
     const MemoryKind host = random.one_in(2) ? MemoryKind::pinned : MemoryKind::pageable;
     transfer(device, TransferChannel::CopyDirection::to_device,
-             Copy::between(row_of(device_marks, mark_count), row_of(marks, mark_count)), host);
+             Copy::between(row_of(device_mask, mask_bytes), row_of(mask, mask_bytes)), host);
     transfer(device, TransferChannel::CopyDirection::to_device, Copy::between(slot, from), host);
     transfer(device, TransferChannel::CopyDirection::to_host,
-             Copy::between(to, slot, unmarked != 0 ? device_marks : nullptr), host);
+             Copy::between(to, slot, unmarked != 0 ? device_mask : nullptr), host);
     BOOST_REQUIRE(std::equal(expected.begin(), expected.end(), target));
   }
 }

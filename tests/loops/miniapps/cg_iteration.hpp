@@ -35,7 +35,7 @@ struct Bodies {
   };
 
   /// p = z + beta p
-  struct Turn {
+  struct NewDirection {
     Padded grid;
     double beta;
     In z;
@@ -162,7 +162,7 @@ inline void iterate(ViewSolver& s) {
   const int n = s.grid.size();
   double rz = 0;
   Kokkos::parallel_for("precondition", n, B::Precondition{s.grid, s.inverse_diagonal, s.r, s.z});
-  Kokkos::parallel_for("turn", n, B::Turn{s.grid, s.beta, s.z, s.p});
+  Kokkos::parallel_for("new direction", n, B::NewDirection{s.grid, s.beta, s.z, s.p});
   Kokkos::parallel_reduce("multiply", n, B::Multiply{s.grid, s.west, s.south, s.p, s.w}, s.pw);
   Kokkos::parallel_reduce(
       "descend", n, B::Descend{s.grid, s.rz, s.pw, s.inverse_diagonal, s.p, s.w, s.u, s.r}, rz);
@@ -174,13 +174,13 @@ struct Iteration {
   using B = Bodies<Window<const double, 1>, Window<WriteOnly<double>, 1>, Window<double, 1>,
                    Window<const double, 0>>;
   B::Precondition precondition;
-  B::Turn turn;
+  B::NewDirection new_direction;
   B::Multiply multiply;
   B::Descend descend;
 
   Iteration(const WindowSolver& s, const Window<double, 1>& z)
       : precondition{s.grid, s.inverse_diagonal, s.r, z},
-        turn{s.grid, s.beta, z, s.p},
+        new_direction{s.grid, s.beta, z, s.p},
         multiply{s.grid, window(s.west, {.halo = Halo(0, 1)}),
                  window(s.south, {.halo = Halo(0, s.grid.columns)}),
                  window(s.p, {.halo = s.grid.columns}), s.w},
@@ -192,7 +192,7 @@ inline void iterate(const Executor& exec, WindowSolver& s) {
   const int n = s.grid.size();
   double rz = 0;
   parallel_for_chunked(exec, "precondition", n, bodies.precondition);
-  parallel_for_chunked(exec, "turn", n, bodies.turn);
+  parallel_for_chunked(exec, "new direction", n, bodies.new_direction);
   parallel_reduce_chunked(exec, "multiply", n, bodies.multiply, s.pw());
   parallel_reduce_chunked(exec, "descend", n, bodies.descend, rz);
   s.conclude(rz);
@@ -202,8 +202,8 @@ inline void iterate(const Executor& exec, WindowSolver& s) {
 inline Chain<int> chain_of(const WindowSolver& s, double& rz) {
   const Iteration bodies(s, window(alloc(s.z).no_init()));
   return chunked(s.grid.size()) | for_each("precondition", bodies.precondition) |
-         for_each("turn", bodies.turn) | reduce("multiply", bodies.multiply, s.pw()) |
-         reduce("descend", bodies.descend, rz);
+         for_each("new direction", bodies.new_direction) |
+         reduce("multiply", bodies.multiply, s.pw()) | reduce("descend", bodies.descend, rz);
 }
 
 }  // namespace millrace::test::cg

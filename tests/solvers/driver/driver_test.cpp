@@ -154,7 +154,7 @@ std::vector<Check> history_of(const Curve& curve, std::initializer_list<Index> s
 
 BOOST_AUTO_TEST_SUITE(solve_driver)
 
-BOOST_AUTO_TEST_CASE(plain_checks_after_every_sweep) {
+BOOST_AUTO_TEST_CASE(the_plain_schedule_checks_convergence_after_every_sweep) {
   Scripted method(geometric);
   const SolveReport report =
       driven(method, {.tolerance = 0.5, .schedule = Schedule::plain, .chunk = 9});

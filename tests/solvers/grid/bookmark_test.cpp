@@ -76,7 +76,7 @@ BOOST_AUTO_TEST_CASE(the_bookmark_of_another_measure_is_refused) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(sweeps_count_from_the_very_start) {
+BOOST_AUTO_TEST_CASE(max_sweeps_includes_the_sweeps_before_a_resume) {
   const System system = manufacture(Method::jacobi_2d);
   std::vector<double> u = system.start;
   Bookmark bookmark;

@@ -35,7 +35,7 @@ void fail_each_step_of_a_solve(bool streams, Schedule schedule, FailureMode how)
 
 BOOST_AUTO_TEST_SUITE(grid_fault_injection)
 
-BOOST_AUTO_TEST_CASE(a_resident_field_keeps_old_or_right_values) {
+BOOST_AUTO_TEST_CASE(after_a_failure_a_resident_field_has_its_old_or_its_final_values) {
   for (const FailureMode how : all_failure_modes)
     fail_each_step_of_a_solve(false, Schedule::tiled, how);
 }

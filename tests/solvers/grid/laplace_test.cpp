@@ -33,7 +33,7 @@ Stencil laplace_stencil() {
 
 BOOST_AUTO_TEST_SUITE(laplace_lesson)
 
-BOOST_AUTO_TEST_CASE(a_small_plate_stops_where_plain_does) {
+BOOST_AUTO_TEST_CASE(tiled_and_plain_schedules_stop_at_the_same_sweep_on_a_small_plate) {
   const LaplaceRun plain = run_laplace(24, Schedule::plain);
   const LaplaceRun tiled = run_laplace(24, Schedule::tiled);
   BOOST_TEST(tiled.report.converged());

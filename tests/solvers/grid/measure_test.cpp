@@ -48,7 +48,7 @@ System closed(Method method, Border border, double mean, const Triple& unknowns 
 
 BOOST_AUTO_TEST_SUITE(grid_measures)
 
-BOOST_AUTO_TEST_CASE(large_rows_do_not_hide_the_others) {
+BOOST_AUTO_TEST_CASE(rows_with_huge_coefficients_do_not_hide_the_residual_of_the_others) {
   for (const Method method : variable_methods) {
     for (const Schedule schedule : all_schedules) {
       for (const LargeRows rows : {LargeRows::pinned_cell, LargeRows::conducting_side}) {

@@ -78,7 +78,7 @@ BOOST_AUTO_TEST_CASE(a_subview_of_a_host_array_is_staged_and_the_rest_is_untouch
   });
 }
 
-BOOST_AUTO_TEST_CASE(a_field_that_a_region_holds_comes_back_only_when_the_region_ends) {
+BOOST_AUTO_TEST_CASE(a_mapped_field_is_copied_back_only_when_its_region_ends) {
   for_wide_star_trials([](const Trial& trial, Random& /*random*/) {
     const Executor exec = staged();
     const auto field = view_with<HostPlane>("u", trial.extents, trial.field);
@@ -92,7 +92,7 @@ BOOST_AUTO_TEST_CASE(a_field_that_a_region_holds_comes_back_only_when_the_region
   });
 }
 
-BOOST_AUTO_TEST_CASE(a_field_streams_only_while_no_region_holds_it) {
+BOOST_AUTO_TEST_CASE(a_field_streams_only_while_no_region_maps_it) {
   const Trial trial = simple_trial(kind_of<WideStar>(), {400, 30});
   const Executor exec = staged(0, trial.field.size() * sizeof(double));
   const auto field = view_with<HostPlane>("u", trial.extents, trial.field);

@@ -118,7 +118,7 @@ BOOST_AUTO_TEST_CASE(an_input_error_is_named_on_all_ranks_as_one_process_names_i
       BOOST_TEST_CONTEXT(method << ", seed " << seed) {
         Random random(seed);
         System whole = good;
-        for (Index flaws = random.between(1, 2); flaws > 0; --flaws) {
+        for (Index bad_values = random.between(1, 2); bad_values > 0; --bad_values) {
           (seed % 2 == 0 ? whole.start
                          : whole.f)[unknowns[random.between(0, std::ssize(unknowns) - 1)]] =
               std::nan("");

@@ -286,7 +286,7 @@ BOOST_AUTO_TEST_CASE(a_reference_to_the_view_of_the_field_counts_as_the_view) {
   BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
 }
 
-BOOST_AUTO_TEST_CASE(the_automatic_omega_reads_the_coefficients_that_a_region_holds) {
+BOOST_AUTO_TEST_CASE(the_automatic_omega_reads_the_device_copy_of_mapped_coefficients) {
   const Executor exec = staged();
   const ReadHostPlane u("u", 20, 20);
   const ReadHostPlane c("c", 20, 20);

@@ -98,7 +98,7 @@ BOOST_AUTO_TEST_CASE(a_field_in_natural_order_is_not_streamed) {
   BOOST_TEST(mismatch(trial, outcome, plain_loop(trial, 3)) == "");
 }
 
-BOOST_AUTO_TEST_CASE(an_own_measure_sees_the_whole_field) {
+BOOST_AUTO_TEST_CASE(a_user_measure_sees_the_whole_field) {
   const System system = streamed(oblong(Method::red_black_2d, 200), Schedule::tiled);
   const auto error = [&](const std::vector<double>& u) {
     return largest_distance(system.solution, u);
@@ -202,7 +202,7 @@ BOOST_AUTO_TEST_CASE(an_input_error_has_the_message_of_a_resident_field_and_chan
       BOOST_TEST_CONTEXT(method << ", seed " << seed) {
         Random random(seed);
         System system = good;
-        for (Index flaws = random.between(1, 2); flaws > 0; --flaws) {
+        for (Index bad_values = random.between(1, 2); bad_values > 0; --bad_values) {
           const Index cell =
               seed == 0 ? unknowns.back() : unknowns[random.between(0, std::ssize(unknowns) - 1)];
           (system.*arrays[seed % arrays.size()])[cell] = std::nan("");
@@ -252,8 +252,8 @@ BOOST_AUTO_TEST_CASE(tools_see_a_solve_as_a_region_of_labelled_kernels_without_a
   for (const System& system : {resident, streamed(resident, Schedule::tiled)}) {
     std::vector<double> u = system.start;
     with_solver(system, u, 1.5, [&](AnySolver& solver) {
-      solver.solve(
-          options);  // Kokkos fences when a View is freed, so the solver's must have grown.
+      // Kokkos fences when a View is freed, so a first solve grows the solver's buffers.
+      solver.solve(options);
       const ToolRecorder tool;
       solver.solve(options);
       BOOST_TEST((!tool.regions.empty() && !tool.kernels.empty() && tool.open.empty()));

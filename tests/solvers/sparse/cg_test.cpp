@@ -236,7 +236,7 @@ BOOST_FIXTURE_TEST_CASE(wrong_input_is_refused_and_x_stays_as_it_was, Poisson) {
   BOOST_TEST(mentions(refusal(b, start, {}, {.is_none = true}), "square"));
 }
 
-BOOST_AUTO_TEST_CASE(arrays_that_a_region_holds_are_refused) {
+BOOST_AUTO_TEST_CASE(cg_refuses_arrays_that_a_data_region_has_mapped) {
   for (const ArrayInRegion held : {ArrayInRegion::values, ArrayInRegion::b, ArrayInRegion::x}) {
     const std::string message = message_of<ArgumentError>([&] { cg_in_region(held, mesh(3, 4)); });
     BOOST_TEST(mentions(message, "call cg outside the region"));

@@ -65,7 +65,7 @@ BOOST_AUTO_TEST_CASE(the_best_iterate_comes_back_to_wherever_x_is) {
   }
 }
 
-BOOST_AUTO_TEST_CASE(a_growing_change_is_divergence_too) {
+BOOST_AUTO_TEST_CASE(a_growing_change_per_sweep_is_reported_as_divergence) {
   for (const Crs& a : {indefinite_mesh(), chain(100, 1e200, 1, 1e200)}) {
     for_each_of(all_schedules, [&](Schedule schedule) {
       for (const Measure measure : {Measure::largest_change, Measure::summed_change}) {

@@ -109,7 +109,7 @@ BOOST_AUTO_TEST_CASE(sweeps_use_the_omega_of_the_summary) {
   BOOST_TEST(near(solver.advanced(b, b, 4), serial.advance(b, b, 4)));
 }
 
-BOOST_AUTO_TEST_CASE(omega_is_1_where_no_estimate_holds) {
+BOOST_AUTO_TEST_CASE(the_automatic_omega_is_1_where_no_estimate_applies) {
   const Crs a = mesh(10, 10);
   BOOST_TEST(omega_for(a, jacobi) == 1);
   BOOST_TEST(omega_for(a, gauss_seidel) == 1);

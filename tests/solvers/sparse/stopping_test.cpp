@@ -124,7 +124,7 @@ BOOST_FIXTURE_TEST_CASE(without_a_right_hand_side_the_first_residual_is_the_unit
   });
 }
 
-BOOST_FIXTURE_TEST_CASE(a_solution_is_left_as_it_is, SmallMesh) {
+BOOST_FIXTURE_TEST_CASE(a_solve_that_starts_at_the_solution_takes_no_sweep, SmallMesh) {
   for_each_of(all_schedules, [&](Schedule schedule) {
     Values x = start;
     const SolveReport report = AnySolver(a).solve(product(a, start), x, {.schedule = schedule});
@@ -176,7 +176,7 @@ BOOST_FIXTURE_TEST_CASE(one_solver_takes_right_hand_sides_of_any_scale_in_turn, 
   }
 }
 
-BOOST_FIXTURE_TEST_CASE(floats_stall_at_their_floor, SmallMesh) {
+BOOST_FIXTURE_TEST_CASE(a_tolerance_below_float_rounding_is_reported_as_a_stall, SmallMesh) {
   for_each_of(all_schedules, [&](Schedule schedule) {
     Values x = start;
     const SolveReport report =

@@ -117,7 +117,7 @@ BOOST_AUTO_TEST_CASE(a_matrix_without_rows_is_solved_at_once) {
   BOOST_TEST(AnySolver(Crs(), {.method = Method::sor}).summary().omega == 1);
 }
 
-BOOST_AUTO_TEST_CASE(a_matrix_of_one_row_is_a_division) {
+BOOST_AUTO_TEST_CASE(each_method_solves_a_matrix_of_one_row) {
   for_each_of({jacobi, gauss_seidel, {.method = Method::sor}}, [](const Relaxation& relaxation) {
     for_each_of(all_schedules, [&](Schedule schedule) {
       Values x{7};

@@ -168,8 +168,8 @@ Stencil stencil_of() {
 
 /// The solver's implementation class, with the calls of a `GridSolver`.
 template <class T, int Rank>
-struct BareEngine : detail::grid::GridSolverImpl {
-  explicit BareEngine(GridSolverImpl engine) : GridSolverImpl(std::move(engine)) {}
+struct BareSolver : detail::grid::GridSolverImpl {
+  explicit BareSolver(GridSolverImpl impl) : GridSolverImpl(std::move(impl)) {}
 
   SolveReport solve(const SolveOptions& options) { return GridSolverImpl::solve(options, nullptr); }
   template <class Own>
@@ -188,7 +188,7 @@ struct BareEngine : detail::grid::GridSolverImpl {
 template <class Update, Ordering How>
 Stencil portable_stencil_of() {
   using On = Kokkos::DefaultHostExecutionSpace;
-  using Solver = BareEngine<typename Update::T, Update::rank>;
+  using Solver = BareSolver<typename Update::T, Update::rank>;
   return {kind_of<Update, How>(),
           [](const Trial& trial, std::vector<double>& memory, const SolverCallback& use) {
             const Executor exec = executor_for<On>(trial.placement);
