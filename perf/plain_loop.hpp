@@ -52,9 +52,8 @@ class PlainLoop {
  public:
   PlainLoop(Body body, const Kokkos::Array<int, 3>& last) : body_(std::move(body)), last_(last) {}
 
-  double run(
-      const LaunchShape& shape) const {  // NOLINT(modernize-use-nodiscard): it may not measure.
-
+  // NOLINTNEXTLINE(modernize-use-nodiscard): it may not measure.
+  double run(const LaunchShape& shape) const {
     if constexpr (on_host) {
       const int blocks = parts(last_[0], shape.depth) * parts(last_[1], shape.rows);
       return launch(Kokkos::RangePolicy<>(0, blocks), Rows{*this, shape});

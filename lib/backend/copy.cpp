@@ -9,10 +9,10 @@
 
 namespace millrace::detail {
 
-Copy Copy::between(const StridedArray& to, const StridedArray& from, const std::byte* marks) {
+Copy Copy::between(const StridedArray& to, const StridedArray& from, const std::byte* mask) {
   Copy copy{.to = to.data,
             .from = from.data,
-            .write_mask = marks,
+            .write_mask = mask,
             .element_bytes = to.element_bytes,
             .rank = to.rank};
   const auto order = to.fastest_first();

@@ -22,7 +22,7 @@ struct Copy {
   Indices from_strides = {};
 
   static Copy between(const StridedArray& to, const StridedArray& from,
-                      const std::byte* marks = nullptr);
+                      const std::byte* mask = nullptr);
 
   /// Like `between`, but in the order of `from`, so that the device does an upload's transposing.
   static Copy in_source_order(const StridedArray& to, const StridedArray& from);

@@ -35,8 +35,8 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
     return refresh_mapped_results(executor != nullptr ? *executor : default_context(loop), loop);
   }
   if (!placement.must_stream() && !placement.needs_mapping()) {
-    NonOwningCopy borrower;
-    return run_in_place(executor, loop, &borrower, placement.offsets_fit_int());
+    NonOwningCopy non_owning;
+    return run_in_place(executor, loop, &non_owning, placement.offsets_fit_int());
   }
   const ProfilingRegion region("loop", loop.label());
   LoopSequence(executor != nullptr ? *executor : default_context(loop), loops, RunMode::execute)

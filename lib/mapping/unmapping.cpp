@@ -79,10 +79,10 @@ void Unmapping::request_current(const FlattenedClauses& flat) {
                                                     keeps_a_view(*item.block)));
   };
   if (std::ranges::any_of(flat.items, is_owned)) {
-    const std::uint64_t held = transaction.new_stamp();
-    for (MappedBlock* const block : dropped_) block->stamp = held;
+    const std::uint64_t dropped_stamp = transaction.new_stamp();
+    for (MappedBlock* const block : dropped_) block->stamp = dropped_stamp;
     for (const MapItem& item : flat.items) {
-      if (is_owned(item) && item.block->stamp != held) received_.insert(item.block);
+      if (is_owned(item) && item.block->stamp != dropped_stamp) received_.insert(item.block);
     }
     given_away_ = swapped_for(received_, op_->state());
   }

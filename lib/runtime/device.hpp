@@ -56,8 +56,8 @@ class Device {
   std::list<Queues> idle_queues_;
   std::list<Queues> leased_queues_;
   DeviceTransferStats transfer_stats_;
-  std::shared_ptr<PresentTable>
-      table_;  // It is destroyed first, as its transfers use the other members.
+  /// It is destroyed first, as its transfers use the other members.
+  std::shared_ptr<PresentTable> table_;
 };
 
 }  // namespace millrace::detail

@@ -42,8 +42,8 @@ void DeviceCopies::finish() {
 bool is_on_host(const ExecutorContext& context, const Storage& storage) {
   if (storage.placement != Placement::host) return false;
   if (!anything_mapped() || storage.array.bytes() == 0) return true;
-  const SharedWindowSpec declaration = adopt(WindowSpec::make(storage, {}, {}));
-  return !is_present(context, window_clause({.spec = declaration.get()}, storage.array.bounds()));
+  const SharedWindowSpec spec = adopt(WindowSpec::make(storage, {}, {}));
+  return !is_present(context, window_clause({.spec = spec.get()}, storage.array.bounds()));
 }
 
 }  // namespace millrace::detail

@@ -19,11 +19,11 @@ class DeviceCopies {
   void upload();
 
   [[nodiscard]] std::size_t size() const { return stages_.size(); }
-  [[nodiscard]] const WindowSpec* declaration(std::size_t number) const {
+  [[nodiscard]] const WindowSpec* spec(std::size_t number) const {
     return stages_[number].uses.front().spec;
   }
   [[nodiscard]] const StridedArray& array(std::size_t number) const {
-    return declaration(number)->storage.array;
+    return spec(number)->storage.array;
   }
 
   void finish();

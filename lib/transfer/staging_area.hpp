@@ -34,7 +34,7 @@ struct Queues {
   std::unique_ptr<Queue> upload;
   std::unique_ptr<Queue> compute;
   std::unique_ptr<Queue> download;
-  /// Packs the write mask of a download beside it, so that the link does not idle meanwhile.
+  /// Packs the write mask of a download beside it, so that transfers need not pause for that.
   std::unique_ptr<Queue> write_mask;
 
   void drain() const noexcept {

@@ -42,7 +42,7 @@ class Ranks {
   [[nodiscard]] Traffic traffic() const;
 
   /// For the library's own use. The communicator of a default `Ranks` is null.
-  explicit Ranks(std::shared_ptr<detail::Communicator> peers) : communicator_(std::move(peers)) {}
+  explicit Ranks(std::shared_ptr<detail::Communicator> comm) : communicator_(std::move(comm)) {}
   [[nodiscard]] detail::Communicator* communicator() const { return communicator_.get(); }
 
  private:

@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// The Executor, which says where loops run and with which options.
-#pragma once
 
 #include <iosfwd>
 #include <millrace/core/error.hpp>

@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// How much host memory this process may use.
-#pragma once
 
 #include <cstddef>
 

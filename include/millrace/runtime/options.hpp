@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// The settings of an executor, and those of a single loop.
-#pragma once
 
 #include <cstddef>
 #include <cstdint>

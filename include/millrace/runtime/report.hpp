@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// The report of the data that is mapped to a device, and of the transfers to and from it.
-#pragma once
 
 #include <cstddef>
 #include <iosfwd>

@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// The counters that an executor keeps.
-#pragma once
 
 #include <cstddef>
 

@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// The Token that asynchronous calls return, and the tag `nowait`.
-#pragma once
 
 #include <future>
 #include <memory>

@@ -22,7 +22,7 @@ constexpr Index segment_words = 512;
 struct Offsets {
   Index to = 0;
   Index from = 0;
-  Index mark = 0;
+  Index mask = 0;
 };
 
 /// Maps an item's position in a copy to its offsets. An item is an element, or a word of one.
@@ -58,7 +58,7 @@ struct CopyIndexer {
       const Index i = item - (rest * extents[d]);
       offsets.to += i * steps[d].to;
       offsets.from += i * steps[d].from;
-      offsets.mark += i * steps[d].mark;
+      offsets.mask += i * steps[d].mask;
       item = rest;
     }
     return offsets;
@@ -70,10 +70,10 @@ __device__ Index grid_size() { return Index{gridDim.x} * block_size; }
 
 template <class Word>
 __global__ void millrace_copy(const __grid_constant__ CopyIndexer indexer, std::byte* to,
-                              const std::byte* from, const std::byte* marks) {
+                              const std::byte* from, const std::byte* mask) {
   for (Index item = first_item(); item < indexer.items; item += grid_size()) {
     const Offsets at = indexer.at(item);
-    if (marks == nullptr || marks[at.mark] != std::byte{0}) {
+    if (mask == nullptr || mask[at.mask] != std::byte{0}) {
       *reinterpret_cast<Word*>(to + at.to) = *reinterpret_cast<const Word*>(from + at.from);
     }
   }
@@ -83,7 +83,7 @@ __global__ void millrace_copy(const __grid_constant__ CopyIndexer indexer, std::
 template <class Word>
 __global__ void millrace_copy_rows(const __grid_constant__ CopyIndexer rows, Index row_words,
                                    Index element_words, std::byte* to, const std::byte* from,
-                                   const std::byte* marks) {
+                                   const std::byte* mask) {
   const Index segments = (row_words + warp_size + segment_words - 2) / segment_words;
   for (Index n = first_item() / warp_size; n < rows.items * segments;
        n += grid_size() / warp_size) {
@@ -96,7 +96,7 @@ __global__ void millrace_copy_rows(const __grid_constant__ CopyIndexer rows, Ind
     for (Index w = begin + (threadIdx.x % warp_size); w < end; w += warp_size) {
       if (w < 0) continue;
       const Index element = element_words == 1 ? w : w / element_words;
-      if (marks == nullptr || marks[at.mark + element] != std::byte{0}) out[w] = in[w];
+      if (mask == nullptr || mask[at.mask + element] != std::byte{0}) out[w] = in[w];
     }
   }
 }
@@ -127,10 +127,10 @@ __global__ void millrace_copy_runs(const PackedRange* runs, Index count, std::by
 }
 
 __global__ void millrace_find_unmarked(const __grid_constant__ CopyIndexer indexer,
-                                       const std::byte* marks, std::byte* flag) {
+                                       const std::byte* mask, std::byte* flag) {
   int unmarked = 0;
   for (Index item = first_item(); item < indexer.items; item += grid_size()) {
-    if (marks[indexer.at(item).mark] == std::byte{0}) unmarked = 1;
+    if (mask[indexer.at(item).mask] == std::byte{0}) unmarked = 1;
   }
 #ifdef __CUDA_ARCH__
   unmarked = __syncthreads_or(unmarked);  // One write over the link for each block.
@@ -139,20 +139,20 @@ __global__ void millrace_find_unmarked(const __grid_constant__ CopyIndexer index
 }
 
 __global__ void millrace_pack_marks(const __grid_constant__ CopyIndexer indexer,
-                                    const std::byte* marks, std::uint32_t* bits) {
+                                    const std::byte* mask, std::uint32_t* bits) {
   for (Index word = first_item(); word * 32 < indexer.items; word += grid_size()) {
     std::uint32_t packed = 0;
     const Index first = word * 32;
     if ((first % indexer.extents[0]) + 32 <= indexer.extents[0]) {
       // Within one row the loads need no arithmetic between them, and are all in flight at once.
-      const std::byte* const row = marks + indexer.at(first).mark;
+      const std::byte* const row = mask + indexer.at(first).mask;
       for (unsigned bit = 0; bit < 32; ++bit) {
-        packed |= static_cast<std::uint32_t>(row[bit * indexer.steps[0].mark] != std::byte{0})
+        packed |= static_cast<std::uint32_t>(row[bit * indexer.steps[0].mask] != std::byte{0})
                   << bit;
       }
     } else {
       for (unsigned bit = 0; bit < 32 && first + bit < indexer.items; ++bit) {
-        if (marks[indexer.at(first + bit).mark] != std::byte{0}) packed |= 1U << bit;
+        if (mask[indexer.at(first + bit).mask] != std::byte{0}) packed |= 1U << bit;
       }
     }
     bits[word] = packed;

@@ -69,7 +69,7 @@ bool is_off(const char* name) {
   int number = 0;
   int count = 0;
   MPI_T_cvar_handle handle = MPI_T_CVAR_HANDLE_NULL;
-  // Open MPI gives the whole process the thread level that is query_int for here.
+  // Open MPI gives the whole process the thread level that is requested here.
   int level = MPI_THREAD_SINGLE;
   MPI_Query_thread(&level);
   if (MPI_T_init_thread(level, &provided) != MPI_SUCCESS) return false;

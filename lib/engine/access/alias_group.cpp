@@ -67,7 +67,7 @@ void update_bounds(AliasGroup& group, std::size_t known = 0) {
 }
 
 bool must_share(const AliasGroup& a, const AliasGroup& b, ReaderSharing readers) {
-  if (a.members.front().trails || b.members.front().trails) return false;
+  if (a.members.front().writes_behind_reads || b.members.front().writes_behind_reads) return false;
   if (!a.is_written() && !b.is_written()) {
     if (readers == ReaderSharing::apart) return false;
     if (readers == ReaderSharing::share_if_alike && a.frame != b.frame) return false;

@@ -23,7 +23,7 @@ struct StageAccess {
   /// All iterations of the stage.
   Box range;
   bool declared_read_only = false;
-  bool trails = false;
+  bool writes_behind_reads = false;
   bool write_only = false;
   bool no_init = false;
   /// For scratch, a part of its array in which all host elements have the same value.
@@ -113,7 +113,7 @@ using IsResident = std::function<bool(const WindowUse&)>;
 enum class ReaderSharing : std::uint8_t { share, share_if_alike, apart };
 
 /// One group for each window of each stage, except for windows that touch nothing, and those over
-/// structs with mappers, which travel in a `NestedChunk`. `blocks` is passed to `AccessPattern`.
+/// structs with mappers, which a `NestedChunk` copies. `blocks` is passed to `AccessPattern`.
 std::vector<AliasGroup> group_per_window(std::span<const Stage> stages,
                                          const IsResident& is_resident, Index blocks);
 

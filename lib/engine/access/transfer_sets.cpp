@@ -1,4 +1,5 @@
 // Works out which elements of a streamed array are uploaded, downloaded or filled on the device.
+// The members of a group are its windows, and its frame is the host array that they index.
 #include <algorithm>
 
 #include "engine/access/alias_group.hpp"
@@ -78,7 +79,7 @@ TransferSets transfer_sets_of(const AliasGroup& group) {
   transfers.download = touched_if(group, group.members, [](const StageAccess& member) {
                          return member.direction != Direction::to && !is_scratch(member);
                        }).coalesced();
-  if (group.members.front().trails) return transfers;
+  if (group.members.front().writes_behind_reads) return transfers;
   transfers.masked = std::ranges::all_of(group.members, [&](const StageAccess& member) {
     return member.direction == Direction::from &&
            member.pattern.array.element_bytes == group.frame.element_bytes;

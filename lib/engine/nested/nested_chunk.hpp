@@ -15,7 +15,7 @@ std::vector<NestedUse> nested_uses(std::span<const Stage> stages);
 
 /// The structs that a range of iterations touches, and all that they own that is not mapped yet.
 ///
-/// A chunk is self-contained, because pointers could not follow data from slot to slot. So data
+/// A chunk is self-contained, because pointers could not follow data between buffers. So data
 /// that two steps share is copied for both, and a step must wait for an earlier one that writes it.
 class NestedChunk {
  public:

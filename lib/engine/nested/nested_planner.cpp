@@ -139,7 +139,7 @@ class NestedPlanner {
 
   /// The bytes of the largest of `steps`, or `known` if that is larger. No step needs more than a
   /// range that contains it, which prunes the search if sizes are uneven or everything is linked.
-  /// NOLINTNEXTLINE(misc-no-recursion): each level has a 64th of the steps.
+  // NOLINTNEXTLINE(misc-no-recursion): each level has a 64th of the steps.
   Index largest_step(const StageSchedule& schedule, Interval steps, Index known) {
     const Index bytes =
         NestedChunk(uses_, schedule.range(0, steps.begin, steps.end), *device_).bytes();

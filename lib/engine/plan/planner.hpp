@@ -1,4 +1,5 @@
 // Plans how a job streams: the loop index to split, the chunk size and the number of buffers.
+// A job is a list of fused loops, its stages. In each step, the stages run over one chunk.
 #pragma once
 
 #include <cstddef>
@@ -16,11 +17,11 @@ struct DeviceSize {
   std::size_t memory_bytes = 0;
   /// The number of threads that fills the device.
   Index concurrency = 1;
-  /// The free device memory. It is only filled in for a long chain, or for one with scratch.
+  /// The free device memory. It is 0 for a short chain without scratch, as asking for it is slow.
   Index spare_bytes = 0;
 };
 
-/// The default memory limit grows with the stages of a pass that has more than this many.
+/// The default memory limit grows with the number of stages, if a job has more than this many.
 inline constexpr Index short_chain = 8;
 
 /// The size and cost of a job's best plan.
@@ -28,21 +29,19 @@ struct PlanEstimate {
   /// The device memory of the smallest plan. If that exceeds the limit, the other fields are zero.
   Index minimum = 0;
   Index steps = 0;
-  /// The time, as the bytes that could be transferred meanwhile, and the bytes that really are.
-  double cost = 0;
-  double link_bytes = 0;
+  double cost = 0;        ///< The run time, as the bytes that could be transferred in that time.
+  double link_bytes = 0;  ///< The bytes that the job transfers between host and device.
 };
 
-/// The slots for the windows over structs with mappers. There is one for each step in flight.
+/// The device buffers (slots) for windows over structs with mappers, one for each step in flight.
 struct NestedSlots {
   std::vector<NestedUse> uses;
   Index offset = 0;
   Index slot_bytes = 0;
-  /// Summed over all steps.
-  Index total_bytes = 0;
+  Index total_bytes = 0;  ///< Summed over all steps.
 };
 
-/// Everything that is decided before a job runs. `depth` is the number of slots in each ring.
+/// Everything that is decided before a job runs. `depth` is the number of steps in flight.
 struct JobPlan {
   std::vector<AliasGroup> groups;
   StageSchedule schedule;
@@ -52,8 +51,8 @@ struct JobPlan {
   NestedSlots nested;
 };
 
-/// A pure function of its arguments. `only_split` fixes the loop index to split.
-/// \throws MemoryLimitError
+/// Returns the fastest plan within the memory limit, as a pure function of the arguments.
+/// `only_split` fixes the loop index to split. \throws MemoryLimitError if no plan fits.
 JobPlan make_plan(std::span<const Stage> stages, const IsResident& is_resident,
                   const Options& options, const DeviceSize& device,
                   std::optional<int> only_split = std::nullopt);
@@ -69,7 +68,7 @@ Index minimum_bytes(std::span<const Stage> stages, const IsResident& is_resident
 /// one whose smallest plan, of `minimum` bytes, needs more than half of it.
 Index limit_for(Index minimum, const Options& options, const DeviceSize& device, Index stages = 1);
 
-/// The error which says that `subject`, or a job, needs more than `limit`.
+/// The error which says that `subject`, or the job of `stages`, needs more memory than `limit`.
 MemoryLimitError limit_error(const std::string& subject, Index minimum, Index limit,
                              const Options& options);
 MemoryLimitError limit_error(std::span<const Stage> stages, Index minimum, Index limit,

@@ -86,7 +86,7 @@ class CacheBlockedRunner {
   /// \throws AccessError if the stage accesses outside its windows, or writes what is read-only.
   void run_stage(const StepBindings& bindings, int stage, Index step) {
     const auto hash = [&](const StridedArray& elements, const StageAccess& reader) {
-      bindings.of(reader).fault->fingerprint ^=
+      bindings.of(reader).fault->checksum ^=
           parallel_checksum(elements, job_->instance.concurrency);
     };
     checksums_.before(stage, step, hash);
@@ -101,8 +101,7 @@ class CacheBlockedRunner {
     });
     for (const StageAccess* reader : readers) {
       const Stage& own = job_->stages[reader->stage];
-      if (bindings.of(*reader).fault->fingerprint != 0)
-        throw write_error(own, own.uses[reader->use]);
+      if (bindings.of(*reader).fault->checksum != 0) throw write_error(own, own.uses[reader->use]);
     }
   }
 

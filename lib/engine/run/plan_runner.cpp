@@ -220,11 +220,11 @@ void PlanRunner::send_fill_values() {
     const AliasGroup& group = *array.group;
     if (group.transfers.fill_source < 0) continue;
     // The window's dummy element stores the value. Only a fault, which ends the job, overwrites it.
-    const StageAccess& filler = group.members[group.transfers.fill_source];
+    const StageAccess& source = group.members[group.transfers.fill_source];
     array.fill_value =
-        memory_.get() + plan_->layout.fault_offset(filler.stage, filler.use) + sizeof(BoundsFault);
+        memory_.get() + plan_->layout.fault_offset(source.stage, source.use) + sizeof(BoundsFault);
     const Index size = group.frame.element_bytes;
-    std::copy_n(group.frame.section(filler.uniform).data, size, pinned);
+    std::copy_n(group.frame.section(source.uniform).data, size, pinned);
     queues_->compute->copy(Copy::between(bytes_at(array.fill_value, size), bytes_at(pinned, size)));
     pinned += size;
   }
@@ -258,7 +258,7 @@ void PlanRunner::launch_stage(int stage, Index step) {
   const StepBindings& bindings = *in_flight(step).bindings;
   Queue& compute = *queues_->compute;
   const WriteChecksums::Hash hash = [&](const StridedArray& elements, const StageAccess& reader) {
-    compute.checksum(Copy::between(elements, elements), &bindings.of(reader).fault->fingerprint);
+    compute.checksum(Copy::between(elements, elements), &bindings.of(reader).fault->checksum);
   };
   checksums_.before(stage, step, hash);
   if (bindings.has_work(stage)) {
@@ -340,7 +340,7 @@ void PlanRunner::throw_on_fault(Index step) {
     auto error = in_flight(step).bindings->error(s, reinterpret_cast<const std::byte*>(faults),
                                                  sizeof(BoundsFault));
     for (const WindowUse& use : stage.uses) {
-      if (faults++->fingerprint != 0 && !error) error = write_error(stage, use);
+      if (faults++->checksum != 0 && !error) error = write_error(stage, use);
     }
     if (!error) continue;
     // Completing the earlier chunks leaves the host's data the same in every run.

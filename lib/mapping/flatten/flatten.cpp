@@ -266,9 +266,9 @@ FlattenedClauses flatten(std::span<const Clause> clauses, const FlattenOptions& 
   constexpr int max_attempts = 16;
   TwinRanges twin_ranges;
   for (int attempt = 0; attempt < max_attempts; ++attempt) {
-    Flattener expander(options, transaction, twin_ranges);
-    for (const Clause& clause : clauses) expander.add(clause);
-    if (!expander.must_restart) return std::move(expander.result);
+    Flattener flattener(options, transaction, twin_ranges);
+    for (const Clause& clause : clauses) flattener.add(clause);
+    if (!flattener.must_restart) return std::move(flattener.result);
     transaction.roll_back_to(0);
   }
   throw OverlapError("arrays of objects that have twins overlap, inside twins; map one array");

@@ -56,17 +56,17 @@ Iterative::Traits GridIteration::traits(Schedule schedule) const {
           .sweeps_per_pass = cost_hints.sweeps_per_pass,
           .check_cost = cost_hints.check_cost,
           .transient = std::max({domain.z.extent, domain.y.extent, domain.x.extent}),
-          .may_stall = !own_measure_ && !measures_change()};
+          .may_stall = !user_measure_ && !measures_change()};
 }
 
 bool GridIteration::measures_change() const {
-  return !own_measure_ &&
+  return !user_measure_ &&
          (measure_ == Measure::largest_change || measure_ == Measure::summed_change);
 }
 
 double GridIteration::measure() {
   change_of_unit_ = 1;
-  if (own_measure_) return own_measure();
+  if (user_measure_) return user_measure();
   if (measures_change()) {
     const CellStats changes = global_stats(*state_, *strategy_, Diagnostic::changes);
     const bool is_largest = measure_ == Measure::largest_change && !std::isnan(changes.sum);
@@ -154,13 +154,13 @@ std::optional<double> GridIteration::distance_from_constant_solution(double norm
   return change <= 8 * epsilon * size ? std::optional(spread) : std::nullopt;
 }
 
-double GridIteration::own_measure() {
+double GridIteration::user_measure() {
   const StridedArray field = strategy_->with_ghosts();
   strategy_->wait();
   double own = 0;
   state_->group.run_collective([&] {
     state_->windows().throw_if_out_of_bounds();
-    own = own_measure_(field);
+    own = user_measure_(field);
   });
   // A sum cannot miss a NaN.
   const AllreduceValue all =

@@ -21,15 +21,15 @@ double global_norm(GridSolverState& state, SweepStrategy& strategy, Diagnostic d
 /// b.
 class GridIteration final : public Iterative {
  public:
-  /// `own_measure`, if set, replaces the measure in `options`. The first relative residual sets
+  /// `user_measure`, if set, replaces the measure in `options`. The first relative residual sets
   /// those units of `bookmark` that are 0.
   GridIteration(GridSolverState& state, SweepStrategy& strategy, const SolveOptions& options,
-                UserMeasure own_measure, Bookmark& bookmark)
+                UserMeasure user_measure, Bookmark& bookmark)
       : state_(&state),
         strategy_(&strategy),
         measure_(options.measure),
         tolerance_(options.tolerance),
-        own_measure_(std::move(own_measure)),
+        user_measure_(std::move(user_measure)),
         bookmark_(&bookmark) {}
 
   [[nodiscard]] Traits traits(Schedule schedule) const override;
@@ -59,13 +59,13 @@ class GridIteration final : public Iterative {
   /// The fraction by which the field's largest magnitude exceeds its root mean square. It is empty
   /// unless that is within the tolerance and the residual is only rounding error.
   [[nodiscard]] std::optional<double> distance_from_constant_solution(double norm);
-  [[nodiscard]] double own_measure();
+  [[nodiscard]] double user_measure();
 
   GridSolverState* state_;
   SweepStrategy* strategy_;
   Measure measure_;
   double tolerance_;
-  UserMeasure own_measure_;
+  UserMeasure user_measure_;
   Bookmark* bookmark_;
   double change_of_unit_ = 1;
   std::optional<bool> is_homogeneous_;

@@ -11,9 +11,9 @@ namespace {
 /// The configuration that updates `layers` in a buffer with the layers `stored`. Both ranges are
 /// within the first period of the grid.
 TilingConfig config_for(const GridSolverState& state, IntInterval stored, IntInterval layers) {
-  const int cut = state.subdomain.split_axis();
+  const int split = state.subdomain.split_axis();
   TilingConfig config = state.config;
-  Axis& axis = config.domain[cut];
+  Axis& axis = config.domain[split];
   const Axis grid = axis;
   const IntInterval unknowns = grid.unknowns();
   stored = stored.within(grid.all());
@@ -27,9 +27,9 @@ TilingConfig config_for(const GridSolverState& state, IntInterval stored, IntInt
   axis.extent = stored.end;
   if (grid.wraps() || stored.begin > 0) axis.low = Border::fixed;
   if (grid.wraps() || stored.end < grid.extent) axis.high = Border::fixed;
-  config.region[cut] = layers;
+  config.region[split] = layers;
   // Red-black tiles must start at an even x.
-  config.origin[cut] = layers.begin - (cut == 2 ? layers.begin % 2 : 0);
+  config.origin[split] = layers.begin - (split == 2 ? layers.begin % 2 : 0);
   return config;
 }
 

@@ -11,12 +11,13 @@
 
 namespace millrace::detail::grid {
 
-GridSolverState::GridSolverState(ExecutorContext executor, Storage array, const StencilInfo& types,
-                                 const GridOptions& options, std::unique_ptr<Kernels> typed_kernels,
+GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
+                                 const StencilInfo& stencil_info, const GridOptions& options,
+                                 std::unique_ptr<Kernels> typed_kernels,
                                  std::unique_ptr<FieldOps> typed_ops)
     : context(std::move(executor)),
       field(std::move(array)),
-      info(types),
+      info(stencil_info),
       check_input(options.check_input),
       depth(options.depth),
       kernels(std::move(typed_kernels)),
@@ -36,8 +37,8 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array, const 
     config.tile[axis_of(d, subdomain.rank, info.left)] = options.tile.at(d);
   group.run_collective([&] {
     windows_.emplace(*kernels, field, subdomain, info, options);
-    if (options.check_reads) held_addresses_ = kernels->held_addresses();
-    for (const std::byte*& address : held_addresses_) {
+    if (options.check_reads) captured_addresses_ = kernels->captured_addresses();
+    for (const std::byte*& address : captured_addresses_) {
       if (address == info.view) address = field.array.data;
     }
     choose_checks(false);
@@ -62,11 +63,11 @@ bool GridSolverState::update_aliases(const Storage& array) const {
       (context.instance.backend == BackendKind::none ||
        !device()->backend().can_access(array.array)))
     return false;
-  if (array.placement != Placement::mapped) return points_into(held_addresses_, array);
+  if (array.placement != Placement::mapped) return points_into(captured_addresses_, array);
   // The device's copy is no part of the View's allocation.
   Storage copy;
   copy.array = array.array;
-  return points_into(held_addresses_, copy);
+  return points_into(captured_addresses_, copy);
 }
 
 void GridSolverState::check_no_alias(const char* reason, const Storage* copy) const {

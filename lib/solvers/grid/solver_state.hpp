@@ -10,7 +10,7 @@ namespace millrace::detail::grid {
 
 struct GridSolverState {
   /// All ranks must construct it together. It throws ArgumentError if the arguments are wrong.
-  GridSolverState(ExecutorContext executor, Storage array, const StencilInfo& types,
+  GridSolverState(ExecutorContext executor, Storage array, const StencilInfo& stencil_info,
                   const GridOptions& options, std::unique_ptr<Kernels> typed_kernels,
                   std::unique_ptr<FieldOps> typed_ops);
   GridSolverState(const GridSolverState&) = delete;
@@ -69,7 +69,7 @@ struct GridSolverState {
   std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
 
  private:
-  std::vector<const std::byte*> held_addresses_;
+  std::vector<const std::byte*> captured_addresses_;
   /// The memory of the accumulators, and then of the windows' fault flags.
   std::shared_ptr<void> reports_;
   std::optional<StencilWindows> windows_;

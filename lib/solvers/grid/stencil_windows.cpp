@@ -70,7 +70,7 @@ BoundsFault* StencilWindows::fault(std::size_t w, bool is_read) const {
   return reinterpret_cast<BoundsFault*>(flags_ + (is_read ? 0 : set_bytes()) + (w * fault_stride_));
 }
 
-int* StencilWindows::strayed(bool is_read) const {
+int* StencilWindows::shape_fault(bool is_read) const {
   return reinterpret_cast<int*>(fault(size(), is_read));
 }
 
@@ -120,15 +120,15 @@ void StencilWindows::confine(std::vector<Binding>& all, IntInterval read) const 
   }
 }
 
-void StencilWindows::apply(std::span<const Binding> all, int* strayed) {
+void StencilWindows::apply(std::span<const Binding> all, int* shape_fault) {
   WindowRebinder rebinder(uses_, all);
-  kernels_->bind(rebinder, strayed);
+  kernels_->bind(rebinder, shape_fault);
 }
 
 void StencilWindows::bind(IntInterval layers, int periods) {
   std::vector<Binding> all = bindings(periods);
   if (checks_ == Checks::each_sweep) confine(all, layers.grown(subdomain_->radius()));
-  apply(all, strayed());
+  apply(all, shape_fault());
 }
 
 void StencilWindows::bind_for(Diagnostic diagnostic, IntInterval layers) {
@@ -142,7 +142,7 @@ void StencilWindows::bind_for(Diagnostic diagnostic, IntInterval layers) {
     read.begin = -2 * subdomain_->radius();
   confine(all, read);
   for (std::size_t w = 0; w < size(); ++w) all[w].fault = fault(w, !is_extrapolated);
-  apply(all, strayed(!is_extrapolated));
+  apply(all, shape_fault(!is_extrapolated));
 }
 
 void StencilWindows::throw_if_out_of_bounds() const {
@@ -157,7 +157,7 @@ void StencilWindows::throw_if_out_of_bounds() const {
             : "which is not at its cell or a neighbour; to keep the array whole, give its window "
               "`dims`"));
   }
-  if (*strayed() == 0) return;
+  if (*shape_fault() == 0) return;
   throw AccessError(fmt::format(
       "{} read a neighbour outside its {} of radius {}; give its Point a larger radius{}", update,
       info_.is_box ? "box" : "star", info_.radius, info_.is_box ? "" : ", or Shape::box"));

@@ -65,11 +65,11 @@ class StencilWindows {
   [[nodiscard]] std::vector<Binding> bindings(int periods);
   /// Restricts each split window to the layers `read`.
   void confine(std::vector<Binding>& all, IntInterval read) const;
-  void apply(std::span<const Binding> all, int* strayed);
+  void apply(std::span<const Binding> all, int* shape_fault);
   /// The size of one set of flags.
   [[nodiscard]] Index set_bytes() const;
   [[nodiscard]] BoundsFault* fault(std::size_t w, bool is_read = true) const;
-  [[nodiscard]] int* strayed(bool is_read = true) const;
+  [[nodiscard]] int* shape_fault(bool is_read = true) const;
 
   Kernels* kernels_;
   const Storage* field_;

@@ -18,11 +18,11 @@ class TypedIteration final : public Iteration {
 
  public:
   TypedIteration(const Executor& exec, const HostOrDevice& where, const ErasedCrs& matrix,
-                 const SetupOptions& request)
+                 const SetupOptions& options)
       : where_(where),
-        relaxation_(request.relaxation),
+        relaxation_(options.relaxation),
         properties_(analyse_matrix(where, crs(matrix))),
-        plan_(plan_sweeps(where, matrix.graph, properties_, request)),
+        plan_(plan_sweeps(where, matrix.graph, properties_, options)),
         entries_(matrix.graph.entries) {
     copy_values(matrix);
     b_ = vector();
@@ -31,7 +31,7 @@ class TypedIteration final : public Iteration {
     if (is_jacobi()) spare_ = vector();
     if (plan_.scheme != BlockingScheme::streamed) return;
     streamed_.emplace(exec, perm(), system(true), iterates(), squares(), sequence(true).sweep,
-                      request.set_up.sweeps_per_pass);
+                      options.set_up.sweeps_per_pass);
   }
 
   [[nodiscard]] bool matches(const ErasedCrs& matrix) const override {
@@ -203,10 +203,10 @@ class TypedIteration final : public Iteration {
   [[nodiscard]] Iterates<T> iterates() const {
     return {x_.get(), (is_jacobi() ? spare_ : x_).get(), x_is_zero_};
   }
-  [[nodiscard]] BlockSweeps<T> blocks(bool exact, Index first_stage, Index phases) const {
+  [[nodiscard]] BlockSweeps<T> blocks(bool exact, Index first_phase, Index phases) const {
     return {system(exact), perm().kernel_starts.get(),
             perm().blocks, sequence(exact),
-            x_.get(),      first_stage,
+            x_.get(),      first_phase,
             phases};
   }
 
@@ -311,8 +311,8 @@ class TypedIteration final : public Iteration {
 
 template <class T>
 std::unique_ptr<Iteration> make_iteration(const Executor& exec, const HostOrDevice& where,
-                                          const ErasedCrs& matrix, const SetupOptions& request) {
-  return std::make_unique<TypedIteration<T>>(exec, where, matrix, request);
+                                          const ErasedCrs& matrix, const SetupOptions& options) {
+  return std::make_unique<TypedIteration<T>>(exec, where, matrix, options);
 }
 
 template std::unique_ptr<Iteration> make_iteration<float>(const Executor&, const HostOrDevice&,

@@ -31,9 +31,9 @@ class Iteration : public Iterative {
   [[nodiscard]] virtual std::vector<int> colours() const = 0;
 };
 
-/// Runs the whole set-up. If `request` asks for streaming, `exec` streams the matrix.
+/// Runs the whole set-up. If `options` asks for streaming, `exec` streams the matrix.
 template <class T>
 std::unique_ptr<Iteration> make_iteration(const Executor& exec, const HostOrDevice& where,
-                                          const ErasedCrs& matrix, const SetupOptions& request);
+                                          const ErasedCrs& matrix, const SetupOptions& options);
 
 }  // namespace millrace::sparse::detail

@@ -55,18 +55,17 @@ class SparseSolverImpl::State {
     check_options(relaxation, set_up);
     check_shape(matrix_);
     millrace::detail::wait_for_chains();
-    request_ = {relaxation, set_up, matrix_.values.array.element_bytes,
-                stream_limit(context, matrix_)};
+    config_ = {relaxation, set_up, matrix_.values.array.element_bytes,
+               stream_limit(context, matrix_)};
     if (is_streamed()) {
-      exec_ = exec_.with({.memory_limit = static_cast<std::size_t>(request_.stream_bytes)});
+      exec_ = exec_.with({.memory_limit = static_cast<std::size_t>(config_.stream_bytes)});
       if (!where_.on_host()) where_ = HostOrDevice();
     }
     set_up_for(set_up.schedule);
   }
 
   [[nodiscard]] std::unique_ptr<State> rebuilt(ErasedMatrix matrix) const {
-    return std::make_unique<State>(context_, std::move(matrix), request_.relaxation,
-                                   request_.set_up);
+    return std::make_unique<State>(context_, std::move(matrix), config_.relaxation, config_.set_up);
   }
 
   void update(ErasedMatrix matrix) {
@@ -86,9 +85,9 @@ class SparseSolverImpl::State {
   /// Prepares for a call under `schedule` with the current contents of the matrix.
   void prepare(Schedule schedule, bool may_have_changed = true) {
     millrace::detail::wait_for_chains();
-    if (!is_streamed() && !have_same_plan(schedule, request_.set_up.schedule)) {
+    if (!is_streamed() && !have_same_plan(schedule, config_.set_up.schedule)) {
       set_up_for(schedule);
-    } else if (may_have_changed && request_.set_up.detect_changes) {
+    } else if (may_have_changed && config_.set_up.detect_changes) {
       adopt_changes();
     }
   }
@@ -96,13 +95,13 @@ class SparseSolverImpl::State {
   /// The null space is computed at the first solve, because plain sweeps do not need it.
   const NullSpace& null_space() {
     if (null_space_) return *null_space_;
-    const RowSums balance = iteration_->row_sums();
-    if (!balance.may_be_singular(is_float() ? epsilon_of<float> : epsilon_of<double>))
+    const RowSums totals = iteration_->row_sums();
+    if (!totals.may_be_singular(is_float() ? epsilon_of<float> : epsilon_of<double>))
       return null_space_.emplace();
     NullSpace found;
     with_matrix(matrix_, [&](const ErasedCrs& at) {
-      found = is_float() ? NullSpace(where_, at.as<float>(), balance)
-                         : NullSpace(where_, at.as<double>(), balance);
+      found = is_float() ? NullSpace(where_, at.as<float>(), totals)
+                         : NullSpace(where_, at.as<double>(), totals);
     });
     return null_space_.emplace(std::move(found));
   }
@@ -126,8 +125,8 @@ class SparseSolverImpl::State {
   [[nodiscard]] const Iteration& iteration() const { return *iteration_; }
 
  private:
-  [[nodiscard]] bool is_streamed() const { return request_.stream_bytes > 0; }
-  [[nodiscard]] bool is_float() const { return request_.value_bytes == sizeof(float); }
+  [[nodiscard]] bool is_streamed() const { return config_.stream_bytes > 0; }
+  [[nodiscard]] bool is_float() const { return config_.value_bytes == sizeof(float); }
 
   /// Whether reading `matrix` on the device requires uploading all of it.
   [[nodiscard]] bool is_uploaded(const ErasedMatrix& matrix) const {
@@ -142,11 +141,11 @@ class SparseSolverImpl::State {
   }
 
   void make_iteration_for(Schedule schedule, const ErasedCrs& at) {
-    SetupOptions request = request_;
-    request.set_up.schedule = is_streamed() ? Schedule::tiled : schedule;
+    SetupOptions config = config_;
+    config.set_up.schedule = is_streamed() ? Schedule::tiled : schedule;
     iteration_ =
-        (is_float() ? make_iteration<float> : make_iteration<double>)(exec_, where_, at, request);
-    request_ = request;
+        (is_float() ? make_iteration<float> : make_iteration<double>)(exec_, where_, at, config);
+    config_ = config;
   }
 
   void adopt_changes() {
@@ -157,7 +156,7 @@ class SparseSolverImpl::State {
     with_matrix(matrix_, [&](const ErasedCrs& at) {
       if (iteration_->matches(at)) return;
       null_space_.reset();
-      if (!iteration_->update(at)) make_iteration_for(request_.set_up.schedule, at);
+      if (!iteration_->update(at)) make_iteration_for(config_.set_up.schedule, at);
     });
     take_snapshot();
   }
@@ -172,7 +171,7 @@ class SparseSolverImpl::State {
   }
 
   void take_snapshot() {
-    if (request_.set_up.detect_changes && is_uploaded(matrix_)) snapshot_.emplace(matrix_);
+    if (config_.set_up.detect_changes && is_uploaded(matrix_)) snapshot_.emplace(matrix_);
   }
 
   template <class Use>
@@ -232,7 +231,7 @@ class SparseSolverImpl::State {
   /// Where the solver's arrays live. It is the host if the matrix is streamed.
   HostOrDevice where_;
   ErasedMatrix matrix_;
-  SetupOptions request_;
+  SetupOptions config_;
   std::unique_ptr<Iteration> iteration_;
   std::optional<MatrixSnapshot> snapshot_;
   std::optional<NullSpace> null_space_;
@@ -278,8 +277,8 @@ SolveReport SparseSolverImpl::solve(const Storage& b, const Storage& x,
   // If the observer throws, x still receives the latest iterate. After any other exception x is not
   // stored, because a sweep may be half done.
   std::exception_ptr failure;
-  SolveOptions watched = options;
-  watched.observer = [&](const Check& check) {
+  SolveOptions guarded = options;
+  guarded.observer = [&](const Check& check) {
     try {
       if (options.observer) options.observer(check);
     } catch (...) {
@@ -293,7 +292,7 @@ SolveReport SparseSolverImpl::solve(const Storage& b, const Storage& x,
     iteration.begin(options);
     null_space.check_range(own_b, options);
     try {
-      report = drive(iteration, watched);
+      report = drive(iteration, guarded);
     } catch (...) {
       if (!failure) throw;
     }

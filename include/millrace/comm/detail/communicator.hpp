@@ -57,7 +57,7 @@ class Communicator {
 
   // The remaining functions are collective: all ranks must call them, in the same order.
 
-  [[nodiscard]] virtual RequestHandle start_allreduce(AllreduceValue& vote) = 0;
+  [[nodiscard]] virtual RequestHandle start_allreduce(AllreduceValue& value) = 0;
   /// Gives every rank the bytes of all ranks, which must be equally many on each.
   virtual void gather(std::span<const std::byte> own, std::span<std::byte> all) = 0;
   /// Gives rank 0 the bytes of all ranks, where rank r has `counts[r]` bytes.

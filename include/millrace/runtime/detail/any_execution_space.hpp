@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// A Kokkos execution space instance with its type erased.
-#pragma once
 
 #include <any>
 #include <cstdint>

@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// Keeps the modification flags of a Kokkos::DualView right when its host side is used or mapped.
-#pragma once
 
 #include <millrace/core/detail/storage.hpp>
 

@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// Finds the back end of a Kokkos execution space, and erases the space's type.
-#pragma once
 
 #include <millrace/core/concepts.hpp>
 #include <millrace/runtime/detail/any_execution_space.hpp>
@@ -30,14 +31,15 @@ inline constexpr BackendKind backend_of<Kokkos::Cuda> = BackendKind::cuda;
 
 template <execution_space Space>
 AnyExecutionSpace erase_space(const Space& space) {
-  AnyExecutionSpace instance{
-      .space = space,
-      .fence_space =
-          [](const std::any& held) { std::any_cast<const Space&>(held).fence("millrace::fence"); },
-      .name = Space::name(),
-      .backend = backend_of<Space>,
-      .on_host = runs_on_host<Space>,
-      .concurrency = space.concurrency()};
+  AnyExecutionSpace instance{.space = space,
+                             .fence_space =
+                                 [](const std::any& erased) {
+                                   std::any_cast<const Space&>(erased).fence("millrace::fence");
+                                 },
+                             .name = Space::name(),
+                             .backend = backend_of<Space>,
+                             .on_host = runs_on_host<Space>,
+                             .concurrency = space.concurrency()};
   if constexpr (backend_of<Space> == BackendKind::cuda) {
     instance.device = space.cuda_device();
     instance.stream = space.cuda_stream();

@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// The contents of an Executor, for code that does not include Kokkos.
-#pragma once
 
 #include <memory>
 #include <millrace/runtime/detail/any_execution_space.hpp>

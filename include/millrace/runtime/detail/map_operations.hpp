@@ -1,7 +1,8 @@
+#pragma once
+
 /// \file
 /// The operations on a device's table of mapped data. Each one plans, checks and then commits, so
 /// one that throws has changed nothing.
-#pragma once
 
 #include <memory>
 #include <millrace/runtime/detail/descriptors.hpp>

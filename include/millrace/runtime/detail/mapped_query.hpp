@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// Cheap tests of whether a host array is mapped to any device.
-#pragma once
 
 #include <millrace/core/detail/strided_array.hpp>
 

@@ -1,6 +1,7 @@
+#pragma once
+
 /// \file
 /// Parses sizes with units, as in MILLRACE_MEMORY_LIMIT.
-#pragma once
 
 #include <cctype>
 #include <cmath>

@@ -46,7 +46,7 @@ struct Point {
     if (near && (Form == Shape::box || (0 + ... + (offset != 0 ? 1 : 0)) <= 1)) {
       return values[slot_of(static_cast<int>(offset)...)];
     }
-    Kokkos::atomic_store(strayed, 1);
+    Kokkos::atomic_store(shape_fault, 1);
     return 0;
   }
 
@@ -78,8 +78,8 @@ struct Point {
     return offset == 0 ? 0 : before + offset + Radius + (offset < 0 ? 1 : 0);
   }
 
-  int* strayed;    ///< Set to 1 when the update reads outside the shape.
-  T values[size];  // NOLINT(modernize-avoid-c-arrays): device code reads it.
+  int* shape_fault;  ///< Set to 1 when the update reads outside the shape.
+  T values[size];    // NOLINT(modernize-avoid-c-arrays): device code reads it.
 };
 
 }  // namespace millrace

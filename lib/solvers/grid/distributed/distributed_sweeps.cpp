@@ -32,7 +32,7 @@ class DistributedSweeps final : public SweepStrategy {
                slab_of(state.subdomain, state.field.array),
                HaloExchange::Shape::of_field(state.subdomain, state.halo_for(depth))) {
     field_ = state.map_arrays(arrays_);
-    state.check_no_alias("the field is shared among ranks", &arrays_.declaration(0)->storage);
+    state.check_no_alias("the field is shared among ranks", &arrays_.spec(0)->storage);
     const int halo = state.halo_for(depth);
     for (int b = 0; b < needs.buffers(state.config); ++b)
       buffers_.push_back(allocate_slab(field_.array, subdomain_->stored(halo)));

@@ -15,7 +15,7 @@ class ResidentSweeps final : public SweepStrategy {
         config_(state.config),
         arrays_(state.context) {
     const SlabView field = state.map_arrays(arrays_);
-    const Storage& mapped = arrays_.declaration(0)->storage;
+    const Storage& mapped = arrays_.spec(0)->storage;
     if (config_.lexicographic) state.check_no_alias("natural order takes cells in tiles", &mapped);
     if (field.array.data != state.field.array.data)
       state.check_no_alias("the sweeps work on a copy of the field");

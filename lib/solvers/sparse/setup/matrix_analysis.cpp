@@ -36,7 +36,7 @@ struct RowStatistics {
   /// The sum of the absolute values off the diagonal.
   double total = 0;
   Index fixed_rows = 0;
-  RowSums balance;
+  RowSums row_sums;
 
   KOKKOS_FUNCTION void operator+=(const RowStatistics& other) {
     error += other.error;
@@ -53,7 +53,7 @@ struct RowStatistics {
     value_skew += other.value_skew;
     total += other.total;
     fixed_rows += other.fixed_rows;
-    balance += other.balance;
+    row_sums += other.row_sums;
   }
 };
 
@@ -123,7 +123,7 @@ struct AnalyseRows {
     found.largest_decay.add(decay);
     found.total += left + right;
     found.fixed_rows += left + right == 0 ? 1 : 0;
-    found.balance += sums_of_row<T>(diagonal + others, size, left > 0);
+    found.row_sums += sums_of_row<T>(diagonal + others, size, left > 0);
   }
 
   [[nodiscard]] KOKKOS_FUNCTION bool are_finite(Index begin, Index end) const {
@@ -206,7 +206,7 @@ MatrixProperties analyse_matrix(const HostOrDevice& where, const Crs<T>& a) {
           .longest_row = found.longest_row.value,
           .mean_decay = interior.decay / decay_unit / std::max<Index>(a.rows - found.fixed_rows, 1),
           .largest_decay = interior.largest_decay.value / decay_unit,
-          .row_sums = found.balance};
+          .row_sums = found.row_sums};
 }
 
 template MatrixProperties analyse_matrix(const HostOrDevice&, const Crs<float>&);

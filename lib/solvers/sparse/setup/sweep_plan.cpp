@@ -30,22 +30,22 @@ Partition skew_by_colour(const HostOrDevice& where, Index rows, const Partition&
 class SweepPlanner {
  public:
   SweepPlanner(const HostOrDevice& where, const Graph& graph, const MatrixProperties& properties,
-               const SetupOptions& request)
-      : where_(where), graph_(graph), properties_(properties), request_(request) {
-    const Relaxation& relaxation = request.relaxation;
+               const SetupOptions& options)
+      : where_(where), graph_(graph), properties_(properties), options_(options) {
+    const Relaxation& relaxation = options.relaxation;
     const bool is_natural =
         relaxation.order == Order::natural ||
         (relaxation.order == Order::automatic && graph.rows <= max_natural_rows);
-    if (is_natural && is_exact(request.set_up.schedule)) order_ = Order::natural;
+    if (is_natural && is_exact(options.set_up.schedule)) order_ = Order::natural;
     if (relaxation.method == Method::jacobi) return;
     colours_ = order_ == Order::natural ? natural_colours(where, graph)
                                         : few_colours(where, graph, properties);
   }
 
   [[nodiscard]] SweepPlan run() const {
-    if (request_.stream_bytes > 0) return for_streaming();
-    if (request_.set_up.schedule == Schedule::async_tiled && tiles_pay_off()) return for_tiles();
-    if (!is_exact(request_.set_up.schedule)) return for_blocks();
+    if (options_.stream_bytes > 0) return for_streaming();
+    if (options_.set_up.schedule == Schedule::async_tiled && tiles_pay_off()) return for_tiles();
+    if (!is_exact(options_.set_up.schedule)) return for_blocks();
     return for_exact();
   }
 
@@ -54,22 +54,22 @@ class SweepPlanner {
     return graph_.entries / std::max<Index>(graph_.rows, 1);
   }
   [[nodiscard]] Index row_bytes() const {
-    return (mean_width() * (4 + request_.value_bytes)) + (2 * request_.value_bytes);
+    return (mean_width() * (4 + options_.value_bytes)) + (2 * options_.value_bytes);
   }
   [[nodiscard]] Index tile_rows(Index otherwise) const {
-    const Index wanted = request_.set_up.tile_rows;
+    const Index wanted = options_.set_up.tile_rows;
     return at_least(wanted > 0 ? std::min(wanted, graph_.rows) : otherwise, colours_);
   }
   [[nodiscard]] Index sweeps_per_pass(Index otherwise) const {
-    return request_.set_up.sweeps_per_pass > 0 ? request_.set_up.sweeps_per_pass : otherwise;
+    return options_.set_up.sweeps_per_pass > 0 ? options_.set_up.sweeps_per_pass : otherwise;
   }
   [[nodiscard]] bool is_scattered() const {
     return properties_.scattered && graph_.rows > cached_rows;
   }
   /// A large omega targets errors much wider than a tile, and stale neighbours undo its benefit.
   [[nodiscard]] bool tiles_pay_off() const {
-    return request_.set_up.sweeps_per_pass > 0 ||
-           omega_for(request_.relaxation, properties_, graph_.rows) <= 1.6;
+    return options_.set_up.sweeps_per_pass > 0 ||
+           omega_for(options_.relaxation, properties_, graph_.rows) <= 1.6;
   }
   [[nodiscard]] SweepPlan with(BlockingScheme scheme, const Partition& blocks, Index sweeps = 1,
                                const Partition& groups = {}) const {
@@ -79,7 +79,7 @@ class SweepPlanner {
   [[nodiscard]] SweepPlan for_exact() const {
     const Index size = band_rows(properties_, tile_rows(16384));
     const bool pays_off = graph_.rows >= 16 * size && colours_.count <= 8;
-    if (where_.on_host() && (pays_off || request_.set_up.sweeps_per_pass > 1) &&
+    if (where_.on_host() && (pays_off || options_.set_up.sweeps_per_pass > 1) &&
         colours_.count <= max_band_colours) {
       // Between two uses of an entry, each phase (one colour of one sweep) reads two bands.
       const Index cache = (where_.concurrency() * millrace::detail::l2_cache_bytes()) +
@@ -109,7 +109,7 @@ class SweepPlanner {
         find_tile_dependencies(where_, graph_, properties_, tiles);
     // If a tile has that many neighbours, too few of its entries lie inside it to gain from tiling.
     if (!dependencies) return with(BlockingScheme::async_blocks, tiles);
-    const Index sweeps = request_.relaxation.method == Method::sor ? 4 : 6;
+    const Index sweeps = options_.relaxation.method == Method::sor ? 4 : 6;
     SweepPlan result = with(BlockingScheme::async_tiles, tiles, sweeps_per_pass(sweeps));
     result.dependencies = *dependencies;
     return result;
@@ -119,7 +119,7 @@ class SweepPlanner {
   [[nodiscard]] SweepPlan for_streaming() const {
     if (colours_.count > max_band_colours) return with(BlockingScheme::streamed, {});
     const Index size = tile_rows(std::clamp<Index>(
-        request_.stream_bytes / (256 * colours_.count * row_bytes()), 64, Index{1} << 18U));
+        options_.stream_bytes / (256 * colours_.count * row_bytes()), 64, Index{1} << 18U));
     const Partition blocks = band_rows(properties_, 0) > std::max(size, graph_.rows / 8)
                                  ? renumbered_bands(graph_, properties_, size)
                                  : bands(where_, graph_.rows, properties_, size);
@@ -130,7 +130,7 @@ class SweepPlanner {
   HostOrDevice where_;
   Graph graph_;
   MatrixProperties properties_;
-  SetupOptions request_;
+  SetupOptions options_;
   Order order_ = Order::multicolour;
   Partition colours_;
 };
@@ -142,8 +142,8 @@ bool have_same_plan(Schedule one, Schedule other) {
 }
 
 SweepPlan plan_sweeps(const HostOrDevice& where, const Graph& graph,
-                      const MatrixProperties& properties, const SetupOptions& request) {
-  return SweepPlanner(where, graph, properties, request).run();
+                      const MatrixProperties& properties, const SetupOptions& options) {
+  return SweepPlanner(where, graph, properties, options).run();
 }
 
 }  // namespace millrace::sparse::detail

@@ -45,6 +45,6 @@ bool have_same_plan(Schedule one, Schedule other);
 /// Chooses colours and blocks, and reorders the rows. The order must not depend on the number of
 /// threads, because the rounding of the residual's norm depends on the order.
 SweepPlan plan_sweeps(const HostOrDevice& where, const Graph& graph,
-                      const MatrixProperties& properties, const SetupOptions& request);
+                      const MatrixProperties& properties, const SetupOptions& options);
 
 }  // namespace millrace::sparse::detail

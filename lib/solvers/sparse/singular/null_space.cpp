@@ -74,8 +74,8 @@ struct JoinRows {
 
   KOKKOS_FUNCTION void operator()(Index number) const {
     const auto row = static_cast<int>(number);
-    const RowSums balance = SumRows<T>{a}.of(row);
-    if (sums == Sums::of_rows && !cancels(balance.sum, balance.size, epsilon_of<T>)) {
+    const RowSums totals = SumRows<T>{a}.of(row);
+    if (sums == Sums::of_rows && !cancels(totals.sum, totals.size, epsilon_of<T>)) {
       return sets.join(row, RowSets::anchor);
     }
     for (Index k = a.offsets[row]; k < a.offsets[row + 1]; ++k) {
@@ -97,8 +97,8 @@ struct JoinRows {
     for (Index k = a.offsets[from]; k < a.offsets[from + 1]; ++k) {
       if (a.columns[k] == to && a.values[k] != 0) return true;
     }
-    const RowSums balance = SumRows<T>{a}.of(from);
-    return !cancels(balance.sum, balance.size, epsilon_of<T>);
+    const RowSums totals = SumRows<T>{a}.of(from);
+    return !cancels(totals.sum, totals.size, epsilon_of<T>);
   }
 };
 
@@ -251,14 +251,14 @@ RightSide measure_right_side(const HostOrDevice& where, Index rows, const Stride
 template <class T>
 void check_solvable_as(const HostOrDevice& where, const Crs<T>& a, const Storage& b,
                        const SolveOptions& options) {
-  const auto balance = where.reduce<RowSums>("millrace::balance", a.rows, SumRows<T>{a});
-  NullSpace(where, a, balance).check_range(b.array, options);
+  const auto totals = where.reduce<RowSums>("millrace::balance", a.rows, SumRows<T>{a});
+  NullSpace(where, a, totals).check_range(b.array, options);
 }
 
 }  // namespace
 
 template <class T>
-NullSpace::NullSpace(const HostOrDevice& where, const Crs<T>& a, const RowSums& balance)
+NullSpace::NullSpace(const HostOrDevice& where, const Crs<T>& a, const RowSums& totals)
     : where_(where), rows_(a.rows) {
   const auto take = [&](Groups groups) {
     if (!groups.group_of || !rows_cancel(where, a, groups.group_of.get())) return false;
@@ -267,8 +267,8 @@ NullSpace::NullSpace(const HostOrDevice& where, const Crs<T>& a, const RowSums& 
     return true;
   };
   const bool is_found =
-      balance.columns_may_cancel(epsilon_of<T>) && take(find_groups(where, a, Sums::of_columns));
-  if (!is_found && balance.first_rows > 0) {
+      totals.columns_may_cancel(epsilon_of<T>) && take(find_groups(where, a, Sums::of_columns));
+  if (!is_found && totals.first_rows > 0) {
     const Groups groups = find_groups(where, a, Sums::of_rows);
     if (groups.group_of && !take(groups)) find_on_host(a);
   }

@@ -15,7 +15,7 @@ class NullSpace {
   /// Constructs the empty null space of a nonsingular matrix.
   NullSpace() = default;
   template <class T>
-  NullSpace(const HostOrDevice& where, const Crs<T>& a, const RowSums& balance);
+  NullSpace(const HostOrDevice& where, const Crs<T>& a, const RowSums& totals);
 
   /// `b` must be accessible from the execution space that the constructor was given.
   /// \throws ArgumentError if b is so far outside the matrix's range that no x can meet `options`.

@@ -1,8 +1,8 @@
 #pragma once
 
 /// \file
-/// Parses the argument list that all loops and stages share: `[executor,] [label,] [range,] [only,]
-/// body, results...`.
+/// Parses the argument list that all loops and stages share:
+/// `[executor,] [label,] [range,] [only,] body, results...`.
 
 #include <millrace/loops/detail/launch/typed_loop.hpp>
 #include <millrace/loops/only.hpp>
@@ -36,9 +36,9 @@ struct Positions {
   static constexpr std::size_t results = has_body ? sizeof...(Arguments) - body - 1 : 0;
 };
 
-/// Calls `action(executor, label, range, selection, body,
-/// work)`, where `work` is the result of `Make::work(results...)`. A missing executor or selection
-/// is null, a missing label is empty, and a missing range is `Omitted`.
+/// Calls `action(executor, label, range, selection, body, work)`, where `work` is the result of
+/// `Make::work(results...)`. A missing executor or selection is null, a missing label is empty, and
+/// a missing range is `Omitted`.
 template <class Make, class Action, class... Arguments>
 decltype(auto) parse(const Action& action, Arguments&&... arguments) {
   using At = Positions<Arguments...>;

@@ -20,7 +20,7 @@ namespace millrace::detail {
 struct alignas(16) BoundsFault {
   int raised;
   /// Nonzero if a loop has changed elements that it declared read-only.
-  std::uint64_t fingerprint;
+  std::uint64_t checksum;
   Index index[max_rank];  // NOLINT(modernize-avoid-c-arrays): device code fills it.
 };
 

@@ -123,8 +123,8 @@ struct KernelArgs {
   /// Where kernels that reduce add their result. Fence before reading it.
   StatsAccumulator* accumulator = nullptr;
   int prefetched_count = 0;
-  PrefetchArray prefetched[max_prefetched] =
-      {};  // NOLINT(modernize-avoid-c-arrays): for device code.
+  // NOLINTNEXTLINE(modernize-avoid-c-arrays): for device code.
+  PrefetchArray prefetched[max_prefetched] = {};
 };
 
 /// The threads in a team of the portable kernels for a GPU. Four teams fit on a multiprocessor.
@@ -181,13 +181,13 @@ class Kernels {
   virtual ~Kernels() = default;
 
   /// Makes the kernels use the copy of the update that `visitor` makes, until the next call. They
-  /// set `*strayed` if the update reads outside its shape.
-  virtual void bind(WindowVisitor& visitor, int* strayed) = 0;
+  /// set `*shape_fault` if the update reads outside its shape.
+  virtual void bind(WindowVisitor& visitor, int* shape_fault) = 0;
 
   /// Whether the update's indices into windows are known not to depend on the field's values.
   [[nodiscard]] virtual bool has_fixed_indices() const = 0;
   /// The addresses that the update holds outside its windows.
-  [[nodiscard]] virtual std::vector<const std::byte*> held_addresses() const = 0;
+  [[nodiscard]] virtual std::vector<const std::byte*> captured_addresses() const = 0;
 
   /// Finds the first `InputError` in `args.in`. It always checks the indices of windows.
   virtual void find_input_error(const KernelArgs& args) const = 0;

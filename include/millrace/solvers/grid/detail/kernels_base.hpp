@@ -18,9 +18,9 @@ class KernelsBase : public Kernels {
  public:
   using Update = decltype(S::update);
 
-  void bind(WindowVisitor& visitor, int* strayed) override {
+  void bind(WindowVisitor& visitor, int* shape_fault) override {
     stencil_.reset();
-    stencil_.emplace(visitor.copy(S{update_, strayed}));
+    stencil_.emplace(visitor.copy(S{update_, shape_fault}));
   }
 
   [[nodiscard]] bool has_fixed_indices() const override {
@@ -31,7 +31,7 @@ class KernelsBase : public Kernels {
     }
   }
 
-  [[nodiscard]] Addresses held_addresses() const override {
+  [[nodiscard]] Addresses captured_addresses() const override {
     return S::is_built_in ? Addresses() : detail::captured_addresses(update_);
   }
 

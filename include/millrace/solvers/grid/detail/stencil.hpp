@@ -50,7 +50,7 @@ struct Stencil {
       requires { requires built_in_update<Update> && Update::built_in.divides; };
 
   Update update;
-  int* strayed;
+  int* shape_fault;
 
   /// Builds the Point of a cell. `fetch(dz, dy, dx)` returns a neighbour's value.
   template <Indexing Checks = Indexing::direct, class Fetch>
@@ -63,7 +63,7 @@ struct Stencil {
     point.i = at[axis_of(0, rank, Left)];
     point.j = rank > 1 ? at[axis_of(1, rank, Left)] : 0;
     point.k = rank > 2 ? at[axis_of(2, rank, Left)] : 0;
-    point.strayed = strayed;
+    point.shape_fault = shape_fault;
     if constexpr (Point::size <= 125) {
       fill(point, fetch, std::make_integer_sequence<int, Point::size>{});
     } else {
