@@ -74,7 +74,7 @@ BOOST_AUTO_TEST_CASE(an_observer_that_throws_on_one_rank_ends_the_solve_on_all) 
   }
 }
 
-BOOST_AUTO_TEST_CASE(an_own_measure_that_throws_on_one_rank_ends_the_solve_on_all) {
+BOOST_AUTO_TEST_CASE(a_user_measure_that_throws_on_one_rank_ends_the_solve_on_all) {
   int calls = 0;
   const auto measure = [&](const std::vector<double>& /*u*/) {
     if (rank == 0 && ++calls == 3) throw std::domain_error("no measure");

@@ -108,7 +108,7 @@ BOOST_AUTO_TEST_CASE(built_in_methods_find_the_solution_under_asynchronous_sched
   }
 }
 
-BOOST_AUTO_TEST_CASE(an_own_measure_gets_the_part_and_the_largest_counts) {
+BOOST_AUTO_TEST_CASE(a_user_measure_gets_the_local_layers_and_the_maximum_over_ranks_is_used) {
   const SharedSystem system(oblong(Method::red_black_2d, 20), ranks);
   const auto error = [&](const std::vector<double>& u) {
     BOOST_TEST(u.size() == system.own.solution.size());
@@ -121,7 +121,7 @@ BOOST_AUTO_TEST_CASE(an_own_measure_gets_the_part_and_the_largest_counts) {
              largest_distance(swept(system.whole, report.sweeps), system.whole.solution));
 }
 
-BOOST_AUTO_TEST_CASE(an_own_measure_that_is_nan_on_one_rank_is_divergence_on_all) {
+BOOST_AUTO_TEST_CASE(a_user_measure_that_is_nan_on_one_rank_is_divergence_on_all) {
   const SharedSystem system(oblong(Method::red_black_2d, 20), ranks);
   for (int flawed = 0; flawed < size; ++flawed) {
     std::vector<double> u = system.own.start;

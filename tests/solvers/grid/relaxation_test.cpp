@@ -149,7 +149,7 @@ BOOST_AUTO_TEST_CASE(a_reported_change_is_that_of_the_last_sweep) {
   });
 }
 
-BOOST_AUTO_TEST_CASE(an_own_measure_sees_the_returned_field_with_its_borders) {
+BOOST_AUTO_TEST_CASE(a_user_measure_sees_the_returned_field_with_its_borders) {
   for_methods_and(all_schedules, [](Method method, Schedule schedule) {
     const System system = manufacture(method, mixed_helmholtz());
     const auto error = [&](const std::vector<double>& u) {
