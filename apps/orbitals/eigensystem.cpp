@@ -1,6 +1,10 @@
 // Calls Eigen's eigensolver. This file includes no Kokkos header, so that nvcc never sees Eigen.
 #include "orbitals/eigensystem.hpp"
 
+// With AVX-512, g++ 12 warns of its own intrinsics where Eigen uses them.
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
 #include <Eigen/Eigenvalues>
 #include <algorithm>
 #include <stdexcept>
