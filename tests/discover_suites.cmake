@@ -11,12 +11,13 @@ string(REGEX REPLACE "([* ]): [^\n]*" "\\1" lines "${content}")
 string(REPLACE "\n" "\n\n" lines "\n${lines}")
 string(REGEX MATCHALL "\n[A-Za-z0-9_]+[* ]\n" lines "${lines}")
 
-if(NOT result EQUAL 0 OR NOT lines)
+# A template test outside a suite has a name such as `test<int>`, which would be skipped.
+if(NOT result EQUAL 0 OR NOT lines OR "\n${content}" MATCHES "\n[A-Za-z0-9_]+<")
   # An error here would also stop the tests of the programs that were built. So a test prints the
   # reason, and WILL_FAIL turns its success into a failure.
   get_filename_component(name "${program}" NAME)
   add_test(${name}_lists_its_suites "${cmake}" -E echo
-           "${program} listed no suites. Is it built? Its result was: ${result}\n${content}${errors}")
+           "${program} is not built, or has a template test outside a suite. Listing its tests gave: ${result}\n${content}${errors}")
   set_tests_properties(${name}_lists_its_suites PROPERTIES LABELS ${label} WILL_FAIL TRUE)
   return()
 endif()

@@ -1,22 +1,20 @@
 // Calls Eigen's eigensolver. This file includes no Kokkos header, so that nvcc never sees Eigen.
 #include "orbitals/eigensystem.hpp"
 
-// With AVX-512, g++ 12 warns of its own intrinsics where Eigen uses them.
-#if defined(__GNUC__) && !defined(__clang__)
-#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
-#endif
 #include <Eigen/Eigenvalues>
-#include <algorithm>
 #include <stdexcept>
 
 namespace millrace::orbitals {
 
 void find_eigenvectors(int n, const std::complex<double>* matrix, std::complex<double>* vectors) {
-  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixXcd> solver(Eigen::MatrixXcd::Map(matrix, n, n));
+  // In double precision, the solver's rounding errors would set the least residual of the bands.
+  using Precise = std::complex<long double>;
+  const Eigen::SelfAdjointEigenSolver<Eigen::MatrixX<Precise>> solver(
+      Eigen::MatrixXcd::Map(matrix, n, n).cast<Precise>());
   if (solver.info() != Eigen::Success || !solver.eigenvalues().allFinite()) {
     throw std::runtime_error("the subspace has no finite eigenvalues");
   }
-  std::copy_n(solver.eigenvectors().data(), solver.eigenvectors().size(), vectors);
+  Eigen::MatrixXcd::Map(vectors, n, n) = solver.eigenvectors().cast<std::complex<double>>();
 }
 
 }  // namespace millrace::orbitals
