@@ -1,4 +1,10 @@
-// What a grid solver keeps from call to call: its field, kernels, subdomain and buffers.
+// What a `GridSolver` keeps between its calls, such as `solve` and `advance`.
+//
+// The solver applies the user's stencil function, the *update*, to the user's array, the *field*.
+// A *sweep* updates every unknown once, in one *substep*, or in two for red-black order. The other
+// arrays that the update captures, such as coefficients, are its *windows*. A *layer* is all cells
+// with one index along the slowest axis, and each MPI rank owns a range of layers. A field that is
+// too large for the device is *streamed*: it stays on the host, and visits the device in parts.
 #pragma once
 
 #include <optional>
@@ -9,69 +15,77 @@
 namespace millrace::detail::grid {
 
 struct GridSolverState {
-  /// All ranks must construct it together. It throws ArgumentError if the arguments are wrong.
+  /// All ranks must construct it together. `array` is this rank's part of the field.
+  /// \throws ArgumentError if the field, the windows and the options do not suit each other.
   GridSolverState(ExecutorContext executor, Storage array, const StencilInfo& stencil_info,
                   const GridOptions& options, std::unique_ptr<Kernels> typed_kernels,
                   std::unique_ptr<FieldOps> typed_ops);
   GridSolverState(const GridSolverState&) = delete;
   GridSolverState& operator=(const GridSolverState&) = delete;
 
-  /// Whether kernels work on device memory, or on a staged copy on a host back end.
+  /// Whether kernels work on memory of their own: on a GPU, or on a CPU with `Staging::always`.
   [[nodiscard]] bool uses_device_memory() const {
     return !context.instance.on_host || context.options.staging == Staging::always;
   }
-  /// Whether kernels would need a copy of this array.
+  /// Whether kernels need a copy of this array, as it is on the host and no region has mapped it.
   [[nodiscard]] bool must_move(const Storage& storage) const {
     return uses_device_memory() && is_on_host(context, storage);
   }
+  /// The memory pools and queues of the device on which the kernels run.
   [[nodiscard]] std::shared_ptr<Device> device() const;
 
-  /// The width in layers of the halo that `sweeps` sweeps read.
+  /// How many layers of a neighbouring rank (the *halo*) are needed to run `sweeps` sweeps.
   [[nodiscard]] int halo_for(int sweeps) const {
     return sweeps * config.substeps_per_sweep() * subdomain.radius();
   }
-  /// The most sweeps between two exchanges for which every rank is thick enough.
+  /// The most sweeps between two exchanges of halos, as no halo may exceed the thinnest rank.
   [[nodiscard]] int max_depth() const { return subdomain.thinnest / halo_for(1); }
 
+  /// `windows` tracks where each window's data is. `launcher` runs the kernels over tiles of cells.
   [[nodiscard]] StencilWindows& windows() { return *windows_; }  // NOLINT(*-optional-access)
   [[nodiscard]] Launcher& launcher() { return *launcher_; }      // NOLINT(*-optional-access)
 
   /// Whether the update may hold a View or a pointer through which kernels can read `array`.
   [[nodiscard]] bool update_aliases(const Storage& array) const;
-  /// \throws ArgumentError if the update aliases the field or its `copy`. A call checks this if it
-  /// cannot keep the user's array up to date, and gives the `reason` for the message.
+  /// For a call that cannot keep the user's array up to date, so that an alias would be stale.
+  /// \throws ArgumentError, which quotes `reason`, if the update aliases the field or its `copy`.
   void check_no_alias(const char* reason, const Storage* copy = nullptr) const;
 
-  /// Decides how the next call checks the indices of windows.
+  /// Decides whether the next call checks the update's indices into windows never, once or in each
+  /// sweep. `streams` says whether that call streams the field.
   void choose_checks(bool streams);
-  /// Clears the reductions and the fault flags.
+  /// Clears what kernels report to the host: their sums, and their flags for reads out of bounds.
   void start_call();
-  /// Maps the field and then all windows through `arrays`. Returns the field as kernels see it.
+  /// Adds the field and then each window to `arrays`, which copies them to the device if needed.
+  /// Returns the field as kernels see it, with its layers numbered as in the whole grid.
   SlabView map_arrays(DeviceCopies& arrays);
 
-  /// Returns the buffer with this number, which is kept until `release`.
+  /// Returns work buffer `number`, with at least `bytes` of the kernels' memory. Later calls reuse
+  /// it until `release` frees all buffers. A buffer that has to grow loses its contents.
   [[nodiscard]] void* buffer(std::size_t number, Index bytes);
   void release() { buffers_.clear(); }
 
-  ExecutorContext context;
-  Storage field;
-  StencilInfo info;
-  bool check_input;
-  /// The value of `GridOptions::depth`.
+  ExecutorContext context;  ///< The execution space instance, and the executor's options.
+  Storage field;            ///< This rank's part of the user's array, with its type erased.
+  StencilInfo info;         ///< The update's radius, its shape and its order of cells.
+  bool check_input;         ///< Whether a call first looks for values that are not finite.
+  /// The user's bound on the sweeps between two exchanges of halos, or in one visit of a streamed
+  /// field to the device. With 0, the library chooses.
   int depth;
-  std::unique_ptr<Kernels> kernels;
-  std::unique_ptr<FieldOps> field_ops;
-  RankGroup group;
-  Subdomain subdomain;
-  /// The configuration for the whole grid.
-  TilingConfig config;
-  /// The saved values of a streamed field, for rolling back.
+  std::unique_ptr<Kernels> kernels;     ///< The kernels that were compiled for the update.
+  std::unique_ptr<FieldOps> field_ops;  ///< Allocates and copies fields, and fills ghost cells.
+  RankGroup group;      ///< The MPI ranks that share the grid. There may be only one.
+  Subdomain subdomain;  ///< The whole grid's shape, and this rank's layers and neighbours.
+  TilingConfig config;  ///< The facts from which tile sizes are chosen, for the whole grid.
+  /// A second copy of a streamed field, so that a solve can undo sweeps. It is null until needed.
   std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
 
  private:
+  /// The addresses that the update holds outside its windows, which `update_aliases` searches.
   std::vector<const std::byte*> captured_addresses_;
-  /// The memory of the accumulators, and then of the windows' fault flags.
+  /// The sums and then the flags that `start_call` clears. Kernels and the host both access them.
   std::shared_ptr<void> reports_;
+  // The constructor always sets these two, but late, so that one rank's error is thrown on all.
   std::optional<StencilWindows> windows_;
   std::optional<Launcher> launcher_;
   std::vector<GrowableBuffer> buffers_;
