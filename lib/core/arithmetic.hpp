@@ -1,11 +1,11 @@
-// Saturating and rounding arithmetic on `Index`, and conversions between pointers and `Index`.
+// Arithmetic on `Index` and on intervals, and conversions between pointers and `Index`.
 #pragma once
 
 #include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
-#include <millrace/core/index.hpp>
+#include <millrace/core/detail/interval.hpp>
 
 namespace millrace::detail {
 
@@ -43,6 +43,13 @@ inline Index saturating_product(Index a, Index b) {
 inline Index floor_div(Index a, Index b) { return (a / b) - (a % b < 0 ? 1 : 0); }
 inline Index ceil_div(Index a, Index b) { return -floor_div(-a, b); }
 inline Index round_up(Index a, Index b) { return ceil_div(a, b) * b; }
+
+/// The smallest interval that contains both `a` and `b`.
+inline Interval hull_of(const Interval& a, const Interval& b) {
+  if (a.empty()) return b;
+  if (b.empty()) return a;
+  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
+}
 
 /// Finds by bisection the largest number below `too_large` that `fits`, assuming that 1 fits.
 template <class Fits>

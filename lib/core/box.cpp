@@ -29,9 +29,7 @@ Indices Box::extents() const {
 
 Box intersection(const Box& a, const Box& b) {
   Box result;
-  for (int d = 0; d < max_rank; ++d) {
-    result[d] = {std::max(a[d].begin, b[d].begin), std::min(a[d].end, b[d].end)};
-  }
+  for (int d = 0; d < max_rank; ++d) result[d] = a[d].within(b[d]);
   return result.empty() ? Box::none() : result;
 }
 
@@ -39,9 +37,7 @@ Box hull(const Box& a, const Box& b) {
   if (a.empty()) return b;
   if (b.empty()) return a;
   Box result;
-  for (int d = 0; d < max_rank; ++d) {
-    result[d] = {std::min(a[d].begin, b[d].begin), std::max(a[d].end, b[d].end)};
-  }
+  for (int d = 0; d < max_rank; ++d) result[d] = hull_of(a[d], b[d]);
   return result;
 }
 

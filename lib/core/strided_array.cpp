@@ -1,6 +1,5 @@
 // Computes the sections, dense layouts and overlaps of strided arrays.
 #include <algorithm>
-#include <cstdint>
 #include <map>
 #include <millrace/core/detail/strided_array.hpp>
 #include <numeric>

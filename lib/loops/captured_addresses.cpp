@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <millrace/loops/detail/window/captured_addresses.hpp>
 
 #include "core/arithmetic.hpp"
@@ -17,12 +16,6 @@ namespace millrace::detail {
 namespace {
 
 constexpr Index word_bytes = sizeof(void*);
-
-Index word_at(const void* object, Index offset) {
-  Index word = 0;
-  std::memcpy(&word, static_cast<const std::byte*>(object) + offset, word_bytes);
-  return word;
-}
 
 /// No system maps the lowest pages, or has addresses of more than 56 bits. That rules out small
 /// integers, and all doubles above 1e-303.
@@ -53,9 +46,9 @@ Addresses AddressSearch::find(const void* original, const void* copy, std::size_
   }
   Addresses found;
   for (Index w = 0; w < std::ssize(is_skipped); ++w) {
-    const Index word = word_at(copy, w * word_bytes);
-    if (is_skipped[w] || !may_be_address(word) || itself.contains({word, word + 1})) continue;
-    const Index in_original = word_at(original, w * word_bytes);
+    const Index word = word_at(pointer_to(start) + (w * word_bytes));
+    if (is_skipped[w] || !may_be_address(word) || itself.contains(word)) continue;
+    const Index in_original = word_at(static_cast<const std::byte*>(original) + (w * word_bytes));
     if (word == in_original || (own == OwnMemory::list && is_host_address(pointer_to(word)))) {
       found.push_back(pointer_to(in_original));
     }
@@ -66,13 +59,14 @@ Addresses AddressSearch::find(const void* original, const void* copy, std::size_
 bool points_into(std::span<const std::byte* const> addresses, const Storage& storage) {
   if (storage.array.bytes() == 0) return false;
   const Interval array = storage.array.addresses();
+  const auto* const owner = static_cast<const std::byte*>(storage.owner.get());
   return std::ranges::any_of(addresses, [&](const std::byte* address) {
     const Index word = address_of(address);
-    if (array.contains({word, word + 1})) return true;
+    if (array.contains(word)) return true;
     if (describes_shape(word, storage.array)) return false;
     // The Views of one allocation all point at its reference count.
     for (Index at = 0; at + word_bytes <= as_index(storage.owner_bytes); at += word_bytes) {
-      if (word_at(storage.owner.get(), at) == word) return is_host_address(address);
+      if (word_at(owner + at) == word) return is_host_address(address);
     }
     return false;
   });

@@ -17,9 +17,8 @@ void fill_on_device(Device& device, const AnyExecutionSpace& instance,
   const StridedArray host = group.touched();
   const MemoryPool::Allocation value = device.status_buffers().allocate(Index{1} << 16U);
   std::memcpy(value.get(), host.data, host.element_bytes);
-  const Device::QueueLease queues = device.lease_queues();
+  const Device::QueueLease queues = device.lease_queues(instance);
   Queue& compute = *queues->compute;
-  compute.attach(instance.stream);
   BoxSet filled;
   for (const StageAccess& member : group.members) {
     const StridedArray& copy = stages[member.stage].uses[member.use].spec->storage.array;
@@ -40,7 +39,7 @@ void fill_on_device(Device& device, const AnyExecutionSpace& instance,
 }  // namespace
 
 SharedScratch::SharedScratch(std::span<const Stage> stages, const IsResident& is_resident)
-    : streams_(is_resident != nullptr), stage_count_(stages.size()), uses_(stages.size()) {
+    : streams_(is_resident != nullptr), uses_(stages.size()) {
   if (std::ranges::none_of(stages, has_scratch)) return;
   const IsResident stays = streams_ ? is_resident : [](const WindowUse& /*use*/) { return false; };
   for (AliasGroup& group :
@@ -80,7 +79,7 @@ std::vector<AliasGroup> SharedScratch::kept_groups() const {
   std::vector<AliasGroup> groups;
   for (const Entry& entry : entries_) {
     if (entry.kept)
-      groups.emplace_back(entry.group).plan_transfers(std::vector(stage_count_, -1), true);
+      groups.emplace_back(entry.group).plan_transfers(std::vector(uses_.size(), -1), true);
   }
   return groups;
 }

@@ -35,7 +35,6 @@ class SharedScratch {
   };
 
   bool streams_;
-  std::size_t stage_count_;
   std::vector<Entry> entries_;
   /// For each stage, its windows on scratch, as pairs of a window's index and an entry's index.
   std::vector<std::vector<std::pair<int, int>>> uses_;

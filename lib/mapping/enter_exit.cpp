@@ -121,8 +121,7 @@ class ExitData {
   }
 
   static bool is_entry_of(const UnscopedRef& entry, const Root& root, Interval top) {
-    const Root& entered = entry.ref.roots.front();
-    return entry.ref.roots.size() == 1 && entry.top == top && entered.type == root.type;
+    return entry.ref.roots.size() == 1 && entry.top == top && entry.ref.roots[0].type == root.type;
   }
 
   void leave(Entries::iterator entry, bool discard, Unmapping::CopyBack wanted, bool erase) {

@@ -232,7 +232,7 @@ Token MapOperation::finish(const std::function<void()>& commit) {
 
   // Running out of pinned memory must show now, while the operation can still be rolled back.
   if (async.done(async.latest()) && (plan().upload.needs_ring() || plan().download.needs_ring())) {
-    device_->rings().allocate(device_->staging_config().ring_bytes);
+    device_->staging().allocate_ring();
   }
   transfer_->earlier_work = earlier_work();
   const AsyncTransferQueue::Ticket ticket = async.latest() + 1;

@@ -10,12 +10,12 @@
 namespace millrace::detail {
 namespace {
 
-/// What to do about data that cannot be copied back: throw and stay open, close and return the
-/// message, or copy nothing back in the first place.
+/// What to do about data that cannot be copied back: throw and stay open, close and then throw, or
+/// copy nothing back in the first place.
 enum class OnLostData : std::uint8_t { fail, report, discard };
 
-/// Drops the reference of `scope`. Returns the message about lost data, which is usually empty.
-std::string unmap(ScopedRef& scope, OnLostData how, Wait wait, Token& token) {
+/// Drops the reference of `scope`.
+Token unmap(ScopedRef& scope, OnLostData how, Wait wait) {
   const ProfilingRegion region("exit", first_label(scope.clauses));
   MapOperation op(scope.context, scope.device, wait);
   if (op.state().closed) {
@@ -42,11 +42,12 @@ std::string unmap(ScopedRef& scope, OnLostData how, Wait wait, Token& token) {
   if (how == OnLostData::fail && !unmapping.error_message().empty()) {
     throw ArgumentError(unmapping.error_message());
   }
-  token = unmapping.finish([&] {
+  Token token = unmapping.finish([&] {
     scope.ref.blocks.clear();
     op.state().scoped.erase(&scope.ref);
   });
-  return unmapping.error_message();
+  if (!unmapping.error_message().empty()) throw ArgumentError(unmapping.error_message());
+  return token;
 }
 
 }  // namespace
@@ -54,8 +55,7 @@ std::string unmap(ScopedRef& scope, OnLostData how, Wait wait, Token& token) {
 ScopedRef::~ScopedRef() {
   if (ref.blocks.empty()) return;
   try {
-    Token token;
-    unmap(*this, OnLostData::discard, Wait::yes, token);
+    unmap(*this, OnLostData::discard, Wait::yes).wait();
   } catch (...) {  // The device has failed, and will say so again.
     PresentTable::Lock(device->table())->scoped.erase(&ref);
   }
@@ -91,17 +91,14 @@ Token open_scope(const ExecutorContext& context, std::vector<Clause> clauses, Sc
 }
 
 Token close_scope(ScopeHandle& scope, Wait wait) {
-  Token token;
-  if (scope) unmap(*scope, OnLostData::fail, wait, token);
+  Token token = scope ? unmap(*scope, OnLostData::fail, wait) : Token();
   scope = nullptr;
   return token;
 }
 
 void end_scope(ScopeHandle& scope) {
   const ScopeHandle ending = std::move(scope);
-  Token token;
-  const std::string message = ending ? unmap(*ending, OnLostData::report, Wait::yes, token) : "";
-  if (!message.empty()) throw ArgumentError(message);
+  if (ending) unmap(*ending, OnLostData::report, Wait::yes).wait();
 }
 
 }  // namespace millrace::detail

@@ -53,9 +53,8 @@ Interval DeviceHeap::allocate(Index bytes) {
 void DeviceHeap::deallocate(Interval range) {
   const std::scoped_lock lock(mutex_);
   if (const auto after = free_.find(range.end); after != free_.end()) {
-    const Interval next{after->first, after->second};
-    remove_free(next);
-    range.end = next.end;
+    range.end = after->second;
+    remove_free({after->first, range.end});
   }
   if (const auto above = free_.lower_bound(range.begin);
       above != free_.begin() && std::prev(above)->second == range.begin) {

@@ -29,6 +29,12 @@ Device::QueueLease Device::lease_queues() {
   return QueueLease(&leased_queues_.back(), EndLease{this});
 }
 
+Device::QueueLease Device::lease_queues(const AnyExecutionSpace& instance) {
+  QueueLease queues = lease_queues();
+  queues->compute->attach(instance.stream);
+  return queues;
+}
+
 void Device::trim() {
   buffers_.trim();
   staging_.rings.trim();

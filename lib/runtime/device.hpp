@@ -33,10 +33,8 @@ class Device {
 
   Backend& backend() { return *backend_; }
   StagingArea& staging() { return staging_; }
-  [[nodiscard]] const StagingConfig& staging_config() const { return staging_.config; }
   /// Device memory for the buffers of streamed loops.
   MemoryPool& buffers() { return buffers_; }
-  MemoryPool& rings() { return staging_.rings; }
   /// Small pinned blocks, through which kernels report to the host.
   MemoryPool& status_buffers() { return status_buffers_; }
   CopyThreads& copy_threads() { return staging_.copy_threads; }
@@ -44,6 +42,8 @@ class Device {
   PresentTable& table() { return *table_; }
 
   QueueLease lease_queues();
+  /// Leases queues whose kernels run in order with the other work on `instance`.
+  QueueLease lease_queues(const AnyExecutionSpace& instance);
   /// Frees the device memory and pinned memory that is not in use.
   void trim();
 

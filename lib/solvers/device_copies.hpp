@@ -18,7 +18,6 @@ class DeviceCopies {
   /// Copies the added arrays to the device, where that is needed.
   void upload();
 
-  [[nodiscard]] std::size_t size() const { return stages_.size(); }
   [[nodiscard]] const WindowSpec* spec(std::size_t number) const {
     return stages_[number].uses.front().spec;
   }

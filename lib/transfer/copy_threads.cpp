@@ -65,6 +65,12 @@ bool CopyThreads::help() {
   return true;
 }
 
+void CopyThreads::wait(const Batch& batch) {
+  while (!batch.done) {
+    if (!help()) std::this_thread::yield();
+  }
+}
+
 void CopyThreads::work(const std::stop_token& stop) {
   use_all_cores();
   auto last_task = Clock::now();

@@ -40,6 +40,8 @@ class CopyThreads {
 
   /// Does one task on this thread, and returns false if it got none.
   bool help();
+  /// Helps with any tasks until `batch` is done.
+  void wait(const Batch& batch);
 
  private:
   void work(const std::stop_token& stop);

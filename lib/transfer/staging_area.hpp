@@ -27,6 +27,8 @@ struct StagingArea {
   MemoryPool rings;
   CopyThreads copy_threads;
   std::pmr::memory_resource* host_memory;
+
+  MemoryPool::Allocation allocate_ring() { return rings.allocate(config.ring_bytes); }
 };
 
 /// The queues of one running job.

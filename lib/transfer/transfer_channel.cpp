@@ -20,14 +20,12 @@ TransferChannel::~TransferChannel() {
   queue_->drain();
   mask_queue_->drain();
   for (const Piece& piece : pieces_) {
-    while (!host_copy_done(piece)) {
-      if (!staging_->copy_threads.help()) std::this_thread::yield();
-    }
+    if (piece.host_copy) staging_->copy_threads.wait(*piece.host_copy);
   }
 }
 
 void TransferChannel::prepare_for_pageable() {
-  if (!ring_) ring_ = staging_->rings.allocate(staging_->config.ring_bytes);
+  if (!ring_) ring_ = staging_->allocate_ring();
 }
 
 void TransferChannel::submit(const Copy& copy, MemoryKind host, const Activity& activity) {

@@ -39,12 +39,6 @@ void stream_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   std::memcpy(to, from, bytes);
 }
 
-void finish_streaming() {
-#ifdef __SSE2__
-  _mm_sfence();
-#endif
-}
-
 void copy_row(const Copy& copy, std::byte* to, const std::byte* from, Index length, Stores stores) {
   const Index to_stride = copy.to_strides[0];
   const Index from_stride = copy.from_strides[0];
@@ -133,7 +127,9 @@ void copy_on_host(const Copy& copy, Interval part, const std::uint32_t* bits, St
                copy.from + from_offset + (skipped * copy.from_strides[0]), end - begin, stores);
     }
   });
-  if (stores == Stores::streaming) finish_streaming();
+#ifdef __SSE2__
+  if (stores == Stores::streaming) _mm_sfence();
+#endif
 }
 
 void parallel_copy(const StridedArray& to, const StridedArray& from, Index threads) {

@@ -34,12 +34,6 @@ DimAccess access_for(const Dimension& dimension, const Halo& halo, Index extent)
           .halo = {saturate(halo.below), saturate(halo.above)}};
 }
 
-Interval hull_of(const Interval& a, const Interval& b) {
-  if (a.size() == 0) return b;
-  if (b.size() == 0) return a;
-  return {std::min(a.begin, b.begin), std::max(a.end, b.end)};
-}
-
 }  // namespace
 
 RangeBounds::RangeBounds(const RangeFunction& function, const Interval& iterations, Index blocks)
@@ -102,9 +96,7 @@ Box AccessPattern::footprint(const Box& range) const {
   Box box;
   for (int d = 0; d < array.rank; ++d) {
     const Interval side = dims[d].over(range);
-    box[d] = dims[d].wraps
-                 ? side
-                 : Interval{std::max<Index>(side.begin, 0), std::min(side.end, array.extents[d])};
+    box[d] = dims[d].wraps ? side : side.within({0, array.extents[d]});
     if (box[d].size() == 0) return Box::none();
   }
   return box;

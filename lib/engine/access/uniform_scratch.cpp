@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstring>
 #include <set>
-#include <thread>
 
 #include "core/arithmetic.hpp"
 
@@ -28,9 +27,7 @@ bool is_uniform(const StridedArray& array, CopyThreads& threads) {
       }
     });
   });
-  while (!batch->done) {
-    if (!threads.help()) std::this_thread::yield();
-  }
+  threads.wait(*batch);
   return !differs;
 }
 

@@ -2,7 +2,6 @@
 #include "engine/nested/nested_chunk.hpp"
 
 #include <algorithm>
-#include <millrace/core/error.hpp>
 
 #include "engine/access/window_clauses.hpp"
 #include "mapping/table/present_table.hpp"

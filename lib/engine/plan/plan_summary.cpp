@@ -21,9 +21,8 @@ Plan detail::summarise(const JobPlan& plan) {
                .device_bytes = static_cast<std::size_t>(plan.layout.bytes),
                .memory_limit = plan.memory_limit,
                .arrays = {}};
-  for (std::size_t g = 0; g < plan.groups.size(); ++g) {
-    const AliasGroup& group = plan.groups[g];
-    const SlotRing& ring = plan.layout.rings[g];
+  for (const AliasGroup& group : plan.groups) {
+    const SlotRing& ring = plan.ring_of(group);
     if (group.resident) continue;
     const TransferSets& transfers = group.transfers;
     const Index up = transfers.upload.volume() - transfers.deferred_upload.volume();

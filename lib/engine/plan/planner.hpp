@@ -49,6 +49,11 @@ struct JobPlan {
   BufferLayout layout;
   std::size_t memory_limit;
   NestedSlots nested;
+
+  /// The buffers of `group`, which must be an element of `groups`.
+  [[nodiscard]] const SlotRing& ring_of(const AliasGroup& group) const {
+    return layout.rings[&group - groups.data()];
+  }
 };
 
 /// Returns the fastest plan within the memory limit, as a pure function of the arguments.

@@ -2,7 +2,6 @@
 #include "engine/plan/split_axes.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 #include <set>
 

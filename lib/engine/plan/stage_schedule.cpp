@@ -81,7 +81,6 @@ StageSchedule::StageSchedule(std::span<const Stage> stages, std::span<const Alia
   for (std::size_t g = 0; g < groups.size(); ++g) {
     for (const auto& some : groups[g].by_stage()) members[some.front().stage].emplace_back(g, some);
   }
-  Box span = Box::none();
   for (int s = 0; s < std::ssize(stages); ++s) {
     for (const auto& [g, of_stage] : members[s]) {
       const AliasGroup& group = groups[g];
@@ -94,11 +93,8 @@ StageSchedule::StageSchedule(std::span<const Stage> stages, std::span<const Alia
     }
     if (ranges_[s].empty()) continue;
     const Interval layers = layers_of(s);
-    Box lagged;
-    lagged[0] = {saturate(layers.begin + lags_[s]), saturate(layers.end + lags_[s])};
-    span = hull(span, lagged);
+    span_ = hull_of(span_, {saturate(layers.begin + lags_[s]), saturate(layers.end + lags_[s])});
   }
-  span_ = span[0];
   set_chunk(length());
 }
 
@@ -145,10 +141,10 @@ Box StageSchedule::range(int stage, Index first, Index end) const {
   Box part = ranges_[stage];
   const Index origin = span_.begin - lags_[stage];
   const Index scale = axes_.scales[stage];
-  part[axes_.split_indices[stage]] = {origin + (first * chunk_), origin + (end * chunk_)};
-  if (Interval& side = part[axes_.split_indices[stage]]; scale > 1) {
+  Interval& side = part[axes_.split_indices[stage]];
+  side = {origin + (first * chunk_), origin + (end * chunk_)};
+  if (scale > 1)
     side = {saturating_product(side.begin, scale), saturating_product(side.end, scale)};
-  }
   return intersection(part, ranges_[stage]);
 }
 

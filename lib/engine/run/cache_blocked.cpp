@@ -24,13 +24,12 @@ namespace {
 class GuardedArena {
  public:
   explicit GuardedArena(const JobPlan& plan) {
-    for (std::size_t g = 0; g < plan.groups.size(); ++g) {
-      const AliasGroup& group = plan.groups[g];
+    for (const AliasGroup& group : plan.groups) {
       if (group.resident) continue;
       for (const StageAccess& member : group.members) {
         StridedArray all = member.pattern.array;
         if (!group.flat)
-          all.strides = dense_like(all, plan.layout.rings[g].capacity, nullptr).strides;
+          all.strides = dense_like(all, plan.ring_of(group).capacity, nullptr).strides;
         padding_ = std::max(padding_, round_up(all.addresses().size(), allocation_alignment));
       }
     }

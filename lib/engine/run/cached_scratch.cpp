@@ -78,11 +78,12 @@ CachedScratch::CachedScratch(const FusedJob& job, const JobPlan& plan, std::byte
 
 void CachedScratch::begin_step(Index step) {
   for (std::size_t g = 0; g < plan_->groups.size(); ++g) {
-    if (plan_->groups[g].resident) continue;
-    const Slot now = slot(g, step);
-    const Slot before = slot(g, step - 1);
+    const AliasGroup& group = plan_->groups[g];
+    if (group.resident) continue;
+    const Slot now(*plan_, group, memory_, step);
+    const Slot before(*plan_, group, memory_, step - 1);
     carry(now, before, threads_);
-    load(g, now, now.newly_live(loaded_[g], before));
+    load(group, now, now.newly_live(loaded_[g], before));
   }
 }
 
@@ -97,23 +98,18 @@ bool CachedScratch::load_unassigned(int stage, Index step,
     };
     if (std::ranges::none_of(checks, has_skipped)) return false;
     // Skip nothing from now on, and load what the buffer holds for this chunk and later ones.
-    const Slot now = slot(g, step);
+    const Slot now(*plan_, group, memory_, step);
     const Box to_come = group.footprint(writer, schedule.range(stage, step, schedule.steps()));
-    load(g, now, group.transfers.deferred_upload.within(intersection(to_come, now.live_box())));
+    load(group, now, group.transfers.deferred_upload.within(intersection(to_come, now.live_box())));
     loaded_[g] = group.transfers.upload;
     return true;
   };
   return std::erase_if(skipped_[stage], load_if_missed) > 0;
 }
 
-Slot CachedScratch::slot(std::size_t group, Index step) const {
-  return {plan_->groups[group], plan_->layout.rings[group], plan_->schedule, memory_, step};
-}
-
-void CachedScratch::load(std::size_t group, const Slot& slot, const BoxSet& boxes) const {
-  for (const Box& box : boxes) {
-    parallel_copy(slot.elements_of(box), plan_->groups[group].frame.section(box), threads_);
-  }
+void CachedScratch::load(const AliasGroup& group, const Slot& slot, const BoxSet& boxes) const {
+  for (const Box& box : boxes)
+    parallel_copy(slot.elements_of(box), group.frame.section(box), threads_);
 }
 
 }  // namespace millrace::detail

@@ -25,8 +25,7 @@ class CachedScratch {
                                      std::span<const DeferredCheckResult> checks);
 
  private:
-  [[nodiscard]] Slot slot(std::size_t group, Index step) const;
-  void load(std::size_t group, const Slot& slot, const BoxSet& boxes) const;
+  void load(const AliasGroup& group, const Slot& slot, const BoxSet& boxes) const;
 
   const JobPlan* plan_;
   std::byte* memory_;

@@ -14,24 +14,10 @@
 namespace millrace::detail {
 namespace {
 
-/// Polls without pause while there is progress, and ever more slowly during a long kernel.
-class Backoff {
- public:
-  void reset() { since_ = Clock::now(); }
-  void pause() const {
-    const auto idle = Clock::now() - since_;
-    if (idle < std::chrono::milliseconds(2)) return std::this_thread::yield();
-    std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, std::chrono::milliseconds(1)));
-  }
-
- private:
-  Clock::time_point since_ = Clock::now();
-};
-
-Device::QueueLease attached_queues(Device& device, const AnyExecutionSpace& instance) {
-  Device::QueueLease queues = device.lease_queues();
-  queues->compute->attach(instance.stream);
-  return queues;
+/// Pauses between two polls. The pause grows with the `idle` time, as during a long kernel.
+void back_off(Clock::duration idle) {
+  if (idle < std::chrono::milliseconds(2)) return std::this_thread::yield();
+  std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, std::chrono::milliseconds(1)));
 }
 
 }  // namespace
@@ -51,16 +37,15 @@ PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& 
       reports_(device.status_buffers().allocate(
           round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
       checksums_(plan, job.stages.size(), memory_.get()),
-      queues_(attached_queues(device, job.instance)),
+      queues_(device.lease_queues(job.instance)),
       up_(TransferChannel::CopyDirection::to_device, device.staging(), *queues_, metrics.timeline,
           metrics.statistics),
       down_(TransferChannel::CopyDirection::to_host, device.staging(), *queues_, metrics.timeline,
             metrics.statistics) {
-  for (std::size_t g = 0; g < plan.groups.size(); ++g) {
-    const AliasGroup& group = plan.groups[g];
+  for (const AliasGroup& group : plan.groups) {
     if (group.resident) continue;
     const MemoryKind host = device.backend().memory_kind_of(group.touched());
-    arrays_.push_back({&group, &plan.layout.rings[g], host, DeferredUpload(group)});
+    arrays_.push_back({&group, &plan.ring_of(group), host, DeferredUpload(group)});
     if (host != MemoryKind::pinned && group.uploads()) up_.prepare_for_pageable();
     if (host != MemoryKind::pinned && group.downloads()) down_.prepare_for_pageable();
   }
@@ -78,7 +63,7 @@ void PlanRunner::run() {
   const BufferLayout& layout = plan_->layout;
   queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
   send_fill_values();
-  Backoff backoff;
+  auto last_progress = Clock::now();
   while (retired_ < plan_->schedule.steps()) {
     if (job_->stop.stop_requested() && checked_ < plan_->schedule.steps()) {
       finish_checked();
@@ -87,9 +72,9 @@ void PlanRunner::run() {
     // Later phases go first, because each may free something that an earlier phase waits for.
     const std::array moved{check(), down_.poll(), retire(), launch(), admit(), up_.poll()};
     if (std::ranges::any_of(moved, std::identity{}) || device_->copy_threads().help()) {
-      backoff.reset();
+      last_progress = Clock::now();
     } else {
-      backoff.pause();
+      back_off(Clock::now() - last_progress);
     }
   }
   deliver_results(job_->stages, layout, memory_.get());
@@ -366,7 +351,7 @@ bool PlanRunner::retire() {
 }
 
 Slot PlanRunner::slot(const StreamedArray& array, Index step) const {
-  return {*array.group, *array.ring, plan_->schedule, memory_.get(), step};
+  return {*plan_, *array.group, memory_.get(), step};
 }
 
 BoundsFault* PlanRunner::faults_of(Index step) const {

@@ -31,18 +31,18 @@ void for_each_piece(const BoxSet& boxes, const StridedArray& frame, const Visit&
 
 }  // namespace
 
-Slot::Slot(const AliasGroup& group, const SlotRing& ring, const StageSchedule& schedule,
-           std::byte* memory, Index step)
+Slot::Slot(const JobPlan& plan, const AliasGroup& group, std::byte* memory, Index step)
     : group_(&group),
-      spare_(memory + ring.offset + (ring.slots * ring.slot_bytes)),
-      live_(schedule.live_box(group, step)),
-      origin_(ring.whole ? group.total.corner() : live_.corner()),
-      fresh_(!ring.whole || step == 0),
-      memory_(memory + ring.offset + ((step + ring.slots) % ring.slots * ring.slot_bytes)),
-      mask_(ring.has_write_mask ? memory_ + ring.mask_offset : nullptr),
-      elements_(dense_like(group.frame, ring.capacity, memory_)) {
+      ring_(&plan.ring_of(group)),
+      spare_(memory + ring_->offset + (ring_->slots * ring_->slot_bytes)),
+      live_(plan.schedule.live_box(group, step)),
+      origin_(ring_->whole ? group.total.corner() : live_.corner()),
+      fresh_(!ring_->whole || step == 0),
+      memory_(memory + ring_->offset + ((step + ring_->slots) % ring_->slots * ring_->slot_bytes)),
+      mask_(ring_->has_write_mask ? memory_ + ring_->mask_offset : nullptr),
+      elements_(dense_like(group.frame, ring_->capacity, memory_)) {
   // The planner computed the capacity as a bound. If that were ever wrong, slots would overlap.
-  if (!fits_within(live_.extents(), ring.capacity)) {
+  if (!fits_within(live_.extents(), ring_->capacity)) {
     throw Error(
         "internal error: a chunk does not fit the buffer planned for it; please report this");
   }

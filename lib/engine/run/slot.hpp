@@ -4,16 +4,15 @@
 #include <vector>
 
 #include "backend/copy.hpp"
-#include "engine/plan/buffer_layout.hpp"
+#include "engine/plan/planner.hpp"
 
 namespace millrace::detail {
 
 /// The part of an alias group's ring of buffers that one step uses. Boxes are in the group's frame.
 class Slot {
  public:
-  /// `memory` is the job's allocation.
-  Slot(const AliasGroup& group, const SlotRing& ring, const StageSchedule& schedule,
-       std::byte* memory, Index step);
+  /// `group` is one of the groups of `plan`. `memory` is the job's allocation.
+  Slot(const JobPlan& plan, const AliasGroup& group, std::byte* memory, Index step);
 
   /// Whether the step starts on memory that holds nothing yet.
   [[nodiscard]] bool fresh() const { return fresh_; }
@@ -44,6 +43,7 @@ class Slot {
 
  private:
   const AliasGroup* group_;
+  const SlotRing* ring_;
   std::byte* spare_;
   Box live_;
   Indices origin_;

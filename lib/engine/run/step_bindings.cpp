@@ -57,10 +57,9 @@ StepBindings::StepBindings(std::span<const Stage> stages, const JobPlan& plan, s
     auto& of_stage = bindings_.emplace_back();
     for (const WindowUse& use : stage.uses) of_stage.push_back(empty_binding(use));
   }
-  for (std::size_t g = 0; g < plan.groups.size(); ++g) {
-    const AliasGroup& group = plan.groups[g];
+  for (const AliasGroup& group : plan.groups) {
     if (!group.resident) {
-      const Slot slot(group, plan.layout.rings[g], plan.schedule, memory, step);
+      const Slot slot(plan, group, memory, step);
       for (const StageAccess& member : group.members) {
         const Binding binding = slot.binding(member, range(member.stage));
         if (!binding.box.empty()) bindings_[member.stage][member.use] = binding;

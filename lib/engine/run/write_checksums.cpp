@@ -9,9 +9,9 @@ namespace millrace::detail {
 
 WriteChecksums::WriteChecksums(const JobPlan& plan, std::size_t stages, std::byte* memory)
     : plan_(&plan), memory_(memory), opened_(stages), closed_(stages) {
-  for (std::size_t a = 0; a < plan.groups.size(); ++a) {
+  for (const AliasGroup& group : plan.groups) {
     // A single stage that writes a resident array loses no data, and races with no other stage.
-    if (stages > 1 || !plan.groups[a].resident) add(a);
+    if (stages > 1 || !group.resident) add(group);
   }
   for (std::size_t g = 0; g < guards_.size(); ++g) {
     opened_[guards_[g].readers.front()->stage].push_back(g);
@@ -19,10 +19,10 @@ WriteChecksums::WriteChecksums(const JobPlan& plan, std::size_t stages, std::byt
   }
 }
 
-void WriteChecksums::add(std::size_t group) {
+void WriteChecksums::add(const AliasGroup& group) {
   bool is_open = false;
-  for (const std::span<const StageAccess> of_stage : plan_->groups[group].by_stage()) {
-    Guard guard{.group = group, .readers = {}, .writers = {}};
+  for (const std::span<const StageAccess> of_stage : group.by_stage()) {
+    Guard guard{.group = &group, .readers = {}, .writers = {}};
     for (const StageAccess& member : of_stage) {
       if (member.declared_read_only) guard.readers.push_back(&member);
       if (member.direction != Direction::to) guard.writers.push_back(&member);
@@ -42,7 +42,7 @@ void WriteChecksums::apply(const std::vector<std::size_t>& guards, Index step,
   const StageSchedule& schedule = plan_->schedule;
   for (const std::size_t g : guards) {
     const Guard& guard = guards_[g];
-    const AliasGroup& group = plan_->groups[guard.group];
+    const AliasGroup& group = *guard.group;
     const auto touched = [&](const std::vector<const StageAccess*>& members) {
       BoxSet boxes;
       for (const StageAccess* member : members) {
@@ -52,8 +52,7 @@ void WriteChecksums::apply(const std::vector<std::size_t>& guards, Index step,
     };
     for (const Box& box : touched(guard.readers).coalesced().without(touched(guard.writers))) {
       hash(group.resident ? group.frame.section(box)
-                          : Slot(group, plan_->layout.rings[guard.group], schedule, memory_, step)
-                                .elements_of(box),
+                          : Slot(*plan_, group, memory_, step).elements_of(box),
            *guard.readers.front());
     }
   }

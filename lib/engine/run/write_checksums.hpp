@@ -23,13 +23,13 @@ class WriteChecksums {
 
  private:
   struct Guard {
-    std::size_t group;
+    const AliasGroup* group;
     std::vector<const StageAccess*> readers;
     /// Writers in the readers' own stage, whose elements are exempt. Such a guard spans one stage.
     std::vector<const StageAccess*> writers;
   };
 
-  void add(std::size_t group);
+  void add(const AliasGroup& group);
   void apply(const std::vector<std::size_t>& guards, Index step, const Hash& hash) const;
 
   const JobPlan* plan_;

@@ -17,7 +17,7 @@ class CopyList {
   CopyList(TransferChannel::CopyDirection direction, Device& device)
       : is_upload_(direction == TransferChannel::CopyDirection::to_device),
         device_(&device),
-        largest_packed_(device.staging_config().task_bytes) {}
+        largest_packed_(device.staging().config.task_bytes) {}
 
   void reserve(std::size_t ranges) { ranges_.reserve(ranges); }
   /// Each byte is copied once, however often it is added. For a block with a snapshot, a download

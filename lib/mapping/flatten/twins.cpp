@@ -81,7 +81,7 @@ MappedBlock* Flattener::twins_for(const MapItem& item, const ClauseDescriptor& d
   for (bool grew = true; std::exchange(grew, false);) {
     for (const auto& [its_type, other] : *twin_ranges_) {
       if (its_type != &type || !range.overlaps(other) || range.contains(other)) continue;
-      range = {std::min(range.begin, other.begin), std::max(range.end, other.end)};
+      range = hull_of(range, other);
       grew = true;
     }
   }

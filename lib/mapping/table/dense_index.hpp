@@ -12,8 +12,6 @@ namespace millrace::detail {
 /// other work of mapping a small array.
 class DenseIndex {
  public:
-  [[nodiscard]] bool empty() const { return pages_.empty(); }
-
   /// Returns the first block that ends after `address`, or null. It is fastest for rising
   /// addresses.
   MappedBlock* first_ending_after(Index address);

@@ -14,7 +14,6 @@ std::shared_ptr<PresentTable> make_table(Backend& backend) {
 void trim_table(PresentTable& table) { table.heap().trim(); }
 void close_table(PresentTable& table) noexcept { table.close(); }
 void wait_for_async_transfers(PresentTable& table) { table.async_transfers().wait_for_all(); }
-void add_present_data(PresentTable& table, StatsByLabel& rows) { table.count_present(rows); }
 
 bool PresentTable::any_maps(const StridedArray& array, bool only_if_reachable) {
   auto& tables = runtime().tables;
@@ -66,8 +65,8 @@ bool PresentTable::is_idle() const {
   return state_.blocks.empty() && async_transfers_.done(async_transfers_.latest());
 }
 
-void PresentTable::count_present(StatsByLabel& rows) {
-  const Lock state(*this);
+void add_present_data(PresentTable& table, StatsByLabel& rows) {
+  const PresentTable::Lock state(table);
   state->blocks.for_each([&](const MappedBlock& block) {
     Report::Row& row = rows[*block.label()];
     row.present_bytes += block.device_bytes();
@@ -78,7 +77,7 @@ void PresentTable::count_present(StatsByLabel& rows) {
 void PresentTable::close() noexcept {
   async_transfers_.wait_for_all();
   StatsByLabel rows;
-  count_present(rows);
+  add_present_data(*this, rows);
   if (!rows.empty()) {
     std::cerr << "millrace: this data is still mapped at the end, and was not copied back; give "
                  "each enter_data its exit_data, and end regions before Kokkos::finalize\n"

@@ -63,9 +63,6 @@ class PresentTable {
     PresentTable* table_;
   };
 
-  /// Adds the bytes and the number of the present blocks to the rows of their labels.
-  void count_present(StatsByLabel& rows);
-
   /// Implements the queries of mapped_query.hpp, over all tables.
   static bool any_maps(const StridedArray& array, bool only_if_reachable);
 

@@ -3,8 +3,6 @@
 
 #include <algorithm>
 
-#include "core/arithmetic.hpp"
-
 namespace millrace::detail::grid {
 namespace {
 

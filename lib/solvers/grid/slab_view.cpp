@@ -27,9 +27,7 @@ SlabView SlabView::packed(IntInterval others, void* data) const {
 }
 
 SlabCopier::SlabCopier(const AnyExecutionSpace& instance, Device& device) : instance_(&instance) {
-  if (instance.on_host) return;
-  queues_ = device.lease_queues();
-  queues_->compute->attach(instance.stream);
+  if (!instance.on_host) queues_ = device.lease_queues(instance);
 }
 
 void SlabCopier::copy(const StridedArray& to, const StridedArray& from) const {

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <deque>
 
-#include "core/arithmetic.hpp"
 #include "solvers/grid/distributed/halo_exchange.hpp"
 #include "solvers/grid/slab_kernels.hpp"
 #include "solvers/grid/sweep_strategy.hpp"

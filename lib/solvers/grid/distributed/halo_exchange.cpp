@@ -48,6 +48,9 @@ HaloExchange::HaloExchange(GridSolverState& state, const SlabCopier& copier, Tra
       copier_(&copier),
       transport_(transport),
       communicator_(state.group.is_single_rank() ? nullptr : state.group.ranks().communicator()) {
+  for (const Side side : both_sides) {
+    if (state.subdomain.has_neighbour(side)) sides_.push_back(side);
+  }
   const auto bytes = static_cast<std::size_t>(shape.bytes(model.layer_bytes()));
   if (bytes == 0) return;
   if (transport == Transport::host) {
@@ -78,17 +81,15 @@ HaloExchange::HaloExchange(GridSolverState& state, const SlabCopier& copier, Tra
   }
 }
 
-void HaloExchange::post(const SlabView& array, const std::array<bool, 2>& sides) {
+void HaloExchange::post(const SlabView& array, std::span<const Side> sides) {
   state_->group.run_deferring_errors([&] {
-    for (const Side side : both_sides) {
-      if (sides[side])
-        copier_->copy(neighbours_[side].outbox, array, neighbours_[side].outbox.range());
-    }
+    for (const Side side : sides)
+      copier_->copy(neighbours_[side].outbox, array, neighbours_[side].outbox.range());
     // After this fence, no kernel reads an inbox either.
     copier_->fence();
   });
-  for (const Side side : both_sides) {
-    if (!sides[side] || communicator_ == nullptr) continue;
+  if (communicator_ == nullptr) return;
+  for (const Side side : sides) {
     Neighbour& neighbour = neighbours_[side];
     neighbour.sending =
         communicator_->send(state_->subdomain.neighbour[side], side, message_of(neighbour.outbox));
@@ -107,12 +108,11 @@ void HaloExchange::listen(Side side) {
 }
 
 void HaloExchange::send(const SlabView& array) {
-  const Subdomain& subdomain = state_->subdomain;
   await_both();
   for (Neighbour& neighbour : neighbours_) neighbour.sending.reset();
-  post(array, {subdomain.has_neighbour(low), subdomain.has_neighbour(high)});
-  for (const Side side : both_sides) {
-    if (!subdomain.has_neighbour(side) || communicator_ == nullptr) continue;
+  post(array, sides_);
+  if (communicator_ == nullptr) return;
+  for (const Side side : sides_) {
     if (++neighbours_[side].expected > neighbours_[side].received) listen(side);
   }
 }
@@ -138,17 +138,12 @@ void HaloExchange::poll() {
 
 void HaloExchange::unpack(const SlabView& array) {
   state_->group.run_deferring_errors([&] {
-    for (const Side side : both_sides) {
-      if (state_->subdomain.has_neighbour(side))
-        copier_->copy(array, latest(side), latest(side).range());
-    }
+    for (const Side side : sides_) copier_->copy(array, latest(side), latest(side).range());
   });
 }
 
 void HaloExchange::await_both() {
-  for (const Side side : both_sides) {
-    if (state_->subdomain.has_neighbour(side)) await(side);
-  }
+  for (const Side side : sides_) await(side);
 }
 
 void HaloExchange::fill(const SlabView& array) {
@@ -157,14 +152,12 @@ void HaloExchange::fill(const SlabView& array) {
 }
 
 void HaloExchange::try_send(const SlabView& array) {
-  const auto is_free = [&](Side side) {
-    return state_->subdomain.has_neighbour(side) &&
-           (!neighbours_[side].sending || neighbours_[side].sending->is_done());
-  };
-  post(array, {is_free(low), is_free(high)});
-  for (const Side side : both_sides) {
-    if (state_->subdomain.has_neighbour(side)) listen(side);
+  std::vector<Side> idle;
+  for (const Side side : sides_) {
+    if (!neighbours_[side].sending || neighbours_[side].sending->is_done()) idle.push_back(side);
   }
+  post(array, idle);
+  for (const Side side : sides_) listen(side);
 }
 
 void HaloExchange::fill_with_latest(const SlabView& array) {
@@ -179,8 +172,7 @@ void HaloExchange::fill_with_latest(const SlabView& array) {
 void HaloExchange::drain() {
   state_->group.run_deferring_errors([&] { copier_->fence(); });
   const auto sent = state_->group.gather(std::array{neighbours_[low].sent, neighbours_[high].sent});
-  for (const Side side : both_sides) {
-    if (!state_->subdomain.has_neighbour(side)) continue;
+  for (const Side side : sides_) {
     neighbours_[side].expected = sent[state_->subdomain.neighbour[side]][opposite(side)];
     await(side);
   }

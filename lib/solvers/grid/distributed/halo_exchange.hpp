@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <span>
+#include <vector>
 
 #include "solvers/grid/solver_state.hpp"
 
@@ -70,7 +72,7 @@ class HaloExchange {
     RequestHandle receiving;
   };
 
-  void post(const SlabView& array, const std::array<bool, 2>& sides);
+  void post(const SlabView& array, std::span<const Side> sides);
   void listen(Side side);
   void unpack(const SlabView& array);
   [[nodiscard]] const SlabView& latest(Side side) const;
@@ -79,6 +81,8 @@ class HaloExchange {
   const SlabCopier* copier_;
   Transport transport_;
   Communicator* communicator_;
+  /// The sides on which there is a neighbour.
+  std::vector<Side> sides_;
   std::shared_ptr<void> memory_;
   /// Declared after `memory_`, because their destructors wait for messages that use it.
   std::array<Neighbour, 2> neighbours_;

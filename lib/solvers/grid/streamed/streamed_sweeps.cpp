@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <map>
 #include <millrace/core/detail/text.hpp>
-#include <thread>
 #include <utility>
 
 #include "core/arithmetic.hpp"
@@ -47,10 +46,9 @@ class StreamedSweeps final : public SweepStrategy {
     memory_ = device_->buffers().allocate(plan.work_bytes);
     // Allocating these now leaves them in the pools, so the pipeline cannot run out of memory when
     // the field is half updated.
-    const auto ring = [&] {
-      return device_->rings().allocate(device_->staging_config().ring_bytes);
-    };
-    const std::array for_trips{device_->buffers().allocate(plan.slot_bytes), ring(), ring()};
+    const std::array for_trips{device_->buffers().allocate(plan.slot_bytes),
+                               device_->staging().allocate_ring(),
+                               device_->staging().allocate_ring()};
     if (needs.saves) copies_[1] = copies_[0].packed(copies_[0].range(), host_copy());
     // The host reads the arrays, so it must wait for earlier work.
     copier_.fence();
@@ -117,11 +115,8 @@ class StreamedSweeps final : public SweepStrategy {
     if (rotation_.current() != 0) {
       const IntInterval all = subdomain_->stored(0);
       CopyThreads& threads = device_->copy_threads();
-      const auto batch = threads.submit(Copy::between(field[all].array, copies_[1][all].array),
-                                        nullptr, Stores::streaming);
-      while (!batch->done) {
-        if (!threads.help()) std::this_thread::yield();
-      }
+      const Copy copy = Copy::between(field[all].array, copies_[1][all].array);
+      threads.wait(*threads.submit(copy, nullptr, Stores::streaming));
     }
     fill_borders(field);
     whole_windows_.finish();

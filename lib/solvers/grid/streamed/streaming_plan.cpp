@@ -2,7 +2,6 @@
 #include "solvers/grid/streamed/streaming_plan.hpp"
 
 #include <algorithm>
-#include <cmath>
 
 #include "core/arithmetic.hpp"
 #include "solvers/grid/slab_kernels.hpp"
@@ -138,7 +137,6 @@ bool is_streamed(GridSolverState& state, std::size_t window) {
 }
 
 bool can_stream(GridSolverState& state) {
-  if (state.config.lexicographic || !state.must_move(state.field)) return false;
   for (std::size_t w = 0; w < state.windows().size() && !state.group.is_single_rank(); ++w) {
     if (state.windows().is_local(w) && !is_streamed(state, w)) return false;
   }

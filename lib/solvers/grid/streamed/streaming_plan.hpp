@@ -40,7 +40,7 @@ inline int window_margin(const Subdomain& subdomain) { return 5 * subdomain.radi
 /// Whether a window goes through the device with the field.
 bool is_streamed(GridSolverState& state, std::size_t window);
 
-/// Whether this rank can stream its field at all.
+/// Whether this rank can stream its field, which must be on the host and not in natural order.
 bool can_stream(GridSolverState& state);
 Index least_stream_bytes(GridSolverState& state);
 
