@@ -49,7 +49,7 @@ std::vector<Box> difference(Box a, const Box& b) {
   for (int d = 0; d < max_rank; ++d) {
     for (const Interval slab :
          {Interval{a[d].begin, common[d].begin}, Interval{common[d].end, a[d].end}}) {
-      if (slab.size() > 0) parts.emplace_back(a)[d] = slab;
+      if (!slab.empty()) parts.emplace_back(a)[d] = slab;
     }
     a[d] = common[d];
   }

@@ -14,7 +14,7 @@ using Entries = std::multimap<Index, UnscopedRef>;
 
 const MapItem* top_of(const FlattenedClauses& flat, const Root& root) {
   const MapItem* const top = root.top != no_item ? &flat.items[root.top] : nullptr;
-  return top != nullptr && top->block != nullptr && top->host.size() > 0 ? top : nullptr;
+  return top != nullptr && top->block != nullptr && !top->host.empty() ? top : nullptr;
 }
 
 /// Roots that overlap, and so share one reference: a call changes each object's count only once.

@@ -206,7 +206,7 @@ Token MapOperation::finish(const std::function<void()>& commit) {
     auto& ranges = transfer_->to_poison;
     for (const MappedBlock* const block : transaction_.fresh()) {
       const Interval memory = block->memory();
-      if (memory.size() == 0) continue;
+      if (memory.empty()) continue;
       if (ranges.empty() || ranges.back().end != memory.begin) ranges.push_back(memory);
       ranges.back().end = memory.end;
     }

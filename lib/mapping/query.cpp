@@ -83,7 +83,7 @@ ChangedPointers find_changed_pointers(Interval host, Transaction& transaction) {
         add_owner(changed, one, *block);
       } else if (one.target != 0 && ranges.size() <= most_nested_pointers) {
         ranges.push_back(array_of(one));
-        if (ranges.back().size() <= 0) ranges.pop_back();
+        if (ranges.back().empty()) ranges.pop_back();
       }
     }
   }

@@ -72,7 +72,7 @@ void DeviceHeap::trim() {
 }
 
 void DeviceHeap::add_free(Interval range) {
-  if (range.size() == 0) return;
+  if (range.empty()) return;
   free_.emplace(range.begin, range.end);
   by_size_.emplace(range.size(), range.begin);
   if (is_idle(range)) idle_bytes_ += range.size();

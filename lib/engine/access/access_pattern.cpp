@@ -57,7 +57,7 @@ Interval DimAccess::over(const Box& range) const {
   const Interval iterations = range[loop_index];
   if (bounds) {
     const Interval own = bounds->over(iterations);
-    return own.size() > 0 ? Interval{own.begin + reach.begin, own.end + reach.end} : Interval{};
+    return !own.empty() ? Interval{own.begin + reach.begin, own.end + reach.end} : Interval{};
   }
   const Index first = saturating_product(floor_div(iterations.begin, divisor), stride);
   const Index last = saturating_product(floor_div(iterations.end - 1, divisor), stride);
@@ -85,7 +85,7 @@ AccessPattern::AccessPattern(const WindowSpec& spec, const Iterations& iteration
     }
     if (!dim.wraps) continue;
     const Interval all = dim.over(iterations.box);
-    dim.wraps = all.size() > 0 && !Interval{0, extent}.contains(all);
+    dim.wraps = !all.empty() && !Interval{0, extent}.contains(all);
     // If the loop goes around the period more than twice, keeping all beats uploading it again.
     if (all.size() > 2 * extent) unwrap(d);
   }
@@ -97,7 +97,7 @@ Box AccessPattern::footprint(const Box& range) const {
   for (int d = 0; d < array.rank; ++d) {
     const Interval side = dims[d].over(range);
     box[d] = dims[d].wraps ? side : side.within({0, array.extents[d]});
-    if (box[d].size() == 0) return Box::none();
+    if (box[d].empty()) return Box::none();
   }
   return box;
 }

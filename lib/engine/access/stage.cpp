@@ -66,7 +66,7 @@ std::vector<StridedArray> row_offsets_of(const Stage& stage) {
     if (!use.is_bound()) continue;
     for (const Dimension& dimension : use.spec->access.dims) {
       const Interval source = dimension.function ? dimension.function->source : Interval{};
-      if (source.size() > 0) found.push_back(bytes_at(pointer_to(source.begin), source.size()));
+      if (!source.empty()) found.push_back(bytes_at(pointer_to(source.begin), source.size()));
     }
   }
   return found;

@@ -98,7 +98,7 @@ struct StreamingPlan;
 /// For a field that stays on the host.
 std::unique_ptr<SweepStrategy> make_streamed_sweeps(GridSolverState& state,
                                                     const SolveRequirements& needs,
-                                                    const StreamingPlan& shape);
+                                                    const StreamingPlan& plan);
 
 /// These choose the strategy for a call. All ranks must call them, and get the same choice.
 /// \throws MemoryLimitError, and from `open_strategy` also AllocationError or ArgumentError.
