@@ -10,7 +10,7 @@ namespace {
 /// A GPU driver reserves this much even for the smallest allocation.
 constexpr Index min_allocation_bytes = Index{2} << 20U;
 /// This much stays unused at the end of an allocation, so no range or copy merges with the next.
-constexpr Index margin = allocation_alignment;
+constexpr Index unused_end_bytes = allocation_alignment;
 /// Idle allocations are kept for later regions, up to the device's memory divided by this.
 constexpr Index idle_divisor = 16;
 constexpr const char* heap_label = "millrace::mapped";
@@ -34,14 +34,14 @@ Interval DeviceHeap::allocate(Index bytes) {
     free = range_of(fit);
     remove_free(free);
   } else {
-    const Index size = round_up(bytes + margin, min_allocation_bytes);
+    const Index size = round_up(bytes + unused_end_bytes, min_allocation_bytes);
     std::byte* data = allocate_labelled(heap_label, *backend_, MemoryKind::device, size);
     if (data == nullptr && idle_bytes_ > 0) {
       free_idle(0);
       data = allocate_labelled(heap_label, *backend_, MemoryKind::device, size);
     }
     if (data == nullptr) return {};
-    free = {address_of(data), address_of(data) + size - margin};
+    free = {address_of(data), address_of(data) + size - unused_end_bytes};
     allocations_.emplace(free.begin, free.end);
   }
   const Index begin = round_up(free.begin, allocation_alignment);
@@ -100,7 +100,7 @@ void DeviceHeap::free_idle(Index keep) {
     remove_free({begin, begin + size});
     allocations_.erase(begin);
     deallocate_labelled(heap_label, *backend_, MemoryKind::device, pointer_to(begin),
-                        size + margin);
+                        size + unused_end_bytes);
   }
 }
 

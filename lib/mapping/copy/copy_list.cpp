@@ -121,7 +121,7 @@ void CopyList::sort_and_trim_ranges() {
   std::size_t count = 0;
   for (Range range : ranges_) {
     range.host.begin = std::max(range.host.begin, done);
-    if (range.host.size() == 0) continue;
+    if (range.host.empty()) continue;
     done = range.host.end;
     ranges_[count++] = range;
   }
@@ -187,7 +187,7 @@ void CopyList::add_around(const Range& range, std::span<const Interval> kept,
 }
 
 void CopyList::add_data(const MappedBlock& block, Interval host, Index shift) {
-  while (host.size() > 0) {
+  while (!host.empty()) {
     const auto [device, unbroken] = block.run_at(host.begin);
     const Index bytes = std::min(unbroken, host.size());
     add_copy(block, {pointer_to(host.begin + shift), device, bytes});

@@ -156,7 +156,7 @@ MapItem Flattener::make_item(const ClauseDescriptor& desc, const Origin& origin)
 
 void Flattener::choose_mode(MapItem& top, const TypeDescriptor& type) {
   const MappedBlock* block = nullptr;
-  if (top.host.size() > 0) {
+  if (!top.host.empty()) {
     block = type.kind == TypeDescriptor::Kind::twinned
                 ? transaction_->find_twins(type, top.host).block
                 : transaction_->find(result.host_array(top)).block;
@@ -168,7 +168,7 @@ void Flattener::choose_mode(MapItem& top, const TypeDescriptor& type) {
 }
 
 ItemId Flattener::add_allocation(MapItem item, const TypeDescriptor& type, bool with_members) {
-  item.has_data = type.kind == TypeDescriptor::Kind::plain && item.host.size() > 0;
+  item.has_data = type.kind == TypeDescriptor::Kind::plain && !item.host.empty();
   if (item.read_only && item.has_data) item.flags.from = item.flags.may_return = false;
   const ItemId id = push(item);
   if (type.kind == TypeDescriptor::Kind::plain || !with_members || !options_->deep) return id;

@@ -22,7 +22,7 @@ Index device_address(const FlattenedClauses& flat, const PointerField& field) {
                          "\", whose elements lie otherwise on the device");
     }
     address = address_of(array.data);
-  } else if (target.host.size() == 0 && !target.flags.shared) {
+  } else if (target.host.empty() && !target.flags.shared) {
     return 0;
   }
   return address - field.offset;

@@ -28,7 +28,7 @@ void DeferredFree::adopt(MappedBlock& block) {
     owners_.emplace_back(block.extra->serial, std::move(block.extra->owner));
   }
   const Interval memory = block.memory();
-  if (heap_ == nullptr || memory.size() == 0) return;
+  if (heap_ == nullptr || memory.empty()) return;
   if (!memory_.empty() && memory_.back().end == memory.begin) {
     memory_.back().end = memory.end;
   } else {

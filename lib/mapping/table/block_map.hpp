@@ -73,7 +73,7 @@ class BlockMap {
   void for_each(const Visit& visit) {
     for (PooledVector<MappedBlock>& pool : pools_) {
       for (MappedBlock& block : pool) {
-        if (block.host.size() > 0) visit(block);
+        if (!block.host.empty()) visit(block);
       }
     }
   }

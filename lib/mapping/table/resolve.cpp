@@ -59,7 +59,7 @@ class Resolver {
     for (const std::size_t twins = transaction_->fresh().size(); !create(absent);)
       transaction_->roll_back_to(twins);
     for (MapItem* const item : optional) {
-      item->host.size() > 0 ? static_cast<void>(look_up(*item)) : look_up_empty(*item);
+      item->host.empty() ? look_up_empty(*item) : static_cast<void>(look_up(*item));
     }
     for (MapItem* const member : struct_bytes) member->block = flat_->items[member->parent].block;
   }

@@ -101,11 +101,11 @@ void Trip::take_in(std::span<const SlabView> pieces) {
     const IntInterval span = pieces[w + 1].range();
     copier_->copy(windows_[w], pieces[w + 1], span.within({windows_arrived_, span.end}));
   }
-  if (!windows_.empty() && pieces[1].range().size() > 0) windows_arrived_ = pieces[1].range().end;
+  if (!windows_.empty() && !pieces[1].range().empty()) windows_arrived_ = pieces[1].range().end;
 
   const IntInterval fresh = pieces.front().range();
   copier_->copy(buffers_[0], pieces.front(), fresh);
-  if (fresh.size() > 0) arrived_ = fresh.end;
+  if (!fresh.empty()) arrived_ = fresh.end;
 }
 
 void Trip::prepare_second_buffer(IntInterval front) {
