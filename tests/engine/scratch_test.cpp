@@ -14,10 +14,14 @@ struct Accumulate {
   KOKKOS_FUNCTION void operator()(Index i) const { sum(i) = in(i) + (overwrites ? 0 : sum(i)); }
 };
 
-static Words accumulated(const Words& in, Words sum) {
+namespace {
+
+Words accumulated(const Words& in, Words sum) {
   for (Index i = 1; i < std::ssize(in) - 1; ++i) sum[i] += in[i];
   return sum;
 }
+
+}  // namespace
 
 struct Arrays {
   Words in = ramp<unsigned>(n);

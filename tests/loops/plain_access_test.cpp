@@ -9,11 +9,15 @@ namespace millrace::test::plain_access_tests {
 using Pinned = Kokkos::View<unsigned*, Kokkos::SharedHostPinnedSpace>;
 using Field = Window<unsigned, 1>;
 
-static Pinned numbered(Index n) {
+namespace {
+
+Pinned numbered(Index n) {
   Pinned view("numbered", n);
   std::iota(view.data(), view.data() + n, 0U);
   return view;
 }
+
+}  // namespace
 
 template <class In, class Out>
 struct Neighbours {
@@ -70,8 +74,10 @@ struct CountCalls {
   }
 };
 
+namespace {
+
 /// The number of fused passes that a chain of two lambdas takes on a CPU.
-static std::size_t passes_of_host_lambdas(const Field& words) {
+std::size_t passes_of_host_lambdas(const Field& words) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   const auto body = KOKKOS_LAMBDA(int i) { ++words(i); };
   const auto work = chunked(Kokkos::RangePolicy<Host>(0, 1000)) | for_each(body) | for_each(body);
@@ -79,11 +85,13 @@ static std::size_t passes_of_host_lambdas(const Field& words) {
 }
 
 /// A small size for each way to run in chunks, and one that a CPU's last cache cannot hold.
-static std::vector<std::pair<Executor, Index>> ways() {
+std::vector<std::pair<Executor, Index>> ways() {
   const Index large = (detail::l3_cache_bytes() / Index{sizeof(unsigned)} / 2) + 1000;
   return {
       {Executor(), 1000}, {Executor({.chunk = 99}), 1000}, {staged(99), 1000}, {Executor(), large}};
 }
+
+}  // namespace
 
 BOOST_AUTO_TEST_SUITE(access_without_windows)
 

@@ -6,6 +6,9 @@
 namespace millrace::detail::cuda {
 namespace {
 
+/// The device that this thread has last selected, and its context.
+thread_local std::pair<int, CUcontext> selected{-1, nullptr};
+
 CUcontext current_context() noexcept {
   CUcontext context = nullptr;
   return cuCtxGetCurrent(&context) == CUDA_SUCCESS ? context : nullptr;
@@ -22,7 +25,6 @@ std::optional<int> current_device() noexcept {
 
 DeviceScope::DeviceScope(int device) noexcept {
   // A small call opens several scopes, so one that changes nothing makes a single CUDA call.
-  thread_local std::pair<int, CUcontext> selected{-1, nullptr};
   if (selected == std::pair(device, current_context())) return;
   if (const std::optional<int> current = current_device(); current != device) previous_ = current;
   if (cudaSetDevice(device) == cudaSuccess) selected = {device, current_context()};

@@ -106,8 +106,10 @@ struct Reading {
   Reader<Memory> update;
 };
 
+namespace {
+
 /// For each of two lambdas, whether each sweep checks its window. The second takes a slice.
-static std::array<bool, 2> lambdas_check_windows() {
+std::array<bool, 2> lambdas_check_windows() {
   const Reading reading(Reads::table, 40);
   const auto source = reading.update.source;
   const auto fixed = KOKKOS_LAMBDA(Point<double, 2> p) { return p(1, 0) + source(p.i, p.j); };
@@ -117,6 +119,8 @@ static std::array<bool, 2> lambdas_check_windows() {
   return {GridSolver(Executor(), reading.u, fixed).plan().checks_windows,
           GridSolver(Executor(), reading.u, moving).plan().checks_windows};
 }
+
+}  // namespace
 
 BOOST_AUTO_TEST_SUITE(stencil_reads)
 

@@ -65,8 +65,8 @@ template <class T, std::size_t N>
 struct FlatArray<std::array<T, N>> : FlatArray<T[N]> {};  // NOLINT(modernize-avoid-c-arrays)
 template <class T, std::size_t N>
   requires(N > 0)
-struct FlatArray<const std::array<T, N>> : FlatArray<const T[N]> {
-};  // NOLINT(modernize-avoid-c-arrays)
+// NOLINTNEXTLINE(modernize-avoid-c-arrays)
+struct FlatArray<const std::array<T, N>> : FlatArray<const T[N]> {};
 
 template <class T, class Named = void>
 struct DeviceType;

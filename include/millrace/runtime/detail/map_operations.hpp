@@ -41,10 +41,10 @@ Token exit_unscoped(const ExecutorContext& context, std::span<const Clause> clau
 Token update(const ExecutorContext& context, std::span<const Clause> clauses, Wait wait);
 
 bool is_present(const ExecutorContext& context, const Clause& clause);
-/// Writes to `image` the value that a pointer or a handle, such as a View, has on the device. If a
+/// Writes to `form` the value that a pointer or a handle, such as a View, has on the device. If a
 /// pointer was given without a section, and `scope` is set, the section comes from there.
 /// \throws AbsentError if the data is not mapped.
 void device_form(const ExecutorContext& context, Clause clause, const ScopedRef* scope,
-                 std::byte* image);
+                 std::byte* form);
 
 }  // namespace millrace::detail
