@@ -281,10 +281,16 @@ inline constexpr bool has_dynamic_rank = dyn_rank_view<Data>;
 template <class T>
 inline constexpr bool has_dynamic_rank<DynRankWindow<T>> = true;
 
-/// The type of a window on `Data`.
+/// Makes a window with the rank of `Data`. An alias template for its type would not do: nvcc may
+/// spell the type with that alias even in code that precedes the declaration of `Data`.
 template <class T, class Data>
-using WindowOn = std::conditional_t<has_dynamic_rank<std::remove_cvref_t<Data>>, DynRankWindow<T>,
-                                    Window<T, ArrayTraits<Data>::rank>>;
+auto window_on(Storage storage, const Access& access, AccessMode mode) {
+  if constexpr (has_dynamic_rank<std::remove_cvref_t<Data>>) {
+    return DynRankWindow<T>(std::move(storage), access, mode);
+  } else {
+    return Window<T, ArrayTraits<Data>::rank>(std::move(storage), access, mode);
+  }
+}
 
 template <class Data>
   requires is_window<std::remove_cvref_t<Data>>
@@ -339,7 +345,7 @@ template <Direction D, window_source Data, class Named>
     // A body reads the pointers in a struct even if it only fills what they point to, so a window
     // of structs is never write-only.
     using T = std::conditional_t<D == Direction::to, const DeviceType, DeviceType>;
-    return detail::WindowOn<T, Data>(std::move(storage), access, mode);
+    return detail::window_on<T, Data>(std::move(storage), access, mode);
   } else {
     static_assert(bitwise_copyable<Stored>,
                   "millrace: a window copies elements as bytes, so they must not own anything, "
@@ -350,7 +356,7 @@ template <Direction D, window_source Data, class Named>
     using T =
         std::conditional_t<D == Direction::to, const Stored,
                            std::conditional_t<D == Direction::from, WriteOnly<Stored>, Stored>>;
-    return detail::WindowOn<T, Data>(std::move(storage), access, mode);
+    return detail::window_on<T, Data>(std::move(storage), access, mode);
   }
 }
 
@@ -383,7 +389,7 @@ template <window_source Data>
     const detail::WindowUse use = data.use();
     const detail::AccessMode own{use.direction == Direction::alloc ? Direction::alloc : direction,
                                  use.no_init};
-    return detail::WindowOn<typename Source::element, Data>(Source::describe(data), access, own);
+    return detail::window_on<typename Source::element, Data>(Source::describe(data), access, own);
   } else {
     return window(Directed<direction, Data>{std::forward<Data>(data)}, access);
   }
