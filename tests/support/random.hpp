@@ -44,7 +44,8 @@ class Random {
 /// How many seeds a property test tries: `usual`, times MILLRACE_TEST_EFFORT if that is set.
 inline int seeds(int usual) {
   const char* effort = std::getenv("MILLRACE_TEST_EFFORT");  // NOLINT(concurrency-mt-unsafe)
-  return effort != nullptr ? static_cast<int>(usual * std::strtod(effort, nullptr)) : usual;
+  if (effort == nullptr) return usual;
+  return std::max(1, static_cast<int>(usual * std::strtod(effort, nullptr)));
 }
 
 }  // namespace millrace::test
