@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <cmath>
 #include <cstdint>
 #include <cstdlib>
 #include <initializer_list>
@@ -45,7 +46,7 @@ class Random {
 inline int seeds(int usual) {
   const char* effort = std::getenv("MILLRACE_TEST_EFFORT");  // NOLINT(concurrency-mt-unsafe)
   if (effort == nullptr) return usual;
-  return std::max(1, static_cast<int>(usual * std::strtod(effort, nullptr)));
+  return static_cast<int>(std::ceil(usual * std::strtod(effort, nullptr)));
 }
 
 }  // namespace millrace::test
