@@ -7,6 +7,7 @@
 #include <millrace/loops/detail/window/captured_addresses.hpp>
 
 #include "core/arithmetic.hpp"
+#include "loops/reachable_memory.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -16,10 +17,6 @@ namespace millrace::detail {
 namespace {
 
 constexpr Index word_bytes = sizeof(void*);
-
-/// No system maps the lowest pages, or has addresses of more than 56 bits. That rules out small
-/// integers, and all doubles above 1e-303.
-bool may_be_address(Index word) { return word >= Index{1} << 16U && word < Index{1} << 56U; }
 
 /// Whether `word` equals an extent or a stride of `array`, as some words of a View do.
 bool describes_shape(Index word, const StridedArray& array) {

@@ -114,7 +114,7 @@ void LoopSequence::find_passes(const std::vector<bool>& begins) {
 FusedJob LoopSequence::make_job(const Interval& pass, std::optional<ScopedMapping>& mapping) {
   const std::span stages = std::span(stages_).subspan(pass.begin, pass.size());
   if (needs_mapping(executor_, stages)) mapping.emplace(executor_, instance_, stages, mode_);
-  refuse_mapped_aliases(stages.front());
+  refuse_mapped_aliases(executor_, stages.front());
   FusedJob job{instance_, stages, {}};
   if (std::ranges::any_of(stages, has_scratch) && any_streams(job)) {
     const std::shared_ptr<Device> device = executor_.state->device(instance_);

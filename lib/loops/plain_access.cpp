@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
+#include <optional>
 
 #include "core/arithmetic.hpp"
+#include "loops/fusion.hpp"
+#include "loops/reachable_memory.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
@@ -59,6 +62,43 @@ void spread_aliases(Stage& stage) {
   }
 }
 
+/// Whether kernels could use the host array of `use` where it is.
+bool can_use_in_place(Device* gpu, const WindowUse& use) {
+  return is_on_host(use) && use.spec->storage.array.bytes() > 0 &&
+         can_access(gpu, use.spec->storage.array);
+}
+
+/// Marks the windows on arrays that the body itself holds a View of, or a pointer into.
+void mark_direct_aliases(Device* gpu, Stage& stage) {
+  const Addresses addresses = stage.loop->addresses(OwnMemory::skip);
+  if (addresses.empty()) return;
+  for (WindowUse& use : stage.uses) {
+    if (!can_use_in_place(gpu, use)) continue;
+    const Storage& storage = use.spec->storage;
+    use.aliased = points_into(addresses, storage) ||
+                  (gpu != nullptr && std::ranges::any_of(addresses, [&](const std::byte* address) {
+                     return shares_pinned_memory(gpu->backend(), address, storage.array);
+                   }));
+  }
+  spread_aliases(stage);
+}
+
+/// Marks the windows on arrays that the body may reach through the objects at `addresses`.
+void mark_indirect_aliases(Device* gpu, const Addresses& addresses, Stage& stage) {
+  std::optional<ReachableMemory> reachable;
+  for (WindowUse& use : stage.uses) {
+    if (use.aliased || !can_use_in_place(gpu, use)) continue;
+    if (!reachable) {
+      reachable.emplace(addresses, [&](const std::byte* address) {
+        return can_access(gpu, bytes_at(pointer_to(address_of(address)), 1));
+      });
+    }
+    use.aliased = reachable->may_include(use.spec->storage);
+  }
+  spread_aliases(stage);
+  for (WindowUse& use : stage.uses) use.aliased = use.aliased && !has_structs(use);
+}
+
 }  // namespace
 
 bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop) {
@@ -90,19 +130,11 @@ void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages) {
 
 void mark_aliases(const ExecutorContext& executor, Stage& stage) {
   if (std::ranges::none_of(stage.uses, is_on_host)) return;
-  const Addresses addresses = stage.loop->addresses(OwnMemory::skip);
+  const bool on_cpu = stage.loop->kind().on_host;
+  const Addresses addresses = stage.loop->addresses(on_cpu ? OwnMemory::list : OwnMemory::skip);
   if (addresses.empty()) return;
   const std::shared_ptr<Device> gpu = gpu_of(executor, *stage.loop);
-  for (WindowUse& use : stage.uses) {
-    if (!is_on_host(use)) continue;
-    const Storage& storage = use.spec->storage;
-    if (storage.array.bytes() == 0 || !can_access(gpu.get(), storage.array)) continue;
-    use.aliased = points_into(addresses, storage) ||
-                  (gpu && std::ranges::any_of(addresses, [&](const std::byte* address) {
-                     return shares_pinned_memory(gpu->backend(), address, storage.array);
-                   }));
-  }
-  spread_aliases(stage);
+  mark_direct_aliases(gpu.get(), stage);
   for (WindowUse& use : stage.uses) {
     if (!use.aliased || !has_structs(use)) continue;
     if (gpu || executor.options.staging == Staging::always) {
@@ -110,14 +142,21 @@ void mark_aliases(const ExecutorContext& executor, Stage& stage) {
     }
     use.aliased = false;
   }
+  // A callback's references serve host code, which may count on being called for each chunk.
+  if (!stage.loop->kind().is_callback && must_stream(executor, stage)) {
+    mark_indirect_aliases(gpu.get(), addresses, stage);
+  }
 }
 
-void refuse_mapped_aliases(const Stage& stage) {
+void refuse_mapped_aliases(const ExecutorContext& executor, const Stage& stage) {
   for (std::size_t u = 0; u < stage.uses.size(); ++u) {
     const WindowUse& use = stage.uses[u];
-    if (use.aliased && use.spec->storage.array.data != stage.captured[u].spec->storage.array.data) {
-      throw alias_error(stage, use, "is mapped");
-    }
+    if (!use.aliased || use.spec->storage.array.data == stage.captured[u].spec->storage.array.data)
+      continue;
+    // An indirect alias is only a guess, and so no reason to refuse the loop.
+    Stage unmapped = stage_of(*stage.loop);
+    mark_direct_aliases(gpu_of(executor, *stage.loop).get(), unmapped);
+    if (unmapped.uses[u].aliased) throw alias_error(stage, use, "is mapped");
   }
 }
 

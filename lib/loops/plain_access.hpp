@@ -14,11 +14,12 @@ bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop);
 /// Turns scratch into ordinary windows if some stage might reach it without a window.
 void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages);
 
-/// Marks as `aliased` the windows on host arrays that the body also reaches without a window.
-/// \throws ArgumentError if one of them cannot be used where it is.
+/// Marks as `aliased` the windows on host arrays that the body may also reach without a window.
+/// \throws ArgumentError if the body itself points into one that cannot be used where it is.
 void mark_aliases(const ExecutorContext& executor, Stage& stage);
 
-/// \throws ArgumentError if an aliased window has been pointed at a copy of its array.
-void refuse_mapped_aliases(const Stage& stage);
+/// \throws ArgumentError if a window has been pointed at a copy of an array that the body itself
+/// points into.
+void refuse_mapped_aliases(const ExecutorContext& executor, const Stage& stage);
 
 }  // namespace millrace::detail

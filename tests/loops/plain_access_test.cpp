@@ -1,4 +1,7 @@
 // Tests bodies that reach memory without a window: through a View, a pointer or `this`.
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include "backend/host/topology.hpp"
 #include "engine/seed_sample.hpp"
 #include "support/blur.hpp"
@@ -91,6 +94,37 @@ std::vector<std::pair<Executor, Index>> ways() {
       {Executor(), 1000}, {Executor({.chunk = 99}), 1000}, {staged(99), 1000}, {Executor(), large}};
 }
 
+// These bodies are host lambdas, so they are tested only in builds for a CPU.
+#ifndef __CUDACC__
+using HostLine = Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>;
+
+Executor staged_on_host() {
+  return Executor(Kokkos::DefaultHostExecutionSpace(), {.chunk = 99, .staging = Staging::always});
+}
+
+/// Whether `read(i)` sees what the same iteration has written through `written`.
+template <class Read>
+bool sees_writes(const Field& written, const Read& read) {
+  const Field out("out", 1000);
+  parallel_for_chunked(staged_on_host(), HostLine(0, 1000), [written, out, read](Index i) {
+    written(i) = 7;
+    out(i) = read(i);
+  });
+  return count_wrong(1000, [&](Index i) { return out(i) == 7 && written(i) == 7; }) == 0;
+}
+
+struct Model {
+  std::array<double, 100> parameters{};
+  Pinned view = numbered(1000);
+  Words vector = Words(1000);
+  std::vector<Pinned> views{numbered(1000), numbered(1000)};
+
+  [[nodiscard]] auto reader() const {
+    return [this](Index i) { return view(i); };
+  }
+};
+#endif
+
 }  // namespace
 
 BOOST_AUTO_TEST_SUITE(access_without_windows)
@@ -168,6 +202,47 @@ BOOST_AUTO_TEST_CASE(a_view_sees_what_a_window_on_its_array_writes) {
                0);
   }
 }
+
+#ifndef __CUDACC__
+BOOST_AUTO_TEST_CASE(an_array_behind_this_or_a_reference_sees_what_a_window_on_it_writes) {
+  Model local;
+  BOOST_TEST(sees_writes(window(local.view), local.reader()));
+  BOOST_TEST(sees_writes(window(local.vector), [&](Index i) { return local.vector[i]; }));
+  BOOST_TEST(sees_writes(window(local.views[0]), [v = local.views](Index i) { return v[0](i); }));
+  const auto owned = std::make_unique<Model>();
+  BOOST_TEST(sees_writes(window(owned->view), owned->reader()));
+  BOOST_TEST(sees_writes(window(owned->views[1]), [&](Index i) { return owned->views[1](i); }));
+}
+
+BOOST_AUTO_TEST_CASE(unrelated_tables_and_numbers_like_addresses_leave_a_window_streamed) {
+  const std::size_t page = sysconf(_SC_PAGESIZE);
+  void* const forbidden = mmap(nullptr, page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  const std::vector<std::uintptr_t> table{1, reinterpret_cast<std::uintptr_t>(forbidden),
+                                          1U << 30U};
+  const Pinned view = numbered(4);
+  const Field words = window(numbered(1000));
+  const auto body = [words, view, forbidden, entries = table.data()](Index i) {
+    words(i) += forbidden != nullptr ? entries[0] + view(2) : 0;
+  };
+  const Executor exec = staged_on_host();
+  parallel_for_chunked(exec, HostLine(0, 1000), body);
+  munmap(forbidden, page);
+  BOOST_TEST(exec.statistics().peak_bytes > 0U);
+  BOOST_TEST(count_wrong(1000, [&](Index i) { return words(i) == i + 3; }) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_reference_to_an_object_that_holds_a_mapped_array_is_not_refused) {
+  const Model model;
+  const Executor exec = staged_on_host();
+  {
+    const DataRegion region(exec, tofrom(model.view));
+    parallel_for_chunked(exec, HostLine(0, 1000), [&model, words = window(model.view)](Index i) {
+      words(i) += model.views.size();
+    });
+  }
+  BOOST_TEST(count_wrong(1000, [&](Index i) { return model.view(i) == i + 2; }) == 0);
+}
+#endif
 
 BOOST_AUTO_TEST_CASE(a_view_beside_a_window_is_refused_while_their_array_is_mapped) {
   const Pinned all = numbered(1000);

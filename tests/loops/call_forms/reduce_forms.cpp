@@ -23,8 +23,10 @@ void custom_reducer(Runner& runner) {
   const auto a = runner.in(shape(runner.size()));
   Number result = -1;
   const ModularProduct product{&result, 1'000'003};
+  // A body that points at the stack may run in place, so its copy of the reducer has no result.
+  const ModularProduct joiner{nullptr, 1'000'003};
   runner.parallel_reduce(
-      runner.size(), KOKKOS_LAMBDA(int i, Number& value) { product.join(value, a(i) + 51); },
+      runner.size(), KOKKOS_LAMBDA(int i, Number& value) { joiner.join(value, a(i) + 51); },
       product);
   Kokkos::fence();
   runner.note(result);
@@ -41,6 +43,7 @@ void several_results(Runner& runner) {
   Where::value_type largest{};
   Number residue = -1;
   const ModularProduct product{&residue, 1'000'003};
+  const ModularProduct joiner{nullptr, 1'000'003};
   Number total = -1;
   runner.parallel_reduce(
       "several", Kokkos::RangePolicy<>(0, n),
@@ -48,7 +51,7 @@ void several_results(Runner& runner) {
         const Number value = (a(i) * n) + ((i + (n / 2)) % n);
         count += value > 0 ? 1 : 0;
         if (value > most.val) most = {value, i};
-        product.join(factors, a(i) + 51);
+        joiner.join(factors, a(i) + 51);
         sum += value;
       },
       positive, Where(largest), product, PlainOnHost<0>(&total));

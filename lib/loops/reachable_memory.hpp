@@ -1,0 +1,45 @@
+// Follows the addresses that a functor has captured, such as `this`, to the arrays behind them.
+#pragma once
+
+#include <functional>
+#include <millrace/loops/detail/window/captured_addresses.hpp>
+
+namespace millrace::detail {
+
+/// No system maps the lowest pages, or has addresses of more than 56 bits. That rules out small
+/// integers, and all doubles above 1e-303.
+inline bool may_be_address(Index word) { return word >= Index{1} << 16U && word < Index{1} << 56U; }
+
+/// The addresses that are stored in the objects that some pointers lead to.
+///
+/// The objects' types are unknown, so the search may run on into their neighbours. What it finds is
+/// therefore a reason to use an array in place, and never a reason to refuse a program.
+class ReachableMemory {
+ public:
+  /// Whether a kernel can read the memory at an address.
+  using CanRead = std::function<bool(const std::byte*)>;
+
+  /// `captured` is a result of `captured_addresses`, in its order. The search makes a few system
+  /// calls for each pointer that it follows, and cannot fault.
+  ReachableMemory(const Addresses& captured, const CanRead& can_read);
+
+  /// Whether one of the objects may hold a View of `storage`, or a pointer into it.
+  [[nodiscard]] bool may_include(const Storage& storage) const;
+
+ private:
+  void follow(const Addresses& pointers, const CanRead& can_read);
+  void search_object(Index address);
+  [[nodiscard]] bool is_allocation_record(Index address);
+  [[nodiscard]] Index heap_block_bytes(Index address);
+  /// Copies words from `address` up to the first that cannot be read, and returns their number.
+  std::size_t read(Index address, std::span<Index> words);
+  /// The word at `address`, or 0 if it cannot be read.
+  [[nodiscard]] Index read_word(Index address);
+
+  Addresses found_;
+  std::vector<Interval> searched_;
+  /// The system forbids the reads, so any array may be reachable.
+  bool forbidden_ = false;
+};
+
+}  // namespace millrace::detail
