@@ -170,6 +170,24 @@ std::vector<std::pair<MappedBlock*, Interval>> MapOperation::stale_lengths_of(
   return stale;
 }
 
+bool MapOperation::differs_from_host(const MappedBlock& block, const StridedArray& host) {
+  std::vector<std::byte> on_device(block.device_bytes());
+  Transfer fetch(*device_);
+  fetch.plan.download.add_copy(block, {on_device.data(), block.device, block.device_bytes()});
+  wait_for_earlier_work();
+  fetch.run(*context_, *context_->state, *device_);
+  bool differs = false;
+  for_each_host_range(host, [&](Interval range) {
+    while (!differs && !range.empty()) {
+      const auto [device, unbroken] = block.run_at(range.begin);
+      const Index bytes = std::min(unbroken, range.size());
+      differs = std::memcmp(pointer_to(range.begin), &on_device[device - block.device], bytes) != 0;
+      range.begin += bytes;
+    }
+  });
+  return differs;
+}
+
 void MapOperation::order_after(MappedBlock& block) {
   wait_ticket_ = std::max(wait_ticket_, block.last_transfer);
   // The hooks of twins are the user's code, which must run on the user's thread.
@@ -242,11 +260,18 @@ Token MapOperation::finish(const std::function<void()>& commit) {
   // The task must own neither the executor nor the device, whose destructors wait for it.
   const ExecutorContext options{
       .instance = {}, .options = {.trace = context_->options.trace}, .state = nullptr};
-  return Token(
-      async.post([transfer = std::move(transfer_), options, executor = context_->state.get(),
-                  device = device_.get()] { transfer->run(options, *executor, *device); }),
-      std::make_shared<std::pair<std::shared_ptr<ExecutorState>, std::shared_ptr<Device>>>(
-          context_->state, device_));
+  const bool may_conflict = plan().download.has_structs();
+  return Token(async.post([transfer = std::move(transfer_), options,
+                           executor = context_->state.get(), device = device_.get()] {
+    try {
+      transfer->run(options, *executor, *device);
+    } catch (const MergeConflict&) {  // The device's data is intact, so later copies may run.
+      executor->defer_error(std::current_exception());
+    }
+  }),
+               std::make_shared<std::pair<std::shared_ptr<ExecutorState>, std::shared_ptr<Device>>>(
+                   context_->state, device_),
+               may_conflict ? context_->state : nullptr);
 }
 
 void MapOperation::Transfer::run(const ExecutorContext& context, ExecutorState& executor,

@@ -34,6 +34,9 @@ class MapOperation {
   std::vector<std::pair<MappedBlock*, Interval>> stale_lengths_of(
       std::span<const RepointedStruct> structs);
 
+  /// Downloads `block` to a buffer, and compares its part `host` with the host's bytes.
+  bool differs_from_host(const MappedBlock& block, const StridedArray& host);
+
   /// Orders this operation after the transfers of `block`, and later ones on `block` after this
   /// one.
   void order_after(MappedBlock& block);

@@ -6,6 +6,7 @@
 
 #include "mapping/flatten/twins.hpp"
 #include "mapping/scoped.hpp"
+#include "mapping/variable_tracking.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -121,7 +122,9 @@ ChangedPointers write_mapped_form(const ExecutorContext& context, const Clause& 
   write_device_form(named, named.roots.front().field, form);
   const ItemId top = named.roots.front().top;
   const MappedBlock* const block = top != no_item ? named.items[top].block : nullptr;
-  if (block == nullptr || block->attachments().empty()) return {};
+  if (block == nullptr) return {};
+  adopt_variable(desc, named.items[top], op.state());
+  if (block->attachments().empty()) return {};
   return find_changed_pointers(named.items[top].host, op.transaction());
 }
 

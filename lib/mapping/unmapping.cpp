@@ -2,6 +2,7 @@
 #include "mapping/unmapping.hpp"
 
 #include <algorithm>
+#include <millrace/mapping/detail/counted_view.hpp>
 
 #include "mapping/variable_tracking.hpp"
 
@@ -164,16 +165,34 @@ void Unmapping::check_views(FlattenedClauses& record, const Root& root) {
     for_each_clause(*field.type, field.object, [&](const ClauseDescriptor& desc) {
       if (desc.storage != nullptr &&
           op_->transaction().find(desc.storage->array).block == nullptr &&
-          was_reallocated(array.host.begin, address_of(desc.storage->array.data))) {
+          (was_reallocated(array.host.begin, address_of(desc.storage->array.data)) ||
+           would_be_lost(record, array, 0))) {
         error_message_ = resize_error(record, array);
       }
     });
   }
 }
 
+bool Unmapping::would_be_lost(const FlattenedClauses& record, const MapItem& array, int copies) {
+  const MappedBlock& block = *array.block;
+  if (block.ref_count > 0 || !keeps_a_view(block)) return false;
+  const std::shared_ptr<const void>& view = record.shapes[array.shape - 1].owner;
+  const bool block_has_a_copy =
+      block.extra->owner != view && view_use_count(block.extra->owner) > 0;
+  return view_use_count(view) == 1 + copies + (block_has_a_copy ? 1 : 0) &&
+         op_->differs_from_host(block, record.host_array(array));
+}
+
 void Unmapping::follow_variables(const MappingRef& ref) {
   const VariableMoves moves = find_variable_moves(ref, op_->state());
-  if (error_message_.empty()) error_message_ = moves.error_message;
+  for (const auto& [id, reallocated] : moves.replaced) {
+    const MapItem& array = ref.record->items[id];
+    // The clause has a copy of the View, and so has each flattening of it.
+    if (error_message_.empty() &&
+        (reallocated || would_be_lost(*ref.record, array, current_ != nullptr ? 2 : 1))) {
+      error_message_ = resize_error(*ref.record, array);
+    }
+  }
   for (const auto& [owner, id, root] : moves.wanted) {
     const FlattenedClauses& record = *owner->record;
     // If the elements have changed, the arrays that they owned may have been freed.

@@ -45,6 +45,9 @@ class Unmapping {
   void request(const FlattenedClauses& flat, const MapItem& item, bool always);
   /// Sets the error message if a View among the members of `root` was resized.
   void check_views(FlattenedClauses& record, const Root& root);
+  /// Whether the device has changed the array of a View that only the library still refers to.
+  /// The library has `copies` of that View besides those in `record` and in the block.
+  bool would_be_lost(const FlattenedClauses& record, const MapItem& array, int copies);
   [[nodiscard]] bool is_reached(const MappedBlock* block) const {
     return block != nullptr && (block->stamp == reached_ || block->stamp == covered_);
   }

@@ -109,23 +109,43 @@ std::optional<std::string> label_before(Index data) {
   return std::string(header.label.begin(), std::ranges::find(header.label, '\0'));
 }
 
+/// Finds the pointer to the array of root `r` among the `bytes` of a variable.
+void add_variable(std::span<const std::byte> bytes, const MappingRef& ref, std::size_t r,
+                  std::vector<ClauseVariable>& variables) {
+  const Root& root = ref.roots[r];
+  if (root.top == no_item || ref.record->items[root.top].block == nullptr) return;
+  const Index value = ref.record->items[root.top].host.begin - root.field.offset;
+  for (std::size_t at = 0; at + sizeof(value) <= bytes.size(); at += sizeof(value)) {
+    // A window's pointer points to index zero, which need not be where its array starts.
+    if (word_at(&bytes[at]) != value && bytes.size() > sizeof(value)) continue;
+    variables.push_back({address_of(&bytes[at]), word_at(&bytes[at]), r});
+    return;
+  }
+}
+
 }  // namespace
 
 std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const MappingRef& ref) {
   std::vector<ClauseVariable> variables;
   for (std::size_t r = 0; r < ref.roots.size(); ++r) {
-    const Root& root = ref.roots[r];
-    if (root.top == no_item || ref.record->items[root.top].block == nullptr) continue;
-    const Index value = ref.record->items[root.top].host.begin - root.field.offset;
-    const std::span bytes = clauses[root.clause].variable;
-    for (std::size_t at = 0; at + sizeof(value) <= bytes.size(); at += sizeof(value)) {
-      // A window's pointer points to index zero, which need not be where its array starts.
-      if (word_at(&bytes[at]) != value && bytes.size() > sizeof(value)) continue;
-      variables.push_back({address_of(&bytes[at]), word_at(&bytes[at]), r});
-      break;
-    }
+    add_variable(clauses[ref.roots[r].clause].variable, ref, r, variables);
   }
   return variables;
+}
+
+void adopt_variable(const ClauseDescriptor& owner, const MapItem& top, PresentTable::State& state) {
+  if (!top.owned || owner.slot == nullptr || top.block == nullptr) return;
+  for (const MappingRef* const ref : state.scoped) {
+    for (std::size_t r = 0; r < ref->roots.size(); ++r) {
+      const Root& root = ref->roots[r];
+      if (root.top == no_item || root.field.slot != nullptr || root.field.is_handle()) continue;
+      const MapItem& named = ref->record->items[root.top];
+      if (named.block == top.block && named.host.begin - root.field.offset == top.host.begin &&
+          std::ranges::count(ref->variables, r, &ClauseVariable::root) == 0) {
+        add_variable({owner.slot, owner.slot + owner.slot_bytes}, *ref, r, ref->variables);
+      }
+    }
+  }
 }
 
 bool was_reallocated(Index before, Index now) {
@@ -168,9 +188,9 @@ VariableMoves find_variable_moves(const MappingRef& leaving, PresentTable::State
     }
     const bool is_view = root.field.is_handle() && top.shape != 0;
     if (is_view && (is_wanted_back(leaving, variable) || top.block->has_writeback()) &&
-        !has_block(value, state) && value != variable.successor &&
-        was_reallocated(variable.value, value)) {
-      moves.error_message = resize_error(*leaving.record, top);
+        !has_block(value, state) && label_before(value)) {
+      moves.replaced.push_back(
+          {root.top, value != variable.successor && was_reallocated(variable.value, value)});
     }
   }
   return moves;

@@ -14,6 +14,10 @@ namespace millrace::detail {
 /// Finds the data pointer inside the variable of each clause. `ref` must come from those clauses.
 std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const MappingRef& ref);
 
+/// If a clause has named the array `top` of the container `owner` by its address alone, as in
+/// `tofrom(v.data(), n)`, makes the container that clause's variable.
+void adopt_variable(const ClauseDescriptor& owner, const MapItem& top, PresentTable::State& state);
+
 /// Whether the View allocations at `before` and `now` have the same label, as they do after
 /// `Kokkos::resize`. It is false if either was not allocated by Kokkos.
 bool was_reallocated(Index before, Index now);
@@ -32,8 +36,13 @@ struct VariableMoves {
 
   /// These arrays must be copied back, because a variable listed with `from` now refers to them.
   std::vector<Array> wanted;
-  /// It is empty unless such a variable was resized.
-  std::string error_message;
+  /// The arrays of View variables that now refer to an allocation that is not mapped.
+  struct Replaced {
+    ItemId item;
+    /// The labels show that Kokkos has resized the View.
+    bool reallocated;
+  };
+  std::vector<Replaced> replaced;
 };
 
 VariableMoves find_variable_moves(const MappingRef& leaving, PresentTable::State& state);

@@ -176,6 +176,60 @@ BOOST_AUTO_TEST_CASE(the_device_wins_a_whole_member_of_a_class_if_the_mapper_lis
   }
 }
 
+BOOST_AUTO_TEST_CASE(a_word_of_a_class_that_both_sides_changed_is_refused_and_keeps_both_values) {
+  for (const bool waits : {true, false}) {
+    Opaque opaque(vec(3));
+    DataRegion region(exec, tofrom(opaque));
+    Opaque* const d = region.device(opaque);
+    poke(&d->step, 1);
+    poke(region.device(opaque.cells.data), 8);
+    opaque.step = 256;
+    const std::string message = message_of<ArgumentError>(
+        [&] { waits ? region.close() : update(exec, nowait, from(opaque)).wait(); });
+    BOOST_TEST_REQUIRE(mentions(message, "byte 25 of a millrace::test::Opaque"));
+    BOOST_TEST((opaque.step == 256 && peek(&d->step) == 1 && opaque.cells.data[0] == 8));
+    waits ? update(exec, from(opaque.step)) : update(exec, to(opaque.step));
+    region.close();
+    BOOST_TEST(opaque.step == (waits ? 1 : 256));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_change_by_the_host_next_to_a_member_that_both_changed_is_not_overwritten) {
+  Opaque opaque(vec(3));
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] {
+                        const DataRegion region(exec, tofrom(opaque));
+                        poke(&region.device(opaque)->hits, 7);
+                        opaque.hits = 2;
+                        opaque.step = 5;
+                      }),
+                      "list"));
+  BOOST_TEST(opaque.step == 5);
+}
+
+BOOST_AUTO_TEST_CASE(the_error_of_a_merge_whose_token_is_dropped_reaches_the_executor) {
+  Opaque opaque(vec(3));
+  DataRegion region(exec, tofrom(opaque));
+  poke(&region.device(opaque)->step, 1);
+  opaque.step = 256;
+  static_cast<void>(region.close(nowait));
+  BOOST_TEST(mentions(message_of<ArgumentError>([&] { exec.fence(); }), "Opaque"));
+}
+
+BOOST_AUTO_TEST_CASE(both_sides_may_change_the_padding_of_an_aggregate_of_numbers) {
+  struct Best {
+    double value;
+    int index;
+  } best{};
+  const auto padding = [](Best* of) { return reinterpret_cast<char*>(of) + 12; };
+  {
+    const DataRegion region(exec, tofrom(best));
+    poke(&region.device(best)->index, 1);
+    poke(padding(region.device(best)), static_cast<char>(~padding(&best)[0]));
+    padding(&best)[1] ^= 1;
+  }
+  BOOST_TEST(best.index == 1);
+}
+
 BOOST_AUTO_TEST_CASE(an_update_of_a_number_fetches_it_even_if_the_device_wrote_the_same_again) {
   Mixed mixed{.field = vec(1)};
   int flag = 0;

@@ -206,6 +206,68 @@ BOOST_AUTO_TEST_CASE(vectors_that_are_named_by_their_data_may_be_swapped_if_both
   BOOST_TEST(now[0] == 1);
 }
 
+BOOST_AUTO_TEST_CASE(vectors_that_are_named_by_their_data_are_followed_once_device_has_seen_them) {
+  for (const int steps : {1, 2, 3}) {
+    std::vector<double> now(swapped_cells);
+    std::vector<double> next(swapped_cells);
+    {
+      const DataRegion region(exec, tofrom(now.data(), now.size()),
+                              alloc(next.data(), next.size()));
+      negate_and_swap(exec, now, next, steps);
+    }
+    BOOST_TEST((now[0] == steps % 2 && (steps != 2 || next[0] == 0)));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(scratch_stays_on_the_device_if_only_addresses_take_turns) {
+  std::vector<double> field(swapped_cells);
+  std::vector<double> scratch(swapped_cells, 7);
+  double* in = field.data();
+  double* out = scratch.data();
+  {
+    const DataRegion region(exec, tofrom(field.data(), swapped_cells),
+                            alloc(scratch.data(), swapped_cells));
+    negate_and_swap(exec, in, out, 3);
+  }
+  BOOST_TEST(scratch[0] == 7);
+}
+
+BOOST_AUTO_TEST_CASE(a_view_that_was_resized_by_hand_is_reported_if_a_result_would_be_lost) {
+  Levels levels;
+  const auto resized_under = [&](const auto& clause_for, bool updates) {
+    levels.now = HostLevel("field", 10);
+    return message_of<ArgumentError>([&] {
+      const DataRegion region(exec, clause_for());
+      poke(region.device(levels.now).data() + 9, 1);
+      if (updates) update(exec, from(levels.now));
+      const HostLevel larger("larger", 20);
+      Kokkos::deep_copy(Kokkos::subview(larger, std::pair(0, 10)), levels.now);
+      levels.now = larger;
+      DataRegion(exec, to(levels.now)).close();
+    });
+  };
+  const auto check = [&](const auto& clause_for) {
+    BOOST_TEST(mentions(resized_under(clause_for, false), "field\" was resized"));
+    BOOST_TEST(resized_under(clause_for, true) == "nothing was thrown");
+    BOOST_TEST(levels.now(9) == 1);
+  };
+  check([&] { return tofrom(levels.now); });
+  check([&] { return tofrom(levels); });
+  BOOST_TEST(resized_under([&] { return to(levels.now); }, false) == "nothing was thrown");
+  BOOST_TEST(resized_under([&] { return to(levels); }, false) == "nothing was thrown");
+}
+
+BOOST_AUTO_TEST_CASE(a_member_may_get_another_view_if_its_old_array_has_another_owner) {
+  const HostLevel kept("kept", 4);
+  Levels levels{kept};
+  {
+    const DataRegion region(exec, tofrom(levels));
+    poke(region.device(kept).data(), 1);
+    levels.now = HostLevel("other", 9);
+  }
+  BOOST_TEST(kept(0) == 1);
+}
+
 BOOST_AUTO_TEST_CASE(a_window_that_was_made_anew_on_its_resized_view_is_reported) {
   HostLevel view("field", 10);
   Window<double, 1> cells = window(view);

@@ -245,7 +245,7 @@ void CopyList::submit(TransferChannel& channel, CallTransferStats& stats, Index 
       {has_one_label ? std::string_view(*labels_.begin()->first) : "millrace::packed", chunk});
 }
 
-void CopyList::finish() const {
+std::optional<MergeConflict> CopyList::finish() const {
   for (const DownloadedPointer& pointer : pointers_) {
     if (word_at(pointer.downloaded) == word_at(pointer.snapshot)) continue;
     const Index address = host_address_of(pointer);
@@ -256,7 +256,11 @@ void CopyList::finish() const {
   for (const auto& [snapshot, host, bytes] : overwritten_) {
     std::memcpy(snapshot->at(host.begin), bytes, host.size());
   }
-  for (const auto& [snapshot, host, bytes] : snapshot_ranges_) snapshot->merge(host, bytes);
+  std::optional<MergeConflict> conflict;
+  for (const auto& [snapshot, host, bytes] : snapshot_ranges_) {
+    snapshot->merge(host, bytes, conflict);
+  }
+  return conflict;
 }
 
 }  // namespace millrace::detail

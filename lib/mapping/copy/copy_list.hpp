@@ -50,13 +50,14 @@ class CopyList {
     return small_copies_.empty() && large_copies_.empty() && snapshot_ranges_.empty();
   }
   [[nodiscard]] bool needs_ring() const;
+  [[nodiscard]] bool has_structs() const { return !snapshot_ranges_.empty(); }
   /// The pointer values of a finalised upload. Their blocks are valid until the operation commits.
   [[nodiscard]] const DevicePointerValues& pointer_values() const { return values_; }
 
   /// The list must stay alive until the channel has finished.
   void submit(TransferChannel& channel, CallTransferStats& stats, Index chunk = 0) const;
   /// Merges downloaded structs into the host's. Call it when the channel has finished.
-  void finish() const;
+  [[nodiscard]] std::optional<MergeConflict> finish() const;
 
  private:
   struct Range {

@@ -1,6 +1,8 @@
 // The three-way merge of downloaded structs with the host's structs and their snapshot.
 #include "mapping/copy/struct_snapshot.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <array>
 #include <cstdint>
@@ -18,6 +20,35 @@ constexpr Index widest_member = sizeof(std::uint64_t);
 bool same_bytes(const std::byte* a, const std::byte* b, Index bytes) {
   return bytes == widest_member ? std::memcmp(a, b, widest_member) == 0
                                 : std::memcmp(a, b, bytes) == 0;
+}
+
+/// Returns the aligned range of `bytes` around `address`, as far as it lies in `limits`.
+Interval aligned_around(Index address, Index bytes, Interval limits) {
+  const Index first = floor_div(address, bytes) * bytes;
+  return {std::max(first, limits.begin), std::min(first + bytes, limits.end)};
+}
+
+/// Returns the size of the member at `address`, or 0 if it is unknown.
+Index known_bytes(const StructSnapshot::Array& array, Index address) {
+  const TypeDescriptor& type = *array.type;
+  const Index offset = (address - array.host.begin) % type.bytes;
+  const Index bytes = member_bytes(type, offset);
+  return bytes != 0 ? bytes : listed_number_bytes(type, pointer_to(address - offset), offset);
+}
+
+bool has_known_member(const StructSnapshot::Array& array, Interval part) {
+  for (Index address = part.begin; address < part.end; ++address) {
+    if (known_bytes(array, address) != 0) return true;
+  }
+  return false;
+}
+
+MergeConflict conflict_at(const StructSnapshot::Array& array, Index address) {
+  return MergeConflict(fmt::format(
+      "the host and the device have both changed the word around byte {} of a {}, and no mapper "
+      "tells where its members start, so the host keeps its value there; list those members, as in "
+      "tofrom(t.step), or update a member with `to` after the host changes it",
+      (address - array.host.begin) % array.type->bytes, name_of(*array.type)));
 }
 
 }  // namespace
@@ -66,16 +97,21 @@ std::span<const StructSnapshot::Array> StructSnapshot::structs_from(Index addres
   return {first, structs_.end()};
 }
 
-void StructSnapshot::merge(Interval host, const std::byte* device) const {
+void StructSnapshot::merge(Interval host, const std::byte* device,
+                           std::optional<MergeConflict>& conflict) const {
   std::byte* const before = at(host.begin);
   if (same_bytes(device, before, host.size())) return;
+  Index saved = 0;
   for (Index done = 0; done < host.size();) {
     const Index address = host.begin + done;
     const Index bytes =
         std::min(widest_member - (address & (widest_member - 1)), host.size() - done);
     if (!same_bytes(device + done, before + done, bytes)) {
       if (!same_bytes(pointer_to(address), before + done, bytes)) {
-        merge_members({address, address + bytes}, device + done);
+        if (!merge_members({address, address + bytes}, device + done, conflict)) {
+          std::memcpy(before + saved, device + saved, done - saved);
+          saved = done + bytes;
+        }
       } else if (bytes == widest_member) {
         std::memcpy(pointer_to(address), device + done, widest_member);
       } else {
@@ -84,41 +120,52 @@ void StructSnapshot::merge(Interval host, const std::byte* device) const {
     }
     done += bytes;
   }
-  std::memcpy(before, device, host.size());
+  std::memcpy(before + saved, device + saved, host.size() - saved);
 }
 
-void StructSnapshot::merge_members(Interval host, const std::byte* device) const {
-  const std::span arrays = structs_from(host.begin);
-  const Array* const array =
-      !arrays.empty() && arrays.front().host.contains(host) ? arrays.data() : nullptr;
-  const Index alignment =
-      array != nullptr ? std::min(array->type->alignment, widest_member) : widest_member;
-  const auto changed_on_device = [&](Index address) {
-    return device[address - host.begin] != *at(address);
+bool StructSnapshot::merge_members(Interval host, const std::byte* device,
+                                   std::optional<MergeConflict>& conflict) const {
+  const auto device_changed = [&](Interval part) {
+    return !same_bytes(device + (part.begin - host.begin), at(part.begin), part.size());
   };
-  const auto known_bytes = [&](Index address) -> Index {
-    if (array == nullptr) return 0;
-    const TypeDescriptor& type = *array->type;
-    const Index offset = (address - array->host.begin) % type.bytes;
-    const Index bytes = member_bytes(type, offset);
-    return bytes != 0 ? bytes : listed_number_bytes(type, pointer_to(address - offset), offset);
+  const auto host_changed = [&](Interval part) {
+    return !same_bytes(pointer_to(part.begin), at(part.begin), part.size());
   };
-  std::array<bool, widest_member> from_device{};
+  // If each side has changed its own half, these are two members, such as a step and a count.
+  const Interval low = aligned_around(host.begin, widest_member / 2, host);
+  const Interval high{low.end, host.end};
+  const bool is_divided =
+      !(host_changed(low) && device_changed(low)) && !(host_changed(high) && device_changed(high));
+
+  // Only a byte that the host alone has changed can differ from the device's in the end.
+  std::array<std::byte, widest_member> merged{};
+  std::memcpy(merged.data(), device, host.size());
   for (Index address = host.begin; address < host.end; ++address) {
-    if (from_device[address - host.begin] || !changed_on_device(address)) continue;
-    Index bytes = known_bytes(address);
-    // If the member is unknown, assume that a byte changed on both sides is in the widest possible.
-    if (bytes == 0 || bytes > alignment) {
-      bytes = *pointer_to(address) != *at(address) ? alignment : 1;
+    if (!host_changed({address, address + 1}) || device_changed({address, address + 1})) continue;
+    const std::span arrays = structs_from(address);
+    if (!arrays.empty() && arrays.front().host.contains(address)) {
+      const Array& array = arrays.front();
+      const Interval limits{std::max(host.begin, array.host.begin),
+                            std::min(host.end, array.host.end)};
+      const auto member_of = [&](Index bytes) {
+        return aligned_around(address, std::min({bytes, array.type->alignment, widest_member}),
+                              limits);
+      };
+      if (const Index bytes = known_bytes(array, address); bytes != 0) {
+        if (device_changed(member_of(bytes))) continue;
+      } else {
+        for (Index size = 2; size <= (is_divided ? widest_member / 2 : widest_member); size *= 2) {
+          if (!device_changed(member_of(size)) || has_known_member(array, member_of(size)))
+            continue;
+          if (!conflict) conflict = conflict_at(array, address);
+          return false;
+        }
+      }
     }
-    const Index first = floor_div(address, bytes) * bytes;
-    for (Index b = std::max(first, host.begin); b < std::min(first + bytes, host.end); ++b) {
-      from_device[b - host.begin] = true;
-    }
+    merged[address - host.begin] = *pointer_to(address);
   }
-  for (Index b = 0; b < host.size(); ++b) {
-    if (from_device[b]) pointer_to(host.begin)[b] = device[b];
-  }
+  std::memcpy(pointer_to(host.begin), merged.data(), host.size());
+  return true;
 }
 
 }  // namespace millrace::detail

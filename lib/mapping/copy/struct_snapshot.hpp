@@ -2,11 +2,19 @@
 #pragma once
 
 #include <cstddef>
+#include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/descriptors.hpp>
+#include <optional>
 #include <span>
 #include <vector>
 
 namespace millrace::detail {
+
+/// Both sides have changed a word whose members are unknown. All other data has been copied.
+class MergeConflict : public ArgumentError {
+ public:
+  using ArgumentError::ArgumentError;
+};
 
 /// A download compares both sides with the snapshot, so members that only the host has changed keep
 /// their values. Only transfers access the bytes, and those of one block run in order.
@@ -32,12 +40,15 @@ class StructSnapshot {
   [[nodiscard]] std::byte* at(Index address) const { return bytes_ + (address - host_.begin); }
 
   /// Writes the device's changes to the range `host`, given the downloaded bytes `device`. A member
-  /// that both sides have changed gets the device's value.
-  void merge(Interval host, const std::byte* device) const;
+  /// that both sides have changed gets the device's value. A word whose result would depend on
+  /// unknown member boundaries stays as it is, also in the snapshot, and sets `conflict`.
+  void merge(Interval host, const std::byte* device, std::optional<MergeConflict>& conflict) const;
 
  private:
-  /// Merges member by member within one word, in which both sides have changed something.
-  void merge_members(Interval host, const std::byte* device) const;
+  /// Merges member by member within one word, in which both sides have changed something. Returns
+  /// false after a conflict.
+  bool merge_members(Interval host, const std::byte* device,
+                     std::optional<MergeConflict>& conflict) const;
 
   Interval host_;
   std::byte* bytes_;

@@ -78,11 +78,12 @@ bool TransferPlan::pack_from(const ExecutorContext& context) {
 }
 
 void TransferPlan::unpack_from() {
-  download.finish();
+  const std::optional<MergeConflict> conflict = download.finish();
   for (const Twins& one : downloaded_ | std::views::reverse) {
     one.type->hooks->unpack_from(one.twins, one.host, one.count);
   }
   for (const auto& [block, host] : unpacked_) remember_originals(*block, host);
+  if (conflict) throw MergeConflict(*conflict);
 }
 
 }  // namespace millrace::detail

@@ -29,6 +29,7 @@ class TransferPlan {
   bool unpack_to(const ExecutorContext& context);
   bool pack_from(const ExecutorContext& context);
   /// It also completes the download, so call it even if there are no twins.
+  /// \throws MergeConflict after all other data has reached the host.
   void unpack_from();
 
   CopyList upload;

@@ -68,7 +68,8 @@ struct MappingRef {
   PooledVector<MappedBlock*> blocks;
   std::shared_ptr<FlattenedClauses> record;
   std::vector<Root> roots;
-  std::vector<ClauseVariable> variables;
+  /// A query may add one later.
+  mutable std::vector<ClauseVariable> variables;
   /// It is false once blocks were unmapped separately, as `record` then omits some reachable data.
   bool complete = true;
 };

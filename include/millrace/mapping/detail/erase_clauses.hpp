@@ -8,6 +8,7 @@
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/mapping/clauses.hpp>
+#include <millrace/mapping/detail/counted_view.hpp>
 #include <millrace/mapping/detail/mapper_traits.hpp>
 #include <span>
 
@@ -125,8 +126,11 @@ struct ClauseTraits<Directed<D, Data, Named>, Outer> {
       ClauseData<Data>::locate(clause.data, desc);
       use(desc);
     } else {
-      const Storage storage =
-          ArrayTraits<decltype(*clause.data.array)>::describe(*clause.data.array);
+      using Array = decltype(*clause.data.array);
+      Storage storage = ArrayTraits<Array>::describe(*clause.data.array);  // NOLINT(misc-const-*)
+      if constexpr (view_like<std::remove_cvref_t<Array>>) {
+        storage.owner = counted_view<plain_view_t<Array>>(std::move(storage.owner));
+      }
       const bool empty = storage.array.data == nullptr || storage.array.bounds().empty();
       desc.kind = ClauseDescriptor::Kind::elements;
       desc.storage = empty ? nullptr : &storage;

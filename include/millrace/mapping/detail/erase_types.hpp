@@ -92,7 +92,7 @@ struct Erased {
 
   static constexpr decltype(TypeDescriptor::members) members() {
     if constexpr (leading.count > 0) {
-      return member_map<T, leading.count>;
+      return member_map<T, leading.count, leading.are_all>;
     } else {
       return nullptr;
     }

@@ -4,6 +4,7 @@
 /// Finds where the numbers and the pointers of an aggregate lie. One object is initialised from
 /// markers, each of which fills its member with bytes that tell the member's kind.
 
+#include <algorithm>
 #include <cstring>
 #include <millrace/core/concepts.hpp>
 #include <millrace/runtime/detail/descriptors.hpp>
@@ -17,6 +18,9 @@ concept data_pointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_p
 
 /// Converts to any type except a non-empty aggregate, so brace elision reaches nested members.
 struct MemberMarker {
+  /// It is cleared by a member that gets no mark.
+  bool* all_marked = nullptr;
+
   template <class M>
     requires((!std::is_aggregate_v<M> || std::is_empty_v<M>) &&
              (std::is_nothrow_default_constructible_v<M> || view_like<M>))
@@ -34,6 +38,7 @@ struct MemberMarker {
                   data_pointer<M> ? MemberMap::pointer : MemberMap::number + sizeof(M), sizeof(M));
       return value;
     } else {
+      *all_marked = false;
       return M();
     }
   }
@@ -54,6 +59,8 @@ concept brace_initializable = requires { T{Members{}...}; };
 struct LeadingMembers {
   std::size_t count = 0;
   bool has_pointer = false;
+  /// There are no further members.
+  bool are_all = false;
 };
 
 template <class T, class... Before>
@@ -67,11 +74,11 @@ consteval LeadingMembers leading_members() {
                        brace_initializable<T, Before..., MemberMarker>) {
     constexpr LeadingMembers found = leading_members<T, Before..., MemberMarker>();
     constexpr bool is_pointer = brace_initializable<T, Before..., PointerMarker>;
-    return {found.count, found.count > 0 && (found.has_pointer || is_pointer)};
+    return {found.count, found.count > 0 && (found.has_pointer || is_pointer), found.are_all};
   } else {
     // The remaining members would be default-constructed, which could have any side effect.
-    return {bitwise_copyable<T> || !brace_initializable<T, Before..., AnyMarker> ? sizeof...(Before)
-                                                                                 : 0};
+    constexpr bool are_all = !brace_initializable<T, Before..., AnyMarker>;
+    return {bitwise_copyable<T> || are_all ? sizeof...(Before) : 0, false, are_all};
   }
 }
 
@@ -80,18 +87,22 @@ consteval LeadingMembers leading_members() {
 #pragma GCC diagnostic ignored "-Wmissing-field-initializers"
 #pragma GCC diagnostic ignored "-Wconversion"
 template <class T, std::size_t... Member>
-void mark_members(void* place, std::index_sequence<Member...> /*members*/) {
-  ::new (place) T{(static_cast<void>(Member), MemberMarker{})...};
+void mark_members(unsigned char* map, bool all_marked, std::index_sequence<Member...> /*members*/) {
+  ::new (static_cast<void*>(map)) T{(static_cast<void>(Member), MemberMarker{&all_marked})...};
+  // What remains is padding, which must not look like a member of unknown size.
+  constexpr unsigned char unmarked = 0;
+  constexpr unsigned char one_byte = MemberMap::number + 1;
+  if (all_marked) std::replace(map, map + sizeof(T), unmarked, one_byte);
 }
 #pragma GCC diagnostic pop
 
 /// Returns the member map of a pointer or an aggregate. The marked object is never destroyed,
 /// because its destructor would treat the marker bytes as real values.
-template <class T, std::size_t Count>
+template <class T, std::size_t Count, bool AreAll>
 const unsigned char* member_map() {
   alignas(T) static unsigned char map[sizeof(T)];  // NOLINT(modernize-avoid-c-arrays)
   [[maybe_unused]] static const bool marked =
-      (mark_members<T>(map, std::make_index_sequence<Count>{}), true);
+      (mark_members<T>(map, AreAll, std::make_index_sequence<Count>{}), true);
   return map;
 }
 
