@@ -6,9 +6,18 @@
 #include <atomic>
 #include <functional>
 #include <millrace/solvers/grid/detail/host/lexicographic.hpp>
+#include <millrace/solvers/grid/detail/kernels_base.hpp>
+
+// clang takes MILLRACE_INDEPENDENT as a demand to vectorise, which not every stencil allows.
+#ifdef __clang__
+#pragma clang diagnostic push
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
 #include <millrace/solvers/grid/detail/host/substeps.hpp>
 #include <millrace/solvers/grid/detail/host/time_tiles.hpp>
-#include <millrace/solvers/grid/detail/kernels_base.hpp>
+#ifdef __clang__
+#pragma clang diagnostic pop
+#endif
 
 namespace millrace::detail::grid {
 

@@ -5,12 +5,6 @@
 
 #include <millrace/solvers/grid/detail/cell_operations.hpp>
 
-// clang takes MILLRACE_INDEPENDENT as a demand to vectorise, which not every stencil allows.
-#ifdef __clang__
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wpass-failed"
-#endif
-
 namespace millrace::detail::grid {
 
 template <class S>
@@ -66,7 +60,3 @@ class HostSubsteps {
 };
 
 }  // namespace millrace::detail::grid
-
-#ifdef __clang__
-#pragma clang diagnostic pop
-#endif

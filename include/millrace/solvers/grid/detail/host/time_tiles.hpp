@@ -15,12 +15,6 @@
 #include <millrace/solvers/grid/detail/stencil.hpp>
 #include <vector>
 
-// clang takes MILLRACE_INDEPENDENT as a demand to vectorise, which not every stencil allows.
-#ifdef __clang__
-#pragma clang diagnostic push
-#pragma clang diagnostic ignored "-Wpass-failed"
-#endif
-
 namespace millrace::detail::grid {
 
 /// Runs tiles one after another on one thread, in that thread's rings.
@@ -306,7 +300,3 @@ class HostTiles {
 };
 
 }  // namespace millrace::detail::grid
-
-#ifdef __clang__
-#pragma clang diagnostic pop
-#endif
