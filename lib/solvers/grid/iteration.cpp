@@ -80,6 +80,7 @@ double GridIteration::measure() {
     } else {
       revise_unit(norm);
     }
+    detect_damping(norm);
   }
   const double ratio = relative_residual(norm);
   // If b is 0, the residual is relative to the first one. When the field starts at a solution,
@@ -92,7 +93,7 @@ double GridIteration::measure() {
 
 double GridIteration::relative_residual(double norm) {
   const double plain = relative(norm, bookmark_->unit, Diagnostic::right_hand_side, 1);
-  if (!state_->info.diagonal_varies) return plain;
+  if (!state_->info.diagonal_varies && bookmark_->scaled_unit == 0) return plain;
   const double scaled = relative(global_norm(*state_, *strategy_, Diagnostic::scaled_residual),
                                  bookmark_->scaled_unit, Diagnostic::scaled_right_hand_side, plain);
   return std::isnan(scaled) ? scaled : std::max(plain, scaled);
@@ -129,6 +130,25 @@ void GridIteration::revise_unit(double norm) {
     unit = estimate;
     ++bookmark_->unit_revisions;
   }
+}
+
+// Estimating the diagonal costs several sweeps, so it waits until the plain ratio has converged.
+void GridIteration::detect_damping(double norm) {
+  const double plain = norm / bookmark_->unit;
+  if (bookmark_->scaled_unit != 0 || !(plain <= tolerance_)) return;
+  // The margin keeps the errors of the estimates from costing sweeps.
+  const double allowed = 2 * tolerance_;
+  const double scaled = global_norm(*state_, *strategy_, Diagnostic::scaled_residual);
+  if (scaled / bookmark_->unit <= allowed) return;
+  // This lower bound on the norm of D⁻¹b also serves where b is 0, or hidden in rounding.
+  const double least =
+      bookmark_->unit / global_stats(*state_, *strategy_, Diagnostic::diagonal).largest;
+  if (scaled / least <= allowed) return;
+  const double unit =
+      std::fmax(least, global_norm(*state_, *strategy_, Diagnostic::scaled_right_hand_side));
+  if (!(scaled / unit > allowed)) return;
+  bookmark_->scaled_unit = unit;
+  change_of_unit_ *= scaled / unit / plain;
 }
 
 bool GridIteration::may_solve_with_constant() {

@@ -54,6 +54,9 @@ class GridIteration final : public Iterative {
   /// Lowers the unit of a user's stencil if the tolerance is met only because the unit is too
   /// large.
   void revise_unit(double norm);
+  /// Gives a user's stencil a scaled unit if the tolerance is met only because some cells have a
+  /// small diagonal. From then on, each measure includes the scaled residual.
+  void detect_damping(double norm);
   /// Whether b is 0 and no border is fixed, so that any constant may be a solution.
   [[nodiscard]] bool may_solve_with_constant();
   /// The fraction by which the field's largest magnitude exceeds its root mean square. It is empty

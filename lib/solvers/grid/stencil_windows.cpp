@@ -26,6 +26,13 @@ bool moves_with_field(const WindowSpec& window, const Storage& field, int radius
          window.access.dims.empty() && std::ranges::all_of(window.access.halo.list(), is_near);
 }
 
+/// Whether `diagnostic` calls a user's update on Points that no sweep gives it.
+bool probes_update(Diagnostic diagnostic) {
+  return diagnostic == Diagnostic::right_hand_side || diagnostic == Diagnostic::diagonal ||
+         diagnostic == Diagnostic::scaled_residual ||
+         diagnostic == Diagnostic::scaled_right_hand_side;
+}
+
 }  // namespace
 
 StencilWindows::StencilWindows(Kernels& kernels, const Storage& field, const Subdomain& subdomain,
@@ -132,7 +139,7 @@ void StencilWindows::bind(IntInterval layers, int periods) {
 }
 
 void StencilWindows::bind_for(Diagnostic diagnostic, IntInterval layers) {
-  const bool is_extrapolated = diagnostic == Diagnostic::right_hand_side && !info_.built_in;
+  const bool is_extrapolated = !info_.built_in && probes_update(diagnostic);
   if (diagnostic != Diagnostic::input_errors && !is_extrapolated) return bind(layers);
   std::vector<Binding> all = bindings(0);
   IntInterval read = layers.grown(subdomain_->radius());

@@ -17,6 +17,8 @@ enum class Reads : std::uint8_t {
   far_source,
   /// The update reads the opposite row of a View.
   far_view,
+  /// The update moves towards the mean of the neighbours, by the share that the source gives.
+  damping,
 };
 
 /// One update for all tests, as each costs much to compile.
@@ -35,6 +37,7 @@ struct Reader {
     const Index opposite = source.extent_int(0) - 1 - p.i;
     if (reads == Reads::far_view) return ((mean + view(opposite, p.j)) / 2) + 1;
     if (reads == Reads::far_source) return mean + (own > 0 ? source(opposite, p.j) : 1);
+    if (reads == Reads::damping) return own + (source(p.i, p.j) * (mean - own));
     if (reads == Reads::table) return own + table(static_cast<int>(own));
     if (own < 300 || own > 400) Kokkos::atomic_inc(&misses(0));
     return own + (table(static_cast<int>(own) - 300) * (mean - own));
@@ -107,6 +110,19 @@ struct Reading {
 };
 
 namespace {
+
+/// Laplace's equation with a border of `solution`. The rows from 6 on are damped by `second`, and
+/// the others by `first`.
+Reading<> damped(double first, double second, double start, double solution) {
+  Reading reading(Reads::damping, 12);
+  std::vector<double> values(reading.u.size(), solution);
+  for (Index i = 1; i < 11; ++i) {
+    std::fill_n(&values[(12 * i) + 1], 10, start);
+    std::fill_n(&reading.source(i, 0), 12, i < 6 ? first : second);
+  }
+  assign(reading.u, values);
+  return reading;
+}
 
 /// For each of two lambdas, whether each sweep checks its window. The second takes a slice.
 std::array<bool, 2> lambdas_check_windows() {
@@ -241,6 +257,39 @@ BOOST_AUTO_TEST_CASE(a_solve_gives_an_update_only_values_in_the_range_of_the_fie
   BOOST_TEST(again.converged());
   BOOST_TEST(again.sweeps <= 1);
   BOOST_TEST(values_of(reading.update.misses)[0] == 0);
+}
+
+BOOST_AUTO_TEST_CASE(cells_that_an_update_barely_moves_keep_a_solve_from_converging) {
+  for (const Schedule schedule : all_schedules) {
+    for (const auto& [start, solution] : {std::pair{0, 1}, {3, 1}, {1, 0}}) {
+      BOOST_TEST_CONTEXT(name_of(schedule) << ", from " << start << " to " << solution) {
+        const Reading reading = damped(1, 1e-12, start, solution);
+        const SolveReport report =
+            solve(Executor(), reading.u, reading.update, {.schedule = schedule, .max_sweeps = 400});
+        BOOST_TEST(to_string(report.status) == "limit");
+        BOOST_TEST(report.measure > 0.01);
+      }
+    }
+  }
+}
+
+BOOST_AUTO_TEST_CASE(damped_cells_are_solved_as_accurately_as_the_others) {
+  const Reading reading = damped(1, 0.005, 0, 1);
+  BOOST_TEST(solve(Executor(), reading.u, reading.update, {.tolerance = 1e-4}).converged());
+  BOOST_TEST(largest_distance(values_of(reading.u), std::vector<double>(144, 1)) < 2e-3);
+  BOOST_TEST(solve(Executor(), reading.u, reading.update, {.tolerance = 1e-4}).sweeps == 0);
+}
+
+BOOST_AUTO_TEST_CASE(even_damping_and_frozen_cells_cost_no_further_sweeps) {
+  for (const auto& [first, second] : {std::pair{0.1, 0.1}, {1, 0}}) {
+    for (const double solution : {0, 1}) {
+      const Reading reading = damped(first, second, 1 - solution, solution);
+      GridSolver solver(Executor(), reading.u, reading.update);
+      Bookmark bookmark;
+      BOOST_TEST(solver.resume({}, bookmark).converged());
+      BOOST_TEST(bookmark.scaled_unit == 0);
+    }
+  }
 }
 
 BOOST_AUTO_TEST_CASE(an_update_that_reads_its_field_through_a_view_gets_the_last_sweep) {

@@ -101,8 +101,18 @@ struct SumTerms {
     const RightHandSide<S> rhs(stencil, point, terms.unknowns);
     if constexpr (!S::is_built_in) {
       if (terms.diagnostic == Diagnostic::borders) return rhs.from_borders();
-      return terms.diagnostic == Diagnostic::residual ? stencil.residual(point)
-                                                      : rhs.extrapolated();
+      const double residual = stencil.residual(point);
+      if (terms.diagnostic == Diagnostic::residual) return residual;
+      // A small diagonal would magnify the rounding of the cell's new value.
+      const double rounding =
+          2.0 * Kokkos::Experimental::epsilon_v<typename S::T> * Kokkos::abs(S::centre(point));
+      const double term = terms.diagnostic == Diagnostic::scaled_residual
+                              ? Kokkos::fdim(Kokkos::abs(residual), rounding)
+                              : rhs.extrapolated();
+      if (terms.diagnostic == Diagnostic::right_hand_side) return term;
+      const auto diagonal = rhs.diagonal(residual);
+      if (terms.diagnostic == Diagnostic::diagonal) return diagonal.least;
+      return diagonal.most > 0 ? term / diagonal.most : 0;
     } else {
       const double term =
           terms.diagnostic == Diagnostic::scaled_residual ? stencil.residual(point) : rhs.exact();

@@ -42,13 +42,15 @@ enum class Diagnostic : std::uint8_t {
   residual,
   /// The residual of a field whose unknowns are zero.
   right_hand_side,
-  /// The two above, divided by the diagonal. Only a built-in update has them.
+  /// The two above, divided by the diagonal. For a user's update they are estimates.
   scaled_residual,
   scaled_right_hand_side,
   /// The cell's value.
   field,
   /// For a user's update, what the fixed borders add to a mean of the neighbours.
   borders,
+  /// For a user's update, a lower bound on the diagonal.
+  diagonal,
   /// For a built-in update, the largest magnitude of c, and the sum of f.
   balance,
 };

@@ -2,7 +2,8 @@
 
 /// \file
 /// The right-hand side b of a stencil's equations A u = b. It is the residual of a field whose
-/// unknowns are zero, so it includes what the fixed borders contribute.
+/// unknowns are zero, so it includes what the fixed borders contribute. For a user's update, the
+/// diagonal of A is estimated here too.
 
 #include <millrace/solvers/grid/detail/stencil.hpp>
 
@@ -34,13 +35,11 @@ class RightHandSide {
     const T other = farthest_from(own);
     const double step = static_cast<double>(other) - own;
     const double rise = residual_at(other) - at_own;
-    double noise = 2.0 * Point::size * Kokkos::Experimental::epsilon_v<T> *
-                   (Kokkos::abs(own) + Kokkos::abs(step) + Kokkos::abs(at_own));
+    double noise = rounding_of(own, step, at_own);
     // Where rounding hides the slope, assume that the update is the mean of the neighbours.
     double slope = -share_of_borders();
     if (Kokkos::abs(rise) > 4 * noise) {
-      // No update that converges is steeper, but one with a jump can seem so.
-      slope = Kokkos::fmin(Kokkos::fmax(rise / step, -2.0), 2.0);
+      slope = Kokkos::fmin(Kokkos::fmax(rise / step, -steepest), double{steepest});
       noise *= 1 + Kokkos::abs(own / step);
     } else if (Kokkos::abs(slope * step) > 8 * noise) {
       slope = 0;
@@ -58,7 +57,39 @@ class RightHandSide {
     return sum / (Point::size - 1.0);
   }
 
+  struct Bounds {
+    double least;
+    double most;
+  };
+
+  /// Bounds the diagonal of a user's update, which is the slope of the cell's `residual` in its own
+  /// value. Like `extrapolated`, it uses only values that the field has or will have next.
+  [[nodiscard]] KOKKOS_FUNCTION Bounds diagonal(double residual) const {
+    const T own = S::centre(*point_);
+    const T other = farthest_from(own);
+    Point moved = *point_;
+    moved.values[Point::slot_of(0)] = other;
+    const double at_other = stencil_->residual(moved);
+    // An update such as max(own, mean) is flat on one side, where it reveals no slope.
+    if (other == own || at_other == 0 || !Kokkos::isfinite(at_other)) return {0, steepest};
+    const double step = Kokkos::abs(static_cast<double>(other) - own);
+    const double rise = Kokkos::abs(at_other - residual);
+    const double noise = rounding_of(own, step, residual);
+    return {Kokkos::fmin(Kokkos::fmax(rise - noise, 0.0) / step, double{steepest}),
+            Kokkos::fmin((rise + noise) / step, double{steepest})};
+  }
+
  private:
+  /// No update that converges has a steeper residual, but one with a jump can seem to.
+  static constexpr double steepest = 2;
+
+  /// Bounds the rounding error in the difference of two residuals that are `step` apart.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION static double rounding_of(T own, double step,
+                                                                      double residual) {
+    return 2.0 * Point::size * Kokkos::Experimental::epsilon_v<T> *
+           (Kokkos::abs(own) + Kokkos::abs(step) + Kokkos::abs(residual));
+  }
+
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool is_unknown(int slot) const {
     const PerAxis<Index> index{point_->i, point_->j, point_->k};
     bool is_inside = true;
