@@ -82,6 +82,28 @@ BOOST_AUTO_TEST_CASE(a_streamed_solve_reaches_the_rows_beside_a_penalty) {
   });
 }
 
+BOOST_AUTO_TEST_CASE(the_error_of_all_x_is_small_however_two_blocks_and_their_rows_are_scaled) {
+  // The first block converges long before the second.
+  const Crs fast = mesh(8, 8, 4);
+  const Crs slow = mesh(8, 8);
+  for (const double rows : {1e-12, 1.0, 1e12}) {
+    const Crs a = side_by_side(scaled(fast, rows), slow);
+    for (const double size : {1e-12, 1.0, 1e12}) {
+      BOOST_TEST_CONTEXT("rows times " << rows << ", and a solution of " << size) {
+        Values solution(a.rows(), 1);
+        std::fill_n(solution.begin(), fast.rows(), size);
+        const Values b = product(a, solution);
+        Values x = zeros(a);
+        BOOST_TEST(AnySolver(a).solve(b, x).converged());
+        BOOST_TEST(near(x, solution, 2e-7));
+        x = zeros(a);
+        BOOST_TEST(cg_in(a, b, x).converged());
+        BOOST_TEST(near(x, solution, 2e-7));
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(an_absolute_residual_is_not_scaled) {
   const Penalised problem(20);
   const SolveOptions options{.tolerance = 0, .measure = Measure::residual, .max_sweeps = 3};
