@@ -22,7 +22,8 @@ struct Bookmark {
   int overshoots = 0;
   /// The norm by which a relative residual is divided. It is 0 until the first measure.
   double unit = 0;
-  /// The same for the residual divided by the diagonal. If it is 0, a solve computes it again.
+  /// The same for the residual divided by the diagonal. If it is 0, a solve computes it again. For
+  /// a user's stencil it stays 0 unless the solve finds cells that are damped more than others.
   double scaled_unit = 0;
   /// How often `unit` was lowered because a later field gave a better estimate for a user's
   /// stencil.

@@ -35,6 +35,7 @@ class StrategySelector {
     bool may_need_stream = false;
     bool can_stream_here = false;
     state.group.run_collective([&] {
+      state.find_aliases();
       bytes_ = state.group.is_single_rank() ? resident_bytes(state, needs)
                                             : distributed_bytes(state, needs, depth_);
       const auto moved = [&](const Storage& array) {

@@ -7,6 +7,7 @@
 #include <millrace/core/error.hpp>
 #include <millrace/loops/detail/window/captured_addresses.hpp>
 
+#include "core/arithmetic.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail::grid {
@@ -38,11 +39,7 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
   group.run_collective([&] {
     windows_.emplace(*kernels, field, subdomain, info, options);
     if (options.check_reads) captured_addresses_ = kernels->captured_addresses();
-    for (const std::byte*& address : captured_addresses_) {
-      if (address == info.view) address = field.array.data;
-    }
     choose_checks(false);
-    config.holds_field = update_aliases(field);
     reports_ = field_ops->allocate_shared(Index{sizeof(Launcher::Accumulators)} +
                                           windows_->fault_flag_bytes());
     launcher_.emplace(*kernels, *field_ops, *windows_, subdomain,
@@ -57,25 +54,36 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
                       {"the update", windows().checks()}});
 }
 
+bool GridSolverState::kernels_can_read(const StridedArray& host_array) const {
+  return context.instance.on_host || (context.instance.backend != BackendKind::none &&
+                                      device()->backend().can_access(host_array));
+}
+
+void GridSolverState::find_aliases() {
+  reachable_.emplace(captured_addresses_, [&](const std::byte* address) {
+    return kernels_can_read(bytes_at(pointer_to(address_of(address)), 1));
+  });
+  config.holds_field = update_aliases(field);
+}
+
 bool GridSolverState::update_aliases(const Storage& array) const {
   // If kernels cannot access a View's memory, they can use only its extents.
-  if (array.placement == Placement::host && !context.instance.on_host &&
-      (context.instance.backend == BackendKind::none ||
-       !device()->backend().can_access(array.array)))
-    return false;
-  if (array.placement != Placement::mapped) return points_into(captured_addresses_, array);
+  if (array.placement == Placement::host && !kernels_can_read(array.array)) return false;
   // The device's copy is no part of the View's allocation.
   Storage copy;
   copy.array = array.array;
-  return points_into(captured_addresses_, copy);
+  const Storage& sought = array.placement == Placement::mapped ? copy : array;
+  return points_into(captured_addresses_, sought) ||
+         (reachable_ && reachable_->may_include(sought));
 }
 
 void GridSolverState::check_no_alias(const char* reason, const Storage* copy) const {
   if (!config.holds_field && (copy == nullptr || !update_aliases(*copy))) return;
   throw ArgumentError(fmt::format(
-      "the update of {} holds a View or a pointer into the field's allocation, which would show "
-      "old values, as {}; read the field only through the Point, and then either drop the View or "
-      "set GridOptions::check_reads to false",
+      "the update of {} holds a View or a pointer into the field's allocation, or may reach one "
+      "through `this` or a reference, which would show old values, as {}; read the field only "
+      "through the Point, and then either capture only the other arrays, by value, or set "
+      "GridOptions::check_reads to false",
       named("field", field.label), reason));
 }
 

@@ -9,6 +9,7 @@
 
 #include <optional>
 
+#include "loops/reachable_memory.hpp"
 #include "solvers/device_copies.hpp"
 #include "solvers/grid/tiling/launcher.hpp"
 
@@ -45,6 +46,9 @@ struct GridSolverState {
   [[nodiscard]] StencilWindows& windows() { return *windows_; }  // NOLINT(*-optional-access)
   [[nodiscard]] Launcher& launcher() { return *launcher_; }      // NOLINT(*-optional-access)
 
+  /// Searches the objects that the update points at, and sets `config.holds_field`. Each call does
+  /// so, because those objects may have changed.
+  void find_aliases();
   /// Whether the update may hold a View or a pointer through which kernels can read `array`.
   [[nodiscard]] bool update_aliases(const Storage& array) const;
   /// For a call that cannot keep the user's array up to date, so that an alias would be stale.
@@ -81,8 +85,11 @@ struct GridSolverState {
   std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
 
  private:
+  [[nodiscard]] bool kernels_can_read(const StridedArray& host_array) const;
+
   /// The addresses that the update holds outside its windows, which `update_aliases` searches.
   std::vector<const std::byte*> captured_addresses_;
+  std::optional<ReachableMemory> reachable_;
   /// The sums and then the flags that `start_call` clears. Kernels and the host both access them.
   std::shared_ptr<void> reports_;
   // The constructor always sets these two, but late, so that one rank's error is thrown on all.

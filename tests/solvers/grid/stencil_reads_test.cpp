@@ -57,13 +57,22 @@ struct SkipsAhead {
 using DefaultMemory = Kokkos::DefaultExecutionSpace::memory_space;
 using ReadHostPlane = ViewOf<double, 2, Kokkos::LayoutRight, Kokkos::HostSpace>;
 
-/// `Reads::far_view` as a lambda on the host would have it, if it captured by reference.
+struct Simulation {
+  std::array<double, 20> parameters{};
+  std::vector<ReadHostPlane> fields;
+};
+
+/// `Reads::far_view` as a lambda on the host would have it, if it captured a View by reference, or
+/// else `this`.
 struct ReadsByReference {
-  const ReadHostPlane* view;
+  const ReadHostPlane* view = nullptr;
+  const Simulation* simulation = nullptr;
 
   KOKKOS_FUNCTION double operator()(const Point<double, 2>& p) const {
     const double mean = (p(-1, 0) + p(1, 0) + p(0, -1) + p(0, 1)) / 4;
-    return ((mean + (*view)(view->extent_int(0) - 1 - p.i, p.j)) / 2) + 1;
+    const ReadHostPlane* read = view;
+    KOKKOS_IF_ON_HOST((if (read == nullptr) read = &simulation->fields.back();))
+    return ((mean + (*read)(read->extent_int(0) - 1 - p.i, p.j)) / 2) + 1;
   }
 };
 
@@ -335,8 +344,30 @@ BOOST_AUTO_TEST_CASE(a_view_of_the_field_is_refused_where_it_cannot_show_the_las
 BOOST_AUTO_TEST_CASE(a_reference_to_the_view_of_the_field_counts_as_the_view) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   const Reading<Kokkos::HostSpace> reading(Reads::far_view, 40);
-  advance<Host>(Executor(Host()), reading.u, ReadsByReference{&reading.u}, 7);
+  advance<Host>(Executor(Host()), reading.u, ReadsByReference{.view = &reading.u}, 7);
   BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
+}
+
+BOOST_AUTO_TEST_CASE(a_view_of_the_field_behind_this_counts_from_the_call_that_finds_it_there) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const Reading<Kokkos::HostSpace> reading(Reads::far_view, 200);
+  const auto simulation = std::make_unique<Simulation>();
+  simulation->fields = {reading.source};
+  const ReadsByReference update{.simulation = simulation.get()};
+  GridSolver<double, 2, Host> solver(Executor(Host()), reading.u, update);
+  simulation->fields.push_back(reading.u);
+  solver.advance(7);
+  BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
+
+  const Executor staging(Host(), {.staging = Staging::always});
+  BOOST_TEST(mentions(
+      message_of<ArgumentError>([&] { advance<Host>(staging, reading.u, update, 1); }), "`this`"));
+}
+
+BOOST_AUTO_TEST_CASE(an_update_with_only_other_views_and_windows_does_not_hold_its_field) {
+  Reading reading(Reads::far_view, 40);
+  reading.update.view = decltype(reading.u)("other", 40, 12);
+  BOOST_TEST(!GridSolver(Executor(), reading.u, reading.update).plan().holds_field);
 }
 
 BOOST_AUTO_TEST_CASE(the_automatic_omega_reads_the_device_copy_of_mapped_coefficients) {

@@ -21,7 +21,7 @@ struct GridPlan {
   std::size_t device_bytes = 0;
   /// Whether each sweep checks the indices of windows, and so has no time tiles.
   bool checks_windows = false;
-  /// Whether the update may hold a View or a pointer into the field. The result of each sweep is
+  /// Whether the update may reach the field apart from its Point. The result of each sweep is
   /// then copied to the field, and there are no time tiles.
   bool holds_field = false;
 };

@@ -60,7 +60,6 @@ GridSolverImpl make_solver_impl(const Executor& exec, const Field& field,
   using S = Stencil<Update, How, left>;
   using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
   StencilInfo info{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
-  info.view = &field;
   if constexpr (built_in_update<Update>) {
     info.diagonal_varies = Update::built_in.divides;
     info.may_lack_solution = ordered.update.may_lack_solution();

@@ -32,7 +32,7 @@ class KernelsBase : public Kernels {
   }
 
   [[nodiscard]] Addresses captured_addresses() const override {
-    return S::is_built_in ? Addresses() : detail::captured_addresses(update_);
+    return S::is_built_in ? Addresses() : detail::captured_addresses(update_, OwnMemory::list);
   }
 
   void find_input_error(const KernelArgs& args) const override {

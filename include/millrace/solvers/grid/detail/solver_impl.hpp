@@ -29,8 +29,6 @@ struct StencilInfo {
   bool diagonal_varies = false;
   /// A built-in problem may have no solution unless a border is fixed.
   bool may_lack_solution = false;
-  /// The address of the user's View of the field, to which an update may refer.
-  const void* view = nullptr;
 };
 
 /// A user's measure. It receives the field in the execution space's memory, with its borders
