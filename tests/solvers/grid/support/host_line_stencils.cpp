@@ -14,7 +14,9 @@ struct Hooked {
 
 Stencil hooked_line(const std::function<void()>& hook) {
   return {kind_of<Weighted<Point<double, 1>>>(),
-          [&hook](const Trial& trial, std::vector<double>& memory, const SolverCallback& use) {
+          [&hook](Trial trial, std::vector<double>& memory, const SolverCallback& use) {
+            // The hook lies on the stack, near pointers to the field that it does not use.
+            trial.grid.check_reads = false;
             use_on_field<double, 1, Kokkos::LayoutRight, Kokkos::DefaultHostExecutionSpace>(
                 trial, memory, Hooked{&hook}, use);
           }};
