@@ -93,11 +93,12 @@ struct Reading {
                Kokkos::View<int*, Memory>("misses", 1)} {}
 
   /// What a plain loop gives for a far read.
-  [[nodiscard]] std::vector<double> after(int sweeps) const {
+  [[nodiscard]] std::vector<double> after(int sweeps, bool in_place = false) const {
     const auto [rows, columns, unused] = extents;
     std::vector<double> now(rows * columns);
     for (int sweep = 0; sweep < sweeps; ++sweep) {
-      const std::vector<double> old = now;
+      const std::vector<double> before = now;
+      const std::vector<double>& old = in_place ? now : before;
       for (Index i = 1; i < rows - 1; ++i) {
         for (Index j = 1; j < columns - 1; ++j) {
           const Index at = (i * columns) + j;
@@ -319,6 +320,26 @@ BOOST_AUTO_TEST_CASE(an_update_that_reads_its_field_through_a_view_gets_the_last
   }
 }
 
+BOOST_AUTO_TEST_CASE(in_natural_order_a_view_of_the_field_shows_each_new_value_at_once) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  for (const Index rows : {5, 200}) {
+    Reading<Kokkos::HostSpace> reading(Reads::far_view, rows);
+    reading.update.view = reading.u;
+    GridSolver<double, 2, Host> solver(Executor(Host()), reading.u, natural_order(reading.update));
+    solver.advance(7);
+    BOOST_TEST(difference(values_of(reading.u), reading.after(7, true)) == "");
+    for (const Schedule schedule : all_schedules) {
+      for (const Measure measure : {Measure::relative_residual, Measure::largest_change}) {
+        assign(reading.u, reading.after(0));
+        const SolveReport report =
+            solver.solve({.tolerance = 0.2, .measure = measure, .schedule = schedule});
+        BOOST_TEST(report.converged());
+        BOOST_TEST(difference(values_of(reading.u), reading.after(report.sweeps, true)) == "");
+      }
+    }
+  }
+}
+
 BOOST_AUTO_TEST_CASE(a_view_of_the_field_is_refused_where_it_cannot_show_the_last_sweep) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   Reading<Kokkos::HostSpace> reading(Reads::far_view, 600);
@@ -327,7 +348,6 @@ BOOST_AUTO_TEST_CASE(a_view_of_the_field_is_refused_where_it_cannot_show_the_las
     return message_of<ArgumentError>(
         [&] { advance<Host>(Executor(Host(), options), reading.u, method, 2); });
   };
-  BOOST_TEST(mentions(refusal({}, natural_order(reading.update)), "natural order"));
   const auto method = red_black(reading.update);
   BOOST_TEST(mentions(refusal({.staging = Staging::always}, method), "work on a copy"));
   BOOST_TEST(mentions(refusal({.memory_limit = 60'000, .staging = Staging::always}, method),
@@ -336,7 +356,7 @@ BOOST_AUTO_TEST_CASE(a_view_of_the_field_is_refused_where_it_cannot_show_the_las
 
   // An update that holds the View and does not read it.
   reading.update.reads = Reads::table;
-  advance<Host>(Executor(Host()), reading.u, natural_order(reading.update), 2,
+  advance<Host>(Executor(Host(), {.staging = Staging::always}), reading.u, reading.update, 2,
                 {.check_reads = false});
   BOOST_TEST(reading.u(1, 1) == 2);
 }

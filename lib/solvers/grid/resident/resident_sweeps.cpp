@@ -16,7 +16,6 @@ class ResidentSweeps final : public SweepStrategy {
         arrays_(state.context) {
     const SlabView field = state.map_arrays(arrays_);
     const Storage& mapped = arrays_.spec(0)->storage;
-    if (config_.lexicographic) state.check_no_alias("natural order takes cells in tiles", &mapped);
     if (field.array.data != state.field.array.data)
       state.check_no_alias("the sweeps work on a copy of the field");
     config_.holds_field = state.update_aliases(mapped);
@@ -24,6 +23,8 @@ class ResidentSweeps final : public SweepStrategy {
 
     // The user's array is the first buffer, if kernels can use it.
     field_ = state.subdomain.values_of(field.array);
+    if (config_.lexicographic && field_.strides.x != 1)
+      state.check_no_alias("natural order works on a copy of a field with gaps", &mapped);
     for (int b = 0; b < needs.buffers(config_); ++b) {
       const bool is_field = b == 0 && field_.strides.x == 1 && !config_.holds_field;
       buffers_[b] = is_field
@@ -53,7 +54,7 @@ class ResidentSweeps final : public SweepStrategy {
       if (tiles.substeps / config_.substeps_per_sweep() > sweeps)
         tiles = tiles_for(sweeps, schedule);
       if (config_.lexicographic) {
-        launcher_->lexicographic(config_, tiles, writable(), false);
+        lexicographic_pass(tiles, false);
       } else if (tiles.substeps > 0) {
         launcher_->tiles(config_, tiles, current(), spare(), exact);
         rotation_.rotate();
@@ -73,7 +74,7 @@ class ResidentSweeps final : public SweepStrategy {
       launcher_->evaluate(config_, diagnostic, current(), scale);
       state_->windows().bind(state_->subdomain.own);
     } else if (config_.lexicographic) {
-      launcher_->lexicographic(config_, tiles_for(1, Schedule::plain), writable(), true);
+      lexicographic_pass(tiles_for(1, Schedule::plain), true);
     } else {
       plain_sweep(true);
     }
@@ -124,6 +125,13 @@ class ResidentSweeps final : public SweepStrategy {
   [[nodiscard]] TimeTiles tiles_for(Index sweeps, Schedule schedule) const {
     if (!is_tiled(schedule) && !config_.lexicographic) return {};
     return launcher_->tiles_for(config_, is_tiled(schedule) ? sweeps : 1, is_exact(schedule));
+  }
+
+  /// An update that aliases the user's array must see each new value there at once.
+  void lexicographic_pass(const TimeTiles& tiles, bool measured) {
+    refresh_alias();
+    launcher_->lexicographic(config_, tiles, config_.holds_field ? field_ : writable(), measured);
+    if (config_.holds_field) field_ops().copy(config_.domain, field_, writable());
   }
 
   void plain_sweep(bool measured) {

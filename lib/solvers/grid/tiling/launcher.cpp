@@ -116,7 +116,9 @@ void Launcher::lexicographic(const TilingConfig& config, const TimeTiles& tiles,
                              const FieldRef& field, bool measured) const {
   KernelArgs args = make_args(config, tiles.tiling, field, field);
   args.substeps = tiles.substeps;
-  const CellStats changes = run_wavefronts(*kernels_, args);
+  const Kernels::Group all{args.tiling.region, args.domain.interior(), {0, args.tiling.size()}};
+  const CellStats changes =
+      config.holds_field ? run_groups(*kernels_, args, {&all, 1}) : run_wavefronts(*kernels_, args);
   if (measured) accumulator_of(Diagnostic::changes)->total.join(changes);
 }
 

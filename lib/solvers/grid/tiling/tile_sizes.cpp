@@ -208,6 +208,12 @@ TimeTiles skewed_tiles(const TilingConfig& config, Index sweeps, bool exact) {
   const int substeps = substeps_for(config, exact && wraps ? 1 : deepest, sweeps);
 
   Tiling tiling{.origin = config.origin, .region = config.region};
+  if (config.holds_field) {
+    // The update may read any cell, so one thread takes one row after another.
+    tiling.tile.x = config.length(2);
+    tiling.count = {config.length(0), config.length(1), 1};
+    return {1, tiling, {}};
+  }
   for (int a = 0; a < 3; ++a) {
     const int length = config.length(a) + ((substeps - 1) * domain[a].radius);
     // A diagonal of tiles should have work for all threads, but the sides must not depend on their
