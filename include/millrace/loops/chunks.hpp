@@ -55,7 +55,8 @@ class Chunks : public std::ranges::view_base {
   /// \throws ArgumentError unless `length` is positive.
   Chunks(const Policy& policy, Index length)
       : policy_(policy), all_(Traits::iterations(policy).box), length_(length) {
-    if (length < 1) throw ArgumentError("a chunk cannot have " + std::to_string(length) + " turns");
+    if (length < 1)
+      throw ArgumentError("a chunk cannot have " + std::to_string(length) + " iterations");
   }
 
   [[nodiscard]] Index size() const {

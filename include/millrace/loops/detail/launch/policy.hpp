@@ -177,7 +177,7 @@ Space space_for_count(const ExecutorContext* executor) {
 template <class Count>
 Index iteration_count(Count count) {
   const auto value = static_cast<Index>(count);
-  if (value < 0) throw ArgumentError("a loop cannot have " + std::to_string(value) + " turns");
+  if (value < 0) throw ArgumentError("a loop cannot have " + std::to_string(value) + " iterations");
   return value;
 }
 
