@@ -48,17 +48,16 @@ void RankGroup::throw_on_all_ranks(int failed_rank) {
   const std::exception_ptr failure = std::exchange(failure_, nullptr);
   level_ = FailureLevel::none;
   if (failed_rank == ranks_.rank()) {
-    std::string_view text = "an exception of unknown type";
+    std::string text;
     try {
       std::rethrow_exception(failure);
     } catch (const std::exception& error) {
       text = error.what();
-      constexpr std::string_view prefix = "millrace: ";
-      if (text.starts_with(prefix)) text.remove_prefix(prefix.size());
-      text.copy(message.data(), message.size() - 1);
     } catch (...) {
-      text.copy(message.data(), message.size() - 1);
+      text = "an exception of unknown type";
     }
+    constexpr std::string_view prefix = "millrace: ";
+    text.copy(message.data(), message.size() - 1, text.starts_with(prefix) ? prefix.size() : 0);
   }
   ranks_.communicator()->broadcast(failed_rank, std::as_writable_bytes(std::span(message)));
   if (failure) std::rethrow_exception(failure);
@@ -66,7 +65,6 @@ void RankGroup::throw_on_all_ranks(int failed_rank) {
 }
 
 void RankGroup::require_same(const std::vector<NamedValue>& values) const {
-  if (is_single_rank()) return;
   // The message has a fixed size, because the ranks may even be in different calls.
   std::array<double, 24> own{};
   for (std::size_t t = 0; t < values.size(); ++t) own.at(t) = values[t].value;

@@ -41,21 +41,6 @@ Box hull(const Box& a, const Box& b) {
   return result;
 }
 
-std::vector<Box> difference(Box a, const Box& b) {
-  if (a.empty()) return {};
-  const Box common = intersection(a, b);
-  if (common.empty()) return {a};
-  std::vector<Box> parts;
-  for (int d = 0; d < max_rank; ++d) {
-    for (const Interval slab :
-         {Interval{a[d].begin, common[d].begin}, Interval{common[d].end, a[d].end}}) {
-      if (!slab.empty()) parts.emplace_back(a)[d] = slab;
-    }
-    a[d] = common[d];
-  }
-  return parts;
-}
-
 BoxSet::BoxSet(std::vector<Box> boxes) {
   std::ranges::sort(boxes, std::greater{}, &Box::volume);
   for (const Box& box : boxes) add(box);
@@ -82,8 +67,19 @@ void BoxSet::add(const BoxSet& other) {
 
 BoxSet BoxSet::without(const Box& box) const {
   BoxSet rest;
-  for (const Box& own : boxes_) {
-    std::ranges::copy(difference(own, box), std::back_inserter(rest.boxes_));
+  for (Box own : boxes_) {
+    const Box common = intersection(own, box);
+    if (common.empty()) {
+      rest.boxes_.push_back(own);
+      continue;
+    }
+    for (int d = 0; d < max_rank; ++d) {
+      for (const Interval slab :
+           {Interval{own[d].begin, common[d].begin}, Interval{common[d].end, own[d].end}}) {
+        if (!slab.empty()) rest.boxes_.emplace_back(own)[d] = slab;
+      }
+      own[d] = common[d];
+    }
   }
   return rest;
 }

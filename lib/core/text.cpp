@@ -11,10 +11,7 @@ std::string format_bytes(std::size_t bytes) {
   constexpr std::array units{"B", "KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
   auto value = static_cast<double>(bytes);
   std::size_t unit = 0;
-  while (value >= 1024) {
-    value /= 1024;
-    ++unit;
-  }
+  for (; value >= 1024; ++unit) value /= 1024;
   return fmt::format("{:.4g} {}", value, units[unit]);
 }
 

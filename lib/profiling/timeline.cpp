@@ -18,18 +18,13 @@ std::string json_escaped(std::string_view text) {
   std::string result;
   for (const char c : text) {
     const auto code = static_cast<unsigned char>(c);
-    if (c == '"' || c == '\\' || code < 0x20) {
-      result += fmt::format("\\u{:04x}", code);
-    } else {
-      result += c;
-    }
+    const bool is_special = c == '"' || c == '\\' || code < 0x20;
+    result += is_special ? fmt::format("\\u{:04x}", code) : std::string(1, c);
   }
   return result;
 }
 
-double microseconds(Clock::duration time) {
-  return std::chrono::duration<double, std::micro>(time).count();
-}
+using Microseconds = std::chrono::duration<double, std::micro>;
 
 }  // namespace
 
@@ -70,8 +65,8 @@ void Timeline::write(std::ostream& out) const {
         R"({{"ph":"X","pid":1,"tid":{},"name":"{}","ts":{:.3f},"dur":{:.3f},)"
         R"("args":{{"chunk":{},"bytes":{}}}}})",
         track + 1, span.name.empty() ? "unlabelled" : json_escaped(span.name),
-        microseconds(begin - spans.front().begin), microseconds(busy_until[track] - begin),
-        span.chunk, span.bytes);
+        Microseconds(begin - spans.front().begin).count(),
+        Microseconds(busy_until[track] - begin).count(), span.chunk, span.bytes);
   }
   out << "\n]}\n";
 }

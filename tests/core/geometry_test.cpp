@@ -4,6 +4,7 @@
 #include <set>
 #include <vector>
 
+#include "core/box_set.hpp"
 #include "support/random_array.hpp"
 
 namespace millrace::test {
@@ -52,7 +53,7 @@ BOOST_AUTO_TEST_CASE(a_difference_covers_each_remaining_point_once) {
     for_each_point(a, [&](const Indices& point) { expected.insert(point); });
     for_each_point(b, [&](const Indices& point) { expected.erase(point); });
     std::multiset<Indices> found;
-    for (const Box& part : difference(a, b)) {
+    for (const Box& part : detail::BoxSet(a).without(b)) {
       BOOST_REQUIRE(!part.empty());
       for_each_point(part, [&](const Indices& point) { found.insert(point); });
     }

@@ -49,15 +49,10 @@ MPI_Datatype contiguous_type(int bytes) {
   return type;
 }
 
-bool query_flag(int (*query)(int*)) {
+/// Calls an MPI function whose last parameter receives an int.
+int query(auto function, auto... arguments) {
   int answer = 0;
-  query(&answer);
-  return answer != 0;
-}
-
-int query_int(int (*query)(MPI_Comm, int*), MPI_Comm communicator) {
-  int answer = 0;
-  query(communicator, &answer);
+  function(arguments..., &answer);
   return answer;
 }
 
@@ -100,7 +95,7 @@ bool supports_cuda() { return false; }
 class MpiCommunicator final : public detail::Communicator {
  public:
   MpiCommunicator(MPI_Comm given, bool direct)
-      : Communicator(query_int(MPI_Comm_rank, given), query_int(MPI_Comm_size, given), direct),
+      : Communicator(query(MPI_Comm_rank, given), query(MPI_Comm_size, given), direct),
         unit_type_(contiguous_type(detail::message_unit)),
         value_type_(contiguous_type(sizeof(AllreduceValue))) {
     MPI_Comm_dup(given, &comm_);
@@ -112,7 +107,7 @@ class MpiCommunicator final : public detail::Communicator {
   MpiCommunicator& operator=(const MpiCommunicator&) = delete;
 
   ~MpiCommunicator() override {
-    if (query_flag(MPI_Finalized)) return;
+    if (query(MPI_Finalized) != 0) return;
     MPI_Op_free(&combine_op_);
     MPI_Type_free(&value_type_);
     MPI_Type_free(&unit_type_);
@@ -184,10 +179,10 @@ class MpiCommunicator final : public detail::Communicator {
 }  // namespace
 
 Ranks ranks_of(MPI_Comm communicator, DeviceBuffers buffers) {
-  if (!query_flag(MPI_Initialized) || query_flag(MPI_Finalized)) {
+  if (query(MPI_Initialized) == 0 || query(MPI_Finalized) != 0) {
     throw ArgumentError("ranks_of must be called between MPI_Init and MPI_Finalize");
   }
-  if (communicator == MPI_COMM_NULL || query_int(MPI_Comm_test_inter, communicator) != 0) {
+  if (communicator == MPI_COMM_NULL || query(MPI_Comm_test_inter, communicator) != 0) {
     throw ArgumentError("ranks_of needs an intracommunicator that this process belongs to");
   }
   const bool direct =

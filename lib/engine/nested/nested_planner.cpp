@@ -29,30 +29,27 @@ int split_for(std::span<const NestedUse> uses) {
   return 0;
 }
 
-class NestedPlanner {
- public:
-  NestedPlanner(std::span<const Stage> stages, std::vector<NestedUse> uses,
-                const IsResident& is_resident, const Options& options, const DeviceSize& size,
-                Device& device)
-      : stages_(stages),
-        uses_(std::move(uses)),
-        is_resident_(&is_resident),
-        options_(&options),
-        size_(size),
-        device_(&device),
-        split_(split_for(uses_)),
-        limit_(limit_for(0, options, size)) {}
+struct NestedPlanner {
+  std::span<const Stage> stages;
+  std::vector<NestedUse> uses;
+  const IsResident* is_resident;
+  const Options* options;
+  DeviceSize size;
+  Device* device;
+  int split = split_for(uses);
+  Index limit = limit_for(0, *options, size);
+  Index worst_layer = 0;
 
   JobPlan plan() {
-    const Index least_chunk = std::max<Index>(options_->chunk, 1);
-    const int least_depth = std::max(options_->buffers, 1);
-    const Index wanted = options_->chunk != 0 ? options_->chunk : ideal_chunk();
-    int depth = options_->buffers != 0 ? options_->buffers : default_depth;
+    const Index least_chunk = std::max<Index>(options->chunk, 1);
+    const int least_depth = std::max(options->buffers, 1);
+    const Index wanted = options->chunk != 0 ? options->chunk : ideal_chunk();
+    int depth = options->buffers != 0 ? options->buffers : default_depth;
     bool knows_minimum = false;
     for (Index chunk = wanted;;) {
       JobPlan plan = plain_plan(chunk, depth);
       const Index needed = measure(plan);
-      if (needed <= limit_) {
+      if (needed <= limit) {
         // If one large struct sets the size of the slots, fewer slots allow far fewer steps.
         const bool underused =
             chunk < wanted / 8 &&
@@ -64,7 +61,7 @@ class NestedPlanner {
       }
       if (chunk > least_chunk) {
         const double share =
-            std::min(0.75, 0.9 * static_cast<double>(limit_) / static_cast<double>(needed));
+            std::min(0.75, 0.9 * static_cast<double>(limit) / static_cast<double>(needed));
         chunk = std::max(least_chunk, static_cast<Index>(static_cast<double>(chunk) * share));
         continue;
       }
@@ -73,19 +70,19 @@ class NestedPlanner {
         const JobPlan least = plain_plan(least_chunk, least_depth);
         const Index minimum =
             bytes_with(least, largest_step(least.schedule, {0, least.schedule.steps()}, 0));
-        const Index before = std::exchange(limit_, limit_for(minimum, *options_, size_));
-        if (minimum > limit_) throw limit_error(stages_, minimum, limit_, *options_);
-        if (limit_ > before) continue;
+        const Index before = std::exchange(limit, limit_for(minimum, *options, size));
+        if (minimum > limit) throw limit_error(stages, minimum, limit, *options);
+        if (limit > before) continue;
       }
-      if (depth-- == least_depth) throw limit_error(stages_, needed, limit_, *options_);
+      if (depth-- == least_depth) throw limit_error(stages, needed, limit, *options);
     }
   }
 
  private:
   /// The plan for the loop's other windows alone.
   [[nodiscard]] JobPlan plain_plan(Index chunk, int depth) const {
-    return make_plan(stages_, *is_resident_,
-                     {.memory_limit = huge, .chunk = chunk, .buffers = depth}, size_, split_);
+    return make_plan(stages, *is_resident, {.memory_limit = huge, .chunk = chunk, .buffers = depth},
+                     size, split);
   }
 
   static Index bytes_with(const JobPlan& plan, Index slot_bytes) {
@@ -95,13 +92,13 @@ class NestedPlanner {
   Index ideal_chunk() {
     const StageSchedule sample = plain_plan(sample_layers, 1).schedule;
     const auto each =
-        static_cast<double>(NestedChunk(uses_, sample.range(0, 0, 1), *device_).bytes() + 1) /
+        static_cast<double>(NestedChunk(uses, sample.range(0, 0, 1), *device).bytes() + 1) /
         static_cast<double>(sample.chunk());
     const auto length = static_cast<double>(sample.length());
     const auto balanced = static_cast<Index>(std::sqrt(length * step_cost / each));
-    const bool moves = std::ranges::any_of(uses_, [&](const NestedUse& nested) {
+    const bool moves = std::ranges::any_of(uses, [&](const NestedUse& nested) {
       return std::ranges::any_of(nested.pattern.dims,
-                                 [&](const DimAccess& dim) { return dim.follows(split_); });
+                                 [&](const DimAccess& dim) { return dim.follows(split); });
     });
     const Index plain = plain_plan(0, 0).schedule.chunk();
     return moves ? std::clamp<Index>(balanced, 1, plain) : plain;
@@ -110,16 +107,16 @@ class NestedPlanner {
   /// Completes `plan`, and returns the memory it needs. Stops at the first step that does not fit.
   Index measure(JobPlan& plan) {
     const StageSchedule& schedule = plan.schedule;
-    NestedSlots slots{.uses = uses_, .offset = bytes_with(plan, 0)};
+    NestedSlots slots{.uses = uses, .offset = bytes_with(plan, 0)};
     // The step that did not fit last time is the most likely to fail again.
-    const Index first = worst_layer_ / schedule.chunk();
+    const Index first = worst_layer / schedule.chunk();
     for (Index tried = 0; tried < schedule.steps(); ++tried) {
       const Index step = (first + tried) % schedule.steps();
-      NestedChunk nested(uses_, schedule.range(0, step, step + 1), *device_);
+      NestedChunk nested(uses, schedule.range(0, step, step + 1), *device);
       slots.slot_bytes = std::max(slots.slot_bytes, nested.bytes());
       slots.total_bytes += nested.bytes();
-      if (bytes_with(plan, slots.slot_bytes) > limit_) {
-        worst_layer_ = step * schedule.chunk();
+      if (bytes_with(plan, slots.slot_bytes) > limit) {
+        worst_layer = step * schedule.chunk();
         return bytes_with(plan, slots.slot_bytes);
       }
       for (const AliasGroup& group : plan.groups) {
@@ -127,12 +124,12 @@ class NestedPlanner {
           throw ArgumentError(fmt::format(
               "{} shares memory with \"{}\" in {}, and one of them is written; reach it in one "
               "way only, or hold it in a DataRegion",
-              named("window", group.label), *label, named("loop", stages_.front().label)));
+              named("window", group.label), *label, named("loop", stages.front().label)));
         }
       }
     }
     plan.layout.bytes = bytes_with(plan, slots.slot_bytes);
-    plan.memory_limit = static_cast<std::size_t>(limit_);
+    plan.memory_limit = static_cast<std::size_t>(limit);
     plan.nested = std::move(slots);
     return plan.layout.bytes;
   }
@@ -142,7 +139,7 @@ class NestedPlanner {
   // NOLINTNEXTLINE(misc-no-recursion): each level has a 64th of the steps.
   Index largest_step(const StageSchedule& schedule, Interval steps, Index known) {
     const Index bytes =
-        NestedChunk(uses_, schedule.range(0, steps.begin, steps.end), *device_).bytes();
+        NestedChunk(uses, schedule.range(0, steps.begin, steps.end), *device).bytes();
     if (steps.size() <= 1) return std::max(known, bytes);
     const Index part = ceil_div(steps.size(), 64);
     for (Index first = steps.begin; first < steps.end && known < bytes; first += part) {
@@ -150,16 +147,6 @@ class NestedPlanner {
     }
     return known;
   }
-
-  std::span<const Stage> stages_;
-  std::vector<NestedUse> uses_;
-  const IsResident* is_resident_;
-  const Options* options_;
-  DeviceSize size_;
-  Device* device_;
-  int split_;
-  Index limit_;
-  Index worst_layer_ = 0;
 };
 
 }  // namespace
@@ -167,7 +154,7 @@ class NestedPlanner {
 JobPlan plan_nested(std::span<const Stage> stages, std::vector<NestedUse> uses,
                     const IsResident& is_resident, const Options& options, const DeviceSize& size,
                     Device& device) {
-  return NestedPlanner(stages, std::move(uses), is_resident, options, size, device).plan();
+  return NestedPlanner{stages, std::move(uses), &is_resident, &options, size, &device}.plan();
 }
 
 }  // namespace millrace::detail

@@ -38,7 +38,4 @@ Box intersection(const Box& a, const Box& b);
 /// The smallest box that contains both `a` and `b`.
 Box hull(const Box& a, const Box& b);
 
-/// Disjoint, non-empty boxes that cover what is in `a` and not in `b`.
-std::vector<Box> difference(Box a, const Box& b);
-
 }  // namespace millrace::detail
