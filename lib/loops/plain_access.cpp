@@ -83,13 +83,14 @@ void mark_direct_aliases(Device* gpu, Stage& stage) {
   spread_aliases(stage);
 }
 
-/// Marks the windows on arrays that the body may reach through the objects at `addresses`.
-void mark_indirect_aliases(Device* gpu, const Addresses& addresses, Stage& stage) {
+/// Marks the windows on arrays that the body may reach through the objects that it points at.
+void mark_indirect_aliases(Device* gpu, Stage& stage) {
   std::optional<ReachableMemory> reachable;
   for (WindowUse& use : stage.uses) {
     if (use.aliased || !can_use_in_place(gpu, use)) continue;
     if (!reachable) {
-      reachable.emplace(addresses, [&](const std::byte* address) {
+      const OwnMemory own = gpu == nullptr ? OwnMemory::list : OwnMemory::skip;
+      reachable.emplace(stage.loop->addresses(own), [&](const std::byte* address) {
         return can_access(gpu, bytes_at(pointer_to(address_of(address)), 1));
       });
     }
@@ -130,9 +131,6 @@ void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages) {
 
 void mark_aliases(const ExecutorContext& executor, Stage& stage) {
   if (std::ranges::none_of(stage.uses, is_on_host)) return;
-  const bool on_cpu = stage.loop->kind().on_host;
-  const Addresses addresses = stage.loop->addresses(on_cpu ? OwnMemory::list : OwnMemory::skip);
-  if (addresses.empty()) return;
   const std::shared_ptr<Device> gpu = gpu_of(executor, *stage.loop);
   mark_direct_aliases(gpu.get(), stage);
   for (WindowUse& use : stage.uses) {
@@ -144,7 +142,7 @@ void mark_aliases(const ExecutorContext& executor, Stage& stage) {
   }
   // A callback's references serve host code, which may count on being called for each chunk.
   if (!stage.loop->kind().is_callback && must_stream(executor, stage)) {
-    mark_indirect_aliases(gpu.get(), addresses, stage);
+    mark_indirect_aliases(gpu.get(), stage);
   }
 }
 
