@@ -62,6 +62,7 @@ void ReachableMemory::search_object(Index address) {
   const Index header =
       is_allocation_record(read_word(address - kokkos_header_bytes)) ? kokkos_header_bytes : 0;
   const Index block = std::max<Index>(heap_block_bytes(address - header) - header, 0);
+  // NOLINTNEXTLINE(misc-const-correctness): it changes under AddressSanitizer.
   Index bytes = block > 0 ? std::min(block, max_object_bytes) : max_object_bytes;
 #ifdef __SANITIZE_ADDRESS__
   // The sanitizer has its own heap, and knows where each object ends.
