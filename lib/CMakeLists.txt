@@ -6,8 +6,8 @@ endforeach()
 target_link_libraries(millrace_host PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
-add_library(millrace mapping/data_region.cpp loops/plain_launch.cpp runtime/executor.cpp runtime/runtime.cpp
-                     profiling/kokkos_tools.cpp solvers/grid/min_max.cpp
+add_library(millrace mapping/data_region.cpp runtime/executor.cpp runtime/runtime.cpp
+                     profiling/kokkos_tools.cpp solvers/grid/min_max.cpp views/allocation.cpp views/budget.cpp
                      $<TARGET_OBJECTS:millrace_host>)
 add_library(millrace::millrace ALIAS millrace)
 target_link_libraries(millrace PUBLIC Kokkos::kokkos PRIVATE fmt::fmt Threads::Threads)
@@ -15,7 +15,8 @@ set_target_properties(millrace PROPERTIES VERSION ${PROJECT_VERSION}
                       SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 
 if(Kokkos_ENABLE_CUDA)
-  target_sources(millrace_host PRIVATE backend/cuda/api.cpp backend/cuda/backend.cpp backend/cuda/queue.cpp)
+  target_sources(millrace_host PRIVATE backend/cuda/api.cpp backend/cuda/backend.cpp backend/cuda/queue.cpp
+                                       backend/cuda/virtual_memory.cpp)
   # CMake would leave this folder out for nvcc_wrapper, though its host compiler does not know it.
   list(GET CUDAToolkit_INCLUDE_DIRS 0 cuda_headers)
   target_compile_options(millrace_host PRIVATE "SHELL:-isystem \"${cuda_headers}\"")

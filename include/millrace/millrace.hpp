@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// The main header: executors, data regions and mappers, windows, chunked loops and chains.
+/// The main header: Views, executors, data regions and mappers, windows, chunked loops and chains.
 
 #include <millrace/core/direction.hpp>
 #include <millrace/core/error.hpp>
@@ -25,3 +25,4 @@
 #include <millrace/runtime/executor.hpp>
 #include <millrace/runtime/host_memory.hpp>
 #include <millrace/runtime/report.hpp>
+#include <millrace/views/resize.hpp>

@@ -9,12 +9,11 @@
 #include <span>
 
 #include "backend/copy.hpp"
+#include "backend/virtual_memory.hpp"
 
 namespace millrace::detail {
 
 using Clock = std::chrono::steady_clock;
-
-enum class MemoryKind : std::uint8_t { pageable, pinned, device };
 
 enum class QueueRole : std::uint8_t { upload, compute, download };
 
@@ -48,6 +47,9 @@ class Queue {
   virtual void find_unwritten(const Copy& copy, std::byte* flag) = 0;
   /// Writes the write mask of `copy` as one bit for each element, in order, lowest bit first.
   virtual void pack_write_mask(const Copy& copy, std::uint32_t* bits) = 0;
+  /// Compares the two contiguous sides of `copy`, and sets a flag for each piece in which they
+  /// differ.
+  virtual void find_changes(const Copy& copy, Index piece_bytes, std::byte* flags) = 0;
   /// Combines a hash of the source of `copy` into `*sum` by XOR. It depends on the positions too.
   virtual void checksum(const Copy& copy, std::uint64_t* sum) = 0;
   /// Calls a function that launches kernels on the attached instance.
@@ -81,6 +83,7 @@ class Backend {
   virtual void deallocate(MemoryKind kind, std::byte* data, std::size_t bytes) noexcept = 0;
   /// The kind of memory that holds a user's array. One that is pinned only in part is pageable.
   virtual MemoryKind memory_kind_of(const StridedArray& array) = 0;
+  virtual VirtualMemory& pages() = 0;
   virtual std::unique_ptr<Queue> make_queue(QueueRole role) = 0;
   virtual StreamEvent record_stream_event(void* stream) = 0;
 

@@ -4,6 +4,7 @@
 #include <millrace/core/detail/text.hpp>
 
 #include "engine/access/window_visitors.hpp"
+#include "engine/paged/paged_loop.hpp"
 #include "engine/run/in_place.hpp"
 #include "loops/access_sets.hpp"
 #include "loops/loop_sequence.hpp"
@@ -34,7 +35,9 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
     if (!loop.kind().has_result || !anything_mapped()) return;
     return refresh_mapped_results(executor != nullptr ? *executor : default_context(loop), loop);
   }
-  if (!placement.must_stream() && !placement.needs_mapping()) {
+  const ViewUse& view = placement.any_view();
+  const bool is_paged = view.allocation != nullptr && may_meet_spilled_pages(executor, loop, view);
+  if (!placement.must_stream() && !placement.needs_mapping() && !is_paged) {
     NonOwningCopy non_owning;
     return run_in_place(executor, loop, &non_owning, placement.offsets_fit_int());
   }

@@ -6,6 +6,7 @@
 
 #include "engine/access/uniform_scratch.hpp"
 #include "engine/access/window_visitors.hpp"
+#include "engine/paged/paged_loop.hpp"
 #include "engine/plan/cache_planner.hpp"
 #include "engine/run/in_place.hpp"
 #include "loops/plain_access.hpp"
@@ -48,7 +49,12 @@ bool needs_mapping(const ExecutorContext& executor, std::span<const Stage> stage
 }
 
 void run_stage_in_place(const ExecutorContext& executor, const Stage& stage) {
-  if (stage.uses.empty()) return run_in_place(&executor, *stage.loop, nullptr, false);
+  if (stage.uses.empty() && !stage.views.empty() && !stage.loop->iterations().box.empty() &&
+      may_meet_spilled_pages(&executor, *stage.loop, stage.views.front())) {
+    return run_paged(executor, stage, holds_plain_memory(executor, *stage.loop, stage.views));
+  }
+  if (stage.uses.empty() && stage.views.empty())
+    return run_in_place(&executor, *stage.loop, nullptr, false);
   std::vector<Binding> bindings;
   bindings.reserve(stage.uses.size());
   for (const WindowUse& use : stage.uses) bindings.push_back({.spec = use.spec});

@@ -8,8 +8,10 @@
 
 namespace millrace::detail {
 
-/// Whether the body holds an address, outside its windows, of memory that it can read or write.
-bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop);
+/// Whether the body holds an address, outside its windows and the Views `except`, of memory that it
+/// can read or write.
+bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop,
+                        std::span<const ViewUse> except = {});
 
 /// Turns scratch into ordinary windows if some stage might reach it without a window.
 void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages);

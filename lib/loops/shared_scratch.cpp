@@ -15,7 +15,7 @@ namespace {
 void fill_on_device(Device& device, const AnyExecutionSpace& instance,
                     std::span<const Stage> stages, const AliasGroup& group) {
   const StridedArray host = group.touched();
-  const MemoryPool::Allocation value = device.status_buffers().allocate(Index{1} << 16U);
+  const PinnedPool::Allocation value = device.status_buffers().allocate(Index{1} << 16U);
   std::memcpy(value.get(), host.data, host.element_bytes);
   const Device::QueueLease queues = device.lease_queues(instance);
   Queue& compute = *queues->compute;

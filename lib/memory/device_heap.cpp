@@ -1,48 +1,35 @@
-// A best-fit allocator over large device allocations, which keeps some idle ones for reuse.
+// A best-fit allocator over arenas of device memory.
 #include "memory/device_heap.hpp"
 
 #include "core/arithmetic.hpp"
-#include "profiling/kokkos_tools.hpp"
 
 namespace millrace::detail {
 namespace {
 
-/// A GPU driver reserves this much even for the smallest allocation.
-constexpr Index min_allocation_bytes = Index{2} << 20U;
-/// This much stays unused at the end of an allocation, so no range or copy merges with the next.
+/// This much stays unused at the end of an arena, so no range or copy merges with the next.
 constexpr Index unused_end_bytes = allocation_alignment;
-/// Idle allocations are kept for later regions, up to the device's memory divided by this.
-constexpr Index idle_divisor = 16;
-constexpr const char* heap_label = "millrace::mapped";
 
 }  // namespace
 
 Interval DeviceHeap::allocate(Index bytes) {
-  const std::scoped_lock lock(mutex_);
-  const auto range_of = [](const auto& entry) {
-    return Interval{entry->second, entry->second + entry->first};
-  };
+  std::unique_lock lock(mutex_);
   auto fit = by_size_.lower_bound({bytes, 0});
   if (fit != by_size_.end() && fit->second % allocation_alignment != 0) {
     fit = by_size_.lower_bound({bytes + allocation_alignment, 0});
   }
-  // Do not put a small block in a large idle allocation, which could then never be freed.
-  const bool reuse = fit != by_size_.end() &&
-                     (fit->first / 4 <= bytes + min_allocation_bytes || !is_idle(range_of(fit)));
   Interval free;
-  if (reuse) {
-    free = range_of(fit);
+  if (fit != by_size_.end()) {
+    free = {fit->second, fit->second + fit->first};
     remove_free(free);
   } else {
-    const Index size = round_up(bytes + unused_end_bytes, min_allocation_bytes);
-    std::byte* data = allocate_labelled(heap_label, *backend_, MemoryKind::device, size);
-    if (data == nullptr && idle_bytes_ > 0) {
-      free_idle(0);
-      data = allocate_labelled(heap_label, *backend_, MemoryKind::device, size);
-    }
-    if (data == nullptr) return {};
-    free = {address_of(data), address_of(data) + size - unused_end_bytes};
-    allocations_.emplace(free.begin, free.end);
+    // The source may wait for other threads, which may want to free something here.
+    lock.unlock();
+    Arena arena = source_(bytes + unused_end_bytes);
+    if (arena.addresses.empty()) return {};
+    arena.addresses.end -= unused_end_bytes;
+    free = arena.addresses;
+    lock.lock();
+    arenas_.emplace(free.begin, std::move(arena));
   }
   const Index begin = round_up(free.begin, allocation_alignment);
   add_free({free.begin, begin});
@@ -51,6 +38,7 @@ Interval DeviceHeap::allocate(Index bytes) {
 }
 
 void DeviceHeap::deallocate(Interval range) {
+  decltype(arenas_)::node_type unused;  // It is destroyed after the lock is released.
   const std::scoped_lock lock(mutex_);
   if (const auto after = free_.find(range.end); after != free_.end()) {
     range.end = after->second;
@@ -62,46 +50,25 @@ void DeviceHeap::deallocate(Interval range) {
     range.begin = before->first;
     remove_free({before->first, before->second});
   }
-  add_free(range);
-  free_idle(static_cast<Index>(backend_->memory_bytes()) / idle_divisor);
+  const auto arena = arenas_.find(range.begin);
+  if (arena == arenas_.end() || arena->second.addresses != range) return add_free(range);
+  unused = arenas_.extract(arena);
 }
 
-void DeviceHeap::trim() {
+void* DeviceHeap::owner_of(Index address) {
   const std::scoped_lock lock(mutex_);
-  free_idle(0);
+  return std::prev(arenas_.upper_bound(address))->second.owner.get();
 }
 
 void DeviceHeap::add_free(Interval range) {
   if (range.empty()) return;
   free_.emplace(range.begin, range.end);
   by_size_.emplace(range.size(), range.begin);
-  if (is_idle(range)) idle_bytes_ += range.size();
 }
 
 void DeviceHeap::remove_free(Interval range) {
   free_.erase(range.begin);
   by_size_.erase({range.size(), range.begin});
-  if (is_idle(range)) idle_bytes_ -= range.size();
-}
-
-bool DeviceHeap::is_idle(Interval free) const {
-  const auto allocation = allocations_.find(free.begin);
-  return allocation != allocations_.end() && allocation->second == free.end;
-}
-
-void DeviceHeap::free_idle(Index keep) {
-  // The largest allocations are freed first.
-  for (auto above = by_size_.end(); idle_bytes_ > keep;) {
-    const auto [size, begin] = *std::prev(above);
-    if (!is_idle({begin, begin + size})) {
-      --above;
-      continue;
-    }
-    remove_free({begin, begin + size});
-    allocations_.erase(begin);
-    deallocate_labelled(heap_label, *backend_, MemoryKind::device, pointer_to(begin),
-                        size + unused_end_bytes);
-  }
 }
 
 }  // namespace millrace::detail

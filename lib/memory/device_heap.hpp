@@ -1,7 +1,9 @@
-// The allocator of device memory for mapped data.
+// Divides large allocations among many small arrays.
 #pragma once
 
+#include <functional>
 #include <map>
+#include <memory>
 #include <mutex>
 #include <set>
 
@@ -13,32 +15,33 @@ namespace millrace::detail {
 /// together can be unmapped separately. Device addresses are plain integers here.
 class DeviceHeap {
  public:
-  explicit DeviceHeap(Backend& backend) : backend_(&backend) {}
-  DeviceHeap(const DeviceHeap&) = delete;
-  DeviceHeap& operator=(const DeviceHeap&) = delete;
-  ~DeviceHeap() { trim(); }
+  /// A large allocation. It is freed once nothing lies in it.
+  struct Arena {
+    Interval addresses;
+    std::shared_ptr<void> owner;
+  };
+  /// Returns an arena of at least so many bytes, or an empty one if there is no room.
+  using Source = std::function<Arena(Index bytes)>;
 
-  /// Returns exactly `bytes`, aligned to `allocation_alignment`, or nothing if the device is full.
+  explicit DeviceHeap(Source source) : source_(std::move(source)) {}
+
+  /// Returns exactly `bytes`, aligned to `allocation_alignment`, or nothing if there is no room.
   Interval allocate(Index bytes);
   void deallocate(Interval range);
-
-  /// Returns to the back end the allocations that are entirely unused.
-  void trim();
+  /// The owner of the arena that holds an allocated address.
+  [[nodiscard]] void* owner_of(Index address);
 
  private:
   void add_free(Interval range);
   void remove_free(Interval range);
-  [[nodiscard]] bool is_idle(Interval free) const;
-  void free_idle(Index keep);
 
-  Backend* backend_;
+  Source source_;
   std::mutex mutex_;
-  /// The usable part of each back-end allocation, and the free ranges in them, as begin -> end.
-  std::map<Index, Index> allocations_;
+  /// The usable part of each arena, by its first address.
+  std::map<Index, Arena> arenas_;
+  /// The free ranges as begin -> end, and again as (size, begin).
   std::map<Index, Index> free_;
-  /// The free ranges again, as (size, begin).
   std::set<std::pair<Index, Index>> by_size_;
-  Index idle_bytes_ = 0;
 };
 
 }  // namespace millrace::detail

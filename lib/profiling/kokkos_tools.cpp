@@ -4,6 +4,8 @@
 #include <Kokkos_Core.hpp>
 #include <string>
 
+#include "core/arithmetic.hpp"
+
 namespace millrace::detail {
 namespace {
 
@@ -28,19 +30,22 @@ ProfilingRegion::~ProfilingRegion() {
   if (pushed_) Kokkos::Tools::popRegion();
 }
 
+void report_allocation(const Backend& backend, const AllocationEvent& event, bool is_allocated) {
+  if (!profiling_enabled()) return;
+  const auto report = is_allocated ? Kokkos::Tools::allocateData : Kokkos::Tools::deallocateData;
+  report(space_handle(backend, event.kind), std::string(event.label), event.data, event.bytes);
+}
+
 std::byte* allocate_labelled(const char* label, Backend& backend, MemoryKind kind,
                              std::size_t bytes) {
   std::byte* const data = backend.allocate(kind, bytes);
-  if (data != nullptr && profiling_enabled()) {
-    Kokkos::Tools::allocateData(space_handle(backend, kind), label, data, bytes);
-  }
+  if (data != nullptr) report_allocation(backend, {label, kind, data, as_index(bytes)}, true);
   return data;
 }
 
 void deallocate_labelled(const char* label, Backend& backend, MemoryKind kind, std::byte* data,
                          std::size_t bytes) noexcept {
-  if (profiling_enabled())
-    Kokkos::Tools::deallocateData(space_handle(backend, kind), label, data, bytes);
+  report_allocation(backend, {label, kind, data, as_index(bytes)}, false);
   backend.deallocate(kind, data, bytes);
 }
 

@@ -23,6 +23,16 @@ class ProfilingRegion {
   bool pushed_;
 };
 
+struct AllocationEvent {
+  std::string_view label;
+  MemoryKind kind = MemoryKind::device;
+  const std::byte* data = nullptr;
+  Index bytes = 0;
+};
+
+/// Reports that memory has been allocated, or is about to be freed.
+void report_allocation(const Backend& backend, const AllocationEvent& event, bool is_allocated);
+
 /// These call `Backend::allocate` and `Backend::deallocate`, and report that under `label`.
 std::byte* allocate_labelled(const char* label, Backend& backend, MemoryKind kind,
                              std::size_t bytes);

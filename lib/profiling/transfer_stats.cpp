@@ -17,14 +17,20 @@ constexpr std::size_t most_printed = 100;
 void add_to(Report::Row& sum, const Report::Row& row) {
   sum.present_bytes += row.present_bytes;
   sum.present_blocks += row.present_blocks;
+  sum.resident_bytes += row.resident_bytes;
+  sum.spilled_bytes += row.spilled_bytes;
   sum.to_device.bytes += row.to_device.bytes;
   sum.to_device.transfers += row.to_device.transfers;
   sum.from_device.bytes += row.from_device.bytes;
   sum.from_device.transfers += row.from_device.transfers;
 }
 
-void print_row(std::ostream& out, const Report::Row& row) {
+void print_row(std::ostream& out, const Report::Row& row, bool has_views) {
   using detail::format_bytes;
+  if (has_views) {
+    out << fmt::format("{:>11} {:>11} ", format_bytes(row.resident_bytes),
+                       format_bytes(row.spilled_bytes));
+  }
   out << fmt::format("{:>11} {:>8} {:>11} {:>9} {:>11} {:>9}  {}\n",
                      format_bytes(row.present_bytes), row.present_blocks,
                      format_bytes(row.to_device.bytes), row.to_device.transfers,
@@ -45,14 +51,17 @@ Report::Row Report::total() const {
 }
 
 std::ostream& operator<<(std::ostream& out, const Report& report) {
+  const Report::Row all = report.total();
+  const bool has_views = all.resident_bytes + all.spilled_bytes > 0;
+  if (has_views) out << "   resident     spilled ";
   out << "    present   blocks   to device transfers from device transfers  label\n";
   Report::Row rest;
   for (std::size_t r = 0; r < report.rows.size(); ++r) {
-    r < most_printed ? print_row(out, report.rows[r]) : add_to(rest, report.rows[r]);
+    r < most_printed ? print_row(out, report.rows[r], has_views) : add_to(rest, report.rows[r]);
   }
   if (report.rows.size() > most_printed) {
     rest.label = fmt::format("({} more)", report.rows.size() - most_printed);
-    print_row(out, rest);
+    print_row(out, rest, has_views);
   }
   return out;
 }

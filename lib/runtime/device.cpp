@@ -9,13 +9,18 @@ namespace millrace::detail {
 
 Device::Device(std::unique_ptr<Backend> backend, const StagingConfig& config)
     : backend_(std::move(backend)),
-      buffers_(*backend_, MemoryKind::device, "millrace::buffers"),
+      memory_(*backend_, runtime().page_lock,
+              [this](const CallTransferStats& moved) {
+                transfer_stats_.add(moved);
+                views_.report_moves();
+              }),
+      views_(*backend_, memory_),
       staging_{.config = config,
-               .rings = {*backend_, MemoryKind::pinned, "millrace::ring"},
+               .rings = {*backend_, "millrace::ring"},
                .copy_threads = {config.threads, config.task_bytes},
                .host_memory = &runtime().block_cache},
-      status_buffers_(*backend_, MemoryKind::pinned, "millrace::reports"),
-      table_(make_table(*backend_)) {}
+      status_buffers_(*backend_, "millrace::reports"),
+      table_(make_table(*backend_, memory_)) {}
 
 Device::QueueLease Device::lease_queues() {
   const std::scoped_lock lock(mutex_);
@@ -36,10 +41,9 @@ Device::QueueLease Device::lease_queues(const AnyExecutionSpace& instance) {
 }
 
 void Device::trim() {
-  buffers_.trim();
+  memory_.trim();
   staging_.rings.trim();
   status_buffers_.trim();
-  trim_table(*table_);
 }
 
 void Device::EndLease::operator()(Queues* queues) const noexcept {

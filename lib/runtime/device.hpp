@@ -4,16 +4,15 @@
 #include <list>
 #include <millrace/runtime/detail/any_execution_space.hpp>
 
-#include "profiling/transfer_stats.hpp"
+#include "memory/view_heap.hpp"
+#include "runtime/loop_history.hpp"
 #include "transfer/staging_area.hpp"
 
 namespace millrace::detail {
 
 /// The table of a device's mapped data. lib/mapping defines it and these functions.
 class PresentTable;
-std::shared_ptr<PresentTable> make_table(Backend& backend);
-/// Frees the table's idle device memory.
-void trim_table(PresentTable& table);
+std::shared_ptr<PresentTable> make_table(Backend& backend, DeviceMemory& memory);
 /// Warns of data that is still mapped, and frees it.
 void close_table(PresentTable& table) noexcept;
 void wait_for_async_transfers(PresentTable& table);
@@ -33,12 +32,18 @@ class Device {
 
   Backend& backend() { return *backend_; }
   StagingArea& staging() { return staging_; }
-  /// Device memory for the buffers of streamed loops.
-  MemoryPool& buffers() { return buffers_; }
+  DeviceMemory& memory() { return memory_; }
+  ViewHeap& views() { return views_; }
+  /// Allocates the buffers of a streamed loop. They are kept for later loops.
+  /// \throws AllocationError
+  DeviceMemory::Block allocate_buffers(Index bytes) {
+    return memory_.allocate("millrace::buffers", bytes, Reuse::any);
+  }
   /// Small pinned blocks, through which kernels report to the host.
-  MemoryPool& status_buffers() { return status_buffers_; }
+  PinnedPool& status_buffers() { return status_buffers_; }
   CopyThreads& copy_threads() { return staging_.copy_threads; }
   DeviceTransferStats& transfer_stats() { return transfer_stats_; }
+  LoopHistory& loop_history() { return loop_history_; }
   PresentTable& table() { return *table_; }
 
   QueueLease lease_queues();
@@ -49,13 +54,15 @@ class Device {
 
  private:
   std::unique_ptr<Backend> backend_;
-  MemoryPool buffers_;
+  DeviceMemory memory_;
+  ViewHeap views_;
   StagingArea staging_;
-  MemoryPool status_buffers_;
+  PinnedPool status_buffers_;
   std::mutex mutex_;
   std::list<Queues> idle_queues_;
   std::list<Queues> leased_queues_;
   DeviceTransferStats transfer_stats_;
+  LoopHistory loop_history_;
   /// It is destroyed first, as its transfers use the other members.
   std::shared_ptr<PresentTable> table_;
 };

@@ -65,6 +65,7 @@ Environment parse_environment(const std::function<std::string(const char*)>& val
   };
   Environment found{.trace_file = trace_file_of(value_of)};
   read(found.memory_limit, "MILLRACE_MEMORY_LIMIT", parse_size, "a size such as 64MiB");
+  read(found.device_budget, "MILLRACE_DEVICE_BUDGET", parse_size, "a size such as 8GiB");
   read(found.buffers, "MILLRACE_BUFFERS", parse_buffers, "a whole number of at least 1");
   read(found.staging, "MILLRACE_STAGING", parse_staging, "always, as_needed or automatic");
   return found;

@@ -9,6 +9,7 @@ namespace millrace::detail {
 
 struct Environment {
   std::size_t memory_limit = 0;
+  std::size_t device_budget = 0;
   int buffers = 0;
   Staging staging = Staging::automatic;
   /// The name of this process's trace file. It is empty if no trace is wanted.

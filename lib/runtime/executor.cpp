@@ -65,14 +65,19 @@ Report report(const Executor& exec) {
   const auto device = context.state->device(context.instance);
   detail::StatsByLabel rows = device->transfer_stats().rows();
   detail::add_present_data(device->table(), rows);
+  device->views().add_views(rows);
   return detail::make_report(rows);
 }
+
+Report report() { return report(Executor()); }
 
 void reset_report(const Executor& exec) {
   const detail::ExecutorContext& context = exec.context();
   if (context.instance.backend == detail::BackendKind::none) return;
   context.state->device(context.instance)->transfer_stats().clear();
 }
+
+void reset_report() { reset_report(Executor()); }
 
 void release_cached_memory() { detail::runtime().trim(); }
 

@@ -4,8 +4,10 @@
 #include <Kokkos_Core.hpp>
 #include <cstdlib>
 #include <millrace/core/error.hpp>
+#include <millrace/runtime/detail/erase_space.hpp>
 #include <millrace/runtime/detail/map_operations.hpp>
 
+#include "core/arithmetic.hpp"
 #include "profiling/kokkos_tools.hpp"
 #include "runtime/caching_allocator.hpp"
 #ifdef KOKKOS_ENABLE_CUDA
@@ -32,7 +34,12 @@ std::shared_ptr<Device> Runtime::device(const AnyExecutionSpace& instance) {
   const std::scoped_lock lock(devices_mutex_);
   const std::pair key(instance.backend, instance.device);
   if (!devices_.contains(key)) {
-    devices_.emplace(key, std::make_shared<Device>(make_backend(instance)));
+    auto made = std::make_shared<Device>(make_backend(instance));
+    if (instance.backend == backend_of<Kokkos::DefaultExecutionSpace> &&
+        environment().device_budget != 0) {
+      made->memory().set_budget(as_index(environment().device_budget));
+    }
+    devices_.emplace(key, std::move(made));
     at_finalize([this, key] {
       close_table(devices_.at(key)->table());
       devices_.erase(key);
@@ -40,6 +47,13 @@ std::shared_ptr<Device> Runtime::device(const AnyExecutionSpace& instance) {
     });
   }
   return devices_.at(key);
+}
+
+std::shared_ptr<Device> Runtime::replace_device(const AnyExecutionSpace& instance,
+                                                std::shared_ptr<Device> device) {
+  std::ignore = this->device(instance);
+  const std::scoped_lock lock(devices_mutex_);
+  return std::exchange(devices_.at({instance.backend, instance.device}), std::move(device));
 }
 
 void Runtime::trim() {
@@ -61,6 +75,30 @@ void deallocate_cached(void* data, std::size_t bytes) noexcept {
 
 void wait_for_chains() {
   runtime().pending_chains.wait_for({.reads = {}, .writes = {}, .everything = true});
+}
+
+bool kokkos_copies_a_body() {
+  using Counted = Kokkos::View<char, Kokkos::HostSpace>;
+  const auto take = [] {
+    auto& probes = runtime().launch_probes;
+    const std::scoped_lock lock(probes.mutex);
+    if (probes.all.empty()) runtime().at_finalize([] { runtime().launch_probes.all.clear(); });
+    if (probes.idle.empty()) {
+      probes.all.push_back(std::make_shared<Counted>(
+          Kokkos::view_alloc("millrace::probe", Kokkos::WithoutInitializing)));
+      probes.idle.push_back(probes.all.back().get());
+    }
+    auto* const probe = static_cast<Counted*>(probes.idle.back());
+    probes.idle.pop_back();
+    return probe;
+  };
+  const auto leave = [](Counted* probe) {
+    const std::scoped_lock lock(runtime().launch_probes.mutex);
+    runtime().launch_probes.idle.push_back(probe);
+  };
+  thread_local const std::unique_ptr<Counted, decltype(leave)> probe(take(), leave);
+  // Kokkos turns reference counting off on a thread while it copies a body for a launch.
+  return Counted(*probe).use_count() < 2;
 }
 
 std::unique_ptr<Backend> make_backend(const AnyExecutionSpace& instance) {

@@ -27,6 +27,9 @@ class Runtime {
 
   /// The device of `instance`. It is created on first use, and lasts until `Kokkos::finalize`.
   std::shared_ptr<Device> device(const AnyExecutionSpace& instance);
+  /// Replaces that device for later calls, as tests do with one that fails. Returns the old one.
+  std::shared_ptr<Device> replace_device(const AnyExecutionSpace& instance,
+                                         std::shared_ptr<Device> device);
   /// Frees the idle memory of all devices, and that of the block cache.
   void trim();
 
@@ -36,6 +39,7 @@ class Runtime {
   DependencyTracker pending_chains;
   ProcessTrace trace;
   BlockCache block_cache;
+  PageLock page_lock;
 
   /// The present tables of all devices. Each table enters and counts itself here.
   struct {
@@ -45,11 +49,13 @@ class Runtime {
     std::atomic<int> in_use = 0;
   } tables;
 
-  /// A View whose reference count shows whether Kokkos is copying a loop body for a launch.
+  /// Views whose reference counts show whether Kokkos is copying a loop body for a launch. Each
+  /// thread that asks has one, and leaves it in `idle` when it ends.
   struct {
     std::mutex mutex;
-    std::shared_ptr<void> view;
-  } launch_probe;
+    std::vector<std::shared_ptr<void>> all;
+    std::vector<void*> idle;
+  } launch_probes;
 
  private:
   void read_environment();
@@ -73,6 +79,9 @@ inline const Environment& environment() { return runtime().environment(); }
 inline bool any_chain_pending() { return !runtime().pending_chains.empty(); }
 inline bool anything_mapped() { return runtime().tables.in_use != 0; }
 inline bool process_is_traced() { return runtime().trace.is_active(); }
+
+/// Whether Kokkos is copying a body for a launch on this thread.
+bool kokkos_copies_a_body();
 
 /// Creates a back end for the device of `instance`.
 /// \throws ArgumentError if millrace has none for that execution space.

@@ -4,7 +4,7 @@
 #include <memory_resource>
 
 #include "backend/host/topology.hpp"
-#include "memory/memory_pool.hpp"
+#include "memory/pinned_pool.hpp"
 #include "transfer/copy_threads.hpp"
 
 namespace millrace::detail {
@@ -24,11 +24,11 @@ struct StagingConfig {
 /// All channels of one device share this.
 struct StagingArea {
   StagingConfig config;
-  MemoryPool rings;
+  PinnedPool rings;
   CopyThreads copy_threads;
   std::pmr::memory_resource* host_memory;
 
-  MemoryPool::Allocation allocate_ring() { return rings.allocate(config.ring_bytes); }
+  PinnedPool::Allocation allocate_ring() { return rings.allocate(config.ring_bytes); }
 };
 
 /// The queues of one running job.

@@ -75,7 +75,7 @@ class TransferChannel {
   Timeline* timeline_;
   Statistics* statistics_;
 
-  MemoryPool::Allocation ring_;
+  PinnedPool::Allocation ring_;
   /// The bytes of the ring that were ever reserved, and ever freed. They do not wrap around.
   Index ring_head_ = 0;
   Index ring_tail_ = 0;

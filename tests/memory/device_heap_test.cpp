@@ -3,6 +3,7 @@
 
 #include <boost/test/unit_test.hpp>
 
+#include "core/arithmetic.hpp"
 #include "mapping/sort_by_address.hpp"
 #include "support/fault_injecting_device.hpp"
 #include "support/random.hpp"
@@ -15,7 +16,13 @@ BOOST_AUTO_TEST_CASE(ranges_never_overlap_and_all_memory_comes_back) {
   detail::AnyExecutionSpace host;
   host.backend = detail::BackendKind::host;
   FaultInjectingDevice injector(host);
-  detail::DeviceHeap heap(injector.device().backend());
+  detail::DeviceMemory& memory = injector.device().memory();
+  detail::DeviceHeap heap([&](Index bytes) {
+    auto block = memory.allocate("arena", detail::round_up(bytes, 2 << 20), detail::Reuse::similar);
+    const Index begin = detail::address_of(block.get());
+    return detail::DeviceHeap::Arena{{begin, begin + memory.size_of(block.get())},
+                                     std::move(block)};
+  });
   Random random(1);
   std::vector<detail::Interval> taken;
   for (int step = 0; step < 3000 || !taken.empty(); ++step) {
@@ -36,7 +43,7 @@ BOOST_AUTO_TEST_CASE(ranges_never_overlap_and_all_memory_comes_back) {
     }
   }
   BOOST_TEST(injector->allocations < 100);
-  heap.trim();
+  memory.trim();
   BOOST_TEST(injector->live_allocations == 0);
 }
 

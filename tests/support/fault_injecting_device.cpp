@@ -5,6 +5,7 @@
 #include <thread>
 #include <utility>
 
+#include "core/arithmetic.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::test {
@@ -43,6 +44,9 @@ class FaultInjectingQueue final : public Queue {
   }
   void pack_write_mask(const Copy& copy, std::uint32_t* bits) override {
     if (inject_faults()) real_->pack_write_mask(copy, bits);
+  }
+  void find_changes(const Copy& copy, Index piece_bytes, std::byte* flags) override {
+    if (inject_faults()) real_->find_changes(copy, piece_bytes, flags);
   }
   void checksum(const Copy& copy, std::uint64_t* sum) override {
     if (inject_faults()) real_->checksum(copy, sum);
@@ -103,6 +107,43 @@ class FaultInjectingQueue final : public Queue {
   Event last_good_ = 0;
 };
 
+/// On the host, where pages never really move, it also poisons what a move does not keep.
+class FaultInjectingPages final : public detail::VirtualMemory {
+ public:
+  FaultInjectingPages(VirtualMemory& real, FaultState& faults, bool on_host)
+      : real_(&real), faults_(&faults), on_host_(on_host) {}
+
+  [[nodiscard]] Index granularity() const override { return real_->granularity(); }
+  detail::Interval reserve(Index bytes) override {
+    if (faults_->next_fails()) return {};
+    const detail::Interval addresses = real_->reserve(bytes);
+    faults_->live_allocations += addresses.empty() ? 0 : 1;
+    return addresses;
+  }
+  void release(detail::Interval addresses, Index backed_bytes) noexcept override {
+    --faults_->live_allocations;
+    real_->release(addresses, backed_bytes);
+  }
+  bool move(const detail::PageMove& move) override {
+    if (faults_->next_fails() || !real_->move(move)) return false;
+    if (!on_host_) return true;
+    std::byte* const data = detail::pointer_to(move.addresses.begin);
+    const std::vector old(data, data + move.addresses.size());
+    std::fill_n(data, move.addresses.size(), detail::poison);
+    for (const detail::Interval& kept : move.kept) {
+      const Index offset = kept.begin - move.addresses.begin;
+      std::copy_n(old.begin() + offset, kept.size(), data + offset);
+    }
+    return true;
+  }
+  void wait_for_device() override { real_->wait_for_device(); }
+
+ private:
+  VirtualMemory* real_;
+  FaultState* faults_;
+  bool on_host_;
+};
+
 class FaultInjectingBackend final : public Backend {
  public:
   FaultInjectingBackend(const detail::AnyExecutionSpace& instance,
@@ -110,8 +151,10 @@ class FaultInjectingBackend final : public Backend {
       : real_(detail::make_backend(instance)),
         faults_(std::move(faults)),
         on_host_(instance.backend == detail::BackendKind::host),
-        pool_(*real_, MemoryKind::device, "ballast"),
-        ballast_(on_host_ ? nullptr : pool_.allocate(ballast_bytes)) {}
+        pages_(real_->pages(), *faults_, on_host_),
+        memory_(*real_, detail::runtime().page_lock, nullptr),
+        ballast_(on_host_ ? nullptr
+                          : memory_.allocate("ballast", ballast_bytes, detail::Reuse::never)) {}
 
   [[nodiscard]] std::size_t memory_bytes() const override { return real_->memory_bytes(); }
   [[nodiscard]] std::size_t free_bytes() const override { return real_->free_bytes(); }
@@ -137,6 +180,7 @@ class FaultInjectingBackend final : public Backend {
     if (!on_host_) return real_->memory_kind_of(array);
     return array.data == faults_->resident ? MemoryKind::device : faults_->user_memory;
   }
+  detail::VirtualMemory& pages() override { return pages_; }
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
     return std::make_unique<FaultInjectingQueue>(real_->make_queue(role), role, *faults_,
                                                  ballast_.get());
@@ -149,8 +193,9 @@ class FaultInjectingBackend final : public Backend {
   std::unique_ptr<Backend> real_;
   std::shared_ptr<FaultState> faults_;
   bool on_host_;
-  detail::MemoryPool pool_;
-  detail::MemoryPool::Allocation ballast_;
+  FaultInjectingPages pages_;
+  detail::DeviceMemory memory_;
+  detail::DeviceMemory::Block ballast_;
 };
 
 }  // namespace

@@ -45,7 +45,7 @@ BOOST_FIXTURE_TEST_SUITE(transfer_channels, OnFaultInjectingDevice)
 
 BOOST_AUTO_TEST_CASE(exactly_the_elements_flagged_as_written_make_the_round_trip) {
   detail::Device& device = injector.device();
-  const auto device_memory = device.buffers().allocate(2 * room);
+  const auto device_memory = device.allocate_buffers(2 * room);
   const auto host_memory = device.status_buffers().allocate(3 * room);
   std::byte* const source = host_memory.get();
   std::byte* const target = source + room;

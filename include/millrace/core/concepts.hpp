@@ -18,6 +18,22 @@ concept execution_space = Kokkos::is_execution_space<T>::value;
 template <class T>
 concept kokkos_view = Kokkos::is_view<std::remove_cvref_t<T>>::value;
 
+namespace detail {
+
+/// views/view.hpp has the specialisation.
+template <class T>
+inline constexpr bool is_millrace_view = false;
+
+}  // namespace detail
+
+/// A `millrace::View` of any rank and layout.
+template <class T>
+concept millrace_view = detail::is_millrace_view<std::remove_cvref_t<T>>;
+
+/// Either kind of View.
+template <class T>
+concept any_view = kokkos_view<T> || millrace_view<T>;
+
 // The next three concepts test for members, so that millrace need not include the containers'
 // headers.
 

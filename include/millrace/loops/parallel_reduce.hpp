@@ -65,7 +65,7 @@ class ReduceWork {
                   "millrace: a result is a variable that is not const, an array, a View or a "
                   "reducer; for a window, pass its element or its `host()`");
     return ReduceWork<InChain, stored_result<Given>...>(
-        std::tuple<stored_result<Given>...>(given...));
+        std::tuple<stored_result<Given>...>(plain_result(given)...));
   }
 
   void call(const auto& args) const { reduce(Each{}, args, args.policy, args.body); }

@@ -40,7 +40,8 @@ class ScanWork {
     static_assert(
         sizeof...(Given) <= 1 && (... && (reduction_result<Given> && !kokkos_reducer<Given>)),
         "millrace: a scan has at most one total: a variable that is not const, or a View");
-    return ScanWork<stored_result<Given>...>(std::tuple<stored_result<Given>...>(given...));
+    return ScanWork<stored_result<Given>...>(
+        std::tuple<stored_result<Given>...>(plain_result(given)...));
   }
 
   template <class Policy, class Body>

@@ -309,10 +309,11 @@ struct ArrayTraits<Data> {
 
 }  // namespace detail
 
-/// The data that a window can refer to: a View, an OffsetView, a DualView, a DynRankView, a
-/// contiguous range, an mdspan or another window.
+/// The data that a window can refer to: either kind of View, an OffsetView, a DualView, a
+/// DynRankView, a contiguous range, an mdspan or another window.
 template <class Data>
-concept window_source = strided_data<Data> || detail::is_window<std::remove_cvref_t<Data>>;
+concept window_source =
+    strided_data<Data> || millrace_view<Data> || detail::is_window<std::remove_cvref_t<Data>>;
 
 /// A window on `to(data)`, `from(data)`, `tofrom(data)` or `alloc(data)`.
 ///
@@ -326,8 +327,8 @@ template <Direction D, window_source Data, class Named>
   using Stored = std::remove_const_t<Element>;
   static_assert(D == Direction::to || !std::is_const_v<Element>,
                 "millrace: const data cannot be written; use `to`");
-  if constexpr (view_like<Data>) {
-    static_assert(std::is_lvalue_reference_v<typename detail::plain_view_t<Data>::reference_type>,
+  if constexpr (view_like<Data> || millrace_view<Data>) {
+    static_assert(std::is_lvalue_reference_v<typename Traits::View::reference_type>,
                   "millrace: a window would drop this View's Atomic trait; pass a plain View and "
                   "use Kokkos::atomic_add(&w(i), x) in the body");
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// The report of the data that is mapped to a device, and of the transfers to and from it.
+/// The report of a device's Views and mapped data, and of the transfers to and from it.
 
 #include <cstddef>
 #include <iosfwd>
@@ -27,6 +27,9 @@ struct Report {
     std::size_t present_blocks = 0;
     Traffic to_device;
     Traffic from_device;
+    /// The bytes of millrace Views that are now on the device, and that are now on the host.
+    std::size_t resident_bytes = 0;
+    std::size_t spilled_bytes = 0;
   };
 
   /// The rows with the most traffic come first.
@@ -43,8 +46,11 @@ std::ostream& operator<<(std::ostream& out, const Report& report);
 
 /// The report for the device of `exec`. It covers all executors, and loops without one.
 [[nodiscard]] Report report(const Executor& exec);
+/// The report for the device of the default execution space.
+[[nodiscard]] Report report();
 
 /// Resets the transfer counts for the device of `exec`.
 void reset_report(const Executor& exec);
+void reset_report();
 
 }  // namespace millrace

@@ -7,6 +7,7 @@
 
 #include "backend/cuda/api.hpp"
 #include "backend/cuda/queue.hpp"
+#include "backend/cuda/virtual_memory.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -16,7 +17,7 @@ using cuda::DeviceScope;
 
 class CudaBackend final : public Backend {
  public:
-  explicit CudaBackend(int device) : device_(device) {
+  explicit CudaBackend(int device) : device_(device), pages_(cuda::make_virtual_memory(device)) {
     const DeviceScope scope(device_);
     std::size_t free_bytes = 0;
     check(cudaMemGetInfo(&free_bytes, &memory_bytes_), "asking for the device's size");
@@ -81,6 +82,8 @@ class CudaBackend final : public Backend {
     return all_pinned ? MemoryKind::pinned : MemoryKind::pageable;
   }
 
+  VirtualMemory& pages() override { return *pages_; }
+
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
     return cuda::make_queue(device_, role);
   }
@@ -97,6 +100,7 @@ class CudaBackend final : public Backend {
 
  private:
   int device_;
+  std::unique_ptr<VirtualMemory> pages_;
   std::size_t memory_bytes_ = 0;
   int pageable_access_ = 0;
 };

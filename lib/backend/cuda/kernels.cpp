@@ -1,4 +1,4 @@
-// CUDA kernels for strided and masked copies, write masks and checksums.
+// CUDA kernels for strided and masked copies, write masks, comparisons and checksums.
 #include "backend/cuda/kernels.hpp"
 
 #include <device_launch_parameters.h>
@@ -17,6 +17,8 @@ constexpr Index most_blocks = 4096;
 constexpr int warp_size = 32;
 /// The words of a row that one warp copies at a time.
 constexpr Index segment_words = 512;
+/// The blocks that compare one piece of two buffers.
+constexpr Index blocks_per_piece = 24;
 
 /// Byte offsets into the destination, the source and the write mask of a copy.
 struct Offsets {
@@ -159,6 +161,23 @@ __global__ void millrace_pack_marks(const __grid_constant__ CopyIndexer indexer,
   }
 }
 
+/// Each piece has `blocks_per_piece` consecutive blocks.
+template <class Word>
+__global__ void millrace_find_changes(const Word* a, const Word* b, Index words, Index piece_words,
+                                      std::byte* flags) {
+  const Index piece = blockIdx.x / blocks_per_piece;
+  const Index end = (piece + 1) * piece_words < words ? (piece + 1) * piece_words : words;
+  int changed = 0;
+  for (Index w = (piece * piece_words) + (first_item() % (blocks_per_piece * block_size)); w < end;
+       w += blocks_per_piece * block_size) {
+    changed |= a[w] != b[w] ? 1 : 0;
+  }
+#ifdef __CUDA_ARCH__
+  changed = __syncthreads_or(changed);
+#endif
+  if (changed != 0 && threadIdx.x == 0) flags[piece] = std::byte{1};
+}
+
 template <class Word>
 __global__ void millrace_fingerprint(const __grid_constant__ CopyIndexer indexer,
                                      const std::byte* from, std::uint64_t* sum) {
@@ -221,6 +240,16 @@ void launch_copy_of(cudaStream_t stream, const Copy& copy, QueueRole role) {
   }
 }
 
+template <class Word>
+void launch_find_changes_of(cudaStream_t stream, const Copy& copy, Index piece_bytes,
+                            std::byte* flags) {
+  constexpr Index word = sizeof(Word);
+  const Index blocks = ceil_div(copy.bytes(), piece_bytes) * blocks_per_piece;
+  launch(millrace_find_changes<Word>, stream, blocks * block_size, blocks,
+         reinterpret_cast<const Word*>(copy.to), reinterpret_cast<const Word*>(copy.from),
+         copy.bytes() / word, piece_bytes / word, flags);
+}
+
 }  // namespace
 
 void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role) {
@@ -253,6 +282,14 @@ void launch_pack_write_mask(cudaStream_t stream, const Copy& copy, std::uint32_t
   const CopyIndexer indexer(copy, copy.element_bytes);
   launch(millrace_pack_marks, stream, ceil_div(indexer.items, 32), most_blocks, indexer,
          copy.write_mask, bits);
+}
+
+void launch_find_changes(cudaStream_t stream, const Copy& copy, Index piece_bytes,
+                         std::byte* flags) {
+  const Index word = word_bytes(copy);
+  if (word == 8) return launch_find_changes_of<std::uint64_t>(stream, copy, piece_bytes, flags);
+  if (word == 4) return launch_find_changes_of<std::uint32_t>(stream, copy, piece_bytes, flags);
+  launch_find_changes_of<std::uint8_t>(stream, copy, piece_bytes, flags);
 }
 
 void launch_checksum(cudaStream_t stream, const Copy& copy, std::uint64_t* sum) {

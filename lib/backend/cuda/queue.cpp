@@ -113,6 +113,11 @@ class StreamQueue final : public Queue {
     launch_pack_write_mask(stream_, copy, bits);
   }
 
+  void find_changes(const Copy& copy, Index piece_bytes, std::byte* flags) override {
+    const DeviceScope scope(device_);
+    launch_find_changes(stream_, copy, piece_bytes, flags);
+  }
+
   void checksum(const Copy& copy, std::uint64_t* sum) override {
     const DeviceScope scope(device_);
     launch_checksum(stream_, copy, sum);

@@ -63,6 +63,8 @@ Index l3_cache_bytes() {
   return bytes;
 }
 
+Index available_host_bytes() { return static_cast<Index>(host_memory_bytes()) / 2; }
+
 }  // namespace millrace::detail
 
 std::size_t millrace::host_memory_bytes() {

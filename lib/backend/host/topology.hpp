@@ -17,4 +17,7 @@ Index l1_cache_bytes();
 Index l2_cache_bytes();
 Index l3_cache_bytes();
 
+/// The host memory that this process could still take without swapping or being killed.
+Index available_host_bytes();
+
 }  // namespace millrace::detail

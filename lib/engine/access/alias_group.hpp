@@ -63,6 +63,8 @@ struct AliasGroup {
   bool flat = false;
   /// The data is already where the kernels run. The group then only orders the stages.
   bool resident = false;
+  /// As in `WindowUse`.
+  bool paged = false;
   Index alignment = 1;
   std::string label;
   /// In the order of their stages.

@@ -19,6 +19,8 @@ struct Stage {
   const Loop* loop = nullptr;
   /// The same windows as `uses`, as the body holds them.
   std::vector<WindowUse> captured;
+  /// The distinct millrace Views in the body.
+  std::vector<ViewUse> views = {};
   /// The loop has no iterations. The stage has one, in which only the body's `final` runs.
   bool only_final = false;
   /// An earlier stage may write its CRS row offsets, so it cannot be planned until that has run.

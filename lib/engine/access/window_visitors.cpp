@@ -19,6 +19,13 @@ const Binding* PlacementCheck::visit(const WindowUse& use) {
   return nullptr;
 }
 
+std::optional<const Redirect*> PlacementCheck::visit_view(const ViewUse& use) {
+  found_any_ = true;
+  needs_mapping_ = needs_mapping_ || (loop_->kind().has_result && anything_mapped());
+  any_view_ = use;
+  return std::nullopt;
+}
+
 void PlacementCheck::add(const WindowUse& use) {
   const Loop::Kind& kind = loop_->kind();
   found_any_ = true;
@@ -54,6 +61,11 @@ void PlacementCheck::add(const WindowUse& use) {
 const Binding* WindowCollector::visit(const WindowUse& use) {
   if (std::ranges::find(*uses_, use) == uses_->end()) uses_->push_back(use);
   return nullptr;
+}
+
+std::optional<const Redirect*> WindowCollector::visit_view(const ViewUse& use) {
+  if (std::ranges::find(views_, use) == views_.end()) views_.push_back(use);
+  return std::nullopt;
 }
 
 const Binding* WindowRebinder::visit(const WindowUse& use) {

@@ -18,11 +18,14 @@ class PlacementCheck final : public WindowVisitor {
 
   /// Adds a window of a loop that is about to run, and tells its DualView of any write.
   const Binding* visit(const WindowUse& use) override;
+  std::optional<const Redirect*> visit_view(const ViewUse& use) override;
   /// Adds a window to which the loop's `only` has been applied already.
   /// \throws ArgumentError if the window does not suit the loop.
   void add(const WindowUse& use);
 
   [[nodiscard]] bool found_any() const { return found_any_; }
+  /// One of the millrace Views in the body. Its allocation is null if there is none.
+  [[nodiscard]] const ViewUse& any_view() const { return any_view_; }
   [[nodiscard]] bool must_stream() const { return must_stream_; }
   /// Whether the present table may hold some of the data, or some must be mapped for the loop.
   [[nodiscard]] bool needs_mapping() const { return needs_mapping_; }
@@ -31,23 +34,27 @@ class PlacementCheck final : public WindowVisitor {
  private:
   const Loop* loop_;
   bool stages_on_host_;
+  ViewUse any_view_;
   bool found_any_ = false;
   bool must_stream_ = false;
   bool needs_mapping_ = false;
   bool offsets_fit_int_ = true;
 };
 
-/// Lists the distinct windows.
+/// Lists the distinct windows and millrace Views.
 class WindowCollector final : public WindowVisitor {
  public:
   explicit WindowCollector(std::vector<WindowUse>& uses) : uses_(&uses) {}
   const Binding* visit(const WindowUse& use) override;
+  std::optional<const Redirect*> visit_view(const ViewUse& use) override;
   void visit_unshared() override { found_unshared_ = true; }
 
+  [[nodiscard]] const std::vector<ViewUse>& views() const { return views_; }
   [[nodiscard]] bool found_unshared() const { return found_unshared_; }
 
  private:
   std::vector<WindowUse>* uses_;
+  std::vector<ViewUse> views_;
   bool found_unshared_ = false;
 };
 

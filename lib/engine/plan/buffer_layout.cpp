@@ -16,8 +16,8 @@ Index slot_alignment(const AliasGroup& group, Index slot_bytes) {
 
 SlotRing sized(const AliasGroup& group, const Indices& capacity, int slots, bool streams) {
   const StridedArray slot = dense_like(group.frame, capacity, nullptr);
-  // A flat slot needs room to shift, so that its addresses are aligned like the host's.
-  const Index element_bytes = slot.bytes() + (group.flat ? group.alignment : 0);
+  // A flat or paged slot needs room to shift, so that its addresses are aligned like the host's.
+  const Index element_bytes = slot.bytes() + (group.flat || group.paged ? group.alignment : 0);
   const Index mask_bytes = streams && group.has_write_mask() ? slot.bounds().volume() : 0;
   const Index bytes = saturate(element_bytes + mask_bytes);
   return {.capacity = capacity,
@@ -25,7 +25,8 @@ SlotRing sized(const AliasGroup& group, const Indices& capacity, int slots, bool
           .slot_bytes = round_up(bytes, slot_alignment(group, bytes)),
           .has_write_mask = mask_bytes > 0,
           .mask_offset = element_bytes,
-          .spare = streams && group.transfers.first_writer >= 0};
+          .spare = streams &&
+                   (group.transfers.first_writer >= 0 || (group.paged && group.is_written()))};
 }
 
 SlotRing ring_for(const AliasGroup& group, const StageSchedule& schedule, int depth) {

@@ -23,7 +23,8 @@ struct SlotRing {
   /// A slot's write mask, with one byte for each element, follows its elements.
   bool has_write_mask = false;
   Index mask_offset = 0;
-  /// One more slot follows the ring, for late uploads, or on a CPU for overlapping moves.
+  /// One more slot follows the ring, for late uploads or comparisons, or on a CPU for overlapping
+  /// moves.
   bool spare = false;
 
   [[nodiscard]] Index bytes() const;

@@ -247,8 +247,9 @@ ChunkChoice choose(const SplitCandidates& candidates, const Options& options,
 }  // namespace
 
 Index limit_for(Index minimum, const Options& options, const DeviceSize& device, Index stages) {
-  if (options.memory_limit != 0) return as_index(options.memory_limit);
   const Index memory = as_index(device.memory_bytes);
+  if (options.memory_limit != 0)
+    return std::min(as_index(options.memory_limit), device.is_budget ? memory : huge);
   // Each stage adds a launch to every step, and lag to every buffer.
   const Index grown = std::min(default_limit / short_chain * stages, device.spare_bytes / 2);
   const Index usual = std::min(std::max(default_limit, grown), memory / 8);
@@ -261,8 +262,8 @@ MemoryLimitError limit_error(const std::string& subject, Index minimum, Index li
   return {fmt::format("{} needs a memory_limit of at least {} bytes ({}){}, but {} {} bytes ({})",
                       subject, minimum, format_bytes(minimum),
                       fixed ? " for the chunk and buffers that were set" : "",
-                      options.memory_limit != 0 ? "the limit is" : "the device has", limit,
-                      format_bytes(limit)),
+                      as_index(options.memory_limit) == limit ? "the limit is" : "the device has",
+                      limit, format_bytes(limit)),
           static_cast<std::size_t>(minimum)};
 }
 

@@ -19,6 +19,8 @@ struct DeviceSize {
   Index concurrency = 1;
   /// The free device memory. It is 0 for a short chain without scratch, as asking for it is slow.
   Index spare_bytes = 0;
+  /// Whether the user has set `memory_bytes` as a budget, which then caps any memory limit.
+  bool is_budget = false;
 };
 
 /// The default memory limit grows with the number of stages, if a job has more than this many.

@@ -21,11 +21,10 @@ DeviceSize device_size(Device& device, const AnyExecutionSpace& instance,
   // Asking the driver for the free memory takes longer than a short loop does.
   const bool may_take_more = std::ssize(stages) > short_chain ||
                              (stages.size() > 1 && std::ranges::any_of(stages, has_scratch));
-  return {.memory_bytes = device.backend().memory_bytes(),
+  return {.memory_bytes = static_cast<std::size_t>(device.memory().budget()),
           .concurrency = instance.concurrency,
-          .spare_bytes = may_take_more ? as_index(device.backend().free_bytes() +
-                                                  device.buffers().idle_bytes())
-                                       : 0};
+          .spare_bytes = may_take_more ? device.memory().spare_bytes() : 0,
+          .is_budget = device.memory().has_own_budget()};
 }
 
 std::unique_lock<std::recursive_mutex> lock_executor(const ExecutorContext& context) {

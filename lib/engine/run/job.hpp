@@ -11,11 +11,15 @@
 
 namespace millrace::detail {
 
+class PagedSteps;
+
 /// Loops that run interleaved, chunk by chunk, with the same results as one after another.
 struct FusedJob {
   AnyExecutionSpace instance;
   std::span<const Stage> stages;
   std::stop_token stop;
+  /// Set if the job is part of a loop on Views, and its windows stand for their spilled pages.
+  PagedSteps* paged = nullptr;
 };
 
 /// A predicate for whether kernels on `device` use a window's data where it is.

@@ -7,20 +7,17 @@
 
 #include "core/arithmetic.hpp"
 #include "engine/access/uniform_scratch.hpp"
+#include "engine/paged/paged_steps.hpp"
 #include "engine/run/access_errors.hpp"
 #include "profiling/kokkos_tools.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
-namespace {
 
-/// Pauses between two polls. The pause grows with the `idle` time, as during a long kernel.
 void back_off(Clock::duration idle) {
   if (idle < std::chrono::milliseconds(2)) return std::this_thread::yield();
   std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, std::chrono::milliseconds(1)));
 }
-
-}  // namespace
 
 PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& options,
                        Device& device, CallMetrics& metrics)
@@ -33,7 +30,8 @@ PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& 
       report_bytes_(
           round_up((plan.layout.faults * Index{sizeof(BoundsFault)}) + std::ssize(plan.groups),
                    alignof(BoundsFault))),
-      memory_(device.buffers().allocate(plan.layout.bytes)),
+      end_step_(plan.schedule.steps()),
+      memory_(device.allocate_buffers(plan.layout.bytes)),
       reports_(device.status_buffers().allocate(
           round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
       checksums_(plan, job.stages.size(), memory_.get()),
@@ -44,7 +42,8 @@ PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& 
             metrics.statistics) {
   for (const AliasGroup& group : plan.groups) {
     if (group.resident) continue;
-    const MemoryKind host = device.backend().memory_kind_of(group.touched());
+    const MemoryKind host =
+        group.paged ? MemoryKind::pinned : device.backend().memory_kind_of(group.touched());
     arrays_.push_back({&group, &plan.ring_of(group), host, DeferredUpload(group)});
     if (host != MemoryKind::pinned && group.uploads()) up_.prepare_for_pageable();
     if (host != MemoryKind::pinned && group.downloads()) down_.prepare_for_pageable();
@@ -61,10 +60,11 @@ PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& 
 
 void PlanRunner::run() {
   const BufferLayout& layout = plan_->layout;
-  queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
+  if (job_->paged == nullptr)
+    queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
   send_fill_values();
   auto last_progress = Clock::now();
-  while (retired_ < plan_->schedule.steps()) {
+  while (retired_ < end_step_) {
     if (job_->stop.stop_requested() && checked_ < plan_->schedule.steps()) {
       finish_checked();
       throw cancellation(job_->stages);
@@ -77,7 +77,7 @@ void PlanRunner::run() {
       back_off(Clock::now() - last_progress);
     }
   }
-  deliver_results(job_->stages, layout, memory_.get());
+  if (job_->paged == nullptr) deliver_results(job_->stages, layout, memory_.get());
 }
 
 bool PlanRunner::slot_is_free(const StreamedArray& array, Index step) {
@@ -120,7 +120,7 @@ std::unique_ptr<NestedChunk> PlanRunner::place_nested_chunk(Index step) {
 
 bool PlanRunner::admit() {
   const Index step = admitted_;
-  if (step == plan_->schedule.steps() || step - retired_ == most_in_flight_) return false;
+  if (step >= end_step_ || step - retired_ == most_in_flight_) return false;
   for (const StreamedArray& array : arrays_) {
     if (array.group->uploads() && !slot_is_free(array, step)) return false;
     if (overlaps_previous_period(array, step)) return false;
@@ -150,7 +150,8 @@ bool PlanRunner::admit() {
 }
 
 void PlanRunner::upload(const StreamedArray& array, const std::vector<Copy>& copies, Index step) {
-  for (const Copy& copy : copies) {
+  const PagedSteps* const paged = job_->paged;
+  for (const Copy& copy : paged != nullptr ? paged->uploads(*array.group, copies) : copies) {
     report_deep_copy(device_->backend(),
                      {array.group->label, true, copy.from, copy.to, copy.bytes()});
     up_.submit(copy, array.host, {array.group->label, step});
@@ -158,9 +159,19 @@ void PlanRunner::upload(const StreamedArray& array, const std::vector<Copy>& cop
   }
 }
 
+void PlanRunner::download(const StreamedArray& array, const std::vector<Copy>& copies, Index step) {
+  const std::string_view label = array.group->label;
+  for (const Copy& copy : copies) {
+    report_deep_copy(device_->backend(), {label, false, copy.to, copy.from, copy.bytes()});
+    down_.submit(copy, array.host, {label, step});
+    metrics_->transfer_stats.add(label, false, copy.bytes());
+  }
+}
+
 bool PlanRunner::launch() {
   const Index step = launched_;
-  if (step == admitted_) return false;
+  if (step == std::min(admitted_, end_step_) || (job_->paged != nullptr && checked_ < step))
+    return false;
   Step& now = in_flight(step);
   if (!(now.bindings ? poll_deferred_uploads(step) : begin_launch(step))) return false;
   while (now.next_stage < std::ssize(job_->stages)) {
@@ -246,7 +257,10 @@ void PlanRunner::launch_stage(int stage, Index step) {
     compute.checksum(Copy::between(elements, elements), &bindings.of(reader).fault->checksum);
   };
   checksums_.before(stage, step, hash);
-  if (bindings.has_work(stage)) {
+  if (job_->paged != nullptr) {
+    metrics_->timeline.time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
+                            [&] { job_->paged->launch(compute, memory_.get(), step, retired_); });
+  } else if (bindings.has_work(stage)) {
     const auto kernels = [&bindings, stage, outer = WorkScope::innermost()] {
       const WorkScope scope(nullptr, outer);
       bindings.launch(stage);
@@ -287,7 +301,7 @@ void PlanRunner::enqueue_report(Index step) {
     ++unwritten;
   }
   const BufferLayout& layout = plan_->layout;
-  if (layout.faults == 0) return;
+  if (layout.faults == 0 || job_->paged != nullptr) return;
   StridedArray faults{.data = memory_.get() + layout.first_fault,
                       .element_bytes = sizeof(BoundsFault),
                       .rank = 1,
@@ -300,16 +314,20 @@ void PlanRunner::enqueue_report(Index step) {
 bool PlanRunner::check() {
   const Index step = checked_;
   if (step == launched_ || !queues_->compute->is_complete(in_flight(step).computed)) return false;
-  throw_on_fault(step);
+  PagedSteps* const paged = job_->paged;
+  if (paged == nullptr) {
+    throw_on_fault(step);
+  } else if (!paged->check(memory_.get(), step)) {
+    end_after(step);
+    return true;
+  }
   for (std::size_t s = 0; s < arrays_.size(); ++s) {
-    const bool all_written = unwritten_flags_of(step)[s] == std::byte{0};
-    for (Copy& copy : in_flight(step).downloads[s]) {
-      if (all_written) copy.write_mask = nullptr;
-      const std::string_view label = arrays_[s].group->label;
-      report_deep_copy(device_->backend(), {label, false, copy.to, copy.from, copy.bytes()});
-      down_.submit(copy, arrays_[s].host, {label, step});
-      metrics_->transfer_stats.add(label, false, copy.bytes());
+    std::vector<Copy>& copies = in_flight(step).downloads[s];
+    if (paged != nullptr) copies = paged->downloads(*arrays_[s].group, copies);
+    if (unwritten_flags_of(step)[s] == std::byte{0}) {
+      for (Copy& copy : copies) copy.write_mask = nullptr;
     }
+    download(arrays_[s], copies, step);
   }
   if (const auto& nested = in_flight(step).nested)
     nested->transfers().download.submit(down_, metrics_->transfer_stats, step);
@@ -341,7 +359,21 @@ void PlanRunner::finish_checked() {
   }
 }
 
+void PlanRunner::end_after(Index step) {
+  for (Index s = retired_; s <= step; ++s) {
+    for (const StreamedArray& array : arrays_) {
+      const Slot held = slot(array, s);
+      if (!array.group->downloads() || held.live_box().empty()) continue;
+      const Box& live = held.live_box();
+      download(array, {Copy::between(array.group->frame.section(live), held.elements_of(live))}, s);
+    }
+  }
+  down_.flush();
+  end_step_ = checked_ = step + 1;
+}
+
 bool PlanRunner::retire() {
+  if (job_->paged != nullptr && checked_ < launched_) return false;
   if (retired_ == checked_ || !down_.done(steps_.front().downloaded)) return false;
   if (steps_.front().nested) steps_.front().nested->transfers().unpack_from();
   steps_.pop_front();

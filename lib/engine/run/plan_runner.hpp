@@ -16,6 +16,9 @@
 
 namespace millrace::detail {
 
+/// Pauses between two polls. The pause grows with the `idle` time, as during a long kernel.
+void back_off(Clock::duration idle);
+
 /// A job runs in *steps*, each of which takes one chunk through all its loops. A step has four
 /// phases: it is admitted (uploads start), launched, checked (downloads start) and retired. The
 /// thread in `run` starts each phase once it has seen the one before complete, so no data reaches
@@ -27,7 +30,8 @@ class PlanRunner {
   PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& options, Device& device,
              CallMetrics& metrics);
 
-  /// If this throws, the destructor waits for the work that is still in flight.
+  /// A job on spilled pages may end early, after any step. If this throws, the destructor waits for
+  /// the work that is still in flight.
   void run();
 
  private:
@@ -68,6 +72,7 @@ class PlanRunner {
   /// Lays out the step's structs in their slot. Returns null if the step must wait.
   std::unique_ptr<NestedChunk> place_nested_chunk(Index step);
   void upload(const StreamedArray& array, const std::vector<Copy>& copies, Index step);
+  void download(const StreamedArray& array, const std::vector<Copy>& copies, Index step);
   bool begin_launch(Index step);
   /// Uploads the one value of each uniform scratch array.
   void send_fill_values();
@@ -81,6 +86,8 @@ class PlanRunner {
   void throw_on_fault(Index step);
   /// Completes the steps that have passed their check, so that the job can end early.
   void finish_checked();
+  /// Ends a job on spilled pages after `step`, and downloads all that its slots hold.
+  void end_after(Index step);
 
   Step& in_flight(Index step) { return steps_[step - retired_]; }
   [[nodiscard]] Slot slot(const StreamedArray& array, Index step) const;
@@ -101,6 +108,7 @@ class PlanRunner {
   Index report_bytes_;
   std::vector<StreamedArray> arrays_;
   std::deque<Step> steps_;
+  Index end_step_;
   Index admitted_ = 0;
   Index launched_ = 0;
   Index checked_ = 0;
@@ -109,9 +117,9 @@ class PlanRunner {
   bool serialize_nested_ = false;
 
   // The queues and channels come last, so that they drain before the memory is freed.
-  MemoryPool::Allocation memory_;
-  MemoryPool::Allocation reports_;
-  MemoryPool::Allocation fill_values_;
+  DeviceMemory::Block memory_;
+  PinnedPool::Allocation reports_;
+  PinnedPool::Allocation fill_values_;
   WriteChecksums checksums_;
   Device::QueueLease queues_;
   TransferChannel up_;

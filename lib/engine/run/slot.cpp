@@ -46,7 +46,7 @@ Slot::Slot(const JobPlan& plan, const AliasGroup& group, std::byte* memory, Inde
     throw Error(
         "internal error: a chunk does not fit the buffer planned for it; please report this");
   }
-  if (group.flat) {
+  if (group.flat || group.paged) {
     const Index address = group.frame.addresses().begin + (origin_[0] * group.frame.element_bytes);
     elements_.data += address % group.alignment;
   }

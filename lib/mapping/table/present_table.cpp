@@ -6,12 +6,26 @@
 #include <millrace/core/error.hpp>
 #include <utility>
 
-namespace millrace::detail {
+#include "core/arithmetic.hpp"
 
-std::shared_ptr<PresentTable> make_table(Backend& backend) {
-  return std::make_shared<PresentTable>(backend);
+namespace millrace::detail {
+namespace {
+
+DeviceHeap::Arena mapped_arena(DeviceMemory& memory, Index bytes) {
+  // A GPU driver reserves 2 MiB even for the smallest allocation.
+  const Index unit = std::clamp<Index>(memory.budget() / 64, 1, Index{2} << 20U);
+  DeviceMemory::Block block =
+      memory.try_allocate("millrace::mapped", round_up(bytes, unit), Reuse::similar);
+  if (!block) return {};
+  const Index begin = address_of(block.get());
+  return {{begin, begin + memory.size_of(block.get())}, std::move(block)};
 }
-void trim_table(PresentTable& table) { table.heap().trim(); }
+
+}  // namespace
+
+std::shared_ptr<PresentTable> make_table(Backend& backend, DeviceMemory& memory) {
+  return std::make_shared<PresentTable>(backend, memory);
+}
 void close_table(PresentTable& table) noexcept { table.close(); }
 void wait_for_async_transfers(PresentTable& table) { table.async_transfers().wait_for_all(); }
 
@@ -31,7 +45,8 @@ bool is_mapped_and_accessible(const StridedArray& array) {
   return PresentTable::any_maps(array, true);
 }
 
-PresentTable::PresentTable(Backend& backend) : backend_(&backend), heap_(backend) {
+PresentTable::PresentTable(Backend& backend, DeviceMemory& memory)
+    : backend_(&backend), heap_([&memory](Index bytes) { return mapped_arena(memory, bytes); }) {
   const std::scoped_lock lock(runtime().tables.mutex);
   runtime().tables.all.push_back(this);
 }

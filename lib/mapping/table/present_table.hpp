@@ -23,7 +23,7 @@ struct UnscopedRef {
 
 class PresentTable {
  public:
-  explicit PresentTable(Backend& backend);
+  PresentTable(Backend& backend, DeviceMemory& memory);
   PresentTable(const PresentTable&) = delete;
   PresentTable& operator=(const PresentTable&) = delete;
   ~PresentTable();

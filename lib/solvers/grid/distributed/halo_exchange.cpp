@@ -55,10 +55,10 @@ HaloExchange::HaloExchange(GridSolverState& state, const SlabCopier& copier, Tra
   if (bytes == 0) return;
   if (transport == Transport::host) {
     memory_ = std::make_unique<std::byte[]>(bytes);  // NOLINT(modernize-avoid-c-arrays)
+  } else if (transport == Transport::device) {
+    memory_ = state.device()->allocate_buffers(static_cast<Index>(bytes));
   } else {
-    memory_ = (transport == Transport::device ? state.device()->buffers()
-                                              : state.device()->status_buffers())
-                  .allocate(bytes);
+    memory_ = state.device()->status_buffers().allocate(bytes);
   }
   auto* next = static_cast<std::byte*>(memory_.get());
   const auto box = [&](IntInterval layers) {

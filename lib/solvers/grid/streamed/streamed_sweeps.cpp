@@ -43,10 +43,10 @@ class StreamedSweeps final : public SweepStrategy {
       window_halos_.emplace_back(state, on_host_, HaloExchange::Transport::host, window(w),
                                  window_shape());
     }
-    memory_ = device_->buffers().allocate(plan.work_bytes);
+    memory_ = device_->allocate_buffers(plan.work_bytes);
     // Allocating these now leaves them in the pools, so the pipeline cannot run out of memory when
     // the field is half updated.
-    const std::array for_trips{device_->buffers().allocate(plan.slot_bytes),
+    const std::tuple for_trips{device_->allocate_buffers(plan.slot_bytes),
                                device_->staging().allocate_ring(),
                                device_->staging().allocate_ring()};
     if (needs.saves) copies_[1] = copies_[0].packed(copies_[0].range(), host_copy());
@@ -230,7 +230,7 @@ class StreamedSweeps final : public SweepStrategy {
   /// The executor's lock, so that its copies together keep to its memory limit.
   std::unique_lock<std::recursive_mutex> lock_;
   std::shared_ptr<Device> device_;
-  MemoryPool::Allocation memory_;
+  DeviceMemory::Block memory_;
   SlabCopier copier_;
   SlabCopier on_host_;
   DeviceCopies whole_windows_;

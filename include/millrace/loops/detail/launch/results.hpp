@@ -16,7 +16,7 @@ concept kokkos_reducer = Kokkos::is_reducer<std::remove_cvref_t<T>>::value;
 /// A result that refers to the value's memory, so that a copy of it can be written through.
 template <class T>
 concept result_handle =
-    kokkos_reducer<T> || kokkos_view<T> || std::is_pointer_v<std::remove_cvref_t<T>>;
+    kokkos_reducer<T> || any_view<T> || std::is_pointer_v<std::remove_cvref_t<T>>;
 
 }  // namespace detail
 
@@ -29,11 +29,23 @@ concept reduction_result =
 
 namespace detail {
 
+/// A millrace View as a Kokkos View, and any other result as it is.
+template <class Result>
+decltype(auto) plain_result(Result& result) {
+  if constexpr (millrace_view<Result>) {
+    return result.view();
+  } else {
+    return result;
+  }
+}
+
 /// The type in which a loop stores a result: a `result_handle` by value, and anything else by
 /// reference.
 template <class Result>
 using stored_result =
-    std::conditional_t<result_handle<Result>, std::remove_cvref_t<Result>, Result>;
+    std::conditional_t<result_handle<Result>,
+                       std::remove_cvref_t<decltype(plain_result(std::declval<Result&>()))>,
+                       Result>;
 
 /// A View of the memory that `result` refers to. `count` is used only for a pointer.
 template <class Result>

@@ -11,6 +11,9 @@
 #include <cstdint>
 #include <millrace/core/direction.hpp>
 #include <millrace/loops/detail/window/window_spec.hpp>
+#include <millrace/runtime/detail/redirect.hpp>
+#include <millrace/runtime/detail/view_allocation.hpp>
+#include <optional>
 #include <utility>
 
 namespace millrace::detail {
@@ -84,6 +87,9 @@ struct WindowUse {
   bool no_init = false;
   /// The body also reaches the array through a View or a pointer, so the array is used in place.
   bool aliased = false;
+  /// The window is a prediction of what a loop touches in the spilled pages of a View. Its slots
+  /// keep the array's alignment, and one more holds a copy with which to find what has changed.
+  bool paged = false;
   /// For scratch, the part that the device can fill with one value instead of uploading it.
   Uniform uniform = Uniform::nowhere;
 
@@ -96,6 +102,9 @@ class WindowVisitor {
  public:
   /// Returns the memory that the window's copy is to refer to, or null to leave the copy unchanged.
   virtual const Binding* visit(const WindowUse& use) = 0;
+  /// Reports a millrace View. A visitor that launches the copy, and that holds the page lock,
+  /// returns the View's table of redirects, which may be null.
+  virtual std::optional<const Redirect*> visit_view(const ViewUse& /*use*/) { return std::nullopt; }
   /// Reports a part of the copy, such as a window, that the search for captured addresses must
   /// skip.
   virtual void exclude_bytes(const void* /*object*/, std::size_t /*bytes*/) {}

@@ -1,4 +1,4 @@
-// A pool that reuses blocks of device or pinned memory, since allocating them stalls the device.
+// A pool that reuses blocks of pinned host memory, since allocating them stalls the device.
 #pragma once
 
 #include <list>
@@ -9,26 +9,24 @@
 namespace millrace::detail {
 
 /// It never holds more blocks than were in use at once. Any thread may use it.
-class MemoryPool {
+class PinnedPool {
  public:
   struct Deleter {
-    MemoryPool* pool = nullptr;
+    PinnedPool* pool = nullptr;
     void operator()(std::byte* data) const noexcept { pool->deallocate(data); }
   };
   using Allocation = std::unique_ptr<std::byte, Deleter>;
 
   /// Kokkos Tools see its blocks under `label`.
-  MemoryPool(Backend& backend, MemoryKind kind, const char* label)
-      : backend_(&backend), kind_(kind), label_(label) {}
-  MemoryPool(const MemoryPool&) = delete;
-  MemoryPool& operator=(const MemoryPool&) = delete;
-  ~MemoryPool() { trim(); }
+  PinnedPool(Backend& backend, const char* label) : backend_(&backend), label_(label) {}
+  PinnedPool(const PinnedPool&) = delete;
+  PinnedPool& operator=(const PinnedPool&) = delete;
+  ~PinnedPool() { trim(); }
 
   /// Returns the smallest idle block that fits, or else frees the idle blocks and allocates one.
   /// \throws AllocationError if there is not enough memory.
   Allocation allocate(std::size_t bytes);
 
-  [[nodiscard]] std::size_t idle_bytes();
   /// Frees the blocks that are not in use.
   void trim();
 
@@ -42,7 +40,6 @@ class MemoryPool {
   void free_idle() noexcept;
 
   Backend* backend_;
-  MemoryKind kind_;
   const char* label_;
   std::mutex mutex_;
   // Entries are spliced between the lists, so returning a block cannot fail.

@@ -1,7 +1,5 @@
-// Hands out and takes back the blocks of a pool of device or pinned memory.
-#include "memory/memory_pool.hpp"
-
-#include <fmt/core.h>
+// Hands out and takes back the blocks of a pool of pinned memory.
+#include "memory/pinned_pool.hpp"
 
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
@@ -11,7 +9,7 @@
 
 namespace millrace::detail {
 
-MemoryPool::Allocation MemoryPool::allocate(std::size_t bytes) {
+PinnedPool::Allocation PinnedPool::allocate(std::size_t bytes) {
   const std::scoped_lock lock(mutex_);
   idle_.sort([](const Entry& a, const Entry& b) { return a.bytes < b.bytes; });
   const auto fit = std::ranges::find_if(idle_, [&](const Entry& e) { return e.bytes >= bytes; });
@@ -20,38 +18,28 @@ MemoryPool::Allocation MemoryPool::allocate(std::size_t bytes) {
   } else {
     free_idle();
     std::list<Entry> fresh(1);
-    fresh.front() = {allocate_labelled(label_, *backend_, kind_, bytes), bytes};
+    fresh.front() = {allocate_labelled(label_, *backend_, MemoryKind::pinned, bytes), bytes};
     if (fresh.front().data == nullptr) {
-      throw AllocationError(fmt::format(
-          "could not allocate {} of {} memory{}", format_bytes(bytes),
-          kind_ == MemoryKind::device ? "device" : "pinned host",
-          kind_ == MemoryKind::device ? "; free some, or set a lower memory_limit" : ""));
+      throw AllocationError("could not allocate " + format_bytes(bytes) + " of pinned host memory");
     }
     in_use_.splice(in_use_.end(), fresh);
   }
   return Allocation(in_use_.back().data, Deleter{this});
 }
 
-std::size_t MemoryPool::idle_bytes() {
-  const std::scoped_lock lock(mutex_);
-  std::size_t bytes = 0;
-  for (const Entry& entry : idle_) bytes += entry.bytes;
-  return bytes;
-}
-
-void MemoryPool::trim() {
+void PinnedPool::trim() {
   const std::scoped_lock lock(mutex_);
   free_idle();
 }
 
-void MemoryPool::deallocate(const std::byte* data) noexcept {
+void PinnedPool::deallocate(const std::byte* data) noexcept {
   const std::scoped_lock lock(mutex_);
   idle_.splice(idle_.end(), in_use_, std::ranges::find(in_use_, data, &Entry::data));
 }
 
-void MemoryPool::free_idle() noexcept {
+void PinnedPool::free_idle() noexcept {
   for (const Entry& entry : idle_)
-    deallocate_labelled(label_, *backend_, kind_, entry.data, entry.bytes);
+    deallocate_labelled(label_, *backend_, MemoryKind::pinned, entry.data, entry.bytes);
   idle_.clear();
 }
 

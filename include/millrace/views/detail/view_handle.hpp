@@ -1,0 +1,102 @@
+#pragma once
+
+/// \file
+/// The part of a millrace View that does not depend on its type, and the library's calls on it.
+
+#include <Kokkos_Core.hpp>
+#include <cstdint>
+#include <millrace/runtime/detail/redirect.hpp>
+#include <millrace/runtime/detail/view_allocation.hpp>
+#include <string>
+
+namespace millrace::detail {
+
+struct ViewHandle {
+  // NOLINTNEXTLINE(performance-enum-size): wider than a char, so that no other store can alias it.
+  enum class State : std::uint32_t {
+    /// Copying and destroying it does nothing: it is inside a kernel, or has no allocation.
+    inert,
+    /// It has a reference to the allocation.
+    owner,
+    /// The library has copied it from an owner that outlives it.
+    borrowed,
+    /// Kokkos has copied it for a launch, and it holds the page lock until that is enqueued.
+    launching,
+  };
+
+  /// Null unless the library is streaming or observing the array for this launch.
+  const Redirect* redirects = nullptr;
+  /// Null if the memory is Kokkos's or the user's.
+  ViewAllocation* allocation = nullptr;
+  State state = State::inert;
+};
+
+/// Finishes the copy of an owner or of a borrowed View: it reports the copy to a `WindowVisitor`,
+/// prepares the array for a launch, or adds a reference.
+void finish_copy(ViewHandle& copy, ViewHandle::State original, const ViewUse& use);
+/// Drops the reference or the lock of a handle that is an owner, or is launching.
+void release(const ViewHandle& handle) noexcept;
+
+/// The address at which a kernel finds an element in this launch.
+KOKKOS_FORCEINLINE_FUNCTION std::uint64_t follow_redirects(const Redirect* entry,
+                                                           std::uint64_t address) {
+  // A call here would slow the kernels that never take this path, so the code is kept short
+  // instead.
+#ifdef __CUDA_ARCH__
+#pragma unroll 1
+#endif
+  while (address - entry->begin >= entry->bytes) ++entry;
+  if (AccessTally* tally = entry->tallies) {
+    if (entry->tally_mask == 0) {
+      Kokkos::atomic_store(&tally->count, std::uint64_t{1});
+    } else {
+      const std::uint64_t part = (address >> entry->part_bits) % (1U << Redirect::part_count_bits);
+      tally += (part | ((address / 8) << Redirect::part_count_bits)) & entry->tally_mask;
+      Kokkos::atomic_max(&tally->not_lowest, ~address);
+      Kokkos::atomic_max(&tally->highest, address);
+      Kokkos::atomic_inc(&tally->count);
+    }
+  }
+  return address + entry->shift;
+}
+/// `follow_redirects` out of line, which keeps a CPU's loop bodies small.
+[[gnu::cold]] std::uint64_t follow_redirects_on_host(const Redirect* entry,
+                                                     std::uint64_t address) noexcept;
+
+/// Records that a kernel has taken a plain pointer to the array.
+KOKKOS_INLINE_FUNCTION void note_escape(const Redirect* entry) {
+  while (Redirect::escaped - entry->begin >= entry->bytes) ++entry;
+  if (entry->tallies == nullptr) return;
+  Kokkos::atomic_max(&entry->tallies->highest, Redirect::escaped);
+  if (entry->tally_mask == 0) Kokkos::atomic_store(&entry->tallies->count, std::uint64_t{1});
+}
+
+struct ViewRequest {
+  std::string label;
+  /// The size of the array. Anything too large is refused.
+  double bytes = 0;
+  bool zeroed = true;
+  /// The instance that clears the array. If it is null, the call waits for that.
+  const Kokkos::DefaultExecutionSpace* instance = nullptr;
+};
+
+/// Returns an owner, and the address of its array.
+/// \throws AllocationError
+std::pair<ViewHandle, void*> allocate_view(const ViewRequest& request);
+[[nodiscard]] const std::string& label_of(const ViewAllocation& allocation);
+
+/// Makes an array ready for good for code that the library cannot see.
+void expose(ViewAllocation& allocation);
+/// The same until the result is destroyed. Meanwhile the array stays alive, and its pages in place.
+[[nodiscard]] std::shared_ptr<const void> begin_loan(const ViewUse& use);
+/// Marks the addresses of a contiguous View as no longer needed.
+void discard_values(const ViewUse& use);
+
+/// A host View whose one element keeps an array's memory alive.
+using KokkosOwner = Kokkos::View<std::shared_ptr<ViewMemory>, Kokkos::HostSpace>;
+[[nodiscard]] const KokkosOwner& kokkos_owner_of(ViewAllocation& allocation);
+
+/// Whether a CPU is standing in for a device here, so that mirrors must be separate arrays.
+[[nodiscard]] bool simulates_device(const ViewAllocation& allocation);
+
+}  // namespace millrace::detail

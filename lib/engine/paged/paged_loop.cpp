@@ -1,0 +1,147 @@
+// Decides whether a loop on spilled Views is worth streaming, and records which arrays it uses.
+#include "engine/paged/paged_loop.hpp"
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+#include "engine/paged/paged_sweep.hpp"
+#include "engine/run/in_place.hpp"
+#include "engine/run/job.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// A loop that has used little memory runs this often before it is observed again.
+constexpr int unobserved_runs = 64;
+
+/// Tells the Views that the caller has taken the page lock, and has recorded their use.
+class ViewsInPlace final : public WindowVisitor {
+ public:
+  const Binding* visit(const WindowUse& /*use*/) override { return nullptr; }
+  std::optional<const Redirect*> visit_view(const ViewUse& /*use*/) override { return nullptr; }
+};
+
+std::vector<PagedArray> arrays_of(const Stage& stage) {
+  std::vector<PagedArray> arrays;
+  for (const ViewUse& view : stage.views) {
+    ViewMemory* const memory = view.allocation->memory.get();
+    auto array = std::ranges::find(arrays, memory, &PagedArray::memory);
+    if (array == arrays.end()) array = arrays.insert(array, {memory, {}, view.element_bytes});
+    array->span = hull_of(array->span, view.addresses);
+    array->writable = array->writable || view.writable;
+  }
+  return arrays;
+}
+
+/// Sets `may_stream` of each array, and returns whether that holds for one with spilled pages.
+bool find_streamable(std::span<PagedArray> arrays, Device& device) {
+  bool any = false;
+  for (PagedArray& array : arrays) {
+    const PagedRange& range = array.memory->range();
+    array.may_stream = &array.memory->heap() == &device.views() && !range.is_arena &&
+                       !range.is_shared_with_plain_code();
+    any = any || (array.may_stream && array.span.overlaps(array.memory->spilled()));
+  }
+  return any;
+}
+
+void note_uses(std::span<const PagedArray> arrays) {
+  for (const PagedArray& array : arrays) {
+    array.memory->heap().memory().note_use(array.memory->range(), array.link_bytes);
+  }
+}
+
+/// Runs the loop in a `PagedSweep`. Returns false, and runs nothing, if that is not possible.
+bool sweep(const ExecutorContext& context, const Stage& stage, std::span<PagedArray> arrays,
+           Device& device, LoopHistory::Entry& history) {
+  const auto lock = lock_executor(context);
+  context.instance.fence();
+  const PageLock::Exclusive alone(runtime().page_lock);
+  if (!find_streamable(arrays, device)) return false;
+  // Kernels on other streams may be using other elements of the same pages.
+  device.backend().pages().wait_for_device();
+  CallMetrics metrics(context.options.trace);
+  std::optional<PagedSweep> sweep;
+  try {
+    sweep.emplace(context, stage, arrays, device, metrics);
+  } catch (const AllocationError&) {
+    return false;
+  }
+  for (PagedArray& array : arrays) {
+    array.discarded = array.memory->range().revive(array.span);
+    array.link_bytes = 0;
+  }
+  metrics.statistics.loops = 1;
+  metrics.run_and_record(*context.state, &device, [&] {
+    const auto drain = [](std::optional<PagedSweep>* own) { own->reset(); };
+    const std::unique_ptr<std::optional<PagedSweep>, decltype(drain)> drained(&sweep, drain);
+    history.split_index = sweep->run(history.split_index);
+  });
+  history.link_bytes = 0;
+  for (const PagedArray& array : arrays) {
+    PagedRange& range = array.memory->range();
+    for (const Interval& dead : array.discarded.within(array.span)) {
+      if (!range.is_shared_with_plain_code()) range.discard(dead);
+    }
+    history.link_bytes = std::max(history.link_bytes, array.link_bytes);
+    const auto moved = metrics.transfer_stats.rows().find(array.memory->label());
+    if (moved == metrics.transfer_stats.rows().end()) continue;
+    const bool was_written = 2 * moved->second.from_device.bytes > moved->second.to_device.bytes;
+    range.written_share = (range.written_share + (was_written ? 1 : 0)) / 2;
+  }
+  return true;
+}
+
+}  // namespace
+
+bool may_meet_spilled_pages(const ExecutorContext* executor, const Loop& loop,
+                            const ViewUse& view) {
+  if (loop.kind().is_callback) return false;
+  if (loop.kind().on_host)
+    return executor != nullptr && executor->options.staging == Staging::always;
+  return view.allocation->memory->heap().memory().has_spilled();
+}
+
+void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_plain_memory) {
+  const Loop& loop = *stage.loop;
+  const std::shared_ptr<Device> device = context.state->device(loop.instance());
+  device->memory().review_if_due();
+  std::vector<PagedArray> arrays = arrays_of(stage);
+  Index spanned = 0;
+  for (const PagedArray& array : arrays) {
+    spanned += array.span.size();
+    if (loop.kind().on_host) array.memory->range().poison_discarded();
+  }
+
+  const Index iterations = stage.iterations.box.volume();
+  LoopHistory::Entry history =
+      device->loop_history()
+          .find(typeid(loop))
+          .value_or(LoopHistory::Entry{.split_index =
+                                           loop.kind().on_host ? 0 : stage.iterations.rank - 1});
+  const bool is_known = history.iterations == iterations && history.spanned_bytes == spanned;
+  const bool is_small = is_known &&
+                        history.link_bytes <= 2 * device->backend().pages().granularity() &&
+                        ++history.unobserved_runs % unobserved_runs != 0;
+  const bool may_reach_views =
+      holds_plain_memory || std::ranges::any_of(stage.views, &ViewUse::may_hold_views);
+  if (!is_small && !may_reach_views && find_streamable(arrays, *device) &&
+      sweep(context, stage, arrays, *device, history)) {
+    history.iterations = iterations;
+    history.spanned_bytes = spanned;
+  } else {
+    const std::shared_lock hold(runtime().page_lock);
+    for (PagedArray& array : arrays) {
+      array.memory->range().revive(array.span);
+      const Index each = saturating_product(iterations, array.element_bytes);
+      array.link_bytes =
+          std::max(each, is_known ? std::min(history.link_bytes, array.span.size()) : 0);
+    }
+    ViewsInPlace in_place;
+    run_in_place(&context, loop, &in_place, false);
+  }
+  device->loop_history().store(typeid(loop), history);
+  note_uses(arrays);
+}
+
+}  // namespace millrace::detail

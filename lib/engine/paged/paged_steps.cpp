@@ -1,0 +1,124 @@
+// Redirects a step's kernel to its slots, and finds what it has changed by comparing with a copy.
+#include "engine/paged/paged_steps.hpp"
+
+#include <algorithm>
+
+#include "core/arithmetic.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// A slot is compared, and downloaded, in up to this many pieces.
+constexpr Index pieces = 32;
+
+Index piece_bytes(const Interval& live) { return round_up(ceil_div(live.size(), pieces), 256); }
+
+Interval live_addresses(const AliasGroup& group, const Slot& slot) {
+  return slot.live_box().empty() ? Interval{} : group.frame.section(slot.live_box()).addresses();
+}
+
+/// The parts of contiguous `copies` whose addresses in the array are in `wanted`.
+std::vector<Copy> parts_within(std::span<const Copy> copies, bool to_device,
+                               const IntervalSet& wanted) {
+  std::vector<Copy> parts;
+  for (const Copy& copy : copies) {
+    const Index own = address_of(to_device ? copy.from : copy.to);
+    std::vector<Interval> runs;
+    for (const Interval& some : wanted.within({own, own + copy.bytes()})) {
+      if (runs.empty() || runs.back().end < some.begin) runs.push_back(some);
+      runs.back().end = some.end;
+    }
+    for (const Interval& some : runs) {
+      const auto at = [&](const std::byte* data) {
+        return bytes_at(pointer_to(address_of(data) + some.begin - own), some.size());
+      };
+      parts.push_back(Copy::between(at(copy.to), at(copy.from)));
+    }
+  }
+  return parts;
+}
+
+}  // namespace
+
+PagedSteps::PagedSteps(const JobPlan& plan, RedirectedLoop& loop, std::span<PagedArray> arrays,
+                       std::span<const std::size_t> array_of_use, std::vector<AccessRules> rules,
+                       Device& device)
+    : plan_(&plan),
+      loop_(&loop),
+      arrays_(arrays),
+      rules_(std::move(rules)),
+      flags_(device.status_buffers().allocate(
+          round_up((std::ssize(plan.groups) * pieces) + 1, 1 << 16))) {
+  for (const AliasGroup& group : plan.groups) {
+    Group& own = groups_.emplace_back(Group{array_of_use[group.members.front().use]});
+    const Interval all = group.touched().addresses();
+    own.needed.add(all);
+    // What a slot held before may equal what the kernel writes, so no comparison can tell here.
+    for (const Interval& dead : arrays_[own.array].discarded.within(all)) {
+      own.needed.remove(dead);
+      own.changed.add(dead);
+    }
+  }
+}
+
+std::vector<Copy> PagedSteps::uploads(const AliasGroup& group, std::span<const Copy> copies) const {
+  return parts_within(copies, true, groups_[index_of(group)].needed);
+}
+
+std::vector<Copy> PagedSteps::downloads(const AliasGroup& group,
+                                        std::span<const Copy> copies) const {
+  return parts_within(copies, false, groups_[index_of(group)].changed);
+}
+
+void PagedSteps::launch(Queue& compute, std::byte* memory, Index step, Index oldest) {
+  std::vector<AccessRules> rules = rules_;
+  std::vector<std::pair<Copy, std::byte*>> snapshots;
+  // A later slot comes first, as it has the valid copy of what it shares with an earlier one.
+  for (Index s = step; s >= oldest; --s) {
+    for (const AliasGroup& group : plan_->groups) {
+      if (s < step && !group.is_written()) continue;
+      const Slot slot(*plan_, group, memory, s);
+      if (slot.live_box().empty()) continue;
+      const StridedArray live = slot.elements_of(slot.live_box());
+      rules[groups_[index_of(group)].array].entries.push_back(
+          {live_addresses(group, slot), address_of(live.data), s == step});
+      if (s < step || !group.is_written()) continue;
+      snapshots.emplace_back(Copy::between(slot.spare().elements_of(slot.live_box()), live),
+                             flags_.get() + (index_of(group) * pieces));
+    }
+  }
+  for (const auto& snapshot : snapshots) compute.copy(snapshot.first);
+  const int index = plan_->schedule.split_index();
+  loop_->launch(compute, index, plan_->schedule.range(0, step, step + 1)[index].end, rules);
+  for (const auto& [copy, flags] : snapshots) {
+    std::fill_n(flags, pieces, std::byte{0});
+    compute.find_changes(copy, piece_bytes({0, copy.bytes()}), flags);
+  }
+}
+
+bool PagedSteps::check(std::byte* memory, Index step) {
+  bool has_strayed = false;
+  for (const AliasGroup& group : plan_->groups) {
+    if (!group.is_written()) continue;
+    Group& own = groups_[index_of(group)];
+    const AccessTally& unexpected = loop_->tallies(own.array).front();
+    has_strayed = has_strayed || unexpected.count > 0;
+    const Interval live = live_addresses(group, Slot(*plan_, group, memory, step));
+    arrays_[own.array].discarded.remove(live);
+    const std::byte* flag = flags_.get() + (index_of(group) * pieces);
+    for (Index at = live.begin; at < live.end; at += piece_bytes(live)) {
+      if (*flag++ != std::byte{0}) own.changed.add(live.within({at, at + piece_bytes(live)}));
+    }
+  }
+  note_unexpected_accesses(*loop_, arrays_);
+  return !has_strayed;
+}
+
+void note_unexpected_accesses(const RedirectedLoop& loop, std::span<PagedArray> arrays) {
+  for (std::size_t a = 0; a < arrays.size(); ++a) {
+    const std::span tallies = loop.tallies(a);
+    if (!tallies.empty() && tallies.front().count > 0) arrays[a].discarded = {};
+  }
+}
+
+}  // namespace millrace::detail

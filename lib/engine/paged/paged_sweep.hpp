@@ -1,0 +1,61 @@
+// Takes one loop through its spilled pages: it observes a few slices, and streams the rest.
+#pragma once
+
+#include "engine/paged/redirected_loop.hpp"
+#include "runtime/call_metrics.hpp"
+
+namespace millrace::detail {
+
+/// The caller holds the page lock alone, and the device is idle.
+class PagedSweep {
+ public:
+  /// Acquires what it cannot do without, but runs nothing yet.
+  /// \throws AllocationError
+  PagedSweep(const ExecutorContext& context, const Stage& stage, std::span<PagedArray> arrays,
+             Device& device, CallMetrics& metrics);
+
+  /// Runs the loop, and updates `discarded` and `link_bytes` of the arrays. It tries to split the
+  /// loop along `index` first, and returns the index that served.
+  int run(int index);
+
+ private:
+  struct StreamRef {
+    std::size_t array;
+    const Stream* stream;
+  };
+
+  /// Runs thin slices until the footprints move steadily, and sets the arrays' streams.
+  void observe();
+  std::vector<Observation> observe_slice(Index layers);
+  void fit(PagedArray& array, const SlicePair& slices) const;
+  /// The streams that meet spilled pages in these layers.
+  [[nodiscard]] std::vector<StreamRef> spilled_streams(const Interval& layers) const;
+  /// Runs the rest as the streams predict. Returns early, with false, if the prediction fails.
+  bool follow_streams();
+  /// Streams the layers up to `end` as one job. Returns false if it ends early, or cannot start.
+  bool stream(std::span<const StreamRef> streams, Index end);
+  /// Runs the layers up to `end` on the pages where they are, and waits for them.
+  void run_directly(Index end, std::span<const AccessRules> rules);
+  /// The rules for all arrays, apart from the slots of `streamed`.
+  std::vector<AccessRules> rules_beside(std::span<const StreamRef> streamed);
+  void report_progress() const;
+
+  [[nodiscard]] Interval rest() const { return loop_.rest()[index_]; }
+
+  const ExecutorContext* context_;
+  const Stage* stage_;
+  AnyExecutionSpace instance_;
+  std::span<PagedArray> arrays_;
+  Device* device_;
+  CallMetrics* metrics_;
+  /// The device memory that the slots get, unless the layers are too large for that.
+  Index usual_ring_bytes_;
+  int index_ = 0;
+  /// How often a prediction has failed early. Slices and margins grow with it.
+  int failures_ = 0;
+  RedirectedLoop loop_;
+  /// It comes last, so that the queue drains before the loop's memory is freed.
+  Device::QueueLease queues_;
+};
+
+}  // namespace millrace::detail

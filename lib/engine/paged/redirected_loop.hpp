@@ -1,0 +1,91 @@
+// Launches parts of a loop with a table of redirects for each of its Views.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "engine/access/stage.hpp"
+#include "engine/paged/footprint.hpp"
+#include "runtime/device.hpp"
+
+namespace millrace::detail {
+
+/// The Views in a loop's body that share one allocation.
+struct PagedArray {
+  ViewMemory* memory = nullptr;
+  /// The addresses that the Views span.
+  Interval span;
+  Index element_bytes = 1;
+  bool writable = false;
+  /// Whether all the loop's accesses to it go through those Views, and all others can be kept away.
+  bool may_stream = false;
+
+  /// The addresses whose values were discarded, and that the loop cannot have written yet.
+  IntervalSet discarded = {};
+  /// Empty unless the loop sweeps through the array. They count elements from the allocation's
+  /// start.
+  std::vector<Stream> streams = {};
+  /// What the whole loop would move over the link if the array were spilled, as far as it is known.
+  Index link_bytes = 0;
+
+  [[nodiscard]] Interval addresses_of(const Interval& elements) const {
+    const Index begin = memory->addresses().begin;
+    return {begin + (elements.begin * element_bytes), begin + (elements.end * element_bytes)};
+  }
+};
+
+/// How one launch treats the accesses to one array.
+struct AccessRules {
+  enum class Tally : std::uint8_t { none, flag, footprint };
+  struct Entry {
+    Interval addresses;
+    /// Where the first of them lies during the launch.
+    Index place = 0;
+    bool is_expected = true;
+  };
+
+  /// The first entry that has an address applies. Any other address stays as it is, unexpected.
+  std::vector<Entry> entries;
+  /// What is recorded of unexpected accesses.
+  Tally tally = Tally::none;
+};
+
+/// The parts run one after another, as chunks of one loop, so a reduction or a scan carries on. The
+/// caller holds the page lock alone.
+class RedirectedLoop {
+ public:
+  /// No array may get more entries than this.
+  static constexpr Index most_entries = 256;
+
+  /// \throws AllocationError
+  RedirectedLoop(const Stage& stage, std::span<const PagedArray> arrays, Device& device);
+
+  /// The iterations that have not been launched.
+  [[nodiscard]] const Box& rest() const { return rest_; }
+
+  /// Launches the rest's first layers along loop index `index`, up to `end`. The launch before it
+  /// must be complete. `rules` is empty, or has an element for each array.
+  void launch(Queue& compute, int index, Index end, std::span<const AccessRules> rules);
+  /// What the last launch, which must be complete, has recorded for an array.
+  [[nodiscard]] std::span<const AccessTally> tallies(std::size_t array) const {
+    return tallies_[array];
+  }
+  void deliver_results() const { stage_->loop->deliver(on_device_); }
+
+ private:
+  const Stage* stage_;
+  std::span<const PagedArray> arrays_;
+  Box rest_;
+  Index launches_ = 0;
+
+  /// Both buffers hold the reduction's storage, the tallies and the tables, in this order. On a
+  /// CPU, kernels use the pinned one.
+  Index tallies_offset_;
+  Index tallies_per_footprint_;
+  PinnedPool::Allocation pinned_;
+  DeviceMemory::Block block_;
+  std::byte* on_device_;
+  std::vector<std::span<const AccessTally>> tallies_;
+};
+
+}  // namespace millrace::detail

@@ -1,0 +1,307 @@
+// Allocates blocks and ranges within a device's budget, and spills pages to make room for them.
+#include "memory/device_memory.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <millrace/core/detail/text.hpp>
+#include <millrace/core/error.hpp>
+#include <utility>
+
+#include "core/arithmetic.hpp"
+#include "memory/page_policy.hpp"
+#include "profiling/kokkos_tools.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// The default budget leaves this, or an eighth if that is less, to plain Views and to libraries.
+constexpr Index most_reserve = Index{1} << 30U;
+constexpr Index least_budget_pages = 4;
+constexpr Index idle_divisor = 16;
+/// The placement is reviewed whenever kernels have used all ranges this often on average. Older
+/// use then counts less, by `decay`.
+constexpr Index passes_per_review = 2;
+constexpr double decay = 0.8;
+/// Small arrays are tables and results, which kernels read at random or update atomically. That is
+/// far slower on the host than a sweep is.
+constexpr double arena_cost = 64;
+
+template <class List, class Size>
+Index sum_of(const List& list, const Size& size) {
+  Index sum = 0;
+  for (const auto& item : list) sum += std::invoke(size, item);
+  return sum;
+}
+
+double cost_of(const PagedRange& range) {
+  return (range.passes * (1 + range.written_share)) + (range.is_arena ? arena_cost : 0);
+}
+
+}  // namespace
+
+DeviceMemory::DeviceMemory(Backend& backend, PageLock& page_lock,
+                           std::function<void(const CallTransferStats&)> after_moves)
+    : backend_(&backend), page_lock_(&page_lock), after_moves_(std::move(after_moves)) {
+  std::ignore = room_for_ranges();  // It sets the default budget.
+}
+
+Index DeviceMemory::resident_bytes() const { return sum_of(ranges_, &PagedRange::resident_bytes); }
+
+Index DeviceMemory::lent_bytes() const {
+  return sum_of(ranges_, [](const PagedRange& range) {
+    return range.loans > 0 ? range.resident_bytes() : 0;
+  });
+}
+
+Index DeviceMemory::range_bytes() const {
+  return sum_of(ranges_, [](const PagedRange& range) { return range.addresses().size(); });
+}
+
+Index DeviceMemory::room_for_ranges() {
+  const Index blocks = sum_of(in_use_, &Entry::bytes) + sum_of(idle_, &Entry::bytes);
+  const Index physical = std::min(blocks + resident_bytes() + as_index(backend_->free_bytes()),
+                                  as_index(backend_->memory_bytes()));
+  if (!has_own_budget_) budget_ = physical - std::min(most_reserve, physical / 8);
+  return std::min<Index>(budget_, physical) - blocks;
+}
+
+Index DeviceMemory::spare_bytes() {
+  const std::scoped_lock lock(mutex_);
+  return std::max<Index>(0, room_for_ranges() - resident_bytes() + sum_of(idle_, &Entry::bytes));
+}
+
+void DeviceMemory::lock_pages(std::unique_lock<std::mutex>& lock,
+                              std::optional<PageLock::Exclusive>& alone) {
+  if (alone) return;
+  lock.unlock();
+  alone.emplace(*page_lock_);
+  lock.lock();
+}
+
+void DeviceMemory::set_budget(Index bytes) {
+  const PageLock::Exclusive alone(*page_lock_);
+  const std::scoped_lock lock(mutex_);
+  const Index blocks = sum_of(in_use_, &Entry::bytes);
+  const Index least = std::max(blocks, least_budget_pages * backend_->pages().granularity());
+  if (bytes != 0 && bytes < least) {
+    throw MemoryLimitError(
+        fmt::format("a device budget of {} is too small; {} {} bytes ({})", format_bytes(bytes),
+                    least == blocks ? "mapped data and buffers now take" : "the least is", least,
+                    format_bytes(least)),
+        least);
+  }
+  const std::pair<Index, bool> before(budget_, has_own_budget_);
+  std::tie(budget_, has_own_budget_) = std::pair(bytes, bytes != 0);
+  const auto restore = [&] { std::tie(budget_, has_own_budget_) = before; };
+  try {
+    free_idle(0);
+    const Index room = room_for_ranges();
+    // Lent pages stay until their loan ends.
+    if (place_pages(room, Movable::all) || resident_bytes() == lent_bytes()) return;
+  } catch (...) {
+    restore();
+    throw;
+  }
+  restore();
+  is_review_due_ = true;
+  throw AllocationError("the host has no room for the pages that a device budget of " +
+                        format_bytes(bytes) + " would spill; the budget is unchanged");
+}
+
+std::byte* DeviceMemory::reuse_block(const char* label, Index bytes, Reuse reuse) {
+  const auto is_own = [label](const Entry& entry) {
+    return std::string_view(entry.label) == label;
+  };
+  idle_.sort([](const Entry& a, const Entry& b) { return a.bytes < b.bytes; });
+  const auto fit = std::ranges::find_if(idle_, [&](const Entry& entry) {
+    return is_own(entry) && entry.bytes >= bytes &&
+           (reuse == Reuse::any || entry.bytes / 4 <= bytes);
+  });
+  if (fit != idle_.end()) {
+    in_use_.splice(in_use_.end(), idle_, fit);
+    return fit->data;
+  }
+  if (reuse == Reuse::any) free_idle(0, is_own);
+  return nullptr;
+}
+
+DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, Reuse reuse) {
+  std::optional<PageLock::Exclusive> alone;
+  std::unique_lock lock(mutex_);
+  if (std::byte* const idle = reuse_block(label, bytes, reuse)) return {idle, {this}};
+  std::list<Entry> fresh{{label, reuse, nullptr, bytes}};
+  std::byte*& data = fresh.front().data;
+
+  // A block may take the reserve of the default budget, as nothing can take a block's place.
+  const auto fits = [&] {
+    return !has_own_budget_ || bytes <= room_for_ranges() - resident_bytes();
+  };
+  const auto attempt = [&] {
+    if (fits()) data = allocate_labelled(label, *backend_, MemoryKind::device, bytes);
+  };
+  attempt();
+  if (data == nullptr && !idle_.empty()) {
+    free_idle(0);
+    attempt();
+  }
+  if (data == nullptr && resident_bytes() > 0) {
+    lock_pages(lock, alone);
+    if (shrink_ranges(room_for_ranges() - bytes)) attempt();
+  }
+  if (data == nullptr) return {nullptr, {this}};
+  in_use_.splice(in_use_.end(), fresh);
+  return {data, {this}};
+}
+
+DeviceMemory::Block DeviceMemory::allocate(const char* label, Index bytes, Reuse reuse) {
+  if (Block block = try_allocate(label, bytes, reuse)) return block;
+  throw AllocationError(fmt::format(
+      "could not allocate {} of device memory{}; free some, or set a lower memory_limit",
+      format_bytes(bytes),
+      has_own_budget_ ? " within the budget of " + format_bytes(budget_) : ""));
+}
+
+Index DeviceMemory::size_of(const std::byte* block) {
+  const std::scoped_lock lock(mutex_);
+  return std::ranges::find(in_use_, block, &Entry::data)->bytes;
+}
+
+void DeviceMemory::free_block(const std::byte* block) noexcept {
+  const std::scoped_lock lock(mutex_);
+  const auto entry = std::ranges::find(in_use_, block, &Entry::data);
+  const Reuse reuse = entry->reuse;
+  idle_.splice(idle_.end(), in_use_, entry);
+  if (reuse == Reuse::any) return;
+  free_idle(reuse == Reuse::never ? 0 : budget_ / idle_divisor,
+            [reuse](const Entry& idle) { return idle.reuse == reuse; });
+}
+
+void DeviceMemory::trim() {
+  const std::scoped_lock lock(mutex_);
+  free_idle(0);
+}
+
+void DeviceMemory::free_idle(Index keep, const std::function<bool(const Entry&)>& wanted) noexcept {
+  const auto counted = [&](const Entry& entry) {
+    return !wanted || wanted(entry) ? entry.bytes : 0;
+  };
+  while (sum_of(idle_, counted) > keep) {
+    const auto largest = std::ranges::max_element(idle_, {}, counted);
+    deallocate_labelled(largest->label, *backend_, MemoryKind::device, largest->data,
+                        largest->bytes);
+    idle_.erase(largest);
+    is_review_due_ = true;
+  }
+}
+
+DeviceMemory::Range DeviceMemory::allocate_range(const std::string& label, Index bytes,
+                                                 bool goes_first) {
+  std::optional<PageLock::Exclusive> alone;
+  std::unique_lock lock(mutex_);
+  std::list<PagedRange> fresh;
+  PagedRange& range = fresh.emplace_back(*backend_, label, bytes);
+  const Index size = range.addresses().size();
+  const auto free_room = [&] { return room_for_ranges() - resident_bytes(); };
+  Index room = free_room();
+  if (size > room && !idle_.empty() &&
+      (goes_first || size <= room + sum_of(idle_, &Entry::bytes))) {
+    free_idle(0);
+    room = free_room();
+  }
+  if (size > room && goes_first) {
+    lock_pages(lock, alone);
+    place_pages(room_for_ranges() - size, Movable::unexposed);
+    room = free_room();
+  }
+  if (size == 0 || !range.allocate(room)) {
+    throw AllocationError(fmt::format(
+        "{} needs {}, which the device and the host together cannot hold; the device has room for "
+        "{}",
+        named("array", label), format_bytes(bytes), format_bytes(std::max<Index>(room, 0))));
+  }
+  ranges_.splice(ranges_.end(), fresh);
+  if (!range.spilled().empty() && !has_spilled_.exchange(true)) {
+    bytes_until_review_ = passes_per_review * range_bytes();
+  }
+  return {&range, {this}};
+}
+
+void DeviceMemory::free_range(const PagedRange* range) noexcept {
+  const std::scoped_lock lock(mutex_);
+  ranges_.remove_if([range](const PagedRange& other) { return &other == range; });
+  has_spilled_ = resident_bytes() < range_bytes();
+  // Pages come back only at their next use, since more ranges are often about to be freed.
+  is_review_due_ = true;
+}
+
+void DeviceMemory::note_use(PagedRange& range, Index bytes) {
+  if (!has_spilled_) return;
+  range.passes += static_cast<double>(bytes) / static_cast<double>(range.addresses().size());
+  if ((bytes_until_review_ -= bytes) <= 0) is_review_due_ = true;
+}
+
+void DeviceMemory::review_if_due() {
+  if (!is_review_due_.load(std::memory_order_relaxed) || !is_review_due_.exchange(false)) return;
+  std::optional<PageLock::Exclusive> alone;
+  std::unique_lock lock(mutex_);
+  if (!has_spilled_ && (!has_own_budget_ || resident_bytes() <= room_for_ranges())) return;
+  lock_pages(lock, alone);
+  const Index all = range_bytes();
+  if (all <= room_for_ranges() + sum_of(idle_, &Entry::bytes)) free_idle(0);
+  place_pages(room_for_ranges(), Movable::unexposed);
+  if (bytes_until_review_ > 0) return;
+  bytes_until_review_ = passes_per_review * all;
+  for (PagedRange& range : ranges_) range.passes = range.passes * decay;
+}
+
+bool DeviceMemory::shrink_ranges(Index room) {
+  return lent_bytes() <= room &&
+         (place_pages(room, Movable::unexposed) || place_pages(room, Movable::all));
+}
+
+bool DeviceMemory::place_pages(Index room, Movable movable) {
+  std::vector<PagedRange*> ranges;
+  std::vector<PageClaim> claims;
+  Index shared = room;
+  for (PagedRange& range : ranges_) {
+    if (range.loans > 0 || (range.exposed && movable == Movable::unexposed)) {
+      shared -= range.resident_bytes();
+      continue;
+    }
+    ranges.push_back(&range);
+    claims.push_back({range.addresses().size(), range.resident_bytes(), cost_of(range)});
+  }
+  const std::vector<Index> targets = share_device(claims, shared);
+
+  CallTransferStats moved;
+  bool has_waited = false;
+  const auto move = [&](PagedRange& range, Index target) {
+    if (!std::exchange(has_waited, true)) backend_->pages().wait_for_device();
+    range.move_pages(target, moved);
+  };
+  const auto finish = [&] {
+    has_spilled_ = resident_bytes() < range_bytes();
+    is_over_budget_ = resident_bytes() > room;
+    if (has_waited) after_moves_(moved);
+  };
+  try {
+    for (std::size_t r = 0; r < ranges.size(); ++r) {
+      if (targets[r] < ranges[r]->resident_bytes()) move(*ranges[r], targets[r]);
+    }
+    for (std::size_t r = 0; r < ranges.size(); ++r) {
+      const Index now = ranges[r]->resident_bytes();
+      if (targets[r] <= now) continue;
+      // If the host had no room for some pages, they are still here.
+      const Index target = std::min(targets[r], now + room - resident_bytes());
+      if (ranges[r]->whole_pages(target) > now) move(*ranges[r], target);
+    }
+  } catch (...) {
+    finish();
+    throw;
+  }
+  finish();
+  return resident_bytes() <= room;
+}
+
+}  // namespace millrace::detail

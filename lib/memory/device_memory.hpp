@@ -1,0 +1,122 @@
+// The one allocator of a device's memory, and its budget.
+#pragma once
+
+#include <list>
+#include <mutex>
+#include <optional>
+
+#include "memory/page_lock.hpp"
+#include "memory/paged_range.hpp"
+
+namespace millrace::detail {
+
+/// Whether a freed block is kept for a later request with the same label.
+enum class Reuse : std::uint8_t {
+  never,
+  /// For requests of a similar size, while idle blocks take at most a sixteenth of the budget.
+  similar,
+  /// For any request that fits. One that does not fit replaces the idle blocks.
+  any,
+};
+
+/// It hands out *blocks*, which stay on the device, and *ranges*, whose pages spill to the host to
+/// keep the sum within the budget. Any thread may use it.
+class DeviceMemory {
+ public:
+  struct Deleter {
+    DeviceMemory* memory = nullptr;
+    void operator()(std::byte* block) const noexcept { memory->free_block(block); }
+    void operator()(PagedRange* range) const noexcept { memory->free_range(range); }
+  };
+  using Block = std::unique_ptr<std::byte, Deleter>;
+  using Range = std::unique_ptr<PagedRange, Deleter>;
+
+  /// `after_moves` is called, with the page lock held alone, whenever pages have moved.
+  DeviceMemory(Backend& backend, PageLock& page_lock,
+               std::function<void(const CallTransferStats&)> after_moves);
+  DeviceMemory(const DeviceMemory&) = delete;
+  DeviceMemory& operator=(const DeviceMemory&) = delete;
+  ~DeviceMemory() { trim(); }
+
+  /// The budget that was set, or else what the device had free when last asked, less a reserve.
+  [[nodiscard]] Index budget() const { return budget_; }
+  [[nodiscard]] bool has_own_budget() const { return has_own_budget_; }
+  /// 0 selects the default.
+  /// \throws MemoryLimitError, AllocationError, and keeps the old budget.
+  void set_budget(Index bytes);
+  /// The device memory that a block could have without any page being spilled.
+  [[nodiscard]] Index spare_bytes();
+
+  /// Kokkos Tools see the block under `label`. `try_allocate` returns null if there is no room.
+  /// \throws AllocationError
+  Block allocate(const char* label, Index bytes, Reuse reuse);
+  Block try_allocate(const char* label, Index bytes, Reuse reuse);
+  /// The size of a block, which may exceed what was asked for.
+  [[nodiscard]] Index size_of(const std::byte* block);
+  /// Frees the idle blocks.
+  void trim();
+
+  /// The range gets the room that is free, and the rest of it is on the host. If it `goes_first`,
+  /// other ranges spill to make room.
+  /// \throws AllocationError, and moves nothing, if device and host together cannot hold it.
+  Range allocate_range(const std::string& label, Index bytes, bool goes_first);
+  [[nodiscard]] bool has_spilled() const { return has_spilled_; }
+  /// Records that a kernel uses about so many bytes of a range.
+  void note_use(PagedRange& range, Index bytes);
+  /// Says that a range has no more loans, so that pages which had to wait for that can spill.
+  void end_of_loan() {
+    if (is_over_budget_) is_review_due_ = true;
+  }
+  /// Moves pages if their use, or the free room, has changed enough.
+  void review_if_due();
+
+ private:
+  struct Entry {
+    const char* label;
+    Reuse reuse;
+    std::byte* data;
+    Index bytes;
+  };
+  /// Which ranges may move. Those with loans never do.
+  enum class Movable : std::uint8_t { unexposed, all };
+
+  void free_block(const std::byte* block) noexcept;
+  void free_range(const PagedRange* range) noexcept;
+
+  // The caller of the following holds `mutex_`.
+  std::byte* reuse_block(const char* label, Index bytes, Reuse reuse);
+  /// Frees the idle blocks that `wanted` selects, largest first, while they exceed `keep` bytes.
+  void free_idle(Index keep, const std::function<bool(const Entry&)>& wanted = nullptr) noexcept;
+  [[nodiscard]] Index resident_bytes() const;
+  [[nodiscard]] Index lent_bytes() const;
+  [[nodiscard]] Index range_bytes() const;
+  /// The bytes that all ranges together may have on the device, beside the blocks.
+  [[nodiscard]] Index room_for_ranges();
+  /// Spills or fetches pages so that the ranges fill `room`. Returns whether they keep within it.
+  /// The caller also holds the page lock alone.
+  bool place_pages(Index room, Movable movable);
+  /// Spills pages until the ranges keep within `room`, and exposed ones only if it must.
+  bool shrink_ranges(Index room);
+  /// Takes the page lock, which comes before `mutex_` in the order of locks.
+  void lock_pages(std::unique_lock<std::mutex>& lock, std::optional<PageLock::Exclusive>& alone);
+
+  Backend* backend_;
+  PageLock* page_lock_;
+  std::function<void(const CallTransferStats&)> after_moves_;
+
+  std::mutex mutex_;
+  std::atomic<Index> budget_ = 0;
+  std::atomic<bool> has_own_budget_ = false;
+  // Entries are spliced between the lists, so freeing a block cannot fail.
+  std::list<Entry> in_use_;
+  std::list<Entry> idle_;
+  std::list<PagedRange> ranges_;
+
+  std::atomic<bool> has_spilled_ = false;
+  std::atomic<bool> is_over_budget_ = false;
+  std::atomic<bool> is_review_due_ = false;
+  /// The bytes that kernels may use before the next review of the placement.
+  std::atomic<Index> bytes_until_review_ = 0;
+};
+
+}  // namespace millrace::detail

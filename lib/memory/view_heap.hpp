@@ -1,0 +1,66 @@
+// Allocates the memory of a device's millrace Views, and reports where it lies.
+#pragma once
+
+#include <set>
+
+#include "memory/device_heap.hpp"
+#include "memory/device_memory.hpp"
+
+namespace millrace::detail {
+
+class ViewHeap;
+
+/// The memory of one View. A large View has a range of its own, and small ones share one.
+class ViewMemory {
+ public:
+  /// \throws AllocationError
+  ViewMemory(std::shared_ptr<ViewHeap> heap, std::string label, Index bytes);
+  ViewMemory(const ViewMemory&) = delete;
+  ViewMemory& operator=(const ViewMemory&) = delete;
+  /// Waits for the device first, as freeing a Kokkos View does.
+  ~ViewMemory();
+
+  [[nodiscard]] ViewHeap& heap() const { return *heap_; }
+  [[nodiscard]] const std::string& label() const { return label_; }
+  [[nodiscard]] Interval addresses() const { return addresses_; }
+  [[nodiscard]] Interval spilled() const { return addresses_.within(range_->spilled()); }
+  [[nodiscard]] PagedRange& range() const { return *range_; }
+
+ private:
+  friend class ViewHeap;
+  /// Tells Kokkos Tools of the resident and the spilled part, as two allocations.
+  void report(bool is_allocated) const;
+
+  std::shared_ptr<ViewHeap> heap_;
+  std::string label_;
+  DeviceMemory::Range own_range_;
+  PagedRange* range_ = nullptr;
+  Interval addresses_;
+  /// The spilled bytes that Kokkos Tools were last told of.
+  Index reported_spill_ = 0;
+};
+
+/// Any thread may use it.
+class ViewHeap {
+ public:
+  ViewHeap(Backend& backend, DeviceMemory& memory);
+
+  [[nodiscard]] Backend& backend() const { return *backend_; }
+  [[nodiscard]] DeviceMemory& memory() const { return *memory_; }
+
+  /// Adds each View's resident and spilled bytes to the row of its label.
+  void add_views(StatsByLabel& rows);
+  /// Tells Kokkos Tools of the Views whose pages have moved.
+  void report_moves();
+
+ private:
+  friend class ViewMemory;
+
+  Backend* backend_;
+  DeviceMemory* memory_;
+  DeviceHeap small_views_;
+  std::mutex mutex_;
+  std::set<ViewMemory*> views_;
+};
+
+}  // namespace millrace::detail
