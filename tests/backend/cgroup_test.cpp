@@ -16,16 +16,29 @@
 namespace millrace::test {
 namespace {
 
-detail::CgroupLimits limits_with(const std::map<std::string, std::string>& files) {
+using MockFiles = std::map<std::string, std::string>;
+
+template <class Read>
+auto read_from(const MockFiles& files, const Read& read) {
   const auto root =
       std::filesystem::temp_directory_path() / ("millrace-cgroups-" + std::to_string(getpid()));
   for (const auto& [name, text] : files) {
     std::filesystem::create_directories((root / name).parent_path());
     std::ofstream(root / name) << text << '\n';
   }
-  const detail::CgroupLimits limits = detail::read_cgroup_limits(root);
+  const auto result = read(root);
   std::filesystem::remove_all(root);
-  return limits;
+  return result;
+}
+
+detail::CgroupLimits limits_with(const MockFiles& files) {
+  return read_from(files, detail::read_cgroup_limits);
+}
+
+double available_with(const MockFiles& files) {
+  return read_from(files, [](const std::filesystem::path& root) {
+    return detail::read_available_bytes(root, detail::read_cgroup_limits(root));
+  });
 }
 
 bool is_unlimited(const detail::CgroupLimits& limits) {
@@ -62,7 +75,7 @@ BOOST_AUTO_TEST_CASE(a_container_with_a_namespace_has_its_limits_at_the_top) {
 }
 
 BOOST_AUTO_TEST_CASE(in_version_1_each_controller_has_its_mount_which_may_start_at_any_group) {
-  std::map<std::string, std::string> files{
+  MockFiles files{
       {"proc/self/cgroup", "5:cpuset:/other\n4:memory:/pod/app\n2:cpu,cpuacct:/pod/app\n0::/"},
       {"proc/self/mountinfo",
        "35 30 0:31 / /set rw - cgroup cgroup rw,cpuset\n"
@@ -90,10 +103,54 @@ BOOST_AUTO_TEST_CASE(files_that_are_missing_or_of_another_group_set_no_limit) {
                                        {"cg/memory.max", "4096"}})));
 }
 
+BOOST_AUTO_TEST_CASE(the_system_keeps_a_reserve_of_at_most_2_gib) {
+  const auto with = [](const std::string& total, const std::string& available) {
+    return available_with({{"proc/meminfo", "MemTotal:  " + total + " kB\nMemFree: 1 kB\n" +
+                                                "MemAvailable:  " + available + " kB"}});
+  };
+  BOOST_TEST(with("3200", "1000") == 900.0 * 1024);
+  BOOST_TEST(with("3200", "99") == 0.0);
+  BOOST_TEST(with("1073741824", "3145728") == 1073741824.0);
+  BOOST_TEST(std::isinf(available_with({{"proc/meminfo", "MemTotal: 3200 kB"}})));
+}
+
+BOOST_AUTO_TEST_CASE(the_group_with_the_least_left_binds_and_file_cache_counts_as_left) {
+  MockFiles files{
+      {"proc/meminfo", "MemTotal: 3200 kB\nMemAvailable: 1000 kB"},
+      {"proc/self/cgroup", "0::/job/task"},
+      {"proc/self/mountinfo", unified_mount},
+      {"cg/job/memory.max", "64000"},
+      {"cg/job/memory.current", "30000"},
+      {"cg/job/memory.stat", "file 9000\nshmem 6000\ninactive_file 2000\nactive_file 1000"},
+      {"cg/job/task/memory.max", "32000"},
+      {"cg/job/task/memory.current", "10000"}};
+  BOOST_TEST(available_with(files) == 32000.0 - 10000 - 1000);
+  files["cg/job/memory.current"] = "60000";
+  BOOST_TEST(available_with(files) == 64000.0 - 60000 + 3000 - 2000);
+  files["proc/meminfo"] = "MemTotal: 3200 kB\nMemAvailable: 101 kB";
+  BOOST_TEST(available_with(files) == 1024.0);
+  files["cg/job/memory.current"] = "70000";
+  BOOST_TEST(available_with(files) == 0.0);
+}
+
+BOOST_AUTO_TEST_CASE(version_1_counts_the_cache_of_descendants_and_the_limit_of_unseen_groups) {
+  MockFiles files{{"proc/self/cgroup", "4:memory:/pod"},
+                  {"proc/self/mountinfo", "36 30 0:32 /pod /cg rw - cgroup cgroup rw,memory"},
+                  {"cg/memory.limit_in_bytes", "9223372036854771712"},
+                  {"cg/memory.usage_in_bytes", "20000"}};
+  BOOST_TEST(limits_with(files).memory_groups.empty());
+  files["cg/memory.stat"] =
+      "inactive_file 1\nactive_file 2\nhierarchical_memory_limit 32000\n"
+      "total_inactive_file 4000\ntotal_active_file 500";
+  BOOST_TEST(available_with(files) == 32000.0 - 20000 + 4500 - 1000);
+}
+
 BOOST_AUTO_TEST_CASE(the_host_keeps_within_the_limits_of_this_process) {
   const detail::CgroupLimits& limits = detail::cgroup_limits();
   BOOST_TEST(static_cast<double>(host_memory_bytes()) <= limits.memory_bytes);
   BOOST_TEST(detail::make_host_backend()->memory_bytes() == host_memory_bytes());
+  BOOST_TEST(detail::available_host_bytes() > 0);
+  BOOST_TEST(static_cast<std::size_t>(detail::available_host_bytes()) < host_memory_bytes());
   BOOST_TEST(detail::usable_cores() <= std::ceil(limits.cores));
 }
 

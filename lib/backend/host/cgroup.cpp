@@ -1,7 +1,8 @@
-// Finds this process's control groups through /proc, and reads their limits.
+// Finds this process's control groups through /proc, and reads their limits and their use.
 #include "backend/host/cgroup.hpp"
 
 #include <algorithm>
+#include <cstdlib>
 #include <fstream>
 #include <optional>
 #include <sstream>
@@ -89,12 +90,29 @@ double next_limit(std::istream&& file) {  // NOLINT(*-rvalue-reference-param-not
   return file >> value && value >= 0 ? value : no_cgroup_limit;
 }
 
-/// This limit of version 1 also covers the ancestors that a container cannot see.
-double hierarchical_memory_limit(const Path& folder) {
-  std::ifstream file(folder / "memory.stat");
-  std::string word;
-  while (file && word != "hierarchical_memory_limit") file >> word;
-  return next_limit(std::move(file));
+/// The sum of the numbers that follow `keys` at the starts of lines, unless a key is missing.
+std::optional<double> sum_of_entries(const Path& path, std::initializer_list<std::string> keys) {
+  std::ifstream file(path);
+  double sum = 0;
+  std::size_t missing = keys.size();
+  for (std::string key, rest; missing > 0 && file >> key && std::getline(file, rest);) {
+    if (std::ranges::find(keys, key) == keys.end()) continue;
+    sum += std::strtod(rest.c_str(), nullptr);
+    --missing;
+  }
+  return missing == 0 ? std::optional(sum) : std::nullopt;
+}
+
+/// What the group and its descendants use, without the file cache. Shared memory cannot be dropped,
+/// and the kernel does not count it in these entries.
+double unreclaimable_bytes(const MemoryCgroup& group) {
+  const bool is_old = group.version == 1;
+  double used = 0;
+  std::ifstream(group.folder / (is_old ? "memory.usage_in_bytes" : "memory.current")) >> used;
+  const std::string prefix = is_old ? "total_" : "";
+  const auto cache = sum_of_entries(group.folder / "memory.stat",
+                                    {prefix + "active_file", prefix + "inactive_file"});
+  return std::max(0.0, used - cache.value_or(0));
 }
 
 /// `quota` and `period` may be one file, in which they follow each other.
@@ -110,14 +128,23 @@ double cores_of_quota(std::istream& quota, std::istream& period) {
 CgroupLimits read_cgroup_limits(const Path& root) {
   CgroupLimits limits;
   const auto lower = [](double& limit, double value) { limit = std::min(limit, value); };
+  const auto add_group = [&](const Path& folder, double limit, int version) {
+    // Version 1 writes about 2^63 for no limit. A group with its parent's limit has no less left.
+    auto& groups = limits.memory_groups;
+    if (limit >= 0x1p62 || (!groups.empty() && groups.back().limit_bytes == limit)) return;
+    groups.push_back({folder, limit, version});
+    lower(limits.memory_bytes, limit);
+  };
   for (const Path& folder : cgroup_folders(root, "")) {
-    lower(limits.memory_bytes, next_limit(std::ifstream(folder / "memory.max")));
+    add_group(folder, next_limit(std::ifstream(folder / "memory.max")), 2);
     std::ifstream both(folder / "cpu.max");
     lower(limits.cores, cores_of_quota(both, both));
   }
   for (const Path& folder : cgroup_folders(root, "memory")) {
-    lower(limits.memory_bytes, next_limit(std::ifstream(folder / "memory.limit_in_bytes")));
-    lower(limits.memory_bytes, hierarchical_memory_limit(folder));
+    // This limit also covers the ancestors that a container cannot see.
+    const auto inherited = sum_of_entries(folder / "memory.stat", {"hierarchical_memory_limit"});
+    const double own = next_limit(std::ifstream(folder / "memory.limit_in_bytes"));
+    add_group(folder, std::min(own, inherited.value_or(own)), 1);
   }
   for (const Path& folder : cgroup_folders(root, "cpu")) {
     std::ifstream quota(folder / "cpu.cfs_quota_us");
@@ -125,6 +152,19 @@ CgroupLimits read_cgroup_limits(const Path& root) {
     lower(limits.cores, cores_of_quota(quota, period));
   }
   return limits;
+}
+
+double read_available_bytes(const Path& root, const CgroupLimits& limits) {
+  double least = no_cgroup_limit;
+  const auto lower = [&](double left, double size) {
+    least = std::min(least, left - std::min(size / 32, 0x1p31));
+  };
+  const Path system = root / "proc/meminfo";
+  if (const auto kib = sum_of_entries(system, {"MemAvailable:"}))
+    lower(*kib * 1024, sum_of_entries(system, {"MemTotal:"}).value_or(0) * 1024);
+  for (const MemoryCgroup& group : limits.memory_groups)
+    lower(group.limit_bytes - unreclaimable_bytes(group), group.limit_bytes);
+  return std::max(0.0, least);
 }
 
 const CgroupLimits& cgroup_limits() {

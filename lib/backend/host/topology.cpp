@@ -63,7 +63,10 @@ Index l3_cache_bytes() {
   return bytes;
 }
 
-Index available_host_bytes() { return static_cast<Index>(host_memory_bytes()) / 2; }
+Index available_host_bytes() {
+  return static_cast<Index>(std::min(read_available_bytes("/", cgroup_limits()),
+                                     static_cast<double>(host_memory_bytes())));
+}
 
 }  // namespace millrace::detail
 

@@ -1,4 +1,4 @@
-// The cores and CPU caches that this process can use.
+// The cores, CPU caches and memory that this process can use.
 #pragma once
 
 #include <millrace/core/index.hpp>
