@@ -8,6 +8,7 @@ endif()
 
 millrace_program(millrace-perf SOURCES main.cpp timing.cpp chain.cpp loop_forms.cpp in_place.cpp streaming_1d.cpp
                                       mappers.cpp stencil.cpp sweeps.cpp solves.cpp schedules.cpp
+                                      views_cg.cpp views_resident.cpp views_spilled.cpp
                  LINK benchmark::benchmark)
 if(MILLRACE_APPS)
   target_sources(millrace-perf PRIVATE dslash.cpp)
