@@ -97,6 +97,7 @@ set_target_properties(millrace-thread-tests PROPERTIES EXPORT_COMPILE_COMMANDS O
 set_source_files_properties(main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 
 add_subdirectory(mapping)
+add_subdirectory(views)
 
 set(fills_the_card a_loop_takes_more_data_than_the_card_has_free)
 discover_suites(millrace-tests EXCEPT soak ${fills_the_card})

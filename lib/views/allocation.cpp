@@ -146,6 +146,7 @@ void copy_common_part(const StridedArray& to, const StridedArray& from,
   fence("millrace::resize");
   const std::unique_ptr<Queue> queue =
       allocation.memory->heap().backend().make_queue(QueueRole::compute);
+  const std::unique_ptr<Queue, decltype([](Queue* q) { q->drain(); })> drained(queue.get());
   queue->attach(nullptr);
   queue->copy(Copy::between(to.section(common), from.section(common)));
   const Queue::Event done = queue->record_event();
