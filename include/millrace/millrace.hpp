@@ -25,4 +25,5 @@
 #include <millrace/runtime/executor.hpp>
 #include <millrace/runtime/host_memory.hpp>
 #include <millrace/runtime/report.hpp>
+#include <millrace/views/mapper.hpp>
 #include <millrace/views/resize.hpp>

@@ -47,7 +47,7 @@ auto device_form_of(const ExecutorContext& context, const ScopedRef* scope,
   constexpr bool by_value =
       std::same_as<std::remove_cvref_t<Data>, Object> && is_given_by_value<Object, Named>();
   using Form = std::conditional_t<by_value, device_t<Object, Named>, element_t<Element, Named>*>;
-  if constexpr (view_like<Form>) {
+  if constexpr (view_like<Form> || millrace_view<Form>) {
     constexpr Placement placement = placement_of<typename Form::memory_space>();
     if (placement == (context.instance.on_host ? Placement::device : Placement::host)) {
       throw ArgumentError(std::string("a View in ") + Form::memory_space::name() +

@@ -101,6 +101,14 @@ template <class Array>
 struct ClauseData<Elements<Array>> {
   using element = typename ArrayTraits<const Array&>::element;
   static constexpr bool in_struct = false;
+
+  static Storage storage_of(const Array& array) {
+    Storage storage = ArrayTraits<const Array&>::describe(array);  // NOLINT(misc-const-*)
+    if constexpr (view_like<Array>) {
+      storage.owner = counted_view<plain_view_t<Array>>(std::move(storage.owner));
+    }
+    return storage;
+  }
 };
 
 /// The `element` type of a clause and its named `Mapper`, which defaults to the enclosing `Outer`.
@@ -126,11 +134,7 @@ struct ClauseTraits<Directed<D, Data, Named>, Outer> {
       ClauseData<Data>::locate(clause.data, desc);
       use(desc);
     } else {
-      using Array = decltype(*clause.data.array);
-      Storage storage = ArrayTraits<Array>::describe(*clause.data.array);  // NOLINT(misc-const-*)
-      if constexpr (view_like<std::remove_cvref_t<Array>>) {
-        storage.owner = counted_view<plain_view_t<Array>>(std::move(storage.owner));
-      }
+      const Storage storage = ClauseData<Data>::storage_of(*clause.data.array);
       const bool empty = storage.array.data == nullptr || storage.array.bounds().empty();
       desc.kind = ClauseDescriptor::Kind::elements;
       desc.storage = empty ? nullptr : &storage;
@@ -158,7 +162,8 @@ struct ClauseTraits<Skipped<T>, Outer> {
 /// Whether copies of a container-like `T` refer to the same array, as copies of a View do.
 template <class T, class Named>
 inline constexpr bool is_reference_handle =
-    kind_of<T, Named> == TypeDescriptor::Kind::handle && (view_like<T> || bitwise_copyable<T>);
+    kind_of<T, Named> == TypeDescriptor::Kind::handle &&
+    (view_like<T> || millrace_view<T> || bitwise_copyable<T>);
 
 /// Erases a clause that the user passed to a region or an update.
 template <Direction D, class Data, class Named>

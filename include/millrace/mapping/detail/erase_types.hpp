@@ -6,6 +6,7 @@
 #include <cstring>
 #include <millrace/mapping/detail/erase_clauses.hpp>
 #include <millrace/mapping/detail/erase_twins.hpp>
+#include <millrace/mapping/detail/view_members.hpp>
 #include <tuple>
 
 namespace millrace::detail {
@@ -155,7 +156,17 @@ struct Erased {
     });
   }
 
-  static void describe([[maybe_unused]] std::byte* object, [[maybe_unused]] ClauseSink& sink) {
+  static void describe(std::byte* object, ClauseSink& sink) {
+    if constexpr (leading.has_millrace_view) {
+      UnlistedViews<T, leading.count> views(object, sink);
+      add_listed(object, views);
+      views.add_the_rest();
+    } else {
+      add_listed(object, sink);
+    }
+  }
+
+  static void add_listed([[maybe_unused]] std::byte* object, [[maybe_unused]] ClauseSink& sink) {
     if constexpr (has_clauses) {
       T& typed = *reinterpret_cast<T*>(object);
       std::apply([&](const auto&... listed) { (add(listed, typed, sink), ...); },

@@ -16,14 +16,16 @@ namespace millrace::detail {
 template <class T>
 concept data_pointer = std::is_pointer_v<T> && !std::is_function_v<std::remove_pointer_t<T>>;
 
-/// Converts to any type except a non-empty aggregate, so brace elision reaches nested members.
+/// A non-empty aggregate is left out, so brace elision reaches nested members.
+template <class M>
+concept markable = (!std::is_aggregate_v<M> || std::is_empty_v<M>) &&
+                   (std::is_nothrow_default_constructible_v<M> || view_like<M> || millrace_view<M>);
+
 struct MemberMarker {
   /// It is cleared by a member that gets no mark.
   bool* all_marked = nullptr;
 
-  template <class M>
-    requires((!std::is_aggregate_v<M> || std::is_empty_v<M>) &&
-             (std::is_nothrow_default_constructible_v<M> || view_like<M>))
+  template <markable M>
   operator M() && {  // NOLINT(google-explicit-constructor)
     // An enumeration without a fixed underlying type cannot hold every value.
     constexpr bool is_number = std::is_arithmetic_v<M> || requires {
@@ -47,6 +49,10 @@ struct PointerMarker {
   template <data_pointer M>
   operator M() &&;  // NOLINT(google-explicit-constructor)
 };
+struct ViewMarker {
+  template <millrace_view M>
+  operator M() &&;  // NOLINT(google-explicit-constructor)
+};
 struct AnyMarker {
   template <class M>
   operator M() &&;  // NOLINT(google-explicit-constructor)
@@ -61,6 +67,7 @@ struct LeadingMembers {
   bool has_pointer = false;
   /// There are no further members.
   bool are_all = false;
+  bool has_millrace_view = false;
 };
 
 template <class T, class... Before>
@@ -74,7 +81,9 @@ consteval LeadingMembers leading_members() {
                        brace_initializable<T, Before..., MemberMarker>) {
     constexpr LeadingMembers found = leading_members<T, Before..., MemberMarker>();
     constexpr bool is_pointer = brace_initializable<T, Before..., PointerMarker>;
-    return {found.count, found.count > 0 && (found.has_pointer || is_pointer), found.are_all};
+    constexpr bool is_view = brace_initializable<T, Before..., ViewMarker>;
+    return {found.count, found.count > 0 && (found.has_pointer || is_pointer), found.are_all,
+            found.count > 0 && (found.has_millrace_view || is_view)};
   } else {
     // The remaining members would be default-constructed, which could have any side effect.
     constexpr bool are_all = !brace_initializable<T, Before..., AnyMarker>;
