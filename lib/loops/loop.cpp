@@ -8,6 +8,7 @@
 #include "engine/run/in_place.hpp"
 #include "loops/access_sets.hpp"
 #include "loops/loop_sequence.hpp"
+#include "loops/mapped_aliases.hpp"
 #include "loops/scoped_mapping.hpp"
 #include "mapping/table/present_table.hpp"
 #include "profiling/kokkos_tools.hpp"
@@ -30,14 +31,15 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
   if (executor != nullptr) executor->state->throw_deferred_error();
   PlacementCheck placement(loop, executor);
   loop.visit_windows(placement);
-  if (!placement.found_any()) {
+  const bool needs_table = placement.needs_mapping() || may_reach_mapped_data(executor, loop);
+  if (!placement.found_any() && !needs_table) {
     run_in_place(executor, loop, nullptr, false);
     if (!loop.kind().has_result || !anything_mapped()) return;
     return refresh_mapped_results(executor != nullptr ? *executor : default_context(loop), loop);
   }
   const ViewUse& view = placement.any_view();
   const bool is_paged = view.allocation != nullptr && may_meet_spilled_pages(executor, loop, view);
-  if (!placement.must_stream() && !placement.needs_mapping() && !is_paged) {
+  if (!placement.must_stream() && !needs_table && !is_paged) {
     NonOwningCopy non_owning;
     return run_in_place(executor, loop, &non_owning, placement.offsets_fit_int());
   }

@@ -9,6 +9,7 @@
 #include "engine/paged/paged_loop.hpp"
 #include "engine/plan/cache_planner.hpp"
 #include "engine/run/in_place.hpp"
+#include "loops/mapped_aliases.hpp"
 #include "loops/plain_access.hpp"
 #include "loops/shared_scratch.hpp"
 #include "runtime/executor_state.hpp"
@@ -119,7 +120,13 @@ void LoopSequence::find_passes(const std::vector<bool>& begins) {
 
 FusedJob LoopSequence::make_job(const Interval& pass, std::optional<ScopedMapping>& mapping) {
   const std::span stages = std::span(stages_).subspan(pass.begin, pass.size());
-  if (needs_mapping(executor_, stages)) mapping.emplace(executor_, instance_, stages, mode_);
+  if (needs_mapping(executor_, stages)) {
+    const auto stays = [](const WindowUse& use) { return use.aliased && has_structs(use); };
+    ExecutorContext context = executor_;
+    if (std::ranges::any_of(stages.front().uses, stays))
+      context.options.staging = Staging::as_needed;
+    mapping.emplace(context, instance_, stages, mode_);
+  }
   refuse_mapped_aliases(executor_, stages.front());
   FusedJob job{instance_, stages, {}};
   if (std::ranges::any_of(stages, has_scratch) && any_streams(job)) {
@@ -148,6 +155,11 @@ void LoopSequence::run(const std::stop_token& stop) {
     std::optional<ScopedMapping> mapping;
     FusedJob job = make_job(pass, mapping);
     job.stop = stop;
+    std::optional<MappedAliases> aliases;
+    if (Stage& first = stages_[pass.begin];
+        anything_mapped() && (stages_.size() == 1 || first.holds_plain_memory)) {
+      aliases.emplace(executor_, first);
+    }
     if (any_streams(job)) {
       run_streamed(executor_, job, passes_.kept_bytes);
     } else if (pass.size() == 1 || !run_cache_blocked(executor_, job)) {
@@ -155,6 +167,8 @@ void LoopSequence::run(const std::stop_token& stop) {
       // Host data is complete on return, as if it had been streamed.
       if (std::ranges::any_of(job.stages.front().uses, &WindowUse::aliased)) instance_.fence();
     }
+    if (aliases) aliases->finish();
+    aliases.reset();
     if (mapping)
       mapping->finish(maps_objects ? job.stages.back().loop->destinations()
                                    : std::vector<StridedArray>());

@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
+#include <millrace/runtime/detail/mapped_query.hpp>
 #include <optional>
 
 #include "core/arithmetic.hpp"
 #include "loops/fusion.hpp"
-#include "loops/reachable_memory.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
@@ -84,23 +84,44 @@ void mark_direct_aliases(Device* gpu, Stage& stage) {
 }
 
 /// Marks the windows on arrays that the body may reach through the objects that it points at.
-void mark_indirect_aliases(Device* gpu, Stage& stage) {
+void mark_indirect_aliases(const ExecutorContext& executor, Device* gpu, Stage& stage) {
   std::optional<ReachableMemory> reachable;
   for (WindowUse& use : stage.uses) {
     if (use.aliased || !can_use_in_place(gpu, use)) continue;
-    if (!reachable) {
-      const OwnMemory own = gpu == nullptr ? OwnMemory::list : OwnMemory::skip;
-      reachable.emplace(stage.loop->addresses(own), [&](const std::byte* address) {
-        return can_access(gpu, bytes_at(pointer_to(address_of(address)), 1));
-      });
-    }
-    use.aliased = reachable->may_include(use.spec->storage);
+    if (!reachable) reachable = reachable_from(executor, *stage.loop);
+    const Storage& storage = use.spec->storage;
+    use.aliased = reachable->may_include(storage) || reachable->may_contain(storage.array);
   }
   spread_aliases(stage);
-  for (WindowUse& use : stage.uses) use.aliased = use.aliased && !has_structs(use);
+}
+
+/// Returns a window over structs that is `aliased` and would be copied, or null. Those that the
+/// loop uses in place anyway lose the mark.
+const WindowUse* aliased_structs(bool copies, Stage& stage) {
+  for (WindowUse& use : stage.uses) {
+    if (!use.aliased || !has_structs(use)) continue;
+    if (copies) return &use;
+    use.aliased = false;
+  }
+  return nullptr;
 }
 
 }  // namespace
+
+ReachableMemory reachable_from(const ExecutorContext& executor, const Loop& loop) {
+  const std::shared_ptr<Device> gpu = gpu_of(executor, loop);
+  return {loop.addresses(gpu ? OwnMemory::skip : OwnMemory::list), [&](const std::byte* address) {
+            return can_access(gpu.get(), bytes_at(pointer_to(address_of(address)), 1));
+          }};
+}
+
+ArgumentError indirect_alias_error(const Stage& stage, const WindowUse& use, const char* obstacle) {
+  return ArgumentError(fmt::format(
+      "{} holds {}, whose data {}, and may also reach that data through `this`, a reference or a "
+      "pointer; the two would see different copies, so let the body capture by value what else it "
+      "needs, or hold the pointer in mr::unshared",
+      named("loop", stage.label), named("window", use.spec->label()), obstacle));
+}
 
 bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop,
                         std::span<const ViewUse> except) {
@@ -138,16 +159,24 @@ void mark_aliases(const ExecutorContext& executor, Stage& stage) {
   if (std::ranges::none_of(stage.uses, is_on_host)) return;
   const std::shared_ptr<Device> gpu = gpu_of(executor, *stage.loop);
   mark_direct_aliases(gpu.get(), stage);
-  for (WindowUse& use : stage.uses) {
-    if (!use.aliased || !has_structs(use)) continue;
-    if (gpu || executor.options.staging == Staging::always) {
-      throw alias_error(stage, use, "a mapper copies to the device");
-    }
-    use.aliased = false;
-  }
+  const bool copies = gpu || executor.options.staging == Staging::always;
+  if (const WindowUse* use = aliased_structs(copies, stage))
+    throw alias_error(stage, *use, "a mapper copies to the device");
+
+  const auto is_mapped = [](const WindowUse& use) {
+    return is_on_host(use) && !has_structs(use) && is_mapped_anywhere(use.spec->storage.array);
+  };
   // A callback's references serve host code, which may count on being called for each chunk.
-  if (!stage.loop->kind().is_callback && must_stream(executor, stage)) {
-    mark_indirect_aliases(gpu.get(), stage);
+  if (stage.loop->kind().is_callback ||
+      (!must_stream(executor, stage) && std::ranges::none_of(stage.uses, is_mapped))) {
+    return;
+  }
+  mark_indirect_aliases(executor, gpu.get(), stage);
+  if (const WindowUse* structs = aliased_structs(copies, stage)) {
+    // In place, the structs would not lead to the device's copies of the arrays that they own.
+    if (gpu || anything_mapped())
+      throw indirect_alias_error(stage, *structs, "a mapper copies to the device");
+    for (WindowUse& use : stage.uses) use.aliased = is_on_host(use);
   }
 }
 
@@ -156,7 +185,7 @@ void refuse_mapped_aliases(const ExecutorContext& executor, const Stage& stage) 
     const WindowUse& use = stage.uses[u];
     if (!use.aliased || use.spec->storage.array.data == stage.captured[u].spec->storage.array.data)
       continue;
-    // An indirect alias is only a guess, and so no reason to refuse the loop.
+    // An indirect alias is only a guess, which `MappedAliases` provides for.
     Stage unmapped = stage_of(*stage.loop);
     mark_direct_aliases(gpu_of(executor, *stage.loop).get(), unmapped);
     if (unmapped.uses[u].aliased) throw alias_error(stage, use, "is mapped");

@@ -5,6 +5,7 @@
 #include <span>
 
 #include "engine/access/stage.hpp"
+#include "loops/reachable_memory.hpp"
 
 namespace millrace::detail {
 
@@ -16,8 +17,15 @@ bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop,
 /// Turns scratch into ordinary windows if some stage might reach it without a window.
 void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages);
 
+/// What the body's kernel may reach through `this`, a reference or a pointer to an object.
+ReachableMemory reachable_from(const ExecutorContext& executor, const Loop& loop);
+
+/// The error for a window on data that is reachable in that way, and that has the `obstacle`.
+ArgumentError indirect_alias_error(const Stage& stage, const WindowUse& use, const char* obstacle);
+
 /// Marks as `aliased` the windows on host arrays that the body may also reach without a window.
-/// \throws ArgumentError if the body itself points into one that cannot be used where it is.
+/// If one of them is over structs, it marks all, and the stage must run as without staging.
+/// \throws ArgumentError if the body may reach structs that cannot be used where they are.
 void mark_aliases(const ExecutorContext& executor, Stage& stage);
 
 /// \throws ArgumentError if a window has been pointed at a copy of an array that the body itself

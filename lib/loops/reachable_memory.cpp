@@ -42,6 +42,17 @@ bool ReachableMemory::may_include(const Storage& storage) const {
   return forbidden_ || points_into(found_, storage);
 }
 
+std::vector<Interval> ReachableMemory::ranges() const {
+  std::vector<Interval> all = objects_;
+  for (const std::byte* word : found_) all.push_back({address_of(word), address_of(word) + 1});
+  return all;
+}
+
+bool ReachableMemory::may_contain(const StridedArray& array) const {
+  return std::ranges::any_of(
+      objects_, [&](const Interval& object) { return object.overlaps(array.addresses()); });
+}
+
 void ReachableMemory::follow(const Addresses& pointers, const CanRead& can_read) {
   for (std::size_t p = 0; p < pointers.size() && searched_.size() < max_objects; ++p) {
     // Kokkos keeps a flag in the lowest bit of a View's pointer to its record.
@@ -76,6 +87,7 @@ void ReachableMemory::search_object(Index address) {
   // A vector's pointer to its end must not lead into the next block. Other objects may begin
   // anywhere, and reach beyond the words that were read here.
   searched_.push_back({address, address + block + 1});
+  objects_.push_back({address, address + (std::ssize(words) * pointer_bytes)});
   for (const Index word : words) {
     if (may_be_address(word)) found_.push_back(pointer_to(word));
   }

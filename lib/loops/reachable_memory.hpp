@@ -13,7 +13,8 @@ inline bool may_be_address(Index word) { return word >= Index{1} << 16U && word 
 /// The addresses that are stored in the objects that some pointers lead to.
 ///
 /// The objects' types are unknown, so the search may run on into their neighbours. What it finds is
-/// therefore a reason to use an array in place, and never a reason to refuse a program.
+/// therefore a guess, on which callers refuse a program only where they have no way to run it that
+/// is right in both cases.
 class ReachableMemory {
  public:
   /// Whether a kernel can read the memory at an address.
@@ -25,6 +26,10 @@ class ReachableMemory {
 
   /// Whether one of the objects may hold a View of `storage`, or a pointer into it.
   [[nodiscard]] bool may_include(const Storage& storage) const;
+  /// The objects as far as they were searched, and the byte at each address in them.
+  [[nodiscard]] std::vector<Interval> ranges() const;
+  /// Whether `array` may be a member of one of the objects.
+  [[nodiscard]] bool may_contain(const StridedArray& array) const;
 
  private:
   void follow(const Addresses& pointers, const CanRead& can_read);
@@ -38,6 +43,7 @@ class ReachableMemory {
 
   Addresses found_;
   std::vector<Interval> searched_;
+  std::vector<Interval> objects_;
   /// The system forbids the reads, so any array may be reachable.
   bool forbidden_ = false;
 };

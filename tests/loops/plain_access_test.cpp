@@ -5,6 +5,7 @@
 #include "backend/host/topology.hpp"
 #include "engine/seed_sample.hpp"
 #include "support/blur.hpp"
+#include "support/mapping.hpp"
 
 namespace millrace::test::plain_access_tests {
 
@@ -60,6 +61,15 @@ struct WriteThenRead {
 struct Increment {
   Field words;
   KOKKOS_FUNCTION void operator()(Index i) const { ++words(i); }
+};
+
+/// Adds 1 to the elements of `view`, unless it is told to leave them.
+struct IncrementView {
+  Pinned view;
+  bool does = true;
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    if (does) ++view(i);
+  }
 };
 
 struct LookUp {
@@ -242,7 +252,67 @@ BOOST_AUTO_TEST_CASE(a_reference_to_an_object_that_holds_a_mapped_array_is_not_r
   }
   BOOST_TEST(count_wrong(1000, [&](Index i) { return model.view(i) == i + 2; }) == 0);
 }
+
+BOOST_AUTO_TEST_CASE(a_mapped_array_behind_this_is_the_one_that_its_window_uses) {
+  Model model;
+  const Field words = window(model.view);
+  {
+    const Executor exec = staged_on_host();
+    const DataRegion region(exec, tofrom(model.view), tofrom(model.vector));
+    parallel_for_chunked(exec, HostLine(0, 1000), Increment{words});
+    parallel_for_chunked(exec, HostLine(0, 1000), [words, &model](Index i) {
+      words(i) *= 2;
+      model.view(i) += 5;
+      model.vector[i] = words(i);
+    });
+    BOOST_TEST(model.view(9) == 9U);
+  }
+  BOOST_TEST(count_wrong(1000, [&](Index i) {
+               return words(i) == (2 * (i + 1)) + 5 && model.vector[i] == words(i);
+             }) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(structs_behind_a_reference_are_used_in_place_or_refused) {
+  std::vector<double> values(1000, 1);
+  std::vector<Vec> vecs;
+  for (double& value : values) vecs.push_back({1, &value});
+  const auto body = [&vecs, w = window(vecs)](Index i) {
+    w(i).data[0] += 2;
+    vecs[i].data[0] *= 5;
+  };
+  const Executor exec = staged_on_host();
+  parallel_for_chunked(exec, HostLine(0, 1000), body);
+  BOOST_TEST(std::ranges::count(values, 15) == 1000);
+
+  std::vector<Words> rows(1000, Words{1});
+  parallel_for_chunked(exec, HostLine(0, 1000), [&rows, w = window(rows)](Index i) {
+    on_device(w(i))[0] += 2;
+    rows[i][0] *= 5;
+  });
+  BOOST_TEST(std::ranges::count(rows, Words{15}) == 1000);
+
+  const DataRegion region(exec, tofrom(vecs));
+  BOOST_TEST(mentions(
+      message_of<ArgumentError>([&] { parallel_for_chunked(exec, HostLine(0, 1000), body); }),
+      "may also reach that data through `this`"));
+}
 #endif
+
+BOOST_AUTO_TEST_CASE(writes_through_a_host_view_of_a_mapped_array_reach_the_device_or_throw) {
+  const Pinned all = numbered(1000);
+  const Executor exec = staged();
+  {
+    const DataRegion region(exec, tofrom(all));
+    parallel_for_chunked(exec, 1000, IncrementView{all});
+    sync_wait(exec,
+              chunked(1000) | for_each(IncrementView{all}) | for_each(Increment{window(all)}));
+    parallel_for_chunked(exec, 1000, IncrementView{all, false});
+    BOOST_TEST(mentions(message_of<ArgumentError>(
+                            [&] { parallel_for_chunked(exec, "late", 1000, IncrementView{all}); }),
+                        "loop \"late\" wrote the host's copy of \"numbered\""));
+  }
+  BOOST_TEST(count_wrong(1000, [&](Index i) { return all(i) == i + 3; }) == 0);
+}
 
 BOOST_AUTO_TEST_CASE(a_view_beside_a_window_is_refused_while_their_array_is_mapped) {
   const Pinned all = numbered(1000);

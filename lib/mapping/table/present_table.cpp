@@ -58,7 +58,7 @@ PresentTable::~PresentTable() {
 }
 
 PresentTable::Lock::Lock(PresentTable& table) : table_(&table) {
-  if (table.locker_ == std::this_thread::get_id()) {
+  if (table.is_locked_by_this_thread()) {
     throw ArgumentError(
         "a mapper may not map data, or run a loop with windows; use plain Kokkos there");
   }

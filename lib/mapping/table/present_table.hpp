@@ -63,6 +63,10 @@ class PresentTable {
     PresentTable* table_;
   };
 
+  [[nodiscard]] bool is_locked_by_this_thread() const {
+    return locker_ == std::this_thread::get_id();
+  }
+
   /// Implements the queries of mapped_query.hpp, over all tables.
   static bool any_maps(const StridedArray& array, bool only_if_reachable);
 
