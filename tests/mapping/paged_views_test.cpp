@@ -25,10 +25,14 @@ struct millrace::mapper<millrace::test::paged_view_tests::Fields> {
 
 namespace millrace::test::paged_view_tests {
 
+namespace {
+
 KOKKOS_INLINE_FUNCTION void advance(const Fields& fields, std::size_t i) {
   const Paged copy = fields.now;  // NOLINT(performance-unnecessary-copy-initialization)
   fields.next(i) = (copy(i) * fields.factor.data[0]) + 1;
 }
+
+}  // namespace
 
 template <class Pointer>
 struct Advance {

@@ -9,6 +9,11 @@
 
 namespace millrace::detail {
 
+/// Only these are sure to have elements that a clause accepts.
+template <class V>
+concept view_of_plain_elements = millrace_view<V> && bitwise_copyable<typename V::value_type> &&
+                                 !hides_a_mapper<typename V::non_const_value_type>();
+
 struct ViewMember {
   /// Where the member lies in the object that `ViewFinder`s have initialised.
   std::uintptr_t address;
@@ -21,10 +26,7 @@ struct ViewFinder {
 
   template <markable M>
   operator M() && {  // NOLINT(google-explicit-constructor)
-    if constexpr (!millrace_view<M>) {
-      return M();
-    } else if constexpr (bitwise_copyable<typename M::value_type> &&
-                         !hides_a_mapper<typename M::non_const_value_type>()) {
+    if constexpr (view_of_plain_elements<M>) {
       return located<M>();
     } else {
       return M();
