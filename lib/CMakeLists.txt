@@ -7,7 +7,8 @@ target_link_libraries(millrace_host PRIVATE fmt::fmt Threads::Threads
                                               $<$<BOOL:${Kokkos_ENABLE_OPENMP}>:OpenMP::OpenMP_CXX>)
 
 add_library(millrace mapping/data_region.cpp runtime/executor.cpp runtime/runtime.cpp
-                     profiling/kokkos_tools.cpp solvers/grid/min_max.cpp views/allocation.cpp views/budget.cpp
+                     profiling/kokkos_tools.cpp solvers/allocate.cpp solvers/grid/min_max.cpp
+                     views/allocation.cpp views/budget.cpp
                      $<TARGET_OBJECTS:millrace_host>)
 add_library(millrace::millrace ALIAS millrace)
 target_link_libraries(millrace PUBLIC Kokkos::kokkos PRIVATE fmt::fmt Threads::Threads)

@@ -37,5 +37,17 @@ class DeviceCopies {
 
 /// Whether an array is in host memory, and no data region has mapped it.
 bool is_on_host(const ExecutorContext& context, const Storage& storage);
+/// Whether it is on the host and no millrace View, which a CPU with staging counts as device data.
+bool needs_device_copy(const ExecutorContext& context, const Storage& storage);
+
+/// The device memory that a solver may plan with.
+struct DeviceRoom {
+  /// The executor's memory limit, which a budget that the user set caps, or else `budget`.
+  Index limit = 0;
+  Index budget = 0;
+  /// Whether the user has set the budget.
+  bool is_budget = false;
+};
+DeviceRoom device_room(const ExecutorContext& context);
 
 }  // namespace millrace::detail

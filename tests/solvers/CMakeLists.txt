@@ -16,6 +16,7 @@ target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framewo
 millrace_program(millrace-solver-tests
   SOURCES ../main.cpp grid/plane_test.cpp grid/volume_test.cpp grid/ordering_test.cpp grid/support/builtin_methods.cpp
           grid/support/host_line_stencils.cpp grid/laplace_test.cpp grid/stencil_reads_test.cpp grid/refusal_test.cpp
+          grid/budget_test.cpp
   LINK millrace_solver_host_tests millrace_test_tool)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Kokkos_ENABLE_CUDA)

@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
 
-#include "core/arithmetic.hpp"
 #include "engine/plan/planner.hpp"
 #include "runtime/executor_state.hpp"
 #include "solvers/grid/slab_kernels.hpp"
@@ -47,6 +46,7 @@ class StrategySelector {
       may_need_stream = state.must_move(state.field) && !needs.whole_field &&
                         !state.config.lexicographic &&
                         state.context.instance.backend != BackendKind::none;
+      if (may_need_stream) room_ = device_room(state.context);
       can_stream_here = may_need_stream && can_stream(state);
     });
     may_stream_ = !state.group.any(!can_stream_here);
@@ -79,16 +79,19 @@ class StrategySelector {
       std::unique_ptr<SweepStrategy> strategy;
       state.group.run_collective([&] {
         try {
-          strategy = make_as_planned();
+          auto made = make_as_planned();
+          // The loans come last, so that those Views can spill to make room for the buffers.
+          made->hold(begin_loans(state.windows().views()));
+          strategy = std::move(made);
         } catch (const AllocationError&) {
-          const bool can_shrink = streaming_ ? !has_limit() && share_ < 1024 : may_stream_;
+          const bool can_shrink = streaming_ ? !has_limit() && shrinkage_ < 64 : may_stream_;
           if (!can_shrink) throw;
         }
       });
       if (!state.group.any(!strategy)) return strategy;
       strategy.reset();
       state.device()->trim();
-      if (streaming_) share_ *= 2;
+      if (streaming_) shrinkage_ *= 2;
     }
   }
 
@@ -107,11 +110,7 @@ class StrategySelector {
   }
 
   [[nodiscard]] bool has_limit() const { return state_->context.options.memory_limit != 0; }
-  /// The user's memory limit, or else all of the device's memory.
-  [[nodiscard]] Index limit() const {
-    return as_index(has_limit() ? state_->context.options.memory_limit
-                                : state_->device()->backend().memory_bytes());
-  }
+  [[nodiscard]] Index limit() const { return room_.limit; }
 
   [[nodiscard]] MemoryLimitError too_small(Index minimum) const {
     // The minimum does not depend on the other options.
@@ -129,7 +128,8 @@ class StrategySelector {
       // In a single process, a small field may need less memory whole than streamed.
       const bool may_be_whole = state.group.is_single_rank() && (!has_limit() || bytes_ > limit());
       if (least > limit()) throw too_small(may_be_whole ? std::min(least, bytes_) : least);
-      room = has_limit() ? limit() : std::max(least, limit() / share_);
+      const Index usual = limit() / (room_.is_budget ? 2 : 16);
+      room = has_limit() ? limit() : std::max(least, usual / shrinkage_);
       streaming = plan_streaming(state, room);
     });
     const int depth = least_of(state.group, streaming.depth);
@@ -146,8 +146,10 @@ class StrategySelector {
   int depth_;
   Index bytes_ = 0;
   bool may_stream_ = false;
-  /// Without a memory limit, streaming uses the device's memory divided by this number.
-  Index share_ = 16;
+  /// It is set only if the field may need to stream.
+  DeviceRoom room_;
+  /// Without a memory limit, streaming uses its usual memory divided by this number.
+  Index shrinkage_ = 1;
   std::optional<StreamingPlan> streaming_;
 };
 

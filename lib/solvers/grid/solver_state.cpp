@@ -3,6 +3,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/loops/detail/window/captured_addresses.hpp>
@@ -38,12 +39,11 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
     config.tile[axis_of(d, subdomain.rank, info.left)] = options.tile.at(d);
   group.run_collective([&] {
     windows_.emplace(*kernels, field, subdomain, info, options);
-    if (options.check_reads) captured_addresses_ = kernels->captured_addresses();
+    if (options.check_reads) list_captures();
     choose_checks(false);
     reports_ = field_ops->allocate_shared(Index{sizeof(Launcher::Accumulators)} +
                                           windows_->fault_flag_bytes());
-    launcher_.emplace(*kernels, *field_ops, *windows_, subdomain,
-                      *new (reports_.get()) Launcher::Accumulators);
+    launcher_.emplace(*kernels, *windows_, subdomain, *new (reports_.get()) Launcher::Accumulators);
   });
   // Each window that is split with the field has its own messages, so the ranks must agree on them.
   std::uint32_t pattern = 0;
@@ -52,6 +52,18 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
   }
   group.require_same({{"which windows have the extents of their field", pattern},
                       {"the update", windows().checks()}});
+}
+
+void GridSolverState::list_captures() {
+  captured_addresses_ = kernels->captured_addresses();
+  // The search must not follow a millrace View into the library's records, which list all arrays.
+  for (const ViewUse& view : windows().views()) {
+    std::erase_if(captured_addresses_, [&](const std::byte* address) {
+      return address_of(address) == address_of(view.allocation) ||
+             (address_of(address) == view.addresses.begin && !view.may_hold_views);
+    });
+    captured_arrays_.push_back(view.allocation->memory->addresses());
+  }
 }
 
 bool GridSolverState::kernels_can_read(const StridedArray& host_array) const {
@@ -70,10 +82,20 @@ bool GridSolverState::update_aliases(const Storage& array) const {
   // If kernels cannot access a View's memory, they can use only its extents.
   if (array.placement == Placement::host && !kernels_can_read(array.array)) return false;
   // The device's copy is no part of the View's allocation.
-  Storage copy;
-  copy.array = array.array;
-  const Storage& sought = array.placement == Placement::mapped ? copy : array;
-  return points_into(captured_addresses_, sought) ||
+  Storage sought;
+  sought.array = array.array;
+  if (array.placement != Placement::mapped) {
+    sought = array;
+    if (info.paged_field != nullptr) {
+      const Interval whole = info.paged_field->addresses();
+      sought.array = bytes_at(pointer_to(whole.begin), whole.size());
+    }
+  }
+  const auto overlaps = [&](const Interval& captured) {
+    return !captured.within(sought.array.addresses()).empty();
+  };
+  return std::ranges::any_of(captured_arrays_, overlaps) ||
+         points_into(captured_addresses_, sought) ||
          (reachable_ && reachable_->may_include(sought));
 }
 
@@ -114,7 +136,7 @@ std::shared_ptr<Device> GridSolverState::device() const {
 
 void* GridSolverState::buffer(std::size_t number, Index bytes) {
   buffers_.resize(std::max(buffers_.size(), number + 1));
-  return buffers_[number].at_least(bytes, *field_ops, config.on_host);
+  return buffers_[number].at_least(bytes, context);
 }
 
 }  // namespace millrace::detail::grid

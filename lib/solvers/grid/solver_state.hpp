@@ -30,7 +30,7 @@ struct GridSolverState {
   }
   /// Whether kernels need a copy of this array, as it is on the host and no region has mapped it.
   [[nodiscard]] bool must_move(const Storage& storage) const {
-    return uses_device_memory() && is_on_host(context, storage);
+    return uses_device_memory() && needs_device_copy(context, storage);
   }
   /// The memory pools and queues of the device on which the kernels run.
   [[nodiscard]] std::shared_ptr<Device> device() const;
@@ -77,7 +77,7 @@ struct GridSolverState {
   /// field to the device. With 0, the library chooses.
   int depth;
   std::unique_ptr<Kernels> kernels;     ///< The kernels that were compiled for the update.
-  std::unique_ptr<FieldOps> field_ops;  ///< Allocates and copies fields, and fills ghost cells.
+  std::unique_ptr<FieldOps> field_ops;  ///< Copies fields, and fills ghost cells.
   RankGroup group;      ///< The MPI ranks that share the grid. There may be only one.
   Subdomain subdomain;  ///< The whole grid's shape, and this rank's layers and neighbours.
   TilingConfig config;  ///< The facts from which tile sizes are chosen, for the whole grid.
@@ -85,10 +85,13 @@ struct GridSolverState {
   std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
 
  private:
+  void list_captures();
   [[nodiscard]] bool kernels_can_read(const StridedArray& host_array) const;
 
   /// The addresses that the update holds outside its windows, which `update_aliases` searches.
   std::vector<const std::byte*> captured_addresses_;
+  /// The allocations of the millrace Views that it holds, which are not among those addresses.
+  std::vector<Interval> captured_arrays_;
   std::optional<ReachableMemory> reachable_;
   /// The sums and then the flags that `start_call` clears. Kernels and the host both access them.
   std::shared_ptr<void> reports_;

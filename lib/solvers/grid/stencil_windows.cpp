@@ -33,6 +33,18 @@ bool probes_update(Diagnostic diagnostic) {
          diagnostic == Diagnostic::scaled_right_hand_side;
 }
 
+/// Rebinds an update's windows. Its Views are on loan, so their copies need no bookkeeping.
+class UpdateBinder final : public WindowVisitor {
+ public:
+  UpdateBinder(std::span<const WindowUse> uses, std::span<const Binding> bindings)
+      : windows_(uses, bindings) {}
+  const Binding* visit(const WindowUse& use) override { return windows_.visit(use); }
+  std::optional<const Redirect*> visit_view(const ViewUse& /*use*/) override { return nullptr; }
+
+ private:
+  WindowRebinder windows_;
+};
+
 }  // namespace
 
 StencilWindows::StencilWindows(Kernels& kernels, const Storage& field, const Subdomain& subdomain,
@@ -40,6 +52,7 @@ StencilWindows::StencilWindows(Kernels& kernels, const Storage& field, const Sub
     : kernels_(&kernels), field_(&field), subdomain_(&subdomain), info_(info) {
   WindowCollector collector(uses_);
   kernels.bind(collector, nullptr);
+  views_ = collector.views();
   for (const WindowUse& use : uses_) {
     if (!use.is_bound()) throw ArgumentError("an update holds a window that stands for no array");
     if (may_overlap(use.spec->storage.array, field.array)) {
@@ -128,8 +141,8 @@ void StencilWindows::confine(std::vector<Binding>& all, IntInterval read) const 
 }
 
 void StencilWindows::apply(std::span<const Binding> all, int* shape_fault) {
-  WindowRebinder rebinder(uses_, all);
-  kernels_->bind(rebinder, shape_fault);
+  UpdateBinder binder(uses_, all);
+  kernels_->bind(binder, shape_fault);
 }
 
 void StencilWindows::bind(IntInterval layers, int periods) {

@@ -32,6 +32,9 @@ class StencilWindows {
   /// be split with the field.
   [[nodiscard]] bool is_local(std::size_t w) const { return is_local_[w]; }
 
+  /// The millrace Views that the update holds.
+  [[nodiscard]] const std::vector<ViewUse>& views() const { return views_; }
+
   /// Decides how a call checks indices. `cuts` says that its buffers hold only some of the layers.
   void choose_checks(bool cuts);
   [[nodiscard]] Checks checks() const { return checks_; }
@@ -76,6 +79,7 @@ class StencilWindows {
   const Subdomain* subdomain_;
   StencilInfo info_;
   std::vector<WindowUse> uses_;
+  std::vector<ViewUse> views_;
   std::vector<bool> is_local_;
   std::vector<Place> places_;
   std::vector<PrefetchArray> prefetched_;

@@ -5,6 +5,8 @@
 #include <millrace/solvers/options.hpp>
 #include <vector>
 
+#include <millrace/solvers/detail/allocate.hpp>
+
 #include "solvers/grid/solver_state.hpp"
 
 namespace millrace::detail::grid {
@@ -46,6 +48,9 @@ class SweepStrategy {
 
   virtual ~SweepStrategy() = default;
 
+  /// Keeps the loans of the Views that the update holds until the call ends.
+  void hold(Loans loans) { loans_ = std::move(loans); }
+
   virtual void open() {}
   [[nodiscard]] virtual CostHints cost_hints(Schedule schedule) const = 0;
   /// The sweeps may be deferred until `wait`, or until their result is needed.
@@ -59,6 +64,9 @@ class SweepStrategy {
   [[nodiscard]] virtual StridedArray with_ghosts() = 0;
   /// Writes the current values to the user's field.
   virtual void close() = 0;
+
+ private:
+  Loans loans_;
 };
 
 /// Tracks which of up to three buffers is current, and which holds the saved values. The saved

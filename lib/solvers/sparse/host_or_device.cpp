@@ -1,10 +1,8 @@
 // Allocation, copies and prefix sums on the execution space of a sparse solver.
 #include "solvers/sparse/host_or_device.hpp"
 
-#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
-
-#include "memory/huge_pages.hpp"
+#include <millrace/solvers/detail/allocate.hpp>
 
 namespace millrace::sparse::detail {
 namespace {
@@ -22,14 +20,14 @@ struct ExclusiveScan {
 
 }  // namespace
 
-HostOrDevice::HostOrDevice(millrace::detail::AnyExecutionSpace instance)
-    : instance_(std::make_shared<const millrace::detail::AnyExecutionSpace>(std::move(instance))),
-      host_(std::any_cast<HostExec>(&instance_->space)),
-      device_(std::any_cast<DeviceExec>(&instance_->space)) {
+HostOrDevice::HostOrDevice(millrace::detail::ExecutorContext context)
+    : context_(std::make_shared<const millrace::detail::ExecutorContext>(std::move(context))),
+      host_(std::any_cast<HostExec>(&context_->instance.space)),
+      device_(std::any_cast<DeviceExec>(&context_->instance.space)) {
   if (host_ != nullptr || device_ != nullptr) return;
   throw ArgumentError(std::string("a sparse solver runs on the default execution space or the "
                                   "default host space, but its executor is on ") +
-                      instance_->name);
+                      context_->instance.name);
 }
 
 void HostOrDevice::fence() const {
@@ -45,19 +43,10 @@ Index HostOrDevice::exclusive_scan(Index* sizes, Index count) const {
 }
 
 std::shared_ptr<void> HostOrDevice::allocate(std::size_t bytes) const {
-  try {
-    return visit([&]<class Space>(const Space& space) {
-      using Bytes = Kokkos::View<std::byte*, typename Space::memory_space>;
-      const auto view = std::make_shared<Bytes>(
-          Kokkos::view_alloc(space, Kokkos::WithoutInitializing, "millrace::sparse"), bytes);
-      if (on_host()) millrace::detail::prefer_huge_pages(view->data(), bytes);
-      return std::shared_ptr<void>(view, view->data());
-    });
-  } catch (const std::exception&) {
-    throw AllocationError("could not allocate " + millrace::detail::format_bytes(bytes) +
-                          " for a sparse solver; a matrix on the host is streamed if it needs "
-                          "more than the executor's memory_limit");
-  }
+  return millrace::detail::allocate_for_solver(
+      *context_, "millrace::sparse", static_cast<Index>(bytes),
+      "a sparse solver; a matrix on the host is streamed if it needs more than the executor's "
+      "memory_limit");
 }
 
 void HostOrDevice::copy_bytes(void* to, const void* from, std::size_t bytes, Copy direction) const {

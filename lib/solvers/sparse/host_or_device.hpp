@@ -4,6 +4,7 @@
 #include <Kokkos_Core.hpp>
 #include <atomic>
 #include <memory>
+#include <millrace/runtime/detail/executor_context.hpp>
 #include <millrace/solvers/sparse/detail/ordered_sum.hpp>
 #include <vector>
 
@@ -24,11 +25,14 @@ class HostOrDevice {
   HostOrDevice() : HostOrDevice(HostExec()) {}
   template <execution_space Space>
   explicit HostOrDevice(const Space& space) : HostOrDevice(millrace::detail::erase_space(space)) {}
-  /// \throws ArgumentError if `instance` is on neither space.
-  explicit HostOrDevice(millrace::detail::AnyExecutionSpace instance);
+  /// On a CPU, its arrays are plain host memory, which no budget counts.
+  explicit HostOrDevice(millrace::detail::AnyExecutionSpace instance)
+      : HostOrDevice(millrace::detail::ExecutorContext{std::move(instance), {}, nullptr}) {}
+  /// \throws ArgumentError if `context` is on neither space.
+  explicit HostOrDevice(millrace::detail::ExecutorContext context);
 
-  [[nodiscard]] bool on_host() const { return instance_->on_host; }
-  [[nodiscard]] Index concurrency() const { return instance_->concurrency; }
+  [[nodiscard]] bool on_host() const { return context_->instance.on_host; }
+  [[nodiscard]] Index concurrency() const { return context_->instance.concurrency; }
   /// It may be called only if `on_host()`.
   [[nodiscard]] const HostExec& host() const { return *host_; }
   void fence() const;
@@ -99,8 +103,8 @@ class HostOrDevice {
   [[nodiscard]] std::shared_ptr<void> allocate(std::size_t bytes) const;
   void copy_bytes(void* to, const void* from, std::size_t bytes, Copy direction) const;
 
-  std::shared_ptr<const millrace::detail::AnyExecutionSpace> instance_;
-  /// These point into `instance_`, or are null, so that a launch needs no `std::any_cast`.
+  std::shared_ptr<const millrace::detail::ExecutorContext> context_;
+  /// These point into `context_`, or are null, so that a launch needs no `std::any_cast`.
   const HostExec* host_;
   const DeviceExec* device_;
 };

@@ -33,10 +33,12 @@ Index stream_limit(const ExecutorContext& context, const ErasedMatrix& matrix) {
   // During set-up the device holds the original matrix, the reordered one and the packed entries.
   const Index value = matrix.values.array.element_bytes;
   bytes += (matrix.values.array.extents[0] * (8 + value)) + (matrix.rows * (32 + (6 * value)));
-  const Index asked = context.options.memory_limit;
-  if (asked > 0) return bytes > asked ? asked : 0;
-  const Index all = context.state->device(context.instance)->backend().memory_bytes();
-  return bytes > all / 4 * 3 ? all / 8 : 0;
+  const auto [limit, budget, is_budget] = millrace::detail::device_room(context);
+  const Index most = budget / 4 * 3;
+  if (context.options.memory_limit > 0)
+    return bytes > limit || (is_budget && bytes > most) ? limit : 0;
+  if (bytes <= most) return 0;
+  return is_budget ? most : budget / 8;
 }
 
 auto exact_sweeps(Index sweeps) {
@@ -51,7 +53,7 @@ class SparseSolverImpl::State {
  public:
   State(const ExecutorContext& context, ErasedMatrix matrix, const Relaxation& relaxation,
         const SetUp& set_up)
-      : context_(context), exec_(context), where_(context.instance), matrix_(std::move(matrix)) {
+      : context_(context), exec_(context), where_(context), matrix_(std::move(matrix)) {
     check_options(relaxation, set_up);
     check_shape(matrix_);
     millrace::detail::wait_for_chains();
@@ -59,7 +61,7 @@ class SparseSolverImpl::State {
                stream_limit(context, matrix_)};
     if (is_streamed()) {
       exec_ = exec_.with({.memory_limit = static_cast<std::size_t>(config_.stream_bytes)});
-      if (!where_.on_host()) where_ = HostOrDevice();
+      where_ = where_.on_host() ? HostOrDevice(context.instance) : HostOrDevice();
     }
     set_up_for(set_up.schedule);
   }
@@ -80,6 +82,16 @@ class SparseSolverImpl::State {
       }
       matrix_ = matrix;
     });
+  }
+
+  /// Leaves the streaming buffers in the device's pool. If there is no room, the call reports that.
+  void reserve_buffers() const {
+    if (is_streamed()) {
+      std::ignore = context_.state->device(context_.instance)
+                        ->memory()
+                        .try_allocate("millrace::buffers", config_.stream_bytes,
+                                      millrace::detail::Reuse::any);
+    }
   }
 
   /// Prepares for a call under `schedule` with the current contents of the matrix.
@@ -247,6 +259,8 @@ SparseSolverImpl::~SparseSolverImpl() = default;
 void SparseSolverImpl::update(ErasedMatrix matrix) { state_->update(std::move(matrix)); }
 
 void SparseSolverImpl::rebuild(ErasedMatrix matrix) { state_ = state_->rebuilt(std::move(matrix)); }
+
+void SparseSolverImpl::reserve_buffers() const { state_->reserve_buffers(); }
 
 void SparseSolverImpl::advance(const Storage& b, const Storage& x, Index sweeps) {
   check_sweeps(sweeps);

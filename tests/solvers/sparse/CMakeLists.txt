@@ -15,6 +15,7 @@ target_link_libraries(millrace_sparse_host_tests PUBLIC Boost::unit_test_framewo
 
 millrace_program(millrace-sparse-tests
   SOURCES ../../main.cpp support/any_solver.cpp support/failing_arrays.cpp support/gmres.cpp support/krylov.cpp support/started_chains.cpp
+          budget_test.cpp
   LINK millrace::sparse millrace_sparse_host_tests)
 set_source_files_properties(../../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 

@@ -24,7 +24,8 @@ void fail_each_step(const Crs& a, const Relaxation& relaxation, Form form, Failu
 
   FaultInjection injection;
   form.injection = &injection;
-  const FailingArrays arrays([&] { return injection.next_fails(); });
+  // A resident solver's arrays come from the device, which injects their failures itself.
+  const FailingArrays arrays([&] { return form.memory_limit > 0 && injection.next_fails(); });
   std::optional<AnySolver> solver;
   injection.fail_at_each_point(how, [&] {
     CallOutcome outcome = expected;

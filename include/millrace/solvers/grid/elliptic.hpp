@@ -10,7 +10,7 @@ namespace millrace {
 
 /// A number, or an array with the field's extents and value type.
 template <class T>
-concept coefficient = std::is_arithmetic_v<T> || kokkos_view<T> || detail::is_window<T>;
+concept coefficient = std::is_arithmetic_v<T> || any_view<T> || detail::is_window<T>;
 
 /// The equation -div(a grad u) + c u = f on a grid. `poisson` and `helmholtz` make one.
 template <coefficient Source, coefficient Shift, coefficient Conductivity>

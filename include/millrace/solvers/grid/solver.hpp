@@ -10,6 +10,7 @@
 #include <millrace/solvers/grid/detail/field_ops.hpp>
 #include <millrace/solvers/grid/detail/host/kernels.hpp>
 #include <millrace/solvers/grid/detail/solver_impl.hpp>
+#include <millrace/views/loan.hpp>
 
 namespace millrace {
 namespace detail::grid {
@@ -64,6 +65,10 @@ GridSolverImpl make_solver_impl(const Executor& exec, const Field& field,
     info.diagonal_varies = Update::built_in.divides;
     info.may_lack_solution = ordered.update.may_lack_solution();
   }
+  if constexpr (millrace_view<Field>) {
+    if (const ViewAllocation* const allocation = ViewAccess::use(field).allocation)
+      info.paged_field = allocation->memory.get();
+  }
   const auto space = exec.space<Space>();
   return {exec.context(),
           ArrayTraits<Field>::describe(field),
@@ -75,10 +80,11 @@ GridSolverImpl make_solver_impl(const Executor& exec, const Field& field,
 
 }  // namespace detail::grid
 
-/// A View of floats or doubles, of rank 1 to 3. It holds the unknowns, and a border around them.
+/// A Kokkos View or a millrace View of floats or doubles, of rank 1 to 3. It holds the unknowns,
+/// and a border around them.
 template <class T>
 concept grid_field =
-    kokkos_view<T> && grid_value<typename T::value_type> && T::rank() >= 1 && T::rank() <= 3;
+    any_view<T> && grid_value<typename T::value_type> && T::rank() >= 1 && T::rank() <= 3;
 
 /// A point update, the result of `red_black` or `natural_order`, or a built-in relaxation.
 template <class T>

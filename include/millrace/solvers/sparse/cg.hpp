@@ -8,6 +8,7 @@
 #include <algorithm>
 #include <cmath>
 #include <millrace/runtime/detail/map_operations.hpp>
+#include <millrace/solvers/detail/allocate.hpp>
 #include <millrace/solvers/sparse/detail/krylov.hpp>
 #include <millrace/solvers/sparse/detail/magnitudes.hpp>
 #include <millrace/solvers/sparse/detail/ordered_sum.hpp>
@@ -127,8 +128,18 @@ class TypedCgSteps final : public CgSteps {
   void restore() override { Kokkos::deep_copy(space_, x_, saved_); }
 
  private:
-  [[nodiscard]] Vector vector() const {
-    return Vector(Kokkos::view_alloc(space_, "millrace::cg"), x_.size());
+  [[nodiscard]] Vector vector() {
+    if constexpr (std::same_as<typename Where::memory_space, typename Space::memory_space>) {
+      memory_.push_back(millrace::detail::allocate_for_solver(
+          {millrace::detail::erase_space(space_), {}, nullptr}, "millrace::cg",
+          static_cast<Index>(x_.size() * sizeof(T)), "a vector of cg"));
+      const Vector made(static_cast<T*>(memory_.back().get()), x_.size());
+      Kokkos::deep_copy(space_, made, T{0});
+      return made;
+    } else {
+      // A user's preconditioner may rely on the host reaching such memory.
+      return Vector(Kokkos::view_alloc(space_, "millrace::cg"), x_.size());
+    }
   }
   void multiply(const ConstVector& v, const Vector& product) {
     KokkosSparse::spmv(space_, &handle_, "N", T{1}, a_, v, T{0}, product);
@@ -170,6 +181,7 @@ class TypedCgSteps final : public CgSteps {
   const Preconditioner<M>* own_;
   bool has_preconditioned_ = false;
   KokkosSparse::SPMVHandle<Space, M, ConstVector, Vector> handle_;
+  std::vector<std::shared_ptr<void>> memory_;
   Vector r_ = vector();
   /// Holds z = M r, and later in the iteration q = A p.
   Vector z_ = vector();
@@ -206,10 +218,13 @@ template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
   if (!b.span_is_contiguous() || !x.span_is_contiguous()) {
     throw ArgumentError("cg needs b and x without gaps");
   }
+  const auto* own = dynamic_cast<const Preconditioner<M>*>(&preconditioner);
+  if (own != nullptr && (millrace_view<B> || millrace_view<X>)) own->reserve_buffers();
+  const auto lent_b = lend(b);
+  const auto lent_x = lend(x);
   if (millrace::detail::may_overlap(detail::erase(b).array, detail::erase(x).array)) {
     throw ArgumentError("b and x share memory");
   }
-  const auto* own = dynamic_cast<const Preconditioner<M>*>(&preconditioner);
   if (own != nullptr && !own->is_symmetric()) {
     throw ArgumentError("cg needs a symmetric preconditioner: use Sweep::symmetric, or Jacobi");
   }
@@ -219,7 +234,7 @@ template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
   Space().fence("millrace::cg");
   detail::check_solvable(detail::erase(a), detail::erase(b), millrace::detail::runs_on_host<Space>,
                          options);
-  detail::TypedCgSteps<M> steps(a, b.data(), x.data(), preconditioner);
+  detail::TypedCgSteps<M> steps(a, lent_b.data(), lent_x.data(), preconditioner);
   return detail::run_cg(steps, a.numRows(), options);
 }
 

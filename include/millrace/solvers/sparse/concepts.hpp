@@ -17,10 +17,10 @@ concept crs_matrix =
     KokkosSparse::is_crs_matrix<M>::value && scalar<typename M::non_const_value_type> &&
     sizeof(typename M::size_type) >= 4 && sizeof(typename M::ordinal_type) >= 4;
 
-/// A View of rank 1 whose elements are `T`, const or not.
+/// A Kokkos View or a millrace View of rank 1 whose elements are `T`, const or not.
 template <class V, class T>
 concept vector_of =
-    kokkos_view<V> && V::rank() == 1 && std::same_as<typename V::non_const_value_type, T>;
+    any_view<V> && V::rank() == 1 && std::same_as<typename V::non_const_value_type, T>;
 
 template <class V, class T>
 concept writable_vector_of = vector_of<V, T> && std::same_as<typename V::value_type, T>;

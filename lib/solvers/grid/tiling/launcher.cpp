@@ -2,9 +2,8 @@
 #include "solvers/grid/tiling/launcher.hpp"
 
 #include <algorithm>
+#include <millrace/solvers/detail/allocate.hpp>
 #include <utility>
-
-#include "memory/huge_pages.hpp"
 
 namespace millrace::detail::grid {
 namespace {
@@ -49,20 +48,17 @@ CellStats run_wavefronts(const Kernels& kernels, const KernelArgs& args) {
 
 }  // namespace
 
-void* GrowableBuffer::at_least(Index bytes, const FieldOps& field_ops, bool on_host) {
+void* GrowableBuffer::at_least(Index bytes, const ExecutorContext& context) {
   if (bytes <= bytes_) return memory_.get();
   *this = {};
-  memory_ = field_ops.allocate(bytes);
+  memory_ = allocate_for_solver(context, "millrace::grid", bytes, "a solver's copy of its field");
   bytes_ = bytes;
-  // With small pages, each row of a tile would lie in another page and miss the TLB.
-  if (on_host) prefer_huge_pages(memory_.get(), bytes);
   return memory_.get();
 }
 
-Launcher::Launcher(const Kernels& kernels, const FieldOps& field_ops, const StencilWindows& windows,
+Launcher::Launcher(const Kernels& kernels, const StencilWindows& windows,
                    const Subdomain& subdomain, Accumulators& accumulators)
     : kernels_(&kernels),
-      field_ops_(&field_ops),
       windows_(&windows),
       unknowns_(unknowns_of(subdomain)),
       block_(kernels.block_shape()),
@@ -97,7 +93,10 @@ void Launcher::tiles(const TilingConfig& config, const TimeTiles& tiles, const F
                      const FieldRef& out, bool exact) {
   Rings rings = tiles.rings;
   const Index elements = Index{2} * rings.workers * rings.planes * rings.plane;
-  rings.data = rings_.at_least(elements * config.element_bytes, *field_ops_, config.on_host);
+  // Only a CPU has rings. They stand for its caches, so no budget counts them.
+  ExecutorContext host;
+  host.instance.on_host = true;
+  rings.data = rings_.at_least(elements * config.element_bytes, host);
   KernelArgs args = make_args(config, tiles.tiling, in, out);
   args.substeps = tiles.substeps;
   args.exact = exact;

@@ -12,7 +12,7 @@ namespace millrace::detail::grid {
 class GrowableBuffer {
  public:
   /// Returns uninitialised memory. If the buffer has to grow, its contents are lost.
-  void* at_least(Index bytes, const FieldOps& field_ops, bool on_host);
+  void* at_least(Index bytes, const ExecutorContext& context);
 
  private:
   std::shared_ptr<void> memory_;
@@ -24,8 +24,8 @@ class Launcher {
   /// One for each `Diagnostic`, in memory that both kernels and the host can access.
   using Accumulators = std::array<StatsAccumulator, diagnostic_count>;
 
-  Launcher(const Kernels& kernels, const FieldOps& field_ops, const StencilWindows& windows,
-           const Subdomain& subdomain, Accumulators& accumulators);
+  Launcher(const Kernels& kernels, const StencilWindows& windows, const Subdomain& subdomain,
+           Accumulators& accumulators);
 
   /// The result has no substeps if time tiles cannot be used.
   [[nodiscard]] TimeTiles tiles_for(const TilingConfig& config, Index sweeps, bool exact) const;
@@ -50,7 +50,6 @@ class Launcher {
   [[nodiscard]] StatsAccumulator* accumulator_of(Diagnostic diagnostic) const;
 
   const Kernels* kernels_;
-  const FieldOps* field_ops_;
   const StencilWindows* windows_;
   /// The value of `Terms::unknowns`.
   Box3D unknowns_;

@@ -1,4 +1,4 @@
-// Makes the sparse solver's allocations fail, by throwing from a Kokkos Tools callback.
+// Makes the sparse solver's host arrays fail, by throwing from a Kokkos Tools callback.
 #include "solvers/sparse/support/failing_arrays.hpp"
 
 #include <Kokkos_Core.hpp>
@@ -13,16 +13,11 @@ std::function<bool()>& array_fails() {
 }
 
 /// Kokkos tells a tool of an allocation after making it, so this frees the memory before it throws.
-void refuse_array(Kokkos::Tools::SpaceHandle space, const char* label, const void* data,
+void refuse_array(Kokkos::Tools::SpaceHandle /*space*/, const char* label, const void* data,
                   std::uint64_t bytes) {
   if (std::string_view(label) != "millrace::sparse" || !array_fails()()) return;
   void* const taken = const_cast<void*>(data);  // NOLINT(cppcoreguidelines-pro-type-const-cast)
-  // NOLINTNEXTLINE(bugprone-branch-clone): they differ if there is a device.
-  if (std::string_view(space.name) == Kokkos::HostSpace::name()) {
-    Kokkos::HostSpace().deallocate(taken, bytes);
-  } else {
-    Kokkos::DefaultExecutionSpace::memory_space().deallocate(taken, bytes);
-  }
+  Kokkos::HostSpace().deallocate(taken, bytes);
   throw std::bad_alloc();
 }
 

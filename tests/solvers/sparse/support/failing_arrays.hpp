@@ -5,7 +5,7 @@
 
 namespace millrace::sparse::test {
 
-/// While it lives, Kokkos refuses an array of a sparse solver whenever `fails` says so.
+/// While it lives, Kokkos refuses a host array of a sparse solver whenever `fails` says so.
 class FailingArrays {
  public:
   explicit FailingArrays(std::function<bool()> fails);

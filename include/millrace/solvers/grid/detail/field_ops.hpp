@@ -1,11 +1,9 @@
 #pragma once
 
 /// \file
-/// The Kokkos implementation of `FieldOps`: it allocates buffers, copies fields and fills ghost
-/// cells.
+/// The Kokkos implementation of `FieldOps`: it copies fields and fills ghost cells.
 
 #include <Kokkos_Core.hpp>
-#include <millrace/core/error.hpp>
 #include <millrace/runtime/detail/erase_space.hpp>
 #include <millrace/solvers/grid/detail/kernels.hpp>
 
@@ -87,17 +85,10 @@ class TypedFieldOps final : public FieldOps {
  public:
   explicit TypedFieldOps(Space space) : space_(std::move(space)) {}
 
-  [[nodiscard]] std::shared_ptr<void> allocate(Index bytes) const override {
-    try {
-      return allocate_in<typename Space::memory_space>(bytes, "millrace::grid", space_);
-    } catch (const std::exception& error) {
-      throw AllocationError(std::string("no room for a solver's copy of its field: ") +
-                            error.what());
-    }
-  }
-
   [[nodiscard]] std::shared_ptr<void> allocate_shared(Index bytes) const override {
-    return allocate_in<SharedSpace<Space>>(bytes, "millrace::tallies");
+    const auto buffer = std::make_shared<Kokkos::View<char*, SharedSpace<Space>>>(
+        Kokkos::view_alloc(Kokkos::WithoutInitializing, "millrace::tallies"), bytes);
+    return {buffer, buffer->data()};
   }
 
   void copy(const Domain& domain, const FieldRef& from, const FieldRef& to) const override {
@@ -116,14 +107,6 @@ class TypedFieldOps final : public FieldOps {
   }
 
  private:
-  template <class Memory>
-  static std::shared_ptr<void> allocate_in(Index bytes, const std::string& label,
-                                           const auto&... space) {
-    const auto buffer = std::make_shared<Kokkos::View<char*, Memory>>(
-        Kokkos::view_alloc(space..., Kokkos::WithoutInitializing, label), bytes);
-    return {buffer, buffer->data()};
-  }
-
   Space space_;
 };
 

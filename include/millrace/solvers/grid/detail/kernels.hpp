@@ -167,8 +167,6 @@ class FieldOps {
  public:
   virtual ~FieldOps() = default;
 
-  /// Allocates uninitialised memory in the execution space's memory.
-  [[nodiscard]] virtual std::shared_ptr<void> allocate(Index bytes) const = 0;
   /// Allocates uninitialised memory that both kernels and the host can access.
   [[nodiscard]] virtual std::shared_ptr<void> allocate_shared(Index bytes) const = 0;
   /// Copies all cells, ghost cells included.

@@ -29,6 +29,8 @@ struct StencilInfo {
   bool diagonal_varies = false;
   /// A built-in problem may have no solution unless a border is fixed.
   bool may_lack_solution = false;
+  /// The whole allocation of a field that is a millrace View, or null.
+  const ViewMemory* paged_field = nullptr;
 };
 
 /// A user's measure. It receives the field in the execution space's memory, with its borders
