@@ -3,6 +3,7 @@
 
 #include <millrace/loops/call.hpp>
 #include <millrace/loops/plan_for.hpp>
+#include <millrace/loops/unshared.hpp>
 #include <span>
 
 #include "core/arithmetic.hpp"
@@ -54,22 +55,24 @@ struct SkewedPass {
 template <class T>
 class ChunkFunctor {
  public:
-  ChunkFunctor(const SkewedPass& pass, const PermutedSystem<T>& system, const Iterates<T>& x)
-      : pass_(pass), omega_(system.omega), is_jacobi_(x.from != x.to) {
-    const RowPermutation& perm = *pass.perm;
+  ChunkFunctor(const SkewedPass& skewed, const PermutedSystem<T>& system, const Iterates<T>& x)
+      : pass_(skewed), omega_(system.omega), is_jacobi_(x.from != x.to) {
+    const RowPermutation& perm = *skewed.perm;
     const auto slot = [offsets = system.offsets](Index s) { return slot_of(offsets[s]); };
     const auto row = [](Index slice) { return slice * lanes; };
-    offsets_ = pass.window_on("offsets", system.offsets, perm.slices() + 1, std::identity{}, 0, 1);
-    columns_ = pass.window_on("columns", system.entries.columns, perm.slots, slot);
-    values_ = pass.window_on("values", system.entries.values, perm.slots, slot);
-    diagonal_ = pass.window_on("diagonal", system.diagonal, perm.rows, row);
-    divisor_ = pass.window_on("l1 diagonal", system.divisor, perm.rows, row);
-    b_ = pass.window_on("b", system.b, perm.rows, row);
-    x_ = pass.window_on("x", x.from, perm.rows, row, pass.reach);
-    next_x_ = pass.window_on("next x", is_jacobi_ ? x.to : nullptr, perm.rows, row, pass.reach);
-    squares_ = pass.window_on("residual", pass.squares.of_slice, perm.slices(), std::identity{});
-    scaled_squares_ = pass.window_on("scaled residual", pass.squares.scaled_of_slice, perm.slices(),
-                                     std::identity{});
+    offsets_ =
+        skewed.window_on("offsets", system.offsets, perm.slices() + 1, std::identity{}, 0, 1);
+    columns_ = skewed.window_on("columns", system.entries.columns, perm.slots, slot);
+    values_ = skewed.window_on("values", system.entries.values, perm.slots, slot);
+    diagonal_ = skewed.window_on("diagonal", system.diagonal, perm.rows, row);
+    divisor_ = skewed.window_on("l1 diagonal", system.divisor, perm.rows, row);
+    b_ = skewed.window_on("b", system.b, perm.rows, row);
+    x_ = skewed.window_on("x", x.from, perm.rows, row, skewed.reach);
+    next_x_ = skewed.window_on("next x", is_jacobi_ ? x.to : nullptr, perm.rows, row, skewed.reach);
+    squares_ =
+        skewed.window_on("residual", skewed.squares.of_slice, perm.slices(), std::identity{});
+    scaled_squares_ = skewed.window_on("scaled residual", skewed.squares.scaled_of_slice,
+                                       perm.slices(), std::identity{});
   }
 
   template <class Space>
@@ -85,33 +88,33 @@ class ChunkFunctor {
     const Iterates<T> x{data(x_), data(is_jacobi_ ? next_x_ : x_)};
     const HostOrDevice where(chunk.space());
     const auto rows_of = [&](Index sweep) {
-      const Index behind = sweep * pass_.lag;
-      const auto [low, high] = pass_.slices((chunk.begin() * pass_.grain) - behind,
-                                            (chunk.end() * pass_.grain) - behind);
+      const Index behind = sweep * pass().lag;
+      const auto [low, high] = pass().slices((chunk.begin() * pass().grain) - behind,
+                                             (chunk.end() * pass().grain) - behind);
       return IntInterval{static_cast<int>(low * lanes),
-                         static_cast<int>(std::min<Index>(high * lanes, pass_.perm->rows))};
+                         static_cast<int>(std::min<Index>(high * lanes, pass().perm->rows))};
     };
-    for (Index sweep = 0; sweep < pass_.sweeps; ++sweep) {
+    for (Index sweep = 0; sweep < pass().sweeps; ++sweep) {
       const IntInterval range = rows_of(sweep);
       if (!range.empty()) relax_segments(where, system, range, x.after(sweep));
     }
-    if (pass_.squares.of_slice == nullptr) return;
+    if (pass().squares.of_slice == nullptr) return;
     ExactKernels<T>::square_residual(
-        where, system, rows_of(pass_.sweeps), x.after(pass_.sweeps).from,
-        {data(squares_), pass_.squares.unit, data(scaled_squares_), pass_.squares.scaled_unit});
+        where, system, rows_of(pass().sweeps), x.after(pass().sweeps).from,
+        {data(squares_), pass().squares.unit, data(scaled_squares_), pass().squares.scaled_unit});
   }
 
  private:
   void relax_segments(const HostOrDevice& where, const PermutedSystem<T>& system,
                       const IntInterval& range, const Iterates<T>& x) const {
     if (is_jacobi_) return ExactKernels<T>::relax(where, system, range, x);
-    const std::vector<int>& starts = pass_.perm->starts;
+    const std::vector<int>& starts = pass().perm->starts;
     const int first = segment_of(starts.data(), std::ssize(starts) - 1, range.begin);
     const int last = segment_of(starts.data(), std::ssize(starts) - 1, range.end - 1);
     // Rows of one colour share launches, because many small launches would leave the link idle.
-    const int colours = pass_.perm->colours;
+    const int colours = pass().perm->colours;
     const bool has_all = last - first >= colours;
-    const ColourSequence sequence{has_all ? colours : last + 1 - first, pass_.direction};
+    const ColourSequence sequence{has_all ? colours : last + 1 - first, pass().direction};
     std::vector<IntInterval> parts;
     for (Index phase = 0; phase < sequence.phases(); ++phase) {
       parts.clear();
@@ -124,7 +127,11 @@ class ChunkFunctor {
     }
   }
 
-  SkewedPass pass_;
+  [[nodiscard]] const SkewedPass& pass() const { return *pass_; }
+
+  /// `plan_for` would else follow its pointers to the windows' arrays, and plan no buffers for
+  /// them.
+  Unshared<SkewedPass> pass_;
   T omega_;
   bool is_jacobi_;
   Window<const Index, 1> offsets_;
