@@ -25,7 +25,7 @@ V random_vector(const std::string& label, const Crs& a, int seed) {
 
 /// The result of each kind of call in turn.
 template <class V>
-Values after_all_calls(Solver<double>& solver, const Crs& a) {
+Values after_all_calls(Solver<double> solver, const Crs& a) {
   const auto b = random_vector<V>("b", a, 1);
   const auto x = random_vector<V>("x", a, 2);
   solver.apply(b, x, 1, 2, 1);
@@ -52,31 +52,26 @@ BOOST_AUTO_TEST_SUITE(sparse_budget)
 BOOST_AUTO_TEST_CASE(a_host_matrix_streams_within_the_budget_beside_either_kind_of_vector) {
   const Crs a = mesh_beyond_budget();
   const auto matrix = matrix_with<Matrix<double, int, int, OnHost>>(a);
-  Solver resident(Executor(), matrix);
-  const Values expected = after_all_calls<Vector<double>>(resident, a);
+  const Values expected = after_all_calls<Vector<double>>({Executor(), matrix}, a);
   const budgets::ScopedBudget budget(budgets::small_budget);
   Solver unlimited(budgets::on_device(), matrix);
   BOOST_TEST(unlimited.summary().streamed);
-  BOOST_TEST((after_all_calls<PagedVector>(unlimited, a) == expected));
+  BOOST_TEST((after_all_calls<PagedVector>(std::move(unlimited), a) == expected));
   Solver capped(budgets::on_device(1000 * budgets::small_budget), matrix);
   BOOST_TEST(capped.summary().streamed);
-  BOOST_TEST((after_all_calls<Vector<double, OnHost>>(capped, a) == expected));
+  BOOST_TEST((after_all_calls<Vector<double, OnHost>>(std::move(capped), a) == expected));
 }
 
 BOOST_AUTO_TEST_CASE(views_spill_to_make_room_for_a_resident_solver) {
   const Crs a = mesh_beyond_budget();
   const auto matrix = matrix_with<Matrix<double>>(a);
-  Values expected;
-  {
-    Solver plain(Executor(), matrix);
-    expected = after_all_calls<Vector<double>>(plain, a);
-  }
+  const Values expected = after_all_calls<Vector<double>>({Executor(), matrix}, a);
   const budgets::ScopedBudget budget(48 * budgets::small_budget);
   const View<char*> idle("idle", 47 * budgets::small_budget);
   Solver solver(budgets::on_device(), matrix);
   BOOST_TEST(!solver.summary().streamed);
   BOOST_TEST(budgets::spilled_bytes_of("idle") > a.bytes());
-  BOOST_TEST((after_all_calls<PagedVector>(solver, a) == expected));
+  BOOST_TEST((after_all_calls<PagedVector>(std::move(solver), a) == expected));
 }
 
 BOOST_AUTO_TEST_CASE(cg_takes_views_that_exceed_the_budget) {

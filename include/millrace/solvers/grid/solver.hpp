@@ -60,6 +60,7 @@ GridSolverImpl make_solver_impl(const Executor& exec, const Field& field,
   constexpr bool left = is_left<Field>;
   using S = Stencil<Update, How, left>;
   using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
+  // NOLINTNEXTLINE(misc-const-correctness): some instantiations change it.
   StencilInfo info{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
   if constexpr (built_in_update<Update>) {
     info.diagonal_varies = Update::built_in.divides;
