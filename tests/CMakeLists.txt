@@ -44,7 +44,7 @@ endfunction()
 add_library(millrace_host_tests OBJECT core/geometry_test.cpp engine/planner_test.cpp
                                        runtime/environment_test.cpp memory/device_heap_test.cpp
                                        runtime/fault_injection_test.cpp runtime/soak_test.cpp
-                                       backend/cgroup_test.cpp
+                                       backend/cgroup_test.cpp memory/page_policy_test.cpp
                                        runtime/threads_test.cpp profiling/kokkos_tools_test.cpp
                                        support/fault_injection.cpp support/fault_injecting_device.cpp)
 millrace_host_only(millrace_host_tests)

@@ -134,9 +134,9 @@ const KokkosOwner& kokkos_owner_of(ViewAllocation& allocation) {
   return *static_cast<const KokkosOwner*>(allocation.kokkos_owner.get());
 }
 
-bool simulates_device(const ViewAllocation& allocation) {
-  return environment().staging == Staging::always ||
-         allocation.memory->heap().memory().has_own_budget();
+bool simulates_device(const ViewAllocation* allocation) {
+  return allocation != nullptr && (environment().staging == Staging::always ||
+                                   allocation->memory->heap().memory().has_own_budget());
 }
 
 void copy_common_part(const StridedArray& to, const StridedArray& from,

@@ -127,5 +127,31 @@ void box_in_order(Kokkos::View<double**> u) { mr::advance(mr::Executor(), u, mr:
 void source_of_floats(Kokkos::View<double**> u, Kokkos::View<float**> f) { mr::advance(mr::Executor(), u, mr::jacobi(mr::poisson(f)), 1); }
 // error: (deleted|cannot be referenced)
 mr::Token copied_token(const mr::Token& token) { return token; }
+// error: takes one index for each dimension
+double two_indices(mr::View<double*> v) { return v(0, 0); }
+// error: after its label, a View takes an integer for each dynamic extent
+void one_extent() { mr::View<double**>("v", 3); }
+// error: after its label, a View takes an integer for each dynamic extent
+void no_strides() { mr::View<double*, Kokkos::LayoutStride>("v", 3); }
+// error: a new View cannot have const elements
+void new_constants() { mr::View<const double*>("v", 3); }
+// error: an Unmanaged View allocates nothing
+void new_unmanaged() { mr::View<double*, Kokkos::MemoryTraits<Kokkos::Unmanaged>>("v", 3); }
+// error: this needs a Kokkos View
+Kokkos::View<double*> to_plain(mr::View<double*> v) { return v; }
+// error: subview takes an index, a pair or Kokkos::ALL for each dimension
+void one_slice(mr::View<double**> v) { (void)mr::subview(v, 0); }
+// error: deep_copy needs two Views of the same rank
+void copy_of_other_rank(mr::View<double**> a, Kokkos::View<double*> b) { mr::deep_copy(a, b); }
+// error: deep_copy cannot write to a View of const elements
+void copy_to_constants(mr::View<const double*> v) { mr::deep_copy(v, 1.0); }
+// error: deep_copy to a variable needs a View of rank 0
+void copy_to_number(double& x, mr::View<double*> v) { mr::deep_copy(x, v); }
+// error: discard changes a View
+void discarded_constants(mr::View<const double*> v) { mr::discard(v); }
+// error: resize and realloc give the View a new array
+void resized_constant(const mr::View<double*>& v) { mr::resize(v, 3); }
+// error: resize and realloc take an integer for each dynamic extent
+void one_new_extent(mr::View<double**>& v) { mr::realloc(v, 3); }
 // clang-format on
 #endif

@@ -152,7 +152,7 @@ struct Grid {
       j = columns - 1 - j;
     }
     Value value = 0;
-    for (Index d = -rule.reach; d <= rule.reach; d += (2 * rule.reach) + (rule.reach == 0)) {
+    for (Index d = -rule.reach; d <= rule.reach; d += Kokkos::max<Index>(2 * rule.reach, 1)) {
       value = mix(value, mix(data.in(data.inside(i + d, rows), j),
                              data.in(i, data.inside(j + d, columns))));
     }

@@ -4,7 +4,6 @@
 #include "views/own_device.hpp"
 
 namespace millrace::test {
-namespace {
 
 struct ViewModelFixture : OnOwnDevice {
   /// A GPU's pages are 512 times as large, so it takes a single seed where a CPU takes `usual`.
@@ -22,8 +21,6 @@ struct ViewModelFixture : OnOwnDevice {
     return coverage;
   }
 };
-
-}  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(view_model, ViewModelFixture)
 

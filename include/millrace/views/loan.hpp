@@ -39,8 +39,8 @@ template <kokkos_view Plain>
 
 /// Says that a View's values are no longer needed, so that its pages need not be copied. Each
 /// element has an unspecified value until it is written by a Kokkos loop that captures a millrace
-/// View of it, by `deep_copy`, or through a later loan. It does nothing to a View with gaps, to one
-/// that is lent, or after `view()` or `data()`.
+/// View of it, by `deep_copy`, or through a later loan. It does nothing to a View with gaps. It
+/// saves no copies for one that is lent, or after `view()` or `data()`.
 template <millrace_view V>
 void discard(const V& view) {
   static_assert(!std::is_const_v<typename V::value_type>,

@@ -74,8 +74,14 @@ class View {
   using memory_space = typename plain_type::memory_space;
   using device_type = typename plain_type::device_type;
   using memory_traits = typename plain_type::memory_traits;
+  using type = View;
   using const_type = View<const_data_type, Properties...>;
   using non_const_type = View<non_const_data_type, Properties...>;
+  using uniform_type = detail::view_like_t<typename plain_type::uniform_type>;
+  using uniform_const_type = detail::view_like_t<typename plain_type::uniform_const_type>;
+  using uniform_runtime_type = detail::view_like_t<typename plain_type::uniform_runtime_type>;
+  using uniform_runtime_const_type =
+      detail::view_like_t<typename plain_type::uniform_runtime_const_type>;
   /// A mirror is a plain Kokkos View.
   using host_mirror_type = typename plain_type::host_mirror_type;
   using HostMirror = host_mirror_type;
@@ -83,44 +89,42 @@ class View {
 
   static constexpr std::remove_const_t<decltype(plain_type::rank)> rank = {};
   static constexpr std::remove_const_t<decltype(plain_type::rank_dynamic)> rank_dynamic = {};
+  static constexpr bool reference_type_is_lvalue_reference =
+      std::is_lvalue_reference_v<reference_type>;
 
   View() = default;
 
   /// Allocates an array. `first` is a label or a `Kokkos::view_alloc`, and `shape` is the extents
   /// or a layout.
   /// \throws AllocationError if the device and the host together cannot hold it.
-  template <detail::label_or_properties First, class... Shape>
-  explicit View(const First& first, const Shape&... shape) {
-    static_assert(std::is_constructible_v<plain_type, First, Shape...> &&
-                      (!(... && std::is_arithmetic_v<Shape>) || sizeof...(Shape) >= rank_dynamic()),
+  template <detail::label_or_properties<pointer_type> First, class... Shape>
+  explicit View(const First& first, const Shape&... shape) : View() {
+    constexpr bool has_shape = detail::shape_of<plain_type, Shape...>;
+    constexpr bool is_writable = !std::is_const_v<value_type>;
+    constexpr bool is_managed = !memory_traits::is_unmanaged;
+    static_assert(has_shape || !is_writable || !is_managed,
                   "millrace: after its label, a View takes an integer for each dynamic extent, or "
-                  "its layout");
+                  "its layout; LayoutStride needs the layout");
     static_assert(
-        !std::is_const_v<value_type>,
+        is_writable,
         "millrace: a new View cannot have const elements; make a writable one, and convert it");
-    if constexpr (!detail::is_paged<plain_type>) {
-      view_ = plain_type(first, shape...);
-    } else if constexpr (detail::allocation_properties<First>) {
-      std::tie(handle_, view_) = detail::allocate_paged<plain_type>(first, shape...);
-    } else {
-      std::tie(handle_, view_) =
-          detail::allocate_paged<plain_type>(Kokkos::view_alloc(std::string(first)), shape...);
-    }
+    static_assert(is_managed || !is_writable,
+                  "millrace: an Unmanaged View allocates nothing; give it a pointer, not a label");
+    if constexpr (has_shape && is_writable && is_managed) allocate(first, shape...);
   }
 
   /// An unmanaged View at a pointer, or in a team's scratch memory.
   template <class First, class... Shape>
-    requires(!detail::label_or_properties<First> && !millrace_view<First> && !kokkos_view<First> &&
-             std::is_constructible_v<plain_type, const First&, Shape...>)
+    requires(!detail::label_or_properties<First, pointer_type> && !millrace_view<First> &&
+             !kokkos_view<First> && std::is_constructible_v<plain_type, const First&, Shape...>)
   KOKKOS_FUNCTION explicit View(const First& first, const Shape&... shape)
       : view_(first, shape...) {}
 
   /// The same array as a Kokkos View, or a subview of it.
   template <kokkos_view Other, class... Slices>
     requires std::is_constructible_v<plain_type, const Other&, Slices...>
-  KOKKOS_FUNCTION View(const Other& other,
-                       const Slices&... slices)  // NOLINT(*-explicit-constructor)
-      : view_(other, slices...) {}
+  // NOLINTNEXTLINE(*-explicit-constructor, modernize-pass-by-value)
+  KOKKOS_FUNCTION View(const Other& other, const Slices&... slices) : view_(other, slices...) {}
 
   /// A shallow copy.
   KOKKOS_FORCEINLINE_FUNCTION View(const View& other) : view_(other.view_), handle_(other.handle_) {
@@ -130,8 +134,8 @@ class View {
   /// Converts another View, for example to const elements, or takes a subview of it.
   template <millrace_view Other, class... Slices>
     requires std::is_constructible_v<plain_type, const typename Other::plain_type&, Slices...>
-  KOKKOS_FORCEINLINE_FUNCTION View(const Other& other,
-                                   const Slices&... slices)  // NOLINT(*-explicit-constructor)
+  // NOLINTNEXTLINE(*-explicit-constructor)
+  KOKKOS_FORCEINLINE_FUNCTION View(const Other& other, const Slices&... slices)
       : view_(other.view_, slices...), handle_(other.handle_) {
     KOKKOS_IF_ON_HOST((after_copy();))
   }
@@ -161,15 +165,20 @@ class View {
       return access();
     } else if constexpr (!may_be_paged) {
       return view_(index...);
-    } else if constexpr (std::is_lvalue_reference_v<reference_type>) {
+    } else if constexpr (reference_type_is_lvalue_reference) {
       return *redirected(&view_(index...));
     } else {
       // An Atomic or RandomAccess View gives no address, so one of rank 0 makes the reference.
       int d = 0;
       std::size_t offset = 0;
       ((offset += static_cast<std::size_t>(index) * view_.stride(d++)), ...);
-      return Kokkos::View<value_type, device_type, memory_traits>(
-          redirected(view_.data() + offset))();
+      const pointer_type element = redirected(view_.data() + offset);
+#ifdef KOKKOS_ENABLE_IMPL_VIEW_LEGACY
+      // Here the type of the reference depends on the View's rank.
+      return plain_type(element, view_.layout())((0 * index)...);
+#else
+      return Kokkos::View<value_type, device_type, memory_traits>(element)();
+#endif
     }
   }
   template <class I>
@@ -200,6 +209,9 @@ class View {
   }
   [[nodiscard]] KOKKOS_FUNCTION array_layout layout() const { return view_.layout(); }
   [[nodiscard]] KOKKOS_FUNCTION bool is_allocated() const { return view_.data() != nullptr; }
+
+  /// Makes this an unmanaged View with the same layout at another address.
+  KOKKOS_FUNCTION void assign_data(pointer_type pointer) { *this = View(pointer, layout()); }
 
   [[nodiscard]] std::string label() const {
     return handle_.allocation != nullptr ? detail::label_of(*handle_.allocation) : view_.label();
@@ -247,6 +259,10 @@ class View {
   KOKKOS_FUNCTION bool operator==(const Other& other) const {
     return view_ == other.view_;
   }
+  template <kokkos_view Other>
+  KOKKOS_FUNCTION bool operator==(const Other& other) const {
+    return view_ == other;
+  }
 
  private:
   template <class, class...>
@@ -259,6 +275,17 @@ class View {
       Kokkos::SpaceAccessibility<memory_space,
                                  Kokkos::DefaultExecutionSpace::memory_space>::assignable ||
       std::same_as<memory_space, Kokkos::AnonymousSpace>;
+
+  template <class First, class... Shape>
+  void allocate(const First& first, const Shape&... shape) {
+    if constexpr (!detail::allocation_properties<First>) {
+      allocate(Kokkos::view_alloc(std::string(first)), shape...);
+    } else if constexpr (detail::is_paged<plain_type>) {
+      view_ = detail::allocate_paged<plain_type>(handle_, first, shape...);
+    } else {
+      view_ = plain_type(first, shape...);
+    }
+  }
 
   template <std::size_t... D>
   KOKKOS_FORCEINLINE_FUNCTION reference_type
@@ -319,9 +346,13 @@ class View {
   [[nodiscard]] plain_type owning() const {
     if constexpr (!memory_traits::is_unmanaged) {
       if (handle_.allocation != nullptr) {
-        const auto& count = detail::kokkos_owner_of(*handle_.allocation).data_handle().tracker();
-        return plain_type(typename plain_type::data_handle_type(count, view_.data()),
-                          view_.mapping());
+        const detail::KokkosOwner& owner = detail::kokkos_owner_of(*handle_.allocation);
+#ifdef KOKKOS_ENABLE_IMPL_VIEW_LEGACY
+        return plain_type(owner.impl_track(), view_.impl_map());
+#else
+        using Handle = typename plain_type::data_handle_type;
+        return plain_type(Handle(owner.data_handle().tracker(), view_.data()), view_.mapping());
+#endif
       }
     }
     return view_;
@@ -343,7 +374,13 @@ template <millrace_view V, class... Slices>
     } else {
       return detail::view_like_t<Plain>(view, slices...);
     }
+  } else {
+    return view;
   }
 }
+
+/// `Kokkos::Subview`: the type that `subview` returns.
+template <any_view V, class... Slices>
+using Subview = decltype(subview(std::declval<V>(), std::declval<Slices>()...));
 
 }  // namespace millrace

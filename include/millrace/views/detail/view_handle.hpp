@@ -96,7 +96,8 @@ void discard_values(const ViewUse& use);
 using KokkosOwner = Kokkos::View<std::shared_ptr<ViewMemory>, Kokkos::HostSpace>;
 [[nodiscard]] const KokkosOwner& kokkos_owner_of(ViewAllocation& allocation);
 
-/// Whether a CPU is standing in for a device here, so that mirrors must be separate arrays.
-[[nodiscard]] bool simulates_device(const ViewAllocation& allocation);
+/// Whether a CPU is standing in for this array's device, so that mirrors must be separate arrays.
+/// `allocation` may be null.
+[[nodiscard]] bool simulates_device(const ViewAllocation* allocation);
 
 }  // namespace millrace::detail
