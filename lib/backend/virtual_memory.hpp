@@ -25,7 +25,7 @@ struct PageMove {
 };
 
 /// Kernels reach a page at the same address, on whichever side it lies. All addresses and sizes are
-/// multiples of `granularity`.
+/// multiples of `granularity`. But for `wait_for_device`, one thread at a time may call it.
 class VirtualMemory {
  public:
   virtual ~VirtualMemory() = default;
@@ -38,6 +38,8 @@ class VirtualMemory {
   /// Returns false, and changes nothing, if there is not enough memory. No kernel may be using the
   /// addresses.
   virtual bool move(const PageMove& move) = 0;
+  /// Frees the host memory that is kept for later moves.
+  virtual void trim() noexcept = 0;
   /// Waits for all work on the device, on every stream.
   virtual void wait_for_device() = 0;
 };

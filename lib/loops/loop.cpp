@@ -40,7 +40,7 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
   const ViewUse& view = placement.any_view();
   const bool is_paged = view.allocation != nullptr && may_meet_spilled_pages(executor, loop, view);
   if (!placement.must_stream() && !needs_table && !is_paged) {
-    NonOwningCopy non_owning;
+    NonOwningCopy non_owning(loop);
     return run_in_place(executor, loop, &non_owning, placement.offsets_fit_int());
   }
   const ProfilingRegion region("loop", loop.label());

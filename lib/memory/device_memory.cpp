@@ -134,11 +134,9 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, R
   std::byte*& data = fresh.front().data;
 
   // A block may take the reserve of the default budget, as nothing can take a block's place.
-  const auto fits = [&] {
-    return !has_own_budget_ || bytes <= room_for_ranges() - resident_bytes();
-  };
-  const auto attempt = [&] {
-    if (fits()) data = allocate_labelled(label, *backend_, MemoryKind::device, bytes);
+  const auto attempt = [&](Index overdraft = 0) {
+    if (has_own_budget_ && bytes > room_for_ranges() - resident_bytes() + overdraft) return;
+    data = allocate_labelled(label, *backend_, MemoryKind::device, bytes);
   };
   attempt();
   if (data == nullptr && !idle_.empty()) {
@@ -147,7 +145,12 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, R
   }
   if (data == nullptr && resident_bytes() > 0) {
     lock_pages(lock, alone);
-    if (shrink_ranges(room_for_ranges() - bytes)) attempt();
+    // Lent pages cannot spill until their loan ends, and a loop must not fail for that.
+    const Index room = room_for_ranges() - bytes;
+    const Index overdraft =
+        reuse != Reuse::never && room >= 0 ? std::max<Index>(0, lent_bytes() - room) : 0;
+    if (shrink_ranges(room + overdraft)) attempt(overdraft);
+    if (overdraft > 0) is_over_budget_ = true;
   }
   if (data == nullptr) return {nullptr, {this}};
   in_use_.splice(in_use_.end(), fresh);
@@ -180,6 +183,7 @@ void DeviceMemory::free_block(const std::byte* block) noexcept {
 void DeviceMemory::trim() {
   const std::scoped_lock lock(mutex_);
   free_idle(0);
+  backend_->pages().trim();
 }
 
 void DeviceMemory::free_idle(Index keep, const std::function<bool(const Entry&)>& wanted) noexcept {
@@ -280,22 +284,30 @@ bool DeviceMemory::place_pages(Index room, Movable movable) {
     if (!std::exchange(has_waited, true)) backend_->pages().wait_for_device();
     range.move_pages(target, moved);
   };
+  const auto fetch = [&] {
+    for (std::size_t r = 0; r < ranges.size(); ++r) {
+      const Index now = ranges[r]->resident_bytes();
+      if (targets[r] <= now) continue;
+      const Index target = std::min(targets[r], now + room - resident_bytes());
+      if (ranges[r]->whole_pages(target) > now) move(*ranges[r], target);
+    }
+  };
   const auto finish = [&] {
     has_spilled_ = resident_bytes() < range_bytes();
     is_over_budget_ = resident_bytes() > room;
     if (has_waited) after_moves_(moved);
   };
   try {
+    // Pages leave a block at a time, so that those which come back can hand on their host memory.
     for (std::size_t r = 0; r < ranges.size(); ++r) {
-      if (targets[r] < ranges[r]->resident_bytes()) move(*ranges[r], targets[r]);
+      for (Index now = ranges[r]->resident_bytes(); now > targets[r];
+           now = ranges[r]->resident_bytes()) {
+        move(*ranges[r], std::max(targets[r], ranges[r]->last_block_begin()));
+        if (ranges[r]->resident_bytes() == now) break;  // The host is full.
+        fetch();
+      }
     }
-    for (std::size_t r = 0; r < ranges.size(); ++r) {
-      const Index now = ranges[r]->resident_bytes();
-      if (targets[r] <= now) continue;
-      // If the host had no room for some pages, they are still here.
-      const Index target = std::min(targets[r], now + room - resident_bytes());
-      if (ranges[r]->whole_pages(target) > now) move(*ranges[r], target);
-    }
+    fetch();
   } catch (...) {
     finish();
     throw;

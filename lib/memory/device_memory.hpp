@@ -53,7 +53,7 @@ class DeviceMemory {
   Block try_allocate(const char* label, Index bytes, Reuse reuse);
   /// The size of a block, which may exceed what was asked for.
   [[nodiscard]] Index size_of(const std::byte* block);
-  /// Frees the idle blocks.
+  /// Frees the idle blocks, and idle host pages.
   void trim();
 
   /// The range gets the room that is free, and the rest of it is on the host. If it `goes_first`,

@@ -14,7 +14,7 @@ namespace {
 constexpr Index least_pages = 128;
 /// The largest page and the largest block, in units of the back end's granularity.
 constexpr Index most_page_units = 16;
-constexpr Index block_units = 128;
+constexpr Index block_units = 256;
 
 Index page_bytes_for(Index bytes, Index unit) {
   const Index units = std::clamp<Index>(bytes / unit / least_pages, 1, most_page_units);

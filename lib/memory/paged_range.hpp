@@ -32,6 +32,10 @@ class PagedRange {
   [[nodiscard]] Interval addresses() const { return addresses_; }
   [[nodiscard]] Index resident_bytes() const { return resident_; }
   [[nodiscard]] Interval spilled() const { return {addresses_.begin + resident_, addresses_.end}; }
+  /// The offset at which the last block of the resident pages begins.
+  [[nodiscard]] Index last_block_begin() const {
+    return (resident_ - 1) / block_bytes_ * block_bytes_;
+  }
   /// The largest number of resident bytes, up to `bytes`, that is a whole number of pages.
   [[nodiscard]] Index whole_pages(Index bytes) const;
 
@@ -39,6 +43,7 @@ class PagedRange {
   void discard(Interval part);
   /// Ends that for `part`, which may be about to be written. Returns what was discarded in it.
   IntervalSet revive(Interval part);
+  [[nodiscard]] bool has_discarded() const { return has_discarded_; }
   /// Fills what is discarded with `poison`. Only for memory that the host can write.
   void poison_discarded();
 
@@ -50,7 +55,7 @@ class PagedRange {
   /// A plain pointer was handed out for good. The pages move only for a call that would else fail.
   std::atomic<bool> exposed = false;
   /// Many small Views share the range.
-  bool is_arena = false;
+  std::atomic<bool> is_arena = false;
   /// The recent use of the range, as a number of passes over it.
   std::atomic<double> passes = 0;
   /// The share of its streamed bytes that loops have changed, and that so had to travel both ways.

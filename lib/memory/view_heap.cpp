@@ -10,11 +10,32 @@
 namespace millrace::detail {
 
 ViewHeap::ViewHeap(Backend& backend, DeviceMemory& memory)
-    : backend_(&backend), memory_(&memory), small_views_([&memory](Index bytes) {
-        std::shared_ptr<PagedRange> range = memory.allocate_range("(small Views)", bytes, true);
-        range->is_arena = true;
-        return DeviceHeap::Arena{range->addresses(), range};
-      }) {}
+    : backend_(&backend),
+      memory_(&memory),
+      small_views_([this](Index /*bytes*/) { return new_arena(); }) {}
+
+DeviceHeap::Arena ViewHeap::new_arena() {
+  std::unique_lock lock(mutex_);
+  DeviceMemory::Range range = std::move(idle_arena_);
+  lock.unlock();
+  if (!range)
+    range = memory_->allocate_range("(small Views)", backend_->pages().granularity(), true);
+  range->is_arena = true;
+  range->exposed = false;
+  const Interval addresses = range->addresses();
+  const auto keep = [this](PagedRange* arena) {
+    DeviceMemory::Range idle(arena, {memory_});
+    const std::scoped_lock guard(mutex_);
+    idle_arena_.swap(idle);
+  };
+  return {addresses, std::shared_ptr<PagedRange>(range.release(), keep)};
+}
+
+void ViewHeap::trim() {
+  DeviceMemory::Range idle;
+  const std::scoped_lock lock(mutex_);
+  idle_arena_.swap(idle);
+}
 
 void ViewHeap::add_views(StatsByLabel& rows) {
   const std::scoped_lock lock(mutex_);

@@ -52,14 +52,20 @@ class ViewHeap {
   void add_views(StatsByLabel& rows);
   /// Tells Kokkos Tools of the Views whose pages have moved.
   void report_moves();
+  /// Frees the memory that no View uses.
+  void trim();
 
  private:
   friend class ViewMemory;
 
+  DeviceHeap::Arena new_arena();
+
   Backend* backend_;
   DeviceMemory* memory_;
-  DeviceHeap small_views_;
   std::mutex mutex_;
+  /// One is kept, so that a short-lived small View needs no call of the driver.
+  DeviceMemory::Range idle_arena_;
+  DeviceHeap small_views_;
   std::set<ViewMemory*> views_;
 };
 

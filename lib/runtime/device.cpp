@@ -41,6 +41,7 @@ Device::QueueLease Device::lease_queues(const AnyExecutionSpace& instance) {
 }
 
 void Device::trim() {
+  views_.trim();
   memory_.trim();
   staging_.rings.trim();
   status_buffers_.trim();

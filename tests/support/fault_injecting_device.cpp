@@ -136,6 +136,7 @@ class FaultInjectingPages final : public detail::VirtualMemory {
     }
     return true;
   }
+  void trim() noexcept override { real_->trim(); }
   void wait_for_device() override { real_->wait_for_device(); }
 
  private:

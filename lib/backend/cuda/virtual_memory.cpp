@@ -4,6 +4,9 @@
 #include <cuda.h>
 
 #include <algorithm>
+#include <map>
+#include <millrace/runtime/host_memory.hpp>
+#include <utility>
 #include <vector>
 
 #include "backend/cuda/api.hpp"
@@ -20,18 +23,29 @@ void check_driver(CUresult status, const char* doing) {
   throw DeviceError(std::string("CUDA failed while ") + doing + ": " + text);
 }
 
-/// Blocks of physical memory. One that has been mapped lives on until it is unmapped.
-struct PhysicalBlocks {
-  PhysicalBlocks() = default;
-  PhysicalBlocks(const PhysicalBlocks&) = delete;
-  PhysicalBlocks& operator=(const PhysicalBlocks&) = delete;
-  ~PhysicalBlocks() {
-    for (const auto& block : list) cuMemRelease(block.first);
+/// A block of physical memory. It lives on after this for as long as it is mapped.
+class PhysicalBlock {
+ public:
+  PhysicalBlock(CUmemGenericAllocationHandle handle, Index bytes)
+      : handle_(handle), bytes_(bytes) {}
+  PhysicalBlock(PhysicalBlock&& other) noexcept
+      : handle_(other.handle_), bytes_(std::exchange(other.bytes_, 0)) {}
+  PhysicalBlock& operator=(PhysicalBlock&&) = delete;
+  ~PhysicalBlock() {
+    if (bytes_ > 0) cuMemRelease(handle_);
   }
 
-  /// Each block's handle and size.
-  std::vector<std::pair<CUmemGenericAllocationHandle, Index>> list;
+  [[nodiscard]] CUmemGenericAllocationHandle handle() const { return handle_; }
+  [[nodiscard]] Index bytes() const { return bytes_; }
+
+ private:
+  CUmemGenericAllocationHandle handle_;
+  Index bytes_;
 };
+using PhysicalBlocks = std::vector<PhysicalBlock>;
+
+/// Idle host blocks are kept up to the host's memory divided by this.
+constexpr Index idle_divisor = 16;
 
 class CudaVirtualMemory final : public VirtualMemory {
  public:
@@ -62,6 +76,7 @@ class CudaVirtualMemory final : public VirtualMemory {
   void release(Interval addresses, Index backed_bytes) noexcept override {
     const DeviceScope scope(device_);
     if (backed_bytes > 0) cuMemUnmap(addresses.begin, backed_bytes);
+    keep_host_blocks(addresses);
     cuMemAddressFree(addresses.begin, addresses.size());
   }
 
@@ -73,7 +88,17 @@ class CudaVirtualMemory final : public VirtualMemory {
       check_driver(cuMemUnmap(move.addresses.begin, move.addresses.size()), "unmapping pages");
     }
     map(blocks, move.addresses);
+    keep_host_blocks(move.addresses);
+    for (Index at = move.addresses.begin; PhysicalBlock & block : blocks) {
+      const Index address = std::exchange(at, at + block.bytes());
+      if (move.to != MemoryKind::device) host_blocks_.emplace(address, std::move(block));
+    }
     return true;
+  }
+
+  void trim() noexcept override {
+    idle_.clear();
+    idle_bytes_ = 0;
   }
 
   void wait_for_device() override {
@@ -82,20 +107,41 @@ class CudaVirtualMemory final : public VirtualMemory {
   }
 
  private:
-  bool create(PhysicalBlocks& blocks, const PageMove& move) const {
+  bool create(PhysicalBlocks& blocks, const PageMove& move) {
     const bool to_host = move.to != MemoryKind::device;
-    // The driver pins whatever it is asked for, until Linux kills the process.
-    if (to_host && move.addresses.size() > available_host_bytes()) return false;
-    blocks.list.reserve(ceil_div(move.addresses.size(), move.block_bytes));
+    bool has_checked = !to_host;
     for (Index rest = move.addresses.size(); rest > 0; rest -= move.block_bytes) {
       const Index bytes = std::min(rest, move.block_bytes);
+      if (const auto idle = to_host ? idle_.find(bytes) : idle_.end(); idle != idle_.end()) {
+        blocks.push_back(std::move(idle_.extract(idle).mapped()));
+        idle_bytes_ -= bytes;
+        continue;
+      }
+      // The driver pins whatever it is asked for, until Linux kills the process.
+      if (!std::exchange(has_checked, true) && rest > available_host_bytes()) {
+        trim();
+        if (rest > available_host_bytes()) return false;
+      }
       CUmemGenericAllocationHandle handle = 0;
       const CUresult status = cuMemCreate(&handle, bytes, to_host ? &host_ : &on_device_, 0);
       if (status == CUDA_ERROR_OUT_OF_MEMORY) return false;
       check_driver(status, "allocating pages");
-      blocks.list.emplace_back(handle, bytes);
+      blocks.emplace_back(handle, bytes);
     }
     return true;
+  }
+
+  /// Keeps the host blocks that have just been unmapped from `addresses`, since pinning new ones
+  /// takes ten times as long as filling them.
+  void keep_host_blocks(Interval addresses) noexcept {
+    for (auto block = host_blocks_.lower_bound(addresses.begin);
+         block != host_blocks_.end() && block->first < addresses.end;) {
+      auto node = host_blocks_.extract(block++);
+      node.key() = node.mapped().bytes();
+      if (idle_bytes_ + node.key() > most_idle_bytes_) continue;
+      idle_bytes_ += node.key();
+      idle_.insert(std::move(node));
+    }
   }
 
   /// Fills the new blocks through a second address range, while the old ones are still in place.
@@ -118,9 +164,9 @@ class CudaVirtualMemory final : public VirtualMemory {
   /// Only the device gets access. If the host had it too, `cudaMemcpy` would take a range with
   /// pages on both sides for host memory, and crash on the device's pages.
   void map(const PhysicalBlocks& blocks, Interval addresses) const {
-    for (Index at = addresses.begin; const auto& [handle, bytes] : blocks.list) {
-      check_driver(cuMemMap(at, bytes, 0, handle, 0), "mapping pages");
-      at += bytes;
+    for (Index at = addresses.begin; const PhysicalBlock& block : blocks) {
+      check_driver(cuMemMap(at, block.bytes(), 0, block.handle(), 0), "mapping pages");
+      at += block.bytes();
     }
     const CUmemAccessDesc access{on_device_.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
     check_driver(cuMemSetAccess(addresses.begin, addresses.size(), &access, 1), "mapping pages");
@@ -130,6 +176,11 @@ class CudaVirtualMemory final : public VirtualMemory {
   CUmemAllocationProp on_device_{};
   CUmemAllocationProp host_{};
   std::size_t granularity_ = 0;
+  /// The host blocks that are mapped, by their address, and the idle ones, by their size.
+  std::map<Index, PhysicalBlock> host_blocks_;
+  std::multimap<Index, PhysicalBlock> idle_;
+  Index idle_bytes_ = 0;
+  Index most_idle_bytes_ = as_index(host_memory_bytes()) / idle_divisor;
 };
 
 }  // namespace

@@ -164,6 +164,7 @@ class HostVirtualMemory final : public VirtualMemory {
   }
 
   bool move(const PageMove& /*move*/) override { return true; }
+  void trim() noexcept override {}
   void wait_for_device() override {}
 
  private:
@@ -171,7 +172,7 @@ class HostVirtualMemory final : public VirtualMemory {
   /// Asking Linux takes longer than allocating and clearing a smaller array does.
   static constexpr Index least_checked_bytes = Index{8} << 20U;
   static constexpr std::align_val_t alignment{allocation_alignment};
-  std::atomic<Index> reserved_ = 0;
+  Index reserved_ = 0;
 };
 
 class HostBackend final : public Backend {

@@ -20,7 +20,7 @@ struct Stage {
   /// The same windows as `uses`, as the body holds them.
   std::vector<WindowUse> captured;
   /// The distinct millrace Views in the body.
-  std::vector<ViewUse> views = {};
+  std::vector<ViewUse> views = {};  // NOLINT(readability-redundant-member-init): it may be omitted.
   /// The loop has no iterations. The stage has one, in which only the body's `final` runs.
   bool only_final = false;
   /// An earlier stage may write its CRS row offsets, so it cannot be planned until that has run.

@@ -68,6 +68,18 @@ std::optional<const Redirect*> WindowCollector::visit_view(const ViewUse& use) {
   return std::nullopt;
 }
 
+std::optional<const Redirect*> NonOwningCopy::visit_view(const ViewUse& use) {
+  // A callback may wait for other threads, so each of its own launches takes the lock instead.
+  if (is_callback_) return std::nullopt;
+  const ViewMemory& memory = *use.allocation->memory;
+  if (!hold_) {
+    memory.heap().memory().review_if_due();
+    hold_ = std::shared_lock(runtime().page_lock);
+  }
+  if (memory.range().has_discarded()) memory.range().revive(use.addresses);
+  return nullptr;
+}
+
 const Binding* WindowRebinder::visit(const WindowUse& use) {
   const auto found = std::ranges::find(uses_, use);
   if (found == uses_.end()) {

@@ -5,6 +5,8 @@
 #include <span>
 #include <vector>
 
+#include "memory/page_lock.hpp"
+
 namespace millrace::detail {
 
 /// Decides whether a loop must stream. It allocates nothing, because every launch runs it.
@@ -58,10 +60,17 @@ class WindowCollector final : public WindowVisitor {
   bool found_unshared_ = false;
 };
 
-/// Leaves the windows pointing where they do, so that the copy only sheds its reference counts.
+/// Leaves the windows and Views pointing where they do, so that the copy only sheds its reference
+/// counts. From the first View on, it shares the page lock, so it must outlive the launch.
 class NonOwningCopy final : public WindowVisitor {
  public:
+  explicit NonOwningCopy(const Loop& loop) : is_callback_(loop.kind().is_callback) {}
   const Binding* visit(const WindowUse& /*use*/) override { return nullptr; }
+  std::optional<const Redirect*> visit_view(const ViewUse& use) override;
+
+ private:
+  bool is_callback_;
+  std::shared_lock<PageLock> hold_;
 };
 
 /// Points the windows at a chunk's buffers, or at the device's copies of their arrays.

@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
+#include "engine/access/window_visitors.hpp"
 #include "engine/paged/paged_sweep.hpp"
 #include "engine/run/in_place.hpp"
 #include "engine/run/job.hpp"
@@ -13,13 +14,6 @@ namespace {
 
 /// A loop that has used little memory runs this often before it is observed again.
 constexpr int unobserved_runs = 64;
-
-/// Tells the Views that the caller has taken the page lock, and has recorded their use.
-class ViewsInPlace final : public WindowVisitor {
- public:
-  const Binding* visit(const WindowUse& /*use*/) override { return nullptr; }
-  std::optional<const Redirect*> visit_view(const ViewUse& /*use*/) override { return nullptr; }
-};
 
 std::vector<PagedArray> arrays_of(const Stage& stage) {
   std::vector<PagedArray> arrays;
@@ -130,14 +124,12 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
     history.iterations = iterations;
     history.spanned_bytes = spanned;
   } else {
-    const std::shared_lock hold(runtime().page_lock);
     for (PagedArray& array : arrays) {
-      array.memory->range().revive(array.span);
       const Index each = saturating_product(iterations, array.element_bytes);
       array.link_bytes =
           std::max(each, is_known ? std::min(history.link_bytes, array.span.size()) : 0);
     }
-    ViewsInPlace in_place;
+    NonOwningCopy in_place(loop);
     run_in_place(&context, loop, &in_place, false);
   }
   device->loop_history().store(typeid(loop), history);

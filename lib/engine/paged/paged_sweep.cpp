@@ -27,6 +27,16 @@ constexpr Index idle_team_cost = 48;
 constexpr int ring_depth = 4;
 constexpr Index most_streams = RedirectedLoop::most_entries / (2 * ring_depth) - 1;
 
+/// The ring takes the place of pages, which then have to travel too, so it gets a small share of
+/// the budget. But a step costs the host as much as 3 MiB on the link, so slots should not be
+/// smaller.
+Index ring_bytes_for(Device& device) {
+  const Index budget = device.memory().budget();
+  const Index page = device.backend().pages().granularity();
+  return std::clamp(std::max(budget / 64, std::min(12 * page, budget / 24)), page,
+                    Index{512} << 20U);
+}
+
 bool has_streams(const PagedArray& array) { return !array.streams.empty(); }
 
 /// A window on the zone of a stream, which declares the stream's footprint.
@@ -57,11 +67,18 @@ PagedSweep::PagedSweep(const ExecutorContext& context, const Stage& stage,
       arrays_(arrays),
       device_(&device),
       metrics_(&metrics),
-      // The ring takes the place of pages, which then have to travel too. So it is kept small.
-      usual_ring_bytes_(std::clamp(device.memory().budget() / 48,
-                                   device.backend().pages().granularity(), Index{512} << 20U)),
+      usual_ring_bytes_(ring_bytes_for(device)),
       loop_(stage, arrays, device),
-      queues_(device.lease_queues(instance_)) {}
+      queues_(device.lease_queues(instance_)) {
+  // Pages that must spill for the ring do so now, while they still count as discarded.
+  std::ignore = device.allocate_buffers(ring_limit(usual_ring_bytes_));
+}
+
+Index PagedSweep::ring_limit(Index wanted) const {
+  const Index own = as_index(context_->options.memory_limit);
+  return std::min(std::max(wanted, usual_ring_bytes_),
+                  own != 0 ? own : device_->memory().budget() / 4);
+}
 
 int PagedSweep::run(int index) {
   index_ = index;
@@ -230,6 +247,8 @@ bool PagedSweep::stream(std::span<const StreamRef> streams, Index end) {
   std::vector<SharedWindowSpec> specs;
   std::vector<std::size_t> array_of_use;
   Index bytes = 0;
+  // A ring needs two slots of a layer with its neighbours, and one more to find what has changed.
+  Index minimum = 0;
   for (const auto& [a, stream] : streams) {
     const WindowSpec& spec = *specs.emplace_back(window_on(arrays_[a], *stream));
     part.uses.push_back({.spec = &spec,
@@ -238,16 +257,15 @@ bool PagedSweep::stream(std::span<const StreamRef> streams, Index end) {
                          .alignment = 64,
                          .paged = true});
     array_of_use.push_back(a);
+    minimum +=
+        (arrays_[a].writable ? 3 : 2) * stream->access.reach.size() * arrays_[a].element_bytes;
     bytes += stream->over(part.iterations.box[index_]).size() * arrays_[a].element_bytes;
   }
 
   const IsResident is_resident = [](const WindowUse& /*use*/) { return false; };
   Options options{.chunk = context_->options.chunk,
                   .buffers = std::min(context_->options.buffers, ring_depth)};
-  const Index minimum = minimum_bytes({&part, 1}, is_resident, options, usual_ring_bytes_);
-  const Index most = context_->options.memory_limit != 0 ? as_index(context_->options.memory_limit)
-                                                         : device_->memory().budget() / 4;
-  options.memory_limit = std::min(std::max(usual_ring_bytes_, 3 * minimum), most);
+  options.memory_limit = ring_limit(3 * minimum);
   if (context_->options.progress) options.progress = [this](const Progress&) { report_progress(); };
 
   std::optional<JobPlan> plan;

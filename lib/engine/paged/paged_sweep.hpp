@@ -38,6 +38,8 @@ class PagedSweep {
   void run_directly(Index end, std::span<const AccessRules> rules);
   /// The rules for all arrays, apart from the slots of `streamed`.
   std::vector<AccessRules> rules_beside(std::span<const StreamRef> streamed);
+  /// The device memory for the slots: `wanted`, but at least the usual, within the limits.
+  [[nodiscard]] Index ring_limit(Index wanted) const;
   void report_progress() const;
 
   [[nodiscard]] Interval rest() const { return loop_.rest()[index_]; }

@@ -38,6 +38,7 @@ void run_observed(const ExecutorContext& context, const AnyExecutionSpace& insta
       instance.fence();
       metrics.timeline.add(Track::compute, {loop.label(), number++}, 0, begin, Clock::now());
       progress.done += part.volume();
+      const PageLock::Pause for_callback(runtime().page_lock);
       if (options.progress) options.progress(progress);
       part[index].begin = part[index].end;
     } while (part[index].begin < all[index].end);
