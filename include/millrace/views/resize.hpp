@@ -27,7 +27,7 @@ constexpr bool can_reshape() {
 template <millrace_view V, class... Shape>
 bool has_shape(const V& view, const Shape&... shape) {
   using Plain = typename V::plain_type;
-  if (checked_span<Plain>(view.label(), shape...) > most_elements) return false;
+  if (checked_span<Plain>(view.label(), shape...) > most_view_elements) return false;
   const Plain wanted(typename Plain::pointer_type{}, shape...);
   bool same = view.is_allocated();
   if constexpr (V::rank() > 0) {

@@ -83,7 +83,7 @@ struct ConstructElements {
 };
 
 /// No machine has room for so many elements.
-inline constexpr double most_elements = 0x1p60;
+inline constexpr double most_view_elements = 0x1p60;
 
 /// The number of elements that `shape` spans, which is in floating point so that it cannot wrap.
 /// \throws ArgumentError if an extent is negative.
@@ -102,7 +102,7 @@ double checked_span(const std::string& label, const Shape&... shape) {
     elements *= is_static ? static_cast<double>(Plain::static_extent(d)) : extents[d];
   }
   // Kokkos aborts if its index type cannot count the elements.
-  if (elements == 0 || elements > most_elements) return elements;
+  if (elements == 0 || elements > most_view_elements) return elements;
   const Plain empty(typename Plain::pointer_type{}, shape...);
   return std::max(elements, static_cast<double>(empty.span()));
 }
