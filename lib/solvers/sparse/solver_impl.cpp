@@ -84,16 +84,6 @@ class SparseSolverImpl::State {
     });
   }
 
-  /// Leaves the streaming buffers in the device's pool. If there is no room, the call reports that.
-  void reserve_buffers() const {
-    if (is_streamed()) {
-      std::ignore = context_.state->device(context_.instance)
-                        ->memory()
-                        .try_allocate("millrace::buffers", config_.stream_bytes,
-                                      millrace::detail::Reuse::any);
-    }
-  }
-
   /// Prepares for a call under `schedule` with the current contents of the matrix.
   void prepare(Schedule schedule, bool may_have_changed = true) {
     millrace::detail::wait_for_chains();
@@ -259,8 +249,6 @@ SparseSolverImpl::~SparseSolverImpl() = default;
 void SparseSolverImpl::update(ErasedMatrix matrix) { state_->update(std::move(matrix)); }
 
 void SparseSolverImpl::rebuild(ErasedMatrix matrix) { state_ = state_->rebuilt(std::move(matrix)); }
-
-void SparseSolverImpl::reserve_buffers() const { state_->reserve_buffers(); }
 
 void SparseSolverImpl::advance(const Storage& b, const Storage& x, Index sweeps) {
   check_sweeps(sweeps);

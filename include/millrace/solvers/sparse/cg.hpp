@@ -219,7 +219,6 @@ template <crs_matrix M, vector_of<typename M::non_const_value_type> B,
     throw ArgumentError("cg needs b and x without gaps");
   }
   const auto* own = dynamic_cast<const Preconditioner<M>*>(&preconditioner);
-  if (own != nullptr && (millrace_view<B> || millrace_view<X>)) own->reserve_buffers();
   const auto lent_b = lend(b);
   const auto lent_x = lend(x);
   if (millrace::detail::may_overlap(detail::erase(b).array, detail::erase(x).array)) {

@@ -47,11 +47,8 @@ class Preconditioner final : public KokkosSparse::Experimental::Preconditioner<M
   template <vector_of<T> X, writable_vector_of<T> Y>
     requires(millrace_view<X> || millrace_view<Y>)
   void apply(const X& x, const Y& y, const char* mode = "N", T alpha = 1, T beta = 0) const {
-    reserve_buffers();
     apply(lend(x).view(), lend(y).view(), mode, alpha, beta);
   }
-  /// For the library's own use.
-  void reserve_buffers() const { impl_.reserve_buffers(); }
 
   /// Adopts the current values of the matrix.
   void compute() override { impl_.update(detail::erase(a_)); }

@@ -24,12 +24,6 @@ ErasedMatrix erase(const M& a) {
           erase(a.values)};
 }
 
-/// Call it before vectors of these types are erased.
-template <class... Vectors>
-void make_room_beside(const SparseSolverImpl& solver) {
-  if constexpr ((... || millrace_view<Vectors>)) solver.reserve_buffers();
-}
-
 }  // namespace detail
 
 /// Sets a matrix up once for Jacobi, Gauss-Seidel or SOR, and then serves any number of calls.
@@ -62,14 +56,12 @@ class Solver {
   /// or the matrix is singular and `b` is outside its range.
   template <vector_of<T> B, writable_vector_of<T> X>
   [[nodiscard]] SolveReport solve(const B& b, const X& x, const SolveOptions& options = {}) {
-    detail::make_room_beside<B, X>(impl_);
     return impl_.solve(detail::erase(b), detail::erase(x), options);
   }
 
   /// Applies `sweeps` exact sweeps to `x`, as a smoother does.
   template <vector_of<T> B, writable_vector_of<T> X>
   void advance(const B& b, const X& x, Index sweeps) {
-    detail::make_room_beside<B, X>(impl_);
     impl_.advance(detail::erase(b), detail::erase(x), sweeps);
   }
 
@@ -77,7 +69,6 @@ class Solver {
   /// If `beta` is 0, the old values of `y` are ignored. `y` may be `b`.
   template <vector_of<T> B, writable_vector_of<T> Y>
   void apply(const B& b, const Y& y, Index sweeps = 1, T alpha = 1, T beta = 0) {
-    detail::make_room_beside<B, Y>(impl_);
     impl_.apply(detail::erase(b), detail::erase(y), sweeps, alpha, beta);
   }
 

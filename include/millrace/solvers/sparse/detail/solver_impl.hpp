@@ -40,9 +40,6 @@ class SparseSolverImpl {
   void update(ErasedMatrix matrix);
   /// Repeats the whole set-up for `matrix`, with the same options.
   void rebuild(ErasedMatrix matrix);
-  /// Spills Views to make room for streaming the matrix. It must precede the loans of the vectors,
-  /// whose pages then cannot spill.
-  void reserve_buffers() const;
   void advance(const Storage& b, const Storage& x, Index sweeps);
   void apply(const Storage& b, const Storage& y, Index sweeps, double alpha, double beta);
   /// Sets `y` to the result of `sweeps` sweeps from zero, without looking for changes in the
