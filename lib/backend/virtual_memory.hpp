@@ -1,10 +1,12 @@
 // The interface to address ranges whose pages can move between the device and the host.
 #pragma once
 
-#include <cstddef>
+#include <array>
 #include <cstdint>
-#include <millrace/core/detail/interval.hpp>
+#include <memory>
 #include <span>
+
+#include "core/arithmetic.hpp"
 
 namespace millrace::detail {
 
@@ -24,6 +26,21 @@ struct PageMove {
   std::span<const Interval> kept;
 };
 
+/// Host memory for both kernels and the host. On each side lies a guard of `reach` bytes, in which
+/// one block repeats. So an access at any such distance is harmless, and can be told from the
+/// block.
+struct GuardedMemory {
+  Interval inner;
+  Interval guard_block;
+  Index reach = 0;
+
+  /// The bytes of the inner part, of the block and of one guard, as multiples of `unit`.
+  static std::array<Index, 3> sizes(Index bytes, Index reach, Index unit) {
+    const Index block = round_up(ceil_div(reach + 1, 256), unit);
+    return {round_up(bytes + 1, unit), block, round_up(reach + 1, block)};
+  }
+};
+
 /// Kernels reach a page at the same address, on whichever side it lies. All addresses and sizes are
 /// multiples of `granularity`. But for `wait_for_device`, one thread at a time may call it.
 class VirtualMemory {
@@ -38,6 +55,8 @@ class VirtualMemory {
   /// Returns false, and changes nothing, if there is not enough memory. No kernel may be using the
   /// addresses.
   virtual bool move(const PageMove& move) = 0;
+  /// Returns null if there is not enough memory. Any thread may call this too.
+  virtual std::shared_ptr<const GuardedMemory> allocate_guarded(Index bytes, Index reach) = 0;
   /// Frees the host memory that is kept for later moves.
   virtual void trim() noexcept = 0;
   /// Waits for all work on the device, on every stream.

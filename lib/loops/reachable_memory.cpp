@@ -19,7 +19,7 @@
 namespace millrace::detail {
 namespace {
 
-constexpr Index pointer_bytes = sizeof(void*);
+constexpr Index address_bytes = sizeof(void*);
 
 /// The limits of the search. Three pointers lead from a reference through a `unique_ptr` to the
 /// elements of a vector of Views.
@@ -56,7 +56,7 @@ bool ReachableMemory::may_contain(const StridedArray& array) const {
 void ReachableMemory::follow(const Addresses& pointers, const CanRead& can_read) {
   for (std::size_t p = 0; p < pointers.size() && searched_.size() < max_objects; ++p) {
     // Kokkos keeps a flag in the lowest bit of a View's pointer to its record.
-    const Index address = floor_div(address_of(pointers[p]), pointer_bytes) * pointer_bytes;
+    const Index address = floor_div(address_of(pointers[p]), address_bytes) * address_bytes;
     const auto has_it = [&](const Interval& object) { return object.contains(address); };
     if (std::ranges::any_of(searched_, has_it)) continue;
     if (is_allocation_record(address)) {
@@ -81,13 +81,13 @@ void ReachableMemory::search_object(Index address) {
     bytes = address_of(end) - address;
   }
 #endif
-  std::vector<Index> words(bytes / pointer_bytes);
+  std::vector<Index> words(bytes / address_bytes);
   words.resize(read(address, words));
   if (words.empty()) return;
   // A vector's pointer to its end must not lead into the next block. Other objects may begin
   // anywhere, and reach beyond the words that were read here.
   searched_.push_back({address, address + block + 1});
-  objects_.push_back({address, address + (std::ssize(words) * pointer_bytes)});
+  objects_.push_back({address, address + (std::ssize(words) * address_bytes)});
   for (const Index word : words) {
     if (may_be_address(word)) found_.push_back(pointer_to(word));
   }
@@ -99,10 +99,10 @@ bool ReachableMemory::is_allocation_record(Index address) {
   constexpr std::string_view prefix = "N6Kokkos4Impl22SharedAllocationRecord";
   const Index virtual_table = read_word(address);
   if (!may_be_address(virtual_table)) return false;
-  const Index type = read_word(virtual_table - pointer_bytes);
+  const Index type = read_word(virtual_table - address_bytes);
   if (!may_be_address(type)) return false;
   std::array<Index, 6> name{};
-  read(read_word(type + pointer_bytes), name);
+  read(read_word(type + address_bytes), name);
   // g++ puts a star before the name of a type that is local to its file.
   return std::string_view(reinterpret_cast<const char*>(name.data()), sizeof(name)).find(prefix) <=
          1;
@@ -117,10 +117,10 @@ Index ReachableMemory::heap_block_bytes(Index address) {
     const Index size = header & ~(previous_in_use | other_arena);
     return size >= 32 && size < Index{1} << 31U && size % 16 == 0 ? size : 0;
   };
-  const Index size = address % 16 == 0 ? size_in(read_word(address - pointer_bytes)) : 0;
+  const Index size = address % 16 == 0 ? size_in(read_word(address - address_bytes)) : 0;
   if (size == 0) return 0;
-  const Index next = read_word(address - pointer_bytes + size);
-  return size_in(next) > 0 && (next & previous_in_use) != 0 ? size - pointer_bytes : 0;
+  const Index next = read_word(address - address_bytes + size);
+  return size_in(next) > 0 && (next & previous_in_use) != 0 ? size - address_bytes : 0;
 }
 
 std::size_t ReachableMemory::read(Index address, std::span<Index> words) {
@@ -130,7 +130,7 @@ std::size_t ReachableMemory::read(Index address, std::span<Index> words) {
   const iovec from{pointer_to(address), words.size_bytes()};
   const Index bytes = syscall(SYS_process_vm_readv, getpid(), &to, 1UL, &from, 1UL, 0UL);
   if (bytes < 0 && (errno == EPERM || errno == ENOSYS)) forbidden_ = true;
-  return std::max<Index>(bytes, 0) / pointer_bytes;
+  return std::max<Index>(bytes, 0) / address_bytes;
 }
 
 Index ReachableMemory::read_word(Index address) {

@@ -55,6 +55,9 @@ class ViewHeap {
   /// Frees the memory that no View uses.
   void trim();
 
+  /// Whether the program has made an array whose elements may hold Views.
+  std::atomic<bool> has_nested_views = false;
+
  private:
   friend class ViewMemory;
 

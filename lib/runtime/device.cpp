@@ -40,7 +40,22 @@ Device::QueueLease Device::lease_queues(const AnyExecutionSpace& instance) {
   return queues;
 }
 
+const GuardedMemory* Device::guarded_memory(Index bytes, Index reach) {
+  if (guarded_ && guarded_->inner.size() >= bytes && guarded_->reach >= reach)
+    return guarded_.get();
+  // Mapping the guards is slow, so the memory gets room to spare.
+  const Index inner = std::max(2 * bytes, guarded_ ? guarded_->inner.size() : 0);
+  reach = std::max(reach, guarded_ ? guarded_->reach : 0);
+  guarded_ = nullptr;
+  guarded_ = backend_->pages().allocate_guarded(inner, reach);
+  return guarded_.get();
+}
+
 void Device::trim() {
+  {
+    const PageLock::Exclusive alone(runtime().page_lock);
+    guarded_ = nullptr;
+  }
   views_.trim();
   memory_.trim();
   staging_.rings.trim();

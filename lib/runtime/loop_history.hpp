@@ -1,6 +1,7 @@
 // Remembers what each loop on spilled Views did when it was last observed.
 #pragma once
 
+#include <cstdint>
 #include <map>
 #include <millrace/core/index.hpp>
 #include <mutex>
@@ -9,34 +10,40 @@
 
 namespace millrace::detail {
 
-/// A loop is known by its type. The entries only save time, and no result depends on them. Any
-/// thread may use it.
+/// Any thread may use it.
 class LoopHistory {
  public:
+  /// A loop is known by its type, and by the bytes that its Views span.
+  using Key = std::pair<std::type_index, Index>;
+  /// The outcome of a `PointerTrial`.
+  enum class Verdict : std::uint8_t { untried, inconclusive, uses_indices, uses_pointers };
+
   struct Entry {
     /// The loop index along which its footprints move.
     int split_index = 0;
-    /// The size of the loop and of its Views. What follows holds only while these are the same.
-    Index iterations = 0;
-    Index spanned_bytes = 0;
-    /// The most that it would move over the link for one array.
+    Verdict verdict = Verdict::untried;
+    /// The most that it would move over the link for one array, with so many iterations.
     Index link_bytes = 0;
-    Index unobserved_runs = 0;
+    Index iterations = 0;
+    /// How often it has run since it was last observed.
+    int unobserved_runs = 0;
   };
 
-  [[nodiscard]] std::optional<Entry> find(std::type_index loop) {
+  [[nodiscard]] std::optional<Entry> find(const Key& loop) {
     const std::scoped_lock lock(mutex_);
     const auto found = entries_.find(loop);
     return found != entries_.end() ? std::optional(found->second) : std::nullopt;
   }
-  void store(std::type_index loop, const Entry& entry) {
+  void store(const Key& loop, const Entry& entry) {
     const std::scoped_lock lock(mutex_);
+    if (entries_.size() == most_entries) entries_.clear();
     entries_.insert_or_assign(loop, entry);
   }
 
  private:
+  static constexpr std::size_t most_entries = 1 << 14;
   std::mutex mutex_;
-  std::map<std::type_index, Entry> entries_;
+  std::map<Key, Entry> entries_;
 };
 
 }  // namespace millrace::detail

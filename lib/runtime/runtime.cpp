@@ -57,8 +57,12 @@ std::shared_ptr<Device> Runtime::replace_device(const AnyExecutionSpace& instanc
 }
 
 void Runtime::trim() {
-  const std::scoped_lock lock(devices_mutex_);
-  for (const auto& entry : devices_) entry.second->trim();
+  // A device may have to wait for other threads, which may be looking one up.
+  const auto all = [&] {
+    const std::scoped_lock lock(devices_mutex_);
+    return devices_;
+  }();
+  for (const auto& entry : all) entry.second->trim();
   block_cache.trim();
 }
 

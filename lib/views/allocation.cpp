@@ -3,8 +3,8 @@
 #include <millrace/runtime/detail/erase_space.hpp>
 #include <millrace/views/budget.hpp>
 #include <millrace/views/resize.hpp>
-#include <thread>
 
+#include "backend/polling.hpp"
 #include "core/arithmetic.hpp"
 #include "runtime/runtime.hpp"
 
@@ -121,7 +121,17 @@ void discard_values(const ViewUse& use) {
     fill_bytes(DefaultSpace(), use.addresses, poison);
     Kokkos::fence("millrace::discard");
   }
-  if (!range.is_arena && !range.is_shared_with_plain_code()) range.discard(use.addresses);
+  // A Kokkos View from a loan may have outlived it.
+  const auto* const owner = static_cast<const KokkosOwner*>(use.allocation->kokkos_owner.get());
+  const bool has_unseen_writers = range.is_shared_with_plain_code() ||
+                                  use.allocation->memory->heap().has_nested_views ||
+                                  (owner != nullptr && owner->use_count() > 1);
+  if (!range.is_arena && !has_unseen_writers) range.discard(use.addresses);
+}
+
+void note_nested_views() {
+  if (backend_of<DefaultSpace> == BackendKind::none) return;
+  runtime().device(erase_space(DefaultSpace()))->views().has_nested_views = true;
 }
 
 const KokkosOwner& kokkos_owner_of(ViewAllocation& allocation) {
@@ -149,8 +159,7 @@ void copy_common_part(const StridedArray& to, const StridedArray& from,
   const std::unique_ptr<Queue, decltype([](Queue* q) { q->drain(); })> drained(queue.get());
   queue->attach(nullptr);
   queue->copy(Copy::between(to.section(common), from.section(common)));
-  const Queue::Event done = queue->record_event();
-  while (!queue->is_complete(done)) std::this_thread::yield();
+  wait_for(*queue);
 }
 
 }  // namespace millrace::detail

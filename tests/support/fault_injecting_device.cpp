@@ -136,6 +136,9 @@ class FaultInjectingPages final : public detail::VirtualMemory {
     }
     return true;
   }
+  std::shared_ptr<const detail::GuardedMemory> allocate_guarded(Index bytes, Index reach) override {
+    return faults_->next_fails() ? nullptr : real_->allocate_guarded(bytes, reach);
+  }
   void trim() noexcept override { real_->trim(); }
   void wait_for_device() override { real_->wait_for_device(); }
 

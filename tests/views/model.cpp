@@ -341,11 +341,6 @@ class Run {
     Part from = random_part(in.model);
     if (&out == &in) separate_reads_from_writes(rule, to, from);
     if (form == Form::grid) match(to, from);
-#ifdef __SANITIZE_THREAD__
-    // A write that strays races with a transfer, whose result the library then drops or renews.
-    // The sanitizer would report that, so here only plain loops write.
-    if (form != Form::plain) rule.how = Write::none;
-#endif
     OnHost host{part_of(out.model, to), part_of(in.model, from), {}, {}, rule};
     OnDevice device{part_of(out.view, to), part_of(in.view, from), {}, {}, rule};
     rule.iterations =

@@ -283,6 +283,7 @@ class View {
     } else if constexpr (detail::is_paged<plain_type>) {
       view_ = detail::allocate_paged<plain_type>(handle_, first, shape...);
     } else {
+      if constexpr (!std::is_trivially_destructible_v<value_type>) detail::note_nested_views();
       view_ = plain_type(first, shape...);
     }
   }
@@ -338,9 +339,7 @@ class View {
     return {.allocation = handle_.allocation,
             .addresses = {begin, begin + static_cast<Index>(view_.span() * sizeof(value_type))},
             .element_bytes = sizeof(value_type),
-            .writable = !std::is_const_v<value_type>,
-            .may_hold_views =
-                std::is_class_v<value_type> && !std::is_trivially_destructible_v<value_type>};
+            .writable = !std::is_const_v<value_type>};
   }
 
   [[nodiscard]] plain_type owning() const {

@@ -77,6 +77,13 @@ class CudaBackend final : public Backend {
       return MemoryKind::pageable;
     }
     if (managed != 0 || type == CU_MEMORYTYPE_DEVICE) return MemoryKind::device;
+    // The spilled pages of a View are in host memory, but only the device can reach them.
+    if (CUmemGenericAllocationHandle page = 0;
+        type == CU_MEMORYTYPE_HOST &&
+        cuMemRetainAllocationHandle(&page, array.data) == CUDA_SUCCESS) {
+      cuMemRelease(page);
+      return MemoryKind::device;
+    }
     const bool all_pinned = type == CU_MEMORYTYPE_HOST && on_device == first &&
                             static_cast<CUdeviceptr>(addresses.end) <= start + size;
     return all_pinned ? MemoryKind::pinned : MemoryKind::pageable;

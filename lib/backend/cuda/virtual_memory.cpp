@@ -44,6 +44,21 @@ class PhysicalBlock {
 };
 using PhysicalBlocks = std::vector<PhysicalBlock>;
 
+/// Returns nothing if there is not enough memory.
+std::optional<PhysicalBlock> create_block(Index bytes, const CUmemAllocationProp& where) {
+  CUmemGenericAllocationHandle handle = 0;
+  const CUresult status = cuMemCreate(&handle, bytes, &where, 0);
+  if (status == CUDA_ERROR_OUT_OF_MEMORY) return std::nullopt;
+  check_driver(status, "allocating pages");
+  return PhysicalBlock(handle, bytes);
+}
+
+/// Lets the processor that has the memory `own` read and write `addresses`.
+void allow(Interval addresses, const CUmemAllocationProp& own) {
+  const CUmemAccessDesc access{own.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
+  check_driver(cuMemSetAccess(addresses.begin, addresses.size(), &access, 1), "mapping pages");
+}
+
 /// Idle host blocks are kept up to the host's memory divided by this.
 constexpr Index idle_divisor = 16;
 
@@ -96,6 +111,34 @@ class CudaVirtualMemory final : public VirtualMemory {
     return true;
   }
 
+  std::shared_ptr<const GuardedMemory> allocate_guarded(Index bytes, Index reach) override {
+    const DeviceScope scope(device_);
+    const auto [inner_bytes, block_bytes, guard] =
+        GuardedMemory::sizes(bytes, reach, granularity());
+    if (inner_bytes + block_bytes > available_host_bytes()) return nullptr;
+    const std::optional<PhysicalBlock> inner = create_block(inner_bytes, host_);
+    const std::optional<PhysicalBlock> block = create_block(block_bytes, host_);
+    const Interval all = inner && block ? reserve(inner_bytes + (2 * guard)) : Interval{};
+    if (all.empty()) return nullptr;
+    std::shared_ptr<const GuardedMemory> memory(
+        new GuardedMemory{all.grown(-guard), {all.begin, all.begin + block_bytes}, guard},
+        [all, device = device_](const GuardedMemory* own) {
+          const DeviceScope freeing(device);
+          cuMemUnmap(all.begin, all.size());
+          cuMemAddressFree(all.begin, all.size());
+          delete own;
+        });
+    for (Index at = all.begin; at < all.end;) {
+      const PhysicalBlock& next = at == memory->inner.begin ? *inner : *block;
+      check_driver(cuMemMap(at, next.bytes(), 0, next.handle(), 0), "mapping pages");
+      at += next.bytes();
+    }
+    allow(all, on_device_);
+    allow(memory->inner, host_);
+    allow(memory->guard_block, host_);
+    return memory;
+  }
+
   void trim() noexcept override {
     idle_.clear();
     idle_bytes_ = 0;
@@ -122,11 +165,9 @@ class CudaVirtualMemory final : public VirtualMemory {
         trim();
         if (rest > available_host_bytes()) return false;
       }
-      CUmemGenericAllocationHandle handle = 0;
-      const CUresult status = cuMemCreate(&handle, bytes, to_host ? &host_ : &on_device_, 0);
-      if (status == CUDA_ERROR_OUT_OF_MEMORY) return false;
-      check_driver(status, "allocating pages");
-      blocks.emplace_back(handle, bytes);
+      std::optional<PhysicalBlock> block = create_block(bytes, to_host ? host_ : on_device_);
+      if (!block) return false;
+      blocks.push_back(std::move(*block));
     }
     return true;
   }
@@ -168,8 +209,7 @@ class CudaVirtualMemory final : public VirtualMemory {
       check_driver(cuMemMap(at, block.bytes(), 0, block.handle(), 0), "mapping pages");
       at += block.bytes();
     }
-    const CUmemAccessDesc access{on_device_.location, CU_MEM_ACCESS_FLAGS_PROT_READWRITE};
-    check_driver(cuMemSetAccess(addresses.begin, addresses.size(), &access, 1), "mapping pages");
+    allow(addresses, on_device_);
   }
 
   int device_;

@@ -8,7 +8,7 @@
 #include <new>
 
 #include "backend/host/strided_copy.hpp"
-#include "backend/host/topology.hpp"
+#include "backend/host/virtual_memory.hpp"
 #include "backend/host/worker.hpp"
 #include "core/arithmetic.hpp"
 
@@ -144,37 +144,6 @@ class HostQueue final : public Queue {
   Worker worker_;
 };
 
-/// Both sides are the same memory, so a page stays where it is, and only its accounting changes.
-class HostVirtualMemory final : public VirtualMemory {
- public:
-  [[nodiscard]] Index granularity() const override { return page_bytes; }
-
-  Interval reserve(Index bytes) override {
-    // An overcommitting system would promise more than it has, and later kill the process.
-    const bool fits = bytes <= as_index(host_memory_bytes()) - reserved_ &&
-                      (bytes < least_checked_bytes || bytes <= available_host_bytes());
-    const void* const data = fits ? ::operator new(bytes, alignment, std::nothrow) : nullptr;
-    if (data == nullptr) return {};
-    reserved_ += bytes;
-    return {address_of(data), address_of(data) + bytes};
-  }
-  void release(Interval addresses, Index /*backed_bytes*/) noexcept override {
-    reserved_ -= addresses.size();
-    ::operator delete(pointer_to(addresses.begin), alignment);
-  }
-
-  bool move(const PageMove& /*move*/) override { return true; }
-  void trim() noexcept override {}
-  void wait_for_device() override {}
-
- private:
-  static constexpr Index page_bytes = 4096;
-  /// Asking Linux takes longer than allocating and clearing a smaller array does.
-  static constexpr Index least_checked_bytes = Index{8} << 20U;
-  static constexpr std::align_val_t alignment{allocation_alignment};
-  Index reserved_ = 0;
-};
-
 class HostBackend final : public Backend {
  public:
   explicit HostBackend(bool (*launch_on_caller)()) : launch_on_caller_(launch_on_caller) {}
@@ -194,7 +163,7 @@ class HostBackend final : public Backend {
   }
 
   MemoryKind memory_kind_of(const StridedArray& /*array*/) override { return MemoryKind::pageable; }
-  VirtualMemory& pages() override { return pages_; }
+  VirtualMemory& pages() override { return *pages_; }
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
     return std::make_unique<HostQueue>(role, launch_on_caller_);
   }
@@ -204,7 +173,7 @@ class HostBackend final : public Backend {
  private:
   static constexpr std::align_val_t alignment{allocation_alignment};
   bool (*launch_on_caller_)();
-  HostVirtualMemory pages_;
+  std::unique_ptr<VirtualMemory> pages_ = make_host_virtual_memory();
 };
 
 }  // namespace

@@ -64,6 +64,10 @@ Observation::Observation(std::span<const AccessTally> tallies, const Interval& a
 
 Interval Stream::over(const Interval& layers) const { return reached(access, layers).within(zone); }
 
+Interval Stream::just_over(const Interval& layers) const {
+  return reached(access, layers).grown(-reserve).within(zone);
+}
+
 bool SlicePair::is_steady() const {
   return std::ranges::equal(first.clusters, second.clusters, [](const auto& a, const auto& b) {
     return std::abs(a.size() - b.size()) <= edge_tolerance;
@@ -87,10 +91,13 @@ std::vector<Stream> SlicePair::streams(Index elements, Index least_margin) const
     access.reach = {now.begin - bare.begin, now.end - bare.end};
     // An error in the speed adds up over the slices that are still to come.
     const Index drift = unsteadiness * (all_layers.size() / layers.size());
-    access.halo.fill(std::max(std::abs(access.stride), least_margin) +
-                     std::min(drift, 4 * least_margin));
+    const Index reserve =
+        std::max(std::abs(access.stride), least_margin) + std::min(drift, 4 * least_margin);
+    const Index uncertainty =
+        edge_tolerance + unsteadiness + (access.divisor > 1 ? std::abs(access.stride) : 0);
 
     const Interval swept = reached(access, all_layers);
+    access.reach = access.reach.grown(uncertainty + reserve);
     // Two streams that overlap, as in a stencil with distant neighbours, become one wide stream.
     if (!found.empty() && found.back().zone.end - swept.begin > swept.size() / 16) {
       Stream& last = found.back();
@@ -99,7 +106,7 @@ std::vector<Stream> SlicePair::streams(Index elements, Index least_margin) const
                            std::max(last.access.reach.end, access.reach.end)};
       last.zone = hull_of(last.zone, swept);
     } else {
-      found.push_back({access, swept});
+      found.push_back({access, swept, reserve});
     }
   }
   for (Index s = 0, begin = 0; s < std::ssize(found); ++s) {
@@ -108,7 +115,6 @@ std::vector<Stream> SlicePair::streams(Index elements, Index least_margin) const
                           ? std::midpoint(stream.zone.end, found[s + 1].zone.begin)
                           : elements;
     stream.zone = {begin, std::clamp(end, begin, elements)};
-    stream.access.reach = stream.access.reach.grown(stream.access.halo[0]);
     begin = stream.zone.end;
   }
   return found;

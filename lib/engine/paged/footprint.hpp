@@ -34,8 +34,12 @@ struct Stream {
   DimAccess access;
   /// The elements that belong to this stream, and to no other stream of the array.
   Interval zone;
+  /// The part of the margin, at each end, that allows for what may come later in the loop.
+  Index reserve = 0;
 
   [[nodiscard]] Interval over(const Interval& layers) const;
+  /// The same without the reserve, for layers that follow right after the observed ones.
+  [[nodiscard]] Interval just_over(const Interval& layers) const;
 };
 
 /// Two observations of consecutive slices of equal thickness.

@@ -12,8 +12,8 @@
 namespace millrace::detail {
 namespace {
 
-/// A loop that has used little memory runs this often before it is observed again.
-constexpr int unobserved_runs = 64;
+/// A loop that gains nothing from slots runs this often before it is observed again.
+constexpr int unobserved_runs = 32;
 
 std::vector<PagedArray> arrays_of(const Stage& stage) {
   std::vector<PagedArray> arrays;
@@ -69,7 +69,7 @@ bool sweep(const ExecutorContext& context, const Stage& stage, std::span<PagedAr
   metrics.run_and_record(*context.state, &device, [&] {
     const auto drain = [](std::optional<PagedSweep>* own) { own->reset(); };
     const std::unique_ptr<std::optional<PagedSweep>, decltype(drain)> drained(&sweep, drain);
-    history.split_index = sweep->run(history.split_index);
+    sweep->run(history);
   });
   history.link_bytes = 0;
   for (const PagedArray& array : arrays) {
@@ -108,21 +108,19 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
   }
 
   const Index iterations = stage.iterations.box.volume();
-  LoopHistory::Entry history =
-      device->loop_history()
-          .find(typeid(loop))
-          .value_or(LoopHistory::Entry{.split_index =
-                                           loop.kind().on_host ? 0 : stage.iterations.rank - 1});
-  const bool is_known = history.iterations == iterations && history.spanned_bytes == spanned;
-  const bool is_small = is_known &&
-                        history.link_bytes <= 2 * device->backend().pages().granularity() &&
-                        ++history.unobserved_runs % unobserved_runs != 0;
-  const bool may_reach_views =
-      holds_plain_memory || std::ranges::any_of(stage.views, &ViewUse::may_hold_views);
-  if (!is_small && !may_reach_views && find_streamable(arrays, *device) &&
-      sweep(context, stage, arrays, *device, history)) {
+  using Verdict = LoopHistory::Verdict;
+  const LoopHistory::Key key{typeid(loop), spanned};
+  LoopHistory::Entry history = device->loop_history().find(key).value_or(
+      LoopHistory::Entry{.split_index = loop.kind().on_host ? 0 : stage.iterations.rank - 1});
+  const bool is_known = history.iterations == iterations;
+  const bool gains_nothing = history.link_bytes <= 2 * device->backend().pages().granularity() ||
+                             history.verdict == Verdict::uses_pointers ||
+                             history.verdict == Verdict::inconclusive;
+  const bool is_skipped = is_known && gains_nothing && ++history.unobserved_runs < unobserved_runs;
+  if (!is_skipped && !holds_plain_memory && !stage.holds_unshared &&
+      find_streamable(arrays, *device) && sweep(context, stage, arrays, *device, history)) {
     history.iterations = iterations;
-    history.spanned_bytes = spanned;
+    history.unobserved_runs = 0;
   } else {
     for (PagedArray& array : arrays) {
       const Index each = saturating_product(iterations, array.element_bytes);
@@ -132,7 +130,7 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
     NonOwningCopy in_place(loop);
     run_in_place(&context, loop, &in_place, false);
   }
-  device->loop_history().store(typeid(loop), history);
+  device->loop_history().store(key, history);
   note_uses(arrays);
 }
 

@@ -101,8 +101,7 @@ bool PagedSteps::check(std::byte* memory, Index step) {
   for (const AliasGroup& group : plan_->groups) {
     if (!group.is_written()) continue;
     Group& own = groups_[index_of(group)];
-    const AccessTally& unexpected = loop_->tallies(own.array).front();
-    has_strayed = has_strayed || unexpected.count > 0;
+    has_strayed = has_strayed || loop_->has_unexpected_access(own.array);
     const Interval live = live_addresses(group, Slot(*plan_, group, memory, step));
     arrays_[own.array].discarded.remove(live);
     const std::byte* flag = flags_.get() + (index_of(group) * pieces);
@@ -116,8 +115,7 @@ bool PagedSteps::check(std::byte* memory, Index step) {
 
 void note_unexpected_accesses(const RedirectedLoop& loop, std::span<PagedArray> arrays) {
   for (std::size_t a = 0; a < arrays.size(); ++a) {
-    const std::span tallies = loop.tallies(a);
-    if (!tallies.empty() && tallies.front().count > 0) arrays[a].discarded = {};
+    if (loop.has_unexpected_access(a)) arrays[a].discarded = {};
   }
 }
 

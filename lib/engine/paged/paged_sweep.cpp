@@ -1,15 +1,13 @@
 // Observes a loop's footprints, turns them into windows on spilled pages, and has those streamed.
 #include "engine/paged/paged_sweep.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
 #include <bit>
-#include <millrace/core/detail/text.hpp>
-#include <thread>
 
+#include "backend/polling.hpp"
 #include "core/arithmetic.hpp"
 #include "engine/paged/paged_steps.hpp"
+#include "engine/paged/pointer_trial.hpp"
 #include "engine/run/plan_runner.hpp"
 
 namespace millrace::detail {
@@ -23,7 +21,7 @@ constexpr int most_failures = 3;
 /// A kernel's single access to the host takes as long as streaming this many bytes does.
 constexpr Index access_cost = 128;
 /// Launching a team that returns at once takes as long as streaming this many bytes does.
-constexpr Index idle_team_cost = 48;
+constexpr Index idle_team_bytes = 48;
 constexpr int ring_depth = 4;
 constexpr Index most_streams = RedirectedLoop::most_entries / (2 * ring_depth) - 1;
 
@@ -37,7 +35,7 @@ Index ring_bytes_for(Device& device) {
                     Index{512} << 20U);
 }
 
-bool has_streams(const PagedArray& array) { return !array.streams.empty(); }
+bool sweeps(const PagedArray& array) { return array.sweeps; }
 
 /// A window on the zone of a stream, which declares the stream's footprint.
 SharedWindowSpec window_on(const PagedArray& array, const Stream& stream) {
@@ -80,8 +78,9 @@ Index PagedSweep::ring_limit(Index wanted) const {
                   own != 0 ? own : device_->memory().budget() / 4);
 }
 
-int PagedSweep::run(int index) {
-  index_ = index;
+void PagedSweep::run(LoopHistory::Entry& history) {
+  using Verdict = LoopHistory::Verdict;
+  index_ = history.split_index;
   const int rank = stage_->iterations.rank;
   const Index all = stage_->iterations.box.volume();
   for (int tried = 1; !loop_.rest().empty() && failures_ < most_failures;) {
@@ -92,8 +91,12 @@ int PagedSweep::run(int index) {
         return !array.memory->spilled().empty() && predicate(array);
       });
     };
-    if (any_spilled(has_streams)) {
-      index = index_;
+    if (any_spilled(sweeps)) {
+      history.split_index = index_;
+      if (history.verdict == Verdict::untried || history.verdict == Verdict::inconclusive) {
+        history.verdict = try_for_pointers();
+      }
+      if (history.verdict != Verdict::uses_indices) break;
       tried = rank;
       if (!follow_streams() && before - loop_.rest().volume() < all / 16) ++failures_;
       continue;
@@ -105,22 +108,39 @@ int PagedSweep::run(int index) {
     index_ = (index_ + 1) % rank;
   }
   if (!loop_.rest().empty()) {
-    for (PagedArray& array : arrays_) array.streams.clear();
+    for (PagedArray& array : arrays_) array.sweeps = false;
     run_directly(rest().end, rules_beside({}));
     note_unexpected_accesses(loop_, arrays_);
   }
   loop_.deliver_results();
-  return index;
 }
 
-void PagedSweep::observe() {
+Index PagedSweep::slice_layers() const {
   const Index per_layer = loop_.rest().volume() / rest().size();
   const Index iterations = std::min(slice_iterations, loop_.rest().volume() / slices_per_loop);
   // A power of two shows a speed such as a half exactly.
-  Index layers = as_index(std::bit_floor<std::size_t>(std::max<Index>(1, iterations / per_layer)))
-                 << static_cast<unsigned>(failures_);
+  return as_index(std::bit_floor<std::size_t>(std::max<Index>(1, iterations / per_layer)))
+         << static_cast<unsigned>(failures_);
+}
+
+LoopHistory::Verdict PagedSweep::try_for_pointers() {
+  const Index end = rest().begin + observed_layers_;
+  PointerTrial trial(loop_, arrays_, index_, end, *device_, *queues_);
+  const std::vector<Observation> seen = observe_slice(observed_layers_);
+  // A slice that skips an array, as a ghost layer does, says nothing about it.
+  for (std::size_t a = 0; a < arrays_.size(); ++a) {
+    if (arrays_[a].sweeps && seen[a].accesses == 0) return LoopHistory::Verdict::inconclusive;
+  }
+  return trial.verdict();
+}
+
+void PagedSweep::observe() {
+  Index layers = slice_layers();
   const Index last_layer = rest().begin + (rest().size() / 4);
-  for (PagedArray& array : arrays_) array.streams.clear();
+  for (PagedArray& array : arrays_) {
+    array.streams.clear();
+    array.sweeps = false;
+  }
 
   std::vector<Observation> previous;
   for (int slices = 1; slices <= most_slices && rest().begin + layers <= last_layer; ++slices) {
@@ -146,15 +166,18 @@ void PagedSweep::observe() {
 
 std::vector<Observation> PagedSweep::observe_slice(Index layers) {
   const Index iterations = loop_.rest().volume() / rest().size() * layers;
+  observed_layers_ = layers;
   run_directly(rest().begin + layers,
                std::vector(arrays_.size(), AccessRules{{}, AccessRules::Tally::footprint}));
   std::vector<Observation> seen;
   for (PagedArray& array : arrays_) {
     const Observation& own = seen.emplace_back(loop_.tallies(seen.size()),
                                                array.memory->addresses(), array.element_bytes);
+    array.has_escaped = array.has_escaped || own.escaped;
     array.may_stream = array.may_stream && !own.escaped;
-    array.link_bytes = saturating_product(own.accesses * access_cost,
-                                          stage_->iterations.box.volume() / iterations);
+    if (!array.sweeps)
+      array.link_bytes = saturating_product(own.accesses * access_cost,
+                                            stage_->iterations.box.volume() / iterations);
     if (own.escaped) array.link_bytes = std::max(array.link_bytes, array.span.size());
     if (!array.writable) continue;
     if (own.escaped) array.discarded = {};
@@ -165,7 +188,7 @@ std::vector<Observation> PagedSweep::observe_slice(Index layers) {
 }
 
 void PagedSweep::fit(PagedArray& array, const SlicePair& slices) const {
-  const Index margin = (usual_ring_bytes_ / 512 / array.element_bytes) << (2U * failures_);
+  const Index margin = (usual_ring_bytes_ / 256 / array.element_bytes) << (2U * failures_);
   array.streams = slices.streams(array.memory->addresses().size() / array.element_bytes, margin);
   Index swept = 0;
   Index width = 0;
@@ -174,14 +197,12 @@ void PagedSweep::fit(PagedArray& array, const SlicePair& slices) const {
     width +=
         stream.over({slices.layers.begin, slices.layers.begin + 1}).size() * array.element_bytes;
   }
-  // A body that indexes only some of an array may reach the rest from an element's address, and no
-  // table sees that. Such a loop is right only on the pages where they are.
-  const bool sweeps_all = swept >= array.span.size() / 4 * 3 && swept <= array.link_bytes;
-  if (sweeps_all && width <= swept / 2 && std::ssize(array.streams) <= most_streams) {
-    array.link_bytes = swept;
-  } else {
-    array.streams.clear();
-  }
+  const Index direct = saturating_product(slices.second.accesses * access_cost,
+                                          slices.all_layers.size() / slices.layers.size());
+  array.sweeps = swept > 0 && swept <= direct && width <= swept / 2 &&
+                 std::ssize(array.streams) <= most_streams;
+  array.link_bytes =
+      array.sweeps ? swept : std::max(direct, array.has_escaped ? array.span.size() : 0);
 }
 
 std::vector<PagedSweep::StreamRef> PagedSweep::spilled_streams(const Interval& layers) const {
@@ -190,7 +211,7 @@ std::vector<PagedSweep::StreamRef> PagedSweep::spilled_streams(const Interval& l
     const PagedArray& array = arrays_[a];
     for (const Stream& stream : array.streams) {
       const Interval touched = array.addresses_of(stream.over(layers));
-      if (array.may_stream && !touched.within(array.memory->spilled()).empty())
+      if (array.may_stream && array.sweeps && !touched.within(array.memory->spilled()).empty())
         found.push_back({a, &stream});
     }
   }
@@ -225,10 +246,10 @@ std::vector<AccessRules> PagedSweep::rules_beside(std::span<const StreamRef> str
     PagedArray& array = arrays_[a];
     const auto first_streamed = std::ranges::find(streamed, a, &StreamRef::array);
     const bool is_streamed = first_streamed != streamed.end();
-    if (!has_streams(array) && array.link_bytes > 0 && array.writable) array.discarded = {};
+    if (!array.sweeps && array.link_bytes > 0 && array.writable) array.discarded = {};
     if (!array.writable || (!is_streamed && array.discarded.empty())) continue;
     rules[a].tally = AccessRules::Tally::flag;
-    if (!has_streams(array)) continue;
+    if (!array.sweeps) continue;
     // The streams that need no slots are in the resident pages before those that do.
     Interval resident{array.memory->addresses().begin, array.memory->spilled().begin};
     if (is_streamed)
@@ -276,7 +297,7 @@ bool PagedSweep::stream(std::span<const StreamRef> streams, Index end) {
     plan =
         make_plan(job.stages, is_resident, options, {.concurrency = instance_.concurrency}, index_);
     const Index idle_teams = part.iterations.league ? stage_->iterations.box.volume() : 0;
-    if (idle_teams * plan->schedule.steps() * idle_team_cost <= 2 * bytes) {
+    if (idle_teams * plan->schedule.steps() * idle_team_bytes <= 2 * bytes) {
       plan->layout.bytes = as_index(options.memory_limit);  // So later loops can reuse the block.
       job.paged =
           &steps.emplace(*plan, loop_, arrays_, array_of_use, rules_beside(streams), *device_);
@@ -292,13 +313,7 @@ bool PagedSweep::stream(std::span<const StreamRef> streams, Index end) {
   }
   metrics_->statistics.peak_bytes = std::max(metrics_->statistics.peak_bytes, options.memory_limit);
   runner->run();
-  for (const auto& [a, stream] : streams) {
-    if (!arrays_[a].writable || loop_.tallies(a).front().highest != Redirect::escaped) continue;
-    throw AccessError(fmt::format(
-        "{} called data() or view() of {} in only some of its iterations, while the spilled pages "
-        "were being streamed; call that on the host, and capture the result",
-        named("loop", stage_->label), named("View", arrays_[a].memory->label())));
-  }
+  for (const StreamRef& streamed : streams) loop_.refuse_escape(streamed.array);
   return rest().begin == end;
 }
 
@@ -307,8 +322,7 @@ void PagedSweep::run_directly(Index end, std::span<const AccessRules> rules) {
   metrics_->timeline.time(compute, Track::compute,
                           {stage_->label, as_index(metrics_->statistics.chunks++)}, 0,
                           [&] { loop_.launch(compute, index_, end, rules); });
-  const Queue::Event done = compute.record_event();
-  for (const auto start = Clock::now(); !compute.is_complete(done);) back_off(Clock::now() - start);
+  wait_for(compute);
   report_progress();
 }
 

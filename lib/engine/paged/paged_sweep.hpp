@@ -14,9 +14,8 @@ class PagedSweep {
   PagedSweep(const ExecutorContext& context, const Stage& stage, std::span<PagedArray> arrays,
              Device& device, CallMetrics& metrics);
 
-  /// Runs the loop, and updates `discarded` and `link_bytes` of the arrays. It tries to split the
-  /// loop along `index` first, and returns the index that served.
-  int run(int index);
+  /// Runs the loop, and updates `history`, and `discarded` and `link_bytes` of the arrays.
+  void run(LoopHistory::Entry& history);
 
  private:
   struct StreamRef {
@@ -27,6 +26,10 @@ class PagedSweep {
   /// Runs thin slices until the footprints move steadily, and sets the arrays' streams.
   void observe();
   std::vector<Observation> observe_slice(Index layers);
+  /// The layers of a slice that is observed.
+  [[nodiscard]] Index slice_layers() const;
+  /// Runs one more slice, after a `PointerTrial` of it.
+  LoopHistory::Verdict try_for_pointers();
   void fit(PagedArray& array, const SlicePair& slices) const;
   /// The streams that meet spilled pages in these layers.
   [[nodiscard]] std::vector<StreamRef> spilled_streams(const Interval& layers) const;
@@ -53,6 +56,8 @@ class PagedSweep {
   /// The device memory that the slots get, unless the layers are too large for that.
   Index usual_ring_bytes_;
   int index_ = 0;
+  /// The thickness of the slice that was last observed.
+  Index observed_layers_ = 0;
   /// How often a prediction has failed early. Slices and margins grow with it.
   int failures_ = 0;
   RedirectedLoop loop_;

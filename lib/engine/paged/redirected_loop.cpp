@@ -1,7 +1,10 @@
 // Writes the tables of redirects, points a body's Views at them, and reads back the tallies.
 #include "engine/paged/redirected_loop.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 
 #include "core/arithmetic.hpp"
@@ -62,8 +65,31 @@ RedirectedLoop::RedirectedLoop(const Stage& stage, std::span<const PagedArray> a
   on_device_ = block_ ? block_.get() : pinned_.get();
 }
 
+Interval RedirectedLoop::reduction_storage() const {
+  return {address_of(on_device_),
+          address_of(on_device_) + as_index(stage_->reduction_storage.bytes)};
+}
+
+void RedirectedLoop::refuse_escape(std::size_t array) const {
+  const bool has_escaped =
+      has_unexpected_access(array) && tallies_[array].front().highest == Redirect::escaped;
+  if (!has_escaped || !arrays_[array].writable) return;
+  throw AccessError(
+      fmt::format("{} calls data() or view() of {} in only some of its iterations, and the spilled "
+                  "pages were being "
+                  "streamed; call that on the host, and capture the result",
+                  named("loop", stage_->label), named("View", arrays_[array].memory->label())));
+}
+
 void RedirectedLoop::launch(Queue& compute, int index, Index end,
                             std::span<const AccessRules> rules) {
+  launch_trial(compute, index, end, rules, on_device_);
+  rest_[index].begin = std::min(end, rest_[index].end);
+  ++launches_;
+}
+
+void RedirectedLoop::launch_trial(Queue& compute, int index, Index end,
+                                  std::span<const AccessRules> rules, std::byte* storage) {
   using Tally = AccessRules::Tally;
   const auto for_kernels = [&]<class T>(T* pinned) {
     return reinterpret_cast<T*>(on_device_ + (address_of(pinned) - address_of(pinned_.get())));
@@ -98,13 +124,10 @@ void RedirectedLoop::launch(Queue& compute, int index, Index end,
   const Interval written{tallies_offset_, address_of(next) - start};
   const Interval recorded{tallies_offset_, address_of(tally) - start};
   if (block_ && !written.empty()) compute.copy(copy_of_words(on_device_, pinned_.get(), written));
-  ChunkLaunch chunk{.range = rest_,
-                    .storage = on_device_,
-                    .number = launches_++,
-                    .check_results = {},
-                    .edges = {}};
-  chunk.range[index].end = rest_[index].begin = std::min(end, rest_[index].end);
-  chunk.last = rest_.empty();
+  ChunkLaunch chunk{
+      .range = rest_, .storage = storage, .number = launches_, .check_results = {}, .edges = {}};
+  chunk.range[index].end = std::min(end, rest_[index].end);
+  chunk.last = chunk.range == rest_;
   compute.launch([this, chunk, tables, outer = WorkScope::innermost()] {
     const WorkScope scope(nullptr, outer);
     ViewRedirector redirector(arrays_, tables);

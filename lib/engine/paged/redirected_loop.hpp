@@ -22,9 +22,12 @@ struct PagedArray {
 
   /// The addresses whose values were discarded, and that the loop cannot have written yet.
   IntervalSet discarded = {};
-  /// Empty unless the loop sweeps through the array. They count elements from the allocation's
-  /// start.
+  /// Empty unless the accesses move steadily. They count elements from the allocation's start.
   std::vector<Stream> streams = {};
+  /// Whether the streams are narrow and dense enough to gain from slots.
+  bool sweeps = false;
+  /// The body has taken a plain pointer to it.
+  bool has_escaped = false;
   /// What the whole loop would move over the link if the array were spilled, as far as it is known.
   Index link_bytes = 0;
 
@@ -66,10 +69,21 @@ class RedirectedLoop {
   /// Launches the rest's first layers along loop index `index`, up to `end`. The launch before it
   /// must be complete. `rules` is empty, or has an element for each array.
   void launch(Queue& compute, int index, Index end, std::span<const AccessRules> rules);
+  /// The same with another reduction storage, and without counting the layers as done.
+  void launch_trial(Queue& compute, int index, Index end, std::span<const AccessRules> rules,
+                    std::byte* storage);
+  [[nodiscard]] Interval reduction_storage() const;
+
   /// What the last launch, which must be complete, has recorded for an array.
   [[nodiscard]] std::span<const AccessTally> tallies(std::size_t array) const {
     return tallies_[array];
   }
+  [[nodiscard]] bool has_unexpected_access(std::size_t array) const {
+    return !tallies_[array].empty() && tallies_[array].front().count > 0;
+  }
+  /// \throws AccessError if the last launch, which had a flag for the array, took a plain pointer
+  /// to it.
+  void refuse_escape(std::size_t array) const;
   void deliver_results() const { stage_->loop->deliver(on_device_); }
 
  private:

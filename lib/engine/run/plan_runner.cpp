@@ -3,8 +3,8 @@
 
 #include <algorithm>
 #include <millrace/core/error.hpp>
-#include <thread>
 
+#include "backend/polling.hpp"
 #include "core/arithmetic.hpp"
 #include "engine/access/uniform_scratch.hpp"
 #include "engine/paged/paged_steps.hpp"
@@ -13,11 +13,6 @@
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
-
-void back_off(Clock::duration idle) {
-  if (idle < std::chrono::milliseconds(2)) return std::this_thread::yield();
-  std::this_thread::sleep_for(std::min<Clock::duration>(idle / 64, std::chrono::milliseconds(1)));
-}
 
 PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& options,
                        Device& device, CallMetrics& metrics)
@@ -121,6 +116,7 @@ std::unique_ptr<NestedChunk> PlanRunner::place_nested_chunk(Index step) {
 bool PlanRunner::admit() {
   const Index step = admitted_;
   if (step >= end_step_ || step - retired_ == most_in_flight_) return false;
+  if (is_serialized() && checked_ < launched_) return false;
   for (const StreamedArray& array : arrays_) {
     if (array.group->uploads() && !slot_is_free(array, step)) return false;
     if (overlaps_previous_period(array, step)) return false;
@@ -172,6 +168,7 @@ bool PlanRunner::launch() {
   const Index step = launched_;
   if (step == std::min(admitted_, end_step_) || (job_->paged != nullptr && checked_ < step))
     return false;
+  if (is_serialized() && !(up_.done(up_.ticket()) && down_.done(down_.ticket()))) return false;
   Step& now = in_flight(step);
   if (!(now.bindings ? poll_deferred_uploads(step) : begin_launch(step))) return false;
   while (now.next_stage < std::ssize(job_->stages)) {
@@ -374,6 +371,7 @@ void PlanRunner::end_after(Index step) {
 
 bool PlanRunner::retire() {
   if (job_->paged != nullptr && checked_ < launched_) return false;
+  if (is_serialized() && launched_ < std::min(admitted_, end_step_)) return false;
   if (retired_ == checked_ || !down_.done(steps_.front().downloaded)) return false;
   if (steps_.front().nested) steps_.front().nested->transfers().unpack_from();
   steps_.pop_front();

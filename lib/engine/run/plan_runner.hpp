@@ -16,9 +16,6 @@
 
 namespace millrace::detail {
 
-/// Pauses between two polls. The pause grows with the `idle` time, as during a long kernel.
-void back_off(Clock::duration idle);
-
 /// A job runs in *steps*, each of which takes one chunk through all its loops. A step has four
 /// phases: it is admitted (uploads start), launched, checked (downloads start) and retired. The
 /// thread in `run` starts each phase once it has seen the one before complete, so no data reaches
@@ -66,6 +63,11 @@ class PlanRunner {
   bool check();
   bool retire();
 
+  /// On a CPU, a stray access beside a transfer would be a data race. So kernels and transfers
+  /// alternate there, and slots are freed as late as possible, as they may be on a GPU.
+  [[nodiscard]] bool is_serialized() const {
+    return job_->paged != nullptr && job_->instance.on_host;
+  }
   bool slot_is_free(const StreamedArray& array, Index step);
   /// Whether a periodic array would wrap around to elements that are still to be downloaded.
   [[nodiscard]] bool overlaps_previous_period(const StreamedArray& array, Index step) const;

@@ -60,7 +60,7 @@ void GridSolverState::list_captures() {
   for (const ViewUse& view : windows().views()) {
     std::erase_if(captured_addresses_, [&](const std::byte* address) {
       return address_of(address) == address_of(view.allocation) ||
-             (address_of(address) == view.addresses.begin && !view.may_hold_views);
+             address_of(address) == view.addresses.begin;
     });
     captured_arrays_.push_back(view.allocation->memory->addresses());
   }

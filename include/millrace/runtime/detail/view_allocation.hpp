@@ -30,8 +30,6 @@ struct ViewUse {
   Interval addresses;
   Index element_bytes = 1;
   bool writable = false;
-  /// Whether the elements could be Views, or could hold some.
-  bool may_hold_views = false;
 
   bool operator==(const ViewUse&) const = default;
 };

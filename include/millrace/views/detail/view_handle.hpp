@@ -92,6 +92,10 @@ void expose(ViewAllocation& allocation);
 /// Marks the addresses of a contiguous View as no longer needed.
 void discard_values(const ViewUse& use);
 
+/// Says that an array exists whose elements may hold Views. A launch does not copy those, so the
+/// library cannot see them written, and from now on `discard` saves no copies.
+void note_nested_views();
+
 /// A host View whose one element keeps an array's memory alive.
 using KokkosOwner = Kokkos::View<std::shared_ptr<ViewMemory>, Kokkos::HostSpace>;
 [[nodiscard]] const KokkosOwner& kokkos_owner_of(ViewAllocation& allocation);

@@ -1,0 +1,101 @@
+// Tests chunked loops whose bodies reach spilled elements through addresses and not only by index.
+#include <boost/test/data/test_case.hpp>
+
+#include "views/vectors.hpp"
+
+namespace millrace::test {
+namespace {
+
+enum class Reach : std::uint8_t {
+  by_index,
+  reads_from_address,
+  writes_from_address,
+  by_data,
+  by_late_data
+};
+
+/// Sets out(i) = in(i + distance), or with `writes_from_address` out(i + distance) = in(i).
+template <Reach How>
+struct Shift {
+  PagedVector out;
+  PagedVector in;
+  Index distance;
+
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    if (How == Reach::by_index) out(i) = in(i + distance);
+    if (How == Reach::reads_from_address) out(i) = (&in(i))[distance];
+    if (How == Reach::writes_from_address) (&out(i))[distance] = in(i);
+    if (How == Reach::by_data) out.data()[i] = in.data()[i + distance];
+    if (How == Reach::by_late_data) (i < distance ? out(i) : out.data()[i]) = in(i);
+  }
+};
+
+struct SumFromAddress {
+  PagedVector in;
+  Index distance;
+  KOKKOS_FUNCTION void operator()(Index i, double& sum) const { sum += (&in(i))[distance]; }
+};
+
+}  // namespace
+
+struct TwoSpilledViews : OnOwnDevice {
+  TwoSpilledViews() { set_device_budget(pages(24)); }
+
+  /// Runs the loop twice, and returns whether it has streamed.
+  template <Reach How>
+  bool shift(Index distance) {
+    const Executor exec = staged();
+    for (int run = 0; run < 2; ++run)
+      parallel_for_chunked(exec, size - distance, Shift<How>{out, in, distance});
+    return exec.statistics().bytes_to_device > 0;
+  }
+  [[nodiscard]] PagedVector part(Index begin, Index end) const {
+    return subview(out, std::pair(begin, end));
+  }
+
+  PagedVector in = paged_ramp("in", 48);
+  PagedVector out{"out", in.size()};
+  Index size = in.extent_int(0);
+};
+
+BOOST_FIXTURE_TEST_SUITE(views_through_addresses, TwoSpilledViews)
+
+BOOST_AUTO_TEST_CASE(a_loop_that_indexes_a_distant_element_is_streamed) {
+  BOOST_TEST(shift<Reach::by_index>(size / 5));
+  BOOST_TEST(is_line(part(0, size - (size / 5)), 1, size / 5));
+}
+
+BOOST_DATA_TEST_CASE(a_loop_may_read_and_write_at_any_distance_from_an_address,
+                     boost::unit_test::data::make({2, 30, 1000, 100000}), divisor) {
+  const Index distance = std::max<Index>(1, size / divisor);
+  shift<Reach::reads_from_address>(distance);
+  BOOST_TEST(is_line(part(0, size - distance), 1, distance));
+  shift<Reach::writes_from_address>(distance);
+  BOOST_TEST(is_line(part(distance, size), 1));
+
+  double sum = 0;
+  parallel_reduce_chunked(staged(), size - distance, SumFromAddress{in, distance}, sum);
+  BOOST_TEST(sum == static_cast<double>((size - distance) * (size + distance - 1) / 2));
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_may_index_the_pointer_that_data_gives) {
+  shift<Reach::by_data>(7);
+  BOOST_TEST(is_line(part(0, size - 7), 1, 7));
+}
+
+BOOST_AUTO_TEST_CASE(a_pointer_that_a_loop_takes_only_while_it_is_streamed_is_an_error) {
+  const Shift<Reach::by_late_data> body{out, in, size - 5};
+  BOOST_CHECK_THROW(parallel_for_chunked(staged(), size, body), AccessError);
+}
+
+BOOST_AUTO_TEST_CASE(writes_through_a_view_that_outlived_its_loan_survive_a_discard) {
+  const Kokkos::View<double*> kept = lend(out).view();
+  discard(out);
+  Kokkos::deep_copy(kept, 3.0);
+  set_device_budget(0);
+  BOOST_TEST(is_line(out, 0, 3));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test
