@@ -7,7 +7,6 @@
 #include <millrace/loops/detail/window/captured_addresses.hpp>
 
 #include "core/arithmetic.hpp"
-#include "loops/reachable_memory.hpp"
 
 #ifdef __SANITIZE_ADDRESS__
 #include <sanitizer/asan_interface.h>
@@ -44,6 +43,10 @@ Addresses AddressSearch::find(const void* original, const void* copy, std::size_
   Addresses found;
   for (Index w = 0; w < std::ssize(is_skipped); ++w) {
     const Index word = word_at(pointer_to(start) + (w * word_bytes));
+    if (own == OwnMemory::every_word) {
+      found.push_back(pointer_to(word));
+      continue;
+    }
     if (is_skipped[w] || !may_be_address(word) || itself.contains(word)) continue;
     const Index in_original = word_at(static_cast<const std::byte*>(original) + (w * word_bytes));
     if (word == in_original || (own == OwnMemory::list && is_host_address(pointer_to(word)))) {

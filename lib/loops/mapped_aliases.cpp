@@ -5,8 +5,8 @@
 
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
-#include <thread>
 
+#include "backend/polling.hpp"
 #include "engine/access/access_pattern.hpp"
 #include "loops/plain_access.hpp"
 #include "runtime/executor_state.hpp"
@@ -178,8 +178,7 @@ void MappedAliases::copy(const StridedArray& to, const StridedArray& from) const
   const std::unique_ptr<Queue> queue = device_->backend().make_queue(QueueRole::compute);
   queue->attach(stage_->loop->instance().stream);
   queue->copy(Copy::between(to, from));
-  const Queue::Event done = queue->record_event();
-  while (!queue->is_complete(done)) std::this_thread::yield();
+  wait_for(*queue);
 }
 
 MappedAliases::Values MappedAliases::download(const Array& array) const {

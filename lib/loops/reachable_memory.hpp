@@ -6,10 +6,6 @@
 
 namespace millrace::detail {
 
-/// No system maps the lowest pages, or has addresses of more than 56 bits. That rules out small
-/// integers, and all doubles above 1e-303.
-inline bool may_be_address(Index word) { return word >= Index{1} << 16U && word < Index{1} << 56U; }
-
 /// The addresses that are stored in the objects that some pointers lead to.
 ///
 /// The objects' types are unknown, so the search may run on into their neighbours. What it finds is

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <utility>
@@ -34,7 +35,11 @@ Index sum_of(const List& list, const Size& size) {
   return sum;
 }
 
+bool serves_any_size(BlockUse use) { return use == BlockUse::buffers || use == BlockUse::paging; }
+
 double cost_of(const PagedRange& range) {
+  // The use of an exposed range is not seen, and moving it is safe only while nothing uses it.
+  if (range.exposed) return std::numeric_limits<float>::max();
   return (range.passes * (1 + range.written_share)) + (range.is_arena ? arena_cost : 0);
 }
 
@@ -46,21 +51,15 @@ DeviceMemory::DeviceMemory(Backend& backend, PageLock& page_lock,
   std::ignore = room_for_ranges();  // It sets the default budget.
 }
 
-Index DeviceMemory::resident_bytes() const { return sum_of(ranges_, &PagedRange::resident_bytes); }
-
 Index DeviceMemory::lent_bytes() const {
   return sum_of(ranges_, [](const PagedRange& range) {
     return range.loans > 0 ? range.resident_bytes() : 0;
   });
 }
 
-Index DeviceMemory::range_bytes() const {
-  return sum_of(ranges_, [](const PagedRange& range) { return range.addresses().size(); });
-}
-
 Index DeviceMemory::room_for_ranges() {
   const Index blocks = sum_of(in_use_, &Entry::bytes) + sum_of(idle_, &Entry::bytes);
-  const Index physical = std::min(blocks + resident_bytes() + as_index(backend_->free_bytes()),
+  const Index physical = std::min(blocks + resident_bytes_ + as_index(backend_->free_bytes()),
                                   as_index(backend_->memory_bytes()));
   if (!has_own_budget_) budget_ = physical - std::min(most_reserve, physical / 8);
   return std::min<Index>(budget_, physical) - blocks;
@@ -68,7 +67,7 @@ Index DeviceMemory::room_for_ranges() {
 
 Index DeviceMemory::spare_bytes() {
   const std::scoped_lock lock(mutex_);
-  return std::max<Index>(0, room_for_ranges() - resident_bytes() + sum_of(idle_, &Entry::bytes));
+  return std::max<Index>(0, room_for_ranges() - resident_bytes_ + sum_of(idle_, &Entry::bytes));
 }
 
 void DeviceMemory::lock_pages(std::unique_lock<std::mutex>& lock,
@@ -98,44 +97,44 @@ void DeviceMemory::set_budget(Index bytes) {
     free_idle(0);
     const Index room = room_for_ranges();
     // Lent pages stay until their loan ends.
-    if (place_pages(room, Movable::all) || resident_bytes() == lent_bytes()) return;
+    if (place_pages(room, Movable::all) || resident_bytes_ == lent_bytes()) return;
   } catch (...) {
     restore();
     throw;
   }
   restore();
-  is_review_due_ = true;
+  place_pages(room_for_ranges(), Movable::all);
   throw AllocationError("the host has no room for the pages that a device budget of " +
                         format_bytes(bytes) + " would spill; the budget is unchanged");
 }
 
-std::byte* DeviceMemory::reuse_block(const char* label, Index bytes, Reuse reuse) {
+std::byte* DeviceMemory::reuse_block(const char* label, Index bytes, BlockUse use) {
   const auto is_own = [label](const Entry& entry) {
     return std::string_view(entry.label) == label;
   };
   idle_.sort([](const Entry& a, const Entry& b) { return a.bytes < b.bytes; });
   const auto fit = std::ranges::find_if(idle_, [&](const Entry& entry) {
     return is_own(entry) && entry.bytes >= bytes &&
-           (reuse == Reuse::any || entry.bytes / 4 <= bytes);
+           (serves_any_size(use) || entry.bytes / 4 <= bytes);
   });
   if (fit != idle_.end()) {
     in_use_.splice(in_use_.end(), idle_, fit);
     return fit->data;
   }
-  if (reuse == Reuse::any) free_idle(0, is_own);
+  if (serves_any_size(use)) free_idle(0, is_own);
   return nullptr;
 }
 
-DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, Reuse reuse) {
+DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, BlockUse use) {
   std::optional<PageLock::Exclusive> alone;
   std::unique_lock lock(mutex_);
-  if (std::byte* const idle = reuse_block(label, bytes, reuse)) return {idle, {this}};
-  std::list<Entry> fresh{{label, reuse, nullptr, bytes}};
+  if (std::byte* const idle = reuse_block(label, bytes, use)) return {idle, {this}};
+  std::list<Entry> fresh{{label, use, nullptr, bytes}};
   std::byte*& data = fresh.front().data;
 
   // A block may take the reserve of the default budget, as nothing can take a block's place.
   const auto attempt = [&](Index overdraft = 0) {
-    if (has_own_budget_ && bytes > room_for_ranges() - resident_bytes() + overdraft) return;
+    if (has_own_budget_ && bytes > room_for_ranges() - resident_bytes_ + overdraft) return;
     data = allocate_labelled(label, *backend_, MemoryKind::device, bytes);
   };
   attempt();
@@ -143,13 +142,16 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, R
     free_idle(0);
     attempt();
   }
-  if (data == nullptr && resident_bytes() > 0) {
+  if (data == nullptr && resident_bytes_ > 0) {
     lock_pages(lock, alone);
     // Lent pages cannot spill until their loan ends, and a loop must not fail for that.
     const Index room = room_for_ranges() - bytes;
-    const Index overdraft =
-        reuse != Reuse::never && room >= 0 ? std::max<Index>(0, lent_bytes() - room) : 0;
-    if (shrink_ranges(room + overdraft)) attempt(overdraft);
+    const Index overdraft = (use == BlockUse::buffers || use == BlockUse::mapped) && room >= 0
+                                ? std::max<Index>(0, lent_bytes() - room)
+                                : 0;
+    if (shrink_ranges(room + overdraft,
+                      use == BlockUse::paging ? Movable::unexposed : Movable::all))
+      attempt(overdraft);
     if (overdraft > 0) is_over_budget_ = true;
   }
   if (data == nullptr) return {nullptr, {this}};
@@ -157,8 +159,8 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, R
   return {data, {this}};
 }
 
-DeviceMemory::Block DeviceMemory::allocate(const char* label, Index bytes, Reuse reuse) {
-  if (Block block = try_allocate(label, bytes, reuse)) return block;
+DeviceMemory::Block DeviceMemory::allocate(const char* label, Index bytes, BlockUse use) {
+  if (Block block = try_allocate(label, bytes, use)) return block;
   throw AllocationError(fmt::format(
       "could not allocate {} of device memory{}; free some, or set a lower memory_limit",
       format_bytes(bytes),
@@ -167,17 +169,19 @@ DeviceMemory::Block DeviceMemory::allocate(const char* label, Index bytes, Reuse
 
 Index DeviceMemory::size_of(const std::byte* block) {
   const std::scoped_lock lock(mutex_);
-  return std::ranges::find(in_use_, block, &Entry::data)->bytes;
+  return std::find_if(in_use_.rbegin(), in_use_.rend(),
+                      [block](const Entry& e) { return e.data == block; })
+      ->bytes;
 }
 
 void DeviceMemory::free_block(const std::byte* block) noexcept {
   const std::scoped_lock lock(mutex_);
   const auto entry = std::ranges::find(in_use_, block, &Entry::data);
-  const Reuse reuse = entry->reuse;
+  const BlockUse use = entry->use;
   idle_.splice(idle_.end(), in_use_, entry);
-  if (reuse == Reuse::any) return;
-  free_idle(reuse == Reuse::never ? 0 : budget_ / idle_divisor,
-            [reuse](const Entry& idle) { return idle.reuse == reuse; });
+  if (serves_any_size(use)) return;
+  free_idle(use == BlockUse::solver ? 0 : budget_ / idle_divisor,
+            [use](const Entry& idle) { return idle.use == use; });
 }
 
 void DeviceMemory::trim() {
@@ -206,7 +210,7 @@ DeviceMemory::Range DeviceMemory::allocate_range(const std::string& label, Index
   std::list<PagedRange> fresh;
   PagedRange& range = fresh.emplace_back(*backend_, label, bytes);
   const Index size = range.addresses().size();
-  const auto free_room = [&] { return room_for_ranges() - resident_bytes(); };
+  const auto free_room = [&] { return room_for_ranges() - resident_bytes_; };
   Index room = free_room();
   if (size > room && !idle_.empty() &&
       (goes_first || size <= room + sum_of(idle_, &Entry::bytes))) {
@@ -224,17 +228,22 @@ DeviceMemory::Range DeviceMemory::allocate_range(const std::string& label, Index
         "{}",
         named("array", label), format_bytes(bytes), format_bytes(std::max<Index>(room, 0))));
   }
+  places_.emplace(&range, fresh.begin());
   ranges_.splice(ranges_.end(), fresh);
+  range_bytes_ += size;
+  resident_bytes_ += range.resident_bytes();
   if (!range.spilled().empty() && !has_spilled_.exchange(true)) {
-    bytes_until_review_ = passes_per_review * range_bytes();
+    bytes_until_review_ = passes_per_review * range_bytes_;
   }
   return {&range, {this}};
 }
 
 void DeviceMemory::free_range(const PagedRange* range) noexcept {
   const std::scoped_lock lock(mutex_);
-  ranges_.remove_if([range](const PagedRange& other) { return &other == range; });
-  has_spilled_ = resident_bytes() < range_bytes();
+  range_bytes_ -= range->addresses().size();
+  resident_bytes_ -= range->resident_bytes();
+  ranges_.erase(places_.extract(range).mapped());
+  has_spilled_ = resident_bytes_ < range_bytes_;
   // Pages come back only at their next use, since more ranges are often about to be freed.
   is_review_due_ = true;
 }
@@ -249,9 +258,9 @@ void DeviceMemory::review_if_due() {
   if (!is_review_due_.load(std::memory_order_relaxed) || !is_review_due_.exchange(false)) return;
   std::optional<PageLock::Exclusive> alone;
   std::unique_lock lock(mutex_);
-  if (!has_spilled_ && (!has_own_budget_ || resident_bytes() <= room_for_ranges())) return;
+  if (!has_spilled_ && (!has_own_budget_ || resident_bytes_ <= room_for_ranges())) return;
   lock_pages(lock, alone);
-  const Index all = range_bytes();
+  const Index all = range_bytes_;
   if (all <= room_for_ranges() + sum_of(idle_, &Entry::bytes)) free_idle(0);
   place_pages(room_for_ranges(), Movable::unexposed);
   if (bytes_until_review_ > 0) return;
@@ -259,9 +268,15 @@ void DeviceMemory::review_if_due() {
   for (PagedRange& range : ranges_) range.passes = range.passes * decay;
 }
 
-bool DeviceMemory::shrink_ranges(Index room) {
-  return lent_bytes() <= room &&
-         (place_pages(room, Movable::unexposed) || place_pages(room, Movable::all));
+bool DeviceMemory::shrink_ranges(Index room, Movable movable) {
+  const Index fixed = sum_of(ranges_, [movable](const PagedRange& range) {
+    return may_move(range, movable) ? 0 : range.resident_bytes();
+  });
+  return fixed <= room && (place_pages(room, Movable::unexposed) || place_pages(room, movable));
+}
+
+bool DeviceMemory::may_move(const PagedRange& range, Movable movable) {
+  return range.loans == 0 && (!range.exposed || movable == Movable::all);
 }
 
 bool DeviceMemory::place_pages(Index room, Movable movable) {
@@ -269,7 +284,7 @@ bool DeviceMemory::place_pages(Index room, Movable movable) {
   std::vector<PageClaim> claims;
   Index shared = room;
   for (PagedRange& range : ranges_) {
-    if (range.loans > 0 || (range.exposed && movable == Movable::unexposed)) {
+    if (!may_move(range, movable)) {
       shared -= range.resident_bytes();
       continue;
     }
@@ -282,19 +297,24 @@ bool DeviceMemory::place_pages(Index room, Movable movable) {
   bool has_waited = false;
   const auto move = [&](PagedRange& range, Index target) {
     if (!std::exchange(has_waited, true)) backend_->pages().wait_for_device();
+    // A move that throws may have moved some pages.
+    const auto recount = [this, before = range.resident_bytes()](const PagedRange* own) {
+      resident_bytes_ += own->resident_bytes() - before;
+    };
+    const std::unique_ptr<const PagedRange, decltype(recount)> recounted(&range, recount);
     range.move_pages(target, moved);
   };
   const auto fetch = [&] {
     for (std::size_t r = 0; r < ranges.size(); ++r) {
       const Index now = ranges[r]->resident_bytes();
       if (targets[r] <= now) continue;
-      const Index target = std::min(targets[r], now + room - resident_bytes());
+      const Index target = std::min(targets[r], now + room - resident_bytes_);
       if (ranges[r]->whole_pages(target) > now) move(*ranges[r], target);
     }
   };
   const auto finish = [&] {
-    has_spilled_ = resident_bytes() < range_bytes();
-    is_over_budget_ = resident_bytes() > room;
+    has_spilled_ = resident_bytes_ < range_bytes_;
+    is_over_budget_ = resident_bytes_ > room;
     if (has_waited) after_moves_(moved);
   };
   try {
@@ -313,7 +333,7 @@ bool DeviceMemory::place_pages(Index room, Movable movable) {
     throw;
   }
   finish();
-  return resident_bytes() <= room;
+  return resident_bytes_ <= room;
 }
 
 }  // namespace millrace::detail

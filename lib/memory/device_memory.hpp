@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <mutex>
 #include <optional>
 
@@ -10,13 +11,17 @@
 
 namespace millrace::detail {
 
-/// Whether a freed block is kept for a later request with the same label.
-enum class Reuse : std::uint8_t {
-  never,
-  /// For requests of a similar size, while idle blocks take at most a sixteenth of the budget.
-  similar,
-  /// For any request that fits. One that does not fit replaces the idle blocks.
-  any,
+enum class BlockUse : std::uint8_t {
+  /// A streamed loop's buffers. Once freed, they serve any request that fits, until one does not.
+  buffers,
+  /// Buffers that a loop on spilled pages can do without. They are reused in the same way, but
+  /// never
+  /// displace exposed pages or exceed the budget.
+  paging,
+  /// Mapped data. Idle blocks serve requests of a similar size, and take a sixteenth of the budget.
+  mapped,
+  /// A solver's work array, which is freed at once.
+  solver,
 };
 
 /// It hands out *blocks*, which stay on the device, and *ranges*, whose pages spill to the host to
@@ -49,8 +54,8 @@ class DeviceMemory {
 
   /// Kokkos Tools see the block under `label`. `try_allocate` returns null if there is no room.
   /// \throws AllocationError
-  Block allocate(const char* label, Index bytes, Reuse reuse);
-  Block try_allocate(const char* label, Index bytes, Reuse reuse);
+  Block allocate(const char* label, Index bytes, BlockUse use);
+  Block try_allocate(const char* label, Index bytes, BlockUse use);
   /// The size of a block, which may exceed what was asked for.
   [[nodiscard]] Index size_of(const std::byte* block);
   /// Frees the idle blocks, and idle host pages.
@@ -58,7 +63,7 @@ class DeviceMemory {
 
   /// The range gets the room that is free, and the rest of it is on the host. If it `goes_first`,
   /// other ranges spill to make room.
-  /// \throws AllocationError, and moves nothing, if device and host together cannot hold it.
+  /// \throws AllocationError if device and host together cannot hold it.
   Range allocate_range(const std::string& label, Index bytes, bool goes_first);
   [[nodiscard]] bool has_spilled() const { return has_spilled_; }
   /// Records that a kernel uses about so many bytes of a range.
@@ -73,7 +78,7 @@ class DeviceMemory {
  private:
   struct Entry {
     const char* label;
-    Reuse reuse;
+    BlockUse use;
     std::byte* data;
     Index bytes;
   };
@@ -84,19 +89,18 @@ class DeviceMemory {
   void free_range(const PagedRange* range) noexcept;
 
   // The caller of the following holds `mutex_`.
-  std::byte* reuse_block(const char* label, Index bytes, Reuse reuse);
+  std::byte* reuse_block(const char* label, Index bytes, BlockUse use);
   /// Frees the idle blocks that `wanted` selects, largest first, while they exceed `keep` bytes.
   void free_idle(Index keep, const std::function<bool(const Entry&)>& wanted = nullptr) noexcept;
-  [[nodiscard]] Index resident_bytes() const;
   [[nodiscard]] Index lent_bytes() const;
-  [[nodiscard]] Index range_bytes() const;
   /// The bytes that all ranges together may have on the device, beside the blocks.
   [[nodiscard]] Index room_for_ranges();
   /// Spills or fetches pages so that the ranges fill `room`. Returns whether they keep within it.
   /// The caller also holds the page lock alone.
   bool place_pages(Index room, Movable movable);
   /// Spills pages until the ranges keep within `room`, and exposed ones only if it must.
-  bool shrink_ranges(Index room);
+  bool shrink_ranges(Index room, Movable movable);
+  static bool may_move(const PagedRange& range, Movable movable);
   /// Takes the page lock, which comes before `mutex_` in the order of locks.
   void lock_pages(std::unique_lock<std::mutex>& lock, std::optional<PageLock::Exclusive>& alone);
 
@@ -110,7 +114,11 @@ class DeviceMemory {
   // Entries are spliced between the lists, so freeing a block cannot fail.
   std::list<Entry> in_use_;
   std::list<Entry> idle_;
+  /// The ranges from the oldest to the newest, their places in that list, and their sums.
   std::list<PagedRange> ranges_;
+  std::map<const PagedRange*, std::list<PagedRange>::iterator> places_;
+  Index range_bytes_ = 0;
+  Index resident_bytes_ = 0;
 
   std::atomic<bool> has_spilled_ = false;
   std::atomic<bool> is_over_budget_ = false;

@@ -52,7 +52,8 @@ class PagedRange {
 
   /// The pages of a range with loans do not move.
   std::atomic<int> loans = 0;
-  /// A plain pointer was handed out for good. The pages move only for a call that would else fail.
+  /// A plain pointer was handed out for good. The pages move only for a new budget, or lest a call
+  /// fail.
   std::atomic<bool> exposed = false;
   /// Many small Views share the range.
   std::atomic<bool> is_arena = false;

@@ -48,6 +48,10 @@ class ViewHeap {
   [[nodiscard]] Backend& backend() const { return *backend_; }
   [[nodiscard]] DeviceMemory& memory() const { return *memory_; }
 
+  [[nodiscard]] bool has_views() {
+    const std::scoped_lock lock(mutex_);
+    return !views_.empty();
+  }
   /// Adds each View's resident and spilled bytes to the row of its label.
   void add_views(StatsByLabel& rows);
   /// Tells Kokkos Tools of the Views whose pages have moved.

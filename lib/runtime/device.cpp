@@ -40,15 +40,14 @@ Device::QueueLease Device::lease_queues(const AnyExecutionSpace& instance) {
   return queues;
 }
 
-const GuardedMemory* Device::guarded_memory(Index bytes, Index reach) {
-  if (guarded_ && guarded_->inner.size() >= bytes && guarded_->reach >= reach)
-    return guarded_.get();
-  // Mapping the guards is slow, so the memory gets room to spare.
-  const Index inner = std::max(2 * bytes, guarded_ ? guarded_->inner.size() : 0);
+std::shared_ptr<const GuardedMemory> Device::guarded_memory(Index bytes, Index reach) {
+  if (guarded_ && guarded_->inner.size() >= bytes && guarded_->reach >= reach) return guarded_;
+  if (bytes > Index{256} << 20U) return backend_->pages().allocate_guarded(bytes, reach);
+  // Mapping the guards is slow, so the memory only grows, and gets room to spare.
+  const Index inner = std::max(bytes + (bytes / 4), guarded_ ? guarded_->inner.size() : 0);
   reach = std::max(reach, guarded_ ? guarded_->reach : 0);
   guarded_ = nullptr;
-  guarded_ = backend_->pages().allocate_guarded(inner, reach);
-  return guarded_.get();
+  return guarded_ = backend_->pages().allocate_guarded(inner, reach);
 }
 
 void Device::trim() {

@@ -36,17 +36,17 @@ class Device {
   ViewHeap& views() { return views_; }
   /// Allocates the buffers of a streamed loop. They are kept for later loops.
   /// \throws AllocationError
-  DeviceMemory::Block allocate_buffers(Index bytes) {
-    return memory_.allocate("millrace::buffers", bytes, Reuse::any);
+  DeviceMemory::Block allocate_buffers(Index bytes, BlockUse use = BlockUse::buffers) {
+    return memory_.allocate("millrace::buffers", bytes, use);
   }
   /// Small pinned blocks, through which kernels report to the host.
   PinnedPool& status_buffers() { return status_buffers_; }
   CopyThreads& copy_threads() { return staging_.copy_threads; }
   DeviceTransferStats& transfer_stats() { return transfer_stats_; }
   LoopHistory& loop_history() { return loop_history_; }
-  /// Guarded memory of at least these sizes, or null. It is kept for later calls, and is the
-  /// caller's while that holds the page lock alone.
-  const GuardedMemory* guarded_memory(Index bytes, Index reach);
+  /// Guarded memory of at least these sizes, or null. It is kept for later calls unless it is
+  /// large, so the caller must hold the page lock alone.
+  std::shared_ptr<const GuardedMemory> guarded_memory(Index bytes, Index reach);
   PresentTable& table() { return *table_; }
 
   QueueLease lease_queues();

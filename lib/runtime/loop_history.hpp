@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <typeindex>
+#include <utility>
 
 namespace millrace::detail {
 
@@ -21,12 +22,23 @@ class LoopHistory {
   struct Entry {
     /// The loop index along which its footprints move.
     int split_index = 0;
+    /// The verdict for a body that holds these integers, and earlier ones for other integers.
     Verdict verdict = Verdict::untried;
+    std::size_t integers = 0;
+    std::map<std::size_t, Verdict> other_verdicts =
+        {};  // NOLINT(readability-redundant-member-init)
     /// The most that it would move over the link for one array, with so many iterations.
     Index link_bytes = 0;
     Index iterations = 0;
     /// How often it has run since it was last observed.
     int unobserved_runs = 0;
+
+    void select_integers(std::size_t hash) {
+      if (hash == integers) return;
+      if (other_verdicts.size() == 32) other_verdicts.clear();
+      other_verdicts[std::exchange(integers, hash)] = verdict;
+      verdict = other_verdicts[hash];
+    }
   };
 
   [[nodiscard]] std::optional<Entry> find(const Key& loop) {

@@ -82,11 +82,17 @@ void wait_for_chains() {
 }
 
 bool kokkos_copies_a_body() {
+  if (runtime().launch_probes.are_gone.load(std::memory_order_relaxed)) return false;
   using Counted = Kokkos::View<char, Kokkos::HostSpace>;
   const auto take = [] {
     auto& probes = runtime().launch_probes;
     const std::scoped_lock lock(probes.mutex);
-    if (probes.all.empty()) runtime().at_finalize([] { runtime().launch_probes.all.clear(); });
+    if (probes.all.empty()) {
+      runtime().at_finalize([] {
+        runtime().launch_probes.are_gone = true;
+        runtime().launch_probes.all.clear();
+      });
+    }
     if (probes.idle.empty()) {
       probes.all.push_back(std::make_shared<Counted>(
           Kokkos::view_alloc("millrace::probe", Kokkos::WithoutInitializing)));

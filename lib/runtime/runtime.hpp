@@ -55,6 +55,8 @@ class Runtime {
     std::mutex mutex;
     std::vector<std::shared_ptr<void>> all;
     std::vector<void*> idle;
+    /// A finalize hook that was added earlier runs after the Views have been freed.
+    std::atomic<bool> are_gone = false;
   } launch_probes;
 
  private:

@@ -6,63 +6,29 @@
 #include <millrace/runtime/detail/map_operations.hpp>
 #include <millrace/solvers/detail/allocate.hpp>
 #include <millrace/views/detail/view_handle.hpp>
-#include <shared_mutex>
 
 #include "memory/huge_pages.hpp"
-#include "profiling/kokkos_tools.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
 namespace {
 
-/// A paged range that is on loan for all its life, because kernels get plain pointers into it.
-class LentRange {
- public:
-  LentRange(std::shared_ptr<Device> device, const char* label, Index bytes)
-      : device_(std::move(device)), range_(device_->memory().allocate_range(label, bytes, true)) {
-    const std::shared_lock hold(runtime().page_lock);
-    ++range_->loans;
-    report(true);
-  }
-  LentRange(const LentRange&) = delete;
-  LentRange& operator=(const LentRange&) = delete;
-  ~LentRange() {
-    try {
-      device_->backend().pages().wait_for_device();
-    } catch (const DeviceError&) {  // NOLINT(bugprone-empty-catch): the next call reports it too.
-    }
-    report(false);
-  }
-
-  [[nodiscard]] std::byte* data() const { return pointer_to(range_->addresses().begin); }
-
- private:
-  void report(bool is_allocated) const {
-    const Interval spilled = range_->spilled();
-    for (const AllocationEvent& part :
-         {AllocationEvent{range_->label(), MemoryKind::device, data(), range_->resident_bytes()},
-          {range_->label(), MemoryKind::pinned, pointer_to(spilled.begin), spilled.size()}}) {
-      if (part.bytes > 0) report_allocation(device_->backend(), part, is_allocated);
-    }
-  }
-
-  std::shared_ptr<Device> device_;
-  DeviceMemory::Range range_;
-};
-
 /// Returns null if there is no room. Freeing a block waits for the device, as `cudaFree` does.
 std::shared_ptr<void> allocate_within_budget(const std::shared_ptr<Device>& device,
                                              const char* label, Index bytes) {
-  if (DeviceMemory::Block block = device->memory().try_allocate(label, bytes, Reuse::never)) {
+  if (DeviceMemory::Block block = device->memory().try_allocate(label, bytes, BlockUse::solver)) {
     const auto free_block = block.get_deleter();
     return {block.release(), [device, free_block](std::byte* data) { free_block(data); }};
   }
-  StatsByLabel views;
-  device->views().add_views(views);
-  if (views.empty()) return nullptr;
+  // A program that has Views expects to exceed the device, so the array may spill as they do.
+  if (!device->views().has_views()) return nullptr;
   try {
-    const auto range = std::make_shared<LentRange>(device, label, bytes);
-    return {range, range->data()};
+    ViewAllocation array;
+    array.memory = std::make_shared<ViewMemory>(std::shared_ptr<ViewHeap>(device, &device->views()),
+                                                label, bytes);
+    // Kernels get plain pointers into it, so it is on loan for all its life.
+    return {std::const_pointer_cast<void>(begin_loan({&array, array.memory->addresses()})),
+            pointer_to(array.memory->addresses().begin)};
   } catch (const AllocationError&) {
     return nullptr;
   }

@@ -70,7 +70,7 @@ std::pair<ViewHandle, void*> allocate_view(const ViewRequest& request) {
 
 const std::string& label_of(const ViewAllocation& allocation) { return allocation.memory->label(); }
 
-void finish_copy(ViewHandle& copy, ViewHandle::State original, const ViewUse& use) {
+void finish_copy(ViewHandle& copy, const ViewUse& use) {
   using State = ViewHandle::State;
   if (WindowVisitor* const visitor = WindowVisitor::active()) {
     const std::optional<const Redirect*> redirects = visitor->visit_view(use);
@@ -82,8 +82,8 @@ void finish_copy(ViewHandle& copy, ViewHandle::State original, const ViewUse& us
     copy.state = State::launching;
     begin_use(use);
   } else {
-    if (original == State::owner) use.allocation->owners.fetch_add(1, std::memory_order_relaxed);
-    copy.state = original;
+    use.allocation->owners.fetch_add(1, std::memory_order_relaxed);
+    copy.state = State::owner;
   }
 }
 
@@ -100,6 +100,8 @@ std::uint64_t follow_redirects_on_host(const Redirect* entry, std::uint64_t addr
 void expose(ViewAllocation& allocation) {
   PagedRange& range = allocation.memory->range();
   if (range.exposed) return;
+  // This is the last chance for pages to come back to room that has become free.
+  allocation.memory->heap().memory().review_if_due();
   const std::shared_lock hold(runtime().page_lock);
   range.exposed = true;
   range.revive(range.addresses());

@@ -18,7 +18,8 @@ BOOST_AUTO_TEST_CASE(ranges_never_overlap_and_all_memory_comes_back) {
   FaultInjectingDevice injector(host);
   detail::DeviceMemory& memory = injector.device().memory();
   detail::DeviceHeap heap([&](Index bytes) {
-    auto block = memory.allocate("arena", detail::round_up(bytes, 2 << 20), detail::Reuse::similar);
+    auto block =
+        memory.allocate("arena", detail::round_up(bytes, 2 << 20), detail::BlockUse::mapped);
     const Index begin = detail::address_of(block.get());
     return detail::DeviceHeap::Arena{{begin, begin + memory.size_of(block.get())},
                                      std::move(block)};

@@ -158,7 +158,7 @@ class FaultInjectingBackend final : public Backend {
         pages_(real_->pages(), *faults_, on_host_),
         memory_(*real_, detail::runtime().page_lock, nullptr),
         ballast_(on_host_ ? nullptr
-                          : memory_.allocate("ballast", ballast_bytes, detail::Reuse::never)) {}
+                          : memory_.allocate("ballast", ballast_bytes, detail::BlockUse::solver)) {}
 
   [[nodiscard]] std::size_t memory_bytes() const override { return real_->memory_bytes(); }
   [[nodiscard]] std::size_t free_bytes() const override { return real_->free_bytes(); }

@@ -30,6 +30,23 @@ struct Shift {
   }
 };
 
+struct GatherFromAddress {
+  PagedVector out;
+  View<const double*> in;
+  View<unsigned*> indices;
+  KOKKOS_FUNCTION void operator()(Index i) const { out(i) = in((&indices(i))[100]); }
+};
+
+struct Target {
+  double* values;
+};
+
+struct AddThroughTable {
+  View<Target*> table;
+  PagedVector in;
+  KOKKOS_FUNCTION void operator()(Index i) const { table(0).values[i] += in(i); }
+};
+
 struct SumFromAddress {
   PagedVector in;
   Index distance;
@@ -78,13 +95,34 @@ BOOST_DATA_TEST_CASE(a_loop_may_read_and_write_at_any_distance_from_an_address,
   BOOST_TEST(sum == static_cast<double>((size - distance) * (size + distance - 1) / 2));
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_that_has_streamed_may_later_reach_further_from_an_address) {
+  BOOST_TEST(shift<Reach::reads_from_address>(1));
+  shift<Reach::reads_from_address>(size / 2);
+  BOOST_TEST(is_line(part(0, size / 2), 1, size / 2));
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_may_read_indices_from_an_address) {
+  const View<unsigned*> indices("indices", size);
+  millrace::deep_copy(indices, 50U);
+  parallel_for_chunked(staged(), size - 100, GatherFromAddress{out, in, indices});
+  BOOST_TEST(is_line(part(0, size - 100), 0, 50));
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_writes_once_through_a_pointer_that_it_finds_in_a_view) {
+  const Kokkos::View<double*> plain("plain", size);
+  const View<Target*> table("table", 1);
+  millrace::deep_copy(table, Target{plain.data()});
+  parallel_for_chunked(staged(), size, AddThroughTable{table, in});
+  BOOST_TEST(is_line(plain, 1));
+}
+
 BOOST_AUTO_TEST_CASE(a_loop_may_index_the_pointer_that_data_gives) {
   shift<Reach::by_data>(7);
   BOOST_TEST(is_line(part(0, size - 7), 1, 7));
 }
 
 BOOST_AUTO_TEST_CASE(a_pointer_that_a_loop_takes_only_while_it_is_streamed_is_an_error) {
-  const Shift<Reach::by_late_data> body{out, in, size - 5};
+  const Shift<Reach::by_late_data> body{out, in, size / 4 * 3};
   BOOST_CHECK_THROW(parallel_for_chunked(staged(), size, body), AccessError);
 }
 

@@ -4,6 +4,7 @@
 /// `lend`, which gives a millrace View to other code for a scope, and `discard`.
 
 #include <millrace/core/detail/array_traits.hpp>
+#include <millrace/views/budget.hpp>
 #include <millrace/views/view.hpp>
 
 namespace millrace {
@@ -26,9 +27,11 @@ class Loan {
   std::shared_ptr<const void> loan_;
 };
 
-/// Lends a View to code that takes Kokkos Views or pointers, such as `Kokkos::sort` or cuBLAS.
+/// Lends a View to code that takes Kokkos Views or pointers, such as `Kokkos::sort` or cuBLAS. It
+/// waits for started chains.
 template <millrace_view V>
 [[nodiscard]] Loan<typename V::plain_type> lend(const V& view) {
+  detail::wait_for_started_chains();
   return {detail::ViewAccess::owning(view), detail::begin_loan(detail::ViewAccess::use(view))};
 }
 /// Takes a Kokkos View too, so that generic code can lend both kinds.
@@ -39,8 +42,8 @@ template <kokkos_view Plain>
 
 /// Says that a View's values are no longer needed, so that its pages need not be copied. Each
 /// element has an unspecified value until it is written by a Kokkos loop that captures a millrace
-/// View of it, by `deep_copy`, or through a later loan. It does nothing to a View with gaps. It
-/// saves no copies for one that is lent, or after `view()` or `data()`.
+/// View of it by value, by `deep_copy`, or through a later loan. It does nothing to a View with
+/// gaps. It saves no copies for one that is lent, or after `view()` or `data()`.
 template <millrace_view V>
 void discard(const V& view) {
   static_assert(!std::is_const_v<typename V::value_type>,

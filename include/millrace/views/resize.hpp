@@ -97,6 +97,7 @@ void realloc(V& view, const Shape&... shape) {
 template <class... Arguments>
   requires(... && !millrace_view<Arguments>)
 void resize(Arguments&&... arguments) {
+  detail::wait_for_started_chains();
   if constexpr (detail::is_for_container<Arguments...>) {
     using Kokkos::resize;
     resize(std::forward<Arguments>(arguments)...);
@@ -107,6 +108,7 @@ void resize(Arguments&&... arguments) {
 template <class... Arguments>
   requires((... && !millrace_view<Arguments>) && (... || view_like<Arguments>))
 void realloc(Arguments&&... arguments) {
+  detail::wait_for_started_chains();
   if constexpr (detail::is_for_container<Arguments...>) {
     using Kokkos::realloc;
     realloc(std::forward<Arguments>(arguments)...);

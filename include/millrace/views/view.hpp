@@ -327,12 +327,10 @@ class View {
 
   [[gnu::always_inline]] void after_copy() {
     const bool is_seen = detail::indexing() == detail::Indexing::checked && is_on_host_side();
-    const State original = std::exchange(handle_.state, State::inert);
-    if (is_seen) finish_copy(original);
+    handle_.state = State::inert;
+    if (is_seen) finish_copy();
   }
-  [[gnu::noinline]] void finish_copy(State original) {
-    detail::finish_copy(handle_, original, use());
-  }
+  [[gnu::noinline]] void finish_copy() { detail::finish_copy(handle_, use()); }
 
   [[nodiscard]] detail::ViewUse use() const {
     const auto begin = reinterpret_cast<Index>(view_.data());

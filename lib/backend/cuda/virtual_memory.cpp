@@ -131,11 +131,11 @@ class CudaVirtualMemory final : public VirtualMemory {
     for (Index at = all.begin; at < all.end;) {
       const PhysicalBlock& next = at == memory->inner.begin ? *inner : *block;
       check_driver(cuMemMap(at, next.bytes(), 0, next.handle(), 0), "mapping pages");
+      // The driver refuses the host a block that is already mapped a few hundred times.
+      if (at == all.begin || at == memory->inner.begin) allow({at, at + next.bytes()}, host_);
       at += next.bytes();
     }
     allow(all, on_device_);
-    allow(memory->inner, host_);
-    allow(memory->guard_block, host_);
     return memory;
   }
 

@@ -11,9 +11,6 @@
 namespace millrace::detail {
 namespace {
 
-/// The ghost cells at the ends of a row make a cluster's edges uncertain by so many elements.
-constexpr Index edge_tolerance = 8;
-
 /// The distance of `shift` from the nearest multiple of `layers`.
 Index off_multiple(Index shift, Index layers) {
   return std::abs(shift - (floor_div(shift + (layers / 2), layers) * layers));
@@ -64,10 +61,6 @@ Observation::Observation(std::span<const AccessTally> tallies, const Interval& a
 
 Interval Stream::over(const Interval& layers) const { return reached(access, layers).within(zone); }
 
-Interval Stream::just_over(const Interval& layers) const {
-  return reached(access, layers).grown(-reserve).within(zone);
-}
-
 bool SlicePair::is_steady() const {
   return std::ranges::equal(first.clusters, second.clusters, [](const auto& a, const auto& b) {
     return std::abs(a.size() - b.size()) <= edge_tolerance;
@@ -106,7 +99,7 @@ std::vector<Stream> SlicePair::streams(Index elements, Index least_margin) const
                            std::max(last.access.reach.end, access.reach.end)};
       last.zone = hull_of(last.zone, swept);
     } else {
-      found.push_back({access, swept, reserve});
+      found.push_back({access, swept});
     }
   }
   for (Index s = 0, begin = 0; s < std::ssize(found); ++s) {

@@ -1,5 +1,5 @@
 // Predicts which elements of an array a loop will touch, from what two thin slices of it touched.
-// A wrong prediction costs time and nothing else, since a kernel can reach every element anyway.
+// A wrong prediction costs only time, since an index outside it still leads to its element.
 #pragma once
 
 #include <millrace/runtime/detail/redirect.hpp>
@@ -12,6 +12,9 @@ namespace millrace::detail {
 
 /// An array that is observed is divided into at most this many parts, with tallies for each.
 inline constexpr Index observed_parts = Index{1} << Redirect::part_count_bits;
+
+/// The ghost cells at the ends of a row make a cluster's edges uncertain by so many elements.
+inline constexpr Index edge_tolerance = 8;
 
 /// The `Redirect::part_bits` for an array of this size.
 std::uint32_t part_bits_for(Index bytes);
@@ -34,12 +37,8 @@ struct Stream {
   DimAccess access;
   /// The elements that belong to this stream, and to no other stream of the array.
   Interval zone;
-  /// The part of the margin, at each end, that allows for what may come later in the loop.
-  Index reserve = 0;
 
   [[nodiscard]] Interval over(const Interval& layers) const;
-  /// The same without the reserve, for layers that follow right after the observed ones.
-  [[nodiscard]] Interval just_over(const Interval& layers) const;
 };
 
 /// Two observations of consecutive slices of equal thickness.

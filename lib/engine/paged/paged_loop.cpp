@@ -39,6 +39,30 @@ bool find_streamable(std::span<PagedArray> arrays, Device& device) {
   return any;
 }
 
+/// A hash of the integers that the body holds, as the distance of an access from an address may be
+/// one.
+std::size_t integers_of(const Stage& stage) {
+  std::vector<std::uint32_t> halves;
+  for (const std::byte* word : stage.loop->addresses(OwnMemory::every_word)) {
+    const Index value = address_of(word);
+    const bool is_address = std::ranges::any_of(stage.views, [&](const ViewUse& view) {
+      return value == view.addresses.begin || value == address_of(view.allocation);
+    });
+    // These are the exponents of the floats and doubles that a program is likely to hold.
+    const auto is_real = [](std::uint32_t bits) {
+      return (bits & 0x7FFFFFFFU) - 0x20000000U < 0x40000000U;
+    };
+    const auto high = static_cast<std::uint32_t>(static_cast<std::uint64_t>(value) >> 32U);
+    const auto low = static_cast<std::uint32_t>(value);
+    // Beside a float, a small integer must not pass for the rest of a double.
+    const bool is_small = low + (1U << 26U) < 1U << 27U;
+    halves.push_back(is_address || is_real(high) ? 0 : high);
+    halves.push_back(is_address || is_real(low) || (is_real(high) && !is_small) ? 0 : low);
+  }
+  return std::hash<std::string_view>{}(
+      {reinterpret_cast<const char*>(halves.data()), halves.size() * 4});
+}
+
 void note_uses(std::span<const PagedArray> arrays) {
   for (const PagedArray& array : arrays) {
     array.memory->heap().memory().note_use(array.memory->range(), array.link_bytes);
@@ -104,7 +128,8 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
   Index spanned = 0;
   for (const PagedArray& array : arrays) {
     spanned += array.span.size();
-    if (loop.kind().on_host) array.memory->range().poison_discarded();
+    const bool is_host_memory = loop.kind().on_host && &array.memory->heap() == &device->views();
+    if (is_host_memory) array.memory->range().poison_discarded();
   }
 
   const Index iterations = stage.iterations.box.volume();
@@ -112,6 +137,7 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
   const LoopHistory::Key key{typeid(loop), spanned};
   LoopHistory::Entry history = device->loop_history().find(key).value_or(
       LoopHistory::Entry{.split_index = loop.kind().on_host ? 0 : stage.iterations.rank - 1});
+  history.select_integers(integers_of(stage));
   const bool is_known = history.iterations == iterations;
   const bool gains_nothing = history.link_bytes <= 2 * device->backend().pages().granularity() ||
                              history.verdict == Verdict::uses_pointers ||
@@ -121,6 +147,8 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
       find_streamable(arrays, *device) && sweep(context, stage, arrays, *device, history)) {
     history.iterations = iterations;
     history.unobserved_runs = 0;
+    // A callback could wait for other threads, so it must not run while the pages are locked.
+    if (context.options.progress) context.options.progress({stage.label, iterations, iterations});
   } else {
     for (PagedArray& array : arrays) {
       const Index each = saturating_product(iterations, array.element_bytes);

@@ -69,7 +69,11 @@ PagedSweep::PagedSweep(const ExecutorContext& context, const Stage& stage,
       loop_(stage, arrays, device),
       queues_(device.lease_queues(instance_)) {
   // Pages that must spill for the ring do so now, while they still count as discarded.
-  std::ignore = device.allocate_buffers(ring_limit(usual_ring_bytes_));
+  reserve_ring(ring_limit(usual_ring_bytes_));
+}
+
+void PagedSweep::reserve_ring(Index bytes) const {
+  std::ignore = device_->allocate_buffers(bytes, BlockUse::paging);
 }
 
 Index PagedSweep::ring_limit(Index wanted) const {
@@ -98,7 +102,8 @@ void PagedSweep::run(LoopHistory::Entry& history) {
       }
       if (history.verdict != Verdict::uses_indices) break;
       tried = rank;
-      if (!follow_streams() && before - loop_.rest().volume() < all / 16) ++failures_;
+      if (follow_streams()) break;
+      if (before - loop_.rest().volume() < all / 16) ++failures_;
       continue;
     }
     const bool needs_none =
@@ -124,14 +129,14 @@ Index PagedSweep::slice_layers() const {
 }
 
 LoopHistory::Verdict PagedSweep::try_for_pointers() {
-  const Index end = rest().begin + observed_layers_;
-  PointerTrial trial(loop_, arrays_, index_, end, *device_, *queues_);
+  PointerTrial trial(loop_, arrays_, {rest().begin, rest().begin + observed_layers_}, *device_,
+                     *queues_);
   const std::vector<Observation> seen = observe_slice(observed_layers_);
-  // A slice that skips an array, as a ghost layer does, says nothing about it.
-  for (std::size_t a = 0; a < arrays_.size(); ++a) {
-    if (arrays_[a].sweeps && seen[a].accesses == 0) return LoopHistory::Verdict::inconclusive;
+  try {
+    return trial.run(seen);
+  } catch (const AllocationError&) {
+    return LoopHistory::Verdict::inconclusive;
   }
-  return trial.verdict();
 }
 
 void PagedSweep::observe() {
@@ -173,7 +178,6 @@ std::vector<Observation> PagedSweep::observe_slice(Index layers) {
   for (PagedArray& array : arrays_) {
     const Observation& own = seen.emplace_back(loop_.tallies(seen.size()),
                                                array.memory->addresses(), array.element_bytes);
-    array.has_escaped = array.has_escaped || own.escaped;
     array.may_stream = array.may_stream && !own.escaped;
     if (!array.sweeps)
       array.link_bytes = saturating_product(own.accesses * access_cost,
@@ -202,7 +206,7 @@ void PagedSweep::fit(PagedArray& array, const SlicePair& slices) const {
   array.sweeps = swept > 0 && swept <= direct && width <= swept / 2 &&
                  std::ssize(array.streams) <= most_streams;
   array.link_bytes =
-      array.sweeps ? swept : std::max(direct, array.has_escaped ? array.span.size() : 0);
+      array.sweeps ? swept : std::max(direct, slices.second.escaped ? array.span.size() : 0);
 }
 
 std::vector<PagedSweep::StreamRef> PagedSweep::spilled_streams(const Interval& layers) const {
@@ -220,9 +224,12 @@ std::vector<PagedSweep::StreamRef> PagedSweep::spilled_streams(const Interval& l
 
 bool PagedSweep::follow_streams() {
   const Index shortest = ceil_div(stage_->iterations.box[index_].size(), slices_per_loop);
-  while (!rest().empty()) {
+  // The last layers, like the first, often have code of their own that no trial has seen. So they
+  // run on the pages where they are.
+  const Index last_streamed = rest().end - observed_layers_;
+  while (rest().begin < last_streamed) {
     // A job goes on until one more stream meets spilled pages, or one leaves them.
-    const Interval left = rest();
+    const Interval left{rest().begin, last_streamed};
     const std::vector<StreamRef> streams = spilled_streams({left.begin, left.begin + shortest});
     const Index length = largest_fitting(left.size() + 1, [&](Index layers) {
       const Index end = left.begin + layers;
@@ -287,7 +294,6 @@ bool PagedSweep::stream(std::span<const StreamRef> streams, Index end) {
   Options options{.chunk = context_->options.chunk,
                   .buffers = std::min(context_->options.buffers, ring_depth)};
   options.memory_limit = ring_limit(3 * minimum);
-  if (context_->options.progress) options.progress = [this](const Progress&) { report_progress(); };
 
   std::optional<JobPlan> plan;
   std::optional<PagedSteps> steps;
@@ -299,6 +305,7 @@ bool PagedSweep::stream(std::span<const StreamRef> streams, Index end) {
     const Index idle_teams = part.iterations.league ? stage_->iterations.box.volume() : 0;
     if (idle_teams * plan->schedule.steps() * idle_team_bytes <= 2 * bytes) {
       plan->layout.bytes = as_index(options.memory_limit);  // So later loops can reuse the block.
+      reserve_ring(plan->layout.bytes);
       job.paged =
           &steps.emplace(*plan, loop_, arrays_, array_of_use, rules_beside(streams), *device_);
       runner.emplace(job, *plan, options, *device_, *metrics_);
@@ -323,13 +330,6 @@ void PagedSweep::run_directly(Index end, std::span<const AccessRules> rules) {
                           {stage_->label, as_index(metrics_->statistics.chunks++)}, 0,
                           [&] { loop_.launch(compute, index_, end, rules); });
   wait_for(compute);
-  report_progress();
-}
-
-void PagedSweep::report_progress() const {
-  const Index all = stage_->iterations.box.volume();
-  if (context_->options.progress)
-    context_->options.progress({stage_->label, all - loop_.rest().volume(), all});
 }
 
 }  // namespace millrace::detail

@@ -33,7 +33,8 @@ class PagedSweep {
   void fit(PagedArray& array, const SlicePair& slices) const;
   /// The streams that meet spilled pages in these layers.
   [[nodiscard]] std::vector<StreamRef> spilled_streams(const Interval& layers) const;
-  /// Runs the rest as the streams predict. Returns early, with false, if the prediction fails.
+  /// Runs all but the last layers as the streams predict. Returns early, with false, if the
+  /// prediction fails.
   bool follow_streams();
   /// Streams the layers up to `end` as one job. Returns false if it ends early, or cannot start.
   bool stream(std::span<const StreamRef> streams, Index end);
@@ -43,7 +44,9 @@ class PagedSweep {
   std::vector<AccessRules> rules_beside(std::span<const StreamRef> streamed);
   /// The device memory for the slots: `wanted`, but at least the usual, within the limits.
   [[nodiscard]] Index ring_limit(Index wanted) const;
-  void report_progress() const;
+  /// Leaves an idle block for the runner, without moving pages that plain code may be using.
+  /// \throws AllocationError
+  void reserve_ring(Index bytes) const;
 
   [[nodiscard]] Interval rest() const { return loop_.rest()[index_]; }
 

@@ -1,7 +1,8 @@
-// Runs a slice of a loop on copies amid poison, and compares the outcome with that of the real run.
+// Repeats a slice of a loop on copies amid poison, and compares the outcome with the real one.
 #include "engine/paged/pointer_trial.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 
 #include "backend/polling.hpp"
@@ -10,101 +11,169 @@
 namespace millrace::detail {
 namespace {
 
-bool is_poison(const Interval& addresses) {
-  const std::byte* const first = pointer_to(addresses.begin);
-  return addresses.empty() ||
-         (*first == poison && std::memcmp(first, first + 1, addresses.size() - 1) == 0);
+/// Poison repeats three words, which are a NaN and the two extremes as floats or doubles. So
+/// neither `fmin` nor `fmax` can hide it.
+constexpr Index period = 24;
+
+std::byte poison_at(Index address) {
+  return std::array{poison, std::byte{0x7F}, std::byte{0xFE}}[address % period / 8];
 }
 
-/// The parts of an array that the trial must copy. One that is only read, and never streamed,
-/// stays.
-std::vector<Interval> parts_to_copy(const PagedArray& array, const Interval& layers) {
-  if (array.link_bytes == 0 || (!array.writable && !array.sweeps)) return {};
-  if (array.streams.empty()) return {array.memory->addresses()};
-  std::vector<Interval> parts;
-  for (const Stream& stream : array.streams)
-    parts.push_back(array.addresses_of(stream.just_over(layers)));
-  return parts;
+void fill_with_poison(const Interval& addresses) {
+  std::byte* const first = pointer_to(addresses.begin);
+  const Index size = addresses.size();
+  for (Index at = 0; at < std::min(period, size); ++at) first[at] = poison_at(addresses.begin + at);
+  for (Index done = period; done < size; done *= 2)
+    std::memcpy(first + done, first, std::min(done, size - done));
 }
+
+bool is_poison(const Interval& addresses) {
+  const std::byte* const first = pointer_to(addresses.begin);
+  const Index size = addresses.size();
+  for (Index at = 0; at < std::min(period, size); ++at) {
+    if (first[at] != poison_at(addresses.begin + at)) return false;
+  }
+  return size <= period || std::memcmp(first, first + period, size - period) == 0;
+}
+
+/// An array that is only read, and is never streamed, serves the trial where it is.
+bool needs_copy(const PagedArray& array) { return array.writable || array.sweeps; }
 
 }  // namespace
 
-PointerTrial::PointerTrial(RedirectedLoop& loop, std::span<const PagedArray> arrays, int index,
-                           Index end, Device& device, const Queues& queues)
-    : queues_(&queues) {
-  std::vector<AccessRules> rules(arrays.size());
+PointerTrial::PointerTrial(RedirectedLoop& loop, std::span<const PagedArray> arrays,
+                           const Interval& layers, Device& device, const Queues& queues)
+    : loop_(&loop), arrays_(arrays), device_(&device), queues_(&queues) {
   Index bytes = 0;
-  const auto add = [&](const Interval& addresses, bool writable) {
+  const auto add = [&](std::size_t array, const Interval& addresses) {
     // A copy is aligned as its original is.
     const Index offset =
         round_up(bytes, allocation_alignment) + (addresses.begin % allocation_alignment);
-    regions_.push_back({addresses, offset, writable});
+    regions_.push_back({array, addresses, offset});
     bytes = offset + (2 * addresses.size());
-    return offset;
   };
-  add(loop.reduction_storage(), true);
+  add(arrays.size(), loop.reduction_storage());
   Index reach = 0;
   for (std::size_t a = 0; a < arrays.size(); ++a) {
-    // The trial could not keep its writes from an array that it reaches through a plain pointer.
-    if (arrays[a].writable && arrays[a].has_escaped) return;
-    reach = std::max(reach, arrays[a].memory->addresses().size());
-    for (const Interval& part : parts_to_copy(arrays[a], {loop.rest()[index].begin, end})) {
-      rules[a].entries.push_back({part, add(part, arrays[a].writable)});
-    }
+    const PagedArray& array = arrays[a];
+    if (array.link_bytes == 0 || !needs_copy(array)) continue;
+    reach = std::max(reach, array.memory->addresses().size());
+    if (array.streams.empty()) add(a, array.memory->addresses());
+    for (const Stream& stream : array.streams) add(a, array.addresses_of(stream.over(layers)));
   }
   if (bytes > std::max(device.memory().budget() / 2, 64 * device.backend().pages().granularity()))
     return;
   memory_ = device.guarded_memory(bytes, reach);
-  if (memory_ == nullptr) return;
-
-  const Interval inner = memory_->inner;
-  std::fill_n(pointer_to(inner.begin), inner.size(), poison);
-  std::fill_n(pointer_to(memory_->guard_block.begin), memory_->guard_block.size(), poison);
-  for (Region& region : regions_) region.copy += inner.begin;
-  for (std::size_t a = 0; a < arrays.size(); ++a) {
-    if (!arrays[a].writable && rules[a].entries.empty()) continue;
-    for (AccessRules::Entry& entry : rules[a].entries) entry.place += inner.begin;
-    // An access that was not predicted goes to the guard, and is flagged.
-    rules[a].entries.push_back({arrays[a].memory->addresses(), inner.end, false});
-    rules[a].tally = AccessRules::Tally::flag;
-  }
+  if (!memory_) return;
+  fill_with_poison(memory_->inner);
+  fill_with_poison(memory_->guard_block);
+  for (Region& region : regions_) region.copy += memory_->inner.begin;
   download(false);
-  loop.launch_trial(*queues.compute, index, end, rules, pointer_to(regions_.front().copy));
-  wait_for(*queues.compute);
-  for (std::size_t a = 0; a < arrays.size(); ++a) {
-    loop.refuse_escape(a);
-    has_strayed_ = has_strayed_ || loop.has_unexpected_access(a);
-  }
 }
 
-void PointerTrial::download(bool after_copies) const {
-  for (const auto& [addresses, copy, writable] : regions_) {
-    if (addresses.empty() || (after_copies && !writable)) continue;
-    const Index bytes = addresses.size();
-    queues_->download->copy(
-        Copy::between(bytes_at(pointer_to(copy + (after_copies ? bytes : 0)), bytes),
-                      bytes_at(pointer_to(addresses.begin), bytes)));
+bool PointerTrial::narrow_to(std::span<const Observation> seen) {
+  for (std::size_t a = 0; a < arrays_.size(); ++a) {
+    const PagedArray& array = arrays_[a];
+    if (!needs_copy(array)) continue;
+    // Writes through a plain pointer would reach the array itself a second time. And a slice that
+    // skips an array, as a ghost layer does, says nothing about it.
+    if (seen[a].escaped || (array.sweeps && seen[a].accesses == 0)) return false;
+    std::vector<Interval> touched;
+    for (const Interval& cluster : seen[a].clusters) touched.push_back(array.addresses_of(cluster));
+    for (Region& region : regions_) {
+      if (region.array != a) continue;
+      Interval used;
+      std::erase_if(touched, [&](const Interval& part) {
+        if (region.addresses.contains(part)) used = hull_of(used, part);
+        return region.addresses.contains(part);
+      });
+      if (!array.sweeps || used.empty()) continue;
+      used = used.grown(edge_tolerance * array.element_bytes).within(region.addresses);
+      const Index copy = region.copy + used.begin - region.addresses.begin;
+      fill_with_poison({region.copy, copy});
+      fill_with_poison({copy + used.size(), region.copy + region.addresses.size()});
+      region = {a, used, copy};
+    }
+    if (!touched.empty()) return false;
   }
-  wait_for(*queues_->download);
+  return true;
 }
 
-LoopHistory::Verdict PointerTrial::verdict() {
+LoopHistory::Verdict PointerTrial::run(std::span<const Observation> seen) {
   using Verdict = LoopHistory::Verdict;
-  if (memory_ == nullptr || has_strayed_) return Verdict::inconclusive;
-  Index checked = memory_->inner.begin;
-  for (const Region& region : regions_) {
-    if (!is_poison({checked, region.copy})) return Verdict::uses_pointers;
-    checked = region.copy + region.addresses.size();
+  if (!memory_ || !narrow_to(seen)) return Verdict::inconclusive;
+  // What the body writes through such a pointer would be written a second time.
+  if (has_read_addresses(seen)) return Verdict::uses_pointers;
+  std::vector<AccessRules> rules(arrays_.size());
+  for (const Region& region : std::span(regions_).subspan(1)) {
+    rules[region.array].entries.push_back({region.addresses, region.copy});
   }
-  if (!is_poison({checked, memory_->inner.end}) || !is_poison(memory_->guard_block))
-    return Verdict::uses_pointers;
+  for (std::size_t a = 0; a < arrays_.size(); ++a) {
+    const Interval own = arrays_[a].memory->addresses();
+    if (!needs_copy(arrays_[a])) rules[a].entries.push_back({own, own.begin});
+    // An index that was computed from poison may lead anywhere.
+    rules[a].tally = AccessRules::Tally::flag;
+    rules[a].dummy = memory_->inner.end;
+  }
+  loop_->repeat(*queues_->compute, rules, pointer_to(regions_.front().copy));
+  wait_for(*queues_->compute);
+  for (std::size_t a = 0; a < arrays_.size(); ++a) {
+    if (needs_copy(arrays_[a]) && loop_->has_unexpected_access(a)) return Verdict::uses_pointers;
+  }
+  if (has_written_outside()) return Verdict::uses_pointers;
   download(true);
-  const bool same = std::ranges::all_of(regions_, [](const Region& region) {
+  const bool same = std::ranges::all_of(regions_, [&](const Region& region) {
     const Index bytes = region.addresses.size();
-    return !region.writable ||
+    return !is_writable(region) ||
            std::memcmp(pointer_to(region.copy), pointer_to(region.copy + bytes), bytes) == 0;
   });
   return same ? Verdict::uses_indices : Verdict::uses_pointers;
+}
+
+bool PointerTrial::has_read_addresses(std::span<const Observation> seen) const {
+  constexpr Index sample_bytes = 4096;
+  constexpr Index word = sizeof(void*);
+  Backend& backend = device_->backend();
+  const PinnedPool::Allocation sample = device_->status_buffers().allocate(Index{1} << 16U);
+  for (std::size_t a = 0; a < arrays_.size(); ++a) {
+    if (arrays_[a].element_bytes % word != 0) continue;
+    for (const Interval& cluster : seen[a].clusters) {
+      const Interval part = arrays_[a].addresses_of(cluster);
+      const Index bytes = std::min(part.size(), sample_bytes);
+      queues_->download->copy(
+          Copy::between(bytes_at(sample.get(), bytes), bytes_at(pointer_to(part.begin), bytes)));
+      wait_for(*queues_->download);
+      for (Index at = 0; at < bytes; at += word) {
+        const Index value = word_at(sample.get() + at);
+        if (!may_be_address(value)) continue;
+        if (backend.memory_kind_of(bytes_at(pointer_to(value), 1)) != MemoryKind::pageable ||
+            (backend.can_access_pageable() && is_host_address(pointer_to(value)))) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
+bool PointerTrial::has_written_outside() const {
+  Index checked = memory_->inner.begin;
+  for (const Region& region : regions_) {
+    if (!is_poison({checked, region.copy})) return true;
+    checked = region.copy + region.addresses.size();
+  }
+  return !is_poison({checked, memory_->inner.end}) || !is_poison(memory_->guard_block);
+}
+
+void PointerTrial::download(bool after_copies) const {
+  for (const Region& region : regions_) {
+    const Index bytes = region.addresses.size();
+    if (bytes == 0 || (after_copies && !is_writable(region))) continue;
+    queues_->download->copy(
+        Copy::between(bytes_at(pointer_to(region.copy + (after_copies ? bytes : 0)), bytes),
+                      bytes_at(pointer_to(region.addresses.begin), bytes)));
+  }
+  wait_for(*queues_->download);
 }
 
 }  // namespace millrace::detail

@@ -6,35 +6,48 @@
 namespace millrace::detail {
 
 /// No table of redirects sees an access such as `(&u(i))[n]`, which in a slot would miss its
-/// element. So before a loop is first streamed, one slice runs twice: as a trial, on copies that
-/// lie amid poison, and then for real. The loop is streamed only if both give the same bits.
+/// element. So before a loop is streamed, one slice runs a second time, on copies of just what it
+/// has indexed, which lie amid poison. The loop is streamed only if that gives the same bits. A
+/// body that only indexes sees the same values both times.
 ///
 /// The caller holds the page lock alone.
 class PointerTrial {
  public:
-  /// Runs the trial of the loop's next layers, up to `end`. It changes none of the arrays.
-  PointerTrial(RedirectedLoop& loop, std::span<const PagedArray> arrays, int index, Index end,
+  /// Copies what the loop is expected to touch in `layers`, which are about to run.
+  PointerTrial(RedirectedLoop& loop, std::span<const PagedArray> arrays, const Interval& layers,
                Device& device, const Queues& queues);
 
-  /// Call it once the same layers have run for real.
-  [[nodiscard]] LoopHistory::Verdict verdict();
+  /// Repeats the last launch, which has touched `seen`, on the copies. It changes none of the
+  /// arrays.
+  [[nodiscard]] LoopHistory::Verdict run(std::span<const Observation> seen);
 
  private:
   /// Some addresses and their copy, which is followed by as many bytes of poison.
   struct Region {
+    /// The array's index, or the number of arrays for the reduction's storage.
+    std::size_t array = 0;
     Interval addresses;
     Index copy = 0;
-    bool writable = true;
   };
 
-  /// Downloads the regions to their copies, or to the poison after those.
+  /// Narrows the regions of streams to what was indexed. Returns false if they do not cover that.
+  bool narrow_to(std::span<const Observation> seen);
+  /// Whether the first elements that the slice has touched hold addresses that kernels can reach.
+  [[nodiscard]] bool has_read_addresses(std::span<const Observation> seen) const;
+  [[nodiscard]] bool has_written_outside() const;
+  [[nodiscard]] bool is_writable(const Region& region) const {
+    return region.array == arrays_.size() || arrays_[region.array].writable;
+  }
+  /// Downloads the regions to their copies, or the writable ones to the poison after those.
   void download(bool after_copies) const;
 
+  RedirectedLoop* loop_;
+  std::span<const PagedArray> arrays_;
+  Device* device_;
   const Queues* queues_;
-  /// Null if the trial could not be made.
-  const GuardedMemory* memory_ = nullptr;
+  /// Null if the trial cannot be made.
+  std::shared_ptr<const GuardedMemory> memory_;
   std::vector<Region> regions_;
-  bool has_strayed_ = false;
 };
 
 }  // namespace millrace::detail

@@ -52,6 +52,7 @@ RedirectedLoop::RedirectedLoop(const Stage& stage, std::span<const PagedArray> a
     : stage_(&stage),
       arrays_(arrays),
       rest_(stage.iterations.box),
+      last_launch_{.range = {}, .number = -1, .check_results = {}, .edges = {}},
       tallies_offset_(round_up(as_index(stage.reduction_storage.bytes), allocation_alignment)),
       tallies_per_footprint_(observed_parts * (stage.loop->kind().on_host ? 1 : Redirect::lanes)),
       tallies_(arrays.size()) {
@@ -60,7 +61,7 @@ RedirectedLoop::RedirectedLoop(const Stage& stage, std::span<const PagedArray> a
   const Index bytes = round_up(tallies_offset_ + (std::ssize(arrays) * per_array), Index{1} << 20U);
   pinned_ = device.status_buffers().allocate(bytes);
   if (!stage.loop->kind().on_host) {
-    block_ = device.memory().allocate("millrace::redirects", bytes, Reuse::any);
+    block_ = device.memory().allocate("millrace::redirects", bytes, BlockUse::paging);
   }
   on_device_ = block_ ? block_.get() : pinned_.get();
 }
@@ -83,13 +84,15 @@ void RedirectedLoop::refuse_escape(std::size_t array) const {
 
 void RedirectedLoop::launch(Queue& compute, int index, Index end,
                             std::span<const AccessRules> rules) {
-  launch_trial(compute, index, end, rules, on_device_);
-  rest_[index].begin = std::min(end, rest_[index].end);
-  ++launches_;
+  ++last_launch_.number;
+  last_launch_.range = rest_;
+  last_launch_.range[index].end = rest_[index].begin = std::min(end, rest_[index].end);
+  last_launch_.last = rest_.empty();
+  repeat(compute, rules, on_device_);
 }
 
-void RedirectedLoop::launch_trial(Queue& compute, int index, Index end,
-                                  std::span<const AccessRules> rules, std::byte* storage) {
+void RedirectedLoop::repeat(Queue& compute, std::span<const AccessRules> rules,
+                            std::byte* storage) {
   using Tally = AccessRules::Tally;
   const auto for_kernels = [&]<class T>(T* pinned) {
     return reinterpret_cast<T*>(on_device_ + (address_of(pinned) - address_of(pinned_.get())));
@@ -112,22 +115,23 @@ void RedirectedLoop::launch_trial(Queue& compute, int index, Index end,
     if (rules[a].entries.empty() && rules[a].tally == Tally::none) continue;
     tables[a] = for_kernels(next);
     for (const AccessRules::Entry& entry : rules[a].entries) {
+      if (entry.addresses.empty()) continue;
       Redirect& redirect = *next++ = entry.is_expected ? Redirect{} : unexpected[a];
       redirect.begin = entry.addresses.begin;
-      redirect.bytes = entry.addresses.size();
+      redirect.last = entry.addresses.size() - 1;
       redirect.shift = entry.place - entry.addresses.begin;
     }
-    *next++ = unexpected[a];
+    Redirect& others = *next++ = unexpected[a];
+    if (rules[a].dummy != 0) others.kept_bits = 0;
+    others.shift = rules[a].dummy;
   }
 
   const Index start = address_of(pinned_.get());
   const Interval written{tallies_offset_, address_of(next) - start};
   const Interval recorded{tallies_offset_, address_of(tally) - start};
   if (block_ && !written.empty()) compute.copy(copy_of_words(on_device_, pinned_.get(), written));
-  ChunkLaunch chunk{
-      .range = rest_, .storage = storage, .number = launches_, .check_results = {}, .edges = {}};
-  chunk.range[index].end = std::min(end, rest_[index].end);
-  chunk.last = chunk.range == rest_;
+  ChunkLaunch chunk = last_launch_;
+  chunk.storage = storage;
   compute.launch([this, chunk, tables, outer = WorkScope::innermost()] {
     const WorkScope scope(nullptr, outer);
     ViewRedirector redirector(arrays_, tables);

@@ -26,8 +26,6 @@ struct PagedArray {
   std::vector<Stream> streams = {};
   /// Whether the streams are narrow and dense enough to gain from slots.
   bool sweeps = false;
-  /// The body has taken a plain pointer to it.
-  bool has_escaped = false;
   /// What the whole loop would move over the link if the array were spilled, as far as it is known.
   Index link_bytes = 0;
 
@@ -51,6 +49,8 @@ struct AccessRules {
   std::vector<Entry> entries;
   /// What is recorded of unexpected accesses.
   Tally tally = Tally::none;
+  /// If this is not 0, the addresses that no entry has all lead here instead.
+  Index dummy = 0;
 };
 
 /// The parts run one after another, as chunks of one loop, so a reduction or a scan carries on. The
@@ -69,9 +69,8 @@ class RedirectedLoop {
   /// Launches the rest's first layers along loop index `index`, up to `end`. The launch before it
   /// must be complete. `rules` is empty, or has an element for each array.
   void launch(Queue& compute, int index, Index end, std::span<const AccessRules> rules);
-  /// The same with another reduction storage, and without counting the layers as done.
-  void launch_trial(Queue& compute, int index, Index end, std::span<const AccessRules> rules,
-                    std::byte* storage);
+  /// Launches the same layers once more, with other rules and another storage for the reduction.
+  void repeat(Queue& compute, std::span<const AccessRules> rules, std::byte* storage);
   [[nodiscard]] Interval reduction_storage() const;
 
   /// What the last launch, which must be complete, has recorded for an array.
@@ -90,7 +89,7 @@ class RedirectedLoop {
   const Stage* stage_;
   std::span<const PagedArray> arrays_;
   Box rest_;
-  Index launches_ = 0;
+  ChunkLaunch last_launch_;
 
   /// Both buffers hold the reduction's storage, the tallies and the tables, in this order. On a
   /// CPU, kernels use the pinned one.

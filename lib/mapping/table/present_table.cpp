@@ -15,7 +15,7 @@ DeviceHeap::Arena mapped_arena(DeviceMemory& memory, Index bytes) {
   // A GPU driver reserves 2 MiB even for the smallest allocation.
   const Index unit = std::clamp<Index>(memory.budget() / 64, 1, Index{2} << 20U);
   DeviceMemory::Block block =
-      memory.try_allocate("millrace::mapped", round_up(bytes, unit), Reuse::similar);
+      memory.try_allocate("millrace::mapped", round_up(bytes, unit), BlockUse::mapped);
   if (!block) return {};
   const Index begin = address_of(block.get());
   return {{begin, begin + memory.size_of(block.get())}, std::move(block)};

@@ -33,7 +33,7 @@ struct ViewHandle {
 
 /// Finishes the copy of an owner or of a borrowed View: it reports the copy to a `WindowVisitor`,
 /// prepares the array for a launch, or adds a reference.
-void finish_copy(ViewHandle& copy, ViewHandle::State original, const ViewUse& use);
+void finish_copy(ViewHandle& copy, const ViewUse& use);
 /// Drops the reference or the lock of a handle that is an owner, or is launching.
 void release(const ViewHandle& handle) noexcept;
 
@@ -45,7 +45,7 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t follow_redirects(const Redirect* entry
 #ifdef __CUDA_ARCH__
 #pragma unroll 1
 #endif
-  while (address - entry->begin >= entry->bytes) ++entry;
+  while (address - entry->begin > entry->last) ++entry;
   if (AccessTally* tally = entry->tallies) {
     if (entry->tally_mask == 0) {
       Kokkos::atomic_store(&tally->count, std::uint64_t{1});
@@ -57,7 +57,7 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t follow_redirects(const Redirect* entry
       Kokkos::atomic_inc(&tally->count);
     }
   }
-  return address + entry->shift;
+  return (address & entry->kept_bits) + entry->shift;
 }
 /// `follow_redirects` out of line, which keeps a CPU's loop bodies small.
 [[gnu::cold]] std::uint64_t follow_redirects_on_host(const Redirect* entry,
@@ -65,7 +65,7 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t follow_redirects(const Redirect* entry
 
 /// Records that a kernel has taken a plain pointer to the array.
 KOKKOS_INLINE_FUNCTION void note_escape(const Redirect* entry) {
-  while (Redirect::escaped - entry->begin >= entry->bytes) ++entry;
+  while (Redirect::escaped - entry->begin > entry->last) ++entry;
   if (entry->tallies == nullptr) return;
   Kokkos::atomic_max(&entry->tallies->highest, Redirect::escaped);
   if (entry->tally_mask == 0) Kokkos::atomic_store(&entry->tallies->count, std::uint64_t{1});

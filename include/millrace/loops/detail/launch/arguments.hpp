@@ -97,7 +97,8 @@ template <class... Arguments>
 void refuse_loop(const Arguments&... /*arguments*/) {
   static_assert(loop_arguments<Arguments...>,
                 "millrace: a loop takes ([executor,] [label,] range, [only,] body, results...), in "
-                "this order. An execution space goes into the policy, or into an Executor");
+                "this order. An execution space goes into the policy, or into an Executor. Loops "
+                "nested in a team keep their Kokkos names");
 }
 
 }  // namespace detail

@@ -17,8 +17,8 @@ namespace millrace::detail {
 using Addresses = std::vector<const std::byte*>;
 
 /// Whether to list memory that each copy of a functor allocates for itself, as a captured
-/// `std::vector` does.
-enum class OwnMemory : std::uint8_t { skip, list };
+/// `std::vector` does. `every_word` also lists all that cannot be an address.
+enum class OwnMemory : std::uint8_t { skip, list, every_word };
 
 /// Records where the windows lie in one copy of a functor, and searches the rest for addresses.
 class AddressSearch final : public WindowVisitor {
@@ -68,6 +68,10 @@ Addresses captured_addresses(const Functor& functor, OwnMemory own = OwnMemory::
 /// Whether one of `addresses` lies in the array of `storage`, or belongs to a View of the same
 /// allocation.
 [[nodiscard]] bool points_into(std::span<const std::byte* const> addresses, const Storage& storage);
+
+/// No system maps the lowest pages, or has addresses of more than 56 bits. That rules out small
+/// integers, and all doubles above 1e-303.
+inline bool may_be_address(Index word) { return word >= Index{1} << 16U && word < Index{1} << 56U; }
 
 /// Whether `address` lies in or beside a page that this process has mapped.
 [[nodiscard]] bool is_host_address(const std::byte* address);
