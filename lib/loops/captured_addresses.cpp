@@ -34,11 +34,11 @@ Addresses AddressSearch::find(const void* original, const void* copy, std::size_
                               OwnMemory own) const {
   const Index start = address_of(copy);
   const Interval itself{start, start + as_index(bytes)};
-  std::vector<bool> is_skipped(bytes / word_bytes);
+  std::vector<char> is_skipped(bytes / word_bytes);
   for (const Interval& part : skipped_) {
     if (!itself.contains(part)) continue;
     std::fill(is_skipped.begin() + ceil_div(part.begin - start, word_bytes),
-              is_skipped.begin() + ((part.end - start) / word_bytes), true);
+              is_skipped.begin() + ((part.end - start) / word_bytes), 1);
   }
   Addresses found;
   for (Index w = 0; w < std::ssize(is_skipped); ++w) {
@@ -47,7 +47,7 @@ Addresses AddressSearch::find(const void* original, const void* copy, std::size_
       found.push_back(pointer_to(word));
       continue;
     }
-    if (is_skipped[w] || !may_be_address(word) || itself.contains(word)) continue;
+    if (is_skipped[w] != 0 || !may_be_address(word) || itself.contains(word)) continue;
     const Index in_original = word_at(static_cast<const std::byte*>(original) + (w * word_bytes));
     if (word == in_original || (own == OwnMemory::list && is_host_address(pointer_to(word)))) {
       found.push_back(pointer_to(in_original));

@@ -84,6 +84,7 @@ LoopSequence::LoopSequence(ExecutorContext executor, std::span<const Loop* const
     Stage stage = stage_of(*loop);
     stage.depends_on_row_offsets = may_write_row_offsets(stages_, stage);
     stage.holds_plain_memory = loops.size() > 1 && holds_plain_memory(executor_, *loop);
+    stage.may_alias = loops.size() > 1 ? stage.holds_plain_memory : holds_any_address(*loop);
     const bool alone =
         cannot_fuse(stage, instance_.on_host && executor_.options.staging != Staging::always);
     begins.push_back(std::exchange(ended, alone || loop->kind().has_result) || alone);
@@ -91,7 +92,7 @@ LoopSequence::LoopSequence(ExecutorContext executor, std::span<const Loop* const
   }
   expose_scratch(executor_, stages_);
   for (Stage& stage : stages_) {
-    if (loops.size() == 1 || stage.holds_plain_memory) mark_aliases(executor_, stage);
+    if (stage.may_alias) mark_aliases(executor_, stage);
   }
   passes_.list = {{0, 1}};
   if (stages_.size() > 1) find_passes(begins);
@@ -156,10 +157,8 @@ void LoopSequence::run(const std::stop_token& stop) {
     FusedJob job = make_job(pass, mapping);
     job.stop = stop;
     std::optional<MappedAliases> aliases;
-    if (Stage& first = stages_[pass.begin];
-        anything_mapped() && (stages_.size() == 1 || first.holds_plain_memory)) {
-      aliases.emplace(executor_, first);
-    }
+    if (stages_[pass.begin].may_alias && anything_mapped())
+      aliases.emplace(executor_, stages_[pass.begin]);
     if (any_streams(job)) {
       run_streamed(executor_, job, passes_.kept_bytes);
     } else if (pass.size() == 1 || !run_cache_blocked(executor_, job)) {

@@ -123,6 +123,10 @@ ArgumentError indirect_alias_error(const Stage& stage, const WindowUse& use, con
       named("loop", stage.label), named("window", use.spec->label()), obstacle));
 }
 
+bool holds_any_address(const Loop& loop) {
+  return !loop.addresses(is_host_code(loop) ? OwnMemory::list : OwnMemory::skip).empty();
+}
+
 bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop,
                         std::span<const ViewUse> except) {
   const bool on_host = is_host_code(loop);

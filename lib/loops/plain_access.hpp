@@ -9,6 +9,9 @@
 
 namespace millrace::detail {
 
+/// Whether any word of the body, outside its windows, could be an address. That is a quick test.
+bool holds_any_address(const Loop& loop);
+
 /// Whether the body holds an address, outside its windows and the Views `except`, of memory that it
 /// can read or write.
 bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop,

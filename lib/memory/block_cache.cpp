@@ -5,7 +5,6 @@
 
 namespace millrace::detail {
 
-constexpr std::size_t smallest_cached_block = std::size_t{64} << 10U;
 /// This limits address space. Pages that were never touched use no memory.
 constexpr std::size_t most_cached_bytes = std::size_t{2} << 30U;
 

@@ -7,6 +7,9 @@
 
 namespace millrace::detail {
 
+/// Smaller blocks come from `new`.
+inline constexpr std::size_t smallest_cached_block = std::size_t{64} << 10U;
+
 /// The system takes large blocks back when they are freed, and faults their pages in again on the
 /// next use. That costs more than mapping a million structs. Blocks have the alignment of `new`.
 class BlockCache final : public std::pmr::memory_resource {

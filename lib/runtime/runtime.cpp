@@ -71,10 +71,15 @@ void Runtime::at_finalize(std::function<void()> hook) {
   Kokkos::push_finalize_hook(std::move(hook));
 }
 
-void* allocate_cached(std::size_t bytes) { return runtime().block_cache.allocate(bytes); }
+void* allocate_cached(std::size_t bytes) {
+  // A small call makes dozens of small lists, for which even the way to the cache counts.
+  return bytes < smallest_cached_block ? ::operator new(bytes)
+                                       : runtime().block_cache.allocate(bytes);
+}
 
 void deallocate_cached(void* data, std::size_t bytes) noexcept {
-  runtime().block_cache.deallocate(data, bytes);
+  bytes < smallest_cached_block ? ::operator delete(data)
+                                : runtime().block_cache.deallocate(data, bytes);
 }
 
 void wait_for_chains() {

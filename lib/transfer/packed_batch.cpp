@@ -24,28 +24,38 @@ PackedBatch::PackedBatch(std::span<const SmallCopy> copies, bool to_device,
   Index end = 0;
   Index device_end = 0;
   Index in_task = 0;
+  Index bytes = 0;
+  Index ranges = 0;
+  const Index piece_bytes = staging.config.piece_bytes;
+  const Index task_bytes = staging.config.task_bytes;
+  const auto end_range = [&] {
+    if (ranges > 0) ranges_.back().bytes = static_cast<std::uint32_t>(end - ranges_.back().offset);
+  };
   for (const SmallCopy& copy : copies) {
     const Index device = address_of(copy.device);
     const Index gap = device - device_end;
     const bool continues = gap >= 0 && gap <= (to_device ? 0 : widest_gap);
     const Index offset = end + (continues ? gap : (device - end) % entry);
-    const Index listed = std::ssize(ranges_) + 1 + ((offset + copy.bytes) / longest_range);
-    if (end > 0 && offset + copy.bytes + (listed * entry) > staging.config.piece_bytes) break;
+    const Index listed = ranges + 1 + ((offset + copy.bytes) / longest_range);
+    if (end > 0 && offset + copy.bytes + (listed * entry) > piece_bytes) break;
 
-    if (in_task >= staging.config.task_bytes) {
+    if (in_task >= task_bytes) {
       task_starts_.push_back(offsets_.size());
       in_task = 0;
     }
     in_task += copy.bytes + small_copy_cost;
     offsets_.push_back(static_cast<std::uint32_t>(offset));
     if (!continues) {
+      end_range();
       ranges_.push_back({.device = copy.device, .offset = static_cast<std::uint32_t>(offset)});
+      ++ranges;
     }
     end = offset + copy.bytes;
-    ranges_.back().bytes = static_cast<std::uint32_t>(end - ranges_.back().offset);
     device_end = device + copy.bytes;
-    bytes_ += copy.bytes;
+    bytes += copy.bytes;
   }
+  end_range();
+  bytes_ = bytes;
   task_starts_.push_back(offsets_.size());
   list_offset_ = round_up(end, entry);
   list_bytes_ = (std::ssize(ranges_) + (end / longest_range)) * entry;

@@ -3,7 +3,10 @@
 
 #include <cuda.h>
 
+#include <algorithm>
 #include <array>
+#include <mutex>
+#include <vector>
 
 #include "backend/cuda/api.hpp"
 #include "backend/cuda/queue.hpp"
@@ -97,7 +100,7 @@ class CudaBackend final : public Backend {
 
   StreamEvent record_stream_event(void* stream) override {
     const DeviceScope scope(device_);
-    const std::shared_ptr event = cuda::make_event(cudaEventDisableTiming);
+    const std::shared_ptr<CUevent_st> event = unused_event();
     check(cudaEventRecord(event.get(), static_cast<cudaStream_t>(stream)), "recording an event");
     return [event, device = device_] {
       const DeviceScope waiting(device);
@@ -106,10 +109,24 @@ class CudaBackend final : public Backend {
   }
 
  private:
+  /// Events are reused, since each launch on mapped data records one.
+  std::shared_ptr<CUevent_st> unused_event() {
+    constexpr std::size_t most_kept = 16;
+    const std::scoped_lock lock(events_mutex_);
+    const auto unused =
+        std::ranges::find_if(events_, [](const auto& kept) { return kept.use_count() == 1; });
+    if (unused != events_.end()) return *unused;
+    std::shared_ptr event = cuda::make_event(cudaEventDisableTiming);
+    if (events_.size() < most_kept) events_.push_back(event);
+    return event;
+  }
+
   int device_;
   std::unique_ptr<VirtualMemory> pages_;
   std::size_t memory_bytes_ = 0;
   int pageable_access_ = 0;
+  std::mutex events_mutex_;
+  std::vector<std::shared_ptr<CUevent_st>> events_;
 };
 
 }  // namespace

@@ -27,6 +27,8 @@ struct Stage {
   bool depends_on_row_offsets = false;
   /// Its body can reach memory without a window. This is only determined for stages of a chain.
   bool holds_plain_memory = false;
+  /// Its body may reach the arrays of its windows, or mapped arrays, without a window.
+  bool may_alias = false;
   /// Its body holds an `mr::unshared` value, through which it may write.
   bool holds_unshared = false;
 };
