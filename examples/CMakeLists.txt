@@ -1,5 +1,5 @@
 # Each example checks its own result.
-foreach(example guide particles porting relaxation smooth)
+foreach(example guide particles porting relaxation smooth views)
   millrace_program(example-${example} SOURCES ${example}.cpp)
   add_test(NAME example_${example} COMMAND example-${example})
 endforeach()
@@ -24,7 +24,8 @@ foreach(page chains loops mappers windows)
 endforeach()
 page_quotes_example(porting porting)
 page_quotes_example(solvers relaxation)
+page_quotes_example(views views)
 # The test `package_installed` builds and runs sparse.cpp and large.cpp.
-page_quotes_example(README guide relaxation sparse)
+page_quotes_example(README guide relaxation sparse views)
 page_quotes_example(sparse sparse)
 page_quotes_example(large large)

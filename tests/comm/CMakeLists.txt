@@ -14,6 +14,13 @@ add_test(NAME mpi_thread_level
                  $<TARGET_FILE:millrace-thread-level-test> ${MPIEXEC_POSTFLAGS})
 set_tests_properties(mpi_thread_level PROPERTIES TIMEOUT 300 ENVIRONMENT "${launch_environment}")
 
+millrace_program(millrace-spilled-view-test SOURCES spilled_view_test.cpp LINK MPI::MPI_CXX)
+add_test(NAME mpi_on_spilled_views
+         COMMAND ${MPIEXEC_EXECUTABLE} ${MPIEXEC_NUMPROC_FLAG} 1 ${MPIEXEC_PREFLAGS}
+                 $<TARGET_FILE:millrace-spilled-view-test> ${MPIEXEC_POSTFLAGS})
+set_tests_properties(mpi_on_spilled_views PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77
+                     ENVIRONMENT "${launch_environment}")
+
 if(MILLRACE_APPS)
   add_test(NAME mpi_launchers COMMAND "${PYTHON3_WITH_NUMPY}"
            "${PROJECT_SOURCE_DIR}/tests/apps/launcher_test.py" $<TARGET_FILE:millrace-heat>)
