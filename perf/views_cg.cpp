@@ -7,13 +7,13 @@ namespace millrace::perf {
 namespace {
 
 /// The side of the grid, with a border of two cells that every loop skips.
-constexpr int side = 8004;
-constexpr int cells = side * side;
-constexpr double array_bytes = 8.0 * cells;
+constexpr int cg_side = 8004;
+constexpr int cg_cells = cg_side * cg_side;
+constexpr double cg_array_bytes = 8.0 * cg_cells;
 
 KOKKOS_INLINE_FUNCTION bool is_inner(int k) {
-  const int column = k % side;
-  return k >= 2 * side && k < cells - (2 * side) && column >= 2 && column < side - 2;
+  const int column = k % cg_side;
+  return k >= 2 * cg_side && k < cg_cells - (2 * cg_side) && column >= 2 && column < cg_side - 2;
 }
 
 /// w = A p, and p . w. `west` and `south` are the conductances to the two earlier neighbours.
@@ -26,8 +26,8 @@ struct Multiply {
     if (!is_inner(k)) return;
     const double own = p(k);
     const double product = own + (west(k) * (own - p(k - 1))) + (west(k + 1) * (own - p(k + 1))) +
-                           (south(k) * (own - p(k - side))) +
-                           (south(k + side) * (own - p(k + side)));
+                           (south(k) * (own - p(k - cg_side))) +
+                           (south(k + cg_side) * (own - p(k + cg_side)));
     w(k) = product;
     pw += own * product;
   }
@@ -62,14 +62,14 @@ struct NewDirection {
 
 template <class Array>
 struct Solver {
-  Array u{"u", cells}, p{"p", cells}, r{"r", cells}, w{"w", cells}, west{"west", cells},
-      south{"south", cells};
+  Array u{"u", cg_cells}, p{"p", cg_cells}, r{"r", cg_cells}, w{"w", cg_cells},
+      west{"west", cg_cells}, south{"south", cg_cells};
   double rr = 0;
   double beta = 0;
 
   Solver() {
-    const Kokkos::View<double*, Kokkos::HostSpace> source("source", cells);
-    for (int k = 0; k < cells; ++k) {
+    const Kokkos::View<double*, Kokkos::HostSpace> source("source", cg_cells);
+    for (int k = 0; k < cg_cells; ++k) {
       source(k) = is_inner(k) ? 1 + (k % 13) : 0;
       rr += source(k) * source(k);
     }
@@ -84,9 +84,10 @@ struct Solver {
   void iterate() {
     double pw = 0;
     double next_rr = 0;
-    parallel_for_chunked("direction", cells, NewDirection<Array, Array>{beta, r, p});
-    parallel_reduce_chunked("multiply", cells, Multiply<Array, Array>{west, south, p, w}, pw);
-    parallel_reduce_chunked("descend", cells, Descend<Array, Array>{rr / pw, p, w, u, r}, next_rr);
+    parallel_for_chunked("direction", cg_cells, NewDirection<Array, Array>{beta, r, p});
+    parallel_reduce_chunked("multiply", cg_cells, Multiply<Array, Array>{west, south, p, w}, pw);
+    parallel_reduce_chunked("descend", cg_cells, Descend<Array, Array>{rr / pw, p, w, u, r},
+                            next_rr);
     conclude(next_rr);
   }
 };
@@ -99,14 +100,14 @@ void iterate_in_chains(const Executor& exec, Solver<Kokkos::View<double*, Memory
   double pw = 0;
   double next_rr = 0;
   const Multiply<In, Window<WriteOnly<double>, 1>> multiply{
-      window(to(s.west), {.halo = Halo(0, 1)}), window(to(s.south), {.halo = Halo(0, side)}),
-      window(to(s.p), {.halo = side}), window(from(s.w))};
-  sync_wait(exec, chunked(cells) |
+      window(to(s.west), {.halo = Halo(0, 1)}), window(to(s.south), {.halo = Halo(0, cg_side)}),
+      window(to(s.p), {.halo = cg_side}), window(from(s.w))};
+  sync_wait(exec, chunked(cg_cells) |
                       for_each("direction",
                                NewDirection<In, InOut>{s.beta, window(to(s.r)), window(s.p)}) |
                       reduce("multiply", multiply, pw));
   parallel_reduce_chunked(
-      exec, "descend", cells,
+      exec, "descend", cg_cells,
       Descend<In, InOut>{s.rr / pw, window(to(s.p)), window(to(s.w)), window(s.u), window(s.r)},
       next_rr);
   s.conclude(next_rr);
@@ -115,7 +116,7 @@ void iterate_in_chains(const Executor& exec, Solver<Kokkos::View<double*, Memory
 void spilled_cg(benchmark::State& state) {
   if (!require_gpu(state)) return;
   constexpr int warm_ups = 12;
-  constexpr double bytes = 6 * array_bytes;
+  constexpr double bytes = 6 * cg_array_bytes;
   Solver<Kokkos::View<double*>> resident;
   {
     // The chains get all cores, and no budget.

@@ -73,29 +73,33 @@ void view_loop_3d(benchmark::State& state) {
 
 constexpr int tiny_launches = 200;
 
-/// The body is a lambda, because nvcc makes lambdas more expensive to copy than functors.
+/// The body is a lambda, because nvcc makes lambdas more expensive to copy than functors. Making
+/// one copies its Views several times more, so a new one serves `uses` launches.
 template <class Field>
-void launch_tiny_loops(const Field& a, const Field& b, const Field& c, const Field& d) {
-  for (int r = 0; r < tiny_launches; ++r) {
+void launch_tiny_loops(const Field& a, const Field& b, const Field& c, const Field& d, Index uses) {
+  for (Index made = 0; made < tiny_launches / uses; ++made) {
     const auto body = KOKKOS_LAMBDA(int i) { a(i) = b(i) + c(i) + d(i); };
-    if constexpr (millrace_view<Field>) {
-      parallel_for_chunked("tiny", 32, body);
-    } else {
-      Kokkos::parallel_for("tiny", 32, body);
+    for (Index use = 0; use < uses; ++use) {
+      if constexpr (millrace_view<Field>) {
+        parallel_for_chunked("tiny", 32, body);
+      } else {
+        Kokkos::parallel_for("tiny", 32, body);
+      }
     }
   }
 }
 
 template <class Field>
-std::function<void()> tiny_loops() {
-  return [a = Field("a", 32), b = Field("b", 32), c = Field("c", 32), d = Field("d", 32)] {
-    launch_tiny_loops(a, b, c, d);
+std::function<void()> tiny_loops(Index uses) {
+  return [a = Field("a", 32), b = Field("b", 32), c = Field("c", 32), d = Field("d", 32), uses] {
+    launch_tiny_loops(a, b, c, d, uses);
   };
 }
 
 void view_launch(benchmark::State& state) {
-  const auto seconds = time_variants(state, {{"millrace", tiny_loops<View<double*>>()},
-                                             {"kokkos", tiny_loops<Kokkos::View<double*>>()}});
+  const auto seconds =
+      time_variants(state, {{"millrace", tiny_loops<View<double*>>(state.range(0))},
+                            {"kokkos", tiny_loops<Kokkos::View<double*>>(state.range(0))}});
   state.counters["extra_us"] = 1e6 * (seconds[0] - seconds[1]) / tiny_launches;
 }
 
@@ -128,7 +132,7 @@ void view_copies(benchmark::State& state) {
 BENCHMARK(view_loop_1d)->Apply(rounds<101>);
 BENCHMARK(view_loop_2d)->Apply(rounds<101>);
 BENCHMARK(view_loop_3d)->Apply(rounds<101>);
-BENCHMARK(view_launch)->Apply(rounds<201>);
+BENCHMARK(view_launch)->Arg(tiny_launches)->Arg(1)->Apply(rounds<201>);
 BENCHMARK(view_allocation)->Arg(10)->Arg(22)->Arg(26)->Arg(30)->Apply(rounds<31>);
 BENCHMARK(view_copies)->Arg(10)->Arg(28)->Apply(rounds<31>);
 

@@ -10,8 +10,8 @@
 namespace millrace::detail {
 namespace {
 
-/// Pages are small enough that rounding to them leaves little of the budget unused.
-constexpr Index least_pages = 128;
+/// Rounding to pages must leave little of the budget unused, but each page takes 0.4 ms to move.
+constexpr Index least_pages = 64;
 /// The largest page and the largest block, in units of the back end's granularity.
 constexpr Index most_page_units = 16;
 constexpr Index block_units = 256;

@@ -60,7 +60,9 @@ class PagedRange {
   /// The recent use of the range, as a number of passes over it.
   std::atomic<double> passes = 0;
   /// The share of its streamed bytes that loops have changed, and that so had to travel both ways.
-  std::atomic<double> written_share = 0;
+  /// Until it is known, it is low enough to displace an array that is always written, but not one
+  /// that takes turns with another.
+  std::atomic<double> written_share = 0.25;
 
  private:
   /// Puts the bytes from offset `begin` to `end` on one side, with their values.

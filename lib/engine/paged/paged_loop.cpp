@@ -105,7 +105,7 @@ bool sweep(const ExecutorContext& context, const Stage& stage, std::span<PagedAr
     const auto moved = metrics.transfer_stats.rows().find(array.memory->label());
     if (moved == metrics.transfer_stats.rows().end()) continue;
     const bool was_written = 2 * moved->second.from_device.bytes > moved->second.to_device.bytes;
-    range.written_share = (range.written_share + (was_written ? 1 : 0)) / 2;
+    range.written_share = ((3 * range.written_share) + (was_written ? 1 : 0)) / 4;
   }
   return true;
 }
