@@ -251,7 +251,8 @@ void DeviceMemory::free_range(const PagedRange* range) noexcept {
 void DeviceMemory::note_use(PagedRange& range, Index bytes) {
   if (!has_spilled_) return;
   range.passes += static_cast<double>(bytes) / static_cast<double>(range.addresses().size());
-  if ((bytes_until_review_ -= bytes) <= 0) is_review_due_ = true;
+  bytes_until_review_ -= bytes;
+  if (bytes_until_review_ <= 0) is_review_due_ = true;
 }
 
 void DeviceMemory::review_if_due() {

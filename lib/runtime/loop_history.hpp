@@ -25,8 +25,7 @@ class LoopHistory {
     /// The verdict for a body that holds these integers, and earlier ones for other integers.
     Verdict verdict = Verdict::untried;
     std::size_t integers = 0;
-    std::map<std::size_t, Verdict> other_verdicts =
-        {};  // NOLINT(readability-redundant-member-init)
+    std::map<std::size_t, Verdict> other_verdicts = {};  // NOLINT(*-redundant-member-init)
     /// The most that it would move over the link for one array, with so many iterations.
     Index link_bytes = 0;
     Index iterations = 0;

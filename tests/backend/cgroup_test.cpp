@@ -26,7 +26,7 @@ auto read_from(const MockFiles& files, const Read& read) {
     std::filesystem::create_directories((root / name).parent_path());
     std::ofstream(root / name) << text << '\n';
   }
-  const auto result = read(root);
+  auto result = read(root);
   std::filesystem::remove_all(root);
   return result;
 }

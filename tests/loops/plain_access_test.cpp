@@ -275,6 +275,7 @@ BOOST_AUTO_TEST_CASE(a_mapped_array_behind_this_is_the_one_that_its_window_uses)
 BOOST_AUTO_TEST_CASE(structs_behind_a_reference_are_used_in_place_or_refused) {
   std::vector<double> values(1000, 1);
   std::vector<Vec> vecs;
+  vecs.reserve(values.size());
   for (double& value : values) vecs.push_back({1, &value});
   const auto body = [&vecs, w = window(vecs)](Index i) {
     w(i).data[0] += 2;

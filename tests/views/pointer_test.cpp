@@ -78,8 +78,9 @@ struct TwoSpilledViews : OnOwnDevice {
 BOOST_FIXTURE_TEST_SUITE(views_through_addresses, TwoSpilledViews)
 
 BOOST_AUTO_TEST_CASE(a_loop_that_indexes_a_distant_element_is_streamed) {
-  BOOST_TEST(shift<Reach::by_index>(size / 5));
-  BOOST_TEST(is_line(part(0, size - (size / 5)), 1, size / 5));
+  const Index distance = size / 5;
+  BOOST_TEST(shift<Reach::by_index>(distance));
+  BOOST_TEST(is_line(part(0, size - distance), 1, distance));
 }
 
 BOOST_DATA_TEST_CASE(a_loop_may_read_and_write_at_any_distance_from_an_address,
@@ -92,13 +93,14 @@ BOOST_DATA_TEST_CASE(a_loop_may_read_and_write_at_any_distance_from_an_address,
 
   double sum = 0;
   parallel_reduce_chunked(staged(), size - distance, SumFromAddress{in, distance}, sum);
-  BOOST_TEST(sum == static_cast<double>((size - distance) * (size + distance - 1) / 2));
+  BOOST_TEST(2 * sum == static_cast<double>((size - distance) * (size + distance - 1)));
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_that_has_streamed_may_later_reach_further_from_an_address) {
   BOOST_TEST(shift<Reach::reads_from_address>(1));
-  shift<Reach::reads_from_address>(size / 2);
-  BOOST_TEST(is_line(part(0, size / 2), 1, size / 2));
+  const Index half = size / 2;
+  shift<Reach::reads_from_address>(half);
+  BOOST_TEST(is_line(part(0, half), 1, half));
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_may_read_indices_from_an_address) {

@@ -118,7 +118,8 @@ class CudaVirtualMemory final : public VirtualMemory {
     if (inner_bytes + block_bytes > available_host_bytes()) return nullptr;
     const std::optional<PhysicalBlock> inner = create_block(inner_bytes, host_);
     const std::optional<PhysicalBlock> block = create_block(block_bytes, host_);
-    const Interval all = inner && block ? reserve(inner_bytes + (2 * guard)) : Interval{};
+    if (!inner || !block) return nullptr;
+    const Interval all = reserve(inner_bytes + (2 * guard));
     if (all.empty()) return nullptr;
     std::shared_ptr<const GuardedMemory> memory(
         new GuardedMemory{all.grown(-guard), {all.begin, all.begin + block_bytes}, guard},

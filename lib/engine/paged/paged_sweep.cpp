@@ -23,7 +23,7 @@ constexpr Index access_cost = 128;
 /// Launching a team that returns at once takes as long as streaming this many bytes does.
 constexpr Index idle_team_bytes = 48;
 constexpr int ring_depth = 4;
-constexpr Index most_streams = RedirectedLoop::most_entries / (2 * ring_depth) - 1;
+constexpr Index most_streams = (RedirectedLoop::most_entries / (2 * ring_depth)) - 1;
 
 /// The ring takes the place of pages, which then have to travel too, so it gets a small share of
 /// the budget. But a step costs the host as much as 3 MiB on the link, so slots should not be
@@ -310,9 +310,8 @@ bool PagedSweep::stream(std::span<const StreamRef> streams, Index end) {
           &steps.emplace(*plan, loop_, arrays_, array_of_use, rules_beside(streams), *device_);
       runner.emplace(job, *plan, options, *device_, *metrics_);
     }
-  } catch (
-      const MemoryLimitError&) {      // NOLINT(bugprone-empty-catch): the loop runs without a ring.
-  } catch (const AllocationError&) {  // NOLINT(bugprone-empty-catch)
+  } catch (const MemoryLimitError&) {  // NOLINT(bugprone-empty-catch): it runs without a ring.
+  } catch (const AllocationError&) {   // NOLINT(bugprone-empty-catch)
   }
   if (!runner) {
     failures_ = most_failures;

@@ -13,27 +13,29 @@ namespace {
 
 /// Poison repeats three words, which are a NaN and the two extremes as floats or doubles. So
 /// neither `fmin` nor `fmax` can hide it.
-constexpr Index period = 24;
+constexpr Index poison_period = 24;
 
 std::byte poison_at(Index address) {
-  return std::array{poison, std::byte{0x7F}, std::byte{0xFE}}[address % period / 8];
+  return std::array{poison, std::byte{0x7F}, std::byte{0xFE}}[address % poison_period / 8];
 }
 
 void fill_with_poison(const Interval& addresses) {
   std::byte* const first = pointer_to(addresses.begin);
   const Index size = addresses.size();
-  for (Index at = 0; at < std::min(period, size); ++at) first[at] = poison_at(addresses.begin + at);
-  for (Index done = period; done < size; done *= 2)
+  for (Index at = 0; at < std::min(poison_period, size); ++at)
+    first[at] = poison_at(addresses.begin + at);
+  for (Index done = poison_period; done < size; done *= 2)
     std::memcpy(first + done, first, std::min(done, size - done));
 }
 
 bool is_poison(const Interval& addresses) {
   const std::byte* const first = pointer_to(addresses.begin);
   const Index size = addresses.size();
-  for (Index at = 0; at < std::min(period, size); ++at) {
+  for (Index at = 0; at < std::min(poison_period, size); ++at) {
     if (first[at] != poison_at(addresses.begin + at)) return false;
   }
-  return size <= period || std::memcmp(first, first + period, size - period) == 0;
+  return size <= poison_period ||
+         std::memcmp(first, first + poison_period, size - poison_period) == 0;
 }
 
 /// An array that is only read, and is never streamed, serves the trial where it is.

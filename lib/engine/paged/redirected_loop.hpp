@@ -23,7 +23,7 @@ struct PagedArray {
   /// The addresses whose values were discarded, and that the loop cannot have written yet.
   IntervalSet discarded = {};
   /// Empty unless the accesses move steadily. They count elements from the allocation's start.
-  std::vector<Stream> streams = {};
+  std::vector<Stream> streams = {};  // NOLINT(readability-redundant-member-init)
   /// Whether the streams are narrow and dense enough to gain from slots.
   bool sweeps = false;
   /// What the whole loop would move over the link if the array were spilled, as far as it is known.

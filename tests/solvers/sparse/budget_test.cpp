@@ -56,10 +56,12 @@ BOOST_AUTO_TEST_CASE(a_host_matrix_streams_within_the_budget_beside_either_kind_
   const budgets::ScopedBudget budget(budgets::small_budget);
   Solver unlimited(budgets::on_device(), matrix);
   BOOST_TEST(unlimited.summary().streamed);
-  BOOST_TEST((after_all_calls<PagedVector>(std::move(unlimited), a) == expected));
+  const Values from_unlimited = after_all_calls<PagedVector>(std::move(unlimited), a);
+  BOOST_TEST((from_unlimited == expected));
   Solver capped(budgets::on_device(1000 * budgets::small_budget), matrix);
   BOOST_TEST(capped.summary().streamed);
-  BOOST_TEST((after_all_calls<Vector<double, OnHost>>(std::move(capped), a) == expected));
+  const Values from_capped = after_all_calls<Vector<double, OnHost>>(std::move(capped), a);
+  BOOST_TEST((from_capped == expected));
 }
 
 BOOST_AUTO_TEST_CASE(views_spill_to_make_room_for_a_resident_solver) {
@@ -71,7 +73,8 @@ BOOST_AUTO_TEST_CASE(views_spill_to_make_room_for_a_resident_solver) {
   Solver solver(budgets::on_device(), matrix);
   BOOST_TEST(!solver.summary().streamed);
   BOOST_TEST(budgets::spilled_bytes_of("idle") > a.bytes());
-  BOOST_TEST((after_all_calls<PagedVector>(std::move(solver), a) == expected));
+  const Values from_solver = after_all_calls<PagedVector>(std::move(solver), a);
+  BOOST_TEST((from_solver == expected));
 }
 
 BOOST_AUTO_TEST_CASE(cg_takes_views_that_exceed_the_budget) {

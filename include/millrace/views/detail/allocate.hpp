@@ -36,7 +36,7 @@ concept label_or_properties =
 
 /// Whether a shape is a list of extents, and not a layout.
 template <class... Shape>
-inline constexpr bool are_extents = (... && std::is_convertible_v<Shape, std::size_t>);
+inline constexpr bool are_extents = std::conjunction_v<std::is_convertible<Shape, std::size_t>...>;
 
 /// Whether a `Plain` View can be allocated with these extents, or with this layout.
 template <class Plain, class... Shape>
