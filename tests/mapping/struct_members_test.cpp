@@ -43,6 +43,7 @@ class Opaque {
   double* head;
   int step = 0;
   int hits = 0;
+  double time = 1;
   std::string name = "short";
 };
 
@@ -191,6 +192,33 @@ BOOST_AUTO_TEST_CASE(a_word_of_a_class_that_both_sides_changed_is_refused_and_ke
     waits ? update(exec, from(opaque.step)) : update(exec, to(opaque.step));
     region.close();
     BOOST_TEST(opaque.step == (waits ? 1 : 256));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_double_of_a_class_never_becomes_a_mixture_of_both_sides_halves) {
+  const double nearly_one = 1 + 1e-9;
+  for (const auto& [on_host, on_device] :
+       {std::pair(2.0, nearly_one), {nearly_one, 2.0}, {0.0, nearly_one}, {nearly_one, -1.0}}) {
+    Opaque opaque(vec(3));
+    DataRegion region(exec, tofrom(opaque));
+    poke(&region.device(opaque)->time, on_device);
+    opaque.time = on_host;
+    BOOST_TEST(mentions(message_of<ArgumentError>([&] { region.close(); }), "list"));
+    BOOST_TEST(opaque.time == on_host);
+    update(exec, to(opaque.time));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(two_counters_in_one_word_of_a_class_may_be_large_or_negative) {
+  for (const int start : {0, -1, -70000, 400'000'000}) {
+    Opaque opaque(vec(3));
+    opaque.step = opaque.hits = start;
+    {
+      const DataRegion region(exec, tofrom(opaque));
+      poke(&region.device(opaque)->hits, start + 1'000'000'000);
+      ++opaque.step;
+    }
+    BOOST_TEST((opaque.step == start + 1 && opaque.hits == start + 1'000'000'000));
   }
 }
 

@@ -43,6 +43,15 @@ bool has_known_member(const StructSnapshot::Array& array, Interval part) {
   return false;
 }
 
+/// Whether the upper half of a word is an `int` of moderate size. That of a `double` is not, unless
+/// its magnitude is below 1e-153 or above 1e154.
+bool is_counter(const std::byte* half) {
+  constexpr std::int32_t limit = 1 << 29;
+  std::int32_t value = 0;
+  std::memcpy(&value, half, sizeof(value));
+  return -limit < value && value < limit;
+}
+
 MergeConflict conflict_at(const StructSnapshot::Array& array, Index address) {
   return MergeConflict(fmt::format(
       "the host and the device have both changed the word around byte {} of a {}, and no mapper "
@@ -131,11 +140,13 @@ bool StructSnapshot::merge_members(Interval host, const std::byte* device,
   const auto host_changed = [&](Interval part) {
     return !same_bytes(pointer_to(part.begin), at(part.begin), part.size());
   };
-  // If each side has changed its own half, these are two members, such as a step and a count.
+  // If each side has changed its own half, and the word cannot have been a `double`, these are two
+  // members, such as a step and a count.
   const Interval low = aligned_around(host.begin, widest_member / 2, host);
   const Interval high{low.end, host.end};
-  const bool is_divided =
-      !(host_changed(low) && device_changed(low)) && !(host_changed(high) && device_changed(high));
+  const bool is_divided = !(host_changed(low) && device_changed(low)) &&
+                          !(host_changed(high) && device_changed(high)) &&
+                          (host.size() < widest_member || is_counter(at(high.begin)));
 
   // Only a byte that the host alone has changed can differ from the device's in the end.
   std::array<std::byte, widest_member> merged{};
