@@ -56,6 +56,7 @@ std::pair<ViewHandle, void*> allocate_view(const ViewRequest& request) {
   const std::shared_ptr<Device> device = runtime().device(erase_space(space));
   const auto bytes = static_cast<Index>(std::min(request.bytes, static_cast<double>(huge)));
   auto allocation = std::make_unique<ViewAllocation>();
+  allocation->device = device.get();
   allocation->memory = std::make_shared<ViewMemory>(
       std::shared_ptr<ViewHeap>(device, &device->views()), request.label, bytes);
   const Interval addresses = allocation->memory->addresses();
@@ -156,12 +157,10 @@ void copy_common_part(const StridedArray& to, const StridedArray& from,
   const Box common = intersection(to.bounds(), from.bounds());
   if (common.empty() || from.data == nullptr) return;
   fence("millrace::resize");
-  const std::unique_ptr<Queue> queue =
-      allocation.memory->heap().backend().make_queue(QueueRole::compute);
-  const std::unique_ptr<Queue, decltype([](Queue* q) { q->drain(); })> drained(queue.get());
-  queue->attach(nullptr);
-  queue->copy(Copy::between(to.section(common), from.section(common)));
-  wait_for(*queue);
+  const Device::QueueLease queues = allocation.device->lease_queues();
+  queues->compute->attach(nullptr);
+  queues->compute->copy(Copy::between(to.section(common), from.section(common)));
+  wait_for(*queues->compute);
 }
 
 }  // namespace millrace::detail

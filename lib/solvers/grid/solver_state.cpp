@@ -92,7 +92,7 @@ bool GridSolverState::update_aliases(const Storage& array) const {
     }
   }
   const auto overlaps = [&](const Interval& captured) {
-    return !captured.within(sought.array.addresses()).empty();
+    return captured.overlaps(sought.array.addresses());
   };
   return std::ranges::any_of(captured_arrays_, overlaps) ||
          points_into(captured_addresses_, sought) ||

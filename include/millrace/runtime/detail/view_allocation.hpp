@@ -10,12 +10,15 @@
 
 namespace millrace::detail {
 
+class Device;
 class ViewMemory;
 
 /// The reference count is intrusive because Views are copied to the device, where a
 /// `std::shared_ptr` cannot be used.
 struct ViewAllocation {
   std::shared_ptr<ViewMemory> memory;
+  /// `memory` keeps it alive.
+  Device* device = nullptr;
   std::atomic<int> owners = 1;
   /// A Kokkos View that owns `memory` too, and whose reference count the results of `view()` share.
   /// It is made when it is first needed.
