@@ -31,7 +31,10 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
   if (executor != nullptr) executor->state->throw_deferred_error();
   PlacementCheck placement(loop, executor);
   loop.visit_windows(placement);
-  const bool needs_table = placement.needs_mapping() || may_reach_mapped_data(executor, loop);
+  std::vector<Interval> reached;
+  if (!placement.needs_mapping() && anything_mapped())
+    reached = reached_mapped_ranges(executor, loop);
+  const bool needs_table = placement.needs_mapping() || !reached.empty();
   if (!placement.found_any() && !needs_table) {
     run_in_place(executor, loop, nullptr, false);
     if (!loop.kind().has_result || !anything_mapped()) return;
@@ -45,7 +48,7 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
   }
   const ProfilingRegion region("loop", loop.label());
   LoopSequence(executor != nullptr ? *executor : default_context(loop), loops, RunMode::execute)
-      .run({});
+      .run({}, placement.needs_mapping() ? nullptr : &reached);
 }
 
 }  // namespace

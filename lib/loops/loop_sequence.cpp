@@ -147,7 +147,7 @@ bool LoopSequence::any_streams(const FusedJob& job) const {
                              [&](const Stage& stage) { return must_stream(executor_, stage); });
 }
 
-void LoopSequence::run(const std::stop_token& stop) {
+void LoopSequence::run(const std::stop_token& stop, const std::vector<Interval>* reached) {
   const WorkScope scope(executor_.state.get());
   for (const Stage& stage : stages_) std::ranges::for_each(stage.uses, modify_dual_view);
   for (const Interval& pass : passes_.list) {
@@ -158,7 +158,7 @@ void LoopSequence::run(const std::stop_token& stop) {
     job.stop = stop;
     std::optional<MappedAliases> aliases;
     if (stages_[pass.begin].may_alias && anything_mapped())
-      aliases.emplace(executor_, stages_[pass.begin]);
+      aliases.emplace(executor_, stages_[pass.begin], reached);
     if (any_streams(job)) {
       run_streamed(executor_, job, passes_.kept_bytes);
     } else if (pass.size() == 1 || !run_cache_blocked(executor_, job)) {

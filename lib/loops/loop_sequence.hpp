@@ -19,8 +19,9 @@ class LoopSequence {
   /// \throws ArgumentError, MemoryLimitError
   LoopSequence(ExecutorContext executor, std::span<const Loop* const> loops, RunMode mode);
 
-  /// Call either `run` or `plans`, once.
-  void run(const std::stop_token& stop);
+  /// Call either `run` or `plans`, once. For a single loop, `reached` may be its
+  /// `reached_mapped_ranges`.
+  void run(const std::stop_token& stop, const std::vector<Interval>* reached = nullptr);
   [[nodiscard]] std::vector<Plan> plans();
 
  private:

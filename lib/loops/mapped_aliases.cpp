@@ -6,7 +6,6 @@
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
 
-#include "backend/polling.hpp"
 #include "engine/access/access_pattern.hpp"
 #include "loops/plain_access.hpp"
 #include "runtime/executor_state.hpp"
@@ -14,42 +13,16 @@
 namespace millrace::detail {
 namespace {
 
-StridedArray packed_like(const StridedArray& array, std::byte* data) {
-  return dense_in(Order::as_on_host, array, data);
-}
-
-void copy_host_array(const StridedArray& to, const StridedArray& from) {
-  const Copy copy = Copy::between(to, from);
-  copy_on_host(copy, {0, copy.elements()}, nullptr, Stores::cached);
-}
-
-std::vector<std::byte> host_values(const StridedArray& array) {
-  std::vector<std::byte> values(array.bytes());
-  copy_host_array(packed_like(array, values.data()), array);
-  return values;
-}
-
-void set_host_values(const StridedArray& array, std::vector<std::byte>& values) {
-  copy_host_array(array, packed_like(array, values.data()));
-}
-
-/// The mapped host memory that the body may reach. On a GPU, following its pointers would slow
-/// every loop in a region, so that is left to the caller's choice.
-std::vector<Interval> reached_mapped_ranges(const ExecutorContext* executor, const Loop& loop,
-                                            bool follows_on_gpu) {
-  const bool on_host = loop.kind().on_host;
-  if (loop.kind().is_callback ||
-      (on_host && (executor == nullptr || executor->options.staging != Staging::always))) {
-    return {};
-  }
-  std::vector<Interval> ranges;
-  if (on_host || follows_on_gpu) ranges = reachable_from(*executor, loop).ranges();
-  for (const std::byte* address : loop.addresses(OwnMemory::skip))
-    ranges.push_back({address_of(address), address_of(address) + 1});
-  std::erase_if(ranges, [](const Interval& range) {
-    return !is_mapped_and_accessible(bytes_at(pointer_to(range.begin), range.size()));
+/// Whether the body of a loop on `gpu` may hold a pointer to a host object that leads to mapped
+/// data. This test is much quicker than following the pointers.
+bool may_hold_host_object(Device& gpu, const Addresses& held) {
+  if (!gpu.table().may_have_accessible_data()) return false;
+  return std::ranges::any_of(held, [&](const std::byte* address) {
+    const MemoryKind kind =
+        gpu.backend().memory_kind_of(bytes_at(pointer_to(address_of(address)), 1));
+    return kind == MemoryKind::pinned ||
+           (kind == MemoryKind::pageable && gpu.backend().can_access_pageable());
   });
-  return ranges;
 }
 
 bool is_mapped_alias(const WindowUse& use) {
@@ -58,47 +31,92 @@ bool is_mapped_alias(const WindowUse& use) {
 
 }  // namespace
 
-bool may_reach_mapped_data(const ExecutorContext* executor, const Loop& loop) {
-  return anything_mapped() && !reached_mapped_ranges(executor, loop, false).empty();
+std::vector<Interval> reached_mapped_ranges(const ExecutorContext* executor, const Loop& loop,
+                                            bool always_follows) {
+  const bool on_host = loop.kind().on_host;
+  if (loop.kind().is_callback ||
+      (on_host && (executor == nullptr || executor->options.staging != Staging::always))) {
+    return {};
+  }
+  const Addresses held = loop.addresses(OwnMemory::skip);
+  const std::shared_ptr<Device> gpu = held.empty() ? nullptr : gpu_of(executor, loop);
+  std::vector<Interval> ranges;
+  if (on_host || (gpu && (always_follows || may_hold_host_object(*gpu, held))))
+    ranges = reachable_from(gpu.get(), loop).ranges();
+  for (const std::byte* address : held)
+    ranges.push_back({address_of(address), address_of(address) + 1});
+  std::erase_if(ranges, [](const Interval& range) {
+    return !is_mapped_and_accessible(bytes_at(pointer_to(range.begin), range.size()));
+  });
+  return ranges;
 }
 
-MappedAliases::MappedAliases(const ExecutorContext& executor, Stage& stage) : stage_(&stage) {
+MappedAliases::MappedAliases(const ExecutorContext& executor, Stage& stage,
+                             const std::vector<Interval>* reached)
+    : stage_(&stage) {
   const bool has_alias = std::ranges::any_of(stage.uses, is_mapped_alias);
-  const std::vector<Interval> ranges = reached_mapped_ranges(&executor, *stage.loop, has_alias);
+  const std::vector<Interval> ranges =
+      reached != nullptr ? *reached : reached_mapped_ranges(&executor, *stage.loop, has_alias);
   if (ranges.empty() && !has_alias) return;
-  device_ = executor.state->device(stage.loop->instance());
+  context_ = {
+      .instance = stage.loop->instance(), .options = executor.options, .state = executor.state};
   // The stages of a twin's mapper run while the two copies are being made to agree.
-  if (device_->table().is_locked_by_this_thread()) return;
-  {
-    const PresentTable::Lock state(device_->table());
-    if (has_alias) move_windows_to_host(stage, state->blocks);
-    for (Interval rest : ranges) {
-      while (const MappedBlock* block = rest.empty() ? nullptr : state->blocks.find(rest).block) {
-        add(*block, false);
-        rest.begin = block->host.end;
-      }
+  if (executor.state->device(context_.instance)->table().is_locked_by_this_thread()) return;
+  held_ = stage.loop->addresses(OwnMemory::skip);
+  MapOperation op(context_, Wait::yes);
+  BlockMap& blocks = op.state().blocks;
+  if (has_alias) move_windows_to_host(stage, blocks);
+  for (Interval rest : ranges) {
+    while (const MappedBlock* block = rest.empty() ? nullptr : blocks.find(rest).block) {
+      add(*block, false);
+      rest.begin = block->host.end;
     }
   }
   if (arrays_.empty()) return;
-  device_->table().async_transfers().wait_for_all();
   executor.instance.fence();
-  stage.loop->instance().fence();
-  for (Array& array : arrays_) {
-    array.before = host_values(array.host);
-    if (!array.is_under_window) continue;
-    // Const data, which may be in read-only memory, never differs.
-    if (Values values = download(array); values != array.before)
-      array.saved = std::exchange(array.before, std::move(values));
-  }
-  for (Array& array : arrays_) {
-    if (!array.saved.empty()) set_host_values(array.host, array.before);
+  op.wait_for_earlier_work();
+  try {
+    fetch_device_values(op);
+  } catch (...) {
+    restore_host_values();
+    throw;
   }
 }
 
-MappedAliases::~MappedAliases() {
+MappedAliases::~MappedAliases() { restore_host_values(); }
+
+void MappedAliases::restore_host_values() {
   for (Array& array : arrays_) {
-    if (!array.saved.empty()) set_host_values(array.host, array.saved);
+    if (!array.saved.empty()) unpack_values(array.host, array.saved);
   }
+}
+
+void MappedAliases::fetch_device_values(MapOperation& op) {
+  for (Array& array : arrays_) array.before = packed_values(array.host);
+  for (Array& array : arrays_) {
+    MappedBlock& block = *op.state().blocks.find(array.host).block;
+    if (array.is_under_window) {
+      Values values = op.device_values(block, array.host);
+      // Const data, which may be in read-only memory, never differs.
+      if (values == array.before) continue;
+      array.saved = std::move(array.before);
+      unpack_values(array.host, values);
+    } else if (block.has_pending_parts() && !holds_device_copy(block)) {
+      array.saved = std::move(array.before);
+      block.for_each_pending_part([&](const auto& part) { op.plan().download.add(block, part); });
+    }
+  }
+  op.plan().download.finalize_download({}, op.transaction());
+  op.finish([] {});
+  for (Array& array : arrays_) {
+    if (!array.saved.empty()) array.before = packed_values(array.host);
+  }
+}
+
+bool MappedAliases::holds_device_copy(const MappedBlock& block) const {
+  return std::ranges::any_of(held_, [&](const std::byte* address) {
+    return block.memory().contains(address_of(address));
+  });
 }
 
 bool MappedAliases::add(const MappedBlock& block, bool is_under_window) {
@@ -112,14 +130,13 @@ bool MappedAliases::add(const MappedBlock& block, bool is_under_window) {
   for (const StridedArray& host :
        block.has_gaps() ? block.extra->named.arrays() : std::vector{whole}) {
     if (std::ranges::count(arrays_, host, &Array::host) == 0)
-      arrays_.push_back(
-          {block.label(), host, block.translate(host).value_or(host), is_under_window});
+      arrays_.push_back({host, block.translate(host).value_or(host), is_under_window});
   }
   return true;
 }
 
 void MappedAliases::move_windows_to_host(Stage& stage, BlockMap& blocks) {
-  const Addresses held = stage.loop->addresses(OwnMemory::skip);
+  Backend& backend = context_.state->device(context_.instance)->backend();
   // All move, since the upload of an array would overwrite what any window left on the device.
   for (std::size_t u = 0; u < stage.uses.size(); ++u) {
     WindowUse& use = stage.uses[u];
@@ -134,12 +151,7 @@ void MappedAliases::move_windows_to_host(Stage& stage, BlockMap& blocks) {
                                                  .footprint(stage.iterations.box));
     const MappedBlock* const block = blocks.find(touched).block;
     // A body that holds the device's copy itself needs its window there.
-    if (block == nullptr || !device_->backend().can_access(touched) ||
-        std::ranges::any_of(held, [&](const std::byte* address) {
-          return block->memory().contains(address_of(address));
-        })) {
-      continue;
-    }
+    if (block == nullptr || !backend.can_access(touched) || holds_device_copy(*block)) continue;
     if (add(*block, true)) {
       use.spec = original.spec;
       use.aliased = true;
@@ -151,50 +163,33 @@ void MappedAliases::move_windows_to_host(Stage& stage, BlockMap& blocks) {
 
 void MappedAliases::finish() {
   if (arrays_.empty()) return;
-  stage_->loop->instance().fence();
-  std::vector<const Array*> changed;
+  context_.instance.fence();
+  std::vector<Array*> changed;
   for (Array& array : arrays_) {
-    if (host_values(array.host) == array.before) continue;
+    if (packed_values(array.host) == array.before) continue;
     changed.push_back(&array);
     if (array.is_under_window && array.saved.empty()) array.saved = array.before;
   }
-  const PresentTable::Lock state(device_->table());
-  std::erase_if(changed, [&](const Array* array) {
-    // Another thread may have ended a region that this loop has nothing to do with.
-    const MappedBlock* const block = state->blocks.find(array->host).block;
-    return block == nullptr || block->translate(array->host) != array->on_device;
-  });
+  if (changed.empty()) return;
+  MapOperation op(context_, Wait::yes);
   for (const Array* array : changed) {
-    if (download(*array) == array->before) continue;
-    throw ArgumentError(fmt::format(
-        "{} wrote the host's copy of \"{}\", which is mapped and has other values on the device; "
-        "let the body capture a window or region.device(x), or call update before the loop",
-        named("loop", stage_->label), *array->label));
+    // Another thread may have ended a region that this loop has nothing to do with.
+    MappedBlock* const block = op.state().blocks.find(array->host).block;
+    if (block == nullptr || block->translate(array->host) != array->on_device) continue;
+    if (op.device_values(*block, array->host) != array->before) {
+      throw ArgumentError(fmt::format(
+          "{} wrote the host's copy of \"{}\", which is mapped and has other values on the device; "
+          "let the body capture a window or region.device(x), or call update before the loop",
+          named("loop", stage_->label), *block->label()));
+    }
+    op.plan().upload.add(*block, array->host);
   }
-  for (const Array* array : changed) copy(array->on_device, array->host);
-}
-
-void MappedAliases::copy(const StridedArray& to, const StridedArray& from) const {
-  const std::unique_ptr<Queue> queue = device_->backend().make_queue(QueueRole::compute);
-  queue->attach(stage_->loop->instance().stream);
-  queue->copy(Copy::between(to, from));
-  wait_for(*queue);
-}
-
-MappedAliases::Values MappedAliases::download(const Array& array) const {
-  Backend& backend = device_->backend();
-  const Index bytes = array.host.bytes();
-  const auto release = [&](std::byte* data) {
-    backend.deallocate(MemoryKind::pinned, data, bytes);
-  };
-  const std::unique_ptr<std::byte, decltype(release)> pinned(
-      backend.allocate(MemoryKind::pinned, bytes), release);
-  if (!pinned) {
-    throw AllocationError(
-        fmt::format("there is no pinned memory to compare the two copies of \"{}\"", *array.label));
+  op.plan().upload.finalize_upload({}, op.transaction());
+  op.finish([] {});
+  // No write-back is pending for what was written without a window, so the host keeps that.
+  for (Array* array : changed) {
+    if (!array->is_under_window) array->saved.clear();
   }
-  copy(packed_like(array.host, pinned.get()), array.on_device);
-  return {pinned.get(), pinned.get() + bytes};
 }
 
 }  // namespace millrace::detail

@@ -17,13 +17,6 @@ namespace {
 
 bool is_host_code(const Loop& loop) { return loop.kind().on_host || loop.kind().is_callback; }
 
-/// The device of a loop on a GPU, or null.
-std::shared_ptr<Device> gpu_of(const ExecutorContext& executor, const Loop& loop) {
-  if (loop.kind().on_host) return nullptr;
-  const AnyExecutionSpace instance = loop.instance();
-  return instance.backend != BackendKind::none ? executor.state->device(instance) : nullptr;
-}
-
 /// Whether a kernel can use a host array where it is. `gpu` is null on a CPU.
 bool can_access(Device* gpu, const StridedArray& array) {
   return gpu == nullptr || gpu->backend().can_access(array);
@@ -84,11 +77,11 @@ void mark_direct_aliases(Device* gpu, Stage& stage) {
 }
 
 /// Marks the windows on arrays that the body may reach through the objects that it points at.
-void mark_indirect_aliases(const ExecutorContext& executor, Device* gpu, Stage& stage) {
+void mark_indirect_aliases(Device* gpu, Stage& stage) {
   std::optional<ReachableMemory> reachable;
   for (WindowUse& use : stage.uses) {
     if (use.aliased || !can_use_in_place(gpu, use)) continue;
-    if (!reachable) reachable = reachable_from(executor, *stage.loop);
+    if (!reachable) reachable = reachable_from(gpu, *stage.loop);
     const Storage& storage = use.spec->storage;
     use.aliased = reachable->may_include(storage) || reachable->may_contain(storage.array);
   }
@@ -108,10 +101,17 @@ const WindowUse* aliased_structs(bool copies, Stage& stage) {
 
 }  // namespace
 
-ReachableMemory reachable_from(const ExecutorContext& executor, const Loop& loop) {
-  const std::shared_ptr<Device> gpu = gpu_of(executor, loop);
-  return {loop.addresses(gpu ? OwnMemory::skip : OwnMemory::list), [&](const std::byte* address) {
-            return can_access(gpu.get(), bytes_at(pointer_to(address_of(address)), 1));
+std::shared_ptr<Device> gpu_of(const ExecutorContext* executor, const Loop& loop) {
+  if (loop.kind().on_host) return nullptr;
+  const AnyExecutionSpace instance = loop.instance();
+  if (instance.backend == BackendKind::none) return nullptr;
+  return executor != nullptr ? executor->state->device(instance) : runtime().device(instance);
+}
+
+ReachableMemory reachable_from(Device* gpu, const Loop& loop) {
+  return {loop.addresses(gpu != nullptr ? OwnMemory::skip : OwnMemory::list),
+          [&](const std::byte* address) {
+            return can_access(gpu, bytes_at(pointer_to(address_of(address)), 1));
           }};
 }
 
@@ -136,7 +136,7 @@ bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop,
     std::erase(addresses, pointer_to(address_of(view.allocation)));
   }
   if (addresses.empty()) return false;
-  const std::shared_ptr<Device> gpu = gpu_of(executor, loop);
+  const std::shared_ptr<Device> gpu = gpu_of(&executor, loop);
   return std::ranges::any_of(addresses, [&](const std::byte* address) {
     const StridedArray byte = bytes_at(pointer_to(address_of(address)), 1);
     if (gpu && gpu->backend().memory_kind_of(byte) != MemoryKind::pageable) return true;
@@ -149,7 +149,7 @@ void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages) {
   const bool from_host = std::ranges::any_of(stages, [](const Stage& stage) {
     return stage.holds_plain_memory && is_host_code(*stage.loop);
   });
-  const std::shared_ptr<Device> gpu = gpu_of(executor, *stages.front().loop);
+  const std::shared_ptr<Device> gpu = gpu_of(&executor, *stages.front().loop);
   for (Stage& stage : stages) {
     for (WindowUse& use : stage.uses) {
       if (use.is_bound() && (from_host || can_access(gpu.get(), use.spec->storage.array))) {
@@ -161,7 +161,7 @@ void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages) {
 
 void mark_aliases(const ExecutorContext& executor, Stage& stage) {
   if (std::ranges::none_of(stage.uses, is_on_host)) return;
-  const std::shared_ptr<Device> gpu = gpu_of(executor, *stage.loop);
+  const std::shared_ptr<Device> gpu = gpu_of(&executor, *stage.loop);
   mark_direct_aliases(gpu.get(), stage);
   const bool copies = gpu || executor.options.staging == Staging::always;
   if (const WindowUse* use = aliased_structs(copies, stage))
@@ -175,7 +175,7 @@ void mark_aliases(const ExecutorContext& executor, Stage& stage) {
       (!must_stream(executor, stage) && std::ranges::none_of(stage.uses, is_mapped))) {
     return;
   }
-  mark_indirect_aliases(executor, gpu.get(), stage);
+  mark_indirect_aliases(gpu.get(), stage);
   if (const WindowUse* structs = aliased_structs(copies, stage)) {
     // In place, the structs would not lead to the device's copies of the arrays that they own.
     if (gpu || anything_mapped())
@@ -191,7 +191,7 @@ void refuse_mapped_aliases(const ExecutorContext& executor, const Stage& stage) 
       continue;
     // An indirect alias is only a guess, which `MappedAliases` provides for.
     Stage unmapped = stage_of(*stage.loop);
-    mark_direct_aliases(gpu_of(executor, *stage.loop).get(), unmapped);
+    mark_direct_aliases(gpu_of(&executor, *stage.loop).get(), unmapped);
     if (unmapped.uses[u].aliased) throw alias_error(stage, use, "is mapped");
   }
 }

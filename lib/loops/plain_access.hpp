@@ -9,6 +9,8 @@
 
 namespace millrace::detail {
 
+class Device;
+
 /// Whether any word of the body, outside its windows, could be an address. That is a quick test.
 bool holds_any_address(const Loop& loop);
 
@@ -20,8 +22,12 @@ bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop,
 /// Turns scratch into ordinary windows if some stage might reach it without a window.
 void expose_scratch(const ExecutorContext& executor, std::span<Stage> stages);
 
-/// What the body's kernel may reach through `this`, a reference or a pointer to an object.
-ReachableMemory reachable_from(const ExecutorContext& executor, const Loop& loop);
+/// The device of a loop on a GPU, or null. `executor` is null for the default options.
+std::shared_ptr<Device> gpu_of(const ExecutorContext* executor, const Loop& loop);
+
+/// What the body's kernel may reach through `this`, a reference or a pointer to an object. `gpu` is
+/// null on a CPU.
+ReachableMemory reachable_from(Device* gpu, const Loop& loop);
 
 /// The error for a window on data that is reachable in that way, and that has the `obstacle`.
 ArgumentError indirect_alias_error(const Stage& stage, const WindowUse& use, const char* obstacle);

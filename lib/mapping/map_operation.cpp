@@ -74,6 +74,7 @@ FlattenedClauses MapOperation::flatten(std::span<const Clause> clauses, FlattenO
   resolve(flat, if_absent, transaction_, backend);
   allocate_blocks(transaction_.fresh(), table_->heap());
   if (options.creates) {
+    if (flat.has_pinned_data) table_->note_pinned_data();
     add_snapshots(flat);
     check_single_device_copy(flat, transaction_);
   }
@@ -170,22 +171,17 @@ std::vector<std::pair<MappedBlock*, Interval>> MapOperation::stale_lengths_of(
   return stale;
 }
 
-bool MapOperation::differs_from_host(const MappedBlock& block, const StridedArray& host) {
-  std::vector<std::byte> on_device(block.device_bytes());
+std::vector<std::byte> MapOperation::device_values(const MappedBlock& block,
+                                                   const StridedArray& host) {
+  StridedArray array = block.translate(host).value_or(host);
+  const Interval range = array.addresses();
+  std::vector<std::byte> buffer(range.size());
   Transfer fetch(*device_);
-  fetch.plan.download.add_copy(block, {on_device.data(), block.device, block.device_bytes()});
+  fetch.plan.download.add_copy(block, {buffer.data(), pointer_to(range.begin), range.size()});
   wait_for_earlier_work();
   fetch.run(*context_, *context_->state, *device_);
-  bool differs = false;
-  for_each_host_range(host, [&](Interval range) {
-    while (!differs && !range.empty()) {
-      const auto [device, unbroken] = block.run_at(range.begin);
-      const Index bytes = std::min(unbroken, range.size());
-      differs = std::memcmp(pointer_to(range.begin), &on_device[device - block.device], bytes) != 0;
-      range.begin += bytes;
-    }
-  });
-  return differs;
+  array.data = buffer.data() + (address_of(array.data) - range.begin);
+  return packed_values(array, host);
 }
 
 void MapOperation::order_after(MappedBlock& block) {

@@ -34,9 +34,11 @@ class MapOperation {
   std::vector<std::pair<MappedBlock*, Interval>> stale_lengths_of(
       std::span<const RepointedStruct> structs);
 
-  /// Downloads `block` to a buffer, and compares its part `host` with the host's bytes.
-  bool differs_from_host(const MappedBlock& block, const StridedArray& host);
+  /// Downloads the part `host` of `block` to a buffer, in the form of `packed_values(host)`.
+  std::vector<std::byte> device_values(const MappedBlock& block, const StridedArray& host);
 
+  /// Waits for the kernels and transfers that were started before this operation.
+  void wait_for_earlier_work();
   /// Orders this operation after the transfers of `block`, and later ones on `block` after this
   /// one.
   void order_after(MappedBlock& block);
@@ -64,8 +66,6 @@ class MapOperation {
   void plan_item_upload(const FlattenedClauses& flat, const MapItem& item, bool updates);
   void finalize_upload(DevicePointerValues values);
   std::vector<StreamEvent> earlier_work();
-  /// Waits for the kernels and transfers that were started before this operation.
-  void wait_for_earlier_work();
 
   const ExecutorContext* context_;
   std::shared_ptr<Device> device_;

@@ -112,6 +112,11 @@ void Unmapping::request_recorded(const MappingRef& ref, CopyBack wanted) {
   const auto request_item = [&](const MapItem& item) {
     request(record, item, as_entered ? item.flags.always : wanted == CopyBack::all_always);
   };
+  for (const ItemId id : resized_under_windows(ref, op_->state())) {
+    const MapItem& array = record.items[id];
+    if ((is_wanted(array) || array.block->has_writeback()) && differs_from_host(record, array))
+      error_message_ = resize_error(record, array);
+  }
   if (current_ == nullptr) {
     ref.for_each_item([&](const MapItem& item) {
       if (is_wanted(item)) request_item(item);
@@ -153,21 +158,35 @@ void Unmapping::request_recorded(const MappingRef& ref, CopyBack wanted) {
 }
 
 void Unmapping::check_views(FlattenedClauses& record, const Root& root) {
+  std::vector<const PointerField*> changed;
+  std::vector<const MapItem*> unreached;
   for (const PointerField& field :
        std::span(record.fields).subspan(root.first_field, root.end_field - root.first_field)) {
     if (!field.is_handle() || field.target == no_item || field.allocation == no_item) continue;
     const MapItem& array = record.items[field.target];
-    if (array.block == nullptr || array.shape == 0 || is_reached(array.block) ||
-        !is_reached(record.items[field.allocation].block) ||
-        !(array.flags.may_return || array.block->has_writeback())) {
+    if (array.block == nullptr || array.shape == 0 ||
+        !is_reached(record.items[field.allocation].block)) {
       continue;
     }
-    for_each_clause(*field.type, field.object, [&](const ClauseDescriptor& desc) {
-      if (desc.storage != nullptr &&
-          op_->transaction().find(desc.storage->array).block == nullptr &&
-          (was_reallocated(array.host.begin, address_of(desc.storage->array.data)) ||
-           would_be_lost(record, array, 0))) {
-        error_message_ = resize_error(record, array);
+    if (!is_reached(array.block)) unreached.push_back(&array);
+    if ((array.flags.may_return || array.block->has_writeback()) && !field.is_unchanged())
+      changed.push_back(&field);
+  }
+  if (unreached.empty()) return;
+  for (const PointerField* const field : changed) {
+    const MapItem& own = record.items[field->target];
+    for_each_clause(*field->type, field->object, [&](const ClauseDescriptor& desc) {
+      if (desc.storage == nullptr || op_->transaction().find(desc.storage->array).block != nullptr)
+        return;
+      const auto was_resized = [&](const MapItem* array) {
+        return was_reallocated(array->host.begin, address_of(desc.storage->array.data));
+      };
+      if (is_reached(own.block)) {
+        // Another member has its array, so it may have had that member's since a swap.
+        const auto former = std::ranges::find_if(unreached, was_resized);
+        if (former != unreached.end()) error_message_ = resize_error(record, **former);
+      } else if (was_resized(&own) || would_be_lost(record, own, 0)) {
+        error_message_ = resize_error(record, own);
       }
     });
   }
@@ -180,7 +199,12 @@ bool Unmapping::would_be_lost(const FlattenedClauses& record, const MapItem& arr
   const bool block_has_a_copy =
       block.extra->owner != view && view_use_count(block.extra->owner) > 0;
   return view_use_count(view) == 1 + copies + (block_has_a_copy ? 1 : 0) &&
-         op_->differs_from_host(block, record.host_array(array));
+         differs_from_host(record, array);
+}
+
+bool Unmapping::differs_from_host(const FlattenedClauses& record, const MapItem& array) {
+  const StridedArray host = record.host_array(array);
+  return op_->device_values(*array.block, host) != packed_values(host);
 }
 
 void Unmapping::follow_variables(const MappingRef& ref) {
@@ -213,7 +237,7 @@ void Unmapping::request(const FlattenedClauses& flat, const MapItem& item, bool 
     if (always) op_->order_after(*item.block);
     if (!item.block->attachments().empty()) returning_.push_back(item.block);
     op_->plan().add(TransferChannel::CopyDirection::to_host, flat, item, op_->transaction());
-  } else if (!item.block->is_scratch(item.host) && !item.block->writeback_all) {
+  } else if (!item.block->has_scratch_member(item.host) && !item.block->writeback_all) {
     deferred_.emplace_back(&flat, &item);
   }
 }
@@ -222,16 +246,15 @@ void Unmapping::write_back(MappedBlock& block) {
   TransferPlan& plan = op_->plan();
   returning_.push_back(&block);
   TransferPlan::mark_modified(block);
-  const auto download = [&](Interval range) {
-    block.kind == MappedBlock::Kind::twinned
-        ? plan.add_twins(TransferChannel::CopyDirection::to_host, block, range, op_->transaction())
-        : plan.download.add(block, range);
-  };
-  if (block.writeback_all) return download(block.host);
-  for (const Interval& range : block.extra->writeback.ranges().within(block.host)) download(range);
-  for (const StridedArray& section : block.extra->writeback.sections()) {
-    plan.download.add(block, section);
-  }
+  block.for_each_pending_part([&]<class Part>(const Part& part) {
+    if constexpr (std::same_as<Part, Interval>) {
+      if (block.kind == MappedBlock::Kind::twinned) {
+        return plan.add_twins(TransferChannel::CopyDirection::to_host, block, part,
+                              op_->transaction());
+      }
+    }
+    plan.download.add(block, part);
+  });
 }
 
 Token Unmapping::finish(const std::function<void()>& commit) {

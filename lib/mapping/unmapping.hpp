@@ -48,6 +48,7 @@ class Unmapping {
   /// Whether the device has changed the array of a View that only the library still refers to.
   /// The library has `copies` of that View besides those in `record` and in the block.
   bool would_be_lost(const FlattenedClauses& record, const MapItem& array, int copies);
+  bool differs_from_host(const FlattenedClauses& record, const MapItem& array);
   [[nodiscard]] bool is_reached(const MappedBlock* block) const {
     return block != nullptr && (block->stamp == reached_ || block->stamp == covered_);
   }

@@ -7,7 +7,7 @@ namespace {
 /// Cancels the write-back of an item that was just copied, so that later host writes survive.
 void cancel_writeback(const FlattenedClauses& flat, const MapItem& item) {
   MappedBlock& block = *item.block;
-  if (!block.has_writeback()) return;
+  if (!block.has_pending_parts()) return;
   const bool is_run = item.form == MapItem::Form::contiguous;
   if (is_run ? item.host == block.host : flat.host_array(item) == block.host_array()) {
     block.discard_writeback();

@@ -72,6 +72,28 @@ struct IncrementView {
   }
 };
 
+struct SetView {
+  Pinned view;
+  unsigned value;
+  KOKKOS_FUNCTION void operator()(Index i) const { view(i) = value; }
+};
+
+struct Holder {
+  unsigned* words;
+};
+
+/// Holds a pointer to an object, as a lambda does that captures `this`.
+struct IncrementThrough {
+  const Holder* object;
+  KOKKOS_FUNCTION void operator()(Index i) const { ++object->words[i]; }
+};
+
+struct CopyWords {
+  const unsigned* in;
+  unsigned* out;
+  KOKKOS_FUNCTION void operator()(Index i) const { out[i] = in[i]; }
+};
+
 struct LookUp {
   Field words;
   Unshared<Pinned> table;
@@ -308,11 +330,51 @@ BOOST_AUTO_TEST_CASE(writes_through_a_host_view_of_a_mapped_array_reach_the_devi
     sync_wait(exec,
               chunked(1000) | for_each(IncrementView{all}) | for_each(Increment{window(all)}));
     parallel_for_chunked(exec, 1000, IncrementView{all, false});
+    BOOST_TEST(all(0) == 2U);
+    parallel_for_chunked(exec, 1000, IncrementView{all});
+    update(exec, from(all));
+    const Kokkos::View<Holder, Kokkos::SharedHostPinnedSpace> object("object");
+    object().words = all.data();
+    parallel_for_chunked(exec, 1000, IncrementThrough{object.data()});
+    poke(region.device(all).data(), 0);
+    parallel_for_chunked(exec, 1000, IncrementView{all, false});
     BOOST_TEST(mentions(message_of<ArgumentError>(
                             [&] { parallel_for_chunked(exec, "late", 1000, IncrementView{all}); }),
                         "loop \"late\" wrote the host's copy of \"numbered\""));
   }
-  BOOST_TEST(count_wrong(1000, [&](Index i) { return all(i) == i + 3; }) == 0);
+  BOOST_TEST(count_wrong(1000, [&](Index i) { return all(i) == (i > 0 ? i + 5 : 0); }) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(a_view_may_write_the_hosts_old_values_over_those_of_a_window) {
+  const Executor exec = staged();
+  const auto check = [&](const Pinned& all, const auto& clause) {
+    const DataRegion region(exec, clause);
+    parallel_for_chunked(exec, 1000, Increment{window(all)});
+    parallel_for_chunked(exec, 1000, SetView{all, 0});
+    update(exec, from(all));
+    BOOST_TEST(std::count(all.data(), all.data() + 1000, 0U) == 1000);
+  };
+  const Pinned zeros("zeros", 1000);
+  check(zeros, tofrom(zeros));
+  check(zeros, to(zeros));
+  check(zeros, alloc(zeros));
+}
+
+BOOST_AUTO_TEST_CASE(a_view_reads_what_a_window_has_written_and_elsewhere_the_hosts_values) {
+  const Pinned all = numbered(1000);
+  const Pinned seen("seen", 1000);
+  const Executor exec = staged();
+  const DataRegion region(exec, to(all));
+  parallel_for_chunked(exec, 600, Increment{window(all)});
+  all(700) = 0;
+  parallel_for_chunked(exec, 1000, CopyWords{all.data(), seen.data()});
+  exec.fence();
+  BOOST_TEST((seen(599) == 600 && seen(600) == 600 && seen(700) == 0 && all(599) == 599));
+
+  // A body that holds both copies tells them apart.
+  parallel_for_chunked(exec, 1000, CopyWords{all.data(), region.device(all).data()});
+  update(exec, from(all));
+  BOOST_TEST(all(599) == 599U);
 }
 
 BOOST_AUTO_TEST_CASE(a_view_beside_a_window_is_refused_while_their_array_is_mapped) {

@@ -13,6 +13,10 @@ struct Levels {
   HostLevel now;
 };
 
+struct TwoLevels {
+  HostLevel now, next;
+};
+
 /// Arrays of each kind, and more of them behind a pointer.
 struct Buffers {
   Vec now, next;
@@ -26,6 +30,10 @@ struct Buffers {
 template <>
 struct millrace::mapper<millrace::test::Levels> {
   static auto describe(test::Levels& l) { return std::tuple{tofrom(l.now)}; }
+};
+template <>
+struct millrace::mapper<millrace::test::TwoLevels> {
+  static auto describe(test::TwoLevels& l) { return std::tuple{tofrom(l.now), alloc(l.next)}; }
 };
 template <>
 struct millrace::mapper<millrace::test::Buffers> {
@@ -219,17 +227,48 @@ BOOST_AUTO_TEST_CASE(vectors_that_are_named_by_their_data_are_followed_once_devi
   }
 }
 
-BOOST_AUTO_TEST_CASE(scratch_stays_on_the_device_if_only_addresses_take_turns) {
+BOOST_AUTO_TEST_CASE(other_variables_are_followed_too_once_device_has_seen_them) {
+  const auto check = [&](auto now, auto next) {
+    for (const int steps : {3, 2}) {
+      now[0] = 0;
+      next[0] = 7;
+      {
+        const DataRegion region(exec, tofrom(first_element(now), swapped_cells),
+                                alloc(first_element(next), swapped_cells));
+        negate_and_swap(exec, now, next, steps);
+      }
+      BOOST_TEST((now[0] == steps % 2 && (steps != 2 || next[0] == 7)));
+    }
+  };
+  check(HostLevel("now", swapped_cells), HostLevel("next", swapped_cells));
+  check(std::span(vec(swapped_cells).data, swapped_cells),
+        std::span(vec(swapped_cells).data, swapped_cells));
+  check(vec(swapped_cells).data, vec(swapped_cells).data);
+}
+
+BOOST_AUTO_TEST_CASE(scratch_stays_on_the_device_if_one_pointer_visits_each_array) {
   std::vector<double> field(swapped_cells);
   std::vector<double> scratch(swapped_cells, 7);
-  double* in = field.data();
-  double* out = scratch.data();
+  double* cursor = field.data();
   {
     const DataRegion region(exec, tofrom(field.data(), swapped_cells),
                             alloc(scratch.data(), swapped_cells));
-    negate_and_swap(exec, in, out, 3);
+    poke(region.device(cursor), 1);
+    cursor = scratch.data();
+    poke(region.device(cursor), 2);
   }
-  BOOST_TEST(scratch[0] == 7);
+  BOOST_TEST((field[0] == 1 && scratch[0] == 7));
+}
+
+BOOST_AUTO_TEST_CASE(a_vector_with_a_count_is_followed_even_if_device_gets_only_addresses) {
+  std::vector<double> now(swapped_cells);
+  std::vector<double> next(swapped_cells);
+  {
+    const DataRegion region(exec, tofrom(now, swapped_cells), alloc(next, swapped_cells));
+    poke(region.device(next.data()), 1);
+    std::swap(now, next);
+  }
+  BOOST_TEST(now[0] == 1);
 }
 
 BOOST_AUTO_TEST_CASE(a_view_that_was_resized_by_hand_is_reported_if_a_result_would_be_lost) {
@@ -280,6 +319,59 @@ BOOST_AUTO_TEST_CASE(a_window_that_was_made_anew_on_its_resized_view_is_reported
   };
   BOOST_TEST(mentions(resized_under(tofrom(cells)), "\"field\" was resized"));
   BOOST_TEST(resized_under(to(cells)) == "nothing was thrown");
+}
+
+BOOST_AUTO_TEST_CASE(resizing_the_view_under_a_mapped_window_is_reported_if_it_misses_results) {
+  HostLevel view("field", 10);
+  const auto resized_under_window = [&](bool writes) {
+    const Window<double, 1> cells = window(view);
+    return message_of<ArgumentError>([&] {
+      const DataRegion region(exec, tofrom(cells));
+      if (writes) poke(region.device(cells).data(), view(0) + 1);
+      Kokkos::resize(view, view.size() + 5);
+    });
+  };
+  BOOST_TEST(mentions(resized_under_window(true), "\"field\" was resized"));
+  BOOST_TEST(resized_under_window(false) == "nothing was thrown");
+
+  const Window<double, 1> cells = window(view);
+  enter_data(exec, to(cells));
+  poke(device(exec, cells).data(), 1);
+  Kokkos::resize(view, 3);
+  BOOST_TEST(
+      mentions(message_of<ArgumentError>([&] { exit_data(exec, from(cells)); }), "was resized"));
+  exit_data(exec, release(cells));
+}
+
+BOOST_AUTO_TEST_CASE(windows_may_be_made_in_turn_from_one_variable) {
+  const std::array blocks{HostLevel("block", 4), HostLevel("block", 9), HostLevel("block", 4)};
+  HostLevel variable = blocks[0];
+  DataRegion first(exec, tofrom(window(variable)));
+  poke(first.device(blocks[0]).data(), 3);
+  variable = blocks[1];
+  DataRegion(exec, tofrom(window(variable))).close();
+  first.close();
+
+  variable = blocks[0];
+  DataRegion again(exec, tofrom(window(variable)));
+  poke(again.device(blocks[0]).data() + 1, 4);
+  variable = blocks[2];
+  again.close();
+  BOOST_TEST((blocks[0](0) == 3 && blocks[0](1) == 4));
+}
+
+BOOST_AUTO_TEST_CASE(a_view_that_was_resized_after_a_swap_is_reported) {
+  TwoLevels levels;
+  const auto resized_under = [&](const auto&... clauses) {
+    levels = {HostLevel("now", swapped_cells), HostLevel("next", swapped_cells)};
+    return message_of<ArgumentError>([&] {
+      const DataRegion region(exec, clauses...);
+      negate_and_swap(exec, levels.now, levels.next, 1);
+      Kokkos::resize(levels.now, swapped_cells + 5);
+    });
+  };
+  BOOST_TEST(mentions(resized_under(tofrom(levels.now), alloc(levels.next)), "next\" was resized"));
+  BOOST_TEST(mentions(resized_under(tofrom(levels)), "next\" was resized"));
 }
 
 BOOST_AUTO_TEST_CASE(a_view_may_end_or_be_reused_before_its_region_does) {

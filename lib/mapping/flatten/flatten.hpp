@@ -174,6 +174,8 @@ struct FlattenedClauses {
   Labels labels;
   /// The indices of the items in order of host address. `resolve` fills it.
   PooledVector<ItemId> order;
+  /// `resolve` has met pinned memory among the absent items.
+  bool has_pinned_data = false;
 
   /// Calls `visit` with the index of each item, in order of host address.
   template <class Visit>

@@ -42,6 +42,11 @@ StridedArray in_elements_of(const StridedArray& array, StridedArray part) {
   return part;
 }
 
+void copy_array(const StridedArray& to, const StridedArray& from) {
+  const Copy copy = Copy::between(to, from);
+  copy_on_host(copy, {0, copy.elements()}, nullptr, Stores::cached);
+}
+
 }  // namespace
 
 Attachment* MappedBlock::attachment_at(Index address) const {
@@ -101,6 +106,20 @@ std::pair<std::byte*, Index> MappedBlock::strided_run_at(Index address) const {
   const auto& [on_host, on_device] = *extra->shapes;
   const SplitOffset offset(on_host, address - host.begin);
   return {device + offset.in(on_device), on_host.element_bytes - offset.rest};
+}
+
+std::vector<std::byte> packed_values(const StridedArray& array) {
+  return packed_values(array, array);
+}
+
+std::vector<std::byte> packed_values(const StridedArray& array, const StridedArray& model) {
+  std::vector<std::byte> values(array.bytes());
+  copy_array(dense_in(Order::as_on_host, model, values.data()), array);
+  return values;
+}
+
+void unpack_values(const StridedArray& array, std::vector<std::byte>& values) {
+  copy_array(array, dense_in(Order::as_on_host, array, values.data()));
 }
 
 std::byte* twin_at(const MappedBlock& block, Index address) {

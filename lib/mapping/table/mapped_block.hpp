@@ -101,7 +101,7 @@ struct MappedBlock {
   bool fresh : 1 = true;
   /// The block was created where memory is shared, so the arrays it points to may be used in place.
   bool shared : 1 = false;
-  /// The block was created by `alloc`, so no write-back is ever left pending for it.
+  /// The block was created by `alloc`, so its pending write-back is recorded, but never made.
   bool scratch : 1 = false;
   /// The whole block awaits a write-back, whatever `extra->writeback` contains.
   bool writeback_all : 1 = false;
@@ -111,6 +111,8 @@ struct MappedBlock {
   bool pointed_at : 1 = false;
   /// The attachments have changed since `PointerIndex` last read them.
   bool unindexed : 1 = false;
+  /// Some clause has named the block by an address, and no variable.
+  bool named_by_address : 1 = false;
 
   [[nodiscard]] const Label& label() const { return label_count->first; }
   Extra& get_extra() { return extra ? *extra : *(extra = std::make_unique<Extra>()); }
@@ -133,11 +135,21 @@ struct MappedBlock {
   [[nodiscard]] StructSnapshot* snapshot() const { return extra ? extra->snapshot.get() : nullptr; }
   /// The device address minus the host address, for any byte of a dense block.
   [[nodiscard]] Index shift() const { return address_of(device) - host.begin; }
-  [[nodiscard]] bool has_writeback() const {
+  /// Whether a loop or a region that has ended may have written a part that was not copied since.
+  [[nodiscard]] bool has_pending_parts() const {
     return writeback_all || (extra && !extra->writeback.empty());
   }
-  [[nodiscard]] bool is_scratch(Interval part) const {
-    return scratch || (extra && extra->scratch.overlaps(part));
+  /// Calls `visit` with each of those parts, as an `Interval` or a `StridedArray`.
+  template <class Visit>
+  void for_each_pending_part(const Visit& visit) const {
+    if (writeback_all) return visit(host);
+    if (!extra) return;
+    for (const Interval& range : extra->writeback.ranges().within(host)) visit(range);
+    for (const StridedArray& section : extra->writeback.sections()) visit(section);
+  }
+  [[nodiscard]] bool has_writeback() const { return !scratch && has_pending_parts(); }
+  [[nodiscard]] bool has_scratch_member(Interval part) const {
+    return extra && extra->scratch.overlaps(part);
   }
   void discard_writeback() {
     writeback_all = false;
@@ -162,6 +174,13 @@ struct MappedBlock {
 /// `part` lies in `on_host` at regular strides. No two elements of `on_host` may overlap.
 std::optional<StridedArray> same_part_of(const StridedArray& part, const StridedArray& on_host,
                                          const StridedArray& on_device);
+
+/// Returns the elements of an array in host memory, without gaps and in the array's own order.
+std::vector<std::byte> packed_values(const StridedArray& array);
+/// Returns those of `array`, in the order in which `model` has its elements.
+std::vector<std::byte> packed_values(const StridedArray& array, const StridedArray& model);
+/// Writes a result of `packed_values` back.
+void unpack_values(const StridedArray& array, std::vector<std::byte>& values);
 
 /// Returns the twin of the object at `address` in a twinned block.
 std::byte* twin_at(const MappedBlock& block, Index address);

@@ -41,6 +41,9 @@ class PresentTable {
     /// The key is the start of `top`.
     std::multimap<Index, UnscopedRef> unscoped;
     std::set<const MappingRef*> scoped;
+    /// For the address of a View, its array when a clause last named a window that was made from
+    /// it.
+    std::map<Index, Index> latest_sources;
     /// For each stream, an event after the latest loop on mapped data that may still be running.
     std::map<void*, StreamEvent> loops;
     /// The latest transfer that writes to host memory whose block has been erased.
@@ -67,6 +70,12 @@ class PresentTable {
     return locker_ == std::this_thread::get_id();
   }
 
+  void note_pinned_data() { has_pinned_data_ = true; }
+  /// Whether kernels may be able to access the host's copy of some block. It takes no lock.
+  [[nodiscard]] bool may_have_accessible_data() const {
+    return has_pinned_data_ || backend_->can_access_pageable();
+  }
+
   /// Implements the queries of mapped_query.hpp, over all tables.
   static bool any_maps(const StridedArray& array, bool only_if_reachable);
 
@@ -81,6 +90,8 @@ class PresentTable {
   State state_;
   /// Whether this table is counted by `anything_mapped`.
   bool in_use_ = false;
+  /// Pinned memory has been mapped since the table was last idle.
+  std::atomic<bool> has_pinned_data_ = false;
   AsyncTransferQueue async_transfers_;
 };
 

@@ -99,8 +99,9 @@ class Resolver {
     if (!item.has_data) return false;
     if (const Index page = item.host.begin >> 21U; page != last_page_) {
       last_page_ = page;
-      on_device_ =
-          backend_->memory_kind_of(bytes_at(pointer_to(item.host.begin), 1)) == MemoryKind::device;
+      const MemoryKind kind = backend_->memory_kind_of(bytes_at(pointer_to(item.host.begin), 1));
+      on_device_ = kind == MemoryKind::device;
+      flat_->has_pinned_data = flat_->has_pinned_data || kind == MemoryKind::pinned;
     }
     item.optional = on_device_;
     return on_device_;

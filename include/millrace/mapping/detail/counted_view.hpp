@@ -4,6 +4,7 @@
 /// Lets code without a View's type ask how many Views share its allocation.
 
 #include <memory>
+#include <millrace/core/detail/storage.hpp>
 #include <utility>
 
 namespace millrace::detail {
@@ -20,10 +21,7 @@ struct CountedView {
 template <class View>
 std::shared_ptr<const void> counted_view(std::shared_ptr<const void> view) {
   const void* const address = view.get();
-  const auto use_count = [](const void* one) -> int {
-    return static_cast<const View*>(one)->use_count();
-  };
-  return {address, CountedView{std::move(view), use_count}};
+  return {address, CountedView{std::move(view), &use_count_of<View>}};
 }
 
 /// Returns 0 for an unmanaged View, and for a pointer that is not from `counted_view`.

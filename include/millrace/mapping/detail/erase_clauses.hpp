@@ -165,6 +165,14 @@ inline constexpr bool is_reference_handle =
     kind_of<T, Named> == TypeDescriptor::Kind::handle &&
     (view_like<T> || millrace_view<T> || bitwise_copyable<T>);
 
+/// Whether `Data` is a section of a variable as small as a vector or a span, as in `tofrom(v, n)`.
+template <class Data>
+inline constexpr bool is_section_of_variable = false;
+template <class Whole>
+inline constexpr bool is_section_of_variable<Sectioned<Whole&>> =
+    !ClauseData<Sectioned<Whole&>>::is_pointer && sizeof(Whole) > sizeof(void*) &&
+    sizeof(Whole) <= 4 * sizeof(void*);
+
 /// Erases a clause that the user passed to a region or an update.
 template <Direction D, class Data, class Named>
 Clause clause_of(const Directed<D, Data, Named>& directed) {
@@ -197,6 +205,8 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
     clause.descriptor.kind = ClauseDescriptor::Kind::pointer;
     if (clause.descriptor.slot != nullptr)
       clause.variable = {clause.descriptor.slot, sizeof(void*)};
+    if constexpr (is_section_of_variable<Data>)
+      clause.variable = std::as_bytes(std::span(std::addressof(directed.data.whole), 1));
   }
   return clause;
 }
@@ -236,6 +246,7 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
   if constexpr (std::is_lvalue_reference_v<Data>) {
     clause.variable = std::as_bytes(std::span(&directed.data.accessor().data, 1));
   }
+  clause.window = &directed.data.spec().storage;
   const std::array both{clause.keep, directed.data.spec().storage.owner};
   clause.keep = {std::make_shared<decltype(both)>(both), clause.keep.get()};
   return clause;
