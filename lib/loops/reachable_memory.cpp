@@ -36,6 +36,7 @@ ReachableMemory::ReachableMemory(const Addresses& captured, const CanRead& can_r
     follow(pointers, can_read);
     pointers.assign(found_.begin() + known, found_.end());
   }
+  is_cut_short_ = is_cut_short_ || !pointers.empty() || searched_.size() == max_objects;
 }
 
 bool ReachableMemory::may_include(const Storage& storage) const {
@@ -51,6 +52,11 @@ std::vector<Interval> ReachableMemory::ranges() const {
 bool ReachableMemory::may_contain(const StridedArray& array) const {
   return std::ranges::any_of(
       objects_, [&](const Interval& object) { return object.overlaps(array.addresses()); });
+}
+
+bool ReachableMemory::has_followed(const std::byte* pointer) const {
+  const Index address = floor_div(address_of(pointer), address_bytes) * address_bytes;
+  return std::ranges::count(objects_, address, &Interval::begin) > 0;
 }
 
 void ReachableMemory::follow(const Addresses& pointers, const CanRead& can_read) {
@@ -84,6 +90,7 @@ void ReachableMemory::search_object(Index address) {
   std::vector<Index> words(bytes / address_bytes);
   words.resize(read(address, words));
   if (words.empty()) return;
+  if (bytes == max_object_bytes) is_cut_short_ = true;
   // A vector's pointer to its end must not lead into the next block. Other objects may begin
   // anywhere, and reach beyond the words that were read here.
   searched_.push_back({address, address + block + 1});

@@ -27,6 +27,11 @@ class ReachableMemory {
   /// Whether `array` may be a member of one of the objects.
   [[nodiscard]] bool may_contain(const StridedArray& array) const;
 
+  /// Whether an object was searched that begins at `pointer`.
+  [[nodiscard]] bool has_followed(const std::byte* pointer) const;
+  /// Whether a limit has ended the search, so that it may have missed an array.
+  [[nodiscard]] bool is_cut_short() const { return is_cut_short_; }
+
  private:
   void follow(const Addresses& pointers, const CanRead& can_read);
   void search_object(Index address);
@@ -42,6 +47,7 @@ class ReachableMemory {
   std::vector<Interval> objects_;
   /// The system forbids the reads, so any array may be reachable.
   bool forbidden_ = false;
+  bool is_cut_short_ = false;
 };
 
 }  // namespace millrace::detail

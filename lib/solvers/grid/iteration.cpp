@@ -179,6 +179,7 @@ double GridIteration::user_measure() {
   strategy_->wait();
   double own = 0;
   state_->group.run_collective([&] {
+    state_->purity().compare();
     state_->windows().throw_if_out_of_bounds();
     own = user_measure_(field);
   });

@@ -66,6 +66,7 @@ void GridSolverImpl::advance(Index sweeps) {
   const ProfilingRegion region("advance", state_->field.label);
   run_call(*state_, {}, {},
            [&](SweepStrategy& strategy) { strategy.advance(sweeps, Schedule::tiled); });
+  state_->purity().note_success(sweeps);
 }
 
 SolveReport GridSolverImpl::solve(const SolveOptions& options, const UserMeasure& measure,
@@ -97,6 +98,7 @@ SolveReport GridSolverImpl::solve(const SolveOptions& options, const UserMeasure
   if (group.any(options.observer != nullptr)) {
     synchronised.observer = [&](const Check& check) {
       group.run_collective([&] {
+        state_->purity().compare();
         if (options.observer) options.observer(check);
       });
     };
@@ -118,6 +120,7 @@ SolveReport GridSolverImpl::solve(const SolveOptions& options, const UserMeasure
     GridIteration iteration(*state_, strategy, options, measure, units);
     report = drive(iteration, synchronised, bookmark);
   });
+  state_->purity().note_success(report.sweeps);
   return report;
 }
 

@@ -41,8 +41,9 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
     windows_.emplace(*kernels, field, subdomain, info, options);
     if (options.check_reads) list_captures();
     choose_checks(false);
+    purity_.emplace(*this, options.check_reads && !info.built_in);
     reports_ = field_ops->allocate_shared(Index{sizeof(Launcher::Accumulators)} +
-                                          windows_->fault_flag_bytes());
+                                          windows_->fault_flag_bytes() + purity_->bytes());
     launcher_.emplace(*kernels, *windows_, subdomain, *new (reports_.get()) Launcher::Accumulators);
   });
   // Each window that is split with the field has its own messages, so the ranks must agree on them.
@@ -55,7 +56,7 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
 }
 
 void GridSolverState::list_captures() {
-  captured_addresses_ = kernels->captured_addresses();
+  captured_addresses_ = kernels->captured_addresses(OwnMemory::list);
   // The search must not follow a millrace View into the library's records, which list all arrays.
   for (const ViewUse& view : windows().views()) {
     std::erase_if(captured_addresses_, [&](const std::byte* address) {
@@ -63,6 +64,15 @@ void GridSolverState::list_captures() {
              address_of(address) == view.addresses.begin;
     });
     captured_arrays_.push_back(view.allocation->memory->addresses());
+  }
+  if (captured_addresses_.empty()) return;
+  const Addresses words = kernels->captured_addresses(OwnMemory::every_word);
+  plain_pointers_ = captured_addresses_;
+  // In an unmanaged View, an extent or padding follows the pointer, or the flag 1 precedes it.
+  for (std::size_t w = 1; w < words.size(); ++w) {
+    const Index extent = address_of(words[w]);
+    if (extent >= 0 && extent <= INT32_MAX) std::erase(plain_pointers_, words[w - 1]);
+    if (address_of(words[w - 1]) == 1) std::erase(plain_pointers_, words[w]);
   }
 }
 
@@ -75,7 +85,15 @@ void GridSolverState::find_aliases() {
   reachable_.emplace(captured_addresses_, [&](const std::byte* address) {
     return kernels_can_read(bytes_at(pointer_to(address_of(address)), 1));
   });
-  config.holds_field = update_aliases(field);
+  // A search that was cut short is no reason to refuse a program, but one to take plain sweeps.
+  const bool may_hide_field =
+      reachable_->is_cut_short() && std::ranges::any_of(plain_pointers_, [&](const auto* pointer) {
+        return reachable_->has_followed(pointer);
+      });
+  const bool sweeps_in_place =
+      group.is_single_rank() && !must_move(field) &&
+      !(config.lexicographic && subdomain.values_of(field.array).strides.x != 1);
+  config.holds_field = update_aliases(field) || (may_hide_field && sweeps_in_place);
 }
 
 bool GridSolverState::update_aliases(const Storage& array) const {
@@ -100,7 +118,7 @@ bool GridSolverState::update_aliases(const Storage& array) const {
 }
 
 void GridSolverState::check_no_alias(const char* reason, const Storage* copy) const {
-  if (!config.holds_field && (copy == nullptr || !update_aliases(*copy))) return;
+  if (!update_aliases(field) && (copy == nullptr || !update_aliases(*copy))) return;
   throw ArgumentError(fmt::format(
       "the update of {} holds a View or a pointer into the field's allocation, or may reach one "
       "through `this` or a reference, which would show old values, as {}; read the field only "
@@ -118,7 +136,9 @@ void GridSolverState::start_call() {
   static_assert(sizeof(Launcher::Accumulators) % alignof(BoundsFault) == 0);
   auto* const accumulators = static_cast<Launcher::Accumulators*>(reports_.get());
   *accumulators = {};
-  windows().reset(reinterpret_cast<std::byte*>(accumulators + 1));
+  auto* const flags = reinterpret_cast<std::byte*>(accumulators + 1);
+  windows().reset(flags);
+  purity().start(flags + windows().fault_flag_bytes());
 }
 
 SlabView GridSolverState::map_arrays(DeviceCopies& arrays) {

@@ -11,6 +11,7 @@
 
 #include "loops/reachable_memory.hpp"
 #include "solvers/device_copies.hpp"
+#include "solvers/grid/purity_check.hpp"
 #include "solvers/grid/tiling/launcher.hpp"
 
 namespace millrace::detail::grid {
@@ -45,7 +46,9 @@ struct GridSolverState {
   /// `windows` tracks where each window's data is. `launcher` runs the kernels over tiles of cells.
   [[nodiscard]] StencilWindows& windows() { return *windows_; }  // NOLINT(*-optional-access)
   [[nodiscard]] Launcher& launcher() { return *launcher_; }      // NOLINT(*-optional-access)
+  [[nodiscard]] PurityCheck& purity() { return *purity_; }       // NOLINT(*-optional-access)
 
+  [[nodiscard]] bool kernels_can_read(const StridedArray& host_array) const;
   /// Searches the objects that the update points at, and sets `config.holds_field`. Each call does
   /// so, because those objects may have changed.
   void find_aliases();
@@ -86,18 +89,20 @@ struct GridSolverState {
 
  private:
   void list_captures();
-  [[nodiscard]] bool kernels_can_read(const StridedArray& host_array) const;
 
   /// The addresses that the update holds outside its windows, which `update_aliases` searches.
   std::vector<const std::byte*> captured_addresses_;
-  /// The allocations of the millrace Views that it holds, which are not among those addresses.
+  /// Those of them that do not seem to belong to an unmanaged View.
+  Addresses plain_pointers_;
+  /// The allocations of the millrace Views that it holds, which are in neither list.
   std::vector<Interval> captured_arrays_;
   std::optional<ReachableMemory> reachable_;
-  /// The sums and then the flags that `start_call` clears. Kernels and the host both access them.
+  /// The sums, the flags and the records of `purity_`. Kernels and the host both access them.
   std::shared_ptr<void> reports_;
-  // The constructor always sets these two, but late, so that one rank's error is thrown on all.
+  // The constructor always sets these three, but late, so that one rank's error is thrown on all.
   std::optional<StencilWindows> windows_;
   std::optional<Launcher> launcher_;
+  std::optional<PurityCheck> purity_;
   std::vector<GrowableBuffer> buffers_;
 };
 

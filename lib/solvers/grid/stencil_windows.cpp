@@ -165,6 +165,12 @@ void StencilWindows::bind_for(Diagnostic diagnostic, IntInterval layers) {
   apply(all, shape_fault(!is_extrapolated));
 }
 
+int* StencilWindows::bind_for_sample(IntInterval layers) {
+  // A sample may have cells of either colour, so its faults are ignored as those of an estimate.
+  bind_for(Diagnostic::diagonal, layers);
+  return shape_fault();
+}
+
 void StencilWindows::throw_if_out_of_bounds() const {
   const std::string update = "the update of " + named("field", field_->label);
   for (std::size_t w = 0; w < size(); ++w) {
@@ -178,6 +184,13 @@ void StencilWindows::throw_if_out_of_bounds() const {
               "`dims`"));
   }
   if (*shape_fault() == 0) return;
+  if (*shape_fault() == SampleArgs::differs) {
+    throw AccessError(
+        update +
+        " gave two results for one Point, so it reads the field in another way, as through a "
+        "global View or pointer, or it has side effects; read the field only through the Point, or "
+        "let the update capture the field's View by value");
+  }
   throw AccessError(fmt::format(
       "{} read a neighbour outside its {} of radius {}; give its Point a larger radius{}", update,
       info_.is_box ? "box" : "star", info_.radius, info_.is_box ? "" : ", or Shape::box"));

@@ -52,11 +52,14 @@ class StencilWindows {
   void bind(IntInterval layers, int periods = 0);
   /// Does the same for the kernel that evaluates `diagnostic`.
   void bind_for(Diagnostic diagnostic, IntInterval layers);
+  /// Does the same for `Kernels::sample`, and returns the flag for a result that differs.
+  [[nodiscard]] int* bind_for_sample(IntInterval layers);
 
   /// The arrays that tiles should prefetch, as of the latest `bind`.
   [[nodiscard]] std::span<const PrefetchArray> prefetched() const { return prefetched_; }
 
-  /// \throws AccessError if the update has read out of bounds since `reset`. Fence first.
+  /// \throws AccessError if the update has read out of bounds since `reset`, or a sample has shown
+  /// that it reads the field. Fence first.
   void throw_if_out_of_bounds() const;
 
  private:

@@ -57,22 +57,53 @@ struct SkipsAhead {
 using DefaultMemory = Kokkos::DefaultExecutionSpace::memory_space;
 using ReadHostPlane = ViewOf<double, 2, Kokkos::LayoutRight, Kokkos::HostSpace>;
 
+/// An object that leads to a View, through a list of others and behind `Numbers` doubles.
+template <int Numbers>
 struct Simulation {
-  std::array<double, 20> parameters{};
+  std::array<double, Numbers> parameters{};
   std::vector<ReadHostPlane> fields;
+  std::vector<std::unique_ptr<Simulation>> parts;
+
+  [[nodiscard]] const ReadHostPlane& field() const {
+    const Simulation* last = this;
+    while (!last->parts.empty()) last = last->parts.back().get();
+    return last->fields.back();
+  }
 };
 
-/// `Reads::far_view` as a lambda on the host would have it, if it captured a View by reference, or
-/// else `this`.
-struct ReadsByReference {
+/// What an update that captures nothing can read. It does so in `row`, or else in all rows, once a
+/// cell's value has reached `least`.
+struct GlobalRead {
   const ReadHostPlane* view = nullptr;
-  const Simulation* simulation = nullptr;
+  Index row = 0;
+  double least = 0;
+};
+inline GlobalRead global_read;
+
+enum class Via : std::uint8_t { global, view, simulation, large };
+
+/// `Reads::far_view` as a lambda on the host would have it, if it captured a View by reference, or
+/// `this`, or neither.
+struct ReadsByReference {
+  Via via = Via::global;
+  const void* object = nullptr;
 
   KOKKOS_FUNCTION double operator()(const Point<double, 2>& p) const {
     const double mean = (p(-1, 0) + p(1, 0) + p(0, -1) + p(0, 1)) / 4;
-    const ReadHostPlane* read = view;
-    KOKKOS_IF_ON_HOST((if (read == nullptr) read = &simulation->fields.back();))
-    return ((mean + (*read)(read->extent_int(0) - 1 - p.i, p.j)) / 2) + 1;
+    double far = 0;
+    KOKKOS_IF_ON_HOST((far = far_value(p);))
+    return ((mean + far) / 2) + 1;
+  }
+
+  [[nodiscard]] double far_value(const Point<double, 2>& p) const {
+    const ReadHostPlane* read = global_read.view;
+    if (via == Via::view) read = static_cast<const ReadHostPlane*>(object);
+    if (via == Via::simulation) read = &static_cast<const Simulation<20>*>(object)->field();
+    if (via == Via::large) read = &static_cast<const Simulation<2000>*>(object)->field();
+    if (via == Via::global) {
+      if (p(0, 0) < global_read.least || (global_read.row > 0 && p.i != global_read.row)) return 0;
+    }
+    return (*read)(read->extent_int(0) - 1 - p.i, p.j);
   }
 };
 
@@ -364,16 +395,16 @@ BOOST_AUTO_TEST_CASE(a_view_of_the_field_is_refused_where_it_cannot_show_the_las
 BOOST_AUTO_TEST_CASE(a_reference_to_the_view_of_the_field_counts_as_the_view) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   const Reading<Kokkos::HostSpace> reading(Reads::far_view, 40);
-  advance<Host>(Executor(Host()), reading.u, ReadsByReference{.view = &reading.u}, 7);
+  advance<Host>(Executor(Host()), reading.u, ReadsByReference{Via::view, &reading.u}, 7);
   BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
 }
 
 BOOST_AUTO_TEST_CASE(a_view_of_the_field_behind_this_counts_from_the_call_that_finds_it_there) {
   using Host = Kokkos::DefaultHostExecutionSpace;
   const Reading<Kokkos::HostSpace> reading(Reads::far_view, 200);
-  const auto simulation = std::make_unique<Simulation>();
+  const auto simulation = std::make_unique<Simulation<20>>();
   simulation->fields = {reading.source};
-  const ReadsByReference update{.simulation = simulation.get()};
+  const ReadsByReference update{Via::simulation, simulation.get()};
   GridSolver<double, 2, Host> solver(Executor(Host()), reading.u, update);
   simulation->fields.push_back(reading.u);
   solver.advance(7);
@@ -384,9 +415,90 @@ BOOST_AUTO_TEST_CASE(a_view_of_the_field_behind_this_counts_from_the_call_that_f
       message_of<ArgumentError>([&] { advance<Host>(staging, reading.u, update, 1); }), "`this`"));
 }
 
+BOOST_AUTO_TEST_CASE(a_view_of_the_field_counts_however_far_behind_this_it_lies) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const Reading<Kokkos::HostSpace> reading(Reads::far_view, 200);
+  const auto check = [&](const ReadsByReference& update) {
+    Kokkos::deep_copy(reading.u, 0);
+    advance<Host>(Executor(Host(), {.staging = Staging::automatic}), reading.u, update, 7);
+    BOOST_TEST(difference(values_of(reading.u), reading.after(7)) == "");
+  };
+  const auto large = std::make_unique<Simulation<2000>>();
+  large->fields = {reading.u};
+  check({Via::large, large.get()});
+
+  for (const auto& [depth, width] : {std::pair{5, 1}, {1, 300}}) {
+    const auto top = std::make_unique<Simulation<20>>();
+    Simulation<20>* last = top.get();
+    for (int level = 0; level < depth; ++level, last = last->parts.back().get()) {
+      for (int n = 0; n < width; ++n) last->parts.push_back(std::make_unique<Simulation<20>>());
+    }
+    last->fields = {reading.u};
+    check({Via::simulation, top.get()});
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_search_that_is_cut_short_refuses_only_an_update_that_reads_the_field) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const Reading<Kokkos::HostSpace> reading(Reads::far_view, 600);
+  const auto large = std::make_unique<Simulation<2000>>();
+  const ReadsByReference update{Via::large, large.get()};
+  for (const std::size_t limit : {0, 60'000}) {
+    const Executor exec(Host(), {.memory_limit = limit, .staging = Staging::always});
+    large->fields = {reading.source};
+    advance<Host>(exec, reading.u, update, 7);
+    large->fields = {reading.u};
+    BOOST_CHECK_THROW(advance<Host>(exec, reading.u, update, 7), AccessError);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_global_view_of_the_field_is_an_access_error) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const Executor exec(Host(), {.staging = Staging::automatic});
+  const Reading<Kokkos::HostSpace> reading(Reads::far_view, 200);
+  const auto is_refused = [&](const auto& call) {
+    Kokkos::deep_copy(reading.u, 0);
+    return mentions(message_of<AccessError>(call), "capture the field's View by value");
+  };
+  const ReadsByReference update;
+  for (const GlobalRead read : {GlobalRead{&reading.u}, {&reading.u, 1}, {&reading.u, 0, 1.5}}) {
+    global_read = read;
+    BOOST_TEST(is_refused([&] { advance<Host>(exec, reading.u, update, 200); }));
+    for (const Schedule schedule : all_schedules) {
+      const SolveOptions options{.schedule = schedule, .observer = [](const Check&) {}};
+      BOOST_TEST(is_refused([&] { std::ignore = solve<Host>(exec, reading.u, update, options); }),
+                 name_of(schedule) << ", row " << read.row << ", from " << read.least);
+    }
+  }
+  // The first solver for a type of update samples every cell of a grid of this size.
+  global_read = {&reading.u, 77};
+  BOOST_TEST(is_refused([&] { advance<Host>(exec, reading.u, natural_order(update), 1); }));
+
+  global_read = {&reading.u};
+  Kokkos::deep_copy(reading.u, 0);
+  advance<Host>(exec, reading.u, update, 1);
+  BOOST_TEST(difference(values_of(reading.u), reading.after(1)) == "");
+}
+
+BOOST_AUTO_TEST_CASE(an_update_may_read_other_globals_and_an_observer_may_change_them) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const Reading<Kokkos::HostSpace> reading(Reads::far_view, 40);
+  global_read = {&reading.source};
+  GridSolver<double, 2, Host> solver(Executor(Host()), reading.u, ReadsByReference{});
+  BOOST_TEST(!solver.plan().holds_field);
+  const auto observer = [&](const Check& check) {
+    Kokkos::deep_copy(reading.source, static_cast<double>(std::min<Index>(check.sweeps, 9)));
+  };
+  BOOST_TEST(solver.solve({.schedule = Schedule::plain, .observer = observer}).converged());
+}
+
 BOOST_AUTO_TEST_CASE(an_update_with_only_other_views_and_windows_does_not_hold_its_field) {
   Reading reading(Reads::far_view, 40);
   reading.update.view = decltype(reading.u)("other", 40, 12);
+  BOOST_TEST(!GridSolver(Executor(), reading.u, reading.update).plan().holds_field);
+
+  const decltype(reading.u) pool("pool", 4000, 12);
+  reading.update.view = decltype(reading.u)(pool.data(), 40, 12);
   BOOST_TEST(!GridSolver(Executor(), reading.u, reading.update).plan().holds_field);
 }
 

@@ -60,8 +60,10 @@ GridSolverImpl make_solver_impl(const Executor& exec, const Field& field,
   constexpr bool left = is_left<Field>;
   using S = Stencil<Update, How, left>;
   using Typed = std::conditional_t<HostCode, HostKernels<S, Space>, DeviceKernels<S, Space>>;
-  // NOLINTNEXTLINE(misc-const-correctness): some instantiations change it.
   StencilInfo info{Point::radius, S::is_box, How, left, HostCode, built_in_update<Update>};
+  static std::atomic<int> largest_sample = 0;
+  info.sampled_cell_bytes = sizeof(SampledCell<S>);
+  info.largest_sample = &largest_sample;
   if constexpr (built_in_update<Update>) {
     info.diagonal_varies = Update::built_in.divides;
     info.may_lack_solution = ordered.update.may_lack_solution();

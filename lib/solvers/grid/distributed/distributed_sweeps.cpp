@@ -124,9 +124,10 @@ class DistributedSweeps final : public SweepStrategy {
     wait();
     state_->group.check_errors();
     state_->group.run_collective([&] {
+      state_->purity().before_write(current(), subdomain_->widened(-subdomain_->radius()), true);
       copy_field(field_, current()[field_.range()]);
       copier_.fence();
-      arrays_.finish();
+      state_->purity().finish(arrays_);
     });
   }
 

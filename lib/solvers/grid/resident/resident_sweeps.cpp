@@ -18,7 +18,7 @@ class ResidentSweeps final : public SweepStrategy {
     const Storage& mapped = arrays_.spec(0)->storage;
     if (field.array.data != state.field.array.data)
       state.check_no_alias("the sweeps work on a copy of the field");
-    config_.holds_field = state.update_aliases(mapped);
+    config_.holds_field = config_.holds_field || state.update_aliases(mapped);
     state.windows().bind(state.subdomain.own);
 
     // The user's array is the first buffer, if kernels can use it.
@@ -47,6 +47,7 @@ class ResidentSweeps final : public SweepStrategy {
   void advance(Index sweeps, Schedule schedule) override {
     if (config_.needs_plain_sweeps() && !is_exact(schedule)) schedule = Schedule::tiled;
     const bool exact = is_exact(schedule);
+    substeps_ += sweeps * config_.substeps_per_sweep();
     TimeTiles tiles = tiles_for(huge, schedule);
     if (!exact && (config_.lexicographic || tiles.substeps == 0))
       return advance_async(tiles, sweeps);
@@ -56,6 +57,7 @@ class ResidentSweeps final : public SweepStrategy {
       if (config_.lexicographic) {
         lexicographic_pass(tiles, false);
       } else if (tiles.substeps > 0) {
+        before_write(spare());
         launcher_->tiles(config_, tiles, current(), spare(), exact);
         rotation_.rotate();
       } else {
@@ -76,6 +78,7 @@ class ResidentSweeps final : public SweepStrategy {
     } else if (config_.lexicographic) {
       lexicographic_pass(tiles_for(1, Schedule::plain), true);
     } else {
+      substeps_ += config_.substeps_per_sweep();
       plain_sweep(true);
     }
     wait();
@@ -91,9 +94,12 @@ class ResidentSweeps final : public SweepStrategy {
   }
 
   void close() override {
+    const bool changes_field = current().data != state_->field.array.data;
+    // A single substep finds the field as the user left it, in whatever way it reads it.
+    if (changes_field && (substeps_ > 1 || config_.lexicographic)) before_write(field_, true);
     copy_to_field();
     wait();
-    arrays_.finish();
+    state_->purity().finish(arrays_);
   }
 
  private:
@@ -105,6 +111,13 @@ class ResidentSweeps final : public SweepStrategy {
   /// Like every buffer, the spare one has the field's fixed borders.
   [[nodiscard]] FieldRef spare() const { return values(rotation_.spare()); }
 
+  /// `is_last` says that the call ends with this write.
+  void before_write(const FieldRef& target, bool is_last = false) {
+    if (target.data != field_.data || config_.holds_field) return;
+    state_->purity().before_write(slab_of(state_->subdomain, buffers_[rotation_.current()]),
+                                  state_->subdomain.own, is_last);
+  }
+
   void copy_to_field() {
     if (with_ghosts().data != field_.data) field_ops().copy(config_.domain, current(), field_);
   }
@@ -115,6 +128,7 @@ class ResidentSweeps final : public SweepStrategy {
 
   /// The current values, which are first copied if they are also the saved ones.
   FieldRef writable() {
+    before_write(rotation_.is_saved() ? spare() : current());
     if (rotation_.is_saved()) {
       field_ops().copy(config_.domain, current(), spare());
       rotation_.rotate();
@@ -137,6 +151,7 @@ class ResidentSweeps final : public SweepStrategy {
   void plain_sweep(bool measured) {
     for (int colour = 0; colour < config_.substeps_per_sweep(); ++colour) {
       refresh_alias();
+      before_write(spare());
       launcher_->substep(config_, current(), spare(), colour, measured);
       rotation_.rotate();
     }
@@ -149,7 +164,10 @@ class ResidentSweeps final : public SweepStrategy {
     writable();
     // A thread may read its neighbour's band in the other buffer before the neighbour has written
     // it.
-    if (!config_.lexicographic) field_ops().copy(config_.domain, current(), spare());
+    if (!config_.lexicographic) {
+      before_write(spare());
+      field_ops().copy(config_.domain, current(), spare());
+    }
     for (; sweeps > 0; sweeps -= most_ahead) {
       const auto now = static_cast<int>(std::min(sweeps, most_ahead));
       if (config_.lexicographic) {
@@ -173,6 +191,8 @@ class ResidentSweeps final : public SweepStrategy {
   FieldRef field_;
   std::array<StridedArray, 3> buffers_;
   BufferRotation rotation_;
+  /// The substeps so far.
+  Index substeps_ = 0;
 };
 
 }  // namespace

@@ -40,6 +40,7 @@ class StreamedSweeps final : public SweepStrategy {
     whole_windows_.upload();
     for (std::size_t n = 0; n < whole.size(); ++n) windows.place(whole[n], whole_windows_.array(n));
     for (const std::size_t w : streamed_) {
+      host_windows_.push_back(window(w));
       window_halos_.emplace_back(state, on_host_, HaloExchange::Transport::host, window(w),
                                  window_shape());
     }
@@ -113,12 +114,14 @@ class StreamedSweeps final : public SweepStrategy {
     wait();
     const SlabView& field = copies_[0];
     if (rotation_.current() != 0) {
+      before_write(true);
       const IntInterval all = subdomain_->stored(0);
       CopyThreads& threads = device_->copy_threads();
       const Copy copy = Copy::between(field[all].array, copies_[1][all].array);
       threads.wait(*threads.submit(copy, nullptr, Stores::streaming));
     }
     fill_borders(field);
+    state_->group.run_deferring_errors([&] { state_->purity().compare(); });
     whole_windows_.finish();
   }
 
@@ -133,6 +136,23 @@ class StreamedSweeps final : public SweepStrategy {
   }
   [[nodiscard]] HaloExchange::Shape window_shape() const {
     return HaloExchange::Shape::of_window(*subdomain_, plan_.halo);
+  }
+
+  void place_windows_on_host() {
+    for (std::size_t n = 0; n < streamed_.size(); ++n)
+      state_->windows().place(streamed_[n], host_windows_[n]);
+  }
+
+  /// Between trips, the check of the update has only the user's arrays.
+  void before_write(bool is_last) {
+    const auto can_read = [&](const SlabView& w) { return state_->kernels_can_read(w.array); };
+    if (!std::ranges::all_of(host_windows_, can_read)) return;
+    state_->group.run_deferring_errors([&] {
+      place_windows_on_host();
+      state_->purity().before_write(copies_[0], subdomain_->widened(-subdomain_->radius()),
+                                    is_last);
+      copier_.fence();
+    });
   }
 
   std::byte* host_copy() {
@@ -172,6 +192,8 @@ class StreamedSweeps final : public SweepStrategy {
     const SlabView& source = copies_[rotation_.current()];
     // A trip that starts from the saved values must keep them. Other trips work in place.
     const bool rotates = !orders.steps.empty() && rotation_.is_saved();
+    if (!orders.steps.empty() && (rotates ? rotation_.spare() : rotation_.current()) == 0)
+      before_write(false);
 
     halos_.send(source);
     std::vector<Trip::Stretch> stretches;
@@ -191,6 +213,7 @@ class StreamedSweeps final : public SweepStrategy {
       Trip(*state_, plan_, copier_, memory_.get(), streamed_, std::move(orders))
           .run(stretches, rotates ? copies_[rotation_.spare()] : source);
     });
+    place_windows_on_host();
     state_->group.check_errors();
     if (rotates) rotation_.rotate();
   }
@@ -235,6 +258,7 @@ class StreamedSweeps final : public SweepStrategy {
   SlabCopier on_host_;
   DeviceCopies whole_windows_;
   std::vector<std::size_t> streamed_;
+  std::vector<SlabView> host_windows_;
   /// The field, and the second copy on the host that rolling back needs.
   std::array<SlabView, 2> copies_;
   BufferRotation rotation_;

@@ -7,7 +7,7 @@
 /// tile* takes a block of cells through several substeps while it is in cache or registers.
 
 #include <memory>
-#include <millrace/loops/detail/window/binding.hpp>
+#include <millrace/loops/detail/window/captured_addresses.hpp>
 #include <millrace/solvers/grid/detail/domain.hpp>
 #include <span>
 #include <vector>
@@ -129,6 +129,42 @@ struct KernelArgs {
   PrefetchArray prefetched[max_prefetched] = {};
 };
 
+/// The arguments of a launch that records a sample of the update's results, or compares with it.
+struct SampleArgs {
+  static constexpr int differs = 2;
+
+  Domain domain;
+  Box3D cells;
+  /// The values to record, with any strides. If it is null, the launch compares.
+  FieldRef in;
+  /// An array of `count` of `SampledCell`.
+  void* records = nullptr;
+  int count = 0;
+  std::uint32_t seed = 0;
+  /// It is set to `differs` if a result does.
+  int* fault = nullptr;
+
+  [[nodiscard]] MILLRACE_HOST_DEVICE Index cell_count() const {
+    return Index{cells.z.size()} * cells.y.size() * cells.x.size();
+  }
+
+  /// All cells in turn if `count` suffices, and otherwise random ones. The first and last index of
+  /// each axis are favoured, since updates often treat them specially.
+  [[nodiscard]] MILLRACE_HOST_DEVICE PerAxis<int> cell(int number) const {
+    PerAxis<int> at = {};
+    std::uint64_t random = (std::uint64_t{seed} << 32U) + number + 1;
+    for (int a = 2; a >= 0; --a) {
+      const int size = cells[a].size();
+      random = (random ^ (random >> 29U)) * 0x9E3779B97F4A7C15U;
+      const int end = (random >> 61U) % 2 == 0 ? 0 : size - 1;
+      const int drawn = random >> 62U == 0 ? end : static_cast<int>((random >> 24U) % size);
+      at[a] = cells[a].begin + (count < cell_count() ? drawn : number % size);
+      number /= size;
+    }
+    return at;
+  }
+};
+
 /// The threads in a team of the portable kernels for a GPU. Four teams fit on a multiprocessor.
 inline constexpr int team_threads = 256;
 
@@ -186,14 +222,17 @@ class Kernels {
 
   /// Whether the update's indices into windows are known not to depend on the field's values.
   [[nodiscard]] virtual bool has_fixed_indices() const = 0;
-  /// The addresses that the update holds outside its windows.
-  [[nodiscard]] virtual std::vector<const std::byte*> captured_addresses() const = 0;
+  /// The addresses that a user's update holds outside its windows.
+  [[nodiscard]] virtual Addresses captured_addresses(OwnMemory own) const = 0;
 
   /// Finds the first `InputError` in `args.in`. It always checks the indices of windows.
   virtual void find_input_error(const KernelArgs& args) const = 0;
   /// Adds up the `terms` of `args.in`. For the right-hand side of a user's update, it always checks
   /// the indices of windows.
   virtual void sum_terms(const KernelArgs& args, const Terms& terms) const = 0;
+
+  /// It does nothing for a built-in update.
+  virtual void sample(const SampleArgs& args) const = 0;
 
   /// Runs one substep without time tiles. With an accumulator, it also reduces the changes.
   virtual void substep(const KernelArgs& args) const = 0;

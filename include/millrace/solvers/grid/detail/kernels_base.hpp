@@ -3,9 +3,10 @@
 /// \file
 /// The part of `Kernels` that is the same on CPUs and GPUs.
 
-#include <millrace/loops/detail/window/captured_addresses.hpp>
+#include <millrace/runtime/detail/erase_space.hpp>
 #include <millrace/solvers/grid/detail/cell_operations.hpp>
 #include <millrace/solvers/grid/detail/fixed_indices.hpp>
+#include <millrace/solvers/grid/detail/sampled_cells.hpp>
 #include <optional>
 #include <utility>
 
@@ -31,8 +32,8 @@ class KernelsBase : public Kernels {
     }
   }
 
-  [[nodiscard]] Addresses captured_addresses() const override {
-    return S::is_built_in ? Addresses() : detail::captured_addresses(update_, OwnMemory::list);
+  [[nodiscard]] Addresses captured_addresses(OwnMemory own) const override {
+    return S::is_built_in ? Addresses() : detail::captured_addresses(update_, own);
   }
 
   void find_input_error(const KernelArgs& args) const override {
@@ -44,6 +45,22 @@ class KernelsBase : public Kernels {
       derived().walk("millrace::residual", args, SumResiduals{terms.scale});
     } else {
       derived().walk("millrace::sum_terms", args, SumTerms<S>{terms});
+    }
+  }
+
+  void sample([[maybe_unused]] const SampleArgs& args) const override {
+    if constexpr (!S::is_built_in) {
+      const SampleCells<S> cells{stencil(), args};
+      if constexpr (runs_on_host<Space>) {
+        // Waking the threads would take longer than a small sample.
+        if (args.count <= 64) {
+          space_.fence("millrace::sample");
+          for (int number = 0; number < args.count; ++number) cells(number);
+          return;
+        }
+      }
+      Kokkos::parallel_for("millrace::sample", Kokkos::RangePolicy<Space>(space_, 0, args.count),
+                           cells);
     }
   }
 

@@ -3,6 +3,7 @@
 /// \file
 /// The interface between the `GridSolver` template and the compiled library.
 
+#include <atomic>
 #include <functional>
 #include <millrace/core/detail/storage.hpp>
 #include <millrace/runtime/detail/executor_context.hpp>
@@ -31,6 +32,9 @@ struct StencilInfo {
   bool may_lack_solution = false;
   /// The whole allocation of a field that is a millrace View, or null.
   const ViewMemory* paged_field = nullptr;
+  /// The size of a `SampledCell`, and the most that any solver has checked for this type of update.
+  Index sampled_cell_bytes = 0;
+  std::atomic<int>* largest_sample = nullptr;
 };
 
 /// A user's measure. It receives the field in the execution space's memory, with its borders

@@ -37,6 +37,7 @@ template <point_update Update, Ordering How, bool Left>
 struct Stencil {
   using Point = PointOf<Update>;
   using T = typename Point::value_type;
+  using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
   static constexpr int rank = Point::rank;
   static constexpr int radius_x = Point::radius;
   static constexpr int radius_y = rank == 3 ? Point::radius : 0;
@@ -86,7 +87,6 @@ struct Stencil {
   /// vectorises.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T next(const Point& point, int colour) const {
     if constexpr (has_colours) {
-      using Bits = std::conditional_t<sizeof(T) == 8, std::uint64_t, std::uint32_t>;
       const Bits other = -(static_cast<Bits>(point.i + point.j + point.k + colour) & 1U);
       return Kokkos::bit_cast<T>((Kokkos::bit_cast<Bits>(centre(point)) & other) |
                                  (Kokkos::bit_cast<Bits>(next(point)) & ~other));
