@@ -46,9 +46,12 @@ std::optional<Partition> two_colours(const HostOrDevice& where, const Graph& gra
   Link* links = forest.get();
   where.each(
       "millrace::plant_trees", graph.rows, KOKKOS_LAMBDA(Index row) {
-        Index lowest = row;
-        graph.neighbours(row, [&](Index column) { lowest = Kokkos::min(lowest, column); });
-        links[row] = (2 * lowest) + (lowest < row ? 1 : 0);
+        // Any earlier neighbour can be the parent, and in a sorted row the first column is one.
+        Index parent = row;
+        const Index end = graph.offsets[row + 1];
+        for (Index k = graph.offsets[row]; k < end && parent == row; ++k)
+          parent = Kokkos::min(row, graph.columns[k]);
+        links[row] = (2 * parent) + (parent < row ? 1 : 0);
       });
   for (Trees trees = Trees::joined; trees == Trees::joined;) {
     link_to_roots(where, graph.rows, links);

@@ -1,6 +1,8 @@
 // Copies a CRS matrix into sliced ELLPACK storage, and compares it with that copy.
 #include "solvers/sparse/sweeps/permuted_system.hpp"
 
+#include "core/arithmetic.hpp"
+
 namespace millrace::sparse::detail {
 namespace {
 
@@ -8,6 +10,26 @@ namespace {
 struct Slots {
   Index first, step, count;
 };
+
+/// Prefetches the element some tens of rows after `at`, which may lie past the array's end.
+[[gnu::always_inline]] inline void prefetch_beyond(const void* array, Index at,
+                                                   Index element_bytes) {
+  const Index address = millrace::detail::address_of(array) + ((at + 256) * element_bytes);
+  __builtin_prefetch(millrace::detail::pointer_to(address), 0, 2);
+}
+
+/// The rows of a slice take turns at its cache lines, so a CPU sees no stream to prefetch. Each row
+/// therefore prefetches an equal part of a later slice, and the entries of `a` beyond `entry`.
+template <class T>
+[[gnu::always_inline]] inline void prefetch_rows(const Crs<T>& a, Index entry,
+                                                 const Entries<T>& copy, const Slice<Index>& slice,
+                                                 int lane) {
+  const Index slot = slice.first_slot + (lane * slice.width);
+  prefetch_beyond(copy.columns, slot, sizeof(int));
+  prefetch_beyond(copy.values, slot, sizeof(T));
+  prefetch_beyond(a.columns.data, entry, a.columns.wide ? sizeof(Index) : sizeof(int));
+  prefetch_beyond(a.values, entry, sizeof(T));
+}
 
 template <class T>
 struct FillRow {
@@ -42,6 +64,8 @@ struct FillRow {
     const Slots slots = slots_of(position);
     const Index row = options.by_position ? row_at[position] : number;
     const Index end = a.offsets[row + 1];
+    KOKKOS_IF_ON_HOST((prefetch_rows<T>(a, end, {columns, entries}, {offsets, position / lanes},
+                                        position % lanes);))
     const Index last = slots.first + (slots.count * slots.step);
     Index slot = slots.first;
     T own = 0;
@@ -117,6 +141,7 @@ struct CompareRow {
     const Index begin = a.offsets[row];
     const Index end = a.offsets[row + 1];
     if (begin < 0 || end > a.entries) return false;
+    KOKKOS_IF_ON_HOST((prefetch_rows(a, end, copy, slice, lane);))
     const Index last = slots.first + (slots.count * slots.step);
     Index slot = slots.first;
     T own = 0;
