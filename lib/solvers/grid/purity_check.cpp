@@ -14,9 +14,9 @@ Index own_cells(const Subdomain& subdomain) {
   return subdomain.grid.cells() / subdomain.axis().extent * subdomain.own.size();
 }
 
-/// A sample costs a millisecond or so at this size, which is paid once for each type of update.
+/// A sample of this size takes one core up to a millisecond, so only the first solver pays for it.
 int first_sample_size(const GridSolverState& state) {
-  const Index most = std::min<Index>(16384, (Index{2} << 20U) / state.info.sampled_cell_bytes);
+  const Index most = std::min<Index>(4096, (Index{1} << 20U) / state.info.sampled_cell_bytes);
   return static_cast<int>(std::min(own_cells(state.subdomain), most));
 }
 
