@@ -92,7 +92,7 @@ void GridSolverState::find_aliases() {
       });
   const bool sweeps_in_place =
       group.is_single_rank() && !must_move(field) &&
-      !(config.lexicographic && subdomain.values_of(field.array).strides.x != 1);
+      (!config.lexicographic || subdomain.values_of(field.array).strides.x == 1);
   config.holds_field = update_aliases(field) || (may_hide_field && sweeps_in_place);
 }
 

@@ -78,7 +78,9 @@ struct GlobalRead {
   Index row = 0;
   double least = 0;
 };
-inline GlobalRead global_read;
+namespace {
+GlobalRead global_read;
+}  // namespace
 
 enum class Via : std::uint8_t { global, view, simulation, large };
 

@@ -12,8 +12,8 @@ struct Slots {
 };
 
 /// Prefetches the element some tens of rows after `at`, which may lie past the array's end.
-[[gnu::always_inline]] inline void prefetch_beyond(const void* array, Index at,
-                                                   Index element_bytes) {
+[[maybe_unused, gnu::always_inline]] inline void prefetch_beyond(const void* array, Index at,
+                                                                 Index element_bytes) {
   const Index address = millrace::detail::address_of(array) + ((at + 256) * element_bytes);
   __builtin_prefetch(millrace::detail::pointer_to(address), 0, 2);
 }
@@ -21,9 +21,10 @@ struct Slots {
 /// The rows of a slice take turns at its cache lines, so a CPU sees no stream to prefetch. Each row
 /// therefore prefetches an equal part of a later slice, and the entries of `a` beyond `entry`.
 template <class T>
-[[gnu::always_inline]] inline void prefetch_rows(const Crs<T>& a, Index entry,
-                                                 const Entries<T>& copy, const Slice<Index>& slice,
-                                                 int lane) {
+[[maybe_unused, gnu::always_inline]] inline void prefetch_rows(const Crs<T>& a, Index entry,
+                                                               const Entries<T>& copy,
+                                                               const Slice<Index>& slice,
+                                                               int lane) {
   const Index slot = slice.first_slot + (lane * slice.width);
   prefetch_beyond(copy.columns, slot, sizeof(int));
   prefetch_beyond(copy.values, slot, sizeof(T));
@@ -140,7 +141,7 @@ struct CompareRow {
     }
     const Index begin = a.offsets[row];
     const Index end = a.offsets[row + 1];
-    if (begin < 0 || end > a.entries) return false;
+    if (begin < 0 || begin > end || end > a.entries) return false;
     KOKKOS_IF_ON_HOST((prefetch_rows(a, end, copy, slice, lane);))
     const Index last = slots.first + (slots.count * slots.step);
     Index slot = slots.first;
