@@ -40,6 +40,9 @@ class Queue {
   virtual void attach(void* stream) = 0;
 
   virtual void copy(const Copy& copy) = 0;
+  /// Makes contiguous copies on a compute queue, in any order. Their addresses and sizes are
+  /// multiples of 16.
+  virtual void copy_together(std::span<const Copy> copies) = 0;
   /// Copies from `packed` on an upload queue, and to it on a download queue. Both are pinned.
   virtual void copy_ranges(std::span<const PackedRange> ranges, std::byte* packed) = 0;
   virtual void fill(std::byte* data, Index bytes, std::byte value) = 0;

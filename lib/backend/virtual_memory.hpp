@@ -1,7 +1,6 @@
 // The interface to address ranges whose pages can move between the device and the host.
 #pragma once
 
-#include <array>
 #include <cstdint>
 #include <memory>
 #include <span>
@@ -26,19 +25,22 @@ struct PageMove {
   std::span<const Interval> kept;
 };
 
-/// Host memory for both kernels and the host. On each side lies a guard of `reach` bytes, in which
-/// one block repeats. So an access at any such distance is harmless, and can be told from the
-/// block.
-struct GuardedMemory {
-  Interval inner;
-  Interval guard_block;
-  Index reach = 0;
+/// Whole blocks of an `AliasableMemory`, and their offset in a second address range.
+struct AliasedPart {
+  Interval addresses;
+  Index offset = 0;
+};
 
-  /// The bytes of the inner part, of the block and of one guard, as multiples of `unit`.
-  static std::array<Index, 3> sizes(Index bytes, Index reach, Index unit) {
-    const Index block = round_up(ceil_div(reach + 1, 256), unit);
-    return {round_up(bytes + 1, unit), block, round_up(reach + 1, block)};
-  }
+/// Memory in blocks of one size, to which kernels can be given further addresses.
+class AliasableMemory {
+ public:
+  /// A second address range, which is freed with the last copy of this.
+  using Alias = std::shared_ptr<const Interval>;
+
+  virtual ~AliasableMemory() = default;
+  [[nodiscard]] virtual Interval addresses() const = 0;
+  /// Reserves a range of `bytes`, of which only `parts` are mapped. Returns null if that fails.
+  virtual Alias alias(Index bytes, std::span<const AliasedPart> parts) = 0;
 };
 
 /// Kernels reach a page at the same address, on whichever side it lies. All addresses and sizes are
@@ -55,8 +57,10 @@ class VirtualMemory {
   /// Returns false, and changes nothing, if there is not enough memory. No kernel may be using the
   /// addresses.
   virtual bool move(const PageMove& move) = 0;
-  /// Returns null if there is not enough memory. Any thread may call this too.
-  virtual std::shared_ptr<const GuardedMemory> allocate_guarded(Index bytes, Index reach) = 0;
+  /// Allocates device memory, or pinned memory that the host can access too. Returns null if there
+  /// is not enough. Any thread may call this too.
+  virtual std::unique_ptr<AliasableMemory> allocate_aliasable(MemoryKind kind, Index bytes,
+                                                              Index block_bytes) = 0;
   /// Frees the host memory that is kept for later moves.
   virtual void trim() noexcept = 0;
   /// Waits for all work on the device, on every stream.

@@ -3,7 +3,7 @@ target_sources(millrace_host PRIVATE
   access/uniform_scratch.cpp access/window_clauses.cpp access/window_visitors.cpp
   nested/nested_chunk.cpp nested/nested_planner.cpp
   paged/footprint.cpp paged/paged_loop.cpp paged/paged_steps.cpp paged/paged_sweep.cpp
-  paged/pointer_trial.cpp paged/redirected_loop.cpp
+  paged/pointer_probe.cpp paged/redirected_loop.cpp
   plan/buffer_layout.cpp plan/cache_planner.cpp plan/plan_summary.cpp plan/planner.cpp
   plan/split_axes.cpp plan/stage_schedule.cpp
   run/access_errors.cpp run/cache_blocked.cpp run/cached_scratch.cpp run/deferred_upload.cpp

@@ -10,6 +10,7 @@
 #include <utility>
 
 #include "core/arithmetic.hpp"
+#include "core/scope_exit.hpp"
 #include "memory/page_policy.hpp"
 #include "profiling/kokkos_tools.hpp"
 
@@ -35,7 +36,8 @@ Index sum_of(const List& list, const Size& size) {
   return sum;
 }
 
-bool serves_any_size(BlockUse use) { return use == BlockUse::buffers || use == BlockUse::paging; }
+bool is_optional(BlockUse use) { return use == BlockUse::paging || use == BlockUse::slots; }
+bool serves_any_size(BlockUse use) { return use == BlockUse::buffers || is_optional(use); }
 
 double cost_of(const PagedRange& range) {
   // The use of an exposed range is not seen, and moving it is safe only while nothing uses it.
@@ -114,7 +116,7 @@ std::byte* DeviceMemory::reuse_block(const char* label, Index bytes, BlockUse us
   };
   idle_.sort([](const Entry& a, const Entry& b) { return a.bytes < b.bytes; });
   const auto fit = std::ranges::find_if(idle_, [&](const Entry& entry) {
-    return is_own(entry) && entry.bytes >= bytes &&
+    return is_own(entry) && entry.bytes >= bytes && (use != BlockUse::slots || entry.slots) &&
            (serves_any_size(use) || entry.bytes / 4 <= bytes);
   });
   if (fit != idle_.end()) {
@@ -125,17 +127,30 @@ std::byte* DeviceMemory::reuse_block(const char* label, Index bytes, BlockUse us
   return nullptr;
 }
 
+void DeviceMemory::allocate_entry(Entry& entry) {
+  VirtualMemory& pages = backend_->pages();
+  if (entry.use != BlockUse::slots) {
+    entry.data = backend_->allocate(MemoryKind::device, entry.bytes);
+  } else if (auto memory =
+                 pages.allocate_aliasable(MemoryKind::device, entry.bytes, pages.granularity())) {
+    entry.slots = std::make_shared<SlotMemory>(std::move(memory));
+    entry.data = pointer_to(entry.slots->addresses().begin);
+  }
+  if (entry.data == nullptr) return;
+  report_allocation(*backend_, {entry.label, MemoryKind::device, entry.data, entry.bytes}, true);
+}
+
 DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, BlockUse use) {
   std::optional<PageLock::Exclusive> alone;
   std::unique_lock lock(mutex_);
   if (std::byte* const idle = reuse_block(label, bytes, use)) return {idle, {this}};
   std::list<Entry> fresh{{label, use, nullptr, bytes}};
-  std::byte*& data = fresh.front().data;
+  std::byte* const& data = fresh.front().data;
 
   // A block may take the reserve of the default budget, as nothing can take a block's place.
   const auto attempt = [&](Index overdraft = 0) {
     if (has_own_budget_ && bytes > room_for_ranges() - resident_bytes_ + overdraft) return;
-    data = allocate_labelled(label, *backend_, MemoryKind::device, bytes);
+    allocate_entry(fresh.front());
   };
   attempt();
   if (data == nullptr && !idle_.empty()) {
@@ -149,8 +164,7 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, B
     const Index overdraft = (use == BlockUse::buffers || use == BlockUse::mapped) && room >= 0
                                 ? std::max<Index>(0, lent_bytes() - room)
                                 : 0;
-    if (shrink_ranges(room + overdraft,
-                      use == BlockUse::paging ? Movable::unexposed : Movable::all))
+    if (shrink_ranges(room + overdraft, is_optional(use) ? Movable::unexposed : Movable::all))
       attempt(overdraft);
     if (overdraft > 0) is_over_budget_ = true;
   }
@@ -167,11 +181,19 @@ DeviceMemory::Block DeviceMemory::allocate(const char* label, Index bytes, Block
       has_own_budget_ ? " within the budget of " + format_bytes(budget_) : ""));
 }
 
+const DeviceMemory::Entry& DeviceMemory::entry_of(const std::byte* block) const {
+  return *std::find_if(in_use_.rbegin(), in_use_.rend(),
+                       [block](const Entry& e) { return e.data == block; });
+}
+
 Index DeviceMemory::size_of(const std::byte* block) {
   const std::scoped_lock lock(mutex_);
-  return std::find_if(in_use_.rbegin(), in_use_.rend(),
-                      [block](const Entry& e) { return e.data == block; })
-      ->bytes;
+  return entry_of(block).bytes;
+}
+
+SlotMemory& DeviceMemory::slots_of(const std::byte* block) {
+  const std::scoped_lock lock(mutex_);
+  return *entry_of(block).slots;
 }
 
 void DeviceMemory::free_block(const std::byte* block) noexcept {
@@ -196,8 +218,9 @@ void DeviceMemory::free_idle(Index keep, const std::function<bool(const Entry&)>
   };
   while (sum_of(idle_, counted) > keep) {
     const auto largest = std::ranges::max_element(idle_, {}, counted);
-    deallocate_labelled(largest->label, *backend_, MemoryKind::device, largest->data,
-                        largest->bytes);
+    const Entry& entry = *largest;
+    report_allocation(*backend_, {entry.label, MemoryKind::device, entry.data, entry.bytes}, false);
+    if (!entry.slots) backend_->deallocate(MemoryKind::device, entry.data, entry.bytes);
     idle_.erase(largest);
     is_review_due_ = true;
   }
@@ -299,10 +322,9 @@ bool DeviceMemory::place_pages(Index room, Movable movable) {
   const auto move = [&](PagedRange& range, Index target) {
     if (!std::exchange(has_waited, true)) backend_->pages().wait_for_device();
     // A move that throws may have moved some pages.
-    const auto recount = [this, before = range.resident_bytes()](const PagedRange* own) {
-      resident_bytes_ += own->resident_bytes() - before;
-    };
-    const std::unique_ptr<const PagedRange, decltype(recount)> recounted(&range, recount);
+    const ScopeExit recount([&, before = range.resident_bytes()] {
+      resident_bytes_ += range.resident_bytes() - before;
+    });
     range.move_pages(target, moved);
   };
   const auto fetch = [&] {

@@ -6,6 +6,7 @@
 #include <mutex>
 #include <optional>
 
+#include "memory/guarded_memory.hpp"
 #include "memory/page_lock.hpp"
 #include "memory/paged_range.hpp"
 
@@ -15,9 +16,10 @@ enum class BlockUse : std::uint8_t {
   /// A streamed loop's buffers. Once freed, they serve any request that fits, until one does not.
   buffers,
   /// Buffers that a loop on spilled pages can do without. They are reused in the same way, but
-  /// never
-  /// displace exposed pages or exceed the budget.
+  /// never displace exposed pages or exceed the budget.
   paging,
+  /// The same as a `SlotMemory`. The size must be whole pages.
+  slots,
   /// Mapped data. Idle blocks serve requests of a similar size, and take a sixteenth of the budget.
   mapped,
   /// A solver's work array, which is freed at once.
@@ -58,6 +60,8 @@ class DeviceMemory {
   Block try_allocate(const char* label, Index bytes, BlockUse use);
   /// The size of a block, which may exceed what was asked for.
   [[nodiscard]] Index size_of(const std::byte* block);
+  /// The memory of a block that was allocated for `slots`.
+  [[nodiscard]] SlotMemory& slots_of(const std::byte* block);
   /// Frees the idle blocks, and idle host pages.
   void trim();
 
@@ -81,6 +85,8 @@ class DeviceMemory {
     BlockUse use;
     std::byte* data;
     Index bytes;
+    /// If this is set, it owns the memory.
+    std::shared_ptr<SlotMemory> slots = nullptr;
   };
   /// Which ranges may move. Those with loans never do.
   enum class Movable : std::uint8_t { unexposed, all };
@@ -89,6 +95,9 @@ class DeviceMemory {
   void free_range(const PagedRange* range) noexcept;
 
   // The caller of the following holds `mutex_`.
+  /// Gives the entry its memory, if the device has enough.
+  void allocate_entry(Entry& entry);
+  [[nodiscard]] const Entry& entry_of(const std::byte* block) const;
   std::byte* reuse_block(const char* label, Index bytes, BlockUse use);
   /// Frees the idle blocks that `wanted` selects, largest first, while they exceed `keep` bytes.
   void free_idle(Index keep, const std::function<bool(const Entry&)>& wanted = nullptr) noexcept;

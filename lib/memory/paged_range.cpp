@@ -89,11 +89,16 @@ void PagedRange::discard(Interval part) {
   has_discarded_ = !discarded_.empty();
 }
 
-void PagedRange::poison_discarded() {
+void PagedRange::revive_written() {
   const std::scoped_lock lock(discarded_mutex_);
   for (const Interval& dead : discarded_.within(addresses_)) {
-    std::fill_n(pointer_to(dead.begin), dead.size(), poison);
+    for (Index at = dead.begin; at < dead.end; at += page_bytes_) {
+      const Interval page = dead.within({at, at + page_bytes_});
+      if (std::count(pointer_to(page.begin), pointer_to(page.end), poison) < page.size())
+        discarded_.remove(page);
+    }
   }
+  has_discarded_ = !discarded_.empty();
 }
 
 IntervalSet PagedRange::revive(Interval part) {

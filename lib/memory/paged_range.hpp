@@ -44,8 +44,9 @@ class PagedRange {
   /// Ends that for `part`, which may be about to be written. Returns what was discarded in it.
   IntervalSet revive(Interval part);
   [[nodiscard]] bool has_discarded() const { return has_discarded_; }
-  /// Fills what is discarded with `poison`. Only for memory that the host can write.
-  void poison_discarded();
+  /// Ends the discarding of each page that no longer holds only `poison`. This is for memory that
+  /// the host can read, where a body may write a View that it does not hold by value.
+  void revive_written();
 
   /// Whether code that the library cannot see may be using the range, through a plain pointer.
   [[nodiscard]] bool is_shared_with_plain_code() const { return loans > 0 || exposed; }

@@ -40,20 +40,22 @@ Device::QueueLease Device::lease_queues(const AnyExecutionSpace& instance) {
   return queues;
 }
 
-std::shared_ptr<const GuardedMemory> Device::guarded_memory(Index bytes, Index reach) {
-  if (guarded_ && guarded_->inner.size() >= bytes && guarded_->reach >= reach) return guarded_;
-  if (bytes > Index{256} << 20U) return backend_->pages().allocate_guarded(bytes, reach);
+std::shared_ptr<const MemoryBetweenBlocks> Device::memory_between_blocks(Index bytes, Index reach) {
+  if (between_blocks_ && between_blocks_->inner.size() >= bytes && between_blocks_->reach >= reach)
+    return between_blocks_;
+  if (bytes > Index{256} << 20U) return MemoryBetweenBlocks::make(backend_->pages(), bytes, reach);
   // Mapping the guards is slow, so the memory only grows, and gets room to spare.
-  const Index inner = std::max(bytes + (bytes / 4), guarded_ ? guarded_->inner.size() : 0);
-  reach = std::max(reach, guarded_ ? guarded_->reach : 0);
-  guarded_ = nullptr;
-  return guarded_ = backend_->pages().allocate_guarded(inner, reach);
+  const Index inner =
+      std::max(bytes + (bytes / 4), between_blocks_ ? between_blocks_->inner.size() : 0);
+  reach = std::max(reach, between_blocks_ ? between_blocks_->reach : 0);
+  between_blocks_ = nullptr;
+  return between_blocks_ = MemoryBetweenBlocks::make(backend_->pages(), inner, reach);
 }
 
 void Device::trim() {
   {
     const PageLock::Exclusive alone(runtime().page_lock);
-    guarded_ = nullptr;
+    between_blocks_ = nullptr;
   }
   views_.trim();
   memory_.trim();

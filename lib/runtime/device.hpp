@@ -44,9 +44,9 @@ class Device {
   CopyThreads& copy_threads() { return staging_.copy_threads; }
   DeviceTransferStats& transfer_stats() { return transfer_stats_; }
   LoopHistory& loop_history() { return loop_history_; }
-  /// Guarded memory of at least these sizes, or null. It is kept for later calls unless it is
+  /// Memory of at least these sizes, or null. It is kept for later calls unless it is
   /// large, so the caller must hold the page lock alone.
-  std::shared_ptr<const GuardedMemory> guarded_memory(Index bytes, Index reach);
+  std::shared_ptr<const MemoryBetweenBlocks> memory_between_blocks(Index bytes, Index reach);
   PresentTable& table() { return *table_; }
 
   QueueLease lease_queues();
@@ -66,7 +66,7 @@ class Device {
   std::list<Queues> leased_queues_;
   DeviceTransferStats transfer_stats_;
   LoopHistory loop_history_;
-  std::shared_ptr<const GuardedMemory> guarded_;
+  std::shared_ptr<const MemoryBetweenBlocks> between_blocks_;
   /// It is destroyed first, as its transfers use the other members.
   std::shared_ptr<PresentTable> table_;
 };

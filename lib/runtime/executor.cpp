@@ -27,6 +27,7 @@ Executor::Executor(detail::AnyExecutionSpace instance, Options options)
                .options = detail::environment().apply_defaults(std::move(options)),
                .state = std::make_shared<detail::ExecutorState>()} {
   check_executor_options(context_.options);
+  if (context_.options.staging == Staging::always) detail::runtime().has_staged_executor = true;
 }
 
 Executor Executor::with(const LoopOptions& changes) const {

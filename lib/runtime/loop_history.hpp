@@ -16,7 +16,7 @@ class LoopHistory {
  public:
   /// A loop is known by its type, and by the bytes that its Views span.
   using Key = std::pair<std::type_index, Index>;
-  /// The outcome of a `PointerTrial`.
+  /// The outcome of a `PointerArithmeticProbe`.
   enum class Verdict : std::uint8_t { untried, inconclusive, uses_indices, uses_pointers };
 
   struct Entry {

@@ -40,6 +40,8 @@ class Runtime {
   ProcessTrace trace;
   BlockCache block_cache;
   PageLock page_lock;
+  /// Whether an executor with `Staging::always` has been made.
+  std::atomic<bool> has_staged_executor = false;
 
   /// The present tables of all devices. Each table enters and counts itself here.
   struct {

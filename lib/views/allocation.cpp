@@ -119,7 +119,8 @@ void discard_values(const ViewUse& use) {
   wait_for_started_chains();
   PagedRange& range = use.allocation->memory->range();
   const std::shared_lock hold(runtime().page_lock);
-  if (environment().staging == Staging::always) {
+  if (environment().staging == Staging::always ||
+      (runs_on_host<DefaultSpace> && runtime().has_staged_executor)) {
     Kokkos::fence("millrace::discard");
     fill_bytes(DefaultSpace(), use.addresses, poison);
     Kokkos::fence("millrace::discard");

@@ -39,6 +39,9 @@ class FaultInjectingQueue final : public Queue {
   void fill(std::byte* data, Index bytes, std::byte value) override {
     if (inject_faults()) real_->fill(data, bytes, value);
   }
+  void copy_together(std::span<const Copy> copies) override {
+    if (inject_faults()) real_->copy_together(copies);
+  }
   void find_unwritten(const Copy& copy, std::byte* flag) override {
     if (inject_faults()) real_->find_unwritten(copy, flag);
   }
@@ -136,8 +139,9 @@ class FaultInjectingPages final : public detail::VirtualMemory {
     }
     return true;
   }
-  std::shared_ptr<const detail::GuardedMemory> allocate_guarded(Index bytes, Index reach) override {
-    return faults_->next_fails() ? nullptr : real_->allocate_guarded(bytes, reach);
+  std::unique_ptr<detail::AliasableMemory> allocate_aliasable(detail::MemoryKind kind, Index bytes,
+                                                              Index block_bytes) override {
+    return faults_->next_fails() ? nullptr : real_->allocate_aliasable(kind, bytes, block_bytes);
   }
   void trim() noexcept override { real_->trim(); }
   void wait_for_device() override { real_->wait_for_device(); }

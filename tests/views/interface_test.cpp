@@ -152,6 +152,11 @@ void check_resize() {
   BOOST_TEST(value_at(empty, 1, 2) == 0);
 }
 
+struct NextLetter {
+  View<char**> letters;
+  KOKKOS_FUNCTION void operator()(int i, int j) const { ++letters(i, j); }
+};
+
 }  // namespace
 }  // namespace millrace::test::view_interface
 
@@ -331,6 +336,19 @@ BOOST_AUTO_TEST_CASE(the_renamed_functions_take_the_containers_of_kokkos) {
   const Kokkos::DynRankView<double> any_rank("any rank", 3);
   const auto mirror = millrace::create_mirror(any_rank);
   BOOST_TEST(mirror.size() == 3U);
+}
+
+BOOST_AUTO_TEST_CASE(int_indices_reach_all_of_a_view_with_more_elements_than_an_int_counts) {
+  constexpr int side = 46400;
+  const View<char**> huge(Kokkos::view_alloc("huge", Kokkos::WithoutInitializing), side, side);
+  const auto corner = subview(huge, side - 1, side - 1);
+  const Kokkos::MDRangePolicy<Kokkos::Rank<2>> last({side - 1, side - 1}, {side, side});
+  millrace::deep_copy(corner, 'a');
+  parallel_for_chunked(last, NextLetter{huge});
+  Kokkos::parallel_for(last, NextLetter{huge});
+  char letter = 0;
+  millrace::deep_copy(letter, corner);
+  BOOST_TEST(letter == 'c');
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -21,6 +21,13 @@ void settle(std::initializer_list<ScaleInto> loops) {
   reset_report();
 }
 
+struct AddComponentNumber {
+  View<double**, Kokkos::LayoutRight> u;
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    for (int c = 0; c < u.extent_int(0); ++c) u(c, i) += c;
+  }
+};
+
 }  // namespace
 
 BOOST_FIXTURE_TEST_SUITE(view_placement, OnOwnDevice)
@@ -48,6 +55,18 @@ BOOST_AUTO_TEST_CASE(a_repeated_loop_moves_at_most_the_spilled_share_and_a_twent
     }
   }
   BOOST_TEST(is_line(data, 1));
+}
+
+BOOST_AUTO_TEST_CASE(only_the_spilled_components_of_an_array_travel) {
+  set_device_budget(pages(160));
+  const AddComponentNumber body{View<double**, Kokkos::LayoutRight>("u", 5, (pages(40) / 8) - 3)};
+  for (int run = 0; run < 3; ++run) {
+    reset_report();
+    parallel_for_chunked(staged(), body.u.extent(1), body);
+  }
+  BOOST_TEST(uploaded(report()["u"]) > pages(36));
+  BOOST_TEST(uploaded(report()["u"]) < pages(84));
+  for (int c = 0; c < 5; ++c) BOOST_TEST(is_line(subview(body.u, c, Kokkos::ALL), 0, 3 * c));
 }
 
 BOOST_AUTO_TEST_CASE(pages_that_a_loop_leaves_unchanged_do_not_travel_back) {

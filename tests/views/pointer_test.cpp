@@ -1,5 +1,7 @@
 // Tests chunked loops whose bodies reach spilled elements through addresses and not only by index.
 #include <boost/test/data/test_case.hpp>
+#include <csignal>
+#include <cstdlib>
 
 #include "views/vectors.hpp"
 
@@ -47,6 +49,48 @@ struct AddThroughTable {
   KOKKOS_FUNCTION void operator()(Index i) const { table(0).values[i] += in(i); }
 };
 
+/// Copies `in`, and in the middle of the range reads it at a distance from an element's address.
+struct ShiftInTheMiddle {
+  PagedVector out;
+  PagedVector in;
+  Index distance;
+
+  [[nodiscard]] KOKKOS_FUNCTION Index distance_at(Index i) const {
+    return i / (in.extent_int(0) / 8) == 5 ? distance : 0;
+  }
+  KOKKOS_FUNCTION void operator()(Index i) const { out(i) = (&in(i))[-distance_at(i)]; }
+};
+
+/// Adds 1 to both components of each cell, but in the middle of the range it reaches the second
+/// component from the address of the first.
+struct AddToComponents {
+  View<double**, Kokkos::LayoutRight> u;
+  /// The first component that the other cells change, or 2 for none.
+  int first_changed;
+
+  [[nodiscard]] KOKKOS_FUNCTION bool is_special(Index i) const {
+    return i / (u.extent_int(1) / 8) == 5 && i % 2 == 0;
+  }
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    if (first_changed == 0) u(0, i) += 1;
+    if (is_special(i)) {
+      (&u(0, i))[u.stride(0)] += 1;
+    } else if (first_changed <= 1 || u(1, i) < 0) {
+      u(1, i) += 1;
+    }
+  }
+};
+
+/// Passes if `work` gives the right result or is stopped by a fault, and ends the process.
+void exit_unless_wrong(const std::function<bool()>& work) {
+  std::ignore = std::signal(SIGSEGV, [](int /*signal*/) { std::_Exit(EXIT_SUCCESS); });
+  try {
+    std::_Exit(work() ? EXIT_SUCCESS : EXIT_FAILURE);
+  } catch (const DeviceError& error) {
+    std::_Exit(mentions(error.what(), "mr::lend") ? EXIT_SUCCESS : EXIT_FAILURE);
+  }
+}
+
 struct SumFromAddress {
   PagedVector in;
   Index distance;
@@ -65,6 +109,15 @@ struct TwoSpilledViews : OnOwnDevice {
     for (int run = 0; run < 2; ++run)
       parallel_for_chunked(exec, size - distance, Shift<How>{out, in, distance});
     return exec.statistics().bytes_to_device > 0;
+  }
+  /// Returns whether all elements are right.
+  bool shift_in_the_middle(Index distance) {
+    const ShiftInTheMiddle body{out, in, distance};
+    parallel_for_chunked(staged(), size, body);
+    const auto host = millrace::create_mirror_view_and_copy(Kokkos::HostSpace{}, out);
+    return count_wrong(size, [&](Index i) {
+             return host(i) == static_cast<double>(i - body.distance_at(i));
+           }) == 0;
   }
   [[nodiscard]] PagedVector part(Index begin, Index end) const {
     return subview(out, std::pair(begin, end));
@@ -103,6 +156,24 @@ BOOST_AUTO_TEST_CASE(a_loop_that_has_streamed_may_later_reach_further_from_an_ad
   BOOST_TEST(is_line(part(0, half), 1, half));
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_may_reach_a_neighbour_from_an_address_in_only_some_iterations) {
+  BOOST_TEST(shift_in_the_middle(8));
+}
+
+BOOST_AUTO_TEST_CASE(a_write_from_the_address_of_an_unpredicted_element_is_kept) {
+  const AddToComponents body{View<double**, Kokkos::LayoutRight>("u", 2, size), 2};
+  parallel_for_chunked(staged(), size, body);
+  const auto host = millrace::create_mirror_view_and_copy(Kokkos::HostSpace{}, body.u);
+  BOOST_TEST(
+      count_wrong(size, [&](Index i) { return host(1, i) == (body.is_special(i) ? 1 : 0); }) == 0);
+}
+
+BOOST_AUTO_TEST_CASE(such_a_write_beside_writes_by_index_is_an_error) {
+  const AddToComponents body{View<double**, Kokkos::LayoutRight>("u", 2, size), 1};
+  BOOST_TEST(mentions(message_of<AccessError>([&] { parallel_for_chunked(staged(), size, body); }),
+                      "mr::lend"));
+}
+
 BOOST_AUTO_TEST_CASE(a_loop_may_read_indices_from_an_address) {
   const View<unsigned*> indices("indices", size);
   millrace::deep_copy(indices, 50U);
@@ -136,6 +207,33 @@ BOOST_AUTO_TEST_CASE(writes_through_a_view_that_outlived_its_loan_survive_a_disc
   BOOST_TEST(is_line(out, 0, 3));
 }
 
+BOOST_AUTO_TEST_CASE(writes_to_a_view_that_a_host_body_holds_by_reference_survive_a_discard) {
+  if (!detail::runs_on_host<Space>) return;
+  const Executor exec = staged();
+  discard(in);
+  Kokkos::parallel_for(Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace>(0, size),
+                       [this](Index i) { in(i) = 3; });
+  ScaleInto{out, in, 2}.run();
+  BOOST_TEST(is_line(out, 0, 6));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
+
+// A fault leaves the device unusable, so each of these needs a process of its own.
+BOOST_FIXTURE_TEST_CASE(an_address_that_leaves_its_buffer_gives_no_wrong_element, TwoSpilledViews,
+                        *boost::unit_test::disabled()) {
+  exit_unless_wrong([&] { return shift_in_the_middle(pages(1) / 16); });
+}
+
+BOOST_FIXTURE_TEST_CASE(an_address_in_a_resident_component_loses_no_write_to_a_spilled_one,
+                        OnOwnDevice, *boost::unit_test::disabled()) {
+  set_device_budget(pages(80));
+  const Index size = pages(64) / 8;
+  const AddToComponents body{View<double**, Kokkos::LayoutRight>("u", 2, size), 0};
+  exit_unless_wrong([&] {
+    parallel_for_chunked(staged(), size, body);
+    return is_line(subview(body.u, 1, Kokkos::ALL), 0, 1);
+  });
+}
 
 }  // namespace millrace::test

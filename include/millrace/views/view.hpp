@@ -166,7 +166,7 @@ class View {
     } else if constexpr (!may_be_paged) {
       return view_(index...);
     } else if constexpr (reference_type_is_lvalue_reference) {
-      return *redirected(&view_(index...));
+      return *redirected(address(index...));
     } else {
       // An Atomic or RandomAccess View gives no address, so one of rank 0 makes the reference.
       int d = 0;
@@ -295,11 +295,23 @@ class View {
     return (*this)(index[D]...);
   }
 
+  /// Kokkos computes an offset in the type of the indices, in which that of a large array would
+  /// overflow.
+  template <class... I>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION value_type* address(I... index) const {
+#ifdef __CUDA_ARCH__
+    if (detail::indexing() == detail::Indexing::narrow) return &view_(index...);
+#endif
+    return &view_(static_cast<Index>(index)...);
+  }
+
   /// A loop in place sets the indexing mode where the optimiser sees it, and so loses this test.
   template <class T>
   KOKKOS_FORCEINLINE_FUNCTION T* redirected(T* element) const {
-    if (detail::indexing() == detail::Indexing::checked && handle_.redirects != nullptr)
-        [[unlikely]] {
+    // Both are read first, so that g++ can take the whole test out of a plain Kokkos loop.
+    const bool has_table = handle_.redirects != nullptr;
+    const bool is_checked = detail::indexing() == detail::Indexing::checked;
+    if (has_table && is_checked) [[unlikely]] {
       auto address = reinterpret_cast<std::uint64_t>(element);
       KOKKOS_IF_ON_DEVICE((address = detail::follow_redirects(handle_.redirects, address);))
       KOKKOS_IF_ON_HOST((address = detail::follow_redirects_on_host(handle_.redirects, address);))

@@ -103,6 +103,24 @@ __global__ void millrace_copy_rows(const __grid_constant__ CopyIndexer rows, Ind
   }
 }
 
+/// Contiguous copies, each of which has `blocks` consecutive blocks.
+struct CopyBatch {
+  static constexpr std::size_t most = 32;
+  struct Item {
+    uint4* to;
+    const uint4* from;
+    Index words;
+  };
+  Index blocks = 0;
+  Item items[most] = {};  // NOLINT(modernize-avoid-c-arrays): device code cannot use std::array.
+};
+
+__global__ void millrace_copy_batch(const __grid_constant__ CopyBatch batch) {
+  const CopyBatch::Item& item = batch.items[blockIdx.x / batch.blocks];
+  const Index threads = batch.blocks * block_size;
+  for (Index w = first_item() % threads; w < item.words; w += threads) item.to[w] = item.from[w];
+}
+
 template <class Word>
 __device__ void copy_words(std::byte* to, const std::byte* from, std::uint32_t bytes) {
   for (auto w = threadIdx.x % warp_size; w < bytes / sizeof(Word); w += warp_size) {
@@ -262,6 +280,20 @@ void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role) {
       return launch_copy_of<std::uint16_t>(stream, copy, role);
     default:
       return launch_copy_of<std::uint8_t>(stream, copy, role);
+  }
+}
+
+void launch_copies(cudaStream_t stream, std::span<const Copy> copies) {
+  while (!copies.empty()) {
+    const auto count = std::min(copies.size(), CopyBatch::most);
+    CopyBatch batch{.blocks = most_blocks / 2 / as_index(count)};
+    for (CopyBatch::Item* item = batch.items; const Copy& copy : copies.first(count)) {
+      *item++ = {reinterpret_cast<uint4*>(copy.to), reinterpret_cast<const uint4*>(copy.from),
+                 copy.bytes() / Index{sizeof(uint4)}};
+    }
+    const Index blocks = batch.blocks * as_index(count);
+    launch(millrace_copy_batch, stream, blocks * block_size, blocks, batch);
+    copies = copies.subspan(count);
   }
 }
 

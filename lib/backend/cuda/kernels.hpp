@@ -10,6 +10,7 @@ namespace millrace::detail::cuda {
 /// These kernels access pinned host memory directly. An upload or download uses only the few thread
 /// blocks that saturate the link, and leaves the rest of the GPU to users' kernels.
 void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role);
+void launch_copies(cudaStream_t stream, std::span<const Copy> copies);
 void launch_copy_ranges(cudaStream_t stream, std::span<const PackedRange> ranges, std::byte* packed,
                         QueueRole role);
 void launch_find_unwritten(cudaStream_t stream, const Copy& copy, std::byte* flag);

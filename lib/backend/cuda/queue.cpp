@@ -93,6 +93,11 @@ class StreamQueue final : public Queue {
     launch_copy(stream_, copy, role_);
   }
 
+  void copy_together(std::span<const Copy> copies) override {
+    const DeviceScope scope(device_);
+    launch_copies(stream_, copies);
+  }
+
   void copy_ranges(std::span<const PackedRange> ranges, std::byte* packed) override {
     const DeviceScope scope(device_);
     launch_copy_ranges(stream_, ranges, packed, role_);

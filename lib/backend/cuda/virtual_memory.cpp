@@ -4,6 +4,7 @@
 #include <cuda.h>
 
 #include <algorithm>
+#include <array>
 #include <map>
 #include <millrace/runtime/host_memory.hpp>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "backend/cuda/api.hpp"
 #include "backend/host/topology.hpp"
 #include "core/arithmetic.hpp"
+#include "core/scope_exit.hpp"
 
 namespace millrace::detail::cuda {
 namespace {
@@ -59,6 +61,69 @@ void allow(Interval addresses, const CUmemAllocationProp& own) {
   check_driver(cuMemSetAccess(addresses.begin, addresses.size(), &access, 1), "mapping pages");
 }
 
+/// Returns an empty interval if there are no addresses.
+Interval reserve_addresses(Index bytes) {
+  CUdeviceptr begin = 0;
+  if (cuMemAddressReserve(&begin, bytes, 0, 0, 0) != CUDA_SUCCESS) return {};
+  return {static_cast<Index>(begin), static_cast<Index>(begin) + bytes};
+}
+
+/// Only the device gets access. If the host had it too, `cudaMemcpy` would take a range with pages
+/// on both sides for host memory, and crash on the device's pages.
+void map_blocks(std::span<const PhysicalBlock> blocks, Interval addresses,
+                const CUmemAllocationProp& device) {
+  for (Index at = addresses.begin; const PhysicalBlock& block : blocks) {
+    check_driver(cuMemMap(at, block.bytes(), 0, block.handle(), 0), "mapping pages");
+    at += block.bytes();
+  }
+  allow(addresses, device);
+}
+
+class MappedBlocks final : public AliasableMemory {
+ public:
+  /// If no addresses are left, `addresses` is empty.
+  MappedBlocks(PhysicalBlocks blocks, const CUmemAllocationProp& device)
+      : blocks_(std::move(blocks)), device_(device) {
+    const Interval all{0, std::ssize(blocks_) * blocks_.front().bytes()};
+    own_ = map_parts(all.size(), std::array{AliasedPart{all}});
+  }
+
+  [[nodiscard]] Interval addresses() const override { return own_ ? *own_ : Interval{}; }
+  Alias alias(Index bytes, std::span<const AliasedPart> parts) override {
+    return map_parts(bytes, parts);
+  }
+
+ private:
+  [[nodiscard]] Alias map_parts(Index bytes, std::span<const AliasedPart> parts) const {
+    const DeviceScope scope(device_.location.id);
+    const Interval all = reserve_addresses(bytes);
+    if (all.empty()) return nullptr;
+    std::vector<Interval> places;
+    for (const auto& [part, offset] : parts) {
+      places.push_back({all.begin + offset, all.begin + offset + part.size()});
+    }
+    Alias range(new Interval(all), [places, device = device_.location.id](const Interval* own) {
+      const DeviceScope freeing(device);
+      for (const Interval& place : places) cuMemUnmap(place.begin, place.size());
+      cuMemAddressFree(own->begin, own->size());
+      delete own;
+    });
+    const Index first = own_ ? own_->begin : 0;
+    const Index block_bytes = blocks_.front().bytes();
+    for (std::size_t p = 0; p < parts.size(); ++p) {
+      const Interval part = parts[p].addresses;
+      map_blocks(
+          std::span(blocks_).subspan((part.begin - first) / block_bytes, part.size() / block_bytes),
+          places[p], device_);
+    }
+    return range;
+  }
+
+  PhysicalBlocks blocks_;
+  CUmemAllocationProp device_;
+  Alias own_;
+};
+
 /// Idle host blocks are kept up to the host's memory divided by this.
 constexpr Index idle_divisor = 16;
 
@@ -83,9 +148,7 @@ class CudaVirtualMemory final : public VirtualMemory {
 
   Interval reserve(Index bytes) override {
     const DeviceScope scope(device_);
-    CUdeviceptr begin = 0;
-    if (cuMemAddressReserve(&begin, bytes, 0, 0, 0) != CUDA_SUCCESS) return {};
-    return {static_cast<Index>(begin), static_cast<Index>(begin) + bytes};
+    return reserve_addresses(bytes);
   }
 
   void release(Interval addresses, Index backed_bytes) noexcept override {
@@ -102,7 +165,7 @@ class CudaVirtualMemory final : public VirtualMemory {
     if (move.replaces) {
       check_driver(cuMemUnmap(move.addresses.begin, move.addresses.size()), "unmapping pages");
     }
-    map(blocks, move.addresses);
+    map_blocks(blocks, move.addresses, on_device_);
     keep_host_blocks(move.addresses);
     for (Index at = move.addresses.begin; PhysicalBlock & block : blocks) {
       const Index address = std::exchange(at, at + block.bytes());
@@ -111,32 +174,20 @@ class CudaVirtualMemory final : public VirtualMemory {
     return true;
   }
 
-  std::shared_ptr<const GuardedMemory> allocate_guarded(Index bytes, Index reach) override {
+  std::unique_ptr<AliasableMemory> allocate_aliasable(MemoryKind kind, Index bytes,
+                                                      Index block_bytes) override {
     const DeviceScope scope(device_);
-    const auto [inner_bytes, block_bytes, guard] =
-        GuardedMemory::sizes(bytes, reach, granularity());
-    if (inner_bytes + block_bytes > available_host_bytes()) return nullptr;
-    const std::optional<PhysicalBlock> inner = create_block(inner_bytes, host_);
-    const std::optional<PhysicalBlock> block = create_block(block_bytes, host_);
-    if (!inner || !block) return nullptr;
-    const Interval all = reserve(inner_bytes + (2 * guard));
-    if (all.empty()) return nullptr;
-    std::shared_ptr<const GuardedMemory> memory(
-        new GuardedMemory{all.grown(-guard), {all.begin, all.begin + block_bytes}, guard},
-        [all, device = device_](const GuardedMemory* own) {
-          const DeviceScope freeing(device);
-          cuMemUnmap(all.begin, all.size());
-          cuMemAddressFree(all.begin, all.size());
-          delete own;
-        });
-    for (Index at = all.begin; at < all.end;) {
-      const PhysicalBlock& next = at == memory->inner.begin ? *inner : *block;
-      check_driver(cuMemMap(at, next.bytes(), 0, next.handle(), 0), "mapping pages");
-      // The driver refuses the host a block that is already mapped a few hundred times.
-      if (at == all.begin || at == memory->inner.begin) allow({at, at + next.bytes()}, host_);
-      at += next.bytes();
+    const bool on_host = kind != MemoryKind::device;
+    if (on_host && bytes > available_host_bytes()) return nullptr;
+    PhysicalBlocks blocks;
+    for (Index at = 0; at < bytes; at += block_bytes) {
+      std::optional<PhysicalBlock> block = create_block(block_bytes, on_host ? host_ : on_device_);
+      if (!block) return nullptr;
+      blocks.push_back(std::move(*block));
     }
-    allow(all, on_device_);
+    auto memory = std::make_unique<MappedBlocks>(std::move(blocks), on_device_);
+    if (memory->addresses().empty()) return nullptr;
+    if (on_host) allow(memory->addresses(), host_);
     return memory;
   }
 
@@ -191,9 +242,8 @@ class CudaVirtualMemory final : public VirtualMemory {
     if (move.kept.empty()) return true;
     const Interval second = reserve(move.addresses.size());
     if (second.empty()) return false;
-    const auto release_second = [this](const Interval* range) { release(*range, range->size()); };
-    const std::unique_ptr<const Interval, decltype(release_second)> owner(&second, release_second);
-    map(blocks, second);
+    const ScopeExit release_second([&] { release(second, second.size()); });
+    map_blocks(blocks, second, on_device_);
     for (const Interval& part : move.kept) {
       check(cudaMemcpyAsync(pointer_to(second.begin + part.begin - move.addresses.begin),
                             pointer_to(part.begin), part.size(), cudaMemcpyDefault),
@@ -201,16 +251,6 @@ class CudaVirtualMemory final : public VirtualMemory {
     }
     wait_for_device();
     return true;
-  }
-
-  /// Only the device gets access. If the host had it too, `cudaMemcpy` would take a range with
-  /// pages on both sides for host memory, and crash on the device's pages.
-  void map(const PhysicalBlocks& blocks, Interval addresses) const {
-    for (Index at = addresses.begin; const PhysicalBlock& block : blocks) {
-      check_driver(cuMemMap(at, block.bytes(), 0, block.handle(), 0), "mapping pages");
-      at += block.bytes();
-    }
-    allow(addresses, on_device_);
   }
 
   int device_;

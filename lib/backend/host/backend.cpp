@@ -77,6 +77,10 @@ class HostQueue final : public Queue {
     });
   }
 
+  void copy_together(std::span<const Copy> copies) override {
+    for (const Copy& one : copies) copy(one);
+  }
+
   void find_changes(const Copy& copy, Index piece_bytes, std::byte* flags) override {
     post([=] {
       for (Index at = 0; at < copy.bytes(); at += piece_bytes) {

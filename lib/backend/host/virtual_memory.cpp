@@ -2,7 +2,9 @@
 #include "backend/host/virtual_memory.hpp"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
+#include <algorithm>
 #include <millrace/runtime/host_memory.hpp>
 #include <new>
 
@@ -13,9 +15,39 @@
 namespace millrace::detail {
 namespace {
 
+AliasableMemory::Alias map_anonymous(Index bytes, int protection, int flags) {
+  void* const start = mmap(nullptr, bytes, protection, flags | MAP_ANONYMOUS, -1, 0);
+  if (start == MAP_FAILED) return nullptr;
+  return {new Interval{address_of(start), address_of(start) + bytes},
+          [start, bytes](const Interval* own) {
+            munmap(start, bytes);
+            delete own;
+          }};
+}
+
+class SharedMapping final : public AliasableMemory {
+ public:
+  explicit SharedMapping(Alias own) : own_(std::move(own)) {}
+
+  [[nodiscard]] Interval addresses() const override { return *own_; }
+  Alias alias(Index bytes, std::span<const AliasedPart> parts) override {
+    Alias range = map_anonymous(bytes, PROT_NONE, MAP_PRIVATE | MAP_NORESERVE);
+    const auto map_again = [&](const AliasedPart& part) {
+      // With an old size of 0, this maps the same pages once more.
+      return mremap(pointer_to(part.addresses.begin), 0, part.addresses.size(),
+                    MREMAP_MAYMOVE | MREMAP_FIXED,
+                    pointer_to(range->begin + part.offset)) != MAP_FAILED;
+    };
+    return range && std::ranges::all_of(parts, map_again) ? range : nullptr;
+  }
+
+ private:
+  Alias own_;
+};
+
 class HostVirtualMemory final : public VirtualMemory {
  public:
-  [[nodiscard]] Index granularity() const override { return page_bytes; }
+  [[nodiscard]] Index granularity() const override { return page_bytes_; }
 
   Interval reserve(Index bytes) override {
     // An overcommitting system would promise more than it has, and later kill the process.
@@ -35,35 +67,17 @@ class HostVirtualMemory final : public VirtualMemory {
   void trim() noexcept override {}
   void wait_for_device() override {}
 
-  std::shared_ptr<const GuardedMemory> allocate_guarded(Index bytes, Index reach) override {
-    // That is a multiple of every system's page.
-    constexpr Index unit = Index{64} << 10U;
-    const auto [inner, block, guard] = GuardedMemory::sizes(bytes, reach, unit);
-    const Index all = inner + (2 * guard);
-    void* const start = mmap(nullptr, all, PROT_READ | PROT_WRITE,
-                             MAP_SHARED | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (start == MAP_FAILED) return nullptr;
-    const Index begin = address_of(start);
-    std::shared_ptr<const GuardedMemory> memory(
-        new GuardedMemory{{begin + guard, begin + guard + inner}, {begin, begin + block}, guard},
-        [start, all](const GuardedMemory* own) {
-          munmap(start, all);
-          delete own;
-        });
-    for (Index at = block; at < 2 * guard; at += block) {
-      // With an old size of 0, this maps the same pages once more.
-      void* const place = pointer_to(begin + at + (at < guard ? 0 : inner));
-      if (mremap(start, 0, block, MREMAP_MAYMOVE | MREMAP_FIXED, place) == MAP_FAILED)
-        return nullptr;
-    }
-    return memory;
+  std::unique_ptr<AliasableMemory> allocate_aliasable(MemoryKind /*kind*/, Index bytes,
+                                                      Index /*block_bytes*/) override {
+    AliasableMemory::Alias own = map_anonymous(bytes, PROT_READ | PROT_WRITE, MAP_SHARED);
+    return own ? std::make_unique<SharedMapping>(std::move(own)) : nullptr;
   }
 
  private:
-  static constexpr Index page_bytes = 4096;
   /// Asking Linux takes longer than allocating and clearing a smaller array does.
   static constexpr Index least_checked_bytes = Index{8} << 20U;
   static constexpr std::align_val_t alignment{allocation_alignment};
+  Index page_bytes_ = sysconf(_SC_PAGESIZE);
   Index reserved_ = 0;
 };
 

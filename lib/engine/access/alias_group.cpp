@@ -198,7 +198,7 @@ std::vector<AliasGroup> group_per_window(std::span<const Stage> stages,
 
       AliasGroup& group = groups.emplace_back();
       group.resident = is_resident(use);
-      group.paged = use.paged;
+      group.page_bytes = static_cast<Index>(use.page_bytes);
       group.alignment = static_cast<Index>(use.alignment);
       group.label = use.spec->label();
       group.members = {{s, u, use.direction, pattern, iterations.box, use.declared_read_only,

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <numeric>
 #include <optional>
 #include <span>
 #include <string>
@@ -64,7 +65,7 @@ struct AliasGroup {
   /// The data is already where the kernels run. The group then only orders the stages.
   bool resident = false;
   /// As in `WindowUse`.
-  bool paged = false;
+  Index page_bytes = 0;
   Index alignment = 1;
   std::string label;
   /// In the order of their stages.
@@ -78,6 +79,11 @@ struct AliasGroup {
   /// Empty until `plan_transfers` is called.
   TransferSets transfers;
 
+  [[nodiscard]] bool is_paged() const { return page_bytes != 0; }
+  /// The fewest elements whose size is a multiple of `bytes`.
+  [[nodiscard]] Index elements_to_align(Index bytes) const {
+    return bytes / std::gcd(bytes, frame.element_bytes);
+  }
   [[nodiscard]] bool is_written() const { return !written.empty(); }
   [[nodiscard]] bool has_write_mask() const {
     return transfers.masked || transfers.first_writer >= 0;

@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 
@@ -22,6 +23,8 @@ const Binding* PlacementCheck::visit(const WindowUse& use) {
 std::optional<const Redirect*> PlacementCheck::visit_view(const ViewUse& use) {
   found_any_ = true;
   needs_mapping_ = needs_mapping_ || (loop_->kind().has_result && anything_mapped());
+  offsets_fit_int_ = offsets_fit_int_ &&
+                     use.addresses.size() <= use.element_bytes * std::numeric_limits<int>::max();
   any_view_ = use;
   return std::nullopt;
 }

@@ -59,7 +59,9 @@ Observation::Observation(std::span<const AccessTally> tallies, const Interval& a
   }
 }
 
-Interval Stream::over(const Interval& layers) const { return reached(access, layers).within(zone); }
+Interval Footprint::over(const Interval& layers) const {
+  return reached(access, layers).within(zone);
+}
 
 bool SlicePair::is_steady() const {
   return std::ranges::equal(first.clusters, second.clusters, [](const auto& a, const auto& b) {
@@ -67,9 +69,9 @@ bool SlicePair::is_steady() const {
   });
 }
 
-std::vector<Stream> SlicePair::streams(Index elements, Index least_margin) const {
+std::vector<Footprint> SlicePair::footprints(Index elements, Index least_margin) const {
   if (first.escaped || second.escaped || first.clusters.size() != second.clusters.size()) return {};
-  std::vector<Stream> found;
+  std::vector<Footprint> found;
   for (std::size_t c = 0; c < second.clusters.size(); ++c) {
     const Interval now = second.clusters[c];
     const std::array shifts{now.begin - first.clusters[c].begin, now.end - first.clusters[c].end};
@@ -91,9 +93,10 @@ std::vector<Stream> SlicePair::streams(Index elements, Index least_margin) const
 
     const Interval swept = reached(access, all_layers);
     access.reach = access.reach.grown(uncertainty + reserve);
-    // Two streams that overlap, as in a stencil with distant neighbours, become one wide stream.
+    // Two footprints that overlap, as in a stencil with distant neighbours, become one wide
+    // footprint.
     if (!found.empty() && found.back().zone.end - swept.begin > swept.size() / 16) {
-      Stream& last = found.back();
+      Footprint& last = found.back();
       if (!last.access.same_speed(access)) return {};
       last.access.reach = {std::min(last.access.reach.begin, access.reach.begin),
                            std::max(last.access.reach.end, access.reach.end)};
@@ -103,12 +106,12 @@ std::vector<Stream> SlicePair::streams(Index elements, Index least_margin) const
     }
   }
   for (Index s = 0, begin = 0; s < std::ssize(found); ++s) {
-    Stream& stream = found[s];
+    Footprint& footprint = found[s];
     const Index end = s + 1 < std::ssize(found)
-                          ? std::midpoint(stream.zone.end, found[s + 1].zone.begin)
+                          ? std::midpoint(footprint.zone.end, found[s + 1].zone.begin)
                           : elements;
-    stream.zone = {begin, std::clamp(end, begin, elements)};
-    begin = stream.zone.end;
+    footprint.zone = {begin, std::clamp(end, begin, elements)};
+    begin = footprint.zone.end;
   }
   return found;
 }

@@ -32,10 +32,10 @@ struct Observation {
 };
 
 /// A cluster that moves through its array at a constant speed, as the loop goes on.
-struct Stream {
+struct Footprint {
   /// What the layers of the loop touch, with a margin.
   DimAccess access;
-  /// The elements that belong to this stream, and to no other stream of the array.
+  /// The elements that belong to this footprint, and to no other footprint of the array.
   Interval zone;
 
   [[nodiscard]] Interval over(const Interval& layers) const;
@@ -52,9 +52,9 @@ struct SlicePair {
 
   /// Whether each cluster has moved without changing its size, but for a few elements.
   [[nodiscard]] bool is_steady() const;
-  /// The streams through an array of `elements`, or none if the clusters follow no such rule. Each
-  /// gets a margin of one layer, or of `least_margin` elements if that is more.
-  [[nodiscard]] std::vector<Stream> streams(Index elements, Index least_margin) const;
+  /// The footprints in an array of `elements`, or none if the clusters follow no such rule.
+  /// Each gets a margin of one layer, or of `least_margin` elements if that is more.
+  [[nodiscard]] std::vector<Footprint> footprints(Index elements, Index least_margin) const;
 };
 
 }  // namespace millrace::detail

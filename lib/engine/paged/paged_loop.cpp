@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "core/arithmetic.hpp"
+#include "core/scope_exit.hpp"
 #include "engine/access/window_visitors.hpp"
 #include "engine/paged/paged_sweep.hpp"
 #include "engine/run/in_place.hpp"
@@ -91,8 +92,7 @@ bool sweep(const ExecutorContext& context, const Stage& stage, std::span<PagedAr
   }
   metrics.statistics.loops = 1;
   metrics.run_and_record(*context.state, &device, [&] {
-    const auto drain = [](std::optional<PagedSweep>* own) { own->reset(); };
-    const std::unique_ptr<std::optional<PagedSweep>, decltype(drain)> drained(&sweep, drain);
+    const ScopeExit drain([&] { sweep.reset(); });
     sweep->run(history);
   });
   history.link_bytes = 0;
@@ -129,7 +129,7 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
   for (const PagedArray& array : arrays) {
     spanned += array.span.size();
     const bool is_host_memory = loop.kind().on_host && &array.memory->heap() == &device->views();
-    if (is_host_memory) array.memory->range().poison_discarded();
+    if (is_host_memory) array.memory->range().revive_written();
   }
 
   const Index iterations = stage.iterations.box.volume();

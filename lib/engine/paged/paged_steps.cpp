@@ -48,16 +48,30 @@ PagedSteps::PagedSteps(const JobPlan& plan, RedirectedLoop& loop, std::span<Page
       arrays_(arrays),
       rules_(std::move(rules)),
       flags_(device.status_buffers().allocate(
-          round_up((std::ssize(plan.groups) * pieces) + 1, 1 << 16))) {
+          round_up((std::ssize(plan.groups) * pieces) + 1, 1 << 16))),
+      memory_(device.allocate_buffers(plan.layout.bytes, BlockUse::slots)) {
+  std::vector<Interval> slots;
+  Index reach = 0;
   for (const AliasGroup& group : plan.groups) {
     Group& own = groups_.emplace_back(Group{array_of_use[group.members.front().use]});
-    const Interval all = group.touched().addresses();
+    const Interval all = group.frame.addresses();
     own.needed.add(all);
     // What a slot held before may equal what the kernel writes, so no comparison can tell here.
     for (const Interval& dead : arrays_[own.array].discarded.within(all)) {
       own.needed.remove(dead);
       own.changed.add(dead);
     }
+    reach = std::max(reach, arrays_[own.array].memory->range().addresses().size());
+    const SlotRing& ring = plan.ring_of(group);
+    for (Index s = 0, at = address_of(memory_.get()) + ring.offset; s < ring.slots;
+         ++s, at += ring.slot_bytes) {
+      slots.push_back({at, at + ring.slot_bytes});
+    }
+  }
+  const std::vector<Index> isolated = device.memory().slots_of(memory_.get()).isolate(slots, reach);
+  for (auto next = isolated.begin(); const AliasGroup& group : plan.groups) {
+    const auto first = std::exchange(next, next + plan.ring_of(group).slots);
+    groups_[index_of(group)].slots.assign(first, next);
   }
 }
 
@@ -73,23 +87,34 @@ std::vector<Copy> PagedSteps::downloads(const AliasGroup& group,
 void PagedSteps::launch(Queue& compute, std::byte* memory, Index step, Index oldest) {
   std::vector<AccessRules> rules = rules_;
   std::vector<std::pair<Copy, std::byte*>> snapshots;
+  std::vector<Copy> before;
+  std::vector<Copy> after;
   // A later slot comes first, as it has the valid copy of what it shares with an earlier one.
   for (Index s = step; s >= oldest; --s) {
     for (const AliasGroup& group : plan_->groups) {
-      if (s < step && !group.is_written()) continue;
+      if (s < step && !group.downloads()) continue;
       const Slot slot(*plan_, group, memory, s);
       if (slot.live_box().empty()) continue;
+      const Group& own = groups_[index_of(group)];
+      rules[own.array].entries.push_back(
+          {live_addresses(group, slot), own.slots[s % std::ssize(own.slots)], s == step});
+      if (s < step) continue;
       const StridedArray live = slot.elements_of(slot.live_box());
-      rules[groups_[index_of(group)].array].entries.push_back(
-          {live_addresses(group, slot), address_of(live.data), s == step});
-      if (s < step || !group.is_written()) continue;
-      snapshots.emplace_back(Copy::between(slot.spare().elements_of(slot.live_box()), live),
-                             flags_.get() + (index_of(group) * pieces));
+      if (!group.is_transferred()) {
+        const StridedArray resident = group.frame.section(slot.live_box());
+        before.push_back(Copy::between(live, resident));
+        after.push_back(Copy::between(resident, live));
+      } else if (group.downloads()) {
+        snapshots.emplace_back(Copy::between(slot.spare().elements_of(slot.live_box()), live),
+                               flags_.get() + (index_of(group) * pieces));
+        before.push_back(snapshots.back().first);
+      }
     }
   }
-  for (const auto& snapshot : snapshots) compute.copy(snapshot.first);
+  compute.copy_together(before);
   const int index = plan_->schedule.split_index();
   loop_->launch(compute, index, plan_->schedule.range(0, step, step + 1)[index].end, rules);
+  compute.copy_together(after);
   for (const auto& [copy, flags] : snapshots) {
     std::fill_n(flags, pieces, std::byte{0});
     compute.find_changes(copy, piece_bytes({0, copy.bytes()}), flags);
@@ -104,10 +129,15 @@ bool PagedSteps::check(std::byte* memory, Index step) {
     has_strayed = has_strayed || loop_->has_unexpected_access(own.array);
     const Interval live = live_addresses(group, Slot(*plan_, group, memory, step));
     arrays_[own.array].discarded.remove(live);
+    if (!group.downloads()) continue;
     const std::byte* flag = flags_.get() + (index_of(group) * pieces);
     for (Index at = live.begin; at < live.end; at += piece_bytes(live)) {
       if (*flag++ != std::byte{0}) own.changed.add(live.within({at, at + piece_bytes(live)}));
     }
+  }
+  for (const Group& own : groups_) {
+    if (loop_->has_unexpected_access(own.array) && !own.changed.empty())
+      arrays_[own.array].has_strayed_beside_changes = true;
   }
   note_unexpected_accesses(*loop_, arrays_);
   return !has_strayed;

@@ -16,14 +16,21 @@ namespace millrace::detail {
 ///
 /// For this to hold, the runner launches a step only once it has checked the one before, and frees
 /// no slot while a kernel runs.
+///
+/// No table sees an access such as `(&u(i))[n]`. Every byte of a slot is a valid copy, and kernels
+/// get addresses at which nothing is mapped around it. So such an access finds its element, or
+/// faults.
 class PagedSteps {
  public:
   /// `array_of_use` gives the index in `arrays` for each window of the job's one stage. `rules` has
   /// what applies to each array apart from its slots.
+  /// \throws AllocationError
   PagedSteps(const JobPlan& plan, RedirectedLoop& loop, std::span<PagedArray> arrays,
              std::span<const std::size_t> array_of_use, std::vector<AccessRules> rules,
              Device& device);
 
+  /// Hands the memory of the slots to the runner.
+  [[nodiscard]] DeviceMemory::Block take_memory() { return std::move(memory_); }
   /// The parts of `copies` that are not discarded.
   [[nodiscard]] std::vector<Copy> uploads(const AliasGroup& group,
                                           std::span<const Copy> copies) const;
@@ -41,6 +48,8 @@ class PagedSteps {
     /// The addresses whose values must be uploaded, and those that must be downloaded.
     IntervalSet needed = {};
     IntervalSet changed = {};
+    /// The address at which kernels reach each of its slots.
+    std::vector<Index> slots = {};  // NOLINT(readability-redundant-member-init)
   };
 
   [[nodiscard]] std::size_t index_of(const AliasGroup& group) const {
@@ -54,6 +63,7 @@ class PagedSteps {
   std::vector<Group> groups_;
   /// For each group, a flag for each piece of its slot that the last kernel has changed.
   PinnedPool::Allocation flags_;
+  DeviceMemory::Block memory_;
 };
 
 /// Takes in the flags of a launch that is complete. An array with an unexpected access may have

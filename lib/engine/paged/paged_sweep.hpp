@@ -2,6 +2,7 @@
 #pragma once
 
 #include "engine/paged/redirected_loop.hpp"
+#include "engine/plan/planner.hpp"
 #include "runtime/call_metrics.hpp"
 
 namespace millrace::detail {
@@ -18,35 +19,44 @@ class PagedSweep {
   void run(LoopHistory::Entry& history);
 
  private:
-  struct StreamRef {
+  struct FootprintRef {
     std::size_t array;
-    const Stream* stream;
+    const Footprint* footprint;
+    /// Otherwise its slot is copied on the device.
+    bool is_spilled = true;
   };
 
-  /// Runs thin slices until the footprints move steadily, and sets the arrays' streams.
+  /// Runs thin slices until the footprints move steadily, and sets the arrays' footprints.
   void observe();
   std::vector<Observation> observe_slice(Index layers);
   /// The layers of a slice that is observed.
   [[nodiscard]] Index slice_layers() const;
-  /// Runs one more slice, after a `PointerTrial` of it.
-  LoopHistory::Verdict try_for_pointers();
+  /// Runs one more slice, after a `PointerArithmeticProbe` of it.
+  LoopHistory::Verdict probe_for_pointers();
+  /// An address that a stray access gave may have led to an element whose valid copy was in a slot.
+  /// \throws AccessError if that is possible in the last job.
+  void refuse_stray_pointers() const;
   void fit(PagedArray& array, const SlicePair& slices) const;
-  /// The streams that meet spilled pages in these layers.
-  [[nodiscard]] std::vector<StreamRef> spilled_streams(const Interval& layers) const;
-  /// Runs all but the last layers as the streams predict. Returns early, with false, if the
+  /// The footprints that meet spilled pages in these layers.
+  [[nodiscard]] std::vector<FootprintRef> spilled_footprints(const Interval& layers) const;
+  /// Adds the other footprints of the writable arrays. Otherwise a body could get from an address
+  /// in a resident page to an element's old copy on the host.
+  void add_resident_footprints(std::vector<FootprintRef>& footprints) const;
+  /// Runs all but the last layers as the footprints predict. Returns early, with false, if the
   /// prediction fails.
-  bool follow_streams();
+  bool follow_footprints();
   /// Streams the layers up to `end` as one job. Returns false if it ends early, or cannot start.
-  bool stream(std::span<const StreamRef> streams, Index end);
+  bool stream(std::vector<FootprintRef> footprints, Index end);
   /// Runs the layers up to `end` on the pages where they are, and waits for them.
   void run_directly(Index end, std::span<const AccessRules> rules);
+  /// Plans a job whose stage `part` has a window for each footprint.
+  /// \throws MemoryLimitError
+  [[nodiscard]] JobPlan plan_slots(const Stage& part,
+                                   std::span<const FootprintRef> footprints) const;
   /// The rules for all arrays, apart from the slots of `streamed`.
-  std::vector<AccessRules> rules_beside(std::span<const StreamRef> streamed);
+  std::vector<AccessRules> rules_beside(std::span<const FootprintRef> streamed);
   /// The device memory for the slots: `wanted`, but at least the usual, within the limits.
   [[nodiscard]] Index ring_limit(Index wanted) const;
-  /// Leaves an idle block for the runner, without moving pages that plain code may be using.
-  /// \throws AllocationError
-  void reserve_ring(Index bytes) const;
 
   [[nodiscard]] Interval rest() const { return loop_.rest()[index_]; }
 

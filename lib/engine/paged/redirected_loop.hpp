@@ -23,9 +23,11 @@ struct PagedArray {
   /// The addresses whose values were discarded, and that the loop cannot have written yet.
   IntervalSet discarded = {};
   /// Empty unless the accesses move steadily. They count elements from the allocation's start.
-  std::vector<Stream> streams = {};  // NOLINT(readability-redundant-member-init)
-  /// Whether the streams are narrow and dense enough to gain from slots.
+  std::vector<Footprint> footprints = {};  // NOLINT(readability-redundant-member-init)
+  /// Whether the footprints are narrow and dense enough to gain from slots.
   bool sweeps = false;
+  /// Whether the last job has both changed its slots and strayed from them.
+  bool has_strayed_beside_changes = false;
   /// What the whole loop would move over the link if the array were spilled, as far as it is known.
   Index link_bytes = 0;
 

@@ -26,7 +26,8 @@ PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& 
           round_up((plan.layout.faults * Index{sizeof(BoundsFault)}) + std::ssize(plan.groups),
                    alignof(BoundsFault))),
       end_step_(plan.schedule.steps()),
-      memory_(device.allocate_buffers(plan.layout.bytes)),
+      memory_(job.paged != nullptr ? job.paged->take_memory()
+                                   : device.allocate_buffers(plan.layout.bytes)),
       reports_(device.status_buffers().allocate(
           round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
       checksums_(plan, job.stages.size(), memory_.get()),
@@ -38,7 +39,7 @@ PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& 
   for (const AliasGroup& group : plan.groups) {
     if (group.resident) continue;
     const MemoryKind host =
-        group.paged ? MemoryKind::pinned : device.backend().memory_kind_of(group.touched());
+        group.is_paged() ? MemoryKind::pinned : device.backend().memory_kind_of(group.touched());
     arrays_.push_back({&group, &plan.ring_of(group), host, DeferredUpload(group)});
     if (host != MemoryKind::pinned && group.uploads()) up_.prepare_for_pageable();
     if (host != MemoryKind::pinned && group.downloads()) down_.prepare_for_pageable();
@@ -55,7 +56,7 @@ PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& 
 
 void PlanRunner::run() {
   const BufferLayout& layout = plan_->layout;
-  if (job_->paged == nullptr)
+  if (layout.faults > 0)
     queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
   send_fill_values();
   auto last_progress = Clock::now();
@@ -298,7 +299,7 @@ void PlanRunner::enqueue_report(Index step) {
     ++unwritten;
   }
   const BufferLayout& layout = plan_->layout;
-  if (layout.faults == 0 || job_->paged != nullptr) return;
+  if (layout.faults == 0) return;
   StridedArray faults{.data = memory_.get() + layout.first_fault,
                       .element_bytes = sizeof(BoundsFault),
                       .rank = 1,
@@ -359,10 +360,11 @@ void PlanRunner::finish_checked() {
 void PlanRunner::end_after(Index step) {
   for (Index s = retired_; s <= step; ++s) {
     for (const StreamedArray& array : arrays_) {
-      const Slot held = slot(array, s);
-      if (!array.group->downloads() || held.live_box().empty()) continue;
-      const Box& live = held.live_box();
-      download(array, {Copy::between(array.group->frame.section(live), held.elements_of(live))}, s);
+      const AliasGroup& group = *array.group;
+      const std::vector<Copy> leaving =
+          slot(array, s).downloads(slot(array, s < step ? s + 1 : plan_->schedule.steps()));
+      // A stray access may have changed an earlier slot, which no comparison has seen.
+      download(array, s < step ? leaving : job_->paged->downloads(group, leaving), s);
     }
   }
   down_.flush();

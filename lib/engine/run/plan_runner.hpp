@@ -88,7 +88,7 @@ class PlanRunner {
   void throw_on_fault(Index step);
   /// Completes the steps that have passed their check, so that the job can end early.
   void finish_checked();
-  /// Ends a job on spilled pages after `step`, and downloads all that its slots hold.
+  /// Ends a job on spilled pages after `step`, and downloads what its slots still hold.
   void end_after(Index step);
 
   Step& in_flight(Index step) { return steps_[step - retired_]; }

@@ -29,13 +29,27 @@ void for_each_piece(const BoxSet& boxes, const StridedArray& frame, const Visit&
   }
 }
 
+/// What the step needs. For a paged group, the elements that come next fill the rest of the slot.
+Box live_box_of(const JobPlan& plan, const AliasGroup& group, Index step) {
+  Box live = plan.schedule.live_box(group, step);
+  if (!group.is_paged() || live.empty()) return live;
+  const Index capacity = plan.ring_of(group).capacity[0];
+  const Index unit = group.elements_to_align(group.alignment);
+  const bool ascends = group.members.front().pattern.dims[0].stride > 0;
+  const Index first = std::clamp<Index>(
+      ascends ? live[0].begin / unit * unit : round_up(live[0].end, unit) - capacity, 0,
+      group.frame.extents[0] - capacity);
+  live[0] = {first, first + capacity};
+  return live;
+}
+
 }  // namespace
 
 Slot::Slot(const JobPlan& plan, const AliasGroup& group, std::byte* memory, Index step)
     : group_(&group),
       ring_(&plan.ring_of(group)),
       spare_(memory + ring_->offset + (ring_->slots * ring_->slot_bytes)),
-      live_(plan.schedule.live_box(group, step)),
+      live_(live_box_of(plan, group, step)),
       origin_(ring_->whole ? group.total.corner() : live_.corner()),
       fresh_(!ring_->whole || step == 0),
       memory_(memory + ring_->offset + ((step + ring_->slots) % ring_->slots * ring_->slot_bytes)),
@@ -46,7 +60,7 @@ Slot::Slot(const JobPlan& plan, const AliasGroup& group, std::byte* memory, Inde
     throw Error(
         "internal error: a chunk does not fit the buffer planned for it; please report this");
   }
-  if (group.flat || group.paged) {
+  if (group.flat) {
     const Index address = group.frame.addresses().begin + (origin_[0] * group.frame.element_bytes);
     elements_.data += address % group.alignment;
   }
@@ -73,7 +87,7 @@ std::vector<Copy> Slot::uploads(const BoxSet& boxes) const {
 
 std::vector<Copy> Slot::carries(const Slot& previous) const {
   const Box common = intersection(live_, previous.live_);
-  if (!fresh_ || common.empty()) return {};
+  if (!ring_->carries || common.empty()) return {};
   const StridedArray to = elements_of(common);
   const StridedArray from = previous.elements_of(common);
   std::vector copies{Copy::between(to, from)};

@@ -5,6 +5,7 @@
 
 #include <Kokkos_Core.hpp>
 #include <cstdint>
+#include <millrace/loops/detail/window/compiler_hints.hpp>
 #include <millrace/runtime/detail/redirect.hpp>
 #include <millrace/runtime/detail/view_allocation.hpp>
 #include <string>
@@ -60,8 +61,8 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t follow_redirects(const Redirect* entry
   return (address & entry->kept_bits) + entry->shift;
 }
 /// `follow_redirects` out of line, which keeps a CPU's loop bodies small.
-[[gnu::cold]] std::uint64_t follow_redirects_on_host(const Redirect* entry,
-                                                     std::uint64_t address) noexcept;
+MILLRACE_HINT_PURE [[gnu::cold]] std::uint64_t follow_redirects_on_host(
+    const Redirect* entry, std::uint64_t address) noexcept;
 
 /// Records that a kernel has taken a plain pointer to the array.
 KOKKOS_INLINE_FUNCTION void note_escape(const Redirect* entry) {

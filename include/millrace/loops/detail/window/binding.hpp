@@ -87,9 +87,9 @@ struct WindowUse {
   bool no_init = false;
   /// The body also reaches the array through a View or a pointer, so the array is used in place.
   bool aliased = false;
-  /// The window is a prediction of what a loop touches in the spilled pages of a View. Its slots
-  /// keep the array's alignment, and one more holds a copy with which to find what has changed.
-  bool paged = false;
+  /// If this is not 0, the window is a prediction of what a loop touches in a View, and each of its
+  /// slots is filled with whole pages of this size.
+  std::size_t page_bytes = 0;
   /// For scratch, the part that the device can fill with one value instead of uploading it.
   Uniform uniform = Uniform::nowhere;
 

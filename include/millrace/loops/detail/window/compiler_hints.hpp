@@ -7,9 +7,9 @@
 /// They are therefore given only to the compilers whose generated code `.ci/check-hints` examines.
 /// With any other compiler, more checks remain.
 
-/// Declares a function that records a bounds fault `pure`, as it writes nothing that a body can
-/// see. Without this, the possibility of the call makes g++ reload the indexing mode in every
-/// iteration of a body's inner loop.
+/// Declares a function that records a bounds fault or an access `pure`, as it writes nothing that a
+/// body can see. Without this, the possibility of the call makes g++ reload the indexing mode in
+/// every iteration of a body's inner loop.
 #if !defined(__clang__) && defined(__GNUC__) && __GNUC__ >= 12 && __GNUC__ <= 15
 #define MILLRACE_HINT_PURE [[gnu::pure]]
 #else

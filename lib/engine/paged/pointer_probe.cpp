@@ -1,5 +1,5 @@
 // Repeats a slice of a loop on copies amid poison, and compares the outcome with the real one.
-#include "engine/paged/pointer_trial.hpp"
+#include "engine/paged/pointer_probe.hpp"
 
 #include <algorithm>
 #include <array>
@@ -38,13 +38,15 @@ bool is_poison(const Interval& addresses) {
          std::memcmp(first, first + poison_period, size - poison_period) == 0;
 }
 
-/// An array that is only read, and is never streamed, serves the trial where it is.
+/// An array that is only read, and is never streamed, serves the probe where it is.
 bool needs_copy(const PagedArray& array) { return array.writable || array.sweeps; }
 
 }  // namespace
 
-PointerTrial::PointerTrial(RedirectedLoop& loop, std::span<const PagedArray> arrays,
-                           const Interval& layers, Device& device, const Queues& queues)
+PointerArithmeticProbe::PointerArithmeticProbe(RedirectedLoop& loop,
+                                               std::span<const PagedArray> arrays,
+                                               const Interval& layers, Device& device,
+                                               const Queues& queues)
     : loop_(&loop), arrays_(arrays), device_(&device), queues_(&queues) {
   Index bytes = 0;
   const auto add = [&](std::size_t array, const Interval& addresses) {
@@ -60,12 +62,13 @@ PointerTrial::PointerTrial(RedirectedLoop& loop, std::span<const PagedArray> arr
     const PagedArray& array = arrays[a];
     if (array.link_bytes == 0 || !needs_copy(array)) continue;
     reach = std::max(reach, array.memory->addresses().size());
-    if (array.streams.empty()) add(a, array.memory->addresses());
-    for (const Stream& stream : array.streams) add(a, array.addresses_of(stream.over(layers)));
+    if (array.footprints.empty()) add(a, array.memory->addresses());
+    for (const Footprint& footprint : array.footprints)
+      add(a, array.addresses_of(footprint.over(layers)));
   }
   if (bytes > std::max(device.memory().budget() / 2, 64 * device.backend().pages().granularity()))
     return;
-  memory_ = device.guarded_memory(bytes, reach);
+  memory_ = device.memory_between_blocks(bytes, reach);
   if (!memory_) return;
   fill_with_poison(memory_->inner);
   fill_with_poison(memory_->guard_block);
@@ -73,7 +76,7 @@ PointerTrial::PointerTrial(RedirectedLoop& loop, std::span<const PagedArray> arr
   download(false);
 }
 
-bool PointerTrial::narrow_to(std::span<const Observation> seen) {
+bool PointerArithmeticProbe::narrow_to(std::span<const Observation> seen) {
   for (std::size_t a = 0; a < arrays_.size(); ++a) {
     const PagedArray& array = arrays_[a];
     if (!needs_copy(array)) continue;
@@ -101,23 +104,23 @@ bool PointerTrial::narrow_to(std::span<const Observation> seen) {
   return true;
 }
 
-LoopHistory::Verdict PointerTrial::run(std::span<const Observation> seen) {
+LoopHistory::Verdict PointerArithmeticProbe::run(std::span<const Observation> seen) {
   using Verdict = LoopHistory::Verdict;
   if (!memory_ || !narrow_to(seen)) return Verdict::inconclusive;
   // What the body writes through such a pointer would be written a second time.
   if (has_read_addresses(seen)) return Verdict::uses_pointers;
   std::vector<AccessRules> rules(arrays_.size());
   for (const Region& region : std::span(regions_).subspan(1)) {
-    rules[region.array].entries.push_back({region.addresses, region.copy});
+    rules[region.array].entries.push_back({region.addresses, region.copy + memory_->shift});
   }
   for (std::size_t a = 0; a < arrays_.size(); ++a) {
     const Interval own = arrays_[a].memory->addresses();
     if (!needs_copy(arrays_[a])) rules[a].entries.push_back({own, own.begin});
     // An index that was computed from poison may lead anywhere.
     rules[a].tally = AccessRules::Tally::flag;
-    rules[a].dummy = memory_->inner.end;
+    rules[a].dummy = memory_->inner.end + memory_->shift;
   }
-  loop_->repeat(*queues_->compute, rules, pointer_to(regions_.front().copy));
+  loop_->repeat(*queues_->compute, rules, pointer_to(regions_.front().copy + memory_->shift));
   wait_for(*queues_->compute);
   for (std::size_t a = 0; a < arrays_.size(); ++a) {
     if (needs_copy(arrays_[a]) && loop_->has_unexpected_access(a)) return Verdict::uses_pointers;
@@ -132,7 +135,7 @@ LoopHistory::Verdict PointerTrial::run(std::span<const Observation> seen) {
   return same ? Verdict::uses_indices : Verdict::uses_pointers;
 }
 
-bool PointerTrial::has_read_addresses(std::span<const Observation> seen) const {
+bool PointerArithmeticProbe::has_read_addresses(std::span<const Observation> seen) const {
   constexpr Index sample_bytes = 4096;
   constexpr Index word = sizeof(void*);
   Backend& backend = device_->backend();
@@ -158,7 +161,7 @@ bool PointerTrial::has_read_addresses(std::span<const Observation> seen) const {
   return false;
 }
 
-bool PointerTrial::has_written_outside() const {
+bool PointerArithmeticProbe::has_written_outside() const {
   Index checked = memory_->inner.begin;
   for (const Region& region : regions_) {
     if (!is_poison({checked, region.copy})) return true;
@@ -167,7 +170,7 @@ bool PointerTrial::has_written_outside() const {
   return !is_poison({checked, memory_->inner.end}) || !is_poison(memory_->guard_block);
 }
 
-void PointerTrial::download(bool after_copies) const {
+void PointerArithmeticProbe::download(bool after_copies) const {
   for (const Region& region : regions_) {
     const Index bytes = region.addresses.size();
     if (bytes == 0 || (after_copies && !is_writable(region))) continue;

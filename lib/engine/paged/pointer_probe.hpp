@@ -11,11 +11,11 @@ namespace millrace::detail {
 /// body that only indexes sees the same values both times.
 ///
 /// The caller holds the page lock alone.
-class PointerTrial {
+class PointerArithmeticProbe {
  public:
   /// Copies what the loop is expected to touch in `layers`, which are about to run.
-  PointerTrial(RedirectedLoop& loop, std::span<const PagedArray> arrays, const Interval& layers,
-               Device& device, const Queues& queues);
+  PointerArithmeticProbe(RedirectedLoop& loop, std::span<const PagedArray> arrays,
+                         const Interval& layers, Device& device, const Queues& queues);
 
   /// Repeats the last launch, which has touched `seen`, on the copies. It changes none of the
   /// arrays.
@@ -30,7 +30,8 @@ class PointerTrial {
     Index copy = 0;
   };
 
-  /// Narrows the regions of streams to what was indexed. Returns false if they do not cover that.
+  /// Narrows the regions of footprints to what was indexed. Returns false if they do not cover
+  /// that.
   bool narrow_to(std::span<const Observation> seen);
   /// Whether the first elements that the slice has touched hold addresses that kernels can reach.
   [[nodiscard]] bool has_read_addresses(std::span<const Observation> seen) const;
@@ -45,8 +46,8 @@ class PointerTrial {
   std::span<const PagedArray> arrays_;
   Device* device_;
   const Queues* queues_;
-  /// Null if the trial cannot be made.
-  std::shared_ptr<const GuardedMemory> memory_;
+  /// Null if the probe cannot be made.
+  std::shared_ptr<const MemoryBetweenBlocks> memory_;
   std::vector<Region> regions_;
 };
 

@@ -1,0 +1,58 @@
+// Lays out the second addresses of memory, with a guard on each side of each part.
+#include "memory/guarded_memory.hpp"
+
+#include <millrace/core/error.hpp>
+
+namespace millrace::detail {
+
+std::vector<Index> SlotMemory::isolate(std::span<const Interval> parts, Index reach) {
+  constexpr Index most_reserved = Index{4} << 40U;
+  constexpr std::size_t most_aliases = 64;
+  std::vector<Index> key{reach};
+  std::vector<AliasedPart> aliased;
+  Index bytes = reach;
+  for (const Interval& part : parts) {
+    key.insert(key.end(), {part.begin, part.end});
+    aliased.push_back({part, bytes});
+    bytes += part.size() + reach;
+  }
+  auto found = aliases_.find(key);
+  if (found == aliases_.end()) {
+    Index reserved = bytes;
+    for (const auto& [other, alias] : aliases_) reserved += alias->size();
+    if (reserved > most_reserved || aliases_.size() == most_aliases) aliases_.clear();
+    AliasableMemory::Alias alias = memory_->alias(bytes, aliased);
+    if (!alias) throw AllocationError("could not reserve addresses for a loop's buffers");
+    found = aliases_.emplace(std::move(key), std::move(alias)).first;
+  }
+  std::vector<Index> addresses;
+  addresses.reserve(aliased.size());
+  for (const AliasedPart& part : aliased) addresses.push_back(found->second->begin + part.offset);
+  return addresses;
+}
+
+std::shared_ptr<const MemoryBetweenBlocks> MemoryBetweenBlocks::make(VirtualMemory& pages,
+                                                                     Index bytes, Index reach) {
+  constexpr Index blocks_per_guard = 256;
+  const Index block = round_up(ceil_div(reach + 1, blocks_per_guard), pages.granularity());
+  const Index inner = round_up(bytes + 1, block);
+  auto made = std::make_shared<MemoryBetweenBlocks>();
+  made->memory = pages.allocate_aliasable(MemoryKind::pinned, inner + block, block);
+  if (!made->memory) return nullptr;
+  const Interval all = made->memory->addresses();
+  made->inner = {all.begin, all.begin + inner};
+  made->guard_block = {made->inner.end, all.end};
+  made->reach = round_up(reach + 1, block);
+
+  std::vector<AliasedPart> parts{{made->inner, made->reach}};
+  for (Index at = 0; at < made->reach; at += block) {
+    parts.insert(parts.end(),
+                 {{made->guard_block, at}, {made->guard_block, made->reach + inner + at}});
+  }
+  made->alias = made->memory->alias(inner + (2 * made->reach), parts);
+  if (!made->alias) return nullptr;
+  made->shift = made->alias->begin + made->reach - all.begin;
+  return made;
+}
+
+}  // namespace millrace::detail
