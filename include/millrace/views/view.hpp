@@ -3,6 +3,7 @@
 /// \file
 /// `View`: a Kokkos View in device memory that may be larger than the device.
 
+#include <climits>
 #include <millrace/core/concepts.hpp>
 #include <millrace/loops/detail/window/bounds_checks.hpp>
 #include <millrace/views/detail/allocate.hpp>
@@ -124,7 +125,9 @@ class View {
   template <kokkos_view Other, class... Slices>
     requires std::is_constructible_v<plain_type, const Other&, Slices...>
   // NOLINTNEXTLINE(*-explicit-constructor, modernize-pass-by-value)
-  KOKKOS_FUNCTION View(const Other& other, const Slices&... slices) : view_(other, slices...) {}
+  KOKKOS_FUNCTION View(const Other& other, const Slices&... slices) : view_(other, slices...) {
+    note_size();
+  }
 
   /// A shallow copy.
   KOKKOS_FORCEINLINE_FUNCTION View(const View& other) : view_(other.view_), handle_(other.handle_) {
@@ -166,7 +169,11 @@ class View {
     } else if constexpr (!may_be_paged) {
       return view_(index...);
     } else if constexpr (reference_type_is_lvalue_reference) {
-      return *redirected(address(index...));
+#ifdef __CUDA_ARCH__
+      if (has_plain_accesses()) return view_(index...);
+#endif
+      // Kokkos computes an offset in the type of the indices, which a large array would overflow.
+      return *redirected(&view_(static_cast<Index>(index)...));
     } else {
       // An Atomic or RandomAccess View gives no address, so one of rank 0 makes the reference.
       int d = 0;
@@ -286,7 +293,10 @@ class View {
       if constexpr (!std::is_trivially_destructible_v<value_type>) detail::note_nested_views();
       view_ = plain_type(first, shape...);
     }
+    note_size();
   }
+
+  KOKKOS_FUNCTION void note_size() { handle_.is_large = view_.span() > INT_MAX; }
 
   template <std::size_t... D>
   KOKKOS_FORCEINLINE_FUNCTION reference_type
@@ -295,14 +305,11 @@ class View {
     return (*this)(index[D]...);
   }
 
-  /// Kokkos computes an offset in the type of the indices, in which that of a large array would
-  /// overflow.
-  template <class... I>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION value_type* address(I... index) const {
-#ifdef __CUDA_ARCH__
-    if (detail::indexing() == detail::Indexing::narrow) return &view_(index...);
-#endif
-    return &view_(static_cast<Index>(index)...);
+  /// Whether an access needs no redirect, and no offset of more than 32 bits.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool has_plain_accesses() const {
+    const bool is_plain = handle_.redirects == nullptr && !handle_.is_large;
+    return detail::indexing() == detail::Indexing::narrow ||
+           (detail::indexing() == detail::Indexing::checked && is_plain);
   }
 
   /// A loop in place sets the indexing mode where the optimiser sees it, and so loses this test.

@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <limits>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
+#include <utility>
 
 #include "engine/access/stage.hpp"
 #include "mapping/table/present_table.hpp"
@@ -23,8 +23,8 @@ const Binding* PlacementCheck::visit(const WindowUse& use) {
 std::optional<const Redirect*> PlacementCheck::visit_view(const ViewUse& use) {
   found_any_ = true;
   needs_mapping_ = needs_mapping_ || (loop_->kind().has_result && anything_mapped());
-  offsets_fit_int_ = offsets_fit_int_ &&
-                     use.addresses.size() <= use.element_bytes * std::numeric_limits<int>::max();
+  offsets_fit_int_ =
+      offsets_fit_int_ && std::in_range<int>(use.addresses.size() / use.element_bytes);
   any_view_ = use;
   return std::nullopt;
 }

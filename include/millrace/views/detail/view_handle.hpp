@@ -30,6 +30,8 @@ struct ViewHandle {
   /// Null if the memory is Kokkos's or the user's.
   ViewAllocation* allocation = nullptr;
   State state = State::inert;
+  /// Whether the allocation has more elements than an `int` can count.
+  bool is_large = false;
 };
 
 /// Finishes the copy of an owner or of a borrowed View: it reports the copy to a `WindowVisitor`,
