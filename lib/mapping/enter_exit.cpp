@@ -263,7 +263,7 @@ Token enter_unscoped(const ExecutorContext& context, std::span<const Clause> cla
     roots.reserve(group.roots.size());
     for (const std::size_t r : group.roots) roots.push_back(record->roots[r]);
     MappingRef ref(record, std::move(roots), op.transaction().new_stamp());
-    find_variables(clauses, ref, op.state());
+    ref.variables = find_variables(clauses, ref);
     op.order_after(ref.blocks);
     entries.emplace(group.top.begin,
                     UnscopedRef{std::move(ref), group.top, op.transaction().new_stamp()});

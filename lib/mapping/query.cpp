@@ -123,7 +123,7 @@ ChangedPointers write_mapped_form(const ExecutorContext& context, const Clause& 
   const ItemId top = named.roots.front().top;
   const MappedBlock* const block = top != no_item ? named.items[top].block : nullptr;
   if (block == nullptr) return {};
-  adopt_variable(clause, named, op.state());
+  adopt_variable(desc, named.items[top], op.state());
   if (block->attachments().empty()) return {};
   return find_changed_pointers(named.items[top].host, op.transaction());
 }

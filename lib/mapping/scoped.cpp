@@ -77,7 +77,7 @@ Token open_scope(const ExecutorContext& context, std::vector<Clause> clauses, Sc
   const auto record = std::make_shared<FlattenedClauses>(op.flatten(clauses, {}, IfAbsent::create));
   op.plan_upload(*record, false);
   MappingRef ref(record, record->roots, op.transaction().new_stamp());
-  find_variables(clauses, ref, op.state());
+  ref.variables = find_variables(clauses, ref);
   op.order_after(ref.blocks);
   return op.finish([&] {
     if (ref.blocks.empty()) return;

@@ -112,11 +112,6 @@ void Unmapping::request_recorded(const MappingRef& ref, CopyBack wanted) {
   const auto request_item = [&](const MapItem& item) {
     request(record, item, as_entered ? item.flags.always : wanted == CopyBack::all_always);
   };
-  for (const ItemId id : resized_under_windows(ref, op_->state())) {
-    const MapItem& array = record.items[id];
-    if ((is_wanted(array) || array.block->has_writeback()) && differs_from_host(record, array))
-      error_message_ = resize_error(record, array);
-  }
   if (current_ == nullptr) {
     ref.for_each_item([&](const MapItem& item) {
       if (is_wanted(item)) request_item(item);

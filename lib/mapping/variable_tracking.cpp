@@ -53,14 +53,8 @@ void for_each_ref(PresentTable::State& state, const Visit& visit) {
   for (const auto& entry : state.unscoped) visit(entry.second.ref);
 }
 
-bool has_block(Index address, PresentTable::State& state) {
-  return address > 0 && address < huge &&
-         state.blocks.find(Interval{address, address + 1}).block != nullptr;
-}
-
 /// Returns the arrays at `value` that `variable` has received from other variables or from members.
-/// The previous owner must no longer point to the array, unless the array is scratch. If
-/// `variable` may be a cursor, that owner must have got another mapped array, as in a swap.
+/// The previous owner must no longer point to the array, unless the array is scratch.
 std::vector<VariableMoves::Array> taken_over(const ClauseVariable& variable, Index value,
                                              PresentTable::State& state) {
   std::vector<VariableMoves::Array> found;
@@ -74,9 +68,7 @@ std::vector<VariableMoves::Array> taken_over(const ClauseVariable& variable, Ind
       const Index had =
           has_variable ? other->value : items[root.top].host.begin - root.field.offset;
       if (had != value || (has_variable && other->address == variable.address)) continue;
-      const Index has = has_variable ? pointer_in(*other) : value;
-      if (variable.may_be_cursor ? has != value && has_block(has, state)
-                                 : has != value || items[root.top].block->scratch) {
+      if (items[root.top].block->scratch || (has_variable && pointer_in(*other) != value)) {
         found.push_back({&ref, root.top, &root});
       }
     }
@@ -97,6 +89,11 @@ std::vector<VariableMoves::Array> taken_over(const ClauseVariable& variable, Ind
   return found;
 }
 
+bool has_block(Index address, PresentTable::State& state) {
+  return address > 0 && address < huge &&
+         state.blocks.find(Interval{address, address + 1}).block != nullptr;
+}
+
 /// Returns the label in the header that Kokkos puts before an allocation, if there is one.
 std::optional<std::string> label_before(Index data) {
   struct Header {
@@ -113,99 +110,42 @@ std::optional<std::string> label_before(Index data) {
 }
 
 /// Finds the pointer to the array of root `r` among the `bytes` of a variable.
-std::optional<ClauseVariable> variable_in(std::span<const std::byte> bytes, const MappingRef& ref,
-                                          std::size_t r) {
+void add_variable(std::span<const std::byte> bytes, const MappingRef& ref, std::size_t r,
+                  std::vector<ClauseVariable>& variables) {
   const Root& root = ref.roots[r];
+  if (root.top == no_item || ref.record->items[root.top].block == nullptr) return;
   const Index value = ref.record->items[root.top].host.begin - root.field.offset;
   for (std::size_t at = 0; at + sizeof(value) <= bytes.size(); at += sizeof(value)) {
     // A window's pointer points to index zero, which need not be where its array starts.
-    if (word_at(&bytes[at]) == value || bytes.size() == sizeof(value))
-      return ClauseVariable{address_of(&bytes[at]), word_at(&bytes[at]), r};
+    if (word_at(&bytes[at]) != value && bytes.size() > sizeof(value)) continue;
+    variables.push_back({address_of(&bytes[at]), word_at(&bytes[at]), r});
+    return;
   }
-  return std::nullopt;
-}
-
-/// Returns the new array of the View that a window was made from, if that View has another shape
-/// and another allocation of the same label. Otherwise it returns 0.
-Index resized_array_of(const Storage& window) {
-  const auto* const before = static_cast<const std::byte*>(window.owner.get());
-  std::vector<std::byte> now(window.owner_bytes);
-  if (!read_anywhere(address_of(window.source.view), now.data(), now.size())) return 0;
-  Index array = 0;
-  int changed_words = 0;
-  for (std::size_t at = 0; at + sizeof(array) <= now.size(); at += sizeof(array)) {
-    if (word_at(before + at) != word_at(&now[at])) ++changed_words;
-    if (word_at(before + at) == address_of(window.source.data)) array = word_at(&now[at]);
-  }
-  // Two words are the pointers to the array and to its reference count.
-  return changed_words > 2 && was_reallocated(address_of(window.source.data), array) ? array : 0;
 }
 
 }  // namespace
 
-void find_variables(std::span<const Clause> clauses, MappingRef& ref, PresentTable::State& state) {
+std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const MappingRef& ref) {
+  std::vector<ClauseVariable> variables;
   for (std::size_t r = 0; r < ref.roots.size(); ++r) {
-    const Root& root = ref.roots[r];
-    MappedBlock* const block = root.top != no_item ? ref.record->items[root.top].block : nullptr;
-    if (block == nullptr) continue;
-    const Clause& clause = clauses[root.clause];
-    if (const auto variable = variable_in(clause.variable, ref, r)) {
-      ref.variables.push_back(*variable);
-    } else if (clause.descriptor.kind == ClauseDescriptor::Kind::pointer) {
-      block->named_by_address = true;
-    }
-    if (const Storage* const window = clause.window; window != nullptr && window->owner_bytes > 0) {
-      ref.sources.push_back({*window, window->source.use_count(window->owner.get()), root.top});
-      state.latest_sources[address_of(window->source.view)] = address_of(window->source.data);
-    }
+    add_variable(clauses[ref.roots[r].clause].variable, ref, r, variables);
   }
+  return variables;
 }
 
-void adopt_variable(const Clause& query, const FlattenedClauses& named,
-                    PresentTable::State& state) {
-  const Root& asked = named.roots.front();
-  const MapItem& top = named.items[asked.top];
-  const ClauseDescriptor& desc = query.descriptor;
-  const std::span<const std::byte> bytes =
-      top.owned && desc.slot != nullptr ? std::span(desc.slot, desc.slot_bytes) : query.variable;
-  if (!top.block->named_by_address || bytes.empty()) return;
+void adopt_variable(const ClauseDescriptor& owner, const MapItem& top, PresentTable::State& state) {
+  if (!top.owned || owner.slot == nullptr || top.block == nullptr) return;
   for (const MappingRef* const ref : state.scoped) {
     for (std::size_t r = 0; r < ref->roots.size(); ++r) {
       const Root& root = ref->roots[r];
       if (root.top == no_item || root.field.slot != nullptr || root.field.is_handle()) continue;
-      const MapItem& item = ref->record->items[root.top];
-      if (item.block != top.block ||
-          item.host.begin - root.field.offset != top.host.begin - asked.field.offset) {
-        continue;
-      }
-      std::optional<ClauseVariable> variable = variable_in(bytes, *ref, r);
-      if (!variable) continue;
-      variable->may_be_cursor = !top.owned;
-      const auto known = std::ranges::find(ref->variables, r, &ClauseVariable::root);
-      if (known == ref->variables.end()) {
-        ref->variables.push_back(*variable);
-      } else if (known->may_be_cursor && top.owned) {
-        *known = *variable;
+      const MapItem& named = ref->record->items[root.top];
+      if (named.block == top.block && named.host.begin - root.field.offset == top.host.begin &&
+          std::ranges::count(ref->variables, r, &ClauseVariable::root) == 0) {
+        add_variable({owner.slot, owner.slot + owner.slot_bytes}, *ref, r, ref->variables);
       }
     }
   }
-}
-
-std::vector<ItemId> resized_under_windows(const MappingRef& ref, PresentTable::State& state) {
-  std::vector<ItemId> found;
-  for (const auto& [window, use_count, item] : ref.sources) {
-    if (ref.record->items[item].block == nullptr ||
-        window.source.use_count(window.owner.get()) >= use_count) {
-      continue;
-    }
-    // One variable may hold several Views in turn, and give each a window.
-    const Index array = resized_array_of(window);
-    if (array != 0 && array != state.latest_sources[address_of(window.source.view)] &&
-        !has_block(array, state)) {
-      found.push_back(item);
-    }
-  }
-  return found;
 }
 
 bool was_reallocated(Index before, Index now) {

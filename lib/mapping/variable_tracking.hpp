@@ -11,15 +11,12 @@
 
 namespace millrace::detail {
 
-/// Sets the variables and the sources of `ref`, which must come from `clauses`.
-void find_variables(std::span<const Clause> clauses, MappingRef& ref, PresentTable::State& state);
+/// Finds the data pointer inside the variable of each clause. `ref` must come from those clauses.
+std::vector<ClauseVariable> find_variables(std::span<const Clause> clauses, const MappingRef& ref);
 
-/// If a clause has named the array of `query` by its address alone, as in `tofrom(v.data(), n)`,
-/// gives it the variable of `query`. `named` is the flattened query, and must have a block.
-void adopt_variable(const Clause& query, const FlattenedClauses& named, PresentTable::State& state);
-
-/// Returns the arrays of the windows that `ref` names, whose Views Kokkos has since resized.
-std::vector<ItemId> resized_under_windows(const MappingRef& ref, PresentTable::State& state);
+/// If a clause has named the array `top` of the container `owner` by its address alone, as in
+/// `tofrom(v.data(), n)`, makes the container that clause's variable.
+void adopt_variable(const ClauseDescriptor& owner, const MapItem& top, PresentTable::State& state);
 
 /// Whether the View allocations at `before` and `now` have the same label, as they do after
 /// `Kokkos::resize`. It is false if either was not allocated by Kokkos.

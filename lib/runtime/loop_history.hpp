@@ -17,7 +17,14 @@ class LoopHistory {
   /// A loop is known by its type, and by the bytes that its Views span.
   using Key = std::pair<std::type_index, Index>;
   /// The outcome of a `PointerArithmeticProbe`.
-  enum class Verdict : std::uint8_t { untried, inconclusive, uses_indices, uses_pointers };
+  enum class Verdict : std::uint8_t {
+    untried,
+    inconclusive,
+    uses_indices,
+    /// Its results changed on copies, as they also do if they depend on the order of threads.
+    may_use_pointers,
+    writes_through_pointers
+  };
 
   struct Entry {
     /// The loop index along which its footprints move.

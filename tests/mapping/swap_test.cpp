@@ -227,37 +227,17 @@ BOOST_AUTO_TEST_CASE(vectors_that_are_named_by_their_data_are_followed_once_devi
   }
 }
 
-BOOST_AUTO_TEST_CASE(other_variables_are_followed_too_once_device_has_seen_them) {
-  const auto check = [&](auto now, auto next) {
-    for (const int steps : {3, 2}) {
-      now[0] = 0;
-      next[0] = 7;
-      {
-        const DataRegion region(exec, tofrom(first_element(now), swapped_cells),
-                                alloc(first_element(next), swapped_cells));
-        negate_and_swap(exec, now, next, steps);
-      }
-      BOOST_TEST((now[0] == steps % 2 && (steps != 2 || next[0] == 7)));
-    }
-  };
-  check(HostLevel("now", swapped_cells), HostLevel("next", swapped_cells));
-  check(std::span(vec(swapped_cells).data, swapped_cells),
-        std::span(vec(swapped_cells).data, swapped_cells));
-  check(vec(swapped_cells).data, vec(swapped_cells).data);
-}
-
-BOOST_AUTO_TEST_CASE(scratch_stays_on_the_device_if_one_pointer_visits_each_array) {
+BOOST_AUTO_TEST_CASE(scratch_stays_on_the_device_if_only_addresses_take_turns) {
   std::vector<double> field(swapped_cells);
   std::vector<double> scratch(swapped_cells, 7);
-  double* cursor = field.data();
+  double* in = field.data();
+  double* out = scratch.data();
   {
     const DataRegion region(exec, tofrom(field.data(), swapped_cells),
                             alloc(scratch.data(), swapped_cells));
-    poke(region.device(cursor), 1);
-    cursor = scratch.data();
-    poke(region.device(cursor), 2);
+    negate_and_swap(exec, in, out, 3);
   }
-  BOOST_TEST((field[0] == 1 && scratch[0] == 7));
+  BOOST_TEST(scratch[0] == 7);
 }
 
 BOOST_AUTO_TEST_CASE(a_vector_with_a_count_is_followed_even_if_device_gets_only_addresses) {
@@ -319,28 +299,6 @@ BOOST_AUTO_TEST_CASE(a_window_that_was_made_anew_on_its_resized_view_is_reported
   };
   BOOST_TEST(mentions(resized_under(tofrom(cells)), "\"field\" was resized"));
   BOOST_TEST(resized_under(to(cells)) == "nothing was thrown");
-}
-
-BOOST_AUTO_TEST_CASE(resizing_the_view_under_a_mapped_window_is_reported_if_it_misses_results) {
-  HostLevel view("field", 10);
-  const auto resized_under_window = [&](bool writes) {
-    const Window<double, 1> cells = window(view);
-    return message_of<ArgumentError>([&] {
-      const DataRegion region(exec, tofrom(cells));
-      if (writes) poke(region.device(cells).data(), view(0) + 1);
-      Kokkos::resize(view, view.size() + 5);
-    });
-  };
-  BOOST_TEST(mentions(resized_under_window(true), "\"field\" was resized"));
-  BOOST_TEST(resized_under_window(false) == "nothing was thrown");
-
-  const Window<double, 1> cells = window(view);
-  enter_data(exec, to(cells));
-  poke(device(exec, cells).data(), 1);
-  Kokkos::resize(view, 3);
-  BOOST_TEST(
-      mentions(message_of<ArgumentError>([&] { exit_data(exec, from(cells)); }), "was resized"));
-  exit_data(exec, release(cells));
 }
 
 BOOST_AUTO_TEST_CASE(windows_may_be_made_in_turn_from_one_variable) {

@@ -83,7 +83,13 @@ struct AddToComponents {
 
 /// Passes if `work` gives the right result or is stopped by a fault, and ends the process.
 void exit_unless_wrong(const std::function<bool()>& work) {
-  std::ignore = std::signal(SIGSEGV, [](int /*signal*/) { std::_Exit(EXIT_SUCCESS); });
+  struct sigaction on_fault{};
+  on_fault.sa_flags = SA_SIGINFO;
+  // A guard is reserved without any permission, unlike the target of a null or dangling pointer.
+  on_fault.sa_sigaction = [](int /*signal*/, siginfo_t* fault, void* /*context*/) {
+    std::_Exit(fault->si_code == SEGV_ACCERR ? EXIT_SUCCESS : EXIT_FAILURE);
+  };
+  sigaction(SIGSEGV, &on_fault, nullptr);
   try {
     std::_Exit(work() ? EXIT_SUCCESS : EXIT_FAILURE);
   } catch (const DeviceError& error) {

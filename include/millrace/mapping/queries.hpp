@@ -18,7 +18,8 @@ auto query_clause(Data&& data) {
   if constexpr (clause<Data>) {
     return std::forward<Data>(data);
   } else if constexpr (std::is_pointer_v<std::remove_cvref_t<Data>>) {
-    return Directed<Direction::alloc, Sectioned<Data>, Named>{
+    using Pointer = std::remove_cvref_t<Data>;
+    return Directed<Direction::alloc, Sectioned<Pointer>, Named>{
         {data, {.count = data != nullptr ? 1 : 0}}};
   } else if constexpr (requires { data.release(), data[0]; }) {
     return query_clause<Named>(data.get());

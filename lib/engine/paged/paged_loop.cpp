@@ -139,9 +139,9 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
       LoopHistory::Entry{.split_index = loop.kind().on_host ? 0 : stage.iterations.rank - 1});
   history.select_integers(integers_of(stage));
   const bool is_known = history.iterations == iterations;
-  const bool gains_nothing = history.link_bytes <= 2 * device->backend().pages().granularity() ||
-                             history.verdict == Verdict::uses_pointers ||
-                             history.verdict == Verdict::inconclusive;
+  const bool gains_nothing =
+      history.link_bytes <= 2 * device->backend().pages().granularity() ||
+      (history.verdict != Verdict::untried && history.verdict != Verdict::uses_indices);
   const bool is_skipped = is_known && gains_nothing && ++history.unobserved_runs < unobserved_runs;
   if (!is_skipped && !holds_plain_memory && !stage.holds_unshared &&
       find_streamable(arrays, *device) && sweep(context, stage, arrays, *device, history)) {

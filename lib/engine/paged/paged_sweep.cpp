@@ -113,7 +113,7 @@ void PagedSweep::run(LoopHistory::Entry& history) {
       history.split_index = index_;
       if (history.verdict == Verdict::untried || history.verdict == Verdict::inconclusive) {
         history.verdict = probe_for_pointers();
-        if (history.verdict == Verdict::uses_pointers) refuse_stray_pointers();
+        if (history.verdict == Verdict::writes_through_pointers) refuse_stray_pointers();
       }
       if (history.verdict != Verdict::uses_indices) break;
       tried = rank;

@@ -11,13 +11,14 @@
 namespace millrace::detail {
 namespace {
 
-/// Poison repeats three words, which are a NaN and the two extremes as floats or doubles. So
-/// neither `fmin` nor `fmax` can hide it.
-constexpr Index poison_period = 24;
+/// Poison repeats five words. As floats or doubles, the first three are a NaN and the two extremes,
+/// so that neither `fmin` nor `fmax` can hide it. The others are small enough for `+=` to change
+/// them.
+constexpr std::array poison_words{poison, std::byte{0x7F}, std::byte{0xFE}, std::byte{0x11},
+                                  std::byte{0x91}};
+constexpr Index poison_period = 8 * std::ssize(poison_words);
 
-std::byte poison_at(Index address) {
-  return std::array{poison, std::byte{0x7F}, std::byte{0xFE}}[address % poison_period / 8];
-}
+std::byte poison_at(Index address) { return poison_words[address % poison_period / 8]; }
 
 void fill_with_poison(const Interval& addresses) {
   std::byte* const first = pointer_to(addresses.begin);
@@ -108,7 +109,7 @@ LoopHistory::Verdict PointerArithmeticProbe::run(std::span<const Observation> se
   using Verdict = LoopHistory::Verdict;
   if (!memory_ || !narrow_to(seen)) return Verdict::inconclusive;
   // What the body writes through such a pointer would be written a second time.
-  if (has_read_addresses(seen)) return Verdict::uses_pointers;
+  if (has_read_addresses(seen)) return Verdict::may_use_pointers;
   std::vector<AccessRules> rules(arrays_.size());
   for (const Region& region : std::span(regions_).subspan(1)) {
     rules[region.array].entries.push_back({region.addresses, region.copy + memory_->shift});
@@ -122,17 +123,17 @@ LoopHistory::Verdict PointerArithmeticProbe::run(std::span<const Observation> se
   }
   loop_->repeat(*queues_->compute, rules, pointer_to(regions_.front().copy + memory_->shift));
   wait_for(*queues_->compute);
+  if (has_written_outside()) return Verdict::writes_through_pointers;
   for (std::size_t a = 0; a < arrays_.size(); ++a) {
-    if (needs_copy(arrays_[a]) && loop_->has_unexpected_access(a)) return Verdict::uses_pointers;
+    if (needs_copy(arrays_[a]) && loop_->has_unexpected_access(a)) return Verdict::may_use_pointers;
   }
-  if (has_written_outside()) return Verdict::uses_pointers;
   download(true);
   const bool same = std::ranges::all_of(regions_, [&](const Region& region) {
     const Index bytes = region.addresses.size();
     return !is_writable(region) ||
            std::memcmp(pointer_to(region.copy), pointer_to(region.copy + bytes), bytes) == 0;
   });
-  return same ? Verdict::uses_indices : Verdict::uses_pointers;
+  return same ? Verdict::uses_indices : Verdict::may_use_pointers;
 }
 
 bool PointerArithmeticProbe::has_read_addresses(std::span<const Observation> seen) const {

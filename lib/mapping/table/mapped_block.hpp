@@ -111,8 +111,6 @@ struct MappedBlock {
   bool pointed_at : 1 = false;
   /// The attachments have changed since `PointerIndex` last read them.
   bool unindexed : 1 = false;
-  /// Some clause has named the block by an address, and no variable.
-  bool named_by_address : 1 = false;
 
   [[nodiscard]] const Label& label() const { return label_count->first; }
   Extra& get_extra() { return extra ? *extra : *(extra = std::make_unique<Extra>()); }

@@ -18,16 +18,6 @@ struct ClauseVariable {
   std::size_t root;
   /// The value of a later variable at the same address, as when each loop iteration declares one.
   mutable Index successor = 0;
-  /// Only a query has named it, and it does not own its array, so it may be a mere cursor.
-  bool may_be_cursor = false;
-};
-
-/// A window that a clause named, and that was made from a View.
-struct WindowSource {
-  Storage storage;
-  /// The number of Views that shared the allocation when the data was mapped.
-  int use_count;
-  ItemId item;
 };
 
 struct MappingRef {
@@ -80,7 +70,6 @@ struct MappingRef {
   std::vector<Root> roots;
   /// A query may add one later.
   mutable std::vector<ClauseVariable> variables;
-  std::vector<WindowSource> sources;
   /// It is false once blocks were unmapped separately, as `record` then omits some reachable data.
   bool complete = true;
 };

@@ -73,7 +73,6 @@ PresentTable::Lock::~Lock() {
   if (in_use != std::exchange(table_->in_use_, in_use)) runtime().tables.in_use += in_use ? 1 : -1;
   if (!in_use) {
     table_->state_.loops.clear();
-    table_->state_.latest_sources.clear();
     table_->has_pinned_data_ = false;
   }
   table_->locker_ = std::thread::id();

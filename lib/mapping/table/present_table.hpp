@@ -41,9 +41,6 @@ class PresentTable {
     /// The key is the start of `top`.
     std::multimap<Index, UnscopedRef> unscoped;
     std::set<const MappingRef*> scoped;
-    /// For the address of a View, its array when a clause last named a window that was made from
-    /// it.
-    std::map<Index, Index> latest_sources;
     /// For each stream, an event after the latest loop on mapped data that may still be running.
     std::map<void*, StreamEvent> loops;
     /// The latest transfer that writes to host memory whose block has been erased.

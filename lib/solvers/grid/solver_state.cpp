@@ -56,7 +56,7 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
 }
 
 void GridSolverState::list_captures() {
-  captured_addresses_ = kernels->captured_addresses(OwnMemory::list);
+  captured_addresses_ = kernels->captured_addresses();
   // The search must not follow a millrace View into the library's records, which list all arrays.
   for (const ViewUse& view : windows().views()) {
     std::erase_if(captured_addresses_, [&](const std::byte* address) {
@@ -64,15 +64,6 @@ void GridSolverState::list_captures() {
              address_of(address) == view.addresses.begin;
     });
     captured_arrays_.push_back(view.allocation->memory->addresses());
-  }
-  if (captured_addresses_.empty()) return;
-  const Addresses words = kernels->captured_addresses(OwnMemory::every_word);
-  plain_pointers_ = captured_addresses_;
-  // In an unmanaged View, an extent or padding follows the pointer, or the flag 1 precedes it.
-  for (std::size_t w = 1; w < words.size(); ++w) {
-    const Index extent = address_of(words[w]);
-    if (extent >= 0 && extent <= INT32_MAX) std::erase(plain_pointers_, words[w - 1]);
-    if (address_of(words[w - 1]) == 1) std::erase(plain_pointers_, words[w]);
   }
 }
 
@@ -86,10 +77,10 @@ void GridSolverState::find_aliases() {
     return kernels_can_read(bytes_at(pointer_to(address_of(address)), 1));
   });
   // A search that was cut short is no reason to refuse a program, but one to take plain sweeps.
-  const bool may_hide_field =
-      reachable_->is_cut_short() && std::ranges::any_of(plain_pointers_, [&](const auto* pointer) {
-        return reachable_->has_followed(pointer);
-      });
+  const bool may_hide_field = reachable_->is_cut_short() &&
+                              std::ranges::any_of(captured_addresses_, [&](const auto* pointer) {
+                                return reachable_->has_followed(pointer);
+                              });
   const bool sweeps_in_place =
       group.is_single_rank() && !must_move(field) &&
       (!config.lexicographic || subdomain.values_of(field.array).strides.x == 1);

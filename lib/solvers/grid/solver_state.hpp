@@ -92,9 +92,7 @@ struct GridSolverState {
 
   /// The addresses that the update holds outside its windows, which `update_aliases` searches.
   std::vector<const std::byte*> captured_addresses_;
-  /// Those of them that do not seem to belong to an unmanaged View.
-  Addresses plain_pointers_;
-  /// The allocations of the millrace Views that it holds, which are in neither list.
+  /// The allocations of the millrace Views that it holds, which are not in that list.
   std::vector<Interval> captured_arrays_;
   std::optional<ReachableMemory> reachable_;
   /// The sums, the flags and the records of `purity_`. Kernels and the host both access them.

@@ -498,10 +498,6 @@ BOOST_AUTO_TEST_CASE(an_update_with_only_other_views_and_windows_does_not_hold_i
   Reading reading(Reads::far_view, 40);
   reading.update.view = decltype(reading.u)("other", 40, 12);
   BOOST_TEST(!GridSolver(Executor(), reading.u, reading.update).plan().holds_field);
-
-  const decltype(reading.u) pool("pool", 4000, 12);
-  reading.update.view = decltype(reading.u)(pool.data(), 40, 12);
-  BOOST_TEST(!GridSolver(Executor(), reading.u, reading.update).plan().holds_field);
 }
 
 BOOST_AUTO_TEST_CASE(the_automatic_omega_reads_the_device_copy_of_mapped_coefficients) {

@@ -72,7 +72,6 @@ struct ArrayTraits<Data> {
     storage.owner = std::make_shared<const View>(view);
     storage.owner_type = &typeid(View);
     storage.owner_bytes = sizeof(View);
-    storage.source = {&view, view.data(), &use_count_of<View>};
     return storage;
   }
 };

@@ -51,12 +51,6 @@ class DualFlags {
   virtual void modify_host() = 0;
 };
 
-/// How many Views share the allocation of the `View` at this address.
-template <class View>
-int use_count_of(const void* view) {
-  return static_cast<const View*>(view)->use_count();
-}
-
 /// A user's array with its type erased: its shape, its placement and what keeps it alive.
 struct Storage {
   // These are out of line because they would otherwise be much of a window's compile time.
@@ -80,12 +74,6 @@ struct Storage {
   std::shared_ptr<const void> owner;
   const std::type_info* owner_type = nullptr;
   std::size_t owner_bytes = 0;
-  /// The View that `owner` is a copy of, and its data pointer then. That View may be gone.
-  struct {
-    const void* view = nullptr;
-    const void* data = nullptr;
-    int (*use_count)(const void* owner) = nullptr;
-  } source;
   /// Null unless the array is the host side of a DualView with two allocations.
   std::shared_ptr<DualFlags> dual;
   Nesting nesting;

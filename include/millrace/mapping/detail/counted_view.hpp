@@ -4,7 +4,6 @@
 /// Lets code without a View's type ask how many Views share its allocation.
 
 #include <memory>
-#include <millrace/core/detail/storage.hpp>
 #include <utility>
 
 namespace millrace::detail {
@@ -21,7 +20,10 @@ struct CountedView {
 template <class View>
 std::shared_ptr<const void> counted_view(std::shared_ptr<const void> view) {
   const void* const address = view.get();
-  return {address, CountedView{std::move(view), &use_count_of<View>}};
+  const auto use_count = [](const void* one) -> int {
+    return static_cast<const View*>(one)->use_count();
+  };
+  return {address, CountedView{std::move(view), use_count}};
 }
 
 /// Returns 0 for an unmanaged View, and for a pointer that is not from `counted_view`.

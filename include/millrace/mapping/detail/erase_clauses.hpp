@@ -246,7 +246,6 @@ Clause clause_of(const Directed<D, Data, Named>& directed) {
   if constexpr (std::is_lvalue_reference_v<Data>) {
     clause.variable = std::as_bytes(std::span(&directed.data.accessor().data, 1));
   }
-  clause.window = &directed.data.spec().storage;
   const std::array both{clause.keep, directed.data.spec().storage.owner};
   clause.keep = {std::make_shared<decltype(both)>(both), clause.keep.get()};
   return clause;

@@ -133,8 +133,6 @@ struct Clause {
   /// The bytes of the View, span, pointer or window pointer that named the array; empty for a
   /// temporary. The variable may be destroyed while the array is still mapped.
   std::span<const std::byte> variable = {};  // NOLINT(readability-redundant-member-init)
-  /// The array of the window that the clause names, if any. It is valid only during the call.
-  const Storage* window = nullptr;
 };
 
 }  // namespace millrace::detail

@@ -223,7 +223,7 @@ class Kernels {
   /// Whether the update's indices into windows are known not to depend on the field's values.
   [[nodiscard]] virtual bool has_fixed_indices() const = 0;
   /// The addresses that a user's update holds outside its windows.
-  [[nodiscard]] virtual Addresses captured_addresses(OwnMemory own) const = 0;
+  [[nodiscard]] virtual Addresses captured_addresses() const = 0;
 
   /// Finds the first `InputError` in `args.in`. It always checks the indices of windows.
   virtual void find_input_error(const KernelArgs& args) const = 0;

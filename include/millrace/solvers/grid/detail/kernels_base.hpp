@@ -32,8 +32,8 @@ class KernelsBase : public Kernels {
     }
   }
 
-  [[nodiscard]] Addresses captured_addresses(OwnMemory own) const override {
-    return S::is_built_in ? Addresses() : detail::captured_addresses(update_, own);
+  [[nodiscard]] Addresses captured_addresses() const override {
+    return S::is_built_in ? Addresses() : detail::captured_addresses(update_, OwnMemory::list);
   }
 
   void find_input_error(const KernelArgs& args) const override {
