@@ -59,6 +59,14 @@ struct ShiftInTheMiddle {
     return i / (in.extent_int(0) / 8) == 5 ? distance : 0;
   }
   KOKKOS_FUNCTION void operator()(Index i) const { out(i) = (&in(i))[-distance_at(i)]; }
+
+  [[nodiscard]] bool gives_right_result() const {
+    parallel_for_chunked(staged(), in.size(), *this);
+    const auto host = millrace::create_mirror_view_and_copy(Kokkos::HostSpace{}, out);
+    return count_wrong(in.extent_int(0), [&](Index i) {
+             return host(i) == static_cast<double>(i - distance_at(i));
+           }) == 0;
+  }
 };
 
 /// Adds 1 to both components of each cell, but in the middle of the range it reaches the second
@@ -116,15 +124,6 @@ struct TwoSpilledViews : OnOwnDevice {
       parallel_for_chunked(exec, size - distance, Shift<How>{out, in, distance});
     return exec.statistics().bytes_to_device > 0;
   }
-  /// Returns whether all elements are right.
-  bool shift_in_the_middle(Index distance) {
-    const ShiftInTheMiddle body{out, in, distance};
-    parallel_for_chunked(staged(), size, body);
-    const auto host = millrace::create_mirror_view_and_copy(Kokkos::HostSpace{}, out);
-    return count_wrong(size, [&](Index i) {
-             return host(i) == static_cast<double>(i - body.distance_at(i));
-           }) == 0;
-  }
   [[nodiscard]] PagedVector part(Index begin, Index end) const {
     return subview(out, std::pair(begin, end));
   }
@@ -163,7 +162,7 @@ BOOST_AUTO_TEST_CASE(a_loop_that_has_streamed_may_later_reach_further_from_an_ad
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_may_reach_a_neighbour_from_an_address_in_only_some_iterations) {
-  BOOST_TEST(shift_in_the_middle(8));
+  BOOST_TEST((ShiftInTheMiddle{out, in, 8}.gives_right_result()));
 }
 
 BOOST_AUTO_TEST_CASE(a_write_from_the_address_of_an_unpredicted_element_is_kept) {
@@ -228,7 +227,7 @@ BOOST_AUTO_TEST_SUITE_END()
 // A fault leaves the device unusable, so each of these needs a process of its own.
 BOOST_FIXTURE_TEST_CASE(an_address_that_leaves_its_buffer_gives_no_wrong_element, TwoSpilledViews,
                         *boost::unit_test::disabled()) {
-  exit_unless_wrong([&] { return shift_in_the_middle(pages(1) / 16); });
+  exit_unless_wrong([&] { return ShiftInTheMiddle{out, in, pages(1) / 16}.gives_right_result(); });
 }
 
 BOOST_FIXTURE_TEST_CASE(an_address_in_a_resident_component_loses_no_write_to_a_spilled_one,
