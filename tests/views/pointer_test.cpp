@@ -105,6 +105,21 @@ void exit_unless_wrong(const std::function<bool()>& work) {
   }
 }
 
+/// Writes rows through their addresses. Those in the last third are longer.
+struct FillRows {
+  PagedVector out;
+  Index rows;
+
+  [[nodiscard]] KOKKOS_FUNCTION Index first(Index row) const {
+    return (3 * row) + (2 * Kokkos::max(row - (rows / 3 * 2), Index{0}));
+  }
+  KOKKOS_FUNCTION void operator()(Index row) const {
+    double* const values = &out(first(row));
+    for (Index k = first(row); k < first(row + 1); ++k)
+      values[k - first(row)] = static_cast<double>(k);
+  }
+};
+
 struct SumFromAddress {
   PagedVector in;
   Index distance;
@@ -155,10 +170,17 @@ BOOST_DATA_TEST_CASE(a_loop_may_read_and_write_at_any_distance_from_an_address,
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_that_has_streamed_may_later_reach_further_from_an_address) {
-  BOOST_TEST(shift<Reach::reads_from_address>(1));
+  BOOST_TEST(shift<Reach::reads_from_address>(0));
   const Index half = size / 2;
   shift<Reach::reads_from_address>(half);
   BOOST_TEST(is_line(part(0, half), 1, half));
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_may_write_short_rows_of_any_length_through_their_addresses) {
+  const FillRows body{out, size / 4};
+  discard(out);
+  parallel_for_chunked(staged(), body.rows, body);
+  BOOST_TEST(is_line(part(0, body.first(body.rows)), 1));
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_may_reach_a_neighbour_from_an_address_in_only_some_iterations) {

@@ -237,6 +237,11 @@ void PagedSweep::fit(PagedArray& array, const SlicePair& slices) const {
                                           slices.all_layers.size() / slices.layers.size());
   array.sweeps = swept > 0 && swept <= direct && width <= swept / 2 && fills_slots &&
                  std::ssize(array.footprints) <= most_footprints;
+  // The first layers may have had code of their own, which wrote their rows through an address.
+  for (const Footprint& footprint : array.footprints) {
+    array.discarded.remove(
+        array.addresses_of(footprint.over({slices.all_layers.begin, slices.layers.end})));
+  }
   array.link_bytes =
       array.sweeps ? swept : std::max(direct, slices.second.escaped ? array.span.size() : 0);
 }

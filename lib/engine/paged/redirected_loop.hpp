@@ -45,6 +45,8 @@ struct AccessRules {
     /// Where the first of them lies during the launch.
     Index place = 0;
     bool is_expected = true;
+    /// The distance between neighbouring elements there, in elements.
+    int spacing = 1;
   };
 
   /// The first entry that has an address applies. Any other address stays as it is, unexpected.
