@@ -9,6 +9,7 @@
 #include <millrace/loops/detail/window/captured_addresses.hpp>
 
 #include "core/arithmetic.hpp"
+#include "mapping/table/present_table.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail::grid {
@@ -73,6 +74,7 @@ bool GridSolverState::kernels_can_read(const StridedArray& host_array) const {
 }
 
 void GridSolverState::find_aliases() {
+  check_no_outdated_capture();
   reachable_.emplace(captured_addresses_, [&](const std::byte* address) {
     return kernels_can_read(bytes_at(pointer_to(address_of(address)), 1));
   });
@@ -116,6 +118,21 @@ void GridSolverState::check_no_alias(const char* reason, const Storage* copy) co
       "through the Point, and then either capture only the other arrays, by value, or set "
       "GridOptions::check_reads to false",
       named("field", field.label), reason));
+}
+
+void GridSolverState::check_no_outdated_capture() const {
+  if (!anything_mapped() || shares_memory(context)) return;
+  for (const std::byte* address : captured_addresses_) {
+    const StridedArray byte = bytes_at(pointer_to(address_of(address)), 1);
+    if (may_overlap(byte, field.array) || !is_mapped_and_accessible(byte)) continue;
+    const PresentTable::Lock table(device()->table());
+    const MappedBlock* const block = table->blocks.find(byte.addresses()).block;
+    if (block == nullptr || !block->has_pending_parts()) continue;
+    throw ArgumentError(fmt::format(
+        "the update of {} holds the host's copy of \"{}\", which is mapped and has been written on "
+        "the device; capture a window on it, or call update(exec, from(x)) first",
+        named("field", field.label), *block->label()));
+  }
 }
 
 void GridSolverState::choose_checks(bool streams) {

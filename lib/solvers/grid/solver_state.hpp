@@ -89,6 +89,9 @@ struct GridSolverState {
 
  private:
   void list_captures();
+  /// \throws ArgumentError if the update holds the host's copy of an array that is newer on the
+  /// device.
+  void check_no_outdated_capture() const;
 
   /// The addresses that the update holds outside its windows, which `update_aliases` searches.
   std::vector<const std::byte*> captured_addresses_;

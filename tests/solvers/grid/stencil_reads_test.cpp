@@ -500,6 +500,21 @@ BOOST_AUTO_TEST_CASE(an_update_with_only_other_views_and_windows_does_not_hold_i
   BOOST_TEST(!GridSolver(Executor(), reading.u, reading.update).plan().holds_field);
 }
 
+BOOST_AUTO_TEST_CASE(a_host_view_of_a_mapped_array_is_refused_while_the_device_has_newer_values) {
+  using Host = Kokkos::DefaultHostExecutionSpace;
+  const Executor exec(Host(), {.staging = Staging::always});
+  Reading<Kokkos::HostSpace> reading(Reads::far_view, 40);
+  const ReadHostPlane other("other", 40, 12);
+  reading.update.view = other;
+  const DataRegion region(exec, tofrom(other));
+  DataRegion(exec, tofrom(other)).close();  // Its copy back waits for the outer region.
+  BOOST_TEST(mentions(
+      message_of<ArgumentError>([&] { advance<Host>(exec, reading.u, reading.update, 1); }),
+      "host's copy of \"other\""));
+  update(exec, from(other));
+  BOOST_CHECK_NO_THROW(advance<Host>(exec, reading.u, reading.update, 1));
+}
+
 BOOST_AUTO_TEST_CASE(the_automatic_omega_reads_the_device_copy_of_mapped_coefficients) {
   const Executor exec = staged();
   const ReadHostPlane u("u", 20, 20);
