@@ -120,6 +120,24 @@ struct FillRows {
   }
 };
 
+/// Sums CRS rows. It finds their bounds from an address, and copies each as a range of addresses.
+struct SumRows {
+  View<Index*> first;
+  PagedVector values;
+
+  KOKKOS_FUNCTION void operator()(Index row, double& sum) const {
+    const Index* const bounds = &first(row);
+    if (bounds[1] < bounds[0] || bounds[1] > bounds[0] + 2) Kokkos::abort("a wild bound");
+    if (&values(bounds[1]) - &values(bounds[0]) > 2) Kokkos::abort("a wild distance");
+    for (Index k = bounds[0]; k < bounds[1]; ++k) sum += values(k);
+  }
+};
+
+struct NumberEveryOther {
+  View<Index*> first;
+  KOKKOS_FUNCTION void operator()(Index row) const { first(row) = 2 * row; }
+};
+
 struct SumFromAddress {
   PagedVector in;
   Index distance;
@@ -181,6 +199,15 @@ BOOST_AUTO_TEST_CASE(a_loop_may_write_short_rows_of_any_length_through_their_add
   discard(out);
   parallel_for_chunked(staged(), body.rows, body);
   BOOST_TEST(is_line(part(0, body.first(body.rows)), 1));
+}
+
+BOOST_AUTO_TEST_CASE(the_search_for_pointers_gives_a_body_no_wild_bounds) {
+  const Index rows = (size / 2) - 1;
+  const View<Index*> first("first", rows + 1);
+  Kokkos::parallel_for(rows + 1, NumberEveryOther{first});
+  double sum = 0;
+  parallel_reduce_chunked(staged(), rows, SumRows{first, in}, sum);
+  BOOST_TEST(sum == static_cast<double>(rows * ((2 * rows) - 1)));
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_may_reach_a_neighbour_from_an_address_in_only_some_iterations) {

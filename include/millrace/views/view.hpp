@@ -356,7 +356,9 @@ class View {
     return {.allocation = handle_.allocation,
             .addresses = {begin, begin + static_cast<Index>(view_.span() * sizeof(value_type))},
             .element_bytes = sizeof(value_type),
-            .writable = !std::is_const_v<value_type>};
+            .writable = !std::is_const_v<value_type>,
+            .is_real = std::same_as<non_const_value_type, float> ||
+                       std::same_as<non_const_value_type, double>};
   }
 
   [[nodiscard]] plain_type owning() const {

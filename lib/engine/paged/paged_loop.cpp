@@ -21,7 +21,8 @@ std::vector<PagedArray> arrays_of(const Stage& stage) {
   for (const ViewUse& view : stage.views) {
     ViewMemory* const memory = view.allocation->memory.get();
     auto array = std::ranges::find(arrays, memory, &PagedArray::memory);
-    if (array == arrays.end()) array = arrays.insert(array, {memory, {}, view.element_bytes});
+    if (array == arrays.end())
+      array = arrays.insert(array, {memory, {}, view.element_bytes, view.is_real});
     array->span = hull_of(array->span, view.addresses);
     array->writable = array->writable || view.writable;
   }

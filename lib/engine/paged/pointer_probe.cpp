@@ -4,34 +4,31 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <limits>
 
-#include "backend/host/strided_copy.hpp"
 #include "backend/polling.hpp"
 #include "core/arithmetic.hpp"
 
 namespace millrace::detail {
 namespace {
 
-/// Poison repeats five words. As floats or doubles, the first three are a NaN and the two extremes,
-/// so that neither `fmin` nor `fmax` can hide it. The others are small enough for `+=` to change
-/// them.
-constexpr std::array poison_words{poison, std::byte{0x7F}, std::byte{0xFE}, std::byte{0x11},
-                                  std::byte{0x91}};
-constexpr Index poison_period = 8 * std::ssize(poison_words);
+/// Poison repeats three words. As floats or doubles, they are the two extremes, so that neither
+/// `fmin` nor `fmax` can hide them, and a signalling NaN, which any arithmetic changes.
+constexpr std::array<std::uint64_t, 3> poison_words{0x7F7F7F7F7F7F7F7F, 0xFEFEFEFEFEFEFEFE,
+                                                    0x7FF400007FA00000};
+constexpr Index poison_period = sizeof(poison_words);
 
-std::byte poison_at(Index address) { return poison_words[address % poison_period / 8]; }
+std::byte poison_at(Index address) {
+  return std::as_bytes(std::span(poison_words))[address % poison_period];
+}
 
-/// Writes the poison that belongs at `addresses` to `first`.
-void write_poison(const Interval& addresses, std::byte* first) {
+void fill_with_poison(const Interval& addresses) {
+  std::byte* const first = pointer_to(addresses.begin);
   const Index size = addresses.size();
   for (Index at = 0; at < std::min(poison_period, size); ++at)
     first[at] = poison_at(addresses.begin + at);
   for (Index done = poison_period; done < size; done *= 2)
     std::memcpy(first + done, first, std::min(done, size - done));
-}
-
-void fill_with_poison(const Interval& addresses) {
-  write_poison(addresses, pointer_to(addresses.begin));
 }
 
 bool is_poison(const Interval& addresses) {
@@ -44,6 +41,19 @@ bool is_poison(const Interval& addresses) {
          std::memcmp(first, first + poison_period, size - poison_period) == 0;
 }
 
+/// Fills the elements next to a copy. Those that are not real numbers may be indices or the bounds
+/// of a loop, where poison would make a body crash. So they repeat the copy's `nearest` element.
+void fill_margin(const Interval& margin, const PagedArray& array, const std::byte* nearest) {
+  constexpr auto float_nan = std::numeric_limits<float>::signaling_NaN();
+  constexpr auto double_nan = std::numeric_limits<double>::signaling_NaN();
+  const void* value = nearest;
+  if (array.is_real)
+    value =
+        array.element_bytes == sizeof(float) ? static_cast<const void*>(&float_nan) : &double_nan;
+  for (Index at = margin.begin; at < margin.end; at += array.element_bytes)
+    std::memcpy(pointer_to(at), value, array.element_bytes);
+}
+
 /// An array that is only read, and is never streamed, serves the probe where it is.
 bool needs_copy(const PagedArray& array) { return array.writable || array.sweeps; }
 
@@ -54,37 +64,30 @@ PointerArithmeticProbe::PointerArithmeticProbe(RedirectedLoop& loop,
                                                const Interval& layers, Device& device,
                                                const Queues& queues)
     : loop_(&loop), arrays_(arrays), device_(&device), queues_(&queues) {
-  Index bytes = 0;
-  const auto add = [&](Region region) {
+  const auto add = [&](std::size_t array, const Interval& addresses) {
     // A copy is aligned as its original is.
-    region.copy =
-        round_up(bytes, allocation_alignment) + (region.addresses.begin % allocation_alignment);
-    region.downloaded = region.copy_addresses().end;
-    bytes = region.downloaded + region.addresses.size();
-    regions_.push_back(region);
+    const Index offset =
+        round_up(bytes_, allocation_alignment) + (addresses.begin % allocation_alignment);
+    regions_.push_back({array, addresses, offset});
+    bytes_ = offset + (2 * addresses.size());
   };
-  add({arrays.size(), loop.reduction_storage()});
+  add(arrays.size(), loop.reduction_storage());
   Index reach = 0;
   for (std::size_t a = 0; a < arrays.size(); ++a) {
     const PagedArray& array = arrays[a];
     if (array.link_bytes == 0 || !needs_copy(array)) continue;
     reach = std::max(reach, array.memory->addresses().size());
-    if (array.footprints.empty()) add({a, array.memory->addresses()});
+    if (array.footprints.empty()) add(a, array.memory->addresses());
     for (const Footprint& footprint : array.footprints)
-      add({a, array.addresses_of(footprint.over(layers)), array.element_bytes,
-           array.sweeps ? 2 : 1});
+      add(a, array.addresses_of(footprint.over(layers)));
   }
-  if (bytes >
-      std::max(device.memory().budget() / 4 * 3, 96 * device.backend().pages().granularity()))
+  if (bytes_ > std::max(device.memory().budget() / 2, 64 * device.backend().pages().granularity()))
     return;
-  memory_ = device.memory_between_blocks(bytes, reach);
+  memory_ = device.memory_between_blocks(bytes_, reach);
   if (!memory_) return;
   fill_with_poison(memory_->inner);
   fill_with_poison(memory_->guard_block);
-  for (Region& region : regions_) {
-    region.copy += memory_->inner.begin;
-    region.downloaded += memory_->inner.begin;
-  }
+  for (Region& region : regions_) region.copy += memory_->inner.begin;
   download(false);
 }
 
@@ -105,13 +108,12 @@ bool PointerArithmeticProbe::narrow_to(std::span<const Observation> seen) {
         return region.addresses.contains(part);
       });
       if (!array.sweeps || used.empty()) continue;
-      const Index skipped = used.begin - region.addresses.begin;
-      fill_with_poison({region.downloaded, region.downloaded + skipped});
-      fill_with_poison(
-          {region.downloaded + skipped + used.size(), region.downloaded + region.addresses.size()});
-      region.addresses = used;
-      region.copy += region.spacing * skipped;
-      region.downloaded += skipped;
+      const Index copy = region.copy + used.begin - region.addresses.begin;
+      const Index end = copy + used.size();
+      fill_margin({region.copy, copy}, array, pointer_to(copy));
+      fill_margin({end, region.copy + region.addresses.size()}, array,
+                  pointer_to(end - array.element_bytes));
+      region = {a, used, copy};
     }
     if (!touched.empty()) return false;
   }
@@ -123,14 +125,9 @@ LoopHistory::Verdict PointerArithmeticProbe::run(std::span<const Observation> se
   if (!memory_ || !narrow_to(seen)) return Verdict::inconclusive;
   // What the body writes through such a pointer would be written a second time.
   if (has_read_addresses(seen)) return Verdict::may_use_pointers;
-  for (const Region& region : regions_) {
-    region.spread(pointer_to(region.copy));
-    fill_with_poison({region.downloaded, region.downloaded + region.addresses.size()});
-  }
   std::vector<AccessRules> rules(arrays_.size());
   for (const Region& region : std::span(regions_).subspan(1)) {
-    rules[region.array].entries.push_back(
-        {region.addresses, region.copy + memory_->shift, true, region.spacing});
+    rules[region.array].entries.push_back({region.addresses, region.copy + memory_->shift});
   }
   for (std::size_t a = 0; a < arrays_.size(); ++a) {
     const Interval own = arrays_[a].memory->addresses();
@@ -139,48 +136,21 @@ LoopHistory::Verdict PointerArithmeticProbe::run(std::span<const Observation> se
     rules[a].tally = AccessRules::Tally::flag;
     rules[a].dummy = memory_->inner.end + memory_->shift;
   }
+  const std::vector<std::byte> before(pointer_to(memory_->inner.begin),
+                                      pointer_to(memory_->inner.begin + bytes_));
   loop_->repeat(*queues_->compute, rules, pointer_to(regions_.front().copy + memory_->shift));
   wait_for(*queues_->compute);
-  if (has_written_outside()) return Verdict::writes_through_pointers;
-  const Verdict verdict = compare();
-  for (std::size_t a = 0; a < arrays_.size() && verdict == Verdict::uses_indices; ++a) {
+  if (has_written_outside(before)) return Verdict::writes_through_pointers;
+  for (std::size_t a = 0; a < arrays_.size(); ++a) {
     if (needs_copy(arrays_[a]) && loop_->has_unexpected_access(a)) return Verdict::may_use_pointers;
   }
-  return verdict;
-}
-
-LoopHistory::Verdict PointerArithmeticProbe::compare() const {
-  using Verdict = LoopHistory::Verdict;
   download(true);
-  Verdict verdict = Verdict::uses_indices;
-  for (const Region& region : regions_) {
-    if (!is_writable(region) || region.addresses.empty()) continue;
-    std::vector<std::byte> expected(region.copy_addresses().size());
-    write_poison(region.copy_addresses(), expected.data());
-    region.spread(expected.data());
-    const auto differs = [&] {
-      return std::memcmp(expected.data(), pointer_to(region.copy), expected.size()) != 0;
-    };
-    if (!differs()) continue;
-    verdict = Verdict::may_use_pointers;
-    region.spread(pointer_to(region.copy));  // Now only the gaps can differ.
-    if (differs()) return Verdict::writes_through_pointers;
-  }
-  return verdict;
-}
-
-void PointerArithmeticProbe::Region::spread(std::byte* to) const {
-  if (addresses.empty()) return;
-  StridedArray from{.data = pointer_to(downloaded),
-                    .element_bytes = element_bytes,
-                    .rank = 1,
-                    .strides = {element_bytes}};
-  from.extents[0] = addresses.size() / element_bytes;
-  StridedArray spaced = from;
-  spaced.data = to;
-  spaced.strides[0] *= spacing;
-  const Copy all = Copy::between(spaced, from);
-  copy_on_host(all, {0, all.elements()}, nullptr, Stores::cached);
+  const bool same = std::ranges::all_of(regions_, [&](const Region& region) {
+    const Index bytes = region.addresses.size();
+    return !is_writable(region) ||
+           std::memcmp(pointer_to(region.copy), pointer_to(region.copy + bytes), bytes) == 0;
+  });
+  return same ? Verdict::uses_indices : Verdict::may_use_pointers;
 }
 
 bool PointerArithmeticProbe::has_read_addresses(std::span<const Observation> seen) const {
@@ -209,21 +179,29 @@ bool PointerArithmeticProbe::has_read_addresses(std::span<const Observation> see
   return false;
 }
 
-bool PointerArithmeticProbe::has_written_outside() const {
-  Index checked = memory_->inner.begin;
+bool PointerArithmeticProbe::has_written_outside(std::span<const std::byte> before) const {
+  const Interval inner = memory_->inner;
+  const auto has_changed = [&](const Interval& gap) {
+    return std::memcmp(pointer_to(gap.begin), before.data() + (gap.begin - inner.begin),
+                       gap.size()) != 0;
+  };
+  Index checked = inner.begin;
   for (const Region& region : regions_) {
-    if (!is_poison({checked, region.copy})) return true;
-    checked = region.copy_addresses().end;
+    if (has_changed({checked, region.copy})) return true;
+    checked = region.copy + region.addresses.size();
   }
-  return !is_poison({checked, memory_->inner.end}) || !is_poison(memory_->guard_block);
+  const Index end = inner.begin + std::ssize(before);
+  return has_changed({checked, end}) || !is_poison({end, inner.end}) ||
+         !is_poison(memory_->guard_block);
 }
 
-void PointerArithmeticProbe::download(bool only_writable) const {
+void PointerArithmeticProbe::download(bool after_copies) const {
   for (const Region& region : regions_) {
     const Index bytes = region.addresses.size();
-    if (bytes == 0 || (only_writable && !is_writable(region))) continue;
-    queues_->download->copy(Copy::between(bytes_at(pointer_to(region.downloaded), bytes),
-                                          bytes_at(pointer_to(region.addresses.begin), bytes)));
+    if (bytes == 0 || (after_copies && !is_writable(region))) continue;
+    queues_->download->copy(
+        Copy::between(bytes_at(pointer_to(region.copy + (after_copies ? bytes : 0)), bytes),
+                      bytes_at(pointer_to(region.addresses.begin), bytes)));
   }
   wait_for(*queues_->download);
 }

@@ -119,11 +119,10 @@ void RedirectedLoop::repeat(Queue& compute, std::span<const AccessRules> rules,
       Redirect& redirect = *next++ = entry.is_expected ? Redirect{} : unexpected[a];
       redirect.begin = entry.addresses.begin;
       redirect.last = entry.addresses.size() - 1;
-      redirect.scale = entry.spacing;
-      redirect.shift = entry.place - (entry.addresses.begin * entry.spacing);
+      redirect.shift = entry.place - entry.addresses.begin;
     }
     Redirect& others = *next++ = unexpected[a];
-    if (rules[a].dummy != 0) others.scale = 0;
+    if (rules[a].dummy != 0) others.kept_bits = 0;
     others.shift = rules[a].dummy;
   }
 

@@ -16,6 +16,8 @@ struct PagedArray {
   /// The addresses that the Views span.
   Interval span;
   Index element_bytes = 1;
+  /// As in `ViewUse`.
+  bool is_real = false;
   bool writable = false;
   /// Whether all the loop's accesses to it go through those Views, and all others can be kept away.
   bool may_stream = false;
@@ -45,8 +47,6 @@ struct AccessRules {
     /// Where the first of them lies during the launch.
     Index place = 0;
     bool is_expected = true;
-    /// The distance between neighbouring elements there, in elements.
-    int spacing = 1;
   };
 
   /// The first entry that has an address applies. Any other address stays as it is, unexpected.

@@ -27,9 +27,9 @@ struct Redirect {
   std::uint64_t begin = 0;
   /// The highest distance from `begin` that the entry covers.
   std::uint64_t last = ~std::uint64_t{0};
-  /// The address is multiplied by `scale`, and then `shift` is added to it, modulo 2^64.
+  /// The address keeps these bits, and then `shift` is added to it, modulo 2^64.
+  std::uint64_t kept_bits = ~std::uint64_t{0};
   std::uint64_t shift = 0;
-  std::uint32_t scale = 1;
   /// If this is not null, the access is recorded in one of the `tally_mask + 1` tallies here. A
   /// single tally is only a flag, whose count becomes 1.
   AccessTally* tallies = nullptr;

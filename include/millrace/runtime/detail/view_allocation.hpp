@@ -33,6 +33,8 @@ struct ViewUse {
   Interval addresses;
   Index element_bytes = 1;
   bool writable = false;
+  /// Whether the elements are floats or doubles.
+  bool is_real = false;
 
   bool operator==(const ViewUse&) const = default;
 };

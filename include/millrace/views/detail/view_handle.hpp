@@ -60,7 +60,7 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t follow_redirects(const Redirect* entry
       Kokkos::atomic_inc(&tally->count);
     }
   }
-  return (address * entry->scale) + entry->shift;
+  return (address & entry->kept_bits) + entry->shift;
 }
 /// `follow_redirects` out of line, which keeps a CPU's loop bodies small.
 MILLRACE_HINT_PURE [[gnu::cold]] std::uint64_t follow_redirects_on_host(
