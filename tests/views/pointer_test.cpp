@@ -2,6 +2,7 @@
 #include <boost/test/data/test_case.hpp>
 #include <csignal>
 #include <cstdlib>
+#include <cstring>
 
 #include "views/vectors.hpp"
 
@@ -101,7 +102,7 @@ void exit_unless_wrong(const std::function<bool()>& work) {
   try {
     std::_Exit(work() ? EXIT_SUCCESS : EXIT_FAILURE);
   } catch (const DeviceError& error) {
-    std::_Exit(mentions(error.what(), "mr::lend") ? EXIT_SUCCESS : EXIT_FAILURE);
+    std::_Exit(std::strstr(error.what(), "mr::lend") != nullptr ? EXIT_SUCCESS : EXIT_FAILURE);
   }
 }
 

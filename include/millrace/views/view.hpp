@@ -170,7 +170,9 @@ class View {
       return view_(index...);
     } else if constexpr (reference_type_is_lvalue_reference) {
 #ifdef __CUDA_ARCH__
-      if (has_plain_accesses()) return view_(index...);
+      if constexpr (rank() > 1 || std::same_as<array_layout, Kokkos::LayoutStride>) {
+        if (has_plain_accesses()) return view_(index...);
+      }
 #endif
       // Kokkos computes an offset in the type of the indices, which a large array would overflow.
       return *redirected(&view_(static_cast<Index>(index)...));

@@ -317,7 +317,8 @@ JobPlan PagedSweep::plan_slots(const Stage& part, std::span<const FootprintRef> 
   for (const auto& [a, footprint, is_spilled] : footprints) {
     const PagedArray& array = arrays_[a];
     // A ring needs two slots of a layer with its neighbours, and one more to find what has changed.
-    const Index slots = is_spilled ? (array.writable ? 3 : 2) : 1;
+    const Index ring = array.writable ? 3 : 2;
+    const Index slots = is_spilled ? ring : 1;
     wanted += slots * round_up(3 * footprint->access.reach.size() * array.element_bytes,
                                slot_unit(array, *device_));
   }
