@@ -2,6 +2,7 @@
 #include "engine/paged/paged_steps.hpp"
 
 #include <algorithm>
+#include <iterator>
 
 #include "core/arithmetic.hpp"
 
@@ -84,41 +85,58 @@ std::vector<Copy> PagedSteps::downloads(const AliasGroup& group,
   return parts_within(copies, false, groups_[index_of(group)].changed);
 }
 
+void PagedSteps::prepare(Queue& compute, std::byte* memory, Index step) const {
+  std::vector<Copy> copies;
+  for (const AliasGroup& group : plan_->groups) {
+    const Slot slot(*plan_, group, memory, step);
+    const Box& live = slot.live_box();
+    if (live.empty()) continue;
+    if (!group.is_transferred()) {
+      copies.push_back(Copy::between(slot.elements_of(live), group.frame.section(live)));
+      continue;
+    }
+    const Slot previous(*plan_, group, memory, step - 1);
+    std::ranges::copy(slot.carries(previous), std::back_inserter(copies));
+    if (!group.downloads()) continue;
+    // The copies run in any order, so the spare slot gets each part from where that is now.
+    std::ranges::copy(slot.spare().carries(previous), std::back_inserter(copies));
+    for (const Box& uploaded : slot.newly_live(BoxSet(live), previous)) {
+      copies.push_back(
+          Copy::between(slot.spare().elements_of(uploaded), slot.elements_of(uploaded)));
+    }
+  }
+  compute.copy_together(copies);
+}
+
 void PagedSteps::launch(Queue& compute, std::byte* memory, Index step, Index oldest) {
   std::vector<AccessRules> rules = rules_;
-  std::vector<std::pair<Copy, std::byte*>> snapshots;
-  std::vector<Copy> before;
-  std::vector<Copy> after;
   // A later slot comes first, as it has the valid copy of what it shares with an earlier one.
   for (Index s = step; s >= oldest; --s) {
     for (const AliasGroup& group : plan_->groups) {
       if (s < step && !group.downloads()) continue;
-      const Slot slot(*plan_, group, memory, s);
-      if (slot.live_box().empty()) continue;
       const Group& own = groups_[index_of(group)];
-      rules[own.array].entries.push_back(
-          {live_addresses(group, slot), own.slots[s % std::ssize(own.slots)], s == step});
-      if (s < step) continue;
-      const StridedArray live = slot.elements_of(slot.live_box());
-      if (!group.is_transferred()) {
-        const StridedArray resident = group.frame.section(slot.live_box());
-        before.push_back(Copy::between(live, resident));
-        after.push_back(Copy::between(resident, live));
-      } else if (group.downloads()) {
-        snapshots.emplace_back(Copy::between(slot.spare().elements_of(slot.live_box()), live),
-                               flags_.get() + (index_of(group) * pieces));
-        before.push_back(snapshots.back().first);
-      }
+      rules[own.array].entries.push_back({live_addresses(group, Slot(*plan_, group, memory, s)),
+                                          own.slots[s % std::ssize(own.slots)], s == step});
     }
   }
-  compute.copy_together(before);
   const int index = plan_->schedule.split_index();
   loop_->launch(compute, index, plan_->schedule.range(0, step, step + 1)[index].end, rules);
-  compute.copy_together(after);
-  for (const auto& [copy, flags] : snapshots) {
-    std::fill_n(flags, pieces, std::byte{0});
-    compute.find_changes(copy, piece_bytes({0, copy.bytes()}), flags);
+
+  std::vector<Copy> to_resident;
+  for (const AliasGroup& group : plan_->groups) {
+    const Slot slot(*plan_, group, memory, step);
+    const Box& live = slot.live_box();
+    if (live.empty()) continue;
+    if (!group.is_transferred()) {
+      to_resident.push_back(Copy::between(group.frame.section(live), slot.elements_of(live)));
+    } else if (group.downloads()) {
+      const Copy pair = Copy::between(slot.spare().elements_of(live), slot.elements_of(live));
+      std::byte* const flags = flags_.get() + (index_of(group) * pieces);
+      std::fill_n(flags, pieces, std::byte{0});
+      compute.find_changes(pair, piece_bytes({0, pair.bytes()}), flags);
+    }
   }
+  compute.copy_together(to_resident);
 }
 
 bool PagedSteps::check(std::byte* memory, Index step) {

@@ -34,6 +34,9 @@ class PagedSteps {
   /// The parts of `copies` that are not discarded.
   [[nodiscard]] std::vector<Copy> uploads(const AliasGroup& group,
                                           std::span<const Copy> copies) const;
+  /// Completes the slots of a step whose uploads are done, and copies the writable ones to their
+  /// spare slots.
+  void prepare(Queue& compute, std::byte* memory, Index step) const;
   /// Launches a step. The downloads of the steps from `oldest` on may be under way.
   void launch(Queue& compute, std::byte* memory, Index step, Index oldest);
   /// Takes in what the step, which is complete, has changed. Returns false if it has strayed.

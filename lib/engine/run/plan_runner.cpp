@@ -226,6 +226,11 @@ void PlanRunner::send_fill_values() {
 
 void PlanRunner::prepare_slots(Index step) {
   Queue& compute = *queues_->compute;
+  if (job_->paged != nullptr) {
+    job_->paged->prepare(compute, memory_.get(), step);
+    in_flight(step).carried = compute.record_event();
+    return;
+  }
   bool carried = false;
   for (const StreamedArray& array : arrays_) {
     const Slot now = slot(array, step);
