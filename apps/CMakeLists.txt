@@ -20,9 +20,10 @@ millrace_host_only(millrace_app_readers)
 
 add_library(millrace_app_common STATIC
             common/cli/flags.cpp common/io/output_file.cpp common/io/paths.cpp common/cli/progress_bar.cpp
-            common/cli/run_app.cpp common/cli/signals.cpp common/cli/solve_flags.cpp)
+            common/cli/run_app.cpp common/cli/signals.cpp common/cli/solve_flags.cpp common/io/png.cpp)
 target_link_libraries(millrace_app_common PUBLIC millrace_app_readers CLI11::CLI11
-                                                 nlohmann_json::nlohmann_json Threads::Threads)
+                                                 nlohmann_json::nlohmann_json Threads::Threads
+                                          PRIVATE PNG::PNG)
 millrace_host_only(millrace_app_common)
 
 add_library(millrace_app_kokkos STATIC common/cli/kokkos_scope.cpp)
@@ -34,9 +35,9 @@ millrace_warnings(millrace_app_kokkos)
 add_library(millrace_app_grids STATIC
             common/cli/checkpoint_flags.cpp common/checkpoint/reader.cpp common/checkpoint/writer.cpp
             common/mpi/mpi_main.cpp common/io/npy_grid.cpp common/mpi/partition.cpp common/field/field_writer.cpp
-            common/io/png.cpp common/io/shared_file.cpp common/field/field_statistics.cpp common/field/device_usage.cpp common/mpi/mpi_session.cpp)
+            common/io/shared_file.cpp common/field/field_statistics.cpp common/field/device_usage.cpp common/mpi/mpi_session.cpp)
 target_link_libraries(millrace_app_grids PUBLIC millrace_app_common millrace_app_kokkos
-                                         PRIVATE PNG::PNG ZLIB::ZLIB $<LINK_ONLY:millrace::millrace>)
+                                         PRIVATE ZLIB::ZLIB $<LINK_ONLY:millrace::millrace>)
 millrace_host_only(millrace_app_grids)
 if(TARGET millrace::mpi)
   target_link_libraries(millrace_app_grids PRIVATE MPI::MPI_CXX $<LINK_ONLY:millrace::mpi>)
@@ -66,6 +67,25 @@ function(millrace_app name)
 endfunction()
 
 millrace_app(stencil HOST main.cpp report.cpp volumes.cpp KERNELS kernels.cpp)
+
+# The solver of millrace-hydro is compiled twice. millrace_hydro_kernels offers both builds.
+set(hydro_solver flow.cpp measure.cpp problems.cpp sweep.cpp time_loop.cpp walls.cpp)
+millrace_app(hydro HOST exact_sod.cpp frames.cpp main.cpp report.cpp KERNELS ${hydro_solver})
+list(TRANSFORM hydro_solver PREPEND hydro/)
+add_library(millrace_hydro_plain STATIC ${hydro_solver})
+target_include_directories(millrace_hydro_plain PRIVATE .)
+target_compile_definitions(millrace_hydro_plain PRIVATE HYDRO_PLAIN)
+target_link_libraries(millrace_hydro_plain PRIVATE millrace::millrace)
+millrace_warnings(millrace_hydro_plain)
+target_link_libraries(millrace_hydro_kernels PRIVATE millrace_hydro_plain)
+# The two builds must give the same bits, but a compiler may fuse other multiply-adds in each.
+foreach(build IN ITEMS millrace_hydro_kernels millrace_hydro_plain)
+  if(Kokkos_ENABLE_CUDA AND Kokkos_CXX_COMPILER_ID STREQUAL "NVIDIA")
+    target_compile_options(${build} PRIVATE --fmad=false)
+  else()
+    target_compile_options(${build} PRIVATE -ffp-contract=off)
+  endif()
+endforeach()
 
 millrace_app(qcd HOST files.cpp main.cpp report.cpp
              KERNELS checks.cpp dslash.cpp experiment.cpp field.cpp random.cpp)

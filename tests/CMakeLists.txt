@@ -154,7 +154,7 @@ if(MILLRACE_APPS)
     endif()
   endfunction()
   find_program(PYTHON3_WITH_NUMPY python3 VALIDATOR has_numpy REQUIRED)
-  foreach(app IN ITEMS stencil qcd orbitals laplace heat solve)
+  foreach(app IN ITEMS hydro stencil qcd orbitals laplace heat solve)
     if(TARGET millrace-${app})
       add_test(NAME ${app}_app COMMAND "${PYTHON3_WITH_NUMPY}"
                "${CMAKE_CURRENT_SOURCE_DIR}/apps/${app}_test.py" $<TARGET_FILE:millrace-${app}>)

@@ -5,10 +5,10 @@
 
 #include <algorithm>
 #include <charconv>
-#include <system_error>
 #include <tuple>
 
 #include "common/field/field_writer.hpp"
+#include "common/io/paths.hpp"
 
 namespace millrace::heat {
 
@@ -19,9 +19,7 @@ Frames::Frames(apps::MpiSession& mpi, const Settings& settings, const Checkpoint
       steps_(state.steps),
       scale_(state.scale) {
   if (!mpi.is_root()) return;
-  std::error_code error;
-  std::filesystem::create_directories(folder_, error);
-  if (error) throw std::system_error(error, "cannot make the folder " + folder_.string());
+  apps::make_folder(folder_);
 
   // Check before the first step that the folder is writable, and that old frames can be replaced.
   std::ignore = apps::OutputFile(path_of(steps_));

@@ -15,6 +15,7 @@ from pathlib import Path
 CPACK, SOURCE, BUILD = sys.argv[1:4]
 SMALL_RUNS = {
     "millrace-heat": "--size 20 20 --steps 5 --output heat.png",
+    "millrace-hydro": "--size 16 16 --steps 2 --compare",
     "millrace-laplace": "--size 16",
     "millrace-orbitals": "--bands 2 --cutoff 20",
     "millrace-qcd": "--size 4 4 4 4",

@@ -10,21 +10,23 @@
 #include "common/io/paths.hpp"
 
 namespace millrace::apps {
-namespace {
-
-/// CLI11's own parser of sizes accepts no fraction, such as 0.5GiB.
-std::size_t parse_size(const std::string& text) {
-  if (const auto bytes = millrace::detail::parse_size(text)) return *bytes;
-  throw CLI::ValidationError("--memory-limit", "'" + text + "' is not a size such as 64MiB");
-}
-
-}  // namespace
 
 CLI::Option* add_file(CLI::App& app, const std::string& flag, std::filesystem::path& path,
                       const std::string& help) {
   return app.add_option(flag, path, help)->type_name("FILE")->check([](const std::string& name) {
     return name.empty() ? "the file name is empty" : "";
   });
+}
+
+CLI::Option* add_size(CLI::App& app, const std::string& flag, std::size_t& bytes,
+                      const std::string& help) {
+  // CLI11's own parser of sizes accepts no fraction, such as 0.5GiB.
+  const auto parse = [flag, &bytes](const std::string& text) {
+    const auto size = millrace::detail::parse_size(text);
+    if (!size) throw CLI::ValidationError(flag, "'" + text + "' is not a size such as 64MiB");
+    bytes = *size;
+  };
+  return app.add_option_function<std::string>(flag, parse, help)->type_name("SIZE");
 }
 
 CLI::Validator npy_or_png() {
@@ -67,10 +69,7 @@ void CommonFlags::add_basics_to(CLI::App& app) {
 }
 
 void CommonFlags::add_limit_to(CLI::App& app) {
-  app.add_option_function<std::string>(
-         "--memory-limit", [this](const std::string& text) { memory_limit = parse_size(text); },
-         "The most device memory to use, such as 64MiB")
-      ->type_name("SIZE");
+  add_size(app, "--memory-limit", memory_limit, "The most device memory to use, such as 64MiB");
 }
 
 void CommonFlags::add_to(CLI::App& app) {

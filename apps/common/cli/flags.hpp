@@ -14,6 +14,10 @@ namespace millrace::apps {
 CLI::Option* add_file(CLI::App& app, const std::string& flag, std::filesystem::path& path,
                       const std::string& help);
 
+/// Adds a flag that takes a number of bytes, such as 64MiB.
+CLI::Option* add_size(CLI::App& app, const std::string& flag, std::size_t& bytes,
+                      const std::string& help);
+
 /// Accepts a file name that ends in .npy or .png.
 CLI::Validator npy_or_png();
 

@@ -2,6 +2,7 @@
 #include "common/io/paths.hpp"
 
 #include <stdexcept>
+#include <system_error>
 
 #include "common/io/text_parsing.hpp"
 
@@ -28,6 +29,12 @@ bool is_same_file(const fs::path& a, const fs::path& b) {
     // The code that opens the file gives a better error message, if there is an error at all.
     return false;
   }
+}
+
+void make_folder(const std::filesystem::path& folder) {
+  std::error_code error;
+  std::filesystem::create_directories(folder, error);
+  if (error) throw std::system_error(error, "cannot make the folder " + folder.string());
 }
 
 }  // namespace millrace::apps

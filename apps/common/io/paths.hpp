@@ -1,4 +1,4 @@
-// Questions about the paths of input and output files.
+// Helpers for the paths of input and output files.
 #pragma once
 
 #include <filesystem>
@@ -15,5 +15,8 @@ std::filesystem::path target_of(const std::filesystem::path& path);
 /// Returns whether both paths lead to one file, which need not exist. An empty path or a pipe never
 /// does.
 bool is_same_file(const std::filesystem::path& a, const std::filesystem::path& b);
+
+/// Makes a folder and its parents, unless they exist.
+void make_folder(const std::filesystem::path& folder);
 
 }  // namespace millrace::apps
