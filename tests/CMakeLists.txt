@@ -122,6 +122,20 @@ if(TARGET millrace::sparse)
   add_subdirectory(solvers/sparse)
 endif()
 
+# Tests instantiate thousands of kernels, and the checks below would make most of their code.
+# The library's own files keep every check.
+if(CMAKE_CXX_FLAGS MATCHES "-fsanitize=address,undefined" AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  foreach(target IN ITEMS millrace-tests millrace_form_tests millrace-solver-tests millrace-sparse-tests)
+    if(TARGET ${target})
+      target_compile_options(${target} PRIVATE -g0 -fno-sanitize=alignment,vptr,pointer-overflow,object-size
+                             -fno-sanitize-address-use-after-scope --param=asan-globals=0)
+    endif()
+  endforeach()
+  # Unoptimised, this oracle takes longer than the solvers that it checks.
+  set_source_files_properties(solvers/grid/support/plain_loop.cpp DIRECTORY solvers
+                              PROPERTIES COMPILE_OPTIONS "-O1;-fno-sanitize=undefined")
+endif()
+
 # misuse.cpp has lines that must not compile, each with the message that it expects.
 set(misuse_copy "${CMAKE_CURRENT_BINARY_DIR}/misuse.cpp")
 file(TOUCH "${misuse_copy}")

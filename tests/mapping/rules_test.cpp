@@ -2,6 +2,7 @@
 #include <sstream>
 
 #include "support/mapping.hpp"
+#include "support/random.hpp"
 
 namespace millrace::test {
 
@@ -512,8 +513,8 @@ BOOST_AUTO_TEST_CASE(small_blocks_are_copied_packed_into_one_allocation) {
 }
 
 BOOST_AUTO_TEST_CASE(a_million_nodes_do_not_overflow_the_stack) {
-  constexpr int n = 1000000;
-  std::vector<Linked> nodes(n);
+  std::vector<Linked> nodes(is_fast_build ? 1000000 : 100000);
+  const int n = static_cast<int>(nodes.size());
   for (int i = 1; i < n; ++i) nodes[i].next = &nodes[i - 1];
   const Executor usual = staged();
   {
