@@ -50,9 +50,9 @@ class Queue {
   virtual void find_unwritten(const Copy& copy, std::byte* flag) = 0;
   /// Writes the write mask of `copy` as one bit for each element, in order, lowest bit first.
   virtual void pack_write_mask(const Copy& copy, std::uint32_t* bits) = 0;
-  /// Compares the two contiguous sides of `copy`, and sets a flag for each piece in which they
-  /// differ.
-  virtual void find_changes(const Copy& copy, Index piece_bytes, std::byte* flags) = 0;
+  /// Sets a flag for each of `pairs` whose two sides differ, and if it `copies`, makes them equal.
+  /// They are as for `copy_together`.
+  virtual void find_changes(std::span<const Copy> pairs, std::byte* flags, bool copies) = 0;
   /// Combines a hash of the source of `copy` into `*sum` by XOR. It depends on the positions too.
   virtual void checksum(const Copy& copy, std::uint64_t* sum) = 0;
   /// Calls a function that launches kernels on the attached instance.

@@ -102,4 +102,18 @@ Copy Copy::merged() const {
   return result;
 }
 
+Copy copy_of_bytes(Index to, Index from, Index bytes) {
+  return Copy::between(bytes_at(pointer_to(to), bytes), bytes_at(pointer_to(from), bytes));
+}
+
+Copy copy_of_words(void* to, const void* from, Index bytes) {
+  Copy copy{.to = static_cast<std::byte*>(to),
+            .from = static_cast<const std::byte*>(from),
+            .element_bytes = 8,
+            .to_strides = {8},
+            .from_strides = {8}};
+  copy.extents[0] = bytes / 8;
+  return copy;
+}
+
 }  // namespace millrace::detail

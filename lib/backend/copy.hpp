@@ -47,4 +47,9 @@ struct Copy {
   [[nodiscard]] Copy merged() const;
 };
 
+/// A contiguous copy between two addresses.
+Copy copy_of_bytes(Index to, Index from, Index bytes);
+/// The same in whole words of 8 bytes, which a kernel copies faster.
+Copy copy_of_words(void* to, const void* from, Index bytes);
+
 }  // namespace millrace::detail

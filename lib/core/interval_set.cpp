@@ -11,11 +11,13 @@ IntervalSet::Ends::const_iterator IntervalSet::first_ending_after(Index address)
 }
 
 void IntervalSet::add(Interval range) {
+  if (range.empty()) return;
   if (!ends_.empty() && ends_.rbegin()->second > range.begin) remove(range);
   ends_.emplace_hint(ends_.end(), range.begin, range.end);
 }
 
 void IntervalSet::remove(Interval range) {
+  if (range.empty()) return;
   for (auto entry = first_ending_after(range.begin);
        entry != ends_.end() && entry->first < range.end;) {
     const auto [begin, end] = *entry;
@@ -37,6 +39,31 @@ std::vector<Interval> IntervalSet::within(Interval range) const {
     parts.push_back({std::max(entry->first, range.begin), std::min(entry->second, range.end)});
   }
   return parts;
+}
+
+std::vector<Interval> IntervalSet::merged_within(Interval range) const {
+  std::vector<Interval> runs;
+  for (const Interval& part : within(range)) {
+    if (runs.empty() || runs.back().end < part.begin) runs.push_back(part);
+    runs.back().end = part.end;
+  }
+  return runs;
+}
+
+std::vector<Interval> IntervalSet::gaps_within(Interval range) const {
+  std::vector<Interval> gaps;
+  for (const Interval& part : within(range)) {
+    if (range.begin < part.begin) gaps.push_back({range.begin, part.begin});
+    range.begin = part.end;
+  }
+  if (!range.empty()) gaps.push_back(range);
+  return gaps;
+}
+
+Index IntervalSet::size_within(Interval range) const {
+  Index size = 0;
+  for (const Interval& part : within(range)) size += part.size();
+  return size;
 }
 
 }  // namespace millrace::detail

@@ -16,6 +16,11 @@ class IntervalSet {
   [[nodiscard]] bool overlaps(Interval range) const;
   /// Returns the parts of the set that lie inside `range`, in order.
   [[nodiscard]] std::vector<Interval> within(Interval range) const;
+  /// The same, with adjacent parts joined.
+  [[nodiscard]] std::vector<Interval> merged_within(Interval range) const;
+  /// The parts of `range` that are not in the set.
+  [[nodiscard]] std::vector<Interval> gaps_within(Interval range) const;
+  [[nodiscard]] Index size_within(Interval range) const;
 
  private:
   /// Maps the begin of each interval to its end.

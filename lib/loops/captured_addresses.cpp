@@ -43,12 +43,15 @@ Addresses AddressSearch::find(const void* original, const void* copy, std::size_
   Addresses found;
   for (Index w = 0; w < std::ssize(is_skipped); ++w) {
     const Index word = word_at(pointer_to(start) + (w * word_bytes));
+    const Index in_original = word_at(static_cast<const std::byte*>(original) + (w * word_bytes));
     if (own == OwnMemory::every_word) {
-      found.push_back(pointer_to(word));
+      // Each copy of a string or a vector points to memory of its own.
+      const bool is_left_out =
+          is_skipped[w] != 0 || (word != in_original && is_host_address(pointer_to(word)));
+      found.push_back(is_left_out ? nullptr : pointer_to(word));
       continue;
     }
     if (is_skipped[w] != 0 || !may_be_address(word) || itself.contains(word)) continue;
-    const Index in_original = word_at(static_cast<const std::byte*>(original) + (w * word_bytes));
     if (word == in_original || (own == OwnMemory::list && is_host_address(pointer_to(word)))) {
       found.push_back(pointer_to(in_original));
     }

@@ -14,6 +14,7 @@ class BoundChain {
  public:
   BoundChain(const ExecutorContext& context, StageList factories)
       : context_(context), factories_(std::move(factories)) {
+    run_recorded_loops("a chain");
     for (const auto& factory : factories_) {
       loops_.push_back(factory ? owned_.emplace_back(factory->loop(context)).get() : nullptr);
     }

@@ -4,11 +4,13 @@
 #include <millrace/core/detail/text.hpp>
 
 #include "engine/access/window_visitors.hpp"
+#include "engine/fused/loop_recorder.hpp"
 #include "engine/paged/paged_loop.hpp"
 #include "engine/run/in_place.hpp"
 #include "loops/access_sets.hpp"
 #include "loops/loop_sequence.hpp"
 #include "loops/mapped_aliases.hpp"
+#include "loops/plain_access.hpp"
 #include "loops/scoped_mapping.hpp"
 #include "mapping/table/present_table.hpp"
 #include "profiling/kokkos_tools.hpp"
@@ -24,6 +26,19 @@ ExecutorContext default_context(const Loop& loop) {
           .state = std::make_shared<ExecutorState>()};
 }
 
+/// Returns false, and runs nothing, unless the loop has iterations and no windows.
+bool offer_to_recorder(const ExecutorContext* executor, const Loop& loop) {
+  Stage stage = stage_of(loop);
+  if (!stage.uses.empty() || WorkScope::innermost() != nullptr) return false;
+  if (loop.iterations().box.empty()) return !loop.kind().has_result && any_loop_recorded();
+  std::ignore = loop.destinations();  // It checks them.
+  const ExecutorContext context = executor != nullptr ? *executor : default_context(loop);
+  const bool holds_other_memory = holds_plain_memory(context, loop, stage.views);
+  const ProfilingRegion region("loop", loop.label());
+  record_or_run(context, std::move(stage), holds_other_memory);
+  return true;
+}
+
 /// `executor` may be null only if no environment variable affects loops that run in place.
 void run_on(const ExecutorContext* executor, const Loop& loop) {
   const std::array loops{&loop};
@@ -35,16 +50,21 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
   if (!placement.needs_mapping() && anything_mapped())
     reached = reached_mapped_ranges(executor, loop);
   const bool needs_table = placement.needs_mapping() || !reached.empty();
+  const ViewUse& view = placement.any_view();
+  const bool is_paged = view.allocation != nullptr && may_meet_spilled_pages(executor, loop, view);
+  const bool may_wait = is_paged && !needs_table && view.allocation->memory->heap().memory().has_spilled();
+  if (may_wait && offer_to_recorder(executor, loop)) return;
+  // On a CPU, a body can reach a View without holding it.
+  if (any_loop_recorded() && (view.allocation != nullptr || loop.kind().on_host))
+    run_recorded_loops(named("loop", loop.label()) + ", as it holds windows, or no spilled View");
   if (!placement.found_any() && !needs_table) {
-    run_in_place(executor, loop, nullptr, false);
+    run_in_place(executor, loop, nullptr);
     if (!loop.kind().has_result || !anything_mapped()) return;
     return refresh_mapped_results(executor != nullptr ? *executor : default_context(loop), loop);
   }
-  const ViewUse& view = placement.any_view();
-  const bool is_paged = view.allocation != nullptr && may_meet_spilled_pages(executor, loop, view);
   if (!placement.must_stream() && !needs_table && !is_paged) {
     NonOwningCopy non_owning(loop);
-    return run_in_place(executor, loop, &non_owning, placement.offsets_fit_int());
+    return run_in_place(executor, loop, &non_owning, placement.offset_width());
   }
   const ProfilingRegion region("loop", loop.label());
   LoopSequence(executor != nullptr ? *executor : default_context(loop), loops, RunMode::execute)
@@ -57,6 +77,11 @@ void run(const ExecutorContext* executor, const Loop& loop) {
   if (executor != nullptr || !environment().affects_loops_in_place()) return run_on(executor, loop);
   const ExecutorContext own = default_context(loop);
   run_on(&own, loop);
+}
+
+std::shared_ptr<const Loop> shared_loop(const Loop& loop, const void* owner,
+                                        void (*destroy)(const void*)) {
+  return {std::shared_ptr<const void>(owner, destroy), &loop};
 }
 
 Plan plan(const ExecutorContext& executor, const Loop& loop) {

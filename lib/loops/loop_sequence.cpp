@@ -52,16 +52,17 @@ bool needs_mapping(const ExecutorContext& executor, std::span<const Stage> stage
 void run_stage_in_place(const ExecutorContext& executor, const Stage& stage) {
   if (stage.uses.empty() && !stage.views.empty() && !stage.loop->iterations().box.empty() &&
       may_meet_spilled_pages(&executor, *stage.loop, stage.views.front())) {
-    return run_paged(executor, stage, holds_plain_memory(executor, *stage.loop, stage.views));
+    run_paged(executor, stage, holds_plain_memory(executor, *stage.loop, stage.views));
+    return;
   }
   if (stage.uses.empty() && stage.views.empty())
-    return run_in_place(&executor, *stage.loop, nullptr, false);
+    return run_in_place(&executor, *stage.loop, nullptr);
   std::vector<Binding> bindings;
   bindings.reserve(stage.uses.size());
   for (const WindowUse& use : stage.uses) bindings.push_back({.spec = use.spec});
   WindowRebinder rebinder(stage.captured, bindings);
   run_in_place(&executor, *stage.loop, &rebinder,
-               check_placement(executor, stage).offsets_fit_int());
+               check_placement(executor, stage).offset_width());
 }
 
 }  // namespace

@@ -131,10 +131,7 @@ bool holds_plain_memory(const ExecutorContext& executor, const Loop& loop,
                         std::span<const ViewUse> except) {
   const bool on_host = is_host_code(loop);
   Addresses addresses = loop.addresses(on_host ? OwnMemory::list : OwnMemory::skip);
-  for (const ViewUse& view : except) {
-    std::erase(addresses, pointer_to(view.addresses.begin));
-    std::erase(addresses, pointer_to(address_of(view.allocation)));
-  }
+  for (const ViewUse& view : except) std::erase(addresses, pointer_to(view.addresses.begin));
   if (addresses.empty()) return false;
   const std::shared_ptr<Device> gpu = gpu_of(&executor, loop);
   return std::ranges::any_of(addresses, [&](const std::byte* address) {

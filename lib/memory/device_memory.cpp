@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <limits>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
@@ -36,7 +37,7 @@ Index sum_of(const List& list, const Size& size) {
   return sum;
 }
 
-bool is_optional(BlockUse use) { return use == BlockUse::paging || use == BlockUse::slots; }
+bool is_optional(BlockUse use) { return use == BlockUse::paging || use == BlockUse::slots || use == BlockUse::ring; }
 bool serves_any_size(BlockUse use) { return use == BlockUse::buffers || is_optional(use); }
 
 double cost_of(const PagedRange& range) {
@@ -51,6 +52,12 @@ DeviceMemory::DeviceMemory(Backend& backend, PageLock& page_lock,
                            std::function<void(const CallTransferStats&)> after_moves)
     : backend_(&backend), page_lock_(&page_lock), after_moves_(std::move(after_moves)) {
   std::ignore = room_for_ranges();  // It sets the default budget.
+  choose_ring_pages();
+}
+
+void DeviceMemory::choose_ring_pages() {
+  ring_page_bytes_ = std::max(backend_->pages().granularity(),
+                              as_index(std::bit_floor(static_cast<std::size_t>(budget_) / 1024)));
 }
 
 Index DeviceMemory::lent_bytes() const {
@@ -98,6 +105,7 @@ void DeviceMemory::set_budget(Index bytes) {
   try {
     free_idle(0);
     const Index room = room_for_ranges();
+    choose_ring_pages();
     // Lent pages stay until their loan ends.
     if (place_pages(room, Movable::all) || resident_bytes_ == lent_bytes()) return;
   } catch (...) {
@@ -129,10 +137,11 @@ std::byte* DeviceMemory::reuse_block(const char* label, Index bytes, BlockUse us
 
 void DeviceMemory::allocate_entry(Entry& entry) {
   VirtualMemory& pages = backend_->pages();
-  if (entry.use != BlockUse::slots) {
+  const Index block = entry.use == BlockUse::ring ? ring_page_bytes() : pages.granularity();
+  if (entry.use != BlockUse::slots && entry.use != BlockUse::ring) {
     entry.data = backend_->allocate(MemoryKind::device, entry.bytes);
   } else if (auto memory =
-                 pages.allocate_aliasable(MemoryKind::device, entry.bytes, pages.granularity())) {
+                 pages.allocate_aliasable(MemoryKind::device, entry.bytes, block)) {
     entry.slots = std::make_shared<SlotMemory>(std::move(memory));
     entry.data = pointer_to(entry.slots->addresses().begin);
   }
@@ -153,8 +162,10 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, B
     allocate_entry(fresh.front());
   };
   attempt();
+  // What loops on spilled pages keep for their next call stays, lest pages move back and forth.
+  const bool keeps_ring = is_optional(use) && std::ranges::count(idle_, BlockUse::ring, &Entry::use) + std::ranges::count(in_use_, BlockUse::ring, &Entry::use) + (use == BlockUse::ring ? 1 : 0) > 0;
   if (data == nullptr && !idle_.empty()) {
-    free_idle(0);
+    free_idle(0, [&](const Entry& idle) { return !keeps_ring || !is_optional(idle.use); });
     attempt();
   }
   if (data == nullptr && resident_bytes_ > 0) {
@@ -168,9 +179,28 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, B
       attempt(overdraft);
     if (overdraft > 0) is_over_budget_ = true;
   }
+  if (data == nullptr && !idle_.empty()) {
+    free_idle(0);
+    lock.unlock();
+    return try_allocate(label, bytes, use);
+  }
   if (data == nullptr) return {nullptr, {this}};
   in_use_.splice(in_use_.end(), fresh);
   return {data, {this}};
+}
+
+DeviceMemory::Block DeviceMemory::try_allocate_ring(Index least, Index wanted) {
+  constexpr const char* label = "millrace::page_ring";
+  {
+    const std::scoped_lock lock(mutex_);
+    if (std::byte* const idle = reuse_block(label, least, BlockUse::ring)) return {idle, {this}};
+  }
+  return try_allocate(label, wanted, BlockUse::ring);
+}
+
+void DeviceMemory::free_ring() {
+  const std::scoped_lock lock(mutex_);
+  free_idle(0, [](const Entry& idle) { return idle.use == BlockUse::ring; });
 }
 
 DeviceMemory::Block DeviceMemory::allocate(const char* label, Index bytes, BlockUse use) {
@@ -235,9 +265,10 @@ DeviceMemory::Range DeviceMemory::allocate_range(const std::string& label, Index
   const Index size = range.addresses().size();
   const auto free_room = [&] { return room_for_ranges() - resident_bytes_; };
   Index room = free_room();
-  if (size > room && !idle_.empty() &&
-      (goes_first || size <= room + sum_of(idle_, &Entry::bytes))) {
-    free_idle(0);
+  const auto may_go = [](const Entry& idle) { return idle.use != BlockUse::ring; };
+  const Index idle = sum_of(idle_, [&](const Entry& entry) { return may_go(entry) ? entry.bytes : 0; });
+  if (size > room && idle > 0 && (goes_first || size <= room + idle)) {
+    free_idle(0, may_go);
     room = free_room();
   }
   if (size > room && goes_first) {
@@ -275,6 +306,12 @@ void DeviceMemory::note_use(PagedRange& range, Index bytes) {
   if (!has_spilled_) return;
   range.passes += static_cast<double>(bytes) / static_cast<double>(range.addresses().size());
   bytes_until_review_ -= bytes;
+  if (bytes_until_review_ <= 0) is_review_due_ = true;
+}
+
+void DeviceMemory::note_temporary(PagedRange& range) {
+  range.passes = range.passes / 4;
+  bytes_until_review_ -= range.addresses().size();
   if (bytes_until_review_ <= 0) is_review_due_ = true;
 }
 

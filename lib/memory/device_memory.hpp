@@ -20,6 +20,9 @@ enum class BlockUse : std::uint8_t {
   paging,
   /// The same as a `SlotMemory`. The size must be whole pages.
   slots,
+  /// The ring of fused passes, which is a `SlotMemory` in larger pages. Pages spill for it, so it is
+  /// kept while other loops on spilled pages run.
+  ring,
   /// Mapped data. Idle blocks serve requests of a similar size, and take a sixteenth of the budget.
   mapped,
   /// A solver's work array, which is freed at once.
@@ -58,9 +61,14 @@ class DeviceMemory {
   /// \throws AllocationError
   Block allocate(const char* label, Index bytes, BlockUse use);
   Block try_allocate(const char* label, Index bytes, BlockUse use);
+  /// Returns the idle ring if it has `least` bytes, and otherwise a new one of `wanted`, or null.
+  Block try_allocate_ring(Index least, Index wanted);
+  void free_ring();
+  /// A ring has about a thousandth of the budget in each page, since mapping a page is slow.
+  [[nodiscard]] Index ring_page_bytes() const { return ring_page_bytes_; }
   /// The size of a block, which may exceed what was asked for.
   [[nodiscard]] Index size_of(const std::byte* block);
-  /// The memory of a block that was allocated for `slots`.
+  /// The memory of a block that was allocated for `slots` or a `ring`.
   [[nodiscard]] SlotMemory& slots_of(const std::byte* block);
   /// Frees the idle blocks, and idle host pages.
   void trim();
@@ -72,6 +80,9 @@ class DeviceMemory {
   [[nodiscard]] bool has_spilled() const { return has_spilled_; }
   /// Records that a kernel uses about so many bytes of a range.
   void note_use(PagedRange& range, Index bytes);
+  /// Records that a pass has used a range, and would have moved none of it.
+  void note_temporary(PagedRange& range);
+  void request_review() { is_review_due_ = true; }
   /// Says that a range has no more loans, so that pages which had to wait for that can spill.
   void end_of_loan() {
     if (is_over_budget_) is_review_due_ = true;
@@ -101,6 +112,7 @@ class DeviceMemory {
   std::byte* reuse_block(const char* label, Index bytes, BlockUse use);
   /// Frees the idle blocks that `wanted` selects, largest first, while they exceed `keep` bytes.
   void free_idle(Index keep, const std::function<bool(const Entry&)>& wanted = nullptr) noexcept;
+  void choose_ring_pages();
   [[nodiscard]] Index lent_bytes() const;
   /// The bytes that all ranges together may have on the device, beside the blocks.
   [[nodiscard]] Index room_for_ranges();
@@ -120,6 +132,7 @@ class DeviceMemory {
   std::mutex mutex_;
   std::atomic<Index> budget_ = 0;
   std::atomic<bool> has_own_budget_ = false;
+  std::atomic<Index> ring_page_bytes_ = 0;
   // Entries are spliced between the lists, so freeing a block cannot fail.
   std::list<Entry> in_use_;
   std::list<Entry> idle_;

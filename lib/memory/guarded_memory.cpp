@@ -5,29 +5,41 @@
 
 namespace millrace::detail {
 
-std::vector<Index> SlotMemory::isolate(std::span<const Interval> parts, Index reach) {
+Interval SlotMemory::alias(Index bytes, std::span<const AliasedPart> parts) {
   constexpr Index most_reserved = Index{4} << 40U;
+  // Linux allows a process 65530 mappings.
+  constexpr std::size_t most_parts = 1 << 14;
   constexpr std::size_t most_aliases = 64;
-  std::vector<Index> key{reach};
-  std::vector<AliasedPart> aliased;
-  Index bytes = reach;
-  for (const Interval& part : parts) {
-    key.insert(key.end(), {part.begin, part.end});
-    aliased.push_back({part, bytes});
-    bytes += part.size() + reach;
-  }
+  std::vector<Index> key{bytes};
+  for (const auto& [part, offset] : parts) key.insert(key.end(), {part.begin, part.end, offset});
   auto found = aliases_.find(key);
   if (found == aliases_.end()) {
     Index reserved = bytes;
-    for (const auto& [other, alias] : aliases_) reserved += alias->size();
-    if (reserved > most_reserved || aliases_.size() == most_aliases) aliases_.clear();
-    AliasableMemory::Alias alias = memory_->alias(bytes, aliased);
-    if (!alias) throw AllocationError("could not reserve addresses for a loop's buffers");
-    found = aliases_.emplace(std::move(key), std::move(alias)).first;
+    std::size_t mapped = parts.size();
+    for (const auto& [other, range] : aliases_) {
+      reserved += range->size();
+      mapped += other.size() / 3;
+    }
+    if (reserved > most_reserved || mapped > most_parts || aliases_.size() == most_aliases)
+      aliases_.clear();
+    AliasableMemory::Alias made = memory_->alias(bytes, parts);
+    if (!made) throw AllocationError("could not reserve addresses for a loop's buffers");
+    found = aliases_.emplace(std::move(key), std::move(made)).first;
   }
+  return *found->second;
+}
+
+std::vector<Index> SlotMemory::isolate(std::span<const Interval> parts, Index reach) {
+  std::vector<AliasedPart> aliased;
+  Index bytes = reach;
+  for (const Interval& part : parts) {
+    aliased.push_back({part, bytes});
+    bytes += part.size() + reach;
+  }
+  const Interval all = alias(bytes, aliased);
   std::vector<Index> addresses;
   addresses.reserve(aliased.size());
-  for (const AliasedPart& part : aliased) addresses.push_back(found->second->begin + part.offset);
+  for (const AliasedPart& part : aliased) addresses.push_back(all.begin + part.offset);
   return addresses;
 }
 

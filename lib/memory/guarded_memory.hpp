@@ -20,9 +20,13 @@ class SlotMemory {
   /// \throws AllocationError
   std::vector<Index> isolate(std::span<const Interval> parts, Index reach);
 
+  /// Returns a second address range in which `parts` are mapped. It lasts as those addresses do.
+  /// \throws AllocationError
+  Interval alias(Index bytes, std::span<const AliasedPart> parts);
+
  private:
   std::unique_ptr<AliasableMemory> memory_;
-  /// Mapping is slow, so aliases are kept. The key is the reach and the ends of the parts.
+  /// Mapping is slow, so aliases are kept. The key is the size, and the numbers of the parts.
   std::map<std::vector<Index>, AliasableMemory::Alias> aliases_;
 };
 

@@ -67,13 +67,10 @@ void PagedRange::move_pages(Index resident, CallTransferStats& moved) {
 
 bool PagedRange::move(Interval offsets, MemoryKind to, CallTransferStats& moved) {
   const Interval part{addresses_.begin + offsets.begin, addresses_.begin + offsets.end};
-  IntervalSet needed;
-  needed.add(part);
-  {
+  const std::vector<Interval> kept = [&] {
     const std::scoped_lock lock(discarded_mutex_);
-    for (const Interval& dead : discarded_.within(part)) needed.remove(dead);
-  }
-  const std::vector<Interval> kept = needed.within(part);
+    return discarded_.gaps_within(part);
+  }();
   if (!backend_->pages().move({part, to, page_bytes_, true, kept})) return false;
   for (const Interval& some : kept) {
     const std::byte* const data = pointer_to(some.begin);
@@ -87,6 +84,11 @@ void PagedRange::discard(Interval part) {
   const std::scoped_lock lock(discarded_mutex_);
   discarded_.add(part);
   has_discarded_ = !discarded_.empty();
+}
+
+std::vector<Interval> PagedRange::discarded_within(Interval part) {
+  const std::scoped_lock lock(discarded_mutex_);
+  return discarded_.merged_within(part);
 }
 
 void PagedRange::revive_written() {

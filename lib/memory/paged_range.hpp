@@ -43,6 +43,7 @@ class PagedRange {
   void discard(Interval part);
   /// Ends that for `part`, which may be about to be written. Returns what was discarded in it.
   IntervalSet revive(Interval part);
+  [[nodiscard]] std::vector<Interval> discarded_within(Interval part);
   [[nodiscard]] bool has_discarded() const { return has_discarded_; }
   /// Ends the discarding of each page that no longer holds only `poison`. This is for memory that
   /// the host can read, where a body may write a View that it does not hold by value.

@@ -3,11 +3,17 @@
 
 #include <algorithm>
 #include <millrace/core/error.hpp>
+#include <millrace/runtime/detail/view_allocation.hpp>
 
 #include "core/arithmetic.hpp"
 #include "profiling/kokkos_tools.hpp"
 
 namespace millrace::detail {
+
+bool ViewAllocation::is_used_by_plain_code() const {
+  const auto use_count = kokkos_use_count.load();
+  return memory->loans > 0 || memory->exposed || (use_count != nullptr && use_count(*this) > 1);
+}
 
 ViewHeap::ViewHeap(Backend& backend, DeviceMemory& memory)
     : backend_(&backend),

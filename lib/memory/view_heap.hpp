@@ -26,6 +26,10 @@ class ViewMemory {
   [[nodiscard]] Interval spilled() const { return addresses_.within(range_->spilled()); }
   [[nodiscard]] PagedRange& range() const { return *range_; }
 
+  /// As in `PagedRange`, but for this View alone, while small Views share a range.
+  std::atomic<int> loans = 0;
+  std::atomic<bool> exposed = false;
+
  private:
   friend class ViewHeap;
   /// Tells Kokkos Tools of the resident and the spilled part, as two allocations.

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
 #include <ostream>
+#include <ranges>
 
 namespace millrace {
 namespace {
@@ -13,6 +14,7 @@ namespace {
 /// A program that numbers its labels must not make the statistics grow without bound.
 constexpr std::size_t most_labels = 10000;
 constexpr std::size_t most_printed = 100;
+constexpr std::size_t most_savings = 10;
 
 void add_to(Report::Row& sum, const Report::Row& row) {
   sum.present_bytes += row.present_bytes;
@@ -35,6 +37,21 @@ void print_row(std::ostream& out, const Report::Row& row, bool has_views) {
                      format_bytes(row.present_bytes), row.present_blocks,
                      format_bytes(row.to_device.bytes), row.to_device.transfers,
                      format_bytes(row.from_device.bytes), row.from_device.transfers, row.label);
+}
+
+void print_passes(std::ostream& out, const Report& report) {
+  using detail::format_bytes;
+  if (!report.passes.empty()) out << "\n       runs    loops   to device from device  pass\n";
+  for (const Report::Pass& pass : report.passes | std::views::take(most_printed)) {
+    const std::string last = pass.loops > 1 ? " to " + detail::named("loop", pass.last) : "";
+    out << fmt::format("{:>11} {:>8} {:>11} {:>11}  {}{}; ended by {}\n", pass.runs, pass.loops,
+                       format_bytes(pass.to_device_bytes), format_bytes(pass.from_device_bytes),
+                       detail::named("loop", pass.first), last, pass.ended_by);
+  }
+  if (report.savings.empty()) return;
+  out << "\nIf a pass overwrites one of these Views before it reads it, mr::discard would save:\n";
+  for (const Report::Saving& saving : report.savings | std::views::take(most_savings))
+    out << fmt::format("{:>11}  {}\n", format_bytes(saving.bytes), saving.label);
 }
 
 }  // namespace
@@ -63,6 +80,7 @@ std::ostream& operator<<(std::ostream& out, const Report& report) {
     rest.label = fmt::format("({} more)", report.rows.size() - most_printed);
     print_row(out, rest, has_views);
   }
+  print_passes(out, report);
   return out;
 }
 
@@ -84,8 +102,39 @@ void DeviceTransferStats::add(const CallTransferStats& call) {
   }
 }
 
+void DeviceTransferStats::add_pass(const std::string& first, const std::string& last,
+                                   std::size_t loops, const std::string& ended_by,
+                                   const CallTransferStats& call) {
+  const std::scoped_lock lock(mutex_);
+  const std::tuple key(first, last, loops, ended_by);
+  if (passes_.size() >= most_labels && !passes_.contains(key)) return;
+  Report::Pass& pass =
+      passes_.try_emplace(key, Report::Pass{first, last, loops, ended_by}).first->second;
+  ++pass.runs;
+  for (const auto& [label, row] : call.rows()) {
+    pass.to_device_bytes += row.to_device.bytes;
+    pass.from_device_bytes += row.from_device.bytes;
+    // What a single loop writes is for a later one, and what no loop changes must be kept.
+    if (loops > 1 && row.from_device.bytes > 0 && savings_.size() < most_labels)
+      savings_[label] += row.to_device.bytes + row.from_device.bytes;
+  }
+}
+
+void DeviceTransferStats::add_passes_to(Report& report) const {
+  const std::scoped_lock lock(mutex_);
+  for (const auto& [key, pass] : passes_) report.passes.push_back(pass);
+  for (const auto& [label, bytes] : savings_)
+    report.savings.push_back({label.empty() ? "(no label)" : label, bytes});
+  std::ranges::stable_sort(report.passes, std::greater{}, [](const Report::Pass& pass) {
+    return pass.to_device_bytes + pass.from_device_bytes;
+  });
+  std::ranges::stable_sort(report.savings, std::greater{}, &Report::Saving::bytes);
+}
+
 void DeviceTransferStats::clear() {
   const std::scoped_lock lock(mutex_);
+  passes_.clear();
+  savings_.clear();
   rows_.clear();
 }
 

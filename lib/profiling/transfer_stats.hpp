@@ -26,12 +26,18 @@ class CallTransferStats {
 class DeviceTransferStats {
  public:
   void add(const CallTransferStats& call);
+  /// Counts a run of a pass, which has moved `call`.
+  void add_pass(const std::string& first, const std::string& last, std::size_t loops,
+                const std::string& ended_by, const CallTransferStats& call);
+  void add_passes_to(Report& report) const;
   void clear();
   [[nodiscard]] StatsByLabel rows() const;
 
  private:
   mutable std::mutex mutex_;
   StatsByLabel rows_;
+  std::map<std::tuple<std::string, std::string, std::size_t, std::string>, Report::Pass> passes_;
+  std::map<std::string, std::size_t> savings_;
 };
 
 /// Returns the rows as a report, with the most traffic first.

@@ -40,11 +40,18 @@ Executor Executor::with(const LoopOptions& changes) const {
   return changed;
 }
 
-Statistics Executor::statistics() const { return context_.state->statistics(); }
+Statistics Executor::statistics() const {
+  detail::run_recorded_loops("a report");
+  return context_.state->statistics();
+}
 
-void Executor::reset_statistics() const { context_.state->reset_statistics(); }
+void Executor::reset_statistics() const {
+  detail::run_recorded_loops("a report");
+  context_.state->reset_statistics();
+}
 
 void Executor::fence() const {
+  detail::run_recorded_loops("a fence");
   if (!detail::WorkScope::is_within(*context_.state)) context_.state->async_worker().drain();
   if (detail::anything_mapped() && context_.instance.backend != detail::BackendKind::none) {
     detail::wait_for_async_transfers(context_.state->device(context_.instance)->table());
@@ -57,17 +64,21 @@ void Executor::write_trace(std::ostream& out) const {
   if (!options().trace) {
     throw ArgumentError("this executor has no timeline; make it with the option .trace = true");
   }
+  detail::run_recorded_loops("a report");
   context_.state->write_trace(out);
 }
 
 Report report(const Executor& exec) {
   const detail::ExecutorContext& context = exec.context();
   if (context.instance.backend == detail::BackendKind::none) return {};
+  detail::run_recorded_loops("a report");
   const auto device = context.state->device(context.instance);
   detail::StatsByLabel rows = device->transfer_stats().rows();
   detail::add_present_data(device->table(), rows);
   device->views().add_views(rows);
-  return detail::make_report(rows);
+  Report all = detail::make_report(rows);
+  device->transfer_stats().add_passes_to(all);
+  return all;
 }
 
 Report report() { return report(Executor()); }
@@ -75,12 +86,16 @@ Report report() { return report(Executor()); }
 void reset_report(const Executor& exec) {
   const detail::ExecutorContext& context = exec.context();
   if (context.instance.backend == detail::BackendKind::none) return;
+  detail::run_recorded_loops("a report");
   context.state->device(context.instance)->transfer_stats().clear();
 }
 
 void reset_report() { reset_report(Executor()); }
 
-void release_cached_memory() { detail::runtime().trim(); }
+void release_cached_memory() {
+  detail::run_recorded_loops("release_cached_memory");
+  detail::runtime().trim();
+}
 
 void Token::wait() {
   const auto executor = std::move(executor_);

@@ -14,6 +14,16 @@
 
 namespace millrace::detail {
 
+/// Loops that wait to run as a fused pass. lib/engine implements it.
+class RecordedWork {
+ public:
+  /// Runs them all. `cause` tells the report what has needed their results.
+  virtual void run(std::string_view cause) = 0;
+
+ protected:
+  ~RecordedWork() = default;
+};
+
 /// Any thread may use it. Whatever needs Kokkos or a device is released by `Kokkos::finalize`, in
 /// the reverse order of creation.
 class Runtime {
@@ -40,6 +50,10 @@ class Runtime {
   ProcessTrace trace;
   BlockCache block_cache;
   PageLock page_lock;
+  /// Null unless loops are recorded.
+  std::atomic<RecordedWork*> recorded_work = nullptr;
+  /// Set whenever a kernel on a CPU uses a View that was not copied for its launch.
+  std::atomic<bool> has_unseen_view_access = false;
   /// Whether an executor with `Staging::always` has been made.
   std::atomic<bool> has_staged_executor = false;
 
@@ -81,8 +95,13 @@ inline Runtime& runtime() {
 // Every launch makes these checks, so they take no lock.
 inline const Environment& environment() { return runtime().environment(); }
 inline bool any_chain_pending() { return !runtime().pending_chains.empty(); }
+inline bool any_loop_recorded() { return runtime().recorded_work != nullptr; }
 inline bool anything_mapped() { return runtime().tables.in_use != 0; }
 inline bool process_is_traced() { return runtime().trace.is_active(); }
+
+inline void run_recorded_loops(std::string_view cause) {
+  if (RecordedWork* const work = runtime().recorded_work) work->run(cause);
+}
 
 /// Whether Kokkos is copying a body for a launch on this thread.
 bool kokkos_copies_a_body();

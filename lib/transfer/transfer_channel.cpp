@@ -16,12 +16,13 @@ TransferChannel::TransferChannel(CopyDirection direction, StagingArea& staging,
       timeline_(&timeline),
       statistics_(&statistics) {}
 
-TransferChannel::~TransferChannel() {
+void TransferChannel::drain() noexcept {
   queue_->drain();
   mask_queue_->drain();
   for (const Piece& piece : pieces_) {
     if (piece.host_copy) staging_->copy_threads.wait(*piece.host_copy);
   }
+  pieces_.clear();
 }
 
 void TransferChannel::prepare_for_pageable() {

@@ -22,8 +22,9 @@ class TransferChannel {
                   Timeline& timeline, Statistics& statistics);
   TransferChannel(const TransferChannel&) = delete;
   TransferChannel& operator=(const TransferChannel&) = delete;
+  ~TransferChannel() { drain(); }
   /// Waits for what is in flight, and drops what has not started.
-  ~TransferChannel();
+  void drain() noexcept;
 
   /// Allocates the ring, which copies of pageable memory need. Call it before any data has moved.
   void prepare_for_pageable();

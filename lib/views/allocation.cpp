@@ -1,4 +1,5 @@
 // Allocates the array of a millrace View, and follows its copies, loans and discards.
+#include <future>
 #include <millrace/loops/detail/window/binding.hpp>
 #include <millrace/runtime/detail/erase_space.hpp>
 #include <millrace/views/budget.hpp>
@@ -6,19 +7,50 @@
 
 #include "backend/polling.hpp"
 #include "core/arithmetic.hpp"
+#include "engine/fused/pass_executor.hpp"
+#include "engine/fused/loop_recorder.hpp"
 #include "runtime/runtime.hpp"
+
+#ifdef KOKKOS_ENABLE_OPENMP
+#include <omp.h>
+#endif
 
 namespace millrace::detail {
 namespace {
 
 using DefaultSpace = Kokkos::DefaultExecutionSpace;
 
-/// Sets every byte to `value`, in order with the work on `space`.
-void fill_bytes(const DefaultSpace& space, const Interval& addresses, std::byte value) {
+/// Sets every byte to zero, in order with the work on `space`.
+void clear_bytes(const DefaultSpace& space, const Interval& addresses) {
   using Bytes = Kokkos::View<unsigned char*, DefaultSpace::memory_space>;
   Kokkos::deep_copy(
-      space, Bytes(reinterpret_cast<unsigned char*>(pointer_to(addresses.begin)), addresses.size()),
-      std::to_integer<unsigned char>(value));
+      space, Bytes(reinterpret_cast<unsigned char*>(pointer_to(addresses.begin)), addresses.size()), 0);
+}
+
+/// Runs the recorded loops if one of them holds the array. `cause` is followed by its name.
+void complete_loops_on(const ViewAllocation& allocation, const char* cause) {
+  if (allocation.is_recorded) run_recorded_loops(cause + named("View", label_of(allocation)));
+}
+
+/// Whether this thread may be running a kernel of the host, and so cannot launch another.
+bool may_be_in_kernel() {
+#ifdef KOKKOS_ENABLE_OPENMP
+  return omp_get_level() > 0;
+#else
+  return true;
+#endif
+}
+
+/// Host code accesses an element through a View that was not copied for a launch.
+void before_direct_access(ViewAllocation& allocation) {
+  if (!may_be_in_kernel()) return complete_loops_on(allocation, "host code that uses ");
+  if (!allocation.has_unseen_access) allocation.has_unseen_access = true;
+  if (!runtime().has_unseen_view_access) runtime().has_unseen_view_access = true;
+  if (!allocation.is_recorded) return;
+  Kokkos::abort(("millrace: a kernel uses " + named("View", label_of(allocation)) +
+                 " without holding it by value, while chunked loops on it have yet to run; capture "
+                 "it by value, or call mr::fence() first")
+                    .c_str());
 }
 
 /// Has a launch or a loan use the array. The caller holds the page lock.
@@ -32,12 +64,14 @@ class LoanedArray {
  public:
   explicit LoanedArray(const ViewUse& use) : memory_(use.allocation->memory) {
     const std::shared_lock hold(runtime().page_lock);
+    ++memory_->loans;
     ++memory_->range().loans;
     begin_use(use);
   }
   LoanedArray(const LoanedArray&) = delete;
   LoanedArray& operator=(const LoanedArray&) = delete;
   ~LoanedArray() {
+    --memory_->loans;
     if (--memory_->range().loans == 0) memory_->heap().memory().end_of_loan();
   }
 
@@ -57,27 +91,53 @@ std::pair<ViewHandle, void*> allocate_view(const ViewRequest& request) {
   const auto bytes = static_cast<Index>(std::min(request.bytes, static_cast<double>(huge)));
   auto allocation = std::make_unique<ViewAllocation>();
   allocation->device = device.get();
-  allocation->memory = std::make_shared<ViewMemory>(
-      std::shared_ptr<ViewHeap>(device, &device->views()), request.label, bytes);
+  const auto allocate = [&] {
+    return std::make_shared<ViewMemory>(std::shared_ptr<ViewHeap>(device, &device->views()),
+                                        request.label, bytes);
+  };
+  try {
+    allocation->memory = allocate();
+  } catch (const AllocationError&) {
+    // Recorded loops may be all that keeps some arrays alive.
+    if (!any_loop_recorded()) throw;
+    run_recorded_loops("a lack of memory");
+    allocation->memory = allocate();
+  }
+  allocation->sees_all_access =
+      runs_on_host<DefaultSpace> && (simulates_device(allocation.get()) || runtime().has_staged_executor);
   const Interval addresses = allocation->memory->addresses();
   if (request.zeroed && bytes > 0) {
     const std::shared_lock hold(runtime().page_lock);
-    fill_bytes(space, addresses, std::byte{0});
+    clear_bytes(space, addresses);
     if (request.instance == nullptr) space.fence("millrace::allocate");
   }
-  return {{.allocation = allocation.release(), .state = ViewHandle::State::owner},
+  static Redirect unchanged;
+  const Redirect* const table = allocation->sees_all_access ? &unchanged : nullptr;
+  return {{.redirects = table, .allocation = allocation.release(), .state = ViewHandle::State::owner},
           pointer_to(addresses.begin)};
 }
 
 const std::string& label_of(const ViewAllocation& allocation) { return allocation.memory->label(); }
 
-void finish_copy(ViewHandle& copy, const ViewUse& use) {
+Index finish_copy(ViewHandle& copy, const ViewUse& use) {
   using State = ViewHandle::State;
   if (WindowVisitor* const visitor = WindowVisitor::active()) {
-    const std::optional<const Redirect*> redirects = visitor->visit_view(use);
-    copy.redirects = redirects.value_or(nullptr);
-    copy.state = redirects ? State::inert : State::borrowed;
-  } else if (kokkos_copies_a_body()) {
+    visitor->exclude_bytes(&copy, sizeof(copy));
+    const std::optional<ViewBinding> binding = visitor->visit_view(use);
+    copy.state = binding ? State::inert : State::borrowed;
+    if (!binding) return 0;
+    copy.redirects = binding->redirects;
+    copy.expected = binding->expected;
+    return binding->shift;
+  }
+  if (kokkos_copies_a_body()) {
+    if (use.allocation->is_recorded) {
+      // A launch on this thread would turn Kokkos's reference counting back on too early.
+      const PageLock::Pause pause(runtime().page_lock);
+      std::async(std::launch::async, complete_loops_on, std::cref(*use.allocation),
+                 "a plain Kokkos loop on ").get();
+    }
+    copy.redirects = nullptr;
     use.allocation->memory->heap().memory().review_if_due();
     runtime().page_lock.lock_shared();
     copy.state = State::launching;
@@ -86,6 +146,7 @@ void finish_copy(ViewHandle& copy, const ViewUse& use) {
     use.allocation->owners.fetch_add(1, std::memory_order_relaxed);
     copy.state = State::owner;
   }
+  return 0;
 }
 
 void release(const ViewHandle& handle) noexcept {
@@ -94,11 +155,17 @@ void release(const ViewHandle& handle) noexcept {
     delete handle.allocation;
 }
 
-std::uint64_t follow_redirects_on_host(const Redirect* entry, std::uint64_t address) noexcept {
+std::uint64_t follow_redirects_on_host(const Redirect* entry, std::uint64_t address,
+                                       ExpectedOffsets expected, std::uint32_t offset,
+                                       ViewAllocation* allocation) noexcept {
+  if (allocation != nullptr) before_direct_access(*allocation);
+  check_offset(entry, expected, offset);
   return follow_redirects(entry, address);
 }
 
 void expose(ViewAllocation& allocation) {
+  complete_loops_on(allocation, "view() or data() of ");
+  allocation.memory->exposed = true;
   PagedRange& range = allocation.memory->range();
   if (range.exposed) return;
   // This is the last chance for pages to come back to room that has become free.
@@ -110,6 +177,7 @@ void expose(ViewAllocation& allocation) {
 
 std::shared_ptr<const void> begin_loan(const ViewUse& use) {
   if (use.allocation == nullptr) return nullptr;
+  complete_loops_on(*use.allocation, "a copy or a loan of ");
   use.allocation->memory->heap().memory().review_if_due();
   return std::make_shared<const LoanedArray>(use);
 }
@@ -117,20 +185,11 @@ std::shared_ptr<const void> begin_loan(const ViewUse& use) {
 void discard_values(const ViewUse& use) {
   if (use.allocation == nullptr || use.addresses.empty()) return;
   wait_for_started_chains();
-  PagedRange& range = use.allocation->memory->range();
+  if (record_discard(use)) return;
+  const ViewAllocation& allocation = *use.allocation;
   const std::shared_lock hold(runtime().page_lock);
-  if (environment().staging == Staging::always ||
-      (runs_on_host<DefaultSpace> && runtime().has_staged_executor)) {
-    Kokkos::fence("millrace::discard");
-    fill_bytes(DefaultSpace(), use.addresses, poison);
-    Kokkos::fence("millrace::discard");
-  }
-  // A Kokkos View from a loan may have outlived it.
-  const auto* const owner = static_cast<const KokkosOwner*>(use.allocation->kokkos_owner.get());
-  const bool has_unseen_writers = range.is_shared_with_plain_code() ||
-                                  use.allocation->memory->heap().has_nested_views ||
-                                  (owner != nullptr && owner->use_count() > 1);
-  if (!range.is_arena && !has_unseen_writers) range.discard(use.addresses);
+  discard_now(*allocation.device, *allocation.memory, use.addresses,
+              allocation.is_used_by_plain_code() || allocation.memory->heap().has_nested_views);
 }
 
 void note_nested_views() {
@@ -144,6 +203,9 @@ const KokkosOwner& kokkos_owner_of(ViewAllocation& allocation) {
         Kokkos::view_alloc(label_of(allocation), Kokkos::SequentialHostInit));
     (*owner)() = allocation.memory;
     allocation.kokkos_owner = owner;
+    allocation.kokkos_use_count = [](const ViewAllocation& own) {
+      return static_cast<const KokkosOwner*>(own.kokkos_owner.get())->use_count();
+    };
   });
   return *static_cast<const KokkosOwner*>(allocation.kokkos_owner.get());
 }

@@ -20,6 +20,7 @@ void set_device_budget(std::size_t bytes) { set_device_budget(Executor(), bytes)
 
 void set_device_budget(const Executor& exec, std::size_t bytes) {
   detail::wait_for_started_chains();
+  detail::run_recorded_loops("a new budget");
   device_of(exec)->memory().set_budget(detail::as_index(bytes));
 }
 
@@ -29,6 +30,7 @@ std::size_t device_budget(const Executor& exec) { return device_of(exec)->memory
 
 void fence(const std::string& label) {
   detail::wait_for_started_chains();
+  detail::run_recorded_loops("a fence");
   Kokkos::fence(label);
 }
 

@@ -48,8 +48,8 @@ class FaultInjectingQueue final : public Queue {
   void pack_write_mask(const Copy& copy, std::uint32_t* bits) override {
     if (inject_faults()) real_->pack_write_mask(copy, bits);
   }
-  void find_changes(const Copy& copy, Index piece_bytes, std::byte* flags) override {
-    if (inject_faults()) real_->find_changes(copy, piece_bytes, flags);
+  void find_changes(std::span<const Copy> pairs, std::byte* flags, bool copies) override {
+    if (inject_faults()) real_->find_changes(pairs, flags, copies);
   }
   void checksum(const Copy& copy, std::uint64_t* sum) override {
     if (inject_faults()) real_->checksum(copy, sum);

@@ -16,7 +16,10 @@ Index downloaded(const Report::Row& row) { return static_cast<Index>(row.from_de
 /// Runs the loops so often that the pages find their places, and then resets the report.
 void settle(std::initializer_list<ScaleInto> loops) {
   for (int pass = 0; pass < 12; ++pass) {
-    for (const ScaleInto& loop : loops) loop.run();
+    for (const ScaleInto& loop : loops) {
+      loop.run();
+      fence();  // Otherwise the loops would be fused.
+    }
   }
   reset_report();
 }

@@ -13,6 +13,8 @@ namespace detail {
 /// CPU runs those in cache-sized chunks, so they also compile a kernel with deferred bounds checks.
 template <bool InChain>
 struct ForWork : NoResults {
+  static constexpr bool may_fuse = !InChain;
+
   template <class... Results>
   static ForWork work(const Results&... /*results*/) {
     static_assert(sizeof...(Results) == 0,
@@ -27,7 +29,11 @@ struct ForWork : NoResults {
     return false;
   }
 
-  static void call(const auto& args) { Kokkos::parallel_for(args.label(), args.policy, args.body); }
+  template <class Policy, class Body>
+  static void call(const LoopArguments<Policy, Body>& args) {
+    // With the same hint, this is the kernel that `launch` has anyway.
+    Kokkos::parallel_for(args.label(), with_lightweight_hint<Body>(args.policy), args.body);
+  }
 
   template <Indexing How, class Policy, class Body>
   static void run_in_place(const LoopArguments<Policy, Body>& args, WindowVisitor& visitor) {
@@ -42,6 +48,14 @@ struct ForWork : NoResults {
       if (!chunk.check_results.empty()) {
         const DeferredCheckLoop<Body, Policy> deferred{visitor.copy(args.body), chunk};
         return Kokkos::parallel_for(args.label(), deferred.threads(args.policy), deferred);
+      }
+    }
+    if constexpr (may_fuse && has_fused_kernel<Policy>) {
+      if (chunk.is_fused) {
+        const InPlace<Body, Indexing::fused> fused{{visitor.copy(args.body)}};
+        return Kokkos::parallel_for(args.label(),
+                                    with_lightweight_hint<Body>(args.part(chunk.range)),
+                                    restricted_to<Policy>(fused, chunk.range));
       }
     }
     Kokkos::parallel_for(args.label(), with_lightweight_hint<Body>(args.part(chunk.range)),

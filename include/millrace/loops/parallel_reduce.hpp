@@ -50,6 +50,7 @@ class ReduceWork {
  public:
   static constexpr bool splittable = false;
   static constexpr bool has_result = true;
+  static constexpr bool may_fuse = !InChain;
   template <class Policy, class Body>
   static constexpr bool has_final() {
     check_parameters<Policy, Body, value_count>();
@@ -174,6 +175,14 @@ class ReduceWork {
     }
   }
 
+  template <class Policy, class Body>
+  void reduce_chunk(const LoopArguments<Policy, Body>& args, const auto& functor, const Box& range,
+                    const auto&... reducers) const {
+    Kokkos::parallel_reduce(args.label(), with_lightweight_hint<Body>(args.part(range)),
+                            with_value_type(args, restricted_to<Policy>(functor, range)),
+                            reducers...);
+  }
+
   template <std::size_t... I, class Policy, class Body>
   void launch(std::index_sequence<I...> /*values*/, const LoopArguments<Policy, Body>& args,
               const Body& bound, const ChunkLaunch& chunk) const {
@@ -182,12 +191,16 @@ class ReduceWork {
         PartialReducer<TraitsOf<I, Policy, Body>, typename Space::memory_space>{
             source<I, Policy>(bound), partial<I>(args, chunk.storage)}...};
     const bool defers_checks = InChain && can_defer_checks<Policy> && !chunk.check_results.empty();
+    constexpr bool compiles_fused = may_fuse && has_fused_kernel<Policy>;
     if (chunk.range.empty()) {
       // The launch is only for `final`, which `JoinPartial` calls below.
+    } else if (compiles_fused && chunk.is_fused) {
+      if constexpr (compiles_fused) {
+        const InPlace<Body, Indexing::fused> fused{{bound}};
+        reduce_chunk(args, fused, chunk.range, std::get<I>(reducers)...);
+      }
     } else if (!defers_checks) {
-      Kokkos::parallel_reduce(args.label(), with_lightweight_hint<Body>(args.part(chunk.range)),
-                              with_value_type(args, restricted_to<Policy>(bound, chunk.range)),
-                              std::get<I>(reducers)...);
+      reduce_chunk(args, bound, chunk.range, std::get<I>(reducers)...);
     } else if constexpr (InChain && can_defer_checks<Policy>) {
       const DeferredCheckLoop<Body, Policy> deferred{bound, chunk};
       Kokkos::parallel_reduce(args.label(), deferred.threads(args.policy), deferred,

@@ -21,7 +21,7 @@ void set_device_budget(const Executor& exec, std::size_t bytes);
 [[nodiscard]] std::size_t device_budget();
 [[nodiscard]] std::size_t device_budget(const Executor& exec);
 
-/// `Kokkos::fence`, which also waits for started chains.
+/// `Kokkos::fence`, which also runs the recorded loops, and waits for started chains.
 void fence(const std::string& label = "millrace::fence");
 
 namespace detail {

@@ -18,6 +18,11 @@ namespace detail {
 template <class Data, class... Properties>
 inline constexpr bool is_millrace_view<View<Data, Properties...>> = true;
 
+template <class T>
+inline constexpr bool is_complex = false;
+template <class T>
+inline constexpr bool is_complex<Kokkos::complex<T>> = true;
+
 /// The millrace View with the template arguments of a Kokkos View.
 template <class Plain>
 struct ViewLike;
@@ -140,6 +145,8 @@ class View {
   // NOLINTNEXTLINE(*-explicit-constructor)
   KOKKOS_FORCEINLINE_FUNCTION View(const Other& other, const Slices&... slices)
       : view_(other.view_, slices...), handle_(other.handle_) {
+    if constexpr (sizeof...(Slices) > 0)
+      handle_.expected.first -= static_cast<std::uint32_t>(view_.data() - other.view_.data());
     KOKKOS_IF_ON_HOST((after_copy();))
   }
 
@@ -175,13 +182,11 @@ class View {
       }
 #endif
       // Kokkos computes an offset in the type of the indices, which a large array would overflow.
-      return *redirected(&view_(static_cast<Index>(index)...));
+      return *redirected(&view_(static_cast<Index>(index)...), offset_of<std::uint32_t>(index...));
     } else {
       // An Atomic or RandomAccess View gives no address, so one of rank 0 makes the reference.
-      int d = 0;
-      std::size_t offset = 0;
-      ((offset += static_cast<std::size_t>(index) * view_.stride(d++)), ...);
-      const pointer_type element = redirected(view_.data() + offset);
+      const pointer_type element = redirected(view_.data() + offset_of<std::size_t>(index...),
+                                              offset_of<std::uint32_t>(index...));
 #ifdef KOKKOS_ENABLE_IMPL_VIEW_LEGACY
       // Here the type of the reference depends on the View's rank.
       return plain_type(element, view_.layout())((0 * index)...);
@@ -314,27 +319,44 @@ class View {
            (detail::indexing() == detail::Indexing::checked && is_plain);
   }
 
-  /// A loop in place sets the indexing mode where the optimiser sees it, and so loses this test.
+  template <class Offset, class... I>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Offset offset_of(I... index) const {
+    [[maybe_unused]] int d = 0;
+    Offset offset = 0;
+    ((offset += static_cast<Offset>(index) * static_cast<Offset>(view_.stride(d++))), ...);
+    return offset;
+  }
+
+  /// A loop in place sets the indexing mode where the optimiser sees it, and so loses these tests.
   template <class T>
-  KOKKOS_FORCEINLINE_FUNCTION T* redirected(T* element) const {
+  KOKKOS_FORCEINLINE_FUNCTION T* redirected(T* element, std::uint32_t offset) const {
     // Both are read first, so that g++ can take the whole test out of a plain Kokkos loop.
     const bool has_table = handle_.redirects != nullptr;
     const bool is_checked = detail::indexing() == detail::Indexing::checked;
-    if (has_table && is_checked) [[unlikely]] {
-      auto address = reinterpret_cast<std::uint64_t>(element);
-      KOKKOS_IF_ON_DEVICE((address = detail::follow_redirects(handle_.redirects, address);))
-      KOKKOS_IF_ON_HOST((address = detail::follow_redirects_on_host(handle_.redirects, address);))
-      element = reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+    auto address = reinterpret_cast<std::uint64_t>(element);
 #ifdef __CUDA_ARCH__
-      __builtin_assume(__isGlobal(element));
+    const bool is_fused = detail::indexing() == detail::Indexing::fused;
+    if (!is_fused && !(has_table && is_checked)) [[likely]]
+      return element;
+    detail::check_offset(handle_.redirects, handle_.expected, offset);
+    if (is_fused) return view_.data() + offset;
+    element = reinterpret_cast<T*>(detail::follow_redirects(handle_.redirects, address));
+    __builtin_assume(__isGlobal(element));
+#else
+    // clang-format off
+    KOKKOS_IF_ON_HOST((if (has_table && is_checked) [[unlikely]] {
+      address = detail::follow_redirects_on_host(handle_.redirects, address, handle_.expected, offset,
+                                                 is_on_host_side() ? handle_.allocation : nullptr);
+      element = reinterpret_cast<T*>(address);  // NOLINT(performance-no-int-to-ptr)
+    }))
+    // clang-format on
 #endif
-    }
     return element;
   }
 
   /// Notes that a plain pointer is handed out. Returns true if that is outside any kernel.
   KOKKOS_FORCEINLINE_FUNCTION bool hand_out() const {  // NOLINT(modernize-use-nodiscard)
-    if (handle_.redirects != nullptr) detail::note_escape(handle_.redirects);
+    if (handle_.redirects != nullptr) detail::note_escape(handle_.redirects, handle_.expected);
     KOKKOS_IF_ON_HOST((if (is_on_host_side()) {
       detail::expose(*handle_.allocation);
       return true;
@@ -351,16 +373,30 @@ class View {
     handle_.state = State::inert;
     if (is_seen) finish_copy();
   }
-  [[gnu::noinline]] void finish_copy() { detail::finish_copy(handle_, use()); }
+  [[gnu::noinline]] void finish_copy() {
+    if (const Index shift = detail::finish_copy(handle_, use())) {
+      // NOLINTNEXTLINE(performance-no-int-to-ptr)
+      view_.assign_data(reinterpret_cast<pointer_type>(reinterpret_cast<Index>(view_.data()) + shift));
+    }
+  }
 
   [[nodiscard]] detail::ViewUse use() const {
     const auto begin = reinterpret_cast<Index>(view_.data());
+    constexpr bool is_real =
+        std::same_as<non_const_value_type, float> || std::same_as<non_const_value_type, double>;
+    Index layer = 1;
+    if constexpr (rank() > 0) {
+      for (unsigned d = 0; d != rank(); ++d) {
+        if (view_.extent(d) > 1) layer = std::max(layer, static_cast<Index>(view_.stride(d)));
+      }
+    }
     return {.allocation = handle_.allocation,
             .addresses = {begin, begin + static_cast<Index>(view_.span() * sizeof(value_type))},
             .element_bytes = sizeof(value_type),
             .writable = !std::is_const_v<value_type>,
-            .is_real = std::same_as<non_const_value_type, float> ||
-                       std::same_as<non_const_value_type, double>};
+            .is_real = is_real,
+            .may_hold_indices = !is_real && !detail::is_complex<non_const_value_type>,
+            .layer_elements = layer};
   }
 
   [[nodiscard]] plain_type owning() const {

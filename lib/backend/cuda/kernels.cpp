@@ -17,8 +17,6 @@ constexpr Index most_blocks = 4096;
 constexpr int warp_size = 32;
 /// The words of a row that one warp copies at a time.
 constexpr Index segment_words = 512;
-/// The blocks that compare one piece of two buffers.
-constexpr Index blocks_per_piece = 24;
 
 /// Byte offsets into the destination, the source and the write mask of a copy.
 struct Offsets {
@@ -179,21 +177,24 @@ __global__ void millrace_pack_marks(const __grid_constant__ CopyIndexer indexer,
   }
 }
 
-/// Each piece has `blocks_per_piece` consecutive blocks.
-template <class Word>
-__global__ void millrace_find_changes(const Word* a, const Word* b, Index words, Index piece_words,
-                                      std::byte* flags) {
-  const Index piece = blockIdx.x / blocks_per_piece;
-  const Index end = (piece + 1) * piece_words < words ? (piece + 1) * piece_words : words;
+__global__ void millrace_find_changes(const __grid_constant__ CopyBatch batch, std::byte* flags,
+                                      bool copies) {
+  const Index number = blockIdx.x / batch.blocks;
+  const CopyBatch::Item& item = batch.items[number];
+  const Index threads = batch.blocks * block_size;
   int changed = 0;
-  for (Index w = (piece * piece_words) + (first_item() % (blocks_per_piece * block_size)); w < end;
-       w += blocks_per_piece * block_size) {
-    changed |= a[w] != b[w] ? 1 : 0;
+  // A thread that has found a change, and need not copy it, has nothing more to find.
+  for (Index w = first_item() % threads; w < item.words && (copies || changed == 0); w += threads) {
+    const uint4 was = item.to[w];
+    const uint4 is = item.from[w];
+    if (((was.x ^ is.x) | (was.y ^ is.y) | (was.z ^ is.z) | (was.w ^ is.w)) == 0) continue;
+    changed = 1;
+    if (copies) item.to[w] = is;
   }
 #ifdef __CUDA_ARCH__
   changed = __syncthreads_or(changed);
 #endif
-  if (changed != 0 && threadIdx.x == 0) flags[piece] = std::byte{1};
+  if (changed != 0 && threadIdx.x == 0) flags[number] = std::byte{1};
 }
 
 template <class Word>
@@ -258,14 +259,20 @@ void launch_copy_of(cudaStream_t stream, const Copy& copy, QueueRole role) {
   }
 }
 
-template <class Word>
-void launch_find_changes_of(cudaStream_t stream, const Copy& copy, Index piece_bytes,
-                            std::byte* flags) {
-  constexpr Index word = sizeof(Word);
-  const Index blocks = ceil_div(copy.bytes(), piece_bytes) * blocks_per_piece;
-  launch(millrace_find_changes<Word>, stream, blocks * block_size, blocks,
-         reinterpret_cast<const Word*>(copy.to), reinterpret_cast<const Word*>(copy.from),
-         copy.bytes() / word, piece_bytes / word, flags);
+/// Calls `enqueue` with each batch of the copies, its number of blocks, and the index of its first.
+template <class Enqueue>
+void for_each_batch(std::span<const Copy> copies, const Enqueue& enqueue) {
+  for (std::size_t first = 0; first < copies.size(); first += CopyBatch::most) {
+    const auto some = copies.subspan(first, std::min(copies.size() - first, CopyBatch::most));
+    CopyBatch batch;
+    for (CopyBatch::Item* item = batch.items; const Copy& copy : some) {
+      const Index words = copy.bytes() / Index{sizeof(uint4)};
+      *item++ = {reinterpret_cast<uint4*>(copy.to), reinterpret_cast<const uint4*>(copy.from), words};
+      batch.blocks = std::max(batch.blocks, ceil_div(words + 1, block_size));
+    }
+    batch.blocks = std::min(batch.blocks, most_blocks / 2 / std::ssize(some));
+    enqueue(batch, batch.blocks * std::ssize(some), first);
+  }
 }
 
 }  // namespace
@@ -284,17 +291,9 @@ void launch_copy(cudaStream_t stream, const Copy& copy, QueueRole role) {
 }
 
 void launch_copies(cudaStream_t stream, std::span<const Copy> copies) {
-  while (!copies.empty()) {
-    const auto count = std::min(copies.size(), CopyBatch::most);
-    CopyBatch batch{.blocks = most_blocks / 2 / as_index(count)};
-    for (CopyBatch::Item* item = batch.items; const Copy& copy : copies.first(count)) {
-      *item++ = {reinterpret_cast<uint4*>(copy.to), reinterpret_cast<const uint4*>(copy.from),
-                 copy.bytes() / Index{sizeof(uint4)}};
-    }
-    const Index blocks = batch.blocks * as_index(count);
+  for_each_batch(copies, [&](const CopyBatch& batch, Index blocks, std::size_t /*first*/) {
     launch(millrace_copy_batch, stream, blocks * block_size, blocks, batch);
-    copies = copies.subspan(count);
-  }
+  });
 }
 
 void launch_copy_ranges(cudaStream_t stream, std::span<const PackedRange> ranges, std::byte* packed,
@@ -316,12 +315,11 @@ void launch_pack_write_mask(cudaStream_t stream, const Copy& copy, std::uint32_t
          copy.write_mask, bits);
 }
 
-void launch_find_changes(cudaStream_t stream, const Copy& copy, Index piece_bytes,
-                         std::byte* flags) {
-  const Index word = word_bytes(copy);
-  if (word == 8) return launch_find_changes_of<std::uint64_t>(stream, copy, piece_bytes, flags);
-  if (word == 4) return launch_find_changes_of<std::uint32_t>(stream, copy, piece_bytes, flags);
-  launch_find_changes_of<std::uint8_t>(stream, copy, piece_bytes, flags);
+void launch_find_changes(cudaStream_t stream, std::span<const Copy> pairs, std::byte* flags,
+                         bool copies) {
+  for_each_batch(pairs, [&](const CopyBatch& batch, Index blocks, std::size_t first) {
+    launch(millrace_find_changes, stream, blocks * block_size, blocks, batch, flags + first, copies);
+  });
 }
 
 void launch_checksum(cudaStream_t stream, const Copy& copy, std::uint64_t* sum) {

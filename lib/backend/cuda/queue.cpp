@@ -118,9 +118,9 @@ class StreamQueue final : public Queue {
     launch_pack_write_mask(stream_, copy, bits);
   }
 
-  void find_changes(const Copy& copy, Index piece_bytes, std::byte* flags) override {
+  void find_changes(std::span<const Copy> pairs, std::byte* flags, bool copies) override {
     const DeviceScope scope(device_);
-    launch_find_changes(stream_, copy, piece_bytes, flags);
+    launch_find_changes(stream_, pairs, flags, copies);
   }
 
   void checksum(const Copy& copy, std::uint64_t* sum) override {

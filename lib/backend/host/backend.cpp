@@ -81,14 +81,14 @@ class HostQueue final : public Queue {
     for (const Copy& one : copies) copy(one);
   }
 
-  void find_changes(const Copy& copy, Index piece_bytes, std::byte* flags) override {
-    post([=] {
-      for (Index at = 0; at < copy.bytes(); at += piece_bytes) {
-        const Index bytes = std::min(piece_bytes, copy.bytes() - at);
-        if (std::memcmp(copy.to + at, copy.from + at, bytes) != 0)
-          flags[at / piece_bytes] = std::byte{1};
-      }
-    });
+  void find_changes(std::span<const Copy> pairs, std::byte* flags, bool copies) override {
+    for (const Copy& pair : pairs) {
+      post([pair, flag = flags++, copies] {
+        if (std::memcmp(pair.to, pair.from, pair.bytes()) == 0) return;
+        *flag = std::byte{1};
+        if (copies) std::memcpy(pair.to, pair.from, pair.bytes());
+      });
+    }
   }
 
   void checksum(const Copy& copy, std::uint64_t* sum) override {

@@ -53,6 +53,7 @@ Stage stage_of(const Loop& loop) {
   WindowCollector collector(stage.captured);
   loop.visit_windows(collector);
   stage.views = collector.views();
+  stage.view_order = collector.view_order();
   stage.holds_unshared = collector.found_unshared();
   for (const WindowUse& use : stage.captured) stage.uses.push_back(loop.selected(use));
   // On the host, Kokkos gets the windows as they are, and decides itself whether to call `final`.

@@ -21,6 +21,8 @@ struct Stage {
   std::vector<WindowUse> captured;
   /// The distinct millrace Views in the body.
   std::vector<ViewUse> views = {};  // NOLINT(readability-redundant-member-init): it may be omitted.
+  /// A copy of the body copies the Views with these indices, in this order.
+  std::vector<int> view_order = {};  // NOLINT(readability-redundant-member-init)
   /// The loop has no iterations. The stage has one, in which only the body's `final` runs.
   bool only_final = false;
   /// An earlier stage may write its CRS row offsets, so it cannot be planned until that has run.

@@ -13,6 +13,13 @@
 
 namespace millrace::detail {
 
+OffsetWidth offset_width_of(std::span<const ViewUse> views) {
+  Index span = 0;
+  for (const ViewUse& view : views) span = std::max(span, view.addresses.size() / view.element_bytes);
+  if (std::in_range<int>(span)) return OffsetWidth::narrow;
+  return std::in_range<std::uint32_t>(span + 1) ? OffsetWidth::wide_windows : OffsetWidth::wide_views;
+}
+
 const Binding* PlacementCheck::visit(const WindowUse& use) {
   const WindowUse selected = loop_->selected(use);
   add(selected);
@@ -20,11 +27,10 @@ const Binding* PlacementCheck::visit(const WindowUse& use) {
   return nullptr;
 }
 
-std::optional<const Redirect*> PlacementCheck::visit_view(const ViewUse& use) {
+std::optional<ViewBinding> PlacementCheck::visit_view(const ViewUse& use) {
   found_any_ = true;
   needs_mapping_ = needs_mapping_ || (loop_->kind().has_result && anything_mapped());
-  offsets_fit_int_ =
-      offsets_fit_int_ && std::in_range<int>(use.addresses.size() / use.element_bytes);
+  offset_width_ = std::max(offset_width_, offset_width_of({&use, 1}));
   any_view_ = use;
   return std::nullopt;
 }
@@ -33,7 +39,8 @@ void PlacementCheck::add(const WindowUse& use) {
   const Loop::Kind& kind = loop_->kind();
   found_any_ = true;
   needs_mapping_ = needs_mapping_ || (kind.has_result && anything_mapped());
-  offsets_fit_int_ = offsets_fit_int_ && (use.spec == nullptr || use.spec->narrow);
+  if (use.spec != nullptr && !use.spec->narrow)
+    offset_width_ = std::max(offset_width_, OffsetWidth::wide_windows);
   // A window without an array does not count, except that `Staging::always` must report its use.
   if (!use.is_bound()) {
     must_stream_ = must_stream_ || stages_on_host_;
@@ -66,12 +73,13 @@ const Binding* WindowCollector::visit(const WindowUse& use) {
   return nullptr;
 }
 
-std::optional<const Redirect*> WindowCollector::visit_view(const ViewUse& use) {
-  if (std::ranges::find(views_, use) == views_.end()) views_.push_back(use);
+std::optional<ViewBinding> WindowCollector::visit_view(const ViewUse& use) {
+  view_order_.push_back(static_cast<int>(std::ranges::find(views_, use) - views_.begin()));
+  if (view_order_.back() == std::ssize(views_)) views_.push_back(use);
   return std::nullopt;
 }
 
-std::optional<const Redirect*> NonOwningCopy::visit_view(const ViewUse& use) {
+std::optional<ViewBinding> NonOwningCopy::visit_view(const ViewUse& use) {
   // A callback may wait for other threads, so each of its own launches takes the lock instead.
   if (is_callback_) return std::nullopt;
   const ViewMemory& memory = *use.allocation->memory;
@@ -80,7 +88,7 @@ std::optional<const Redirect*> NonOwningCopy::visit_view(const ViewUse& use) {
     hold_ = std::shared_lock(runtime().page_lock);
   }
   if (memory.range().has_discarded()) memory.range().revive(use.addresses);
-  return nullptr;
+  return ViewBinding{};
 }
 
 const Binding* WindowRebinder::visit(const WindowUse& use) {

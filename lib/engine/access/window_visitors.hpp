@@ -9,6 +9,8 @@
 
 namespace millrace::detail {
 
+OffsetWidth offset_width_of(std::span<const ViewUse> views);
+
 /// Decides whether a loop must stream. It allocates nothing, because every launch runs it.
 class PlacementCheck final : public WindowVisitor {
  public:
@@ -20,7 +22,7 @@ class PlacementCheck final : public WindowVisitor {
 
   /// Adds a window of a loop that is about to run, and tells its DualView of any write.
   const Binding* visit(const WindowUse& use) override;
-  std::optional<const Redirect*> visit_view(const ViewUse& use) override;
+  std::optional<ViewBinding> visit_view(const ViewUse& use) override;
   /// Adds a window to which the loop's `only` has been applied already.
   /// \throws ArgumentError if the window does not suit the loop.
   void add(const WindowUse& use);
@@ -31,7 +33,7 @@ class PlacementCheck final : public WindowVisitor {
   [[nodiscard]] bool must_stream() const { return must_stream_; }
   /// Whether the present table may hold some of the data, or some must be mapped for the loop.
   [[nodiscard]] bool needs_mapping() const { return needs_mapping_; }
-  [[nodiscard]] bool offsets_fit_int() const { return offsets_fit_int_; }
+  [[nodiscard]] OffsetWidth offset_width() const { return offset_width_; }
 
  private:
   const Loop* loop_;
@@ -40,7 +42,7 @@ class PlacementCheck final : public WindowVisitor {
   bool found_any_ = false;
   bool must_stream_ = false;
   bool needs_mapping_ = false;
-  bool offsets_fit_int_ = true;
+  OffsetWidth offset_width_ = OffsetWidth::narrow;
 };
 
 /// Lists the distinct windows and millrace Views.
@@ -48,15 +50,18 @@ class WindowCollector final : public WindowVisitor {
  public:
   explicit WindowCollector(std::vector<WindowUse>& uses) : uses_(&uses) {}
   const Binding* visit(const WindowUse& use) override;
-  std::optional<const Redirect*> visit_view(const ViewUse& use) override;
+  std::optional<ViewBinding> visit_view(const ViewUse& use) override;
   void visit_unshared() override { found_unshared_ = true; }
 
   [[nodiscard]] const std::vector<ViewUse>& views() const { return views_; }
+  /// For each View that was copied, its index in `views`.
+  [[nodiscard]] const std::vector<int>& view_order() const { return view_order_; }
   [[nodiscard]] bool found_unshared() const { return found_unshared_; }
 
  private:
   std::vector<WindowUse>* uses_;
   std::vector<ViewUse> views_;
+  std::vector<int> view_order_;
   bool found_unshared_ = false;
 };
 
@@ -66,7 +71,7 @@ class NonOwningCopy final : public WindowVisitor {
  public:
   explicit NonOwningCopy(const Loop& loop) : is_callback_(loop.kind().is_callback) {}
   const Binding* visit(const WindowUse& /*use*/) override { return nullptr; }
-  std::optional<const Redirect*> visit_view(const ViewUse& use) override;
+  std::optional<ViewBinding> visit_view(const ViewUse& use) override;
 
  private:
   bool is_callback_;

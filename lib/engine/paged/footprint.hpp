@@ -16,6 +16,11 @@ inline constexpr Index observed_parts = Index{1} << Redirect::part_count_bits;
 /// The ghost cells at the ends of a row make a cluster's edges uncertain by so many elements.
 inline constexpr Index edge_tolerance = 8;
 
+/// A kernel's single access to the host takes as long as streaming this many bytes does.
+inline constexpr Index direct_access_bytes = 128;
+/// Launching a team that returns at once takes as long as streaming this many bytes does.
+inline constexpr Index idle_team_bytes = 48;
+
 /// The `Redirect::part_bits` for an array of this size.
 std::uint32_t part_bits_for(Index bytes);
 

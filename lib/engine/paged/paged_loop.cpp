@@ -6,6 +6,7 @@
 #include "core/arithmetic.hpp"
 #include "core/scope_exit.hpp"
 #include "engine/access/window_visitors.hpp"
+#include "engine/paged/captured_integers.hpp"
 #include "engine/paged/paged_sweep.hpp"
 #include "engine/run/in_place.hpp"
 #include "engine/run/job.hpp"
@@ -44,23 +45,8 @@ bool find_streamable(std::span<PagedArray> arrays, Device& device) {
 /// A hash of the integers that the body holds, as the distance of an access from an address may be
 /// one.
 std::size_t integers_of(const Stage& stage) {
-  std::vector<std::uint32_t> halves;
-  for (const std::byte* word : stage.loop->addresses(OwnMemory::every_word)) {
-    const Index value = address_of(word);
-    const bool is_address = std::ranges::any_of(stage.views, [&](const ViewUse& view) {
-      return value == view.addresses.begin || value == address_of(view.allocation);
-    });
-    // These are the exponents of the floats and doubles that a program is likely to hold.
-    const auto is_real = [](std::uint32_t bits) {
-      return (bits & 0x7FFFFFFFU) - 0x20000000U < 0x40000000U;
-    };
-    const auto high = static_cast<std::uint32_t>(static_cast<std::uint64_t>(value) >> 32U);
-    const auto low = static_cast<std::uint32_t>(value);
-    // Beside a float, a small integer must not pass for the rest of a double.
-    const bool is_small = low + (1U << 26U) < 1U << 27U;
-    halves.push_back(is_address || is_real(high) ? 0 : high);
-    halves.push_back(is_address || is_real(low) || (is_real(high) && !is_small) ? 0 : low);
-  }
+  std::vector<bool> is_ignored;
+  const std::vector<std::uint32_t> halves = captured_integers(stage, is_ignored);
   return std::hash<std::string_view>{}(
       {reinterpret_cast<const char*>(halves.data()), halves.size() * 4});
 }
@@ -73,14 +59,13 @@ void note_uses(std::span<const PagedArray> arrays) {
 
 /// Runs the loop in a `PagedSweep`. Returns false, and runs nothing, if that is not possible.
 bool sweep(const ExecutorContext& context, const Stage& stage, std::span<PagedArray> arrays,
-           Device& device, LoopHistory::Entry& history) {
+           Device& device, LoopHistory::Entry& history, const SweepDriver& driver, CallMetrics& metrics) {
   const auto lock = lock_executor(context);
   context.instance.fence();
   const PageLock::Exclusive alone(runtime().page_lock);
-  if (!find_streamable(arrays, device)) return false;
+  if (!find_streamable(arrays, device) && !driver) return false;
   // Kernels on other streams may be using other elements of the same pages.
   device.backend().pages().wait_for_device();
-  CallMetrics metrics(context.options.trace);
   std::optional<PagedSweep> sweep;
   try {
     sweep.emplace(context, stage, arrays, device, metrics);
@@ -94,7 +79,8 @@ bool sweep(const ExecutorContext& context, const Stage& stage, std::span<PagedAr
   metrics.statistics.loops = 1;
   metrics.run_and_record(*context.state, &device, [&] {
     const ScopeExit drain([&] { sweep.reset(); });
-    sweep->run(history);
+    driver ? driver(*sweep, history) : sweep->run(history);
+    sweep->loop().deliver_results();
   });
   history.link_bytes = 0;
   for (const PagedArray& array : arrays) {
@@ -103,10 +89,7 @@ bool sweep(const ExecutorContext& context, const Stage& stage, std::span<PagedAr
       if (!range.is_shared_with_plain_code()) range.discard(dead);
     }
     history.link_bytes = std::max(history.link_bytes, array.link_bytes);
-    const auto moved = metrics.transfer_stats.rows().find(array.memory->label());
-    if (moved == metrics.transfer_stats.rows().end()) continue;
-    const bool was_written = 2 * moved->second.from_device.bytes > moved->second.to_device.bytes;
-    range.written_share = ((3 * range.written_share) + (was_written ? 1 : 0)) / 4;
+    note_written_share(*array.memory, metrics.transfer_stats);
   }
   return true;
 }
@@ -121,7 +104,16 @@ bool may_meet_spilled_pages(const ExecutorContext* executor, const Loop& loop,
   return view.allocation->memory->heap().memory().has_spilled();
 }
 
-void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_plain_memory) {
+void note_written_share(const ViewMemory& memory, const CallTransferStats& moved) {
+  const auto row = moved.rows().find(memory.label());
+  if (row == moved.rows().end()) return;
+  const bool was_written = 2 * row->second.from_device.bytes > row->second.to_device.bytes;
+  PagedRange& range = memory.range();
+  range.written_share = ((3 * range.written_share) + (was_written ? 1 : 0)) / 4;
+}
+
+CallTransferStats run_paged(const ExecutorContext& context, const Stage& stage,
+                            bool holds_plain_memory, const SweepDriver& driver) {
   const Loop& loop = *stage.loop;
   const std::shared_ptr<Device> device = context.state->device(loop.instance());
   device->memory().review_if_due();
@@ -144,8 +136,10 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
       history.link_bytes <= 2 * device->backend().pages().granularity() ||
       (history.verdict != Verdict::untried && history.verdict != Verdict::uses_indices);
   const bool is_skipped = is_known && gains_nothing && ++history.unobserved_runs < unobserved_runs;
-  if (!is_skipped && !holds_plain_memory && !stage.holds_unshared &&
-      find_streamable(arrays, *device) && sweep(context, stage, arrays, *device, history)) {
+  const bool may_gain = !is_skipped && !holds_plain_memory && !stage.holds_unshared &&
+                        find_streamable(arrays, *device);
+  CallMetrics metrics(context.options.trace);
+  if ((driver || may_gain) && sweep(context, stage, arrays, *device, history, driver, metrics)) {
     history.iterations = iterations;
     history.unobserved_runs = 0;
     // A callback could wait for other threads, so it must not run while the pages are locked.
@@ -157,10 +151,12 @@ void run_paged(const ExecutorContext& context, const Stage& stage, bool holds_pl
           std::max(each, is_known ? std::min(history.link_bytes, array.span.size()) : 0);
     }
     NonOwningCopy in_place(loop);
-    run_in_place(&context, loop, &in_place, false);
+    run_in_place(&context, loop, &in_place, offset_width_of(stage.views));
   }
   device->loop_history().store(key, history);
-  note_uses(arrays);
+  // A loop that is observed for fusion will cost the link quite another amount from now on.
+  if (!driver) note_uses(arrays);
+  return std::move(metrics.transfer_stats);
 }
 
 }  // namespace millrace::detail

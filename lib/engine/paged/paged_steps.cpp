@@ -24,16 +24,10 @@ std::vector<Copy> parts_within(std::span<const Copy> copies, bool to_device,
   std::vector<Copy> parts;
   for (const Copy& copy : copies) {
     const Index own = address_of(to_device ? copy.from : copy.to);
-    std::vector<Interval> runs;
-    for (const Interval& some : wanted.within({own, own + copy.bytes()})) {
-      if (runs.empty() || runs.back().end < some.begin) runs.push_back(some);
-      runs.back().end = some.end;
-    }
-    for (const Interval& some : runs) {
-      const auto at = [&](const std::byte* data) {
-        return bytes_at(pointer_to(address_of(data) + some.begin - own), some.size());
-      };
-      parts.push_back(Copy::between(at(copy.to), at(copy.from)));
+    for (const Interval& some : wanted.merged_within({own, own + copy.bytes()})) {
+      const Index skipped = some.begin - own;
+      parts.push_back(copy_of_bytes(address_of(copy.to) + skipped, address_of(copy.from) + skipped,
+                                    some.size()));
     }
   }
   return parts;
@@ -133,7 +127,13 @@ void PagedSteps::launch(Queue& compute, std::byte* memory, Index step, Index old
       const Copy pair = Copy::between(slot.spare().elements_of(live), slot.elements_of(live));
       std::byte* const flags = flags_.get() + (index_of(group) * pieces);
       std::fill_n(flags, pieces, std::byte{0});
-      compute.find_changes(pair, piece_bytes({0, pair.bytes()}), flags);
+      std::vector<Copy> pairs;
+      const Index piece = piece_bytes({0, pair.bytes()});
+      for (Index at = 0; at < pair.bytes(); at += piece) {
+        pairs.push_back(copy_of_bytes(address_of(pair.to) + at, address_of(pair.from) + at,
+                                      std::min(piece, pair.bytes() - at)));
+      }
+      compute.find_changes(pairs, flags, false);
     }
   }
   compute.copy_together(to_resident);

@@ -22,10 +22,6 @@ constexpr Index slice_iterations = 1 << 15;
 constexpr Index slices_per_loop = 128;
 constexpr int most_slices = 4;
 constexpr int most_failures = 3;
-/// A kernel's single access to the host takes as long as streaming this many bytes does.
-constexpr Index access_cost = 128;
-/// Launching a team that returns at once takes as long as streaming this many bytes does.
-constexpr Index idle_team_bytes = 48;
 constexpr int ring_depth = 4;
 /// An element in a slot is aligned as in its array, up to this many bytes.
 constexpr Index slot_alignment_bytes = 64;
@@ -134,11 +130,11 @@ void PagedSweep::run(LoopHistory::Entry& history) {
     run_directly(rest().end, rules_beside({}));
     note_unexpected_accesses(loop_, arrays_);
   }
-  loop_.deliver_results();
+  is_complete_ = true;
 }
 
-Index PagedSweep::slice_layers() const {
-  const Index per_layer = loop_.rest().volume() / rest().size();
+Index PagedSweep::slice_layers(int index) const {
+  const Index per_layer = loop_.rest().volume() / loop_.rest()[index].size();
   const Index iterations = std::min(slice_iterations, loop_.rest().volume() / slices_per_loop);
   // A power of two shows a speed such as a half exactly.
   return as_index(std::bit_floor<std::size_t>(std::max<Index>(1, iterations / per_layer)))
@@ -148,7 +144,7 @@ Index PagedSweep::slice_layers() const {
 LoopHistory::Verdict PagedSweep::probe_for_pointers() {
   PointerArithmeticProbe probe(loop_, arrays_, {rest().begin, rest().begin + observed_layers_},
                                *device_, *queues_);
-  const std::vector<Observation> seen = observe_slice(observed_layers_);
+  const std::vector<Observation> seen = observe_slice(index_, observed_layers_);
   try {
     return probe.run(seen);
   } catch (const AllocationError&) {
@@ -165,7 +161,7 @@ void PagedSweep::refuse_stray_pointers() const {
 }
 
 void PagedSweep::observe() {
-  Index layers = slice_layers();
+  Index layers = slice_layers(index_);
   const Index last_layer = rest().begin + (rest().size() / 4);
   for (PagedArray& array : arrays_) {
     array.footprints.clear();
@@ -175,7 +171,7 @@ void PagedSweep::observe() {
   std::vector<Observation> previous;
   for (int slices = 1; slices <= most_slices && rest().begin + layers <= last_layer; ++slices) {
     const Interval slice{rest().begin, rest().begin + layers};
-    std::vector<Observation> seen = observe_slice(layers);
+    std::vector<Observation> seen = observe_slice(index_, layers);
     if (std::ranges::all_of(seen, [](const Observation& one) { return one.accesses == 0; })) {
       // The body skips the ghost layers.
       layers *= slices > 1 ? 2 : 1;
@@ -194,7 +190,8 @@ void PagedSweep::observe() {
   }
 }
 
-std::vector<Observation> PagedSweep::observe_slice(Index layers) {
+std::vector<Observation> PagedSweep::observe_slice(int index, Index layers) {
+  index_ = index;
   const Index iterations = loop_.rest().volume() / rest().size() * layers;
   observed_layers_ = layers;
   run_directly(rest().begin + layers,
@@ -204,8 +201,8 @@ std::vector<Observation> PagedSweep::observe_slice(Index layers) {
     const Observation& own = seen.emplace_back(loop_.tallies(seen.size()),
                                                array.memory->addresses(), array.element_bytes);
     array.may_stream = array.may_stream && !own.escaped;
-    if (!array.sweeps)
-      array.link_bytes = saturating_product(own.accesses * access_cost,
+    if (!array.sweeps && !is_complete_)
+      array.link_bytes = saturating_product(own.accesses * direct_access_bytes,
                                             stage_->iterations.box.volume() / iterations);
     if (own.escaped) array.link_bytes = std::max(array.link_bytes, array.span.size());
     if (!array.writable) continue;
@@ -233,7 +230,7 @@ void PagedSweep::fit(PagedArray& array, const SlicePair& slices) const {
     width +=
         footprint.over({slices.layers.begin, slices.layers.begin + 1}).size() * array.element_bytes;
   }
-  const Index direct = saturating_product(slices.second.accesses * access_cost,
+  const Index direct = saturating_product(slices.second.accesses * direct_access_bytes,
                                           slices.all_layers.size() / slices.layers.size());
   array.sweeps = swept > 0 && swept <= direct && width <= swept / 2 && fills_slots &&
                  std::ssize(array.footprints) <= most_footprints;

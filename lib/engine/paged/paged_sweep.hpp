@@ -15,8 +15,18 @@ class PagedSweep {
   PagedSweep(const ExecutorContext& context, const Stage& stage, std::span<PagedArray> arrays,
              Device& device, CallMetrics& metrics);
 
-  /// Runs the loop, and updates `history`, and `discarded` and `link_bytes` of the arrays.
+  /// Runs the rest of the loop, and updates `history`, and `discarded` and `link_bytes` of the
+  /// arrays.
   void run(LoopHistory::Entry& history);
+  /// Runs the next layers along a loop index, and returns what they touch in each array.
+  std::vector<Observation> observe_slice(int index, Index layers);
+  /// The layers of a slice that is observed.
+  [[nodiscard]] Index slice_layers(int index) const;
+
+  [[nodiscard]] RedirectedLoop& loop() { return loop_; }
+  [[nodiscard]] std::span<const PagedArray> arrays() const { return arrays_; }
+  [[nodiscard]] Device& device() const { return *device_; }
+  [[nodiscard]] const Queues& queues() const { return *queues_; }
 
  private:
   struct FootprintRef {
@@ -28,9 +38,6 @@ class PagedSweep {
 
   /// Runs thin slices until the footprints move steadily, and sets the arrays' footprints.
   void observe();
-  std::vector<Observation> observe_slice(Index layers);
-  /// The layers of a slice that is observed.
-  [[nodiscard]] Index slice_layers() const;
   /// Runs one more slice, after a `PointerArithmeticProbe` of it.
   LoopHistory::Verdict probe_for_pointers();
   /// An address that a stray access gave may have led to an element whose valid copy was in a slot.
@@ -73,6 +80,8 @@ class PagedSweep {
   Index observed_layers_ = 0;
   /// How often a prediction has failed early. Slices and margins grow with it.
   int failures_ = 0;
+  /// Whether `run` has returned, so that the arrays have their final `link_bytes`.
+  bool is_complete_ = false;
   RedirectedLoop loop_;
   /// It comes last, so that the queue drains before the loop's memory is freed.
   Device::QueueLease queues_;

@@ -7,45 +7,48 @@
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 
+#include "backend/polling.hpp"
 #include "core/arithmetic.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
 namespace {
 
-class ViewRedirector final : public WindowVisitor {
+/// A launch that is checked has at most this share of the loop's layers in each part.
+constexpr Index checked_parts = 32;
+
+class ViewBinder final : public WindowVisitor {
  public:
-  ViewRedirector(std::span<const PagedArray> arrays, std::vector<const Redirect*> tables)
-      : arrays_(arrays), tables_(std::move(tables)) {}
+  ViewBinder(const Stage& stage, std::span<const ViewBinding> bindings)
+      : stage_(&stage), bindings_(bindings) {}
 
   const Binding* visit(const WindowUse& /*use*/) override { return nullptr; }
-  std::optional<const Redirect*> visit_view(const ViewUse& use) override {
-    const auto array =
-        std::ranges::find(arrays_, use.allocation->memory.get(), &PagedArray::memory);
-    if (array == arrays_.end()) {
+  std::optional<ViewBinding> visit_view(const ViewUse& use) override {
+    const int view = stage_->view_order[visits_++ % stage_->view_order.size()];
+    if (stage_->views[view] != use) {
       throw ArgumentError(
           "copies of a loop's body hold different Views; it must not make or change Views when it "
           "is copied, or while the loop runs");
     }
-    return tables_[array - arrays_.begin()];
+    return bindings_[view];
   }
 
  private:
-  std::span<const PagedArray> arrays_;
-  std::vector<const Redirect*> tables_;
+  const Stage* stage_;
+  std::span<const ViewBinding> bindings_;
+  std::size_t visits_ = 0;
 };
 
-/// Copies whole words, which a kernel does faster than bytes.
-Copy copy_of_words(std::byte* to, std::byte* from, const Interval& offsets) {
-  const auto words = [&](std::byte* data) {
-    StridedArray array{.data = data + offsets.begin, .element_bytes = 8, .rank = 1, .strides = {8}};
-    array.extents[0] = offsets.size() / 8;
-    return array;
-  };
-  return Copy::between(words(to), words(from));
-}
-
 }  // namespace
+
+void launch_bound(Queue& compute, const Stage& stage, const ChunkLaunch& chunk,
+                  std::vector<ViewBinding> bindings) {
+  compute.launch([&stage, chunk, bindings = std::move(bindings), outer = WorkScope::innermost()] {
+    const WorkScope scope(nullptr, outer);
+    ViewBinder binder(stage, bindings);
+    stage.loop->launch(binder, chunk);
+  });
+}
 
 RedirectedLoop::RedirectedLoop(const Stage& stage, std::span<const PagedArray> arrays,
                                Device& device)
@@ -53,7 +56,8 @@ RedirectedLoop::RedirectedLoop(const Stage& stage, std::span<const PagedArray> a
       arrays_(arrays),
       rest_(stage.iterations.box),
       last_launch_{.range = {}, .number = -1, .check_results = {}, .edges = {}},
-      tallies_offset_(round_up(as_index(stage.reduction_storage.bytes), allocation_alignment)),
+      flags_offset_(round_up(as_index(stage.reduction_storage.bytes), allocation_alignment)),
+      tallies_offset_(flags_offset_ + round_up(std::ssize(stage.views) * 4, allocation_alignment)),
       tallies_per_footprint_(observed_parts * (stage.loop->kind().on_host ? 1 : Redirect::lanes)),
       tallies_(arrays.size()) {
   const Index per_array = (tallies_per_footprint_ * Index{sizeof(AccessTally)}) +
@@ -82,18 +86,88 @@ void RedirectedLoop::refuse_escape(std::size_t array) const {
                   named("loop", stage_->label), named("View", arrays_[array].memory->label())));
 }
 
+void RedirectedLoop::hold_back(int index, Index layers) {
+  held_ = rest_;
+  held_[index].begin = rest_[index].end -= layers;
+}
+
+void RedirectedLoop::begin_checks(Checks checks, Queue& compute) {
+  checks_ = std::move(checks);
+  has_touched_.assign(arrays_.size(), false);
+  std::ranges::fill(tallies_, std::span<const AccessTally>());
+  compute.fill(on_device_ + flags_offset_, tallies_offset_ - flags_offset_, std::byte{1});
+}
+
+RedirectedLoop::Findings RedirectedLoop::end_checks(Queue& compute) {
+  note_touches();
+  checks_ = {};
+  std::byte* const flags = pinned_.get() + flags_offset_;
+  if (block_)
+    compute.copy(copy_of_words(flags, on_device_ + flags_offset_, tallies_offset_ - flags_offset_));
+  wait_for(compute);
+  Findings found{{}, has_touched_};
+  for (std::size_t v = 0; v < stage_->views.size(); ++v)
+    found.has_strayed.push_back(flags[4 * v] == std::byte{0});
+  return found;
+}
+
+void RedirectedLoop::note_touches() {
+  for (std::size_t a = 0; a < checks_.wants_touches.size(); ++a) {
+    if (std::ranges::any_of(tallies_[a], &AccessTally::count)) has_touched_[a] = true;
+  }
+}
+
 void RedirectedLoop::launch(Queue& compute, int index, Index end,
                             std::span<const AccessRules> rules) {
-  ++last_launch_.number;
-  last_launch_.range = rest_;
-  last_launch_.range[index].end = rest_[index].begin = std::min(end, rest_[index].end);
-  last_launch_.last = rest_.empty();
-  repeat(compute, rules, on_device_);
+  const bool is_checked = checks_.expected != nullptr;
+  std::vector<ViewBinding> bindings = write_tables(compute, rules, is_checked);
+  end = std::min(end, rest_[index].end);
+  // A slice that is observed stays whole, so that a probe can repeat it.
+  const bool is_observed = rules.front().tally == AccessRules::Tally::footprint;
+  const Index most = is_checked && index == checks_.index && !is_observed
+                         ? ceil_div(stage_->iterations.box[index].size(), checked_parts)
+                         : huge;
+  ChunkLaunch chunk = last_launch_;
+  chunk.storage = on_device_;
+  do {
+    ++chunk.number;
+    chunk.range = rest_;
+    chunk.range[index].end = rest_[index].begin = std::min(end, rest_[index].begin + most);
+    chunk.last = rest_.empty() && held_.empty();
+    for (std::size_t v = 0; v < bindings.size() && is_checked; ++v) {
+      bindings[v].expected = checks_.expected(v, chunk.range[checks_.index]);
+      bindings[v].expected.flag = static_cast<std::int32_t>(
+          address_of(on_device_ + flags_offset_ + (4 * v)) - address_of(bindings[v].redirects));
+    }
+    launch_bound(compute, *stage_, chunk, bindings);
+  } while (rest_[index].begin < end);
+  last_launch_ = chunk;
+  read_tallies(compute);
 }
 
 void RedirectedLoop::repeat(Queue& compute, std::span<const AccessRules> rules,
                             std::byte* storage) {
+  ChunkLaunch chunk = last_launch_;
+  chunk.storage = storage;
+  launch_bound(compute, *stage_, chunk, write_tables(compute, rules, false));
+  read_tallies(compute);
+}
+
+void RedirectedLoop::read_tallies(Queue& compute) const {
+  if (!block_ || tallies_end_ == tallies_offset_) return;
+  compute.copy(copy_of_words(pinned_.get() + tallies_offset_, on_device_ + tallies_offset_,
+                             tallies_end_ - tallies_offset_));
+}
+
+std::vector<ViewBinding> RedirectedLoop::write_tables(Queue& compute,
+                                                      std::span<const AccessRules> rules,
+                                                      bool is_checked) {
   using Tally = AccessRules::Tally;
+  note_touches();
+  const auto tally_of = [&](std::size_t a) {
+    const bool wants_flag = is_checked && checks_.wants_touches[a] && !has_touched_[a];
+    return rules[a].tally == Tally::none && wants_flag ? Tally::flag : rules[a].tally;
+  };
   const auto for_kernels = [&]<class T>(T* pinned) {
     return reinterpret_cast<T*>(on_device_ + (address_of(pinned) - address_of(pinned_.get())));
   };
@@ -101,7 +175,7 @@ void RedirectedLoop::repeat(Queue& compute, std::span<const AccessRules> rules,
   std::vector<Redirect> unexpected(rules.size());
   for (std::size_t a = 0; a < rules.size(); ++a) {
     tallies_[a] = {};
-    if (rules[a].tally == Tally::none) continue;
+    if (tally_of(a) == Tally::none) continue;
     const Index count = rules[a].tally == Tally::footprint ? tallies_per_footprint_ : 1;
     unexpected[a] = {.tallies = for_kernels(tally),
                      .tally_mask = static_cast<std::uint32_t>(count - 1),
@@ -112,7 +186,7 @@ void RedirectedLoop::repeat(Queue& compute, std::span<const AccessRules> rules,
   auto* next = reinterpret_cast<Redirect*>(tally);
   std::vector<const Redirect*> tables(arrays_.size());
   for (std::size_t a = 0; a < rules.size(); ++a) {
-    if (rules[a].entries.empty() && rules[a].tally == Tally::none) continue;
+    if (rules[a].entries.empty() && tally_of(a) == Tally::none && !is_checked) continue;
     tables[a] = for_kernels(next);
     for (const AccessRules::Entry& entry : rules[a].entries) {
       if (entry.addresses.empty()) continue;
@@ -126,18 +200,17 @@ void RedirectedLoop::repeat(Queue& compute, std::span<const AccessRules> rules,
     others.shift = rules[a].dummy;
   }
 
-  const Index start = address_of(pinned_.get());
-  const Interval written{tallies_offset_, address_of(next) - start};
-  const Interval recorded{tallies_offset_, address_of(tally) - start};
-  if (block_ && !written.empty()) compute.copy(copy_of_words(on_device_, pinned_.get(), written));
-  ChunkLaunch chunk = last_launch_;
-  chunk.storage = storage;
-  compute.launch([this, chunk, tables, outer = WorkScope::innermost()] {
-    const WorkScope scope(nullptr, outer);
-    ViewRedirector redirector(arrays_, tables);
-    stage_->loop->launch(redirector, chunk);
-  });
-  if (block_ && !recorded.empty()) compute.copy(copy_of_words(pinned_.get(), on_device_, recorded));
+  std::byte* const first = pinned_.get() + tallies_offset_;
+  tallies_end_ = address_of(tally) - address_of(pinned_.get());
+  if (const Index bytes = address_of(next) - address_of(first); block_ && bytes > 0)
+    compute.copy(copy_of_words(on_device_ + tallies_offset_, first, bytes));
+  std::vector<ViewBinding> bindings;
+  for (const ViewUse& view : stage_->views) {
+    const auto array =
+        std::ranges::find(arrays_, view.allocation->memory.get(), &PagedArray::memory);
+    bindings.push_back({tables[array - arrays_.begin()]});
+  }
+  return bindings;
 }
 
 }  // namespace millrace::detail

@@ -57,6 +57,10 @@ struct AccessRules {
   Index dummy = 0;
 };
 
+/// Launches a chunk with a binding for each of `stage.views`.
+void launch_bound(Queue& compute, const Stage& stage, const ChunkLaunch& chunk,
+                  std::vector<ViewBinding> bindings);
+
 /// The parts run one after another, as chunks of one loop, so a reduction or a scan carries on. The
 /// caller holds the page lock alone.
 class RedirectedLoop {
@@ -71,11 +75,33 @@ class RedirectedLoop {
   [[nodiscard]] const Box& rest() const { return rest_; }
 
   /// Launches the rest's first layers along loop index `index`, up to `end`. The launch before it
-  /// must be complete. `rules` is empty, or has an element for each array.
+  /// must be complete. `rules` has an element for each array.
   void launch(Queue& compute, int index, Index end, std::span<const AccessRules> rules);
   /// Launches the same layers once more, with other rules and another storage for the reduction.
   void repeat(Queue& compute, std::span<const AccessRules> rules, std::byte* storage);
   [[nodiscard]] Interval reduction_storage() const;
+
+  /// Takes the last layers along an index out of the rest, until they are released.
+  void hold_back(int index, Index layers);
+  void release_held_layers() { rest_ = std::exchange(held_, Box::none()); }
+
+  /// What launches verify, beside what their rules record.
+  struct Checks {
+    /// Launches along this index are divided, so that each part expects a narrow range.
+    int index = 0;
+    /// The offsets that a View of the stage is expected to have in some layers.
+    std::function<ExpectedOffsets(std::size_t view, const Interval& layers)> expected = nullptr;
+    /// For each array, whether to find out if it is touched at all.
+    std::vector<bool> wants_touches = {};  // NOLINT(readability-redundant-member-init)
+  };
+  struct Findings {
+    /// For each View, and for each array.
+    std::vector<bool> has_strayed;
+    std::vector<bool> has_touched;
+  };
+  void begin_checks(Checks checks, Queue& compute);
+  /// The last launch must be complete.
+  Findings end_checks(Queue& compute);
 
   /// What the last launch, which must be complete, has recorded for an array.
   [[nodiscard]] std::span<const AccessTally> tallies(std::size_t array) const {
@@ -90,14 +116,25 @@ class RedirectedLoop {
   void deliver_results() const { stage_->loop->deliver(on_device_); }
 
  private:
+  /// Writes the tables for `rules`, and returns that of each View. Kernels may use them afterwards.
+  std::vector<ViewBinding> write_tables(Queue& compute, std::span<const AccessRules> rules,
+                                        bool is_checked);
+  void read_tallies(Queue& compute) const;
+  void note_touches();
+
   const Stage* stage_;
   std::span<const PagedArray> arrays_;
   Box rest_;
+  Box held_ = Box::none();
   ChunkLaunch last_launch_;
+  Checks checks_;
+  std::vector<bool> has_touched_;
 
-  /// Both buffers hold the reduction's storage, the tallies and the tables, in this order. On a
-  /// CPU, kernels use the pinned one.
+  /// Both buffers hold the reduction's storage, a flag for each View that is checked, the tallies and
+  /// the tables, in this order. On a CPU, kernels use the pinned one.
+  Index flags_offset_;
   Index tallies_offset_;
+  Index tallies_end_ = 0;
   Index tallies_per_footprint_;
   PinnedPool::Allocation pinned_;
   DeviceMemory::Block block_;

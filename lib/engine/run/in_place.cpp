@@ -48,9 +48,9 @@ void run_observed(const ExecutorContext& context, const AnyExecutionSpace& insta
 }  // namespace
 
 void run_in_place(const ExecutorContext* executor, const Loop& loop, WindowVisitor* visitor,
-                  bool narrow) {
+                  OffsetWidth width) {
   const auto launch = [&](const Box* part) {
-    visitor != nullptr ? loop.run_in_place(*visitor, part, narrow) : loop.call(part);
+    visitor != nullptr ? loop.run_in_place(*visitor, part, width) : loop.call(part);
   };
   if (executor == nullptr) return launch(nullptr);
   const bool observed =

@@ -4,38 +4,29 @@
 #include <algorithm>
 #include <millrace/core/error.hpp>
 
-#include "backend/polling.hpp"
 #include "core/arithmetic.hpp"
 #include "engine/access/uniform_scratch.hpp"
 #include "engine/paged/paged_steps.hpp"
 #include "engine/run/access_errors.hpp"
-#include "profiling/kokkos_tools.hpp"
 #include "runtime/executor_state.hpp"
 
 namespace millrace::detail {
 
 PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& options,
                        Device& device, CallMetrics& metrics)
-    : job_(&job),
+    : StepPipeline(job.instance, plan.schedule.steps(), device, metrics),
+      job_(&job),
       plan_(&plan),
       options_(&options),
-      device_(&device),
-      metrics_(&metrics),
       most_in_flight_(2 * Index{plan.depth}),
       report_bytes_(
           round_up((plan.layout.faults * Index{sizeof(BoundsFault)}) + std::ssize(plan.groups),
                    alignof(BoundsFault))),
-      end_step_(plan.schedule.steps()),
       memory_(job.paged != nullptr ? job.paged->take_memory()
                                    : device.allocate_buffers(plan.layout.bytes)),
       reports_(device.status_buffers().allocate(
           round_up((most_in_flight_ * report_bytes_) + 1, 1 << 16))),
-      checksums_(plan, job.stages.size(), memory_.get()),
-      queues_(device.lease_queues(job.instance)),
-      up_(TransferChannel::CopyDirection::to_device, device.staging(), *queues_, metrics.timeline,
-          metrics.statistics),
-      down_(TransferChannel::CopyDirection::to_host, device.staging(), *queues_, metrics.timeline,
-            metrics.statistics) {
+      checksums_(plan, job.stages.size(), memory_.get()) {
   for (const AliasGroup& group : plan.groups) {
     if (group.resident) continue;
     const MemoryKind host =
@@ -57,22 +48,9 @@ PlanRunner::PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& 
 void PlanRunner::run() {
   const BufferLayout& layout = plan_->layout;
   if (layout.faults > 0)
-    queues_->compute->fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
+    compute().fill(memory_.get(), layout.faults * layout.fault_stride, std::byte{0});
   send_fill_values();
-  auto last_progress = Clock::now();
-  while (retired_ < end_step_) {
-    if (job_->stop.stop_requested() && checked_ < plan_->schedule.steps()) {
-      finish_checked();
-      throw cancellation(job_->stages);
-    }
-    // Later phases go first, because each may free something that an earlier phase waits for.
-    const std::array moved{check(), down_.poll(), retire(), launch(), admit(), up_.poll()};
-    if (std::ranges::any_of(moved, std::identity{}) || device_->copy_threads().help()) {
-      last_progress = Clock::now();
-    } else {
-      back_off(Clock::now() - last_progress);
-    }
-  }
+  run_steps();
   if (job_->paged == nullptr) deliver_results(job_->stages, layout, memory_.get());
 }
 
@@ -84,7 +62,7 @@ bool PlanRunner::slot_is_free(const StreamedArray& array, Index step) {
   // in order, so only an upload must wait for that.
   const Index reader = last_user + 1;
   if (!array.ring->carries || !array.group->uploads() || reader < checked_) return true;
-  return reader < launched_ && queues_->compute->is_complete(in_flight(reader).carried);
+  return reader < launched_ && compute().is_complete(in_flight(reader).carried);
 }
 
 bool PlanRunner::overlaps_previous_period(const StreamedArray& array, Index step) const {
@@ -148,21 +126,12 @@ bool PlanRunner::admit() {
 
 void PlanRunner::upload(const StreamedArray& array, const std::vector<Copy>& copies, Index step) {
   const PagedSteps* const paged = job_->paged;
-  for (const Copy& copy : paged != nullptr ? paged->uploads(*array.group, copies) : copies) {
-    report_deep_copy(device_->backend(),
-                     {array.group->label, true, copy.from, copy.to, copy.bytes()});
-    up_.submit(copy, array.host, {array.group->label, step});
-    metrics_->transfer_stats.add(array.group->label, true, copy.bytes());
-  }
+  for (const Copy& copy : paged != nullptr ? paged->uploads(*array.group, copies) : copies)
+    submit(copy, true, array.host, {array.group->label, step});
 }
 
 void PlanRunner::download(const StreamedArray& array, const std::vector<Copy>& copies, Index step) {
-  const std::string_view label = array.group->label;
-  for (const Copy& copy : copies) {
-    report_deep_copy(device_->backend(), {label, false, copy.to, copy.from, copy.bytes()});
-    down_.submit(copy, array.host, {label, step});
-    metrics_->transfer_stats.add(label, false, copy.bytes());
-  }
+  for (const Copy& copy : copies) submit(copy, false, array.host, {array.group->label, step});
 }
 
 bool PlanRunner::launch() {
@@ -177,11 +146,11 @@ bool PlanRunner::launch() {
     if (!poll_deferred_uploads(step)) return true;
   }
   if (now.nested && now.nested->transfers().has_twins()) {
-    queues_->compute->launch(
+    compute().launch(
         [this, nested = now.nested.get()] { nested->transfers().pack_from(context_); });
   }
   enqueue_report(step);
-  now.computed = queues_->compute->record_event();
+  now.computed = compute().record_event();
   ++launched_;
   return true;
 }
@@ -196,7 +165,7 @@ bool PlanRunner::begin_launch(Index step) {
   now.bindings = std::make_unique<const StepBindings>(job_->stages, *plan_, memory_.get(), step,
                                                       now.nested.get());
   if (now.nested && now.nested->transfers().has_twins()) {
-    queues_->compute->launch(
+    compute().launch(
         [this, nested = now.nested.get()] { nested->transfers().unpack_to(context_); });
   }
   return true;
@@ -219,57 +188,55 @@ void PlanRunner::send_fill_values() {
         memory_.get() + plan_->layout.fault_offset(source.stage, source.use) + sizeof(BoundsFault);
     const Index size = group.frame.element_bytes;
     std::copy_n(group.frame.section(source.uniform).data, size, pinned);
-    queues_->compute->copy(Copy::between(bytes_at(array.fill_value, size), bytes_at(pinned, size)));
+    compute().copy(Copy::between(bytes_at(array.fill_value, size), bytes_at(pinned, size)));
     pinned += size;
   }
 }
 
 void PlanRunner::prepare_slots(Index step) {
-  Queue& compute = *queues_->compute;
   if (job_->paged != nullptr) {
-    job_->paged->prepare(compute, memory_.get(), step);
-    in_flight(step).carried = compute.record_event();
+    job_->paged->prepare(compute(), memory_.get(), step);
+    in_flight(step).carried = compute().record_event();
     return;
   }
   bool carried = false;
   for (const StreamedArray& array : arrays_) {
     const Slot now = slot(array, step);
     if (now.fresh() && !array.group->uploads() && device_->backend().poisons_buffers()) {
-      compute.fill(now.memory(), array.ring->slot_bytes, poison);
+      compute().fill(now.memory(), array.ring->slot_bytes, poison);
     }
     if (now.fresh() && now.write_mask() != nullptr) {
-      compute.fill(now.write_mask(), now.mask_bytes(), std::byte{0});
+      compute().fill(now.write_mask(), now.mask_bytes(), std::byte{0});
     }
     const Slot before = slot(array, step - 1);
     for (const Box& box : now.newly_live(array.group->transfers.fill, before)) {
-      compute.copy(broadcast(now.elements_of(box), array.fill_value));
+      compute().copy(broadcast(now.elements_of(box), array.fill_value));
     }
     for (const Copy& copy : now.carries(before)) {
-      metrics_->timeline.time(compute, Track::compute, {"millrace::carry", step}, copy.bytes(),
-                              [&] { compute.copy(copy); });
+      metrics_->timeline.time(compute(), Track::compute, {"millrace::carry", step}, copy.bytes(),
+                              [&] { compute().copy(copy); });
       carried = true;
     }
   }
-  if (carried) in_flight(step).carried = compute.record_event();
+  if (carried) in_flight(step).carried = compute().record_event();
 }
 
 void PlanRunner::launch_stage(int stage, Index step) {
   const StepBindings& bindings = *in_flight(step).bindings;
-  Queue& compute = *queues_->compute;
   const WriteChecksums::Hash hash = [&](const StridedArray& elements, const StageAccess& reader) {
-    compute.checksum(Copy::between(elements, elements), &bindings.of(reader).fault->checksum);
+    compute().checksum(Copy::between(elements, elements), &bindings.of(reader).fault->checksum);
   };
   checksums_.before(stage, step, hash);
   if (job_->paged != nullptr) {
-    metrics_->timeline.time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
-                            [&] { job_->paged->launch(compute, memory_.get(), step, retired_); });
+    metrics_->timeline.time(compute(), Track::compute, {job_->stages[stage].label, step}, 0,
+                            [&] { job_->paged->launch(compute(), memory_.get(), step, retired_); });
   } else if (bindings.has_work(stage)) {
     const auto kernels = [&bindings, stage, outer = WorkScope::innermost()] {
       const WorkScope scope(nullptr, outer);
       bindings.launch(stage);
     };
-    metrics_->timeline.time(compute, Track::compute, {job_->stages[stage].label, step}, 0,
-                            [&] { compute.launch(kernels); });
+    metrics_->timeline.time(compute(), Track::compute, {job_->stages[stage].label, step}, 0,
+                            [&] { compute().launch(kernels); });
   }
   checksums_.after(stage, step, hash);
   for (std::size_t s = 0; s < arrays_.size(); ++s) {
@@ -277,7 +244,7 @@ void PlanRunner::launch_stage(int stage, Index step) {
     if (!array.deferred.follows_stage(stage)) continue;
     const StageSchedule& schedule = plan_->schedule;
     array.deferred.check_write_mask(slot(array, step),
-                                    schedule.range(stage, step + 1, schedule.steps()), compute,
+                                    schedule.range(stage, step + 1, schedule.steps()), compute(),
                                     unwritten_flags_of(step) + s);
   }
 }
@@ -286,20 +253,19 @@ bool PlanRunner::poll_deferred_uploads(Index step) {
   bool all = true;
   for (StreamedArray& array : arrays_) {
     const auto send = [&](const std::vector<Copy>& copies) { upload(array, copies, step); };
-    all = array.deferred.poll(*queues_->compute, up_, send) && all;
+    all = array.deferred.poll(compute(), up_, send) && all;
   }
   return all;
 }
 
 void PlanRunner::enqueue_report(Index step) {
-  Queue& compute = *queues_->compute;
   std::byte* unwritten = unwritten_flags_of(step);
   for (const StreamedArray& array : arrays_) {
     const auto& downloads =
         in_flight(step).downloads.emplace_back(slot(array, step).downloads(slot(array, step + 1)));
     *unwritten = std::byte{0};
     for (const Copy& copy : downloads) {
-      if (copy.write_mask != nullptr) compute.find_unwritten(copy, unwritten);
+      if (copy.write_mask != nullptr) compute().find_unwritten(copy, unwritten);
     }
     ++unwritten;
   }
@@ -311,12 +277,16 @@ void PlanRunner::enqueue_report(Index step) {
                       .strides = {layout.fault_stride}};
   faults.extents[0] = layout.faults;
   auto* copies = reinterpret_cast<std::byte*>(faults_of(step));
-  compute.copy(Copy::between(dense_like(faults, faults.extents, copies), faults));
+  compute().copy(Copy::between(dense_like(faults, faults.extents, copies), faults));
 }
 
 bool PlanRunner::check() {
+  if (job_->stop.stop_requested() && checked_ < plan_->schedule.steps()) {
+    finish_checked();
+    throw cancellation(job_->stages);
+  }
   const Index step = checked_;
-  if (step == launched_ || !queues_->compute->is_complete(in_flight(step).computed)) return false;
+  if (step == launched_ || !compute().is_complete(in_flight(step).computed)) return false;
   PagedSteps* const paged = job_->paged;
   if (paged == nullptr) {
     throw_on_fault(step);

@@ -10,22 +10,21 @@
 #include "engine/run/job.hpp"
 #include "engine/run/slot.hpp"
 #include "engine/run/step_bindings.hpp"
+#include "engine/run/step_pipeline.hpp"
 #include "engine/run/write_checksums.hpp"
-#include "runtime/call_metrics.hpp"
-#include "transfer/transfer_channel.hpp"
 
 namespace millrace::detail {
 
-/// A job runs in *steps*, each of which takes one chunk through all its loops. A step has four
-/// phases: it is admitted (uploads start), launched, checked (downloads start) and retired. The
-/// thread in `run` starts each phase once it has seen the one before complete, so no data reaches
-/// the host until its kernels are known to have stayed within their windows.
-class PlanRunner {
+/// A job runs in *steps*, each of which takes one chunk through all its loops.
+class PlanRunner final : public StepPipeline {
  public:
   /// Acquires all memory and queues, but copies nothing yet.
   /// \throws AllocationError
   PlanRunner(const FusedJob& job, const JobPlan& plan, const Options& options, Device& device,
              CallMetrics& metrics);
+  PlanRunner(const PlanRunner&) = delete;
+  PlanRunner& operator=(const PlanRunner&) = delete;
+  ~PlanRunner() { drain(); }
 
   /// A job on spilled pages may end early, after any step. If this throws, the destructor waits for
   /// the work that is still in flight.
@@ -57,11 +56,10 @@ class PlanRunner {
     std::unique_ptr<NestedChunk> nested;
   };
 
-  // Each runs its phase for the next step if that is ready, and returns whether it did anything.
-  bool admit();
-  bool launch();
-  bool check();
-  bool retire();
+  bool admit() override;
+  bool launch() override;
+  bool check() override;
+  bool retire() override;
 
   /// On a CPU, a stray access beside a transfer would be a data race. So kernels and transfers
   /// alternate there, and slots are freed as late as possible, as they may be on a GPU.
@@ -101,8 +99,6 @@ class PlanRunner {
   const FusedJob* job_;
   const JobPlan* plan_;
   const Options* options_;
-  Device* device_;
-  CallMetrics* metrics_;
   /// For the hooks of mappers that convert a struct to another type for the device.
   ExecutorContext context_;
 
@@ -110,22 +106,13 @@ class PlanRunner {
   Index report_bytes_;
   std::vector<StreamedArray> arrays_;
   std::deque<Step> steps_;
-  Index end_step_;
-  Index admitted_ = 0;
-  Index launched_ = 0;
-  Index checked_ = 0;
-  Index retired_ = 0;
   /// Set once a nested chunk has depended on an earlier one, since the rest are then likely to.
   bool serialize_nested_ = false;
 
-  // The queues and channels come last, so that they drain before the memory is freed.
   DeviceMemory::Block memory_;
   PinnedPool::Allocation reports_;
   PinnedPool::Allocation fill_values_;
   WriteChecksums checksums_;
-  Device::QueueLease queues_;
-  TransferChannel up_;
-  TransferChannel down_;
 };
 
 }  // namespace millrace::detail

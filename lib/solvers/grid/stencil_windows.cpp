@@ -39,7 +39,7 @@ class UpdateBinder final : public WindowVisitor {
   UpdateBinder(std::span<const WindowUse> uses, std::span<const Binding> bindings)
       : windows_(uses, bindings) {}
   const Binding* visit(const WindowUse& use) override { return windows_.visit(use); }
-  std::optional<const Redirect*> visit_view(const ViewUse& /*use*/) override { return nullptr; }
+  std::optional<ViewBinding> visit_view(const ViewUse& /*use*/) override { return ViewBinding{}; }
 
  private:
   WindowRebinder windows_;

@@ -1,9 +1,12 @@
 #pragma once
 
 /// \file
-/// The table through which a kernel finds the elements of a View whose spilled pages are streamed.
+/// How a kernel finds the elements of a View whose spilled pages are streamed, and how it checks
+/// their offsets.
 
+#include <cstddef>
 #include <cstdint>
+#include <millrace/core/index.hpp>
 
 namespace millrace::detail {
 
@@ -31,11 +34,32 @@ struct Redirect {
   std::uint64_t kept_bits = ~std::uint64_t{0};
   std::uint64_t shift = 0;
   /// If this is not null, the access is recorded in one of the `tally_mask + 1` tallies here. A
-  /// single tally is only a flag, whose count becomes 1.
+  /// single tally serves as a flag.
   AccessTally* tallies = nullptr;
   std::uint32_t tally_mask = 0;
   /// The addresses of one part agree in all but this many low bits.
   std::uint32_t part_bits = 0;
+  /// The `ExpectedOffsets::flag` of a View whose offsets nobody checks.
+  std::uint32_t unused_flag = 0;
+};
+
+/// The offsets from a View's first element that one launch is expected to access. They are the
+/// `count` values from `first` on, modulo 2^32, so they may wrap from the View's end to its start.
+struct ExpectedOffsets {
+  std::uint32_t first = 0;
+  std::uint32_t count = ~std::uint32_t{0};
+  /// The distance in bytes from the View's table of redirects to a word that any other access sets
+  /// to zero. A GPU needs no register to store a zero.
+  std::int32_t flag = offsetof(Redirect, unused_flag);
+};
+
+/// What the library gives one View for a launch.
+struct ViewBinding {
+  /// It is null only if the View is used as it is.
+  const Redirect* redirects = nullptr;
+  ExpectedOffsets expected = {};
+  /// The View's elements lie so many bytes from their own addresses.
+  Index shift = 0;
 };
 
 }  // namespace millrace::detail

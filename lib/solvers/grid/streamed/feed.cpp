@@ -17,7 +17,8 @@ class FeedLoop final : public Loop {
               .split_index = 0,
               .has_result = false,
               .has_final = false,
-              .is_callback = true}),
+              .is_callback = true,
+              .may_fuse = false}),
         instance_(std::move(instance)),
         feed_(&feed) {
     for (const Feed::Array& array : feed.arrays) {
@@ -73,9 +74,10 @@ class FeedLoop final : public Loop {
   [[nodiscard]] std::vector<StridedArray> destinations() const override { return {}; }
   [[nodiscard]] Addresses addresses(OwnMemory /*own*/) const override { return {}; }
   [[nodiscard]] ReductionStorage reduction_storage() const override { return {}; }
+  [[nodiscard]] std::shared_ptr<const Loop> owning_copy() const override { return nullptr; }
   void call(const Box* /*part*/) const override {}
   void run_in_place(WindowVisitor& /*binder*/, const Box* /*part*/,
-                    bool /*narrow*/) const override {}
+                    OffsetWidth /*width*/) const override {}
   void deliver(std::byte* /*scratch*/) const override {}
 
  private:

@@ -4,6 +4,7 @@
 /// `Loop`, through which the compiled engine runs a loop without knowing the types of its policy,
 /// body and results.
 
+#include <memory>
 #include <millrace/loops/detail/window/captured_addresses.hpp>
 #include <millrace/loops/detail/window/selection.hpp>
 #include <millrace/loops/plan.hpp>
@@ -54,6 +55,17 @@ struct ChunkLaunch {
   AssignedWindows tags = {};
   /// The sorted intervals of indices that are within `edge_margin` of an edge of any window.
   std::span<const Interval> edges;
+  /// Whether the launch may use `Indexing::fused`.
+  bool is_fused = false;
+};
+
+/// How many bits the offsets into a body's arrays need.
+enum class OffsetWidth : std::uint8_t {
+  /// All fit in an `int`.
+  narrow,
+  /// Those of its millrace Views fit in 32 bits without a sign.
+  wide_windows,
+  wide_views,
 };
 
 /// A parallel for, a reduction, a scan or a callback. `TypedLoop` implements it for the user's
@@ -73,6 +85,8 @@ class Loop {
     bool has_final;
     /// Whether the body is a host function that is called for each chunk.
     bool is_callback;
+    /// Whether it is a parallel for or a reduction.
+    bool may_fuse;
   };
 
   /// `label` and `selection` must outlive the loop. If `selection` is null, the loop uses all
@@ -96,6 +110,10 @@ class Loop {
   /// The memory that the loop's results are written to.
   [[nodiscard]] virtual std::vector<StridedArray> destinations() const = 0;
 
+  /// A loop that owns copies of this one's label, policy and body, so that it can run later. It is
+  /// null unless this is a parallel for. It has no `only`.
+  [[nodiscard]] virtual std::shared_ptr<const Loop> owning_copy() const = 0;
+
   /// Passes each window in the body to `visitor`.
   virtual void visit_windows(WindowVisitor& visitor) const = 0;
   /// The values that the body captures outside windows and that may be addresses.
@@ -103,8 +121,8 @@ class Loop {
   /// Makes the plain Kokkos call, over `part` or, if that is null, over the whole range.
   virtual void call(const Box* part) const = 0;
   /// Like `call`, but without bounds checks. `visitor` must leave each window referring to a whole
-  /// array. `narrow` says that all offsets into those arrays fit in an int.
-  virtual void run_in_place(WindowVisitor& visitor, const Box* part, bool narrow) const = 0;
+  /// array.
+  virtual void run_in_place(WindowVisitor& visitor, const Box* part, OffsetWidth width) const = 0;
 
   [[nodiscard]] virtual ReductionStorage reduction_storage() const = 0;
   /// Launches one chunk, with bounds checks, on the buffers that `visitor` points the windows at.
@@ -117,6 +135,11 @@ class Loop {
   const Selection* selection_;
   Kind kind_;
 };
+
+/// A pointer to `loop` that calls `destroy(owner)` with its last copy. It is no template, since each
+/// type of `std::shared_ptr` takes long to compile.
+[[nodiscard]] std::shared_ptr<const Loop> shared_loop(const Loop& loop, const void* owner,
+                                                      void (*destroy)(const void*));
 
 /// Runs a loop, streamed or in place as its windows require. A null `executor` means the default
 /// options.

@@ -67,6 +67,14 @@ struct NoResults {
 
 template <class Work>
 concept calls_back = Work::is_callback;
+template <class Work>
+concept fusable_work = Work::may_fuse;
+
+/// Whether `Policy` gets a kernel of its own for `Indexing::fused`. On a CPU, fusion only simulates
+/// a device, so the checked kernel will do.
+template <class Policy>
+inline constexpr bool has_fused_kernel =
+    backend_of<typename Policy::execution_space> == BackendKind::cuda;
 
 /// `StoredPolicy` is a policy or a reference to one. A reference saves each launch a copy of the
 /// execution space instance.
@@ -85,7 +93,7 @@ class TypedLoop final : public Loop {
             const Body& body, const Work& work)
       : Loop(label, selection,
              {Traits::rank, runs_on_host<Space>, may_hold_windows, split_index, Work::has_result,
-              Work::template has_final<Policy, Body>(), calls_back<Work>}),
+              Work::template has_final<Policy, Body>(), calls_back<Work>, fusable_work<Work>}),
         policy_(std::forward<StoredPolicy>(policy)),
         body_(&body),
         work_(&work) {}
@@ -98,6 +106,16 @@ class TypedLoop final : public Loop {
   }
   [[nodiscard]] std::vector<StridedArray> destinations() const override {
     return work_->destinations(args_for(policy_));
+  }
+
+  [[nodiscard]] std::shared_ptr<const Loop> owning_copy() const override {
+    if constexpr (may_hold_windows && fusable_work<Work> && !Work::has_result) {
+      const Owner* const owner = new Owner{label(), policy_, *body_};
+      return shared_loop(owner->loop, owner,
+                         [](const void* own) { delete static_cast<const Owner*>(own); });
+    } else {
+      return nullptr;
+    }
   }
 
   void visit_windows([[maybe_unused]] WindowVisitor& visitor) const override {
@@ -115,11 +133,11 @@ class TypedLoop final : public Loop {
     work_->call(args_for(policy_));
   }
 
-  void run_in_place(WindowVisitor& visitor, const Box* part, bool narrow) const override {
+  void run_in_place(WindowVisitor& visitor, const Box* part, OffsetWidth width) const override {
     if constexpr (split_index >= 0) {
-      if (part != nullptr) return in_place(Traits::part(policy_, *part), visitor, narrow);
+      if (part != nullptr) return in_place(Traits::part(policy_, *part), visitor, width);
     }
-    in_place(policy_, visitor, narrow);
+    in_place(policy_, visitor, width);
   }
 
   [[nodiscard]] ReductionStorage reduction_storage() const override {
@@ -136,19 +154,25 @@ class TypedLoop final : public Loop {
   }
 
  private:
+  struct Owner;
+
   [[nodiscard]] LoopArguments<Policy, Body> args_for(const Policy& policy) const {
     return {*this, policy, *body_};
   }
 
   void in_place([[maybe_unused]] const Policy& policy, [[maybe_unused]] WindowVisitor& visitor,
-                [[maybe_unused]] bool narrow) const {
-    if constexpr (may_hold_windows) {
-      // Only multidimensional loops on a GPU gain enough from 32-bit offsets to justify compiling
-      // one more kernel.
-      if constexpr (backend_of<Space> == BackendKind::cuda && Traits::rank > 1) {
-        if (narrow)
+                [[maybe_unused]] OffsetWidth width) const {
+    if constexpr (may_hold_windows && has_fused_kernel<Policy>) {
+      // Each kernel takes long to compile. So the one for fused loops serves here too, and only
+      // multidimensional loops gain enough from a kernel without any checks.
+      if constexpr (Traits::rank > 1) {
+        if (width == OffsetWidth::narrow)
           return work_->template run_in_place<Indexing::narrow>(args_for(policy), visitor);
       }
+      if (width == OffsetWidth::wide_views)
+        return work_->call(LoopArguments<Policy, Body>{*this, policy, visitor.copy(*body_)});
+      work_->template run_in_place<Indexing::fused>(args_for(policy), visitor);
+    } else if constexpr (may_hold_windows) {
       work_->template run_in_place<Indexing::direct>(args_for(policy), visitor);
     }
   }
@@ -156,6 +180,15 @@ class TypedLoop final : public Loop {
   StoredPolicy policy_;
   const Body* body_;
   const Work* work_;
+};
+
+template <class StoredPolicy, class Body, class Work>
+struct TypedLoop<StoredPolicy, Body, Work>::Owner {
+  std::string label;
+  Policy policy;
+  Body body;
+  Work work = {};
+  TypedLoop loop{label, nullptr, policy, body, work};
 };
 
 /// Calls `action` with the `Loop` for these arguments.

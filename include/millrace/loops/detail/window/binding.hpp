@@ -103,8 +103,8 @@ class WindowVisitor {
   /// Returns the memory that the window's copy is to refer to, or null to leave the copy unchanged.
   virtual const Binding* visit(const WindowUse& use) = 0;
   /// Reports a millrace View. A visitor that launches the copy, and that holds the page lock,
-  /// returns the View's table of redirects, which may be null.
-  virtual std::optional<const Redirect*> visit_view(const ViewUse& /*use*/) { return std::nullopt; }
+  /// returns a binding.
+  virtual std::optional<ViewBinding> visit_view(const ViewUse& /*use*/) { return std::nullopt; }
   /// Reports a part of the copy, such as a window, that the search for captured addresses must
   /// skip.
   virtual void exclude_bytes(const void* /*object*/, std::size_t /*bytes*/) {}

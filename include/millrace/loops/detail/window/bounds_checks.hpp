@@ -24,6 +24,9 @@ enum class Indexing : std::uint32_t {
   narrow,
   /// Accesses any index, and records without a branch whether it was out of bounds.
   deferred_check,
+  /// Like `direct`, but a millrace View computes 32-bit offsets, and checks that it expects them. It
+  /// follows no redirects, so its table must lead each address to itself.
+  fused,
 };
 
 inline thread_local constinit Indexing host_indexing = Indexing::checked;
@@ -148,6 +151,7 @@ KOKKOS_FORCEINLINE_FUNCTION void assume_unchecked() {
   __builtin_assume(How == Indexing::narrow ? indexing() == How : indexing() != Indexing::narrow);
   __builtin_assume(How == Indexing::deferred_check ? indexing() == How
                                                    : indexing() != Indexing::deferred_check);
+  __builtin_assume(How == Indexing::fused ? indexing() == How : indexing() != Indexing::fused);
 #endif
 }
 

@@ -1,0 +1,147 @@
+// Divides arrays into regions, adds margins to footprints, and follows discards through a pass.
+#include "engine/fused/pass_accesses.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/arithmetic.hpp"
+#include "engine/paged/footprint.hpp"
+
+namespace millrace::detail {
+namespace {
+
+/// A use, and its loop.
+struct HeldUse {
+  PassUse* use;
+  const PassLoop* loop;
+};
+
+void find_regions(PassShape& shape, std::vector<HeldUse> uses) {
+  std::ranges::sort(uses, {}, [](const HeldUse& held) { return held.use->offsets.begin; });
+  const std::size_t first = shape.regions.size();
+  for (const auto& [use, loop] : uses) {
+    if (shape.regions.size() == first || shape.regions.back().end <= use->offsets.begin)
+      shape.regions.push_back(use->offsets);
+    shape.regions.back() = hull_of(shape.regions.back(), use->offsets);
+    use->region = static_cast<int>(shape.regions.size()) - 1;
+  }
+}
+
+/// The elements of a row or a plane, as far as one use shows them.
+Index layer_of(const PassUse& use) {
+  const ViewFootprint& footprint = use.footprint;
+  if (use.layer_elements > 1) return use.layer_elements;
+  const auto speed = static_cast<Index>(std::ceil(std::abs(footprint.speed)));
+  if (footprint.is_table || speed > 2) return std::max<Index>(speed, 1);
+  // A flat loop shows its rows only if it reaches into the next one. Otherwise they are guessed.
+  return std::max(speed > 0 ? footprint.reach.size() / 2 : 0,
+                  static_cast<Index>(std::sqrt(static_cast<double>(use.span()))));
+}
+
+void add_margins(std::span<const HeldUse> uses, Index margin) {
+  Index layer_bytes = 0;
+  bool has_writer = false;
+  for (const auto& [use, loop] : uses) {
+    if (use->is(ViewFootprint::Kind::untouched)) continue;
+    layer_bytes = std::max(layer_bytes, layer_of(*use) * use->element_bytes);
+    has_writer = has_writer || !use->only_reads();
+  }
+  for (const auto& [use, loop] : uses) {
+    ViewFootprint& footprint = use->footprint;
+    const Index layer = ceil_div(layer_bytes, use->element_bytes);
+    // A stencil that has been seen to reach both ways has used one layer of its margin already.
+    const bool is_stencil = footprint.speed != 0 && 2 * footprint.reach.size() > 5 * layer;
+    footprint.reach = footprint.reach.grown((margin - (is_stencil ? 1 : 0)) * layer);
+    // An index into a table may well depend on data.
+    if (footprint.seems_read_only && (!has_writer || footprint.speed == 0)) {
+      use->is_checked = false;
+      footprint.speed = 0;
+      footprint.reach = {0, use->span()};
+      footprint.wraps = false;
+    }
+  }
+}
+
+/// Sets `dead_after` of the role, and `wants_touches` of the uses.
+void follow_discards(const PassShape& shape, int array, std::span<const HeldUse> uses,
+                     ArrayRole& role) {
+  IntervalSet& dead = role.dead_after = shape.arrays[array].dead;
+  std::vector<PassUse*> presumed;
+  auto next = uses.begin();
+  for (const PassLoop& loop : shape.loops) {
+    for (; next != uses.end() && next->loop == &loop; ++next) {
+      PassUse& use = *next->use;
+      if (!use.writable) continue;
+      if (use.is(ViewFootprint::Kind::presumed)) presumed.push_back(&use);
+      if (!use.is(ViewFootprint::Kind::observed)) continue;
+      for (const Interval& part : use.touched(loop.layers))
+        dead.remove(use.is_checked ? part : use.offsets);
+    }
+    for (const PassDiscard& discard : loop.discards) {
+      if (discard.array != array) continue;
+      dead.add(discard.offsets);
+      std::erase_if(presumed,
+                    [&](const PassUse* use) { return discard.offsets.contains(use->offsets); });
+    }
+  }
+  for (PassUse* use : presumed) use->wants_touches = dead.overlaps(use->offsets);
+}
+
+ArrayRole role_of(const PassShape& shape, int a, std::span<const HeldUse> uses) {
+  const PassArray& array = shape.arrays[a];
+  const Interval all{0, array.bytes};
+  IntervalSet touched;
+  Index direct = 0;
+  bool is_table = false;
+  bool is_written = false;
+  bool has_unordered_use = false;
+  for (const auto& [use, loop] : uses) {
+    is_table = is_table || use->footprint.is_table;
+    is_written = is_written || use->writable;
+    has_unordered_use = has_unordered_use || use->is(ViewFootprint::Kind::untouched) ||
+                        (use->writable && use->only_reads());
+    if (!use->is(ViewFootprint::Kind::observed)) continue;
+    for (const Interval& part : use->touched(loop->layers)) touched.add(part);
+    direct = saturate(direct + saturating_product(use->footprint.accesses, direct_access_bytes));
+  }
+  const Index swept = touched.size_within(all);
+  const bool is_shared = !uses.empty() && uses.front().loop != uses.back().loop && is_written;
+  const bool sweeps = !is_table && swept <= direct;
+  ArrayRole role{.is_streamed = array.may_stream && sweeps &&
+                                touched.overlaps({array.resident_bytes, array.bytes}),
+                 .is_watched = is_table && is_shared && has_unordered_use,
+                 .dead_after = {}};
+  for (const auto& [use, loop] : uses) {
+    use->is_checked = use->is_checked &&
+                      (role.is_streamed || is_shared || use->is(ViewFootprint::Kind::untouched));
+  }
+  follow_discards(shape, a, uses, role);
+
+  Index uploaded = 0;
+  Index downloaded = 0;
+  for (const Interval& part : touched.within(all)) {
+    uploaded += part.size() - array.dead.size_within(part);
+    downloaded += is_written ? part.size() - role.dead_after.size_within(part) : 0;
+  }
+  role.link_bytes = sweeps ? std::max(uploaded, downloaded) : std::min(direct, 16 * array.bytes);
+  role.is_temporary = sweeps && swept > 0 && role.link_bytes == 0;
+  return role;
+}
+
+}  // namespace
+
+std::vector<ArrayRole> assign_roles(PassShape& shape, Index margin) {
+  std::vector<std::vector<HeldUse>> uses(shape.arrays.size());
+  for (PassLoop& loop : shape.loops) {
+    for (PassUse& use : loop.uses) uses[use.array].push_back({&use, &loop});
+  }
+  std::vector<ArrayRole> roles;
+  for (int a = 0; a < std::ssize(uses); ++a) {
+    find_regions(shape, uses[a]);
+    add_margins(uses[a], margin);
+    roles.push_back(role_of(shape, a, uses[a]));
+  }
+  return roles;
+}
+
+}  // namespace millrace::detail

@@ -1,0 +1,244 @@
+// Tests which loops on spilled Views are fused, what crosses the link, and what ends a pass.
+#include "views/grid_loops.hpp"
+
+namespace millrace::test {
+namespace {
+
+/// Four fields under a budget of half their size, and the same fields as plain Views.
+struct FusedFields : OnOwnDevice {
+  template <template <class...> class V>
+  struct Fields {
+    explicit Fields(const GridShape& shape)
+        : per_row("per_row", shape.rows),
+          per_column("per_column", shape.columns),
+          buffer("buffer", shape.rows) {
+      for (const char* label : {"a", "b", "c", "d"})
+        all.push_back(make_field<V>(label, shape, static_cast<int>(all.size())));
+      fill_varied(per_row, 1);
+      fill_varied(per_column, 2);
+    }
+    std::vector<V<double**>> all;
+    V<double*> per_row;
+    V<double*> per_column;
+    V<double*> buffer;
+  };
+  struct Call {
+    GridOp op;
+    int out;
+    int in;
+    int reach = 1;
+  };
+
+  template <template <class...> class V>
+  [[nodiscard]] GridLoop<V> loop_on(const Fields<V>& fields, const Call& call) const {
+    return {call.op,        shape.rows,           shape.columns,
+            call.reach,     step_counter,         bias,
+            fields.all[call.out], fields.all[call.in], fields.all[3 - (call.out == 3 ? 1 : 0)],
+            fields.per_row, fields.per_column,    fields.buffer};
+  }
+  void run(std::initializer_list<Call> calls) {
+    for (const Call& call : calls) {
+      loop_on(paged, call).run("loop" + std::to_string(&call - calls.begin()));
+      loop_on(plain, call).run_plain();
+    }
+  }
+  /// Takes steps until the pages have their places, and returns the report of one more.
+  template <class Step>
+  Report steady(const Step& step) {
+    for (int s = 0; s < 8; ++s) {
+      if (s == 7) reset_report();
+      step();
+      fence();
+    }
+    return report();
+  }
+  [[nodiscard]] bool agree(std::initializer_list<int> fields = {0, 1, 2, 3}) const {
+    return std::ranges::all_of(fields,
+                               [&](int f) { return have_same_bits(paged.all[f], plain.all[f]); });
+  }
+  /// Leaves two loops recorded, of which the second writes field 0.
+  void record_two_loops() {
+    for (int s = 0; s < 3; ++s) {
+      reset_report();
+      run({{GridOp::stencil, 2, 0}, {GridOp::stencil, 0, 2}});
+    }
+    BOOST_TEST_REQUIRE(detail::any_loop_recorded());
+  }
+
+  GridShape shape = GridShape::of(on_host ? 1200 : 400);
+  bool has_budget = (set_device_budget(2 * shape.bytes()), true);
+  Fields<View> paged{shape};
+  Fields<Kokkos::View> plain{shape};
+  int step_counter = 0;
+  double bias = 0;
+};
+
+/// The library cannot foresee an index that comes from a real number.
+  struct ShiftByData {
+    View<double**> out;
+    View<double**> in;
+    double shift;
+    KOKKOS_FUNCTION void operator()(int i, int j) const {
+      const int by = static_cast<int>(shift);
+      out(i, j) = in((i + by) % out.extent_int(0), (j + by) % out.extent_int(1));
+    }
+  };
+
+boost::test_tools::predicate_result is_one_pass(const Report& report, std::size_t loops) {
+  boost::test_tools::predicate_result result(report.passes.size() == 1 &&
+                                             report.passes[0].loops == loops);
+  result.message() << '\n' << report;
+  return result;
+}
+
+}  // namespace
+
+BOOST_FIXTURE_TEST_SUITE(fusion, FusedFields)
+
+BOOST_AUTO_TEST_CASE(a_step_with_boundary_loops_crosses_the_link_once) {
+  const Report step = steady([&] {
+    run({{GridOp::first_rows, 0, 0, 2},
+         {GridOp::last_rows, 0, 0, 2},
+         {GridOp::row_ends, 0, 0, 2},
+         {GridOp::stencil, 1, 0},
+         {GridOp::scaled_by_spacings, 2, 1},
+         {GridOp::row_to_buffer, 0, 2},
+         {GridOp::buffer_to_rows, 2, 0},
+         {GridOp::flat_interior, 1, 2},
+         {GridOp::stencil, 0, 1}});
+  });
+  BOOST_TEST(is_one_pass(step, 9));
+  BOOST_TEST(step.total().to_device.bytes > 0U);
+  for (const Report::Row& row : step.rows) BOOST_TEST(row.to_device.bytes <= row.spilled_bytes);
+  BOOST_TEST(step["d"].from_device.bytes == 0U, "no loop changes it");
+  BOOST_TEST(agree());
+}
+
+BOOST_AUTO_TEST_CASE(loops_that_need_both_ends_of_an_array_do_not_end_a_pass) {
+  const Report step = steady([&] {
+    run({{GridOp::stencil, 1, 0},
+         {GridOp::both_walls, 1, 1, 2},
+         {GridOp::periodic, 2, 1, 0},
+         {GridOp::periodic, 0, 2, 2}});
+  });
+  BOOST_TEST(is_one_pass(step, 4));
+  BOOST_TEST(agree());
+}
+
+BOOST_AUTO_TEST_CASE(discarded_temporaries_do_not_cross_the_link) {
+  const auto step = [&] {
+    run({{GridOp::stencil, 2, 0}, {GridOp::periodic, 0, 2}, {GridOp::stencil, 1, 0}, {GridOp::periodic, 0, 1}});
+  };
+  const Report kept = steady(step);
+  BOOST_TEST_REQUIRE(!kept.savings.empty());
+  BOOST_TEST(kept.savings[0].bytes == kept[kept.savings[0].label].to_device.bytes +
+                                          kept[kept.savings[0].label].from_device.bytes);
+  set_device_budget(3 * shape.bytes());
+  const Report discarded = steady([&] {
+    step();
+    discard(paged.all[1]);
+    discard(paged.all[2]);
+  });
+  BOOST_TEST(is_one_pass(discarded, 4));
+  BOOST_TEST(discarded.total().spilled_bytes > 0U);
+  BOOST_TEST(discarded.total().to_device.bytes + discarded.total().from_device.bytes == 0U);
+  BOOST_TEST(agree({0, 3}));
+}
+
+BOOST_AUTO_TEST_CASE(branches_that_were_not_observed_are_right) {
+  const auto step = [&] {
+    run({{GridOp::upwind, 1, 0}, {GridOp::only_when_late, 2, 1}, {GridOp::upwind, 0, 2}});
+  };
+  BOOST_TEST(is_one_pass(steady(step), 3));
+  bias = 5;
+  BOOST_TEST(is_one_pass(steady(step), 3));
+  BOOST_TEST(agree());
+}
+
+BOOST_AUTO_TEST_CASE(a_branch_that_first_writes_a_discarded_view_keeps_its_values) {
+  const auto step = [&] {
+    run({{GridOp::stencil, 3, 0}, {GridOp::periodic, 0, 3, 1}});
+    discard(paged.all[3]);
+    run({{GridOp::only_when_late, 0, 1}});
+  };
+  fill_varied(paged.all[3], 3);
+  steady(step);
+  bias = 5;
+  step();
+  const auto interior = [](const auto& field) {
+    return millrace::subview(field, Kokkos::pair(2, field.extent_int(0) - 2), 5);
+  };
+  const View<double*> column("column", interior(paged.all[3]).size());
+  const Kokkos::View<double*> expected("expected", column.size());
+  millrace::deep_copy(column, interior(paged.all[3]));
+  millrace::deep_copy(expected, interior(plain.all[3]));
+  BOOST_TEST(have_same_bits(column, expected));
+}
+
+BOOST_AUTO_TEST_CASE(a_step_counter_is_learned_not_to_matter) {
+  const Report step = steady([&] {
+    ++step_counter;
+    bias += 0.1;
+    run({{GridOp::stencil, 2, 0}, {GridOp::stencil, 0, 2}});
+  });
+  BOOST_TEST(is_one_pass(step, 2));
+  BOOST_TEST(agree());
+}
+
+BOOST_AUTO_TEST_CASE(every_way_to_see_the_data_sees_the_recorded_loops) {
+  const auto expect = [&](const char* cause) {
+    BOOST_TEST(!detail::any_loop_recorded(), cause);
+    BOOST_TEST(mentions(report().passes.at(0).ended_by, cause));
+    BOOST_TEST(agree());
+  };
+  record_two_loops();
+  loop_on(paged, {GridOp::stencil, 1, 0}).run_plain();
+  loop_on(plain, {GridOp::stencil, 1, 0}).run_plain();
+  expect("a plain Kokkos loop on View");
+  record_two_loops();
+  std::ignore = create_mirror_view_and_copy(paged.all[0]);
+  expect("a copy or a loan of View \"a\"");
+  record_two_loops();
+  std::ignore = window(paged.all[0]);
+  expect("a copy or a loan of View \"a\"");
+  record_two_loops();
+  staged().fence();
+  expect("a fence");
+  if constexpr (on_host) {
+    record_two_loops();
+    BOOST_TEST(paged.all[0](7, 7) == plain.all[0](7, 7));
+    expect("host code that uses View \"a\"");
+  }
+  record_two_loops();
+  std::ignore = paged.all[0].data();
+  expect("view() or data() of View \"a\"");
+  BOOST_TEST(mentions(steady([&] { run({{GridOp::stencil, 2, 0}}); }).passes.at(0).ended_by,
+                      "holds View \"a\", which is lent, or was given out"));
+}
+
+BOOST_AUTO_TEST_CASE(loops_without_a_result_do_not_pile_up) {
+  loop_on(paged, {GridOp::last_rows, 2, 2}).run();
+  int recorded = 0;
+  do {
+    loop_on(paged, {GridOp::last_rows, 2, 2}).run();
+  } while (detail::any_loop_recorded() && ++recorded < 1000);
+  BOOST_TEST(recorded == 255);
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_that_leaves_its_footprint_is_an_error_with_a_cure) {
+  const Kokkos::MDRangePolicy<Kokkos::Rank<2>> all({0, 0}, {paged.all[0].extent(0), paged.all[0].extent(1)});
+  const auto step = [&](double shift) {
+    loop_on(paged, {GridOp::stencil, 2, 0}).run();
+    parallel_for_chunked(staged(), "advect", all, ShiftByData{paged.all[0], paged.all[2], shift});
+    fence();
+  };
+  for (int s = 0; s < 3; ++s) step(1);
+  const std::string message = message_of<AccessError>([&] { step(shape.rows / 2.0); });
+  BOOST_TEST(mentions(message, "loop \"advect\" holds View \"c\""));
+  BOOST_TEST(mentions(message, "const auto lent = mr::lend(c);"));
+  BOOST_CHECK_NO_THROW(step(shape.rows / 2.0));
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+}  // namespace millrace::test
