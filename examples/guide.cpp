@@ -230,6 +230,29 @@ bool chains(const mr::Executor& exec) {
   return waited == n - 2 && started == n - 2 && norm == n - 2;
 }
 
+bool chains_flat_arrays(const mr::Executor& exec) {
+  const int nx = 20;
+  const int ny = 50;
+  std::vector<double> field(std::size_t{nx} * ny);
+  std::vector<double> result(field.size());
+  std::iota(field.begin(), field.end(), 0);
+
+  const auto rows = mr::window(field, {.dims = {mr::follow(0, {.stride = nx})}});
+  const auto first_rows = mr::window(field, {.dims = {mr::fixed(0, 2 * nx)}});
+  const auto u = mr::window(mr::to(field), {.halo = nx});
+  const auto v = mr::window(mr::from(result));
+
+  const auto left = KOKKOS_LAMBDA(int j) { rows[j * nx] = rows[j * nx + 1]; };
+  const auto bottom = KOKKOS_LAMBDA(int i) { first_rows[i] = first_rows[i + nx]; };
+  const auto smooth = KOKKOS_LAMBDA(int k) { v[k] = (u[k - nx] + u[k + nx]) / 2; };
+
+  mr::sync_wait(exec, mr::chunked(Kokkos::RangePolicy(nx, (ny - 1) * nx)) |
+                          mr::for_each("left", Kokkos::RangePolicy(0, ny), left) |
+                          mr::for_each("bottom", Kokkos::RangePolicy(0, nx), bottom) |
+                          mr::for_each("smooth", smooth));
+  return result[nx] == 31 && result[100] == 101;
+}
+
 bool maps_a_mesh(const mr::Executor& exec) {
   double cell = 2;
   Mesh mesh{1, &cell, {3}};
@@ -302,8 +325,8 @@ bool run() {
   const mr::Executor exec({.chunk = 256, .staging = mr::Staging::always});
   return smooths() && takes_options() && splits_a_range() && calls_a_library(exec) &&
          runs_algorithms(exec) && updates_a_class(exec) && multiplies_rows(exec) && chains(exec) &&
-         maps_a_mesh(exec) && maps_points(exec) && keeps_offsets(exec) && swaps_in_a_region(exec) &&
-         maps_to_another_type(exec);
+         chains_flat_arrays(exec) && maps_a_mesh(exec) && maps_points(exec) &&
+         keeps_offsets(exec) && swaps_in_a_region(exec) && maps_to_another_type(exec);
 }
 
 }  // namespace

@@ -54,7 +54,7 @@ millrace_program(millrace-tests
           loops/parallel_reduce_test.cpp loops/chain_test.cpp loops/started_chain_test.cpp
           loops/algorithm_test.cpp loops/access_test.cpp loops/only_list_test.cpp
           loops/window_test.cpp loops/plain_access_test.cpp engine/scratch_test.cpp
-          engine/chain_planning_test.cpp
+          engine/chain_planning_test.cpp engine/flat_chain_test.cpp engine/plan_cache_test.cpp
           transfer/transfer_channel_test.cpp runtime/executor_test.cpp
           loops/miniapps/cg_test.cpp loops/miniapps/hydro_test.cpp
   LINK millrace_host_tests millrace_form_tests millrace_test_tool)

@@ -7,8 +7,8 @@ target_sources(millrace_host PRIVATE
   nested/nested_chunk.cpp nested/nested_planner.cpp
   paged/captured_integers.cpp paged/footprint.cpp paged/paged_loop.cpp paged/paged_steps.cpp paged/paged_sweep.cpp
   paged/pointer_probe.cpp paged/redirected_loop.cpp
-  plan/buffer_layout.cpp plan/cache_planner.cpp plan/plan_summary.cpp plan/planner.cpp
-  plan/split_axes.cpp plan/stage_schedule.cpp
+  plan/buffer_layout.cpp plan/cache_planner.cpp plan/plan_cache.cpp plan/plan_summary.cpp
+  plan/planner.cpp plan/split_axes.cpp plan/stage_schedule.cpp
   run/access_errors.cpp run/cache_blocked.cpp run/cached_scratch.cpp run/deferred_upload.cpp
   run/in_place.cpp run/job.cpp run/plan_runner.cpp run/slot.cpp run/step_bindings.cpp
   run/step_pipeline.cpp run/write_checksums.cpp)

@@ -7,6 +7,7 @@
 
 #include "core/arithmetic.hpp"
 #include "engine/plan/cache_planner.hpp"
+#include "engine/plan/plan_cache.hpp"
 #include "loops/shared_scratch.hpp"
 #include "runtime/executor_state.hpp"
 
@@ -24,17 +25,26 @@ bool is_slow(const PlanEstimate& pass) {
 class FusionPartitioner {
  public:
   FusionPartitioner(const ExecutorContext& context, const AnyExecutionSpace& instance,
-                    std::span<Stage> stages)
+                    std::span<const Stage> stages)
       : options_(context.options),
         instance_(&instance),
         stages_(stages),
         streaming_before_(count_streaming(context, stages)),
         device_(streaming_before_.back() > 0 ? context.state->device(instance) : nullptr),
         is_resident_(device_ ? residence_on(*device_) : nullptr),
-        size_(device_ ? device_size(*device_, instance, stages) : DeviceSize{}),
-        scratch_(stages, is_resident_) {}
+        size_(device_ ? device_size(*device_, instance, stages) : DeviceSize{}) {}
+
+  /// All that the result of `divide` depends on.
+  [[nodiscard]] PlanKey key(const std::vector<bool>& begins) const {
+    PlanKey key(stages_, is_resident_, options_, size_);
+    key.add(instance_->backend, instance_->concurrency);
+    for (Index s = 0; s < std::ssize(stages_); ++s)
+      key.add(begins[s], any_streams({s, s + 1}), stages_[s].depends_on_row_offsets);
+    return key;
+  }
 
   FusedPasses divide(const std::vector<bool>& begins) {
+    scratch_ = SharedScratch(stages_, is_resident_);
     check_limit();
     FusedPasses passes;
     for (Index first = 0, end = 1; first < std::ssize(stages_); ++end) {
@@ -44,7 +54,10 @@ class FusionPartitioner {
     }
     if (device_) keep_scratch_on_device(passes);
     for (const Interval& pass : passes.list) {
-      scratch_.adapt(stages_.subspan(pass.begin, pass.size()), pass.begin);
+      for (Stage& stage : as_pass(pass)) {
+        for (WindowUse& use : stage.uses) use.spec = nullptr;
+        passes.uses.push_back(std::move(stage.uses));
+      }
     }
     return passes;
   }
@@ -118,7 +131,7 @@ class FusionPartitioner {
   [[nodiscard]] bool fits(const Interval& some) {
     if (!any_streams(some)) {
       return stays_in_place(some) ||
-             plan_cache_blocking(options_, *instance_, as_pass(some)).has_value();
+             search_cache_blocking(options_, *instance_, as_pass(some)).has_value();
     }
     // The default limit grows for large layers, as it would for each loop.
     const Index apart = std::reduce(minima_.begin() + some.begin, minima_.begin() + some.end);
@@ -198,14 +211,14 @@ class FusionPartitioner {
 
   Options options_;
   const AnyExecutionSpace* instance_;
-  std::span<Stage> stages_;
+  std::span<const Stage> stages_;
   /// For each stage and for the end, how many stages before it stream.
   std::vector<Index> streaming_before_;
   /// Null if nothing streams.
   std::shared_ptr<Device> device_;
   IsResident is_resident_;
   DeviceSize size_;
-  SharedScratch scratch_;
+  SharedScratch scratch_{{}, nullptr};
   /// The least memory that each stage needs alone.
   std::vector<Index> minima_;
   std::map<std::pair<Index, Index>, PlanEstimate> estimates_;
@@ -214,8 +227,9 @@ class FusionPartitioner {
 }  // namespace
 
 FusedPasses partition_into_passes(const ExecutorContext& context, const AnyExecutionSpace& instance,
-                                  std::span<Stage> stages, const std::vector<bool>& begins) {
-  return FusionPartitioner(context, instance, stages).divide(begins);
+                                  std::span<const Stage> stages, const std::vector<bool>& begins) {
+  FusionPartitioner partitioner(context, instance, stages);
+  return cached<FusedPasses>(partitioner.key(begins), [&] { return partitioner.divide(begins); });
 }
 
 PlacementCheck check_placement(const ExecutorContext& context, const Stage& stage) {

@@ -61,8 +61,7 @@ void run_stage_in_place(const ExecutorContext& executor, const Stage& stage) {
   bindings.reserve(stage.uses.size());
   for (const WindowUse& use : stage.uses) bindings.push_back({.spec = use.spec});
   WindowRebinder rebinder(stage.captured, bindings);
-  run_in_place(&executor, *stage.loop, &rebinder,
-               check_placement(executor, stage).offset_width());
+  run_in_place(&executor, *stage.loop, &rebinder, check_placement(executor, stage).offset_width());
 }
 
 }  // namespace
@@ -110,7 +109,7 @@ void LoopSequence::find_passes(const std::vector<bool>& begins) {
     for (std::size_t u = 0; u < stages_[s].uses.size(); ++u) {
       WindowUse& use = stages_[s].uses[u];
       const WindowSpec* const own = use.spec;
-      use = divided[s].uses[u];
+      use = passes_.uses[s][u];
       use.spec = own;
     }
   }
@@ -130,7 +129,7 @@ FusedJob LoopSequence::make_job(const Interval& pass, std::optional<ScopedMappin
     mapping.emplace(context, instance_, stages, mode_);
   }
   refuse_mapped_aliases(executor_, stages.front());
-  FusedJob job{instance_, stages, {}};
+  FusedJob job{.instance = instance_, .stages = stages, .stop = {}, .in_chain = stages_.size() > 1};
   if (std::ranges::any_of(stages, has_scratch) && any_streams(job)) {
     const std::shared_ptr<Device> device = executor_.state->device(instance_);
     if (mode_ == RunMode::execute) {

@@ -3,6 +3,7 @@
 
 #include <cstring>
 
+#include "engine/plan/plan_cache.hpp"
 #include "support/fault_injecting_device.hpp"
 #include "support/messages.hpp"
 #include "support/operations.hpp"
@@ -15,6 +16,8 @@ namespace millrace::test {
 namespace {
 
 std::size_t heap_bytes_in_use() {
+  // The cache of plans fills up slowly, to a bound that has a test of its own.
+  detail::clear_plan_cache();
 #ifdef __SANITIZE_ADDRESS__
   return __sanitizer_get_current_allocated_bytes();
 #else

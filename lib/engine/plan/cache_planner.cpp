@@ -7,6 +7,7 @@
 
 #include "backend/host/topology.hpp"
 #include "core/arithmetic.hpp"
+#include "engine/plan/plan_cache.hpp"
 
 namespace millrace::detail {
 namespace {
@@ -54,7 +55,8 @@ Index working_set(const StageSchedule& schedule, std::span<const AliasGroup> gro
 /// launches would dominate.
 Index chunk_for(StageSchedule schedule, std::span<const AliasGroup> groups, const Iterations& lead,
                 Index threads, Index budget) {
-  const Index layer = lead.box.volume() / lead.box[schedule.split_index()].size();
+  const Index layer =
+      lead.box.volume() / schedule.layers_in(lead.box[schedule.split_index()].size());
   const Index unit = ceil_div(threads, layer);
   const auto bytes = [&](Index units) {
     schedule.set_chunk(units * unit);
@@ -77,6 +79,18 @@ double mean_run(const JobPlan& plan) {
   return bytes / runs;
 }
 
+bool is_better(const JobPlan& plan, const JobPlan& other) {
+  const StageSchedule& a = plan.schedule;
+  const StageSchedule& b = other.schedule;
+  if (a.axes().lead != b.axes().lead || a.split_index() != b.split_index())
+    return mean_run(plan) > mean_run(other);
+  // The plans differ in their layers. A stage that waits for all of another adds steps and bytes.
+  const auto bytes_in_all_steps = [](const JobPlan& one) {
+    return saturating_product(one.schedule.steps(), working_set(one.schedule, one.groups));
+  };
+  return bytes_in_all_steps(plan) < bytes_in_all_steps(other);
+}
+
 /// Whether a plan for arrays of `bytes` is likely to beat running its loops one after another.
 bool gains(const JobPlan& plan, Index bytes, Index budget) {
   constexpr Index least_step_bytes = 64 << 10U;
@@ -94,9 +108,9 @@ bool may_gain_from_blocking(const Options& options, const AnyExecutionSpace& ins
          (options.chunk != 0 || bytes_of(stages) > l3_cache_bytes());
 }
 
-std::optional<JobPlan> plan_cache_blocking(const Options& options,
-                                           const AnyExecutionSpace& instance,
-                                           std::span<const Stage> stages) {
+std::optional<JobPlan> search_cache_blocking(const Options& options,
+                                             const AnyExecutionSpace& instance,
+                                             std::span<const Stage> stages) {
   const bool asked = options.chunk != 0;
   if (!may_gain_from_blocking(options, instance, stages)) return std::nullopt;
   if (!std::ranges::all_of(stages, fits_in_ints)) return std::nullopt;
@@ -125,7 +139,7 @@ std::optional<JobPlan> plan_cache_blocking(const Options& options,
     std::vector<AliasGroup> groups = merged;
     for (AliasGroup& group : groups) group.plan_transfers(axes.split_indices, true);
     StageSchedule schedule(stages, groups, axes);
-    schedule.set_chunk(asked ? options.chunk
+    schedule.set_chunk(asked ? schedule.layers_in(options.chunk)
                              : chunk_for(schedule, groups, stages[axes.lead].iterations,
                                          instance.concurrency, budget));
     BufferLayout layout(stages, groups, schedule, 0);
@@ -136,9 +150,18 @@ std::optional<JobPlan> plan_cache_blocking(const Options& options,
     }
     JobPlan plan{std::move(groups), schedule, 1, layout, static_cast<std::size_t>(limit), {}};
     if (layout.bytes > limit || !(asked || gains(plan, bytes_of(stages), budget))) continue;
-    if (!best || mean_run(plan) > mean_run(*best)) best = std::move(plan);
+    if (!best || is_better(plan, *best)) best = std::move(plan);
   }
   return best;
+}
+
+std::optional<JobPlan> plan_cache_blocking(const Options& options,
+                                           const AnyExecutionSpace& instance,
+                                           std::span<const Stage> stages) {
+  PlanKey key(stages, nullptr, options, {});
+  key.add(instance.backend, instance.concurrency);
+  return cached<std::optional<JobPlan>>(
+      std::move(key), [&] { return search_cache_blocking(options, instance, stages); });
 }
 
 }  // namespace millrace::detail

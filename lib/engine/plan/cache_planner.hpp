@@ -9,6 +9,10 @@
 namespace millrace::detail {
 
 /// Empty if the stages would gain nothing, or if their scratch does not fit the memory limit.
+std::optional<JobPlan> search_cache_blocking(const Options& options,
+                                             const AnyExecutionSpace& instance,
+                                             std::span<const Stage> stages);
+/// The same, but from the plan cache if an equal job has been planned before.
 std::optional<JobPlan> plan_cache_blocking(const Options& options,
                                            const AnyExecutionSpace& instance,
                                            std::span<const Stage> stages);

@@ -15,7 +15,7 @@ namespace millrace {
 Plan detail::summarise(const JobPlan& plan) {
   Plan summary{.label = {},
                .cut = plan.schedule.split_index(),
-               .chunk = plan.schedule.chunk(),
+               .chunk = plan.schedule.chunk() * plan.schedule.lead_scale(),
                .chunks = plan.schedule.steps(),
                .buffers = plan.depth,
                .device_bytes = static_cast<std::size_t>(plan.layout.bytes),

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
+#include <numeric>
 #include <optional>
 
 #include "core/arithmetic.hpp"
@@ -47,6 +48,11 @@ class SplitCandidate {
     return BufferLayout(stages_, groups_, at(chunk), depth).bytes;
   }
 
+  /// The chunk that the options ask for, or else the smallest.
+  [[nodiscard]] Index least_chunk(const Options& options) const {
+    return schedule_.layers_in(options.chunk);
+  }
+
   /// The chunk that balances the cost of each step against the time to fill and empty the pipeline.
   [[nodiscard]] Index ideal_chunk(const DeviceSize& device) const {
     const StageSchedule thinnest = at(1);
@@ -67,7 +73,7 @@ class SplitCandidate {
     // If each layer has few iterations, such a chunk would leave most of the device idle.
     const Box& box = lead().box;
     const Index per_layer =
-        std::max<Index>(1, box.volume() / std::max<Index>(1, box[index()].size()));
+        std::max<Index>(1, box.volume() / schedule_.layers_in(box[index()].size()));
     const Index to_fill_device = std::min(ceil_div(device.concurrency, per_layer), length / 8);
     return std::max(ceil_div(length, static_cast<Index>(steps)), to_fill_device);
   }
@@ -76,7 +82,8 @@ class SplitCandidate {
   [[nodiscard]] Index largest_chunk(Index most, int depth, Index limit) const {
     const auto fits = [&](Index chunk) { return bytes(chunk, depth) <= limit; };
     const Index fitting = fits(most) ? most : largest_fitting(most, fits);
-    const Index tiled = fitting - (fitting % lead().grain[index()]);
+    const Index grain = lead().grain[index()];
+    const Index tiled = fitting - (fitting % (grain / std::gcd(grain, schedule_.lead_scale())));
     const bool keep = fitting >= schedule_.length() || tiled == 0 || !fits(tiled);
     return keep ? fitting : tiled;
   }
@@ -187,9 +194,9 @@ SplitCandidates list_candidates(std::span<const Stage> stages, std::span<const A
         const bool periodic = std::ranges::any_of(planned, &AliasGroup::periodic);
         const SplitCandidate& candidate =
             candidates.all.emplace_back(stages, std::move(planned), axes);
-        candidates.minimum = std::min(
-            candidates.minimum,
-            candidate.bytes(std::max<Index>(options.chunk, 1), std::max(options.buffers, 1)));
+        candidates.minimum =
+            std::min(candidates.minimum,
+                     candidate.bytes(candidate.least_chunk(options), std::max(options.buffers, 1)));
         if (!periodic) break;
       }
     }
@@ -227,12 +234,12 @@ struct ChunkChoice {
 /// The fastest choice within `limit`. The smallest candidate must fit.
 ChunkChoice choose(const SplitCandidates& candidates, const Options& options,
                    const DeviceSize& device, Index limit) {
-  const Index least_chunk = std::max<Index>(options.chunk, 1);
   const int least_depth = std::max(options.buffers, 1);
   const int most_depth = options.buffers != 0 ? options.buffers : best_depth;
   std::vector<ChunkChoice> choices;
   for (const SplitCandidate& candidate : candidates.all) {
-    const Index wanted = options.chunk != 0 ? options.chunk : candidate.ideal_chunk(device);
+    const Index least_chunk = candidate.least_chunk(options);
+    const Index wanted = options.chunk != 0 ? least_chunk : candidate.ideal_chunk(device);
     for (int depth = most_depth; depth >= least_depth; --depth) {
       if (candidate.bytes(least_chunk, depth) > limit) continue;
       const Index chunk =

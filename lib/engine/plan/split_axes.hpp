@@ -21,7 +21,7 @@ struct SplitAxes {
   /// For each stage, the lag in layers that aligns it with the others in the arrays they share.
   std::vector<Index> offsets;
   /// For each stage, the values of its split index in one layer. A loop over a flattened index
-  /// needs a whole row to keep up with one value of the outer index of a 2D loop.
+  /// needs a whole row to keep up with a loop over rows, or with the outer index of a 2D loop.
   std::vector<Index> scales;
 
   /// How `member` moves through dimension `d` of its group per layer, if its speed is constant.
@@ -29,7 +29,8 @@ struct SplitAxes {
                                                 int d) const;
 };
 
-/// One candidate for each loop index of each stage that could be the lead.
+/// One candidate for each loop index of each stage that could be the lead. If some stage cannot
+/// move as slowly as the lead, candidates with ever thicker layers follow that one.
 std::vector<SplitAxes> candidate_axes(std::span<const Stage> stages,
                                       std::span<const AliasGroup> groups);
 

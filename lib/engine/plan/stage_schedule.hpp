@@ -1,6 +1,7 @@
 // Says which iterations each fused loop runs in each step, and which elements are live then.
 #pragma once
 
+#include <algorithm>
 #include <span>
 #include <vector>
 
@@ -18,6 +19,12 @@ class StageSchedule {
   [[nodiscard]] const SplitAxes& axes() const { return axes_; }
   /// The split index of the lead stage.
   [[nodiscard]] int split_index() const { return axes_.split_indices[axes_.lead]; }
+  /// The values of that index in one layer. Users count a chunk in those values.
+  [[nodiscard]] Index lead_scale() const { return axes_.scales[axes_.lead]; }
+  /// The whole layers in so many values of that index, but at least one.
+  [[nodiscard]] Index layers_in(Index iterations) const {
+    return std::max<Index>(1, iterations / lead_scale());
+  }
   /// The number of layers that the steps cover, lags included.
   [[nodiscard]] Index length() const { return span_.size(); }
   [[nodiscard]] Index chunk() const { return chunk_; }

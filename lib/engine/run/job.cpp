@@ -3,6 +3,7 @@
 
 #include "core/arithmetic.hpp"
 #include "engine/nested/nested_chunk.hpp"
+#include "engine/plan/plan_cache.hpp"
 #include "engine/run/plan_runner.hpp"
 #include "runtime/executor_state.hpp"
 
@@ -37,9 +38,11 @@ JobPlan plan_streamed(const ExecutorContext& context, const FusedJob& job) {
   const IsResident is_resident = residence_on(*device);
   const DeviceSize size = device_size(*device, job.instance, job.stages);
   std::vector<NestedUse> nested = nested_uses(job.stages);
-  return nested.empty() ? make_plan(job.stages, is_resident, context.options, size)
-                        : plan_nested(job.stages, std::move(nested), is_resident, context.options,
-                                      size, *device);
+  if (!nested.empty())
+    return plan_nested(job.stages, std::move(nested), is_resident, context.options, size, *device);
+  const auto search = [&] { return make_plan(job.stages, is_resident, context.options, size); };
+  if (!job.in_chain) return search();
+  return cached<JobPlan>(PlanKey(job.stages, is_resident, context.options, size), search);
 }
 
 void run_streamed(const ExecutorContext& context, const FusedJob& job, Index kept_bytes) {

@@ -20,6 +20,8 @@ struct FusedJob {
   std::stop_token stop;
   /// Set if the job is part of a loop on Views, and its windows stand for their spilled pages.
   PagedSteps* paged = nullptr;
+  /// The plans of a chain's passes are cached. A single loop is planned faster than it starts.
+  bool in_chain = false;
 };
 
 /// A predicate for whether kernels on `device` use a window's data where it is.
