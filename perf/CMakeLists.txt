@@ -11,8 +11,8 @@ millrace_program(millrace-perf SOURCES main.cpp timing.cpp chain.cpp loop_forms.
                                       views_cg.cpp views_resident.cpp views_spilled.cpp
                  LINK benchmark::benchmark)
 if(MILLRACE_APPS)
-  target_sources(millrace-perf PRIVATE dslash.cpp)
-  target_link_libraries(millrace-perf PRIVATE millrace_qcd_kernels)
+  target_sources(millrace-perf PRIVATE dslash.cpp fused_steps.cpp)
+  target_link_libraries(millrace-perf PRIVATE millrace_hydro_kernels millrace_qcd_kernels)
 endif()
 
 if(TARGET millrace::sparse)

@@ -79,6 +79,34 @@ void in_place_3d(benchmark::State& state) {
                 seven_point(window(to(a), {.halo = 1}), window(from(b))));
 }
 
+template <class In, class Out, class Weights>
+struct WeightedFivePoint {
+  In in;
+  Out out;
+  Weights weights;
+  KOKKOS_FUNCTION void operator()(int i, int j) const {
+    out(i, j) = weights(j) * (in(i - 1, j) + in(i + 1, j) + in(i, j - 1) + in(i, j + 1) + in(i, j));
+  }
+};
+
+/// One small window on the host makes the loop stream, in one chunk. So its kernel checks each
+/// index, while the link costs next to nothing.
+void checked_kernel(benchmark::State& state) {
+  if (on_host) return state.SkipWithError("needs a GPU");
+  constexpr int n = 16384;
+  const auto a = filled(Kokkos::View<double**>("a", n, n));
+  const Kokkos::View<double**> b("b", n, n);
+  const auto weights = filled(Kokkos::View<double*>("weights", n));
+  const auto on_the_host = filled(Kokkos::View<double*, Kokkos::SharedHostPinnedSpace>("weights", n));
+  const Kokkos::MDRangePolicy<Kokkos::Rank<2>> cells({1, 1}, {n - 1, n - 1}, {128, 2});
+  const auto in = window(to(a), {.halo = 1});
+  const auto out = window(from(b));
+  const auto streamed = window(to(on_the_host), {.dims = {whole()}});
+  compare_loops(state, launches, cells,
+                WeightedFivePoint<decltype(a), decltype(b), decltype(weights)>{a, b, weights},
+                WeightedFivePoint<decltype(in), decltype(out), decltype(streamed)>{in, out, streamed});
+}
+
 /// Launches a tiny loop many times. The body is a lambda, because nvcc makes lambdas more expensive
 /// to copy than functors.
 template <class In, class Out>
@@ -122,6 +150,7 @@ void launch_overhead(benchmark::State& state) {
 BENCHMARK(no_windows)->Apply(rounds<201>);
 BENCHMARK(in_place_1d)->Apply(rounds<201>);
 BENCHMARK(in_place_3d)->Apply(rounds<201>);
+BENCHMARK(checked_kernel)->Apply(rounds<21>);
 BENCHMARK(launch_overhead<false>)->Apply(rounds<201>);
 BENCHMARK(launch_overhead<true>)->Apply(rounds<201>);
 

@@ -1,17 +1,17 @@
 // Times several implementations in alternation, and reports their medians and ratios.
 #include "timing.hpp"
 
-#include <Kokkos_Core.hpp>
 #include <algorithm>
+#include <millrace/views/budget.hpp>
 
 namespace millrace::perf {
 namespace {
 
 double time_once(const std::function<void()>& run) {
-  Kokkos::fence();
+  fence();
   const Kokkos::Timer timer;
   run();
-  Kokkos::fence();
+  fence();
   return timer.seconds();
 }
 

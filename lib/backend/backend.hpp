@@ -6,6 +6,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <millrace/runtime/detail/redirect.hpp>
 #include <span>
 
 #include "backend/copy.hpp"
@@ -67,6 +68,12 @@ class Queue {
   virtual void drain() noexcept = 0;
 };
 
+/// The table of redirects that a View has until it is copied for a launch. It changes no address.
+struct OwnersTable {
+  Redirect entry;
+  AccessTally tally = {};
+};
+
 /// The memory and the queues of one device. There is one for CUDA, and one for the host.
 class Backend {
  public:
@@ -87,6 +94,8 @@ class Backend {
   /// The kind of memory that holds a user's array. One that is pinned only in part is pageable.
   virtual MemoryKind memory_kind_of(const StridedArray& array) = 0;
   virtual VirtualMemory& pages() = 0;
+  /// It is in device memory, and lasts as long as the process. It is null on the host.
+  virtual OwnersTable* owners_table() = 0;
   virtual std::unique_ptr<Queue> make_queue(QueueRole role) = 0;
   virtual StreamEvent record_stream_event(void* stream) = 0;
 

@@ -112,7 +112,8 @@ std::pair<ViewHandle, void*> allocate_view(const ViewRequest& request) {
     if (request.instance == nullptr) space.fence("millrace::allocate");
   }
   static Redirect unchanged;
-  const Redirect* const table = allocation->sees_all_access ? &unchanged : nullptr;
+  const Redirect* table = allocation->sees_all_access ? &unchanged : nullptr;
+  if (const OwnersTable* on_gpu = device->backend().owners_table()) table = &on_gpu->entry;
   return {{.redirects = table, .allocation = allocation.release(), .state = ViewHandle::State::owner},
           pointer_to(addresses.begin)};
 }

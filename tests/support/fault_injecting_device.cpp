@@ -189,6 +189,8 @@ class FaultInjectingBackend final : public Backend {
     return array.data == faults_->resident ? MemoryKind::device : faults_->user_memory;
   }
   detail::VirtualMemory& pages() override { return pages_; }
+  detail::OwnersTable* owners_table() override { return real_->owners_table(); }
+
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
     return std::make_unique<FaultInjectingQueue>(real_->make_queue(role), role, *faults_,
                                                  ballast_.get());

@@ -196,7 +196,7 @@ BOOST_AUTO_TEST_CASE(every_way_to_see_the_data_sees_the_recorded_loops) {
   loop_on(plain, {GridOp::stencil, 1, 0}).run_plain();
   expect("a plain Kokkos loop on View");
   record_two_loops();
-  std::ignore = create_mirror_view_and_copy(paged.all[0]);
+  millrace::deep_copy(Kokkos::create_mirror(plain.all[0]), paged.all[0]);
   expect("a copy or a loan of View \"a\"");
   record_two_loops();
   std::ignore = window(paged.all[0]);

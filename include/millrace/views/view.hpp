@@ -356,11 +356,11 @@ class View {
 
   /// Notes that a plain pointer is handed out. Returns true if that is outside any kernel.
   KOKKOS_FORCEINLINE_FUNCTION bool hand_out() const {  // NOLINT(modernize-use-nodiscard)
-    if (handle_.redirects != nullptr) detail::note_escape(handle_.redirects, handle_.expected);
     KOKKOS_IF_ON_HOST((if (is_on_host_side()) {
       detail::expose(*handle_.allocation);
       return true;
     }))
+    if (handle_.redirects != nullptr) detail::note_escape(handle_.redirects, handle_.expected);
     return false;
   }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "backend/cuda/api.hpp"
+#include "backend/cuda/kernels.hpp"
 #include "backend/cuda/queue.hpp"
 #include "backend/cuda/virtual_memory.hpp"
 
@@ -93,6 +94,11 @@ class CudaBackend final : public Backend {
   }
 
   VirtualMemory& pages() override { return *pages_; }
+
+  OwnersTable* owners_table() override {
+    const DeviceScope scope(device_);
+    return current_owners_table();
+  }
 
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
     return cuda::make_queue(device_, role);

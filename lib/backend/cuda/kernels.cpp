@@ -18,6 +18,8 @@ constexpr int warp_size = 32;
 /// The words of a row that one warp copies at a time.
 constexpr Index segment_words = 512;
 
+__device__ OwnersTable millrace_owners_table;
+
 /// Byte offsets into the destination, the source and the write mask of a copy.
 struct Offsets {
   Index to = 0;
@@ -320,6 +322,12 @@ void launch_find_changes(cudaStream_t stream, std::span<const Copy> pairs, std::
   for_each_batch(pairs, [&](const CopyBatch& batch, Index blocks, std::size_t first) {
     launch(millrace_find_changes, stream, blocks * block_size, blocks, batch, flags + first, copies);
   });
+}
+
+OwnersTable* current_owners_table() {
+  void* table = nullptr;
+  check(cudaGetSymbolAddress(&table, millrace_owners_table), "looking up a table");
+  return static_cast<OwnersTable*>(table);
 }
 
 void launch_checksum(cudaStream_t stream, const Copy& copy, std::uint64_t* sum) {

@@ -18,4 +18,7 @@ void launch_pack_write_mask(cudaStream_t stream, const Copy& copy, std::uint32_t
 void launch_find_changes(cudaStream_t stream, std::span<const Copy> pairs, std::byte* flags, bool copies);
 void launch_checksum(cudaStream_t stream, const Copy& copy, std::uint64_t* sum);
 
+/// The table of the current device.
+OwnersTable* current_owners_table();
+
 }  // namespace millrace::detail::cuda

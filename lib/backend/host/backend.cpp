@@ -168,6 +168,8 @@ class HostBackend final : public Backend {
 
   MemoryKind memory_kind_of(const StridedArray& /*array*/) override { return MemoryKind::pageable; }
   VirtualMemory& pages() override { return *pages_; }
+  OwnersTable* owners_table() override { return nullptr; }
+
   std::unique_ptr<Queue> make_queue(QueueRole role) override {
     return std::make_unique<HostQueue>(role, launch_on_caller_);
   }

@@ -12,6 +12,7 @@
 #include "engine/access/window_visitors.hpp"
 #include "engine/fused/footprint_survey.hpp"
 #include "engine/fused/pass_executor.hpp"
+#include "engine/fused/unseen_kernels.hpp"
 #include "engine/paged/paged_loop.hpp"
 #include "runtime/executor_state.hpp"
 
@@ -49,6 +50,11 @@ std::string obstacle_of(const ExecutorContext& context, const Stage& stage, Devi
   return {};
 }
 
+bool is_resident(const Stage& stage) {
+  return std::ranges::all_of(
+      stage.views, [](const ViewUse& view) { return view.allocation->memory->spilled().empty(); });
+}
+
 /// One for the process, so that the loops of all threads keep their order.
 class LoopRecorder final : public RecordedWork {
  public:
@@ -60,6 +66,8 @@ class LoopRecorder final : public RecordedWork {
       run_all("a loop on another execution space instance");
 
     std::string obstacle = obstacle_of(context, stage, *device, holds_plain_memory);
+    if (obstacle.empty() && loops_.empty() && !is_resident(stage) && unseen_kernels_.have_run(*device))
+      obstacle = "a kernel has used a View that no Kokkos launch had copied; lend it instead";
     const auto cause = [&](std::string_view why) {
       return fmt::format("{}, as {}", named("loop", stage.label), why);
     };
@@ -102,9 +110,7 @@ class LoopRecorder final : public RecordedWork {
   void add(const ExecutorContext& context, Stage stage, std::shared_ptr<LoopFootprint> footprint,
            const std::shared_ptr<Device>& device) {
     const bool is_reduction = stage.loop->kind().has_result;
-    const bool is_resident = std::ranges::all_of(
-        stage.views, [](const ViewUse& view) { return view.allocation->memory->spilled().empty(); });
-    if (loops_.empty() && is_resident) return static_cast<void>(run_paged(context, stage, false));
+    if (loops_.empty() && is_resident(stage)) return static_cast<void>(run_paged(context, stage, false));
 
     std::shared_ptr<const Loop> owner = stage.loop->owning_copy();
     if (owner) stage.loop = owner.get();
@@ -128,6 +134,13 @@ class LoopRecorder final : public RecordedWork {
       }
       runtime().recorded_work = nullptr;
     });
+    if (!loops.front().stage.loop->kind().has_result && unseen_kernels_.have_run(*device)) {
+      throw AccessError(fmt::format(
+          "a CUDA kernel, a Kokkos Graph or a View of Views has used an mr::View while {} had yet to "
+          "run, so the results may be wrong; call mr::fence() before that kernel, or give it "
+          "mr::lend(v).view()",
+          named("loop", loops.front().stage.label)));
+    }
     for (std::span rest = loops; !rest.empty();)
       rest = rest.subspan(passes_.run_first(rest, *device, cause));
   }
@@ -137,6 +150,7 @@ class LoopRecorder final : public RecordedWork {
   std::shared_ptr<Device> device_;
   FootprintCache footprints_;
   PassExecutor passes_;
+  UnseenKernels unseen_kernels_;
 };
 
 LoopRecorder& recorder() {

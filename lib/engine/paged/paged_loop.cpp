@@ -130,16 +130,16 @@ CallTransferStats run_paged(const ExecutorContext& context, const Stage& stage,
   const LoopHistory::Key key{typeid(loop), spanned};
   LoopHistory::Entry history = device->loop_history().find(key).value_or(
       LoopHistory::Entry{.split_index = loop.kind().on_host ? 0 : stage.iterations.rank - 1});
-  history.select_integers(integers_of(stage));
+  const bool may_stream =
+      !holds_plain_memory && !stage.holds_unshared && find_streamable(arrays, *device);
+  if (may_stream || driver) history.select_integers(integers_of(stage));
   const bool is_known = history.iterations == iterations;
   const bool gains_nothing =
       history.link_bytes <= 2 * device->backend().pages().granularity() ||
       (history.verdict != Verdict::untried && history.verdict != Verdict::uses_indices);
   const bool is_skipped = is_known && gains_nothing && ++history.unobserved_runs < unobserved_runs;
-  const bool may_gain = !is_skipped && !holds_plain_memory && !stage.holds_unshared &&
-                        find_streamable(arrays, *device);
   CallMetrics metrics(context.options.trace);
-  if ((driver || may_gain) && sweep(context, stage, arrays, *device, history, driver, metrics)) {
+  if ((driver || (may_stream && !is_skipped)) && sweep(context, stage, arrays, *device, history, driver, metrics)) {
     history.iterations = iterations;
     history.unobserved_runs = 0;
     // A callback could wait for other threads, so it must not run while the pages are locked.
