@@ -1,4 +1,5 @@
-// Ports a heat equation from plain Kokkos to a streamed chain, in the steps of docs/porting.md.
+// Ports a heat equation from plain Kokkos to millrace Views and to windows, in the steps of
+// docs/porting.md.
 #include <cmath>
 #include <iostream>
 #include <millrace/millrace.hpp>
@@ -86,11 +87,19 @@ double advance(const mr::Executor& exec, Field& now, Field& next, const Heat& he
   return change;
 }
 
-double renamed(const mr::Executor& exec, const Plate& plate) {
-  Array now = on_device(plate.temperature);
-  Array next = on_device(plate.spare);
-  const double change = advance(exec, now, next, on_device(plate.source));
-  Kokkos::deep_copy(plate.temperature, now);
+double renamed(const mr::Executor& /*exec*/, const Plate& plate) {
+  double change = 0;
+  mr::View<double*> now("now", n);
+  mr::View<double*> next("next", n);
+  const mr::View<double*> heat("heat", n);
+  mr::deep_copy(now, plate.temperature);
+  mr::deep_copy(heat, plate.source);
+  for (int step = 0; step < steps; ++step) {
+    mr::parallel_for_chunked("diffuse", n, Diffuse{now, heat, next});
+    mr::parallel_reduce_chunked("change", n, Change{now, next}, change);
+    std::swap(now, next);
+  }
+  mr::deep_copy(plate.temperature, now);
   return change;
 }
 

@@ -1,4 +1,4 @@
-// Runs and checks the code that README.md and docs/views.md quote.
+// Runs and checks the code that README.md, docs/views.md and docs/fusion.md quote.
 #include <Kokkos_Sort.hpp>
 #include <cstdlib>
 #include <iostream>
@@ -33,6 +33,28 @@ double largest_after(int steps, int nx, int ny) {
   return *std::max_element(host.data(), host.data() + host.size());
 }
 
+/// Lets a uniform field diffuse out through two walls, and returns what is left of it.
+double total_after(int steps, int n) {
+  const Kokkos::MDRangePolicy cells({0, 1}, {n, n - 1});
+  const Kokkos::MDRangePolicy faces({0, 1}, {n, n});
+  const mr::View<double**> u("u", n, n);
+  const mr::View<double**> flux("flux", n, n);
+  mr::parallel_for_chunked("fill", cells, KOKKOS_LAMBDA(int i, int j) { u(i, j) = 1; });
+  double total = 0;
+
+  for (int step = 0; step < steps; ++step) {
+    mr::parallel_for_chunked(
+        "flux", faces, KOKKOS_LAMBDA(int i, int j) { flux(i, j) = u(i, j) - u(i, j - 1); });
+    mr::parallel_for_chunked(
+        "update", cells,
+        KOKKOS_LAMBDA(int i, int j) { u(i, j) += (flux(i, j + 1) - flux(i, j)) / 4; });
+    mr::discard(flux);            // the only hint: the next step overwrites it
+    mr::parallel_reduce_chunked(  // all three loops run here
+        "total", cells, KOKKOS_LAMBDA(int i, int j, double& sum) { sum += u(i, j); }, total);
+  }
+  return total;
+}
+
 bool sorts(int n) {
   const mr::View<int*> keys("keys", n);
   mr::parallel_for_chunked(n, KOKKOS_LAMBDA(int i) { keys(i) = n - 1 - i; });
@@ -58,6 +80,9 @@ int main(int argc, char** argv) {
   mr::set_device_budget(std::size_t{24} << 20U);
 
   // The middle is further from the border than the steps reach.
-  const bool right = views_example::largest_after(5, 1500, 1400) == 5 && views_example::sorts(1000);
+  const bool right = views_example::largest_after(5, 1500, 1400) == 5 &&
+                     // Each wall takes 1/4 of a cell from each row, and then 3/16.
+                     views_example::total_after(2, 1500) == 1500 * (1498 - 0.875) &&
+                     views_example::sorts(1000);
   return right ? EXIT_SUCCESS : EXIT_FAILURE;
 }

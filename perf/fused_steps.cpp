@@ -1,8 +1,10 @@
-// Times steady steps of millrace-hydro on spilled Views against plain Kokkos on a problem that fits.
+// Times steady steps of millrace-hydro on spilled Views against plain Kokkos on a problem that
+// fits.
 #include <cmath>
 
 #include "hydro/solver.hpp"
 #include "spilling.hpp"
+#include "timing.hpp"
 
 namespace millrace::perf {
 namespace {
@@ -38,8 +40,9 @@ void compare_steps(benchmark::State& state, double bytes, double plain_bytes, do
     fused = hydro::chunked::simulate(settings);
     state.SetIterationTime(fused.steady_seconds / steady_steps);
   }
-  const bool is_right = bytes == plain_bytes ? fused.last.checksum == plain.last.checksum
-                                             : std::abs((fused.last.mass / fused.initial.mass) - 1) < 1e-10;
+  const bool is_right = bytes == plain_bytes
+                            ? fused.last.checksum == plain.last.checksum
+                            : std::abs((fused.last.mass / fused.initial.mass) - 1) < 1e-10;
   if (!is_right) state.SkipWithError("wrong values");
 
   release_cached_memory();
@@ -60,8 +63,9 @@ void compare_steps(benchmark::State& state, double bytes, double plain_bytes, do
 
 /// The arguments are the rank, the data as a percentage of the budget, and whether to discard.
 void hydro_steps(benchmark::State& state) {
-  compare_steps(state, budget_bytes * static_cast<double>(state.range(1)) / 100, 0.95 * budget_bytes,
-                budget_bytes, static_cast<int>(state.range(0)), state.range(2) != 0);
+  compare_steps(state, budget_bytes * static_cast<double>(state.range(1)) / 100,
+                0.95 * budget_bytes, budget_bytes, static_cast<int>(state.range(0)),
+                state.range(2) != 0);
 }
 
 /// The argument is the data as a percentage of the device's memory. No budget is set.

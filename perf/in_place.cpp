@@ -97,14 +97,16 @@ void checked_kernel(benchmark::State& state) {
   const auto a = filled(Kokkos::View<double**>("a", n, n));
   const Kokkos::View<double**> b("b", n, n);
   const auto weights = filled(Kokkos::View<double*>("weights", n));
-  const auto on_the_host = filled(Kokkos::View<double*, Kokkos::SharedHostPinnedSpace>("weights", n));
+  const auto on_the_host =
+      filled(Kokkos::View<double*, Kokkos::SharedHostPinnedSpace>("weights", n));
   const Kokkos::MDRangePolicy<Kokkos::Rank<2>> cells({1, 1}, {n - 1, n - 1}, {128, 2});
   const auto in = window(to(a), {.halo = 1});
   const auto out = window(from(b));
   const auto streamed = window(to(on_the_host), {.dims = {whole()}});
-  compare_loops(state, launches, cells,
-                WeightedFivePoint<decltype(a), decltype(b), decltype(weights)>{a, b, weights},
-                WeightedFivePoint<decltype(in), decltype(out), decltype(streamed)>{in, out, streamed});
+  compare_loops(
+      state, launches, cells,
+      WeightedFivePoint<decltype(a), decltype(b), decltype(weights)>{a, b, weights},
+      WeightedFivePoint<decltype(in), decltype(out), decltype(streamed)>{in, out, streamed});
 }
 
 /// Launches a tiny loop many times. The body is a lambda, because nvcc makes lambdas more expensive

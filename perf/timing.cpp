@@ -1,6 +1,7 @@
 // Times several implementations in alternation, and reports their medians and ratios.
 #include "timing.hpp"
 
+#include <Kokkos_Timer.hpp>
 #include <algorithm>
 #include <millrace/views/budget.hpp>
 

@@ -52,7 +52,8 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
   const bool needs_table = placement.needs_mapping() || !reached.empty();
   const ViewUse& view = placement.any_view();
   const bool is_paged = view.allocation != nullptr && may_meet_spilled_pages(executor, loop, view);
-  const bool may_wait = is_paged && !needs_table && view.allocation->memory->heap().memory().has_spilled();
+  const bool may_wait =
+      is_paged && !needs_table && view.allocation->memory->heap().memory().has_spilled();
   if (may_wait && offer_to_recorder(executor, loop)) return;
   // On a CPU, a body can reach a View without holding it.
   if (any_loop_recorded() && (view.allocation != nullptr || loop.kind().on_host))

@@ -37,7 +37,9 @@ Index sum_of(const List& list, const Size& size) {
   return sum;
 }
 
-bool is_optional(BlockUse use) { return use == BlockUse::paging || use == BlockUse::slots || use == BlockUse::ring; }
+bool is_optional(BlockUse use) {
+  return use == BlockUse::paging || use == BlockUse::slots || use == BlockUse::ring;
+}
 bool serves_any_size(BlockUse use) { return use == BlockUse::buffers || is_optional(use); }
 
 double cost_of(const PagedRange& range) {
@@ -140,8 +142,7 @@ void DeviceMemory::allocate_entry(Entry& entry) {
   const Index block = entry.use == BlockUse::ring ? ring_page_bytes() : pages.granularity();
   if (entry.use != BlockUse::slots && entry.use != BlockUse::ring) {
     entry.data = backend_->allocate(MemoryKind::device, entry.bytes);
-  } else if (auto memory =
-                 pages.allocate_aliasable(MemoryKind::device, entry.bytes, block)) {
+  } else if (auto memory = pages.allocate_aliasable(MemoryKind::device, entry.bytes, block)) {
     entry.slots = std::make_shared<SlotMemory>(std::move(memory));
     entry.data = pointer_to(entry.slots->addresses().begin);
   }
@@ -163,7 +164,11 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, B
   };
   attempt();
   // What loops on spilled pages keep for their next call stays, lest pages move back and forth.
-  const bool keeps_ring = is_optional(use) && std::ranges::count(idle_, BlockUse::ring, &Entry::use) + std::ranges::count(in_use_, BlockUse::ring, &Entry::use) + (use == BlockUse::ring ? 1 : 0) > 0;
+  const bool keeps_ring =
+      is_optional(use) && std::ranges::count(idle_, BlockUse::ring, &Entry::use) +
+                                  std::ranges::count(in_use_, BlockUse::ring, &Entry::use) +
+                                  (use == BlockUse::ring ? 1 : 0) >
+                              0;
   if (data == nullptr && !idle_.empty()) {
     free_idle(0, [&](const Entry& idle) { return !keeps_ring || !is_optional(idle.use); });
     attempt();
@@ -266,7 +271,8 @@ DeviceMemory::Range DeviceMemory::allocate_range(const std::string& label, Index
   const auto free_room = [&] { return room_for_ranges() - resident_bytes_; };
   Index room = free_room();
   const auto may_go = [](const Entry& idle) { return idle.use != BlockUse::ring; };
-  const Index idle = sum_of(idle_, [&](const Entry& entry) { return may_go(entry) ? entry.bytes : 0; });
+  const Index idle =
+      sum_of(idle_, [&](const Entry& entry) { return may_go(entry) ? entry.bytes : 0; });
   if (size > room && idle > 0 && (goes_first || size <= room + idle)) {
     free_idle(0, may_go);
     room = free_room();

@@ -20,7 +20,8 @@ enum class BlockUse : std::uint8_t {
   paging,
   /// The same as a `SlotMemory`. The size must be whole pages.
   slots,
-  /// The ring of fused passes, which is a `SlotMemory` in larger pages. Pages spill for it, so it is
+  /// The ring of fused passes, which is a `SlotMemory` in larger pages. Pages spill for it, so it
+  /// is
   /// kept while other loops on spilled pages run.
   ring,
   /// Mapped data. Idle blocks serve requests of a similar size, and take a sixteenth of the budget.

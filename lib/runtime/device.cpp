@@ -43,7 +43,7 @@ Device::QueueLease Device::lease_queues(const AnyExecutionSpace& instance) {
 std::shared_ptr<const MemoryBetweenBlocks> Device::memory_between_blocks(Index bytes, Index reach) {
   if (between_blocks_ && between_blocks_->inner.size() >= bytes && between_blocks_->reach >= reach)
     return between_blocks_;
-  if (bytes > Index{256} << 20U) return MemoryBetweenBlocks::make(backend_->pages(), bytes, reach);
+  if (bytes > Index{1} << 30U) return MemoryBetweenBlocks::make(backend_->pages(), bytes, reach);
   // Mapping the guards is slow, so the memory only grows, and gets room to spare.
   const Index inner =
       std::max(bytes + (bytes / 4), between_blocks_ ? between_blocks_->inner.size() : 0);

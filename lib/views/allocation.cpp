@@ -7,8 +7,8 @@
 
 #include "backend/polling.hpp"
 #include "core/arithmetic.hpp"
-#include "engine/fused/pass_executor.hpp"
 #include "engine/fused/loop_recorder.hpp"
+#include "engine/fused/pass_executor.hpp"
 #include "runtime/runtime.hpp"
 
 #ifdef KOKKOS_ENABLE_OPENMP
@@ -24,7 +24,8 @@ using DefaultSpace = Kokkos::DefaultExecutionSpace;
 void clear_bytes(const DefaultSpace& space, const Interval& addresses) {
   using Bytes = Kokkos::View<unsigned char*, DefaultSpace::memory_space>;
   Kokkos::deep_copy(
-      space, Bytes(reinterpret_cast<unsigned char*>(pointer_to(addresses.begin)), addresses.size()), 0);
+      space, Bytes(reinterpret_cast<unsigned char*>(pointer_to(addresses.begin)), addresses.size()),
+      0);
 }
 
 /// Runs the recorded loops if one of them holds the array. `cause` is followed by its name.
@@ -103,8 +104,8 @@ std::pair<ViewHandle, void*> allocate_view(const ViewRequest& request) {
     run_recorded_loops("a lack of memory");
     allocation->memory = allocate();
   }
-  allocation->sees_all_access =
-      runs_on_host<DefaultSpace> && (simulates_device(allocation.get()) || runtime().has_staged_executor);
+  allocation->sees_all_access = runs_on_host<DefaultSpace> && (simulates_device(allocation.get()) ||
+                                                               runtime().has_staged_executor);
   const Interval addresses = allocation->memory->addresses();
   if (request.zeroed && bytes > 0) {
     const std::shared_lock hold(runtime().page_lock);
@@ -114,8 +115,9 @@ std::pair<ViewHandle, void*> allocate_view(const ViewRequest& request) {
   static Redirect unchanged;
   const Redirect* table = allocation->sees_all_access ? &unchanged : nullptr;
   if (const OwnersTable* on_gpu = device->backend().owners_table()) table = &on_gpu->entry;
-  return {{.redirects = table, .allocation = allocation.release(), .state = ViewHandle::State::owner},
-          pointer_to(addresses.begin)};
+  return {
+      {.redirects = table, .allocation = allocation.release(), .state = ViewHandle::State::owner},
+      pointer_to(addresses.begin)};
 }
 
 const std::string& label_of(const ViewAllocation& allocation) { return allocation.memory->label(); }
@@ -136,7 +138,8 @@ Index finish_copy(ViewHandle& copy, const ViewUse& use) {
       // A launch on this thread would turn Kokkos's reference counting back on too early.
       const PageLock::Pause pause(runtime().page_lock);
       std::async(std::launch::async, complete_loops_on, std::cref(*use.allocation),
-                 "a plain Kokkos loop on ").get();
+                 "a plain Kokkos loop on ")
+          .get();
     }
     copy.redirects = nullptr;
     use.allocation->memory->heap().memory().review_if_due();

@@ -1,4 +1,4 @@
-"""Draws the plots of the docs with Matplotlib. `schedules` and `timeline` each write one and return its file name."""
+"""Draws the plots of the docs with Matplotlib. `beyond`, `schedules` and `timeline` each write one and return its file name."""
 
 import json
 import re
@@ -61,6 +61,23 @@ def schedules(**cases_by_title):
         row[0].set_ylabel("milliseconds")
     rows[0][0].legend(fontsize="small")
     return save(figure, "schedules.svg")
+
+
+def beyond(cases):
+    """Draws the speed of millrace-hydro against the size of its fields."""
+    runs = sorted(cases.values(), key=lambda case: case.GiB)
+    card = runs[0].card_GiB
+    fitting = [run for run in runs if run.GiB < card]
+    figure, axes = figure_of(figsize=(8, 3))
+    axes.axvspan(card, 1.05 * runs[-1].GiB, color="0.93")
+    axes.text(1.02 * card, 0.05, "beyond the GPU's memory", transform=axes.get_xaxis_transform())
+    axes.plot([run.GiB for run in runs], [run.Gcells for run in runs], marker="o", color=COLOURS[1], label="millrace")
+    axes.plot([run.GiB for run in fitting], [run.plain_Gcells for run in fitting], marker="x", linestyle="--",
+              color=COLOURS[0], label="plain Kokkos")
+    axes.set(xlabel="size of the fields, in GiB", ylabel="10⁹ cells a second", xlim=(0, 1.05 * runs[-1].GiB),
+             ylim=(0, 1.2 * max(run.Gcells for run in runs)))
+    axes.legend(loc="lower left")
+    return save(figure, "beyond.svg")
 
 
 def timeline(trace):

@@ -26,16 +26,17 @@ struct Statement {
 Statement random_statement(Random& random) {
   Statement statement{Action::loop, GridOp::stencil, 0, 0, 0, 0, random.one_in(8) ? 2 : 1};
   if (random.one_in(4)) {
-    statement.action = random.pick({Action::teams, Action::teams, Action::plain_loop, Action::reduce,
-                                    Action::swap, Action::swap, Action::copy, Action::loan,
-                                    Action::fence});
+    statement.action =
+        random.pick({Action::teams, Action::teams, Action::plain_loop, Action::reduce, Action::swap,
+                     Action::swap, Action::copy, Action::loan, Action::fence});
   }
   do {
     statement.op = static_cast<GridOp>(random.between(0, static_cast<int>(GridOp::flat_interior)));
   } while (statement.op == GridOp::permuted && !random.one_in(3));
   std::array<int, field_count> fields{0, 1, 2, 3, 4};
   random.shuffle(fields.begin(), fields.end());
-  std::tie(statement.out, statement.in, statement.other) = std::tie(fields[0], fields[1], fields[2]);
+  std::tie(statement.out, statement.in, statement.other) =
+      std::tie(fields[0], fields[1], fields[2]);
   statement.reach = static_cast<int>(random.between(statement.op > GridOp::permuted ? 1 : 0, 2));
   return statement;
 }
@@ -93,8 +94,10 @@ class GridProgram {
 
   void run(const Statement& statement, int step) {
     const auto [action, op, out, in, other, reach, period] = statement;
-    GridLoop<V> loop{op, shape_.rows, shape_.columns, reach, counts_steps_ ? step : 0, 1.0 * step,
-                     fields[out], fields[in], fields[other], per_row_, per_column_, buffer_};
+    GridLoop<V> loop{
+        op,          shape_.rows, shape_.columns, reach,         counts_steps_ ? step : 0,
+        1.0 * step,  fields[out], fields[in],     fields[other], per_row_,
+        per_column_, buffer_};
     if (op == GridOp::permuted) loop.order = order_;
     const bool are_alike = fields[out].span() == fields[in].span();
     if (action == Action::loop && is_chunked) {
@@ -167,7 +170,8 @@ std::size_t check_random_program(std::uint64_t seed) {
   for (int f = 0; f < field_count - (discards ? 1 : 0); ++f)
     BOOST_TEST(have_same_bits(chunked.fields[f], plain.fields[f]), "field " << f << " differs");
   std::size_t fused = 0;
-  for (const Report::Pass& pass : report().passes) fused += pass.loops > 1 ? pass.loops * pass.runs : 0;
+  for (const Report::Pass& pass : report().passes)
+    fused += pass.loops > 1 ? pass.loops * pass.runs : 0;
   BOOST_TEST_MESSAGE("seed " << seed << '\n' << report());
   return fused;
 }

@@ -31,10 +31,18 @@ struct FusedFields : OnOwnDevice {
 
   template <template <class...> class V>
   [[nodiscard]] GridLoop<V> loop_on(const Fields<V>& fields, const Call& call) const {
-    return {call.op,        shape.rows,           shape.columns,
-            call.reach,     step_counter,         bias,
-            fields.all[call.out], fields.all[call.in], fields.all[3 - (call.out == 3 ? 1 : 0)],
-            fields.per_row, fields.per_column,    fields.buffer};
+    return {call.op,
+            shape.rows,
+            shape.columns,
+            call.reach,
+            step_counter,
+            bias,
+            fields.all[call.out],
+            fields.all[call.in],
+            fields.all[3 - (call.out == 3 ? 1 : 0)],
+            fields.per_row,
+            fields.per_column,
+            fields.buffer};
   }
   void run(std::initializer_list<Call> calls) {
     for (const Call& call : calls) {
@@ -74,15 +82,29 @@ struct FusedFields : OnOwnDevice {
 };
 
 /// The library cannot foresee an index that comes from a real number.
-  struct ShiftByData {
-    View<double**> out;
-    View<double**> in;
-    double shift;
-    KOKKOS_FUNCTION void operator()(int i, int j) const {
-      const int by = static_cast<int>(shift);
-      out(i, j) = in((i + by) % out.extent_int(0), (j + by) % out.extent_int(1));
-    }
-  };
+struct ShiftByData {
+  View<double**> out;
+  View<double**> in;
+  double shift;
+  KOKKOS_FUNCTION void operator()(int i, int j) const {
+    const int by = static_cast<int>(shift);
+    out(i, j) = in((i + by) % out.extent_int(0), (j + by) % out.extent_int(1));
+  }
+};
+
+/// Copies `in`, but the last element comes from the first, through an address.
+struct CopyWithFarEnd {
+  View<double**> out;
+  View<double**> in;
+  KOKKOS_FUNCTION void operator()(int k) const {
+    const int rows = in.extent_int(0);
+    const int last = static_cast<int>(in.size()) - 1;
+    const bool rows_first = in.stride(1) == 1;
+    const int i = rows_first ? k / in.extent_int(1) : k % rows;
+    const int j = rows_first ? k % in.extent_int(1) : k / rows;
+    out(i, j) = k != last ? in(i, j) : (&in(i, j))[-last];
+  }
+};
 
 boost::test_tools::predicate_result is_one_pass(const Report& report, std::size_t loops) {
   boost::test_tools::predicate_result result(report.passes.size() == 1 &&
@@ -127,7 +149,10 @@ BOOST_AUTO_TEST_CASE(loops_that_need_both_ends_of_an_array_do_not_end_a_pass) {
 
 BOOST_AUTO_TEST_CASE(discarded_temporaries_do_not_cross_the_link) {
   const auto step = [&] {
-    run({{GridOp::stencil, 2, 0}, {GridOp::periodic, 0, 2}, {GridOp::stencil, 1, 0}, {GridOp::periodic, 0, 1}});
+    run({{GridOp::stencil, 2, 0},
+         {GridOp::periodic, 0, 2},
+         {GridOp::stencil, 1, 0},
+         {GridOp::periodic, 0, 1}});
   };
   const Report kept = steady(step);
   BOOST_TEST_REQUIRE(!kept.savings.empty());
@@ -216,6 +241,15 @@ BOOST_AUTO_TEST_CASE(every_way_to_see_the_data_sees_the_recorded_loops) {
                       "holds View \"a\", which is lent, or was given out"));
 }
 
+BOOST_AUTO_TEST_CASE(a_loop_that_uses_an_address_at_one_of_its_ends_is_not_fused) {
+  const Report step = steady([&] {
+    loop_on(paged, {GridOp::stencil, 2, 0}).run();
+    parallel_for_chunked(staged(), "far", shape.rows * shape.columns,
+                         CopyWithFarEnd{paged.all[0], paged.all[2]});
+  });
+  BOOST_TEST(mentions(step.passes.at(0).ended_by, "loop \"far\", as it may go from one element"));
+}
+
 BOOST_AUTO_TEST_CASE(loops_without_a_result_do_not_pile_up) {
   loop_on(paged, {GridOp::last_rows, 2, 2}).run();
   int recorded = 0;
@@ -226,7 +260,8 @@ BOOST_AUTO_TEST_CASE(loops_without_a_result_do_not_pile_up) {
 }
 
 BOOST_AUTO_TEST_CASE(a_loop_that_leaves_its_footprint_is_an_error_with_a_cure) {
-  const Kokkos::MDRangePolicy<Kokkos::Rank<2>> all({0, 0}, {paged.all[0].extent(0), paged.all[0].extent(1)});
+  const Kokkos::MDRangePolicy<Kokkos::Rank<2>> all(
+      {0, 0}, {paged.all[0].extent(0), paged.all[0].extent(1)});
   const auto step = [&](double shift) {
     loop_on(paged, {GridOp::stencil, 2, 0}).run();
     parallel_for_chunked(staged(), "advect", all, ShiftByData{paged.all[0], paged.all[2], shift});

@@ -34,7 +34,8 @@ struct GridLoop {
   using Field = V<double**>;
   using Team = Kokkos::TeamPolicy<>::member_type;
   static constexpr int ghosts = 2;
-  static constexpr bool rows_first = std::same_as<typename Field::array_layout, Kokkos::LayoutRight>;
+  static constexpr bool rows_first =
+      std::same_as<typename Field::array_layout, Kokkos::LayoutRight>;
 
   GridOp op = GridOp::stencil;
   int rows = 0;

@@ -376,7 +376,8 @@ class View {
   [[gnu::noinline]] void finish_copy() {
     if (const Index shift = detail::finish_copy(handle_, use())) {
       // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      view_.assign_data(reinterpret_cast<pointer_type>(reinterpret_cast<Index>(view_.data()) + shift));
+      view_.assign_data(
+          reinterpret_cast<pointer_type>(reinterpret_cast<Index>(view_.data()) + shift));
     }
   }
 

@@ -97,7 +97,7 @@ class CudaBackend final : public Backend {
 
   OwnersTable* owners_table() override {
     const DeviceScope scope(device_);
-    return current_owners_table();
+    return cuda::current_owners_table();
   }
 
   std::unique_ptr<Queue> make_queue(QueueRole role) override {

@@ -269,7 +269,8 @@ void for_each_batch(std::span<const Copy> copies, const Enqueue& enqueue) {
     CopyBatch batch;
     for (CopyBatch::Item* item = batch.items; const Copy& copy : some) {
       const Index words = copy.bytes() / Index{sizeof(uint4)};
-      *item++ = {reinterpret_cast<uint4*>(copy.to), reinterpret_cast<const uint4*>(copy.from), words};
+      *item++ = {reinterpret_cast<uint4*>(copy.to), reinterpret_cast<const uint4*>(copy.from),
+                 words};
       batch.blocks = std::max(batch.blocks, ceil_div(words + 1, block_size));
     }
     batch.blocks = std::min(batch.blocks, most_blocks / 2 / std::ssize(some));
@@ -320,7 +321,8 @@ void launch_pack_write_mask(cudaStream_t stream, const Copy& copy, std::uint32_t
 void launch_find_changes(cudaStream_t stream, std::span<const Copy> pairs, std::byte* flags,
                          bool copies) {
   for_each_batch(pairs, [&](const CopyBatch& batch, Index blocks, std::size_t first) {
-    launch(millrace_find_changes, stream, blocks * block_size, blocks, batch, flags + first, copies);
+    launch(millrace_find_changes, stream, blocks * block_size, blocks, batch, flags + first,
+           copies);
   });
 }
 

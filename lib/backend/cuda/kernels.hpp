@@ -15,7 +15,8 @@ void launch_copy_ranges(cudaStream_t stream, std::span<const PackedRange> ranges
                         QueueRole role);
 void launch_find_unwritten(cudaStream_t stream, const Copy& copy, std::byte* flag);
 void launch_pack_write_mask(cudaStream_t stream, const Copy& copy, std::uint32_t* bits);
-void launch_find_changes(cudaStream_t stream, std::span<const Copy> pairs, std::byte* flags, bool copies);
+void launch_find_changes(cudaStream_t stream, std::span<const Copy> pairs, std::byte* flags,
+                         bool copies);
 void launch_checksum(cudaStream_t stream, const Copy& copy, std::uint64_t* sum);
 
 /// The table of the current device.

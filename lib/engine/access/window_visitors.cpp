@@ -15,9 +15,11 @@ namespace millrace::detail {
 
 OffsetWidth offset_width_of(std::span<const ViewUse> views) {
   Index span = 0;
-  for (const ViewUse& view : views) span = std::max(span, view.addresses.size() / view.element_bytes);
+  for (const ViewUse& view : views)
+    span = std::max(span, view.addresses.size() / view.element_bytes);
   if (std::in_range<int>(span)) return OffsetWidth::narrow;
-  return std::in_range<std::uint32_t>(span + 1) ? OffsetWidth::wide_windows : OffsetWidth::wide_views;
+  return std::in_range<std::uint32_t>(span + 1) ? OffsetWidth::wide_windows
+                                                : OffsetWidth::wide_views;
 }
 
 const Binding* PlacementCheck::visit(const WindowUse& use) {

@@ -10,7 +10,7 @@
 
 #include "core/scope_exit.hpp"
 #include "engine/access/window_visitors.hpp"
-#include "engine/fused/footprint_survey.hpp"
+#include "engine/fused/footprint/footprint_survey.hpp"
 #include "engine/fused/pass_executor.hpp"
 #include "engine/fused/unseen_kernels.hpp"
 #include "engine/paged/paged_loop.hpp"
@@ -66,7 +66,8 @@ class LoopRecorder final : public RecordedWork {
       run_all("a loop on another execution space instance");
 
     std::string obstacle = obstacle_of(context, stage, *device, holds_plain_memory);
-    if (obstacle.empty() && loops_.empty() && !is_resident(stage) && unseen_kernels_.have_run(*device))
+    if (obstacle.empty() && loops_.empty() && !is_resident(stage) &&
+        unseen_kernels_.have_run(*device))
       obstacle = "a kernel has used a View that no Kokkos launch had copied; lend it instead";
     const auto cause = [&](std::string_view why) {
       return fmt::format("{}, as {}", named("loop", stage.label), why);
@@ -110,7 +111,8 @@ class LoopRecorder final : public RecordedWork {
   void add(const ExecutorContext& context, Stage stage, std::shared_ptr<LoopFootprint> footprint,
            const std::shared_ptr<Device>& device) {
     const bool is_reduction = stage.loop->kind().has_result;
-    if (loops_.empty() && is_resident(stage)) return static_cast<void>(run_paged(context, stage, false));
+    if (loops_.empty() && is_resident(stage))
+      return static_cast<void>(run_paged(context, stage, false));
 
     std::shared_ptr<const Loop> owner = stage.loop->owning_copy();
     if (owner) stage.loop = owner.get();
@@ -120,7 +122,8 @@ class LoopRecorder final : public RecordedWork {
     device_ = device;
     runtime().recorded_work = this;
     if (is_reduction) return run_all("a reduction");
-    if (loops_.size() == most_recorded) run_all(fmt::format("the limit of {} loops", most_recorded));
+    if (loops_.size() == most_recorded)
+      run_all(fmt::format("the limit of {} loops", most_recorded));
   }
 
   /// If a pass throws, the loops after it are dropped, since their inputs are lost.
@@ -136,7 +139,8 @@ class LoopRecorder final : public RecordedWork {
     });
     if (!loops.front().stage.loop->kind().has_result && unseen_kernels_.have_run(*device)) {
       throw AccessError(fmt::format(
-          "a CUDA kernel, a Kokkos Graph or a View of Views has used an mr::View while {} had yet to "
+          "a CUDA kernel, a Kokkos Graph or a View of Views has used an mr::View while {} had yet "
+          "to "
           "run, so the results may be wrong; call mr::fence() before that kernel, or give it "
           "mr::lend(v).view()",
           named("loop", loops.front().stage.label)));

@@ -71,7 +71,8 @@ void PassChecks::begin(Queue& compute) {
 
 std::vector<ViewBinding> PassChecks::bindings(const PassLaunch& launch) const {
   std::vector<ViewBinding> all;
-  for (Index r = first_use_[launch.loop]; const PassUse& use : plan_->shape.loops[launch.loop].uses) {
+  for (Index r = first_use_[launch.loop];
+       const PassUse& use : plan_->shape.loops[launch.loop].uses) {
     ViewBinding& binding = all.emplace_back(ViewBinding{&device_records()[r++].table});
     if (!use.is_checked) continue;
     binding.expected = use.footprint.expected(launch.layers, use.span());
@@ -161,7 +162,8 @@ bool PassChecks::has_surprised(int loop) const {
   const std::vector<PassUse>& uses = plan_->shape.loops[loop].uses;
   for (std::size_t u = 0; u < uses.size(); ++u) {
     const bool has_changed_table = uses[u].footprint.seems_read_only &&
-                                   plan_->roles[uses[u].array].is_watched && may_have_changed(loop, u);
+                                   plan_->roles[uses[u].array].is_watched &&
+                                   may_have_changed(loop, u);
     if (has_changed_table || is_surprise_[first_use_[loop] + as_index(u)]) return true;
   }
   return false;

@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "engine/fused/pass_planner.hpp"
+#include "engine/fused/plan/pass_planner.hpp"
 #include "engine/fused/recorded_loop.hpp"
 #include "runtime/device.hpp"
 

@@ -100,14 +100,16 @@ void PassExecutor::prepare(Prepared& pass, std::span<const RecordedLoop> loops, 
   DeviceMemory& memory = device.memory();
   PassShape shape = shape_of(loops, pass.arrays);
   const Index own_limit = as_index(loops.front().context.options.memory_limit);
-  PassLimits limits{.ring_bytes = std::min(memory.budget() / 4 * 3, own_limit > 0 ? own_limit : huge),
-                    .budget = memory.budget(),
-                    .page_bytes = memory.ring_page_bytes(),
-                    .granularity = device.backend().pages().granularity()};
+  PassLimits limits{
+      .ring_bytes = std::min(memory.budget() / 4 * 3, own_limit > 0 ? own_limit : huge),
+      .budget = memory.budget(),
+      .page_bytes = memory.ring_page_bytes(),
+      .granularity = device.backend().pages().granularity()};
   const auto is_described = [&] {
-    return std::ranges::equal(shape.arrays, pass.arrays, [](const PassArray& array, ViewMemory* own) {
-      return array.resident_bytes == array.bytes - own->spilled().size();
-    });
+    return std::ranges::equal(shape.arrays, pass.arrays,
+                              [](const PassArray& array, ViewMemory* own) {
+                                return array.resident_bytes == array.bytes - own->spilled().size();
+                              });
   };
   for (int sizes = 0; !is_described();) {
     shape.arrays.clear();
@@ -127,7 +129,8 @@ void PassExecutor::prepare(Prepared& pass, std::span<const RecordedLoop> loops, 
       }
       if (++sizes == most_ring_sizes) limits.ring_bytes = memory.size_of(pass.ring.get());
     }
-    pass.checks.emplace(*pass.plan, loops.first(pass.plan->shape.loops.size()), pass.arrays, device);
+    pass.checks.emplace(*pass.plan, loops.first(pass.plan->shape.loops.size()), pass.arrays,
+                        device);
   }
 }
 
@@ -142,14 +145,14 @@ void PassExecutor::trim_ring(Device& device, Index needed, Index allocated) {
 }
 
 std::size_t PassExecutor::run_first(std::span<const RecordedLoop> loops, Device& device,
-                                   std::string_view ended_by) {
+                                    std::string_view ended_by) {
   std::size_t count = 1;
   const auto log = [&](const CallTransferStats& moved) {
     const Stage& last = loops[count - 1].stage;
-    const std::string cause =
-        count == loops.size() ? std::string(ended_by)
-                              : named("loop", loops[count].stage.label) +
-                                    ", with which the ring would not fit the budget";
+    const std::string cause = count == loops.size()
+                                  ? std::string(ended_by)
+                                  : named("loop", loops[count].stage.label) +
+                                        ", with which the ring would not fit the budget";
     device.transfer_stats().add_pass(loops.front().stage.label, last.label, count, cause, moved);
   };
   if (loops.size() > 1) {
@@ -159,7 +162,8 @@ std::size_t PassExecutor::run_first(std::span<const RecordedLoop> loops, Device&
     device.backend().pages().wait_for_device();
     for (const RecordedLoop& recorded : loops) {
       if (!recorded.stage.loop->kind().on_host) break;
-      for (const ViewUse& view : recorded.stage.views) view.allocation->memory->range().revive_written();
+      for (const ViewUse& view : recorded.stage.views)
+        view.allocation->memory->range().revive_written();
     }
     Prepared pass;
     CallMetrics metrics(loops.back().context.options.trace);
@@ -191,7 +195,8 @@ std::size_t PassExecutor::run_first(std::span<const RecordedLoop> loops, Device&
         note_written_share(*pass.arrays[a], metrics.transfer_stats);
       }
       for (int l = 0; l < as_index(count); ++l)
-        loops[l].footprint->is_stale = loops[l].footprint->is_stale || pass.checks->has_surprised(l);
+        loops[l].footprint->is_stale =
+            loops[l].footprint->is_stale || pass.checks->has_surprised(l);
     } else if (count > 1) {
       run_one_by_one(loops.first(count), device);
     }

@@ -4,7 +4,7 @@
 #include <deque>
 #include <span>
 
-#include "engine/fused/pass_planner.hpp"
+#include "engine/fused/plan/pass_planner.hpp"
 #include "engine/fused/recorded_loop.hpp"
 #include "runtime/device.hpp"
 
@@ -29,8 +29,8 @@ class PassExecutor {
   std::deque<Index> recent_rings_;
 };
 
-/// Marks addresses as discarded, and with `Staging::always` fills them with poison. The caller holds
-/// the page lock. If there are `unseen_writers`, the values must still be copied.
+/// Marks addresses as discarded, and with `Staging::always` fills them with poison. The caller
+/// holds the page lock. If there are `unseen_writers`, the values must still be copied.
 void discard_now(Device& device, const ViewMemory& memory, const Interval& addresses,
                  bool unseen_writers = false);
 

@@ -16,14 +16,15 @@ Index padded(const Interval& offsets) { return round_up(offsets.size(), 16); }
 PassRunner::PassRunner(const PassPlan& plan, std::span<const RecordedLoop> loops,
                        std::span<ViewMemory* const> arrays, PassChecks& checks,
                        const std::byte* ring, Device& device, CallMetrics& metrics)
-    : StepPipeline(loops.front().stage.loop->instance(), std::ssize(plan.launches), device, metrics),
+    : StepPipeline(loops.front().stage.loop->instance(), std::ssize(plan.launches), device,
+                   metrics),
       plan_(&plan),
       loops_(loops),
       arrays_(arrays),
       checks_(&checks),
       ring_(address_of(ring)),
-      alias_(device.memory().slots_of(ring).alias(std::ssize(plan.ring.pages) * plan.ring.page_bytes,
-                                                  plan.ring.mapping(ring_))),
+      alias_(device.memory().slots_of(ring).alias(
+          std::ssize(plan.ring.pages) * plan.ring.page_bytes, plan.ring.mapping(ring_))),
       steps_(plan.launches.size()),
       layers_done_(loops.size()),
       chunks_done_(loops.size()),
@@ -130,7 +131,8 @@ void PassRunner::launch_loop(const PassLaunch& launch, Index step) {
                     .is_fused = std::ranges::none_of(loop.uses, &PassUse::wants_touches)};
   chunk.range[recorded.footprint->split_index] = launch.layers;
   std::vector<ViewBinding> bindings = checks_->bindings(launch);
-  for (std::size_t u = 0; u < bindings.size(); ++u) bindings[u].shift = shift_of(loop.uses[u].array);
+  for (std::size_t u = 0; u < bindings.size(); ++u)
+    bindings[u].shift = shift_of(loop.uses[u].array);
   metrics_->timeline.time(compute(), Track::compute, {recorded.stage.label, step}, 0, [&] {
     launch_bound(compute(), recorded.stage, chunk, std::move(bindings));
   });

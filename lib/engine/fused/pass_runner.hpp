@@ -48,7 +48,9 @@ class PassRunner final : public StepPipeline {
   [[nodiscard]] Index home_of(const PageRing::Page& page) const {
     return arrays_[page.array]->addresses().begin + page.offsets.begin;
   }
-  [[nodiscard]] Index slot_address(int slot) const { return ring_ + (slot * plan_->ring.page_bytes); }
+  [[nodiscard]] Index slot_address(int slot) const {
+    return ring_ + (slot * plan_->ring.page_bytes);
+  }
   /// The distance from an array's own addresses to those at which kernels reach it.
   [[nodiscard]] Index shift_of(int array) const;
 

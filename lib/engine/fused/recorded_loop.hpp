@@ -3,7 +3,7 @@
 
 #include <millrace/runtime/detail/executor_context.hpp>
 
-#include "engine/fused/loop_footprint.hpp"
+#include "engine/fused/footprint/loop_footprint.hpp"
 
 namespace millrace::detail {
 

@@ -1,4 +1,5 @@
-// Turns the tally of the owners' table on, reads it, and turns it off once it has counted an access.
+// Turns the tally of the owners' table on, reads it, and turns it off once it has counted an
+// access.
 #include "engine/fused/unseen_kernels.hpp"
 
 #include "backend/polling.hpp"

@@ -59,7 +59,8 @@ void note_uses(std::span<const PagedArray> arrays) {
 
 /// Runs the loop in a `PagedSweep`. Returns false, and runs nothing, if that is not possible.
 bool sweep(const ExecutorContext& context, const Stage& stage, std::span<PagedArray> arrays,
-           Device& device, LoopHistory::Entry& history, const SweepDriver& driver, CallMetrics& metrics) {
+           Device& device, LoopHistory::Entry& history, const SweepDriver& driver,
+           CallMetrics& metrics) {
   const auto lock = lock_executor(context);
   context.instance.fence();
   const PageLock::Exclusive alone(runtime().page_lock);
@@ -139,7 +140,8 @@ CallTransferStats run_paged(const ExecutorContext& context, const Stage& stage,
       (history.verdict != Verdict::untried && history.verdict != Verdict::uses_indices);
   const bool is_skipped = is_known && gains_nothing && ++history.unobserved_runs < unobserved_runs;
   CallMetrics metrics(context.options.trace);
-  if ((driver || (may_stream && !is_skipped)) && sweep(context, stage, arrays, *device, history, driver, metrics)) {
+  if ((driver || (may_stream && !is_skipped)) &&
+      sweep(context, stage, arrays, *device, history, driver, metrics)) {
     history.iterations = iterations;
     history.unobserved_runs = 0;
     // A callback could wait for other threads, so it must not run while the pages are locked.

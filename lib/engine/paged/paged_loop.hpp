@@ -19,8 +19,8 @@ bool may_meet_spilled_pages(const ExecutorContext* executor, const Loop& loop, c
 /// Observes what the first iterations of the stage touch, and streams the spilled pages that the
 /// others are expected to need. Kernels reach all other pages where they are. The stage has no
 /// windows. If it `holds_plain_memory` besides its Views, nothing is streamed.
-/// Returns what it has moved. If there is a `driver`, that runs the sweep, which is then made even if
-/// nothing can be streamed.
+/// Returns what it has moved. If there is a `driver`, that runs the sweep, which is then made even
+/// if nothing can be streamed.
 /// \throws AccessError if the body takes a plain pointer to an array while that is streamed.
 CallTransferStats run_paged(const ExecutorContext& context, const Stage& stage,
                             bool holds_plain_memory, const SweepDriver& driver = nullptr);

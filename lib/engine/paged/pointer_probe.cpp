@@ -91,13 +91,12 @@ PointerArithmeticProbe::PointerArithmeticProbe(RedirectedLoop& loop,
   download(false);
 }
 
-bool PointerArithmeticProbe::narrow_to(std::span<const Observation> seen) {
+bool PointerArithmeticProbe::narrow_to(std::span<const Observation> seen, bool may_skip) {
   for (std::size_t a = 0; a < arrays_.size(); ++a) {
     const PagedArray& array = arrays_[a];
     if (!needs_copy(array)) continue;
-    // Writes through a plain pointer would reach the array itself a second time. And a slice that
-    // skips an array, as a ghost layer does, says nothing about it.
-    if (seen[a].escaped || (array.sweeps && seen[a].accesses == 0)) return false;
+    // Writes through a plain pointer would reach the array itself a second time.
+    if (seen[a].escaped || (array.sweeps && seen[a].accesses == 0 && !may_skip)) return false;
     std::vector<Interval> touched;
     for (const Interval& cluster : seen[a].clusters) touched.push_back(array.addresses_of(cluster));
     for (Region& region : regions_) {
@@ -120,9 +119,9 @@ bool PointerArithmeticProbe::narrow_to(std::span<const Observation> seen) {
   return true;
 }
 
-LoopHistory::Verdict PointerArithmeticProbe::run(std::span<const Observation> seen) {
+LoopHistory::Verdict PointerArithmeticProbe::run(std::span<const Observation> seen, bool may_skip) {
   using Verdict = LoopHistory::Verdict;
-  if (!memory_ || !narrow_to(seen)) return Verdict::inconclusive;
+  if (!memory_ || !narrow_to(seen, may_skip)) return Verdict::inconclusive;
   // What the body writes through such a pointer would be written a second time.
   if (has_read_addresses(seen)) return Verdict::may_use_pointers;
   std::vector<AccessRules> rules(arrays_.size());

@@ -18,8 +18,9 @@ class PointerArithmeticProbe {
                          const Interval& layers, Device& device, const Queues& queues);
 
   /// Repeats the last launch, which has touched `seen`, on the copies. It changes none of the
-  /// arrays.
-  [[nodiscard]] LoopHistory::Verdict run(std::span<const Observation> seen);
+  /// arrays. A slice that skips an array, as a ghost layer does, says nothing about that, so it is
+  /// inconclusive unless it `may_skip`.
+  [[nodiscard]] LoopHistory::Verdict run(std::span<const Observation> seen, bool may_skip = false);
 
  private:
   /// Some addresses and their copy, which is followed by as many bytes of poison.
@@ -32,7 +33,7 @@ class PointerArithmeticProbe {
 
   /// Narrows the regions of footprints to what was indexed. Returns false if they do not cover
   /// that.
-  bool narrow_to(std::span<const Observation> seen);
+  bool narrow_to(std::span<const Observation> seen, bool may_skip);
   /// Whether the first elements that the slice has touched hold addresses that kernels can reach.
   [[nodiscard]] bool has_read_addresses(std::span<const Observation> seen) const;
   /// `before` has the first bytes of the memory, as they were before the repeated launch.

@@ -130,8 +130,8 @@ class RedirectedLoop {
   Checks checks_;
   std::vector<bool> has_touched_;
 
-  /// Both buffers hold the reduction's storage, a flag for each View that is checked, the tallies and
-  /// the tables, in this order. On a CPU, kernels use the pinned one.
+  /// Both buffers hold the reduction's storage, a flag for each View that is checked, the tallies
+  /// and the tables, in this order. On a CPU, kernels use the pinned one.
   Index flags_offset_;
   Index tallies_offset_;
   Index tallies_end_ = 0;

@@ -1,4 +1,5 @@
-// The polling loop that takes steps through their four phases, so that transfers and kernels overlap.
+// The polling loop that takes steps through their four phases, so that transfers and kernels
+// overlap.
 #pragma once
 
 #include "runtime/call_metrics.hpp"
@@ -7,15 +8,16 @@
 namespace millrace::detail {
 
 /// A step is admitted (uploads start), launched, checked (downloads start) and retired. The thread
-/// in `run_steps` starts each phase once it has seen the one before complete, so no data reaches the
-/// host until its kernels are known to have stayed within their windows.
+/// in `run_steps` starts each phase once it has seen the one before complete, so no data reaches
+/// the host until its kernels are known to have stayed within their windows.
 class StepPipeline {
  public:
   StepPipeline(const StepPipeline&) = delete;
   StepPipeline& operator=(const StepPipeline&) = delete;
 
  protected:
-  StepPipeline(const AnyExecutionSpace& instance, Index steps, Device& device, CallMetrics& metrics);
+  StepPipeline(const AnyExecutionSpace& instance, Index steps, Device& device,
+               CallMetrics& metrics);
   ~StepPipeline() = default;
 
   /// Each runs its phase for the next step if that is ready, and returns whether it did anything.

@@ -53,8 +53,9 @@ KOKKOS_FORCEINLINE_FUNCTION void tally_access(const Redirect& entry, std::uint64
   // Each access of a kernel has a copy of this code. Kokkos's atomics would double its size, and
   // with it the time to compile the kernel.
   asm volatile(
-      "red.global.max.u64 [%0], %1; red.global.max.u64 [%0+8], %2; red.global.add.u64 [%0+16], 1;" ::
-          "l"(tally), "l"(~address), "l"(address));
+      "red.global.max.u64 [%0], %1; red.global.max.u64 [%0+8], %2; red.global.add.u64 [%0+16], "
+      "1;" ::"l"(tally),
+      "l"(~address), "l"(address));
 #else
   Kokkos::atomic_max(&tally->not_lowest, ~address);
   Kokkos::atomic_max(&tally->highest, address);
@@ -78,7 +79,7 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t follow_redirects(const Redirect* entry
 }
 
 KOKKOS_FORCEINLINE_FUNCTION std::uint32_t* in_bounds_flag(const Redirect* table,
-                                                      const ExpectedOffsets& expected) {
+                                                          const ExpectedOffsets& expected) {
   // NOLINTNEXTLINE(performance-no-int-to-ptr)
   return reinterpret_cast<std::uint32_t*>(reinterpret_cast<std::intptr_t>(table) + expected.flag);
 }

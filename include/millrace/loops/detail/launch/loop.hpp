@@ -136,8 +136,8 @@ class Loop {
   Kind kind_;
 };
 
-/// A pointer to `loop` that calls `destroy(owner)` with its last copy. It is no template, since each
-/// type of `std::shared_ptr` takes long to compile.
+/// A pointer to `loop` that calls `destroy(owner)` with its last copy. It is no template, since
+/// each type of `std::shared_ptr` takes long to compile.
 [[nodiscard]] std::shared_ptr<const Loop> shared_loop(const Loop& loop, const void* owner,
                                                       void (*destroy)(const void*));
 

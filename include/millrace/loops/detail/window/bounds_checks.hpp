@@ -24,7 +24,8 @@ enum class Indexing : std::uint32_t {
   narrow,
   /// Accesses any index, and records without a branch whether it was out of bounds.
   deferred_check,
-  /// Like `direct`, but a millrace View computes 32-bit offsets, and checks that it expects them. It
+  /// Like `direct`, but a millrace View computes 32-bit offsets, and checks that it expects them.
+  /// It
   /// follows no redirects, so its table must lead each address to itself.
   fused,
 };

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "engine/fused/page_ring.hpp"
+#include "engine/fused/plan/page_ring.hpp"
 
 namespace millrace::detail {
 

@@ -7,7 +7,7 @@
 #include <typeindex>
 
 #include "engine/access/stage.hpp"
-#include "engine/fused/view_footprint.hpp"
+#include "engine/fused/footprint/view_footprint.hpp"
 
 namespace millrace::detail {
 
@@ -47,7 +47,9 @@ class FootprintCache {
     /// The most values of it that have given one footprint.
     std::size_t alike_values = 1;
 
-    [[nodiscard]] bool is_ignored() const { return alike_values >= (has_risen && has_fallen ? 12 : 4); }
+    [[nodiscard]] bool is_ignored() const {
+      return alike_values >= (has_risen && has_fallen ? 12 : 4);
+    }
   };
   /// The loops that differ only in their integers.
   struct Family {

@@ -1,5 +1,5 @@
 // Searches for the longest pass whose ring fits, and for its best number of steps.
-#include "engine/fused/pass_planner.hpp"
+#include "engine/fused/plan/pass_planner.hpp"
 
 #include <algorithm>
 #include <optional>
@@ -32,14 +32,17 @@ class StepSearch {
         style_(style),
         limits_(limits) {}
 
-  [[nodiscard]] bool fits() const { return with_steps(finest()).ring.bytes() <= limits_.ring_bytes; }
+  [[nodiscard]] bool fits() const {
+    return with_steps(finest()).ring.bytes() <= limits_.ring_bytes;
+  }
 
   [[nodiscard]] std::optional<PassPlan> best() const {
     std::optional<PassPlan> best;
-    for (Index steps = 1, worse = 0; worse < 2; steps = std::min(steps + ceil_div(steps, 3), finest())) {
+    for (Index steps = 1, worse = 0; worse < 2;
+         steps = std::min(steps + ceil_div(steps, 3), finest())) {
       PassPlan plan = with_steps(steps);
-      const bool is_better = plan.ring.bytes() <= limits_.ring_bytes &&
-                             (!best || plan.overhead < best->overhead);
+      const bool is_better =
+          plan.ring.bytes() <= limits_.ring_bytes && (!best || plan.overhead < best->overhead);
       worse = best && !is_better ? worse + 1 : 0;
       if (is_better) best = std::move(plan);
       if (steps == finest()) break;

@@ -1,5 +1,5 @@
 // Fits a footprint to observed slices, and presumes one for a View that they did not touch.
-#include "engine/fused/view_footprint.hpp"
+#include "engine/fused/footprint/view_footprint.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -100,7 +100,8 @@ void cover(ViewFootprint& footprint, std::span<const TouchedSlice> slices, Index
   if (is_new) footprint.reach = {usual, usual + 1};
   for (const TouchedSlice& slice : slices) {
     const Interval reach = reach_of(slice);
-    const Index shift = floor_div(usual - ((reach.begin + reach.end) / 2) + (span / 2), span) * span;
+    const Index shift =
+        floor_div(usual - ((reach.begin + reach.end) / 2) + (span / 2), span) * span;
     footprint.wraps = footprint.wraps || shift != 0 || slice.elements.begin < 0;
     footprint.reach = {std::min(footprint.reach.begin, reach.begin + shift),
                        std::max(footprint.reach.end, reach.end + shift)};

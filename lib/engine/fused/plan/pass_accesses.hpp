@@ -1,7 +1,7 @@
 // Works out how a pass treats each array: its margins, its checks, and whether it is streamed.
 #pragma once
 
-#include "engine/fused/pass_shape.hpp"
+#include "engine/fused/plan/pass_shape.hpp"
 
 namespace millrace::detail {
 

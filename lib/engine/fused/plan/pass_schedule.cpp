@@ -1,5 +1,5 @@
 // Advances recorded loops behind a front, each as far as the loops before it allow.
-#include "engine/fused/pass_schedule.hpp"
+#include "engine/fused/plan/pass_schedule.hpp"
 
 #include <algorithm>
 

@@ -1,5 +1,5 @@
 // Recognises a loop that has been observed before, and learns which of its integers do not matter.
-#include "engine/fused/loop_footprint.hpp"
+#include "engine/fused/footprint/loop_footprint.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -45,7 +45,8 @@ FootprintCache::Lookup FootprintCache::find(const Stage& stage) {
   for (std::size_t w = 0; w < integers.size(); ++w) {
     if (w == family.trends.size()) family.trends.push_back({integers[w]});
     Trend& trend = family.trends[w];
-    const auto change = static_cast<std::int32_t>(integers[w] - std::exchange(trend.last, integers[w]));
+    const auto change =
+        static_cast<std::int32_t>(integers[w] - std::exchange(trend.last, integers[w]));
     trend.has_risen = trend.has_risen || change > 0;
     trend.has_fallen = trend.has_fallen || change < 0;
   }

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "backend/virtual_memory.hpp"
-#include "engine/fused/pass_accesses.hpp"
-#include "engine/fused/pass_schedule.hpp"
+#include "engine/fused/plan/pass_accesses.hpp"
+#include "engine/fused/plan/pass_schedule.hpp"
 
 namespace millrace::detail {
 
-/// The *ring* is device memory in slots of one page. Kernels reach a streamed array through a second
-/// address range, in which each page is backed by its slot. Pages that are needed in different steps
-/// share a slot, so that mapping never changes, and no ghost cells are copied between slots.
+/// The *ring* is device memory in slots of one page. Kernels reach a streamed array through a
+/// second address range, in which each page is backed by its slot. Pages that are needed in
+/// different steps share a slot, so that mapping never changes, and no ghost cells are copied
+/// between slots.
 struct PageRing {
   struct Page {
     int array = 0;

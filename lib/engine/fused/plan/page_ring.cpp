@@ -1,5 +1,5 @@
 // Assigns the slots of a ring to pages, and reuses each slot as soon as its transfers allow.
-#include "engine/fused/page_ring.hpp"
+#include "engine/fused/plan/page_ring.hpp"
 
 #include <algorithm>
 #include <deque>
@@ -84,7 +84,8 @@ PageRing::PageRing(const PassShape& shape, std::span<const ArrayRole> roles,
     : page_bytes(bytes_of_page), steps(launches.size()) {
   std::vector<bool> may_revive(shape.arrays.size());
   for (const PassLoop& loop : shape.loops) {
-    for (const PassUse& use : loop.uses) may_revive[use.array] = may_revive[use.array] || use.wants_touches;
+    for (const PassUse& use : loop.uses)
+      may_revive[use.array] = may_revive[use.array] || use.wants_touches;
   }
   for (int a = 0; a < std::ssize(shape.arrays); ++a) {
     first_page.push_back(std::ssize(pages));

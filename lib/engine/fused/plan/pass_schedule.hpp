@@ -1,7 +1,7 @@
 // Says which layers each recorded loop runs in each step of a pass.
 #pragma once
 
-#include "engine/fused/pass_shape.hpp"
+#include "engine/fused/plan/pass_shape.hpp"
 
 namespace millrace::detail {
 
@@ -12,8 +12,8 @@ struct PassLaunch {
 
 /// Returns the launches of each step.
 ///
-/// A *front* crosses all regions in `steps` equal steps. In each step, every loop in turn runs up to
-/// the front, but stops short of what an earlier loop has yet to touch. So the loops lag behind
+/// A *front* crosses all regions in `steps` equal steps. In each step, every loop in turn runs up
+/// to the front, but stops short of what an earlier loop has yet to touch. So the loops lag behind
 /// each other as a chain's stages do. Their lags are not constants, because observed speeds are not
 /// exact and need not match.
 ///

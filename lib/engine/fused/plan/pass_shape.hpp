@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "core/interval_set.hpp"
-#include "engine/fused/view_footprint.hpp"
+#include "engine/fused/footprint/view_footprint.hpp"
 
 namespace millrace::detail {
 

@@ -1,5 +1,5 @@
 // Divides arrays into regions, adds margins to footprints, and follows discards through a pass.
-#include "engine/fused/pass_accesses.hpp"
+#include "engine/fused/plan/pass_accesses.hpp"
 
 #include <algorithm>
 #include <cmath>
