@@ -32,7 +32,10 @@ void compare_with_link(benchmark::State& state, double bytes, bool changes_all,
                        const std::function<void()>& loop) {
   const Link link;
   const double allowed = bytes - static_cast<double>(device_budget()) + (0.05 * bytes);
-  for (int r = 0; r < warm_ups; ++r) loop();
+  for (int r = 0; r < warm_ups; ++r) {
+    loop();
+    fence();  // Otherwise the loops would be fused.
+  }
   time_variants(state, {{"millrace", loop},
                         {"link", [&] { link.copy(allowed, changes_all ? allowed : 0); }}});
   count_traffic(state, bytes, loop);

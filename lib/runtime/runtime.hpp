@@ -18,7 +18,7 @@ namespace millrace::detail {
 class RecordedWork {
  public:
   /// Runs them all. `cause` tells the report what has needed their results.
-  virtual void run(std::string_view cause) = 0;
+  virtual void run(std::string_view cause, bool on_new_thread) = 0;
 
  protected:
   ~RecordedWork() = default;
@@ -99,8 +99,8 @@ inline bool any_loop_recorded() { return runtime().recorded_work != nullptr; }
 inline bool anything_mapped() { return runtime().tables.in_use != 0; }
 inline bool process_is_traced() { return runtime().trace.is_active(); }
 
-inline void run_recorded_loops(std::string_view cause) {
-  if (RecordedWork* const work = runtime().recorded_work) work->run(cause);
+inline void run_recorded_loops(std::string_view cause, bool on_new_thread = false) {
+  if (RecordedWork* const work = runtime().recorded_work) work->run(cause, on_new_thread);
 }
 
 /// Whether Kokkos is copying a body for a launch on this thread.

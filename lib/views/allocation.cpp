@@ -1,5 +1,4 @@
 // Allocates the array of a millrace View, and follows its copies, loans and discards.
-#include <future>
 #include <millrace/loops/detail/window/binding.hpp>
 #include <millrace/runtime/detail/erase_space.hpp>
 #include <millrace/views/budget.hpp>
@@ -136,10 +135,8 @@ Index finish_copy(ViewHandle& copy, const ViewUse& use) {
   if (kokkos_copies_a_body()) {
     if (use.allocation->is_recorded) {
       // A launch on this thread would turn Kokkos's reference counting back on too early.
-      const PageLock::Pause pause(runtime().page_lock);
-      std::async(std::launch::async, complete_loops_on, std::cref(*use.allocation),
-                 "a plain Kokkos loop on ")
-          .get();
+      run_recorded_loops("a plain Kokkos loop on " + named("View", label_of(*use.allocation)),
+                         true);
     }
     copy.redirects = nullptr;
     use.allocation->memory->heap().memory().review_if_due();

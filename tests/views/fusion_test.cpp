@@ -2,7 +2,6 @@
 #include "views/grid_loops.hpp"
 
 namespace millrace::test {
-namespace {
 
 /// Four fields under a budget of half their size, and the same fields as plain Views.
 struct FusedFields : OnOwnDevice {
@@ -105,6 +104,8 @@ struct CopyWithFarEnd {
     out(i, j) = k != last ? in(i, j) : (&in(i, j))[-last];
   }
 };
+
+namespace {
 
 boost::test_tools::predicate_result is_one_pass(const Report& report, std::size_t loops) {
   boost::test_tools::predicate_result result(report.passes.size() == 1 &&

@@ -5,7 +5,9 @@
 
 #include <algorithm>
 #include <exception>
+#include <future>
 #include <millrace/core/detail/text.hpp>
+#include <thread>
 #include <utility>
 
 #include "core/scope_exit.hpp"
@@ -30,7 +32,7 @@ const char* obstacle_in(const ViewUse& view, Device& device, bool on_host) {
   if (allocation.has_unseen_access) return "a kernel has used without a Kokkos launch copying it";
   if (on_host && !allocation.sees_all_access) return "was made before staging was turned on";
   if (view.may_hold_indices) return "may hold indices, as its elements are not real numbers";
-  if (offset_width_of({&view, 1}) == OffsetWidth::wide_views) return "has more than 2^32 elements";
+  if (offset_width_of({&view, 1}) == OffsetWidth::wide) return "has more than 2^32 elements";
   return nullptr;
 }
 
@@ -55,11 +57,20 @@ bool is_resident(const Stage& stage) {
       stage.views, [](const ViewUse& view) { return view.allocation->memory->spilled().empty(); });
 }
 
-/// One for the process, so that the loops of all threads keep their order.
+/// One for the process, so that the loops of all threads keep their order. Those of one pass all
+/// come from one thread, which gets its error.
 class LoopRecorder final : public RecordedWork {
  public:
+  /// An error in a loop that nothing has waited for ends the program here, and so is not lost.
+  void finish() {
+    failures_.clear();
+    run("Kokkos::finalize", false);
+    update_marks();
+  }
+
   void submit(const ExecutorContext& context, Stage stage, bool holds_plain_memory) {
     std::unique_lock lock = lock_queue();
+    if (thread_ != std::this_thread::get_id()) run_all("a loop of another thread");
     const AnyExecutionSpace instance = stage.loop->instance();
     const std::shared_ptr<Device> device = context.state->device(instance);
     if (!loops_.empty() && (device != device_ || !loops_.back().stage.loop->runs_on(instance)))
@@ -92,20 +103,49 @@ class LoopRecorder final : public RecordedWork {
 
   bool add_discard(const ViewUse& view) {
     const std::unique_lock lock = lock_queue();
-    if (view.allocation->is_recorded) loops_.back().discards.push_back(view);
-    return view.allocation->is_recorded;
+    const bool is_recorded = view.allocation->is_recorded && !loops_.empty();
+    if (is_recorded) loops_.back().discards.push_back(view);
+    return is_recorded;
   }
 
-  void run(std::string_view cause) override {
+  void run(std::string_view cause, bool on_new_thread) override {
     const std::unique_lock lock = lock_queue();
-    run_all(cause);
+    run_all(cause, on_new_thread);
   }
 
  private:
-  /// Whoever has the queue may be waiting to move pages.
+  /// Loops whose error another thread has got. Their arrays count as recorded until their own
+  /// thread has got it too.
+  struct Failure {
+    std::exception_ptr error;
+    std::vector<RecordedLoop> loops;
+  };
+
+  /// Throws the error of this thread's loops, if another thread has run them.
   std::unique_lock<std::recursive_mutex> lock_queue() {
-    const PageLock::Pause pause(runtime().page_lock);
-    return std::unique_lock(mutex_);
+    std::unique_lock lock(mutex_, std::defer_lock);
+    {
+      // Whoever has the queue may be waiting to move pages.
+      const PageLock::Pause pause(runtime().page_lock);
+      lock.lock();
+    }
+    if (const auto failure = failures_.extract(std::this_thread::get_id())) {
+      mark(failure.mapped().loops, false);
+      update_marks();
+      std::rethrow_exception(failure.mapped().error);
+    }
+    return lock;
+  }
+
+  static void mark(std::span<const RecordedLoop> loops, bool is_recorded) {
+    for (const RecordedLoop& recorded : loops) {
+      for (const ViewUse& view : recorded.stage.views) view.allocation->is_recorded = is_recorded;
+    }
+  }
+  void update_marks() {
+    mark(loops_, true);
+    for (const auto& [thread, failure] : failures_) mark(failure.loops, true);
+    runtime().recorded_work = loops_.empty() && failures_.empty() ? nullptr : this;
   }
 
   void add(const ExecutorContext& context, Stage stage, std::shared_ptr<LoopFootprint> footprint,
@@ -118,7 +158,8 @@ class LoopRecorder final : public RecordedWork {
     if (owner) stage.loop = owner.get();
     const RecordedLoop& added = loops_.emplace_back(
         RecordedLoop{context, std::move(owner), std::move(stage), std::move(footprint)});
-    for (const ViewUse& view : added.stage.views) view.allocation->is_recorded = true;
+    mark({&added, 1}, true);
+    thread_ = std::this_thread::get_id();
     device_ = device;
     runtime().recorded_work = this;
     if (is_reduction) return run_all("a reduction");
@@ -127,31 +168,43 @@ class LoopRecorder final : public RecordedWork {
   }
 
   /// If a pass throws, the loops after it are dropped, since their inputs are lost.
-  void run_all(std::string_view cause) {
+  void run_all(std::string_view cause, bool on_new_thread = false) {
     if (loops_.empty()) return;
     const std::vector<RecordedLoop> loops = std::exchange(loops_, {});
     const std::shared_ptr<Device> device = std::move(device_);
     const ScopeExit finish([&] {
-      for (const RecordedLoop& recorded : loops) {
-        for (const ViewUse& view : recorded.stage.views) view.allocation->is_recorded = false;
-      }
-      runtime().recorded_work = nullptr;
+      mark(loops, false);
+      update_marks();
     });
-    if (!loops.front().stage.loop->kind().has_result && unseen_kernels_.have_run(*device)) {
+    try {
+      const PageLock::Pause pause(runtime().page_lock);
+      std::async(on_new_thread ? std::launch::async : std::launch::deferred, [&] {
+        run_passes(loops, *device, cause);
+      }).get();
+    } catch (...) {
+      if (thread_ != std::this_thread::get_id())
+        failures_[thread_] = {std::current_exception(), loops};
+      throw;
+    }
+  }
+
+  void run_passes(std::span<const RecordedLoop> loops, Device& device, std::string_view cause) {
+    if (!loops.front().stage.loop->kind().has_result && unseen_kernels_.have_run(device)) {
       throw AccessError(fmt::format(
-          "a CUDA kernel, a Kokkos Graph or a View of Views has used an mr::View while {} had yet "
-          "to "
-          "run, so the results may be wrong; call mr::fence() before that kernel, or give it "
+          "a CUDA kernel, a Kokkos Graph or a View of Views has used an mr::View before {} had "
+          "run, "
+          "so the results may be wrong; call mr::fence() before that kernel, or give it "
           "mr::lend(v).view()",
           named("loop", loops.front().stage.label)));
     }
-    for (std::span rest = loops; !rest.empty();)
-      rest = rest.subspan(passes_.run_first(rest, *device, cause));
+    while (!loops.empty()) loops = loops.subspan(passes_.run_first(loops, device, cause));
   }
 
   std::recursive_mutex mutex_;
   std::vector<RecordedLoop> loops_;
   std::shared_ptr<Device> device_;
+  std::thread::id thread_;
+  std::map<std::thread::id, Failure> failures_;
   FootprintCache footprints_;
   PassExecutor passes_;
   UnseenKernels unseen_kernels_;
@@ -159,9 +212,9 @@ class LoopRecorder final : public RecordedWork {
 
 LoopRecorder& recorder() {
   static LoopRecorder* const the_recorder = [] {
-    // An error in a loop that nothing has waited for ends the program here, and so is not lost.
-    runtime().at_finalize([] { run_recorded_loops("Kokkos::finalize"); });
-    return new LoopRecorder;
+    auto* const made = new LoopRecorder;
+    runtime().at_finalize([made] { made->finish(); });
+    return made;
   }();
   return *the_recorder;
 }

@@ -23,6 +23,7 @@ PassChecks::PassChecks(const PassPlan& plan, std::span<const RecordedLoop> loops
   for (const PassLoop& loop : plan.shape.loops)
     first_use_.push_back(first_use_.back() + std::ssize(loop.uses));
   is_surprise_.resize(first_use_.back());
+  has_strayed_.resize(first_use_.back());
   // An array starts at a multiple of `allocation_alignment`, so no other lies in its padding.
   const auto watched_bytes = [&](std::size_t a) {
     return plan.roles[a].is_watched ? round_up(arrays[a]->addresses().size(), 16) : 0;
@@ -116,11 +117,15 @@ void PassChecks::check_step(Index step, std::span<IntervalSet> dead) {
       const PassUse& use = uses[u];
       const bool has_strayed = record->is_in_bounds == 0;
       if (!has_strayed && record->touches.count == 0) continue;
-      if (has_strayed &&
-          (!use.is(ViewFootprint::Kind::untouched) || plan_->roles[use.array].is_streamed)) {
+      const ArrayRole& role = plan_->roles[use.array];
+      // For these, `check_pass` can tell whether the order of the loops has mattered.
+      const bool may_be_harmless =
+          role.is_watched || (use.is(ViewFootprint::Kind::untouched) && !role.is_streamed);
+      if (has_strayed && !may_be_harmless) {
         refuse(l, u, "used other indices than it did when it was observed");
       }
       is_surprise_[first_use_[l] + as_index(u)] = true;
+      if (has_strayed) has_strayed_[first_use_[l] + as_index(u)] = true;
       if (use.writable) dead[use.array].remove(use.offsets);
     }
   }
@@ -138,9 +143,9 @@ void PassChecks::check_pass() const {
   for (int l = 0; l < std::ssize(plan_->shape.loops); ++l) {
     const std::vector<PassUse>& uses = plan_->shape.loops[l].uses;
     for (std::size_t u = 0; u < uses.size(); ++u) {
-      const bool is_new = uses[u].is(ViewFootprint::Kind::untouched);
-      if (!is_new || is_surprise_[first_use_[l] + as_index(u)])
-        touchers[uses[u].array].push_back({l, u, is_new, uses[u].only_reads()});
+      const bool has_strayed = has_strayed_[first_use_[l] + as_index(u)];
+      if (has_strayed || !uses[u].is(ViewFootprint::Kind::untouched))
+        touchers[uses[u].array].push_back({l, u, has_strayed, uses[u].only_reads()});
     }
   }
   for (const std::vector<Toucher>& all : touchers) {
@@ -150,7 +155,7 @@ void PassChecks::check_pass() const {
       for (const Toucher& other : all) {
         if (other.loop == one.loop || (!has_changed && !one.is_unordered)) continue;
         if (one.is_unordered && (has_changed || may_have_changed(other.loop, other.use)))
-          refuse(one.loop, one.use, "accessed it, which it did not when it was observed");
+          refuse(one.loop, one.use, "accessed elements that it did not when it was observed");
         if (has_changed && other.only_reads)
           refuse(one.loop, one.use, "changed it, which it did not when it was observed");
       }

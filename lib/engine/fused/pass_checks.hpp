@@ -62,8 +62,10 @@ class PassChecks {
   std::span<ViewMemory* const> arrays_;
   /// For each loop, the index of its first use among all, and then their number.
   std::vector<Index> first_use_;
-  /// For each use, whether it has touched its View though it had never been seen to.
+  /// For each use, whether it has touched its View though it had never been seen to, and whether it
+  /// has left its footprint.
   std::vector<bool> is_surprise_;
+  std::vector<bool> has_strayed_;
   Index records_offset_ = 0;
   /// For each array, the copy from it to its place in the block if it is watched.
   std::vector<Copy> watched_;

@@ -22,13 +22,25 @@ std::byte poison_at(Index address) {
   return std::as_bytes(std::span(poison_words))[address % poison_period];
 }
 
+/// Fills `addresses` with copies of their first `period` bytes.
+void repeat_start(const Interval& addresses, Index period) {
+  std::byte* const first = pointer_to(addresses.begin);
+  for (Index done = period; done < addresses.size(); done *= 2)
+    std::memcpy(first + done, first, std::min(done, addresses.size() - done));
+}
+
+bool repeats_start(const Interval& addresses, Index period) {
+  const std::byte* const first = pointer_to(addresses.begin);
+  return addresses.size() <= period ||
+         std::memcmp(first, first + period, addresses.size() - period) == 0;
+}
+
 void fill_with_poison(const Interval& addresses) {
   std::byte* const first = pointer_to(addresses.begin);
   const Index size = addresses.size();
   for (Index at = 0; at < std::min(poison_period, size); ++at)
     first[at] = poison_at(addresses.begin + at);
-  for (Index done = poison_period; done < size; done *= 2)
-    std::memcpy(first + done, first, std::min(done, size - done));
+  repeat_start(addresses, poison_period);
 }
 
 bool is_poison(const Interval& addresses) {
@@ -37,8 +49,7 @@ bool is_poison(const Interval& addresses) {
   for (Index at = 0; at < std::min(poison_period, size); ++at) {
     if (first[at] != poison_at(addresses.begin + at)) return false;
   }
-  return size <= poison_period ||
-         std::memcmp(first, first + poison_period, size - poison_period) == 0;
+  return repeats_start(addresses, poison_period);
 }
 
 /// Fills the elements next to a copy. Those that are not real numbers may be indices or the bounds
@@ -50,8 +61,8 @@ void fill_margin(const Interval& margin, const PagedArray& array, const std::byt
   if (array.is_real)
     value =
         array.element_bytes == sizeof(float) ? static_cast<const void*>(&float_nan) : &double_nan;
-  for (Index at = margin.begin; at < margin.end; at += array.element_bytes)
-    std::memcpy(pointer_to(at), value, array.element_bytes);
+  std::memcpy(pointer_to(margin.begin), value, array.element_bytes);
+  repeat_start(margin, array.element_bytes);
 }
 
 /// An array that is only read, and is never streamed, serves the probe where it is.
@@ -109,9 +120,14 @@ bool PointerArithmeticProbe::narrow_to(std::span<const Observation> seen, bool m
       if (!array.sweeps || used.empty()) continue;
       const Index copy = region.copy + used.begin - region.addresses.begin;
       const Index end = copy + used.size();
-      fill_margin({region.copy, copy}, array, pointer_to(copy));
-      fill_margin({end, region.copy + region.addresses.size()}, array,
-                  pointer_to(end - array.element_bytes));
+      const auto add_margin = [&](const Interval& margin, Index nearest) {
+        if (margin.empty()) return;
+        fill_margin(margin, array, pointer_to(nearest));
+        margins_.push_back(
+            {margin, {pointer_to(margin.begin), pointer_to(margin.begin + array.element_bytes)}});
+      };
+      add_margin({region.copy, copy}, copy);
+      add_margin({end, region.copy + region.addresses.size()}, end - array.element_bytes);
       region = {a, used, copy};
     }
     if (!touched.empty()) return false;
@@ -135,11 +151,9 @@ LoopHistory::Verdict PointerArithmeticProbe::run(std::span<const Observation> se
     rules[a].tally = AccessRules::Tally::flag;
     rules[a].dummy = memory_->inner.end + memory_->shift;
   }
-  const std::vector<std::byte> before(pointer_to(memory_->inner.begin),
-                                      pointer_to(memory_->inner.begin + bytes_));
   loop_->repeat(*queues_->compute, rules, pointer_to(regions_.front().copy + memory_->shift));
   wait_for(*queues_->compute);
-  if (has_written_outside(before)) return Verdict::writes_through_pointers;
+  if (has_written_outside()) return Verdict::writes_through_pointers;
   for (std::size_t a = 0; a < arrays_.size(); ++a) {
     if (needs_copy(arrays_[a]) && loop_->has_unexpected_access(a)) return Verdict::may_use_pointers;
   }
@@ -178,19 +192,18 @@ bool PointerArithmeticProbe::has_read_addresses(std::span<const Observation> see
   return false;
 }
 
-bool PointerArithmeticProbe::has_written_outside(std::span<const std::byte> before) const {
-  const Interval inner = memory_->inner;
-  const auto has_changed = [&](const Interval& gap) {
-    return std::memcmp(pointer_to(gap.begin), before.data() + (gap.begin - inner.begin),
-                       gap.size()) != 0;
-  };
-  Index checked = inner.begin;
-  for (const Region& region : regions_) {
-    if (has_changed({checked, region.copy})) return true;
-    checked = region.copy + region.addresses.size();
+bool PointerArithmeticProbe::has_written_outside() const {
+  IntervalSet used;
+  for (const Region& region : regions_)
+    used.add({region.copy, region.copy + region.addresses.size()});
+  for (const auto& [addresses, element] : margins_) {
+    used.add(addresses);
+    if (std::memcmp(pointer_to(addresses.begin), element.data(), element.size()) != 0 ||
+        !repeats_start(addresses, std::ssize(element))) {
+      return true;
+    }
   }
-  const Index end = inner.begin + std::ssize(before);
-  return has_changed({checked, end}) || !is_poison({end, inner.end}) ||
+  return !std::ranges::all_of(used.gaps_within(memory_->inner), is_poison) ||
          !is_poison(memory_->guard_block);
 }
 

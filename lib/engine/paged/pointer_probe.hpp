@@ -36,8 +36,7 @@ class PointerArithmeticProbe {
   bool narrow_to(std::span<const Observation> seen, bool may_skip);
   /// Whether the first elements that the slice has touched hold addresses that kernels can reach.
   [[nodiscard]] bool has_read_addresses(std::span<const Observation> seen) const;
-  /// `before` has the first bytes of the memory, as they were before the repeated launch.
-  [[nodiscard]] bool has_written_outside(std::span<const std::byte> before) const;
+  [[nodiscard]] bool has_written_outside() const;
   [[nodiscard]] bool is_writable(const Region& region) const {
     return region.array == arrays_.size() || arrays_[region.array].writable;
   }
@@ -51,6 +50,8 @@ class PointerArithmeticProbe {
   /// Null if the probe cannot be made.
   std::shared_ptr<const MemoryBetweenBlocks> memory_;
   std::vector<Region> regions_;
+  /// The addresses beside narrowed regions, each with the element that fills it.
+  std::vector<std::pair<Interval, std::vector<std::byte>>> margins_;
   /// The regions lie in so many of its first bytes.
   Index bytes_ = 0;
 };

@@ -14,9 +14,6 @@
 namespace millrace::detail {
 namespace {
 
-/// A launch that is checked has at most this share of the loop's layers in each part.
-constexpr Index checked_parts = 32;
-
 class ViewBinder final : public WindowVisitor {
  public:
   ViewBinder(const Stage& stage, std::span<const ViewBinding> bindings)
@@ -124,9 +121,7 @@ void RedirectedLoop::launch(Queue& compute, int index, Index end,
   end = std::min(end, rest_[index].end);
   // A slice that is observed stays whole, so that a probe can repeat it.
   const bool is_observed = rules.front().tally == AccessRules::Tally::footprint;
-  const Index most = is_checked && index == checks_.index && !is_observed
-                         ? ceil_div(stage_->iterations.box[index].size(), checked_parts)
-                         : huge;
+  const Index most = is_checked && index == checks_.index && !is_observed ? checks_.layers : huge;
   ChunkLaunch chunk = last_launch_;
   chunk.storage = on_device_;
   do {

@@ -87,8 +87,10 @@ class RedirectedLoop {
 
   /// What launches verify, beside what their rules record.
   struct Checks {
-    /// Launches along this index are divided, so that each part expects a narrow range.
+    /// Launches along this index are divided into parts of so many layers, so that each expects a
+    /// narrow range.
     int index = 0;
+    Index layers = 1;
     /// The offsets that a View of the stage is expected to have in some layers.
     std::function<ExpectedOffsets(std::size_t view, const Interval& layers)> expected = nullptr;
     /// For each array, whether to find out if it is touched at all.

@@ -73,9 +73,8 @@ KOKKOS_FORCEINLINE_FUNCTION std::uint64_t follow_redirects(const Redirect* entry
 #pragma unroll 1
 #endif
   while (address - entry->begin > entry->last) ++entry;
-  const std::uint64_t place = (address & entry->kept_bits) + entry->shift;
   tally_access(*entry, address);
-  return place;
+  return (address & entry->kept_bits) + entry->shift;
 }
 
 KOKKOS_FORCEINLINE_FUNCTION std::uint32_t* in_bounds_flag(const Redirect* table,

@@ -26,32 +26,50 @@ using Verdict = LoopHistory::Verdict;
 /// predicted.
 enum class Place : std::uint8_t { other, interior, end };
 
+/// How far the layers between the slices may reach beyond what the first slices predict. So few
+/// slices give only an estimate of the speed, unless that is one layer of the View.
+Index tolerance(const ViewFootprint& estimate, const ViewUse& view) {
+  const bool is_exact =
+      view.layer_elements > 1 && estimate.speed == static_cast<double>(view.layer_elements);
+  return (is_exact ? 0 : span_of(view) / 16) + (2 * view.layer_elements);
+}
+
 class Survey {
  public:
   Survey(const Stage& stage, PagedSweep& sweep, const LoopFootprint* earlier)
-      : stage_(&stage), sweep_(&sweep), earlier_(earlier), slices_(no_slices(0)) {}
+      : stage_(&stage),
+        sweep_(&sweep),
+        earlier_(earlier),
+        slices_(no_slices(0)),
+        touched_elsewhere_(sweep.arrays().size()) {}
 
   LoopFootprint run(LoopHistory::Entry& history) {
     const std::vector<std::vector<std::byte>> before = read_tables();
     observe_head(history.split_index);
-    std::vector<bool> touched_between;
     if (!sweep_->loop().rest().empty()) {
       history.split_index = result_.split_index;
-      if (verdict_ == Verdict::uses_indices) history.verdict = verdict_;
-      touched_between = run_rest(history);
+      if (verdict_ == Verdict::uses_indices && narrows_tables_) history.verdict = verdict_;
+      run_rest(history);
     }
-    result_.views = slices_.conclude(touched_between);
+    result_.views = slices_.conclude(touched_elsewhere_);
     const std::vector<std::vector<std::byte>> after = read_tables();
     const bool is_cut = result_.split_index < stage_->iterations.rank;
     for (std::size_t v = 0; v < views().size(); ++v) {
       ViewFootprint& footprint = result_.views[v];
       if (footprint.kind != ViewFootprint::Kind::observed) continue;
       if (is_cut && slices_.is_wide(v, footprint.reach)) refuse_irregular(v);
-      // A buffer that a loop fills with zeros is unchanged too.
-      const bool may_be_buffer =
-          footprint.speed != 0 && views()[v].writable &&
+      if (footprint.is_table && !narrows_tables_) {
+        footprint.speed = 0;
+        footprint.reach = {0, span_of(views()[v])};
+      }
+      // A loop may write the values that a table has. That is likely for a loop of a few
+      // iterations, and for a table of zeros that is a buffer or has few of its elements set.
+      const bool is_zero =
           std::ranges::all_of(after[v], [](std::byte byte) { return byte == std::byte{0}; });
-      footprint.seems_read_only = footprint.is_table && before[v] == after[v] && !may_be_buffer;
+      const bool may_write =
+          views()[v].writable &&
+          (!is_cut || (is_zero && (footprint.speed != 0 || !slices_.is_regular(v))));
+      footprint.seems_read_only = footprint.is_table && before[v] == after[v] && !may_write;
     }
     judge_pointers();
     return std::move(result_);
@@ -102,7 +120,13 @@ class Survey {
       slices_ = no_slices(index);
       if (index == rank) observe(1, Place::other);
       if (index == rank || observe_first_layers(index == candidates.back())) return;
+      note_touches(slices_.touched_arrays());
     }
+  }
+
+  void note_touches(const std::vector<bool>& touched) {
+    for (std::size_t a = 0; a < touched.size(); ++a)
+      touched_elsewhere_[a] = touched_elsewhere_[a] || touched[a];
   }
 
   bool observe_first_layers(bool is_last_resort) {
@@ -130,12 +154,12 @@ class Survey {
                                   earlier_->unprobed_clusters.size() == sweep_->arrays().size();
     std::vector<PagedArray> probed;
     if (is_open && was_seen_earlier) {
-      probed = slices_.for_probe(earlier_->unprobed_clusters, 0);
+      probed = slices_.for_probe(earlier_->unprobed_clusters, 0, narrows_tables_);
       place = Place::interior;
     } else if (is_open && place == Place::interior) {
-      probed = slices_.for_probe(last_clusters_, layers.size());
+      probed = slices_.for_probe(last_clusters_, layers.size(), narrows_tables_);
     } else if (place == Place::end && (is_open || verdict_ == Verdict::uses_indices)) {
-      probed = slices_.for_probe(slices_.likely_clusters(layers), 0);
+      probed = slices_.for_probe(slices_.likely_clusters(layers), 0, false);
     }
     std::optional<PointerArithmeticProbe> probe;
     if (std::ranges::any_of(probed, &PagedArray::sweeps))
@@ -143,9 +167,13 @@ class Survey {
     const Index iterations = sweep_->loop().rest().volume() / rest().size() * layers.size();
     const std::vector<Observation> seen = sweep_->observe_slice(result_.split_index, layers.size());
     const Verdict verdict = probe ? probe->run(seen, place == Place::end) : Verdict::inconclusive;
-    if (verdict != Verdict::inconclusive &&
-        (place != Place::end || verdict != Verdict::uses_indices))
+    const bool has_failed = verdict != Verdict::inconclusive && verdict != Verdict::uses_indices;
+    if (has_failed && place == Place::interior && narrows_tables_) {
+      // The pointers may stay within a table, which can then count as touched throughout.
+      narrows_tables_ = false;
+    } else if (has_failed || (verdict == Verdict::uses_indices && place == Place::interior)) {
       verdict_ = verdict;
+    }
 
     for (std::size_t v = 0; v < views().size(); ++v) {
       if (seen[slices_.array_of(v)].escaped) refuse(v, "it calls data() or view() of ", "");
@@ -160,21 +188,25 @@ class Survey {
     return has_touched;
   }
 
-  /// Returns for each array whether the layers before the last slices have touched it.
-  std::vector<bool> run_rest(LoopHistory::Entry& history) {
+  void run_rest(LoopHistory::Entry& history) {
     RedirectedLoop& loop = sweep_->loop();
     const Index skipped = skipped_layers_ <= all_layers().size() / 8 ? skipped_layers_ : 0;
     loop.hold_back(result_.split_index,
                    std::min(rest().size(), skipped + (tail_slices * thickness_)));
     std::vector<ViewFootprint> roughly = slices_.estimate();
-    RedirectedLoop::Checks checks{.index = result_.split_index};
+    // A stray access is found only if it leaves its part, but each part must fill the device.
+    const Index least_iterations = sweep_->device().backend().pages().granularity() / 32;
+    const Index parts =
+        stage_->iterations.league
+            ? 32
+            : std::clamp<Index>(stage_->iterations.box.volume() / least_iterations, 32, 1024);
+    RedirectedLoop::Checks checks{.index = result_.split_index,
+                                  .layers = ceil_div(all_layers().size(), parts)};
     checks.wants_touches.assign(sweep_->arrays().size(), true);
     for (std::size_t v = 0; v < views().size(); ++v) {
       if (roughly[v].kind == ViewFootprint::Kind::observed)
         checks.wants_touches[slices_.array_of(v)] = false;
-      // So few slices give only an estimate of the speed.
-      roughly[v].reach =
-          roughly[v].reach.grown((span_of(views()[v]) / 16) + (2 * views()[v].layer_elements));
+      roughly[v].reach = roughly[v].reach.grown(tolerance(roughly[v], views()[v]));
     }
     checks.expected = [&](std::size_t v, const Interval& layers) {
       return slices_.is_table(v) ? ExpectedOffsets{}
@@ -189,7 +221,7 @@ class Survey {
     loop.release_held_layers();
     while (!loop.rest().empty())
       observe(thickness_, rest().size() <= skipped + thickness_ ? Place::end : Place::other);
-    return found.has_touched;
+    note_touches(found.has_touched);
   }
 
   void judge_pointers() {
@@ -198,6 +230,9 @@ class Survey {
     result_.failed_probes = (earlier_ != nullptr ? earlier_->failed_probes : 0) + 1;
     if (verdict_ == Verdict::untried && result_.failed_probes < most_failed_probes) {
       result_.is_stale = true;
+    } else if (verdict_ == Verdict::untried) {
+      result_.obstacle =
+          "its accesses lie too far apart, or change too much, to be probed for pointers";
     } else {
       result_.obstacle =
           "it may go from one element to another by address, or depend on the order of threads";
@@ -208,6 +243,8 @@ class Survey {
   PagedSweep* sweep_;
   const LoopFootprint* earlier_;
   ObservedSlices slices_;
+  std::vector<bool> touched_elsewhere_;
+  bool narrows_tables_ = true;
   Index thickness_ = 1;
   Index skipped_layers_ = 0;
   ClustersByArray last_clusters_;

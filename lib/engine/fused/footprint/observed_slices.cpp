@@ -46,6 +46,13 @@ bool ObservedSlices::add(const Interval& layers, Index iterations,
   return has_touched;
 }
 
+std::vector<bool> ObservedSlices::touched_arrays() const {
+  std::vector<bool> touched(arrays_.size());
+  for (const ViewSlices& view : views_)
+    touched[view.array] = touched[view.array] || !view.slices.empty();
+  return touched;
+}
+
 bool ObservedSlices::is_wide(std::size_t view, const Interval& elements) const {
   const ViewUse& use = *views_[view].use;
   return !is_table(view) && elements.size() > span_of(use) / 2 &&
@@ -92,14 +99,13 @@ std::vector<ViewFootprint> ObservedSlices::estimate() const {
 }
 
 std::vector<ViewFootprint> ObservedSlices::conclude(
-    const std::vector<bool>& touched_between) const {
+    const std::vector<bool>& touched_elsewhere) const {
   using Kind = ViewFootprint::Kind;
   std::vector<ViewFootprint> footprints = estimate();
   for (std::size_t v = 0; v < views_.size(); ++v) {
     const ViewSlices& view = views_[v];
     ViewFootprint& footprint = footprints[v];
-    const bool was_touched =
-        !view.slices.empty() || (!touched_between.empty() && touched_between[view.array]);
+    const bool was_touched = !view.slices.empty() || touched_elsewhere[view.array];
     if (was_touched && view.is_table && !shows_speed(view))
       footprint.reach = {0, span_of(*view.use)};
     if (was_touched && (view.is_table || footprint.kind == Kind::presumed))
@@ -134,17 +140,18 @@ ClustersByArray ObservedSlices::likely_clusters(const Interval& layers) const {
   return clusters;
 }
 
-std::vector<PagedArray> ObservedSlices::for_probe(const ClustersByArray& clusters,
-                                                  Index distance) const {
+std::vector<PagedArray> ObservedSlices::for_probe(const ClustersByArray& clusters, Index distance,
+                                                  bool narrows_tables) const {
   if (is_cut_ && has_wide_slice()) return {};
   std::vector arrays(arrays_.begin(), arrays_.end());
   std::vector<IntervalSet> expected(arrays.size());
   for (const ViewSlices& view : views_) {
     // The probe copies the footprints of an array that sweeps, and all of any other that costs.
     PagedArray& array = arrays[view.array];
-    array.sweeps = !view.is_table && !clusters[view.array].empty();
+    array.sweeps = (narrows_tables || !view.is_table) && !clusters[view.array].empty();
     array.link_bytes = view.is_table || array.sweeps ? 1 : 0;
-    if (!array.sweeps) continue;
+    if (view.is_table) expected[view.array].add({0, huge});
+    if (!array.sweeps || view.is_table) continue;
     const double speed = view.slices.empty() ? 0 : speed_of(view.slices, *view.use);
     const auto shift = static_cast<Index>(speed * static_cast<double>(distance));
     const Index slack = std::max(view.use->layer_elements, std::abs(shift)) + edge_tolerance;

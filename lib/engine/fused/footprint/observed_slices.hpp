@@ -20,22 +20,28 @@ class ObservedSlices {
 
   [[nodiscard]] std::size_t array_of(std::size_t view) const { return views_[view].array; }
   [[nodiscard]] bool is_table(std::size_t view) const { return views_[view].is_table; }
+  /// Whether so many slices have touched the View that they show its speed.
+  [[nodiscard]] bool is_regular(std::size_t view) const { return shows_speed(views_[view]); }
+  /// Whether the slices have touched each array.
+  [[nodiscard]] std::vector<bool> touched_arrays() const;
   /// Whether `elements` are too much of a View for the loop to be cut along it.
   [[nodiscard]] bool is_wide(std::size_t view, const Interval& elements) const;
   [[nodiscard]] bool has_wide_slice() const;
 
   /// The footprints that the slices so far suggest.
   [[nodiscard]] std::vector<ViewFootprint> estimate() const;
-  /// The footprints of the whole loop. `touched_between` is empty, or says for each array whether
-  /// the layers between the slices have touched it.
-  [[nodiscard]] std::vector<ViewFootprint> conclude(const std::vector<bool>& touched_between) const;
+  /// The footprints of the whole loop. `touched_elsewhere` says for each array whether iterations
+  /// outside the slices have touched it.
+  [[nodiscard]] std::vector<ViewFootprint> conclude(
+      const std::vector<bool>& touched_elsewhere) const;
 
   /// What some layers at an end of the loop are likely to touch.
   [[nodiscard]] ClustersByArray likely_clusters(const Interval& layers) const;
   /// The arrays as a `PointerArithmeticProbe` needs them, for the slice that comes `distance`
   /// layers after one that touches `clusters`. There are none if the probe would copy too much.
-  [[nodiscard]] std::vector<PagedArray> for_probe(const ClustersByArray& clusters,
-                                                  Index distance) const;
+  /// Unless it `narrows_tables`, it does not see pointers within those.
+  [[nodiscard]] std::vector<PagedArray> for_probe(const ClustersByArray& clusters, Index distance,
+                                                  bool narrows_tables) const;
 
  private:
   struct ViewSlices {

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "core/arithmetic.hpp"
 
@@ -29,6 +30,23 @@ double weighted_median(std::vector<Vote> votes) {
     if (rest <= 0) return vote.value;
   }
   return 0;
+}
+
+/// Each edge of each pair of slices votes, if they are at most `most_apart` slices apart. Distant
+/// pairs count more, unless only neighbours vote.
+double median_speed(std::span<const TouchedSlice> slices, std::size_t most_apart) {
+  std::vector<Vote> votes;
+  for (std::size_t s = 0; s < slices.size(); ++s) {
+    const TouchedSlice& a = slices[s];
+    for (const TouchedSlice& b : slices.subspan(s + 1) | std::views::take(most_apart)) {
+      const double begins = real(b.layers.begin - a.layers.begin);
+      const double ends = real(b.layers.end - a.layers.end);
+      const double weight = most_apart > 1 ? begins : 1;
+      votes.push_back({real(b.elements.begin - a.elements.begin) / begins, weight});
+      votes.push_back({real(b.elements.end - a.elements.end) / ends, weight});
+    }
+  }
+  return weighted_median(std::move(votes));
 }
 
 }  // namespace
@@ -66,17 +84,20 @@ Interval cyclic_hull(std::span<const Interval> clusters, Index span) {
 }
 
 double speed_of(std::span<const TouchedSlice> slices, const ViewUse& view) {
-  // Each edge of each pair of slices votes, and distant pairs count more.
-  std::vector<Vote> votes;
-  for (auto a = slices.begin(); a != slices.end(); ++a) {
-    for (auto b = a + 1; b != slices.end(); ++b) {
-      const double begins = real(b->layers.begin - a->layers.begin);
-      const double ends = real(b->layers.end - a->layers.end);
-      votes.push_back({real(b->elements.begin - a->elements.begin) / begins, begins});
-      votes.push_back({real(b->elements.end - a->elements.end) / ends, ends});
-    }
+  // A slice at a periodic boundary may lie a period away from where its neighbours lead.
+  const double rough = median_speed(slices, 1);
+  const Index span = span_of(view);
+  std::vector unwrapped(slices.begin(), slices.end());
+  for (std::size_t s = 1; s < unwrapped.size(); ++s) {
+    const TouchedSlice& before = unwrapped[s - 1];
+    Interval& own = unwrapped[s].elements;
+    const auto moved =
+        static_cast<Index>(rough * real(unwrapped[s].layers.begin - before.layers.begin));
+    const Index shift =
+        floor_div(before.elements.begin + moved - own.begin + (span / 2), span) * span;
+    own = {own.begin + shift, own.end + shift};
   }
-  const double speed = weighted_median(std::move(votes));
+  const double speed = median_speed(unwrapped, slices.size());
   // An upwind branch can shift a slice by a layer, which must not pass for another speed.
   const double layer = real(view.layer_elements);
   const double distance = real(slices.back().layers.begin - slices.front().layers.begin);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
 #include "core/arithmetic.hpp"
 #include "engine/paged/footprint.hpp"
@@ -28,24 +29,61 @@ void find_regions(PassShape& shape, std::vector<HeldUse> uses) {
 }
 
 /// The elements of a row or a plane, as far as one use shows them.
-Index layer_of(const PassUse& use) {
+Index layer_of(const PassUse& use, bool guesses_planes) {
   const ViewFootprint& footprint = use.footprint;
   if (use.layer_elements > 1) return use.layer_elements;
   const auto speed = static_cast<Index>(std::ceil(std::abs(footprint.speed)));
   if (footprint.is_table || speed > 2) return std::max<Index>(speed, 1);
-  // A flat loop shows its rows only if it reaches into the next one. Otherwise they are guessed.
-  return std::max(speed > 0 ? footprint.reach.size() / 2 : 0,
-                  static_cast<Index>(std::sqrt(static_cast<double>(use.span()))));
+  // A flat loop shows its rows only if it reaches into the next one. Otherwise they are guessed,
+  // so that a few of them cover a row of a square, or a plane of a cube.
+  return std::max(
+      speed > 0 ? footprint.reach.size() / 2 : 0,
+      static_cast<Index>(std::pow(static_cast<double>(use.span()), guesses_planes ? 0.625 : 0.5)));
 }
 
-void add_margins(std::span<const HeldUse> uses, Index margin) {
-  Index layer_bytes = 0;
-  bool has_writer = false;
+bool sweeps(const PassLoop& loop) {
+  return std::ranges::any_of(loop.uses, [&](const PassUse& use) {
+    return !use.footprint.is_table && use.footprint.speed != 0 &&
+           use.footprint.over(loop.layers).size() > use.span() / 8;
+  });
+}
+
+/// Only a loop that reads the same elements in each chunk has to count as a reader of a table.
+void order_doubtful_uses(std::span<const HeldUse> uses) {
   for (const auto& [use, loop] : uses) {
-    if (use->is(ViewFootprint::Kind::untouched)) continue;
-    layer_bytes = std::max(layer_bytes, layer_of(*use) * use->element_bytes);
-    has_writer = has_writer || !use->only_reads();
+    ViewFootprint& footprint = use->footprint;
+    if (footprint.speed != 0 || !sweeps(*loop)) footprint.seems_read_only = false;
+    if (!use->is(ViewFootprint::Kind::untouched) || !sweeps(*loop)) continue;
+    const ViewUse shape{.addresses = use->offsets,
+                        .element_bytes = use->element_bytes,
+                        .layer_elements = use->layer_elements};
+    footprint = presume_from_range(shape, loop->layers);
+    footprint.is_table = true;
   }
+}
+
+/// The bytes of a layer of each array. Flat arrays of one size have the same rows and planes.
+std::vector<Index> layers_of(const PassShape& shape, bool guesses_planes) {
+  std::vector<Index> own(shape.arrays.size());
+  std::map<Index, Index> flat;
+  for (const PassLoop& loop : shape.loops) {
+    for (const PassUse& use : loop.uses) {
+      if (use.is(ViewFootprint::Kind::untouched)) continue;
+      const Index bytes = layer_of(use, guesses_planes) * use.element_bytes;
+      Index& layer = use.layer_elements > 1 ? own[use.array] : flat[shape.arrays[use.array].bytes];
+      layer = std::max(layer, bytes);
+    }
+  }
+  for (std::size_t a = 0; a < own.size(); ++a) {
+    if (own[a] == 0) own[a] = flat[shape.arrays[a].bytes];
+  }
+  return own;
+}
+
+void add_margins(std::span<const HeldUse> uses, Index margin, Index layer_bytes) {
+  bool has_writer = false;
+  for (const auto& [use, loop] : uses)
+    has_writer = has_writer || (!use->is(ViewFootprint::Kind::untouched) && !use->only_reads());
   for (const auto& [use, loop] : uses) {
     ViewFootprint& footprint = use->footprint;
     const Index layer = ceil_div(layer_bytes, use->element_bytes);
@@ -94,12 +132,9 @@ ArrayRole role_of(const PassShape& shape, int a, std::span<const HeldUse> uses) 
   Index direct = 0;
   bool is_table = false;
   bool is_written = false;
-  bool has_unordered_use = false;
   for (const auto& [use, loop] : uses) {
     is_table = is_table || use->footprint.is_table;
     is_written = is_written || use->writable;
-    has_unordered_use = has_unordered_use || use->is(ViewFootprint::Kind::untouched) ||
-                        (use->writable && use->only_reads());
     if (!use->is(ViewFootprint::Kind::observed)) continue;
     for (const Interval& part : use->touched(loop->layers)) touched.add(part);
     direct = saturate(direct + saturating_product(use->footprint.accesses, direct_access_bytes));
@@ -109,7 +144,7 @@ ArrayRole role_of(const PassShape& shape, int a, std::span<const HeldUse> uses) 
   const bool sweeps = !is_table && swept <= direct;
   ArrayRole role{.is_streamed = array.may_stream && sweeps &&
                                 touched.overlaps({array.resident_bytes, array.bytes}),
-                 .is_watched = is_table && is_shared && has_unordered_use,
+                 .is_watched = is_table && is_shared,
                  .dead_after = {}};
   for (const auto& [use, loop] : uses) {
     use->is_checked = use->is_checked &&
@@ -135,10 +170,14 @@ std::vector<ArrayRole> assign_roles(PassShape& shape, Index margin) {
   for (PassLoop& loop : shape.loops) {
     for (PassUse& use : loop.uses) uses[use.array].push_back({&use, &loop});
   }
+  for (std::size_t a = 0; a < uses.size(); ++a) {
+    if (shape.arrays[a].is_ordered) order_doubtful_uses(uses[a]);
+  }
+  const std::vector<Index> layers = layers_of(shape, margin > 2);
   std::vector<ArrayRole> roles;
   for (int a = 0; a < std::ssize(uses); ++a) {
     find_regions(shape, uses[a]);
-    add_margins(uses[a], margin);
+    add_margins(uses[a], margin, layers[a]);
     roles.push_back(role_of(shape, a, uses[a]));
   }
   return roles;

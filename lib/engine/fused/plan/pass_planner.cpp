@@ -47,11 +47,18 @@ class StepSearch {
       if (is_better) best = std::move(plan);
       if (steps == finest()) break;
     }
-    if (best) std::tie(best->shape, best->roles) = std::tie(shape_, roles_);
+    if (best) return completed(std::move(*best));
     return best;
   }
 
+  [[nodiscard]] PassPlan exactly(Index steps) const { return completed(with_steps(steps)); }
+
  private:
+  [[nodiscard]] PassPlan completed(PassPlan plan) const {
+    std::tie(plan.shape, plan.roles) = std::tie(shape_, roles_);
+    return plan;
+  }
+
   /// More steps than an array has pages would save no memory.
   [[nodiscard]] Index finest() const {
     Index pages = 1;
@@ -79,7 +86,7 @@ class StepSearch {
     for (std::size_t a = 0; a < roles_.size(); ++a)
       spare -= roles_[a].is_temporary ? 0 : shape_.arrays[a].bytes;
     overhead += std::max<Index>(0, ring.bytes() + (ring.bytes() / 8) - std::max<Index>(0, spare));
-    return {{}, {}, std::move(launches), std::move(ring), overhead};
+    return {{}, {}, std::move(launches), std::move(ring), overhead, steps};
   }
 
   PassShape shape_;
@@ -88,19 +95,31 @@ class StepSearch {
   PassLimits limits_;
 };
 
-std::shared_ptr<const PassPlan> plan_anew(const PassShape& shape, const PassLimits& limits) {
+std::shared_ptr<const PassPlan> plan_anew(PassShape shape, const PassLimits& limits) {
   const auto fits = [&](Index loops) { return StepSearch(shape, loops, leanest, limits).fits(); };
   const Index all = std::ssize(shape.loops);
   const Index loops = fits(all) ? all : largest_fitting(all, fits);
   if (loops == 1) return nullptr;
-  std::optional<PassPlan> best = StepSearch(shape, loops, narrow_margins, limits).best();
-  if (!best) {
-    best = StepSearch(shape, loops, leanest, limits).best();
-  } else if (auto safer = StepSearch(shape, loops, wide_margins, limits).best();
-             safer && safer->overhead <= best->overhead + (limits.budget / 128)) {
-    best = std::move(safer);
+  PassStyle style = narrow_margins;
+  std::optional<PassPlan> best = StepSearch(shape, loops, style, limits).best();
+  if (!best) best = StepSearch(shape, loops, style = leanest, limits).best();
+  if (!best) return nullptr;
+  // A plan that assumes less of the loops is worth a little more time.
+  const Index most_overhead = best->overhead + std::max(limits.budget / 128, 8 * limits.page_bytes);
+  const auto take = [&](std::optional<PassPlan> safer) {
+    const bool is_taken =
+        safer && safer->ring.bytes() <= limits.ring_bytes && safer->overhead <= most_overhead;
+    if (is_taken) best = std::move(safer);
+    return is_taken;
+  };
+  for (std::size_t a = 0; a < shape.arrays.size(); ++a) {
+    if (!best->roles[a].is_watched) continue;
+    shape.arrays[a].is_ordered = true;
+    shape.arrays[a].is_ordered =
+        take(StepSearch(shape, loops, style, limits).exactly(best->front_steps));
   }
-  return best ? std::make_shared<const PassPlan>(std::move(*best)) : nullptr;
+  if (style.compares) take(StepSearch(shape, loops, wide_margins, limits).best());
+  return std::make_shared<const PassPlan>(std::move(*best));
 }
 
 std::vector<Index> key_of(const PassShape& shape, const PassLimits& limits) {

@@ -25,6 +25,8 @@ struct PassPlan {
   PageRing ring;
   /// The estimated time beyond that of the kernels and transfers, as bytes on the link.
   Index overhead = 0;
+  /// The steps in which the front crosses the arrays.
+  Index front_steps = 1;
 };
 
 /// Keeps its plans, so that a steady time step is planned once.

@@ -15,6 +15,8 @@ struct PassArray {
   bool may_stream = false;
   /// What is discarded when the pass begins.
   IntervalSet dead;
+  /// The planner sets this for a table if it can afford to treat doubtful uses of it as writes.
+  bool is_ordered = false;
 };
 
 /// One View in one loop.

@@ -59,13 +59,13 @@ struct ChunkLaunch {
   bool is_fused = false;
 };
 
-/// How many bits the offsets into a body's arrays need.
+/// Which kernel a body's arrays allow.
 enum class OffsetWidth : std::uint8_t {
-  /// All fit in an `int`.
+  /// All offsets fit in an `int`.
   narrow,
-  /// Those of its millrace Views fit in 32 bits without a sign.
-  wide_windows,
-  wide_views,
+  /// They suit `Indexing::fused`.
+  fused,
+  wide,
 };
 
 /// A parallel for, a reduction, a scan or a callback. `TypedLoop` implements it for the user's

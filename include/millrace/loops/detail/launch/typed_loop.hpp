@@ -169,7 +169,7 @@ class TypedLoop final : public Loop {
         if (width == OffsetWidth::narrow)
           return work_->template run_in_place<Indexing::narrow>(args_for(policy), visitor);
       }
-      if (width == OffsetWidth::wide_views)
+      if (width == OffsetWidth::wide)
         return work_->call(LoopArguments<Policy, Body>{*this, policy, visitor.copy(*body_)});
       work_->template run_in_place<Indexing::fused>(args_for(policy), visitor);
     } else if constexpr (may_hold_windows) {
