@@ -2,6 +2,7 @@
 #include "runtime/device.hpp"
 
 #include <algorithm>
+#include <bit>
 
 #include "runtime/runtime.hpp"
 
@@ -41,21 +42,21 @@ Device::QueueLease Device::lease_queues(const AnyExecutionSpace& instance) {
 }
 
 std::shared_ptr<const MemoryBetweenBlocks> Device::memory_between_blocks(Index bytes, Index reach) {
-  if (between_blocks_ && between_blocks_->inner.size() >= bytes && between_blocks_->reach >= reach)
-    return between_blocks_;
   if (bytes > Index{1} << 30U) return MemoryBetweenBlocks::make(backend_->pages(), bytes, reach);
-  // Mapping the guards is slow, so the memory only grows, and gets room to spare.
-  const Index inner =
-      std::max(bytes + (bytes / 4), between_blocks_ ? between_blocks_->inner.size() : 0);
-  reach = std::max(reach, between_blocks_ ? between_blocks_->reach : 0);
-  between_blocks_ = nullptr;
-  return between_blocks_ = MemoryBetweenBlocks::make(backend_->pages(), inner, reach);
+  // Mapping the guards is slow, so the memory is kept. But a probe fills all of it, so a small one
+  // must not get that of a large one.
+  const Index least = backend_->pages().granularity();
+  const auto size = as_index(std::bit_ceil(static_cast<std::size_t>(std::max(bytes, least))));
+  std::shared_ptr<const MemoryBetweenBlocks>& kept = between_blocks_[size];
+  if (kept && kept->reach >= reach) return kept;
+  kept = nullptr;
+  return kept = MemoryBetweenBlocks::make(backend_->pages(), size, reach + (reach / 8));
 }
 
 void Device::trim() {
   {
     const PageLock::Exclusive alone(runtime().page_lock);
-    between_blocks_ = nullptr;
+    between_blocks_.clear();
   }
   views_.trim();
   memory_.trim();

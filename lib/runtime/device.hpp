@@ -2,6 +2,7 @@
 #pragma once
 
 #include <list>
+#include <map>
 #include <millrace/runtime/detail/any_execution_space.hpp>
 
 #include "memory/view_heap.hpp"
@@ -66,7 +67,8 @@ class Device {
   std::list<Queues> leased_queues_;
   DeviceTransferStats transfer_stats_;
   LoopHistory loop_history_;
-  std::shared_ptr<const MemoryBetweenBlocks> between_blocks_;
+  /// By their sizes, which are powers of two.
+  std::map<Index, std::shared_ptr<const MemoryBetweenBlocks>> between_blocks_;
   /// It is destroyed first, as its transfers use the other members.
   std::shared_ptr<PresentTable> table_;
 };

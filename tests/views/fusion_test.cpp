@@ -1,4 +1,6 @@
 // Tests which loops on spilled Views are fused, what crosses the link, and what ends a pass.
+#include <future>
+
 #include "views/grid_loops.hpp"
 
 namespace millrace::test {
@@ -142,7 +144,7 @@ BOOST_AUTO_TEST_CASE(loops_that_need_both_ends_of_an_array_do_not_end_a_pass) {
     run({{GridOp::stencil, 1, 0},
          {GridOp::both_walls, 1, 1, 2},
          {GridOp::periodic, 2, 1, 0},
-         {GridOp::periodic, 0, 2, 2}});
+         {GridOp::periodic, 0, 2, 4}});
   });
   BOOST_TEST(is_one_pass(step, 4));
   BOOST_TEST(agree());
@@ -199,6 +201,19 @@ BOOST_AUTO_TEST_CASE(a_branch_that_first_writes_a_discarded_view_keeps_its_value
   millrace::deep_copy(column, interior(paged.all[3]));
   millrace::deep_copy(expected, interior(plain.all[3]));
   BOOST_TEST(have_same_bits(column, expected));
+}
+
+BOOST_AUTO_TEST_CASE(a_buffer_may_be_rewritten_with_its_own_values_at_first) {
+  const auto step = [&] {
+    run({{GridOp::row_to_buffer, 0, 1}, {GridOp::buffer_to_rows, 2, 0}, {GridOp::stencil, 0, 2}});
+  };
+  // A plain loop has filled the buffer already, so the observation sees no change.
+  loop_on(paged, {GridOp::row_to_buffer, 0, 1}).run_plain();
+  BOOST_TEST(is_one_pass(steady(step), 3));
+  fill_varied(paged.all[1], 7);
+  fill_varied(plain.all[1], 7);
+  step();
+  BOOST_TEST(agree());
 }
 
 BOOST_AUTO_TEST_CASE(a_step_counter_is_learned_not_to_matter) {
@@ -266,15 +281,38 @@ BOOST_AUTO_TEST_CASE(a_loop_that_leaves_its_footprint_is_an_error_with_a_cure) {
   const auto step = [&](double shift) {
     loop_on(paged, {GridOp::stencil, 2, 0}).run();
     parallel_for_chunked(staged(), "advect", all, ShiftByData{paged.all[0], paged.all[2], shift});
-    fence();
   };
-  for (int s = 0; s < 3; ++s) step(1);
-  const std::string message = message_of<AccessError>([&] { step(shape.rows / 2.0); });
+  steady([&] { step(1); });
+  step(shape.rows / 2.0);
+  // Another thread runs the pass, and the one whose loops they are gets the error too.
+  const auto error_of_fence = [] { return message_of<AccessError>([] { fence(); }); };
+  const std::string message = std::async(std::launch::async, error_of_fence).get();
+  BOOST_TEST(error_of_fence() == message);
   BOOST_TEST(mentions(message, "loop \"advect\" holds View \"c\""));
   BOOST_TEST(mentions(message, "const auto lent = mr::lend(c);"));
-  BOOST_CHECK_NO_THROW(step(shape.rows / 2.0));
+  step(shape.rows / 2.0);
+  BOOST_CHECK_NO_THROW(fence());
 }
 
 BOOST_AUTO_TEST_SUITE_END()
+
+#if defined(__CUDACC__)
+__global__ void set_corner(View<double**> field) { field(3, 3) = 5; }
+
+// It is a suite of its own, since the process fuses no loops afterwards.
+BOOST_FIXTURE_TEST_SUITE(fusion_and_cuda_kernels, FusedFields)
+
+BOOST_AUTO_TEST_CASE(a_cuda_kernel_among_recorded_loops_is_an_error_once_and_then_right) {
+  record_two_loops();
+  set_corner<<<1, 1>>>(paged.all[0]);
+  BOOST_TEST(mentions(message_of<AccessError>([] { fence(); }), "call mr::fence() before"));
+  for (int f = 0; f < 4; ++f) millrace::deep_copy(paged.all[f], plain.all[f]);
+  run({{GridOp::stencil, 2, 0}, {GridOp::stencil, 0, 2}});
+  BOOST_TEST(!detail::any_loop_recorded());
+  BOOST_TEST(agree());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+#endif
 
 }  // namespace millrace::test

@@ -50,7 +50,7 @@ struct ForWork : NoResults {
         return Kokkos::parallel_for(args.label(), deferred.threads(args.policy), deferred);
       }
     }
-    if constexpr (has_fused_kernel<Policy>) {
+    if constexpr (may_fuse && has_fused_kernel<Policy>) {
       if (chunk.is_fused) {
         const InPlace<Body, Indexing::fused> fused{{visitor.copy(args.body)}};
         return Kokkos::parallel_for(args.label(),

@@ -191,7 +191,7 @@ class ReduceWork {
         PartialReducer<TraitsOf<I, Policy, Body>, typename Space::memory_space>{
             source<I, Policy>(bound), partial<I>(args, chunk.storage)}...};
     const bool defers_checks = InChain && can_defer_checks<Policy> && !chunk.check_results.empty();
-    constexpr bool compiles_fused = has_fused_kernel<Policy>;
+    constexpr bool compiles_fused = may_fuse && has_fused_kernel<Policy>;
     if (chunk.range.empty()) {
       // The launch is only for `final`, which `JoinPartial` calls below.
     } else if (compiles_fused && chunk.is_fused) {

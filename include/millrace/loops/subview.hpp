@@ -77,7 +77,8 @@ template <class T, int Rank, slice_argument... Arguments>
 
   auto* data = accessor.data;
   bool in_bounds = true;
-  if (!detail::checks_at_once() && detail::indexing() != detail::Indexing::deferred_check) {
+  if (detail::indexing() != detail::Indexing::checked &&
+      detail::indexing() != detail::Indexing::deferred_check) {
     Index offset = 0;
     for (int d = 0; d != Rank; ++d) offset += slice.corner[d] * accessor.stride(d);
     data += offset;

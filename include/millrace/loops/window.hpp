@@ -121,9 +121,8 @@ class Window {
   template <detail::index_like... I>
     requires(sizeof...(I) == Rank)
   KOKKOS_FORCEINLINE_FUNCTION reference_type operator()(I... index) const {
-    constexpr bool are_ints = (... && (std::same_as<I, int> || sizeof(I) < sizeof(int)));
-    const auto [element, written] = accessor_.template at<are_ints>(
-        std::make_index_sequence<Rank>{}, static_cast<Index>(index)...);
+    const auto [element, written] =
+        accessor_.at(std::make_index_sequence<Rank>{}, static_cast<Index>(index)...);
     if constexpr (direction == Direction::from) {
       return {detail::WriteTarget{}, element, written, accessor_.tag};
     } else {

@@ -21,19 +21,6 @@ OffsetWidth offset_width_of(std::span<const ViewUse> views) {
   return std::in_range<std::uint32_t>(span + 1) ? OffsetWidth::fused : OffsetWidth::wide;
 }
 
-bool suits_fused_kernel(const WindowUse& use, const Binding& binding) {
-  for (int d = 0; d < use.rank; ++d) {
-    const Index origin = use.spec != nullptr ? use.spec->storage.origin[d] : 0;
-    if (!std::in_range<int>(origin + binding.box[d].begin) ||
-        !std::in_range<int>(origin + binding.box[d].end) ||
-        !std::in_range<int>(binding.box[d].size()) || !std::in_range<int>(binding.strides[d]) ||
-        binding.wrapped[d] > 0) {
-      return false;
-    }
-  }
-  return true;
-}
-
 const Binding* PlacementCheck::visit(const WindowUse& use) {
   const WindowUse selected = loop_->selected(use);
   add(selected);
@@ -53,12 +40,8 @@ void PlacementCheck::add(const WindowUse& use) {
   const Loop::Kind& kind = loop_->kind();
   found_any_ = true;
   needs_mapping_ = needs_mapping_ || (kind.has_result && anything_mapped());
-  // A 1D loop has no kernel for narrow offsets, so the fused one must suit it in any case.
-  if (use.spec != nullptr && (!use.spec->narrow || (kind.rank == 1 && !kind.on_host))) {
-    const StridedArray& array = use.spec->storage.array;
-    const bool suits = suits_fused_kernel(use, {.box = array.bounds(), .strides = array.strides});
-    offset_width_ = std::max(offset_width_, suits ? OffsetWidth::fused : OffsetWidth::wide);
-  }
+  if (use.spec != nullptr && !use.spec->narrow)
+    offset_width_ = std::max(offset_width_, OffsetWidth::fused);
   // A window without an array does not count, except that `Staging::always` must report its use.
   if (!use.is_bound()) {
     must_stream_ = must_stream_ || stages_on_host_;

@@ -10,8 +10,6 @@
 namespace millrace::detail {
 
 OffsetWidth offset_width_of(std::span<const ViewUse> views);
-/// Whether the window's indices and strides allow `Indexing::fused`.
-bool suits_fused_kernel(const WindowUse& use, const Binding& binding);
 
 /// Decides whether a loop must stream. It allocates nothing, because every launch runs it.
 class PlacementCheck final : public WindowVisitor {

@@ -2,7 +2,6 @@
 #include "engine/run/step_bindings.hpp"
 
 #include <algorithm>
-#include <cstring>
 
 #include "engine/access/window_visitors.hpp"
 #include "engine/run/access_errors.hpp"
@@ -22,13 +21,7 @@ struct LaunchScope {
 
 /// A binding that allows no index. It keeps the array's address, since an access with a deferred
 /// check goes ahead even if it is out of bounds.
-Binding empty_binding(const WindowUse& use, bool on_host) {
-  if (!on_host) {
-    // A fused kernel could not record an index at a distance of zero, so no index is near this box.
-    Binding far;
-    far.box[0] = {3 << 29, 3 << 29};
-    return far;
-  }
+Binding empty_binding(const WindowUse& use) {
   if (use.spec == nullptr || use.spec->storage.nesting.type != nullptr) return {};
   const StridedArray& array = use.spec->storage.array;
   return {.data = array.data, .strides = array.strides};
@@ -55,22 +48,6 @@ std::vector<Interval> edges_of(const Stage& stage, std::span<const Binding> bind
   return edges;
 }
 
-/// Restates a record of a kernel with `Indexing::fused` as any other kernel writes it.
-BoundsFault decoded(BoundsFault fault, const WindowUse& use, const Binding& binding) {
-  std::array<std::uint32_t, BoundsFault::most_fused_rank> distances{};
-  std::memcpy(distances.data(), &fault.index[BoundsFault::first_distance], sizeof(distances));
-  if (fault.raised != 0 || distances == decltype(distances){}) return fault;
-  fault.raised = 1;
-  for (int d = 0; d < use.rank; ++d) {
-    const Index first =
-        binding.box[d].begin + (use.spec != nullptr ? use.spec->storage.origin[d] : 0);
-    const auto origin = static_cast<std::uint32_t>(first);
-    fault.index[d] = distances[d] == BoundsFault::too_far ? Index{BoundsFault::too_far}
-                                                          : static_cast<int>(origin + distances[d]);
-  }
-  return fault;
-}
-
 }  // namespace
 
 StepBindings::StepBindings(std::span<const Stage> stages, const JobPlan& plan, std::byte* memory,
@@ -78,8 +55,7 @@ StepBindings::StepBindings(std::span<const Stage> stages, const JobPlan& plan, s
     : stages_(stages), plan_(&plan), memory_(memory), step_(step) {
   for (const Stage& stage : stages) {
     auto& of_stage = bindings_.emplace_back();
-    for (const WindowUse& use : stage.uses)
-      of_stage.push_back(empty_binding(use, stage.loop->kind().on_host));
+    for (const WindowUse& use : stage.uses) of_stage.push_back(empty_binding(use));
   }
   for (const AliasGroup& group : plan.groups) {
     if (!group.resident) {
@@ -118,11 +94,6 @@ void StepBindings::launch(int stage, std::span<DeferredCheckResult> checks) cons
       checks.empty() ? std::vector<Interval>() : edges_of(stages_[stage], bindings_[stage]);
   std::uint32_t tags = 0;
   for (const Binding& binding : bindings_[stage]) tags |= static_cast<std::uint32_t>(binding.tag);
-  bool is_fused = offset_width_of(stages_[stage].views) != OffsetWidth::wide;
-  for (std::size_t u = 0; u < bindings_[stage].size(); ++u) {
-    const WindowUse& use = stages_[stage].uses[u];
-    is_fused = is_fused && !has_structs(use) && suits_fused_kernel(use, bindings_[stage][u]);
-  }
   const LaunchScope scope;
   WindowRebinder rebinder(stages_[stage].captured, bindings_[stage]);
   stages_[stage].loop->launch(rebinder,
@@ -132,8 +103,7 @@ void StepBindings::launch(int stage, std::span<DeferredCheckResult> checks) cons
                                .last = schedule.range(stage, step_ + 1, schedule.steps()).empty(),
                                .check_results = checks,
                                .tags = AssignedWindows{tags},
-                               .edges = edges,
-                               .is_fused = is_fused});
+                               .edges = edges});
 }
 
 bool StepBindings::is_launching() { return launch_depth > 0; }
@@ -142,8 +112,7 @@ std::optional<AccessError> StepBindings::error(int stage, const std::byte* fault
                                                Index stride) const {
   const Stage& own = stages_[stage];
   for (std::size_t u = 0; u < own.uses.size(); ++u, faults += stride) {
-    const BoundsFault fault =
-        decoded(*reinterpret_cast<const BoundsFault*>(faults), own.uses[u], bindings_[stage][u]);
+    const BoundsFault& fault = *reinterpret_cast<const BoundsFault*>(faults);
     if (fault.raised != 0)
       return access_error(own, own.uses[u], fault, range(stage), bindings_[stage][u]);
   }

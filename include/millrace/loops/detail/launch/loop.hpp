@@ -63,7 +63,7 @@ struct ChunkLaunch {
 enum class OffsetWidth : std::uint8_t {
   /// All offsets fit in an `int`.
   narrow,
-  /// They suit `Indexing::fused`.
+  /// Those of its millrace Views fit in 32 bits without a sign, as `Indexing::fused` needs.
   fused,
   wide,
 };

@@ -25,14 +25,6 @@ struct alignas(16) BoundsFault {
   /// Nonzero if a loop has changed elements that it declared read-only.
   std::uint64_t checksum;
   Index index[max_rank];  // NOLINT(modernize-avoid-c-arrays): device code fills it.
-
-  /// A kernel with `Indexing::fused` does not set `raised`. It has a single store for all indices
-  /// of a window of up to this rank, which it writes to the end of `index` as their 32-bit
-  /// distances from the window's first indices. Those are then not all zero.
-  static constexpr int most_fused_rank = 4;
-  static constexpr int first_distance = max_rank - (most_fused_rank / 2);
-  /// It stands for an index that does not fit an `int`.
-  static constexpr std::uint32_t too_far = 1U << 31U;
 };
 
 /// The result of deferred bounds checks. Its top bit is set once an index was outside its window.

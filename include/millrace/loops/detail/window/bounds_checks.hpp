@@ -24,9 +24,9 @@ enum class Indexing : std::uint32_t {
   narrow,
   /// Accesses any index, and records without a branch whether it was out of bounds.
   deferred_check,
-  /// Checks 32-bit indices without a branch, on a GPU. A window must not wrap or have a mapper, and
-  /// its strides must be below 2^31 bytes. A millrace View follows no redirects, so its table must
-  /// lead each address to itself.
+  /// Like `direct`, but a millrace View computes 32-bit offsets, and checks that it expects them.
+  /// It
+  /// follows no redirects, so its table must lead each address to itself.
   fused,
 };
 
@@ -104,15 +104,6 @@ KOKKOS_FORCEINLINE_FUNCTION Indexing indexing() {
 #else
   KOKKOS_IF_ON_DEVICE((return Indexing::checked;))
   KOKKOS_IF_ON_HOST((return host_indexing;))
-#endif
-}
-
-/// Whether an access goes ahead only once it is known to be in bounds.
-KOKKOS_FORCEINLINE_FUNCTION bool checks_at_once() {
-#ifdef __CUDA_ARCH__
-  return indexing() == Indexing::checked || indexing() == Indexing::fused;
-#else
-  return indexing() == Indexing::checked;
 #endif
 }
 

@@ -98,23 +98,19 @@ struct WindowAccessor {
   }
 
   /// The element at `index`, with the bounds checks that the current indexing mode asks for.
-  /// `AreInts` says that the body gave no wider indices.
-  template <bool AreInts = false, std::size_t... D, class... I>
+  template <std::size_t... D, class... I>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION ElementRef
   at([[maybe_unused]] std::index_sequence<D...> dimensions, I... index) const {
 #ifdef __CUDA_ARCH__
     if (indexing() == Indexing::narrow) {
       return {data + (0 + ... + (static_cast<int>(index) * static_cast<int>(strides[D]))), nullptr};
     }
-    if constexpr (Rank > 0 && Rank <= BoundsFault::most_fused_rank) {
-      if (indexing() == Indexing::fused) return at_without_branch<AreInts>(dimensions, index...);
-    }
 #else
     if (indexing() == Indexing::deferred_check) {
       KOKKOS_IF_ON_HOST((return {at_deferred(dimensions, index...), nullptr};))
     }
 #endif
-    if (!checks_at_once()) {
+    if (indexing() != Indexing::checked) {
 #ifdef __CUDA_ARCH__
       if (indexing() == Indexing::deferred_check) (note_if_outside(index, first[D], count[D]), ...);
 #endif
@@ -204,43 +200,6 @@ struct WindowAccessor {
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION ElementRef element_at(Index offset) const {
     return {data + offset, write_mask != nullptr ? write_mask + offset : nullptr};
   }
-
-#ifdef __CUDA_ARCH__
-  /// A checked access. Any branch would keep the compiler from starting a body's loads together,
-  /// which makes a stencil over twice as slow.
-  template <bool AreInts, std::size_t... D, class... I>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION ElementRef
-  at_without_branch(std::index_sequence<D...> /*dimensions*/, I... index) const {
-    using Word = std::uint32_t;
-    const PerDimension<Word, BoundsFault::most_fused_rank> distance{
-        {(AreInts || index == static_cast<int>(index)
-              ? static_cast<Word>(index) - static_cast<Word>(first[D])
-              : BoundsFault::too_far)...}};
-    const bool is_inside = (... & (distance[D] < static_cast<Word>(count[D])));
-    const Word is_outside = is_inside ? 0 : 1;
-    Index* const record = fault->index + BoundsFault::first_distance;
-    if constexpr (Rank <= 2) {
-      asm volatile(
-          "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p st.global.v2.u32 [%0], {%2, %3}; }" ::"l"(
-              record),
-          "r"(is_outside), "r"(distance[0]), "r"(distance[1]));
-    } else {
-      asm volatile(
-          "{ .reg .pred p; setp.ne.u32 p, %1, 0; @p st.global.v4.u32 [%0], {%2, %3, %4, %5}; }" ::
-              "l"(record),
-          "r"(is_outside), "r"(distance[0]), "r"(distance[1]), "r"(distance[2]), "r"(distance[3]));
-    }
-    const Index bytes =
-        (... + (Index{static_cast<int>(index)} * static_cast<int>(stride(D) * sizeof(T))));
-    const Index offset = (... + (Index{static_cast<int>(index)} * static_cast<int>(stride(D))));
-    using Byte = std::conditional_t<std::is_const_v<T>, const char, char>;
-    Byte* const element =
-        is_inside ? reinterpret_cast<Byte*>(data) + bytes : reinterpret_cast<Byte*>(fault + 1);
-    __builtin_assume(__isGlobal(element));
-    return {reinterpret_cast<T*>(element),
-            is_inside && write_mask != nullptr ? write_mask + offset : nullptr};
-  }
-#endif
 
   /// An access with a deferred check. Forcing this inline would make a body look too large to
   /// inline into a loop that runs in place.
