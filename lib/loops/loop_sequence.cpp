@@ -61,7 +61,11 @@ void run_stage_in_place(const ExecutorContext& executor, const Stage& stage) {
   bindings.reserve(stage.uses.size());
   for (const WindowUse& use : stage.uses) bindings.push_back({.spec = use.spec});
   WindowRebinder rebinder(stage.captured, bindings);
-  run_in_place(&executor, *stage.loop, &rebinder, check_placement(executor, stage).offset_width());
+  // The windows may have been pointed at other arrays, so the body itself tells only of its Views.
+  ViewWidth of_views;
+  stage.loop->visit_windows(of_views);
+  run_in_place(&executor, *stage.loop, &rebinder,
+               std::max(check_placement(executor, stage).offset_width(), of_views.width()));
 }
 
 }  // namespace

@@ -163,14 +163,14 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, B
     allocate_entry(fresh.front());
   };
   attempt();
-  // What loops on spilled pages keep for their next call stays, lest pages move back and forth.
-  const bool keeps_ring =
-      is_optional(use) && std::ranges::count(idle_, BlockUse::ring, &Entry::use) +
-                                  std::ranges::count(in_use_, BlockUse::ring, &Entry::use) +
-                                  (use == BlockUse::ring ? 1 : 0) >
-                              0;
+  // Pages have spilled for a ring. If it and other buffers freed each other, those would move back
+  // and forth in every time step.
+  const auto is_ring = [](const Entry& entry) { return entry.use == BlockUse::ring; };
+  const bool keeps_buffers =
+      serves_any_size(use) && (use == BlockUse::ring || std::ranges::any_of(idle_, is_ring) ||
+                               std::ranges::any_of(in_use_, is_ring));
   if (data == nullptr && !idle_.empty()) {
-    free_idle(0, [&](const Entry& idle) { return !keeps_ring || !is_optional(idle.use); });
+    free_idle(0, [&](const Entry& idle) { return !keeps_buffers || !serves_any_size(idle.use); });
     attempt();
   }
   if (data == nullptr && resident_bytes_ > 0) {
@@ -203,9 +203,11 @@ DeviceMemory::Block DeviceMemory::try_allocate_ring(Index least, Index wanted) {
   return try_allocate(label, wanted, BlockUse::ring);
 }
 
-void DeviceMemory::free_ring() {
+bool DeviceMemory::free_ring() {
   const std::scoped_lock lock(mutex_);
+  const std::size_t before = idle_.size();
   free_idle(0, [](const Entry& idle) { return idle.use == BlockUse::ring; });
+  return idle_.size() < before;
 }
 
 DeviceMemory::Block DeviceMemory::allocate(const char* label, Index bytes, BlockUse use) {

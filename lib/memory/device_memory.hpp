@@ -64,7 +64,8 @@ class DeviceMemory {
   Block try_allocate(const char* label, Index bytes, BlockUse use);
   /// Returns the idle ring if it has `least` bytes, and otherwise a new one of `wanted`, or null.
   Block try_allocate_ring(Index least, Index wanted);
-  void free_ring();
+  /// Returns whether there was an idle ring.
+  bool free_ring();
   /// A ring has about a thousandth of the budget in each page, since mapping a page is slow.
   [[nodiscard]] Index ring_page_bytes() const { return ring_page_bytes_; }
   /// The size of a block, which may exceed what was asked for.

@@ -1,6 +1,7 @@
 // Lays out the second addresses of memory, with a guard on each side of each part.
 #include "memory/guarded_memory.hpp"
 
+#include <algorithm>
 #include <millrace/core/error.hpp>
 
 namespace millrace::detail {
@@ -8,25 +9,27 @@ namespace millrace::detail {
 Interval SlotMemory::alias(Index bytes, std::span<const AliasedPart> parts) {
   constexpr Index most_reserved = Index{4} << 40U;
   // Linux allows a process 65530 mappings.
-  constexpr std::size_t most_parts = 1 << 14;
+  constexpr std::size_t most_parts = 1 << 15;
   constexpr std::size_t most_aliases = 64;
   std::vector<Index> key{bytes};
   for (const auto& [part, offset] : parts) key.insert(key.end(), {part.begin, part.end, offset});
-  auto found = aliases_.find(key);
-  if (found == aliases_.end()) {
-    Index reserved = bytes;
-    std::size_t mapped = parts.size();
-    for (const auto& [other, range] : aliases_) {
-      reserved += range->size();
-      mapped += other.size() / 3;
-    }
-    if (reserved > most_reserved || mapped > most_parts || aliases_.size() == most_aliases)
-      aliases_.clear();
-    AliasableMemory::Alias made = memory_->alias(bytes, parts);
-    if (!made) throw AllocationError("could not reserve addresses for a loop's buffers");
-    found = aliases_.emplace(std::move(key), std::move(made)).first;
+  const auto found =
+      std::ranges::find_if(aliases_, [&](const auto& kept) { return kept.first == key; });
+  if (found != aliases_.end()) {
+    aliases_.splice(aliases_.begin(), aliases_, found);
+    return *found->second;
   }
-  return *found->second;
+  Index reserved = bytes;
+  std::size_t mapped = parts.size();
+  std::size_t count = 1;
+  aliases_.remove_if([&](const auto& kept) {
+    reserved += kept.second->size();
+    mapped += kept.first.size() / 3;
+    return reserved > most_reserved || mapped > most_parts || ++count > most_aliases;
+  });
+  AliasableMemory::Alias made = memory_->alias(bytes, parts);
+  if (!made) throw AllocationError("could not reserve addresses for a loop's buffers");
+  return *aliases_.emplace_front(std::move(key), std::move(made)).second;
 }
 
 std::vector<Index> SlotMemory::isolate(std::span<const Interval> parts, Index reach) {

@@ -1,7 +1,7 @@
 // Memory that kernels reach between guards, so that an access beyond it meets no other data.
 #pragma once
 
-#include <map>
+#include <list>
 #include <vector>
 
 #include "backend/virtual_memory.hpp"
@@ -26,8 +26,9 @@ class SlotMemory {
 
  private:
   std::unique_ptr<AliasableMemory> memory_;
-  /// Mapping is slow, so aliases are kept. The key is the size, and the numbers of the parts.
-  std::map<std::vector<Index>, AliasableMemory::Alias> aliases_;
+  /// Mapping is slow, so aliases are kept. The key is the size, and the numbers of the parts. The
+  /// one that was used last comes first.
+  std::list<std::pair<std::vector<Index>, AliasableMemory::Alias>> aliases_;
 };
 
 /// Host memory for both kernels and the host. At the kernels' addresses, a guard of `reach` bytes

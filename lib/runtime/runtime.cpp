@@ -83,7 +83,6 @@ void deallocate_cached(void* data, std::size_t bytes) noexcept {
 }
 
 void wait_for_chains() {
-  run_recorded_loops("a solver, or an operation on mapped data");
   runtime().pending_chains.wait_for({.reads = {}, .writes = {}, .everything = true});
 }
 

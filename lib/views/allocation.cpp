@@ -150,6 +150,10 @@ Index finish_copy(ViewHandle& copy, const ViewUse& use) {
   return 0;
 }
 
+void note_large_plain_view() {
+  if (WindowVisitor* const visitor = WindowVisitor::active()) visitor->visit_large_plain_view();
+}
+
 void release(const ViewHandle& handle) noexcept {
   if (handle.state == ViewHandle::State::launching) return runtime().page_lock.unlock_shared();
   if (handle.allocation->owners.fetch_sub(1, std::memory_order_acq_rel) == 1)

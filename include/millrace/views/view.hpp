@@ -124,7 +124,9 @@ class View {
     requires(!detail::label_or_properties<First, pointer_type> && !millrace_view<First> &&
              !kokkos_view<First> && std::is_constructible_v<plain_type, const First&, Shape...>)
   KOKKOS_FUNCTION explicit View(const First& first, const Shape&... shape)
-      : view_(first, shape...) {}
+      : view_(first, shape...) {
+    KOKKOS_IF_ON_HOST((note_size();))
+  }
 
   /// The same array as a Kokkos View, or a subview of it.
   template <kokkos_view Other, class... Slices>
@@ -372,6 +374,9 @@ class View {
     const bool is_seen = detail::indexing() == detail::Indexing::checked && is_on_host_side();
     handle_.state = State::inert;
     if (is_seen) finish_copy();
+#ifdef KOKKOS_ENABLE_CUDA
+    if (handle_.is_large && handle_.allocation == nullptr) detail::note_large_plain_view();
+#endif
   }
   [[gnu::noinline]] void finish_copy() {
     if (const Index shift = detail::finish_copy(handle_, use())) {

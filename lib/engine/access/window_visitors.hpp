@@ -1,6 +1,7 @@
 // The visitors that check, list and rebind the windows in a loop's body while it is copied.
 #pragma once
 
+#include <algorithm>
 #include <millrace/loops/detail/launch/loop.hpp>
 #include <span>
 #include <vector>
@@ -23,6 +24,7 @@ class PlacementCheck final : public WindowVisitor {
   /// Adds a window of a loop that is about to run, and tells its DualView of any write.
   const Binding* visit(const WindowUse& use) override;
   std::optional<ViewBinding> visit_view(const ViewUse& use) override;
+  void visit_large_plain_view() override { offset_width_ = OffsetWidth::wide; }
   /// Adds a window to which the loop's `only` has been applied already.
   /// \throws ArgumentError if the window does not suit the loop.
   void add(const WindowUse& use);
@@ -43,6 +45,21 @@ class PlacementCheck final : public WindowVisitor {
   bool must_stream_ = false;
   bool needs_mapping_ = false;
   OffsetWidth offset_width_ = OffsetWidth::narrow;
+};
+
+/// Finds the width of the offsets into all millrace Views, whoever has allocated them.
+class ViewWidth final : public WindowVisitor {
+ public:
+  const Binding* visit(const WindowUse& /*use*/) override { return nullptr; }
+  std::optional<ViewBinding> visit_view(const ViewUse& use) override {
+    width_ = std::max(width_, offset_width_of({&use, 1}));
+    return std::nullopt;
+  }
+  void visit_large_plain_view() override { width_ = OffsetWidth::wide; }
+  [[nodiscard]] OffsetWidth width() const { return width_; }
+
+ private:
+  OffsetWidth width_ = OffsetWidth::narrow;
 };
 
 /// Lists the distinct windows and millrace Views.

@@ -16,7 +16,7 @@
 namespace millrace::detail {
 namespace {
 
-constexpr std::size_t remembered_rings = 8;
+constexpr std::size_t most_remembered_rings = 1024;
 /// After so many plans whose ring has spilled more pages, the ring stays as it is.
 constexpr int most_ring_sizes = 3;
 
@@ -135,12 +135,17 @@ void PassExecutor::prepare(Prepared& pass, std::span<const RecordedLoop> loops, 
 }
 
 void PassExecutor::trim_ring(Device& device, Index needed, Index allocated) {
+  // A step may have one pass with a large ring, and many with small ones.
+  if (needed > need_when_freed_) {
+    remembered_rings_ = std::min(2 * remembered_rings_, most_remembered_rings);
+    need_when_freed_ = huge;
+  }
   recent_rings_.push_back(needed);
-  if (recent_rings_.size() <= remembered_rings) return;
+  if (recent_rings_.size() <= remembered_rings_) return;
   recent_rings_.pop_front();
   const Index most = std::ranges::max(recent_rings_);
   if (most > 0 && allocated <= most + (most / 3) + device.memory().ring_page_bytes()) return;
-  device.memory().free_ring();
+  if (device.memory().free_ring()) need_when_freed_ = most + (most / 3);
   recent_rings_.clear();
 }
 

@@ -27,6 +27,9 @@ class PassExecutor {
 
   PassPlanner planner_;
   std::deque<Index> recent_rings_;
+  std::size_t remembered_rings_ = 8;
+  /// A pass that needs more than this shows that the ring was freed too early.
+  Index need_when_freed_ = huge;
 };
 
 /// Marks addresses as discarded, and with `Staging::always` fills them with poison. The caller

@@ -14,6 +14,9 @@ std::vector<std::uint32_t> captured_integers(const Stage& stage, std::vector<boo
   };
   const Addresses words = stage.loop->addresses(OwnMemory::every_word);
   is_ignored.resize(2 * words.size());
+  Index most_elements = 0;
+  for (const ViewUse& view : stage.views)
+    most_elements = std::max(most_elements, view.addresses.size() / view.element_bytes);
   std::vector<std::uint32_t> halves;
   halves.reserve(is_ignored.size());
   for (const std::byte* word : words) {
@@ -26,9 +29,14 @@ std::vector<std::uint32_t> captured_integers(const Stage& stage, std::vector<boo
     const auto low = static_cast<std::uint32_t>(value);
     // Beside a float, a small integer must not pass for the rest of a double.
     const bool is_small = low + (1U << 26U) < 1U << 27U;
-    if (is_real(high) && !is_small) is_ignored[halves.size()] = true;
-    halves.push_back(is_address || is_real(low) || is_ignored[halves.size()] ? 0 : low);
-    halves.push_back(is_address || is_real(high) ? 0 : high);
+    if (is_real(high) && !is_small)
+      is_ignored[halves.size()] = is_ignored[halves.size() + 1] = true;
+    for (const std::uint32_t half : {low, high}) {
+      // An offset into a very large View looks like a float.
+      const bool is_float =
+          is_real(half) && std::abs(Index{static_cast<std::int32_t>(half)}) > most_elements;
+      halves.push_back(is_address || is_float || is_ignored[halves.size()] ? 0 : half);
+    }
   }
   return halves;
 }

@@ -153,7 +153,9 @@ CallTransferStats run_paged(const ExecutorContext& context, const Stage& stage,
           std::max(each, is_known ? std::min(history.link_bytes, array.span.size()) : 0);
     }
     NonOwningCopy in_place(loop);
-    run_in_place(&context, loop, &in_place, offset_width_of(stage.views));
+    ViewWidth all;
+    if (holds_plain_memory) loop.visit_windows(all);
+    run_in_place(&context, loop, &in_place, std::max(offset_width_of(stage.views), all.width()));
   }
   device->loop_history().store(key, history);
   // A loop that is observed for fusion will cost the link quite another amount from now on.

@@ -34,6 +34,7 @@ void add_diagnostics(SolveRequirements& needs, Measure measure, const StencilInf
 void run_call(GridSolverState& state, const SolveRequirements& needs,
               const std::optional<Goal>& goal, const std::function<void(SweepStrategy&)>& work) {
   wait_for_chains();
+  run_recorded_loops("a solver");  // Its stencil may hold Views.
   state.start_call();
   const std::unique_ptr<SweepStrategy> strategy = open_strategy(state, needs);
   check_input_values(state, *strategy);

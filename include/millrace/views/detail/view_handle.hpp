@@ -39,6 +39,8 @@ struct ViewHandle {
 /// Finishes the copy of an owner or of a borrowed View: it reports the copy to a `WindowVisitor`,
 /// prepares the array for a launch, or adds a reference. Returns the `ViewBinding::shift`.
 Index finish_copy(ViewHandle& copy, const ViewUse& use);
+/// Tells an active `WindowVisitor` of a large View whose memory is Kokkos's or the user's.
+void note_large_plain_view();
 /// Drops the reference or the lock of a handle that is an owner, or is launching.
 void release(const ViewHandle& handle) noexcept;
 

@@ -85,7 +85,7 @@ void FootprintCache::store(const Lookup& lookup, const Stage& stage, LoopFootpri
     }
     family.trends[w].alike_values = std::max(family.trends[w].alike_values, values.size());
   }
-  renew(observed);
+  observed.version = ++versions_;
   if (family.variants.size() == most_variants) family.variants.pop_back();
   family.variants.insert(family.variants.begin(),
                          {lookup.integers, std::make_shared<LoopFootprint>(std::move(observed))});

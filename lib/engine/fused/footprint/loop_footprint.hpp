@@ -77,8 +77,6 @@ class FootprintCache {
 
   Lookup find(const Stage& stage);
   void store(const Lookup& lookup, const Stage& stage, LoopFootprint observed);
-  /// Gives a footprint that has changed a new version.
-  void renew(LoopFootprint& footprint) { footprint.version = ++versions_; }
 
  private:
   std::map<std::pair<std::type_index, std::vector<Index>>, Family> families_;

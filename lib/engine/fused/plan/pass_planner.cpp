@@ -145,11 +145,11 @@ std::vector<Index> key_of(const PassShape& shape, const PassLimits& limits) {
 std::shared_ptr<const PassPlan> PassPlanner::plan(const PassShape& shape,
                                                   const PassLimits& limits) {
   if (shape.loops.size() == 1) return nullptr;
-  if (plans_.size() >= most_plans) plans_.clear();
   std::vector<Index> key = key_of(shape, limits);
   const auto found = plans_.find(key);
   if (found != plans_.end() && (!found->second || found->second->ring.bytes() <= limits.ring_bytes))
     return found->second;
+  if (plans_.size() >= most_plans) plans_.clear();
   return plans_[std::move(key)] = plan_anew(shape, limits);
 }
 

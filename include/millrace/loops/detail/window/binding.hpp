@@ -105,6 +105,8 @@ class WindowVisitor {
   /// Reports a millrace View. A visitor that launches the copy, and that holds the page lock,
   /// returns a binding.
   virtual std::optional<ViewBinding> visit_view(const ViewUse& /*use*/) { return std::nullopt; }
+  /// Reports a millrace View of more than 2^31 elements that the library has not allocated.
+  virtual void visit_large_plain_view() {}
   /// Reports a part of the copy, such as a window, that the search for captured addresses must
   /// skip.
   virtual void exclude_bytes(const void* /*object*/, std::size_t /*bytes*/) {}
