@@ -173,7 +173,8 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, B
     free_idle(0, [&](const Entry& idle) { return !keeps_buffers || !serves_any_size(idle.use); });
     attempt();
   }
-  if (data == nullptr && resident_bytes_ > 0) {
+  const auto make_room = [&] {
+    if (data != nullptr || resident_bytes_ == 0) return;
     lock_pages(lock, alone);
     // Lent pages cannot spill until their loan ends, and a loop must not fail for that.
     const Index room = room_for_ranges() - bytes;
@@ -183,11 +184,12 @@ DeviceMemory::Block DeviceMemory::try_allocate(const char* label, Index bytes, B
     if (shrink_ranges(room + overdraft, is_optional(use) ? Movable::unexposed : Movable::all))
       attempt(overdraft);
     if (overdraft > 0) is_over_budget_ = true;
-  }
+  };
+  make_room();
   if (data == nullptr && !idle_.empty()) {
     free_idle(0);
-    lock.unlock();
-    return try_allocate(label, bytes, use);
+    attempt();
+    make_room();
   }
   if (data == nullptr) return {nullptr, {this}};
   in_use_.splice(in_use_.end(), fresh);

@@ -6,7 +6,7 @@
 #include <algorithm>
 #include <millrace/core/detail/text.hpp>
 #include <ostream>
-#include <ranges>
+#include <span>
 
 namespace millrace {
 namespace {
@@ -39,10 +39,15 @@ void print_row(std::ostream& out, const Report::Row& row, bool has_views) {
                      format_bytes(row.from_device.bytes), row.from_device.transfers, row.label);
 }
 
+template <class T>
+std::span<const T> first_of(const std::vector<T>& all, std::size_t most) {
+  return {all.data(), std::min(all.size(), most)};
+}
+
 void print_passes(std::ostream& out, const Report& report) {
   using detail::format_bytes;
   if (!report.passes.empty()) out << "\n       runs    loops   to device from device  pass\n";
-  for (const Report::Pass& pass : report.passes | std::views::take(most_printed)) {
+  for (const Report::Pass& pass : first_of(report.passes, most_printed)) {
     const std::string last = pass.loops > 1 ? " to " + detail::named("loop", pass.last) : "";
     out << fmt::format("{:>11} {:>8} {:>11} {:>11}  {}{}; ended by {}\n", pass.runs, pass.loops,
                        format_bytes(pass.to_device_bytes), format_bytes(pass.from_device_bytes),
@@ -50,7 +55,7 @@ void print_passes(std::ostream& out, const Report& report) {
   }
   if (report.savings.empty()) return;
   out << "\nIf a pass overwrites one of these Views before it reads it, mr::discard would save:\n";
-  for (const Report::Saving& saving : report.savings | std::views::take(most_savings))
+  for (const Report::Saving& saving : first_of(report.savings, most_savings))
     out << fmt::format("{:>11}  {}\n", format_bytes(saving.bytes), saving.label);
 }
 
@@ -125,10 +130,13 @@ void DeviceTransferStats::add_passes_to(Report& report) const {
   for (const auto& [key, pass] : passes_) report.passes.push_back(pass);
   for (const auto& [label, bytes] : savings_)
     report.savings.push_back({label.empty() ? "(no label)" : label, bytes});
-  std::ranges::stable_sort(report.passes, std::greater{}, [](const Report::Pass& pass) {
-    return pass.to_device_bytes + pass.from_device_bytes;
+  std::ranges::sort(report.passes, {}, [](const Report::Pass& pass) {
+    return std::tuple(~(pass.to_device_bytes + pass.from_device_bytes), ~pass.loops,
+                      std::string_view(pass.first), std::string_view(pass.ended_by));
   });
-  std::ranges::stable_sort(report.savings, std::greater{}, &Report::Saving::bytes);
+  std::ranges::sort(report.savings, {}, [](const Report::Saving& saving) {
+    return std::pair(~saving.bytes, std::string_view(saving.label));
+  });
 }
 
 void DeviceTransferStats::clear() {

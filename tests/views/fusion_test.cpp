@@ -45,7 +45,7 @@ struct FusedFields : OnOwnDevice {
             fields.per_column,
             fields.buffer};
   }
-  void run(std::initializer_list<Call> calls) {
+  void run(std::initializer_list<Call> calls) const {
     for (const Call& call : calls) {
       loop_on(paged, call).run("loop" + std::to_string(&call - calls.begin()));
       loop_on(plain, call).run_plain();
@@ -66,7 +66,7 @@ struct FusedFields : OnOwnDevice {
                                [&](int f) { return have_same_bits(paged.all[f], plain.all[f]); });
   }
   /// Leaves two loops recorded, of which the second writes field 0.
-  void record_two_loops() {
+  void record_two_loops() const {
     for (int s = 0; s < 3; ++s) {
       reset_report();
       run({{GridOp::stencil, 2, 0}, {GridOp::stencil, 0, 2}});

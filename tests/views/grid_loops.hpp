@@ -6,7 +6,7 @@
 namespace millrace::test {
 
 /// What a `GridLoop` does. A *row* is a run of contiguous elements.
-enum class GridOp : int {
+enum class GridOp : std::uint8_t {
   // Over the cells.
   stencil,
   upwind,

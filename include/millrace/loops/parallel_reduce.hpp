@@ -191,11 +191,11 @@ class ReduceWork {
         PartialReducer<TraitsOf<I, Policy, Body>, typename Space::memory_space>{
             source<I, Policy>(bound), partial<I>(args, chunk.storage)}...};
     const bool defers_checks = InChain && can_defer_checks<Policy> && !chunk.check_results.empty();
-    constexpr bool compiles_fused = may_fuse && has_fused_kernel<Policy>;
+    const bool is_fused = may_fuse && has_fused_kernel<Policy> && chunk.is_fused;
     if (chunk.range.empty()) {
       // The launch is only for `final`, which `JoinPartial` calls below.
-    } else if (compiles_fused && chunk.is_fused) {
-      if constexpr (compiles_fused) {
+    } else if (is_fused) {
+      if constexpr (may_fuse && has_fused_kernel<Policy>) {
         const InPlace<Body, Indexing::fused> fused{{bound}};
         reduce_chunk(args, fused, chunk.range, std::get<I>(reducers)...);
       }

@@ -323,7 +323,7 @@ class View {
 
   template <class Offset, class... I>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Offset offset_of(I... index) const {
-    [[maybe_unused]] int d = 0;
+    [[maybe_unused]] int d = 0;  // NOLINT(misc-const-correctness): that holds only for rank 0.
     Offset offset = 0;
     ((offset += static_cast<Offset>(index) * static_cast<Offset>(view_.stride(d++))), ...);
     return offset;
@@ -380,9 +380,8 @@ class View {
   }
   [[gnu::noinline]] void finish_copy() {
     if (const Index shift = detail::finish_copy(handle_, use())) {
-      // NOLINTNEXTLINE(performance-no-int-to-ptr)
-      view_.assign_data(
-          reinterpret_cast<pointer_type>(reinterpret_cast<Index>(view_.data()) + shift));
+      const Index address = reinterpret_cast<Index>(view_.data()) + shift;
+      view_.assign_data(reinterpret_cast<pointer_type>(address));  // NOLINT(*-no-int-to-ptr)
     }
   }
 
@@ -390,7 +389,7 @@ class View {
     const auto begin = reinterpret_cast<Index>(view_.data());
     constexpr bool is_real =
         std::same_as<non_const_value_type, float> || std::same_as<non_const_value_type, double>;
-    Index layer = 1;
+    Index layer = 1;  // NOLINT(misc-const-correctness)
     if constexpr (rank() > 0) {
       for (unsigned d = 0; d != rank(); ++d) {
         if (view_.extent(d) > 1) layer = std::max(layer, static_cast<Index>(view_.stride(d)));

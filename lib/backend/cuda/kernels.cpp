@@ -328,7 +328,8 @@ void launch_find_changes(cudaStream_t stream, std::span<const Copy> pairs, std::
 
 OwnersTable* current_owners_table() {
   void* table = nullptr;
-  check(cudaGetSymbolAddress(&table, millrace_owners_table), "looking up a table");
+  check(cudaGetSymbolAddress(&table, static_cast<const void*>(&millrace_owners_table)),
+        "looking up a table");
   return static_cast<OwnersTable*>(table);
 }
 

@@ -21,7 +21,7 @@ constexpr std::size_t most_remembered_rings = 1024;
 constexpr int most_ring_sizes = 3;
 
 /// The loops, and in `arrays` their allocations in the order in which they first appear.
-PassShape shape_of(std::span<const RecordedLoop> loops, std::vector<ViewMemory*>& arrays) {
+PassShape describe_loops(std::span<const RecordedLoop> loops, std::vector<ViewMemory*>& arrays) {
   const auto locate = [&](const ViewUse& view) {
     ViewMemory* const memory = view.allocation->memory.get();
     auto found = std::ranges::find(arrays, memory);
@@ -49,7 +49,7 @@ PassShape shape_of(std::span<const RecordedLoop> loops, std::vector<ViewMemory*>
   return shape;
 }
 
-PassArray array_of(const ViewMemory& memory) {
+PassArray describe_array(const ViewMemory& memory) {
   const Interval all = memory.addresses();
   PassArray array{all.size(), all.size() - memory.spilled().size(), !memory.range().is_arena, {}};
   for (const Interval& dead : memory.range().discarded_within(all))
@@ -98,7 +98,7 @@ struct PassExecutor::Prepared {
 
 void PassExecutor::prepare(Prepared& pass, std::span<const RecordedLoop> loops, Device& device) {
   DeviceMemory& memory = device.memory();
-  PassShape shape = shape_of(loops, pass.arrays);
+  PassShape shape = describe_loops(loops, pass.arrays);
   const Index own_limit = as_index(loops.front().context.options.memory_limit);
   PassLimits limits{
       .ring_bytes = std::min(memory.budget() / 4 * 3, own_limit > 0 ? own_limit : huge),
@@ -113,7 +113,7 @@ void PassExecutor::prepare(Prepared& pass, std::span<const RecordedLoop> loops, 
   };
   for (int sizes = 0; !is_described();) {
     shape.arrays.clear();
-    for (const ViewMemory* array : pass.arrays) shape.arrays.push_back(array_of(*array));
+    for (const ViewMemory* array : pass.arrays) shape.arrays.push_back(describe_array(*array));
     pass.checks.reset();
     pass.plan = planner_.plan(shape, limits);
     const Index needed = pass.plan ? pass.plan->ring.bytes() : 0;

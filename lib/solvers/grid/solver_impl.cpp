@@ -5,6 +5,7 @@
 #include <millrace/runtime/detail/map_operations.hpp>
 
 #include "profiling/kokkos_tools.hpp"
+#include "runtime/runtime.hpp"
 #include "solvers/grid/input_checks.hpp"
 #include "solvers/grid/iteration.hpp"
 

@@ -19,8 +19,6 @@ constexpr int head_slices = 5;
 constexpr Index tail_slices = 3;
 constexpr int most_failed_probes = 3;
 
-using Verdict = LoopHistory::Verdict;
-
 /// Which slice is probed for pointers. One in the interior must show that the body uses indices.
 /// Those at the ends, where a body often has other code, are probed as far as they can be
 /// predicted.
@@ -35,6 +33,8 @@ Index tolerance(const ViewFootprint& estimate, const ViewUse& view) {
 }
 
 class Survey {
+  using Verdict = LoopHistory::Verdict;
+
  public:
   Survey(const Stage& stage, PagedSweep& sweep, const LoopFootprint* earlier)
       : stage_(&stage),

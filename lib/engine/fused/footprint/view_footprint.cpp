@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <ranges>
 
 #include "core/arithmetic.hpp"
 
@@ -38,7 +37,8 @@ double median_speed(std::span<const TouchedSlice> slices, std::size_t most_apart
   std::vector<Vote> votes;
   for (std::size_t s = 0; s < slices.size(); ++s) {
     const TouchedSlice& a = slices[s];
-    for (const TouchedSlice& b : slices.subspan(s + 1) | std::views::take(most_apart)) {
+    for (const TouchedSlice& b :
+         slices.subspan(s + 1, std::min(most_apart, slices.size() - s - 1))) {
       const double begins = real(b.layers.begin - a.layers.begin);
       const double ends = real(b.layers.end - a.layers.end);
       const double weight = most_apart > 1 ? begins : 1;

@@ -41,7 +41,7 @@ Index layer_of(const PassUse& use, bool guesses_planes) {
       static_cast<Index>(std::pow(static_cast<double>(use.span()), guesses_planes ? 0.625 : 0.5)));
 }
 
-bool sweeps(const PassLoop& loop) {
+bool crosses_an_array(const PassLoop& loop) {
   return std::ranges::any_of(loop.uses, [&](const PassUse& use) {
     return !use.footprint.is_table && use.footprint.speed != 0 &&
            use.footprint.over(loop.layers).size() > use.span() / 8;
@@ -52,8 +52,8 @@ bool sweeps(const PassLoop& loop) {
 void order_doubtful_uses(std::span<const HeldUse> uses) {
   for (const auto& [use, loop] : uses) {
     ViewFootprint& footprint = use->footprint;
-    if (footprint.speed != 0 || !sweeps(*loop)) footprint.seems_read_only = false;
-    if (!use->is(ViewFootprint::Kind::untouched) || !sweeps(*loop)) continue;
+    if (footprint.speed != 0 || !crosses_an_array(*loop)) footprint.seems_read_only = false;
+    if (!use->is(ViewFootprint::Kind::untouched) || !crosses_an_array(*loop)) continue;
     const ViewUse shape{.addresses = use->offsets,
                         .element_bytes = use->element_bytes,
                         .layer_elements = use->layer_elements};
