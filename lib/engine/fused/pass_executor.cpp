@@ -93,7 +93,7 @@ struct PassExecutor::Prepared {
   /// Null if the first loop runs alone.
   std::shared_ptr<const PassPlan> plan;
   DeviceMemory::Block ring;
-  std::optional<PassChecks> checks;
+  std::unique_ptr<PassChecks> checks;
 };
 
 void PassExecutor::prepare(Prepared& pass, std::span<const RecordedLoop> loops, Device& device) {
@@ -129,8 +129,8 @@ void PassExecutor::prepare(Prepared& pass, std::span<const RecordedLoop> loops, 
       }
       if (++sizes == most_ring_sizes) limits.ring_bytes = memory.size_of(pass.ring.get());
     }
-    pass.checks.emplace(*pass.plan, loops.first(pass.plan->shape.loops.size()), pass.arrays,
-                        device);
+    pass.checks = std::make_unique<PassChecks>(
+        *pass.plan, loops.first(pass.plan->shape.loops.size()), pass.arrays, device);
   }
 }
 
@@ -172,13 +172,13 @@ std::size_t PassExecutor::run_first(std::span<const RecordedLoop> loops, Device&
     }
     Prepared pass;
     CallMetrics metrics(loops.back().context.options.trace);
-    std::optional<PassRunner> runner;
+    std::unique_ptr<PassRunner> runner;
     try {
       prepare(pass, loops, device);
       count = pass.plan ? pass.plan->shape.loops.size() : 1;
       if (pass.checks) {
-        runner.emplace(*pass.plan, loops.first(count), pass.arrays, *pass.checks, pass.ring.get(),
-                       device, metrics);
+        runner = std::make_unique<PassRunner>(*pass.plan, loops.first(count), pass.arrays,
+                                              *pass.checks, pass.ring.get(), device, metrics);
       }
     } catch (const AllocationError&) {
       count = 1;
