@@ -52,6 +52,8 @@ void run_on(const ExecutorContext* executor, const Loop& loop) {
   const bool needs_table = placement.needs_mapping() || !reached.empty();
   const ViewUse& view = placement.any_view();
   const bool is_paged = view.allocation != nullptr && may_meet_spilled_pages(executor, loop, view);
+  // Pages may come back now, and then no loop has to be observed.
+  if (is_paged) view.allocation->memory->heap().memory().review_if_due();
   const bool may_wait =
       is_paged && !needs_table && view.allocation->memory->heap().memory().has_spilled();
   if (may_wait && offer_to_recorder(executor, loop)) return;

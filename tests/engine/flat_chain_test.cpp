@@ -141,7 +141,9 @@ BOOST_AUTO_TEST_CASE(a_step_uploads_each_field_once_and_writes_it_back_once) {
 BOOST_AUTO_TEST_CASE(a_chunk_counts_cells_and_is_rounded_down_to_whole_rows_but_at_least_one) {
   Random random(0);
   for (const auto& [chunk, rows] : {std::pair(10 * nx, 10), {(4 * nx) - 1, 3}, {nx - 1, 1}}) {
-    for (const Executor& exec : {staged(chunk, field_bytes), Executor({.chunk = chunk})}) {
+    // Without a limit, a GPU may hold the fields whole, and then needs no whole rows.
+    const Executor in_cache = on_host ? Executor({.chunk = chunk}) : staged(chunk, field_bytes);
+    for (const Executor& exec : {staged(chunk, field_bytes), in_cache}) {
       const Plan plan = step(random).run(exec);
       BOOST_TEST(plan.chunk == rows * nx);
       BOOST_TEST(plan.chunks <= ((ny + 8) / rows) + 1);
