@@ -64,18 +64,19 @@ def schedules(**cases_by_title):
 
 
 def beyond(cases):
-    """Draws the speed of millrace-hydro against the size of its fields."""
-    runs = sorted(cases.values(), key=lambda case: case.GiB)
-    card = runs[0].card_GiB
-    fitting = [run for run in runs if run.GiB < card]
+    """Draws the speed of millrace-hydro, with its temporaries discarded, against the size of its fields."""
+    budget = 8
     figure, axes = figure_of(figsize=(8, 3))
-    axes.axvspan(card, 1.05 * runs[-1].GiB, color="0.93")
-    axes.text(1.02 * card, 0.05, "beyond the GPU's memory", transform=axes.get_xaxis_transform())
-    axes.plot([run.GiB for run in runs], [run.Gcells for run in runs], marker="o", color=COLOURS[1], label="millrace")
-    axes.plot([run.GiB for run in fitting], [run.plain_Gcells for run in fitting], marker="x", linestyle="--",
-              color=COLOURS[0], label="plain Kokkos")
-    axes.set(xlabel="size of the fields, in GiB", ylabel="10⁹ cells a second", xlim=(0, 1.05 * runs[-1].GiB),
-             ylim=(0, 1.2 * max(run.Gcells for run in runs)))
+    for rank, colour in (2, COLOURS[1]), (3, COLOURS[4]):
+        runs = [cases[f"hydro_steps/{rank}/{case}"] for case in ("95/0", "200/1", "400/1")]
+        axes.plot([run.GiB for run in runs], [run.speed for run in runs], marker="o", color=colour,
+                  label=f"millrace, {rank}D")
+    end = 1.05 * runs[-1].GiB
+    axes.plot([0, budget], [1, 1], linestyle="--", color=COLOURS[0], label="plain Kokkos")
+    axes.axvspan(budget, end, color="0.93", zorder=0)
+    axes.text(1.05 * budget, 0.05, f"beyond the {budget} GiB of the GPU that the run may use",
+              transform=axes.get_xaxis_transform())
+    axes.set(xlabel="size of the fields, in GiB", ylabel="cells a second, over plain Kokkos", xlim=(0, end), ylim=(0, 1.15))
     axes.legend(loc="lower left")
     return save(figure, "beyond.svg")
 
