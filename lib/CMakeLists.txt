@@ -8,8 +8,9 @@ target_link_libraries(millrace_host PRIVATE fmt::fmt Threads::Threads
 
 add_library(millrace mapping/data_region.cpp runtime/executor.cpp runtime/runtime.cpp
                      profiling/kokkos_tools.cpp solvers/allocate.cpp solvers/grid/min_max.cpp
+                     solvers/host_or_device.cpp
                      views/allocation.cpp views/budget.cpp
-                     $<TARGET_OBJECTS:millrace_host>)
+                     $<TARGET_OBJECTS:millrace_host> $<TARGET_OBJECTS:millrace_multigrid>)
 add_library(millrace::millrace ALIAS millrace)
 target_link_libraries(millrace PUBLIC Kokkos::kokkos PRIVATE fmt::fmt Threads::Threads)
 set_target_properties(millrace PROPERTIES VERSION ${PROJECT_VERSION}
@@ -25,7 +26,7 @@ if(Kokkos_ENABLE_CUDA)
   target_link_libraries(millrace PRIVATE CUDA::cuda_driver)
 endif()
 
-foreach(target millrace_host millrace)
+foreach(target millrace_host millrace_multigrid millrace)
   target_compile_features(${target} PUBLIC cxx_std_20)
   target_include_directories(${target} PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>
                                        PRIVATE .)

@@ -23,10 +23,18 @@ endif()
 
 if(TARGET millrace::mpi)
   millrace_program(millrace-mpi-perf SOURCES timing.cpp ranks.cpp LINK benchmark::benchmark millrace::mpi)
+  # Debian's hypre has no CMake package.
+  find_path(HYPRE_INCLUDE_DIR HYPRE_struct_ls.h PATH_SUFFIXES hypre)
+  find_library(HYPRE_LIBRARY HYPRE)
+  if(HYPRE_INCLUDE_DIR AND HYPRE_LIBRARY)
+    millrace_program(millrace-multigrid-perf SOURCES timing.cpp hypre_pfmg.cpp multigrid.cpp
+                     LINK benchmark::benchmark millrace::mpi "${HYPRE_LIBRARY}")
+    target_include_directories(millrace-multigrid-perf SYSTEM PRIVATE "${HYPRE_INCLUDE_DIR}")
+  endif()
 endif()
 
 add_custom_target(benchmarks)
-foreach(program IN ITEMS perf sparse-perf mpi-perf stencil laplace)
+foreach(program IN ITEMS perf sparse-perf mpi-perf multigrid-perf stencil laplace)
   if(TARGET millrace-${program})
     add_dependencies(benchmarks millrace-${program})
   endif()

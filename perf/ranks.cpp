@@ -5,9 +5,9 @@
 #include <chrono>
 #include <csignal>
 #include <millrace/mpi.hpp>
-#include <thread>
 
 #include "relaxation.hpp"
+#include "sleeping_ranks.hpp"
 
 namespace millrace::perf::relaxation {
 namespace {
@@ -25,11 +25,7 @@ void on_some_ranks(benchmark::State& state, const std::function<void(MPI_Comm)>&
   } else {
     for ([[maybe_unused]] auto round : state) state.SetIterationTime(1);
   }
-  MPI_Request all_here = MPI_REQUEST_NULL;
-  MPI_Ibarrier(MPI_COMM_WORLD, &all_here);
-  for (int done = 0; done == 0; std::this_thread::sleep_for(std::chrono::milliseconds(20))) {
-    MPI_Test(&all_here, &done, MPI_STATUS_IGNORE);
-  }
+  sleep_until_all_arrive(std::chrono::milliseconds(20));
 }
 
 /// The baseline, which sends one row to each neighbour through the host before each sweep.
@@ -169,12 +165,7 @@ void slowed(benchmark::State& state) {
   });
 }
 
-class NoReport final : public benchmark::BenchmarkReporter {
-  bool ReportContext(const Context& /*context*/) override { return true; }
-  void ReportRuns(const std::vector<Run>& /*runs*/) override {}
-};
-
-void run_all() {
+void register_all() {
   const int size = world().size();
   for (const auto& [name, run] : {std::pair{"strong", &strong}, {"weak", &weak}}) {
     auto* const cases = benchmark::RegisterBenchmark(name, run)->Apply(rounds<3>);
@@ -183,22 +174,11 @@ void run_all() {
   benchmark::RegisterBenchmark("slowed", slowed)
       ->ArgsProduct({{size}, {0, 1, 2}})
       ->Apply(rounds<3>);
-  NoReport silence;
-  world().rank() == 0 ? benchmark::RunSpecifiedBenchmarks()
-                      : benchmark::RunSpecifiedBenchmarks(&silence);
 }
 
 }  // namespace
 }  // namespace millrace::perf::relaxation
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): it ends the job.
-  int provided = 0;
-  MPI_Init_thread(&argc, &argv, MPI_THREAD_FUNNELED, &provided);
-  {
-    const Kokkos::ScopeGuard guard(argc, argv);
-    benchmark::Initialize(&argc, argv);
-    if (!benchmark::ReportUnrecognizedArguments(argc, argv)) millrace::perf::relaxation::run_all();
-    benchmark::Shutdown();
-  }
-  return MPI_Finalize();
+  return millrace::perf::main_on_ranks(argc, argv, millrace::perf::relaxation::register_all);
 }

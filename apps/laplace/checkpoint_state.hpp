@@ -9,7 +9,8 @@
 namespace millrace::laplace {
 
 /// Checkpoints store the values of these enumerators and of `Schedule`, so neither may change.
-enum class MethodName : std::uint8_t { jacobi, gs, sor };
+/// Multigrid takes no checkpoints.
+enum class MethodName : std::uint8_t { jacobi, gs, sor, multigrid };
 
 struct CheckpointState {
   static constexpr Index no_rhs = -1;

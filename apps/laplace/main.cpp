@@ -1,4 +1,4 @@
-// millrace-laplace: solves Poisson's equation on a 2D grid by Jacobi, Gauss-Seidel or SOR.
+// millrace-laplace: solves Poisson's equation on a grid by relaxation or multigrid.
 #include <fmt/core.h>
 
 #include "common/cli/kokkos_scope.hpp"
@@ -31,8 +31,11 @@ void run(apps::MpiSession& mpi, const CLI::App& app, Settings& settings,
                                          chosen.omega > 1 ? "; lower --omega" : ""));
   }
   if (status != Status::converged) {
-    throw apps::NotConverged(fmt::format("the change is not yet down to {}; raise --max-sweeps",
-                                         settings.solve.tolerance));
+    throw apps::NotConverged(
+        fmt::format("the change is not yet down to {}{}; {}", settings.solve.tolerance,
+                    settings.has_relative_tolerance ? " of the largest value" : "",
+                    chosen.report.stalled ? "it has stopped falling, so raise --tolerance"
+                                          : "raise --max-sweeps"));
   }
 }
 
@@ -41,8 +44,7 @@ void run(apps::MpiSession& mpi, const CLI::App& app, Settings& settings,
 
 int main(int argc, char** argv) {  // NOLINT(bugprone-exception-escape): only a faulty flag table.
   using namespace millrace;
-  CLI::App app("Solves -(u_xx + u_yy) = f on a grid with a fixed border, by relaxation.",
-               "millrace-laplace");
+  CLI::App app("Solves -div(a grad u) = f on a grid with a fixed border.", "millrace-laplace");
   laplace::Settings settings;
   laplace::add_flags(app, settings);
   return apps::run_on_ranks(app, std::span(argv, argc),

@@ -27,7 +27,7 @@ apps::Json json_of(const Outcome& outcome) {
 
 apps::Json json_report(const Settings& settings, const apps::GridSize& size, const Outcome& chosen,
                        std::span<const Outcome> all) {
-  apps::Json json{{"size", {size.nx, size.ny}},  {"method", name_of(settings.method_name)},
+  apps::Json json{{"size", size.shape()},        {"method", name_of(settings.method_name)},
                   {"omega", chosen.omega},       {"space", apps::space_name()},
                   {"ranks", chosen.usage.ranks}, {"resumed_at", chosen.resumed_at}};
   json.update(json_of(chosen));
@@ -56,15 +56,18 @@ void print_report(const Settings& settings, const apps::GridSize& size, const Ou
                   std::span<const Outcome> all) {
   if (settings.json) return apps::print_json(json_report(settings, size, chosen, all));
   const SolveReport& report = chosen.report;
-  fmt::print("{} x {} unknowns, {} with omega {:.6g}, {} on {}\n{}", size.nx, size.ny,
-             name_of(settings.method_name), chosen.omega, apps::name_of(chosen.schedule),
-             chosen.usage.space_description(), chosen.usage.memory_line());
+  const bool is_multigrid = settings.method().is_multigrid;
+  fmt::print("{} unknowns, {}{}, {} on {}\n{}", fmt::join(size.shape(), " x "),
+             name_of(settings.method_name),
+             is_multigrid ? "" : fmt::format(" with omega {:.6g}", chosen.omega),
+             apps::name_of(chosen.schedule), chosen.usage.space_description(),
+             chosen.usage.memory_line());
   if (chosen.resumed_at > 0) fmt::print("resumed at sweep {}\n", chosen.resumed_at);
   if (report.fell_back)
     fmt::print("asynchronous sweeps made no progress, so it fell back to tiled\n");
   fmt::print("{} after {}, {:.4f} s\n",
              report.status == Status::limit ? "NOT CONVERGED" : to_string(report.status),
-             apps::counted(report.sweeps, "sweep"), report.seconds);
+             apps::counted(report.sweeps, is_multigrid ? "cycle" : "sweep"), report.seconds);
   if (report.sweeps > 0) fmt::print("largest change {:.11g}, ", report.measure);
   fmt::print("largest residual {:.4g}, mean {:.15g}\n", chosen.residual, chosen.mean);
   if (!all.empty()) print_table(all);

@@ -6,15 +6,17 @@ namespace {
 
 void add_problem_flags(CLI::App& app, Settings& settings) {
   CLI::Option* size =
-      app.add_option("--size", settings.size, "The rows and columns of unknowns (default: 2048)")
-          ->expected(1, 2)
-          ->option_text("N | NX NY")
+      app.add_option("--size", settings.size, "The unknowns in each dimension (default: 2048 2048)")
+          ->expected(1, 3)
+          ->option_text("N | NX NY | NX NY NZ")
           ->transform(apps::decimal(1, 1'000'000'000));
   apps::add_file(app, "--input", settings.input,
                  "Read the first field, with its border, from a .npy file")
       ->excludes(size);
   CLI::Option* rhs = apps::add_file(app, "--rhs", settings.rhs,
                                     "Read f, with the field's shape, from a .npy file");
+  apps::add_file(app, "--coefficient", settings.coefficient,
+                 "Read a, with the field's shape, from a .npy file (default: 1)");
   app.add_option("--spacing", settings.spacing,
                  "The distance between cells, for --rhs (default: 1)")
       ->option_text("H")
@@ -27,18 +29,30 @@ void add_problem_flags(CLI::App& app, Settings& settings) {
 
 void add_method_flags(CLI::App& app, Settings& settings) {
   apps::add_choice(app, "--method", settings.method_name, method_names,
-                   "jacobi (default), gs or sor");
+                   "jacobi (default), gs, sor or multigrid");
   apps::add_omega_flag(app, settings.omega);
   app.callback([&] {
     if (settings.method_name == MethodName::gs && settings.omega.value_or(1) != 1) {
       throw CLI::ValidationError("--omega", "that of gs is 1; use --method sor");
+    }
+    if (!settings.method().is_multigrid) {
+      if (settings.coefficient.empty()) return;
+      throw CLI::ValidationError("--coefficient", "it needs --method multigrid");
+    }
+    for (const char* flag : {"--omega", "--checkpoint", "--resume"}) {
+      if (app.count(flag) > 0) throw CLI::ValidationError(flag, "multigrid does not take it");
+    }
+    if (app.count("--tolerance") == 0) {
+      settings.solve.tolerance = 1e-9;
+      settings.has_relative_tolerance = true;
     }
   });
 }
 
 void add_solve_flags(CLI::App& app, SolveOptions& solve) {
   app.add_option("--tolerance", solve.tolerance,
-                 "Stop when a sweep changes no cell by more (default: 0.02)")
+                 "Stop when a sweep changes no cell by more (default: 0.02; for multigrid, "
+                 "1e-9 of the largest value)")
       ->option_text("T")
       ->check(apps::real_number(0, 1e300));
   apps::add_sweep_flags(app, solve);

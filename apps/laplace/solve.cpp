@@ -16,17 +16,23 @@ namespace {
 /// Returns the larger number, or a NaN if either is one.
 double larger_of(double a, double b) { return std::isnan(b) ? b : std::max(a, b); }
 
-/// Returns the largest |f + u_xx + u_yy| over the unknowns of all ranks.
+/// Returns the largest |f + div(a grad u)| over the unknowns of all ranks.
 double largest_residual(apps::MpiSession& mpi, const apps::Field2D& u, const Equation& equation) {
   const apps::LocalRows& local = u.local_rows();
   const double scale = 1 / (equation.spacing * equation.spacing);
   double largest = 0;
   for (Index i = local.unknowns.begin; i < local.unknowns.end; ++i) {
-    for (Index j = 1; j <= local.ny; ++j) {
-      const double around = u(i + 1, j) + u(i - 1, j) + u(i, j + 1) + u(i, j - 1);
+    local.for_unknown_columns([&](Index j) {
+      const auto inflow = [&](Index row, Index column) {
+        const double a = equation.a ? ((*equation.a)(i, j) + (*equation.a)(row, column)) / 2 : 1;
+        return a * (u(row, column) - u(i, j));
+      };
+      double around = inflow(i + 1, j) + inflow(i - 1, j) + inflow(i, j + local.depth()) +
+                      inflow(i, j - local.depth());
+      if (local.nz > 0) around += inflow(i, j + 1) + inflow(i, j - 1);
       const double f = equation.f ? (*equation.f)(i, j) : 0;
-      largest = larger_of(largest, std::abs(f + (scale * (around - (4 * u(i, j))))));
-    }
+      largest = larger_of(largest, std::abs(f + (scale * around)));
+    });
   }
   for (const double of_rank : mpi.gather(largest)) largest = larger_of(largest, of_rank);
   return largest;
@@ -50,6 +56,22 @@ SolveReport solve_with_checkpoints(apps::MpiSession& mpi, const Solver& solver,
   }
 }
 
+/// Takes the tolerance as a share of the field's largest magnitude, which one multigrid cycle
+/// reveals.
+SolveReport solve_relatively(const Solver& solver, SolveOptions options, apps::Field2D& field) {
+  Bookmark bookmark;
+  SolveOptions once = options;
+  once.tolerance = 0;
+  once.max_sweeps = std::min<Index>(options.max_sweeps, 1);
+  const SolveReport first = solver.solve(once, &bookmark);
+  if (first.status != Status::limit) return first;
+  const auto [least, most] = std::ranges::minmax(field.values());
+  options.tolerance *= std::max(-least, most);
+  SolveReport report = solver.solve(options, &bookmark);
+  report.seconds += first.seconds;
+  return report;
+}
+
 Outcome solve_under(Schedule schedule, apps::MpiSession& mpi, apps::Field2D& field,
                     Problem& problem, const Settings& settings) {
   apps::ProgressBar bar;
@@ -66,10 +88,14 @@ Outcome solve_under(Schedule schedule, apps::MpiSession& mpi, apps::Field2D& fie
               [&](const Solver& solver) {
                 Bookmark* bookmark = settings.keeps_bookmark() ? &problem.state.bookmark : nullptr;
                 outcome.omega = solver.omega;
-                outcome.report = settings.checkpoints.file.empty()
-                                     ? solver.solve(options, bookmark)
-                                     : solve_with_checkpoints(mpi, solver, options, problem,
-                                                              settings.checkpoints);
+                if (settings.has_relative_tolerance) {
+                  outcome.report = solve_relatively(solver, options, field);
+                } else if (settings.checkpoints.file.empty()) {
+                  outcome.report = solver.solve(options, bookmark);
+                } else {
+                  outcome.report =
+                      solve_with_checkpoints(mpi, solver, options, problem, settings.checkpoints);
+                }
                 outcome.usage = solver.usage();
               });
   outcome.mean = apps::mean_of(mpi, field);

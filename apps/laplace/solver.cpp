@@ -6,8 +6,18 @@
 namespace millrace::laplace {
 namespace {
 
-template <class T>
-using HostGrid = Kokkos::View<T**, Kokkos::LayoutRight, Kokkos::HostSpace>;
+template <class Data>
+using HostGrid = Kokkos::View<Data, Kokkos::LayoutRight, Kokkos::HostSpace>;
+
+/// Returns a View of rank 2 or 3 of this rank's rows.
+template <class Data, class Values>
+HostGrid<Data> grid_of(const apps::LocalRows& local, Values values) {
+  if constexpr (HostGrid<Data>::rank() == 2) {
+    return HostGrid<Data>(values.data(), local.stored().size(), local.columns());
+  } else {
+    return HostGrid<Data>(values.data(), local.stored().size(), local.ny + 2, local.depth());
+  }
+}
 
 /// Jacobi's update for f = 0. The order of the sum matches the program of Pawsey's GPU lesson, so
 /// that the results have the same bits.
@@ -24,11 +34,10 @@ void with_solver(apps::MpiSession& mpi, apps::Field2D& field, const Equation& eq
                  const std::function<void(const Solver&)>& use) {
   const Executor exec(options);
   const apps::LocalRows& local = field.local_rows();
-  const HostGrid<double> u(field.values().data(), local.stored().size(), local.columns());
   const GridOptions grid{.ranks = mpi.ranks()};
   mpi.check_errors();
 
-  const auto run = [&](const auto& update, double omega) {
+  const auto run = [&](const auto& u, const auto& update, double omega) {
     GridSolver solver(exec, u, update, grid);
     const auto solve_from = [&](const SolveOptions& until, Bookmark* bookmark) {
       mpi.check_errors();
@@ -40,18 +49,28 @@ void with_solver(apps::MpiSession& mpi, apps::Field2D& field, const Equation& eq
     };
     use({omega, solve_from, usage});
   };
-  const auto relax = [&](const auto& relaxation) {
-    run(relaxation, omega_of(exec, relaxation, u, grid));
+  const auto run_multigrid = [&]<class Grid>(const Grid& u, const apps::Field2D& source) {
+    using Data = typename Grid::const_data_type;
+    const auto f = grid_of<Data>(local, source.values(local.stored()));
+    if (!equation.a) return run(u, multigrid(poisson(f).spaced(equation.spacing)), 1);
+    const auto a = grid_of<Data>(local, equation.a->values(local.stored()));
+    run(u, multigrid(poisson(f, a).spaced(equation.spacing)), 1);
   };
+  if (equation.f && local.nz > 0)
+    return run_multigrid(grid_of<double***>(local, field.values()), *equation.f);
 
+  const auto u = grid_of<double**>(local, field.values());
+  const auto relax = [&](const auto& relaxation) {
+    run(u, relaxation, omega_of(exec, relaxation, u, grid));
+  };
   if (equation.f) {
-    const HostGrid<const double> f(equation.f->values(local.stored()).data(), u.extent(0),
-                                   u.extent(1));
+    if (method.is_multigrid) return run_multigrid(u, *equation.f);
+    const auto f = grid_of<const double**>(local, equation.f->values(local.stored()));
     const auto problem = poisson(f).spaced(equation.spacing);
     return method.red_black ? relax(sor(problem, method.omega))
                             : relax(jacobi(problem, method.omega));
   }
-  method.red_black ? relax(sor(poisson(0.0), method.omega)) : run(MeanOfNeighbours{}, 1);
+  method.red_black ? relax(sor(poisson(0.0), method.omega)) : run(u, MeanOfNeighbours{}, 1);
 }
 
 }  // namespace millrace::laplace

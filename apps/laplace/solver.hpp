@@ -1,4 +1,4 @@
-// The relaxation solvers of millrace-laplace, behind an interface that does not include Kokkos.
+// The solvers of millrace-laplace, behind an interface that does not include Kokkos.
 #pragma once
 
 #include <millrace/runtime/options.hpp>
@@ -11,10 +11,12 @@
 
 namespace millrace::laplace {
 
-/// The equation -(u_xx + u_yy) = f.
+/// The equation -div(a grad u) = f.
 struct Equation {
   /// The right-hand side, with the field's shape. If it is empty, f is 0.
   std::optional<apps::Field2D> f;
+  /// The conductivity, likewise. If it is empty, a is 1.
+  std::optional<apps::Field2D> a;
   double spacing = 1;
 };
 
@@ -23,9 +25,13 @@ struct Method {
   bool red_black = false;
   /// The relaxation weight. If it is empty, the solver chooses the theoretical optimum.
   std::optional<double> omega;
+  /// Whether to use multigrid instead of either.
+  bool is_multigrid = false;
 
-  /// Returns whether f must be stored as an array even if it is 0, as weighted Jacobi requires.
-  [[nodiscard]] bool needs_f() const { return !red_black && omega.value_or(1) != 1; }
+  /// Returns whether f must be stored as an array even if it is 0. That saves compiling kernels.
+  [[nodiscard]] bool needs_f() const {
+    return is_multigrid || (!red_black && omega.value_or(1) != 1);
+  }
 };
 
 /// A type-erased `GridSolver`. Its calls are collective.

@@ -42,7 +42,53 @@ def best_omega(nx, ny):
     return 2 / (1 + np.sqrt(1 - radius**2))
 
 
+def direct_solution(u, f, a, h):
+    """Solves the equations in 2D or 3D with a dense matrix."""
+    number = np.arange(u.size).reshape(u.shape)
+    inner = (np.s_[1:-1],) * u.ndim
+    rows = number[inner].ravel()
+    matrix, b = np.eye(u.size), u.astype("f8").ravel()
+    matrix[rows, rows], b[rows] = 0, h * h * f[inner].ravel()
+    for axis in range(u.ndim):
+        for side in (-1, 1):
+            face = (a + np.roll(a, side, axis))[inner].ravel() / 2
+            matrix[rows, rows] += face
+            matrix[rows, np.roll(number, side, axis)[inner].ravel()] -= face
+    return np.linalg.solve(matrix, b).reshape(u.shape)
+
+
 class Laplace(AppTest):
+    def test_multigrid_solves_2d_and_3d_fields_with_a_coefficient(self):
+        random = np.random.default_rng(1)
+        for shape, order in ((21, 14), "C"), ((9, 12, 7), "C"), ((9, 12, 7), "F"):
+            u, f = 1e-7 * random.random(shape), 1e-5 * random.random(shape)
+            a = np.where(random.random(shape) < 0.03, 1e4, 1.0)
+            for name, array in ("u", u), ("f", f), ("a", a):
+                np.save(name, np.asarray(array, order=order))
+            for flag, conductivity in ("", np.ones(shape)), ("--coefficient a.npy", a):
+                report = self.report(f"--method multigrid --input u.npy --rhs f.npy --spacing 0.25 {flag} --output x.npy")
+                expected = direct_solution(u, f, conductivity, 0.25)
+                np.testing.assert_allclose(np.load("x.npy"), expected, atol=1e-8 * expected.max(), rtol=0)
+                self.assertEqual(report["size"], [n - 2 for n in shape])
+                self.assertLessEqual(report["sweeps"], 30)
+                self.assertAlmostEqual(report["mean"] / expected[(np.s_[1:-1],) * u.ndim].mean(), 1, delta=1e-7)
+                self.assertLess(report["residual"], 1e-9)
+
+    def test_multigrid_takes_the_default_border_in_3d_and_refuses_what_it_cannot_do(self):
+        self.report("--method multigrid --size 6 5 4 --tolerance 1e-11 --output u.npy")
+        start = np.repeat(heated_corner(6, 5)[..., None], 6, axis=2)
+        np.testing.assert_allclose(np.load("u.npy"), direct_solution(start, 0 * start, 1 + 0 * start, 1), atol=1e-9)
+        np.save("zero.npy", np.zeros((5, 5)))
+        self.assert_refused([
+            ("--method multigrid --coefficient zero.npy", 1, "must be positive"),
+            ("--method multigrid --coefficient zero.npy --input u.npy", 1, "(8, 7, 6), border included"),
+            ("--method multigrid --input u.npy --output u.png", 1, "write a .npy file"),
+            ("--method multigrid --size 900000 900000 900000", 1, "GiB of memory"),
+            ("--method multigrid --checkpoint run.ckpt", 2, "does not take it"),
+            ("--coefficient zero.npy", 2, "needs --method multigrid"),
+            ("--size 3 3 3", 1, "use --method multigrid"),
+        ])
+
     def test_the_default_run_gives_the_lessons_values(self):
         report = self.report("")
         self.assertEqual((report["status"], report["sweeps"]), ("converged", 2247))

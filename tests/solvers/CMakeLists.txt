@@ -3,7 +3,8 @@
 add_library(millrace_solver_host_tests OBJECT
   ../support/fault_injection.cpp ../support/fault_injecting_device.cpp grid/support/any_solver.cpp grid/support/memory_limits.cpp grid/support/plain_loop.cpp grid/support/elliptic_system.cpp
   grid/bookmark_test.cpp driver/driver_test.cpp grid/fault_injection_test.cpp grid/measure_test.cpp grid/relaxation_test.cpp
-  grid/streamed_property_test.cpp grid/streamed_test.cpp)
+  grid/streamed_property_test.cpp grid/streamed_test.cpp
+  multigrid/convergence_test.cpp multigrid/problems.cpp multigrid/solver_test.cpp)
 millrace_host_only(millrace_solver_host_tests)
 target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)
@@ -16,7 +17,7 @@ target_link_libraries(millrace_solver_host_tests PUBLIC Boost::unit_test_framewo
 millrace_program(millrace-solver-tests
   SOURCES ../main.cpp grid/plane_test.cpp grid/volume_test.cpp grid/ordering_test.cpp grid/support/builtin_methods.cpp
           grid/support/host_line_stencils.cpp grid/laplace_test.cpp grid/stencil_reads_test.cpp grid/refusal_test.cpp
-          grid/budget_test.cpp
+          grid/budget_test.cpp multigrid/compiled_solvers.cpp multigrid/reuse_test.cpp
   LINK millrace_solver_host_tests millrace_test_tool)
 set_source_files_properties(../main.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 if(Kokkos_ENABLE_CUDA)
@@ -24,7 +25,9 @@ if(Kokkos_ENABLE_CUDA)
 endif()
 
 # The suites on ranks run under mpiexec, below. A new one needs only a name that starts with ranks_.
-discover_suites(millrace-solver-tests EXCEPT "ranks_.*" laplace_on_ranks)
+discover_suites(millrace-solver-tests EXCEPT "ranks_.*" laplace_on_ranks multigrid_digests)
+add_library_test(multigrid_digests COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:millrace-solver-tests>
+                 -DSUITE=multigrid_digests -P "${CMAKE_CURRENT_SOURCE_DIR}/same_digests.cmake")
 foreach(threads IN ITEMS 1 3 7)
   add_library_test(exact_on_${threads}_threads COMMAND millrace-solver-tests "--run_test=exact_*"
                    ENVIRONMENT OMP_NUM_THREADS=${threads} MILLRACE_TEST_EFFORT=0.2)

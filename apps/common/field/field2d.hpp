@@ -1,9 +1,10 @@
-// A 2D field of doubles in host memory, of which each rank stores a range of rows.
+// A field of doubles in host memory, as a 2D array of which each rank stores a range of rows.
 #pragma once
 
 #include <millrace/core/detail/interval.hpp>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "common/io/mapped_file.hpp"
 
@@ -13,6 +14,24 @@ namespace millrace::apps {
 struct GridSize {
   Index nx = 0;
   Index ny = 0;
+  /// The unknowns along a third dimension, or 0 in 2D. A row then holds a whole plane.
+  Index nz = 0;
+
+  /// Returns the counts of unknowns, each with `border` more cells at both ends.
+  [[nodiscard]] std::vector<Index> shape(Index border = 0) const {
+    std::vector<Index> all{nx + (2 * border), ny + (2 * border)};
+    if (nz > 0) all.push_back(nz + (2 * border));
+    return all;
+  }
+  /// Returns how many places in a row lie between two neighbours along the second dimension.
+  [[nodiscard]] Index depth() const { return nz > 0 ? nz + 2 : 1; }
+  /// Calls `use` with the place of each unknown in a row.
+  template <class Use>
+  void for_unknown_columns(const Use& use) const {
+    for (Index j = 1; j <= ny; ++j) {
+      for (Index k = nz > 0 ? 1 : 0; k <= nz; ++k) use((j * depth()) + k);
+    }
+  }
 
   bool operator==(const GridSize&) const = default;
 };
@@ -24,7 +43,7 @@ struct LocalRows : GridSize {
 
   static LocalRows whole(const GridSize& size) { return {size, {1, size.nx + 1}}; }
 
-  [[nodiscard]] Index columns() const { return ny + 2; }
+  [[nodiscard]] Index columns() const { return (ny + 2) * depth(); }
   /// Returns the rows in memory: the unknowns, and one ghost or border row above and below.
   [[nodiscard]] detail::Interval stored() const { return {unknowns.begin - 1, unknowns.end + 1}; }
   /// Returns the rows that no other rank owns: the unknowns, and any border row next to them.

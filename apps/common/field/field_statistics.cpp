@@ -3,6 +3,8 @@
 
 #include <zlib.h>
 
+#include <algorithm>
+
 #include "common/checkpoint/format.hpp"
 
 namespace millrace::apps {
@@ -13,7 +15,7 @@ double mean_of(MpiSession& mpi, const Field2D& field) {
   std::vector<long double> of_rows;
   for (Index i = local.unknowns.begin; i < local.unknowns.end; ++i) {
     long double of_row = 0;
-    for (Index j = 1; j <= local.ny; ++j) of_row += field(i, j);
+    local.for_unknown_columns([&](Index j) { of_row += field(i, j); });
     of_rows.push_back(of_row);
   }
   long double sum = 0;
@@ -23,7 +25,7 @@ double mean_of(MpiSession& mpi, const Field2D& field) {
     }
     sum = mpi.broadcast(sum, rank);
   }
-  return static_cast<double>(sum / (local.nx * local.ny));
+  return static_cast<double>(sum / (local.nx * local.ny * std::max<Index>(local.nz, 1)));
 }
 
 ColourScale range_of(MpiSession& mpi, const Field2D& field) {

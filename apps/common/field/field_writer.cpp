@@ -4,6 +4,7 @@
 #include "common/field/field_statistics.hpp"
 #include "common/io/npy.hpp"
 #include "common/io/paths.hpp"
+#include "common/io/throw_error.hpp"
 
 namespace millrace::apps {
 
@@ -12,13 +13,15 @@ FieldWriter::FieldWriter(MpiSession& mpi, const std::filesystem::path& path, con
     : mpi_(&mpi),
       origin_(has_border ? 0 : 1),
       rows_(size.nx + (has_border ? 2 : 0)),
-      columns_(size.ny + (has_border ? 2 : 0)) {
+      columns_((size.ny + (has_border ? 2 : 0)) * size.depth()) {
   if (extension_of(path) == ".png") {
+    if (size.nz > 0)
+      throw_error("{}: a picture cannot show a 3D field; write a .npy file", path.string());
     if (mpi.is_root()) picture_.emplace(path);
     check_png_size(rows_, columns_);
     return;
   }
-  const ArrayFormat format{.shape = {rows_, columns_}};
+  const ArrayFormat format{.shape = size.shape(has_border ? 1 : 0)};
   const std::string header = npy_header(format);
   header_bytes_ = header.size();
   array_.emplace(mpi, path, header_bytes_ + format.data_bytes());

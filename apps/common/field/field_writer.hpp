@@ -13,7 +13,7 @@ namespace millrace::apps {
 /// The constructor and `save` are collective.
 class FieldWriter {
  public:
-  /// Throws at once if the grid could not be written there.
+  /// Throws at once if the grid could not be written there. A 3D grid must have its border.
   FieldWriter(MpiSession& mpi, const std::filesystem::path& path, const GridSize& size,
               bool has_border);
 

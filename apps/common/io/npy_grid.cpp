@@ -1,16 +1,17 @@
-// Checks the shape and the values of a 2D .npy array, and converts it to a `Field2D`.
+// Checks the shape and the values of a .npy array, and converts it to a `Field2D`.
 #include "common/io/npy_grid.hpp"
 
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "common/io/throw_error.hpp"
 
 namespace millrace::apps {
 
-NpyGrid::NpyGrid(const std::filesystem::path& path, bool has_border)
+NpyGrid::NpyGrid(const std::filesystem::path& path, bool has_border, bool may_be_3d)
     : name_(path),
       file_(MappedFile::read(path)),
       array_(parse_npy(file_.bytes(), name_)),
@@ -18,30 +19,39 @@ NpyGrid::NpyGrid(const std::filesystem::path& path, bool has_border)
   const auto refuse_shape = [&](const char* fault) {
     throw_error("{}: the shape ({}) {}", name_, fmt::join(array_.format.shape, ", "), fault);
   };
-  if (array_.format.shape.size() != 2 || array_.data.empty()) {
-    refuse_shape("is not that of a 2D grid");
+  const std::size_t rank = array_.format.shape.size();
+  if ((rank != 2 && (rank != 3 || !may_be_3d)) || array_.data.empty()) {
+    refuse_shape(may_be_3d ? "is not that of a 2D or 3D grid" : "is not that of a 2D grid");
   }
-  if (size().nx < 1 || size().ny < 1) refuse_shape("leaves no unknowns inside the border");
+  if (std::ranges::min(array_.format.shape) <= 2 * (1 - origin_))
+    refuse_shape("leaves no unknowns inside the border");
 }
 
 GridSize NpyGrid::size() const {
   const Index border = 2 * (1 - origin_);
-  return {array_.format.shape[0] - border, array_.format.shape[1] - border};
+  const std::vector<Index>& shape = array_.format.shape;
+  return {shape[0] - border, shape[1] - border, shape.size() > 2 ? shape[2] - border : 0};
 }
 
 template <class Use>
 void NpyGrid::for_each_cell(const LocalRows& local, const Use& use) const {
   const Index rows = array_.format.shape[0];
-  const Index columns = array_.format.shape[1];
+  const Index lines = array_.format.shape[1];
+  const Index depth = size().depth();
+  const Index columns = lines * depth;
   const Index end = std::min(local.stored().end - origin_, rows);
   for (Index i = std::max<Index>(local.stored().begin - origin_, 0); i < end; ++i) {
     for (Index j = 0; j < columns; ++j) {
-      const Index offset = array_.format.fortran_order ? i + (j * rows) : (i * columns) + j;
+      const Index offset = array_.format.fortran_order
+                               ? i + (((j / depth) + (j % depth * lines)) * rows)
+                               : (i * columns) + j;
       const double value = array_.format.scalar == Scalar::float32
                                ? reinterpret_cast<const float*>(array_.data.data())[offset]
                                : reinterpret_cast<const double*>(array_.data.data())[offset];
       if (!std::isfinite(value)) {
-        throw_error("{}: the value at ({}, {}) is {}, which is not finite", name_, i, j, value);
+        const std::array at{i, j / depth, j % depth};
+        throw_error("{}: the value at ({}) is {}, which is not finite", name_,
+                    fmt::join(std::span(at).first(array_.format.shape.size()), ", "), value);
       }
       use(i + origin_, j + origin_, value);
     }

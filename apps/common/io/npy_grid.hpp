@@ -8,12 +8,13 @@
 
 namespace millrace::apps {
 
-/// A memory-mapped 2D array of float32 or float64, in C or Fortran order. A rank reads only the
-/// rows that it stores, and throws if a value in them is not finite.
+/// A memory-mapped 2D or 3D array of float32 or float64, in C or Fortran order. A rank reads only
+/// the rows that it stores, and throws if a value in them is not finite.
 class NpyGrid {
  public:
   /// Throws if the file is no such array. `has_border` says whether it includes the border cells.
-  NpyGrid(const std::filesystem::path& path, bool has_border);
+  /// A file with them may be 3D, if `may_be_3d`.
+  NpyGrid(const std::filesystem::path& path, bool has_border, bool may_be_3d = false);
 
   [[nodiscard]] GridSize size() const;
   void copy_to(Field2D& field) const;

@@ -18,6 +18,8 @@ struct MemoryNeed {
   int operands = 1;
   /// Whether the solver keeps a copy of the field to roll back to.
   bool keeps_rollback_copy = false;
+  /// The arrays of a multigrid solver, which replace those of relaxation.
+  int multigrid_arrays = 0;
 };
 
 /// Returns this rank's rows. Throws if there are too many ranks for the grid, or if the ranks on

@@ -5,6 +5,7 @@
 
 #include <millrace/solvers/bookmark.hpp>
 #include <millrace/solvers/options.hpp>
+#include <span>
 
 namespace millrace {
 
@@ -44,6 +45,9 @@ class Iterative {
   virtual void restore() = 0;
   /// The number of sweeps for which the measure may stay constant for a reason other than rounding.
   [[nodiscard]] virtual Index plateau() { return 0; }
+  /// Lets a method that converges fast end a solve at the floor that rounding sets, long before the
+  /// driver would. The last check of `history` belongs to the current state.
+  [[nodiscard]] virtual bool has_stalled(std::span<const Check> /*history*/) { return false; }
   /// Returns the largest `number` of all processes that run the driver together.
   [[nodiscard]] virtual int agree(int number) { return number; }
 };

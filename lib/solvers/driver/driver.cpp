@@ -207,7 +207,8 @@ class Driver final : public detail::SolveLoop {
   }
 
   [[nodiscard]] bool has_stalled(const Check& check) const {
-    return !is_async() && stops_on_stall() && monitor().has_stalled(check, best_);
+    return !is_async() && stops_on_stall() &&
+           (monitor().has_stalled(check, best_) || method_->has_stalled(report().history));
   }
 
   void fall_back() {

@@ -141,6 +141,14 @@ EllipticParameters checked_parameters(const ErasedProblem& problem, std::optiona
 
 }  // namespace
 
+MultigridSpec spec_of(const ErasedProblem& problem, const MultigridOptions& options) {
+  const auto number = [](const ErasedProblem::Term& term) {
+    const double* const value = std::get_if<double>(&term);
+    return value != nullptr ? std::optional(*value) : std::nullopt;
+  };
+  return {options, number(problem.c), number(problem.a), problem.spacing};
+}
+
 EllipticParameters make_parameters(const ExecutorContext& context, const ErasedProblem& problem,
                                    Ordering ordering, std::optional<double> omega,
                                    const Storage& field, bool left, const GridOptions& options) {

@@ -96,6 +96,7 @@ double GridIteration::relative_residual(double norm) {
   if (!state_->info.diagonal_varies && bookmark_->scaled_unit == 0) return plain;
   const double scaled = relative(global_norm(*state_, *strategy_, Diagnostic::scaled_residual),
                                  bookmark_->scaled_unit, Diagnostic::scaled_right_hand_side, plain);
+  is_scaled_ = scaled > plain;
   return std::isnan(scaled) ? scaled : std::max(plain, scaled);
 }
 

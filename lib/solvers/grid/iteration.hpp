@@ -39,6 +39,9 @@ class GridIteration final : public Iterative {
   void restore() override { strategy_->restore(); }
   [[nodiscard]] double measure() override;
   [[nodiscard]] double change_of_unit() const override { return change_of_unit_; }
+  [[nodiscard]] bool has_stalled(std::span<const Check> history) override {
+    return strategy_->has_stalled(history, is_scaled_);
+  }
   [[nodiscard]] int agree(int number) override {
     return static_cast<int>(state_->group.largest(number));
   }
@@ -71,6 +74,8 @@ class GridIteration final : public Iterative {
   UserMeasure user_measure_;
   Bookmark* bookmark_;
   double change_of_unit_ = 1;
+  /// Whether the residual divided by the diagonal gave the last measure.
+  bool is_scaled_ = false;
   std::optional<bool> is_homogeneous_;
 };
 

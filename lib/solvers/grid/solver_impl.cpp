@@ -8,6 +8,7 @@
 #include "runtime/runtime.hpp"
 #include "solvers/grid/input_checks.hpp"
 #include "solvers/grid/iteration.hpp"
+#include "solvers/grid/multigrid/multigrid_cycles.hpp"
 
 namespace millrace::detail::grid {
 namespace {
@@ -37,10 +38,12 @@ void run_call(GridSolverState& state, const SolveRequirements& needs,
   wait_for_chains();
   run_recorded_loops("a solver");  // Its stencil may hold Views.
   state.start_call();
-  const std::unique_ptr<SweepStrategy> strategy = open_strategy(state, needs);
+  const std::unique_ptr<SweepStrategy> strategy =
+      state.info.multigrid ? open_multigrid(state, needs.schedule) : open_strategy(state, needs);
   check_input_values(state, *strategy);
   if (goal) check_solvable(state, *strategy, *goal);
   try {
+    strategy->begin();
     work(*strategy);
   } catch (...) {
     if (!state.group.is_state_lost(std::current_exception())) strategy->close();
@@ -97,6 +100,8 @@ SolveReport GridSolverImpl::solve(const SolveOptions& options, const UserMeasure
        {"the bookmark", resumes ? bookmark->history.back().sweeps : 0},
        {"the bookmark", bookmark != nullptr && bookmark->beyond ? bookmark->beyond->sweeps : 0}});
   SolveOptions synchronised = options;
+  // A cycle costs more than a check, so each is checked. The schedule applies to the smoother.
+  if (state_->info.multigrid) synchronised.schedule = Schedule::plain;
   if (group.any(options.observer != nullptr)) {
     synchronised.observer = [&](const Check& check) {
       group.run_collective([&] {
@@ -129,6 +134,7 @@ SolveReport GridSolverImpl::solve(const SolveOptions& options, const UserMeasure
 GridPlan GridSolverImpl::plan(std::optional<Schedule> schedule) {
   state_->group.require_same(
       {{"the call", -1}, {"schedule", schedule ? static_cast<int>(*schedule) : -1}});
+  if (state_->info.multigrid) return plan_multigrid(*state_);
   return plan_call(*state_, schedule ? requirements_for(*schedule, false) : SolveRequirements{});
 }
 

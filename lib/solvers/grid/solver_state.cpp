@@ -39,6 +39,7 @@ GridSolverState::GridSolverState(ExecutorContext executor, Storage array,
   for (int d = 0; d < subdomain.rank; ++d)
     config.tile[axis_of(d, subdomain.rank, info.left)] = options.tile.at(d);
   group.run_collective([&] {
+    if (info.multigrid) check_multigrid(info.multigrid->options, options);
     windows_.emplace(*kernels, field, subdomain, info, options);
     if (options.check_reads) list_captures();
     choose_checks(false);

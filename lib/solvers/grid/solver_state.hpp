@@ -11,6 +11,7 @@
 
 #include "loops/reachable_memory.hpp"
 #include "solvers/device_copies.hpp"
+#include "solvers/grid/multigrid/hierarchy.hpp"
 #include "solvers/grid/purity_check.hpp"
 #include "solvers/grid/tiling/launcher.hpp"
 
@@ -86,6 +87,8 @@ struct GridSolverState {
   TilingConfig config;  ///< The facts from which tile sizes are chosen, for the whole grid.
   /// A second copy of a streamed field, so that a solve can undo sweeps. It is null until needed.
   std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
+  /// The levels of a multigrid method. It is null until the first call.
+  std::unique_ptr<Hierarchy> hierarchy;
 
  private:
   void list_captures();

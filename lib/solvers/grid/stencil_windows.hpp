@@ -44,6 +44,8 @@ class StencilWindows {
   /// Clears `flags`, which both kernels and the host can access, and uses them for the next call.
   void reset(std::byte* flags);
   void place(std::size_t w, const StridedArray& whole);
+  /// The array that was placed whole.
+  [[nodiscard]] const StridedArray& placed(std::size_t w) const { return places_[w].whole; }
   /// `layers` must outlast the call, and may slide. At a periodic seam they include the borders.
   void place(std::size_t w, const SlabView& layers);
   /// Points the kernels at the windows, for a pass over `layers`. The buffers hold those layers

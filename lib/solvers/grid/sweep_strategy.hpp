@@ -23,10 +23,12 @@ struct SolveRequirements {
   // NOLINTEND(readability-redundant-member-init)
   /// A user's measure will need the whole field in the execution space's memory.
   bool whole_field = false;
+  /// The caller changes the field in place, and takes no sweeps.
+  bool in_place = false;
 
   /// The number of buffers that a field needs if it is not streamed.
   [[nodiscard]] int buffers(const TilingConfig& config) const {
-    return (config.lexicographic ? 1 : 2) + (saves ? 1 : 0);
+    return (config.lexicographic || in_place ? 1 : 2) + (saves ? 1 : 0);
   }
 };
 
@@ -52,6 +54,8 @@ class SweepStrategy {
   void hold(Loans loans) { loans_ = std::move(loans); }
 
   virtual void open() {}
+  /// Is called when the input has been checked, so it may change the field.
+  virtual void begin() {}
   [[nodiscard]] virtual CostHints cost_hints(Schedule schedule) const = 0;
   /// The sweeps may be deferred until `wait`, or until their result is needed.
   virtual void advance(Index sweeps, Schedule schedule) = 0;
@@ -60,6 +64,11 @@ class SweepStrategy {
   [[nodiscard]] virtual CellStats measure(Diagnostic diagnostic, double scale) = 0;
   virtual void save() = 0;
   virtual void restore() = 0;
+  /// As in `Iterative`. `is_scaled` says that the residual divided by the diagonal gave the last
+  /// measure.
+  [[nodiscard]] virtual bool has_stalled(std::span<const Check> /*history*/, bool /*is_scaled*/) {
+    return false;
+  }
   /// This rank's values in the execution space's memory, with their ghost cells filled.
   [[nodiscard]] virtual StridedArray with_ghosts() = 0;
   /// Writes the current values to the user's field.

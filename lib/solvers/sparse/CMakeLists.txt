@@ -1,10 +1,10 @@
-add_library(millrace_sparse_host OBJECT argument_checks.cpp cg.cpp)
+add_library(millrace_sparse_host OBJECT argument_checks.cpp)
 target_link_libraries(millrace_sparse_host PRIVATE fmt::fmt)
 millrace_host_only(millrace_sparse_host)
 
 add_library(millrace_sparse setup/sweep_plan.cpp setup/colouring.cpp solver_impl.cpp sweeps/multicolour_sweeps.cpp setup/graph.cpp
                             iteration.cpp setup/row_permutation.cpp singular/left_null_vectors.cpp singular/null_space.cpp setup/omega.cpp
-                            host_or_device.cpp sweeps/streamed_sweeps.cpp setup/matrix_analysis.cpp sweeps/permuted_system.cpp sweeps/tile_sweeps.cpp setup/partitioning.cpp
+                            sweeps/streamed_sweeps.cpp setup/matrix_analysis.cpp sweeps/permuted_system.cpp sweeps/tile_sweeps.cpp setup/partitioning.cpp
                             setup/tile_dependencies.cpp sweeps/vector_kernels.cpp $<TARGET_OBJECTS:millrace_sparse_host>)
 add_library(millrace::sparse ALIAS millrace_sparse)
 target_link_libraries(millrace_sparse PUBLIC millrace Kokkos::kokkoskernels)

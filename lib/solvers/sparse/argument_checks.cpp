@@ -4,10 +4,7 @@
 #include <fmt/core.h>
 
 #include <cmath>
-#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
-#include <millrace/runtime/detail/mapped_query.hpp>
-#include <millrace/solvers/sparse/detail/krylov.hpp>
 
 namespace millrace::sparse::detail {
 namespace {
@@ -68,11 +65,6 @@ void check_sizes(Index rows, Index columns, Index b, Index x) {
                                   b != rows ? "b" : "x", b != rows ? b : x));
 }
 
-void check_finite(double largest_b, double largest_x) {
-  if (!std::isfinite(largest_b)) throw ArgumentError("b has a value that is not finite");
-  if (!std::isfinite(largest_x)) throw ArgumentError("x has a value that is not finite");
-}
-
 void throw_singular(const Imbalance& imbalance) {
   const std::string rows =
       imbalance.rows == imbalance.all_rows
@@ -96,13 +88,8 @@ void throw_singular(const Imbalance& imbalance) {
 
 void check_unmapped(const ErasedMatrix& a, const Storage& b, const Storage& x) {
   for (const Storage* storage : {&x, &b, &a.values, &a.indices, &a.offsets}) {
-    if (storage->placement != millrace::detail::Placement::host ||
-        !millrace::detail::is_mapped_anywhere(storage->array))
-      continue;
-    throw ArgumentError(fmt::format(
-        "cg would use the host's copy of {}, but a region or enter_data holds another; call cg "
-        "outside the region, or use sparse::solve, which works on mapped data",
-        millrace::detail::named("array", storage->label)));
+    millrace::detail::check_unmapped(*storage,
+                                     ", or use sparse::solve, which works on mapped data");
   }
 }
 

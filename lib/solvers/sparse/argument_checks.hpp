@@ -1,6 +1,7 @@
 // The sparse solvers' argument checks that need no kernel. Each throws ArgumentError.
 #pragma once
 
+#include <millrace/solvers/detail/cg_steps.hpp>
 #include <millrace/solvers/sparse/detail/solver_impl.hpp>
 #include <optional>
 
@@ -10,7 +11,6 @@ void check_options(const Relaxation& relaxation, const SetUp& set_up);
 void check_shape(const ErasedMatrix& matrix);
 void check_same_size(const ErasedMatrix& old, const ErasedMatrix& matrix);
 void check_sweeps(Index sweeps);
-void check_finite(double largest_b, double largest_x);
 
 /// Describes a singular group of rows on which b is not in the matrix's range.
 struct Imbalance {

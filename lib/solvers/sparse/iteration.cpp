@@ -1,7 +1,7 @@
 // Holds the reordered matrix and vectors, and picks the kernel for each sweep and each measure.
 #include "solvers/sparse/iteration.hpp"
 
-#include <millrace/solvers/sparse/detail/magnitudes.hpp>
+#include <millrace/solvers/detail/magnitudes.hpp>
 
 #include "solvers/sparse/argument_checks.hpp"
 #include "solvers/sparse/setup/omega.hpp"

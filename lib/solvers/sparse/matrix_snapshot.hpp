@@ -49,7 +49,8 @@ class MatrixSnapshot {
     if (size <= piece) return visit(0, size);
     const HostExec host;
     Kokkos::parallel_for(
-        "millrace::snapshot", Range<HostExec>(host, 0, millrace::detail::ceil_div(size, piece)),
+        "millrace::snapshot",
+        IndexRange<HostExec>(host, 0, millrace::detail::ceil_div(size, piece)),
         [&](Index number) { visit(number * piece, std::min(piece, size - (number * piece))); });
     host.fence("millrace::snapshot");
   }

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <millrace/core/detail/array_traits.hpp>
 #include <millrace/runtime/detail/map_operations.hpp>
-#include <millrace/solvers/sparse/detail/krylov.hpp>
+#include <millrace/solvers/detail/cg_steps.hpp>
 #include <millrace/solvers/sparse/detail/solver_impl.hpp>
 #include <optional>
 

@@ -32,4 +32,4 @@ discover_suites(millrace-sparse-tests EXCEPT sparse_digests)
 add_library_test(sparse_exact_on_7_threads COMMAND millrace-sparse-tests --run_test=sparse_exact
                  ENVIRONMENT OMP_NUM_THREADS=7 MILLRACE_TEST_EFFORT=0.2)
 add_library_test(sparse_digests COMMAND ${CMAKE_COMMAND} -DPROGRAM=$<TARGET_FILE:millrace-sparse-tests>
-                                        -P "${CMAKE_CURRENT_SOURCE_DIR}/same_digests.cmake")
+                                        -DSUITE=sparse_digests -P "${CMAKE_CURRENT_SOURCE_DIR}/../same_digests.cmake")

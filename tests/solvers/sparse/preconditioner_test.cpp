@@ -33,6 +33,16 @@ BOOST_AUTO_TEST_CASE(
   BOOST_TEST(same_bits(m.apply(x, Values(a.rows(), not_a_number)), z));
 }
 
+BOOST_AUTO_TEST_CASE(a_multigrid_cycle_lets_gmres_solve_a_mesh_in_a_few_iterations) {
+  const Crs a = mesh(45, 34);
+  const Values b = random_values(a.rows());
+  Values expected = zeros(a);
+  BOOST_TEST(cg_in(a, b, expected, {.tolerance = 1e-12}).converged());
+  Values x = zeros(a);
+  BOOST_TEST(multigrid_gmres_iterations(a, 34, b, x, 1e-12) <= 20);
+  BOOST_TEST(near(x, expected, 1e-9));
+}
+
 BOOST_AUTO_TEST_CASE(apply_is_linear_and_remembers_no_earlier_call) {
   const Crs a = dominant(Pattern::power_law, 90);
   const Values u = random_values(a.rows());

@@ -1,7 +1,7 @@
 #pragma once
 
 /// \file
-/// The problems that the built-in relaxations solve: -div(a grad u) + c u = f.
+/// The problems that the built-in methods solve: -div(a grad u) + c u = f.
 
 #include <array>
 #include <millrace/loops/window.hpp>
@@ -27,6 +27,18 @@ struct Elliptic {
     return {f, c, a, {h0, h1, h2}};
   }
 };
+
+namespace detail::grid {
+
+template <class T>
+inline constexpr bool is_elliptic = false;
+template <class... Terms>
+inline constexpr bool is_elliptic<Elliptic<Terms...>> = true;
+
+}  // namespace detail::grid
+
+template <class T>
+concept elliptic_problem = detail::grid::is_elliptic<T>;
 
 /// -div(a grad u) = f. Between two cells, `a` is the mean of their values.
 template <coefficient Source, coefficient Conductivity = double>

@@ -9,9 +9,6 @@
 
 namespace millrace {
 
-template <class T>
-concept elliptic_problem = detail::grid::is_elliptic<T>;
-
 template <elliptic_problem Problem, Ordering How>
 struct Relaxation {
   Problem problem;

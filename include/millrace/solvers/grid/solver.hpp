@@ -41,11 +41,21 @@ struct MethodTraits<Ordered<Update, How>> {
   }
 };
 
+template <class Method>
+std::optional<MultigridSpec> multigrid_spec_of([[maybe_unused]] const Method& method) {
+  if constexpr (requires { &MethodTraits<Method>::spec_of; }) {
+    return MethodTraits<Method>::spec_of(method);
+  } else {
+    return std::nullopt;
+  }
+}
+
 /// Compiles the kernels for an update, and erases their types. Tests set `HostCode` to false on a
 /// host space, to run the portable GPU kernels there.
 template <class Space, bool HostCode, class Field, class Update, Ordering How>
 GridSolverImpl make_solver_impl(const Executor& exec, const Field& field,
-                                const Ordered<Update, How>& ordered, const GridOptions& options) {
+                                const Ordered<Update, How>& ordered, const GridOptions& options,
+                                const std::optional<MultigridSpec>& multigrid = std::nullopt) {
   using Point = PointOf<Update>;
   using T = typename Point::value_type;
   static_assert(std::same_as<T, typename Field::value_type> && Point::rank == Field::rank(),
@@ -64,6 +74,7 @@ GridSolverImpl make_solver_impl(const Executor& exec, const Field& field,
   static std::atomic<int> largest_sample = 0;
   info.sampled_cell_bytes = sizeof(SampledCell<S>);
   info.largest_sample = &largest_sample;
+  info.multigrid = multigrid;
   if constexpr (built_in_update<Update>) {
     info.diagonal_varies = Update::built_in.divides;
     info.may_lack_solution = ordered.update.may_lack_solution();
@@ -89,7 +100,8 @@ template <class T>
 concept grid_field =
     any_view<T> && grid_value<typename T::value_type> && T::rank() >= 1 && T::rank() <= 3;
 
-/// A point update, the result of `red_black` or `natural_order`, or a built-in relaxation.
+/// A point update, the result of `red_black` or `natural_order`, a built-in relaxation, or
+/// `multigrid`.
 template <class T>
 concept grid_method = requires { sizeof(detail::grid::MethodTraits<T>); };
 
@@ -111,7 +123,7 @@ class GridSolver {
              const GridOptions& options = {})
       : impl_(detail::grid::make_solver_impl<Space, detail::runs_on_host<Space>>(
             exec, field, detail::grid::MethodTraits<Method>::on(exec, method, field, options),
-            options)) {}
+            options, detail::grid::multigrid_spec_of(method))) {}
 
   /// Takes `sweeps` sweeps or time steps. The result equals that of a plain loop.
   /// \throws ArgumentError, and changes nothing, if the input is not finite.

@@ -56,6 +56,14 @@ void* GrowableBuffer::at_least(Index bytes, const ExecutorContext& context) {
   return memory_.get();
 }
 
+Rings RingMemory::place(Rings rings, Index element_bytes) {
+  ExecutorContext host;
+  host.instance.on_host = true;
+  rings.data =
+      memory_.at_least(2 * element_bytes * rings.workers * rings.planes * rings.plane, host);
+  return rings;
+}
+
 Launcher::Launcher(const Kernels& kernels, const StencilWindows& windows,
                    const Subdomain& subdomain, Accumulators& accumulators)
     : kernels_(&kernels),
@@ -91,16 +99,10 @@ KernelArgs Launcher::make_args(const TilingConfig& config, const Tiling& tiling,
 
 void Launcher::tiles(const TilingConfig& config, const TimeTiles& tiles, const FieldRef& in,
                      const FieldRef& out, bool exact) {
-  Rings rings = tiles.rings;
-  const Index elements = Index{2} * rings.workers * rings.planes * rings.plane;
-  // Only a CPU has rings. They stand for its caches, so no budget counts them.
-  ExecutorContext host;
-  host.instance.on_host = true;
-  rings.data = rings_.at_least(elements * config.element_bytes, host);
   KernelArgs args = make_args(config, tiles.tiling, in, out);
   args.substeps = tiles.substeps;
   args.exact = exact;
-  kernels_->tiles(args, rings);
+  kernels_->tiles(args, rings_.place(tiles.rings, config.element_bytes));
 }
 
 void Launcher::substep(const TilingConfig& config, const FieldRef& in, const FieldRef& out,
@@ -128,6 +130,11 @@ void Launcher::evaluate(const TilingConfig& config, Diagnostic diagnostic, const
   diagnostic == Diagnostic::input_errors
       ? kernels_->find_input_error(args)
       : kernels_->sum_terms(args, {diagnostic, scale, unknowns_});
+}
+
+void Launcher::store_residual(const TilingConfig& config, const FieldRef& values,
+                              const ResidualTarget& target) const {
+  kernels_->store_residual(make_args(config, substep_tiling(config), values, values), target);
 }
 
 void run_bands(const Kernels& kernels, const KernelArgs& args, const Tiling& bands, int sweeps) {

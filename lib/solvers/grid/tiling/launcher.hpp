@@ -19,6 +19,16 @@ class GrowableBuffer {
   Index bytes_ = 0;
 };
 
+/// The ring buffers of a CPU's time tiles. They stand for its caches, so no budget counts them.
+class RingMemory {
+ public:
+  /// Returns `rings` with their `data`.
+  [[nodiscard]] Rings place(Rings rings, Index element_bytes);
+
+ private:
+  GrowableBuffer memory_;
+};
+
 class Launcher {
  public:
   /// One for each `Diagnostic`, in memory that both kernels and the host can access.
@@ -42,6 +52,8 @@ class Launcher {
   /// Reduces any diagnostic but `changes`. Each term is multiplied by `scale`.
   void evaluate(const TilingConfig& config, Diagnostic diagnostic, const FieldRef& values,
                 double scale) const;
+  void store_residual(const TilingConfig& config, const FieldRef& values,
+                      const ResidualTarget& target) const;
 
   /// Returns what kernels have accumulated for a diagnostic, and resets it. Fence first.
   CellStats take_stats(Diagnostic diagnostic);
@@ -55,7 +67,7 @@ class Launcher {
   Box3D unknowns_;
   BlockShape block_;
   Accumulators* accumulators_;
-  GrowableBuffer rings_;
+  RingMemory rings_;
 };
 
 /// Asynchronous lexicographic sweeps. Each thread takes one of `bands` through all `sweeps`, tile

@@ -23,7 +23,7 @@ void sort_on_host(const HostOrDevice& where, const SortKey& key, RowPermutation&
   const Index shares = std::clamp<Index>(rows / (keys + 4096), 1, where.concurrency());
   std::vector<std::vector<int>> counts(shares);
   const auto in_shares = [&](const auto& visit) {
-    Kokkos::parallel_for("millrace::sort", Range<HostExec>(where.host(), 0, shares),
+    Kokkos::parallel_for("millrace::sort", IndexRange<HostExec>(where.host(), 0, shares),
                          [&](Index share) {
                            counts[share].resize(keys);
                            const Index end = rows * (share + 1) / shares;

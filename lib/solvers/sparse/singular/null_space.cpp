@@ -3,9 +3,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <millrace/solvers/detail/cg_steps.hpp>
+#include <millrace/solvers/detail/magnitudes.hpp>
 #include <millrace/solvers/driver.hpp>
-#include <millrace/solvers/sparse/detail/krylov.hpp>
-#include <millrace/solvers/sparse/detail/magnitudes.hpp>
 
 #include "core/arithmetic.hpp"
 #include "solvers/sparse/argument_checks.hpp"

@@ -1,7 +1,7 @@
 // Launches exact sweeps and the residual over slices of 32 rows, on host threads or GPU warps.
 #include "solvers/sparse/sweeps/multicolour_sweeps.hpp"
 
-#include <millrace/solvers/sparse/detail/magnitudes.hpp>
+#include <millrace/solvers/detail/magnitudes.hpp>
 #include <numeric>
 
 #include "core/arithmetic.hpp"
@@ -33,8 +33,8 @@ void over_threads(const HostExec& space, const char* label, const IntInterval& r
   constexpr int few = 32;
   const auto take = [=](Index slice) { body(SerialMember{}, range, slice); };
   if (slice_count(range) > few) {
-    return Kokkos::parallel_for(label, Range<HostExec>(space, first_slice(range), end_slice(range)),
-                                take);
+    return Kokkos::parallel_for(
+        label, IndexRange<HostExec>(space, first_slice(range), end_slice(range)), take);
   }
   for (Index slice = first_slice(range); slice < end_slice(range); ++slice) take(slice);
 }
@@ -168,8 +168,8 @@ void ExactKernels<T>::relax_colour(const HostOrDevice& where, const PermutedSyst
     relax_share(RelaxSlice<T>{system, x}, perm.segment(number / shares, colour), number % shares,
                 shares);
   };
-  Kokkos::parallel_for("millrace::relax", Range<HostExec>(where.host(), 0, perm.blocks * shares),
-                       take_share);
+  Kokkos::parallel_for("millrace::relax",
+                       IndexRange<HostExec>(where.host(), 0, perm.blocks * shares), take_share);
   where.fence();
 }
 
@@ -190,7 +190,7 @@ void ExactKernels<T>::wavefront(const HostOrDevice& where, const PermutedSystem<
       }
     };
     Kokkos::parallel_for("millrace::wavefront",
-                         Range<HostExec>(where.host(), 0, threads, Kokkos::ChunkSize(1)),
+                         IndexRange<HostExec>(where.host(), 0, threads, Kokkos::ChunkSize(1)),
                          take_share);
     where.fence();
   }

@@ -1,7 +1,7 @@
 // The kernels of exact sweeps and of the residual. A phase updates one colour in one sweep.
 #pragma once
 
-#include <millrace/solvers/sparse/detail/krylov.hpp>
+#include <millrace/solvers/detail/cg_steps.hpp>
 #include <span>
 
 #include "solvers/sparse/sweeps/permuted_system.hpp"

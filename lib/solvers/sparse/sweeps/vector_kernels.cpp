@@ -2,7 +2,7 @@
 #include "solvers/sparse/sweeps/vector_kernels.hpp"
 
 #include <millrace/loops/parallel_for.hpp>
-#include <millrace/solvers/sparse/detail/magnitudes.hpp>
+#include <millrace/solvers/detail/magnitudes.hpp>
 
 namespace millrace::sparse::detail {
 

@@ -3,7 +3,7 @@
 
 #include <millrace/core/detail/storage.hpp>
 #include <millrace/runtime/executor.hpp>
-#include <millrace/solvers/sparse/detail/krylov.hpp>
+#include <millrace/solvers/detail/cg_steps.hpp>
 
 #include "solvers/sparse/setup/row_permutation.hpp"
 

@@ -7,9 +7,7 @@
 #include "solvers/support/reports.hpp"
 
 namespace millrace::test::solvers {
-namespace {
 
-/// Sets f so that the chosen solution solves the system.
 void fit_source(System& system) {
   system.f.assign(system.solution.size(), 0);
   const std::vector<double> missing = system.residuals(system.solution);
@@ -19,8 +17,6 @@ void fit_source(System& system) {
     system.f[unknowns[n]] = system.method == Method::jacobi_float_3d ? static_cast<float>(f) : f;
   }
 }
-
-}  // namespace
 
 std::ostream& operator<<(std::ostream& out, Method method) {
   constexpr std::array names{"2D Jacobi", "2D red-black", "2D natural order", "3D red-black",
@@ -37,7 +33,7 @@ std::vector<Index> System::unknowns() const {
   const Index rim = rank == 3 ? 1 : 0;
   std::vector<Index> cells;
   for (Index i = 1; i < extents[0] - 1; ++i) {
-    for (Index j = 1; j < extents[1] - 1; ++j) {
+    for (Index j = rank > 1 ? 1 : 0; j < extents[1] - (rank > 1 ? 1 : 0); ++j) {
       for (Index k = rim; k < extents[2] - rim; ++k) cells.push_back(cell(i, j, k));
     }
   }
@@ -50,15 +46,15 @@ std::vector<double> System::residuals(const std::vector<double>& u, bool scaled)
   std::vector<double> all;
   for (const Index row : unknowns()) {
     double diagonal = c[row];
-    double others = 0;
+    double outflow = c[row] * u[row];
     for (int d = 0; d < rank; ++d) {
       for (const Index neighbour : {row - strides.at(d), row + strides.at(d)}) {
         const double face = (a[row] + a[neighbour]) / 2 / (spacing.at(d) * spacing.at(d));
         diagonal += face;
-        others -= face * u[original[neighbour]];
+        outflow += face * (u[row] - u[original[neighbour]]);
       }
     }
-    all.push_back((f[row] - (diagonal * u[row]) - others) / (scaled ? diagonal : 1));
+    all.push_back((f[row] - outflow) / (scaled ? diagonal : 1));
   }
   return all;
 }

@@ -55,6 +55,9 @@ struct System {
   [[nodiscard]] double relative_residual(const std::vector<double>& u) const;
 };
 
+/// Sets f so that the chosen solution solves the system.
+void fit_source(System& system);
+
 struct Recipe {
   /// Extents beyond the method's rank are ignored.
   Triple unknowns = {13, 10, 7};

@@ -27,6 +27,10 @@ void cg_with_x_as_b(const Crs& a);
 Index gmres_iterations(const Crs& a, const Values& b, Values& x, double tolerance,
                        const Preconditioning& preconditioning);
 
+/// The same with a multigrid cycle, for a `mesh` without a shift.
+Index multigrid_gmres_iterations(const Crs& mesh, Index ny, const Values& b, Values& x,
+                                 double tolerance);
+
 class AnyPreconditioner {
  public:
   explicit AnyPreconditioner(const Crs& a, const Preconditioning& preconditioning = {});

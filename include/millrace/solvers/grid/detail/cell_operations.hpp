@@ -72,6 +72,22 @@ struct SumResiduals {
   }
 };
 
+template <class Stored>
+struct StoreResidual {
+  static constexpr bool reduces = false;
+  static constexpr Indexing indexing = Indexing::direct;
+  static constexpr bool is_unrolled = true;
+  Stored* target;
+  double scale;
+
+  template <bool Interior, class S>
+  KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
+                                      typename S::T* /*out*/, Index cell,
+                                      CellStats& /*stats*/) const {
+    target[cell] = static_cast<Stored>(scale * stencil.residual(point));
+  }
+};
+
 /// Adds up the terms of any `Diagnostic`. An unchecked residual uses the faster `SumResiduals`.
 template <class S>
 struct SumTerms {
@@ -114,6 +130,8 @@ struct SumTerms {
       if (terms.diagnostic == Diagnostic::diagonal) return diagonal.least;
       return diagonal.most > 0 ? term / diagonal.most : 0;
     } else {
+      if (terms.diagnostic == Diagnostic::diagonal_times_field)
+        return static_cast<double>(stencil.update.diagonal(point)) * S::centre(point);
       const double term =
           terms.diagnostic == Diagnostic::scaled_residual ? stencil.residual(point) : rhs.exact();
       return terms.diagnostic == Diagnostic::right_hand_side

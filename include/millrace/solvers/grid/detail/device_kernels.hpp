@@ -100,6 +100,21 @@ struct TeamSubsteps {
   }
 };
 
+/// One visit to each cell, without a reduction.
+template <class S, class Work>
+struct TeamPass {
+  TeamWalk<S, Work> walk;
+
+  template <class Team>
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
+    CellStats unused;
+    walk(team, unused);
+  }
+};
+
+template <class Work>
+concept coloured_work = requires { &Work::colour; };
+
 /// Adds the result of the latest reduction to the total, on the device.
 struct AddToTotal {
   StatsAccumulator* accumulator;
@@ -123,9 +138,11 @@ class DeviceKernels final : public KernelsBase<DeviceKernels<S, Space>, S, Space
       Kokkos::parallel_reduce(label, teams(args), functor_for(args, work), latest);
       Kokkos::parallel_for("millrace::add_up", Kokkos::RangePolicy<Space>(this->space(), 0, 1),
                            AddToTotal{args.accumulator});
-    } else {
+    } else if constexpr (coloured_work<Work>) {
       Kokkos::parallel_for(label, teams(args),
                            TeamSubsteps<S, Work>{functor_for(args, work), 1, false});
+    } else {
+      Kokkos::parallel_for(label, teams(args), TeamPass<S, Work>{functor_for(args, work)});
     }
   }
 
@@ -138,9 +155,12 @@ class DeviceKernels final : public KernelsBase<DeviceKernels<S, Space>, S, Space
   }
 #endif
 
-  void async_sweeps(const KernelArgs& args) const override {
-    Kokkos::parallel_for("millrace::async", teams(args),
-                         TeamSubsteps<S>{functor_for(args, Relax<false>{0}), args.substeps, true});
+  void async_sweeps([[maybe_unused]] const KernelArgs& args) const override {
+    if constexpr (S::has_substeps) {
+      Kokkos::parallel_for(
+          "millrace::async", teams(args),
+          TeamSubsteps<S>{functor_for(args, Relax<false>{0}), args.substeps, true});
+    }
   }
 
   [[nodiscard]] BlockShape block_shape() const override {
@@ -162,7 +182,8 @@ class DeviceKernels final : public KernelsBase<DeviceKernels<S, Space>, S, Space
  private:
 #ifdef KOKKOS_ENABLE_CUDA
   static constexpr bool is_tuned() {
-    return std::same_as<Space, Kokkos::Cuda> && tile_layout_for<S>().substeps > 0;
+    return std::same_as<Space, Kokkos::Cuda> && S::has_substeps &&
+           tile_layout_for<S>().substeps > 0;
   }
 #endif
 

@@ -27,6 +27,8 @@ struct EllipticParameters {
   std::array<int, 3> period = {};
 };
 
+MultigridSpec spec_of(const ErasedProblem& problem, const MultigridOptions& options);
+
 /// All ranks must call this. `left` says that the field's first index is its fastest. If `omega` is
 /// empty, it is chosen from the coefficients, as kernels in `context` would see them.
 /// \throws ArgumentError if the problem does not suit the field.

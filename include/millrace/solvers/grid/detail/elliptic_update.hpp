@@ -16,11 +16,6 @@
 
 namespace millrace::detail::grid {
 
-template <class T>
-inline constexpr bool is_elliptic = false;
-template <class... Terms>
-inline constexpr bool is_elliptic<Elliptic<Terms...>> = true;
-
 template <class... Terms>
 ErasedProblem erase(const Elliptic<Terms...>& problem) {
   const auto term = []<class Term>(const Term& given) -> ErasedProblem::Term {
@@ -172,13 +167,9 @@ auto term_for(const Term& term) {
   }
 }
 
-template <class T, int Rank, class... Terms>
-auto elliptic_update(const Elliptic<Terms...>& problem, const EllipticParameters& parameters) {
-  auto f = term_for<T, Rank>(problem.f);
-  auto c = term_for<T, Rank>(problem.c);
-  auto a = term_for<T, Rank>(problem.a);
-  EllipticUpdate<T, Rank, decltype(f), decltype(c), decltype(a)> update{
-      f, c, a, static_cast<T>(parameters.omega), {}, {}};
+template <class T, int Rank, class F, class C, class A>
+auto elliptic_update(const F& f, const C& c, const A& a, const EllipticParameters& parameters) {
+  EllipticUpdate<T, Rank, F, C, A> update{f, c, a, static_cast<T>(parameters.omega), {}, {}};
 
   for (int d = 0; d < Rank; ++d) {
     update.scale[d] = static_cast<T>(parameters.scale[d]);
@@ -196,5 +187,20 @@ auto elliptic_update(const Elliptic<Terms...>& problem, const EllipticParameters
   }
   return update;
 }
+
+template <class T, int Rank, class... Terms>
+auto elliptic_update(const Elliptic<Terms...>& problem, const EllipticParameters& parameters) {
+  const auto f = term_for<T, Rank>(problem.f);
+  const auto c = term_for<T, Rank>(problem.c);
+  const auto a = term_for<T, Rank>(problem.a);
+  return elliptic_update<T, Rank>(f, c, a, parameters);
+}
+
+/// An update for multigrid, which stores its residual, and sweeps with it only if `Sweeps`.
+template <class Update, bool Sweeps>
+struct MultigridUpdate : Update {
+  static constexpr BuiltIn built_in{
+      .divides = Update::built_in.divides, .sweeps = Sweeps, .stores_residual = true};
+};
 
 }  // namespace millrace::detail::grid

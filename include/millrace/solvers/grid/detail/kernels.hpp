@@ -30,6 +30,9 @@ enum class InputError : std::uint8_t {
 struct BuiltIn {
   /// The diagonal varies from cell to cell, so each update divides by it.
   bool divides;
+  /// Whether the kernels that sweep, and `Kernels::store_residual`, are compiled.
+  bool sweeps = true;
+  bool stores_residual = false;
 };
 
 /// A quantity that a kernel can reduce over the unknowns. Unless noted, it has one term for each
@@ -51,6 +54,8 @@ enum class Diagnostic : std::uint8_t {
   borders,
   /// For a user's update, a lower bound on the diagonal.
   diagonal,
+  /// For a built-in update, the cell's value times the diagonal.
+  diagonal_times_field,
   /// For a built-in update, the largest magnitude of c, and the sum of f.
   balance,
 };
@@ -165,6 +170,13 @@ struct SampleArgs {
   }
 };
 
+/// An array without gaps and with the grid's extents, which gets the residual times `scale`.
+struct ResidualTarget {
+  void* data = nullptr;
+  bool is_float = false;
+  double scale = 1;
+};
+
 /// The threads in a team of the portable kernels for a GPU. Four teams fit on a multiprocessor.
 inline constexpr int team_threads = 256;
 
@@ -230,6 +242,9 @@ class Kernels {
   /// Adds up the `terms` of `args.in`. For the right-hand side of a user's update, it always checks
   /// the indices of windows.
   virtual void sum_terms(const KernelArgs& args, const Terms& terms) const = 0;
+
+  /// Writes the residual of `args.in` to the unknowns of `target`, if the update `stores_residual`.
+  virtual void store_residual(const KernelArgs& args, const ResidualTarget& target) const = 0;
 
   /// It does nothing for a built-in update.
   virtual void sample(const SampleArgs& args) const = 0;

@@ -48,6 +48,20 @@ class KernelsBase : public Kernels {
     }
   }
 
+  void store_residual([[maybe_unused]] const KernelArgs& args,
+                      [[maybe_unused]] const ResidualTarget& target) const override {
+    if constexpr (S::stores_residual) {
+      constexpr const char* label = "millrace::store_residual";
+      if (target.is_float) {
+        derived().walk(label, args,
+                       StoreResidual<float>{static_cast<float*>(target.data), target.scale});
+      } else {
+        derived().walk(label, args,
+                       StoreResidual<double>{static_cast<double*>(target.data), target.scale});
+      }
+    }
+  }
+
   void sample([[maybe_unused]] const SampleArgs& args) const override {
     if constexpr (!S::is_built_in) {
       const SampleCells<S> cells{stencil(), args};
@@ -65,7 +79,7 @@ class KernelsBase : public Kernels {
   }
 
   void substep([[maybe_unused]] const KernelArgs& args) const override {
-    if constexpr (!S::is_lexicographic) {
+    if constexpr (S::has_substeps) {
       if constexpr (!S::is_built_in) {
         if (args.checks) return relax<Indexing::checked>(args);
       }

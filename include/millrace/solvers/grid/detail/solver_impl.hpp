@@ -9,11 +9,22 @@
 #include <millrace/runtime/detail/executor_context.hpp>
 #include <millrace/solvers/bookmark.hpp>
 #include <millrace/solvers/grid/detail/kernels.hpp>
+#include <millrace/solvers/grid/multigrid_options.hpp>
 #include <millrace/solvers/grid/plan.hpp>
 #include <millrace/solvers/options.hpp>
 #include <optional>
 
 namespace millrace::detail::grid {
+
+/// The operator of a multigrid method, apart from its arrays.
+struct MultigridSpec {
+  MultigridOptions options;
+  /// Each of these is empty if it is an array.
+  std::optional<double> c;
+  std::optional<double> a;
+  /// For each of the field's dimensions.
+  std::array<double, 3> spacing = {};
+};
 
 /// What the compiled library knows about the types of a field and its update.
 struct StencilInfo {
@@ -35,6 +46,8 @@ struct StencilInfo {
   /// The size of a `SampledCell`, and the most that any solver has checked for this type of update.
   Index sampled_cell_bytes = 0;
   std::atomic<int>* largest_sample = nullptr;
+  /// If it is set, each sweep is a multigrid cycle, and the update gives only the residual.
+  std::optional<MultigridSpec> multigrid = std::nullopt;
 };
 
 /// A user's measure. It receives the field in the execution space's memory, with its borders

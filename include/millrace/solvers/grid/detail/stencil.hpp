@@ -50,6 +50,13 @@ struct Stencil {
   static constexpr bool is_compute_bound =
       requires { requires built_in_update<Update> && Update::built_in.divides; };
 
+  static constexpr bool stores_residual =
+      requires { requires built_in_update<Update> && Update::built_in.stores_residual; };
+  /// Whether the stencil has the kernels for substeps and for time tiles.
+  static constexpr bool has_substeps = !is_lexicographic && !requires {
+    requires built_in_update<Update> && !Update::built_in.sweeps;
+  };
+
   Update update;
   int* shape_fault;
 

@@ -12,8 +12,7 @@
 
 namespace millrace::sparse::detail {
 
-using millrace::detail::ExecutorContext;
-using millrace::detail::Storage;
+using namespace millrace::detail;
 
 /// A user's matrix with its types erased. Its three arrays are contiguous.
 struct ErasedMatrix {
@@ -27,6 +26,18 @@ struct ErasedMatrix {
     return {&offsets, &indices, &values};
   }
 };
+
+/// \throws ArgumentError unless the matrix is square, and the vectors have its size.
+void check_sizes(Index rows, Index columns, Index b, Index x);
+
+/// \throws ArgumentError if one of the arrays is mapped, so that the host's copy may be out of
+/// date.
+void check_unmapped(const ErasedMatrix& a, const Storage& b, const Storage& x);
+
+/// Reads the arrays in place, on the host or on the default execution space.
+/// \throws ArgumentError if an option is wrong, or if `a` is singular and no x can meet `options`.
+void check_solvable(const ErasedMatrix& a, const Storage& b, bool on_host,
+                    const SolveOptions& options);
 
 /// Implements the members of `Solver` of the same names, without depending on a user's types.
 class SparseSolverImpl {

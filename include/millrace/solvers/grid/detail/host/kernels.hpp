@@ -54,7 +54,7 @@ class HostKernels final : public KernelsBase<HostKernels<S, Space>, S, Space> {
   }
 
   void async_sweeps([[maybe_unused]] const KernelArgs& args) const override {
-    if constexpr (!S::is_lexicographic) {
+    if constexpr (S::has_substeps) {
       const HostSubsteps<S> walker(this->stencil(), args.domain);
       run_tasks("millrace::async", this->space(), args.tiling.size(), [&](int tile) {
         const Box3D own = args.tiling.own(tile);
@@ -71,7 +71,7 @@ class HostKernels final : public KernelsBase<HostKernels<S, Space>, S, Space> {
 
   void tiles([[maybe_unused]] const KernelArgs& args,
              [[maybe_unused]] const Rings& rings) const override {
-    if constexpr (!S::is_lexicographic) {
+    if constexpr (S::has_substeps) {
       std::atomic<int> next = 0;
       run_tasks("millrace::tiles", this->space(), rings.workers, [&](int worker) {
         HostTiles<S> tiles(this->stencil(), args, rings, worker);

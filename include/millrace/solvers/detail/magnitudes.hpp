@@ -8,7 +8,7 @@
 #include <limits>
 #include <millrace/core/index.hpp>
 
-namespace millrace::sparse::detail {
+namespace millrace::detail {
 
 /// Returns the absolute value, or infinity for a NaN, which a maximum would otherwise ignore.
 KOKKOS_INLINE_FUNCTION double abs_or_inf(double value) {
@@ -56,4 +56,4 @@ struct SquareTerm {
   KOKKOS_FUNCTION SquareSums operator()(Index i) const { return of(v[i], i); }
 };
 
-}  // namespace millrace::sparse::detail
+}  // namespace millrace::detail

@@ -1,7 +1,7 @@
-# Runs PROGRAM on several thread counts, and fails unless it prints the same digests on all.
+# Runs SUITE of PROGRAM on several thread counts, and fails unless it prints the same digests on all.
 foreach(threads IN ITEMS 1 3 7)
   set(ENV{OMP_NUM_THREADS} ${threads})
-  execute_process(COMMAND "${PROGRAM}" --run_test=sparse_digests
+  execute_process(COMMAND "${PROGRAM}" --run_test=${SUITE}
                   OUTPUT_VARIABLE output ERROR_VARIABLE output RESULT_VARIABLE failed)
   string(REGEX MATCHALL "digest of [^\n]*\n" digests "${output}")
   if(failed OR NOT digests)

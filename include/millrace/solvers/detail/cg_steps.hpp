@@ -1,12 +1,12 @@
 #pragma once
 
 /// \file
-/// The interface between the templates of `sparse::cg` and its compiled control flow.
+/// The interface between the templates of `cg` and their compiled control flow.
 
+#include <millrace/core/detail/storage.hpp>
 #include <millrace/solvers/options.hpp>
-#include <millrace/solvers/sparse/detail/solver_impl.hpp>
 
-namespace millrace::sparse::detail {
+namespace millrace::detail {
 
 /// The 2-norms of a residual r and of D⁻¹ r, where D is the matrix's diagonal. Each is divided by
 /// its own *unit*, a factor that keeps squares in range and is constant during a solve.
@@ -48,19 +48,17 @@ class CgSteps {
   virtual void restore() = 0;
 };
 
-/// \throws ArgumentError unless the matrix is square, and the vectors have its size.
-void check_sizes(Index rows, Index columns, Index b, Index x);
+/// \throws ArgumentError unless both numbers are finite.
+void check_finite(double largest_b, double largest_x);
 
-/// \throws ArgumentError if one of the arrays is mapped, so that the host's copy may be out of
-/// date.
-void check_unmapped(const ErasedMatrix& a, const Storage& b, const Storage& x);
+/// \throws ArgumentError, which ends with `cure`, if the array is mapped, so that the host's copy
+/// may be out of date.
+void check_unmapped(const Storage& array, const char* cure);
 
-/// Reads the arrays in place, on the host or on the default execution space.
-/// \throws ArgumentError if an option is wrong, or if `a` is singular and no x can meet `options`.
-void check_solvable(const ErasedMatrix& a, const Storage& b, bool on_host,
-                    const SolveOptions& options);
+/// \throws ArgumentError unless the two have the same shape, no gaps and no common memory.
+void check_cg_vectors(const Storage& b, const Storage& x);
 
 /// Runs conjugate gradients on a matrix of `rows` rows until `options` stop it.
 SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options);
 
-}  // namespace millrace::sparse::detail
+}  // namespace millrace::detail

@@ -8,10 +8,10 @@
 #include <millrace/runtime/detail/erase_space.hpp>
 #include <vector>
 
-namespace millrace::sparse::detail {
+namespace millrace::detail {
 
 template <class Space>
-using Range = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
+using IndexRange = Kokkos::RangePolicy<Space, Kokkos::IndexType<Index>>;
 
 template <class Sum, class Term>
 struct AddTerm {
@@ -24,7 +24,7 @@ struct AddTerm {
 template <class Sum = double, class Space, class Term>
 Sum ordered_sum(const Space& space, Index count, const Term& term, Index batch = 4096) {
   Sum total{};
-  if constexpr (millrace::detail::runs_on_host<Space>) {
+  if constexpr (runs_on_host<Space>) {
     std::vector<Sum> sums((count + batch - 1) / batch);
     const auto add_batch = [&](Index number) {
       Sum sum{};
@@ -35,15 +35,16 @@ Sum ordered_sum(const Space& space, Index count, const Term& term, Index batch =
     if (sums.size() == 1) {
       add_batch(0);
     } else {
-      Kokkos::parallel_for("millrace::sum", Range<Space>(space, 0, std::ssize(sums)), add_batch);
+      Kokkos::parallel_for("millrace::sum", IndexRange<Space>(space, 0, std::ssize(sums)),
+                           add_batch);
       space.fence("millrace::sum");
     }
     for (const Sum& sum : sums) total += sum;
   } else {
-    Kokkos::parallel_reduce("millrace::sum", Range<Space>(space, 0, count),
+    Kokkos::parallel_reduce("millrace::sum", IndexRange<Space>(space, 0, count),
                             AddTerm<Sum, Term>{term}, total);
   }
   return total;
 }
 
-}  // namespace millrace::sparse::detail
+}  // namespace millrace::detail

@@ -1,20 +1,20 @@
 // The control flow of conjugate gradients, which works on its vectors through `CgSteps`.
 #include <algorithm>
 #include <cmath>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
+#include <millrace/runtime/detail/mapped_query.hpp>
+#include <millrace/solvers/detail/cg_steps.hpp>
 #include <millrace/solvers/detail/solve_loop.hpp>
 #include <millrace/solvers/driver.hpp>
-#include <millrace/solvers/sparse/detail/krylov.hpp>
 #include <optional>
 
-#include "solvers/sparse/argument_checks.hpp"
-
-namespace millrace::sparse::detail {
+namespace millrace::detail {
 namespace {
 
 /// The recursively updated residual drifts away from the true one, b - A x. So the true residual is
 /// computed before the solve ends, and the iteration restarts from it if it is too large.
-class ConjugateGradients final : public millrace::detail::SolveLoop {
+class ConjugateGradients final : public SolveLoop {
  public:
   ConjugateGradients(CgSteps& steps, Index rows, const SolveOptions& given)
       : SolveLoop(given), steps_(&steps), rows_(rows) {}
@@ -57,8 +57,7 @@ class ConjugateGradients final : public millrace::detail::SolveLoop {
       last_rz = rz;
       ++report().sweeps;
       const Check recursive = check(steps_->update_residual(alpha));
-      if (!(recursive.measure < millrace::detail::divergence_factor * first) || is_too_slow())
-        return diverge();
+      if (!(recursive.measure < divergence_factor * first) || is_too_slow()) return diverge();
       // While the measure falls, the current x is the best one and need not be saved.
       if (recursive.measure >= latest().measure) save_if_best();
       if (recursive.measure > 1e3 * saved_.measure) may_have_drifted_ = true;
@@ -135,6 +134,30 @@ double relative_residual_of(const Norms& residual, const Norms& reference) {
   return std::max(quotient(residual.plain, reference.plain), scaled);
 }
 
+void check_finite(double largest_b, double largest_x) {
+  if (!std::isfinite(largest_b)) throw ArgumentError("b has a value that is not finite");
+  if (!std::isfinite(largest_x)) throw ArgumentError("x has a value that is not finite");
+}
+
+void check_unmapped(const Storage& array, const char* cure) {
+  if (array.placement != Placement::host || !is_mapped_anywhere(array.array)) return;
+  throw ArgumentError("cg would use the host's copy of " + named("array", array.label) +
+                      ", but a region or enter_data holds another; call cg outside the region" +
+                      cure);
+}
+
+void check_cg_vectors(const Storage& b, const Storage& x) {
+  if (b.array.extents != x.array.extents) {
+    throw ArgumentError("cg needs b and x with the same extents, but " + named("array", b.label) +
+                        " and " + named("array", x.label) + " differ");
+  }
+  for (const StridedArray* array : {&b.array, &x.array}) {
+    if (array->bytes() != 0 && array->addresses().size() != array->bytes())
+      throw ArgumentError("cg needs b and x without gaps");
+  }
+  if (may_overlap(b.array, x.array)) throw ArgumentError("b and x share memory");
+}
+
 SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options) {
   validate(options);
   if (options.measure != Measure::relative_residual && options.measure != Measure::residual) {
@@ -143,4 +166,4 @@ SolveReport run_cg(CgSteps& steps, Index rows, const SolveOptions& options) {
   return ConjugateGradients(steps, rows, options).run();
 }
 
-}  // namespace millrace::sparse::detail
+}  // namespace millrace::detail

@@ -1,0 +1,164 @@
+// Lays out a grid with a stored operator, and computes the operator of the finest one.
+#include "solvers/grid/multigrid/galerkin_grid.hpp"
+
+#include <millrace/solvers/grid/detail/field_ops.hpp>
+
+namespace millrace::detail::grid {
+namespace {
+
+/// The offsets to the neighbours that follow a cell in memory. The operator is a star along the
+/// axes that were never halved, and has no links along an axis with one unknown.
+std::vector<PerAxis<int>> forward_neighbours(const Domain& domain, PerAxis<bool> halved) {
+  std::vector<PerAxis<int>> found;
+  for (int number = 14; number < 27; ++number) {
+    const PerAxis<int> offset{(number / 9) - 1, (number / 3 % 3) - 1, (number % 3) - 1};
+    int star_axes = 0;
+    bool exists = true;
+    for (int a = 0; a < 3; ++a) {
+      if (offset[a] == 0) continue;
+      exists = exists && domain[a].unknowns().size() > 1;
+      star_axes += halved[a] ? 0 : 1;
+    }
+    if (exists && star_axes <= 1) found.push_back(offset);
+  }
+  return found;
+}
+
+struct LoadOperator {
+  Domain domain;
+  PerAxis<double> scale;
+  Coefficients terms;
+  PerAxis<Index> strides;
+  /// It is null along an axis without links.
+  PerAxis<double*> links;
+  double* sinks;
+
+  /// The maxima say whether a value changed and whether there is a sink. Then come the largest
+  /// conductivity on a face, and the inverse of the least.
+  KOKKOS_FUNCTION Totals<0, 4> operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(strides, z, y, x);
+    const PerAxis<Index> at{z, y, x};
+    const double own = terms.a(z, y, x);
+    double sink = terms.c(z, y, x);
+    bool has_changed = false;
+    double largest = 0;
+    double least = HUGE_VAL;
+    MILLRACE_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      const Axis& axis = domain[a];
+      if (axis.radius == 0) continue;
+      const auto face = [&](int by) {
+        return (own +
+                terms.a(z + (a == 0 ? by : 0), y + (a == 1 ? by : 0), x + (a == 2 ? by : 0))) /
+               2;
+      };
+      const double ahead = face(1);
+      const bool is_last = at[a] == axis.extent - 2;
+      if (at[a] == 1 && axis.low == Border::fixed) sink += scale[a] * face(-1);
+      if (is_last && axis.high == Border::fixed) sink += scale[a] * ahead;
+      if (links[a] == nullptr || (is_last && !axis.wraps())) continue;
+      has_changed = has_changed || links[a][cell] != scale[a] * ahead;
+      links[a][cell] = scale[a] * ahead;
+      largest = Kokkos::max(largest, Kokkos::abs(ahead));
+      least = Kokkos::min(least, Kokkos::abs(ahead));
+    }
+    has_changed = has_changed || sinks[cell] != sink;
+    sinks[cell] = sink;
+    return {{has_changed ? 1.0 : 0.0, Kokkos::abs(sink), largest, 1 / least}};
+  }
+};
+
+template <int Count>
+struct WeighRows {
+  LinkOperator matrix;
+  /// For each link, 1 along the axes on which its neighbour is offset.
+  PerAxis<float> crosses[LinkOperator::most_links];  // NOLINT(modernize-avoid-c-arrays)
+  double* inverse;
+
+  KOKKOS_FORCEINLINE_FUNCTION Totals<3> operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(matrix.strides, z, y, x);
+    double diagonal = matrix.sink[cell];
+    double magnitudes = 0;
+    PerAxis<double> along = {};
+    const int used = Count < 0 ? matrix.count : Count;
+    MILLRACE_UNROLL
+    for (int k = 0; k < used; ++k) {
+      const double ahead = matrix.links[k][cell];
+      const double behind = matrix.links[k][cell - matrix.distances[k]];
+      diagonal += ahead + behind;
+      magnitudes += Kokkos::abs(ahead) + Kokkos::abs(behind);
+      along.z += crosses[k].z * (ahead + behind);
+      along.y += crosses[k].y * (ahead + behind);
+      along.x += crosses[k].x * (ahead + behind);
+    }
+    const double row = diagonal + Kokkos::copysign(magnitudes, diagonal);
+    inverse[cell] = (row != 0 ? 1 : 0) / (row != 0 ? row : 1);
+    along = {Kokkos::abs(along.z), Kokkos::abs(along.y), Kokkos::abs(along.x)};
+    const double share =
+        1 / Kokkos::sqrt(along.z + along.y + along.x + Kokkos::Experimental::norm_min_v<double>);
+    return {{share * along.z, share * along.y, share * along.x}};
+  }
+};
+
+}  // namespace
+
+Halving halving_of(const Domain& fine, int axis) {
+  const int count = fine[axis].unknowns().size();
+  return {axis, count, fine[axis].wraps() && count % 2 != 0};
+}
+
+GalerkinGrid::GalerkinGrid(const Domain& shape, PerAxis<bool> halved, Arena& arena)
+    : domain(shape),
+      halved_axes(halved),
+      neighbours(forward_neighbours(shape, halved)),
+      matrix{dense_strides(shape), arena.take<double>(shape.cells())},
+      inverse(arena.take<double>(shape.cells())),
+      rhs(arena.take<double>(shape.cells())),
+      correction(arena.take<double>(shape.cells())),
+      spare(arena.take<double>(shape.cells())) {
+  for (const PerAxis<int>& offset : neighbours) {
+    matrix.links[matrix.count] = arena.take<double>(shape.cells());
+    matrix.distances[matrix.count++] = offset_at(matrix.strides, offset.z, offset.y, offset.x);
+  }
+  if (halved.z || halved.y || halved.x) {
+    halving.low = arena.take<double>(shape.cells());
+    halving.high = arena.take<double>(shape.cells());
+  }
+}
+
+void GalerkinGrid::wrap(const HostOrDevice& where, double* array, int skipped) const {
+  Domain periodic = domain;
+  for (int a = 0; a < 3; ++a) {
+    if (a == skipped || !domain[a].wraps()) periodic[a].low = periodic[a].high = Border::fixed;
+  }
+  if (periodic.is_fixed()) return;
+  const FillGhosts<double> fill{periodic, {array, matrix.strides}, {array, matrix.strides}};
+  where.each("millrace::wrap", fill.count(0) + fill.count(1) + fill.count(2), fill);
+}
+
+OperatorSurvey load_operator(const HostOrDevice& where, const FineGrid& fine,
+                             const Coefficients& coefficients, const GalerkinGrid& grid) {
+  LoadOperator load{grid.domain,         fine.scale, coefficients,
+                    grid.matrix.strides, {},         grid.matrix.sink};
+  for (int k = 0; k < grid.matrix.count; ++k) {
+    for (int a = 0; a < 3; ++a) {
+      if (grid.neighbours[k][a] != 0) load.links[a] = grid.matrix.links[k];
+    }
+  }
+  const auto [found] = reduce_cells(where, "millrace::load_operator", grid.domain.unknowns(), load);
+  for (int k = 0; k < grid.matrix.count; ++k) grid.wrap(where, grid.matrix.links[k]);
+  return {found[0] != 0, found[1] != 0, found[2] * found[3]};
+}
+
+PerAxis<double> weigh_rows(const HostOrDevice& where, const GalerkinGrid& grid) {
+  const auto [shares] = with_link_count(grid.matrix.count, [&](auto count) {
+    WeighRows<decltype(count)::value> weigh{grid.matrix, {}, grid.inverse};
+    for (int k = 0; k < grid.matrix.count; ++k) {
+      for (int a = 0; a < 3; ++a) weigh.crosses[k][a] = grid.neighbours[k][a] != 0 ? 1 : 0;
+    }
+    return reduce_cells(where, "millrace::weigh_rows", grid.domain.unknowns(), weigh);
+  });
+  return {shares[0], shares[1], shares[2]};
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,124 @@
+// One grid of the hierarchy for coefficients that vary, and the steps that set it up.
+//
+// Each grid halves one axis of the one before. A *coarse point* lies on both. A *fine point* lies
+// between two coarse points, and is interpolated with weights that come from the operator.
+#pragma once
+
+#include <span>
+
+#include "solvers/grid/multigrid/cell_loops.hpp"
+#include "solvers/grid/multigrid/hierarchy.hpp"
+
+namespace millrace::detail::grid {
+
+/// A symmetric operator: (A u) = sink u + the sum over neighbours of link (u - neighbour).
+///
+/// A cell stores its links to the neighbours that follow it in memory. A link to a fixed border is
+/// part of the sink. In this form a row's sum is exact, so that the rounding of large links cannot
+/// hide the small ones that determine the level of a well-conducting island.
+struct LinkOperator {
+  static constexpr int most_links = 13;
+
+  PerAxis<Index> strides = {};
+  double* sink = nullptr;
+  int count = 0;
+  // NOLINTBEGIN(modernize-avoid-c-arrays): device code reads them.
+  double* links[most_links] = {};
+  /// The distance in memory from a cell to each of those neighbours.
+  Index distances[most_links] = {};
+  // NOLINTEND(modernize-avoid-c-arrays)
+
+  /// The loop is unrolled if `Count` is `count`.
+  template <int Count = -1>
+  KOKKOS_FORCEINLINE_FUNCTION double apply(const double* u, Index cell) const {
+    const double own = u[cell];
+    double sum = sink[cell] * own;
+    const int used = Count < 0 ? count : Count;
+    MILLRACE_UNROLL
+    for (int k = 0; k < used; ++k) {
+      const Index back = cell - distances[k];
+      sum += (links[k][cell] * (own - u[cell + distances[k]])) + (links[k][back] * (own - u[back]));
+    }
+    return sum;
+  }
+};
+
+/// Calls `use` with `count` as an integral constant. Stars have 0 to 3 links. One halved axis
+/// makes them 4 in 2D and 7 in 3D, and a second one 13.
+template <class Use>
+decltype(auto) with_link_count(int count, const Use& use) {
+  if (count == 13) return use(std::integral_constant<int, 13>());
+  if (count == 7) return use(std::integral_constant<int, 7>());
+  if (count == 4) return use(std::integral_constant<int, 4>());
+  if (count == 3) return use(std::integral_constant<int, 3>());
+  if (count == 2) return use(std::integral_constant<int, 2>());
+  return use(std::integral_constant<int, -1>());
+}
+
+/// How a grid arises from the finer one. Coarse cell I is fine cell 2 I along `axis`. Around a
+/// period of odd length the last fine cell is a coarse point too, so two of them touch.
+struct Halving {
+  int axis = 0;
+  /// The unknowns of the finer grid along the axis.
+  int fine_count = 0;
+  bool has_odd_period = false;
+  /// In the shape of the coarse grid: the weights of cells I and I + 1 in the fine point between
+  /// them, or zeros if there is none.
+  double* low = nullptr;
+  double* high = nullptr;
+
+  [[nodiscard]] KOKKOS_FUNCTION int coarse_count() const {
+    return (fine_count / 2) + (has_odd_period ? 1 : 0);
+  }
+  /// The index on the finer grid of a coarse unknown.
+  [[nodiscard]] KOKKOS_FUNCTION Index fine_index(Index coarse) const {
+    return 2 * coarse < fine_count ? 2 * coarse : fine_count;
+  }
+};
+
+Halving halving_of(const Domain& fine, int axis);
+
+struct GalerkinGrid {
+  /// Takes the arrays from `arena`. They must be zeroed before use. `halved` says which axes any
+  /// finer grid has halved.
+  GalerkinGrid(const Domain& shape, PerAxis<bool> halved, Arena& arena);
+
+  /// Copies the ghost cells of periodic axes, except along the axis `skipped`. The others stay 0.
+  void wrap(const HostOrDevice& where, double* array, int skipped = -1) const;
+
+  Domain domain;
+  PerAxis<bool> halved_axes;
+  /// The offset to the neighbour of each link.
+  std::vector<PerAxis<int>> neighbours;
+  LinkOperator matrix;
+  /// It is unused on the finest grid.
+  Halving halving;
+  /// One over the sum of the magnitudes in each row, with the sign of the diagonal.
+  double* inverse;
+  double* rhs;
+  double* correction;
+  double* spare;
+};
+
+/// What `load_operator` has found.
+struct OperatorSurvey {
+  bool has_changed = false;
+  bool has_sink = false;
+  /// The ratio of the largest conductivity on a face to the least.
+  double contrast = 1;
+};
+
+/// Computes the operator of the finest grid.
+OperatorSurvey load_operator(const HostOrDevice& where, const FineGrid& fine,
+                             const Coefficients& coefficients, const GalerkinGrid& grid);
+
+/// Computes `grid.inverse`. Returns for each axis its share of a cell's links, summed over the
+/// cells. A cell counts with the square root of its links: those that conduct well matter more, but
+/// a few of them must not outvote the rest.
+PerAxis<double> weigh_rows(const HostOrDevice& where, const GalerkinGrid& grid);
+
+/// Computes the weights P of `coarse.halving`, and then the operator Pᵀ A P.
+void coarsen_operator(const HostOrDevice& where, const GalerkinGrid& fine,
+                      const GalerkinGrid& coarse);
+
+}  // namespace millrace::detail::grid

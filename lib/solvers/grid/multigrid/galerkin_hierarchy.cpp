@@ -1,0 +1,309 @@
+// The levels for coefficients that vary. Each grid halves the axis with the strongest links, and a
+// Chebyshev polynomial smooths wherever halving alone would lose an error.
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+
+#include "solvers/grid/multigrid/islands.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+/// One Jacobi sweep with the weight `omega`, or the residual.
+template <int Count, bool IsSweep>
+struct ApplyLinks {
+  LinkOperator matrix;
+  const double* inverse;
+  const double* rhs;
+  const double* in;
+  double* out;
+  double omega;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(matrix.strides, z, y, x);
+    const double residual = rhs[cell] - matrix.apply<Count>(in, cell);
+    out[cell] = IsSweep ? in[cell] + (omega * inverse[cell] * residual) : residual;
+  }
+};
+
+struct SweepFromZero {
+  PerAxis<Index> strides;
+  const double* inverse;
+  const double* rhs;
+  double* out;
+  double omega;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(strides, z, y, x);
+    out[cell] = omega * inverse[cell] * rhs[cell];
+  }
+};
+
+/// The arrays on the two sides of a `Halving`.
+struct TwoGrids {
+  Halving halving;
+  PerAxis<Index> fine_strides;
+  PerAxis<Index> coarse_strides;
+  double* fine;
+  double* coarse;
+};
+
+template <int Along>
+struct RestrictByWeights : TwoGrids {
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index place = offset_at(coarse_strides, z, y, x);
+    const Index step = Along == 2 ? 1 : fine_strides[Along];
+    const Index i = PerAxis<Index>{z, y, x}[Along];
+    const Index cell = offset_at(fine_strides, z, y, x) + ((halving.fine_index(i) - i) * step);
+    coarse[place] =
+        fine[cell] + (halving.low[place] * fine[cell + step]) +
+        (halving.high[place - (Along == 2 ? 1 : coarse_strides[Along])] * fine[cell - step]);
+  }
+};
+
+template <int Along>
+struct InterpolateByWeights : TwoGrids {
+  bool adds;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index step = Along == 2 ? 1 : coarse_strides[Along];
+    const Index i = PerAxis<Index>{z, y, x}[Along];
+    const bool is_extra = halving.has_odd_period && i == halving.fine_count;
+    const Index place = offset_at(coarse_strides, z, y, x) + (((i / 2) - i) * step);
+    const bool is_fine_point = i % 2 != 0 && !is_extra;
+    const double value = is_fine_point ? (halving.low[place] * coarse[place]) +
+                                             (halving.high[place] * coarse[place + step])
+                                       : coarse[is_extra ? place + step : place];
+    double& cell = fine[offset_at(fine_strides, z, y, x)];
+    cell = adds ? cell + value : value;
+  }
+};
+
+Domain halved_along(const Domain& fine, int axis) {
+  return resized(fine, axis, halving_of(fine, axis).coarse_count());
+}
+
+PerAxis<bool> with_axis(PerAxis<bool> axes, int axis) {
+  axes[axis] = true;
+  return axes;
+}
+
+/// Bounds the memory of all coarser grids, whichever axes the coefficients choose. With that much,
+/// new coefficients need no allocation.
+class CoarseBytes {
+ public:
+  // NOLINTNEXTLINE(misc-no-recursion): a grid has fewer than 100 levels.
+  Index below(const Domain& fine, PerAxis<bool> halved) {
+    // The extents determine which axes were halved.
+    const std::array key{fine.z.extent, fine.y.extent, fine.x.extent};
+    if (const auto found = known_.find(key); found != known_.end()) return found->second;
+    Index most = 0;
+    for (int axis = 0; axis < 3; ++axis) {
+      if (fine[axis].unknowns().size() == 1) continue;
+      Arena sizes;
+      const GalerkinGrid coarse(halved_along(fine, axis), with_axis(halved, axis), sizes);
+      most = std::max(most, sizes.used() + below(coarse.domain, coarse.halved_axes));
+    }
+    return known_[key] = most;
+  }
+
+ private:
+  std::map<std::array<int, 3>, Index> known_;
+};
+
+/// The finest grid and the search direction, whose places never change.
+struct FinestLayout {
+  FinestLayout(const FineGrid& fine, Arena memory)
+      : arena(memory),
+        grid(fine.domain, {}, arena),
+        direction(fine.spec.options.conjugate_gradients.value_or(true)
+                      ? arena.take<double>(fine.domain.cells())
+                      : nullptr) {}
+
+  Arena arena;
+  GalerkinGrid grid;
+  double* direction;
+};
+
+class GalerkinHierarchy final : public Hierarchy {
+ public:
+  GalerkinHierarchy(const ExecutorContext& context, const FineGrid& fine)
+      : Hierarchy(fine.spec.options),
+        where_(multigrid_space(context)),
+        fine_(fine),
+        memory_(where_.array<std::byte>(FinestLayout(fine, Arena()).arena.used() +
+                                        CoarseBytes().below(fine.domain, {}))),
+        finest_(fine, Arena(memory_.get())),
+        grids_{finest_.grid},
+        islands_(where_, fine) {
+    where_.fill_with_zeros(memory_.get(), finest_.arena.used());
+  }
+
+  void update(const Coefficients& coefficients) override {
+    const bool was_complete = std::exchange(is_complete_, false);
+    const OperatorSurvey survey = load_operator(where_, fine_, coefficients, grids_.front());
+    is_singular_ = !survey.has_sink;
+    if (survey.has_changed || !was_complete) {
+      coarsen();
+      islands_.find(grids_.front(), survey.contrast);
+      // The search has overwritten ghost cells.
+      where_.fill_with_zeros(grids_.front().spare, fine_.domain.cells() * sizeof(double));
+    }
+    is_complete_ = true;
+  }
+
+  [[nodiscard]] bool is_singular() const override { return is_singular_; }
+  [[nodiscard]] double unit() const override { return 1; }
+  [[nodiscard]] Vectors vectors() const override {
+    const GalerkinGrid& grid = grids_.front();
+    return {false, grid.rhs, grid.correction, grid.spare, finest_.direction};
+  }
+
+  void store_residual(int level) override {
+    apply<false>("millrace::level_residual", grids_[smoothed_[level]], 0);
+  }
+
+ private:
+  void coarsen() {
+    grids_.erase(grids_.begin() + 1, grids_.end());
+    smoothed_.clear();
+    Arena arena = finest_.arena;
+    // The axes that may still be halved before the error must be smoothed again.
+    PerAxis<bool> is_smooth = {};
+    while (true) {
+      const GalerkinGrid fine = grids_.back();
+      const PerAxis<double> strength = weigh_rows(where_, fine);
+      const int axis = strongest_axis(fine.domain, strength);
+      if (axis < 0 || !is_smooth[axis]) smoothed_.push_back(grids_.size() - 1);
+      if (axis < 0) return;
+      if (!is_smooth[axis]) {
+        for (int a = 0; a < 3; ++a) is_smooth[a] = strength[a] >= 0.6 * strength[axis];
+      }
+      is_smooth[axis] = false;
+
+      const Index start = arena.used();
+      GalerkinGrid& coarse = grids_.emplace_back(halved_along(fine.domain, axis),
+                                                 with_axis(fine.halved_axes, axis), arena);
+      const Halving weights = std::exchange(coarse.halving, halving_of(fine.domain, axis));
+      coarse.halving.low = weights.low;
+      coarse.halving.high = weights.high;
+      where_.fill_with_zeros(memory_.get() + start, arena.used() - start);
+      coarsen_operator(where_, fine, coarse);
+    }
+  }
+
+  /// Returns -1 if no axis can be halved. Among near equals it takes the slowest in memory, whose
+  /// kernels vectorise.
+  static int strongest_axis(const Domain& domain, const PerAxis<double>& strength) {
+    int best = -1;
+    for (int a = 0; a < 3; ++a) {
+      if (domain[a].unknowns().size() > 1 && (best < 0 || strength[a] > 1.1 * strength[best]))
+        best = a;
+    }
+    return best;
+  }
+
+  [[nodiscard]] int levels() const override { return static_cast<int>(smoothed_.size()); }
+  [[nodiscard]] Index unknowns_of(int level) const override {
+    return unknowns_in(grids_[smoothed_[level]].domain);
+  }
+
+  /// Writes `spare`.
+  template <bool IsSweep>
+  void apply(const char* label, const GalerkinGrid& grid, double omega) const {
+    grid.wrap(where_, grid.correction);
+    with_link_count(grid.matrix.count, [&](auto count) {
+      for_cells(where_, label, grid.domain.unknowns(),
+                ApplyLinks<decltype(count)::value, IsSweep>{grid.matrix, grid.inverse, grid.rhs,
+                                                            grid.correction, grid.spare, omega});
+    });
+  }
+
+  void sweep_from_zero(const GalerkinGrid& grid, double omega) const {
+    for_cells(where_, "millrace::level_sweep", grid.domain.unknowns(),
+              SweepFromZero{grid.matrix.strides, grid.inverse, grid.rhs, grid.correction, omega});
+  }
+
+  /// A polynomial in the operator is its own adjoint.
+  void smooth(int level, const Smoothing& how) override {
+    GalerkinGrid& grid = grids_[smoothed_[level]];
+    if (how.sweeps == 0 && how.from_zero) return sweep_from_zero(grid, 0);
+    // The eigenvalues are at most 1, and the coarser grids deal with those below this one.
+    const double lowest = 1.0 / (2 + (2 * grid.domain.z.radius) + (2 * grid.domain.y.radius));
+    for (int sweep = 0; sweep < how.sweeps; ++sweep) {
+      const double node = std::cos(std::numbers::pi * (sweep + 0.5) / how.sweeps);
+      const double omega = 2 / (1 + lowest + ((1 - lowest) * node));
+      if (sweep == 0 && how.from_zero) {
+        sweep_from_zero(grid, omega);
+      } else {
+        apply<true>("millrace::level_sweep", grid, omega);
+        std::swap(grid.correction, grid.spare);
+      }
+    }
+  }
+
+  [[nodiscard]] TwoGrids two_grids(std::size_t coarse, double* fine_array,
+                                   double* coarse_array) const {
+    return {grids_[coarse].halving, grids_[coarse - 1].matrix.strides,
+            grids_[coarse].matrix.strides, fine_array, coarse_array};
+  }
+
+  void restrict_residual(int level) override {
+    if (level == 0) islands_.correct(grids_.front());
+    store_residual(level);
+    double* from = grids_[smoothed_[level]].spare;
+    for (std::size_t number = smoothed_[level] + 1; number <= smoothed_[level + 1]; ++number) {
+      const GalerkinGrid& coarse = grids_[number];
+      grids_[number - 1].wrap(where_, from);
+      with_axis_constant(coarse.halving.axis, [&](auto along) {
+        for_cells(where_, "millrace::restrict", coarse.domain.unknowns(),
+                  RestrictByWeights<decltype(along)::value>{two_grids(number, from, coarse.rhs)});
+      });
+      from = coarse.rhs;
+    }
+  }
+
+  void add_coarse_correction(int level) override {
+    for (std::size_t number = smoothed_[level + 1]; number > smoothed_[level]; --number) {
+      const GalerkinGrid& coarse = grids_[number];
+      const GalerkinGrid& fine = grids_[number - 1];
+      coarse.wrap(where_, coarse.correction);
+      with_axis_constant(coarse.halving.axis, [&](auto along) {
+        for_cells(where_, "millrace::interpolate", fine.domain.unknowns(),
+                  InterpolateByWeights<decltype(along)::value>{
+                      two_grids(number, fine.correction, coarse.correction),
+                      number - 1 == smoothed_[level]});
+      });
+    }
+    if (level == 0) islands_.correct(grids_.front());
+  }
+
+  void solve_coarsest() override { sweep_from_zero(grids_.back(), 1); }
+
+  HostOrDevice where_;
+  FineGrid fine_;
+  SharedBuffer<std::byte> memory_;
+  FinestLayout finest_;
+  std::vector<GalerkinGrid> grids_;
+  /// For each level, the number of its grid. The other grids only pass values on.
+  std::vector<std::size_t> smoothed_;
+  Islands islands_;
+  bool is_singular_ = false;
+  /// Whether the coarser grids belong to the finest one's operator.
+  bool is_complete_ = false;
+};
+
+}  // namespace
+
+std::unique_ptr<Hierarchy> make_galerkin_hierarchy(const ExecutorContext& context,
+                                                   const FineGrid& fine) {
+  return std::make_unique<GalerkinHierarchy>(context, fine);
+}
+
+Index galerkin_hierarchy_bytes(const FineGrid& fine) {
+  return FinestLayout(fine, Arena()).arena.used() + CoarseBytes().below(fine.domain, {}) +
+         Islands::first_bytes(fine);
+}
+
+}  // namespace millrace::detail::grid

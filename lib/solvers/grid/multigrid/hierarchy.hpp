@@ -1,0 +1,160 @@
+// The levels of multigrid, and the cycle that visits them.
+//
+// A hierarchy approximately solves A z = r for a correction z, whose fixed borders are zero. Level
+// 0 has the field's cells. Every array of a level has no gaps, and one layer of ghost cells.
+#pragma once
+
+#include <memory>
+#include <millrace/solvers/grid/detail/solver_impl.hpp>
+
+#include "solvers/grid/subdomain.hpp"
+
+namespace millrace::detail::grid {
+
+/// A number, or an array of floats or doubles with any strides, as a kernel reads it.
+struct AnyCells {
+  /// It is null for a number.
+  std::byte* data = nullptr;
+  /// In bytes.
+  PerAxis<Index> strides = {};
+  bool is_float = false;
+  double number = 0;
+
+  [[nodiscard]] MILLRACE_HOST_DEVICE std::byte* address(int z, int y, Index x) const {
+    return data + (z * strides.z) + (y * strides.y) + (x * strides.x);
+  }
+  MILLRACE_HOST_DEVICE double operator()(int z, int y, Index x) const {
+    if (data == nullptr) return number;
+    const std::byte* const cell = address(z, y, x);
+    return is_float ? *reinterpret_cast<const float*>(cell)
+                    : *reinterpret_cast<const double*>(cell);
+  }
+};
+
+/// `array` must have the field's extents.
+AnyCells cells_of(const Subdomain& subdomain, const StridedArray& array);
+
+/// The terms of -div(a grad u) + c u.
+struct Coefficients {
+  AnyCells a;
+  AnyCells c;
+};
+
+struct CycleKind {
+  /// Whether the cycle must be a symmetric operator. Otherwise it may converge faster.
+  bool is_symmetric = false;
+  bool has_tiles = true;
+};
+
+/// What all levels are derived from.
+struct FineGrid {
+  Domain domain;
+  /// For each axis, one over the square of its spacing, or 0 if the field lacks the axis.
+  PerAxis<double> scale;
+  MultigridSpec spec;
+  /// Whether a cycle need be linear only within the rounding of floats.
+  bool allows_floats = true;
+};
+
+FineGrid fine_grid_of(const Subdomain& subdomain, const MultigridSpec& spec);
+
+class Hierarchy {
+ public:
+  /// The arrays of level 0. Any cycle may change the addresses of `correction` and `spare`.
+  struct Vectors {
+    bool is_float = false;
+    void* rhs = nullptr;
+    void* correction = nullptr;
+    void* spare = nullptr;
+    /// The search direction of conjugate gradients, or null without them.
+    void* direction = nullptr;
+  };
+
+  Hierarchy(const Hierarchy&) = delete;
+  Hierarchy& operator=(const Hierarchy&) = delete;
+  virtual ~Hierarchy() = default;
+
+  /// Adopts the current values of the coefficients. It must precede all other calls.
+  virtual void update(const Coefficients& coefficients) = 0;
+  /// Whether A maps constants to zero.
+  [[nodiscard]] virtual bool is_singular() const = 0;
+  /// The levels hold A divided by this number.
+  [[nodiscard]] virtual double unit() const = 0;
+  [[nodiscard]] virtual Vectors vectors() const = 0;
+
+  /// Computes `correction` from `rhs`.
+  void run_cycle(CycleKind kind);
+  /// Sets the level's `spare` to its `rhs` minus A times its `correction`.
+  virtual void store_residual(int level) = 0;
+
+ protected:
+  /// One run of the smoother.
+  struct Smoothing {
+    int sweeps = 0;
+    /// The correction starts as zero, whatever its array holds.
+    bool from_zero = false;
+    /// It must be the adjoint of the run before the coarser levels.
+    bool is_adjoint = false;
+    bool has_tiles = true;
+  };
+
+  explicit Hierarchy(const MultigridOptions& options) : options_(options) {}
+
+ private:
+  void visit(int level, Cycle cycle, bool from_zero, Index cells_at_branch);
+
+  [[nodiscard]] virtual int levels() const = 0;
+  [[nodiscard]] virtual Index unknowns_of(int level) const = 0;
+  virtual void smooth(int level, const Smoothing& how) = 0;
+  /// Computes the `rhs` of the next level from the residual of this one.
+  virtual void restrict_residual(int level) = 0;
+  /// Adds the `correction` of the next level to that of this one.
+  virtual void add_coarse_correction(int level) = 0;
+  /// The last level has a single unknown.
+  virtual void solve_coarsest() = 0;
+
+  MultigridOptions options_;
+  CycleKind kind_;
+};
+
+/// \throws ArgumentError if an option is out of range, or multigrid cannot run so.
+void check_multigrid(const MultigridOptions& cycle, const GridOptions& options);
+
+/// Allocates the levels that suit the problem.
+/// \throws ArgumentError if `context` is on neither default space, or AllocationError.
+std::unique_ptr<Hierarchy> make_hierarchy(const ExecutorContext& context, const FineGrid& fine);
+/// The memory that `make_hierarchy` allocates.
+Index hierarchy_bytes(const FineGrid& fine);
+
+// The two kinds of hierarchy, for the functions above.
+
+/// For constant coefficients. It stores no operator, and smooths with time tiles.
+std::unique_ptr<Hierarchy> make_constant_hierarchy(const ExecutorContext& context,
+                                                   const FineGrid& fine, bool in_floats);
+Index constant_hierarchy_bytes(const FineGrid& fine, bool in_floats);
+/// For any coefficients. It stores Galerkin operators, in `double`.
+std::unique_ptr<Hierarchy> make_galerkin_hierarchy(const ExecutorContext& context,
+                                                   const FineGrid& fine);
+Index galerkin_hierarchy_bytes(const FineGrid& fine);
+
+/// How many ends of the axis are fixed.
+inline int fixed_ends(const Axis& axis) {
+  return axis.radius * ((axis.low == Border::fixed ? 1 : 0) + (axis.high == Border::fixed ? 1 : 0));
+}
+
+/// `domain` with this many unknowns along one axis.
+inline Domain resized(Domain domain, int axis, int unknowns) {
+  domain[axis].extent = unknowns + (2 * domain[axis].radius);
+  return domain;
+}
+
+inline Index unknowns_in(const Domain& domain) {
+  const Box3D box = domain.unknowns();
+  return Index{box.z.size()} * box.y.size() * box.x.size();
+}
+
+MILLRACE_HOST_DEVICE PerAxis<Index> dense_strides(const Domain& domain) {
+  return {Index{domain.y.extent} * domain.x.extent, domain.x.extent, 1};
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,275 @@
+// Finds islands as the connected components of the strong links, and applies their correction.
+#include "solvers/grid/multigrid/islands.hpp"
+
+#include <algorithm>
+
+namespace millrace::detail::grid {
+namespace {
+
+/// A link is strong if its conductivity is at least this share of the largest at either cell.
+constexpr double strong_share = 0.1;
+/// Rows are divided into segments of this many cells, each for one thread.
+constexpr int segment_cells = 128;
+
+/// A run of any component, as the host gets it.
+struct ComponentRun {
+  Index first;
+  Index length;
+  /// The component's first cell.
+  Index root;
+  /// The sums of the sinks and the links to other components, and of the diagonal.
+  double leak;
+  double diagonal;
+};
+constexpr Index bytes_per_run = sizeof(Islands::Run) + sizeof(Islands::Island);
+static_assert(sizeof(ComponentRun) <= bytes_per_run);
+
+/// The finest grid, whose links each lie along one axis.
+struct Components {
+  Domain domain;
+  LinkOperator matrix;
+  /// For each link, its axis, and the factor that turns it into a conductivity.
+  PerAxis<int> axis;
+  PerAxis<double> factor;
+  /// For each cell, the largest conductivity on its faces, and its parent for union-find.
+  double* strongest;
+  Index* parent;
+
+  /// The cell at the other end of link `k`, ahead or behind. Without one, it is `cell` itself.
+  [[nodiscard]] KOKKOS_FUNCTION Index neighbour(const PerAxis<Index>& at, Index cell, int k,
+                                                int side) const {
+    const Axis& along = domain[axis[k]];
+    const Index count = along.unknowns().size();
+    if (at[axis[k]] != (side > 0 ? count : 1)) return cell + (side * matrix.distances[k]);
+    return along.wraps() ? cell - (side * (count - 1) * matrix.distances[k]) : cell;
+  }
+  [[nodiscard]] KOKKOS_FUNCTION double link(Index cell, int k, int side) const {
+    return matrix.links[k][side > 0 ? cell : cell - matrix.distances[k]];
+  }
+
+  /// A parent never follows its child, so a root is its component's first cell in any schedule.
+  [[nodiscard]] KOKKOS_FUNCTION Index root_of(Index cell) const {
+    for (Index above = load_relaxed(parent + cell); above != cell;) {
+      const Index next = load_relaxed(parent + above);
+      if (next != above) store_relaxed(parent + cell, next);
+      cell = above;
+      above = next;
+    }
+    return cell;
+  }
+};
+
+struct StartComponents : Components {
+  KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(matrix.strides, z, y, x);
+    double most = 0;
+    for (int k = 0; k < matrix.count; ++k) {
+      most = Kokkos::max(most, factor[k] * Kokkos::max(Kokkos::abs(link(cell, k, 1)),
+                                                       Kokkos::abs(link(cell, k, -1))));
+    }
+    strongest[cell] = most;
+    parent[cell] = cell;
+  }
+};
+
+struct JoinComponents : Components {
+  KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(matrix.strides, z, y, x);
+    for (int k = 0; k < matrix.count; ++k) {
+      const Index other = neighbour({z, y, x}, cell, k, -1);
+      const double bound = strong_share * Kokkos::max(strongest[cell], strongest[other]);
+      if (factor[k] * Kokkos::abs(link(cell, k, -1)) <= bound) continue;
+      for (Index a = root_of(cell), b = root_of(other); a != b; a = root_of(a), b = root_of(b)) {
+        const Index later = Kokkos::max(a, b);
+        if (Kokkos::atomic_compare_exchange(parent + later, later, Kokkos::min(a, b)) == later)
+          break;
+      }
+    }
+  }
+};
+
+/// Stores each cell's root in place of `strongest`. Stored in `parent`, it could be overwritten by
+/// another thread that shortens a path.
+struct LabelComponents : Components {
+  KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(matrix.strides, z, y, x);
+    strongest[cell] = static_cast<double>(root_of(cell));
+  }
+};
+
+/// Counts the runs in each segment, or lists them if `runs` is set.
+struct ListRuns : Components {
+  Index* starts;
+  ComponentRun* runs;
+
+  [[nodiscard]] KOKKOS_FUNCTION Box3D segments() const {
+    const Box3D box = domain.unknowns();
+    return {box.z, box.y, {0, (box.x.size() + segment_cells - 1) / segment_cells}};
+  }
+
+  KOKKOS_FUNCTION void operator()(Index number) const {
+    const PerAxis<int> segment = cell_in(segments(), number);
+    const int first = 1 + (segment.x * segment_cells);
+    const IntInterval xs = IntInterval{first, first + segment_cells}.within(domain.x.unknowns());
+    const Index row = offset_at(matrix.strides, segment.z, segment.y, 0);
+    const double* const labels = strongest;
+    Index count = 0;
+    for (int x = xs.begin; x < xs.end; ++count) {
+      const double label = labels[row + x];
+      ComponentRun run{row + x, 0, static_cast<Index>(label), 0, 0};
+      for (; x < xs.end && labels[row + x] == label; ++x, ++run.length) {
+        if (runs != nullptr) add_cell(run, {segment.z, segment.y, x}, row + x);
+      }
+      if (runs != nullptr) runs[starts[number] + count] = run;
+    }
+    if (runs == nullptr) starts[number] = count;
+  }
+
+  KOKKOS_FUNCTION void add_cell(ComponentRun& run, const PerAxis<Index>& at, Index cell) const {
+    double leak = matrix.sink[cell];
+    double diagonal = leak;
+    for (int k = 0; k < matrix.count; ++k) {
+      for (int side = -1; side <= 1; side += 2) {
+        diagonal += link(cell, k, side);
+        if (strongest[neighbour(at, cell, k, side)] != strongest[cell]) leak += link(cell, k, side);
+      }
+    }
+    run.leak += leak;
+    run.diagonal += diagonal;
+  }
+};
+
+struct SumRuns {
+  LinkOperator matrix;
+  const double* rhs;
+  const double* correction;
+  Islands::Run* runs;
+
+  KOKKOS_FUNCTION void operator()(Index number) const {
+    Islands::Run& run = runs[number];
+    double sum = 0;
+    for (Index cell = run.first; cell < run.first + run.length; ++cell)
+      sum += rhs[cell] - matrix.apply(correction, cell);
+    run.residual = sum;
+  }
+};
+
+/// Each team takes one island.
+struct SolveIslands {
+  const Islands::Run* runs;
+  Islands::Island* islands;
+
+  template <class Team>
+  KOKKOS_FUNCTION void operator()(const Team& team) const {
+    Islands::Island& island = islands[team.league_rank()];
+    const Islands::Run* const own = runs + island.runs.begin;
+    double residual = 0;
+    Kokkos::parallel_reduce(
+        Kokkos::TeamThreadRange(team, island.runs.size()),
+        [own](Index number, double& sum) { sum += own[number].residual; }, residual);
+    if (team.team_rank() == 0) island.correction = island.inverse * residual;
+  }
+};
+
+struct AddToRuns {
+  const Islands::Run* runs;
+  const Islands::Island* islands;
+  double* correction;
+
+  KOKKOS_FUNCTION void operator()(Index number) const {
+    const Islands::Run& run = runs[number];
+    const double constant = islands[run.island].correction;
+    for (Index cell = run.first; cell < run.first + run.length; ++cell)
+      correction[cell] += constant;
+  }
+};
+
+Index first_capacity(const FineGrid& fine) {
+  return fine.spec.a ? 0 : std::max<Index>(unknowns_in(fine.domain) / 8, 1024);
+}
+
+}  // namespace
+
+Islands::Islands(const HostOrDevice& where, const FineGrid& fine)
+    : where_(where), scale_(fine.scale) {
+  reserve(first_capacity(fine));
+}
+
+Index Islands::first_bytes(const FineGrid& fine) { return first_capacity(fine) * bytes_per_run; }
+
+void Islands::reserve(Index runs) {
+  if (runs <= capacity_) return;
+  const Index capacity = capacity_ == 0 ? runs : runs + (runs / 2);
+  memory_ = where_.array<std::byte>(capacity * bytes_per_run);
+  capacity_ = capacity;
+}
+
+void Islands::find(const GalerkinGrid& grid, double contrast) {
+  runs_ = {};
+  islands_ = {};
+  if (!(contrast * strong_share > 1)) return;
+  Components components{grid.domain, grid.matrix,     {},
+                        {},          grid.correction, reinterpret_cast<Index*>(grid.spare)};
+  for (int k = 0; k < grid.matrix.count; ++k) {
+    components.axis[k] = grid.neighbours[k].y + (2 * grid.neighbours[k].x);
+    components.factor[k] = 1 / scale_[components.axis[k]];
+  }
+  const Box3D cells = grid.domain.unknowns();
+  for_cells(where_, "millrace::islands", cells, StartComponents{components});
+  for_cells(where_, "millrace::islands", cells, JoinComponents{components});
+  for_cells(where_, "millrace::islands", cells, LabelComponents{components});
+
+  // The parents have served, so their array takes the starts of the segments.
+  ListRuns list{components, components.parent, nullptr};
+  const Index segments = cells_in(list.segments());
+  where_.each("millrace::islands", segments, list, 16);
+  const Index count = where_.exclusive_scan(list.starts, segments);
+  reserve(count);
+  list.runs = reinterpret_cast<ComponentRun*>(memory_.get());
+  where_.each("millrace::islands", segments, list, 16);
+  std::vector<ComponentRun> found = where_.download(list.runs, count);
+  std::stable_sort(found.begin(), found.end(),
+                   [](const ComponentRun& a, const ComponentRun& b) { return a.root < b.root; });
+
+  std::vector<Run> runs;
+  std::vector<Island> islands;
+  for (auto begin = found.begin(), end = begin; begin != found.end(); begin = end) {
+    ComponentRun whole{};
+    for (; end != found.end() && end->root == begin->root; ++end) {
+      whole.length += end->length;
+      whole.leak += end->leak;
+      whole.diagonal += end->diagonal;
+    }
+    // The smoother copes with a component that leaks as much as one of its cells conducts.
+    if (whole.leak == 0 ||
+        std::abs(whole.leak) * static_cast<double>(whole.length) >= std::abs(whole.diagonal))
+      continue;
+    const Index first = std::ssize(runs);
+    for (const ComponentRun& run : std::span(begin, end))
+      runs.push_back(
+          {run.first, static_cast<int>(run.length), static_cast<int>(islands.size()), 0});
+    islands.push_back({{first, std::ssize(runs)}, 1 / whole.leak, 0});
+  }
+  runs_ = {reinterpret_cast<Run*>(memory_.get()), runs.size()};
+  islands_ = {reinterpret_cast<Island*>(runs_.data() + runs.size()), islands.size()};
+  where_.copy_bytes(runs_.data(), runs.data(), runs_.size_bytes(), HostOrDevice::Copy::from_host);
+  where_.copy_bytes(islands_.data(), islands.data(), islands_.size_bytes(),
+                    HostOrDevice::Copy::from_host);
+}
+
+void Islands::correct(const GalerkinGrid& grid) const {
+  if (islands_.empty()) return;
+  constexpr const char* label = "millrace::correct_islands";
+  grid.wrap(where_, grid.correction);
+  where_.each(label, std::ssize(runs_),
+              SumRuns{grid.matrix, grid.rhs, grid.correction, runs_.data()}, 64);
+  where_.visit([&]<class Space>(const Space& space) {
+    const Kokkos::TeamPolicy<Space> teams(space, static_cast<int>(islands_.size()),
+                                          runs_on_host<Space> ? 1 : 128);
+    Kokkos::parallel_for(label, teams, SolveIslands{runs_.data(), islands_.data()});
+  });
+  where_.each(label, std::ssize(runs_), AddToRuns{runs_.data(), islands_.data(), grid.correction},
+              64);
+}
+
+}  // namespace millrace::detail::grid

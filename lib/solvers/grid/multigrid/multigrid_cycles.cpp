@@ -1,0 +1,231 @@
+// Corrects a field by multigrid cycles. Each starts from the field's true residual, so neither the
+// hierarchy's precision nor its coefficients can affect the solution.
+#include "solvers/grid/multigrid/multigrid_cycles.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <millrace/core/detail/text.hpp>
+
+#include "engine/plan/planner.hpp"
+#include "runtime/executor_state.hpp"
+#include "solvers/grid/iteration.hpp"
+#include "solvers/grid/multigrid/vector_steps.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+SolveRequirements field_in_place() {
+  return {.schedule = Schedule::plain, .whole_field = true, .in_place = true};
+}
+
+class MultigridCycles final : public SweepStrategy {
+ public:
+  MultigridCycles(GridSolverState& state, Schedule schedule)
+      : state_(&state),
+        hierarchy_(state.hierarchy.get()),
+        resident_(open_strategy(state, field_in_place())),
+        steps_(state.context, state.subdomain.grid, *hierarchy_),
+        kind_{.has_tiles = schedule != Schedule::plain},
+        count_(count_of_unknowns(state.subdomain.grid)) {}
+
+  void begin() override {
+    const StridedArray field = resident_->with_ghosts();
+    field_ = cells_of(state_->subdomain, field);
+    values_ = state_->subdomain.values_of(field);
+    hierarchy_->update(coefficients());
+    if (!hierarchy_->is_singular()) return;
+    // A field that has the mean 0 within rounding keeps its bits, so that a solve can resume.
+    const VectorSteps::FieldStats stats = steps_.stats_of(field_);
+    if (const double mean = stats.sum / count_; std::abs(mean) > 4 * epsilon() * stats.largest)
+      steps_.combine(field_, 1, {}, 0, -mean);
+  }
+
+  [[nodiscard]] CostHints cost_hints(Schedule /*schedule*/) const override { return {}; }
+
+  void advance(Index cycles, Schedule /*schedule*/) override {
+    for (; cycles > 0; --cycles) {
+      const auto step = next_step();
+      largest_change_ = HUGE_VAL;
+      if (!step) return;
+      if (measures_steps_) {
+        largest_change_ = steps_.take_measured_step(field_, *step).largest;
+      } else {
+        steps_.take_step(field_, *step);
+      }
+    }
+  }
+
+  void wait() override { resident_->wait(); }
+
+  [[nodiscard]] CellStats measure(Diagnostic diagnostic, double scale) override {
+    if (diagnostic == Diagnostic::changes) {
+      const auto step = next_step();
+      if (!step) return {.largest = residual_->norm, .sum = residual_->norm};
+      const VectorSteps::FieldStats changes = steps_.take_measured_step(field_, *step);
+      largest_change_ = changes.largest;
+      return {.largest = changes.largest, .sum = changes.sum};
+    }
+    if (diagnostic != Diagnostic::residual || scale != 1)
+      return resident_->measure(diagnostic, scale);
+    // The next cycle needs the residual anyway. Its norm stands in for the largest term, which only
+    // tells whether the square is in range.
+    const double norm = residual().norm;
+    return {.largest = norm, .sum = norm * norm};
+  }
+
+  // The driver checks after each cycle, and so never goes back.
+  void save() override {}
+  void restore() override {}
+
+  [[nodiscard]] bool has_stalled(std::span<const Check> history, bool is_scaled) override {
+    const auto has_halved_within = [&](std::size_t checks) {
+      if (history.size() <= checks) return true;
+      const auto least = [](std::span<const Check> some) {
+        return std::ranges::min(some, {}, &Check::measure).measure;
+      };
+      return least(history.last(checks)) < least(history.first(history.size() - checks)) / 2;
+    };
+    measures_steps_ = !has_halved_within(1);
+    if (has_halved_within(2)) return false;
+    if (!has_halved_within(100)) return true;
+    // Under a residual that is all rounding, the error may still be falling.
+    const double settled = std::max(1e-9, 16 * epsilon());
+    if (has_halved_within(12) && largest_change_ > settled * steps_.stats_of(field_).largest)
+      return false;
+    // Rounding the exact solution would leave about a quarter of these residuals.
+    const auto norm = [&](Diagnostic terms) { return global_norm(*state_, *resident_, terms); };
+    return is_scaled ? norm(Diagnostic::scaled_residual) <= 2 * epsilon() * norm(Diagnostic::field)
+                     : residual().norm <= 2 * epsilon() * norm(Diagnostic::diagonal_times_field);
+  }
+
+  [[nodiscard]] StridedArray with_ghosts() override { return resident_->with_ghosts(); }
+  void close() override { resident_->close(); }
+
+ private:
+  /// The field's residual, which the hierarchy's `rhs` holds times `scale`.
+  struct Residual {
+    double scale = 1;
+    double norm = 0;
+    /// The mean of `rhs`.
+    double stored_mean = 0;
+  };
+
+  [[nodiscard]] double epsilon() const {
+    return field_.is_float ? std::numeric_limits<float>::epsilon()
+                           : std::numeric_limits<double>::epsilon();
+  }
+
+  /// The update holds a window for each of f, c and a that is an array, in this order.
+  [[nodiscard]] Coefficients coefficients() const {
+    std::size_t windows = state_->windows().size();
+    const auto term = [&](const std::optional<double>& number) {
+      return number ? AnyCells{.number = *number}
+                    : cells_of(state_->subdomain, state_->windows().placed(--windows));
+    };
+    const MultigridSpec& spec = state_->info.multigrid.value();  // NOLINT(*-optional-access)
+    const AnyCells a = term(spec.a);
+    return {.a = a, .c = term(spec.c)};
+  }
+
+  const Residual& residual() {
+    if (is_current_) return *residual_;
+    is_current_ = true;
+    // The last norm predicts a scale with which floats hold the residual, and doubles its square.
+    if (!store_residual(residual_ ? residual_->norm : 1)) {
+      const double norm = global_norm(*state_, *resident_, Diagnostic::residual);
+      residual_ = {.norm = norm};
+      if (norm != 0 && std::isfinite(norm)) std::ignore = store_residual(norm);
+    }
+    return *residual_;
+  }
+
+  /// Returns whether the residual's norm is near enough to `expected`.
+  [[nodiscard]] bool store_residual(double expected) {
+    const double scale = std::ldexp(1.0, -std::clamp(std::ilogb(expected), -1000, 1000));
+    const Hierarchy::Vectors vectors = hierarchy_->vectors();
+    state_->launcher().store_residual(state_->config, values_,
+                                      {vectors.rhs, vectors.is_float, scale});
+    const VectorSteps::Sums sums = steps_.rhs_sums();
+    residual_ = {scale, std::sqrt(sums.squares) / scale, sums.values / count_};
+    return sums.squares > 1e-30 && sums.squares < 1e30;
+  }
+
+  /// Runs a cycle. The result is empty if the residual is zero or not finite.
+  [[nodiscard]] std::optional<FieldStep> next_step() {
+    const Residual now = residual();
+    if (now.norm == 0 || !std::isfinite(now.norm)) return std::nullopt;
+    is_current_ = false;
+    // No field can change the mean of a singular problem's residual.
+    if (hierarchy_->is_singular()) steps_.shift_rhs(-now.stored_mean);
+    hierarchy_->run_cycle(kind_);
+    FieldStep step{.length = 1};
+    if (hierarchy_->vectors().direction != nullptr) step = conjugate_step();
+    step.length = step.length / now.scale / hierarchy_->unit();
+    if (hierarchy_->is_singular()) step.shift = -steps_.sum_after(field_, step) / count_;
+    return step;
+  }
+
+  /// Makes the correction conjugate to the previous direction, and finds the best step along it.
+  /// This flexible form needs neither a symmetric cycle nor a recursive residual.
+  [[nodiscard]] FieldStep conjugate_step() {
+    void* const direction = hierarchy_->vectors().direction;
+    // An earlier call may have left values that are not finite.
+    if (energy_ == 0) steps_.combine(steps_.cells(direction), 0, {}, 0, 0);
+    hierarchy_->store_residual(0);
+    const VectorSteps::Products products = steps_.products();
+    double beta = energy_ != 0 ? -products.p_az / energy_ : 0;
+    // If the two directions are nearly parallel, rounding decides their difference.
+    if (!(1 + (beta * products.p_az / products.z_az) > 1e-4)) beta = 0;
+    energy_ = products.z_az + (beta * products.p_az);
+    if (energy_ == 0) return {};
+    return {.length = (products.z_r + (beta * products.p_r)) / energy_, .beta = beta};
+  }
+
+  GridSolverState* state_;
+  Hierarchy* hierarchy_;
+  /// It holds the field, and computes all measures but the residual.
+  std::unique_ptr<SweepStrategy> resident_;
+  VectorSteps steps_;
+  CycleKind kind_;
+  double count_;
+  /// Two descriptions of the field in the execution space's memory.
+  AnyCells field_;
+  FieldRef values_;
+  std::optional<Residual> residual_;
+  bool is_current_ = false;
+  /// Once a solve slows down, each cycle notes how much it has changed the field.
+  bool measures_steps_ = false;
+  double largest_change_ = HUGE_VAL;
+  /// p·A p for the previous direction p, or 0 if there is none.
+  double energy_ = 0;
+};
+
+FineGrid fine_grid_of(const GridSolverState& state) {
+  return fine_grid_of(state.subdomain, state.info.multigrid.value());  // NOLINT(*-optional-access)
+}
+
+}  // namespace
+
+GridPlan plan_multigrid(GridSolverState& state) {
+  GridPlan plan = plan_call(state, field_in_place());
+  plan.device_bytes += hierarchy_bytes(fine_grid_of(state));
+  const std::size_t limit = state.context.options.memory_limit;
+  if (state.uses_device_memory() && limit != 0 && plan.device_bytes > limit) {
+    throw limit_error("multigrid on " + named("field", state.field.label),
+                      static_cast<Index>(plan.device_bytes), static_cast<Index>(limit),
+                      {.memory_limit = limit});
+  }
+  return plan;
+}
+
+std::unique_ptr<SweepStrategy> open_multigrid(GridSolverState& state, Schedule schedule) {
+  if (!state.hierarchy) {
+    const GridPlan plan = plan_multigrid(state);
+    state.hierarchy = make_hierarchy(state.context, fine_grid_of(state));
+    if (state.uses_device_memory()) state.context.state->record({.peak_bytes = plan.device_bytes});
+  }
+  return std::make_unique<MultigridCycles>(state, schedule);
+}
+
+}  // namespace millrace::detail::grid

@@ -1,0 +1,155 @@
+// Applies one symmetric cycle to a user's vector.
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cmath>
+#include <millrace/core/detail/text.hpp>
+#include <millrace/core/error.hpp>
+#include <millrace/solvers/grid/detail/preconditioner_impl.hpp>
+
+#include "core/arithmetic.hpp"
+#include "profiling/kokkos_tools.hpp"
+#include "solvers/device_copies.hpp"
+#include "solvers/grid/multigrid/vector_steps.hpp"
+
+namespace millrace::detail::grid {
+namespace {
+
+Subdomain checked_subdomain(const ExecutorContext& context, const Storage& field, bool left,
+                            const ErasedProblem& problem, const MultigridOptions& cycle,
+                            const GridOptions& options) {
+  check_multigrid(cycle, options);
+  if (cycle.pre_sweeps != cycle.post_sweeps || cycle.cycle == Cycle::f) {
+    throw ArgumentError(
+        "a preconditioner must be symmetric, so it needs a V-cycle or a W-cycle, with as many "
+        "post_sweeps as pre_sweeps");
+  }
+  std::ignore =
+      make_parameters(context, problem, Ordering::simultaneous, 1.0, field, left, options);
+  RankGroup alone(options.ranks);
+  return make_subdomain(alone, field, {.left = left}, options);
+}
+
+FineGrid grid_for_preconditioner(const Subdomain& subdomain, const Storage& field,
+                                 const ErasedProblem& problem, MultigridOptions cycle) {
+  cycle.conjugate_gradients = false;
+  FineGrid fine = fine_grid_of(subdomain, spec_of(problem, cycle));
+  // GMRES reaches only the precision to which its preconditioner is linear.
+  fine.allows_floats = field.array.element_bytes == sizeof(float);
+  return fine;
+}
+
+}  // namespace
+
+class PreconditionerImpl::State {
+ public:
+  State(const ExecutorContext& context, const Storage& field, bool left, ErasedProblem problem,
+        const MultigridOptions& cycle, const GridOptions& options)
+      : context_(context),
+        subdomain_(checked_subdomain(context, field, left, problem, cycle, options)),
+        problem_(std::move(problem)),
+        hierarchy_(
+            make_hierarchy(context, grid_for_preconditioner(subdomain_, field, problem_, cycle))),
+        steps_(context, subdomain_.grid, *hierarchy_) {
+    problem_.f = 0.0;  // Its array need not stay alive.
+    update();
+  }
+
+  void update() {
+    DeviceCopies arrays(context_);
+    for (const ErasedProblem::Term* term : {&problem_.a, &problem_.c}) {
+      if (const Storage* array = std::get_if<Storage>(term)) arrays.add(*array, Direction::to);
+    }
+    arrays.upload();
+    std::size_t next = 0;
+    const auto checked = [&](const char* name, const ErasedProblem::Term& term) {
+      if (const double* number = std::get_if<double>(&term)) return AnyCells{.number = *number};
+      const AnyCells cells = cells_of(subdomain_, arrays.array(next++));
+      if (std::isfinite(steps_.stats_of(cells).sum)) return cells;
+      throw ArgumentError(named(name, std::get<Storage>(term).label) +
+                          " has a value that is not finite");
+    };
+    const AnyCells a = checked("conductivity", problem_.a);
+    hierarchy_->update({.a = a, .c = checked("shift", problem_.c)});
+    context_.instance.fence();
+    arrays.finish();
+  }
+
+  void apply(const Storage& in, const Storage& out, double alpha, double beta) const {
+    const ProfilingRegion region("precondition", out.label);
+    DeviceCopies arrays(context_);
+    arrays.add(in, Direction::to);
+    arrays.add(out, Direction::tofrom);
+    arrays.upload();
+    const AnyCells from = unknowns_of(arrays.array(0), in.label);
+    const AnyCells to = unknowns_of(arrays.array(1), out.label);
+    const auto count = static_cast<double>(unknowns_in(subdomain_.grid));
+    const bool is_singular = hierarchy_->is_singular();
+
+    // A power of two brings the values into the range of floats, and changes no bit of them.
+    const VectorSteps::FieldStats stats = steps_.stats_of(from);
+    const double scale = std::ldexp(1.0, -std::clamp(std::ilogb(stats.largest), -1000, 1000));
+    steps_.combine(steps_.cells(hierarchy_->vectors().rhs), 0, from, scale,
+                   is_singular ? -scale * stats.sum / count : 0);
+    hierarchy_->run_cycle({.is_symmetric = true});
+    const AnyCells result = steps_.cells(hierarchy_->vectors().correction);
+    const double factor = alpha / scale / hierarchy_->unit();
+    steps_.combine(to, beta, result, factor,
+                   is_singular ? -factor * steps_.stats_of(result).sum / count : 0);
+    context_.instance.fence();
+    arrays.finish();
+  }
+
+ private:
+  /// Describes a vector so that the grid's own indices find its values.
+  [[nodiscard]] AnyCells unknowns_of(const StridedArray& array, const std::string& label) const {
+    const Domain& grid = subdomain_.grid;
+    const auto has_extents = [&](int border) {
+      for (int d = 0; d < subdomain_.rank; ++d) {
+        const Axis& axis = grid[axis_of(d, subdomain_.rank, subdomain_.left)];
+        if (array.extents[d] != axis.unknowns().size() + (2 * border)) return false;
+      }
+      return array.rank == subdomain_.rank;
+    };
+    AnyCells cells = cells_of(subdomain_, array);
+    if (has_extents(1)) return cells;
+    if (array.rank == 1 && array.extents[0] == unknowns_in(grid)) {
+      const Index row = array.strides[0] * grid.x.unknowns().size();
+      cells.strides = {row * grid.y.unknowns().size(), row, array.strides[0]};
+    } else if (!has_extents(0)) {
+      throw ArgumentError(fmt::format(
+          "{} is {}, but the preconditioner needs the extents of its field, those of its unknowns, "
+          "or a list of its {} unknowns",
+          named("vector", label), fmt::join(std::span(array.extents).first(array.rank), " x "),
+          unknowns_in(grid)));
+    }
+    Index first = address_of(cells.data);
+    for (int a = 0; a < 3; ++a) first -= grid[a].radius * cells.strides[a];
+    cells.data = pointer_to(first);
+    return cells;
+  }
+
+  ExecutorContext context_;
+  Subdomain subdomain_;
+  ErasedProblem problem_;
+  std::unique_ptr<Hierarchy> hierarchy_;
+  VectorSteps steps_;
+};
+
+PreconditionerImpl::PreconditionerImpl(const ExecutorContext& context, const Storage& field,
+                                       bool left, ErasedProblem problem,
+                                       const MultigridOptions& cycle, const GridOptions& options)
+    : state_(std::make_unique<State>(context, field, left, std::move(problem), cycle, options)) {}
+
+PreconditionerImpl::PreconditionerImpl(PreconditionerImpl&&) noexcept = default;
+PreconditionerImpl& PreconditionerImpl::operator=(PreconditionerImpl&&) noexcept = default;
+PreconditionerImpl::~PreconditionerImpl() = default;
+
+void PreconditionerImpl::update() { state_->update(); }
+
+void PreconditionerImpl::apply(const Storage& in, const Storage& out, double alpha,
+                               double beta) const {
+  state_->apply(in, out, alpha, beta);
+}
+
+}  // namespace millrace::detail::grid
