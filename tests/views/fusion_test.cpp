@@ -2,6 +2,7 @@
 #include <future>
 
 #include "views/grid_loops.hpp"
+#include "views/vectors.hpp"
 
 namespace millrace::test {
 
@@ -104,6 +105,37 @@ struct CopyWithFarEnd {
     const int i = rows_first ? k / in.extent_int(1) : k % rows;
     const int j = rows_first ? k % in.extent_int(1) : k / rows;
     out(i, j) = k != last ? in(i, j) : (&in(i, j))[-last];
+  }
+};
+
+/// Loops over flat arrays beside a small one. All values are whole numbers.
+struct WithTable {
+  enum class Op : std::uint8_t { raise_table, raise, add_row, set_row, count, add_count };
+  Op op;
+  View<double*> out;
+  View<double*> table;
+  View<double*> in = {};
+  KOKKOS_FUNCTION void operator()(int i) const {
+    if (op == Op::raise_table) table(i) += 1;
+    if (op == Op::raise) out(i) += 1;
+    if (op == Op::add_row) out(i) += table(i / (out.extent_int(0) / table.extent_int(0)));
+    if (op == Op::set_row) {
+      const int columns = in.extent_int(0) / table.extent_int(0);
+      if (i % columns == 0) table(i / columns) = in(i);
+    }
+    if (op == Op::count && i % 64 == 0)
+      Kokkos::atomic_add(&table(9 * static_cast<int>(in(i))), 1.0);
+    if (op == Op::count) out(i) = in(i);
+    if (op == Op::add_count) out(i) += table(9 * static_cast<int>(in(i)));
+  }
+  void run(std::size_t count) const { parallel_for_chunked(staged(), count, *this); }
+};
+
+/// Each thread of a team adds 1 to an element of its own.
+struct RaiseByThread {
+  View<double*> out;
+  KOKKOS_FUNCTION void operator()(const Kokkos::TeamPolicy<>::member_type& team) const {
+    out((team.league_rank() * team.team_size()) + team.team_rank()) += 1;
   }
 };
 
@@ -292,6 +324,70 @@ BOOST_AUTO_TEST_CASE(a_loop_that_leaves_its_footprint_is_an_error_with_a_cure) {
   BOOST_TEST(mentions(message, "const auto lent = mr::lend(c);"));
   step(shape.rows / 2.0);
   BOOST_CHECK_NO_THROW(fence());
+}
+
+BOOST_AUTO_TEST_SUITE_END()
+
+/// Two flat arrays of zeros, of which one fits the budget.
+struct FlatFields : OnOwnDevice {
+  using Op = WithTable::Op;
+  std::size_t count = pages(on_host ? 200 : 25) / 8;
+  bool has_budget = (set_device_budget(8 * count), true);
+  View<double*> a{"a", count};
+  View<double*> b{"b", count};
+};
+
+BOOST_FIXTURE_TEST_SUITE(fusion_of_flat_loops, FlatFields)
+
+BOOST_AUTO_TEST_CASE(a_loop_may_move_slowly_through_a_table_that_another_changes) {
+  for (const int rows : {25, 400}) {
+    const View<double*> per_row("per_row", rows);
+    millrace::deep_copy(a, 0.0);
+    for (int step = 0; step < 6; ++step) {
+      reset_report();
+      WithTable{Op::raise, b, {}}.run(count);
+      WithTable{Op::raise_table, {}, per_row}.run(rows);
+      WithTable{Op::add_row, a, per_row}.run(count);
+    }
+    BOOST_TEST(report().passes.at(0).loops > 1U);
+    BOOST_TEST(is_line(a, 0, 21));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(a_second_observation_remembers_that_a_loop_has_changed_a_table) {
+  const View<double*> per_row("per_row", 100);
+  for (int step = 0; step < 6; ++step) {
+    millrace::deep_copy(a, step < 4 ? 1.0 : 2.0);
+    WithTable{Op::raise, b, {}}.run(count);
+    WithTable{Op::set_row, {}, per_row, a}.run(count);
+    WithTable{Op::add_row, b, per_row}.run(count);
+  }
+  BOOST_TEST(is_line(b, 0, 14));
+}
+
+BOOST_AUTO_TEST_CASE(the_values_of_a_histogram_may_move_to_other_bins) {
+  const View<double*> bins("bins", 64);
+  for (int step = 0; step < 6; ++step) {
+    WithTable{Op::raise, a, {}}.run(count);
+    WithTable{Op::raise, b, {}}.run(count);
+    WithTable{Op::raise_table, {}, bins}.run(bins.size());
+    WithTable{Op::count, b, bins, a}.run(count);
+    WithTable{Op::add_count, b, bins, a}.run(count);
+    fence();
+  }
+  BOOST_TEST(is_line(b, 0, 12 + (static_cast<double>(count) / 64)));
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_is_observed_again_for_another_team_size) {
+  if (Space().concurrency() < 2) return;
+  for (const int threads : {1, 1, 1, 2, 2, 2}) {
+    const Kokkos::TeamPolicy<> teams(static_cast<int>(count / 2), threads);
+    WithTable{Op::raise, a, {}}.run(count);
+    parallel_for_chunked(staged(), teams, RaiseByThread{a});
+    WithTable{Op::raise, b, {}}.run(count);
+    fence();
+  }
+  BOOST_TEST(is_line(millrace::subview(a, Kokkos::pair(count / 2, count)), 0, 9));
 }
 
 BOOST_AUTO_TEST_SUITE_END()

@@ -3,6 +3,7 @@
 #include <Kokkos_ScatterView.hpp>
 #include <Kokkos_Sort.hpp>
 
+#include "support/gate.hpp"
 #include "views/vectors.hpp"
 
 namespace millrace::test {
@@ -14,6 +15,32 @@ struct ScatterTwice {
 
   KOKKOS_FUNCTION void operator()(Index i) const { sums.access()(i * 7 % count) += 1; }
 };
+
+template <class V>
+struct SetToOne {
+  V out;
+  KOKKOS_FUNCTION void operator()(Index i) const { out(i) = 1; }
+};
+
+template <class V>
+struct SumOf {
+  V in;
+  KOKKOS_FUNCTION void operator()(Index i, double& sum) const { sum += in(i); }
+};
+
+/// Starts a chain that sets `all` to ones after a gate, and then sums `part` on another executor.
+template <class All, class Part>
+double sum_after_chain(const All& all, const Part& part, Index count) {
+  Gate gate;
+  const Executor slow({.progress = [open = gate.opened()](const Progress&) { open.wait(); }});
+  const View<double*> other("other", 1);
+  const Token first = start(slow, chunked(1) | for_each(SetToOne<View<double*>>{other}));
+  const Token second = start(slow, chunked(all.extent_int(0)) | for_each(SetToOne<All>{all}));
+  const std::jthread opener = gate.open_when_all_threads_wait();
+  double sum = 0;
+  parallel_reduce_chunked(staged(), count, SumOf<Part>{part}, sum);
+  return sum;
+}
 
 }  // namespace
 
@@ -70,6 +97,15 @@ BOOST_AUTO_TEST_CASE(a_chain_takes_spilled_views_and_a_copy_waits_for_it) {
   Token token = start(staged(), work);
   BOOST_TEST(is_line(last, 0, 6));
   token.wait();
+}
+
+BOOST_AUTO_TEST_CASE(a_loop_on_a_subview_waits_for_a_chain_that_holds_the_view) {
+  set_device_budget(0);
+  const Kokkos::pair<int, int> part(10, 30);
+  const PagedVector paged("paged", 100);
+  BOOST_TEST(sum_after_chain(paged, millrace::subview(paged, part), 20) == 20);
+  const Kokkos::View<double*> plain("plain", 100);
+  BOOST_TEST(sum_after_chain(plain, window(to(Kokkos::subview(plain, part))), 20) == 20);
 }
 
 BOOST_AUTO_TEST_SUITE_END()

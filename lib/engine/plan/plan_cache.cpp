@@ -39,9 +39,9 @@ PlanKey::PlanKey(std::span<const Stage> stages, const IsResident& is_resident,
 }
 
 void PlanKey::add_stage(const Stage& stage, const IsResident& is_resident) {
-  const auto& [rank, box, grain, league] = stage.iterations;
+  const auto& [rank, box, grain, league, team_size] = stage.iterations;
   const auto& [bytes, alignment] = stage.reduction_storage;
-  add(rank, league, bytes, alignment, stage.uses.size());
+  add(rank, league, team_size, bytes, alignment, stage.uses.size());
   for (int d = 0; d < max_rank; ++d) add(box[d].begin, box[d].end, grain[d]);
   for (const WindowUse& use : stage.uses) {
     add(use.is_bound() && is_resident && is_resident(use));

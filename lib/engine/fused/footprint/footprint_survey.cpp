@@ -2,6 +2,7 @@
 #include "engine/fused/footprint/footprint_survey.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <millrace/core/detail/text.hpp>
 
 #include "backend/polling.hpp"
@@ -25,8 +26,10 @@ constexpr int most_failed_probes = 3;
 enum class Place : std::uint8_t { other, interior, end };
 
 /// How far the layers between the slices may reach beyond what the first slices predict. So few
-/// slices give only an estimate of the speed, unless that is one layer of the View.
+/// slices give only an estimate of the speed, unless that is one layer of the View. A table gets
+/// the least margin of a pass, since a loop that strays there can still be fused.
 Index tolerance(const ViewFootprint& estimate, const ViewUse& view) {
+  if (estimate.is_table) return view.layer_elements;
   const bool is_exact =
       view.layer_elements > 1 && estimate.speed == static_cast<double>(view.layer_elements);
   return (is_exact ? 0 : span_of(view) / 16) + (2 * view.layer_elements);
@@ -41,7 +44,8 @@ class Survey {
         sweep_(&sweep),
         earlier_(earlier),
         slices_(no_slices(0)),
-        touched_elsewhere_(sweep.arrays().size()) {}
+        touched_elsewhere_(sweep.arrays().size()),
+        confirmed_speeds_(stage.views.size()) {}
 
   LoopFootprint run(LoopHistory::Entry& history) {
     const std::vector<std::vector<std::byte>> before = read_tables();
@@ -58,10 +62,7 @@ class Survey {
       ViewFootprint& footprint = result_.views[v];
       if (footprint.kind != ViewFootprint::Kind::observed) continue;
       if (is_cut && slices_.is_wide(v, footprint.reach)) refuse_irregular(v);
-      if (footprint.is_table && !narrows_tables_) {
-        footprint.speed = 0;
-        footprint.reach = {0, span_of(views()[v])};
-      }
+      if (footprint.is_table) judge_table(v);
       // A loop may write the values that a table has. That is likely for a loop of a few
       // iterations, and for a table of zeros that is a buffer or has few of its elements set.
       const bool is_zero =
@@ -88,6 +89,31 @@ class Survey {
     result_.obstacle = before + named("View", views()[view].allocation->memory->label()) + after;
   }
   void refuse_irregular(std::size_t view) { refuse(view, "its indices into ", " follow no rule"); }
+
+  /// The footprint that an earlier observation has found in a table, or null.
+  [[nodiscard]] const ViewFootprint* earlier_table(std::size_t view) const {
+    if (earlier_ == nullptr || earlier_->split_index != result_.split_index) return nullptr;
+    const ViewFootprint& known = earlier_->views[view];
+    const bool is_known = known.kind == ViewFootprint::Kind::observed && known.is_table;
+    return is_known && slices_.is_table(view) ? &known : nullptr;
+  }
+
+  /// Widens a footprint to all of its table, unless the layers between the slices have kept to it.
+  /// The slices at both ends give a better speed than the first ones, so that gets a second check.
+  void judge_table(std::size_t view) {
+    ViewFootprint& footprint = result_.views[view];
+    const std::optional<double> speed = confirmed_speeds_[view];
+    const auto layers = static_cast<double>(all_layers().size());
+    const bool is_confirmed =
+        !has_layers_between_ || (speed && std::abs(footprint.speed - *speed) * layers < 1);
+    if (narrows_tables_ && is_confirmed) return;
+    if (narrows_tables_ && footprint.speed != 0 && earlier_table(view) == nullptr &&
+        result_.obstacle.empty()) {
+      result_.is_stale = true;
+    } else {
+      footprint.widen_to(span_of(views()[view]));
+    }
+  }
 
   /// The values of each View that is a writable table.
   [[nodiscard]] std::vector<std::vector<std::byte>> read_tables() const {
@@ -206,17 +232,22 @@ class Survey {
     for (std::size_t v = 0; v < views().size(); ++v) {
       if (roughly[v].kind == ViewFootprint::Kind::observed)
         checks.wants_touches[slices_.array_of(v)] = false;
+      if (const ViewFootprint* const known = earlier_table(v)) roughly[v] = *known;
       roughly[v].reach = roughly[v].reach.grown(tolerance(roughly[v], views()[v]));
     }
     checks.expected = [&](std::size_t v, const Interval& layers) {
-      return slices_.is_table(v) ? ExpectedOffsets{}
-                                 : roughly[v].expected(layers, span_of(views()[v]));
+      return roughly[v].expected(layers, span_of(views()[v]));
     };
     loop.begin_checks(std::move(checks), *sweep_->queues().compute);
-    if (!loop.rest().empty()) sweep_->run(history);
+    has_layers_between_ = !loop.rest().empty();
+    if (has_layers_between_) sweep_->run(history);
     const RedirectedLoop::Findings found = loop.end_checks(*sweep_->queues().compute);
     for (std::size_t v = 0; v < views().size(); ++v) {
-      if (found.has_strayed[v]) refuse_irregular(v);
+      if (!found.has_strayed[v]) {
+        confirmed_speeds_[v] = roughly[v].speed;
+      } else if (!slices_.is_table(v)) {
+        refuse_irregular(v);
+      }
     }
     loop.release_held_layers();
     while (!loop.rest().empty())
@@ -244,6 +275,9 @@ class Survey {
   const LoopFootprint* earlier_;
   ObservedSlices slices_;
   std::vector<bool> touched_elsewhere_;
+  /// For each View, the speed that the layers between the slices have kept to, if they have.
+  std::vector<std::optional<double>> confirmed_speeds_;
+  bool has_layers_between_ = false;
   bool narrows_tables_ = true;
   Index thickness_ = 1;
   Index skipped_layers_ = 0;

@@ -16,6 +16,7 @@ constexpr Index free_observations = 48;
 
 std::vector<Index> shapes_of(const Stage& stage) {
   std::vector<Index> shapes(stage.view_order.begin(), stage.view_order.end());
+  shapes.push_back(stage.iterations.team_size);
   for (int d = 0; d < stage.iterations.rank; ++d)
     shapes.insert(shapes.end(), {stage.iterations.box[d].begin, stage.iterations.box[d].end});
   for (const ViewUse& view : stage.views)
@@ -67,7 +68,6 @@ FootprintCache::Lookup FootprintCache::find(const Stage& stage) {
 void FootprintCache::store(const Lookup& lookup, const Stage& stage, LoopFootprint observed) {
   Family& family = *lookup.family;
   ++lookup.usage->observations;
-  std::erase_if(family.variants, [&](const Variant& v) { return v.footprint == lookup.footprint; });
   std::vector<const Words*> alike;
   for (const Variant& variant : family.variants) {
     // A loop that has once changed a table may this time have written the values that it had.
@@ -85,6 +85,7 @@ void FootprintCache::store(const Lookup& lookup, const Stage& stage, LoopFootpri
     }
     family.trends[w].alike_values = std::max(family.trends[w].alike_values, values.size());
   }
+  std::erase_if(family.variants, [&](const Variant& v) { return v.footprint == lookup.footprint; });
   observed.version = ++versions_;
   if (family.variants.size() == most_variants) family.variants.pop_back();
   family.variants.insert(family.variants.begin(),

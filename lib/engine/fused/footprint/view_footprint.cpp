@@ -74,6 +74,12 @@ ExpectedOffsets ViewFootprint::expected(const Interval& layers, Index span) cons
           .count = static_cast<std::uint32_t>(end - main.begin)};
 }
 
+void ViewFootprint::widen_to(Index span) {
+  speed = 0;
+  reach = {0, span};
+  wraps = false;
+}
+
 Interval cyclic_hull(std::span<const Interval> clusters, Index span) {
   Interval shortest{clusters.front().begin, clusters.back().end};
   for (std::size_t c = 1; c < clusters.size(); ++c) {

@@ -37,6 +37,8 @@ struct ViewFootprint {
   /// The parts of `over` in a View of `span` elements. The second is empty unless it wraps.
   [[nodiscard]] std::array<Interval, 2> parts(const Interval& layers, Index span) const;
   [[nodiscard]] ExpectedOffsets expected(const Interval& layers, Index span) const;
+  /// Lets each layer touch all of a View of `span` elements.
+  void widen_to(Index span);
 };
 
 inline Index span_of(const ViewUse& view) { return view.addresses.size() / view.element_bytes; }

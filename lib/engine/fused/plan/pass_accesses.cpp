@@ -90,12 +90,13 @@ void add_margins(std::span<const HeldUse> uses, Index margin, Index layer_bytes)
     // A stencil that has been seen to reach both ways has used one layer of its margin already.
     const bool is_stencil = footprint.speed != 0 && 2 * footprint.reach.size() > 5 * layer;
     footprint.reach = footprint.reach.grown((margin - (is_stencil ? 1 : 0)) * layer);
-    // An index into a table may well depend on data.
-    if (footprint.seems_read_only && (!has_writer || footprint.speed == 0)) {
+    // An index into a table may well depend on data, as that of a histogram does.
+    const bool stays_in_table =
+        footprint.is_table && footprint.speed == 0 && use->is(ViewFootprint::Kind::observed) &&
+        (footprint.reach.contains({0, use->span()}) || crosses_an_array(*loop));
+    if (stays_in_table || (footprint.seems_read_only && (!has_writer || footprint.speed == 0))) {
       use->is_checked = false;
-      footprint.speed = 0;
-      footprint.reach = {0, use->span()};
-      footprint.wraps = false;
+      footprint.widen_to(use->span());
     }
   }
 }

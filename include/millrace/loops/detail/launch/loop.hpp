@@ -24,6 +24,8 @@ struct Iterations {
   /// Whether the policy is a TeamPolicy. A league always starts at rank 0, so each chunk launches
   /// all teams, and those outside the chunk return at once.
   bool league = false;
+  /// A TeamPolicy's `team_size()`, from which a body may compute its indices.
+  int team_size = 0;
 };
 
 /// The size and alignment of the device memory in which a reduction or a scan keeps its values from

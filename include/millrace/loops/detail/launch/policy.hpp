@@ -85,6 +85,7 @@ struct PolicyTraits<Kokkos::TeamPolicy<Properties...>> {
     Iterations result;
     result.box[0] = {0, policy.league_size()};
     result.league = true;
+    result.team_size = policy.team_size();
     return result;
   }
 
