@@ -70,6 +70,13 @@ def ranks(name):
     return benchmarks(command, name, {"OMP_NUM_THREADS": "1", "OMP_PROC_BIND": "false"})[name]
 
 
+@functools.cache
+def multigrid(name):
+    """hypre runs with one rank on each core, and millrace with as many threads on the first rank."""
+    command = ["mpirun", "--use-hwthread-cpus", "--bind-to", "none", "-n", str(CORES), program("cpu", "multigrid-perf")]
+    return benchmarks(command, name, {"OMP_NUM_THREADS": str(CORES), "OMP_PROC_BIND": "false"})[name]
+
+
 def app(line, folder):
     """Runs the command line of an app on the GPU, and returns its JSON report."""
     name, *flags = shlex.split(line)
