@@ -75,17 +75,21 @@ void compare_with_hypre(benchmark::State& state, const PoissonCase& problem) {
   GridSolver<double, Rank> kept = arrays.solver();
   const auto alone = [&](bool reuses) {
     return [&, reuses] {
-      if (is_first_rank()) {
-        Kokkos::deep_copy(arrays.u, 0);
-        report = reuses ? kept.solve({.tolerance = tolerance})
-                        : arrays.solver().solve({.tolerance = tolerance});
-        if (!report.converged()) state.SetLabel("FAILED");
-      }
-      sleep_until_all_arrive(std::chrono::microseconds(500));
+      if (!is_first_rank()) return;
+      Kokkos::deep_copy(arrays.u, 0);
+      report = reuses ? kept.solve({.tolerance = tolerance})
+                      : arrays.solver().solve({.tolerance = tolerance});
+      if (!report.converged()) state.SetLabel("FAILED");
     };
   };
-  time_variants(state,
-                {{"millrace", alone(false)}, {"repeated", alone(true)}, {"hypre", hypre.solve}});
+  // The second barrier keeps the last nap out of hypre's time.
+  const auto meet = [] {
+    sleep_until_all_arrive(std::chrono::microseconds(500));
+    MPI_Barrier(MPI_COMM_WORLD);
+  };
+  time_variants(
+      state,
+      {{"millrace", alone(false), meet}, {"repeated", alone(true), meet}, {"hypre", hypre.solve}});
   state.counters["cycles"] = static_cast<double>(report.sweeps);
   state.counters["hypre_iterations"] = hypre.iterations;
 }

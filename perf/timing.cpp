@@ -16,6 +16,12 @@ double time_once(const std::function<void()>& run) {
   return timer.seconds();
 }
 
+double time_variant(const Variant& variant) {
+  const double seconds = time_once(variant.run);
+  variant.afterwards();
+  return seconds;
+}
+
 double median(std::vector<double> values) {
   std::sort(values.begin(), values.end());
   return values[values.size() / 2];
@@ -24,11 +30,11 @@ double median(std::vector<double> values) {
 }  // namespace
 
 std::vector<double> time_variants(benchmark::State& state, const std::vector<Variant>& variants) {
-  for (const Variant& variant : variants) time_once(variant.run);
+  for (const Variant& variant : variants) time_variant(variant);
   std::vector<std::vector<double>> times(variants.size());
   for ([[maybe_unused]] auto round : state) {
     for (std::size_t c = 0; c < variants.size(); ++c) {
-      times[c].push_back(time_once(variants[c].run));
+      times[c].push_back(time_variant(variants[c]));
     }
     state.SetIterationTime(times.front().back());
   }

@@ -13,6 +13,8 @@ namespace millrace::perf {
 struct Variant {
   std::string name;
   std::function<void()> run;
+  /// It follows each run, and is not timed.
+  std::function<void()> afterwards = [] {};
 };
 
 /// Runs each variant once in each iteration of `state`, so that all see the same machine load, and

@@ -56,19 +56,26 @@ SolveReport solve_with_checkpoints(apps::MpiSession& mpi, const Solver& solver,
   }
 }
 
-/// Takes the tolerance as a share of the field's largest magnitude, which one multigrid cycle
-/// reveals.
+/// Takes the tolerance as a share of the field's largest magnitude. One multigrid cycle reveals
+/// that, unless the first guess was far larger than the solution.
 SolveReport solve_relatively(const Solver& solver, SolveOptions options, apps::Field2D& field) {
   Bookmark bookmark;
   SolveOptions once = options;
   once.tolerance = 0;
   once.max_sweeps = std::min<Index>(options.max_sweeps, 1);
-  const SolveReport first = solver.solve(once, &bookmark);
-  if (first.status != Status::limit) return first;
-  const auto [least, most] = std::ranges::minmax(field.values());
-  options.tolerance *= std::max(-least, most);
-  SolveReport report = solver.solve(options, &bookmark);
-  report.seconds += first.seconds;
+  SolveReport report = solver.solve(once, &bookmark);
+  if (report.status != Status::limit) return report;
+  const auto tolerance_for_field = [&, share = options.tolerance] {
+    const auto [least, most] = std::ranges::minmax(field.values());
+    // Without a lower bound, a solution that is zero would never be reached.
+    return share * std::max({-least, most, 1e-270});
+  };
+  do {  // NOLINT(*-avoid-do-while)
+    options.tolerance = tolerance_for_field();
+    const double seconds = report.seconds;
+    report = solver.solve(options, &bookmark);
+    report.seconds += seconds;
+  } while (report.converged() && report.measure > tolerance_for_field());
   return report;
 }
 

@@ -22,3 +22,6 @@ set_target_properties(millrace_multigrid PROPERTIES UNITY_BUILD ON UNITY_BUILD_B
 # A compiler might fuse the multiply and add in some copies of a loop only. The bits would then
 # depend on the sizes of tiles, and so on the number of threads.
 target_compile_options(millrace_multigrid PRIVATE -ffp-contract=off -fno-math-errno)
+if(Kokkos_ENABLE_CUDA AND Kokkos_CXX_COMPILER_ID STREQUAL "NVIDIA")
+  target_compile_options(millrace_multigrid PRIVATE --fmad=false)
+endif()

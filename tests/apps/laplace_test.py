@@ -74,6 +74,15 @@ class Laplace(AppTest):
                 self.assertAlmostEqual(report["mean"] / expected[(np.s_[1:-1],) * u.ndim].mean(), 1, delta=1e-7)
                 self.assertLess(report["residual"], 1e-9)
 
+    def test_multigrid_finds_a_solution_that_is_far_smaller_than_the_first_guess(self):
+        for border in 1, 0:
+            u = border * heated_corner(20, 17)
+            expected = direct_solution(u, 0 * u, 1 + 0 * u, 1)
+            u[INNER] = 1e15
+            np.save("u.npy", u)
+            self.report("--method multigrid --input u.npy --output x.npy")
+            np.testing.assert_allclose(np.load("x.npy"), expected, atol=1e-6 * border + 1e-200, rtol=0)
+
     def test_multigrid_takes_the_default_border_in_3d_and_refuses_what_it_cannot_do(self):
         self.report("--method multigrid --size 6 5 4 --tolerance 1e-11 --output u.npy")
         start = np.repeat(heated_corner(6, 5)[..., None], 6, axis=2)

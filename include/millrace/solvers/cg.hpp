@@ -64,6 +64,24 @@ struct NoteRowSizes {
   }
 };
 
+/// Divides each row by its size, which gives zero in an empty row.
+template <class T>
+struct DivideByRowSizes {
+  const T* r;
+  const T* sizes;
+  T* z;
+  KOKKOS_FUNCTION void operator()(Index i) const { z[i] = r[i] / sizes[i]; }
+};
+
+template <class T>
+struct ClearEmptyRows {
+  const T* sizes;
+  T* z;
+  KOKKOS_FUNCTION void operator()(Index i) const {
+    if (Kokkos::isinf(sizes[i])) z[i] = 0;
+  }
+};
+
 template <class T, class Where>
 class OperatorCgSteps final : public VectorCgSteps<T, Where> {
   using Vector = Kokkos::View<T*, Where>;
@@ -99,8 +117,15 @@ class OperatorCgSteps final : public VectorCgSteps<T, Where> {
     Kokkos::fence("millrace::cg");
   }
   void multiply(const ConstVector& v, const Vector& product) override { run(a_, v, product); }
+  /// The preconditioner may write other rows than the operator does. Those that it skips get
+  /// Jacobi's step, and those that the operator skips must not change x.
   void apply_preconditioner(const ConstVector& r, const Vector& z) override {
-    preconditioner_ ? run(preconditioner_, r, z) : Kokkos::deep_copy(this->space(), z, r);
+    if (!preconditioner_) return Kokkos::deep_copy(this->space(), z, r);
+    const T* const sizes = this->diagonal().data();
+    Kokkos::parallel_for("millrace::cg", this->rows(),
+                         DivideByRowSizes<T>{r.data(), sizes, z.data()});
+    run(preconditioner_, r, z);
+    Kokkos::parallel_for("millrace::cg", this->rows(), ClearEmptyRows<T>{sizes, z.data()});
   }
 
   Apply a_;
@@ -141,8 +166,8 @@ SolveReport operator_cg(const A& a, const B& b, const X& x, const M* preconditio
 
 /// Solves A x = b by preconditioned conjugate gradients, starting from `x`. `a(in, out)` must set
 /// `out` to A times `in`, and `preconditioner(in, out)` to an approximation of A⁻¹ times `in`. Both
-/// must be symmetric and definite. Entries that neither writes, such as a border, keep their values
-/// in `x`, and must be zero in `b`. The report counts iterations as sweeps.
+/// must be symmetric and definite. Entries that `a` does not write, such as a border, keep their
+/// values in `x`, and must be zero in `b`. The report counts iterations as sweeps.
 ///
 /// If the solve does not converge, `x` is as `sparse::cg` leaves it.
 /// \throws ArgumentError, and changes nothing, if the options or the extents are wrong, the input

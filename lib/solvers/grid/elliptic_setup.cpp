@@ -91,7 +91,7 @@ Spectrum spectrum_of(const ErasedProblem& problem, double shift,
     const auto gap_at = [&](double half_waves) {
       return share * (1 - std::cos(std::numbers::pi * half_waves));
     };
-    const int fixed = (axis.low == Border::fixed ? 1 : 0) + (axis.high == Border::fixed ? 1 : 0);
+    const int fixed = axis.fixed_ends();
     if (fixed > 0) gap += gap_at(1 / (fixed == 2 ? n + 1 : (2 * n) + 1));
     if (axis.reflects()) spectrum.mirrors += share / n;
     if (n > 1) next_gap = std::min(next_gap, gap_at((axis.wraps() ? 2 : 1) / n));

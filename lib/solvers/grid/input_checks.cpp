@@ -52,7 +52,7 @@ bool may_lack_solution(GridSolverState& state) {
 void check_solvable(GridSolverState& state, SweepStrategy& strategy, const Goal& goal) {
   const CellStats balance = global_stats(state, strategy, Diagnostic::balance);
   if (balance.largest != 0 || balance.sum == 0 || !std::isfinite(balance.sum)) return;
-  const double count = count_of_unknowns(state.subdomain.grid);
+  const auto count = static_cast<double>(state.subdomain.grid.unknown_count());
   const double least_residual = std::abs(balance.sum) / std::sqrt(count);
   if (goal.measure == Measure::residual && least_residual <= goal.tolerance) return;
 

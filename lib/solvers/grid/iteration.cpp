@@ -23,16 +23,7 @@ double norm_from(const CellStats& stats, GridSolverState& state, SweepStrategy& 
 }  // namespace
 
 bool has_fixed_border(const Domain& domain) {
-  for (int a = 0; a < 3; ++a) {
-    const Axis& axis = domain[a];
-    if (axis.radius > 0 && (axis.low == Border::fixed || axis.high == Border::fixed)) return true;
-  }
-  return false;
-}
-
-double count_of_unknowns(const Domain& domain) {
-  const Box3D unknowns = domain.unknowns();
-  return 1.0 * unknowns.z.size() * unknowns.y.size() * unknowns.x.size();
+  return domain.z.fixed_ends() + domain.y.fixed_ends() + domain.x.fixed_ends() > 0;
 }
 
 CellStats global_stats(GridSolverState& state, SweepStrategy& strategy, Diagnostic diagnostic,
@@ -164,7 +155,9 @@ std::optional<double> GridIteration::distance_from_constant_solution(double norm
   const CellStats values = global_stats(*state_, *strategy_, Diagnostic::field);
   const double size = norm_from(values, *state_, *strategy_, Diagnostic::field);
   const double spread =
-      std::abs((values.largest / size * std::sqrt(count_of_unknowns(state_->subdomain.grid))) - 1);
+      std::abs((values.largest / size *
+                std::sqrt(static_cast<double>(state_->subdomain.grid.unknown_count()))) -
+               1);
   if (!(spread <= tolerance_)) return std::nullopt;
   const double epsilon = state_->config.element_bytes == sizeof(float)
                              ? std::numeric_limits<float>::epsilon()

@@ -9,7 +9,6 @@
 namespace millrace::detail::grid {
 
 bool has_fixed_border(const Domain& domain);
-double count_of_unknowns(const Domain& domain);
 
 /// Reduces a diagnostic over all ranks.
 CellStats global_stats(GridSolverState& state, SweepStrategy& strategy, Diagnostic diagnostic,

@@ -26,13 +26,9 @@ struct GridSolverState {
   GridSolverState(const GridSolverState&) = delete;
   GridSolverState& operator=(const GridSolverState&) = delete;
 
-  /// Whether kernels work on memory of their own: on a GPU, or on a CPU with `Staging::always`.
-  [[nodiscard]] bool uses_device_memory() const {
-    return !context.instance.on_host || context.options.staging == Staging::always;
-  }
   /// Whether kernels need a copy of this array, as it is on the host and no region has mapped it.
   [[nodiscard]] bool must_move(const Storage& storage) const {
-    return uses_device_memory() && needs_device_copy(context, storage);
+    return context.uses_device_memory() && needs_device_copy(context, storage);
   }
   /// The memory pools and queues of the device on which the kernels run.
   [[nodiscard]] std::shared_ptr<Device> device() const;

@@ -138,8 +138,7 @@ BOOST_AUTO_TEST_CASE(every_cycle_and_smoother_finds_the_solution) {
     set_medium(random, problem, random.pick({Medium::constant, Medium::smooth}));
     const auto pre = static_cast<int>(random.between(0, 3));
     problem.options = {random.pick({Cycle::v, Cycle::f, Cycle::w}), pre,
-                       static_cast<int>(random.between(pre < 2 ? 2 - pre : 0, 3)),
-                       random.one_in(2)};
+                       static_cast<int>(random.between(pre == 0 ? 1 : 0, 3)), random.one_in(2)};
     fit_solution(random, problem);
     solved_within(50, problem);
   }

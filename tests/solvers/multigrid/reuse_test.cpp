@@ -29,6 +29,24 @@ struct ApplyDiffusion {
   }
 };
 
+/// The same with a row of the identity for each cell of the border, and no row for the cell `held`.
+struct ApplyWithBorderRows {
+  ApplyDiffusion inside;
+  Index held;
+
+  KOKKOS_FUNCTION void operator()(Index cell) const {
+    const auto rows = static_cast<Index>(inside.a.extent(0));
+    const auto columns = static_cast<Index>(inside.a.extent(1));
+    const Index i = cell / columns;
+    const Index j = cell % columns;
+    if (i == 0 || j == 0 || i == rows - 1 || j == columns - 1) {
+      inside.out(i, j) = inside.in(i, j);
+    } else if (cell != held) {
+      inside(((i - 1) * (columns - 2)) + j - 1);
+    }
+  }
+};
+
 namespace {
 
 /// A problem, its arrays, and its operator.
@@ -88,6 +106,35 @@ BOOST_AUTO_TEST_CASE(cg_solves_with_any_operator_and_needs_few_iterations_with_a
     BOOST_TEST(report.sweeps <= 20);
     BOOST_TEST(largest_error(user.problem, values_of(user.x)) < 1e-6);
   }
+}
+
+BOOST_AUTO_TEST_CASE(in_cg_the_operator_may_have_other_rows_than_the_cycle) {
+  MultigridProblem problem = fitted_plane(Medium::smooth, 2);
+  const Index held = problem.cell(20, 11);
+  std::vector<double> b = problem.solution;
+  for (const Index cell : problem.unknowns()) b[cell] = problem.f[cell];
+  problem.f = b;
+  problem.f[held] = 0;
+  problem.start[held] = problem.solution[held];
+  // This corner has a residual, and no neighbour that reads it.
+  problem.start[0] += 1;
+  const UserProblem user{problem};
+  const auto with_border_rows = [&](const Plane::const_type& in, const Plane& out) {
+    Kokkos::parallel_for("border rows", in.size(), ApplyWithBorderRows{{user.a, in, out}, held});
+  };
+  const MultigridPreconditioner cycle(Executor(), user.x, multigrid(poisson(0.0, user.a)));
+  BOOST_TEST(cg(with_border_rows, user.b, user.x, cycle, {.tolerance = 1e-10}).converged());
+  const std::vector<double> x = values_of(user.x);
+  BOOST_TEST(x[held] == problem.solution[held]);
+  BOOST_TEST(std::abs(x[0] - problem.solution[0]) < 1e-6);
+  BOOST_TEST(largest_error(problem, x) < 1e-6);
+}
+
+BOOST_AUTO_TEST_CASE(the_preconditioner_keeps_to_the_memory_limit) {
+  const UserProblem user{unit_problem({50, 60})};
+  const Executor exec(Options{.memory_limit = 4096, .staging = Staging::always});
+  BOOST_CHECK_THROW(MultigridPreconditioner(exec, user.x, multigrid(poisson(0.0, user.a))),
+                    MemoryLimitError);
 }
 
 BOOST_AUTO_TEST_CASE(in_cg_a_few_large_rows_do_not_hide_the_others) {

@@ -151,6 +151,17 @@ BOOST_AUTO_TEST_CASE(the_preconditioner_refuses_an_unsymmetric_cycle_and_a_wrong
   BOOST_TEST(mentions(message(), "must be symmetric"));
 }
 
+BOOST_AUTO_TEST_CASE(the_preconditioner_checks_the_border_cells_that_it_reads) {
+  MultigridProblem problem = small_problem(Medium::smooth);
+  const std::vector<double> ones(problem.unknowns().size(), 1);
+  const std::vector<double> expected = precondition(problem, ones);
+  problem.a[problem.cell(3, 20)] = NAN;
+  BOOST_TEST((precondition(problem, ones) == expected));
+  problem.a[problem.cell(0, 3)] = NAN;
+  BOOST_TEST(
+      mentions(message_of<ArgumentError>([&] { precondition(problem, ones); }), "not finite"));
+}
+
 BOOST_AUTO_TEST_SUITE_END()
 
 }  // namespace millrace::test::solvers

@@ -20,16 +20,23 @@ concept grid_vector =
 class MultigridPreconditioner {
  public:
   /// Sets up the levels. Of `field` it takes only the extents and the layout, and it ignores f.
-  /// \throws ArgumentError as a `GridSolver` would, or if the cycle is not symmetric.
-  template <grid_field Field, class Problem>
+  /// \throws ArgumentError if the problem does not suit the field, a coefficient is not finite, or
+  /// the cycle is not symmetric.
+  /// \throws MemoryLimitError if the levels exceed the executor's limit.
+  template <grid_field Field, class F, class C, class A>
   MultigridPreconditioner(const Executor& exec, const Field& field,
-                          const Multigrid<Problem>& method, const GridOptions& options = {})
+                          const Multigrid<Elliptic<F, C, A>>& method,
+                          const GridOptions& options = {})
       : impl_(exec.context(), detail::ArrayTraits<Field>::describe(field),
               detail::grid::is_left<Field>, detail::grid::erase(method.problem), method.options,
-              options) {}
+              options) {
+    detail::grid::require_term_of<typename Field::value_type, Field::rank(), C>();
+    detail::grid::require_term_of<typename Field::value_type, Field::rank(), A>();
+  }
 
   /// Computes `out = alpha M in + beta out` on the unknowns, and returns when that is done. If the
-  /// problem is singular, M ignores the mean of `in`, and its result has the mean 0.
+  /// problem is singular, M ignores the mean of `in`, and its result has the mean 0. Calls from
+  /// several threads take turns.
   /// \throws ArgumentError if the extents do not suit the grid.
   template <grid_vector In, grid_vector Out>
     requires(!std::is_const_v<typename Out::value_type>)

@@ -149,10 +149,6 @@ MILLRACE_ROW_LOOP Result reduce_row(const Body& __restrict__ body, int z, int y,
 #pragma clang diagnostic pop
 #endif
 
-inline Index cells_in(const Box3D& box) {
-  return Index{box.z.size()} * box.y.size() * box.x.size();
-}
-
 /// Without this hint, the host would wait for a kernel with a large body before it launched
 /// another.
 template <class Space>

@@ -10,7 +10,7 @@ namespace {
 
 /// The length of the axis in half spacings.
 Index half_spacings(const Axis& axis) {
-  return (Index{2} * axis.unknowns().size()) + fixed_ends(axis);
+  return (Index{2} * axis.unknowns().size()) + axis.fixed_ends();
 }
 
 void add_weight(WeightedCells& sum, int index, double weight) {
@@ -25,7 +25,7 @@ void add_weight(WeightedCells& sum, int index, double weight) {
 double length_of(const Axis& axis) { return static_cast<double>(half_spacings(axis)) / 2; }
 
 Axis coarsened(const Axis& fine) {
-  auto unknowns = static_cast<int>((half_spacings(fine) - (2 * fixed_ends(fine)) + 3) / 4);
+  auto unknowns = static_cast<int>((half_spacings(fine) - (2 * fine.fixed_ends()) + 3) / 4);
   // Red-black time tiles need an even period.
   if (fine.wraps() && unknowns > 3) unknowns += unknowns % 2;
   Axis coarse = fine;

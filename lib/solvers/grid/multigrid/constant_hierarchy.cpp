@@ -91,7 +91,7 @@ struct ConstantLevel {
   void fold_short_axes() {
     for (int a = 0; a < 3; ++a) {
       if (domain[a].unknowns().size() == 1)
-        shift += fixed_ends(domain[a]) * std::exchange(coupling[a], 0);
+        shift += domain[a].fixed_ends() * std::exchange(coupling[a], 0);
     }
   }
 };
@@ -249,7 +249,7 @@ class ConstantHierarchy final : public Hierarchy {
 
   [[nodiscard]] int levels() const override { return static_cast<int>(layout_.levels.size()); }
   [[nodiscard]] Index unknowns_of(int level) const override {
-    return unknowns_in(layout_.levels[level].domain);
+    return layout_.levels[level].domain.unknown_count();
   }
 
   void smooth(int number, const Smoothing& how) override {

@@ -1,6 +1,8 @@
 // Lays out a grid with a stored operator, and computes the operator of the finest one.
 #include "solvers/grid/multigrid/galerkin_grid.hpp"
 
+#include <cmath>
+#include <millrace/solvers/detail/magnitudes.hpp>
 #include <millrace/solvers/grid/detail/field_ops.hpp>
 
 namespace millrace::detail::grid {
@@ -52,19 +54,19 @@ struct LoadOperator {
                 terms.a(z + (a == 0 ? by : 0), y + (a == 1 ? by : 0), x + (a == 2 ? by : 0))) /
                2;
       };
-      const double ahead = face(1);
       const bool is_last = at[a] == axis.extent - 2;
+      const double ahead = face(is_last && axis.wraps() ? 3 - axis.extent : 1);
       if (at[a] == 1 && axis.low == Border::fixed) sink += scale[a] * face(-1);
       if (is_last && axis.high == Border::fixed) sink += scale[a] * ahead;
       if (links[a] == nullptr || (is_last && !axis.wraps())) continue;
       has_changed = has_changed || links[a][cell] != scale[a] * ahead;
       links[a][cell] = scale[a] * ahead;
-      largest = Kokkos::max(largest, Kokkos::abs(ahead));
+      largest = Kokkos::max(largest, abs_or_inf(ahead));
       least = Kokkos::min(least, Kokkos::abs(ahead));
     }
     has_changed = has_changed || sinks[cell] != sink;
     sinks[cell] = sink;
-    return {{has_changed ? 1.0 : 0.0, Kokkos::abs(sink), largest, 1 / least}};
+    return {{has_changed ? 1.0 : 0.0, abs_or_inf(sink), largest, 1 / least}};
   }
 };
 
@@ -147,7 +149,7 @@ OperatorSurvey load_operator(const HostOrDevice& where, const FineGrid& fine,
   }
   const auto [found] = reduce_cells(where, "millrace::load_operator", grid.domain.unknowns(), load);
   for (int k = 0; k < grid.matrix.count; ++k) grid.wrap(where, grid.matrix.links[k]);
-  return {found[0] != 0, found[1] != 0, found[2] * found[3]};
+  return {found[0] != 0, std::isfinite(found[1] + found[2]), found[1] != 0, found[2] * found[3]};
 }
 
 PerAxis<double> weigh_rows(const HostOrDevice& where, const GalerkinGrid& grid) {

@@ -103,6 +103,7 @@ struct GalerkinGrid {
 /// What `load_operator` has found.
 struct OperatorSurvey {
   bool has_changed = false;
+  bool is_finite = true;
   bool has_sink = false;
   /// The ratio of the largest conductivity on a face to the least.
   double contrast = 1;

@@ -142,18 +142,18 @@ class GalerkinHierarchy final : public Hierarchy {
 
   void update(const Coefficients& coefficients) override {
     const bool was_complete = std::exchange(is_complete_, false);
-    const OperatorSurvey survey = load_operator(where_, fine_, coefficients, grids_.front());
-    is_singular_ = !survey.has_sink;
-    if (survey.has_changed || !was_complete) {
+    survey_ = load_operator(where_, fine_, coefficients, grids_.front());
+    if (survey_.has_changed || !was_complete) {
       coarsen();
-      islands_.find(grids_.front(), survey.contrast);
+      islands_.find(grids_.front(), survey_.contrast);
       // The search has overwritten ghost cells.
       where_.fill_with_zeros(grids_.front().spare, fine_.domain.cells() * sizeof(double));
     }
     is_complete_ = true;
   }
 
-  [[nodiscard]] bool is_singular() const override { return is_singular_; }
+  [[nodiscard]] bool is_finite() const override { return survey_.is_finite; }
+  [[nodiscard]] bool is_singular() const override { return !survey_.has_sink; }
   [[nodiscard]] double unit() const override { return 1; }
   [[nodiscard]] Vectors vectors() const override {
     const GalerkinGrid& grid = grids_.front();
@@ -206,7 +206,7 @@ class GalerkinHierarchy final : public Hierarchy {
 
   [[nodiscard]] int levels() const override { return static_cast<int>(smoothed_.size()); }
   [[nodiscard]] Index unknowns_of(int level) const override {
-    return unknowns_in(grids_[smoothed_[level]].domain);
+    return grids_[smoothed_[level]].domain.unknown_count();
   }
 
   /// Writes `spare`.
@@ -289,7 +289,7 @@ class GalerkinHierarchy final : public Hierarchy {
   /// For each level, the number of its grid. The other grids only pass values on.
   std::vector<std::size_t> smoothed_;
   Islands islands_;
-  bool is_singular_ = false;
+  OperatorSurvey survey_;
   /// Whether the coarser grids belong to the finest one's operator.
   bool is_complete_ = false;
 };

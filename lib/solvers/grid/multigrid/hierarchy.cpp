@@ -5,8 +5,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <numbers>
+
+#include "engine/plan/planner.hpp"
 
 namespace millrace::detail::grid {
 namespace {
@@ -22,8 +25,8 @@ double condition_number(const FineGrid& fine, double shift) {
     const auto of_half_wave = [&](double cells) {
       return fine.scale[a] * std::pow(std::numbers::pi / cells, 2);
     };
-    if (n > 1 || fixed_ends(axis) > 0) largest += 4 * fine.scale[a];
-    if (fixed_ends(axis) > 0) least += of_half_wave(fixed_ends(axis) == 2 ? n + 1 : (2 * n) + 1);
+    if (n > 1 || axis.fixed_ends() > 0) largest += 4 * fine.scale[a];
+    if (axis.fixed_ends() > 0) least += of_half_wave(axis.fixed_ends() == 2 ? n + 1 : (2 * n) + 1);
     if (n > 1) least_wave = std::min(least_wave, of_half_wave(n));
   }
   return largest / (least > 0 ? least : least_wave);
@@ -33,7 +36,7 @@ double condition_number(const FineGrid& fine, double shift) {
 bool suits_constant_hierarchy(const FineGrid& fine) {
   const MultigridSpec& spec = fine.spec;
   return spec.a && spec.c && *spec.a != 0 && *spec.c / *spec.a >= 0 && fine.domain.z.radius > 0 &&
-         unknowns_in(fine.domain) > 1;
+         fine.domain.unknown_count() > 1;
 }
 
 /// Rounding a smooth correction to `float` leaves a residual that grows with the condition number.
@@ -88,6 +91,14 @@ void check_multigrid(const MultigridOptions& cycle, const GridOptions& options) 
   }
   if (options.ranks.size() > 1)
     throw ArgumentError("multigrid runs in one process; on several ranks, use sor");
+}
+
+void check_memory_limit(const ExecutorContext& context, const Storage& field, Index bytes) {
+  const std::size_t limit = context.options.memory_limit;
+  if (!context.uses_device_memory() || limit == 0 || static_cast<std::size_t>(bytes) <= limit)
+    return;
+  throw limit_error("multigrid on " + named("field", field.label), bytes, static_cast<Index>(limit),
+                    {.memory_limit = limit});
 }
 
 std::unique_ptr<Hierarchy> make_hierarchy(const ExecutorContext& context, const FineGrid& fine) {

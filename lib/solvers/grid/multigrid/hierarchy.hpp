@@ -4,6 +4,8 @@
 // 0 has the field's cells. Every array of a level has no gaps, and one layer of ghost cells.
 #pragma once
 
+#include <algorithm>
+#include <cmath>
 #include <memory>
 #include <millrace/solvers/grid/detail/solver_impl.hpp>
 
@@ -76,6 +78,8 @@ class Hierarchy {
 
   /// Adopts the current values of the coefficients. It must precede all other calls.
   virtual void update(const Coefficients& coefficients) = 0;
+  /// Whether all entries of A are finite.
+  [[nodiscard]] virtual bool is_finite() const { return true; }
   /// Whether A maps constants to zero.
   [[nodiscard]] virtual bool is_singular() const = 0;
   /// The levels hold A divided by this number.
@@ -119,6 +123,8 @@ class Hierarchy {
 
 /// \throws ArgumentError if an option is out of range, or multigrid cannot run so.
 void check_multigrid(const MultigridOptions& cycle, const GridOptions& options);
+/// \throws MemoryLimitError if the executor does not allow so many bytes on the device.
+void check_memory_limit(const ExecutorContext& context, const Storage& field, Index bytes);
 
 /// Allocates the levels that suit the problem.
 /// \throws ArgumentError if `context` is on neither default space, or AllocationError.
@@ -137,20 +143,15 @@ std::unique_ptr<Hierarchy> make_galerkin_hierarchy(const ExecutorContext& contex
                                                    const FineGrid& fine);
 Index galerkin_hierarchy_bytes(const FineGrid& fine);
 
-/// How many ends of the axis are fixed.
-inline int fixed_ends(const Axis& axis) {
-  return axis.radius * ((axis.low == Border::fixed ? 1 : 0) + (axis.high == Border::fixed ? 1 : 0));
+/// The power of two that brings `size` near 1. Scaling by it changes no bit of a value's mantissa.
+inline double inverse_power_of_two(double size) {
+  return std::ldexp(1.0, -std::clamp(std::ilogb(size), -1000, 1000));
 }
 
 /// `domain` with this many unknowns along one axis.
 inline Domain resized(Domain domain, int axis, int unknowns) {
   domain[axis].extent = unknowns + (2 * domain[axis].radius);
   return domain;
-}
-
-inline Index unknowns_in(const Domain& domain) {
-  const Box3D box = domain.unknowns();
-  return Index{box.z.size()} * box.y.size() * box.x.size();
 }
 
 MILLRACE_HOST_DEVICE PerAxis<Index> dense_strides(const Domain& domain) {

@@ -97,18 +97,18 @@ struct LabelComponents : Components {
   }
 };
 
+KOKKOS_FUNCTION Box3D segments_of(const Domain& domain) {
+  const Box3D box = domain.unknowns();
+  return {box.z, box.y, {0, (box.x.size() + segment_cells - 1) / segment_cells}};
+}
+
 /// Counts the runs in each segment, or lists them if `runs` is set.
 struct ListRuns : Components {
   Index* starts;
   ComponentRun* runs;
 
-  [[nodiscard]] KOKKOS_FUNCTION Box3D segments() const {
-    const Box3D box = domain.unknowns();
-    return {box.z, box.y, {0, (box.x.size() + segment_cells - 1) / segment_cells}};
-  }
-
   KOKKOS_FUNCTION void operator()(Index number) const {
-    const PerAxis<int> segment = cell_in(segments(), number);
+    const PerAxis<int> segment = cell_in(segments_of(domain), number);
     const int first = 1 + (segment.x * segment_cells);
     const IntInterval xs = IntInterval{first, first + segment_cells}.within(domain.x.unknowns());
     const Index row = offset_at(matrix.strides, segment.z, segment.y, 0);
@@ -185,7 +185,10 @@ struct AddToRuns {
 };
 
 Index first_capacity(const FineGrid& fine) {
-  return fine.spec.a ? 0 : std::max<Index>(unknowns_in(fine.domain) / 8, 1024);
+  if (fine.spec.a) return 0;
+  // Each segment has at least one run.
+  return cells_in(segments_of(fine.domain)) +
+         std::max<Index>(fine.domain.unknown_count() / 8, 1024);
 }
 
 }  // namespace
@@ -221,7 +224,7 @@ void Islands::find(const GalerkinGrid& grid, double contrast) {
 
   // The parents have served, so their array takes the starts of the segments.
   ListRuns list{components, components.parent, nullptr};
-  const Index segments = cells_in(list.segments());
+  const Index segments = cells_in(segments_of(grid.domain));
   where_.each("millrace::islands", segments, list, 16);
   const Index count = where_.exclusive_scan(list.starts, segments);
   reserve(count);

@@ -5,9 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <millrace/core/detail/text.hpp>
 
-#include "engine/plan/planner.hpp"
 #include "runtime/executor_state.hpp"
 #include "solvers/grid/iteration.hpp"
 #include "solvers/grid/multigrid/vector_steps.hpp"
@@ -27,7 +25,7 @@ class MultigridCycles final : public SweepStrategy {
         resident_(open_strategy(state, field_in_place())),
         steps_(state.context, state.subdomain.grid, *hierarchy_),
         kind_{.has_tiles = schedule != Schedule::plain},
-        count_(count_of_unknowns(state.subdomain.grid)) {}
+        count_(static_cast<double>(state.subdomain.grid.unknown_count())) {}
 
   void begin() override {
     const StridedArray field = resident_->with_ghosts();
@@ -142,7 +140,7 @@ class MultigridCycles final : public SweepStrategy {
 
   /// Returns whether the residual's norm is near enough to `expected`.
   [[nodiscard]] bool store_residual(double expected) {
-    const double scale = std::ldexp(1.0, -std::clamp(std::ilogb(expected), -1000, 1000));
+    const double scale = inverse_power_of_two(expected);
     const Hierarchy::Vectors vectors = hierarchy_->vectors();
     state_->launcher().store_residual(state_->config, values_,
                                       {vectors.rhs, vectors.is_float, scale});
@@ -210,12 +208,7 @@ FineGrid fine_grid_of(const GridSolverState& state) {
 GridPlan plan_multigrid(GridSolverState& state) {
   GridPlan plan = plan_call(state, field_in_place());
   plan.device_bytes += hierarchy_bytes(fine_grid_of(state));
-  const std::size_t limit = state.context.options.memory_limit;
-  if (state.uses_device_memory() && limit != 0 && plan.device_bytes > limit) {
-    throw limit_error("multigrid on " + named("field", state.field.label),
-                      static_cast<Index>(plan.device_bytes), static_cast<Index>(limit),
-                      {.memory_limit = limit});
-  }
+  check_memory_limit(state.context, state.field, static_cast<Index>(plan.device_bytes));
   return plan;
 }
 
@@ -223,7 +216,8 @@ std::unique_ptr<SweepStrategy> open_multigrid(GridSolverState& state, Schedule s
   if (!state.hierarchy) {
     const GridPlan plan = plan_multigrid(state);
     state.hierarchy = make_hierarchy(state.context, fine_grid_of(state));
-    if (state.uses_device_memory()) state.context.state->record({.peak_bytes = plan.device_bytes});
+    if (state.context.uses_device_memory())
+      state.context.state->record({.peak_bytes = plan.device_bytes});
   }
   return std::make_unique<MultigridCycles>(state, schedule);
 }

@@ -1,11 +1,10 @@
 // Applies one symmetric cycle to a user's vector.
 #include <fmt/format.h>
 
-#include <algorithm>
-#include <cmath>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
 #include <millrace/solvers/grid/detail/preconditioner_impl.hpp>
+#include <mutex>
 
 #include "core/arithmetic.hpp"
 #include "profiling/kokkos_tools.hpp"
@@ -30,13 +29,15 @@ Subdomain checked_subdomain(const ExecutorContext& context, const Storage& field
   return make_subdomain(alone, field, {.left = left}, options);
 }
 
-FineGrid grid_for_preconditioner(const Subdomain& subdomain, const Storage& field,
-                                 const ErasedProblem& problem, MultigridOptions cycle) {
+std::unique_ptr<Hierarchy> hierarchy_for(const ExecutorContext& context, const Subdomain& subdomain,
+                                         const Storage& field, const ErasedProblem& problem,
+                                         MultigridOptions cycle) {
   cycle.conjugate_gradients = false;
   FineGrid fine = fine_grid_of(subdomain, spec_of(problem, cycle));
   // GMRES reaches only the precision to which its preconditioner is linear.
   fine.allows_floats = field.array.element_bytes == sizeof(float);
-  return fine;
+  check_memory_limit(context, field, hierarchy_bytes(fine));
+  return make_hierarchy(context, fine);
 }
 
 }  // namespace
@@ -48,34 +49,35 @@ class PreconditionerImpl::State {
       : context_(context),
         subdomain_(checked_subdomain(context, field, left, problem, cycle, options)),
         problem_(std::move(problem)),
-        hierarchy_(
-            make_hierarchy(context, grid_for_preconditioner(subdomain_, field, problem_, cycle))),
+        hierarchy_(hierarchy_for(context, subdomain_, field, problem_, cycle)),
         steps_(context, subdomain_.grid, *hierarchy_) {
     problem_.f = 0.0;  // Its array need not stay alive.
     update();
   }
 
   void update() {
+    const std::scoped_lock lock(mutex_);
     DeviceCopies arrays(context_);
     for (const ErasedProblem::Term* term : {&problem_.a, &problem_.c}) {
       if (const Storage* array = std::get_if<Storage>(term)) arrays.add(*array, Direction::to);
     }
     arrays.upload();
     std::size_t next = 0;
-    const auto checked = [&](const char* name, const ErasedProblem::Term& term) {
-      if (const double* number = std::get_if<double>(&term)) return AnyCells{.number = *number};
-      const AnyCells cells = cells_of(subdomain_, arrays.array(next++));
-      if (std::isfinite(steps_.stats_of(cells).sum)) return cells;
-      throw ArgumentError(named(name, std::get<Storage>(term).label) +
-                          " has a value that is not finite");
+    const auto cells = [&](const ErasedProblem::Term& term) {
+      const double* const number = std::get_if<double>(&term);
+      return number != nullptr ? AnyCells{.number = *number}
+                               : cells_of(subdomain_, arrays.array(next++));
     };
-    const AnyCells a = checked("conductivity", problem_.a);
-    hierarchy_->update({.a = a, .c = checked("shift", problem_.c)});
+    hierarchy_->update({.a = cells(problem_.a), .c = cells(problem_.c)});
     context_.instance.fence();
     arrays.finish();
+    if (!hierarchy_->is_finite())
+      throw ArgumentError(
+          "the conductivity or the shift of a preconditioner has a value that is not finite");
   }
 
   void apply(const Storage& in, const Storage& out, double alpha, double beta) const {
+    const std::scoped_lock lock(mutex_);
     const ProfilingRegion region("precondition", out.label);
     DeviceCopies arrays(context_);
     arrays.add(in, Direction::to);
@@ -83,12 +85,12 @@ class PreconditionerImpl::State {
     arrays.upload();
     const AnyCells from = unknowns_of(arrays.array(0), in.label);
     const AnyCells to = unknowns_of(arrays.array(1), out.label);
-    const auto count = static_cast<double>(unknowns_in(subdomain_.grid));
+    const auto count = static_cast<double>(subdomain_.grid.unknown_count());
     const bool is_singular = hierarchy_->is_singular();
 
-    // A power of two brings the values into the range of floats, and changes no bit of them.
+    // The scale brings the values into the range of floats.
     const VectorSteps::FieldStats stats = steps_.stats_of(from);
-    const double scale = std::ldexp(1.0, -std::clamp(std::ilogb(stats.largest), -1000, 1000));
+    const double scale = inverse_power_of_two(stats.largest);
     steps_.combine(steps_.cells(hierarchy_->vectors().rhs), 0, from, scale,
                    is_singular ? -scale * stats.sum / count : 0);
     hierarchy_->run_cycle({.is_symmetric = true});
@@ -113,7 +115,7 @@ class PreconditionerImpl::State {
     };
     AnyCells cells = cells_of(subdomain_, array);
     if (has_extents(1)) return cells;
-    if (array.rank == 1 && array.extents[0] == unknowns_in(grid)) {
+    if (array.rank == 1 && array.extents[0] == grid.unknown_count()) {
       const Index row = array.strides[0] * grid.x.unknowns().size();
       cells.strides = {row * grid.y.unknowns().size(), row, array.strides[0]};
     } else if (!has_extents(0)) {
@@ -121,7 +123,7 @@ class PreconditionerImpl::State {
           "{} is {}, but the preconditioner needs the extents of its field, those of its unknowns, "
           "or a list of its {} unknowns",
           named("vector", label), fmt::join(std::span(array.extents).first(array.rank), " x "),
-          unknowns_in(grid)));
+          grid.unknown_count()));
     }
     Index first = address_of(cells.data);
     for (int a = 0; a < 3; ++a) first -= grid[a].radius * cells.strides[a];
@@ -134,6 +136,8 @@ class PreconditionerImpl::State {
   ErasedProblem problem_;
   std::unique_ptr<Hierarchy> hierarchy_;
   VectorSteps steps_;
+  /// A cycle writes the arrays of the hierarchy.
+  mutable std::mutex mutex_;
 };
 
 PreconditionerImpl::PreconditionerImpl(const ExecutorContext& context, const Storage& field,

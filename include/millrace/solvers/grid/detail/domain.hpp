@@ -34,6 +34,10 @@ MILLRACE_HOST_DEVICE constexpr int axis_of(int d, int rank, bool left) {
 
 using Box3D = PerAxis<IntInterval>;
 
+MILLRACE_HOST_DEVICE Index cells_in(const Box3D& box) {
+  return Index{box.z.size()} * box.y.size() * box.x.size();
+}
+
 MILLRACE_HOST_DEVICE Box3D intersection(const Box3D& a, const Box3D& b) {
   return {a.z.within(b.z), a.y.within(b.y), a.x.within(b.x)};
 }
@@ -54,6 +58,10 @@ struct Axis {
   [[nodiscard]] MILLRACE_HOST_DEVICE bool wraps() const { return low == Border::periodic; }
   [[nodiscard]] MILLRACE_HOST_DEVICE bool reflects() const {
     return low == Border::reflecting || high == Border::reflecting;
+  }
+  /// How many of the two ends are fixed borders.
+  [[nodiscard]] int fixed_ends() const {
+    return radius == 0 ? 0 : (low == Border::fixed ? 1 : 0) + (high == Border::fixed ? 1 : 0);
   }
 
   /// The unknowns that have no neighbour in a periodic or reflecting border.
@@ -98,8 +106,9 @@ struct Domain : PerAxis<Axis> {
     return !(z.wraps() || y.wraps() || x.wraps() || z.reflects() || y.reflects() || x.reflects());
   }
   [[nodiscard]] MILLRACE_HOST_DEVICE Index cells() const {
-    return Index{z.all().size()} * y.all().size() * x.all().size();
+    return cells_in({z.all(), y.all(), x.all()});
   }
+  [[nodiscard]] Index unknown_count() const { return cells_in(unknowns()); }
   [[nodiscard]] MILLRACE_HOST_DEVICE Index linear_index(Index at_z, Index at_y, Index at_x) const {
     return (((at_z * y.extent) + at_y) * x.extent) + at_x;
   }

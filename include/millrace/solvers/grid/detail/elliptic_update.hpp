@@ -157,12 +157,19 @@ struct EllipticUpdate {
 };
 
 template <class T, int Rank, class Term>
+constexpr void require_term_of() {
+  if constexpr (!std::is_arithmetic_v<Term>) {
+    static_assert(std::same_as<typename Term::non_const_value_type, T> && Term::rank() == Rank,
+                  "millrace: an array in a problem must have the field's value type and rank");
+  }
+}
+
+template <class T, int Rank, class Term>
 auto term_for(const Term& term) {
+  require_term_of<T, Rank, Term>();
   if constexpr (std::is_arithmetic_v<Term>) {
     return static_cast<T>(term);
   } else {
-    static_assert(std::same_as<typename Term::non_const_value_type, T> && Term::rank() == Rank,
-                  "millrace: an array in a problem must have the field's value type and rank");
     return window_from_zero(term, {.halo = 1});
   }
 }
