@@ -14,7 +14,7 @@ target_sources(millrace_host PRIVATE
 
 add_library(millrace_multigrid OBJECT
   grid/multigrid/constant_hierarchy.cpp grid/multigrid/galerkin_grid.cpp grid/multigrid/galerkin_hierarchy.cpp
-  grid/multigrid/galerkin_product.cpp
+  grid/multigrid/galerkin_product.cpp grid/multigrid/halving.cpp
   grid/multigrid/islands.cpp grid/multigrid/vector_steps.cpp)
 target_link_libraries(millrace_multigrid PRIVATE Kokkos::kokkos)
 millrace_warnings(millrace_multigrid)

@@ -23,6 +23,10 @@ std::vector<double> solved_within(Index cycles, const MultigridProblem& problem)
   return u;
 }
 
+Medium medium_with_jumps(Random& random) {
+  return random.pick({Medium::islands, Medium::holes, Medium::layers, Medium::chequerboard});
+}
+
 void stretch(Random& random, MultigridProblem& problem) {
   for (double& h : problem.spacing)
     h = std::pow(10, static_cast<double>(random.between(0, 20)) / 10);
@@ -82,9 +86,20 @@ BOOST_AUTO_TEST_CASE(jumps_of_a_million_take_30_cycles) {
   for (int seed = 0; seed < seeds(300); ++seed) {
     Random random(seed);
     MultigridProblem problem = random_shape(random);
-    set_medium(random, problem,
-               random.pick({Medium::islands, Medium::holes, Medium::layers, Medium::chequerboard}));
+    set_medium(random, problem, medium_with_jumps(random));
     if (random.one_in(3)) stretch(random, problem);
+    fit_solution(random, problem);
+    solved_within(30, problem);
+  }
+}
+
+BOOST_AUTO_TEST_CASE(the_hardest_of_many_stretched_grids_with_jumps_take_30_cycles) {
+  // The first three need their weak planes, and the others have a large shift between the jumps.
+  for (const int seed : {1295, 1740, 2442, 3676, 4351, 4408}) {
+    Random random(seed);
+    MultigridProblem problem = random_shape(random);
+    set_medium(random, problem, medium_with_jumps(random));
+    stretch(random, problem);
     fit_solution(random, problem);
     solved_within(30, problem);
   }

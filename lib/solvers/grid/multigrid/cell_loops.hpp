@@ -192,6 +192,16 @@ auto reduce_cells(const HostOrDevice& where, const char* label, const Box3D& box
   return result;
 }
 
+/// Runs `count` teams. Their size is fixed, so a team's sum does not depend on the number of
+/// threads.
+template <class Body>
+void for_teams(const HostOrDevice& where, const char* label, int count, const Body& body) {
+  where.visit([&]<class Space>(const Space& space) {
+    Kokkos::parallel_for(
+        label, Kokkos::TeamPolicy<Space>(space, count, runs_on_host<Space> ? 1 : 128), body);
+  });
+}
+
 /// Calls `use` with `axis` as an integral constant.
 template <class Use>
 void with_axis_constant(int axis, const Use& use) {

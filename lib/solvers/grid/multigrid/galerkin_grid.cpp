@@ -72,30 +72,14 @@ struct LoadOperator {
 
 template <int Count>
 struct WeighRows {
-  LinkOperator matrix;
-  /// For each link, 1 along the axes on which its neighbour is offset.
-  PerAxis<float> crosses[LinkOperator::most_links];  // NOLINT(modernize-avoid-c-arrays)
+  LinksByAxis rows;
   double* inverse;
 
   KOKKOS_FORCEINLINE_FUNCTION Totals<3> operator()(int z, int y, Index x) const {
-    const Index cell = offset_at(matrix.strides, z, y, x);
-    double diagonal = matrix.sink[cell];
-    double magnitudes = 0;
-    PerAxis<double> along = {};
-    const int used = Count < 0 ? matrix.count : Count;
-    MILLRACE_UNROLL
-    for (int k = 0; k < used; ++k) {
-      const double ahead = matrix.links[k][cell];
-      const double behind = matrix.links[k][cell - matrix.distances[k]];
-      diagonal += ahead + behind;
-      magnitudes += Kokkos::abs(ahead) + Kokkos::abs(behind);
-      along.z += crosses[k].z * (ahead + behind);
-      along.y += crosses[k].y * (ahead + behind);
-      along.x += crosses[k].x * (ahead + behind);
-    }
+    const Index cell = offset_at(rows.matrix.strides, z, y, x);
+    const auto [diagonal, magnitudes, along] = rows.sums<Count>(cell);
     const double row = diagonal + Kokkos::copysign(magnitudes, diagonal);
     inverse[cell] = (row != 0 ? 1 : 0) / (row != 0 ? row : 1);
-    along = {Kokkos::abs(along.z), Kokkos::abs(along.y), Kokkos::abs(along.x)};
     const double share =
         1 / Kokkos::sqrt(along.z + along.y + along.x + Kokkos::Experimental::norm_min_v<double>);
     return {{share * along.z, share * along.y, share * along.x}};
@@ -103,11 +87,6 @@ struct WeighRows {
 };
 
 }  // namespace
-
-Halving halving_of(const Domain& fine, int axis) {
-  const int count = fine[axis].unknowns().size();
-  return {axis, count, fine[axis].wraps() && count % 2 != 0};
-}
 
 GalerkinGrid::GalerkinGrid(const Domain& shape, PerAxis<bool> halved, Arena& arena)
     : domain(shape),
@@ -122,10 +101,19 @@ GalerkinGrid::GalerkinGrid(const Domain& shape, PerAxis<bool> halved, Arena& are
     matrix.links[matrix.count] = arena.take<double>(shape.cells());
     matrix.distances[matrix.count++] = offset_at(matrix.strides, offset.z, offset.y, offset.x);
   }
-  if (halved.z || halved.y || halved.x) {
-    halving.low = arena.take<double>(shape.cells());
-    halving.high = arena.take<double>(shape.cells());
-  }
+}
+
+GalerkinGrid GalerkinGrid::coarser(int axis, int count, Arena& arena) const {
+  PerAxis<bool> halved = halved_axes;
+  halved[axis] = true;
+  GalerkinGrid coarse(resized(domain, axis, count), halved, arena);
+  coarse.halving = {.axis = axis,
+                    .coarse_count = count,
+                    .fine_index = arena.take<int>(count + 2),
+                    .half_steps = arena.take<int>(domain[axis].extent),
+                    .low = arena.take<double>(coarse.domain.cells()),
+                    .high = arena.take<double>(coarse.domain.cells())};
+  return coarse;
 }
 
 void GalerkinGrid::wrap(const HostOrDevice& where, double* array, int skipped) const {
@@ -152,12 +140,17 @@ OperatorSurvey load_operator(const HostOrDevice& where, const FineGrid& fine,
   return {found[0] != 0, std::isfinite(found[1] + found[2]), found[1] != 0, found[2] * found[3]};
 }
 
+LinksByAxis links_by_axis(const GalerkinGrid& grid) {
+  LinksByAxis rows{grid.matrix, {}};
+  for (int k = 0; k < grid.matrix.count; ++k) {
+    for (int a = 0; a < 3; ++a) rows.crosses[k][a] = grid.neighbours[k][a] != 0 ? 1 : 0;
+  }
+  return rows;
+}
+
 PerAxis<double> weigh_rows(const HostOrDevice& where, const GalerkinGrid& grid) {
   const auto [shares] = with_link_count(grid.matrix.count, [&](auto count) {
-    WeighRows<decltype(count)::value> weigh{grid.matrix, {}, grid.inverse};
-    for (int k = 0; k < grid.matrix.count; ++k) {
-      for (int a = 0; a < 3; ++a) weigh.crosses[k][a] = grid.neighbours[k][a] != 0 ? 1 : 0;
-    }
+    const WeighRows<decltype(count)::value> weigh{links_by_axis(grid), grid.inverse};
     return reduce_cells(where, "millrace::weigh_rows", grid.domain.unknowns(), weigh);
   });
   return {shares[0], shares[1], shares[2]};

@@ -55,33 +55,32 @@ decltype(auto) with_link_count(int count, const Use& use) {
   return use(std::integral_constant<int, -1>());
 }
 
-/// How a grid arises from the finer one. Coarse cell I is fine cell 2 I along `axis`. Around a
-/// period of odd length the last fine cell is a coarse point too, so two of them touch.
+/// How a grid arises from the finer one. Two coarse points touch, or have one fine point between
+/// them.
 struct Halving {
   int axis = 0;
-  /// The unknowns of the finer grid along the axis.
-  int fine_count = 0;
-  bool has_odd_period = false;
+  int coarse_count = 0;
+  /// For each coarse index along the axis, those of ghost cells included, the finer grid's index.
+  int* fine_index = nullptr;
+  /// For each index of the finer grid, 2 I at the coarse point I, and 2 I + 1 at a fine point after
+  /// it.
+  int* half_steps = nullptr;
   /// In the shape of the coarse grid: the weights of cells I and I + 1 in the fine point between
   /// them, or zeros if there is none.
   double* low = nullptr;
   double* high = nullptr;
 
-  [[nodiscard]] KOKKOS_FUNCTION int coarse_count() const {
-    return (fine_count / 2) + (has_odd_period ? 1 : 0);
-  }
-  /// The index on the finer grid of a coarse unknown.
-  [[nodiscard]] KOKKOS_FUNCTION Index fine_index(Index coarse) const {
-    return 2 * coarse < fine_count ? 2 * coarse : fine_count;
+  [[nodiscard]] KOKKOS_FUNCTION bool has_fine_point_after(Index coarse) const {
+    return fine_index[coarse + 1] - fine_index[coarse] == 2;
   }
 };
-
-Halving halving_of(const Domain& fine, int axis);
 
 struct GalerkinGrid {
   /// Takes the arrays from `arena`. They must be zeroed before use. `halved` says which axes any
   /// finer grid has halved.
   GalerkinGrid(const Domain& shape, PerAxis<bool> halved, Arena& arena);
+  /// The same for the grid that keeps `count` planes along `axis`.
+  [[nodiscard]] GalerkinGrid coarser(int axis, int count, Arena& arena) const;
 
   /// Copies the ghost cells of periodic axes, except along the axis `skipped`. The others stay 0.
   void wrap(const HostOrDevice& where, double* array, int skipped = -1) const;
@@ -99,6 +98,42 @@ struct GalerkinGrid {
   double* correction;
   double* spare;
 };
+
+/// Adds up the rows of an operator.
+struct LinksByAxis {
+  struct Sums {
+    double diagonal;
+    /// The magnitudes of all links, and for each axis that of the sum of those that cross it.
+    double magnitudes;
+    PerAxis<double> along;
+  };
+
+  LinkOperator matrix;
+  /// For each link, 1 along the axes on which its neighbour is offset.
+  PerAxis<float> crosses[LinkOperator::most_links];  // NOLINT(modernize-avoid-c-arrays)
+
+  template <int Count = -1>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Sums sums(Index cell) const {
+    double diagonal = matrix.sink[cell];
+    double magnitudes = 0;
+    PerAxis<double> along = {};
+    const int used = Count < 0 ? matrix.count : Count;
+    MILLRACE_UNROLL
+    for (int k = 0; k < used; ++k) {
+      const double ahead = matrix.links[k][cell];
+      const double behind = matrix.links[k][cell - matrix.distances[k]];
+      diagonal += ahead + behind;
+      magnitudes += Kokkos::abs(ahead) + Kokkos::abs(behind);
+      along.z += crosses[k].z * (ahead + behind);
+      along.y += crosses[k].y * (ahead + behind);
+      along.x += crosses[k].x * (ahead + behind);
+    }
+    return {
+        diagonal, magnitudes, {Kokkos::abs(along.z), Kokkos::abs(along.y), Kokkos::abs(along.x)}};
+  }
+};
+
+LinksByAxis links_by_axis(const GalerkinGrid& grid);
 
 /// What `load_operator` has found.
 struct OperatorSurvey {

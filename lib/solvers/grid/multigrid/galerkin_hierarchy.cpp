@@ -5,6 +5,7 @@
 #include <map>
 #include <numbers>
 
+#include "solvers/grid/multigrid/halving.hpp"
 #include "solvers/grid/multigrid/islands.hpp"
 
 namespace millrace::detail::grid {
@@ -55,7 +56,7 @@ struct RestrictByWeights : TwoGrids {
     const Index place = offset_at(coarse_strides, z, y, x);
     const Index step = Along == 2 ? 1 : fine_strides[Along];
     const Index i = PerAxis<Index>{z, y, x}[Along];
-    const Index cell = offset_at(fine_strides, z, y, x) + ((halving.fine_index(i) - i) * step);
+    const Index cell = offset_at(fine_strides, z, y, x) + ((halving.fine_index[i] - i) * step);
     coarse[place] =
         fine[cell] + (halving.low[place] * fine[cell + step]) +
         (halving.high[place - (Along == 2 ? 1 : coarse_strides[Along])] * fine[cell - step]);
@@ -69,43 +70,38 @@ struct InterpolateByWeights : TwoGrids {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
     const Index step = Along == 2 ? 1 : coarse_strides[Along];
     const Index i = PerAxis<Index>{z, y, x}[Along];
-    const bool is_extra = halving.has_odd_period && i == halving.fine_count;
-    const Index place = offset_at(coarse_strides, z, y, x) + (((i / 2) - i) * step);
-    const bool is_fine_point = i % 2 != 0 && !is_extra;
-    const double value = is_fine_point ? (halving.low[place] * coarse[place]) +
-                                             (halving.high[place] * coarse[place + step])
-                                       : coarse[is_extra ? place + step : place];
+    const int half_steps = halving.half_steps[i];
+    const Index place = offset_at(coarse_strides, z, y, x) + (((half_steps / 2) - i) * step);
+    const double value = half_steps % 2 != 0 ? (halving.low[place] * coarse[place]) +
+                                                   (halving.high[place] * coarse[place + step])
+                                             : coarse[place];
     double& cell = fine[offset_at(fine_strides, z, y, x)];
     cell = adds ? cell + value : value;
   }
 };
 
-Domain halved_along(const Domain& fine, int axis) {
-  return resized(fine, axis, halving_of(fine, axis).coarse_count());
-}
-
-PerAxis<bool> with_axis(PerAxis<bool> axes, int axis) {
-  axes[axis] = true;
-  return axes;
-}
-
-/// Bounds the memory of all coarser grids, whichever axes the coefficients choose. With that much,
-/// new coefficients need no allocation.
+/// Bounds the memory of all coarser grids, whichever axes the coefficients choose, if they keep no
+/// weak planes.
 class CoarseBytes {
  public:
   // NOLINTNEXTLINE(misc-no-recursion): a grid has fewer than 100 levels.
-  Index below(const Domain& fine, PerAxis<bool> halved) {
+  Index below(const GalerkinGrid& fine) {
     // The extents determine which axes were halved.
-    const std::array key{fine.z.extent, fine.y.extent, fine.x.extent};
+    const std::array key{fine.domain.z.extent, fine.domain.y.extent, fine.domain.x.extent};
     if (const auto found = known_.find(key); found != known_.end()) return found->second;
     Index most = 0;
     for (int axis = 0; axis < 3; ++axis) {
-      if (fine[axis].unknowns().size() == 1) continue;
-      Arena sizes;
-      const GalerkinGrid coarse(halved_along(fine, axis), with_axis(halved, axis), sizes);
-      most = std::max(most, sizes.used() + below(coarse.domain, coarse.halved_axes));
+      if (fine.domain[axis].unknowns().size() > 1)
+        most = std::max(most, after_keeping(fine, axis, halved_count(fine.domain[axis])));
     }
     return known_[key] = most;
+  }
+  /// The same if the next grid keeps `count` planes along `axis`.
+  // NOLINTNEXTLINE(misc-no-recursion)
+  Index after_keeping(const GalerkinGrid& fine, int axis, int count) {
+    Arena sizes;
+    const Index coarser = below(fine.coarser(axis, count, sizes));
+    return sizes.used() + coarser;
   }
 
  private:
@@ -126,14 +122,31 @@ struct FinestLayout {
   double* direction;
 };
 
+/// Weak planes cost a tenth of a solve's time, and save cycles only where the spacings differ.
+bool may_keep_weak_planes(const FineGrid& fine) {
+  const std::array scales{fine.scale.z, fine.scale.y, fine.scale.x};
+  const double largest = std::ranges::max(scales);
+  return !fine.spec.a && std::ranges::any_of(scales, [&](double scale) {
+    return scale > 0 && 2 * scale < largest;
+  });
+}
+
+/// The memory of all grids, with room for weak planes. New coefficients need no more.
+Index bytes_of_grids(const FineGrid& fine) {
+  const FinestLayout finest(fine, Arena());
+  const Index coarse = CoarseBytes().below(finest.grid);
+  const Index room = (coarse / 8) + std::min<Index>(coarse, Index{1024} * 1024);
+  return finest.arena.used() + coarse + (may_keep_weak_planes(fine) ? room : 0);
+}
+
 class GalerkinHierarchy final : public Hierarchy {
  public:
   GalerkinHierarchy(const ExecutorContext& context, const FineGrid& fine)
       : Hierarchy(fine.spec.options),
         where_(multigrid_space(context)),
         fine_(fine),
-        memory_(where_.array<std::byte>(FinestLayout(fine, Arena()).arena.used() +
-                                        CoarseBytes().below(fine.domain, {}))),
+        bytes_(bytes_of_grids(fine)),
+        memory_(where_.array<std::byte>(bytes_)),
         finest_(fine, Arena(memory_.get())),
         grids_{finest_.grid},
         islands_(where_, fine) {
@@ -182,15 +195,34 @@ class GalerkinHierarchy final : public Hierarchy {
       }
       is_smooth[axis] = false;
 
+      const std::vector<int> kept = choose_planes(fine, axis, arena);
+      const auto count = static_cast<int>(kept.size());
+      // Where weak planes remain, the spacing has not doubled, so the error is not known to be
+      // smooth.
+      if (count > halved_count(fine.domain[axis])) is_smooth = {};
       const Index start = arena.used();
-      GalerkinGrid& coarse = grids_.emplace_back(halved_along(fine.domain, axis),
-                                                 with_axis(fine.halved_axes, axis), arena);
-      const Halving weights = std::exchange(coarse.halving, halving_of(fine.domain, axis));
-      coarse.halving.low = weights.low;
-      coarse.halving.high = weights.high;
+      const GalerkinGrid& coarse = grids_.emplace_back(fine.coarser(axis, count, arena));
       where_.fill_with_zeros(memory_.get() + start, arena.used() - start);
+      store_planes(where_, fine.domain[axis], kept, coarse.halving);
       coarsen_operator(where_, fine, coarse);
     }
+  }
+
+  /// Keeps weak planes if a tenth of the planes can still go, and the memory suffices. On the
+  /// largest grids they would cost more than they save.
+  [[nodiscard]] std::vector<int> choose_planes(const GalerkinGrid& fine, int axis,
+                                               const Arena& arena) const {
+    const Axis& along = fine.domain[axis];
+    if (may_keep_weak_planes(fine_) && survey_.contrast > 10 &&
+        4 * fine.domain.unknown_count() <= fine_.domain.unknown_count()) {
+      std::vector<int> kept = planes_to_keep(along, weakness_of_planes(where_, fine, axis, arena));
+      const auto count = static_cast<int>(kept.size());
+      if (count <= halved_count(along) ||
+          (count <= 0.9 * along.unknowns().size() &&
+           arena.used() + CoarseBytes().after_keeping(fine, axis, count) <= bytes_))
+        return kept;
+    }
+    return planes_to_keep(along);
   }
 
   /// Returns -1 if no axis can be halved. Among near equals it takes the slowest in memory, whose
@@ -283,6 +315,7 @@ class GalerkinHierarchy final : public Hierarchy {
 
   HostOrDevice where_;
   FineGrid fine_;
+  Index bytes_;
   SharedBuffer<std::byte> memory_;
   FinestLayout finest_;
   std::vector<GalerkinGrid> grids_;
@@ -302,8 +335,7 @@ std::unique_ptr<Hierarchy> make_galerkin_hierarchy(const ExecutorContext& contex
 }
 
 Index galerkin_hierarchy_bytes(const FineGrid& fine) {
-  return FinestLayout(fine, Arena()).arena.used() + CoarseBytes().below(fine.domain, {}) +
-         Islands::first_bytes(fine);
+  return bytes_of_grids(fine) + Islands::first_bytes(fine);
 }
 
 }  // namespace millrace::detail::grid

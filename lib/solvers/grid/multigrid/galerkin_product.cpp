@@ -62,12 +62,9 @@ struct ComputeWeights {
   KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
     const PerAxis<Index> at{z, y, x};
     const int axis = halving.axis;
-    const Index i = (2 * at[axis]) + 1;
     // The weights are zero already where there is no fine point.
-    if (halving.has_odd_period ? i == halving.fine_count
-                               : i > halving.fine_count && !fine.domain[axis].wraps())
-      return;
-    const Index cell = fine.cell(at, axis, i);
+    if (!halving.has_fine_point_after(at[axis])) return;
+    const Index cell = fine.cell(at, axis, halving.fine_index[at[axis]] + 1);
     double before = 0;
     double after = 0;
     double beside = 0;
@@ -76,7 +73,10 @@ struct ComputeWeights {
       beside += fine.link(cell, 0, line);
       after += fine.link(cell, 1, line);
     }
-    const double sink = sink_for_weights(at, cell, before + beside + after);
+    double sink = sink_for_weights(at, cell, before + beside + after);
+    // Strong links to other lines feed a small sink, which then does not bend the error along this
+    // one.
+    if (sink < 0.15 * Kokkos::abs(beside)) sink = 0;
     before = Kokkos::abs(before);
     after = Kokkos::abs(after);
     const double total = before + after + sink;
@@ -132,7 +132,7 @@ struct MultiplyOperator {
     const int axis = halving.axis;
     const Index place = offset_at(coarse_strides, z, y, x);
     const Index previous = place - coarse_strides[axis];
-    const Index i = halving.fine_index(at[axis]);
+    const Index i = halving.fine_index[at[axis]];
     const Index centre = fine.cell(at, axis, i);
     // The three rows of A that this coarse row combines. A missing one has the share 0.
     const Index first = centre - fine.strides[axis];
@@ -141,8 +141,8 @@ struct MultiplyOperator {
     const Weights own_after{halving.low[place], halving.high[place]};
     const double first_share = own_before.high;
     const double last_share = own_after.low;
-    const bool touches_previous = halving.has_odd_period && at[axis] == halving.coarse_count();
-    const bool touches_next = halving.has_odd_period && at[axis] == halving.coarse_count() - 1;
+    const bool touches_previous = !halving.has_fine_point_after(at[axis] - 1);
+    const bool touches_next = !halving.has_fine_point_after(at[axis]);
 
     double sink = fine.sink[centre] +
                   (first_share * fine.sink[first] * (own_before.low + own_before.high)) +
@@ -174,7 +174,7 @@ struct MultiplyOperator {
       const double forward = (to[3] * after.high) + to[4];
       if (line == own_line) {
         own_forward = forward;
-      } else if (halving.coarse_count() == 1) {
+      } else if (halving.coarse_count == 1) {
         store(place, 0, line, backward + level + forward);
       } else {
         store(place, -1, line, backward);

@@ -267,11 +267,8 @@ void Islands::correct(const GalerkinGrid& grid) const {
   grid.wrap(where_, grid.correction);
   where_.each(label, std::ssize(runs_),
               SumRuns{grid.matrix, grid.rhs, grid.correction, runs_.data()}, 64);
-  where_.visit([&]<class Space>(const Space& space) {
-    const Kokkos::TeamPolicy<Space> teams(space, static_cast<int>(islands_.size()),
-                                          runs_on_host<Space> ? 1 : 128);
-    Kokkos::parallel_for(label, teams, SolveIslands{runs_.data(), islands_.data()});
-  });
+  for_teams(where_, label, static_cast<int>(islands_.size()),
+            SolveIslands{runs_.data(), islands_.data()});
   where_.each(label, std::ssize(runs_), AddToRuns{runs_.data(), islands_.data(), grid.correction},
               64);
 }
