@@ -114,7 +114,7 @@ struct WithTable {
   Op op;
   View<double*> out;
   View<double*> table;
-  View<double*> in = {};
+  View<double*> in = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
   KOKKOS_FUNCTION void operator()(int i) const {
     if (op == Op::raise_table) table(i) += 1;
     if (op == Op::raise) out(i) += 1;

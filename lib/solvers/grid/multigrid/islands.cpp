@@ -193,8 +193,8 @@ Index first_capacity(const FineGrid& fine) {
 
 }  // namespace
 
-Islands::Islands(const HostOrDevice& where, const FineGrid& fine)
-    : where_(where), scale_(fine.scale) {
+Islands::Islands(HostOrDevice where, const FineGrid& fine)
+    : where_(std::move(where)), scale_(fine.scale) {
   reserve(first_capacity(fine));
 }
 

@@ -27,7 +27,7 @@ class Islands {
   };
 
   /// It allocates `first_bytes`, which suffice unless the islands are only a few cells wide.
-  Islands(const HostOrDevice& where, const FineGrid& fine);
+  Islands(HostOrDevice where, const FineGrid& fine);
   static Index first_bytes(const FineGrid& fine);
 
   /// Finds the islands of the finest grid. It overwrites the unknowns of the grid's `correction`,

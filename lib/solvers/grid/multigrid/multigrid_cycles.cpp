@@ -59,7 +59,7 @@ class MultigridCycles final : public SweepStrategy {
   [[nodiscard]] CellStats measure(Diagnostic diagnostic, double scale) override {
     if (diagnostic == Diagnostic::changes) {
       const auto step = next_step();
-      if (!step) return {.largest = residual_->norm, .sum = residual_->norm};
+      if (!step) return {.largest = residual_.norm, .sum = residual_.norm};
       const VectorSteps::FieldStats changes = steps_.take_measured_step(field_, *step);
       largest_change_ = changes.largest;
       return {.largest = changes.largest, .sum = changes.sum};
@@ -127,15 +127,15 @@ class MultigridCycles final : public SweepStrategy {
   }
 
   const Residual& residual() {
-    if (is_current_) return *residual_;
+    if (is_current_) return residual_;
     is_current_ = true;
     // The last norm predicts a scale with which floats hold the residual, and doubles its square.
-    if (!store_residual(residual_ ? residual_->norm : 1)) {
+    if (!store_residual(residual_.norm)) {
       const double norm = global_norm(*state_, *resident_, Diagnostic::residual);
       residual_ = {.norm = norm};
       if (norm != 0 && std::isfinite(norm)) std::ignore = store_residual(norm);
     }
-    return *residual_;
+    return residual_;
   }
 
   /// Returns whether the residual's norm is near enough to `expected`.
@@ -190,7 +190,8 @@ class MultigridCycles final : public SweepStrategy {
   /// Two descriptions of the field in the execution space's memory.
   AnyCells field_;
   FieldRef values_;
-  std::optional<Residual> residual_;
+  /// Before the first residual, its norm is a guess.
+  Residual residual_{.norm = 1};
   bool is_current_ = false;
   /// Once a solve slows down, each cycle notes how much it has changed the field.
   bool measures_steps_ = false;

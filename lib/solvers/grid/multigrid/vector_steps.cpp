@@ -98,6 +98,7 @@ struct VectorSteps::Impl {
   Domain domain;
   const Hierarchy* hierarchy;
 
+  // NOLINTBEGIN(modernize-use-nodiscard): some uses return nothing.
   template <class Use>
   auto with_vectors(const Use& use) const {
     const Hierarchy::Vectors v = hierarchy->vectors();
@@ -120,6 +121,7 @@ struct VectorSteps::Impl {
       return field.is_float ? on(0.0F) : on(0.0);
     });
   }
+  // NOLINTEND(modernize-use-nodiscard)
 
   template <class Body>
   void each(const char* label, const Body& body) const {
