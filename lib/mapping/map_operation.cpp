@@ -21,7 +21,9 @@ void sync_host_side(DualFlags& flags, const MapItem& item, bool updates) {
 
 }  // namespace
 
-bool shares_memory(const ExecutorContext& context) { return !context.uses_device_memory(); }
+bool shares_memory(const ExecutorContext& context) {
+  return context.instance.on_host && context.options.staging != Staging::always;
+}
 
 bool is_no_op(const ExecutorContext& context, std::span<const Clause> clauses) {
   if (!shares_memory(context) ||

@@ -104,7 +104,7 @@ class StrategySelector {
     }
     auto strategy = state.group.is_single_rank() ? make_resident_sweeps(state, needs_)
                                                  : make_distributed_sweeps(state, needs_, depth_);
-    if (state.context.uses_device_memory())
+    if (!shares_memory(state.context))
       state.context.state->record({.peak_bytes = plan().device_bytes});
     return strategy;
   }

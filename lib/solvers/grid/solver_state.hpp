@@ -28,7 +28,7 @@ struct GridSolverState {
 
   /// Whether kernels need a copy of this array, as it is on the host and no region has mapped it.
   [[nodiscard]] bool must_move(const Storage& storage) const {
-    return context.uses_device_memory() && needs_device_copy(context, storage);
+    return !shares_memory(context) && needs_device_copy(context, storage);
   }
   /// The memory pools and queues of the device on which the kernels run.
   [[nodiscard]] std::shared_ptr<Device> device() const;

@@ -16,11 +16,6 @@ struct ExecutorContext {
   Options options;
   /// All copies of the executor share this.
   std::shared_ptr<ExecutorState> state;
-
-  /// Whether kernels work on memory of their own: on a GPU, or on a CPU with `Staging::always`.
-  [[nodiscard]] bool uses_device_memory() const {
-    return !instance.on_host || options.staging == Staging::always;
-  }
 };
 
 }  // namespace millrace::detail

@@ -15,7 +15,7 @@ std::span<std::byte> message_of(const SlabView& box) {
 }  // namespace
 
 HaloExchange::Transport HaloExchange::transport_for(const GridSolverState& state) {
-  if (!state.context.uses_device_memory()) return Transport::host;
+  if (shares_memory(state.context)) return Transport::host;
   const bool direct =
       !state.context.instance.on_host && state.group.ranks().communicator()->takes_device_memory;
   return direct ? Transport::device : Transport::staged;

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <millrace/core/detail/text.hpp>
 #include <millrace/core/error.hpp>
+#include <millrace/runtime/detail/map_operations.hpp>
 #include <numbers>
 
 #include "engine/plan/planner.hpp"
@@ -95,8 +96,7 @@ void check_multigrid(const MultigridOptions& cycle, const GridOptions& options) 
 
 void check_memory_limit(const ExecutorContext& context, const Storage& field, Index bytes) {
   const std::size_t limit = context.options.memory_limit;
-  if (!context.uses_device_memory() || limit == 0 || static_cast<std::size_t>(bytes) <= limit)
-    return;
+  if (shares_memory(context) || limit == 0 || static_cast<std::size_t>(bytes) <= limit) return;
   throw limit_error("multigrid on " + named("field", field.label), bytes, static_cast<Index>(limit),
                     {.memory_limit = limit});
 }

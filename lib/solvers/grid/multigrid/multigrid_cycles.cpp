@@ -217,7 +217,7 @@ std::unique_ptr<SweepStrategy> open_multigrid(GridSolverState& state, Schedule s
   if (!state.hierarchy) {
     const GridPlan plan = plan_multigrid(state);
     state.hierarchy = make_hierarchy(state.context, fine_grid_of(state));
-    if (state.context.uses_device_memory())
+    if (!shares_memory(state.context))
       state.context.state->record({.peak_bytes = plan.device_bytes});
   }
   return std::make_unique<MultigridCycles>(state, schedule);
