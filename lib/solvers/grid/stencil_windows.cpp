@@ -151,9 +151,18 @@ void StencilWindows::bind(IntInterval layers, int periods) {
   apply(all, shape_fault());
 }
 
+bool StencilWindows::checks_input() const {
+  // A built-in update stays within its windows. But only a checked access finds the other end of a
+  // period among the layers of a slab.
+  const auto is_slab = [](const auto& place) { return place.layers != nullptr; };
+  return !info_.built_in || (info_.diagonal_varies && subdomain_->axis().wraps() &&
+                             std::ranges::any_of(places_, is_slab));
+}
+
 void StencilWindows::bind_for(Diagnostic diagnostic, IntInterval layers) {
   const bool is_extrapolated = !info_.built_in && probes_update(diagnostic);
-  if (diagnostic != Diagnostic::input_errors && !is_extrapolated) return bind(layers);
+  const bool is_inspected = diagnostic == Diagnostic::input_errors && checks_input();
+  if (!is_inspected && !is_extrapolated) return bind(layers);
   std::vector<Binding> all = bindings(0);
   IntInterval read = layers.grown(subdomain_->radius());
   // A built-in update compares the low border with the grid's other end, which lies before it in

@@ -56,6 +56,8 @@ class StencilWindows {
   void bind_for(Diagnostic diagnostic, IntInterval layers);
   /// Does the same for `Kernels::sample`, and returns the flag for a result that differs.
   [[nodiscard]] int* bind_for_sample(IntInterval layers);
+  /// Whether the search for bad input must check the indices of windows.
+  [[nodiscard]] bool checks_input() const;
 
   /// The arrays that tiles should prefetch, as of the latest `bind`.
   [[nodiscard]] std::span<const PrefetchArray> prefetched() const { return prefetched_; }

@@ -33,7 +33,7 @@ struct detail::grid::MethodTraits<Multigrid<Problem>> {
                         ArrayTraits<Field>::describe(field), is_left<Field>, options);
     const auto update =
         elliptic_update<typename Field::value_type, Field::rank()>(method.problem, parameters);
-    using Update = MultigridUpdate<std::remove_const_t<decltype(update)>, false>;
+    using Update = MultigridUpdate<std::remove_const_t<decltype(update)>>;
     return Ordered<Update, Ordering::simultaneous>{Update{update}};
   }
 

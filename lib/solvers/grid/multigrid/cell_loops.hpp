@@ -41,6 +41,11 @@ struct Totals {
   }
 };
 
+/// The position of a cell in an array.
+KOKKOS_FORCEINLINE_FUNCTION Index offset_at(const PerAxis<Index>& strides, int z, int y, Index x) {
+  return (z * strides.z) + (y * strides.y) + x;
+}
+
 /// The cell with the given `number` in a box, where x runs fastest.
 KOKKOS_FORCEINLINE_FUNCTION PerAxis<int> cell_in(const Box3D& box, Index number) {
   // A GPU divides 32-bit numbers several times faster.
@@ -71,6 +76,41 @@ template <class Body>
 struct VisitCell {
   CellByNumber<Body> cells;
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index number) const { cells(number); }
+};
+
+/// A body that stores one value in each cell of an array. No cell's value may depend on another
+/// cell of that array. A thread of a GPU takes `Depth` cells along z, and computes all before it
+/// stores one. That keeps enough loads in flight where the values are only floats.
+template <class T, class Value, int Depth>
+struct Assign {
+  static constexpr int depth = Depth;
+  T* out;
+  PerAxis<Index> strides;
+  Value value;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
+    out[offset_at(strides, z, y, x)] = value(z, y, x);
+  }
+};
+
+/// Gives each `depth` cells of an `Assign` a thread of a GPU.
+template <class Body>
+struct AssignColumn {
+  Box3D columns;
+  IntInterval zs;
+  Body body;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(Index number) const {
+    const PerAxis<int> at = cell_in(columns, number);
+    const int first = zs.begin + (at.z * Body::depth);
+    decltype(body.value(0, 0, 0)) values[Body::depth];  // NOLINT(modernize-avoid-c-arrays)
+    MILLRACE_UNROLL
+    for (int n = 0; n < Body::depth; ++n) values[n] = body.value(zs.nearest(first + n), at.y, at.x);
+    MILLRACE_UNROLL
+    for (int n = 0; n < Body::depth; ++n) {
+      if (first + n < zs.end) body.out[offset_at(body.strides, first + n, at.y, at.x)] = values[n];
+    }
+  }
 };
 
 /// Divides a box into the tasks of a CPU. A task is some whole rows, or a piece of a long row.
@@ -157,6 +197,17 @@ auto light_range(const Space& space, Index count) {
                                        Kokkos::Experimental::WorkItemProperty::HintLightWeight);
 }
 
+template <class Space, class Body>
+void for_device_cells(const Space& space, const char* label, const Box3D& box, const Body& body) {
+  if constexpr (requires { Body::depth; }) {
+    const Box3D columns{{0, static_cast<int>(ceil_div(box.z.size(), Body::depth))}, box.y, box.x};
+    Kokkos::parallel_for(label, light_range(space, cells_in(columns)),
+                         AssignColumn<Body>{columns, box.z, body});
+  } else {
+    Kokkos::parallel_for(label, light_range(space, cells_in(box)), VisitCell<Body>{{box, body}});
+  }
+}
+
 template <class Body>
 void for_cells(const HostOrDevice& where, const char* label, const Box3D& box, const Body& body) {
   where.visit([&]<class Space>(const Space& space) {
@@ -165,7 +216,7 @@ void for_cells(const HostOrDevice& where, const char* label, const Box3D& box, c
         visit_row(body, z, y, xs);
       });
     } else {
-      Kokkos::parallel_for(label, light_range(space, cells_in(box)), VisitCell<Body>{{box, body}});
+      for_device_cells(space, label, box, body);
     }
   });
 }
@@ -209,31 +260,5 @@ void with_axis_constant(int axis, const Use& use) {
   if (axis == 1) use(std::integral_constant<int, 1>());
   if (axis == 2) use(std::integral_constant<int, 2>());
 }
-
-/// The position of a cell in an array.
-KOKKOS_FORCEINLINE_FUNCTION Index offset_at(const PerAxis<Index>& strides, int z, int y, Index x) {
-  return (z * strides.z) + (y * strides.y) + x;
-}
-
-/// Hands out the parts of one allocation. Without memory, it only adds up their sizes.
-class Arena {
- public:
-  explicit Arena(std::byte* memory = nullptr) : memory_(memory) {}
-
-  template <class T>
-  [[nodiscard]] T* take(Index count) {
-    T* const part = memory_ != nullptr ? reinterpret_cast<T*>(memory_ + used_) : nullptr;
-    // An odd number of blocks keeps equal arrays from meeting in the same sets of a cache.
-    used_ += alignment * (ceil_div(count * Index{sizeof(T)}, alignment) | 1);  // NOLINT(*-bitwise)
-    return part;
-  }
-  [[nodiscard]] Index used() const { return used_; }
-
- private:
-  static constexpr Index alignment = 128;
-
-  std::byte* memory_;
-  Index used_ = 0;
-};
 
 }  // namespace millrace::detail::grid

@@ -1,10 +1,6 @@
 // Computes the size of a coarse axis, and the weights between it and the fine one.
 #include "solvers/grid/multigrid/coarse_axis.hpp"
 
-#include <cmath>
-
-#include "solvers/grid/multigrid/hierarchy.hpp"
-
 namespace millrace::detail::grid {
 namespace {
 
@@ -13,11 +9,13 @@ Index half_spacings(const Axis& axis) {
   return (Index{2} * axis.unknowns().size()) + axis.fixed_ends();
 }
 
-void add_weight(WeightedCells& sum, int index, double weight) {
+template <class T, int Terms>
+void add_weight(WeightedCells<T, Terms>& sum, int index, double weight) {
   int place = 0;
   while (sum.weight[place] != 0 && sum.index[place] != index) ++place;
-  sum.index[place] = index;
-  sum.weight[place] += weight;
+  sum.weight[place] += static_cast<T>(weight);
+  // The unused places read a cell that is in the cache.
+  for (int n = place; n < Terms && (n == place || sum.weight[n] == 0); ++n) sum.index[n] = index;
 }
 
 }  // namespace
@@ -33,12 +31,14 @@ Axis coarsened(const Axis& fine) {
   return coarse;
 }
 
-std::vector<WeightedCells> interpolation(const Axis& fine, const Axis& coarse) {
+template <class T>
+void compute_weights(const Axis& fine, const Axis& coarse, Interpolation<T>* interpolation,
+                     Restriction<T>* restriction) {
   // Cell i lies 2 i - shift half spacings from the low border. Integers keep zero weights exact.
   // A period has no border, and converges fastest if its last cells coincide.
   const Index shift = fine.low == Border::reflecting ? 1 : 0;
   const Index denominator = 2 * half_spacings(fine);
-  std::vector<WeightedCells> sums(fine.extent);
+  const double ratio = length_of(coarse) / length_of(fine);
   for (int i = 1; i < fine.extent - 1; ++i) {
     const Index position =
         (((Index{2} * i) - shift) * half_spacings(coarse)) + (shift * half_spacings(fine));
@@ -48,21 +48,15 @@ std::vector<WeightedCells> interpolation(const Axis& fine, const Axis& coarse) {
     for (const int side : {0, 1}) {
       const int source = coarse.source(below + side);
       const double weight = side == 0 ? 1 - share : share;
-      if (weight != 0 && coarse.unknowns().contains(source)) add_weight(sums[i], source, weight);
+      if (weight == 0 || !coarse.unknowns().contains(source)) continue;
+      add_weight(interpolation[i], source, weight);
+      add_weight(restriction[source], i, ratio * weight);
     }
   }
-  return sums;
 }
 
-std::vector<WeightedCells> restriction(const Axis& fine, const Axis& coarse) {
-  const double ratio = length_of(coarse) / length_of(fine);
-  const std::vector<WeightedCells> parents = interpolation(fine, coarse);
-  std::vector<WeightedCells> sums(coarse.extent);
-  for (int i = 1; i < fine.extent - 1; ++i) {
-    for (int place = 0; place < 2 && parents[i].weight[place] != 0; ++place)
-      add_weight(sums[parents[i].index[place]], i, ratio * parents[i].weight[place]);
-  }
-  return sums;
-}
+template void compute_weights(const Axis&, const Axis&, Interpolation<float>*, Restriction<float>*);
+template void compute_weights(const Axis&, const Axis&, Interpolation<double>*,
+                              Restriction<double>*);
 
 }  // namespace millrace::detail::grid

@@ -5,18 +5,25 @@
 #pragma once
 
 #include <millrace/solvers/grid/detail/domain.hpp>
-#include <vector>
 
 namespace millrace::detail::grid {
 
-/// A weighted sum of up to four cells along an axis. Unused places have the weight 0.
-struct WeightedCells {
-  static constexpr int most = 4;
+/// A weighted sum of up to `Terms` cells along an axis. Unused places have the weight 0.
+template <class T, int Terms>
+struct alignas(16) WeightedCells {
   // NOLINTBEGIN(modernize-avoid-c-arrays): device code reads them.
-  int index[most] = {1, 1, 1, 1};
-  double weight[most] = {};
+  int index[Terms] = {};
+  T weight[Terms] = {};
   // NOLINTEND(modernize-avoid-c-arrays)
 };
+
+/// A fine cell's value, from two coarse cells.
+template <class T>
+using Interpolation = WeightedCells<T, 2>;
+/// A coarse cell's mean over fine cells. It is a multiple of the transpose of the interpolation,
+/// which keeps a cycle symmetric.
+template <class T>
+using Restriction = WeightedCells<T, 4>;
 
 /// The length of the axis in spacings. A fixed border lies one spacing beyond the last unknown, and
 /// any other half a spacing.
@@ -25,10 +32,9 @@ double length_of(const Axis& axis);
 /// The axis with the fewest unknowns whose spacing is at most twice that of `fine`.
 Axis coarsened(const Axis& fine);
 
-/// For each cell of `fine`, its value from two cells of `coarse`.
-std::vector<WeightedCells> interpolation(const Axis& fine, const Axis& coarse);
-/// For each cell of `coarse`, its mean over cells of `fine`. It is a multiple of the transpose of
-/// the interpolation, which keeps a cycle symmetric.
-std::vector<WeightedCells> restriction(const Axis& fine, const Axis& coarse);
+/// Fills in an entry for each unknown of `fine`, and one for each of `coarse`. They start empty.
+template <class T>
+void compute_weights(const Axis& fine, const Axis& coarse, Interpolation<T>* interpolation,
+                     Restriction<T>* restriction);
 
 }  // namespace millrace::detail::grid

@@ -2,222 +2,33 @@
 // red-black time tiles smooth it, and no operator is stored.
 #include <algorithm>
 #include <millrace/solvers/grid/detail/device_kernels.hpp>
-#include <millrace/solvers/grid/detail/elliptic_update.hpp>
 
 #include "engine/access/window_visitors.hpp"
-#include "solvers/grid/multigrid/cell_loops.hpp"
-#include "solvers/grid/multigrid/coarse_axis.hpp"
-#include "solvers/grid/multigrid/hierarchy.hpp"
+#include "solvers/grid/multigrid/constant_layout.hpp"
 #include "solvers/grid/tiling/launcher.hpp"
 
 namespace millrace::detail::grid {
 namespace {
 
-/// The right-hand side of a level, as its update reads it.
-template <class T>
-struct LevelSource {
-  const T* data;
-  PerAxis<Index> strides;
-
-  KOKKOS_FORCEINLINE_FUNCTION T operator()(Index z, Index x) const {
-    return data[(z * strides.z) + x];
-  }
-  KOKKOS_FORCEINLINE_FUNCTION T operator()(Index z, Index y, Index x) const {
-    return data[(z * strides.z) + (y * strides.y) + x];
-  }
-};
-
-/// Restricts or interpolates along the axis `Along`.
-template <class T, int Along, int Terms, bool Adds>
-struct TransferAlong {
-  const WeightedCells* sums;
-  FieldRef from;
-  FieldRef to;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
-    const WeightedCells& sum = sums[PerAxis<Index>{z, y, x}[Along]];
-    T* const cell = to.row<T>(z, y) + x;
-    T value = Adds ? *cell : 0;
-    for (int n = 0; n < Terms; ++n) {
-      const int i = sum.index[n];
-      value += static_cast<T>(sum.weight[n]) *
-               from.row<T>(Along == 0 ? i : z, Along == 1 ? i : y)[Along == 2 ? i : x];
-    }
-    *cell = value;
-  }
-};
-
-template <class T>
-struct ScaleCells {
-  const T* from;
-  T* to;
-  PerAxis<Index> strides;
-  T factor;
-
-  KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
-    const Index cell = offset_at(strides, z, y, x);
-    to[cell] = factor != 0 ? factor * from[cell] : 0;
-  }
-};
-
-/// Halves one axis on the way to the next level.
-struct AxisStep {
-  int axis = 0;
-  Domain fine;
-  Domain coarse;
-  const WeightedCells* restriction = nullptr;
-  const WeightedCells* interpolation = nullptr;
-};
-
-/// Its operator is `shift` minus the sum of `coupling` times the second differences.
-template <class T>
-struct ConstantLevel {
-  Domain domain;
-  PerAxis<double> coupling = {};
-  double shift = 0;
-  std::vector<AxisStep> steps = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
-  T* rhs = nullptr;
-  T* correction = nullptr;
-  T* spare = nullptr;
-  std::unique_ptr<Kernels> kernels = nullptr;
-  BlockShape block = {};
-
-  [[nodiscard]] double strongest() const { return std::max({coupling.z, coupling.y, coupling.x}); }
-  /// A point smoother smooths the error only along the axes with strong coupling.
-  [[nodiscard]] bool coarsens(int axis) const {
-    return coupling[axis] > 0 && coupling[axis] >= strongest() / 2;
-  }
-  /// An axis with one unknown has only its fixed borders as neighbours, which acts as a shift.
-  void fold_short_axes() {
-    for (int a = 0; a < 3; ++a) {
-      if (domain[a].unknowns().size() == 1)
-        shift += domain[a].fixed_ends() * std::exchange(coupling[a], 0);
-    }
-  }
-};
-
-/// The shapes and operators of all levels, and the places of their arrays.
-template <class T>
-struct ConstantLayout {
-  /// With null `memory`, it only finds `bytes`.
-  ConstantLayout(const FineGrid& fine, std::byte* memory) {
-    const double a = fine.spec.a.value_or(1);
-    ConstantLevel<T> level{fine.domain, fine.scale, fine.spec.c.value_or(0) / a};
-    level.fold_short_axes();
-    // With a diagonal of 1 on the finest level, floats have the range for any problem.
-    const double diagonal =
-        level.shift + (2 * (level.coupling.z + level.coupling.y + level.coupling.x));
-    unit = a * diagonal;
-    level.shift /= diagonal;
-    for (int axis = 0; axis < 3; ++axis) level.coupling[axis] /= diagonal;
-    levels.push_back(std::move(level));
-    while (levels.back().strongest() > 0) add_level();
-    place_arrays(fine, Arena(memory));
-  }
-
-  std::vector<ConstantLevel<T>> levels;
-  double unit = 1;
-  /// One row of zeros, which stands for a whole level if the strides are 0.
-  T* zeros = nullptr;
-  T* direction = nullptr;
-  /// The arrays between the first and second step to the next level, and the second and third.
-  std::array<T*, 2> between = {};
-  WeightedCells* tables = nullptr;
-  Index bytes = 0;
-
- private:
-  void add_level() {
-    ConstantLevel<T>& fine = levels.back();
-    ConstantLevel<T> coarse{fine.domain, fine.coupling, fine.shift};
-    // The steps along the slow axes vectorise, so they take the larger arrays.
-    for (int axis = 0; axis < 3; ++axis) {
-      if (!fine.coarsens(axis)) continue;
-      const Domain before = coarse.domain;
-      coarse.domain[axis] = coarsened(before[axis]);
-      coarse.coupling[axis] *=
-          std::pow(length_of(coarse.domain[axis]) / length_of(before[axis]), 2);
-      fine.steps.push_back({axis, before, coarse.domain});
-    }
-    coarse.fold_short_axes();
-    levels.push_back(std::move(coarse));
-  }
-
-  void place_arrays(const FineGrid& fine, Arena arena) {
-    std::array<Index, 2> between_cells = {};
-    Index table_size = 0;
-    for (ConstantLevel<T>& level : levels) {
-      for (T** array : {&level.rhs, &level.correction, &level.spare})
-        *array = arena.take<T>(level.domain.cells());
-      for (std::size_t n = 0; n < level.steps.size(); ++n) {
-        const AxisStep& step = level.steps[n];
-        table_size += step.fine[step.axis].extent + step.coarse[step.axis].extent;
-        if (n > 0) between_cells.at(n - 1) = std::max(between_cells.at(n - 1), step.fine.cells());
-      }
-    }
-    between = {arena.take<T>(between_cells[0]), arena.take<T>(between_cells[1])};
-    zeros = arena.take<T>(fine.domain.x.extent);
-    // At a reflecting border the coarse cells lie between the fine ones, which weakens a cycle.
-    const bool reflects =
-        fine.domain.z.reflects() || fine.domain.y.reflects() || fine.domain.x.reflects();
-    if (fine.spec.options.conjugate_gradients.value_or(reflects))
-      direction = arena.take<T>(fine.domain.cells());
-    tables = arena.take<WeightedCells>(table_size);
-    bytes = arena.used();
-  }
-};
-
 /// Over-relaxation improves red-black smoothing, the more so the more axes are coarsened.
-double smoothing_omega(std::size_t coarsened_axes) {
+double smoothing_omega(int coarsened_axes) {
   constexpr std::array omegas{1.0, 1.1, 1.2, 1.3};
   return omegas.at(coarsened_axes);
 }
 
-template <int Rank, class T>
-std::unique_ptr<Kernels> make_level_kernels(const HostOrDevice& where,
-                                            const ConstantLevel<T>& level) {
-  EllipticParameters parameters{.omega = smoothing_omega(level.steps.size())};
-  for (int d = 0; d < Rank; ++d) parameters.scale.at(d) = level.coupling[axis_of(d, Rank, false)];
-  using Update = MultigridUpdate<EllipticUpdate<T, Rank, LevelSource<T>, T, T>, true>;
-  using S = Stencil<Update, Ordering::red_black, false>;
-  const Update update{
-      elliptic_update<T, Rank>(LevelSource<T>{level.rhs, dense_strides(level.domain)},
-                               static_cast<T>(level.shift), T{1}, parameters)};
-  auto kernels = where.visit([&]<class Space>(const Space& space) -> std::unique_ptr<Kernels> {
-    using Typed =
-        std::conditional_t<runs_on_host<Space>, HostKernels<S, Space>, DeviceKernels<S, Space>>;
-    return std::make_unique<Typed>(space, update);
-  });
-  std::vector<WindowUse> no_windows;
-  WindowCollector visitor(no_windows);
-  kernels->bind(visitor, nullptr);
-  return kernels;
-}
-
-template <class T>
+template <class T, int Rank>
 class ConstantHierarchy final : public Hierarchy {
  public:
   ConstantHierarchy(const ExecutorContext& context, const FineGrid& fine)
       : Hierarchy(fine.spec.options),
         where_(multigrid_space(context)),
         memory_(where_.array<std::byte>(ConstantLayout<T>(fine, nullptr).bytes)),
-        layout_(fine, memory_.get()) {
+        layout_(fine, memory_.get()),
+        loops_(where_, layout_.batch) {
     where_.fill_with_zeros(memory_.get(), layout_.bytes);
-    std::vector<WeightedCells> tables;
-    const auto append = [&](const std::vector<WeightedCells>& table) {
-      tables.insert(tables.end(), table.begin(), table.end());
-      return layout_.tables + (tables.size() - table.size());
-    };
-    for (ConstantLevel<T>& level : std::span(layout_.levels).first(levels() - 1)) {
-      for (AxisStep& step : level.steps) {
-        step.restriction = append(restriction(step.fine[step.axis], step.coarse[step.axis]));
-        step.interpolation = append(interpolation(step.fine[step.axis], step.coarse[step.axis]));
-      }
-      level.kernels = fine.domain.y.radius > 0 ? make_level_kernels<3>(where_, level)
-                                               : make_level_kernels<2>(where_, level);
-      level.block = level.kernels->block_shape();
-    }
-    where_.copy_bytes(layout_.tables, tables.data(), tables.size() * sizeof(WeightedCells),
-                      HostOrDevice::Copy::from_host);
+    for (const ConstantLevel<T>& level : std::span(layout_.levels).first(levels() - 1))
+      smoothers_.push_back(make_smoother(level));
+    store_tables();
   }
 
   void update(const Coefficients& /*coefficients*/) override {}
@@ -225,26 +36,109 @@ class ConstantHierarchy final : public Hierarchy {
   [[nodiscard]] double unit() const override { return layout_.unit; }
   [[nodiscard]] Vectors vectors() const override {
     const ConstantLevel<T>& level = layout_.levels.front();
-    return {std::same_as<T, float>, level.rhs, level.correction, level.spare, layout_.direction};
+    return {std::same_as<T, float>, level.rhs, level.correction, layout_.direction};
   }
 
-  void store_residual(int number) override {
-    const ConstantLevel<T>& level = layout_.levels[number];
-    const FieldRef values = dense(level.domain, level.correction);
-    level.kernels->store_residual({level.domain, substep_tiling(config_of(level)), values, values},
-                                  {.data = level.spare, .is_float = std::same_as<T, float>});
+  [[nodiscard]] Products products() override {
+    const auto [sums] =
+        reduce_cells(where_, "millrace::products", layout_.levels.front().domain.unknowns(),
+                     LevelProducts<T, Rank>{cells_of(0), layout_.direction});
+    return {sums[0], sums[1], sums[2], sums[3]};
   }
 
  private:
+  using S = LevelStencil<T, Rank>;
+
+  struct Smoother {
+    S stencil;
+    /// It runs the time tiles, and is null on a level too small for them.
+    std::unique_ptr<Kernels> kernels = nullptr;
+    BlockShape block = {};
+  };
+
+  template <class Value>
+  using Assigned = Assign<T, Value, 4>;
+  template <int Along>
+  using Restrict = Assign<T, TransferredValue<T, Rank, Along, 4>, Along == all_axes ? 4 - Rank : 4>;
+  template <int Along>
+  using Interpolated = TransferredValue<T, Rank, Along, 2>;
+  template <int Along>
+  using Correct = Assigned<AddedValue<T, Interpolated<Along>>>;
+  /// Only the first of a level's steps corrects it, and the steps are in the order of their axes.
+  using Loops = LoopBatch<Assigned<RelaxedValue<T, Rank>>, Assigned<ResidualValue<T, Rank>>,
+                          Restrict<all_axes>, Correct<all_axes>, Assigned<ScaledValue<T>>,
+                          Restrict<0>, Restrict<1>, Restrict<2>, Correct<0>, Correct<1>, Correct<2>,
+                          Assigned<Interpolated<1>>, Assigned<Interpolated<2>>>;
+
   static FieldRef dense(const Domain& domain, T* data) { return {data, dense_strides(domain)}; }
 
-  [[nodiscard]] TilingConfig config_of(const ConstantLevel<T>& level) const {
-    return {.domain = level.domain,
-            .region = level.domain.unknowns(),
-            .element_bytes = sizeof(T),
-            .colours = true,
-            .on_host = where_.on_host(),
-            .concurrency = where_.concurrency()};
+  /// Calls `use` with the axis of a step as an integral constant.
+  template <class Use>
+  static void with_axis_of(const TransferStep& step, const Use& use) {
+    if (step.axis == 0) use(std::integral_constant<int, 0>());
+    if (step.axis == 1) use(std::integral_constant<int, Rank == 3 ? 1 : 0>());
+    if (step.axis == 2) use(std::integral_constant<int, 2>());
+    if (step.axis == all_axes) use(std::integral_constant<int, all_axes>());
+  }
+
+  [[nodiscard]] Smoother make_smoother(const ConstantLevel<T>& level) const {
+    EllipticParameters parameters{.omega = smoothing_omega(level.halved_axes)};
+    for (int d = 0; d < Rank; ++d) parameters.scale.at(d) = level.coupling[axis_of(d, Rank, false)];
+    const LevelUpdate<T, Rank> update{
+        elliptic_update<T, Rank>(LevelSource<T>{level.rhs, dense_strides(level.domain)},
+                                 static_cast<T>(level.shift), T{1}, parameters)};
+    Smoother smoother{{update, nullptr}};
+    if (level.domain.unknown_count() <= few_cells || loops_.holds_back(level.domain.unknowns()))
+      return smoother;
+    smoother.kernels = where_.visit([&]<class Space>(const Space& space) {
+      using Typed =
+          std::conditional_t<runs_on_host<Space>, HostKernels<S, Space>, DeviceKernels<S, Space>>;
+      return std::unique_ptr<Kernels>(std::make_unique<Typed>(space, update));
+    });
+    std::vector<WindowUse> no_windows;
+    WindowCollector visitor(no_windows);
+    smoother.kernels->bind(visitor, nullptr);
+    smoother.block = smoother.kernels->block_shape();
+    return smoother;
+  }
+
+  void store_tables() const {
+    std::vector<Interpolation<T>> interpolations(layout_.interpolation_count);
+    std::vector<Restriction<T>> restrictions(layout_.restriction_count);
+    for (int number = 0; number + 1 < levels(); ++number) {
+      const ConstantLevel<T>& level = layout_.levels[number];
+      for (int a = 0; a < 3; ++a) {
+        if (!level.coarsens(a)) continue;
+        compute_weights(level.domain[a], layout_.levels[number + 1].domain[a],
+                        &interpolations[level.interpolation[a]],
+                        &restrictions[level.restriction[a]]);
+      }
+    }
+    const auto store = [&](void* to, const auto& table) {
+      where_.copy_bytes(to, table.data(), std::span(table).size_bytes(),
+                        HostOrDevice::Copy::from_host);
+    };
+    store(layout_.interpolations, interpolations);
+    store(layout_.restrictions, restrictions);
+  }
+
+  /// The three tables that start at `firsts` in `all`.
+  template <class Entry>
+  static PerAxis<const Entry*> tables_at(const Entry* all, const PerAxis<Index>& firsts) {
+    return {all + firsts.z, all + firsts.y, all + firsts.x};
+  }
+
+  [[nodiscard]] LevelCells<T, Rank> cells_of(int number) const {
+    const ConstantLevel<T>& level = layout_.levels[number];
+    const Domain& domain = level.domain;
+    return {smoothers_[number].stencil,
+            dense(domain, level.correction),
+            {AxisEnds::of(domain.z), AxisEnds::of(domain.y), AxisEnds::of(domain.x)}};
+  }
+
+  template <class Value>
+  void assign(const char* label, const Domain& domain, T* to, const Value& value) {
+    loops_.add(label, domain.unknowns(), Assigned<Value>{to, dense_strides(domain), value});
   }
 
   [[nodiscard]] int levels() const override { return static_cast<int>(layout_.levels.size()); }
@@ -255,51 +149,62 @@ class ConstantHierarchy final : public Hierarchy {
   void smooth(int number, const Smoothing& how) override {
     ConstantLevel<T>& level = layout_.levels[number];
     if (how.sweeps == 0 && how.from_zero) return scale_rhs(level, 0);
-    const TilingConfig config = config_of(level);
-    KernelArgs args{level.domain, {}, dense(level.domain, level.correction), {}};
-    if (how.from_zero) args.in = {layout_.zeros, {0, 0, 1}};
-    const PerAxis<Index> strides = dense_strides(level.domain);
-    constexpr Index bytes = sizeof(T);
-    args.prefetched[args.prefetched_count++] = {reinterpret_cast<const char*>(level.rhs),
-                                                {bytes * strides.z, bytes * strides.y, bytes}};
-    for (int left = 2 * how.sweeps; left > 0; left -= args.substeps) {
+    for (int left = 2 * how.sweeps; left > 0;) {
+      LevelCells<T, Rank> cells = cells_of(number);
+      if (how.from_zero && left == 2 * how.sweeps) cells.values = {layout_.zeros, {0, 0, 1}};
       // Time tiles always start with the first colour.
-      TimeTiles tiles;
-      if (how.has_tiles && !how.is_adjoint && left % 2 == 0) {
-        tiles = where_.on_host() ? host_tiles(config, left / 2, true)
-                                 : block_tiles(config, level.block, left / 2, true);
+      const bool may_tile = how.has_tiles && !how.is_adjoint && left % 2 == 0;
+      const int tiled = may_tile ? run_tiles(number, cells.values, left / 2) : 0;
+      if (tiled == 0) {
+        assign("millrace::level_sweep", level.domain, level.spare,
+               RelaxedValue<T, Rank>{cells, (left + (how.is_adjoint ? 1 : 0)) % 2});
       }
-      args.out = dense(level.domain, level.spare);
-      args.substeps = std::max(tiles.substeps, 1);
-      args.tiling = tiles.substeps > 0 ? tiles.tiling : substep_tiling(config);
-      args.colour = (left + (how.is_adjoint ? 1 : 0)) % 2;
-      tiles.substeps > 0 ? level.kernels->tiles(args, rings_.place(tiles.rings, bytes))
-                         : level.kernels->substep(args);
       std::swap(level.correction, level.spare);
-      args.in = args.out;
+      left -= std::max(tiled, 1);
     }
   }
 
-  template <int Terms, bool Adds>
-  void transfer(const char* label, int axis, const WeightedCells* sums, const FieldRef& from,
-                const Domain& domain, T* to) const {
-    with_axis_constant(axis, [&](auto along) {
-      for_cells(
-          where_, label, domain.unknowns(),
-          TransferAlong<T, decltype(along)::value, Terms, Adds>{sums, from, dense(domain, to)});
-    });
+  /// Takes up to `sweeps` sweeps from `in` to the level's `spare`. Returns the number of substeps,
+  /// which is 0 if the level has no time tiles.
+  int run_tiles(int number, const FieldRef& in, int sweeps) {
+    const ConstantLevel<T>& level = layout_.levels[number];
+    const Smoother& smoother = smoothers_[number];
+    if (!smoother.kernels) return 0;
+    constexpr Index bytes = sizeof(T);
+    const TilingConfig config{.domain = level.domain,
+                              .region = level.domain.unknowns(),
+                              .element_bytes = bytes,
+                              .colours = true,
+                              .on_host = where_.on_host(),
+                              .concurrency = where_.concurrency()};
+    const TimeTiles tiles = where_.on_host() ? host_tiles(config, sweeps, true)
+                                             : block_tiles(config, smoother.block, sweeps, true);
+    if (tiles.substeps == 0) return 0;
+    KernelArgs args{level.domain, tiles.tiling, in, dense(level.domain, level.spare),
+                    tiles.substeps};
+    const PerAxis<Index> strides = dense_strides(level.domain);
+    args.prefetched[args.prefetched_count++] = {reinterpret_cast<const char*>(level.rhs),
+                                                {bytes * strides.z, bytes * strides.y, bytes}};
+    flush();
+    smoother.kernels->tiles(args, rings_.place(tiles.rings, bytes));
+    return tiles.substeps;
   }
 
   void restrict_residual(int number) override {
-    store_residual(number);
     const ConstantLevel<T>& level = layout_.levels[number];
+    assign("millrace::level_residual", level.domain, level.spare,
+           ResidualValue<T, Rank>{cells_of(number)});
+    const auto tables = tables_at(layout_.restrictions, level.restriction);
     T* from = level.spare;
     for (std::size_t n = 0; n < level.steps.size(); ++n) {
-      const AxisStep& step = level.steps[n];
+      const TransferStep& step = level.steps[n];
       T* const to =
           n + 1 == level.steps.size() ? layout_.levels[number + 1].rhs : layout_.between.at(n);
-      transfer<WeightedCells::most, false>("millrace::restrict", step.axis, step.restriction,
-                                           dense(step.fine, from), step.coarse, to);
+      with_axis_of(step, [&](auto along) {
+        loops_.add("millrace::restrict", step.coarse.unknowns(),
+                   Restrict<decltype(along)::value>{
+                       to, dense_strides(step.coarse), {tables, dense(step.fine, from)}});
+      });
       from = to;
     }
   }
@@ -307,17 +212,22 @@ class ConstantHierarchy final : public Hierarchy {
   void add_coarse_correction(int number) override {
     constexpr const char* label = "millrace::interpolate";
     const ConstantLevel<T>& level = layout_.levels[number];
+    const auto tables = tables_at(layout_.interpolations, level.interpolation);
     T* from = layout_.levels[number + 1].correction;
     for (std::size_t n = level.steps.size() - 1; n > 0; --n) {
-      const AxisStep& step = level.steps[n];
+      const TransferStep& step = level.steps[n];
       T* const to = layout_.between.at(n - 1);
-      transfer<2, false>(label, step.axis, step.interpolation, dense(step.coarse, from), step.fine,
-                         to);
+      step.axis == 1
+          ? assign(label, step.fine, to, Interpolated<1>{tables, dense(step.coarse, from)})
+          : assign(label, step.fine, to, Interpolated<2>{tables, dense(step.coarse, from)});
       from = to;
     }
-    const AxisStep& last = level.steps.front();
-    transfer<2, true>(label, last.axis, last.interpolation, dense(last.coarse, from), last.fine,
-                      level.correction);
+    const TransferStep& last = level.steps.front();
+    with_axis_of(last, [&](auto along) {
+      assign(label, last.fine, level.correction,
+             AddedValue<T, Interpolated<decltype(along)::value>>{
+                 dense(last.fine, level.correction), {tables, dense(last.coarse, from)}});
+    });
   }
 
   void solve_coarsest() override {
@@ -326,24 +236,33 @@ class ConstantHierarchy final : public Hierarchy {
   }
 
   /// Sets the correction to the right-hand side times `factor`.
-  void scale_rhs(const ConstantLevel<T>& level, double factor) const {
-    for_cells(where_, "millrace::scale", level.domain.unknowns(),
-              ScaleCells<T>{level.rhs, level.correction, dense_strides(level.domain),
-                            static_cast<T>(factor)});
+  void scale_rhs(const ConstantLevel<T>& level, double factor) {
+    assign("millrace::scale", level.domain, level.correction,
+           ScaledValue<T>{dense(level.domain, level.rhs), static_cast<T>(factor)});
   }
+
+  void flush() override { loops_.flush(); }
 
   HostOrDevice where_;
   SharedBuffer<std::byte> memory_;
   ConstantLayout<T> layout_;
+  Loops loops_;
+  /// One for each level but the last.
+  std::vector<Smoother> smoothers_;
   RingMemory rings_;
 };
+
+template <class T>
+std::unique_ptr<Hierarchy> make_in(const ExecutorContext& context, const FineGrid& fine) {
+  if (fine.domain.y.radius > 0) return std::make_unique<ConstantHierarchy<T, 3>>(context, fine);
+  return std::make_unique<ConstantHierarchy<T, 2>>(context, fine);
+}
 
 }  // namespace
 
 std::unique_ptr<Hierarchy> make_constant_hierarchy(const ExecutorContext& context,
                                                    const FineGrid& fine, bool in_floats) {
-  if (in_floats) return std::make_unique<ConstantHierarchy<float>>(context, fine);
-  return std::make_unique<ConstantHierarchy<double>>(context, fine);
+  return in_floats ? make_in<float>(context, fine) : make_in<double>(context, fine);
 }
 
 Index constant_hierarchy_bytes(const FineGrid& fine, bool in_floats) {

@@ -36,13 +36,15 @@ struct LoadOperator {
   double* sinks;
 
   /// The maxima say whether a value changed and whether there is a sink. Then come the largest
-  /// conductivity on a face, and the inverse of the least.
-  KOKKOS_FUNCTION Totals<0, 4> operator()(int z, int y, Index x) const {
+  /// conductivity on a face, the inverse of the least, and the largest negated sink.
+  KOKKOS_FORCEINLINE_FUNCTION Totals<0, 5> operator()(int z, int y, Index x) const {
     const Index cell = offset_at(strides, z, y, x);
     const PerAxis<Index> at{z, y, x};
     const double own = terms.a(z, y, x);
     double sink = terms.c(z, y, x);
-    bool has_changed = false;
+    // The stores come last, as a GPU would otherwise wait for one load after another.
+    PerAxis<double> link = {};
+    PerAxis<bool> differs = {};
     double largest = 0;
     double least = HUGE_VAL;
     MILLRACE_UNROLL
@@ -59,14 +61,19 @@ struct LoadOperator {
       if (at[a] == 1 && axis.low == Border::fixed) sink += scale[a] * face(-1);
       if (is_last && axis.high == Border::fixed) sink += scale[a] * ahead;
       if (links[a] == nullptr || (is_last && !axis.wraps())) continue;
-      has_changed = has_changed || links[a][cell] != scale[a] * ahead;
-      links[a][cell] = scale[a] * ahead;
+      link[a] = scale[a] * ahead;
+      differs[a] = links[a][cell] != link[a];
       largest = Kokkos::max(largest, abs_or_inf(ahead));
       least = Kokkos::min(least, Kokkos::abs(ahead));
     }
-    has_changed = has_changed || sinks[cell] != sink;
-    sinks[cell] = sink;
-    return {{has_changed ? 1.0 : 0.0, abs_or_inf(sink), largest, 1 / least}};
+    const bool sink_differs = sinks[cell] != sink;
+    if (sink_differs) sinks[cell] = sink;
+    MILLRACE_UNROLL
+    for (int a = 0; a < 3; ++a) {
+      if (differs[a]) links[a][cell] = link[a];
+    }
+    const bool has_changed = sink_differs || differs.z || differs.y || differs.x;
+    return {{has_changed ? 1.0 : 0.0, abs_or_inf(sink), largest, 1 / least, -sink}};
   }
 };
 
@@ -137,7 +144,8 @@ OperatorSurvey load_operator(const HostOrDevice& where, const FineGrid& fine,
   }
   const auto [found] = reduce_cells(where, "millrace::load_operator", grid.domain.unknowns(), load);
   for (int k = 0; k < grid.matrix.count; ++k) grid.wrap(where, grid.matrix.links[k]);
-  return {found[0] != 0, std::isfinite(found[1] + found[2]), found[1] != 0, found[2] * found[3]};
+  return {found[0] != 0, std::isfinite(found[1] + found[2]), found[1] != 0, found[4] > 0,
+          found[2] * found[3]};
 }
 
 LinksByAxis links_by_axis(const GalerkinGrid& grid) {

@@ -6,6 +6,7 @@
 
 #include <span>
 
+#include "solvers/grid/multigrid/arena.hpp"
 #include "solvers/grid/multigrid/cell_loops.hpp"
 #include "solvers/grid/multigrid/hierarchy.hpp"
 
@@ -44,12 +45,14 @@ struct LinkOperator {
 };
 
 /// Calls `use` with `count` as an integral constant. Stars have 0 to 3 links. One halved axis
-/// makes them 4 in 2D and 7 in 3D, and a second one 13.
-template <class Use>
+/// makes them 4 in 2D and 7 in 3D, and a second one 13. `Most` bounds `count`.
+template <int Most = LinkOperator::most_links, class Use>
 decltype(auto) with_link_count(int count, const Use& use) {
-  if (count == 13) return use(std::integral_constant<int, 13>());
-  if (count == 7) return use(std::integral_constant<int, 7>());
-  if (count == 4) return use(std::integral_constant<int, 4>());
+  if constexpr (Most > 3) {
+    if (count == 13) return use(std::integral_constant<int, 13>());
+    if (count == 7) return use(std::integral_constant<int, 7>());
+    if (count == 4) return use(std::integral_constant<int, 4>());
+  }
   if (count == 3) return use(std::integral_constant<int, 3>());
   if (count == 2) return use(std::integral_constant<int, 2>());
   return use(std::integral_constant<int, -1>());
@@ -140,6 +143,7 @@ struct OperatorSurvey {
   bool has_changed = false;
   bool is_finite = true;
   bool has_sink = false;
+  bool has_negative_sink = false;
   /// The ratio of the largest conductivity on a face to the least.
   double contrast = 1;
 };

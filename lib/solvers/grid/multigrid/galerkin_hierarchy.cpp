@@ -5,80 +5,20 @@
 #include <map>
 #include <numbers>
 
+#include "solvers/grid/multigrid/galerkin_kernels.hpp"
 #include "solvers/grid/multigrid/halving.hpp"
 #include "solvers/grid/multigrid/islands.hpp"
+#include "solvers/grid/multigrid/loop_batch.hpp"
 
 namespace millrace::detail::grid {
 namespace {
 
-/// One Jacobi sweep with the weight `omega`, or the residual.
-template <int Count, bool IsSweep>
-struct ApplyLinks {
-  LinkOperator matrix;
-  const double* inverse;
-  const double* rhs;
-  const double* in;
-  double* out;
-  double omega;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
-    const Index cell = offset_at(matrix.strides, z, y, x);
-    const double residual = rhs[cell] - matrix.apply<Count>(in, cell);
-    out[cell] = IsSweep ? in[cell] + (omega * inverse[cell] * residual) : residual;
-  }
-};
-
-struct SweepFromZero {
-  PerAxis<Index> strides;
-  const double* inverse;
-  const double* rhs;
-  double* out;
-  double omega;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
-    const Index cell = offset_at(strides, z, y, x);
-    out[cell] = omega * inverse[cell] * rhs[cell];
-  }
-};
-
-/// The arrays on the two sides of a `Halving`.
-struct TwoGrids {
-  Halving halving;
-  PerAxis<Index> fine_strides;
-  PerAxis<Index> coarse_strides;
-  double* fine;
-  double* coarse;
-};
-
-template <int Along>
-struct RestrictByWeights : TwoGrids {
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
-    const Index place = offset_at(coarse_strides, z, y, x);
-    const Index step = Along == 2 ? 1 : fine_strides[Along];
-    const Index i = PerAxis<Index>{z, y, x}[Along];
-    const Index cell = offset_at(fine_strides, z, y, x) + ((halving.fine_index[i] - i) * step);
-    coarse[place] =
-        fine[cell] + (halving.low[place] * fine[cell + step]) +
-        (halving.high[place - (Along == 2 ? 1 : coarse_strides[Along])] * fine[cell - step]);
-  }
-};
-
-template <int Along>
-struct InterpolateByWeights : TwoGrids {
-  bool adds;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
-    const Index step = Along == 2 ? 1 : coarse_strides[Along];
-    const Index i = PerAxis<Index>{z, y, x}[Along];
-    const int half_steps = halving.half_steps[i];
-    const Index place = offset_at(coarse_strides, z, y, x) + (((half_steps / 2) - i) * step);
-    const double value = half_steps % 2 != 0 ? (halving.low[place] * coarse[place]) +
-                                                   (halving.high[place] * coarse[place + step])
-                                             : coarse[place];
-    double& cell = fine[offset_at(fine_strides, z, y, x)];
-    cell = adds ? cell + value : value;
-  }
-};
+template <int... Counts>
+using LoopsFor =
+    LoopBatch<ApplyLinks<Counts, true>..., ApplyLinks<Counts, false>..., SweepFromZero,
+              RestrictByWeights<0>, RestrictByWeights<1>, RestrictByWeights<2>,
+              InterpolateByWeights<0>, InterpolateByWeights<1>, InterpolateByWeights<2>>;
+using GalerkinLoops = LoopsFor<13, 7, 4, 3, 2, -1>;
 
 /// Bounds the memory of all coarser grids, whichever axes the coefficients choose, if they keep no
 /// weak planes.
@@ -115,11 +55,13 @@ struct FinestLayout {
         grid(fine.domain, {}, arena),
         direction(fine.spec.options.conjugate_gradients.value_or(true)
                       ? arena.take<double>(fine.domain.cells())
-                      : nullptr) {}
+                      : nullptr),
+        batch(take_batch_memory(arena, fine.on_host)) {}
 
   Arena arena;
   GalerkinGrid grid;
   double* direction;
+  std::byte* batch;
 };
 
 /// Weak planes cost a tenth of a solve's time, and save cycles only where the spacings differ.
@@ -149,7 +91,8 @@ class GalerkinHierarchy final : public Hierarchy {
         memory_(where_.array<std::byte>(bytes_)),
         finest_(fine, Arena(memory_.get())),
         grids_{finest_.grid},
-        islands_(where_, fine) {
+        islands_(where_, fine),
+        loops_(where_, finest_.batch) {
     where_.fill_with_zeros(memory_.get(), finest_.arena.used());
   }
 
@@ -158,7 +101,7 @@ class GalerkinHierarchy final : public Hierarchy {
     survey_ = load_operator(where_, fine_, coefficients, grids_.front());
     if (survey_.has_changed || !was_complete) {
       coarsen();
-      islands_.find(grids_.front(), survey_.contrast);
+      islands_.find(grids_.front(), survey_);
       // The search has overwritten ghost cells.
       where_.fill_with_zeros(grids_.front().spare, fine_.domain.cells() * sizeof(double));
     }
@@ -170,11 +113,19 @@ class GalerkinHierarchy final : public Hierarchy {
   [[nodiscard]] double unit() const override { return 1; }
   [[nodiscard]] Vectors vectors() const override {
     const GalerkinGrid& grid = grids_.front();
-    return {false, grid.rhs, grid.correction, grid.spare, finest_.direction};
+    return {false, grid.rhs, grid.correction, finest_.direction};
   }
 
-  void store_residual(int level) override {
-    apply<false>("millrace::level_residual", grids_[smoothed_[level]], 0);
+  [[nodiscard]] Products products() override {
+    const GalerkinGrid& grid = grids_.front();
+    wrap(grid, grid.correction);
+    const auto sums_for = [&](auto count) {
+      return reduce_cells(where_, "millrace::products", grid.domain.unknowns(),
+                          LinkProducts<decltype(count)::value>{grid.matrix, grid.rhs,
+                                                               grid.correction, finest_.direction});
+    };
+    const auto [sums] = with_link_count<3>(grid.matrix.count, sums_for);
+    return {sums[0], sums[1], sums[2], sums[3]};
   }
 
  private:
@@ -241,20 +192,34 @@ class GalerkinHierarchy final : public Hierarchy {
     return grids_[smoothed_[level]].domain.unknown_count();
   }
 
+  void flush() override { loops_.flush(); }
+
+  void wrap(const GalerkinGrid& grid, double* array) {
+    if (!grid.domain.z.wraps() && !grid.domain.y.wraps() && !grid.domain.x.wraps()) return;
+    flush();
+    grid.wrap(where_, array);
+  }
+
+  void correct_islands() {
+    if (islands_.empty()) return;
+    flush();
+    islands_.correct(grids_.front());
+  }
+
   /// Writes `spare`.
   template <bool IsSweep>
-  void apply(const char* label, const GalerkinGrid& grid, double omega) const {
-    grid.wrap(where_, grid.correction);
+  void apply(const char* label, const GalerkinGrid& grid, double omega) {
+    wrap(grid, grid.correction);
     with_link_count(grid.matrix.count, [&](auto count) {
-      for_cells(where_, label, grid.domain.unknowns(),
-                ApplyLinks<decltype(count)::value, IsSweep>{grid.matrix, grid.inverse, grid.rhs,
-                                                            grid.correction, grid.spare, omega});
+      loops_.add(label, grid.domain.unknowns(),
+                 ApplyLinks<decltype(count)::value, IsSweep>{grid.matrix, grid.inverse, grid.rhs,
+                                                             grid.correction, grid.spare, omega});
     });
   }
 
-  void sweep_from_zero(const GalerkinGrid& grid, double omega) const {
-    for_cells(where_, "millrace::level_sweep", grid.domain.unknowns(),
-              SweepFromZero{grid.matrix.strides, grid.inverse, grid.rhs, grid.correction, omega});
+  void sweep_from_zero(const GalerkinGrid& grid, double omega) {
+    loops_.add("millrace::level_sweep", grid.domain.unknowns(),
+               SweepFromZero{grid.matrix.strides, grid.inverse, grid.rhs, grid.correction, omega});
   }
 
   /// A polynomial in the operator is its own adjoint.
@@ -282,15 +247,15 @@ class GalerkinHierarchy final : public Hierarchy {
   }
 
   void restrict_residual(int level) override {
-    if (level == 0) islands_.correct(grids_.front());
-    store_residual(level);
+    if (level == 0) correct_islands();
+    apply<false>("millrace::level_residual", grids_[smoothed_[level]], 0);
     double* from = grids_[smoothed_[level]].spare;
     for (std::size_t number = smoothed_[level] + 1; number <= smoothed_[level + 1]; ++number) {
       const GalerkinGrid& coarse = grids_[number];
-      grids_[number - 1].wrap(where_, from);
+      wrap(grids_[number - 1], from);
       with_axis_constant(coarse.halving.axis, [&](auto along) {
-        for_cells(where_, "millrace::restrict", coarse.domain.unknowns(),
-                  RestrictByWeights<decltype(along)::value>{two_grids(number, from, coarse.rhs)});
+        loops_.add("millrace::restrict", coarse.domain.unknowns(),
+                   RestrictByWeights<decltype(along)::value>{two_grids(number, from, coarse.rhs)});
       });
       from = coarse.rhs;
     }
@@ -300,15 +265,15 @@ class GalerkinHierarchy final : public Hierarchy {
     for (std::size_t number = smoothed_[level + 1]; number > smoothed_[level]; --number) {
       const GalerkinGrid& coarse = grids_[number];
       const GalerkinGrid& fine = grids_[number - 1];
-      coarse.wrap(where_, coarse.correction);
+      wrap(coarse, coarse.correction);
       with_axis_constant(coarse.halving.axis, [&](auto along) {
-        for_cells(where_, "millrace::interpolate", fine.domain.unknowns(),
-                  InterpolateByWeights<decltype(along)::value>{
-                      two_grids(number, fine.correction, coarse.correction),
-                      number - 1 == smoothed_[level]});
+        loops_.add("millrace::interpolate", fine.domain.unknowns(),
+                   InterpolateByWeights<decltype(along)::value>{
+                       two_grids(number, fine.correction, coarse.correction),
+                       number - 1 == smoothed_[level]});
       });
     }
-    if (level == 0) islands_.correct(grids_.front());
+    if (level == 0) correct_islands();
   }
 
   void solve_coarsest() override { sweep_from_zero(grids_.back(), 1); }
@@ -322,6 +287,7 @@ class GalerkinHierarchy final : public Hierarchy {
   /// For each level, the number of its grid. The other grids only pass values on.
   std::vector<std::size_t> smoothed_;
   Islands islands_;
+  GalerkinLoops loops_;
   OperatorSurvey survey_;
   /// Whether the coarser grids belong to the finest one's operator.
   bool is_complete_ = false;

@@ -53,8 +53,9 @@ AnyCells cells_of(const Subdomain& subdomain, const StridedArray& array) {
   return {array.data, subdomain.strides_of(array, 1), array.element_bytes == sizeof(float)};
 }
 
-FineGrid fine_grid_of(const Subdomain& subdomain, const MultigridSpec& spec) {
-  FineGrid fine{subdomain.grid, {}, spec};
+FineGrid fine_grid_of(const ExecutorContext& context, const Subdomain& subdomain,
+                      const MultigridSpec& spec) {
+  FineGrid fine{subdomain.grid, {}, spec, context.instance.on_host};
   for (int d = 0; d < subdomain.rank; ++d) {
     const double h = spec.spacing.at(d);
     fine.scale[axis_of(d, subdomain.rank, subdomain.left)] = 1 / (h * h);
@@ -65,6 +66,7 @@ FineGrid fine_grid_of(const Subdomain& subdomain, const MultigridSpec& spec) {
 void Hierarchy::run_cycle(CycleKind kind) {
   kind_ = kind;
   visit(0, options_.cycle, true, unknowns_of(0));
+  flush();
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): a grid has fewer than 100 levels.

@@ -54,22 +54,31 @@ struct FineGrid {
   /// For each axis, one over the square of its spacing, or 0 if the field lacks the axis.
   PerAxis<double> scale;
   MultigridSpec spec;
+  bool on_host = true;
   /// Whether a cycle need be linear only within the rounding of floats.
   bool allows_floats = true;
 };
 
-FineGrid fine_grid_of(const Subdomain& subdomain, const MultigridSpec& spec);
+FineGrid fine_grid_of(const ExecutorContext& context, const Subdomain& subdomain,
+                      const MultigridSpec& spec);
 
 class Hierarchy {
  public:
-  /// The arrays of level 0. Any cycle may change the addresses of `correction` and `spare`.
+  /// The arrays of level 0. Any cycle may change the address of `correction`.
   struct Vectors {
     bool is_float = false;
     void* rhs = nullptr;
     void* correction = nullptr;
-    void* spare = nullptr;
     /// The search direction of conjugate gradients, or null without them.
     void* direction = nullptr;
+  };
+
+  /// Products of the correction z and the direction p with the right-hand side r, and with A z.
+  struct Products {
+    double z_r = 0;
+    double p_r = 0;
+    double z_az = 0;
+    double p_az = 0;
   };
 
   Hierarchy(const Hierarchy&) = delete;
@@ -88,8 +97,8 @@ class Hierarchy {
 
   /// Computes `correction` from `rhs`.
   void run_cycle(CycleKind kind);
-  /// Sets the level's `spare` to its `rhs` minus A times its `correction`.
-  virtual void store_residual(int level) = 0;
+  /// It needs a `direction`, and waits for its result.
+  [[nodiscard]] virtual Products products() = 0;
 
  protected:
   /// One run of the smoother.
@@ -116,6 +125,8 @@ class Hierarchy {
   virtual void add_coarse_correction(int level) = 0;
   /// The last level has a single unknown.
   virtual void solve_coarsest() = 0;
+  /// Launches the loops that the functions above have held back.
+  virtual void flush() = 0;
 
   MultigridOptions options_;
   CycleKind kind_;

@@ -34,6 +34,8 @@ struct Components {
   /// For each cell, the largest conductivity on its faces, and its parent for union-find.
   double* strongest;
   Index* parent;
+  /// For each root, how much more its component may leak and still be an island.
+  double* allowance;
 
   /// The cell at the other end of link `k`, ahead or behind. Without one, it is `cell` itself.
   [[nodiscard]] KOKKOS_FUNCTION Index neighbour(const PerAxis<Index>& at, Index cell, int k,
@@ -45,6 +47,27 @@ struct Components {
   }
   [[nodiscard]] KOKKOS_FUNCTION double link(Index cell, int k, int side) const {
     return matrix.links[k][side > 0 ? cell : cell - matrix.distances[k]];
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION bool is_strong(Index cell, int k, Index behind) const {
+    const double bound = strong_share * Kokkos::max(strongest[cell], strongest[behind]);
+    return factor[k] * Kokkos::abs(link(cell, k, -1)) > bound;
+  }
+
+  [[nodiscard]] KOKKOS_FUNCTION double diagonal(Index cell) const {
+    double sum = matrix.sink[cell];
+    for (int k = 0; k < matrix.count; ++k) sum += link(cell, k, -1) + link(cell, k, 1);
+    return sum;
+  }
+  /// The sum of a cell's sink and its links to other components. `strongest` must hold the labels.
+  [[nodiscard]] KOKKOS_FUNCTION double leak(const PerAxis<Index>& at, Index cell) const {
+    double sum = matrix.sink[cell];
+    for (int k = 0; k < matrix.count; ++k) {
+      for (int side = -1; side <= 1; side += 2) {
+        if (strongest[neighbour(at, cell, k, side)] != strongest[cell]) sum += link(cell, k, side);
+      }
+    }
+    return sum;
   }
 
   /// A parent never follows its child, so a root is its component's first cell in any schedule.
@@ -69,6 +92,7 @@ struct StartComponents : Components {
     }
     strongest[cell] = most;
     parent[cell] = cell;
+    allowance[cell] = 0;
   }
 };
 
@@ -77,8 +101,12 @@ struct JoinComponents : Components {
     const Index cell = offset_at(matrix.strides, z, y, x);
     for (int k = 0; k < matrix.count; ++k) {
       const Index other = neighbour({z, y, x}, cell, k, -1);
-      const double bound = strong_share * Kokkos::max(strongest[cell], strongest[other]);
-      if (factor[k] * Kokkos::abs(link(cell, k, -1)) <= bound) continue;
+      if (!is_strong(cell, k, other)) continue;
+      // If strong links run around a square, three of them join its cells. The first link is along
+      // x.
+      if (k > 0 && axis[0] == 2 && x > 1 && is_strong(cell, 0, cell - 1) &&
+          is_strong(other, 0, other - 1) && is_strong(cell - 1, k, other - 1))
+        continue;
       for (Index a = root_of(cell), b = root_of(other); a != b; a = root_of(a), b = root_of(b)) {
         const Index later = Kokkos::max(a, b);
         if (Kokkos::atomic_compare_exchange(parent + later, later, Kokkos::min(a, b)) == later)
@@ -93,7 +121,22 @@ struct JoinComponents : Components {
 struct LabelComponents : Components {
   KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
     const Index cell = offset_at(matrix.strides, z, y, x);
-    strongest[cell] = static_cast<double>(root_of(cell));
+    const Index root = root_of(cell);
+    strongest[cell] = static_cast<double>(root);
+    // An island leaks less than its mean diagonal. The factor leaves room for any order of a sum.
+    const double allowed = 2 * Kokkos::abs(diagonal(cell));
+    if (load_relaxed(allowance + root) < allowed) Kokkos::atomic_max(allowance + root, allowed);
+  }
+};
+
+/// Rules out most components that are no islands, so that the host need not look at their runs. No
+/// cell may have a negative leak.
+struct SpendAllowance : Components {
+  KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(matrix.strides, z, y, x);
+    double* const left = allowance + static_cast<Index>(strongest[cell]);
+    const double lost = leak({z, y, x}, cell);
+    if (lost > 0 && load_relaxed(left) >= 0) Kokkos::atomic_sub(left, lost);
   }
 };
 
@@ -114,28 +157,20 @@ struct ListRuns : Components {
     const Index row = offset_at(matrix.strides, segment.z, segment.y, 0);
     const double* const labels = strongest;
     Index count = 0;
-    for (int x = xs.begin; x < xs.end; ++count) {
+    for (int x = xs.begin; x < xs.end;) {
       const double label = labels[row + x];
       ComponentRun run{row + x, 0, static_cast<Index>(label), 0, 0};
+      const bool may_be_island = allowance[run.root] >= 0;
+      const bool lists = may_be_island && runs != nullptr;
       for (; x < xs.end && labels[row + x] == label; ++x, ++run.length) {
-        if (runs != nullptr) add_cell(run, {segment.z, segment.y, x}, row + x);
+        if (!lists) continue;
+        run.leak += leak({segment.z, segment.y, x}, row + x);
+        run.diagonal += diagonal(row + x);
       }
-      if (runs != nullptr) runs[starts[number] + count] = run;
+      if (lists) runs[starts[number] + count] = run;
+      count += may_be_island ? 1 : 0;
     }
     if (runs == nullptr) starts[number] = count;
-  }
-
-  KOKKOS_FUNCTION void add_cell(ComponentRun& run, const PerAxis<Index>& at, Index cell) const {
-    double leak = matrix.sink[cell];
-    double diagonal = leak;
-    for (int k = 0; k < matrix.count; ++k) {
-      for (int side = -1; side <= 1; side += 2) {
-        diagonal += link(cell, k, side);
-        if (strongest[neighbour(at, cell, k, side)] != strongest[cell]) leak += link(cell, k, side);
-      }
-    }
-    run.leak += leak;
-    run.diagonal += diagonal;
   }
 };
 
@@ -207,12 +242,13 @@ void Islands::reserve(Index runs) {
   capacity_ = capacity;
 }
 
-void Islands::find(const GalerkinGrid& grid, double contrast) {
+void Islands::find(const GalerkinGrid& grid, const OperatorSurvey& survey) {
   runs_ = {};
   islands_ = {};
-  if (!(contrast * strong_share > 1)) return;
+  if (!(survey.contrast * strong_share > 1)) return;
   Components components{grid.domain, grid.matrix,     {},
-                        {},          grid.correction, reinterpret_cast<Index*>(grid.spare)};
+                        {},          grid.correction, reinterpret_cast<Index*>(grid.spare),
+                        grid.rhs};
   for (int k = 0; k < grid.matrix.count; ++k) {
     components.axis[k] = grid.neighbours[k].y + (2 * grid.neighbours[k].x);
     components.factor[k] = 1 / scale_[components.axis[k]];
@@ -221,19 +257,21 @@ void Islands::find(const GalerkinGrid& grid, double contrast) {
   for_cells(where_, "millrace::islands", cells, StartComponents{components});
   for_cells(where_, "millrace::islands", cells, JoinComponents{components});
   for_cells(where_, "millrace::islands", cells, LabelComponents{components});
+  if (!survey.has_negative_sink)
+    for_cells(where_, "millrace::islands", cells, SpendAllowance{components});
 
   // The parents have served, so their array takes the starts of the segments.
   ListRuns list{components, components.parent, nullptr};
   const Index segments = cells_in(segments_of(grid.domain));
   where_.each("millrace::islands", segments, list, 16);
   const Index count = where_.exclusive_scan(list.starts, segments);
+  if (count == 0) return;
   reserve(count);
   list.runs = reinterpret_cast<ComponentRun*>(memory_.get());
   where_.each("millrace::islands", segments, list, 16);
   std::vector<ComponentRun> found = where_.download(list.runs, count);
-  std::sort(found.begin(), found.end(), [](const ComponentRun& a, const ComponentRun& b) {
-    return std::pair(a.root, a.first) < std::pair(b.root, b.first);
-  });
+  std::stable_sort(found.begin(), found.end(),
+                   [](const ComponentRun& a, const ComponentRun& b) { return a.root < b.root; });
 
   std::vector<Run> runs;
   std::vector<Island> islands;
@@ -262,7 +300,6 @@ void Islands::find(const GalerkinGrid& grid, double contrast) {
 }
 
 void Islands::correct(const GalerkinGrid& grid) const {
-  if (islands_.empty()) return;
   constexpr const char* label = "millrace::correct_islands";
   grid.wrap(where_, grid.correction);
   where_.each(label, std::ssize(runs_),

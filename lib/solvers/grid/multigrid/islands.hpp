@@ -30,9 +30,10 @@ class Islands {
   Islands(HostOrDevice where, const FineGrid& fine);
   static Index first_bytes(const FineGrid& fine);
 
-  /// Finds the islands of the finest grid. It overwrites the unknowns of the grid's `correction`,
-  /// and all of `spare`.
-  void find(const GalerkinGrid& grid, double contrast);
+  /// Finds the islands of the finest grid. It overwrites the unknowns of the grid's `correction`
+  /// and `rhs`, and all of `spare`.
+  void find(const GalerkinGrid& grid, const OperatorSurvey& survey);
+  [[nodiscard]] bool empty() const { return islands_.empty(); }
   /// Adds to `grid.correction` on each island the constant that cancels the sum of its residuals.
   void correct(const GalerkinGrid& grid) const;
 

@@ -64,12 +64,13 @@ class MultigridCycles final : public SweepStrategy {
       largest_change_ = changes.largest;
       return {.largest = changes.largest, .sum = changes.sum};
     }
-    if (diagnostic != Diagnostic::residual || scale != 1)
-      return resident_->measure(diagnostic, scale);
-    // The next cycle needs the residual anyway. Its norm stands in for the largest term, which only
+    // The next cycle needs the residual anyway. A norm stands in for the largest term, which only
     // tells whether the square is in range.
-    const double norm = residual().norm;
-    return {.largest = norm, .sum = norm * norm};
+    std::optional<double> norm;
+    if (scale == 1 && diagnostic == Diagnostic::residual) norm = residual().norm;
+    if (scale == 1 && diagnostic == Diagnostic::scaled_residual) norm = residual().scaled_norm;
+    if (!norm) return resident_->measure(diagnostic, scale);
+    return {.largest = *norm, .sum = *norm * *norm};
   }
 
   // The driver checks after each cycle, and so never goes back.
@@ -105,8 +106,8 @@ class MultigridCycles final : public SweepStrategy {
   struct Residual {
     double scale = 1;
     double norm = 0;
-    /// The mean of `rhs`.
-    double stored_mean = 0;
+    /// The norm of the residual over a diagonal that varies, if its square was in range.
+    std::optional<double> scaled_norm = std::nullopt;
   };
 
   [[nodiscard]] double epsilon() const {
@@ -144,9 +145,12 @@ class MultigridCycles final : public SweepStrategy {
     const Hierarchy::Vectors vectors = hierarchy_->vectors();
     state_->launcher().store_residual(state_->config, values_,
                                       {vectors.rhs, vectors.is_float, scale});
-    const VectorSteps::Sums sums = steps_.rhs_sums();
-    residual_ = {scale, std::sqrt(sums.squares) / scale, sums.values / count_};
-    return sums.squares > 1e-30 && sums.squares < 1e30;
+    wait();
+    const CellStats squares = state_->launcher().take_stats(Diagnostic::residual);
+    residual_ = {scale, std::sqrt(squares.sum) / scale};
+    if (squares.scaled_sum > 1e-200 && squares.scaled_sum < 1e200)
+      residual_.scaled_norm = std::sqrt(squares.scaled_sum) / scale;
+    return squares.sum > 1e-30 && squares.sum < 1e30;
   }
 
   /// Runs a cycle. The result is empty if the residual is zero or not finite.
@@ -155,7 +159,7 @@ class MultigridCycles final : public SweepStrategy {
     if (now.norm == 0 || !std::isfinite(now.norm)) return std::nullopt;
     is_current_ = false;
     // No field can change the mean of a singular problem's residual.
-    if (hierarchy_->is_singular()) steps_.shift_rhs(-now.stored_mean);
+    if (hierarchy_->is_singular()) steps_.shift_rhs(-steps_.rhs_sum() / count_);
     hierarchy_->run_cycle(kind_);
     FieldStep step{.length = 1};
     if (hierarchy_->vectors().direction != nullptr) step = conjugate_step();
@@ -170,8 +174,7 @@ class MultigridCycles final : public SweepStrategy {
     void* const direction = hierarchy_->vectors().direction;
     // An earlier call may have left values that are not finite.
     if (energy_ == 0) steps_.combine(steps_.cells(direction), 0, {}, 0, 0);
-    hierarchy_->store_residual(0);
-    const VectorSteps::Products products = steps_.products();
+    const Hierarchy::Products products = hierarchy_->products();
     double beta = energy_ != 0 ? -products.p_az / energy_ : 0;
     // If the two directions are nearly parallel, rounding decides their difference.
     if (!(1 + (beta * products.p_az / products.z_az) > 1e-4)) beta = 0;
@@ -201,7 +204,8 @@ class MultigridCycles final : public SweepStrategy {
 };
 
 FineGrid fine_grid_of(const GridSolverState& state) {
-  return fine_grid_of(state.subdomain, state.info.multigrid.value());  // NOLINT(*-optional-access)
+  // NOLINTNEXTLINE(*-optional-access)
+  return fine_grid_of(state.context, state.subdomain, state.info.multigrid.value());
 }
 
 }  // namespace

@@ -33,7 +33,7 @@ std::unique_ptr<Hierarchy> hierarchy_for(const ExecutorContext& context, const S
                                          const Storage& field, const ErasedProblem& problem,
                                          MultigridOptions cycle) {
   cycle.conjugate_gradients = false;
-  FineGrid fine = fine_grid_of(subdomain, spec_of(problem, cycle));
+  FineGrid fine = fine_grid_of(context, subdomain, spec_of(problem, cycle));
   // GMRES reaches only the precision to which its preconditioner is linear.
   fine.allows_floats = field.array.element_bytes == sizeof(float);
   check_memory_limit(context, field, hierarchy_bytes(fine));

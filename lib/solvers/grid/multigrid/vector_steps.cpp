@@ -11,15 +11,13 @@ struct TypedVectors {
   PerAxis<Index> strides;
   W* rhs;
   const W* correction;
-  const W* spare;
   W* direction;
 };
 
 template <class W>
 struct SumRhs : TypedVectors<W> {
-  KOKKOS_FORCEINLINE_FUNCTION Totals<2> operator()(int z, int y, Index x) const {
-    const double value = this->rhs[offset_at(this->strides, z, y, x)];
-    return {{value, value * value}};
+  KOKKOS_FORCEINLINE_FUNCTION Totals<1> operator()(int z, int y, Index x) const {
+    return {{this->rhs[offset_at(this->strides, z, y, x)]}};
   }
 };
 
@@ -28,18 +26,6 @@ struct ShiftRhs : TypedVectors<W> {
   W by;
   KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
     this->rhs[offset_at(this->strides, z, y, x)] += by;
-  }
-};
-
-template <class W>
-struct SumProducts : TypedVectors<W> {
-  KOKKOS_FORCEINLINE_FUNCTION Totals<4> operator()(int z, int y, Index x) const {
-    const Index cell = offset_at(this->strides, z, y, x);
-    const double r = this->rhs[cell];
-    const double az = r - this->spare[cell];
-    const double own = this->correction[cell];
-    const double p = this->direction[cell];
-    return {{own * r, p * r, own * az, p * az}};
   }
 };
 
@@ -104,8 +90,7 @@ struct VectorSteps::Impl {
     const Hierarchy::Vectors v = hierarchy->vectors();
     const auto typed = [&]<class W>(W /*value*/) {
       return TypedVectors<W>{dense_strides(domain), static_cast<W*>(v.rhs),
-                             static_cast<W*>(v.correction), static_cast<W*>(v.spare),
-                             static_cast<W*>(v.direction)};
+                             static_cast<W*>(v.correction), static_cast<W*>(v.direction)};
     };
     return v.is_float ? use(typed(0.0F)) : use(typed(0.0));
   }
@@ -139,24 +124,17 @@ VectorSteps::VectorSteps(const ExecutorContext& context, const Domain& domain,
 
 VectorSteps::~VectorSteps() = default;
 
-VectorSteps::Sums VectorSteps::rhs_sums() const {
+double VectorSteps::rhs_sum() const {
   const auto [sums] = impl_->with_vectors([&]<class W>(const TypedVectors<W>& vectors) {
-    return impl_->reduce("millrace::residual_norm", SumRhs<W>{vectors});
+    return impl_->reduce("millrace::mean", SumRhs<W>{vectors});
   });
-  return {sums[0], sums[1]};
+  return sums[0];
 }
 
 void VectorSteps::shift_rhs(double by) const {
   impl_->with_vectors([&]<class W>(const TypedVectors<W>& vectors) {
     impl_->each("millrace::remove_mean", ShiftRhs<W>{vectors, static_cast<W>(by)});
   });
-}
-
-VectorSteps::Products VectorSteps::products() const {
-  const auto [sums] = impl_->with_vectors([&]<class W>(const TypedVectors<W>& vectors) {
-    return impl_->reduce("millrace::products", SumProducts<W>{vectors});
-  });
-  return {sums[0], sums[1], sums[2], sums[3]};
 }
 
 void VectorSteps::take_step(const AnyCells& field, const FieldStep& step) const {

@@ -16,17 +16,6 @@ struct FieldStep {
 /// All operations take only the unknowns. Those with a result wait for it.
 class VectorSteps {
  public:
-  struct Sums {
-    double values = 0;
-    double squares = 0;
-  };
-  /// Products of the correction z and the direction p with r and A z.
-  struct Products {
-    double z_r = 0;
-    double p_r = 0;
-    double z_az = 0;
-    double p_az = 0;
-  };
   struct FieldStats {
     double sum = 0;
     double largest = 0;
@@ -38,10 +27,8 @@ class VectorSteps {
   VectorSteps& operator=(const VectorSteps&) = delete;
   ~VectorSteps();
 
-  [[nodiscard]] Sums rhs_sums() const;
+  [[nodiscard]] double rhs_sum() const;
   void shift_rhs(double by) const;
-  /// The hierarchy's `spare` must hold the residual of its `correction`.
-  [[nodiscard]] Products products() const;
 
   /// These take a field of floats or doubles, whose stride along x is 1.
   void take_step(const AnyCells& field, const FieldStep& step) const;

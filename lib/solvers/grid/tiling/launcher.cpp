@@ -127,14 +127,17 @@ void Launcher::evaluate(const TilingConfig& config, Diagnostic diagnostic, const
                         double scale) const {
   KernelArgs args = make_args(config, substep_tiling(config), values, values);
   args.accumulator = accumulator_of(diagnostic);
-  diagnostic == Diagnostic::input_errors
-      ? kernels_->find_input_error(args)
-      : kernels_->sum_terms(args, {diagnostic, scale, unknowns_});
+  if (diagnostic != Diagnostic::input_errors)
+    return kernels_->sum_terms(args, {diagnostic, scale, unknowns_});
+  args.checks = windows_->checks_input();
+  kernels_->find_input_error(args);
 }
 
 void Launcher::store_residual(const TilingConfig& config, const FieldRef& values,
                               const ResidualTarget& target) const {
-  kernels_->store_residual(make_args(config, substep_tiling(config), values, values), target);
+  KernelArgs args = make_args(config, substep_tiling(config), values, values);
+  args.accumulator = accumulator_of(Diagnostic::residual);
+  kernels_->store_residual(args, target);
 }
 
 void run_bands(const Kernels& kernels, const KernelArgs& args, const Tiling& bands, int sweeps) {

@@ -52,6 +52,7 @@ class Launcher {
   /// Reduces any diagnostic but `changes`. Each term is multiplied by `scale`.
   void evaluate(const TilingConfig& config, Diagnostic diagnostic, const FieldRef& values,
                 double scale) const;
+  /// Its sums go to `Diagnostic::residual`.
   void store_residual(const TilingConfig& config, const FieldRef& values,
                       const ResidualTarget& target) const;
 

@@ -97,9 +97,10 @@ int host_substeps(const TilingConfig& config) {
 
 Tiling substep_tiling(const TilingConfig& config) {
   const Domain& domain = config.domain;
-  const Index cells =
-      config.on_host ? std::clamp<Index>(domain.cells() / 256, 2048, 1 << 17) : 4096;
-  const Index widest = config.on_host ? 4096 : 256;
+  // A small grid gets small tiles, so that all multiprocessors of a GPU have work.
+  const Index cells = config.on_host ? std::clamp<Index>(domain.cells() / 256, 2048, 1 << 17)
+                                     : std::clamp<Index>(domain.cells() / 512, 512, 4096);
+  const Index widest = config.on_host ? 4096 : (cells < 2048 ? 64 : 256);  // NOLINT(*-nested-*)
   const int x =
       static_cast<int>(std::min<Index>(domain.x.extent, config.rank() == 1 ? cells : widest));
   const int y = std::clamp(static_cast<int>(cells / x), 1,

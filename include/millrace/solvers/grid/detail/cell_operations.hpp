@@ -72,9 +72,11 @@ struct SumResiduals {
   }
 };
 
+/// It also adds up the squares of what it stores. It leaves out the largest term, with which a CPU
+/// would not vectorise the loop.
 template <class Stored>
 struct StoreResidual {
-  static constexpr bool reduces = false;
+  static constexpr bool reduces = true;
   static constexpr Indexing indexing = Indexing::direct;
   static constexpr bool is_unrolled = true;
   Stored* target;
@@ -82,9 +84,14 @@ struct StoreResidual {
 
   template <bool Interior, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
-                                      typename S::T* /*out*/, Index cell,
-                                      CellStats& /*stats*/) const {
-    target[cell] = static_cast<Stored>(scale * stencil.residual(point));
+                                      typename S::T* /*out*/, Index cell, CellStats& stats) const {
+    const double residual = scale * stencil.residual(point);
+    if constexpr (S::is_compute_bound) {
+      const double scaled = residual / stencil.update.diagonal(point);
+      stats.scaled_sum += scaled * scaled;
+    }
+    stats.sum += residual * residual;
+    target[cell] = static_cast<Stored>(residual);
   }
 };
 
@@ -141,10 +148,11 @@ struct SumTerms {
   }
 };
 
+template <Indexing How>
 struct FindInputError {
   static constexpr bool reduces = true;
-  static constexpr Indexing indexing = Indexing::checked;
-  static constexpr bool is_unrolled = true;
+  static constexpr Indexing indexing = How;
+  static constexpr bool is_unrolled = How == Indexing::direct;
 
   template <bool Interior, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,

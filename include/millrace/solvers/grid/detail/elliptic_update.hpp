@@ -60,6 +60,12 @@ struct EllipticUpdate {
     }
   }
 
+  template <class Real>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Real residual_in(const Cell& p) const {
+    const Real own = u(p);
+    return (at(f, p) - (at(c, p) * own)) +
+           over_faces(p, [own](T face, T neighbour) { return face * (neighbour - own); });
+  }
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double residual(const Cell& p) const {
     return residual_in<double>(p);
   }
@@ -113,13 +119,6 @@ struct EllipticUpdate {
   template <int D>
   KOKKOS_FORCEINLINE_FUNCTION static T second_difference(const Cell& p) {
     return u<D>(p, 1) + u<D>(p, -1) - (2 * u(p));
-  }
-
-  template <class Real>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Real residual_in(const Cell& p) const {
-    const Real own = u(p);
-    return (at(f, p) - (at(c, p) * own)) +
-           over_faces(p, [own](T face, T neighbour) { return face * (neighbour - own); });
   }
 
   /// The sum of `term(w, neighbour)` over the faces of the cell, in dimension `D` and those after
@@ -203,11 +202,11 @@ auto elliptic_update(const Elliptic<Terms...>& problem, const EllipticParameters
   return elliptic_update<T, Rank>(f, c, a, parameters);
 }
 
-/// An update for multigrid, which stores its residual, and sweeps with it only if `Sweeps`.
-template <class Update, bool Sweeps>
+/// The update of a multigrid solver's field. It stores its residual, and never sweeps.
+template <class Update>
 struct MultigridUpdate : Update {
   static constexpr BuiltIn built_in{
-      .divides = Update::built_in.divides, .sweeps = Sweeps, .stores_residual = true};
+      .divides = Update::built_in.divides, .sweeps = false, .stores_residual = true};
 };
 
 }  // namespace millrace::detail::grid

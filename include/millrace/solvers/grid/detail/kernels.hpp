@@ -33,6 +33,8 @@ struct BuiltIn {
   /// Whether the kernels that sweep, and `Kernels::store_residual`, are compiled.
   bool sweeps = true;
   bool stores_residual = false;
+  /// A smoother takes only a few sweeps at a time, so its time tiles have fewer substeps.
+  bool is_smoother = false;
 };
 
 /// A quantity that a kernel can reduce over the unknowns. Unless noted, it has one term for each
@@ -81,6 +83,8 @@ struct CellStats {
   double sum = 0;
   /// The linear index of the first bad cell, times `error_kinds`, plus its `InputError`.
   Index input_error = no_error;
+  /// Only `Kernels::store_residual` sets it.
+  double scaled_sum = 0;
 
   MILLRACE_HOST_DEVICE void add(double size, double term) {
     largest = size > largest ? size : largest;
@@ -91,6 +95,7 @@ struct CellStats {
   }
   MILLRACE_HOST_DEVICE void join(const CellStats& other) {
     add(other.largest, other.sum);
+    scaled_sum += other.scaled_sum;
     add_error(other.input_error);
   }
 };
@@ -237,13 +242,15 @@ class Kernels {
   /// The addresses that a user's update holds outside its windows.
   [[nodiscard]] virtual Addresses captured_addresses() const = 0;
 
-  /// Finds the first `InputError` in `args.in`. It always checks the indices of windows.
+  /// Finds the first `InputError` in `args.in`. For a user's update, `args.checks` must be set.
   virtual void find_input_error(const KernelArgs& args) const = 0;
   /// Adds up the `terms` of `args.in`. For the right-hand side of a user's update, it always checks
   /// the indices of windows.
   virtual void sum_terms(const KernelArgs& args, const Terms& terms) const = 0;
 
   /// Writes the residual of `args.in` to the unknowns of `target`, if the update `stores_residual`.
+  /// `sum` gets its squares. If the diagonal varies, `scaled_sum` gets those of the residual over
+  /// it.
   virtual void store_residual(const KernelArgs& args, const ResidualTarget& target) const = 0;
 
   /// It does nothing for a built-in update.

@@ -37,7 +37,11 @@ class KernelsBase : public Kernels {
   }
 
   void find_input_error(const KernelArgs& args) const override {
-    derived().walk("millrace::inspect", args, FindInputError{});
+    constexpr const char* label = "millrace::inspect";
+    if constexpr (!S::is_built_in || S::is_compute_bound) {
+      if (args.checks) return derived().walk(label, args, FindInputError<Indexing::checked>{});
+    }
+    if constexpr (S::is_built_in) derived().walk(label, args, FindInputError<Indexing::direct>{});
   }
 
   void sum_terms(const KernelArgs& args, const Terms& terms) const override {

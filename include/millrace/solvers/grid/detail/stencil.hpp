@@ -52,6 +52,8 @@ struct Stencil {
 
   static constexpr bool stores_residual =
       requires { requires built_in_update<Update> && Update::built_in.stores_residual; };
+  static constexpr bool is_smoother =
+      requires { requires built_in_update<Update> && Update::built_in.is_smoother; };
   /// Whether the stencil has the kernels for substeps and for time tiles.
   static constexpr bool has_substeps = !is_lexicographic && !requires {
     requires built_in_update<Update> && !Update::built_in.sweeps;

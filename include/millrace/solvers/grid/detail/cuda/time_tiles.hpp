@@ -52,7 +52,8 @@ __global__ void __launch_bounds__(32 * CudaShape<S>::warps, CudaShape<S>::blocks
 
 inline void check_cuda(cudaError_t status) {
   if (status == cudaSuccess) return;
-  throw DeviceError(std::string("CUDA failed to launch time tiles: ") + cudaGetErrorString(status));
+  throw DeviceError(std::string("CUDA failed to launch a solver's kernel: ") +
+                    cudaGetErrorString(status));
 }
 
 /// The most shared memory that a block may use. Tests lower it, to get the tiles of a smaller card.

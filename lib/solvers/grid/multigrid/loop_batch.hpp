@@ -1,0 +1,172 @@
+// Runs consecutive small loops in one CUDA kernel.
+//
+// A cycle has about ten loops for each level, and on all but the finest levels a launch takes
+// longer than the loop. So they are listed, and one cooperative kernel runs the list, with a
+// barrier after each loop. The smallest loops run in its first block alone, whose barrier is much
+// faster.
+#pragma once
+
+#include <Kokkos_Profiling_ScopedRegion.hpp>
+#include <cstring>
+
+#include "core/scope_exit.hpp"
+#include "solvers/grid/multigrid/arena.hpp"
+#include "solvers/grid/multigrid/cell_loops.hpp"
+
+#ifdef KOKKOS_ENABLE_CUDA
+#include <cooperative_groups.h>
+
+#include <millrace/solvers/grid/detail/cuda/time_tiles.hpp>
+#endif
+
+namespace millrace::detail::grid {
+
+/// A loop over more cells than this gains from a kernel of its own.
+inline constexpr Index most_batched_cells = 300'000;
+/// One block runs a loop over at most this many.
+inline constexpr Index most_block_cells = 1024;
+/// The list of loops must fit the shared memory that any block may have.
+inline constexpr Index batch_bytes = Index{46} * 1024;
+
+/// Takes the memory that a `LoopBatch` needs.
+inline std::byte* take_batch_memory(Arena& arena, bool on_host) {
+  return on_host ? nullptr : arena.take<std::byte>(batch_bytes);
+}
+
+/// One loop of a batch, whose body has any of the types `Bodies`.
+template <class... Bodies>
+struct alignas(16) BatchedLoop {
+  static constexpr int threads = 1024;
+
+  PerAxis<int> first;
+  int count;
+  int width;
+  int height;
+  float inverse_width;
+  float inverse_height;
+  /// The position of the body's type in `Bodies`.
+  int kind;
+  /// Whether all blocks take part, and whether all must meet afterwards.
+  bool is_wide;
+  bool ends_wide;
+  alignas(8) std::byte body[std::max({sizeof(Bodies)...})];  // NOLINT(modernize-avoid-c-arrays)
+
+  /// Runs the cells `number`, `number + stride` and so on.
+  KOKKOS_FORCEINLINE_FUNCTION void run(int number, int stride) const {
+    int position = 0;
+    (void)((kind == position++ && (run_as<Bodies>(number, stride), true)) || ...);
+  }
+
+ private:
+  template <class Body>
+  KOKKOS_FORCEINLINE_FUNCTION void run_as(int number, int stride) const {
+    const Body& typed = *reinterpret_cast<const Body*>(body);
+    for (; number < count; number += stride) {
+      // These quotients are exact below 2²¹, and several times faster than those of integers.
+      const auto row = static_cast<int>((static_cast<float>(number) + 0.5F) * inverse_width);
+      const auto plane = static_cast<int>((static_cast<float>(row) + 0.5F) * inverse_height);
+      typed(first.z + plane, first.y + row - (plane * height), first.x + number - (row * width));
+    }
+  }
+};
+
+#ifdef KOKKOS_ENABLE_CUDA
+template <class Loop>
+__global__ void __launch_bounds__(Loop::threads) run_batch(const Loop* loops, int count) {
+  __shared__ int4 copy[batch_bytes / sizeof(int4)];  // NOLINT(modernize-avoid-c-arrays)
+  const int thread = static_cast<int>(threadIdx.x);
+  for (int i = thread; i < count * static_cast<int>(sizeof(Loop) / sizeof(int4));
+       i += Loop::threads)
+    copy[i] = reinterpret_cast<const int4*>(loops)[i];
+  __syncthreads();
+  for (int n = 0; n < count; ++n) {
+    const Loop& loop = reinterpret_cast<const Loop*>(copy)[n];
+    // The blocks take turns with 128 cells each, so that a short loop occupies all of them too.
+    const int spread = (((thread / 128 * gridDim.x) + blockIdx.x) * 128) + (thread % 128);
+    if (loop.is_wide || blockIdx.x == 0)
+      loop.run(loop.is_wide ? spread : thread, Loop::threads * (loop.is_wide ? gridDim.x : 1));
+    loop.ends_wide ? cooperative_groups::this_grid().sync() : __syncthreads();
+  }
+}
+#endif
+
+/// Runs loops in the order of the calls. With CUDA, it holds back the small ones until `flush`.
+template <class... Bodies>
+class LoopBatch {
+ public:
+  /// `memory` comes from `take_batch_memory`.
+  LoopBatch(HostOrDevice where, std::byte* memory) : where_(std::move(where)), memory_(memory) {}
+
+  [[nodiscard]] bool holds_back([[maybe_unused]] const Box3D& box) const {
+#ifdef KOKKOS_ENABLE_CUDA
+    return !where_.on_host() && cells_in(box) <= most_batched_cells;
+#else
+    return false;
+#endif
+  }
+
+  /// Like `for_cells`.
+  template <class Body>
+  void add(const char* label, const Box3D& box, const Body& body) {
+    static_assert((std::same_as<Body, Bodies> || ...) && std::is_trivially_copyable_v<Body>);
+    const bool waits = holds_back(box);
+    if (!waits || loops_.size() == batch_bytes / sizeof(Loop)) flush();
+    if (!waits) return for_cells(where_, label, box, body);
+    const bool is_wide = cells_in(box) > most_block_cells;
+    if (!loops_.empty()) loops_.back().ends_wide = loops_.back().is_wide || is_wide;
+    Loop& loop = loops_.emplace_back();
+    loop.first = {box.z.begin, box.y.begin, box.x.begin};
+    loop.count = static_cast<int>(cells_in(box));
+    loop.width = box.x.size();
+    loop.height = box.y.size();
+    loop.inverse_width = 1 / static_cast<float>(loop.width);
+    loop.inverse_height = 1 / static_cast<float>(loop.height);
+    std::ignore = ((std::same_as<Body, Bodies> || (++loop.kind, false)) || ...);
+    loop.is_wide = is_wide;
+    std::memcpy(loop.body, &body, sizeof(body));
+  }
+
+  /// Launches the loops that wait. Any other kernel that uses their arrays must follow this call.
+  void flush() {
+#ifdef KOKKOS_ENABLE_CUDA
+    if (loops_.empty()) return;
+    const ScopeExit forget([&] { loops_.clear(); });
+    where_.visit([&]<class Space>(const Space& space) {
+      if constexpr (std::same_as<Space, Kokkos::Cuda>) launch(space);
+    });
+#endif
+  }
+
+ private:
+  using Loop = BatchedLoop<Bodies...>;
+
+#ifdef KOKKOS_ENABLE_CUDA
+  void launch(const Kokkos::Cuda& space) {
+    const Kokkos::Profiling::ScopedRegion region("millrace::small_levels");
+    check_cuda(cudaSetDevice(space.cuda_device()));
+    // One cycle usually has the list of the last. A difference in padding only costs the copy.
+    const auto bytes = std::as_bytes(std::span(loops_));
+    if (!std::ranges::equal(bytes, stored_)) {
+      stored_.clear();
+      check_cuda(cudaMemcpyAsync(memory_, bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
+                                 space.cuda_stream()));
+      stored_.assign(bytes.begin(), bytes.end());
+    }
+    const bool is_wide = std::ranges::any_of(loops_, &Loop::is_wide);
+    auto count = static_cast<int>(loops_.size());
+    std::array<void*, 2> arguments{&memory_, &count};
+    check_cuda(cudaLaunchCooperativeKernel(
+        run_batch<Loop>, is_wide ? space.cuda_device_prop().multiProcessorCount : 1, Loop::threads,
+        arguments.data(), 0, space.cuda_stream()));
+  }
+
+  /// What `memory_` holds.
+  std::vector<std::byte> stored_;
+#endif
+
+  HostOrDevice where_;
+  std::byte* memory_;
+  std::vector<Loop> loops_;
+};
+
+}  // namespace millrace::detail::grid
