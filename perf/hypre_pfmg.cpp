@@ -5,7 +5,6 @@
 
 #include <cmath>
 #include <memory>
-#include <numeric>
 #include <vector>
 
 #include "space.hpp"
@@ -18,6 +17,11 @@ using HypreValues = Kokkos::View<double*>;
 #else
 using HypreValues = Kokkos::View<double*, Kokkos::HostSpace>;
 #endif
+
+struct SumSquares {
+  HypreValues values;
+  KOKKOS_FUNCTION void operator()(Index i, double& sum) const { sum += values(i) * values(i); }
+};
 
 struct PfmgSetting {
   const char* name;
@@ -115,9 +119,9 @@ class HypreSystem {
     HYPRE_StructMatrixMatvec(-1, matrix_, x_, 1, b_);
     const HypreValues residual("residual", cells_);
     HYPRE_StructVectorGetBoxValues(b_, low_.data(), high_.data(), residual.data());
-    const auto on_host = Kokkos::create_mirror_view_and_copy(Kokkos::HostSpace(), residual);
-    double squares =
-        std::inner_product(on_host.data(), on_host.data() + cells_, on_host.data(), 0.0);
+    double squares = 0;
+    Kokkos::parallel_reduce(Kokkos::RangePolicy<HypreValues::execution_space>(0, cells_),
+                            SumSquares{residual}, squares);
     MPI_Allreduce(MPI_IN_PLACE, &squares, 1, MPI_DOUBLE, MPI_SUM, MPI_COMM_WORLD);
     return std::sqrt(squares / std::pow(problem_.n, problem_.rank));
   }
@@ -141,7 +145,8 @@ class HypreSystem {
 
     const HypreValues values("values", count * (is_constant ? 1 : cells_));
     const auto on_host = Kokkos::create_mirror_view(values);
-    for (Index number = 0; number < (is_constant ? 1 : cells_); ++number) {
+    const Kokkos::RangePolicy<Kokkos::DefaultHostExecutionSpace> rows(0, is_constant ? 1 : cells_);
+    Kokkos::parallel_for(rows, [&](Index number) {
       std::array<Index, 3> cell{};
       Index rest = number;
       for (int d = 0; d < problem_.rank; rest /= problem_.n, ++d)
@@ -150,12 +155,11 @@ class HypreSystem {
         on_host((count * number) + d) = cell.at(d) > 1 || is_constant ? -face(cell, d, -1) : 0;
         on_host((count * number) + problem_.rank) += face(cell, d, -1) + face(cell, d, 1);
       }
-    }
+    });
     Kokkos::deep_copy(values, on_host);
-    is_constant
-        ? HYPRE_StructMatrixSetConstantValues(matrix_, count, entries.data(), on_host.data())
-        : HYPRE_StructMatrixSetBoxValues(matrix_, low_.data(), high_.data(), count, entries.data(),
-                                         values.data());
+    is_constant ? HYPRE_StructMatrixSetConstantValues(matrix_, count, entries.data(), values.data())
+                : HYPRE_StructMatrixSetBoxValues(matrix_, low_.data(), high_.data(), count,
+                                                 entries.data(), values.data());
     HYPRE_StructMatrixAssemble(matrix_);
   }
 

@@ -128,7 +128,7 @@ void register_all() {
   const auto add = [](const char* name, const PoissonCase& problem) {
     benchmark::RegisterBenchmark(
         name, problem.rank == 2 ? compare_with_hypre<2> : compare_with_hypre<3>, problem)
-        ->Apply(rounds<3>);
+        ->Apply(rounds < on_host ? 3 : 7 >);
   };
   if (!on_host) {
     add("multigrid/511_3d", {3, 511});

@@ -37,6 +37,8 @@ class HostOrDevice {
   [[nodiscard]] Index concurrency() const { return context_->instance.concurrency; }
   /// It may be called only if `on_host()`.
   [[nodiscard]] const HostExec& host() const { return *host_; }
+  /// It may be called only if not `on_host()`.
+  [[nodiscard]] const DeviceExec& device() const { return *device_; }
   void fence() const;
 
   template <class Function>

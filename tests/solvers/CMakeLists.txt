@@ -4,7 +4,7 @@ add_library(millrace_solver_host_tests OBJECT
   ../support/fault_injection.cpp ../support/fault_injecting_device.cpp grid/support/any_solver.cpp grid/support/memory_limits.cpp grid/support/plain_loop.cpp grid/support/elliptic_system.cpp
   grid/bookmark_test.cpp driver/driver_test.cpp grid/fault_injection_test.cpp grid/measure_test.cpp grid/relaxation_test.cpp
   grid/streamed_property_test.cpp grid/streamed_test.cpp
-  multigrid/convergence_test.cpp multigrid/problems.cpp multigrid/solver_test.cpp)
+  multigrid/convergence_test.cpp multigrid/problems.cpp multigrid/solver_test.cpp multigrid/tiles_test.cpp)
 millrace_host_only(millrace_solver_host_tests)
 target_compile_features(millrace_solver_host_tests PUBLIC cxx_std_20)
 target_compile_options(millrace_solver_host_tests PUBLIC -ffp-contract=off)

@@ -71,6 +71,8 @@ class SweepStrategy {
   }
   /// This rank's values in the execution space's memory, with their ghost cells filled.
   [[nodiscard]] virtual StridedArray with_ghosts() = 0;
+  /// The values of a resident grid, whose ghost cells it leaves as they are.
+  [[nodiscard]] virtual FieldRef resident_values() const { return {}; }
   /// Writes the current values to the user's field.
   virtual void close() = 0;
 

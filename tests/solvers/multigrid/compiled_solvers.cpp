@@ -51,6 +51,8 @@ std::vector<double> precondition_in(const MultigridProblem& problem,
 
 }  // namespace
 
+bool solves_on_device() { return !detail::runs_on_host<Kokkos::DefaultExecutionSpace>; }
+
 void with_multigrid(const MultigridProblem& problem, std::vector<double>& u,
                     const SolverCallback& use) {
   using Left = Kokkos::LayoutLeft;

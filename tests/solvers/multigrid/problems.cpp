@@ -3,6 +3,7 @@
 
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <sstream>
 
 namespace millrace::test::solvers {
@@ -49,6 +50,14 @@ MultigridProblem unit_problem(const std::vector<Index>& unknowns, const Borders&
   return problem;
 }
 
+Sides random_sides(Random& random) {
+  return random.pick<Sides>({Border::fixed,
+                             Border::reflecting,
+                             Border::periodic,
+                             {Border::fixed, Border::reflecting},
+                             {Border::reflecting, Border::fixed}});
+}
+
 MultigridProblem random_shape(Random& random) {
   constexpr std::array longest =
       is_fast_build ? std::array{2000, 120, 28} : std::array{200, 30, 10};
@@ -57,11 +66,7 @@ MultigridProblem random_shape(Random& random) {
   borders.dimensions.clear();
   for (Index& count : unknowns) {
     count = random.between(1, random.one_in(4) ? 4 : longest.at(unknowns.size() - 1));
-    borders.dimensions.push_back(random.pick<Sides>({Border::fixed,
-                                                     Border::reflecting,
-                                                     Border::periodic,
-                                                     {Border::fixed, Border::reflecting},
-                                                     {Border::reflecting, Border::fixed}}));
+    borders.dimensions.push_back(random_sides(random));
   }
   MultigridProblem problem = unit_problem(unknowns, borders);
   if (random.one_in(3)) std::ranges::fill(problem.c, std::pow(10, -5 * fraction(random)));
@@ -113,6 +118,10 @@ void fit_solution(Random& random, MultigridProblem& problem) {
   problem.start = solution;
   for (const Index cell : unknowns) problem.start[cell] = 0;
   fit_source(problem);
+}
+
+double dot_of(const std::vector<double>& a, const std::vector<double>& b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
 std::string describe(const MultigridProblem& problem) {

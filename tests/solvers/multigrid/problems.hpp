@@ -29,16 +29,19 @@ struct MultigridProblem : System {
 /// dimension.
 MultigridProblem unit_problem(const std::vector<Index>& unknowns,
                               const Borders& borders = Border::fixed);
+Sides random_sides(Random& random);
 /// A random rank, size, shift and set of borders. It is not yet fitted.
 MultigridProblem random_shape(Random& random);
 void set_medium(Random& random, MultigridProblem& problem, Medium medium);
 /// Chooses a solution with smooth and rough parts, and sets f and the fixed borders to suit it. If
 /// the problem is singular, the solution has the mean 0.
 void fit_solution(Random& random, MultigridProblem& problem);
+double dot_of(const std::vector<double>& a, const std::vector<double>& b);
 std::string describe(const MultigridProblem& problem);
 /// The largest difference between the two at any unknown.
 double largest_error(const System& system, const std::vector<double>& u);
 
+bool solves_on_device();
 /// Calls back with a solver. `u` gets the field, even if the callback throws.
 void with_multigrid(const MultigridProblem& problem, std::vector<double>& u,
                     const SolverCallback& use);

@@ -1,7 +1,6 @@
 // Tests that multigrid has the measures, bookmarks and errors of any other method, and that its
 // preconditioner is symmetric.
 #include <millrace/core/error.hpp>
-#include <numeric>
 
 #include "solvers/multigrid/problems.hpp"
 #include "support/fault_injection.hpp"
@@ -24,10 +23,6 @@ std::string refusal_of(const MultigridProblem& problem) {
   const std::string message = message_of<Exception>([&] { run_multigrid(problem, u); });
   BOOST_TEST((u == problem.start));
   return message;
-}
-
-double dot_of(const std::vector<double>& a, const std::vector<double>& b) {
-  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
 }
 
 }  // namespace

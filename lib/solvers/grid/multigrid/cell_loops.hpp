@@ -11,15 +11,6 @@
 #include "core/arithmetic.hpp"
 #include "solvers/host_or_device.hpp"
 
-/// Unrolls a short loop inside a body, so that the loop over the cells vectorises.
-#if defined(__CUDA_ARCH__) || defined(__clang__)
-#define MILLRACE_UNROLL _Pragma("unroll")
-#elif defined(__NVCC__)
-#define MILLRACE_UNROLL _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 16")
-#else
-#define MILLRACE_UNROLL _Pragma("GCC unroll 16")
-#endif
-
 namespace millrace::detail::grid {
 
 inline HostOrDevice multigrid_space(const ExecutorContext& context) {
@@ -103,13 +94,17 @@ struct AssignColumn {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index number) const {
     const PerAxis<int> at = cell_in(columns, number);
     const int first = zs.begin + (at.z * Body::depth);
+    if (first + Body::depth > zs.end) {
+      MILLRACE_NO_UNROLL
+      for (int z = first; z < zs.end; ++z) body(z, at.y, at.x);
+      return;
+    }
     decltype(body.value(0, 0, 0)) values[Body::depth];  // NOLINT(modernize-avoid-c-arrays)
     MILLRACE_UNROLL
-    for (int n = 0; n < Body::depth; ++n) values[n] = body.value(zs.nearest(first + n), at.y, at.x);
+    for (int n = 0; n < Body::depth; ++n) values[n] = body.value(first + n, at.y, at.x);
+    auto* const out = body.out + offset_at(body.strides, first, at.y, at.x);
     MILLRACE_UNROLL
-    for (int n = 0; n < Body::depth; ++n) {
-      if (first + n < zs.end) body.out[offset_at(body.strides, first + n, at.y, at.x)] = values[n];
-    }
+    for (int n = 0; n < Body::depth; ++n) out[n * body.strides.z] = values[n];
   }
 };
 

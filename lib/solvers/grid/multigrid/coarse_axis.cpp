@@ -39,6 +39,8 @@ void compute_weights(const Axis& fine, const Axis& coarse, Interpolation<T>* int
   const Index shift = fine.low == Border::reflecting ? 1 : 0;
   const Index denominator = 2 * half_spacings(fine);
   const double ratio = length_of(coarse) / length_of(fine);
+  // The first fine cell also adds to the last coarse one of a period, and comes last in its sum.
+  double around_period = 0;
   for (int i = 1; i < fine.extent - 1; ++i) {
     const Index position =
         (((Index{2} * i) - shift) * half_spacings(coarse)) + (shift * half_spacings(fine));
@@ -50,13 +52,36 @@ void compute_weights(const Axis& fine, const Axis& coarse, Interpolation<T>* int
       const double weight = side == 0 ? 1 - share : share;
       if (weight == 0 || !coarse.unknowns().contains(source)) continue;
       add_weight(interpolation[i], source, weight);
-      add_weight(restriction[source], i, ratio * weight);
+      if (fine.wraps() && below + side == 0) {
+        around_period = ratio * weight;
+      } else {
+        add_weight(restriction[source], i, ratio * weight);
+      }
     }
+  }
+  if (around_period != 0) add_weight(restriction[coarse.extent - 2], 1, around_period);
+}
+
+template <class T>
+void compute_shares(const Axis& fine, const Axis& coarse, const Restriction<T>* restriction,
+                    PlaneShares<T>* shares) {
+  for (int plane = 1; plane < coarse.extent - 1; ++plane) {
+    const Restriction<T>& sum = restriction[plane];
+    int last = 0;
+    for (int n = 0; n < 4 && sum.weight[n] != 0; ++n) {
+      last = sum.index[n] > last ? sum.index[n] : fine.extent - 1;
+      shares[last].weight[plane % 2] = sum.weight[n];
+    }
+    shares[last].completes[plane % 2] = plane;
   }
 }
 
 template void compute_weights(const Axis&, const Axis&, Interpolation<float>*, Restriction<float>*);
 template void compute_weights(const Axis&, const Axis&, Interpolation<double>*,
                               Restriction<double>*);
+template void compute_shares(const Axis&, const Axis&, const Restriction<float>*,
+                             PlaneShares<float>*);
+template void compute_shares(const Axis&, const Axis&, const Restriction<double>*,
+                             PlaneShares<double>*);
 
 }  // namespace millrace::detail::grid

@@ -25,6 +25,17 @@ using Interpolation = WeightedCells<T, 2>;
 template <class T>
 using Restriction = WeightedCells<T, 4>;
 
+/// The restriction as a kernel needs it that meets one fine plane after another. It keeps one sum
+/// for the even coarse planes, and one for the odd ones.
+template <class T>
+struct alignas(16) PlaneShares {
+  // NOLINTBEGIN(modernize-avoid-c-arrays): device code reads them.
+  T weight[2] = {};
+  /// The coarse plane whose sum is complete with this plane, or 0.
+  int completes[2] = {};
+  // NOLINTEND(modernize-avoid-c-arrays)
+};
+
 /// The length of the axis in spacings. A fixed border lies one spacing beyond the last unknown, and
 /// any other half a spacing.
 double length_of(const Axis& axis);
@@ -36,5 +47,10 @@ Axis coarsened(const Axis& fine);
 template <class T>
 void compute_weights(const Axis& fine, const Axis& coarse, Interpolation<T>* interpolation,
                      Restriction<T>* restriction);
+
+/// Fills in an entry for each unknown of `fine`. Around a period, the first one also comes last.
+template <class T>
+void compute_shares(const Axis& fine, const Axis& coarse, const Restriction<T>* restriction,
+                    PlaneShares<T>* shares);
 
 }  // namespace millrace::detail::grid

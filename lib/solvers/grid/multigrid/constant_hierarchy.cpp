@@ -1,11 +1,13 @@
 // The levels for constant coefficients. Each is a grid like the user's, so the solvers' own
 // red-black time tiles smooth it, and no operator is stored.
 #include <algorithm>
-#include <millrace/solvers/grid/detail/device_kernels.hpp>
 
 #include "engine/access/window_visitors.hpp"
 #include "solvers/grid/multigrid/constant_layout.hpp"
 #include "solvers/grid/tiling/launcher.hpp"
+#ifdef KOKKOS_ENABLE_CUDA
+#include "solvers/grid/multigrid/cuda/level_pass.hpp"
+#endif
 
 namespace millrace::detail::grid {
 namespace {
@@ -32,11 +34,13 @@ class ConstantHierarchy final : public Hierarchy {
   }
 
   void update(const Coefficients& /*coefficients*/) override {}
+  [[nodiscard]] bool is_constant() const override { return true; }
   [[nodiscard]] bool is_singular() const override { return layout_.levels.back().shift == 0; }
   [[nodiscard]] double unit() const override { return layout_.unit; }
   [[nodiscard]] Vectors vectors() const override {
     const ConstantLevel<T>& level = layout_.levels.front();
-    return {std::same_as<T, float>, level.rhs, level.correction, layout_.direction};
+    return {std::same_as<T, float>, aligned_strides<T>(level.domain), level.rhs, level.correction,
+            layout_.direction};
   }
 
   [[nodiscard]] Products products() override {
@@ -51,9 +55,8 @@ class ConstantHierarchy final : public Hierarchy {
 
   struct Smoother {
     S stencil;
-    /// It runs the time tiles, and is null on a level too small for them.
+    /// It runs a CPU's time tiles, and is null on a level too small for them.
     std::unique_ptr<Kernels> kernels = nullptr;
-    BlockShape block = {};
   };
 
   template <class Value>
@@ -61,16 +64,19 @@ class ConstantHierarchy final : public Hierarchy {
   template <int Along>
   using Restrict = Assign<T, TransferredValue<T, Rank, Along, 4>, Along == all_axes ? 4 - Rank : 4>;
   template <int Along>
-  using Interpolated = TransferredValue<T, Rank, Along, 2>;
+  using Interpolate = Assign<T, TransferredValue<T, Rank, Along, 2>, 8>;
   template <int Along>
-  using Correct = Assigned<AddedValue<T, Interpolated<Along>>>;
+  using Correct = Assigned<AddedValue<T, TransferredValue<T, Rank, Along, 2>>>;
   /// Only the first of a level's steps corrects it, and the steps are in the order of their axes.
-  using Loops = LoopBatch<Assigned<RelaxedValue<T, Rank>>, Assigned<ResidualValue<T, Rank>>,
-                          Restrict<all_axes>, Correct<all_axes>, Assigned<ScaledValue<T>>,
-                          Restrict<0>, Restrict<1>, Restrict<2>, Correct<0>, Correct<1>, Correct<2>,
-                          Assigned<Interpolated<1>>, Assigned<Interpolated<2>>>;
+  using Loops =
+      LoopBatch<Assigned<RelaxedValue<T, Rank>>, Assigned<ResidualValue<T, Rank>>,
+                Restrict<all_axes>, Correct<all_axes>, Assigned<ScaledValue<T>>, Restrict<0>,
+                Restrict<1>, Restrict<2>, Restrict<plane_axes>, Correct<0>, Correct<1>, Correct<2>,
+                Interpolate<1>, Interpolate<2>, Interpolate<plane_axes>>;
 
-  static FieldRef dense(const Domain& domain, T* data) { return {data, dense_strides(domain)}; }
+  static FieldRef array_of(const Domain& domain, T* data) {
+    return {data, aligned_strides<T>(domain)};
+  }
 
   /// Calls `use` with the axis of a step as an integral constant.
   template <class Use>
@@ -79,66 +85,64 @@ class ConstantHierarchy final : public Hierarchy {
     if (step.axis == 1) use(std::integral_constant<int, Rank == 3 ? 1 : 0>());
     if (step.axis == 2) use(std::integral_constant<int, 2>());
     if (step.axis == all_axes) use(std::integral_constant<int, all_axes>());
+    if (step.axis == plane_axes) use(std::integral_constant<int, Rank == 3 ? plane_axes : 0>());
   }
 
   [[nodiscard]] Smoother make_smoother(const ConstantLevel<T>& level) const {
     EllipticParameters parameters{.omega = smoothing_omega(level.halved_axes)};
     for (int d = 0; d < Rank; ++d) parameters.scale.at(d) = level.coupling[axis_of(d, Rank, false)];
     const LevelUpdate<T, Rank> update{
-        elliptic_update<T, Rank>(LevelSource<T>{level.rhs, dense_strides(level.domain)},
+        elliptic_update<T, Rank>(LevelSource<T>{level.rhs, aligned_strides<T>(level.domain)},
                                  static_cast<T>(level.shift), T{1}, parameters)};
     Smoother smoother{{update, nullptr}};
-    if (level.domain.unknown_count() <= few_cells || loops_.holds_back(level.domain.unknowns()))
-      return smoother;
-    smoother.kernels = where_.visit([&]<class Space>(const Space& space) {
-      using Typed =
-          std::conditional_t<runs_on_host<Space>, HostKernels<S, Space>, DeviceKernels<S, Space>>;
-      return std::unique_ptr<Kernels>(std::make_unique<Typed>(space, update));
-    });
+    if (!where_.on_host() || level.domain.unknown_count() <= few_cells) return smoother;
+    smoother.kernels = std::make_unique<HostKernels<S, HostExec>>(where_.host(), update);
     std::vector<WindowUse> no_windows;
     WindowCollector visitor(no_windows);
     smoother.kernels->bind(visitor, nullptr);
-    smoother.block = smoother.kernels->block_shape();
     return smoother;
   }
 
-  void store_tables() const {
-    std::vector<Interpolation<T>> interpolations(layout_.interpolation_count);
-    std::vector<Restriction<T>> restrictions(layout_.restriction_count);
-    for (int number = 0; number + 1 < levels(); ++number) {
-      const ConstantLevel<T>& level = layout_.levels[number];
-      for (int a = 0; a < 3; ++a) {
-        if (!level.coarsens(a)) continue;
-        compute_weights(level.domain[a], layout_.levels[number + 1].domain[a],
-                        &interpolations[level.interpolation[a]],
-                        &restrictions[level.restriction[a]]);
-      }
-    }
-    const auto store = [&](void* to, const auto& table) {
-      where_.copy_bytes(to, table.data(), std::span(table).size_bytes(),
-                        HostOrDevice::Copy::from_host);
-    };
-    store(layout_.interpolations, interpolations);
-    store(layout_.restrictions, restrictions);
+  template <class Entry>
+  static Entry* table_at(std::byte* tables, Index offset) {
+    return reinterpret_cast<Entry*>(tables + offset);
+  }
+  template <class Entry>
+  [[nodiscard]] PerAxis<const Entry*> tables_at(const PerAxis<Index>& offsets) const {
+    const auto at = [&](Index offset) { return table_at<Entry>(layout_.tables, offset); };
+    return {at(offsets.z), at(offsets.y), at(offsets.x)};
   }
 
-  /// The three tables that start at `firsts` in `all`.
-  template <class Entry>
-  static PerAxis<const Entry*> tables_at(const Entry* all, const PerAxis<Index>& firsts) {
-    return {all + firsts.z, all + firsts.y, all + firsts.x};
+  void store_tables() const {
+    std::vector<std::byte> tables(layout_.table_bytes);
+    for (int number = 0; number + 1 < levels(); ++number) {
+      const ConstantLevel<T>& level = layout_.levels[number];
+      const Domain& coarse = layout_.levels[number + 1].domain;
+      for (int a = 0; a < 3; ++a) {
+        if (!level.has_own_tables[a]) continue;
+        auto* const restriction = table_at<Restriction<T>>(tables.data(), level.restriction[a]);
+        compute_weights(level.domain[a], coarse[a],
+                        table_at<Interpolation<T>>(tables.data(), level.interpolation[a]),
+                        restriction);
+        if (a > 0 || !level.has_passes) continue;
+        compute_shares(level.domain.z, coarse.z, restriction,
+                       table_at<PlaneShares<T>>(tables.data(), level.shares));
+      }
+    }
+    where_.copy_bytes(layout_.tables, tables.data(), tables.size(), HostOrDevice::Copy::from_host);
   }
 
   [[nodiscard]] LevelCells<T, Rank> cells_of(int number) const {
     const ConstantLevel<T>& level = layout_.levels[number];
     const Domain& domain = level.domain;
     return {smoothers_[number].stencil,
-            dense(domain, level.correction),
+            array_of(domain, level.correction),
             {AxisEnds::of(domain.z), AxisEnds::of(domain.y), AxisEnds::of(domain.x)}};
   }
 
   template <class Value>
   void assign(const char* label, const Domain& domain, T* to, const Value& value) {
-    loops_.add(label, domain.unknowns(), Assigned<Value>{to, dense_strides(domain), value});
+    loops_.add(label, domain.unknowns(), Assigned<Value>{to, aligned_strides<T>(domain), value});
   }
 
   [[nodiscard]] int levels() const override { return static_cast<int>(layout_.levels.size()); }
@@ -146,88 +150,144 @@ class ConstantHierarchy final : public Hierarchy {
     return layout_.levels[level].domain.unknown_count();
   }
 
-  void smooth(int number, const Smoothing& how) override {
+  [[nodiscard]] TilingConfig config_of(const Domain& domain) const {
+    return {.domain = domain,
+            .region = domain.unknowns(),
+            .element_bytes = sizeof(T),
+            .colours = true,
+            .on_host = where_.on_host(),
+            .concurrency = where_.concurrency()};
+  }
+
+  /// The first pass, if the level has passes, also adds the interpolation of `coarse` along z.
+  void smooth(int number, const Smoothing& how, T* coarse = nullptr) {
     ConstantLevel<T>& level = layout_.levels[number];
     if (how.sweeps == 0 && how.from_zero) return scale_rhs(level, 0);
     for (int left = 2 * how.sweeps; left > 0;) {
+      const bool is_zero = how.from_zero && left == 2 * how.sweeps;
+      const int colour = (left + (how.is_adjoint ? 1 : 0)) % 2;
       LevelCells<T, Rank> cells = cells_of(number);
-      if (how.from_zero && left == 2 * how.sweeps) cells.values = {layout_.zeros, {0, 0, 1}};
-      // Time tiles always start with the first colour.
-      const bool may_tile = how.has_tiles && !how.is_adjoint && left % 2 == 0;
-      const int tiled = may_tile ? run_tiles(number, cells.values, left / 2) : 0;
-      if (tiled == 0) {
+      if (is_zero) cells.values = {layout_.zeros, {0, 0, 1}};
+      int done = 0;
+      if (how.has_tiles && level.has_passes) {
+        done = std::min(left, 4);
+        run_pass(number, is_zero ? nullptr : level.correction, done, colour,
+                 std::exchange(coarse, nullptr), false);
+      } else if (how.has_tiles && !how.is_adjoint && colour == 0) {
+        done = run_tiles(number, cells.values, left / 2);
+      }
+      if (done == 0) {
         assign("millrace::level_sweep", level.domain, level.spare,
-               RelaxedValue<T, Rank>{cells, (left + (how.is_adjoint ? 1 : 0)) % 2});
+               RelaxedValue<T, Rank>{cells, colour});
       }
       std::swap(level.correction, level.spare);
-      left -= std::max(tiled, 1);
+      left -= std::max(done, 1);
     }
   }
 
-  /// Takes up to `sweeps` sweeps from `in` to the level's `spare`. Returns the number of substeps,
-  /// which is 0 if the level has no time tiles.
+  /// Takes up to `sweeps` sweeps from `in` to the level's `spare`, starting with the first colour.
+  /// Returns the number of substeps, which is 0 if the level has no time tiles.
   int run_tiles(int number, const FieldRef& in, int sweeps) {
     const ConstantLevel<T>& level = layout_.levels[number];
     const Smoother& smoother = smoothers_[number];
     if (!smoother.kernels) return 0;
-    constexpr Index bytes = sizeof(T);
-    const TilingConfig config{.domain = level.domain,
-                              .region = level.domain.unknowns(),
-                              .element_bytes = bytes,
-                              .colours = true,
-                              .on_host = where_.on_host(),
-                              .concurrency = where_.concurrency()};
-    const TimeTiles tiles = where_.on_host() ? host_tiles(config, sweeps, true)
-                                             : block_tiles(config, smoother.block, sweeps, true);
+    const TimeTiles tiles = host_tiles(config_of(level.domain), sweeps, true);
     if (tiles.substeps == 0) return 0;
-    KernelArgs args{level.domain, tiles.tiling, in, dense(level.domain, level.spare),
+    KernelArgs args{level.domain, tiles.tiling, in, array_of(level.domain, level.spare),
                     tiles.substeps};
-    const PerAxis<Index> strides = dense_strides(level.domain);
+    constexpr Index bytes = sizeof(T);
+    const PerAxis<Index> strides = aligned_strides<T>(level.domain);
     args.prefetched[args.prefetched_count++] = {reinterpret_cast<const char*>(level.rhs),
                                                 {bytes * strides.z, bytes * strides.y, bytes}};
-    flush();
     smoother.kernels->tiles(args, rings_.place(tiles.rings, bytes));
     return tiles.substeps;
   }
 
-  void restrict_residual(int number) override {
+  /// Writes the level's `spare`.
+  void run_pass(int number, const T* in, int substeps, int colour, T* coarse, bool goes_down) {
     const ConstantLevel<T>& level = layout_.levels[number];
-    assign("millrace::level_residual", level.domain, level.spare,
-           ResidualValue<T, Rank>{cells_of(number)});
-    const auto tables = tables_at(layout_.restrictions, level.restriction);
-    T* from = level.spare;
-    for (std::size_t n = 0; n < level.steps.size(); ++n) {
+    const PerAxis<Index> strides = aligned_strides<T>(level.domain);
+    [[maybe_unused]] PassArgs<T, Rank> args{
+        smoothers_[number].stencil,
+        level.domain,
+        static_cast<int>(strides.z),
+        static_cast<int>(strides.y),
+        in,
+        level.spare,
+        substeps,
+        colour,
+        coarse,
+        tables_at<Interpolation<T>>(level.interpolation).z,
+        goes_down ? table_at<PlaneShares<T>>(layout_.tables, level.shares) : nullptr};
+    flush();
+#ifdef KOKKOS_ENABLE_CUDA
+    TilingConfig config = config_of(level.domain);
+    config.origin = {1, level.domain.y.radius, 1};
+    args.tiling = block_tiles(config, pass_shape<T, Rank>(where_.device()), 2, true).tiling;
+    launch_pass(where_.device(), args);
+#endif
+  }
+
+  /// The array on the coarse side of a level's step. `last` is that of the next level.
+  [[nodiscard]] T* after_step(const ConstantLevel<T>& level, std::size_t step, T* last) const {
+    return step + 1 == level.steps.size() ? last : layout_.between.at(step);
+  }
+
+  void descend(int number, const Smoothing& how) override {
+    ConstantLevel<T>& level = layout_.levels[number];
+    const auto target = [&](std::size_t step) {
+      return after_step(level, step, layout_.levels[number + 1].rhs);
+    };
+    const bool is_one_pass = how.has_tiles && level.has_passes && how.from_zero && how.sweeps <= 2;
+    if (is_one_pass) {
+      run_pass(number, nullptr, 2 * how.sweeps, 0, target(0), true);
+      std::swap(level.correction, level.spare);
+    } else {
+      smooth(number, how);
+      assign("millrace::level_residual", level.domain, level.spare,
+             ResidualValue<T, Rank>{cells_of(number)});
+    }
+    const auto tables = tables_at<Restriction<T>>(level.restriction);
+    for (std::size_t n = is_one_pass ? 1 : 0; n < level.steps.size(); ++n) {
       const TransferStep& step = level.steps[n];
-      T* const to =
-          n + 1 == level.steps.size() ? layout_.levels[number + 1].rhs : layout_.between.at(n);
+      const FieldRef from = array_of(step.fine, n == 0 ? level.spare : target(n - 1));
       with_axis_of(step, [&](auto along) {
         loops_.add("millrace::restrict", step.coarse.unknowns(),
                    Restrict<decltype(along)::value>{
-                       to, dense_strides(step.coarse), {tables, dense(step.fine, from)}});
+                       target(n), aligned_strides<T>(step.coarse), {tables, from}});
       });
-      from = to;
     }
   }
 
-  void add_coarse_correction(int number) override {
+  void ascend(int number, const Smoothing& how) override {
     constexpr const char* label = "millrace::interpolate";
     const ConstantLevel<T>& level = layout_.levels[number];
-    const auto tables = tables_at(layout_.interpolations, level.interpolation);
-    T* from = layout_.levels[number + 1].correction;
-    for (std::size_t n = level.steps.size() - 1; n > 0; --n) {
+    const auto source = [&](std::size_t step) {
+      return after_step(level, step, layout_.levels[number + 1].correction);
+    };
+    const auto tables = tables_at<Interpolation<T>>(level.interpolation);
+    const auto run_step = [&](std::size_t n) {
       const TransferStep& step = level.steps[n];
-      T* const to = layout_.between.at(n - 1);
-      step.axis == 1
-          ? assign(label, step.fine, to, Interpolated<1>{tables, dense(step.coarse, from)})
-          : assign(label, step.fine, to, Interpolated<2>{tables, dense(step.coarse, from)});
-      from = to;
-    }
-    const TransferStep& last = level.steps.front();
-    with_axis_of(last, [&](auto along) {
-      assign(label, last.fine, level.correction,
-             AddedValue<T, Interpolated<decltype(along)::value>>{
-                 dense(last.fine, level.correction), {tables, dense(last.coarse, from)}});
-    });
+      const Box3D cells = step.fine.unknowns();
+      const PerAxis<Index> strides = aligned_strides<T>(step.fine);
+      const FieldRef from = array_of(step.coarse, source(n));
+      with_axis_of(step, [&]<int Along>(std::integral_constant<int, Along> /*along*/) {
+        if constexpr (Along != plane_axes) {
+          const FieldRef own{level.correction, strides};
+          if (n == 0)
+            loops_.add(label, cells,
+                       Correct<Along>{level.correction, strides, {own, {tables, from}}});
+        }
+        if constexpr (Along != 0 && Along != all_axes) {
+          if (n > 0)
+            loops_.add(label, cells, Interpolate<Along>{source(n - 1), strides, {tables, from}});
+        }
+      });
+    };
+    for (std::size_t n = level.steps.size() - 1; n > 0; --n) run_step(n);
+    if (how.has_tiles && level.has_passes && how.sweeps > 0) return smooth(number, how, source(0));
+    run_step(0);
+    smooth(number, how);
   }
 
   void solve_coarsest() override {
@@ -238,7 +298,7 @@ class ConstantHierarchy final : public Hierarchy {
   /// Sets the correction to the right-hand side times `factor`.
   void scale_rhs(const ConstantLevel<T>& level, double factor) {
     assign("millrace::scale", level.domain, level.correction,
-           ScaledValue<T>{dense(level.domain, level.rhs), static_cast<T>(factor)});
+           ScaledValue<T>{array_of(level.domain, level.rhs), static_cast<T>(factor)});
   }
 
   void flush() override { loops_.flush(); }

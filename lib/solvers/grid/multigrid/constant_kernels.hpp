@@ -22,9 +22,54 @@ struct LevelSource {
   }
 };
 
+/// The rows of a level start at multiples of this.
+inline constexpr int vector_bytes = 16;
+
+/// It is fused if the processor can do that, and then in every loop, so that all give the same
+/// bits.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T multiply_add(T a, T b, T c) {
+#if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
+  return Kokkos::fma(a, b, c);
+#else
+  return (a * b) + c;
+#endif
+}
+
+/// The update for a = 1, in the fewest operations.
 template <class T, int Rank>
 struct LevelUpdate : EllipticUpdate<T, Rank, LevelSource<T>, T, T> {
-  static constexpr BuiltIn built_in{.divides = false, .is_smoother = true};
+  using Cell = Point<T, Rank>;
+
+  KOKKOS_FORCEINLINE_FUNCTION T operator()(const Cell& p) const {
+    return relaxed(p, this->source(p));
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T relaxed(const Cell& p, T rhs) const {
+    const T own = beside(p, 0, 0);
+    T step = multiply_add(-this->of_cell, own, this->of_source * rhs);
+    MILLRACE_UNROLL
+    for (int d = 0; d < Rank; ++d) {
+      const T difference = multiply_add(T{-2}, own, beside(p, d, 1) + beside(p, d, -1));
+      step = multiply_add(this->of_difference[d], difference, step);
+    }
+    return own + step;
+  }
+
+  /// The differences of neighbours come first, as they are nearly exact.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T residual_with(const Cell& p, T rhs) const {
+    const T own = beside(p, 0, 0);
+    T sum = multiply_add(-this->c, own, rhs);
+    MILLRACE_UNROLL
+    for (int d = 0; d < Rank; ++d)
+      sum = multiply_add(this->scale[d], (beside(p, d, 1) - own) + (beside(p, d, -1) - own), sum);
+    return sum;
+  }
+
+ private:
+  KOKKOS_FORCEINLINE_FUNCTION static T beside(const Cell& p, int d, int by) {
+    return p.values[Cell::slot_of(d == 0 ? by : 0, d == 1 ? by : 0, d == 2 ? by : 0)];
+  }
 };
 
 template <class T, int Rank>
@@ -39,11 +84,14 @@ struct AxisEnds {
   static AxisEnds of(const Axis& axis) {
     return {axis.extent - 2, axis.source(0), axis.source(axis.extent - 1)};
   }
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool leaves(Index i, int by) const {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool leaves(int i, int by) const {
     return by != 0 && i == (by < 0 ? 1 : last);
   }
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION int beyond(int by) const {
     return by < 0 ? before_first : after_last;
+  }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION int beside(int i, int by) const {
+    return i + by + (static_cast<int>(leaves(i, by)) * (beyond(by) - i - by));
   }
 };
 
@@ -56,12 +104,14 @@ struct LevelCells {
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Point<T, Rank> point(int z, int y, Index x) const {
     return stencil.gather(z, y, x, [&](int dz, int dy, int dx) {
-      const T* const row = values.row<T>(ends.z.leaves(z, dz) ? ends.z.beyond(dz) : z + dz,
-                                         ends.y.leaves(y, dy) ? ends.y.beyond(dy) : y + dy);
-      // A CPU vectorises a choice between two values, but not between two addresses.
+      const T* const row = values.row<T>(ends.z.beside(z, dz), ends.y.beside(y, dy));
+      // A CPU vectorises a choice between two values, if it has no branch.
       const T beside = row[x + dx];
       const T beyond = row[ends.x.beyond(dx)];
-      return ends.x.leaves(x, dx) ? beyond : beside;
+      using Bits = typename LevelStencil<T, Rank>::Bits;
+      const Bits mask = -static_cast<Bits>(ends.x.leaves(static_cast<int>(x), dx));
+      return Kokkos::bit_cast<T>((Kokkos::bit_cast<Bits>(beyond) & mask) |
+                                 (Kokkos::bit_cast<Bits>(beside) & ~mask));
     });
   }
 };
@@ -79,7 +129,8 @@ struct RelaxedValue : LevelCells<T, Rank> {
 template <class T, int Rank>
 struct ResidualValue : LevelCells<T, Rank> {
   KOKKOS_FORCEINLINE_FUNCTION T operator()(int z, int y, Index x) const {
-    return this->stencil.update.template residual_in<T>(this->point(z, y, x));
+    const Point<T, Rank> cell = this->point(z, y, x);
+    return this->stencil.update.residual_with(cell, this->stencil.update.source(cell));
   }
 };
 
@@ -91,7 +142,7 @@ struct LevelProducts : LevelCells<T, Rank> {
   KOKKOS_FORCEINLINE_FUNCTION Totals<4> operator()(int z, int y, Index x) const {
     const Point<T, Rank> cell = this->point(z, y, x);
     const double r = this->stencil.update.source(cell);
-    const double az = r - this->stencil.update.template residual_in<T>(cell);
+    const double az = -this->stencil.update.residual_with(cell, 0);
     const double own = LevelStencil<T, Rank>::centre(cell);
     const double p = direction[offset_at(this->values.strides, z, y, x)];
     return {{own * r, p * r, own * az, p * az}};
@@ -108,8 +159,9 @@ struct ScaledValue {
   }
 };
 
-/// In place of an axis, it stands for all that the grid has.
+/// In place of an axis, these stand for all that the grid has, and for y and x.
 inline constexpr int all_axes = 3;
+inline constexpr int plane_axes = 4;
 
 /// Restricts with 4 `Terms`, or interpolates with 2, along the axis `Along`.
 template <class T, int Rank, int Along, int Terms>
@@ -128,12 +180,14 @@ struct TransferredValue {
       return *start;
     } else {
       const Index stride = A == 2 ? 1 : from.strides[A];
-      if constexpr (A == Along || (Along == all_axes && (A != 1 || Rank == 3))) {
+      if constexpr (A == Along || (Along == all_axes && (A != 1 || Rank == 3)) ||
+                    (Along == plane_axes && A > 0)) {
         const WeightedCells<T, Terms>& cells = tables[A][at[A]];
         T sum = cells.weight[0] * sum_from<A + 1>(start + (cells.index[0] * stride), at);
         MILLRACE_UNROLL
         for (int n = 1; n < Terms; ++n)
-          sum += cells.weight[n] * sum_from<A + 1>(start + (cells.index[n] * stride), at);
+          sum = multiply_add(cells.weight[n],
+                             sum_from<A + 1>(start + (cells.index[n] * stride), at), sum);
         return sum;
       } else {
         return sum_from<A + 1>(start + (at[A] * stride), at);
@@ -151,6 +205,26 @@ struct AddedValue {
   KOKKOS_FORCEINLINE_FUNCTION T operator()(int z, int y, Index x) const {
     return array.row<T>(z, y)[x] + value(z, y, x);
   }
+};
+
+/// The arguments of a `LevelPass`. All its arrays have the same strides.
+template <class T, int Rank>
+struct PassArgs {
+  LevelStencil<T, Rank> stencil;
+  Domain domain;
+  int plane;
+  int row;
+  /// It is null for zeros.
+  const T* in;
+  T* out;
+  /// At most four, and the colour of the first.
+  int substeps;
+  int colour;
+  /// The array that is coarse along z only, or null. The pass goes down to it if it has `shares`.
+  T* coarse;
+  const Interpolation<T>* interpolation;
+  const PlaneShares<T>* shares;
+  Tiling tiling = {};
 };
 
 }  // namespace millrace::detail::grid

@@ -12,7 +12,30 @@ namespace millrace::detail::grid {
 /// On a CPU, a level with at most this many cells has rows too short to vectorise.
 inline constexpr Index few_cells = 256;
 
-/// Halves one axis, or `all_axes`, on the way to the next level.
+/// Whether a level is for a `LevelPass`, whose blocks would be mostly idle on a small or thin one.
+inline bool suits_passes([[maybe_unused]] const Domain& domain, [[maybe_unused]] bool on_host) {
+#ifdef KOKKOS_ENABLE_CUDA
+  for (int a = 0; a < 3; ++a) {
+    const int size = domain[a].unknowns().size();
+    // Across an odd period, two cells of one colour touch.
+    if (domain[a].radius > 0 && (size < 16 || (domain[a].wraps() && size % 2 != 0))) return false;
+    if (size > 1 << 19) return false;  // CUDA limits the number of blocks along an axis.
+  }
+  return !on_host && domain.unknown_count() > (domain.y.radius > 0 ? 200'000 : 30'000) &&
+         Index{domain.y.extent} * domain.x.extent < 1 << 30;
+#else
+  return false;
+#endif
+}
+
+/// The first unknown of each row starts a vector.
+template <class T>
+PerAxis<Index> aligned_strides(const Domain& domain) {
+  const Index row = round_up(domain.x.extent, vector_bytes / sizeof(T));
+  return {domain.y.extent * row, row, 1};
+}
+
+/// Halves one axis, or several at once, on the way to the next level.
 struct TransferStep {
   int axis = 0;
   Domain fine;
@@ -26,10 +49,14 @@ struct ConstantLevel {
   PerAxis<double> coupling = {};
   double shift = 0;
   int halved_axes = 0;
+  /// With passes, the first step is along z, even if that axis keeps all its cells.
+  bool has_passes = false;
   std::vector<TransferStep> steps = {};  // NOLINT(readability-redundant-member-init): g++ wants it.
-  /// For each halved axis, the first entries of its two tables.
+  /// For each axis that has a step, the offsets of its tables.
   PerAxis<Index> interpolation = {};
   PerAxis<Index> restriction = {};
+  Index shares = 0;
+  PerAxis<bool> has_own_tables = {};
   T* rhs = nullptr;
   T* correction = nullptr;
   T* spare = nullptr;
@@ -38,6 +65,9 @@ struct ConstantLevel {
   /// A point smoother smooths the error only along the axes with strong coupling.
   [[nodiscard]] bool coarsens(int axis) const {
     return coupling[axis] > 0 && coupling[axis] >= strongest() / 2;
+  }
+  [[nodiscard]] bool has_step(int axis) const {
+    return coarsens(axis) || (axis == 0 && has_passes);
   }
   /// An axis with one unknown has only its fixed borders as neighbours, which acts as a shift.
   void fold_short_axes() {
@@ -75,56 +105,81 @@ struct ConstantLayout {
   /// The arrays between the first and second step to the next level, and the second and third.
   std::array<T*, 2> between = {};
   /// The tables of all levels.
-  Interpolation<T>* interpolations = nullptr;
-  Restriction<T>* restrictions = nullptr;
-  Index interpolation_count = 0;
-  Index restriction_count = 0;
+  std::byte* tables = nullptr;
+  Index table_bytes = 0;
   std::byte* batch = nullptr;
   Index bytes = 0;
 
  private:
+  /// Returns the offset of a table with an entry for each cell of `axis`.
+  template <class Entry>
+  Index reserve_table(const Axis& axis) {
+    return std::exchange(table_bytes, table_bytes + (axis.extent * Index{sizeof(Entry)}));
+  }
+
   void add_level(bool on_host) {
     ConstantLevel<T>& fine = levels.back();
     ConstantLevel<T> coarse{fine.domain, fine.coupling, fine.shift};
+    fine.has_passes = suits_passes(fine.domain, on_host);
+    if (fine.has_passes) fine.shares = reserve_table<PlaneShares<T>>(fine.domain.z);
     // The steps along the slow axes vectorise, so they take the larger arrays.
     for (int axis = 0; axis < 3; ++axis) {
-      if (!fine.coarsens(axis)) continue;
+      if (!fine.has_step(axis)) continue;
       const Domain before = coarse.domain;
-      coarse.domain[axis] = coarsened(before[axis]);
+      if (fine.coarsens(axis)) {
+        coarse.domain[axis] = coarsened(before[axis]);
+        ++fine.halved_axes;
+      }
       coarse.coupling[axis] *=
           std::pow(length_of(coarse.domain[axis]) / length_of(before[axis]), 2);
       fine.steps.push_back({axis, before, coarse.domain});
-      fine.interpolation[axis] =
-          std::exchange(interpolation_count, interpolation_count + before[axis].extent);
-      fine.restriction[axis] =
-          std::exchange(restriction_count, restriction_count + coarse.domain[axis].extent);
+      // Equal axes share their tables.
+      int twin = 0;
+      while (twin < axis && !(fine.coarsens(twin) && fine.domain[twin] == before[axis])) ++twin;
+      fine.has_own_tables[axis] = twin == axis;
+      fine.interpolation[axis] = fine.interpolation[twin];
+      fine.restriction[axis] = fine.restriction[twin];
+      if (twin < axis) continue;
+      fine.interpolation[axis] = reserve_table<Interpolation<T>>(before[axis]);
+      fine.restriction[axis] = reserve_table<Restriction<T>>(coarse.domain[axis]);
     }
-    fine.halved_axes = static_cast<int>(fine.steps.size());
     // One step moves less data than several, but a CPU cannot vectorise it.
-    if (fine.halved_axes == 2 + fine.domain.y.radius &&
-        (!on_host || fine.domain.unknown_count() <= few_cells))
+    if (fine.has_passes) {
+      if (fine.steps.size() == 3)
+        fine.steps = {fine.steps[0], {plane_axes, fine.steps[1].fine, coarse.domain}};
+    } else if (fine.halved_axes == 2 + fine.domain.y.radius &&
+               (!on_host || fine.domain.unknown_count() <= few_cells)) {
       fine.steps = {{all_axes, fine.domain, coarse.domain}};
+    }
     coarse.fold_short_axes();
     levels.push_back(std::move(coarse));
   }
 
   void place_arrays(const FineGrid& fine, Arena arena) {
+    const auto size_of = [](const Domain& domain) {
+      return domain.z.extent * aligned_strides<T>(domain).z;
+    };
+    const auto take = [&](Index count) -> T* {
+      constexpr Index lead = (vector_bytes / sizeof(T)) - 1;
+      T* const start = arena.take<T>(lead + count);
+      return start != nullptr ? start + lead : nullptr;
+    };
+    const auto take_level = [&](const Domain& domain) { return take(size_of(domain)); };
     std::array<Index, 2> between_cells = {};
     for (ConstantLevel<T>& level : levels) {
       for (T** array : {&level.rhs, &level.correction, &level.spare})
-        *array = arena.take<T>(level.domain.cells());
+        *array = take_level(level.domain);
       for (std::size_t n = 1; n < level.steps.size(); ++n)
-        between_cells.at(n - 1) = std::max(between_cells.at(n - 1), level.steps[n].fine.cells());
+        between_cells.at(n - 1) = std::max(between_cells.at(n - 1), size_of(level.steps[n].fine));
     }
-    between = {arena.take<T>(between_cells[0]), arena.take<T>(between_cells[1])};
+    between = {take(between_cells[0]), take(between_cells[1])};
     zeros = arena.take<T>(fine.domain.x.extent);
     // At a reflecting border the coarse cells lie between the fine ones, which weakens a cycle.
     const bool reflects =
         fine.domain.z.reflects() || fine.domain.y.reflects() || fine.domain.x.reflects();
     if (fine.spec.options.conjugate_gradients.value_or(reflects))
-      direction = arena.take<T>(fine.domain.cells());
-    interpolations = arena.take<Interpolation<T>>(interpolation_count);
-    restrictions = arena.take<Restriction<T>>(restriction_count);
+      direction = take_level(fine.domain);
+    tables = arena.take<std::byte>(table_bytes);
     batch = take_batch_memory(arena, fine.on_host);
     bytes = arena.used();
   }

@@ -113,7 +113,7 @@ class GalerkinHierarchy final : public Hierarchy {
   [[nodiscard]] double unit() const override { return 1; }
   [[nodiscard]] Vectors vectors() const override {
     const GalerkinGrid& grid = grids_.front();
-    return {false, grid.rhs, grid.correction, finest_.direction};
+    return {false, grid.matrix.strides, grid.rhs, grid.correction, finest_.direction};
   }
 
   [[nodiscard]] Products products() override {
@@ -223,7 +223,7 @@ class GalerkinHierarchy final : public Hierarchy {
   }
 
   /// A polynomial in the operator is its own adjoint.
-  void smooth(int level, const Smoothing& how) override {
+  void smooth(int level, const Smoothing& how) {
     GalerkinGrid& grid = grids_[smoothed_[level]];
     if (how.sweeps == 0 && how.from_zero) return sweep_from_zero(grid, 0);
     // The eigenvalues are at most 1, and the coarser grids deal with those below this one.
@@ -246,7 +246,8 @@ class GalerkinHierarchy final : public Hierarchy {
             grids_[coarse].matrix.strides, fine_array, coarse_array};
   }
 
-  void restrict_residual(int level) override {
+  void descend(int level, const Smoothing& how) override {
+    smooth(level, how);
     if (level == 0) correct_islands();
     apply<false>("millrace::level_residual", grids_[smoothed_[level]], 0);
     double* from = grids_[smoothed_[level]].spare;
@@ -261,7 +262,7 @@ class GalerkinHierarchy final : public Hierarchy {
     }
   }
 
-  void add_coarse_correction(int level) override {
+  void ascend(int level, const Smoothing& how) override {
     for (std::size_t number = smoothed_[level + 1]; number > smoothed_[level]; --number) {
       const GalerkinGrid& coarse = grids_[number];
       const GalerkinGrid& fine = grids_[number - 1];
@@ -274,6 +275,7 @@ class GalerkinHierarchy final : public Hierarchy {
       });
     }
     if (level == 0) correct_islands();
+    smooth(level, how);
   }
 
   void solve_coarsest() override { sweep_from_zero(grids_.back(), 1); }

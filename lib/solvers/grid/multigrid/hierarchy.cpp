@@ -72,16 +72,14 @@ void Hierarchy::run_cycle(CycleKind kind) {
 // NOLINTNEXTLINE(misc-no-recursion): a grid has fewer than 100 levels.
 void Hierarchy::visit(int level, Cycle cycle, bool from_zero, Index cells_at_branch) {
   if (level + 1 == levels()) return solve_coarsest();
-  smooth(level, {options_.pre_sweeps, from_zero, false, kind_.has_tiles});
-  restrict_residual(level);
+  descend(level, {options_.pre_sweeps, from_zero, false, kind_.has_tiles});
   // Two visits to a level with half the cells would make a cycle cost more than O(N).
   const Index coarse = unknowns_of(level + 1);
   const bool branches = cycle != Cycle::v && 3 * coarse <= cells_at_branch && coarse > 1;
   if (branches) cells_at_branch = coarse;
   visit(level + 1, cycle, true, cells_at_branch);
   if (branches) visit(level + 1, cycle == Cycle::w ? cycle : Cycle::v, false, cells_at_branch);
-  add_coarse_correction(level);
-  smooth(level, {options_.post_sweeps, false, kind_.is_symmetric, kind_.has_tiles});
+  ascend(level, {options_.post_sweeps, false, kind_.is_symmetric, kind_.has_tiles});
 }
 
 void check_multigrid(const MultigridOptions& cycle, const GridOptions& options) {

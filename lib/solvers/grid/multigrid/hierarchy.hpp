@@ -1,7 +1,7 @@
 // The levels of multigrid, and the cycle that visits them.
 //
 // A hierarchy approximately solves A z = r for a correction z, whose fixed borders are zero. Level
-// 0 has the field's cells. Every array of a level has no gaps, and one layer of ghost cells.
+// 0 has the field's cells. Every array of a level has one layer of ghost cells.
 #pragma once
 
 #include <algorithm>
@@ -67,6 +67,7 @@ class Hierarchy {
   /// The arrays of level 0. Any cycle may change the address of `correction`.
   struct Vectors {
     bool is_float = false;
+    PerAxis<Index> strides = {};
     void* rhs = nullptr;
     void* correction = nullptr;
     /// The search direction of conjugate gradients, or null without them.
@@ -87,6 +88,8 @@ class Hierarchy {
 
   /// Adopts the current values of the coefficients. It must precede all other calls.
   virtual void update(const Coefficients& coefficients) = 0;
+  /// Whether its coefficients are numbers that give no zero diagonal. `update` then does nothing.
+  [[nodiscard]] virtual bool is_constant() const { return false; }
   /// Whether all entries of A are finite.
   [[nodiscard]] virtual bool is_finite() const { return true; }
   /// Whether A maps constants to zero.
@@ -118,11 +121,10 @@ class Hierarchy {
 
   [[nodiscard]] virtual int levels() const = 0;
   [[nodiscard]] virtual Index unknowns_of(int level) const = 0;
-  virtual void smooth(int level, const Smoothing& how) = 0;
-  /// Computes the `rhs` of the next level from the residual of this one.
-  virtual void restrict_residual(int level) = 0;
-  /// Adds the `correction` of the next level to that of this one.
-  virtual void add_coarse_correction(int level) = 0;
+  /// Smooths, and computes the `rhs` of the next level from the residual of this one.
+  virtual void descend(int level, const Smoothing& how) = 0;
+  /// Adds the `correction` of the next level to that of this one, and smooths.
+  virtual void ascend(int level, const Smoothing& how) = 0;
   /// The last level has a single unknown.
   virtual void solve_coarsest() = 0;
   /// Launches the loops that the functions above have held back.

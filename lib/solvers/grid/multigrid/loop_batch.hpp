@@ -38,7 +38,7 @@ template <class... Bodies>
 struct alignas(16) BatchedLoop {
   static constexpr int threads = 1024;
 
-  PerAxis<int> first;
+  Box3D box;
   int count;
   int width;
   int height;
@@ -65,7 +65,8 @@ struct alignas(16) BatchedLoop {
       // These quotients are exact below 2²¹, and several times faster than those of integers.
       const auto row = static_cast<int>((static_cast<float>(number) + 0.5F) * inverse_width);
       const auto plane = static_cast<int>((static_cast<float>(row) + 0.5F) * inverse_height);
-      typed(first.z + plane, first.y + row - (plane * height), first.x + number - (row * width));
+      typed(box.z.begin + plane, box.y.begin + row - (plane * height),
+            box.x.begin + number - (row * width));
     }
   }
 };
@@ -115,7 +116,7 @@ class LoopBatch {
     const bool is_wide = cells_in(box) > most_block_cells;
     if (!loops_.empty()) loops_.back().ends_wide = loops_.back().is_wide || is_wide;
     Loop& loop = loops_.emplace_back();
-    loop.first = {box.z.begin, box.y.begin, box.x.begin};
+    loop.box = box;
     loop.count = static_cast<int>(cells_in(box));
     loop.width = box.x.size();
     loop.height = box.y.size();
@@ -124,6 +125,10 @@ class LoopBatch {
     std::ignore = ((std::same_as<Body, Bodies> || (++loop.kind, false)) || ...);
     loop.is_wide = is_wide;
     std::memcpy(loop.body, &body, sizeof(body));
+    last_label_ = label;
+    launch_last_ = [](const HostOrDevice& where, const Loop& last, const char* name) {
+      for_cells(where, name, last.box, *reinterpret_cast<const Body*>(last.body));
+    };
   }
 
   /// Launches the loops that wait. Any other kernel that uses their arrays must follow this call.
@@ -131,6 +136,8 @@ class LoopBatch {
 #ifdef KOKKOS_ENABLE_CUDA
     if (loops_.empty()) return;
     const ScopeExit forget([&] { loops_.clear(); });
+    // A batch of one would replace the list in `memory_` for no gain.
+    if (loops_.size() == 1) return launch_last_(where_, loops_.back(), last_label_);
     where_.visit([&]<class Space>(const Space& space) {
       if constexpr (std::same_as<Space, Kokkos::Cuda>) launch(space);
     });
@@ -167,6 +174,8 @@ class LoopBatch {
   HostOrDevice where_;
   std::byte* memory_;
   std::vector<Loop> loops_;
+  const char* last_label_ = nullptr;
+  void (*launch_last_)(const HostOrDevice&, const Loop&, const char*) = nullptr;
 };
 
 }  // namespace millrace::detail::grid

@@ -30,9 +30,9 @@ class MultigridCycles final : public SweepStrategy {
   void begin() override {
     const StridedArray field = resident_->with_ghosts();
     field_ = cells_of(state_->subdomain, field);
-    values_ = state_->subdomain.values_of(field);
     hierarchy_->update(coefficients());
     if (!hierarchy_->is_singular()) return;
+    is_current_ = false;
     // A field that has the mean 0 within rounding keeps its bits, so that a solve can resume.
     const VectorSteps::FieldStats stats = steps_.stats_of(field_);
     if (const double mean = stats.sum / count_; std::abs(mean) > 4 * epsilon() * stats.largest)
@@ -64,6 +64,11 @@ class MultigridCycles final : public SweepStrategy {
       largest_change_ = changes.largest;
       return {.largest = changes.largest, .sum = changes.sum};
     }
+    // With numbers for a and c, bad input shows in the first residual, which the solve needs
+    // anyway.
+    if (diagnostic == Diagnostic::input_errors && hierarchy_->is_constant() &&
+        std::isfinite(residual().norm))
+      return {};
     // The next cycle needs the residual anyway. A norm stands in for the largest term, which only
     // tells whether the square is in range.
     std::optional<double> norm;
@@ -143,8 +148,8 @@ class MultigridCycles final : public SweepStrategy {
   [[nodiscard]] bool store_residual(double expected) {
     const double scale = inverse_power_of_two(expected);
     const Hierarchy::Vectors vectors = hierarchy_->vectors();
-    state_->launcher().store_residual(state_->config, values_,
-                                      {vectors.rhs, vectors.is_float, scale});
+    state_->launcher().store_residual(state_->config, resident_->resident_values(),
+                                      {{vectors.rhs, vectors.strides}, vectors.is_float, scale});
     wait();
     const CellStats squares = state_->launcher().take_stats(Diagnostic::residual);
     residual_ = {scale, std::sqrt(squares.sum) / scale};
@@ -190,9 +195,8 @@ class MultigridCycles final : public SweepStrategy {
   VectorSteps steps_;
   CycleKind kind_;
   double count_;
-  /// Two descriptions of the field in the execution space's memory.
+  /// The field in the execution space's memory.
   AnyCells field_;
-  FieldRef values_;
   /// Before the first residual, its norm is a guess.
   Residual residual_{.norm = 1};
   bool is_current_ = false;

@@ -52,6 +52,29 @@ struct StepField : TypedVectors<W> {
   }
 };
 
+/// A field's value after a step without a direction.
+template <class W, class T>
+struct SteppedValue {
+  StepField<W, T, false, false> step;
+  KOKKOS_FORCEINLINE_FUNCTION T operator()(int z, int y, Index x) const {
+    return static_cast<T>(step(z, y, x).values[0]);
+  }
+};
+
+/// The form of a step that is fastest if its changes are not measured.
+template <class W, class T>
+auto unmeasured(const StepField<W, T, false, true>& body) {
+  const PerAxis<Index>& bytes = body.field.strides;
+  constexpr Index size = sizeof(T);
+  return Assign<T, SteppedValue<W, T>, 4>{reinterpret_cast<T*>(body.field.data),
+                                          {bytes.z / size, bytes.y / size, 1},
+                                          {{body, body.field, body.step}}};
+}
+template <class Body>
+Body unmeasured(const Body& body) {
+  return body;
+}
+
 struct SurveyArray {
   AnyCells array;
   KOKKOS_FORCEINLINE_FUNCTION Totals<1, 1> operator()(int z, int y, Index x) const {
@@ -89,8 +112,8 @@ struct VectorSteps::Impl {
   auto with_vectors(const Use& use) const {
     const Hierarchy::Vectors v = hierarchy->vectors();
     const auto typed = [&]<class W>(W /*value*/) {
-      return TypedVectors<W>{dense_strides(domain), static_cast<W*>(v.rhs),
-                             static_cast<W*>(v.correction), static_cast<W*>(v.direction)};
+      return TypedVectors<W>{v.strides, static_cast<W*>(v.rhs), static_cast<W*>(v.correction),
+                             static_cast<W*>(v.direction)};
     };
     return v.is_float ? use(typed(0.0F)) : use(typed(0.0));
   }
@@ -138,8 +161,8 @@ void VectorSteps::shift_rhs(double by) const {
 }
 
 void VectorSteps::take_step(const AnyCells& field, const FieldStep& step) const {
-  impl_->with_step<true>(field, step,
-                         [&](const auto& body) { impl_->each("millrace::correct", body); });
+  impl_->with_step<true>(
+      field, step, [&](const auto& body) { impl_->each("millrace::correct", unmeasured(body)); });
 }
 
 VectorSteps::FieldStats VectorSteps::take_measured_step(const AnyCells& field,
@@ -168,7 +191,7 @@ void VectorSteps::combine(const AnyCells& to, double kept, const AnyCells& from,
 AnyCells VectorSteps::cells(void* array) const {
   const bool is_float = impl_->hierarchy->vectors().is_float;
   const Index bytes = is_float ? sizeof(float) : sizeof(double);
-  const PerAxis<Index> strides = dense_strides(impl_->domain);
+  const PerAxis<Index> strides = impl_->hierarchy->vectors().strides;
   return {static_cast<std::byte*>(array), {bytes * strides.z, bytes * strides.y, bytes}, is_float};
 }
 

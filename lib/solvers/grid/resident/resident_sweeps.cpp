@@ -93,6 +93,8 @@ class ResidentSweeps final : public SweepStrategy {
     return buffers_[rotation_.current()];
   }
 
+  [[nodiscard]] FieldRef resident_values() const override { return current(); }
+
   void close() override {
     const bool changes_field = current().data != state_->field.array.data;
     // A single substep finds the field as the user left it, in whatever way it reads it.

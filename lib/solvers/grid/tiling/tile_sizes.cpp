@@ -47,9 +47,9 @@ PerAxis<int> overlap_for(const Domain& domain, int substeps, bool exact) {
 
 /// The tile length along z with which `slots` workers finish `columns` columns of tiles soonest.
 /// Each tile costs `start` extra planes, and some workers are idle in the last round.
-int planes_for(const TilingConfig& config, Index columns, Index slots, int start) {
-  // Short tiles also keep a GPU's neighbouring blocks in step, so that they share its cache.
-  const double idle = !config.on_host && config.rank() == 3 ? 4 : 0.5;
+int planes_for(const TilingConfig& config, Index columns, Index slots, int start,
+               bool favours_short = false) {
+  const double idle = favours_short ? 4 : 0.5;
   const int length = config.length(0);
   int best = length;
   double least = std::numeric_limits<double>::infinity();
@@ -97,15 +97,23 @@ int host_substeps(const TilingConfig& config) {
 
 Tiling substep_tiling(const TilingConfig& config) {
   const Domain& domain = config.domain;
-  // A small grid gets small tiles, so that all multiprocessors of a GPU have work.
-  const Index cells = config.on_host ? std::clamp<Index>(domain.cells() / 256, 2048, 1 << 17)
-                                     : std::clamp<Index>(domain.cells() / 512, 512, 4096);
-  const Index widest = config.on_host ? 4096 : (cells < 2048 ? 64 : 256);  // NOLINT(*-nested-*)
-  const int x =
-      static_cast<int>(std::min<Index>(domain.x.extent, config.rank() == 1 ? cells : widest));
-  const int y = std::clamp(static_cast<int>(cells / x), 1,
-                           std::min(domain.y.extent, config.on_host ? 16 : 8));
-  return cut(config, {parts_of(cells, Index{x} * y), y, x});
+  if (config.on_host) {
+    const Index cells = std::clamp<Index>(domain.cells() / 256, 2048, 1 << 17);
+    const int x =
+        static_cast<int>(std::min<Index>(domain.x.extent, config.rank() == 1 ? cells : 4096));
+    const int y = std::clamp(static_cast<int>(cells / x), 1, std::min(domain.y.extent, 16));
+    return cut(config, {parts_of(cells, Index{x} * y), y, x});
+  }
+  // A team has a thread for each line along z. A small grid gets small tiles, so that all
+  // multiprocessors have work, and a grid with few planes gets several lines for each thread.
+  const auto cells = static_cast<int>(std::clamp<Index>(domain.cells() / 2048, 1024, 16384));
+  if (config.rank() == 1) return cut(config, {1, 1, cells});
+  const int x = std::clamp(config.length(2), 1, config.rank() == 3 ? 64 : team_threads);
+  const int y = std::clamp(config.length(1), 1, team_threads / x);
+  const int z = std::clamp(config.length(0), 1, cells / (x * y));
+  const int more = cells / (x * y * z);
+  return cut(config,
+             config.rank() == 3 ? PerAxis<int>{z, more * y, x} : PerAxis<int>{z, y, more * x});
 }
 
 Tiling bands(const TilingConfig& config) {
@@ -191,8 +199,9 @@ TimeTiles block_tiles(const TilingConfig& config, const BlockShape& block, Index
   };
   PerAxis<int> tile = {1, config.rank() == 3 ? side(1, block.height) : 1, side(2, block.width)};
   const Tiling columns = cut(config, tile);
-  tile.z = planes_for(config, Index{columns.count.x} * columns.count.y, block.resident,
-                      overlap.z + ((block.substeps + 1) * domain.z.radius) + 2);
+  tile.z =
+      planes_for(config, Index{columns.count.x} * columns.count.y, block.resident,
+                 overlap.z + ((block.substeps + 1) * domain.z.radius) + 2, block.needs_short_tiles);
   return {substeps, cut(config, tile, overlap), {}};
 }
 

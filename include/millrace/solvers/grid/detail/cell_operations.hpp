@@ -33,6 +33,7 @@ KOKKOS_FORCEINLINE_FUNCTION typename S::Point point_at(const S& stencil, const D
 template <bool Measured, Indexing How = Indexing::direct>
 struct Relax {
   static constexpr bool reduces = Measured;
+  static constexpr bool stores = true;
   static constexpr Indexing indexing = How;
   /// Whether a GPU's kernel is unrolled, which is faster to run and slower to compile.
   static constexpr bool is_unrolled = How == Indexing::direct;
@@ -59,6 +60,7 @@ struct Relax {
 
 struct SumResiduals {
   static constexpr bool reduces = true;
+  static constexpr bool stores = false;
   static constexpr Indexing indexing = Indexing::direct;
   static constexpr bool is_unrolled = true;
   double scale;
@@ -72,26 +74,45 @@ struct SumResiduals {
   }
 };
 
-/// It also adds up the squares of what it stores. It leaves out the largest term, with which a CPU
-/// would not vectorise the loop.
-template <class Stored>
-struct StoreResidual {
+/// A `SumTerms` for a built-in update's right-hand side, without the branches that make a GPU wait
+/// for each load. With multigrid's few cycles, that pass matters.
+struct SumRightHandSide {
   static constexpr bool reduces = true;
+  static constexpr bool stores = false;
   static constexpr Indexing indexing = Indexing::direct;
   static constexpr bool is_unrolled = true;
-  Stored* target;
-  double scale;
+  Terms terms;
 
   template <bool Interior, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
-                                      typename S::T* /*out*/, Index cell, CellStats& stats) const {
+                                      typename S::T* /*out*/, Index /*cell*/,
+                                      CellStats& stats) const {
+    const double term = terms.scale * RightHandSide<S>(stencil, point, terms.unknowns).exact();
+    stats.add(Kokkos::abs(term), term * term);
+  }
+};
+
+/// It also adds up the squares of what it stores.
+template <class Stored>
+struct StoreResidual {
+  using Out = Stored;
+  static constexpr bool sums_in_lanes = true;
+  static constexpr bool reduces = true;
+  static constexpr bool stores = true;
+  static constexpr Indexing indexing = Indexing::direct;
+  static constexpr bool is_unrolled = true;
+  double scale;
+
+  template <bool Interior, class S>
+  KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point, Stored* out,
+                                      Index /*cell*/, CellStats& stats) const {
     const double residual = scale * stencil.residual(point);
     if constexpr (S::is_compute_bound) {
       const double scaled = residual / stencil.update.diagonal(point);
       stats.scaled_sum += scaled * scaled;
     }
     stats.sum += residual * residual;
-    target[cell] = static_cast<Stored>(residual);
+    *out = static_cast<Stored>(residual);
   }
 };
 
@@ -99,6 +120,7 @@ struct StoreResidual {
 template <class S>
 struct SumTerms {
   static constexpr bool reduces = true;
+  static constexpr bool stores = false;
   static constexpr Indexing indexing = S::is_built_in ? Indexing::direct : Indexing::checked;
   static constexpr bool is_unrolled = false;
   Terms terms;
@@ -151,23 +173,44 @@ struct SumTerms {
 template <Indexing How>
 struct FindInputError {
   static constexpr bool reduces = true;
+  static constexpr bool stores = false;
   static constexpr Indexing indexing = How;
   static constexpr bool is_unrolled = How == Indexing::direct;
 
   template <bool Interior, class S>
   KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
                                       typename S::T* /*out*/, Index cell, CellStats& stats) const {
-    const InputError error = stencil.input_error(point);
+    const InputError error =
+        How == Indexing::direct ? stencil.input_error(point) : checked_error(stencil, point);
     if (error != InputError::none)
       stats.add_error((cell * CellStats::error_kinds) + static_cast<int>(error));
   }
+
+ private:
+  /// With its checks, the test may be too long to inline.
+  template <class S>
+  KOKKOS_FUNCTION static InputError checked_error(const S& stencil,
+                                                  const typename S::Point& point) {
+    return stencil.input_error(point);
+  }
+};
+
+/// The value type of a launch's `out`, which is that of the field unless the work names another.
+template <class S, class Work>
+struct OutOf {
+  using type = typename S::T;
+};
+template <class S, class Work>
+  requires requires { typename Work::Out; }
+struct OutOf<S, Work> {
+  using type = typename Work::Out;
 };
 
 /// Applies `work` to the cell at (z, y, x). `out` points to that cell's row in the output.
-template <bool Interior, class S, class Work>
+template <bool Interior, class S, class Out, class Work>
 KOKKOS_FORCEINLINE_FUNCTION void work_at(const S& stencil, const Domain& domain, const FieldRef& in,
-                                         typename S::T* out, int z, int y, Index x,
-                                         const Work& work, CellStats& stats) {
+                                         Out* out, int z, int y, Index x, const Work& work,
+                                         CellStats& stats) {
   work.template at<Interior>(stencil, point_at<Interior, Work>(stencil, domain, in, z, y, x),
                              out + x, domain.linear_index(z, y, x), stats);
 }

@@ -12,15 +12,18 @@
 
 namespace millrace::detail::grid {
 
-/// One substep or one reduction. A team takes a tile, and each 32 threads take a piece of a row.
+/// One substep or one reduction. A team takes a tile, and each thread a line of cells. The lines
+/// run along z, so that a thread finds each cell's addresses from the last, and reuses what it has
+/// loaded.
 template <class S, class Work>
 struct TeamWalk {
   using value_type = CellStats;
-  static constexpr int lanes = 32;
-  static constexpr int piece = 256;
-  /// A thread loads this many cells before it stores one, to keep enough loads in flight.
+  /// A thread takes this many cells at a time.
   static constexpr int unroll =
-      Work::is_unrolled ? std::clamp<int>(160 / sizeof(S::Point::values), 1, 4) : 1;
+      Work::is_unrolled ? std::clamp<int>((Work::reduces && !S::is_compute_bound ? 224 : 112) /
+                                              sizeof(S::Point::values),
+                                          1, 4)
+                        : 1;
 
   S stencil;
   Domain domain;
@@ -45,35 +48,70 @@ struct TeamWalk {
   KOKKOS_FORCEINLINE_FUNCTION void run(const Team& team, const Box3D& cells, const Box3D& interior,
                                        const FieldRef& from, const FieldRef& to, const Work& how,
                                        CellStats& stats) const {
-    const int width = team.team_size() < lanes ? 1 : lanes;
-    const int pieces = (cells.x.size() + piece - 1) / piece;
-    const int items = cells.z.size() * cells.y.size() * pieces;
-    for (int item = team.team_rank() / width; item < items; item += team.team_size() / width) {
-      const int z = cells.z.begin + (item / pieces / cells.y.size());
-      const int y = cells.y.begin + (item / pieces % cells.y.size());
-      const int first = cells.x.begin + (item % pieces * piece);
-      const IntInterval xs = IntInterval{first, first + piece}.within(cells.x);
-      const IntInterval middle =
-          interior.z.contains(z) && interior.y.contains(y) ? interior.x : IntInterval{};
-      auto* const row = to.row<typename S::T>(z, y);
-      for (int x = first + (team.team_rank() % width); x < xs.end; x += width) {
-        if (const int last = x + ((unroll - 1) * width);
-            unroll > 1 && last < xs.end && middle.contains(IntInterval{x, last + 1})) {
-          typename S::Point points[unroll];  // NOLINT(modernize-avoid-c-arrays)
-          for (int n = 0; n < unroll; ++n)
-            points[n] = point_at<true, Work>(stencil, domain, from, z, y, x + (n * width));
-          for (int n = 0; n < unroll; ++n) {
-            const int at = x + (n * width);
-            how.template at<true>(stencil, points[n], row + at, domain.linear_index(z, y, at),
-                                  stats);
-          }
-          x = last;
-        } else if (middle.contains(x)) {
-          work_at<true>(stencil, domain, from, row, z, y, x, how, stats);
-        } else {
-          work_at<false>(stencil, domain, from, row, z, y, x, how, stats);
-        }
+    const int threads = team.team_size();
+    if constexpr (S::rank == 1) {
+      line(0, 0, cells.x.begin + team.team_rank(), cells.x.end, threads, interior.x, from, to, how,
+           stats);
+    } else {
+      // Where there are fewer lines than threads, several threads share one.
+      const int width = cells.x.size();
+      const int lines = width * cells.y.size();
+      const int parts = lines > 0 && lines < threads ? threads / lines : 1;
+      const int length = (cells.z.size() + parts - 1) / parts;
+      for (int item = team.team_rank(); item < lines * parts; item += threads) {
+        const int z = cells.z.begin + (item / lines * length);
+        const int y = cells.y.begin + (item % lines / width);
+        const int x = cells.x.begin + (item % lines % width);
+        const bool is_inner = interior.y.contains(y) && interior.x.contains(x);
+        line(z, y, x, Kokkos::min(z + length, cells.z.end), 1,
+             is_inner ? interior.z : IntInterval{}, from, to, how, stats);
       }
+    }
+  }
+
+ private:
+  /// Visits every `step`th cell from (z, y, x) to `end`, along the slowest axis that the grid has.
+  KOKKOS_FORCEINLINE_FUNCTION void line(int z, int y, int x, int end, int step, IntInterval middle,
+                                        const FieldRef& from, const FieldRef& to, const Work& how,
+                                        CellStats& stats) const {
+    using Out = typename OutOf<S, Work>::type;
+    const auto z_at = [&](int i) { return S::rank == 1 ? z : i; };
+    const auto x_at = [&](int i) { return S::rank == 1 ? i : x; };
+    // It computes all cells before it stores one, so that their loads are in flight together.
+    const auto visit = [&]<int Count>(int start, std::integral_constant<int, Count> /*count*/) {
+      [[maybe_unused]] Out values[Count];  // NOLINT(modernize-avoid-c-arrays)
+      MILLRACE_UNROLL
+      for (int n = 0; n < Count; ++n) {
+        const int i = start + (n * step);
+        how.template at<true>(stencil,
+                              point_at<true, Work>(stencil, domain, from, z_at(i), y, x_at(i)),
+                              values + n, domain.linear_index(z_at(i), y, x_at(i)), stats);
+      }
+      if constexpr (Work::stores) {
+        MILLRACE_UNROLL
+        for (int n = 0; n < Count; ++n)
+          to.row<Out>(z_at(start + (n * step)), y)[x_at(start + (n * step))] = values[n];
+      }
+    };
+    const int first = S::rank == 1 ? x : z;
+    const int middle_end = Kokkos::min(middle.end, end);
+    int i = first;
+    while (i < middle.begin && i < end) i += step;
+    const int first_inner = i;
+    if constexpr (unroll > 1) {
+      MILLRACE_NO_UNROLL
+      for (; i + ((unroll - 1) * step) < middle_end; i += unroll * step)
+        visit(i, std::integral_constant<int, unroll>());
+    }
+    MILLRACE_NO_UNROLL
+    for (; i < middle_end; i += step) visit(i, std::integral_constant<int, 1>());
+    // The cells before and after those are left.
+    const int skipped = i - first_inner;
+    MILLRACE_NO_UNROLL
+    for (int left = first; left < end - skipped; left += step) {
+      const int at = left < first_inner ? left : left + skipped;
+      work_at<false>(stencil, domain, from, to.row<Out>(z_at(at), y), z_at(at), y, x_at(at), how,
+                     stats);
     }
   }
 };
@@ -135,7 +173,7 @@ class DeviceKernels final : public KernelsBase<DeviceKernels<S, Space>, S, Space
     if constexpr (Work::reduces) {
       // The result goes into a View, so that the host does not wait for it.
       const Kokkos::View<CellStats, SharedSpace<Space>> latest(&args.accumulator->latest);
-      Kokkos::parallel_reduce(label, teams(args), functor_for(args, work), latest);
+      Kokkos::parallel_reduce(label, teams<2>(args), functor_for(args, work), latest);
       Kokkos::parallel_for("millrace::add_up", Kokkos::RangePolicy<Space>(this->space(), 0, 1),
                            AddToTotal{args.accumulator});
     } else if constexpr (coloured_work<Work>) {
@@ -187,11 +225,13 @@ class DeviceKernels final : public KernelsBase<DeviceKernels<S, Space>, S, Space
   }
 #endif
 
+  /// `Resident` teams fit on a multiprocessor. A reduction needs the registers of two.
+  template <int Resident = 4>
   [[nodiscard]] auto teams(const KernelArgs& args) const {
     // The portable kernels run on a host space too, with teams of one.
     constexpr int threads = runs_on_host<Space> ? 1 : team_threads;
     return Kokkos::Experimental::require(
-        Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_threads, 4>>(
+        Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<team_threads, Resident>>(
             this->space(), args.tiling.size(), threads),
         Kokkos::Experimental::WorkItemProperty::HintLightWeight);
   }

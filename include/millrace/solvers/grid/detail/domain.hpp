@@ -89,6 +89,8 @@ struct Axis {
       }
     }
   }
+
+  bool operator==(const Axis&) const = default;
 };
 
 struct Domain : PerAxis<Axis> {

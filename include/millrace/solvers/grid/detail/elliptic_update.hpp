@@ -60,12 +60,6 @@ struct EllipticUpdate {
     }
   }
 
-  template <class Real>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Real residual_in(const Cell& p) const {
-    const Real own = u(p);
-    return (at(f, p) - (at(c, p) * own)) +
-           over_faces(p, [own](T face, T neighbour) { return face * (neighbour - own); });
-  }
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double residual(const Cell& p) const {
     return residual_in<double>(p);
   }
@@ -88,7 +82,7 @@ struct EllipticUpdate {
     }
   }
 
-  [[nodiscard]] KOKKOS_FUNCTION InputError input_error(const Cell& p) const {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION InputError input_error(const Cell& p) const {
     if (!Kokkos::isfinite(at(f, p)) || !Kokkos::isfinite(diagonal(p)))
       return InputError::coefficient;
     if (!is_wrapped<0>(p) || !is_wrapped<1>(p) || !is_wrapped<2>(p))
@@ -121,6 +115,13 @@ struct EllipticUpdate {
     return u<D>(p, 1) + u<D>(p, -1) - (2 * u(p));
   }
 
+  template <class Real>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Real residual_in(const Cell& p) const {
+    const Real own = u(p);
+    return (at(f, p) - (at(c, p) * own)) +
+           over_faces(p, [own](T face, T neighbour) { return face * (neighbour - own); });
+  }
+
   /// The sum of `term(w, neighbour)` over the faces of the cell, in dimension `D` and those after
   /// it.
   template <int D = 0, class Term>
@@ -138,8 +139,8 @@ struct EllipticUpdate {
   /// Whether the border of `a` repeats its other end, as it must if the field is periodic along
   /// `D`.
   template <int D>
-  [[nodiscard]] KOKKOS_FUNCTION bool is_wrapped(const Cell& p) const {
-    if constexpr (D < Rank) {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool is_wrapped(const Cell& p) const {
+    if constexpr (D < Rank && !std::same_as<A, T>) {
       const PerAxis<Index> index{p.i, p.j, p.k};
       if (period[D] > 0 && index[D] == 1) {
         return is_close(at<D>(a, p, -1), at<D>(a, p, period[D] - 1)) &&

@@ -33,8 +33,6 @@ struct BuiltIn {
   /// Whether the kernels that sweep, and `Kernels::store_residual`, are compiled.
   bool sweeps = true;
   bool stores_residual = false;
-  /// A smoother takes only a few sweeps at a time, so its time tiles have fewer substeps.
-  bool is_smoother = false;
 };
 
 /// A quantity that a kernel can reduce over the unknowns. Unless noted, it has one term for each
@@ -175,9 +173,9 @@ struct SampleArgs {
   }
 };
 
-/// An array without gaps and with the grid's extents, which gets the residual times `scale`.
+/// An array with the grid's extents, which gets the residual times `scale`.
 struct ResidualTarget {
-  void* data = nullptr;
+  FieldRef array;
   bool is_float = false;
   double scale = 1;
 };
@@ -193,6 +191,8 @@ struct BlockShape {
   int height = 0;
   /// How many blocks run at once.
   int resident = 0;
+  /// Whether blocks need short tiles, which keep neighbours in step so that they share the cache.
+  bool needs_short_tiles = false;
 };
 
 /// The cells that a GPU block loads on each side of its tile. Red-black needs an even number.

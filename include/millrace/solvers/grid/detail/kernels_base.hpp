@@ -45,6 +45,10 @@ class KernelsBase : public Kernels {
   }
 
   void sum_terms(const KernelArgs& args, const Terms& terms) const override {
+    if constexpr (S::stores_residual && !S::is_compute_bound && !runs_on_host<Space>) {
+      if (terms.diagnostic == Diagnostic::right_hand_side)
+        return derived().walk("millrace::sum_terms", args, SumRightHandSide{terms});
+    }
     if (terms.diagnostic == Diagnostic::residual && !args.checks) {
       derived().walk("millrace::residual", args, SumResiduals{terms.scale});
     } else {
@@ -56,13 +60,10 @@ class KernelsBase : public Kernels {
                       [[maybe_unused]] const ResidualTarget& target) const override {
     if constexpr (S::stores_residual) {
       constexpr const char* label = "millrace::store_residual";
-      if (target.is_float) {
-        derived().walk(label, args,
-                       StoreResidual<float>{static_cast<float*>(target.data), target.scale});
-      } else {
-        derived().walk(label, args,
-                       StoreResidual<double>{static_cast<double*>(target.data), target.scale});
-      }
+      KernelArgs to_target = args;
+      to_target.out = target.array;
+      target.is_float ? derived().walk(label, to_target, StoreResidual<float>{target.scale})
+                      : derived().walk(label, to_target, StoreResidual<double>{target.scale});
     }
   }
 

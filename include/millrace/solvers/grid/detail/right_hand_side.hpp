@@ -21,7 +21,11 @@ class RightHandSide {
       : stencil_(&stencil), point_(&point), unknowns_(&unknowns) {}
 
   /// Returns b for a built-in update, which accepts any values.
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double exact() const { return residual_at(0); }
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double exact() const {
+    // A CPU then skips the field. A GPU would lose more by the branch.
+    KOKKOS_IF_ON_HOST((if (!touches_border()) return stencil_->update.source(*point_);))
+    return residual_at(0);
+  }
 
   /// Estimates b for a user's update, which may be undefined at zero, as when it looks values up in
   /// a table. So the update is called only on values that the field has or will have next, and two
@@ -98,6 +102,13 @@ class RightHandSide {
                   (*unknowns_)[d].contains(static_cast<int>(index[d]) + Point::offset_of(slot, d));
     }
     return is_inside;
+  }
+
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION bool touches_border() const {
+    const auto is_inner = [&](int d, Index i) {
+      return d >= S::rank || (*unknowns_)[d].grown(-Point::radius).contains(static_cast<int>(i));
+    };
+    return !(is_inner(0, point_->i) && is_inner(1, point_->j) && is_inner(2, point_->k));
   }
 
   /// The cell's residual if all unknowns had this value.

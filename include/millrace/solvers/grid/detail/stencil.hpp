@@ -19,6 +19,22 @@
 #define MILLRACE_INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/// Unrolls a short loop inside a body, so that the loop over the cells vectorises.
+#if defined(__CUDA_ARCH__) || defined(__clang__)
+#define MILLRACE_UNROLL _Pragma("unroll")
+#elif defined(__NVCC__)
+#define MILLRACE_UNROLL _Pragma("nv_diag_suppress 1675") _Pragma("GCC unroll 16")
+#else
+#define MILLRACE_UNROLL _Pragma("GCC unroll 16")
+#endif
+
+/// Keeps a loop on a GPU short, where nvcc would unroll it.
+#ifdef __CUDA_ARCH__
+#define MILLRACE_NO_UNROLL _Pragma("unroll 1")
+#else
+#define MILLRACE_NO_UNROLL
+#endif
+
 /// Marks the function around such a loop. It must not be inlined, or `__restrict__` would be lost.
 /// The `target` is needed because g++ otherwise uses only half of an AVX-512 register.
 #if defined(__AVX512F__) && !defined(__clang__)
@@ -52,8 +68,6 @@ struct Stencil {
 
   static constexpr bool stores_residual =
       requires { requires built_in_update<Update> && Update::built_in.stores_residual; };
-  static constexpr bool is_smoother =
-      requires { requires built_in_update<Update> && Update::built_in.is_smoother; };
   /// Whether the stencil has the kernels for substeps and for time tiles.
   static constexpr bool has_substeps = !is_lexicographic && !requires {
     requires built_in_update<Update> && !Update::built_in.sweeps;
@@ -117,7 +131,7 @@ struct Stencil {
     }
   }
 
-  [[nodiscard]] KOKKOS_FUNCTION InputError input_error(const Point& point) const {
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION InputError input_error(const Point& point) const {
     if (!Kokkos::isfinite(centre(point))) return InputError::value;
     if constexpr (built_in_update<Update>) {
       if (const InputError own = update.input_error(point); own != InputError::none) return own;

@@ -40,8 +40,6 @@ KOKKOS_FUNCTION constexpr TileLayout layout_1d() {
 template <class S>
 KOKKOS_FUNCTION constexpr TileLayout layout_2d() {
   constexpr int radius = S::radius_x;
-  if (S::is_smoother)
-    return {.substeps = 4, .columns = sizeof(typename S::T) == 4 ? 4 : 2, .blocks = 16};
   if (S::has_colours || S::is_compute_bound)
     return {.substeps = S::is_compute_bound ? 4 : 8, .columns = 2, .blocks = 16};
   if (S::is_box) {

@@ -77,7 +77,7 @@ BlockShape cuda_block_shape(const Cuda& space) {
   int blocks = 0;
   check_cuda(
       cudaOccupancyMaxActiveBlocksPerMultiprocessor(&blocks, time_tiles<S>, 32 * warps, bytes));
-  return {Form::substeps, Form::width, height, blocks * device.multiProcessorCount};
+  return {Form::substeps, Form::width, height, blocks * device.multiProcessorCount, S::rank == 3};
 }
 
 template <class S, class Cuda>

@@ -3,14 +3,14 @@
 /// \file
 /// One substep or one reduction over a box of cells, on a CPU and without time tiles.
 
+#include <algorithm>
+#include <array>
 #include <millrace/solvers/grid/detail/cell_operations.hpp>
 
 namespace millrace::detail::grid {
 
 template <class S>
 class HostSubsteps {
-  using T = typename S::T;
-
  public:
   HostSubsteps(const S& stencil, const Domain& domain) : stencil_(&stencil), domain_(domain) {}
 
@@ -25,7 +25,7 @@ class HostSubsteps {
         if (!interior.z.contains(z) || !interior.y.contains(y) || middle.empty()) {
           middle = {cells.x.end, cells.x.end};
         }
-        T* const row = out.row<T>(z, y);
+        auto* const row = out.row<typename OutOf<S, Work>::type>(z, y);
         edge_cells(in, row, z, y, {cells.x.begin, middle.begin}, work, stats);
         stats.join(interior_row(in, row, z, y, middle, work));
         edge_cells(in, row, z, y, {middle.end, cells.x.end}, work, stats);
@@ -35,7 +35,7 @@ class HostSubsteps {
   }
 
  private:
-  template <class Work>
+  template <class T, class Work>
   MILLRACE_ROW_LOOP CellStats interior_row(FieldRef in, T* __restrict__ out, int z, int y,
                                            IntInterval xs, Work work) const {
     const IndexingScope scope(Work::indexing);
@@ -47,7 +47,36 @@ class HostSubsteps {
     return stats;
   }
 
-  template <class Work>
+  /// Each lane has sums of its own, so that the loop vectorises without reordering one. The
+  /// work must add to nothing but sums.
+  template <class T, class Work>
+    requires Work::sums_in_lanes
+  MILLRACE_ROW_LOOP CellStats interior_row(FieldRef in, T* __restrict__ out, int z, int y,
+                                           IntInterval xs, Work work) const {
+    const IndexingScope scope(Work::indexing);
+    constexpr Index lanes = 64;
+    std::array<double, lanes> sum = {};
+    std::array<double, lanes> scaled_sum = {};
+    for (Index first = xs.begin; first < xs.end; first += lanes) {
+      const Index count = std::min(lanes, xs.end - first);
+      MILLRACE_INDEPENDENT
+      for (Index lane = 0; lane < count; ++lane) {
+        CellStats stats{.sum = sum[lane], .scaled_sum = scaled_sum[lane]};
+        work_at<true>(*stencil_, domain_, in, out, z, y, first + lane, work, stats);
+        sum[lane] = stats.sum;
+        scaled_sum[lane] = stats.scaled_sum;
+      }
+    }
+    for (Index half = lanes / 2; half > 0; half /= 2) {
+      for (Index lane = 0; lane < half; ++lane) {
+        sum[lane] += sum[lane + half];
+        scaled_sum[lane] += scaled_sum[lane + half];
+      }
+    }
+    return {.sum = sum[0], .scaled_sum = scaled_sum[0]};
+  }
+
+  template <class T, class Work>
   [[gnu::noinline]] void edge_cells(const FieldRef& in, T* out, int z, int y, IntInterval xs,
                                     const Work& work, CellStats& stats) const {
     for (int x = xs.begin; x < xs.end; ++x) {
