@@ -27,7 +27,7 @@ class ConstantHierarchy final : public Hierarchy {
         memory_(where_.array<std::byte>(ConstantLayout<T>(fine, nullptr).bytes)),
         layout_(fine, memory_.get()),
         loops_(where_, layout_.batch) {
-    where_.fill_with_zeros(memory_.get(), layout_.bytes);
+    where_.fill_with_zeros(memory_.get(), layout_.zeroed_bytes);
     for (const ConstantLevel<T>& level : std::span(layout_.levels).first(levels() - 1))
       smoothers_.push_back(make_smoother(level));
     store_tables();

@@ -109,6 +109,8 @@ struct ConstantLayout {
   Index table_bytes = 0;
   std::byte* batch = nullptr;
   Index bytes = 0;
+  /// The memory starts with the arrays whose ghost cells must be zero.
+  Index zeroed_bytes = 0;
 
  private:
   /// Returns the offset of a table with an entry for each cell of `axis`.
@@ -166,14 +168,18 @@ struct ConstantLayout {
     };
     const auto take_level = [&](const Domain& domain) { return take(size_of(domain)); };
     std::array<Index, 2> between_cells = {};
+    zeros = arena.take<T>(fine.domain.x.extent);
     for (ConstantLevel<T>& level : levels) {
-      for (T** array : {&level.rhs, &level.correction, &level.spare})
-        *array = take_level(level.domain);
+      level.correction = take_level(level.domain);
+      level.spare = take_level(level.domain);
+    }
+    zeroed_bytes = arena.used();
+    for (ConstantLevel<T>& level : levels) {
+      level.rhs = take_level(level.domain);
       for (std::size_t n = 1; n < level.steps.size(); ++n)
         between_cells.at(n - 1) = std::max(between_cells.at(n - 1), size_of(level.steps[n].fine));
     }
     between = {take(between_cells[0]), take(between_cells[1])};
-    zeros = arena.take<T>(fine.domain.x.extent);
     // At a reflecting border the coarse cells lie between the fine ones, which weakens a cycle.
     const bool reflects =
         fine.domain.z.reflects() || fine.domain.y.reflects() || fine.domain.x.reflects();

@@ -69,11 +69,8 @@ class MultigridCycles final : public SweepStrategy {
     if (diagnostic == Diagnostic::input_errors && hierarchy_->is_constant() &&
         std::isfinite(residual().norm))
       return {};
-    // The next cycle needs the residual anyway. A norm stands in for the largest term, which only
-    // tells whether the square is in range.
-    std::optional<double> norm;
-    if (scale == 1 && diagnostic == Diagnostic::residual) norm = residual().norm;
-    if (scale == 1 && diagnostic == Diagnostic::scaled_residual) norm = residual().scaled_norm;
+    // A norm stands in for the largest term, which only tells whether the square is in range.
+    const std::optional<double> norm = scale == 1 ? norm_from_residual(diagnostic) : std::nullopt;
     if (!norm) return resident_->measure(diagnostic, scale);
     return {.largest = *norm, .sum = *norm * *norm};
   }
@@ -111,6 +108,7 @@ class MultigridCycles final : public SweepStrategy {
   struct Residual {
     double scale = 1;
     double norm = 0;
+    bool is_of_zeros = false;
     /// The norm of the residual over a diagonal that varies, if its square was in range.
     std::optional<double> scaled_norm = std::nullopt;
   };
@@ -144,6 +142,19 @@ class MultigridCycles final : public SweepStrategy {
     return residual_;
   }
 
+  /// The norm of a diagnostic, if the residual gives it. The next cycle needs that anyway.
+  [[nodiscard]] std::optional<double> norm_from_residual(Diagnostic diagnostic) {
+    // The residual of a field of zeros is the right-hand side.
+    const bool is_of_zeros = is_current_ && residual_.is_of_zeros;
+    if (diagnostic == Diagnostic::residual ||
+        (diagnostic == Diagnostic::right_hand_side && is_of_zeros))
+      return residual().norm;
+    if (diagnostic == Diagnostic::scaled_residual ||
+        (diagnostic == Diagnostic::scaled_right_hand_side && is_of_zeros))
+      return residual().scaled_norm;
+    return std::nullopt;
+  }
+
   /// Returns whether the residual's norm is near enough to `expected`.
   [[nodiscard]] bool store_residual(double expected) {
     const double scale = inverse_power_of_two(expected);
@@ -152,7 +163,7 @@ class MultigridCycles final : public SweepStrategy {
                                       {{vectors.rhs, vectors.strides}, vectors.is_float, scale});
     wait();
     const CellStats squares = state_->launcher().take_stats(Diagnostic::residual);
-    residual_ = {scale, std::sqrt(squares.sum) / scale};
+    residual_ = {scale, std::sqrt(squares.sum) / scale, squares.largest == 0};
     if (squares.scaled_sum > 1e-200 && squares.scaled_sum < 1e200)
       residual_.scaled_norm = std::sqrt(squares.scaled_sum) / scale;
     return squares.sum > 1e-30 && squares.sum < 1e30;

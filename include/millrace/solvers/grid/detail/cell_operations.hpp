@@ -7,6 +7,7 @@
 /// Interior cells use plain loads and stores. The other cells map each neighbour through the border
 /// rules. They use relaxed atomics, since an asynchronous schedule shares them between threads.
 
+#include <millrace/solvers/detail/relaxed_access.hpp>
 #include <millrace/solvers/grid/detail/right_hand_side.hpp>
 
 namespace millrace::detail::grid {
@@ -24,7 +25,7 @@ KOKKOS_FORCEINLINE_FUNCTION typename S::Point point_at(const S& stencil, const D
         return by == 0 ? i : axis.source(i + by);
       };
       T* const row = in.row<T>(at(domain.z, z, dz), at(domain.y, y, dy));
-      return Kokkos::atomic_load(row + at(domain.x, static_cast<int>(x), dx));
+      return load_relaxed(row + at(domain.x, static_cast<int>(x), dx));
     }
   });
 }
@@ -49,7 +50,7 @@ struct Relax {
     if constexpr (Interior) {
       *out = value;
     } else {
-      Kokkos::atomic_store(out, value);
+      store_relaxed(out, value);
     }
     if constexpr (Measured) {
       const double change = Kokkos::abs(static_cast<double>(value) - S::centre(point));
@@ -74,25 +75,7 @@ struct SumResiduals {
   }
 };
 
-/// A `SumTerms` for a built-in update's right-hand side, without the branches that make a GPU wait
-/// for each load. With multigrid's few cycles, that pass matters.
-struct SumRightHandSide {
-  static constexpr bool reduces = true;
-  static constexpr bool stores = false;
-  static constexpr Indexing indexing = Indexing::direct;
-  static constexpr bool is_unrolled = true;
-  Terms terms;
-
-  template <bool Interior, class S>
-  KOKKOS_FORCEINLINE_FUNCTION void at(const S& stencil, const typename S::Point& point,
-                                      typename S::T* /*out*/, Index /*cell*/,
-                                      CellStats& stats) const {
-    const double term = terms.scale * RightHandSide<S>(stencil, point, terms.unknowns).exact();
-    stats.add(Kokkos::abs(term), term * term);
-  }
-};
-
-/// It also adds up the squares of what it stores.
+/// It also adds up the squares of what it stores, and finds the largest magnitude in the field.
 template <class Stored>
 struct StoreResidual {
   using Out = Stored;
@@ -111,7 +94,7 @@ struct StoreResidual {
       const double scaled = residual / stencil.update.diagonal(point);
       stats.scaled_sum += scaled * scaled;
     }
-    stats.sum += residual * residual;
+    stats.add(Kokkos::abs(S::centre(point)), residual * residual);
     *out = static_cast<Stored>(residual);
   }
 };

@@ -249,8 +249,8 @@ class Kernels {
   virtual void sum_terms(const KernelArgs& args, const Terms& terms) const = 0;
 
   /// Writes the residual of `args.in` to the unknowns of `target`, if the update `stores_residual`.
-  /// `sum` gets its squares. If the diagonal varies, `scaled_sum` gets those of the residual over
-  /// it.
+  /// `sum` gets its squares, and `largest` the field's largest magnitude. If the diagonal varies,
+  /// `scaled_sum` gets the squares of the residual over it.
   virtual void store_residual(const KernelArgs& args, const ResidualTarget& target) const = 0;
 
   /// It does nothing for a built-in update.

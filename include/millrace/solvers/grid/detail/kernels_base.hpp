@@ -45,10 +45,6 @@ class KernelsBase : public Kernels {
   }
 
   void sum_terms(const KernelArgs& args, const Terms& terms) const override {
-    if constexpr (S::stores_residual && !S::is_compute_bound && !runs_on_host<Space>) {
-      if (terms.diagnostic == Diagnostic::right_hand_side)
-        return derived().walk("millrace::sum_terms", args, SumRightHandSide{terms});
-    }
     if (terms.diagnostic == Diagnostic::residual && !args.checks) {
       derived().walk("millrace::residual", args, SumResiduals{terms.scale});
     } else {

@@ -47,33 +47,35 @@ class HostSubsteps {
     return stats;
   }
 
-  /// Each lane has sums of its own, so that the loop vectorises without reordering one. The
-  /// work must add to nothing but sums.
+  /// Each lane has totals of its own, so that the loop vectorises without reordering a sum.
   template <class T, class Work>
     requires Work::sums_in_lanes
   MILLRACE_ROW_LOOP CellStats interior_row(FieldRef in, T* __restrict__ out, int z, int y,
                                            IntInterval xs, Work work) const {
     const IndexingScope scope(Work::indexing);
     constexpr Index lanes = 64;
+    std::array<double, lanes> largest = {};
     std::array<double, lanes> sum = {};
     std::array<double, lanes> scaled_sum = {};
     for (Index first = xs.begin; first < xs.end; first += lanes) {
       const Index count = std::min(lanes, xs.end - first);
       MILLRACE_INDEPENDENT
       for (Index lane = 0; lane < count; ++lane) {
-        CellStats stats{.sum = sum[lane], .scaled_sum = scaled_sum[lane]};
+        CellStats stats{.largest = largest[lane], .sum = sum[lane], .scaled_sum = scaled_sum[lane]};
         work_at<true>(*stencil_, domain_, in, out, z, y, first + lane, work, stats);
+        largest[lane] = stats.largest;
         sum[lane] = stats.sum;
         scaled_sum[lane] = stats.scaled_sum;
       }
     }
     for (Index half = lanes / 2; half > 0; half /= 2) {
       for (Index lane = 0; lane < half; ++lane) {
+        largest[lane] = std::max(largest[lane], largest[lane + half]);
         sum[lane] += sum[lane + half];
         scaled_sum[lane] += scaled_sum[lane + half];
       }
     }
-    return {.sum = sum[0], .scaled_sum = scaled_sum[0]};
+    return {.largest = largest[0], .sum = sum[0], .scaled_sum = scaled_sum[0]};
   }
 
   template <class T, class Work>
