@@ -33,7 +33,7 @@ void run(apps::MpiSession& mpi, const CLI::App& app, Settings& settings,
   if (status != Status::converged) {
     throw apps::NotConverged(
         fmt::format("the change is not yet down to {}{}; {}", settings.solve.tolerance,
-                    settings.has_relative_tolerance ? " of the largest value" : "",
+                    settings.has_relative_tolerance ? " of the largest unknown" : "",
                     chosen.report.stalled ? "it has stopped falling, so raise --tolerance"
                                           : "raise --max-sweeps"));
   }

@@ -52,7 +52,7 @@ void add_method_flags(CLI::App& app, Settings& settings) {
 void add_solve_flags(CLI::App& app, SolveOptions& solve) {
   app.add_option("--tolerance", solve.tolerance,
                  "Stop when a sweep changes no cell by more (default: 0.02; for multigrid, "
-                 "1e-9 of the largest value)")
+                 "1e-9 of the largest unknown)")
       ->option_text("T")
       ->check(apps::real_number(0, 1e300));
   apps::add_sweep_flags(app, solve);

@@ -30,7 +30,7 @@ struct Settings : apps::CommonFlags {
   MethodName method_name = MethodName::jacobi;
   std::optional<double> omega;
   SolveOptions solve{.tolerance = 0.02, .measure = Measure::largest_change};
-  /// Whether the tolerance is a share of the field's largest magnitude after the first sweep.
+  /// Whether the tolerance is a share of the largest unknown after the first sweep.
   bool has_relative_tolerance = false;
   bool compare = false;
   apps::CheckpointFlags checkpoints;

@@ -56,8 +56,16 @@ SolveReport solve_with_checkpoints(apps::MpiSession& mpi, const Solver& solver,
   }
 }
 
-/// Takes the tolerance as a share of the field's largest magnitude. One multigrid cycle reveals
-/// that, unless the first guess was far larger than the solution.
+/// Calls `visit` with each unknown of a whole field.
+template <class Visit>
+void for_unknowns(apps::Field2D& field, const Visit& visit) {
+  const apps::LocalRows& local = field.local_rows();
+  for (Index i = local.unknowns.begin; i < local.unknowns.end; ++i)
+    local.for_unknown_columns([&](Index j) { visit(field(i, j)); });
+}
+
+/// Takes the tolerance as a share of the largest unknown. One multigrid cycle reveals that, unless
+/// the first guess was far larger than the solution.
 SolveReport solve_relatively(const Solver& solver, SolveOptions options, apps::Field2D& field) {
   Bookmark bookmark;
   SolveOptions once = options;
@@ -66,9 +74,10 @@ SolveReport solve_relatively(const Solver& solver, SolveOptions options, apps::F
   SolveReport report = solver.solve(once, &bookmark);
   if (report.status != Status::limit) return report;
   const auto tolerance_for_field = [&, share = options.tolerance] {
-    const auto [least, most] = std::ranges::minmax(field.values());
     // Without a lower bound, a solution that is zero would never be reached.
-    return share * std::max({-least, most, 1e-270});
+    double largest = 1e-270;
+    for_unknowns(field, [&](double value) { largest = std::max(largest, std::abs(value)); });
+    return share * largest;
   };
   do {  // NOLINT(*-avoid-do-while)
     options.tolerance = tolerance_for_field();

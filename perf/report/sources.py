@@ -71,6 +71,12 @@ def ranks(name):
 
 
 @functools.cache
+def multigrid_gpu(name):
+    """The preset `cuda` must have found a hypre that runs on the GPU."""
+    return benchmarks([program("gpu", "multigrid-perf")], name, {"OMP_PROC_BIND": "false"})[name]
+
+
+@functools.cache
 def multigrid(name):
     """hypre runs with one rank on each core, and millrace with as many threads on the first rank."""
     command = ["mpirun", "--use-hwthread-cpus", "--bind-to", "none", "-n", str(CORES), program("cpu", "multigrid-perf")]

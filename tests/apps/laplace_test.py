@@ -83,6 +83,14 @@ class Laplace(AppTest):
             self.report("--method multigrid --input u.npy --output x.npy")
             np.testing.assert_allclose(np.load("x.npy"), expected, atol=1e-6 * border + 1e-200, rtol=0)
 
+    def test_multigrid_ignores_a_fill_value_in_a_corner(self):
+        u = heated_corner(20, 17)
+        expected = direct_solution(u, 0 * u, 1 + 0 * u, 1)
+        u[0, 0] = 1e20
+        np.save("u.npy", u)
+        self.report("--method multigrid --input u.npy --output x.npy")
+        np.testing.assert_allclose(np.load("x.npy")[1:], expected[1:], atol=1e-6, rtol=0)
+
     def test_multigrid_takes_the_default_border_in_3d_and_refuses_what_it_cannot_do(self):
         self.report("--method multigrid --size 6 5 4 --tolerance 1e-11 --output u.npy")
         start = np.repeat(heated_corner(6, 5)[..., None], 6, axis=2)

@@ -135,6 +135,9 @@ EllipticParameters checked_parameters(const ErasedProblem& problem, std::optiona
     }
     const Axis& axis = subdomain.grid[axis_of(d, rank, subdomain.left)];
     parameters.period[d] = axis.wraps() ? axis.unknowns().size() : 0;
+    const int last = axis.extent - 2;
+    if (axis.source(0) == 1) parameters.mirrored_below[d] = 1;
+    if (axis.source(last + 1) == last) parameters.mirrored_above[d] = last;
   }
   return parameters;
 }

@@ -130,6 +130,34 @@ BOOST_AUTO_TEST_CASE(many_floating_islands_get_their_levels) {
   BOOST_TEST(problem.relative_residual(u) <= 1.01e-6);
 }
 
+BOOST_AUTO_TEST_CASE(thin_layers_take_few_cycles_on_a_large_grid) {
+  const Index n = is_fast_build ? 250 : 60;
+  MultigridProblem problem = unit_problem({n, n});
+  problem.medium = Medium::layers;
+  for (Index i = 0; i < n + 2; ++i) {
+    for (Index j = 0; j < n + 2; ++j) problem.a[problem.cell(i, j)] = i / 3 % 2 != 0 ? 1e6 : 1;
+  }
+  std::vector<double> u = problem.start;
+  BOOST_TEST(run_multigrid(problem, u, {.tolerance = 1e-6}).sweeps <= 8);
+  BOOST_TEST(problem.relative_residual(u) <= 1.01e-6);
+}
+
+BOOST_AUTO_TEST_CASE(the_conductivity_on_a_reflecting_border_does_not_affect_a_solve) {
+  MultigridProblem problem = unit_problem({40, 2}, {Border::fixed, Border::reflecting});
+  problem.medium = Medium::layers;
+  for (Index j = 0; j < 4; ++j) {
+    problem.start[problem.cell(0, j)] = 100;
+    for (Index i = 0; i < 3; ++i) problem.a[problem.cell(i, j)] = 1e6;
+  }
+  std::vector<double> expected = problem.start;
+  run_multigrid(problem, expected);
+  for (Index i = 0; i < 42; ++i)
+    problem.a[problem.cell(i, 0)] = problem.a[problem.cell(i, 3)] = 1e6;
+  std::vector<double> u = problem.start;
+  run_multigrid(problem, u);
+  BOOST_TEST((u == expected));
+}
+
 BOOST_AUTO_TEST_CASE(large_rows_and_negative_coefficients_are_solved) {
   Random random(3);
   MultigridProblem plain = unit_problem({37, 30});

@@ -41,6 +41,7 @@ MultigridProblem unit_problem(const std::vector<Index>& unknowns, const Borders&
   MultigridProblem problem;
   problem.method = Method::red_black_2d;
   problem.rank = static_cast<int>(unknowns.size());
+  problem.has_arrays = problem.rank == 1;
   problem.extents = {1, 1, 1};
   for (int d = 0; d < problem.rank; ++d) problem.extents.at(d) = unknowns[d] + 2;
   problem.grid.borders = borders;
@@ -76,6 +77,7 @@ MultigridProblem random_shape(Random& random) {
 
 void set_medium(Random& random, MultigridProblem& problem, Medium medium) {
   problem.medium = medium;
+  problem.has_arrays = medium != Medium::constant || problem.rank == 1;
   std::array<std::array<double, 4>, 4> balls{};
   for (auto& ball : balls)
     ball = {fraction(random), fraction(random), fraction(random), 0.05 + (0.15 * fraction(random))};

@@ -95,6 +95,13 @@ BOOST_AUTO_TEST_CASE(bad_input_is_refused_and_changes_nothing) {
   std::ranges::fill(problem.start, 2);
   BOOST_TEST(mentions(refusal_of(problem), "has no solution"));
   problem = small_problem(Medium::constant);
+  problem.f[problem.cell(4, 5)] = NAN;
+  BOOST_TEST(mentions(refusal_of(problem), "at (4, 5)"));
+  problem = unit_problem({5, 6, 7});
+  problem.is_float = true;
+  std::ranges::fill(problem.a, 1e-50);
+  BOOST_TEST(mentions(refusal_of(problem), "the diagonal is zero"));
+  problem = small_problem(Medium::constant);
   problem.placement = staged_under(4096);
   BOOST_TEST(mentions(refusal_of<MemoryLimitError>(problem), "multigrid on field \"u\""));
 }

@@ -16,8 +16,12 @@ MultigridProblem tiled_problem(Random& random) {
   std::vector<Index> unknowns(rank);
   Borders borders;
   borders.dimensions.clear();
-  for (Index& count : unknowns) {
+  // On a GPU, a thin grid has periods that are shorter than a block.
+  const Index long_axis = solves_on_device() && random.one_in(3) ? random.between(0, rank - 1) : -1;
+  for (int d = 0; d < rank; ++d) {
+    Index& count = unknowns[d];
     count = random.between(side, 2 * side);
+    if (long_axis >= 0) count = d == long_axis ? 12 * count : random.between(16, 24);
     const Sides sides =
         random.one_in(2) ? random.pick({Border::fixed, Border::periodic}) : random_sides(random);
     // An odd period has no tiles.

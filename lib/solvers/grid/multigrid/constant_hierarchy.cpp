@@ -1,5 +1,5 @@
-// The levels for constant coefficients. Each is a grid like the user's, so the solvers' own
-// red-black time tiles smooth it, and no operator is stored.
+// The levels for constant coefficients. Each is a grid like the user's, and stores no operator. A
+// CPU smooths it with the solvers' red-black time tiles, and CUDA with a `LevelPass`.
 #include <algorithm>
 
 #include "engine/access/window_visitors.hpp"
@@ -78,7 +78,8 @@ class ConstantHierarchy final : public Hierarchy {
     return {data, aligned_strides<T>(domain)};
   }
 
-  /// Calls `use` with the axis of a step as an integral constant.
+  /// Calls `use` with the axis of a step as an integral constant. The axes that a 2D grid cannot
+  /// have become 0, so that no kernels are compiled for them.
   template <class Use>
   static void with_axis_of(const TransferStep& step, const Use& use) {
     if (step.axis == 0) use(std::integral_constant<int, 0>());
@@ -103,13 +104,13 @@ class ConstantHierarchy final : public Hierarchy {
     return smoother;
   }
 
-  template <class Entry>
-  static Entry* table_at(std::byte* tables, Index offset) {
-    return reinterpret_cast<Entry*>(tables + offset);
+  template <class Row>
+  static Row* table_at(std::byte* tables, Index offset) {
+    return reinterpret_cast<Row*>(tables + offset);
   }
-  template <class Entry>
-  [[nodiscard]] PerAxis<const Entry*> tables_at(const PerAxis<Index>& offsets) const {
-    const auto at = [&](Index offset) { return table_at<Entry>(layout_.tables, offset); };
+  template <class Row>
+  [[nodiscard]] PerAxis<const Row*> tables_at(const PerAxis<Index>& offsets) const {
+    const auto at = [&](Index offset) { return table_at<Row>(layout_.tables, offset); };
     return {at(offsets.z), at(offsets.y), at(offsets.x)};
   }
 
@@ -170,7 +171,7 @@ class ConstantHierarchy final : public Hierarchy {
       if (is_zero) cells.values = {layout_.zeros, {0, 0, 1}};
       int done = 0;
       if (how.has_tiles && level.has_passes) {
-        done = std::min(left, 4);
+        done = std::min(left, pass_substeps);
         run_pass(number, is_zero ? nullptr : level.correction, done, colour,
                  std::exchange(coarse, nullptr), false);
       } else if (how.has_tiles && !how.is_adjoint && colour == 0) {
@@ -223,7 +224,10 @@ class ConstantHierarchy final : public Hierarchy {
 #ifdef KOKKOS_ENABLE_CUDA
     TilingConfig config = config_of(level.domain);
     config.origin = {1, level.domain.y.radius, 1};
-    args.tiling = block_tiles(config, pass_shape<T, Rank>(where_.device()), 2, true).tiling;
+    const TimeTiles tiles =
+        block_tiles(config, pass_shape<T, Rank>(where_.device()), pass_substeps / 2, true);
+    if (tiles.substeps != pass_substeps) Kokkos::abort("millrace: a level does not suit its pass");
+    args.tiling = tiles.tiling;
     launch_pass(where_.device(), args);
 #endif
   }
@@ -238,7 +242,8 @@ class ConstantHierarchy final : public Hierarchy {
     const auto target = [&](std::size_t step) {
       return after_step(level, step, layout_.levels[number + 1].rhs);
     };
-    const bool is_one_pass = how.has_tiles && level.has_passes && how.from_zero && how.sweeps <= 2;
+    const bool is_one_pass =
+        how.has_tiles && level.has_passes && how.from_zero && 2 * how.sweeps <= pass_substeps;
     if (is_one_pass) {
       run_pass(number, nullptr, 2 * how.sweeps, 0, target(0), true);
       std::swap(level.correction, level.spare);

@@ -25,8 +25,8 @@ struct LevelSource {
 /// The rows of a level start at multiples of this.
 inline constexpr int vector_bytes = 16;
 
-/// It is fused if the processor can do that, and then in every loop, so that all give the same
-/// bits.
+/// Returns a b + c, with one instruction if the processor has it. A compiler would choose that in
+/// some loops only, and tiles would then not give the bits of plain loops.
 template <class T>
 KOKKOS_FORCEINLINE_FUNCTION T multiply_add(T a, T b, T c) {
 #if defined(__CUDA_ARCH__) || defined(__FMA__) || defined(__ARM_FEATURE_FMA)
@@ -207,6 +207,9 @@ struct AddedValue {
   }
 };
 
+/// The most substeps in a `LevelPass`.
+inline constexpr int pass_substeps = 4;
+
 /// The arguments of a `LevelPass`. All its arrays have the same strides.
 template <class T, int Rank>
 struct PassArgs {
@@ -217,7 +220,7 @@ struct PassArgs {
   /// It is null for zeros.
   const T* in;
   T* out;
-  /// At most four, and the colour of the first.
+  /// Their number, and the colour of the first.
   int substeps;
   int colour;
   /// The array that is coarse along z only, or null. The pass goes down to it if it has `shares`.

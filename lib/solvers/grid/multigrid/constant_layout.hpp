@@ -17,11 +17,11 @@ inline bool suits_passes([[maybe_unused]] const Domain& domain, [[maybe_unused]]
 #ifdef KOKKOS_ENABLE_CUDA
   for (int a = 0; a < 3; ++a) {
     const int size = domain[a].unknowns().size();
-    // Across an odd period, two cells of one colour touch.
-    if (domain[a].radius > 0 && (size < 16 || (domain[a].wraps() && size % 2 != 0))) return false;
+    if (domain[a].radius > 0 && size < 16) return false;
     if (size > 1 << 19) return false;  // CUDA limits the number of blocks along an axis.
   }
-  return !on_host && domain.unknown_count() > (domain.y.radius > 0 ? 200'000 : 30'000) &&
+  return !on_host && !domain.has_odd_period() &&
+         domain.unknown_count() > (domain.y.radius > 0 ? 200'000 : 30'000) &&
          Index{domain.y.extent} * domain.x.extent < 1 << 30;
 #else
   return false;
@@ -114,9 +114,9 @@ struct ConstantLayout {
 
  private:
   /// Returns the offset of a table with an entry for each cell of `axis`.
-  template <class Entry>
+  template <class Row>
   Index reserve_table(const Axis& axis) {
-    return std::exchange(table_bytes, table_bytes + (axis.extent * Index{sizeof(Entry)}));
+    return std::exchange(table_bytes, table_bytes + (axis.extent * Index{sizeof(Row)}));
   }
 
   void add_level(bool on_host) {
@@ -181,9 +181,7 @@ struct ConstantLayout {
     }
     between = {take(between_cells[0]), take(between_cells[1])};
     // At a reflecting border the coarse cells lie between the fine ones, which weakens a cycle.
-    const bool reflects =
-        fine.domain.z.reflects() || fine.domain.y.reflects() || fine.domain.x.reflects();
-    if (fine.spec.options.conjugate_gradients.value_or(reflects))
+    if (fine.spec.options.conjugate_gradients.value_or(fine.domain.reflects()))
       direction = take_level(fine.domain);
     tables = arena.take<std::byte>(table_bytes);
     batch = take_batch_memory(arena, fine.on_host);

@@ -3,7 +3,6 @@
 
 #include <cmath>
 #include <millrace/solvers/detail/magnitudes.hpp>
-#include <millrace/solvers/grid/detail/field_ops.hpp>
 
 namespace millrace::detail::grid {
 namespace {
@@ -32,8 +31,8 @@ struct LoadOperator {
   Coefficients terms;
   PerAxis<Index> strides;
   /// It is null along an axis without links.
-  PerAxis<double*> links;
-  double* sinks;
+  PerAxis<Entry*> links;
+  Entry* sinks;
 
   /// The maxima say whether a value changed and whether there is a sink. Then come the largest
   /// conductivity on a face, the inverse of the least, and the largest negated sink.
@@ -62,11 +61,11 @@ struct LoadOperator {
       if (is_last && axis.high == Border::fixed) sink += scale[a] * ahead;
       if (links[a] == nullptr || (is_last && !axis.wraps())) continue;
       link[a] = scale[a] * ahead;
-      differs[a] = links[a][cell] != link[a];
+      differs[a] = links[a][cell] != Entry(link[a]);
       largest = Kokkos::max(largest, abs_or_inf(ahead));
       least = Kokkos::min(least, Kokkos::abs(ahead));
     }
-    const bool sink_differs = sinks[cell] != sink;
+    const bool sink_differs = sinks[cell] != Entry(sink);
     if (sink_differs) sinks[cell] = sink;
     MILLRACE_UNROLL
     for (int a = 0; a < 3; ++a) {
@@ -80,7 +79,7 @@ struct LoadOperator {
 template <int Count>
 struct WeighRows {
   LinksByAxis rows;
-  double* inverse;
+  Entry* inverse;
 
   KOKKOS_FORCEINLINE_FUNCTION Totals<3> operator()(int z, int y, Index x) const {
     const Index cell = offset_at(rows.matrix.strides, z, y, x);
@@ -99,13 +98,13 @@ GalerkinGrid::GalerkinGrid(const Domain& shape, PerAxis<bool> halved, Arena& are
     : domain(shape),
       halved_axes(halved),
       neighbours(forward_neighbours(shape, halved)),
-      matrix{dense_strides(shape), arena.take<double>(shape.cells())},
-      inverse(arena.take<double>(shape.cells())),
+      matrix{dense_strides(shape), arena.take<Entry>(shape.cells())},
+      inverse(arena.take<Entry>(shape.cells())),
       rhs(arena.take<double>(shape.cells())),
       correction(arena.take<double>(shape.cells())),
       spare(arena.take<double>(shape.cells())) {
   for (const PerAxis<int>& offset : neighbours) {
-    matrix.links[matrix.count] = arena.take<double>(shape.cells());
+    matrix.links[matrix.count] = arena.take<Entry>(shape.cells());
     matrix.distances[matrix.count++] = offset_at(matrix.strides, offset.z, offset.y, offset.x);
   }
 }
@@ -121,16 +120,6 @@ GalerkinGrid GalerkinGrid::coarser(int axis, int count, Arena& arena) const {
                     .low = arena.take<double>(coarse.domain.cells()),
                     .high = arena.take<double>(coarse.domain.cells())};
   return coarse;
-}
-
-void GalerkinGrid::wrap(const HostOrDevice& where, double* array, int skipped) const {
-  Domain periodic = domain;
-  for (int a = 0; a < 3; ++a) {
-    if (a == skipped || !domain[a].wraps()) periodic[a].low = periodic[a].high = Border::fixed;
-  }
-  if (periodic.is_fixed()) return;
-  const FillGhosts<double> fill{periodic, {array, matrix.strides}, {array, matrix.strides}};
-  where.each("millrace::wrap", fill.count(0) + fill.count(1) + fill.count(2), fill);
 }
 
 OperatorSurvey load_operator(const HostOrDevice& where, const FineGrid& fine,
@@ -161,6 +150,7 @@ PerAxis<double> weigh_rows(const HostOrDevice& where, const GalerkinGrid& grid) 
     const WeighRows<decltype(count)::value> weigh{links_by_axis(grid), grid.inverse};
     return reduce_cells(where, "millrace::weigh_rows", grid.domain.unknowns(), weigh);
   });
+  grid.wrap(where, grid.inverse);
   return {shares[0], shares[1], shares[2]};
 }
 

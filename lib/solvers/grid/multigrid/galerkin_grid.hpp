@@ -4,6 +4,7 @@
 // between two coarse points, and is interpolated with weights that come from the operator.
 #pragma once
 
+#include <millrace/solvers/grid/detail/field_ops.hpp>
 #include <span>
 
 #include "solvers/grid/multigrid/arena.hpp"
@@ -11,6 +12,24 @@
 #include "solvers/grid/multigrid/hierarchy.hpp"
 
 namespace millrace::detail::grid {
+
+/// An entry of an operator, as the upper half of a double. It has that type's range, and six
+/// digits, which suffice for a correction. The operators make up most of a cycle's memory traffic.
+class Entry {
+ public:
+  Entry() = default;
+  // NOLINTBEGIN(google-explicit-constructor)
+  KOKKOS_FORCEINLINE_FUNCTION Entry(double value)
+      : bits_(static_cast<std::uint32_t>((Kokkos::bit_cast<std::uint64_t>(value) + (1U << 31U)) >>
+                                         32U)) {}
+  KOKKOS_FORCEINLINE_FUNCTION operator double() const {
+    return Kokkos::bit_cast<double>(std::uint64_t{bits_} << 32U);
+  }
+  // NOLINTEND(google-explicit-constructor)
+
+ private:
+  std::uint32_t bits_;
+};
 
 /// A symmetric operator: (A u) = sink u + the sum over neighbours of link (u - neighbour).
 ///
@@ -21,17 +40,17 @@ struct LinkOperator {
   static constexpr int most_links = 13;
 
   PerAxis<Index> strides = {};
-  double* sink = nullptr;
+  Entry* sink = nullptr;
   int count = 0;
   // NOLINTBEGIN(modernize-avoid-c-arrays): device code reads them.
-  double* links[most_links] = {};
+  Entry* links[most_links] = {};
   /// The distance in memory from a cell to each of those neighbours.
   Index distances[most_links] = {};
   // NOLINTEND(modernize-avoid-c-arrays)
 
   /// The loop is unrolled if `Count` is `count`.
-  template <int Count = -1>
-  KOKKOS_FORCEINLINE_FUNCTION double apply(const double* u, Index cell) const {
+  template <int Count = -1, class Values>
+  KOKKOS_FORCEINLINE_FUNCTION double apply(const Values& u, Index cell) const {
     const double own = u[cell];
     double sum = sink[cell] * own;
     const int used = Count < 0 ? count : Count;
@@ -78,6 +97,21 @@ struct Halving {
   }
 };
 
+/// `FillGhosts` as the body of a loop over `numbers`.
+template <class T>
+struct WrapGhosts {
+  static constexpr int row = 64;
+  FillGhosts<T> fill;
+  Index count = fill.count(0) + fill.count(1) + fill.count(2);
+
+  [[nodiscard]] Box3D numbers() const {
+    return {{0, static_cast<int>(ceil_div(count, row))}, {0, 1}, {0, row}};
+  }
+  KOKKOS_FUNCTION void operator()(int z, int /*y*/, Index x) const {
+    if (const Index number = (Index{z} * row) + x; number < count) fill(number);
+  }
+};
+
 struct GalerkinGrid {
   /// Takes the arrays from `arena`. They must be zeroed before use. `halved` says which axes any
   /// finer grid has halved.
@@ -86,7 +120,20 @@ struct GalerkinGrid {
   [[nodiscard]] GalerkinGrid coarser(int axis, int count, Arena& arena) const;
 
   /// Copies the ghost cells of periodic axes, except along the axis `skipped`. The others stay 0.
-  void wrap(const HostOrDevice& where, double* array, int skipped = -1) const;
+  template <class T>
+  [[nodiscard]] WrapGhosts<T> wrapping(T* array, int skipped = -1) const {
+    Domain periodic = domain;
+    for (int a = 0; a < 3; ++a) {
+      if (a == skipped || !domain[a].wraps()) periodic[a].low = periodic[a].high = Border::fixed;
+    }
+    return {{periodic, {array, matrix.strides}, {array, matrix.strides}}};
+  }
+  /// Runs that loop.
+  template <class T>
+  void wrap(const HostOrDevice& where, T* array, int skipped = -1) const {
+    const WrapGhosts<T> body = wrapping(array, skipped);
+    if (body.fill.domain.wraps()) for_cells(where, "millrace::wrap", body.numbers(), body);
+  }
 
   Domain domain;
   PerAxis<bool> halved_axes;
@@ -96,7 +143,7 @@ struct GalerkinGrid {
   /// It is unused on the finest grid.
   Halving halving;
   /// One over the sum of the magnitudes in each row, with the sign of the diagonal.
-  double* inverse;
+  Entry* inverse;
   double* rhs;
   double* correction;
   double* spare;

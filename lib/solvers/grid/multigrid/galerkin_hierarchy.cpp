@@ -15,7 +15,8 @@ namespace {
 
 template <int... Counts>
 using LoopsFor =
-    LoopBatch<ApplyLinks<Counts, true>..., ApplyLinks<Counts, false>..., SweepFromZero,
+    LoopBatch<ApplyLinks<Counts, true>..., ApplyLinks<Counts, false>..., WrapGhosts<double>,
+              SweepFromZero, TwoSweepsFromZero<3>, TwoSweepsFromZero<2>, TwoSweepsFromZero<-1>,
               RestrictByWeights<0>, RestrictByWeights<1>, RestrictByWeights<2>,
               InterpolateByWeights<0>, InterpolateByWeights<1>, InterpolateByWeights<2>>;
 using GalerkinLoops = LoopsFor<13, 7, 4, 3, 2, -1>;
@@ -64,21 +65,12 @@ struct FinestLayout {
   std::byte* batch;
 };
 
-/// Weak planes cost a tenth of a solve's time, and save cycles only where the spacings differ.
-bool may_keep_weak_planes(const FineGrid& fine) {
-  const std::array scales{fine.scale.z, fine.scale.y, fine.scale.x};
-  const double largest = std::ranges::max(scales);
-  return !fine.spec.a && std::ranges::any_of(scales, [&](double scale) {
-    return scale > 0 && 2 * scale < largest;
-  });
-}
-
 /// The memory of all grids, with room for weak planes. New coefficients need no more.
 Index bytes_of_grids(const FineGrid& fine) {
   const FinestLayout finest(fine, Arena());
   const Index coarse = CoarseBytes().below(finest.grid);
   const Index room = (coarse / 8) + std::min<Index>(coarse, Index{1024} * 1024);
-  return finest.arena.used() + coarse + (may_keep_weak_planes(fine) ? room : 0);
+  return finest.arena.used() + coarse + (fine.spec.a ? 0 : room);
 }
 
 class GalerkinHierarchy final : public Hierarchy {
@@ -91,7 +83,10 @@ class GalerkinHierarchy final : public Hierarchy {
         memory_(where_.array<std::byte>(bytes_)),
         finest_(fine, Arena(memory_.get())),
         grids_{finest_.grid},
-        islands_(where_, fine),
+        islands_(where_, fine,
+                 [context, others = bytes_](Index bytes) {
+                   check_memory_limit(context, {}, others + bytes);
+                 }),
         loops_(where_, finest_.batch) {
     where_.fill_with_zeros(memory_.get(), finest_.arena.used());
   }
@@ -118,7 +113,7 @@ class GalerkinHierarchy final : public Hierarchy {
 
   [[nodiscard]] Products products() override {
     const GalerkinGrid& grid = grids_.front();
-    wrap(grid, grid.correction);
+    grid.wrap(where_, grid.correction);
     const auto sums_for = [&](auto count) {
       return reduce_cells(where_, "millrace::products", grid.domain.unknowns(),
                           LinkProducts<decltype(count)::value>{grid.matrix, grid.rhs,
@@ -164,8 +159,7 @@ class GalerkinHierarchy final : public Hierarchy {
   [[nodiscard]] std::vector<int> choose_planes(const GalerkinGrid& fine, int axis,
                                                const Arena& arena) const {
     const Axis& along = fine.domain[axis];
-    if (may_keep_weak_planes(fine_) && survey_.contrast > 10 &&
-        4 * fine.domain.unknown_count() <= fine_.domain.unknown_count()) {
+    if (survey_.contrast > 10 && 4 * fine.domain.unknown_count() <= fine_.domain.unknown_count()) {
       std::vector<int> kept = planes_to_keep(along, weakness_of_planes(where_, fine, axis, arena));
       const auto count = static_cast<int>(kept.size());
       if (count <= halved_count(along) ||
@@ -195,9 +189,9 @@ class GalerkinHierarchy final : public Hierarchy {
   void flush() override { loops_.flush(); }
 
   void wrap(const GalerkinGrid& grid, double* array) {
-    if (!grid.domain.z.wraps() && !grid.domain.y.wraps() && !grid.domain.x.wraps()) return;
-    flush();
-    grid.wrap(where_, array);
+    if (!grid.domain.wraps()) return;
+    const WrapGhosts<double> body = grid.wrapping(array);
+    loops_.add("millrace::wrap", body.numbers(), body);
   }
 
   void correct_islands() {
@@ -228,15 +222,26 @@ class GalerkinHierarchy final : public Hierarchy {
     if (how.sweeps == 0 && how.from_zero) return sweep_from_zero(grid, 0);
     // The eigenvalues are at most 1, and the coarser grids deal with those below this one.
     const double lowest = 1.0 / (2 + (2 * grid.domain.z.radius) + (2 * grid.domain.y.radius));
-    for (int sweep = 0; sweep < how.sweeps; ++sweep) {
+    const auto omega = [&](int sweep) {
       const double node = std::cos(std::numbers::pi * (sweep + 0.5) / how.sweeps);
-      const double omega = 2 / (1 + lowest + ((1 - lowest) * node));
-      if (sweep == 0 && how.from_zero) {
-        sweep_from_zero(grid, omega);
-      } else {
-        apply<true>("millrace::level_sweep", grid, omega);
-        std::swap(grid.correction, grid.spare);
-      }
+      return 2 / (1 + lowest + ((1 - lowest) * node));
+    };
+    int sweep = 0;
+    // With more links than a star has, the extra loads would cost more than the pass.
+    if (how.from_zero && how.sweeps > 1 && grid.matrix.count <= 3) {
+      wrap(grid, grid.rhs);
+      with_link_count<3>(grid.matrix.count, [&](auto count) {
+        loops_.add("millrace::level_sweep", grid.domain.unknowns(),
+                   TwoSweepsFromZero<decltype(count)::value>{
+                       grid.matrix, {grid.inverse, grid.rhs}, grid.correction, omega(0), omega(1)});
+      });
+      sweep = 2;
+    } else if (how.from_zero) {
+      sweep_from_zero(grid, omega(sweep++));
+    }
+    for (; sweep < how.sweeps; ++sweep) {
+      apply<true>("millrace::level_sweep", grid, omega(sweep));
+      std::swap(grid.correction, grid.spare);
     }
   }
 

@@ -9,7 +9,7 @@ namespace millrace::detail::grid {
 template <int Count, bool IsSweep>
 struct ApplyLinks {
   LinkOperator matrix;
-  const double* inverse;
+  const Entry* inverse;
   const double* rhs;
   const double* in;
   double* out;
@@ -19,6 +19,31 @@ struct ApplyLinks {
     const Index cell = offset_at(matrix.strides, z, y, x);
     const double residual = rhs[cell] - matrix.apply<Count>(in, cell);
     out[cell] = IsSweep ? in[cell] + (omega * inverse[cell] * residual) : residual;
+  }
+};
+
+/// The first two sweeps from zero, with the weights `first` and `second`. It computes the first for
+/// each cell that it reads, and so needs the ghost cells of `inverse` and `rhs`.
+template <int Count>
+struct TwoSweepsFromZero {
+  struct FirstSweep {
+    const Entry* inverse;
+    const double* rhs;
+    KOKKOS_FORCEINLINE_FUNCTION double operator[](Index cell) const {
+      return inverse[cell] * rhs[cell];
+    }
+  };
+
+  LinkOperator matrix;
+  FirstSweep unweighted;
+  double* out;
+  double first;
+  double second;
+
+  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
+    const Index cell = offset_at(matrix.strides, z, y, x);
+    const double product = unweighted.inverse[cell] * matrix.apply<Count>(unweighted, cell);
+    out[cell] = ((first + second) * unweighted[cell]) - (first * second * product);
   }
 };
 
@@ -41,7 +66,7 @@ struct LinkProducts {
 
 struct SweepFromZero {
   PerAxis<Index> strides;
-  const double* inverse;
+  const Entry* inverse;
   const double* rhs;
   double* out;
   double omega;

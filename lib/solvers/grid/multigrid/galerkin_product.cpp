@@ -12,11 +12,11 @@ constexpr int own_line = 4;
 
 /// The links of a grid by offset and line. Each pointer is null, or takes the index of the cell.
 struct LinksByLine {
-  double* links[3][line_count] = {};  // NOLINT(modernize-avoid-c-arrays): device code reads it.
+  Entry* links[3][line_count] = {};  // NOLINT(modernize-avoid-c-arrays): device code reads it.
 
   KOKKOS_FORCEINLINE_FUNCTION double operator()(Index cell, int offset, int line) const {
-    const double* const link = links[offset + 1][line];
-    return link != nullptr ? link[cell] : 0;
+    const Entry* const link = links[offset + 1][line];
+    return link != nullptr ? double{link[cell]} : 0;
   }
 };
 
@@ -42,7 +42,7 @@ struct FinerGrid {
   Domain domain;
   PerAxis<Index> strides;
   LinksByLine link;
-  const double* sink;
+  const Entry* sink;
 
   /// The cell with the indices `at`, but with index `i` along `axis`. It wraps around a period.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index cell(const PerAxis<Index>& at, int axis,
@@ -115,7 +115,7 @@ struct MultiplyOperator {
   /// For each line, the distance to it on the coarse grid.
   Index to_line[line_count];  // NOLINT(modernize-avoid-c-arrays): device code reads it.
   LinksByLine coarse_links;
-  double* coarse_sink;
+  Entry* coarse_sink;
 
   /// The weights with which a fine point takes the coarse points before and after it.
   struct Weights {
@@ -188,7 +188,7 @@ struct MultiplyOperator {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void store(Index place, int offset, int line, double link) const {
-    if (double* const array = coarse_links.links[offset + 1][line]; array != nullptr)
+    if (Entry* const array = coarse_links.links[offset + 1][line]; array != nullptr)
       array[place] = link;
   }
 };

@@ -2,6 +2,7 @@
 #include "solvers/grid/multigrid/halving.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace millrace::detail::grid {
 namespace {

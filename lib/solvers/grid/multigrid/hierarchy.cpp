@@ -36,7 +36,8 @@ double condition_number(const FineGrid& fine, double shift) {
 /// A negative shift may need coarse operators that are exact, and a line is too cheap to matter.
 bool suits_constant_hierarchy(const FineGrid& fine) {
   const MultigridSpec& spec = fine.spec;
-  return spec.a && spec.c && *spec.a != 0 && *spec.c / *spec.a >= 0 && fine.domain.z.radius > 0 &&
+  return spec.a && spec.c && *spec.a != 0 && *spec.c / *spec.a >= 0 &&
+         std::isfinite(*spec.c / *spec.a) && fine.domain.z.radius > 0 &&
          fine.domain.unknown_count() > 1;
 }
 

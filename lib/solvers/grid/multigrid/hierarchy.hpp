@@ -88,7 +88,7 @@ class Hierarchy {
 
   /// Adopts the current values of the coefficients. It must precede all other calls.
   virtual void update(const Coefficients& coefficients) = 0;
-  /// Whether its coefficients are numbers that give no zero diagonal. `update` then does nothing.
+  /// Whether its coefficients are numbers. `update` then does nothing, and `unit` is the diagonal.
   [[nodiscard]] virtual bool is_constant() const { return false; }
   /// Whether all entries of A are finite.
   [[nodiscard]] virtual bool is_finite() const { return true; }

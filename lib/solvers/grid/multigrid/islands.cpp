@@ -129,8 +129,8 @@ struct LabelComponents : Components {
   }
 };
 
-/// Rules out most components that are no islands, so that the host need not look at their runs. No
-/// cell may have a negative leak.
+/// Rules out most components that are no islands, so that the host need not look at their runs.
+/// Negative sinks could make up for what leaks, so it needs an operator without any.
 struct SpendAllowance : Components {
   KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
     const Index cell = offset_at(matrix.strides, z, y, x);
@@ -221,15 +221,15 @@ struct AddToRuns {
 
 Index first_capacity(const FineGrid& fine) {
   if (fine.spec.a) return 0;
-  // Each segment has at least one run.
+  // One island may cover all segments.
   return cells_in(segments_of(fine.domain)) +
          std::max<Index>(fine.domain.unknown_count() / 8, 1024);
 }
 
 }  // namespace
 
-Islands::Islands(HostOrDevice where, const FineGrid& fine)
-    : where_(std::move(where)), scale_(fine.scale) {
+Islands::Islands(HostOrDevice where, const FineGrid& fine, std::function<void(Index)> check_bytes)
+    : where_(std::move(where)), scale_(fine.scale), check_bytes_(std::move(check_bytes)) {
   reserve(first_capacity(fine));
 }
 
@@ -238,6 +238,9 @@ Index Islands::first_bytes(const FineGrid& fine) { return first_capacity(fine) *
 void Islands::reserve(Index runs) {
   if (runs <= capacity_) return;
   const Index capacity = capacity_ == 0 ? runs : runs + (runs / 2);
+  check_bytes_(capacity * bytes_per_run);
+  memory_.reset();
+  capacity_ = 0;
   memory_ = where_.array<std::byte>(capacity * bytes_per_run);
   capacity_ = capacity;
 }

@@ -5,6 +5,8 @@
 // a constant that is added to all its cells.
 #pragma once
 
+#include <functional>
+
 #include "solvers/grid/multigrid/galerkin_grid.hpp"
 
 namespace millrace::detail::grid {
@@ -27,7 +29,8 @@ class Islands {
   };
 
   /// It allocates `first_bytes`, which suffice unless the islands are only a few cells wide.
-  Islands(HostOrDevice where, const FineGrid& fine);
+  /// `check_bytes` precedes each allocation, and may refuse it by an exception.
+  Islands(HostOrDevice where, const FineGrid& fine, std::function<void(Index)> check_bytes);
   static Index first_bytes(const FineGrid& fine);
 
   /// Finds the islands of the finest grid. It overwrites the unknowns of the grid's `correction`
@@ -42,6 +45,7 @@ class Islands {
 
   HostOrDevice where_;
   PerAxis<double> scale_;
+  std::function<void(Index)> check_bytes_;
   /// It holds a description of all runs during `find`, and then `runs_` and `islands_`.
   SharedBuffer<std::byte> memory_;
   Index capacity_ = 0;

@@ -6,7 +6,6 @@
 // faster.
 #pragma once
 
-#include <Kokkos_Profiling_ScopedRegion.hpp>
 #include <cstring>
 
 #include "core/scope_exit.hpp"
@@ -14,9 +13,7 @@
 #include "solvers/grid/multigrid/cell_loops.hpp"
 
 #ifdef KOKKOS_ENABLE_CUDA
-#include <cooperative_groups.h>
-
-#include <millrace/solvers/grid/detail/cuda/time_tiles.hpp>
+#include "solvers/grid/multigrid/cuda/batch_kernel.hpp"
 #endif
 
 namespace millrace::detail::grid {
@@ -71,40 +68,12 @@ struct alignas(16) BatchedLoop {
   }
 };
 
-#ifdef KOKKOS_ENABLE_CUDA
-template <class Loop>
-__global__ void __launch_bounds__(Loop::threads) run_batch(const Loop* loops, int count) {
-  __shared__ int4 copy[batch_bytes / sizeof(int4)];  // NOLINT(modernize-avoid-c-arrays)
-  const int thread = static_cast<int>(threadIdx.x);
-  for (int i = thread; i < count * static_cast<int>(sizeof(Loop) / sizeof(int4));
-       i += Loop::threads)
-    copy[i] = reinterpret_cast<const int4*>(loops)[i];
-  __syncthreads();
-  for (int n = 0; n < count; ++n) {
-    const Loop& loop = reinterpret_cast<const Loop*>(copy)[n];
-    // The blocks take turns with 128 cells each, so that a short loop occupies all of them too.
-    const int spread = (((thread / 128 * gridDim.x) + blockIdx.x) * 128) + (thread % 128);
-    if (loop.is_wide || blockIdx.x == 0)
-      loop.run(loop.is_wide ? spread : thread, Loop::threads * (loop.is_wide ? gridDim.x : 1));
-    loop.ends_wide ? cooperative_groups::this_grid().sync() : __syncthreads();
-  }
-}
-#endif
-
 /// Runs loops in the order of the calls. With CUDA, it holds back the small ones until `flush`.
 template <class... Bodies>
 class LoopBatch {
  public:
   /// `memory` comes from `take_batch_memory`.
   LoopBatch(HostOrDevice where, std::byte* memory) : where_(std::move(where)), memory_(memory) {}
-
-  [[nodiscard]] bool holds_back([[maybe_unused]] const Box3D& box) const {
-#ifdef KOKKOS_ENABLE_CUDA
-    return !where_.on_host() && cells_in(box) <= most_batched_cells;
-#else
-    return false;
-#endif
-  }
 
   /// Like `for_cells`.
   template <class Body>
@@ -138,41 +107,26 @@ class LoopBatch {
     const ScopeExit forget([&] { loops_.clear(); });
     // A batch of one would replace the list in `memory_` for no gain.
     if (loops_.size() == 1) return launch_last_(where_, loops_.back(), last_label_);
-    where_.visit([&]<class Space>(const Space& space) {
-      if constexpr (std::same_as<Space, Kokkos::Cuda>) launch(space);
-    });
+    launch_batch<batch_bytes>(where_.device(), loops_, memory_, stored_);
 #endif
   }
 
  private:
   using Loop = BatchedLoop<Bodies...>;
 
+  [[nodiscard]] bool holds_back([[maybe_unused]] const Box3D& box) const {
 #ifdef KOKKOS_ENABLE_CUDA
-  void launch(const Kokkos::Cuda& space) {
-    const Kokkos::Profiling::ScopedRegion region("millrace::small_levels");
-    check_cuda(cudaSetDevice(space.cuda_device()));
-    // One cycle usually has the list of the last. A difference in padding only costs the copy.
-    const auto bytes = std::as_bytes(std::span(loops_));
-    if (!std::ranges::equal(bytes, stored_)) {
-      stored_.clear();
-      check_cuda(cudaMemcpyAsync(memory_, bytes.data(), bytes.size(), cudaMemcpyHostToDevice,
-                                 space.cuda_stream()));
-      stored_.assign(bytes.begin(), bytes.end());
-    }
-    const bool is_wide = std::ranges::any_of(loops_, &Loop::is_wide);
-    auto count = static_cast<int>(loops_.size());
-    std::array<void*, 2> arguments{&memory_, &count};
-    check_cuda(cudaLaunchCooperativeKernel(
-        run_batch<Loop>, is_wide ? space.cuda_device_prop().multiProcessorCount : 1, Loop::threads,
-        arguments.data(), 0, space.cuda_stream()));
-  }
-
-  /// What `memory_` holds.
-  std::vector<std::byte> stored_;
+    return !where_.on_host() && cells_in(box) <= most_batched_cells &&
+           where_.device().cuda_device_prop().cooperativeLaunch != 0;
+#else
+    return false;
 #endif
+  }
 
   HostOrDevice where_;
   std::byte* memory_;
+  /// What `memory_` holds.
+  std::vector<std::byte> stored_;
   std::vector<Loop> loops_;
   const char* last_label_ = nullptr;
   void (*launch_last_)(const HostOrDevice&, const Loop&, const char*) = nullptr;

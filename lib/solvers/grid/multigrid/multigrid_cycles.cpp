@@ -32,11 +32,12 @@ class MultigridCycles final : public SweepStrategy {
     field_ = cells_of(state_->subdomain, field);
     hierarchy_->update(coefficients());
     if (!hierarchy_->is_singular()) return;
-    is_current_ = false;
     // A field that has the mean 0 within rounding keeps its bits, so that a solve can resume.
     const VectorSteps::FieldStats stats = steps_.stats_of(field_);
-    if (const double mean = stats.sum / count_; std::abs(mean) > 4 * epsilon() * stats.largest)
+    if (const double mean = stats.sum / count_; std::abs(mean) > 4 * epsilon() * stats.largest) {
       steps_.combine(field_, 1, {}, 0, -mean);
+      is_current_ = false;
+    }
   }
 
   [[nodiscard]] CostHints cost_hints(Schedule /*schedule*/) const override { return {}; }
@@ -66,7 +67,7 @@ class MultigridCycles final : public SweepStrategy {
     }
     // With numbers for a and c, bad input shows in the first residual, which the solve needs
     // anyway.
-    if (diagnostic == Diagnostic::input_errors && hierarchy_->is_constant() &&
+    if (diagnostic == Diagnostic::input_errors && has_regular_diagonal() &&
         std::isfinite(residual().norm))
       return {};
     // A norm stands in for the largest term, which only tells whether the square is in range.
@@ -89,7 +90,10 @@ class MultigridCycles final : public SweepStrategy {
     };
     measures_steps_ = !has_halved_within(1);
     if (has_halved_within(2)) return false;
-    if (!has_halved_within(100)) return true;
+    // Along thin conductors, the residual may need as many cycles to fall as they have cells.
+    const Domain& grid = state_->subdomain.grid;
+    const int longest = std::max({grid.z.extent, grid.y.extent, grid.x.extent});
+    if (!has_halved_within(std::clamp(longest, 100, 2000))) return true;
     // Under a residual that is all rounding, the error may still be falling.
     const double settled = std::max(1e-9, 16 * epsilon());
     if (has_halved_within(12) && largest_change_ > settled * steps_.stats_of(field_).largest)
@@ -116,6 +120,14 @@ class MultigridCycles final : public SweepStrategy {
   [[nodiscard]] double epsilon() const {
     return field_.is_float ? std::numeric_limits<float>::epsilon()
                            : std::numeric_limits<double>::epsilon();
+  }
+
+  /// Whether the diagonal is one number, which the field's type can hold.
+  [[nodiscard]] bool has_regular_diagonal() const {
+    const double diagonal = hierarchy_->unit();
+    return hierarchy_->is_constant() && (state_->config.element_bytes == sizeof(float)
+                                             ? std::isnormal(static_cast<float>(diagonal))
+                                             : std::isnormal(diagonal));
   }
 
   /// The update holds a window for each of f, c and a that is an array, in this order.

@@ -63,16 +63,6 @@ int planes_for(const TilingConfig& config, Index columns, Index slots, int start
   return bounded(best, config.tile.z);
 }
 
-/// Whether a periodic axis has an odd length. Two cells of one colour then touch, which tiles
-/// cannot handle.
-bool has_odd_period(const TilingConfig& config) {
-  const auto is_odd = [](const Axis& axis) {
-    return axis.wraps() && axis.unknowns().size() % 2 != 0;
-  };
-  const Domain& domain = config.domain;
-  return config.colours && (is_odd(domain.z) || is_odd(domain.y) || is_odd(domain.x));
-}
-
 /// The substeps of a CPU's time tile. If a tile's side is less than about four overlaps, the
 /// redundant work costs more than the tile saves.
 int host_substeps(const TilingConfig& config) {
@@ -134,7 +124,7 @@ Tiling bands(const TilingConfig& config) {
 TimeTiles host_tiles(const TilingConfig& config, Index sweeps, bool exact) {
   const Domain& domain = config.domain;
   const int rank = config.rank();
-  if (has_odd_period(config)) return {};
+  if (config.colours && domain.has_odd_period()) return {};
   const int substeps = substeps_for(config, host_substeps(config), sweeps);
   if (substeps < 2) return {};
   const PerAxis<int> overlap = overlap_for(domain, substeps, exact);
@@ -179,7 +169,7 @@ TimeTiles host_tiles(const TilingConfig& config, Index sweeps, bool exact) {
 TimeTiles block_tiles(const TilingConfig& config, const BlockShape& block, Index sweeps,
                       bool exact) {
   const Domain& domain = config.domain;
-  if (has_odd_period(config)) return {};
+  if (config.colours && domain.has_odd_period()) return {};
   int most = block.substeps;
   for (int a = 0; a < 3; ++a) {
     // A block can reflect an index only once, and wrap around z only once.
@@ -210,7 +200,7 @@ TimeTiles skewed_tiles(const TilingConfig& config, Index sweeps, bool exact) {
   const int rank = config.rank();
   // With a periodic border, a sweep depends on the end of the one before, so sweeps cannot be
   // fused.
-  const bool wraps = domain.z.wraps() || domain.y.wraps() || domain.x.wraps();
+  const bool wraps = domain.wraps();
   // Bands do not overlap, so each further sweep on old neighbours slows the convergence.
   int deepest = rank == 3 ? 4 : 16;
   if (!exact) deepest = 2;

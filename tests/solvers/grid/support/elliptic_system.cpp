@@ -50,11 +50,11 @@ std::vector<double> System::residuals(const std::vector<double>& u, bool scaled)
     for (int d = 0; d < rank; ++d) {
       for (const Index neighbour : {row - strides.at(d), row + strides.at(d)}) {
         const double face = (a[row] + a[neighbour]) / 2 / (spacing.at(d) * spacing.at(d));
-        diagonal += face;
+        if (!has_arrays || original[neighbour] != row) diagonal += face;
         outflow += face * (u[row] - u[original[neighbour]]);
       }
     }
-    all.push_back((f[row] - outflow) / (scaled ? diagonal : 1));
+    all.push_back((f[row] - outflow) / (scaled && diagonal != 0 ? diagonal : 1));
   }
   return all;
 }
@@ -81,6 +81,8 @@ System manufacture(Method method, const Recipe& recipe) {
                 .extents = {ni + 2, nj + 2, is_volume ? nk + 2 : 1},
                 .grid = {.borders = recipe.borders},
                 .spacing = recipe.spacing};
+  system.has_arrays =
+      method == Method::natural_variable_2d || method == Method::red_black_variable_3d;
   auto& borders = system.grid.borders.dimensions;
   if (borders.size() > 1 && !is_volume) borders.erase(borders.begin() + 2, borders.end());
 

@@ -42,6 +42,8 @@ struct System {
   std::vector<double> start = {};
   // NOLINTEND(readability-redundant-member-init)
   Placement placement = {};
+  /// Whether a solver gets a or c as an array. Otherwise it takes all rows to have one diagonal.
+  bool has_arrays = false;
 
   [[nodiscard]] Index cell(Index i, Index j, Index k = 0) const {
     return (((i * extents[1]) + j) * extents[2]) + k;

@@ -91,7 +91,7 @@ struct StoreResidual {
                                       Index /*cell*/, CellStats& stats) const {
     const double residual = scale * stencil.residual(point);
     if constexpr (S::is_compute_bound) {
-      const double scaled = residual / stencil.update.diagonal(point);
+      const double scaled = residual / stencil.update.matrix_diagonal(point);
       stats.scaled_sum += scaled * scaled;
     }
     stats.add(Kokkos::abs(S::centre(point)), residual * residual);
@@ -143,12 +143,12 @@ struct SumTerms {
       return diagonal.most > 0 ? term / diagonal.most : 0;
     } else {
       if (terms.diagnostic == Diagnostic::diagonal_times_field)
-        return static_cast<double>(stencil.update.diagonal(point)) * S::centre(point);
+        return static_cast<double>(stencil.update.matrix_diagonal(point)) * S::centre(point);
       const double term =
           terms.diagnostic == Diagnostic::scaled_residual ? stencil.residual(point) : rhs.exact();
       return terms.diagnostic == Diagnostic::right_hand_side
                  ? term
-                 : term / stencil.update.diagonal(point);
+                 : term / stencil.update.matrix_diagonal(point);
     }
   }
 };

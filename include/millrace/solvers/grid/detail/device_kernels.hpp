@@ -138,21 +138,6 @@ struct TeamSubsteps {
   }
 };
 
-/// One visit to each cell, without a reduction.
-template <class S, class Work>
-struct TeamPass {
-  TeamWalk<S, Work> walk;
-
-  template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
-    CellStats unused;
-    walk(team, unused);
-  }
-};
-
-template <class Work>
-concept coloured_work = requires { &Work::colour; };
-
 /// Adds the result of the latest reduction to the total, on the device.
 struct AddToTotal {
   StatsAccumulator* accumulator;
@@ -176,11 +161,9 @@ class DeviceKernels final : public KernelsBase<DeviceKernels<S, Space>, S, Space
       Kokkos::parallel_reduce(label, teams<2>(args), functor_for(args, work), latest);
       Kokkos::parallel_for("millrace::add_up", Kokkos::RangePolicy<Space>(this->space(), 0, 1),
                            AddToTotal{args.accumulator});
-    } else if constexpr (coloured_work<Work>) {
+    } else {
       Kokkos::parallel_for(label, teams(args),
                            TeamSubsteps<S, Work>{functor_for(args, work), 1, false});
-    } else {
-      Kokkos::parallel_for(label, teams(args), TeamPass<S, Work>{functor_for(args, work)});
     }
   }
 

@@ -104,8 +104,19 @@ struct Domain : PerAxis<Axis> {
   [[nodiscard]] MILLRACE_HOST_DEVICE Box3D interior(const Box3D& own) const {
     return {own.z.grown(-z.radius), own.y.grown(-y.radius), own.x.grown(-x.radius)};
   }
-  [[nodiscard]] MILLRACE_HOST_DEVICE bool is_fixed() const {
-    return !(z.wraps() || y.wraps() || x.wraps() || z.reflects() || y.reflects() || x.reflects());
+  [[nodiscard]] MILLRACE_HOST_DEVICE bool wraps() const {
+    return z.wraps() || y.wraps() || x.wraps();
+  }
+  [[nodiscard]] MILLRACE_HOST_DEVICE bool reflects() const {
+    return z.reflects() || y.reflects() || x.reflects();
+  }
+  [[nodiscard]] MILLRACE_HOST_DEVICE bool is_fixed() const { return !wraps() && !reflects(); }
+  /// Across a period of odd length, two cells of one colour touch, which tiles cannot handle.
+  [[nodiscard]] bool has_odd_period() const {
+    const auto is_odd = [](const Axis& axis) {
+      return axis.wraps() && axis.unknowns().size() % 2 != 0;
+    };
+    return is_odd(z) || is_odd(y) || is_odd(x);
   }
   [[nodiscard]] MILLRACE_HOST_DEVICE Index cells() const {
     return cells_in({z.all(), y.all(), x.all()});

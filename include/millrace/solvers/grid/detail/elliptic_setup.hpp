@@ -25,6 +25,9 @@ struct EllipticParameters {
   std::array<double, 3> scale = {};
   /// The number of unknowns if the dimension is periodic, and else 0.
   std::array<int, 3> period = {};
+  /// The indices of the cells that are their own neighbour below and above, or -1.
+  std::array<int, 3> mirrored_below = {-1, -1, -1};
+  std::array<int, 3> mirrored_above = {-1, -1, -1};
 };
 
 MultigridSpec spec_of(const ErasedProblem& problem, const MultigridOptions& options);

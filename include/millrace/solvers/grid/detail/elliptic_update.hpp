@@ -42,6 +42,9 @@ struct EllipticUpdate {
   T omega;
   PerDimension scale;
   Kokkos::Array<int, Rank> period;
+  /// As in `EllipticParameters`.
+  Kokkos::Array<int, Rank> mirrored_below = {};
+  Kokkos::Array<int, Rank> mirrored_above = {};
   /// With constant coefficients, the weights of u, f and the second differences in one update.
   T of_cell = 0;
   T of_source = 0;
@@ -66,6 +69,13 @@ struct EllipticUpdate {
 
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T diagonal(const Cell& p) const {
     return at(c, p) + over_faces(p, [](T face, T /*neighbour*/) { return face; });
+  }
+  /// The matrix's own diagonal, or 1 for a row of zeros. It lacks the faces to a cell's mirror
+  /// image, through which nothing flows, and which must not hide the cell's residual from a
+  /// measure.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T matrix_diagonal(const Cell& p) const {
+    const T sum = at(c, p) + open_faces(p);
+    return sum + static_cast<T>(sum == 0);
   }
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T source(const Cell& p) const { return at(f, p); }
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T shift(const Cell& p) const { return at(c, p); }
@@ -136,6 +146,19 @@ struct EllipticUpdate {
     }
   }
 
+  template <int D = 0>
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T open_faces(const Cell& p) const {
+    const Index i = PerAxis<Index>{p.i, p.j, p.k}[D];
+    const T half = scale[D] / 2;
+    const T below = (i != mirrored_below[D] ? half : 0) * (at(a, p) + at<D>(a, p, -1));
+    const T above = (i != mirrored_above[D] ? half : 0) * (at(a, p) + at<D>(a, p, 1));
+    if constexpr (D + 1 < Rank) {
+      return above + below + open_faces<D + 1>(p);
+    } else {
+      return above + below;
+    }
+  }
+
   /// Whether the border of `a` repeats its other end, as it must if the field is periodic along
   /// `D`.
   template <int D>
@@ -181,6 +204,8 @@ auto elliptic_update(const F& f, const C& c, const A& a, const EllipticParameter
   for (int d = 0; d < Rank; ++d) {
     update.scale[d] = static_cast<T>(parameters.scale[d]);
     update.period[d] = parameters.period[d];
+    update.mirrored_below[d] = parameters.mirrored_below[d];
+    update.mirrored_above[d] = parameters.mirrored_above[d];
   }
   if constexpr (decltype(update)::is_constant) {
     double diagonal = c;

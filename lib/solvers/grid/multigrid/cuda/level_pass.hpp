@@ -16,7 +16,7 @@ namespace millrace::detail::grid {
 
 template <class T, int Rank>
 struct PassShape {
-  static constexpr int substeps = 4;
+  static constexpr int substeps = pass_substeps;
   /// The cells of one thread, and the threads along x.
   static constexpr int columns = vector_bytes / sizeof(T);
   static constexpr int rows = Rank == 3 ? 2 : 1;
@@ -31,8 +31,8 @@ struct PassShape {
     T cell[columns / 2];
   };
   /// The first and the last row of each thread. Even and odd steps alternate between two copies.
-  /// Each substep has a slot, but on the way down the residual takes that of the first, and
-  /// another.
+  /// Substep s uses slot s. On the way down, substep 0 reads only zeros, so the residual uses slots
+  /// 0 and 4, one for each colour.
   using Edges = Half[2][substeps + 1][2][Rank == 3 ? threads : 1];
   static constexpr std::size_t shared_bytes = Rank == 3 ? sizeof(Edges) : 0;
 };
@@ -149,6 +149,7 @@ class LevelPass {
   }
 
   /// A vector may end in ghost cells and padding. Beside a fixed border, `values_` has zeros there.
+  /// A restricted residual may have any values there, as no unknown depends on its ghost cells.
   __device__ __forceinline__ void store(T* array, int z, const Plane& plane) const {
     T* const start = array + (Index{z} * args_.plane);
 #pragma unroll
@@ -348,20 +349,19 @@ __global__ void __launch_bounds__(PassShape<T, Rank>::threads, PassShape<T, Rank
 }
 
 /// The shape by which `block_tiles` divides a level.
-template <class T, int Rank>
-BlockShape pass_shape(const Kokkos::Cuda& space) {
+template <class T, int Rank, class Cuda>
+BlockShape pass_shape(const Cuda& space) {
   using Shape = PassShape<T, Rank>;
   return {Shape::substeps, Shape::width, Shape::height,
           Shape::blocks * space.cuda_device_prop().multiProcessorCount};
 }
 
-template <class T, int Rank>
-void launch_pass(const Kokkos::Cuda& space, PassArgs<T, Rank> args) {
+template <class T, int Rank, class Cuda>
+void launch_pass(const Cuda& space, PassArgs<T, Rank> args) {
   using Shape = PassShape<T, Rank>;
   const Kokkos::Profiling::ScopedRegion region("millrace::level_pass");
   const Domain& domain = args.domain;
-  const bool is_general = has_unaligned_period<T>(domain.x) || domain.z.reflects() ||
-                          domain.y.reflects() || domain.x.reflects();
+  const bool is_general = has_unaligned_period<T>(domain.x) || domain.reflects();
   const std::array kernels{level_pass<T, Rank, false, false>, level_pass<T, Rank, false, true>,
                            level_pass<T, Rank, true, false>, level_pass<T, Rank, true, true>};
   const auto kernel = kernels.at((args.shares != nullptr ? 2 : 0) + (is_general ? 1 : 0));
