@@ -87,11 +87,9 @@ void compare_with_hypre(benchmark::State& state, const PoissonCase& problem) {
     sleep_until_all_arrive(std::chrono::microseconds(500));
     MPI_Barrier(MPI_COMM_WORLD);
   };
-  // A GPU's driver goes on releasing freed memory for a while, which delays the next allocation.
-  const auto settle = [] { std::this_thread::sleep_for(std::chrono::milliseconds(200)); };
   time_variants(
       state,
-      {{"millrace", alone(false), meet}, {"repeated", alone(true), meet}, {"hypre", hypre.solve, settle}});
+      {{"millrace", alone(false), meet}, {"repeated", alone(true), meet}, {"hypre", hypre.solve}});
   state.counters["cycles"] = static_cast<double>(report.sweeps);
   state.counters["hypre_iterations"] = hypre.iterations;
 }
