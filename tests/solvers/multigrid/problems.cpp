@@ -51,7 +51,7 @@ MultigridProblem unit_problem(const std::vector<Index>& unknowns, const Borders&
   return problem;
 }
 
-Sides random_sides(Random& random) {
+Sides any_sides(Random& random) {
   return random.pick<Sides>({Border::fixed,
                              Border::reflecting,
                              Border::periodic,
@@ -67,7 +67,7 @@ MultigridProblem random_shape(Random& random) {
   borders.dimensions.clear();
   for (Index& count : unknowns) {
     count = random.between(1, random.one_in(4) ? 4 : longest.at(unknowns.size() - 1));
-    borders.dimensions.push_back(random_sides(random));
+    borders.dimensions.push_back(any_sides(random));
   }
   MultigridProblem problem = unit_problem(unknowns, borders);
   if (random.one_in(3)) std::ranges::fill(problem.c, std::pow(10, -5 * fraction(random)));

@@ -29,7 +29,7 @@ struct MultigridProblem : System {
 /// dimension.
 MultigridProblem unit_problem(const std::vector<Index>& unknowns,
                               const Borders& borders = Border::fixed);
-Sides random_sides(Random& random);
+Sides any_sides(Random& random);
 /// A random rank, size, shift and set of borders. It is not yet fitted.
 MultigridProblem random_shape(Random& random);
 void set_medium(Random& random, MultigridProblem& problem, Medium medium);

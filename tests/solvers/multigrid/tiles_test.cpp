@@ -23,7 +23,7 @@ MultigridProblem tiled_problem(Random& random) {
     count = random.between(side, 2 * side);
     if (long_axis >= 0) count = d == long_axis ? 12 * count : random.between(16, 24);
     const Sides sides =
-        random.one_in(2) ? random.pick({Border::fixed, Border::periodic}) : random_sides(random);
+        random.one_in(2) ? random.pick({Border::fixed, Border::periodic}) : any_sides(random);
     // An odd period has no tiles.
     if (sides.low == Border::periodic && !random.one_in(8)) count += count % 2;
     borders.dimensions.push_back(sides);

@@ -208,22 +208,18 @@ class ConstantHierarchy final : public Hierarchy {
   void run_pass(int number, const T* in, int substeps, int colour, T* coarse, bool goes_down) {
     const ConstantLevel<T>& level = layout_.levels[number];
     const PerAxis<Index> strides = aligned_strides<T>(level.domain);
-    [[maybe_unused]] PassArgs<T, Rank> args{
-        smoothers_[number].stencil,
-        level.domain,
-        static_cast<int>(strides.z),
-        static_cast<int>(strides.y),
-        in,
-        level.spare,
-        substeps,
-        colour,
-        coarse,
-        tables_at<Interpolation<T>>(level.interpolation).z,
-        goes_down ? table_at<PlaneShares<T>>(layout_.tables, level.shares) : nullptr};
     flush();
+    launch({smoothers_[number].stencil, level.domain, static_cast<int>(strides.z),
+            static_cast<int>(strides.y), in, level.spare, substeps, colour, coarse,
+            tables_at<Interpolation<T>>(level.interpolation).z,
+            goes_down ? table_at<PlaneShares<T>>(layout_.tables, level.shares) : nullptr});
+  }
+
+  /// Chooses the tiling.
+  void launch([[maybe_unused]] PassArgs<T, Rank> args) const {
 #ifdef KOKKOS_ENABLE_CUDA
-    TilingConfig config = config_of(level.domain);
-    config.origin = {1, level.domain.y.radius, 1};
+    TilingConfig config = config_of(args.domain);
+    config.origin = {1, args.domain.y.radius, 1};
     const TimeTiles tiles =
         block_tiles(config, pass_shape<T, Rank>(where_.device()), pass_substeps / 2, true);
     if (tiles.substeps != pass_substeps) Kokkos::abort("millrace: a level does not suit its pass");

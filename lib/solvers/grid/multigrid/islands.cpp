@@ -273,8 +273,9 @@ void Islands::find(const GalerkinGrid& grid, const OperatorSurvey& survey) {
   list.runs = reinterpret_cast<ComponentRun*>(memory_.get());
   where_.each("millrace::islands", segments, list, 16);
   std::vector<ComponentRun> found = where_.download(list.runs, count);
-  std::stable_sort(found.begin(), found.end(),
-                   [](const ComponentRun& a, const ComponentRun& b) { return a.root < b.root; });
+  std::sort(found.begin(), found.end(), [](const ComponentRun& a, const ComponentRun& b) {
+    return std::pair(a.root, a.first) < std::pair(b.root, b.first);
+  });
 
   std::vector<Run> runs;
   std::vector<Island> islands;

@@ -66,9 +66,10 @@ template <class W, class T>
 auto unmeasured(const StepField<W, T, false, true>& body) {
   const PerAxis<Index>& bytes = body.field.strides;
   constexpr Index size = sizeof(T);
-  return Assign<T, SteppedValue<W, T>, 4>{reinterpret_cast<T*>(body.field.data),
-                                          {bytes.z / size, bytes.y / size, 1},
-                                          {{body, body.field, body.step}}};
+  return Assign<T, SteppedValue<W, T>, 4>{
+      reinterpret_cast<T*>(body.field.data),
+      {bytes.z / size, bytes.y / size, 1},
+      {{static_cast<const TypedVectors<W>&>(body), body.field, body.step}}};
 }
 template <class Body>
 Body unmeasured(const Body& body) {
