@@ -92,8 +92,8 @@ class MultigridCycles final : public SweepStrategy {
     if (has_halved_within(2)) return false;
     // Along thin conductors, the residual may need as many cycles to fall as they have cells.
     const Domain& grid = state_->subdomain.grid;
-    const int longest = std::max({grid.z.extent, grid.y.extent, grid.x.extent});
-    if (!has_halved_within(std::clamp(longest, 100, 2000))) return true;
+    const int side = std::max({grid.z.extent, grid.y.extent, grid.x.extent});
+    if (!has_halved_within(std::clamp(side, 100, 2000))) return true;
     // Under a residual that is all rounding, the error may still be falling.
     const double settled = std::max(1e-9, 16 * epsilon());
     if (has_halved_within(12) && largest_change_ > settled * steps_.stats_of(field_).largest)
