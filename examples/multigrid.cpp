@@ -36,7 +36,12 @@ bool follows_coefficients(const mr::Executor& exec, const Field& u, const Field&
     Kokkos::deep_copy(a, step);  // any change to a, f or the fixed borders
     if (!solver.solve({.tolerance = 1e-8}).converged()) return false;
   }
-  return has_centre(u, steps);
+  if (!has_centre(u, steps)) return false;
+
+  // After so long a time step, the field is at its steady state.
+  const double dt = 1e6;
+  solver.reset(u, mr::multigrid(mr::helmholtz(f, 1 / dt).spaced(h)));
+  return solver.solve({.tolerance = 1e-8}).converged() && has_centre(u, 1);
 }
 
 bool preconditions(const mr::Executor& exec, const Field& u, const Field& f) {

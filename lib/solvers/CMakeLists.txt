@@ -13,9 +13,10 @@ target_sources(millrace_host PRIVATE
   grid/tiling/launcher.cpp grid/tiling/tile_sizes.cpp)
 
 add_library(millrace_multigrid OBJECT
-  grid/multigrid/constant_hierarchy.cpp grid/multigrid/galerkin_grid.cpp grid/multigrid/galerkin_hierarchy.cpp
-  grid/multigrid/galerkin_product.cpp grid/multigrid/halving.cpp
-  grid/multigrid/islands.cpp grid/multigrid/vector_steps.cpp)
+  grid/multigrid/constant_hierarchy.cpp grid/multigrid/vector_steps.cpp
+  grid/multigrid/galerkin/galerkin_grid.cpp grid/multigrid/galerkin/galerkin_hierarchy.cpp
+  grid/multigrid/galerkin/galerkin_product.cpp grid/multigrid/galerkin/halving.cpp
+  grid/multigrid/galerkin/islands.cpp grid/multigrid/galerkin/star_pass.cpp)
 target_link_libraries(millrace_multigrid PRIVATE Kokkos::kokkos)
 millrace_warnings(millrace_multigrid)
 set_target_properties(millrace_multigrid PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0)

@@ -65,6 +65,11 @@ GridSolverImpl::GridSolverImpl(GridSolverImpl&&) noexcept = default;
 GridSolverImpl& GridSolverImpl::operator=(GridSolverImpl&&) noexcept = default;
 GridSolverImpl::~GridSolverImpl() = default;
 
+void GridSolverImpl::replace_by(GridSolverImpl next) {
+  if (next.state_->info.multigrid) std::swap(next.state_->level_memory, state_->level_memory);
+  *this = std::move(next);
+}
+
 void GridSolverImpl::advance(Index sweeps) {
   state_->group.require_same({{"the call", 0}, {"the number of sweeps", sweeps}});
   if (sweeps < 0) throw ArgumentError(fmt::format("cannot advance by {} sweeps", sweeps));

@@ -83,7 +83,8 @@ struct GridSolverState {
   TilingConfig config;  ///< The facts from which tile sizes are chosen, for the whole grid.
   /// A second copy of a streamed field, so that a solve can undo sweeps. It is null until needed.
   std::unique_ptr<std::byte[]> host_copy;  // NOLINT(modernize-avoid-c-arrays): not initialised.
-  /// The levels of a multigrid method. It is null until the first call.
+  /// The levels of a multigrid method, and their memory. They are null until the first call.
+  LevelMemory level_memory;
   std::unique_ptr<Hierarchy> hierarchy;
 
  private:

@@ -97,6 +97,33 @@ BOOST_AUTO_TEST_CASE(new_sources_and_coefficients_take_effect_without_an_allocat
   }
 }
 
+BOOST_AUTO_TEST_CASE(
+    a_reset_takes_a_new_field_and_new_numbers_and_keeps_the_borders_and_the_memory) {
+  const Borders borders{Border::periodic, Border::fixed};
+  MultigridProblem problem = unit_problem({41, 30}, borders);
+  const auto method = [&] {
+    return multigrid(
+        helmholtz(view_with<Plane>("f", problem.extents, problem.f), problem.c[0], problem.a[0]));
+  };
+  GridSolver solver(Executor(), Plane("first", 43, 32), method(), {.borders = borders});
+  BOOST_TEST(solver.solve().converged());
+  Random random(1);
+  for (const double shift : {0.5, 1e-3, 40.0}) {
+    std::ranges::fill(problem.c, shift);
+    std::ranges::fill(problem.a, 1 + shift);
+    fit_solution(random, problem);
+    const auto u = view_with<Plane>("u", problem.extents, problem.start);
+    solver.reset(u, method());
+    BOOST_CHECK_THROW(solver.reset(Plane("small", 9, 9), method()), ArgumentError);
+    {
+      const ToolRecorder tool;
+      BOOST_TEST(solver.solve().converged());
+      BOOST_TEST(tool.allocated.empty());
+    }
+    BOOST_TEST(problem.relative_residual(values_of(u)) <= 1e-8);
+  }
+}
+
 BOOST_AUTO_TEST_CASE(cg_solves_with_any_operator_and_needs_few_iterations_with_a_cycle) {
   for (const Medium medium : {Medium::smooth, Medium::islands}) {
     const UserProblem user{fitted_plane(medium, 3)};

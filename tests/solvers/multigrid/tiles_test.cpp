@@ -35,6 +35,27 @@ MultigridProblem tiled_problem(Random& random) {
   return problem;
 }
 
+/// Only the largest grids have tiles for a stored operator.
+MultigridProblem tiled_problem_with_jumps(Random& random) {
+  const auto rank = static_cast<int>(random.between(2, 3));
+  std::vector<Index> unknowns(rank);
+  Borders borders;
+  borders.dimensions.clear();
+  Index left = solves_on_device() ? 1'000'000 : 100'000;
+  for (int d = 0; d < rank; ++d) {
+    unknowns[d] = d + 1 < rank ? random.between(16, rank == 2 ? 2500 : 75) : (left + 1);
+    left /= unknowns[d];
+    borders.dimensions.push_back(any_sides(random));
+  }
+  std::ranges::rotate(unknowns, unknowns.begin() + random.between(0, rank - 1));
+  MultigridProblem problem = unit_problem(unknowns, borders);
+  if (random.one_in(3)) problem.spacing.at(random.between(0, rank - 1)) = 0.25;
+  if (random.one_in(4)) std::ranges::fill(problem.c, 0.01);
+  set_medium(random, problem, random.pick({Medium::smooth, Medium::islands, Medium::holes}));
+  fit_solution(random, problem);
+  return problem;
+}
+
 int tiled_seeds() { return seeds(solves_on_device() ? 60 : 30); }
 
 }  // namespace
@@ -55,6 +76,22 @@ BOOST_AUTO_TEST_CASE(tiles_give_the_bits_of_plain_loops) {
     run_multigrid(problem, plain, {.schedule = Schedule::plain, .max_sweeps = 2});
     run_multigrid(problem, tiled, {.max_sweeps = 2});
     BOOST_TEST((tiled == plain), "seed " << seed << ", " << describe(problem));
+  }
+}
+
+BOOST_AUTO_TEST_CASE(tiles_with_a_stored_operator_give_the_bits_of_plain_loops) {
+  for (int seed = 0; seed < seeds(is_fast_build ? 24 : 2); ++seed) {
+    Random random(seed);
+    MultigridProblem problem = tiled_problem_with_jumps(random);
+    // The tiles add up the products for conjugate gradients in another order.
+    const bool has_products = seed % 2 != 0;
+    problem.options.conjugate_gradients = has_products;
+    std::vector<double> tiled = problem.start;
+    problem.solution = problem.start;
+    run_multigrid(problem, problem.solution, {.schedule = Schedule::plain, .max_sweeps = 2});
+    run_multigrid(problem, tiled, {.max_sweeps = 2});
+    BOOST_TEST(largest_error(problem, tiled) <= (has_products ? 1e-9 : 0),
+               "seed " << seed << ", " << describe(problem));
   }
 }
 

@@ -121,9 +121,16 @@ class GridSolver {
     requires(std::same_as<typename Field::value_type, T> && Field::rank() == Rank)
   GridSolver(const Executor& exec, const Field& field, const Method& method,
              const GridOptions& options = {})
-      : impl_(detail::grid::make_solver_impl<Space, detail::runs_on_host<Space>>(
-            exec, field, detail::grid::MethodTraits<Method>::on(exec, method, field, options),
-            options, detail::grid::multigrid_spec_of(method))) {}
+      : exec_(exec), options_(options), impl_(impl_for(field, method)) {}
+
+  /// Takes another field or method, and keeps the executor and the `GridOptions`. Multigrid reuses
+  /// the memory of its levels, so a time loop can change a coefficient that is a number.
+  /// \throws ArgumentError, and changes nothing, if the arguments do not suit each other.
+  template <grid_field Field, grid_method Method>
+    requires(std::same_as<typename Field::value_type, T> && Field::rank() == Rank)
+  void reset(const Field& field, const Method& method) {
+    impl_.replace_by(impl_for(field, method));
+  }
 
   /// Takes `sweeps` sweeps or time steps. The result equals that of a plain loop.
   /// \throws ArgumentError, and changes nothing, if the input is not finite.
@@ -161,6 +168,16 @@ class GridSolver {
   }
 
  private:
+  template <class Field, class Method>
+  [[nodiscard]] detail::grid::GridSolverImpl impl_for(const Field& field,
+                                                      const Method& method) const {
+    return detail::grid::make_solver_impl<Space, detail::runs_on_host<Space>>(
+        exec_, field, detail::grid::MethodTraits<Method>::on(exec_, method, field, options_),
+        options_, detail::grid::multigrid_spec_of(method));
+  }
+
+  Executor exec_;
+  GridOptions options_;
   detail::grid::GridSolverImpl impl_;
 };
 

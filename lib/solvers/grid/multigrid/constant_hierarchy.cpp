@@ -21,13 +21,14 @@ double smoothing_omega(int coarsened_axes) {
 template <class T, int Rank>
 class ConstantHierarchy final : public Hierarchy {
  public:
-  ConstantHierarchy(const ExecutorContext& context, const FineGrid& fine)
+  ConstantHierarchy(const ExecutorContext& context, const FineGrid& fine, std::byte* memory,
+                    RingMemory& rings)
       : Hierarchy(fine.spec.options),
         where_(multigrid_space(context)),
-        memory_(where_.array<std::byte>(ConstantLayout<T>(fine, nullptr).bytes)),
-        layout_(fine, memory_.get()),
-        loops_(where_, layout_.batch) {
-    where_.fill_with_zeros(memory_.get(), layout_.zeroed_bytes);
+        layout_(fine, memory),
+        loops_(where_, layout_.batch),
+        rings_(&rings) {
+    where_.fill_with_zeros(memory, layout_.zeroed_bytes);
     for (const ConstantLevel<T>& level : std::span(layout_.levels).first(levels() - 1))
       smoothers_.push_back(make_smoother(level));
     store_tables();
@@ -60,11 +61,12 @@ class ConstantHierarchy final : public Hierarchy {
   };
 
   template <class Value>
-  using Assigned = Assign<T, Value, 4>;
+  using Assigned = StoreValue<T, Value, 4>;
   template <int Along>
-  using Restrict = Assign<T, TransferredValue<T, Rank, Along, 4>, Along == all_axes ? 4 - Rank : 4>;
+  using Restrict =
+      StoreValue<T, TransferredValue<T, Rank, Along, 4>, Along == all_axes ? 4 - Rank : 4>;
   template <int Along>
-  using Interpolate = Assign<T, TransferredValue<T, Rank, Along, 2>, 8>;
+  using Interpolate = StoreValue<T, TransferredValue<T, Rank, Along, 2>, 8>;
   template <int Along>
   using Correct = Assigned<AddedValue<T, TransferredValue<T, Rank, Along, 2>>>;
   /// Only the first of a level's steps corrects it, and the steps are in the order of their axes.
@@ -130,7 +132,12 @@ class ConstantHierarchy final : public Hierarchy {
                        table_at<PlaneShares<T>>(tables.data(), level.shares));
       }
     }
-    where_.copy_bytes(layout_.tables, tables.data(), tables.size(), HostOrDevice::Copy::from_host);
+    // CUDA starts a larger copy from pageable memory far later.
+    constexpr std::size_t piece = std::size_t{64} * 1024;
+    for (std::size_t done = 0; done < tables.size(); done += piece) {
+      where_.copy_bytes(layout_.tables + done, tables.data() + done,
+                        std::min(piece, tables.size() - done), HostOrDevice::Copy::from_host);
+    }
   }
 
   [[nodiscard]] LevelCells<T, Rank> cells_of(int number) const {
@@ -173,7 +180,7 @@ class ConstantHierarchy final : public Hierarchy {
       if (how.has_tiles && level.has_passes) {
         done = std::min(left, pass_substeps);
         run_pass(number, is_zero ? nullptr : level.correction, done, colour,
-                 std::exchange(coarse, nullptr), false);
+                 std::exchange(coarse, nullptr), false, done == left ? how.addition : nullptr);
       } else if (how.has_tiles && !how.is_adjoint && colour == 0) {
         done = run_tiles(number, cells.values, left / 2);
       }
@@ -200,19 +207,22 @@ class ConstantHierarchy final : public Hierarchy {
     const PerAxis<Index> strides = aligned_strides<T>(level.domain);
     args.prefetched[args.prefetched_count++] = {reinterpret_cast<const char*>(level.rhs),
                                                 {bytes * strides.z, bytes * strides.y, bytes}};
-    smoother.kernels->tiles(args, rings_.place(tiles.rings, bytes));
+    smoother.kernels->tiles(args, rings_->place(tiles.rings, bytes));
     return tiles.substeps;
   }
 
   /// Writes the level's `spare`.
-  void run_pass(int number, const T* in, int substeps, int colour, T* coarse, bool goes_down) {
+  void run_pass(int number, const T* in, int substeps, int colour, T* coarse, bool goes_down,
+                Addition* addition = nullptr) {
     const ConstantLevel<T>& level = layout_.levels[number];
     const PerAxis<Index> strides = aligned_strides<T>(level.domain);
     flush();
     launch({smoothers_[number].stencil, level.domain, static_cast<int>(strides.z),
             static_cast<int>(strides.y), in, level.spare, substeps, colour, coarse,
             tables_at<Interpolation<T>>(level.interpolation).z,
-            goes_down ? table_at<PlaneShares<T>>(layout_.tables, level.shares) : nullptr});
+            goes_down ? table_at<PlaneShares<T>>(layout_.tables, level.shares) : nullptr,
+            addition != nullptr ? *addition : Addition()});
+    if (addition != nullptr) addition->is_done = true;
   }
 
   /// Chooses the tiling.
@@ -305,25 +315,28 @@ class ConstantHierarchy final : public Hierarchy {
   void flush() override { loops_.flush(); }
 
   HostOrDevice where_;
-  SharedBuffer<std::byte> memory_;
   ConstantLayout<T> layout_;
   Loops loops_;
   /// One for each level but the last.
   std::vector<Smoother> smoothers_;
-  RingMemory rings_;
+  RingMemory* rings_;
 };
 
 template <class T>
-std::unique_ptr<Hierarchy> make_in(const ExecutorContext& context, const FineGrid& fine) {
-  if (fine.domain.y.radius > 0) return std::make_unique<ConstantHierarchy<T, 3>>(context, fine);
-  return std::make_unique<ConstantHierarchy<T, 2>>(context, fine);
+std::unique_ptr<Hierarchy> make_in(const ExecutorContext& context, const FineGrid& fine,
+                                   std::byte* memory, RingMemory& rings) {
+  if (fine.domain.y.radius > 0)
+    return std::make_unique<ConstantHierarchy<T, 3>>(context, fine, memory, rings);
+  return std::make_unique<ConstantHierarchy<T, 2>>(context, fine, memory, rings);
 }
 
 }  // namespace
 
 std::unique_ptr<Hierarchy> make_constant_hierarchy(const ExecutorContext& context,
-                                                   const FineGrid& fine, bool in_floats) {
-  return in_floats ? make_in<float>(context, fine) : make_in<double>(context, fine);
+                                                   const FineGrid& fine, bool in_floats,
+                                                   std::byte* memory, RingMemory& rings) {
+  return in_floats ? make_in<float>(context, fine, memory, rings)
+                   : make_in<double>(context, fine, memory, rings);
 }
 
 Index constant_hierarchy_bytes(const FineGrid& fine, bool in_floats) {

@@ -5,6 +5,7 @@
 
 #include "solvers/grid/multigrid/cell_loops.hpp"
 #include "solvers/grid/multigrid/coarse_axis.hpp"
+#include "solvers/grid/multigrid/hierarchy.hpp"
 
 namespace millrace::detail::grid {
 
@@ -105,13 +106,7 @@ struct LevelCells {
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Point<T, Rank> point(int z, int y, Index x) const {
     return stencil.gather(z, y, x, [&](int dz, int dy, int dx) {
       const T* const row = values.row<T>(ends.z.beside(z, dz), ends.y.beside(y, dy));
-      // A CPU vectorises a choice between two values, if it has no branch.
-      const T beside = row[x + dx];
-      const T beyond = row[ends.x.beyond(dx)];
-      using Bits = typename LevelStencil<T, Rank>::Bits;
-      const Bits mask = -static_cast<Bits>(ends.x.leaves(static_cast<int>(x), dx));
-      return Kokkos::bit_cast<T>((Kokkos::bit_cast<Bits>(beyond) & mask) |
-                                 (Kokkos::bit_cast<Bits>(beside) & ~mask));
+      return choose(ends.x.leaves(static_cast<int>(x), dx), row[ends.x.beyond(dx)], row[x + dx]);
     });
   }
 };
@@ -134,18 +129,15 @@ struct ResidualValue : LevelCells<T, Rank> {
   }
 };
 
-/// The terms of `Hierarchy::Products`.
 template <class T, int Rank>
 struct LevelProducts : LevelCells<T, Rank> {
   const T* direction;
 
   KOKKOS_FORCEINLINE_FUNCTION Totals<4> operator()(int z, int y, Index x) const {
     const Point<T, Rank> cell = this->point(z, y, x);
-    const double r = this->stencil.update.source(cell);
-    const double az = -this->stencil.update.residual_with(cell, 0);
-    const double own = LevelStencil<T, Rank>::centre(cell);
-    const double p = direction[offset_at(this->values.strides, z, y, x)];
-    return {{own * r, p * r, own * az, p * az}};
+    return product_terms(
+        LevelStencil<T, Rank>::centre(cell), direction[offset_at(this->values.strides, z, y, x)],
+        this->stencil.update.source(cell), -this->stencil.update.residual_with(cell, 0));
   }
 };
 
@@ -227,6 +219,8 @@ struct PassArgs {
   T* coarse;
   const Interpolation<T>* interpolation;
   const PlaneShares<T>* shares;
+  /// If its field is set, a pass that goes up does this in place of writing `out`.
+  Hierarchy::Addition addition;
   Tiling tiling = {};
 };
 

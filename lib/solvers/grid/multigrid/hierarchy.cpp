@@ -64,8 +64,9 @@ FineGrid fine_grid_of(const ExecutorContext& context, const Subdomain& subdomain
   return fine;
 }
 
-void Hierarchy::run_cycle(CycleKind kind) {
+void Hierarchy::run_cycle(CycleKind kind, Addition* addition) {
   kind_ = kind;
+  addition_ = addition;
   visit(0, options_.cycle, true, unknowns_of(0));
   flush();
 }
@@ -80,7 +81,8 @@ void Hierarchy::visit(int level, Cycle cycle, bool from_zero, Index cells_at_bra
   if (branches) cells_at_branch = coarse;
   visit(level + 1, cycle, true, cells_at_branch);
   if (branches) visit(level + 1, cycle == Cycle::w ? cycle : Cycle::v, false, cells_at_branch);
-  ascend(level, {options_.post_sweeps, false, kind_.is_symmetric, kind_.has_tiles});
+  ascend(level, {options_.post_sweeps, false, kind_.is_symmetric, kind_.has_tiles,
+                 level == 0 ? addition_ : nullptr});
 }
 
 void check_multigrid(const MultigridOptions& cycle, const GridOptions& options) {
@@ -102,9 +104,13 @@ void check_memory_limit(const ExecutorContext& context, const Storage& field, In
                     {.memory_limit = limit});
 }
 
-std::unique_ptr<Hierarchy> make_hierarchy(const ExecutorContext& context, const FineGrid& fine) {
-  return suits_constant_hierarchy(fine) ? make_constant_hierarchy(context, fine, suits_floats(fine))
-                                        : make_galerkin_hierarchy(context, fine);
+std::unique_ptr<Hierarchy> make_hierarchy(const ExecutorContext& context, const FineGrid& fine,
+                                          LevelMemory& memory, Index bytes) {
+  auto* const start =
+      static_cast<std::byte*>(memory.arrays.at_least(bytes, context, levels_label, levels_purpose));
+  return suits_constant_hierarchy(fine)
+             ? make_constant_hierarchy(context, fine, suits_floats(fine), start, memory.rings)
+             : make_galerkin_hierarchy(context, fine, {start, start + bytes}, memory.rings);
 }
 
 Index hierarchy_bytes(const FineGrid& fine) {

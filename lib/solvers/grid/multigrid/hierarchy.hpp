@@ -8,8 +8,10 @@
 #include <cmath>
 #include <memory>
 #include <millrace/solvers/grid/detail/solver_impl.hpp>
+#include <span>
 
 #include "solvers/grid/subdomain.hpp"
+#include "solvers/grid/tiling/launcher.hpp"
 
 namespace millrace::detail::grid {
 
@@ -22,6 +24,10 @@ struct AnyCells {
   bool is_float = false;
   double number = 0;
 
+  [[nodiscard]] PerAxis<Index> element_strides() const {
+    const Index size = is_float ? sizeof(float) : sizeof(double);
+    return {strides.z / size, strides.y / size, strides.x / size};
+  }
   [[nodiscard]] MILLRACE_HOST_DEVICE std::byte* address(int z, int y, Index x) const {
     return data + (z * strides.z) + (y * strides.y) + (x * strides.x);
   }
@@ -98,8 +104,17 @@ class Hierarchy {
   [[nodiscard]] virtual double unit() const = 0;
   [[nodiscard]] virtual Vectors vectors() const = 0;
 
-  /// Computes `correction` from `rhs`.
-  void run_cycle(CycleKind kind);
+  /// Adds `length` times the correction to a field.
+  struct Addition {
+    double* field = nullptr;
+    PerAxis<Index> strides = {};
+    double length = 0;
+    bool is_done = false;
+  };
+
+  /// Computes `correction` from `rhs`. If that saves a pass over the memory, it does the `addition`
+  /// in place of storing the correction.
+  void run_cycle(CycleKind kind, Addition* addition = nullptr);
   /// It needs a `direction`, and waits for its result.
   [[nodiscard]] virtual Products products() = 0;
 
@@ -112,6 +127,8 @@ class Hierarchy {
     /// It must be the adjoint of the run before the coarser levels.
     bool is_adjoint = false;
     bool has_tiles = true;
+    /// It may be set for the last run of a cycle.
+    Addition* addition = nullptr;
   };
 
   explicit Hierarchy(const MultigridOptions& options) : options_(options) {}
@@ -132,6 +149,7 @@ class Hierarchy {
 
   MultigridOptions options_;
   CycleKind kind_;
+  Addition* addition_ = nullptr;
 };
 
 /// \throws ArgumentError if an option is out of range, or multigrid cannot run so.
@@ -139,22 +157,35 @@ void check_multigrid(const MultigridOptions& cycle, const GridOptions& options);
 /// \throws MemoryLimitError if the executor does not allow so many bytes on the device.
 void check_memory_limit(const ExecutorContext& context, const Storage& field, Index bytes);
 
-/// Allocates the levels that suit the problem.
-/// \throws ArgumentError if `context` is on neither default space, or AllocationError.
-std::unique_ptr<Hierarchy> make_hierarchy(const ExecutorContext& context, const FineGrid& fine);
-/// The memory that `make_hierarchy` allocates.
+/// A new hierarchy can reuse it.
+struct LevelMemory {
+  GrowableBuffer arrays;
+  RingMemory rings;
+};
+
+/// The size of the levels' arrays.
 Index hierarchy_bytes(const FineGrid& fine);
+/// Makes the levels that suit the problem in `memory`, which must outlive them. `bytes` must be
+/// their `hierarchy_bytes`.
+/// \throws ArgumentError if `context` is on neither default space, or AllocationError.
+std::unique_ptr<Hierarchy> make_hierarchy(const ExecutorContext& context, const FineGrid& fine,
+                                          LevelMemory& memory, Index bytes);
 
 // The two kinds of hierarchy, for the functions above.
 
-/// For constant coefficients. It stores no operator, and smooths with time tiles.
+/// For constant coefficients. It stores no operator.
 std::unique_ptr<Hierarchy> make_constant_hierarchy(const ExecutorContext& context,
-                                                   const FineGrid& fine, bool in_floats);
+                                                   const FineGrid& fine, bool in_floats,
+                                                   std::byte* memory, RingMemory& rings);
 Index constant_hierarchy_bytes(const FineGrid& fine, bool in_floats);
-/// For any coefficients. It stores Galerkin operators, in `double`.
+/// For any coefficients. It stores Galerkin operators.
 std::unique_ptr<Hierarchy> make_galerkin_hierarchy(const ExecutorContext& context,
-                                                   const FineGrid& fine);
+                                                   const FineGrid& fine,
+                                                   std::span<std::byte> memory, RingMemory& rings);
 Index galerkin_hierarchy_bytes(const FineGrid& fine);
+
+inline constexpr const char* levels_label = "millrace::multigrid";
+inline constexpr const char* levels_purpose = "the levels of multigrid";
 
 /// The power of two that brings `size` near 1. Scaling by it changes no bit of a value's mantissa.
 inline double inverse_power_of_two(double size) {

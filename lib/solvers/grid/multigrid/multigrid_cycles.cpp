@@ -44,12 +44,16 @@ class MultigridCycles final : public SweepStrategy {
 
   void advance(Index cycles, Schedule /*schedule*/) override {
     for (; cycles > 0; --cycles) {
-      const auto step = next_step();
+      Hierarchy::Addition addition;
+      const bool is_plain_sum = !measures_steps_ && !field_.is_float &&
+                                !hierarchy_->is_singular() &&
+                                hierarchy_->vectors().direction == nullptr;
+      const auto step = next_step(is_plain_sum ? &addition : nullptr);
       largest_change_ = HUGE_VAL;
       if (!step) return;
       if (measures_steps_) {
         largest_change_ = steps_.take_measured_step(field_, *step).largest;
-      } else {
+      } else if (!addition.is_done) {
         steps_.take_step(field_, *step);
       }
     }
@@ -182,16 +186,21 @@ class MultigridCycles final : public SweepStrategy {
   }
 
   /// Runs a cycle. The result is empty if the residual is zero or not finite.
-  [[nodiscard]] std::optional<FieldStep> next_step() {
+  [[nodiscard]] std::optional<FieldStep> next_step(Hierarchy::Addition* addition = nullptr) {
     const Residual now = residual();
     if (now.norm == 0 || !std::isfinite(now.norm)) return std::nullopt;
     is_current_ = false;
     // No field can change the mean of a singular problem's residual.
     if (hierarchy_->is_singular()) steps_.shift_rhs(-steps_.rhs_sum() / count_);
-    hierarchy_->run_cycle(kind_);
-    FieldStep step{.length = 1};
-    if (hierarchy_->vectors().direction != nullptr) step = conjugate_step();
-    step.length = step.length / now.scale / hierarchy_->unit();
+    void* const direction = hierarchy_->vectors().direction;
+    // An earlier call may have left values that are not finite.
+    if (direction != nullptr && energy_ == 0) steps_.combine(steps_.cells(direction), 0, {}, 0, 0);
+    const double length = 1 / now.scale / hierarchy_->unit();
+    if (addition != nullptr)
+      *addition = {reinterpret_cast<double*>(field_.data), field_.element_strides(), length};
+    hierarchy_->run_cycle(kind_, addition);
+    FieldStep step = direction != nullptr ? conjugate_step() : FieldStep{.length = 1};
+    step.length *= length;
     if (hierarchy_->is_singular()) step.shift = -steps_.sum_after(field_, step) / count_;
     return step;
   }
@@ -199,9 +208,6 @@ class MultigridCycles final : public SweepStrategy {
   /// Makes the correction conjugate to the previous direction, and finds the best step along it.
   /// This flexible form needs neither a symmetric cycle nor a recursive residual.
   [[nodiscard]] FieldStep conjugate_step() {
-    void* const direction = hierarchy_->vectors().direction;
-    // An earlier call may have left values that are not finite.
-    if (energy_ == 0) steps_.combine(steps_.cells(direction), 0, {}, 0, 0);
     const Hierarchy::Products products = hierarchy_->products();
     double beta = energy_ != 0 ? -products.p_az / energy_ : 0;
     // If the two directions are nearly parallel, rounding decides their difference.
@@ -235,19 +241,25 @@ FineGrid fine_grid_of(const GridSolverState& state) {
   return fine_grid_of(state.context, state.subdomain, state.info.multigrid.value());
 }
 
-}  // namespace
-
-GridPlan plan_multigrid(GridSolverState& state) {
+GridPlan plan_with_levels(GridSolverState& state, Index level_bytes) {
   GridPlan plan = plan_call(state, field_in_place());
-  plan.device_bytes += hierarchy_bytes(fine_grid_of(state));
+  plan.device_bytes += level_bytes;
   check_memory_limit(state.context, state.field, static_cast<Index>(plan.device_bytes));
   return plan;
 }
 
+}  // namespace
+
+GridPlan plan_multigrid(GridSolverState& state) {
+  return plan_with_levels(state, hierarchy_bytes(fine_grid_of(state)));
+}
+
 std::unique_ptr<SweepStrategy> open_multigrid(GridSolverState& state, Schedule schedule) {
   if (!state.hierarchy) {
-    const GridPlan plan = plan_multigrid(state);
-    state.hierarchy = make_hierarchy(state.context, fine_grid_of(state));
+    const FineGrid fine = fine_grid_of(state);
+    const Index bytes = hierarchy_bytes(fine);
+    const GridPlan plan = plan_with_levels(state, bytes);
+    state.hierarchy = make_hierarchy(state.context, fine, state.level_memory, bytes);
     if (!shares_memory(state.context))
       state.context.state->record({.peak_bytes = plan.device_bytes});
   }

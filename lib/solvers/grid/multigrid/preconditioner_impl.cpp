@@ -31,13 +31,14 @@ Subdomain checked_subdomain(const ExecutorContext& context, const Storage& field
 
 std::unique_ptr<Hierarchy> hierarchy_for(const ExecutorContext& context, const Subdomain& subdomain,
                                          const Storage& field, const ErasedProblem& problem,
-                                         MultigridOptions cycle) {
+                                         MultigridOptions cycle, LevelMemory& memory) {
   cycle.conjugate_gradients = false;
   FineGrid fine = fine_grid_of(context, subdomain, spec_of(problem, cycle));
   // GMRES reaches only the precision to which its preconditioner is linear.
   fine.allows_floats = field.array.element_bytes == sizeof(float);
-  check_memory_limit(context, field, hierarchy_bytes(fine));
-  return make_hierarchy(context, fine);
+  const Index bytes = hierarchy_bytes(fine);
+  check_memory_limit(context, field, bytes);
+  return make_hierarchy(context, fine, memory, bytes);
 }
 
 }  // namespace
@@ -49,7 +50,7 @@ class PreconditionerImpl::State {
       : context_(context),
         subdomain_(checked_subdomain(context, field, left, problem, cycle, options)),
         problem_(std::move(problem)),
-        hierarchy_(hierarchy_for(context, subdomain_, field, problem_, cycle)),
+        hierarchy_(hierarchy_for(context, subdomain_, field, problem_, cycle, memory_)),
         steps_(context, subdomain_.grid, *hierarchy_) {
     problem_.f = 0.0;  // Its array need not stay alive.
     update();
@@ -71,9 +72,13 @@ class PreconditionerImpl::State {
     hierarchy_->update({.a = cells(problem_.a), .c = cells(problem_.c)});
     context_.instance.fence();
     arrays.finish();
-    if (!hierarchy_->is_finite())
-      throw ArgumentError(
-          "the conductivity or the shift of a preconditioner has a value that is not finite");
+    if (hierarchy_->is_finite()) return;
+    const auto name = [](const char* role, const ErasedProblem::Term& term) {
+      const Storage* const array = std::get_if<Storage>(&term);
+      return named(role, array != nullptr ? array->label : "");
+    };
+    throw ArgumentError(fmt::format("{} or {} of a preconditioner has a value that is not finite",
+                                    name("conductivity", problem_.a), name("shift", problem_.c)));
   }
 
   void apply(const Storage& in, const Storage& out, double alpha, double beta) const {
@@ -134,6 +139,7 @@ class PreconditionerImpl::State {
   ExecutorContext context_;
   Subdomain subdomain_;
   ErasedProblem problem_;
+  LevelMemory memory_;
   std::unique_ptr<Hierarchy> hierarchy_;
   VectorSteps steps_;
   /// A cycle writes the arrays of the hierarchy.

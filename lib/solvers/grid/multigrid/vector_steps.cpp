@@ -64,11 +64,9 @@ struct SteppedValue {
 /// The form of a step that is fastest if its changes are not measured.
 template <class W, class T>
 auto unmeasured(const StepField<W, T, false, true>& body) {
-  const PerAxis<Index>& bytes = body.field.strides;
-  constexpr Index size = sizeof(T);
-  return Assign<T, SteppedValue<W, T>, 4>{
+  return StoreValue<T, SteppedValue<W, T>, 4>{
       reinterpret_cast<T*>(body.field.data),
-      {bytes.z / size, bytes.y / size, 1},
+      body.field.element_strides(),
       {{static_cast<const TypedVectors<W>&>(body), body.field, body.step}}};
 }
 template <class Body>

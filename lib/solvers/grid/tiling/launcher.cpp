@@ -2,7 +2,6 @@
 #include "solvers/grid/tiling/launcher.hpp"
 
 #include <algorithm>
-#include <millrace/solvers/detail/allocate.hpp>
 #include <utility>
 
 namespace millrace::detail::grid {
@@ -47,14 +46,6 @@ CellStats run_wavefronts(const Kernels& kernels, const KernelArgs& args) {
 }
 
 }  // namespace
-
-void* GrowableBuffer::at_least(Index bytes, const ExecutorContext& context) {
-  if (bytes <= bytes_) return memory_.get();
-  *this = {};
-  memory_ = allocate_for_solver(context, "millrace::grid", bytes, "a solver's copy of its field");
-  bytes_ = bytes;
-  return memory_.get();
-}
 
 Rings RingMemory::place(Rings rings, Index element_bytes) {
   ExecutorContext host;

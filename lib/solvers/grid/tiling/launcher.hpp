@@ -3,21 +3,11 @@
 
 #include <array>
 
+#include "solvers/grid/growable_buffer.hpp"
 #include "solvers/grid/stencil_windows.hpp"
 #include "solvers/grid/tiling/tile_sizes.hpp"
 
 namespace millrace::detail::grid {
-
-/// Memory of the execution space that is kept from call to call.
-class GrowableBuffer {
- public:
-  /// Returns uninitialised memory. If the buffer has to grow, its contents are lost.
-  void* at_least(Index bytes, const ExecutorContext& context);
-
- private:
-  std::shared_ptr<void> memory_;
-  Index bytes_ = 0;
-};
 
 /// The ring buffers of a CPU's time tiles. They stand for its caches, so no budget counts them.
 class RingMemory {

@@ -7,6 +7,7 @@
 /// Interior cells use plain loads and stores. The other cells map each neighbour through the border
 /// rules. They use relaxed atomics, since an asynchronous schedule shares them between threads.
 
+#include <millrace/solvers/detail/branch_free.hpp>
 #include <millrace/solvers/detail/relaxed_access.hpp>
 #include <millrace/solvers/grid/detail/right_hand_side.hpp>
 
@@ -91,7 +92,7 @@ struct StoreResidual {
                                       Index /*cell*/, CellStats& stats) const {
     const double residual = scale * stencil.residual(point);
     if constexpr (S::is_compute_bound) {
-      const double scaled = residual / stencil.update.matrix_diagonal(point);
+      const double scaled = near_quotient(residual, stencil.update.matrix_diagonal(point));
       stats.scaled_sum += scaled * scaled;
     }
     stats.add(Kokkos::abs(S::centre(point)), residual * residual);

@@ -10,6 +10,7 @@
 /// A weighted mean of the cells would take fewer operations. But its rounded weights do not sum to
 /// 1, and on a side of n cells the solution would be wrong by n² times the rounding error.
 
+#include <millrace/solvers/detail/branch_free.hpp>
 #include <millrace/solvers/grid/detail/elliptic_setup.hpp>
 #include <millrace/solvers/grid/elliptic.hpp>
 #include <millrace/solvers/grid/point.hpp>
@@ -74,8 +75,8 @@ struct EllipticUpdate {
   /// image, through which nothing flows, and which must not hide the cell's residual from a
   /// measure.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T matrix_diagonal(const Cell& p) const {
-    const T sum = at(c, p) + open_faces(p);
-    return sum + static_cast<T>(sum == 0);
+    const T sum = at(c, p) + over_faces<true>(p, [](T face, T /*neighbour*/) { return face; });
+    return choose(sum == 0, T{1}, sum);
   }
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T source(const Cell& p) const { return at(f, p); }
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T shift(const Cell& p) const { return at(c, p); }
@@ -133,29 +134,19 @@ struct EllipticUpdate {
   }
 
   /// The sum of `term(w, neighbour)` over the faces of the cell, in dimension `D` and those after
-  /// it.
-  template <int D = 0, class Term>
+  /// it. With `OnlyOpen`, w is 0 on the faces to a mirror image.
+  template <bool OnlyOpen = false, int D = 0, class Term>
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION auto over_faces(const Cell& p, const Term& term) const {
-    const T half = scale[D] / 2;
-    const auto both = term(half * (at(a, p) + at<D>(a, p, 1)), u<D>(p, 1)) +
-                      term(half * (at(a, p) + at<D>(a, p, -1)), u<D>(p, -1));
-    if constexpr (D + 1 < Rank) {
-      return both + over_faces<D + 1>(p, term);
-    } else {
-      return both;
-    }
-  }
-
-  template <int D = 0>
-  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION T open_faces(const Cell& p) const {
     const Index i = PerAxis<Index>{p.i, p.j, p.k}[D];
     const T half = scale[D] / 2;
-    const T below = (i != mirrored_below[D] ? half : 0) * (at(a, p) + at<D>(a, p, -1));
-    const T above = (i != mirrored_above[D] ? half : 0) * (at(a, p) + at<D>(a, p, 1));
+    const T above = OnlyOpen ? choose(i == mirrored_above[D], T{0}, half) : half;
+    const T below = OnlyOpen ? choose(i == mirrored_below[D], T{0}, half) : half;
+    const auto both = term(above * (at(a, p) + at<D>(a, p, 1)), u<D>(p, 1)) +
+                      term(below * (at(a, p) + at<D>(a, p, -1)), u<D>(p, -1));
     if constexpr (D + 1 < Rank) {
-      return above + below + open_faces<D + 1>(p);
+      return both + over_faces<OnlyOpen, D + 1>(p, term);
     } else {
-      return above + below;
+      return both;
     }
   }
 

@@ -66,6 +66,8 @@ class GridSolverImpl {
   GridSolverImpl& operator=(GridSolverImpl&&) noexcept;
   ~GridSolverImpl();
 
+  /// Becomes `next`, which must have the same executor, and keeps what memory it can use.
+  void replace_by(GridSolverImpl next);
   void advance(Index sweeps);
   [[nodiscard]] SolveReport solve(const SolveOptions& options, const UserMeasure& measure,
                                   Bookmark* bookmark = nullptr);

@@ -48,9 +48,13 @@ void launch_batch(const Cuda& space, const std::vector<Loop>& loops, std::byte* 
   const bool is_wide = std::ranges::any_of(loops, &Loop::is_wide);
   auto count = static_cast<int>(loops.size());
   std::array<void*, 2> arguments{static_cast<void*>(&memory), &count};
-  check_cuda(cudaLaunchCooperativeKernel(run_batch<Bytes, Loop>,
-                                         is_wide ? space.cuda_device_prop().multiProcessorCount : 1,
-                                         Loop::threads, arguments.data(), 0, space.cuda_stream()));
+  // A stream may own only a part of the card. Any number of blocks gives the same result.
+  for (int blocks = is_wide ? space.cuda_device_prop().multiProcessorCount : 1;; blocks /= 2) {
+    const cudaError_t status = cudaLaunchCooperativeKernel(
+        run_batch<Bytes, Loop>, blocks, Loop::threads, arguments.data(), 0, space.cuda_stream());
+    if (status != cudaErrorCooperativeLaunchTooLarge || blocks == 1) return check_cuda(status);
+    std::ignore = cudaGetLastError();
+  }
 }
 
 }  // namespace millrace::detail::grid

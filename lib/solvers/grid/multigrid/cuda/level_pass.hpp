@@ -7,9 +7,8 @@
 // colour. The rows of a level are aligned, so each thread loads its own cells as one vector.
 #pragma once
 
-#include <millrace/solvers/grid/detail/cuda/time_tiles.hpp>
-
 #include "solvers/grid/multigrid/constant_kernels.hpp"
+#include "solvers/grid/multigrid/cuda/launch_blocks.hpp"
 
 // NOLINTBEGIN(modernize-avoid-c-arrays): they are registers.
 namespace millrace::detail::grid {
@@ -34,7 +33,11 @@ struct PassShape {
   /// Substep s uses slot s. On the way down, substep 0 reads only zeros, so the residual uses slots
   /// 0 and 4, one for each colour.
   using Edges = Half[2][substeps + 1][2][Rank == 3 ? threads : 1];
-  static constexpr std::size_t shared_bytes = Rank == 3 ? sizeof(Edges) : 0;
+  struct Shared {
+    /// The cells that the threads of a row exchange on their way to the field.
+    alignas(vector_bytes) T row_cells[rows][threads * columns];
+    Edges edges;
+  };
 };
 
 template <class T>
@@ -42,8 +45,8 @@ MILLRACE_HOST_DEVICE bool has_unaligned_period(const Axis& axis) {
   return axis.wraps() && axis.unknowns().size() % (vector_bytes / sizeof(T)) != 0;
 }
 
-/// Only with `General` can it reflect, and wrap around a period that is no multiple of a vector.
-template <class T, int Rank, bool Down, bool General>
+/// Only with `AnyBorder` can it reflect, and wrap around a period that is no multiple of a vector.
+template <class T, int Rank, bool Down, bool AnyBorder>
 class LevelPass {
   using Shape = PassShape<T, Rank>;
   using Half = typename Shape::Half;
@@ -61,12 +64,13 @@ class LevelPass {
   };
 
  public:
-  __device__ __forceinline__ LevelPass(const PassArgs<T, Rank>& args, typename Shape::Edges& edges)
-      : args_(args), edges_(edges), own_(own_cells(args.tiling)) {
+  __device__ __forceinline__ LevelPass(const PassArgs<T, Rank>& args,
+                                       typename Shape::Shared& shared)
+      : args_(args), shared_(shared), own_(own_cells(args.tiling)) {
     const Domain& domain = args.domain;
     x_ = own_.x.begin - substeps + (thread() % Shape::lanes * columns);
     y_ = Rank == 3 ? own_.y.begin - substeps + (thread() / Shape::lanes * rows) : 0;
-    has_seam_ = General && has_unaligned_period<T>(domain.x) &&
+    has_seam_ = AnyBorder && has_unaligned_period<T>(domain.x) &&
                 !domain.x.unknowns().contains(own_.x.grown(substeps));
     existing_planes_ = domain.z.unknowns().grown(domain.z.wraps() ? 4 * lag : 0);
     read_x_ = readable(domain.x, x_);
@@ -132,7 +136,7 @@ class LevelPass {
   __device__ __forceinline__ Plane load(const T* array, int z) const {
     const T* const start = array + (Index{z} * args_.plane);
     Plane plane;
-    if (!General || !has_seam_) {
+    if (!AnyBorder || !has_seam_) {
 #pragma unroll
       for (int r = 0; r < rows; ++r)
         plane.row[r] = *reinterpret_cast<const Row*>(start + offsets_[r]);
@@ -155,6 +159,31 @@ class LevelPass {
 #pragma unroll
     for (int r = 0; r < rows; ++r) {
       if ((stored_ & bit(r, 0)) != 0) *reinterpret_cast<Row*>(start + offsets_[r]) = plane.row[r];
+    }
+  }
+
+  /// The field's rows are not aligned, so neighbouring threads take neighbouring cells. Only one
+  /// thread adds to each cell. It does so atomically, as it then need not wait for the old value.
+  __device__ __forceinline__ void add_to_field(int z, const Plane& plane) const {
+    const Hierarchy::Addition& to = args_.addition;
+    const int lane = thread() % Shape::lanes;
+    const int x = x_ - (lane * columns) + lane;
+    __syncwarp();
+#pragma unroll
+    for (int r = 0; r < rows; ++r)
+      reinterpret_cast<Row*>(shared_.row_cells[r])[thread()] = plane.row[r];
+    __syncwarp();
+#pragma unroll
+    for (int r = 0; r < rows; ++r) {
+      const T* const from = shared_.row_cells[r] + ((thread() - lane) * columns) + lane;
+      double* const cells = to.field + offset_at(to.strides, z, y_ + r, x);
+      if ((stored_ & bit(r, 0)) != 0 && z + 2 < own_.z.end)
+        asm volatile("prefetch.global.L2 [%0];" ::"l"(cells + (2 * to.strides.z) + (x_ - x)));
+#pragma unroll
+      for (int v = 0; v < Shape::width; v += Shape::lanes) {
+        if (own_.y.contains(y_ + r) && own_.x.contains(x + v))
+          atomicAdd(cells + v, to.length * from[v]);
+      }
     }
   }
 
@@ -208,7 +237,7 @@ class LevelPass {
   }
 
   __device__ __forceinline__ static bool is_mirrored(const Axis& axis, int i, int by) {
-    if (!General || by == 0) return false;
+    if (!AnyBorder || by == 0) return false;
     return by < 0 ? axis.low == Border::reflecting && i == 1
                   : axis.high == Border::reflecting && i == axis.extent - 2;
   }
@@ -222,8 +251,8 @@ class LevelPass {
     Half before = {};
     Half after = {};
     if (Rank == 3 && !is_zero) {
-      before = edges_[phase][slot][1][max(thread() - Shape::lanes, 0)];
-      after = edges_[phase][slot][0][min(thread() + Shape::lanes, Shape::threads - 1)];
+      before = shared_.edges[phase][slot][1][max(thread() - Shape::lanes, 0)];
+      after = shared_.edges[phase][slot][0][min(thread() + Shape::lanes, Shape::threads - 1)];
     }
     const Plane& plane = values_[age];
 #pragma unroll
@@ -261,10 +290,11 @@ class LevelPass {
     for (int age = lag; age > 1; --age) rhs_[age] = rhs_[age - 1];
     if constexpr (Rank == 3) {
 #pragma unroll
-      for (int s = Down ? 1 : 0; s < substeps; ++s) write_edges(edges_[phase][s], s + 1, phase);
+      for (int s = Down ? 1 : 0; s < substeps; ++s)
+        write_edges(shared_.edges[phase][s], s + 1, phase);
       if constexpr (Down) {
-        write_edges(edges_[phase][0], lag, 0);
-        write_edges(edges_[phase][substeps], lag, 1);
+        write_edges(shared_.edges[phase][0], lag, 0);
+        write_edges(shared_.edges[phase][substeps], lag, 1);
       }
       __syncthreads();
     }
@@ -283,7 +313,10 @@ class LevelPass {
         if ((updated & bit(r, v)) != 0) values_[age].row[r].cell[v] = next;
       });
     }
-    if (own_.z.contains(z - substeps)) store(args_.out, z - substeps, values_[substeps]);
+    if (own_.z.contains(z - substeps)) {
+      !Down&& args_.addition.field != nullptr ? add_to_field(z - substeps, values_[substeps])
+                                              : store(args_.out, z - substeps, values_[substeps]);
+    }
     if (Down && restricted_.contains(z - lag)) restrict_residual(z - lag, phase, shares);
   }
 
@@ -310,7 +343,7 @@ class LevelPass {
   }
 
   const PassArgs<T, Rank>& args_;
-  typename Shape::Edges& edges_;
+  typename Shape::Shared& shared_;
   const Box3D own_;
   IntInterval existing_planes_;
   /// The planes whose residual the block computes.
@@ -340,12 +373,12 @@ class LevelPass {
   Interpolation<T> next_parents_;
 };
 
-template <class T, int Rank, bool Down, bool General>
+template <class T, int Rank, bool Down, bool AnyBorder>
 __global__ void __launch_bounds__(PassShape<T, Rank>::threads, PassShape<T, Rank>::blocks)
     level_pass(const __grid_constant__ PassArgs<T, Rank> args) {
   extern __shared__ __align__(16) char pass_memory[];
-  auto* const edges = reinterpret_cast<typename PassShape<T, Rank>::Edges*>(pass_memory);
-  LevelPass<T, Rank, Down, General>(args, *edges).run();
+  auto* const shared = reinterpret_cast<typename PassShape<T, Rank>::Shared*>(pass_memory);
+  LevelPass<T, Rank, Down, AnyBorder>(args, *shared).run();
 }
 
 /// The shape by which `block_tiles` divides a level.
@@ -357,23 +390,16 @@ BlockShape pass_shape(const Cuda& space) {
 }
 
 template <class T, int Rank, class Cuda>
-void launch_pass(const Cuda& space, PassArgs<T, Rank> args) {
+void launch_pass(const Cuda& space, const PassArgs<T, Rank>& args) {
   using Shape = PassShape<T, Rank>;
-  const Kokkos::Profiling::ScopedRegion region("millrace::level_pass");
   const Domain& domain = args.domain;
-  const bool is_general = has_unaligned_period<T>(domain.x) || domain.reflects();
+  const bool needs_any_border = has_unaligned_period<T>(domain.x) || domain.reflects();
   const std::array kernels{level_pass<T, Rank, false, false>, level_pass<T, Rank, false, true>,
                            level_pass<T, Rank, true, false>, level_pass<T, Rank, true, true>};
-  const auto kernel = kernels.at((args.shares != nullptr ? 2 : 0) + (is_general ? 1 : 0));
-  check_cuda(cudaSetDevice(space.cuda_device()));
-  if constexpr (Shape::shared_bytes > 0) {
-    check_cuda(cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                    Shape::shared_bytes));
-  }
-  std::array<void*, 1> arguments{&args};
+  const auto kernel = kernels.at((args.shares != nullptr ? 2 : 0) + (needs_any_border ? 1 : 0));
   const PerAxis<int>& count = args.tiling.count;
-  check_cuda(cudaLaunchKernel(kernel, dim3(count.x, count.y, count.z), Shape::threads,
-                              arguments.data(), Shape::shared_bytes, space.cuda_stream()));
+  launch_blocks(space, "millrace::level_pass", kernel, dim3(count.x, count.y, count.z),
+                Shape::threads, sizeof(typename Shape::Shared), args);
 }
 
 }  // namespace millrace::detail::grid

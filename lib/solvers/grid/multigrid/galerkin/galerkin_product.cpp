@@ -2,7 +2,7 @@
 //
 // These kernels count a cell's 27 neighbours by their offset along the halved axis, and by one of 9
 // *lines* parallel to it. Line 4 is the cell's own.
-#include "solvers/grid/multigrid/galerkin_grid.hpp"
+#include "solvers/grid/multigrid/galerkin/galerkin_grid.hpp"
 
 namespace millrace::detail::grid {
 namespace {
@@ -12,10 +12,10 @@ constexpr int own_line = 4;
 
 /// The links of a grid by offset and line. Each pointer is null, or takes the index of the cell.
 struct LinksByLine {
-  Entry* links[3][line_count] = {};  // NOLINT(modernize-avoid-c-arrays): device code reads it.
+  HalfDouble* links[3][line_count] = {};  // NOLINT(modernize-avoid-c-arrays): device code reads it.
 
   KOKKOS_FORCEINLINE_FUNCTION double operator()(Index cell, int offset, int line) const {
-    const Entry* const link = links[offset + 1][line];
+    const HalfDouble* const link = links[offset + 1][line];
     return link != nullptr ? double{link[cell]} : 0;
   }
 };
@@ -42,7 +42,7 @@ struct FinerGrid {
   Domain domain;
   PerAxis<Index> strides;
   LinksByLine link;
-  const Entry* sink;
+  const HalfDouble* sink;
 
   /// The cell with the indices `at`, but with index `i` along `axis`. It wraps around a period.
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION Index cell(const PerAxis<Index>& at, int axis,
@@ -82,8 +82,8 @@ struct ComputeWeights {
     const double total = before + after + sink;
     if (total == 0) return;
     // Without a sink the weights must add up to 1 exactly, so that constants stay solutions.
-    const double less = Kokkos::min(before, after) / total;
-    const double more = sink == 0 ? 1 - less : Kokkos::max(before, after) / total;
+    const Weight less(Kokkos::min(before, after) / total);
+    const Weight more(Kokkos::max(1.0 - less - Weight(sink / total), 0.0));
     const Index place = offset_at(coarse_strides, z, y, x);
     halving.low[place] = before < after ? less : more;
     halving.high[place] = before < after ? more : less;
@@ -109,13 +109,14 @@ struct ComputeWeights {
 };
 
 struct MultiplyOperator {
+  static constexpr bool reads_box = true;
   FinerGrid fine;
   Halving halving;
   PerAxis<Index> coarse_strides;
   /// For each line, the distance to it on the coarse grid.
   Index to_line[line_count];  // NOLINT(modernize-avoid-c-arrays): device code reads it.
   LinksByLine coarse_links;
-  Entry* coarse_sink;
+  HalfDouble* coarse_sink;
 
   /// The weights with which a fine point takes the coarse points before and after it.
   struct Weights {
@@ -188,7 +189,7 @@ struct MultiplyOperator {
   }
 
   KOKKOS_FORCEINLINE_FUNCTION void store(Index place, int offset, int line, double link) const {
-    if (Entry* const array = coarse_links.links[offset + 1][line]; array != nullptr)
+    if (HalfDouble* const array = coarse_links.links[offset + 1][line]; array != nullptr)
       array[place] = link;
   }
 };

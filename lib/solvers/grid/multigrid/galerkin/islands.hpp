@@ -7,7 +7,7 @@
 
 #include <functional>
 
-#include "solvers/grid/multigrid/galerkin_grid.hpp"
+#include "solvers/grid/multigrid/galerkin/galerkin_grid.hpp"
 
 namespace millrace::detail::grid {
 
@@ -28,10 +28,11 @@ class Islands {
     double correction;
   };
 
-  /// It allocates `first_bytes`, which suffice unless the islands are only a few cells wide.
-  /// `check_bytes` precedes each allocation, and may refuse it by an exception.
-  Islands(HostOrDevice where, const FineGrid& fine, std::function<void(Index)> check_bytes);
-  static Index first_bytes(const FineGrid& fine);
+  /// The memory that suffices unless the islands are only a few cells wide.
+  static std::span<std::byte> take_memory(Arena& arena, const FineGrid& fine);
+  /// `check_bytes` precedes each allocation of more, and may refuse it by an exception.
+  Islands(HostOrDevice where, const FineGrid& fine, std::span<std::byte> memory,
+          std::function<void(Index)> check_bytes);
 
   /// Finds the islands of the finest grid. It overwrites the unknowns of the grid's `correction`
   /// and `rhs`, and all of `spare`.
@@ -47,8 +48,8 @@ class Islands {
   PerAxis<double> scale_;
   std::function<void(Index)> check_bytes_;
   /// It holds a description of all runs during `find`, and then `runs_` and `islands_`.
-  SharedBuffer<std::byte> memory_;
-  Index capacity_ = 0;
+  std::span<std::byte> memory_;
+  SharedBuffer<std::byte> grown_;
   std::span<Run> runs_;
   std::span<Island> islands_;
 };

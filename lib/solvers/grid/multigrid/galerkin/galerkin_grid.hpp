@@ -15,11 +15,11 @@ namespace millrace::detail::grid {
 
 /// An entry of an operator, as the upper half of a double. It has that type's range, and six
 /// digits, which suffice for a correction. The operators make up most of a cycle's memory traffic.
-class Entry {
+class HalfDouble {
  public:
-  Entry() = default;
+  HalfDouble() = default;
   // NOLINTBEGIN(google-explicit-constructor)
-  KOKKOS_FORCEINLINE_FUNCTION Entry(double value)
+  KOKKOS_FORCEINLINE_FUNCTION HalfDouble(double value)
       : bits_(static_cast<std::uint32_t>((Kokkos::bit_cast<std::uint64_t>(value) + (1U << 31U)) >>
                                          32U)) {}
   KOKKOS_FORCEINLINE_FUNCTION operator double() const {
@@ -40,26 +40,31 @@ struct LinkOperator {
   static constexpr int most_links = 13;
 
   PerAxis<Index> strides = {};
-  Entry* sink = nullptr;
+  HalfDouble* sink = nullptr;
   int count = 0;
   // NOLINTBEGIN(modernize-avoid-c-arrays): device code reads them.
-  Entry* links[most_links] = {};
+  HalfDouble* links[most_links] = {};
   /// The distance in memory from a cell to each of those neighbours.
   Index distances[most_links] = {};
   // NOLINTEND(modernize-avoid-c-arrays)
 
-  /// The loop is unrolled if `Count` is `count`.
-  template <int Count = -1, class Values>
-  KOKKOS_FORCEINLINE_FUNCTION double apply(const Values& u, Index cell) const {
-    const double own = u[cell];
+  /// `beside(k, by)` is the value at the other end of link k, ahead for 1 and behind for -1. The
+  /// loop is unrolled if `Count` is `count`.
+  template <int Count, class Beside>
+  KOKKOS_FORCEINLINE_FUNCTION double apply_to(Index cell, double own, const Beside& beside) const {
     double sum = sink[cell] * own;
     const int used = Count < 0 ? count : Count;
     MILLRACE_UNROLL
     for (int k = 0; k < used; ++k) {
-      const Index back = cell - distances[k];
-      sum += (links[k][cell] * (own - u[cell + distances[k]])) + (links[k][back] * (own - u[back]));
+      sum += (links[k][cell] * (own - beside(k, 1))) +
+             (links[k][cell - distances[k]] * (own - beside(k, -1)));
     }
     return sum;
+  }
+  template <int Count = -1>
+  KOKKOS_FORCEINLINE_FUNCTION double apply(const double* u, Index cell) const {
+    return apply_to<Count>(cell, u[cell],
+                           [&](int k, int by) { return u[cell + (by * distances[k])]; });
   }
 };
 
@@ -77,6 +82,36 @@ decltype(auto) with_link_count(int count, const Use& use) {
   return use(std::integral_constant<int, -1>());
 }
 
+/// A weight of the interpolation, from 0 to 1. It is a fixed-point number, so that two weights can
+/// add up to 1 exactly.
+class Weight {
+ public:
+  Weight() = default;
+  KOKKOS_FORCEINLINE_FUNCTION explicit Weight(double value)
+      : units_(static_cast<int>(Kokkos::round(value * one))) {}
+  // NOLINTNEXTLINE(google-explicit-constructor)
+  KOKKOS_FORCEINLINE_FUNCTION operator double() const { return units_ * (1 / one); }
+
+ private:
+  static constexpr double one = 1U << 30U;
+  int units_;
+};
+
+struct WeightPair {
+  Weight low;
+  Weight high;
+};
+
+/// A fine point's value, from the coarse points before and after it.
+KOKKOS_FORCEINLINE_FUNCTION double interpolated(double before, double after, WeightPair weights) {
+  return (weights.low * before) + (weights.high * after);
+}
+/// A coarse point's sum of residuals. `weights` come from `Halving::around`.
+KOKKOS_FORCEINLINE_FUNCTION double restricted(double before, double own, double after,
+                                              WeightPair weights) {
+  return own + (weights.low * after) + (weights.high * before);
+}
+
 /// How a grid arises from the finer one. Two coarse points touch, or have one fine point between
 /// them.
 struct Halving {
@@ -89,9 +124,19 @@ struct Halving {
   int* half_steps = nullptr;
   /// In the shape of the coarse grid: the weights of cells I and I + 1 in the fine point between
   /// them, or zeros if there is none.
-  double* low = nullptr;
-  double* high = nullptr;
+  Weight* low = nullptr;
+  Weight* high = nullptr;
 
+  /// In these, `step` is the coarse grid's stride along the axis. This is the value of the fine
+  /// point after the cell `place`.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION double interpolated(const double* coarse, Index place,
+                                                                Index step) const {
+    return grid::interpolated(coarse[place], coarse[place + step], {low[place], high[place]});
+  }
+  /// The weights of the cell `place` in the fine points after and before it.
+  [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION WeightPair around(Index place, Index step) const {
+    return {low[place], high[place - step]};
+  }
   [[nodiscard]] KOKKOS_FUNCTION bool has_fine_point_after(Index coarse) const {
     return fine_index[coarse + 1] - fine_index[coarse] == 2;
   }
@@ -138,12 +183,12 @@ struct GalerkinGrid {
   Domain domain;
   PerAxis<bool> halved_axes;
   /// The offset to the neighbour of each link.
-  std::vector<PerAxis<int>> neighbours;
+  std::array<PerAxis<int>, LinkOperator::most_links> neighbours = {};
   LinkOperator matrix;
   /// It is unused on the finest grid.
   Halving halving;
   /// One over the sum of the magnitudes in each row, with the sign of the diagonal.
-  Entry* inverse;
+  HalfDouble* inverse;
   double* rhs;
   double* correction;
   double* spare;

@@ -5,7 +5,7 @@
 // no interpolation along the axis could follow it.
 #pragma once
 
-#include "solvers/grid/multigrid/galerkin_grid.hpp"
+#include "solvers/grid/multigrid/galerkin/galerkin_grid.hpp"
 
 namespace millrace::detail::grid {
 

@@ -1,5 +1,5 @@
 // Finds islands as the connected components of the strong links, and applies their correction.
-#include "solvers/grid/multigrid/islands.hpp"
+#include "solvers/grid/multigrid/galerkin/islands.hpp"
 
 #include <algorithm>
 
@@ -10,6 +10,14 @@ namespace {
 constexpr double strong_share = 0.1;
 /// Rows are divided into segments of this many cells, each for one thread.
 constexpr int segment_cells = 128;
+
+/// A relaxed load that a GPU may serve from its nearest cache, and so with an older value. All
+/// cells of a component read its root, and would otherwise queue for that one address.
+template <class T>
+KOKKOS_FORCEINLINE_FUNCTION T load_cached(T* place) {
+  KOKKOS_IF_ON_HOST((return load_relaxed(place);))
+  KOKKOS_IF_ON_DEVICE((return *place;))
+}
 
 /// A run of any component, as the host gets it.
 struct ComponentRun {
@@ -71,9 +79,14 @@ struct Components {
   }
 
   /// A parent never follows its child, so a root is its component's first cell in any schedule.
+  /// Once all are joined, an old parent serves too, so the loads may be `Cached`.
+  template <bool Cached = false>
   [[nodiscard]] KOKKOS_FUNCTION Index root_of(Index cell) const {
-    for (Index above = load_relaxed(parent + cell); above != cell;) {
-      const Index next = load_relaxed(parent + above);
+    const auto load = [](Index* place) {
+      return Cached ? load_cached(place) : load_relaxed(place);
+    };
+    for (Index above = load(parent + cell); above != cell;) {
+      const Index next = load(parent + above);
       if (next != above) store_relaxed(parent + cell, next);
       cell = above;
       above = next;
@@ -121,11 +134,12 @@ struct JoinComponents : Components {
 struct LabelComponents : Components {
   KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
     const Index cell = offset_at(matrix.strides, z, y, x);
-    const Index root = root_of(cell);
+    const Index root = root_of<true>(cell);
     strongest[cell] = static_cast<double>(root);
     // An island leaks less than its mean diagonal. The factor leaves room for any order of a sum.
     const double allowed = 2 * Kokkos::abs(diagonal(cell));
-    if (load_relaxed(allowance + root) < allowed) Kokkos::atomic_max(allowance + root, allowed);
+    if (load_cached(allowance + root) < allowed && load_relaxed(allowance + root) < allowed)
+      Kokkos::atomic_max(allowance + root, allowed);
   }
 };
 
@@ -219,30 +233,32 @@ struct AddToRuns {
   }
 };
 
-Index first_capacity(const FineGrid& fine) {
-  if (fine.spec.a) return 0;
-  // One island may cover all segments.
-  return cells_in(segments_of(fine.domain)) +
-         std::max<Index>(fine.domain.unknown_count() / 8, 1024);
-}
-
 }  // namespace
 
-Islands::Islands(HostOrDevice where, const FineGrid& fine, std::function<void(Index)> check_bytes)
-    : where_(std::move(where)), scale_(fine.scale), check_bytes_(std::move(check_bytes)) {
-  reserve(first_capacity(fine));
+std::span<std::byte> Islands::take_memory(Arena& arena, const FineGrid& fine) {
+  // One island may cover all segments.
+  const Index runs = fine.spec.a ? 0
+                                 : cells_in(segments_of(fine.domain)) +
+                                       std::max<Index>(fine.domain.unknown_count() / 8, 1024);
+  std::byte* const start = arena.take<std::byte>(runs * bytes_per_run);
+  return {start, start != nullptr ? static_cast<std::size_t>(runs * bytes_per_run) : 0};
 }
 
-Index Islands::first_bytes(const FineGrid& fine) { return first_capacity(fine) * bytes_per_run; }
+Islands::Islands(HostOrDevice where, const FineGrid& fine, std::span<std::byte> memory,
+                 std::function<void(Index)> check_bytes)
+    : where_(std::move(where)),
+      scale_(fine.scale),
+      check_bytes_(std::move(check_bytes)),
+      memory_(memory) {}
 
 void Islands::reserve(Index runs) {
-  if (runs <= capacity_) return;
-  const Index capacity = capacity_ == 0 ? runs : runs + (runs / 2);
-  check_bytes_(capacity * bytes_per_run);
-  memory_.reset();
-  capacity_ = 0;
-  memory_ = where_.array<std::byte>(capacity * bytes_per_run);
-  capacity_ = capacity;
+  if (runs * bytes_per_run <= std::ssize(memory_)) return;
+  const Index bytes = (runs + (runs / 2)) * bytes_per_run;
+  check_bytes_(bytes);
+  memory_ = {};
+  grown_.reset();
+  grown_ = where_.array<std::byte>(bytes);
+  memory_ = {grown_.get(), static_cast<std::size_t>(bytes)};
 }
 
 void Islands::find(const GalerkinGrid& grid, const OperatorSurvey& survey) {
@@ -270,7 +286,7 @@ void Islands::find(const GalerkinGrid& grid, const OperatorSurvey& survey) {
   const Index count = where_.exclusive_scan(list.starts, segments);
   if (count == 0) return;
   reserve(count);
-  list.runs = reinterpret_cast<ComponentRun*>(memory_.get());
+  list.runs = reinterpret_cast<ComponentRun*>(memory_.data());
   where_.each("millrace::islands", segments, list, 16);
   std::vector<ComponentRun> found = where_.download(list.runs, count);
   std::sort(found.begin(), found.end(), [](const ComponentRun& a, const ComponentRun& b) {
@@ -296,7 +312,7 @@ void Islands::find(const GalerkinGrid& grid, const OperatorSurvey& survey) {
           {run.first, static_cast<int>(run.length), static_cast<int>(islands.size()), 0});
     islands.push_back({{first, std::ssize(runs)}, 1 / whole.leak, 0});
   }
-  runs_ = {reinterpret_cast<Run*>(memory_.get()), runs.size()};
+  runs_ = {reinterpret_cast<Run*>(memory_.data()), runs.size()};
   islands_ = {reinterpret_cast<Island*>(runs_.data() + runs.size()), islands.size()};
   where_.copy_bytes(runs_.data(), runs.data(), runs_.size_bytes(), HostOrDevice::Copy::from_host);
   where_.copy_bytes(islands_.data(), islands.data(), islands_.size_bytes(),

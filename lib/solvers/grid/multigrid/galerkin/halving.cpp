@@ -1,5 +1,5 @@
 // Finds the weak planes of a grid, and lists the planes that a coarser grid keeps.
-#include "solvers/grid/multigrid/halving.hpp"
+#include "solvers/grid/multigrid/galerkin/halving.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -12,6 +12,7 @@ constexpr double weak_cell_share = 0.1;
 /// A plane is weak if its weak cells have more than this share of its links.
 constexpr double weak_plane_share = 0.15;
 
+template <int Count>
 struct ScoreCells {
   LinksByAxis rows;
   int axis;
@@ -19,7 +20,7 @@ struct ScoreCells {
 
   KOKKOS_FUNCTION void operator()(int z, int y, Index x) const {
     const Index cell = offset_at(rows.matrix.strides, z, y, x);
-    const PerAxis<double> along = rows.sums(cell).along;
+    const PerAxis<double> along = rows.sums<Count>(cell).along;
     const double all = along.z + along.y + along.x;
     scores[cell] = all * ((along[axis] < weak_cell_share * all ? 1 : 0) - weak_plane_share);
   }
@@ -56,7 +57,10 @@ std::vector<double> weakness_of_planes(const HostOrDevice& where, const Galerkin
                                        int axis, Arena scratch) {
   constexpr const char* label = "millrace::weak_planes";
   Box3D cells = grid.domain.unknowns();
-  for_cells(where, label, cells, ScoreCells{links_by_axis(grid), axis, grid.spare});
+  with_link_count(grid.matrix.count, [&](auto count) {
+    for_cells(where, label, cells,
+              ScoreCells<decltype(count)::value>{links_by_axis(grid), axis, grid.spare});
+  });
   const int planes = std::exchange(cells[axis], {1, 2}).size();
   auto* const sums = scratch.take<double>(planes);
   for_teams(where, label, planes, SumPlanes{cells, grid.matrix.strides, axis, grid.spare, sums});

@@ -5,9 +5,9 @@
 #include <map>
 #include <numbers>
 
-#include "solvers/grid/multigrid/galerkin_kernels.hpp"
-#include "solvers/grid/multigrid/halving.hpp"
-#include "solvers/grid/multigrid/islands.hpp"
+#include "solvers/grid/multigrid/galerkin/halving.hpp"
+#include "solvers/grid/multigrid/galerkin/islands.hpp"
+#include "solvers/grid/multigrid/galerkin/star_pass.hpp"
 #include "solvers/grid/multigrid/loop_batch.hpp"
 
 namespace millrace::detail::grid {
@@ -16,8 +16,7 @@ namespace {
 template <int... Counts>
 using LoopsFor =
     LoopBatch<ApplyLinks<Counts, true>..., ApplyLinks<Counts, false>..., WrapGhosts<double>,
-              SweepFromZero, TwoSweepsFromZero<3>, TwoSweepsFromZero<2>, TwoSweepsFromZero<-1>,
-              RestrictByWeights<0>, RestrictByWeights<1>, RestrictByWeights<2>,
+              SweepFromZero, RestrictByWeights<0>, RestrictByWeights<1>, RestrictByWeights<2>,
               InterpolateByWeights<0>, InterpolateByWeights<1>, InterpolateByWeights<2>>;
 using GalerkinLoops = LoopsFor<13, 7, 4, 3, 2, -1>;
 
@@ -49,7 +48,7 @@ class CoarseBytes {
   std::map<std::array<int, 3>, Index> known_;
 };
 
-/// The finest grid and the search direction, whose places never change.
+/// The finest grid, and the other arrays whose places never change.
 struct FinestLayout {
   FinestLayout(const FineGrid& fine, Arena memory)
       : arena(memory),
@@ -57,38 +56,51 @@ struct FinestLayout {
         direction(fine.spec.options.conjugate_gradients.value_or(true)
                       ? arena.take<double>(fine.domain.cells())
                       : nullptr),
+        zeroed_bytes(arena.used()),
+        islands(Islands::take_memory(arena, fine)),
+        products(arena.take<Totals<4>>(most_star_tiles(fine.domain))),
         batch(take_batch_memory(arena, fine.on_host)) {}
 
   Arena arena;
   GalerkinGrid grid;
   double* direction;
+  /// The memory starts with the arrays whose ghost cells must be zero.
+  Index zeroed_bytes;
+  std::span<std::byte> islands;
+  Totals<4>* products;
   std::byte* batch;
 };
 
-/// The memory of all grids, with room for weak planes. New coefficients need no more.
-Index bytes_of_grids(const FineGrid& fine) {
-  const FinestLayout finest(fine, Arena());
-  const Index coarse = CoarseBytes().below(finest.grid);
-  const Index room = (coarse / 8) + std::min<Index>(coarse, Index{1024} * 1024);
-  return finest.arena.used() + coarse + (fine.spec.a ? 0 : room);
+struct TileProducts {
+  const Totals<4>* products;
+  KOKKOS_FUNCTION Totals<4> operator()(int /*z*/, int /*y*/, Index x) const { return products[x]; }
+};
+
+/// The weight of one sweep in a Chebyshev polynomial.
+double omega_of(const Domain& domain, int sweep, int sweeps) {
+  // The eigenvalues are at most 1, and the coarser grids deal with those below this one.
+  const double lowest = 1.0 / (2 + (2 * domain.z.radius) + (2 * domain.y.radius));
+  const double node = std::cos(std::numbers::pi * (sweep + 0.5) / sweeps);
+  return 2 / (1 + lowest + ((1 - lowest) * node));
 }
 
 class GalerkinHierarchy final : public Hierarchy {
  public:
-  GalerkinHierarchy(const ExecutorContext& context, const FineGrid& fine)
+  GalerkinHierarchy(const ExecutorContext& context, const FineGrid& fine,
+                    std::span<std::byte> memory, RingMemory& rings)
       : Hierarchy(fine.spec.options),
         where_(multigrid_space(context)),
         fine_(fine),
-        bytes_(bytes_of_grids(fine)),
-        memory_(where_.array<std::byte>(bytes_)),
-        finest_(fine, Arena(memory_.get())),
+        memory_(memory),
+        finest_(fine, Arena(memory_.data())),
         grids_{finest_.grid},
-        islands_(where_, fine,
-                 [context, others = bytes_](Index bytes) {
+        islands_(where_, fine, finest_.islands,
+                 [context, others = std::ssize(memory)](Index bytes) {
                    check_memory_limit(context, {}, others + bytes);
                  }),
-        loops_(where_, finest_.batch) {
-    where_.fill_with_zeros(memory_.get(), finest_.arena.used());
+        loops_(where_, finest_.batch),
+        rings_(&rings) {
+    where_.fill_with_zeros(memory_.data(), finest_.zeroed_bytes);
   }
 
   void update(const Coefficients& coefficients) override {
@@ -112,14 +124,18 @@ class GalerkinHierarchy final : public Hierarchy {
   }
 
   [[nodiscard]] Products products() override {
+    constexpr const char* label = "millrace::products";
     const GalerkinGrid& grid = grids_.front();
-    grid.wrap(where_, grid.correction);
     const auto sums_for = [&](auto count) {
-      return reduce_cells(where_, "millrace::products", grid.domain.unknowns(),
+      grid.wrap(where_, grid.correction);
+      return reduce_cells(where_, label, grid.domain.unknowns(),
                           LinkProducts<decltype(count)::value>{grid.matrix, grid.rhs,
                                                                grid.correction, finest_.direction});
     };
-    const auto [sums] = with_link_count<3>(grid.matrix.count, sums_for);
+    const auto [sums] = product_tiles_ > 0
+                            ? reduce_cells(where_, label, {{0, 1}, {0, 1}, {0, product_tiles_}},
+                                           TileProducts{finest_.products})
+                            : with_link_count<3>(grid.matrix.count, sums_for);
     return {sums[0], sums[1], sums[2], sums[3]};
   }
 
@@ -148,23 +164,23 @@ class GalerkinHierarchy final : public Hierarchy {
       if (count > halved_count(fine.domain[axis])) is_smooth = {};
       const Index start = arena.used();
       const GalerkinGrid& coarse = grids_.emplace_back(fine.coarser(axis, count, arena));
-      where_.fill_with_zeros(memory_.get() + start, arena.used() - start);
+      where_.fill_with_zeros(memory_.data() + start, arena.used() - start);
       store_planes(where_, fine.domain[axis], kept, coarse.halving);
       coarsen_operator(where_, fine, coarse);
     }
   }
 
   /// Keeps weak planes if a tenth of the planes can still go, and the memory suffices. On the
-  /// largest grids they would cost more than they save.
+  /// finest grid they would cost more than they save.
   [[nodiscard]] std::vector<int> choose_planes(const GalerkinGrid& fine, int axis,
                                                const Arena& arena) const {
     const Axis& along = fine.domain[axis];
-    if (survey_.contrast > 10 && 4 * fine.domain.unknown_count() <= fine_.domain.unknown_count()) {
+    if (survey_.contrast > 10 && grids_.size() > 1) {
       std::vector<int> kept = planes_to_keep(along, weakness_of_planes(where_, fine, axis, arena));
       const auto count = static_cast<int>(kept.size());
       if (count <= halved_count(along) ||
           (count <= 0.9 * along.unknowns().size() &&
-           arena.used() + CoarseBytes().after_keeping(fine, axis, count) <= bytes_))
+           arena.used() + CoarseBytes().after_keeping(fine, axis, count) <= std::ssize(memory_)))
         return kept;
     }
     return planes_to_keep(along);
@@ -219,30 +235,41 @@ class GalerkinHierarchy final : public Hierarchy {
   /// A polynomial in the operator is its own adjoint.
   void smooth(int level, const Smoothing& how) {
     GalerkinGrid& grid = grids_[smoothed_[level]];
-    if (how.sweeps == 0 && how.from_zero) return sweep_from_zero(grid, 0);
-    // The eigenvalues are at most 1, and the coarser grids deal with those below this one.
-    const double lowest = 1.0 / (2 + (2 * grid.domain.z.radius) + (2 * grid.domain.y.radius));
-    const auto omega = [&](int sweep) {
-      const double node = std::cos(std::numbers::pi * (sweep + 0.5) / how.sweeps);
-      return 2 / (1 + lowest + ((1 - lowest) * node));
-    };
-    int sweep = 0;
-    // With more links than a star has, the extra loads would cost more than the pass.
-    if (how.from_zero && how.sweeps > 1 && grid.matrix.count <= 3) {
-      wrap(grid, grid.rhs);
-      with_link_count<3>(grid.matrix.count, [&](auto count) {
-        loops_.add("millrace::level_sweep", grid.domain.unknowns(),
-                   TwoSweepsFromZero<decltype(count)::value>{
-                       grid.matrix, {grid.inverse, grid.rhs}, grid.correction, omega(0), omega(1)});
-      });
-      sweep = 2;
-    } else if (how.from_zero) {
-      sweep_from_zero(grid, omega(sweep++));
-    }
-    for (; sweep < how.sweeps; ++sweep) {
-      apply<true>("millrace::level_sweep", grid, omega(sweep));
+    if (how.from_zero)
+      sweep_from_zero(grid, how.sweeps > 0 ? omega_of(grid.domain, 0, how.sweeps) : 0);
+    for (int sweep = how.from_zero ? 1 : 0; sweep < how.sweeps; ++sweep) {
+      apply<true>("millrace::level_sweep", grid, omega_of(grid.domain, sweep, how.sweeps));
       std::swap(grid.correction, grid.spare);
     }
+  }
+
+  [[nodiscard]] bool has_pass(int level, const Smoothing& how) const {
+    return level == 0 && how.has_tiles && how.sweeps == star_sweeps && suits_star_passes(fine_);
+  }
+  /// Whether a pass also transfers to or from the next grid. Islands would come between the two.
+  [[nodiscard]] bool pass_transfers() const {
+    return grids_[1].halving.axis == 0 && islands_.empty();
+  }
+
+  int run_pass(bool goes_down) {
+    const GalerkinGrid& grid = grids_.front();
+    const GalerkinGrid& coarse = grids_[1];
+    double* const transferred = goes_down ? coarse.rhs : coarse.correction;
+    flush();
+    return run_star_pass(
+        where_, *rings_,
+        {goes_down,
+         grid.domain,
+         grid.matrix,
+         grid.inverse,
+         grid.rhs,
+         {omega_of(grid.domain, 0, star_sweeps), omega_of(grid.domain, 1, star_sweeps)},
+         grid.correction,
+         grid.spare,
+         pass_transfers() ? transferred : nullptr,
+         coarse.halving,
+         finest_.direction,
+         finest_.products});
   }
 
   [[nodiscard]] TwoGrids two_grids(std::size_t coarse, double* fine_array,
@@ -252,11 +279,15 @@ class GalerkinHierarchy final : public Hierarchy {
   }
 
   void descend(int level, const Smoothing& how) override {
-    smooth(level, how);
+    const bool passes = has_pass(level, how);
+    if (passes) run_pass(true);
+    if (!passes) smooth(level, how);
     if (level == 0) correct_islands();
-    apply<false>("millrace::level_residual", grids_[smoothed_[level]], 0);
-    double* from = grids_[smoothed_[level]].spare;
-    for (std::size_t number = smoothed_[level] + 1; number <= smoothed_[level + 1]; ++number) {
+    if (!passes || !islands_.empty())
+      apply<false>("millrace::level_residual", grids_[smoothed_[level]], 0);
+    const std::size_t first = passes && pass_transfers() ? 1 : smoothed_[level];
+    double* from = first == smoothed_[level] ? grids_[first].spare : grids_[first].rhs;
+    for (std::size_t number = first + 1; number <= smoothed_[level + 1]; ++number) {
       const GalerkinGrid& coarse = grids_[number];
       wrap(grids_[number - 1], from);
       with_axis_constant(coarse.halving.axis, [&](auto along) {
@@ -268,10 +299,12 @@ class GalerkinHierarchy final : public Hierarchy {
   }
 
   void ascend(int level, const Smoothing& how) override {
+    const bool passes = has_pass(level, how);
     for (std::size_t number = smoothed_[level + 1]; number > smoothed_[level]; --number) {
       const GalerkinGrid& coarse = grids_[number];
       const GalerkinGrid& fine = grids_[number - 1];
       wrap(coarse, coarse.correction);
+      if (number == 1 && passes && pass_transfers()) break;
       with_axis_constant(coarse.halving.axis, [&](auto along) {
         loops_.add("millrace::interpolate", fine.domain.unknowns(),
                    InterpolateByWeights<decltype(along)::value>{
@@ -280,22 +313,25 @@ class GalerkinHierarchy final : public Hierarchy {
       });
     }
     if (level == 0) correct_islands();
-    smooth(level, how);
+    product_tiles_ = passes ? run_pass(false) : 0;
+    passes ? std::swap(grids_[0].correction, grids_[0].spare) : smooth(level, how);
   }
 
   void solve_coarsest() override { sweep_from_zero(grids_.back(), 1); }
 
   HostOrDevice where_;
   FineGrid fine_;
-  Index bytes_;
-  SharedBuffer<std::byte> memory_;
+  std::span<std::byte> memory_;
   FinestLayout finest_;
   std::vector<GalerkinGrid> grids_;
   /// For each level, the number of its grid. The other grids only pass values on.
   std::vector<std::size_t> smoothed_;
   Islands islands_;
   GalerkinLoops loops_;
+  RingMemory* rings_;
   OperatorSurvey survey_;
+  /// The number of tiles whose products the last cycle has stored.
+  int product_tiles_ = 0;
   /// Whether the coarser grids belong to the finest one's operator.
   bool is_complete_ = false;
 };
@@ -303,12 +339,17 @@ class GalerkinHierarchy final : public Hierarchy {
 }  // namespace
 
 std::unique_ptr<Hierarchy> make_galerkin_hierarchy(const ExecutorContext& context,
-                                                   const FineGrid& fine) {
-  return std::make_unique<GalerkinHierarchy>(context, fine);
+                                                   const FineGrid& fine,
+                                                   std::span<std::byte> memory, RingMemory& rings) {
+  return std::make_unique<GalerkinHierarchy>(context, fine, memory, rings);
 }
 
+/// It has room for weak planes, so that new coefficients need no more.
 Index galerkin_hierarchy_bytes(const FineGrid& fine) {
-  return bytes_of_grids(fine) + Islands::first_bytes(fine);
+  const FinestLayout finest(fine, Arena());
+  const Index coarse = CoarseBytes().below(finest.grid);
+  const Index room = (coarse / 8) + std::min<Index>(coarse, Index{1024} * 1024);
+  return finest.arena.used() + coarse + (fine.spec.a ? 0 : room);
 }
 
 }  // namespace millrace::detail::grid

@@ -1,5 +1,5 @@
 // Lays out a grid with a stored operator, and computes the operator of the finest one.
-#include "solvers/grid/multigrid/galerkin_grid.hpp"
+#include "solvers/grid/multigrid/galerkin/galerkin_grid.hpp"
 
 #include <cmath>
 #include <millrace/solvers/detail/magnitudes.hpp>
@@ -7,22 +7,16 @@
 namespace millrace::detail::grid {
 namespace {
 
-/// The offsets to the neighbours that follow a cell in memory. The operator is a star along the
-/// axes that were never halved, and has no links along an axis with one unknown.
-std::vector<PerAxis<int>> forward_neighbours(const Domain& domain, PerAxis<bool> halved) {
-  std::vector<PerAxis<int>> found;
-  for (int number = 14; number < 27; ++number) {
-    const PerAxis<int> offset{(number / 9) - 1, (number / 3 % 3) - 1, (number % 3) - 1};
-    int star_axes = 0;
-    bool exists = true;
-    for (int a = 0; a < 3; ++a) {
-      if (offset[a] == 0) continue;
-      exists = exists && domain[a].unknowns().size() > 1;
-      star_axes += halved[a] ? 0 : 1;
-    }
-    if (exists && star_axes <= 1) found.push_back(offset);
+/// Whether a cell has a link at this offset. The operator is a star along the axes that were never
+/// halved, and has no links along an axis with one unknown.
+bool has_link(const Domain& domain, PerAxis<bool> halved, PerAxis<int> offset) {
+  int star_axes = 0;
+  for (int a = 0; a < 3; ++a) {
+    if (offset[a] == 0) continue;
+    if (domain[a].unknowns().size() == 1) return false;
+    star_axes += halved[a] ? 0 : 1;
   }
-  return found;
+  return star_axes <= 1;
 }
 
 struct LoadOperator {
@@ -31,8 +25,8 @@ struct LoadOperator {
   Coefficients terms;
   PerAxis<Index> strides;
   /// It is null along an axis without links.
-  PerAxis<Entry*> links;
-  Entry* sinks;
+  PerAxis<HalfDouble*> links;
+  HalfDouble* sinks;
 
   /// The maxima say whether a value changed and whether there is a sink. Then come the largest
   /// conductivity on a face, the inverse of the least, and the largest negated sink.
@@ -61,11 +55,11 @@ struct LoadOperator {
       if (is_last && axis.high == Border::fixed) sink += scale[a] * ahead;
       if (links[a] == nullptr || (is_last && !axis.wraps())) continue;
       link[a] = scale[a] * ahead;
-      differs[a] = links[a][cell] != Entry(link[a]);
+      differs[a] = links[a][cell] != HalfDouble(link[a]);
       largest = Kokkos::max(largest, abs_or_inf(ahead));
       least = Kokkos::min(least, Kokkos::abs(ahead));
     }
-    const bool sink_differs = sinks[cell] != Entry(sink);
+    const bool sink_differs = sinks[cell] != HalfDouble(sink);
     if (sink_differs) sinks[cell] = sink;
     MILLRACE_UNROLL
     for (int a = 0; a < 3; ++a) {
@@ -79,7 +73,7 @@ struct LoadOperator {
 template <int Count>
 struct WeighRows {
   LinksByAxis rows;
-  Entry* inverse;
+  HalfDouble* inverse;
 
   KOKKOS_FORCEINLINE_FUNCTION Totals<3> operator()(int z, int y, Index x) const {
     const Index cell = offset_at(rows.matrix.strides, z, y, x);
@@ -97,14 +91,17 @@ struct WeighRows {
 GalerkinGrid::GalerkinGrid(const Domain& shape, PerAxis<bool> halved, Arena& arena)
     : domain(shape),
       halved_axes(halved),
-      neighbours(forward_neighbours(shape, halved)),
-      matrix{dense_strides(shape), arena.take<Entry>(shape.cells())},
-      inverse(arena.take<Entry>(shape.cells())),
+      matrix{dense_strides(shape), arena.take<HalfDouble>(shape.cells())},
+      inverse(arena.take<HalfDouble>(shape.cells())),
       rhs(arena.take<double>(shape.cells())),
       correction(arena.take<double>(shape.cells())),
       spare(arena.take<double>(shape.cells())) {
-  for (const PerAxis<int>& offset : neighbours) {
-    matrix.links[matrix.count] = arena.take<Entry>(shape.cells());
+  // Of the 27 cells of a cube, these follow the middle one in memory.
+  for (int number = 14; number < 27; ++number) {
+    const PerAxis<int> offset{(number / 9) - 1, (number / 3 % 3) - 1, (number % 3) - 1};
+    if (!has_link(shape, halved, offset)) continue;
+    neighbours.at(matrix.count) = offset;
+    matrix.links[matrix.count] = arena.take<HalfDouble>(shape.cells());
     matrix.distances[matrix.count++] = offset_at(matrix.strides, offset.z, offset.y, offset.x);
   }
 }
@@ -117,8 +114,8 @@ GalerkinGrid GalerkinGrid::coarser(int axis, int count, Arena& arena) const {
                     .coarse_count = count,
                     .fine_index = arena.take<int>(count + 2),
                     .half_steps = arena.take<int>(domain[axis].extent),
-                    .low = arena.take<double>(coarse.domain.cells()),
-                    .high = arena.take<double>(coarse.domain.cells())};
+                    .low = arena.take<Weight>(coarse.domain.cells()),
+                    .high = arena.take<Weight>(coarse.domain.cells())};
   return coarse;
 }
 
@@ -150,7 +147,6 @@ PerAxis<double> weigh_rows(const HostOrDevice& where, const GalerkinGrid& grid) 
     const WeighRows<decltype(count)::value> weigh{links_by_axis(grid), grid.inverse};
     return reduce_cells(where, "millrace::weigh_rows", grid.domain.unknowns(), weigh);
   });
-  grid.wrap(where, grid.inverse);
   return {shares[0], shares[1], shares[2]};
 }
 

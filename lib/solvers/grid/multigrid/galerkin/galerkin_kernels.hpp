@@ -1,15 +1,16 @@
 // The bodies of the loops of a cycle on the grids with stored operators.
 #pragma once
 
-#include "solvers/grid/multigrid/galerkin_grid.hpp"
+#include "solvers/grid/multigrid/galerkin/galerkin_grid.hpp"
 
 namespace millrace::detail::grid {
 
 /// One Jacobi sweep with the weight `omega`, or the residual.
 template <int Count, bool IsSweep>
 struct ApplyLinks {
+  static constexpr bool reads_box = Count > 3;
   LinkOperator matrix;
-  const Entry* inverse;
+  const HalfDouble* inverse;
   const double* rhs;
   const double* in;
   double* out;
@@ -22,32 +23,6 @@ struct ApplyLinks {
   }
 };
 
-/// The first two sweeps from zero, with the weights `first` and `second`. It computes the first for
-/// each cell that it reads, and so needs the ghost cells of `inverse` and `rhs`.
-template <int Count>
-struct TwoSweepsFromZero {
-  struct FirstSweep {
-    const Entry* inverse;
-    const double* rhs;
-    KOKKOS_FORCEINLINE_FUNCTION double operator[](Index cell) const {
-      return inverse[cell] * rhs[cell];
-    }
-  };
-
-  LinkOperator matrix;
-  FirstSweep unweighted;
-  double* out;
-  double first;
-  double second;
-
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(int z, int y, Index x) const {
-    const Index cell = offset_at(matrix.strides, z, y, x);
-    const double product = unweighted.inverse[cell] * matrix.apply<Count>(unweighted, cell);
-    out[cell] = ((first + second) * unweighted[cell]) - (first * second * product);
-  }
-};
-
-/// The terms of `Hierarchy::Products`.
 template <int Count>
 struct LinkProducts {
   LinkOperator matrix;
@@ -57,16 +32,14 @@ struct LinkProducts {
 
   KOKKOS_FORCEINLINE_FUNCTION Totals<4> operator()(int z, int y, Index x) const {
     const Index cell = offset_at(matrix.strides, z, y, x);
-    const double r = rhs[cell];
-    const double az = matrix.apply<Count>(correction, cell);
-    return {
-        {correction[cell] * r, direction[cell] * r, correction[cell] * az, direction[cell] * az}};
+    return product_terms(correction[cell], direction[cell], rhs[cell],
+                         matrix.apply<Count>(correction, cell));
   }
 };
 
 struct SweepFromZero {
   PerAxis<Index> strides;
-  const Entry* inverse;
+  const HalfDouble* inverse;
   const double* rhs;
   double* out;
   double omega;
@@ -93,9 +66,8 @@ struct RestrictByWeights : TwoGrids {
     const Index step = Along == 2 ? 1 : fine_strides[Along];
     const Index i = PerAxis<Index>{z, y, x}[Along];
     const Index cell = offset_at(fine_strides, z, y, x) + ((halving.fine_index[i] - i) * step);
-    coarse[place] =
-        fine[cell] + (halving.low[place] * fine[cell + step]) +
-        (halving.high[place - (Along == 2 ? 1 : coarse_strides[Along])] * fine[cell - step]);
+    coarse[place] = restricted(fine[cell - step], fine[cell], fine[cell + step],
+                               halving.around(place, Along == 2 ? 1 : coarse_strides[Along]));
   }
 };
 
@@ -108,9 +80,8 @@ struct InterpolateByWeights : TwoGrids {
     const Index i = PerAxis<Index>{z, y, x}[Along];
     const int half_steps = halving.half_steps[i];
     const Index place = offset_at(coarse_strides, z, y, x) + (((half_steps / 2) - i) * step);
-    const double value = half_steps % 2 != 0 ? (halving.low[place] * coarse[place]) +
-                                                   (halving.high[place] * coarse[place + step])
-                                             : coarse[place];
+    const double value =
+        half_steps % 2 != 0 ? halving.interpolated(coarse, place, step) : coarse[place];
     double& cell = fine[offset_at(fine_strides, z, y, x)];
     cell = adds ? cell + value : value;
   }
