@@ -17,6 +17,8 @@ class GrowableBuffer {
     return memory_.get();
   }
 
+  [[nodiscard]] Index size() const { return bytes_; }
+
  private:
   std::shared_ptr<void> memory_;
   Index bytes_ = 0;

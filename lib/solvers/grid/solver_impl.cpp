@@ -66,7 +66,7 @@ GridSolverImpl& GridSolverImpl::operator=(GridSolverImpl&&) noexcept = default;
 GridSolverImpl::~GridSolverImpl() = default;
 
 void GridSolverImpl::replace_by(GridSolverImpl next) {
-  if (next.state_->info.multigrid) std::swap(next.state_->level_memory, state_->level_memory);
+  next.state_->take_memory_from(*state_);
   *this = std::move(next);
 }
 

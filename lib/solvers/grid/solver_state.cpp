@@ -163,6 +163,16 @@ std::shared_ptr<Device> GridSolverState::device() const {
   return context.state->device(context.instance);
 }
 
+void GridSolverState::take_memory_from(GridSolverState& other) {
+  if (!info.multigrid || !other.info.multigrid ||
+      field.array.extents != other.field.array.extents ||
+      field.array.strides != other.field.array.strides)
+    return;
+  other.hierarchy.reset();
+  std::swap(level_memory, other.level_memory);
+  std::swap(buffers_, other.buffers_);
+}
+
 void* GridSolverState::buffer(std::size_t number, Index bytes) {
   buffers_.resize(std::max(buffers_.size(), number + 1));
   return buffers_[number].at_least(bytes, context);

@@ -68,6 +68,8 @@ struct GridSolverState {
   /// it until `release` frees all buffers. A buffer that has to grow loses its contents.
   [[nodiscard]] void* buffer(std::size_t number, Index bytes);
   void release() { buffers_.clear(); }
+  /// If both are for multigrid on fields of one shape, takes the buffers and the levels' memory.
+  void take_memory_from(GridSolverState& other);
 
   ExecutorContext context;  ///< The execution space instance, and the executor's options.
   Storage field;            ///< This rank's part of the user's array, with its type erased.

@@ -85,6 +85,10 @@ BOOST_AUTO_TEST_CASE(tiles_with_a_stored_operator_give_the_bits_of_plain_loops) 
     MultigridProblem problem = tiled_problem_with_jumps(random);
     // The tiles add up the products for conjugate gradients in another order.
     const bool has_products = seed % 2 != 0;
+    if (random.one_in(3)) {
+      problem.options = random.pick<MultigridOptions>(
+          {{Cycle::w}, {Cycle::f}, {Cycle::v, 2, 1}, {Cycle::v, 0, 2}, {Cycle::v, 3, 2}});
+    }
     problem.options.conjugate_gradients = has_products;
     std::vector<double> tiled = problem.start;
     problem.solution = problem.start;

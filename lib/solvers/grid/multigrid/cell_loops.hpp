@@ -75,50 +75,6 @@ struct VisitCell {
   KOKKOS_FORCEINLINE_FUNCTION void operator()(Index number) const { cells(number); }
 };
 
-/// The same for a reduction. A range policy would give each block a long stretch of the cells, and
-/// so many streams slow the memory down. These teams move through the arrays together.
-template <class Result, class Body>
-struct SumCells {
-  using value_type = Result;
-  static constexpr int threads = 256;
-  CellByNumber<Body> cells;
-  Index count = cells_in(cells.box);
-
-  template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team, Result& sum) const {
-    for (Index number = (team.league_rank() * threads) + team.team_rank(); number < count;
-         number += team.league_size() * threads)
-      sum += cells(number);
-  }
-};
-
-/// Gives a team of a GPU a compact tile, for a body that reads a whole box around each cell. The
-/// team then finds most of those values in its own cache.
-template <class Body>
-struct VisitTile {
-  static constexpr int threads = 512;
-  Box3D box;
-  Body body;
-  /// The sides of a tile are these powers of two.
-  int y_bits = box.y.size() > 2 ? 2 : 0;
-  int z_bits = box.z.size() > 2 ? 2 : 0;
-  int x_bits = 9 - y_bits - z_bits;
-  Box3D tiles = {parts(box.z, z_bits), parts(box.y, y_bits), parts(box.x, x_bits)};
-
-  static IntInterval parts(IntInterval cells, int bits) {
-    return {0, static_cast<int>(ceil_div(cells.size(), 1 << bits))};
-  }
-  template <class Team>
-  KOKKOS_FORCEINLINE_FUNCTION void operator()(const Team& team) const {
-    const PerAxis<int> tile = cell_in(tiles, team.league_rank());
-    const int row = team.team_rank() >> x_bits;
-    const int z = box.z.begin + (tile.z << z_bits) + (row >> y_bits);
-    const int y = box.y.begin + (tile.y << y_bits) + (row & ((1 << y_bits) - 1));
-    const int x = box.x.begin + (tile.x << x_bits) + team.team_rank() - (row << x_bits);
-    if (z < box.z.end && y < box.y.end && x < box.x.end) body(z, y, x);
-  }
-};
-
 /// A body that stores one value in each cell of an array. No cell's value may depend on another
 /// cell of that array. A thread of a GPU takes `Depth` cells along z, and computes all before it
 /// stores one. That keeps enough loads in flight where the values are only floats.
@@ -236,9 +192,9 @@ MILLRACE_ROW_LOOP Result reduce_row(const Body& __restrict__ body, int z, int y,
 
 /// Without this hint, the host would wait for a kernel with a large body before it launched
 /// another.
-template <class Policy>
-auto light(const Policy& policy) {
-  return Kokkos::Experimental::require(policy,
+template <class Space>
+auto light_range(const Space& space, Index count) {
+  return Kokkos::Experimental::require(IndexRange<Space>(space, 0, count),
                                        Kokkos::Experimental::WorkItemProperty::HintLightWeight);
 }
 
@@ -246,19 +202,10 @@ template <class Space, class Body>
 void for_device_cells(const Space& space, const char* label, const Box3D& box, const Body& body) {
   if constexpr (requires { Body::depth; }) {
     const Box3D columns{{0, static_cast<int>(ceil_div(box.z.size(), Body::depth))}, box.y, box.x};
-    Kokkos::parallel_for(label, light(IndexRange<Space>(space, 0, cells_in(columns))),
+    Kokkos::parallel_for(label, light_range(space, cells_in(columns)),
                          StoreColumn<Body>{columns, box.z, body});
-  } else if constexpr (requires { requires Body::reads_box; }) {
-    const VisitTile<Body> visit{box, body};
-    const auto teams = static_cast<int>(cells_in(visit.tiles));
-    Kokkos::parallel_for(
-        label,
-        light(Kokkos::TeamPolicy<Space, Kokkos::LaunchBounds<VisitTile<Body>::threads>>(
-            space, teams, visit.threads)),
-        visit);
   } else {
-    Kokkos::parallel_for(label, light(IndexRange<Space>(space, 0, cells_in(box))),
-                         VisitCell<Body>{{box, body}});
+    Kokkos::parallel_for(label, light_range(space, cells_in(box)), VisitCell<Body>{{box, body}});
   }
 }
 
@@ -290,11 +237,8 @@ auto reduce_cells(const HostOrDevice& where, const char* label, const Box3D& box
       });
       for (const Result& part : parts) result += part;
     } else {
-      const SumCells<Result, Body> sum{{box, body}};
-      const auto teams =
-          static_cast<int>(ceil_div(std::min<Index>(sum.count, space.concurrency()), sum.threads));
-      Kokkos::parallel_reduce(label, light(Kokkos::TeamPolicy<Space>(space, teams, sum.threads)),
-                              sum, result);
+      Kokkos::parallel_reduce(label, light_range(space, cells_in(box)),
+                              AddTerm<Result, CellByNumber<Body>>{{box, body}}, result);
     }
   });
   return result;

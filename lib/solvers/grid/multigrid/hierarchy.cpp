@@ -106,6 +106,8 @@ void check_memory_limit(const ExecutorContext& context, const Storage& field, In
 
 std::unique_ptr<Hierarchy> make_hierarchy(const ExecutorContext& context, const FineGrid& fine,
                                           LevelMemory& memory, Index bytes) {
+  // Spare room would escape the memory limit.
+  if (memory.arrays.size() != bytes) memory.arrays = {};
   auto* const start =
       static_cast<std::byte*>(memory.arrays.at_least(bytes, context, levels_label, levels_purpose));
   return suits_constant_hierarchy(fine)

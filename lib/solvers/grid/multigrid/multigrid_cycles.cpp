@@ -31,6 +31,8 @@ class MultigridCycles final : public SweepStrategy {
     const StridedArray field = resident_->with_ghosts();
     field_ = cells_of(state_->subdomain, field);
     hierarchy_->update(coefficients());
+    // An update with arrays may have overwritten `rhs`.
+    is_current_ = is_current_ && hierarchy_->is_constant();
     if (!hierarchy_->is_singular()) return;
     // A field that has the mean 0 within rounding keeps its bits, so that a solve can resume.
     const VectorSteps::FieldStats stats = steps_.stats_of(field_);

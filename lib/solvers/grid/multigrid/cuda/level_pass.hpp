@@ -314,8 +314,11 @@ class LevelPass {
       });
     }
     if (own_.z.contains(z - substeps)) {
-      !Down&& args_.addition.field != nullptr ? add_to_field(z - substeps, values_[substeps])
-                                              : store(args_.out, z - substeps, values_[substeps]);
+      if (Down || args_.addition.field == nullptr) {
+        store(args_.out, z - substeps, values_[substeps]);
+      } else {
+        add_to_field(z - substeps, values_[substeps]);
+      }
     }
     if (Down && restricted_.contains(z - lag)) restrict_residual(z - lag, phase, shares);
   }

@@ -87,8 +87,9 @@ decltype(auto) with_link_count(int count, const Use& use) {
 class Weight {
  public:
   Weight() = default;
+  /// A NaN, which only coefficients that are not finite can give, becomes 1.
   KOKKOS_FORCEINLINE_FUNCTION explicit Weight(double value)
-      : units_(static_cast<int>(Kokkos::round(value * one))) {}
+      : units_(static_cast<int>(Kokkos::round(Kokkos::fmin(value, 1.0) * one))) {}
   // NOLINTNEXTLINE(google-explicit-constructor)
   KOKKOS_FORCEINLINE_FUNCTION operator double() const { return units_ * (1 / one); }
 

@@ -313,8 +313,10 @@ class GalerkinHierarchy final : public Hierarchy {
       });
     }
     if (level == 0) correct_islands();
-    product_tiles_ = passes ? run_pass(false) : 0;
-    passes ? std::swap(grids_[0].correction, grids_[0].spare) : smooth(level, how);
+    product_tiles_ = 0;
+    if (!passes) return smooth(level, how);
+    product_tiles_ = run_pass(false);
+    std::swap(grids_[0].correction, grids_[0].spare);
   }
 
   void solve_coarsest() override { sweep_from_zero(grids_.back(), 1); }

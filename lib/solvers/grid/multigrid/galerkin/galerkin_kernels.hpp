@@ -8,7 +8,6 @@ namespace millrace::detail::grid {
 /// One Jacobi sweep with the weight `omega`, or the residual.
 template <int Count, bool IsSweep>
 struct ApplyLinks {
-  static constexpr bool reads_box = Count > 3;
   LinkOperator matrix;
   const HalfDouble* inverse;
   const double* rhs;

@@ -109,7 +109,6 @@ struct ComputeWeights {
 };
 
 struct MultiplyOperator {
-  static constexpr bool reads_box = true;
   FinerGrid fine;
   Halving halving;
   PerAxis<Index> coarse_strides;

@@ -138,7 +138,15 @@ class HostStarTile {
     }
   }
 
+  /// A ghost plane is zero in every stage. The operator must not read the plane beyond it.
+  [[nodiscard]] bool clears_ghost_plane(const Row& row) {
+    if (pass_.domain.z.unknowns().contains(stored_index(pass_.domain.z, row.z))) return false;
+    std::fill_n(values(row.stage, row.z, row), row.count, 0);
+    return true;
+  }
+
   void sweep(const Row& row) {
+    if (clears_ghost_plane(row)) return;
     assign(values(row.stage, row.z, row), row,
            [in = input(row), omega = pass_.omegas[Down ? row.stage : row.stage - 1],
             inverse = pass_.inverse + row.cell, rhs = pass_.rhs + row.cell](Index i) {
@@ -153,8 +161,9 @@ class HostStarTile {
       std::copy_n(in.own, row.count, (Down ? pass_.correction : pass_.spare) + row.cell);
     if constexpr (Down) {
       const bool restricts = pass_.coarse != nullptr;
-      assign(restricts ? values(stages, row.z, row) : pass_.spare + row.cell, row,
-             [=](Index i) { return rhs[i] - in.product(i); });
+      if (!clears_ghost_plane(row))
+        assign(restricts ? values(stages, row.z, row) : pass_.spare + row.cell, row,
+               [=](Index i) { return rhs[i] - in.product(i); });
       if (restricts && own_.z.contains(row.z - 1)) restrict_plane_before(row);
     } else if (pass_.direction != nullptr) {
       const auto terms = [=, direction = pass_.direction + row.cell](int, int, Index i) {

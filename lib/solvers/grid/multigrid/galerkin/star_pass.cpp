@@ -19,6 +19,7 @@ Tiling star_tiling(const Domain& domain, const BlockShape& shape) {
   Tiling tiling = block_tiles(config, shape, shape.substeps, true).tiling;
   tiling.tile.z = std::max(tiling.tile.z, least_side);
   tiling.count.z = static_cast<int>(ceil_div(config.length(0), tiling.tile.z));
+  if (tiling.size() > most_star_tiles(domain)) Kokkos::abort("millrace: a pass has too many tiles");
   return tiling;
 }
 

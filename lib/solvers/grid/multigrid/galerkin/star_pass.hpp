@@ -51,7 +51,7 @@ KOKKOS_FORCEINLINE_FUNCTION int stored_index(const Axis& axis, int i) {
 
 /// Whether the grid is so large that passes gain, and so thick that their tiles are mostly full.
 bool suits_star_passes(const FineGrid& fine);
-/// The room that `StarPass::products` needs.
+/// The room that `StarPass::products` needs. On average, even the smallest tiles have more cells.
 inline Index most_star_tiles(const Domain& domain) { return domain.unknown_count() / 64; }
 
 /// Chooses the tiling and runs the pass. Returns the number of tiles.
