@@ -103,10 +103,20 @@ void checked_kernel(benchmark::State& state) {
   const auto in = window(to(a), {.halo = 1});
   const auto out = window(from(b));
   const auto streamed = window(to(on_the_host), {.dims = {whole()}});
-  compare_loops(
-      state, launches, cells,
-      WeightedFivePoint<decltype(a), decltype(b), decltype(weights)>{a, b, weights},
-      WeightedFivePoint<decltype(in), decltype(out), decltype(streamed)>{in, out, streamed});
+  const WeightedFivePoint<decltype(a), decltype(b), decltype(weights)> plain{a, b, weights};
+  const WeightedFivePoint<decltype(in), decltype(out), decltype(streamed)> checked{in, out,
+                                                                                   streamed};
+  const Executor exec;
+  const auto repeated = [](auto run) {
+    return [run] {
+      for (int r = 0; r < launches; ++r) run();
+    };
+  };
+  const auto seconds = time_variants(
+      state, {{"millrace", repeated([&] { parallel_for_chunked(exec, cells, checked); })},
+              {"chain", repeated([&] { sync_wait(exec, chunked(cells) | for_each(checked)); })},
+              {"kokkos", repeated([&] { Kokkos::parallel_for(cells, plain); })}});
+  state.counters["chain_vs_kokkos"] = seconds[1] / seconds[2];
 }
 
 /// Launches a tiny loop many times. The body is a lambda, because nvcc makes lambdas more expensive

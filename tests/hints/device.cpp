@@ -22,6 +22,10 @@ extern "C" __global__ void direct(const detail::InPlace<Sum, detail::Indexing::d
 extern "C" __global__ void narrow(const detail::InPlace<Sum, detail::Indexing::narrow> body) {
   run(body);
 }
+extern "C" __global__ void branch_free(
+    const detail::InPlace<Sum, detail::Indexing::branch_free> body) {
+  run(body);
+}
 extern "C" __global__ void checked(const Sum body) { run(body); }
 #endif
 

@@ -38,6 +38,12 @@ struct FillColumn {
   }
 };
 
+struct WriteOneCell {
+  Window<double, 3> volume;
+  Kokkos::Array<int, 3> cell;
+  KOKKOS_FUNCTION void operator()(Index /*i*/) const { volume(cell[0], cell[1], cell[2]) = 1; }
+};
+
 BOOST_FIXTURE_TEST_SUITE(window_accesses, OnFaultInjectingDevice)
 
 BOOST_AUTO_TEST_CASE(a_scatter_around_a_ring_streams_and_only_its_seam_moves_twice) {
@@ -90,6 +96,19 @@ BOOST_AUTO_TEST_CASE(a_range_function_that_says_too_little_is_an_error) {
   BOOST_TEST(mentions(
       message_of<AccessError>([&] { parallel_for_chunked(executor({.chunk = 1}), 3, body); }),
       "window \"values\" at (2)"));
+}
+
+BOOST_AUTO_TEST_CASE(an_error_in_a_chain_gives_all_three_indices_with_their_signs) {
+  const Kokkos::View<double***, Kokkos::HostSpace> volume("volume", 4, 5, 6);
+  const auto message_for = [&](int i, int j, int k) {
+    return message_of<AccessError>([&] {
+      sync_wait(executor({.chunk = 4}),
+                chunked(4) | for_each(WriteOneCell{window(volume), {i, j, k}}));
+    });
+  };
+  BOOST_TEST(mentions(message_for(1, -2, 3), "at (1, -2, 3)"));
+  BOOST_TEST(mentions(message_for(1, 2, -3), "at (1, 2, -3)"));
+  BOOST_TEST(mentions(message_for(-1, 70000, 6), "at (-1, 70000, 6)"));
 }
 
 BOOST_AUTO_TEST_CASE(a_slice_beyond_the_chunk_is_an_error_and_harms_nothing) {

@@ -50,12 +50,12 @@ struct ForWork : NoResults {
         return Kokkos::parallel_for(args.label(), deferred.threads(args.policy), deferred);
       }
     }
-    if constexpr (may_fuse && has_fused_kernel<Policy>) {
-      if (chunk.is_fused) {
-        const InPlace<Body, Indexing::fused> fused{{visitor.copy(args.body)}};
+    if constexpr (has_fused_kernel<Policy>) {
+      if (allows_fast_indexing<InChain>(chunk)) {
+        const InPlace<Body, fast_indexing<InChain>> fast{{visitor.copy(args.body)}};
         return Kokkos::parallel_for(args.label(),
                                     with_lightweight_hint<Body>(args.part(chunk.range)),
-                                    restricted_to<Policy>(fused, chunk.range));
+                                    restricted_to<Policy>(fast, chunk.range));
       }
     }
     Kokkos::parallel_for(args.label(), with_lightweight_hint<Body>(args.part(chunk.range)),

@@ -191,13 +191,13 @@ class ReduceWork {
         PartialReducer<TraitsOf<I, Policy, Body>, typename Space::memory_space>{
             source<I, Policy>(bound), partial<I>(args, chunk.storage)}...};
     const bool defers_checks = InChain && can_defer_checks<Policy> && !chunk.check_results.empty();
-    const bool is_fused = may_fuse && has_fused_kernel<Policy> && chunk.is_fused;
+    const bool is_fast = has_fused_kernel<Policy> && allows_fast_indexing<InChain>(chunk);
     if (chunk.range.empty()) {
       // The launch is only for `final`, which `JoinPartial` calls below.
-    } else if (is_fused) {
-      if constexpr (may_fuse && has_fused_kernel<Policy>) {
-        const InPlace<Body, Indexing::fused> fused{{bound}};
-        reduce_chunk(args, fused, chunk.range, std::get<I>(reducers)...);
+    } else if (is_fast) {
+      if constexpr (has_fused_kernel<Policy>) {
+        const InPlace<Body, fast_indexing<InChain>> fast{{bound}};
+        reduce_chunk(args, fast, chunk.range, std::get<I>(reducers)...);
       }
     } else if (!defers_checks) {
       reduce_chunk(args, bound, chunk.range, std::get<I>(reducers)...);

@@ -78,6 +78,7 @@ template <class T, int Rank, slice_argument... Arguments>
   auto* data = accessor.data;
   bool in_bounds = true;
   if (detail::indexing() != detail::Indexing::checked &&
+      detail::indexing() != detail::Indexing::branch_free &&
       detail::indexing() != detail::Indexing::deferred_check) {
     Index offset = 0;
     for (int d = 0; d != Rank; ++d) offset += slice.corner[d] * accessor.stride(d);

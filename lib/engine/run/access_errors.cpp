@@ -40,7 +40,10 @@ std::string outside_array(const WindowSpec& spec) {
 
 AccessError access_error(const Stage& stage, const WindowUse& use, const BoundsFault& fault,
                          const Box& range, const Binding& binding) {
-  const std::span<const Index> index(std::data(fault.index), use.rank);
+  Indices all{};
+  std::ranges::copy(fault.index, all.begin());
+  if (fault.raised == 0) std::ranges::copy(fault.narrow.index, all.begin());
+  const std::span<const Index> index(all.data(), use.rank);
   const std::string what =
       fmt::format("{} used {}", named("loop", stage.label), describe_use(use.spec, index));
   if (use.spec == nullptr) {

@@ -2,6 +2,7 @@
 #include "engine/run/step_bindings.hpp"
 
 #include <algorithm>
+#include <climits>
 
 #include "engine/access/window_visitors.hpp"
 #include "engine/run/access_errors.hpp"
@@ -46,6 +47,27 @@ std::vector<Interval> edges_of(const Stage& stage, std::span<const Binding> bind
     edges.back().end = point + margin;
   }
   return edges;
+}
+
+/// Whether the stage meets the conditions of `Indexing::branch_free`. A View would lose its
+/// redirects in that kernel, and a struct with a mapper needs a real element as its dummy.
+bool allows_branch_free(const Stage& stage, std::span<const Binding> bindings) {
+  if (!stage.views.empty()) return false;
+  for (std::size_t u = 0; u < bindings.size(); ++u) {
+    const WindowUse& use = stage.captured[u];
+    const Binding& binding = bindings[u];
+    if (use.rank == 0 || use.rank > most_branch_free_rank || has_structs(use)) return false;
+    double farthest = 0;
+    for (int d = 0; d < use.rank; ++d) {
+      if (binding.wrapped[d] > 0) return false;
+      const Index origin = use.spec != nullptr ? use.spec->storage.origin[d] : 0;
+      const Index index = std::abs(origin) + std::max(-binding.box[d].begin, binding.box[d].end);
+      const Index stride = std::abs(binding.strides[d]) / static_cast<Index>(use.element_bytes);
+      farthest += static_cast<double>(index) * static_cast<double>(std::max<Index>(stride, 1));
+    }
+    if (farthest > INT_MAX) return false;
+  }
+  return true;
 }
 
 }  // namespace
@@ -96,14 +118,15 @@ void StepBindings::launch(int stage, std::span<DeferredCheckResult> checks) cons
   for (const Binding& binding : bindings_[stage]) tags |= static_cast<std::uint32_t>(binding.tag);
   const LaunchScope scope;
   WindowRebinder rebinder(stages_[stage].captured, bindings_[stage]);
-  stages_[stage].loop->launch(rebinder,
-                              {.range = stages_[stage].only_final ? Box::none() : range(stage),
-                               .storage = memory_ + plan_->layout.reduction_offsets[stage],
-                               .number = step_ - schedule.first_step(stage),
-                               .last = schedule.range(stage, step_ + 1, schedule.steps()).empty(),
-                               .check_results = checks,
-                               .tags = AssignedWindows{tags},
-                               .edges = edges});
+  stages_[stage].loop->launch(
+      rebinder, {.range = stages_[stage].only_final ? Box::none() : range(stage),
+                 .storage = memory_ + plan_->layout.reduction_offsets[stage],
+                 .number = step_ - schedule.first_step(stage),
+                 .last = schedule.range(stage, step_ + 1, schedule.steps()).empty(),
+                 .check_results = checks,
+                 .tags = AssignedWindows{tags},
+                 .edges = edges,
+                 .is_branch_free = allows_branch_free(stages_[stage], bindings_[stage])});
 }
 
 bool StepBindings::is_launching() { return launch_depth > 0; }
@@ -113,7 +136,7 @@ std::optional<AccessError> StepBindings::error(int stage, const std::byte* fault
   const Stage& own = stages_[stage];
   for (std::size_t u = 0; u < own.uses.size(); ++u, faults += stride) {
     const BoundsFault& fault = *reinterpret_cast<const BoundsFault*>(faults);
-    if (fault.raised != 0)
+    if (fault.raised != 0 || fault.narrow.raised != 0)
       return access_error(own, own.uses[u], fault, range(stage), bindings_[stage][u]);
   }
   return std::nullopt;

@@ -59,6 +59,8 @@ struct ChunkLaunch {
   std::span<const Interval> edges;
   /// Whether the launch may use `Indexing::fused`.
   bool is_fused = false;
+  /// Whether it may use `Indexing::branch_free`.
+  bool is_branch_free = false;
 };
 
 /// Which kernel a body's arrays allow.

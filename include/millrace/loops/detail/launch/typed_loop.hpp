@@ -76,6 +76,15 @@ template <class Policy>
 inline constexpr bool has_fused_kernel =
     backend_of<typename Policy::execution_space> == BackendKind::cuda;
 
+/// The mode of the faster kernel that a GPU has besides the checked one. A loop outside a chain
+/// gains only if it is fused, as it would otherwise wait for the link.
+template <bool InChain>
+inline constexpr Indexing fast_indexing = InChain ? Indexing::branch_free : Indexing::fused;
+template <bool InChain>
+bool allows_fast_indexing(const ChunkLaunch& chunk) {
+  return InChain ? chunk.is_branch_free : chunk.is_fused;
+}
+
 /// `StoredPolicy` is a policy or a reference to one. A reference saves each launch a copy of the
 /// execution space instance.
 template <class StoredPolicy, class Body, class Work>

@@ -18,6 +18,8 @@
 
 namespace millrace::detail {
 
+inline constexpr int most_branch_free_rank = 3;
+
 /// The record of a window's first access out of bounds. A dummy element follows it in memory, and
 /// such accesses go there.
 struct alignas(16) BoundsFault {
@@ -25,7 +27,14 @@ struct alignas(16) BoundsFault {
   /// Nonzero if a loop has changed elements that it declared read-only.
   std::uint64_t checksum;
   Index index[max_rank];  // NOLINT(modernize-avoid-c-arrays): device code fills it.
+  /// The record of `Indexing::branch_free`. One store fills it, so threads cannot mix their
+  /// indices.
+  struct {
+    int index[most_branch_free_rank];  // NOLINT(modernize-avoid-c-arrays)
+    int raised;
+  } narrow;
 };
+static_assert(offsetof(BoundsFault, narrow) % 16 == 0);
 
 /// The result of deferred bounds checks. Its top bit is set once an index was outside its window.
 /// It is an enum so that the compiler knows that no array aliases it.

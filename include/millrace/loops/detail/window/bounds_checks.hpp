@@ -25,9 +25,11 @@ enum class Indexing : std::uint32_t {
   /// Accesses any index, and records without a branch whether it was out of bounds.
   deferred_check,
   /// Like `direct`, but a millrace View computes 32-bit offsets, and checks that it expects them.
-  /// It
-  /// follows no redirects, so its table must lead each address to itself.
+  /// It follows no redirects, so its table must lead each address to itself.
   fused,
+  /// Like `checked` without a branch, for a stage of a chain on a GPU. No window may wrap around or
+  /// have more than `most_branch_free_rank` dimensions, and all offsets must fit in an int.
+  branch_free,
 };
 
 inline thread_local constinit Indexing host_indexing = Indexing::checked;
@@ -153,6 +155,8 @@ KOKKOS_FORCEINLINE_FUNCTION void assume_unchecked() {
   __builtin_assume(How == Indexing::deferred_check ? indexing() == How
                                                    : indexing() != Indexing::deferred_check);
   __builtin_assume(How == Indexing::fused ? indexing() == How : indexing() != Indexing::fused);
+  __builtin_assume(How == Indexing::branch_free ? indexing() == How
+                                                : indexing() != Indexing::branch_free);
 #endif
 }
 
@@ -186,5 +190,22 @@ KOKKOS_FORCEINLINE_FUNCTION void* record_fault(BoundsFault* fault,
   ))
   // clang-format on
 }
+
+#ifdef __CUDA_ARCH__
+/// Returns `element`, or if it is outside, records its index and returns the dummy element. Of a
+/// conditional, nvcc would make a branch, before which it would not start the next load.
+template <class T>
+__device__ __forceinline__ T* element_or_dummy(bool is_inside, T* element, BoundsFault* fault,
+                                               int i, int j = 0, int k = 0) {
+  asm volatile(
+      "{ .reg .pred p; setp.eq.u32 p, %1, 0; @p st.global.v4.u32 [%2+%3], {%4, %5, %6, 1}; "
+      "selp.b64 %0, %7, %0, p; }"
+      : "+l"(element)
+      : "r"(static_cast<std::uint32_t>(is_inside)), "l"(fault), "n"(offsetof(BoundsFault, narrow)),
+        "r"(i), "r"(j), "r"(k), "l"(fault + 1));
+  __builtin_assume(__isGlobal(element));
+  return element;
+}
+#endif
 
 }  // namespace millrace::detail

@@ -105,6 +105,9 @@ struct WindowAccessor {
     if (indexing() == Indexing::narrow) {
       return {data + (0 + ... + (static_cast<int>(index) * static_cast<int>(strides[D]))), nullptr};
     }
+    if constexpr (Rank > 0 && Rank <= most_branch_free_rank) {
+      if (indexing() == Indexing::branch_free) return at_branch_free(dimensions, index...);
+    }
 #else
     if (indexing() == Indexing::deferred_check) {
       KOKKOS_IF_ON_HOST((return {at_deferred(dimensions, index...), nullptr};))
@@ -200,6 +203,18 @@ struct WindowAccessor {
   [[nodiscard]] KOKKOS_FORCEINLINE_FUNCTION ElementRef element_at(Index offset) const {
     return {data + offset, write_mask != nullptr ? write_mask + offset : nullptr};
   }
+
+#ifdef __CUDA_ARCH__
+  template <std::size_t... D, class... I>
+  __device__ __forceinline__ ElementRef at_branch_free(std::index_sequence<D...> /*dimensions*/,
+                                                       I... index) const {
+    using Word = std::uint32_t;
+    const bool is_inside = (... & (Word(index) - Word(first[D]) < Word(count[D])));
+    const auto offset = static_cast<int>((... + (Word(index) * Word(stride(D)))));
+    return {element_or_dummy(is_inside, data + offset, fault, static_cast<int>(index)...),
+            is_inside & (write_mask != nullptr) ? write_mask + offset : nullptr};
+  }
+#endif
 
   /// An access with a deferred check. Forcing this inline would make a body look too large to
   /// inline into a loop that runs in place.
