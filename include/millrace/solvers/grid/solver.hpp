@@ -119,9 +119,8 @@ class GridSolver {
   /// \throws ArgumentError if the arguments do not suit each other.
   template <grid_field Field, grid_method Method>
     requires(std::same_as<typename Field::value_type, T> && Field::rank() == Rank)
-  GridSolver(const Executor& exec, const Field& field, const Method& method,
-             const GridOptions& options = {})
-      : exec_(exec), options_(options), impl_(impl_for(field, method)) {}
+  GridSolver(Executor exec, const Field& field, const Method& method, GridOptions options = {})
+      : exec_(std::move(exec)), options_(std::move(options)), impl_(impl_for(field, method)) {}
 
   /// Takes another field or method, and keeps the executor and the `GridOptions`. Multigrid reuses
   /// the memory of its levels, so a time loop can change a coefficient that is a number.

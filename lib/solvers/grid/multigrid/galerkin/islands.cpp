@@ -240,7 +240,7 @@ std::span<std::byte> Islands::take_memory(Arena& arena, const FineGrid& fine) {
   const Index runs = fine.spec.a ? 0
                                  : cells_in(segments_of(fine.domain)) +
                                        std::max<Index>(fine.domain.unknown_count() / 8, 1024);
-  std::byte* const start = arena.take<std::byte>(runs * bytes_per_run);
+  auto* const start = arena.take<std::byte>(runs * bytes_per_run);
   return {start, start != nullptr ? static_cast<std::size_t>(runs * bytes_per_run) : 0};
 }
 
